@@ -1,0 +1,104 @@
+// The exceptions that ream throws, and the policy for matrices that fail.
+#pragma once
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+namespace ream {
+
+/// The base of every exception that ream throws.
+class error : public std::runtime_error {
+public:
+    using std::runtime_error::runtime_error;
+};
+
+/// A shape or an argument that the function cannot take.
+class shape_error : public error {
+public:
+    using error::error;
+};
+
+/// Some matrices of a batch have no factorisation, solution or derivative.
+class linalg_error : public error {
+public:
+    linalg_error(const std::string& message, std::int64_t index, std::int64_t count)
+        : error(message), index_(index), count_(count) {}
+
+    /// The first failing matrix, as a row-major index into the batch.
+    [[nodiscard]] std::int64_t index() const noexcept { return index_; }
+    /// How many matrices of the batch failed.
+    [[nodiscard]] std::int64_t count() const noexcept { return count_; }
+
+private:
+    std::int64_t index_;
+    std::int64_t count_;
+};
+
+/// A key that the map does not hold.
+class key_error : public error {
+public:
+    using error::error;
+};
+
+/// A file that cannot be read, understood or written.
+class io_error : public error {
+public:
+    using error::error;
+};
+
+/// A CUDA call that did not succeed.
+class device_error : public error {
+public:
+    using error::error;
+};
+
+/// What evaluation does about a failed matrix: throw `linalg_error`, or leave NaN in its place.
+enum class on_failure { raise, nan };
+
+/// Sets the calling thread's failure policy for as long as it lives.
+class errstate {
+public:
+    [[nodiscard]] explicit errstate(on_failure policy) noexcept : previous_(active()) { active() = policy; }
+    errstate(const errstate&) = delete;
+    errstate& operator=(const errstate&) = delete;
+    ~errstate() { active() = previous_; }
+
+    [[nodiscard]] static on_failure current() noexcept { return active(); }
+
+private:
+    static on_failure& active() noexcept {
+        thread_local on_failure policy = on_failure::raise;
+        return policy;
+    }
+
+    on_failure previous_;
+};
+
+namespace detail {
+
+inline void append_text(std::string& text, std::string_view part) { text += part; }
+
+template <class Integer, std::enable_if_t<std::is_integral_v<Integer>, int> = 0>
+void append_text(std::string& text, Integer part) {
+    text += std::to_string(part);
+}
+
+/// Joins strings, integers and shapes.
+template <class... Parts>
+[[nodiscard]] std::string text_of(const Parts&... parts) {
+    std::string text;
+    (append_text(text, parts), ...);
+    return text;
+}
+
+/// Throws `Error` with the message "ream::function: parts".
+template <class Error = shape_error, class... Parts>
+[[noreturn, gnu::cold, gnu::noinline]] void fail(std::string_view function, Parts... parts) {
+    throw Error(text_of("ream::", function, ": ", parts...));
+}
+
+}  // namespace detail
+}  // namespace ream
