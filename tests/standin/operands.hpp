@@ -64,7 +64,7 @@ public:
     template <class T>
     batch<T> indirect(const char* name, T* const* pointers, extents e, std::int64_t count) {
         require_extents(name, e, count);
-        vector("an array of pointers", pointers, count);
+        claim("an array of pointers", pointers, {count, 1, count}, sizeof(void*), false);
         for (std::int64_t i = 0; i < count; ++i) claim(name, pointers[i], e, sizeof(T), !std::is_const_v<T>);
         return {shaped(pointers[0], e), 0, pointers};
     }
