@@ -1,0 +1,6 @@
+// Least squares.
+#include "measure.hpp"
+
+int main(int argc, char** argv) {
+    return bench::run(argc, argv, [](const auto& job) { measure(job, ream::lstsq(input(job, 0), input(job, 1))); });
+}

@@ -1,0 +1,154 @@
+"""The rows of the table: their sizes, their seeded inputs, and what peers must agree on."""
+
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.floating[Any]]
+"""A batch of matrices: always three axes."""
+
+
+class Draw:
+    """Random batches of order n."""
+
+    def __init__(self, seed: str, count: int, n: int) -> None:
+        self.rng = np.random.default_rng([zlib.crc32(seed.encode()), n])
+        self.count = count
+        self.n = n
+
+    def normal(self, rows: int, cols: int) -> Array:
+        return self.rng.standard_normal((self.count, rows, cols))
+
+    def vector(self) -> Array:
+        return self.normal(self.n, 1)
+
+    def square(self) -> Array:
+        return self.normal(self.n, self.n)
+
+    def symmetric(self) -> Array:
+        a = self.square()
+        return a + a.swapaxes(1, 2)
+
+    def positive_definite(self) -> Array:
+        a = self.square()
+        return a @ a.swapaxes(1, 2) / self.n + np.eye(self.n)
+
+    def triangular(self) -> Array:
+        return np.linalg.cholesky(self.positive_definite())
+
+    def conditioned(self, rows: int | None = None) -> Array:
+        """Singular values in [0.5, 2], so that a disagreement is a fault and not rounding."""
+        u = np.linalg.qr(self.normal(rows or self.n, self.n)).Q
+        v = np.linalg.qr(self.square()).Q
+        a: Array = (u * self.rng.uniform(0.5, 2, (self.count, 1, self.n))) @ v
+        return a
+
+    def clear_pivots(self) -> Array:
+        """P L U with multipliers well below 1, so that rounding cannot change the choice of a pivot."""
+        shape = (self.count, self.n, self.n)
+        lower = np.tril(self.rng.uniform(-0.5, 0.5, shape), -1) + np.eye(self.n)
+        upper = np.triu(self.square(), 1) / self.n + np.eye(self.n) * self.rng.uniform(1, 2, shape)
+        order = self.rng.random((self.count, self.n, 1)).argsort(axis=1)
+        return np.take_along_axis(lower @ upper, order, axis=1)
+
+    def clear_signs(self) -> Array:
+        """No Householder pivot near zero (tau near 1), where rounding would flip a column of Q."""
+        a = self.conditioned()
+        clear = (abs(np.linalg.qr(a, mode="raw")[1] - 1) > 1e-4).all(axis=1)
+        return np.resize(a[clear], a.shape)
+
+
+def as_computed(*results: Array) -> list[Array]:
+    return list(results)
+
+
+def qr_invariants(q: Array, r: Array) -> list[Array]:
+    signs = np.sign(np.diagonal(r, axis1=1, axis2=2))
+    return [q * signs[:, None, :], r * signs[:, :, None]]
+
+
+def eigh_invariants(values: Array, vectors: Array) -> list[Array]:
+    transposed = vectors.swapaxes(1, 2)
+    return [values, vectors @ (values * transposed), transposed @ vectors]
+
+
+def svd_invariants(u: Array, s: Array, vh: Array) -> list[Array]:
+    return [s, u @ (s * vh), u.swapaxes(1, 2) @ u, vh @ vh.swapaxes(1, 2)]
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    family: str
+    """The C++ source that holds the row, in ream/ and in eigen/."""
+    sizes: tuple[int, ...]
+    inputs: Callable[[Draw], list[Array]]
+    """The first input has n columns: Eigen picks its fixed size by that."""
+    invariants: Callable[..., list[Array]] = as_computed
+    eigen: bool = True
+
+
+TO_32 = (3, 4, 8, 16, 32)
+TO_16 = (3, 4, 8, 16)
+FEW = (3, 8)
+
+ROWS = [
+    Row("gaussian", "gaussian", TO_32, lambda d: [d.positive_definite(), d.vector(), d.vector()]),
+    Row("matmul", "matmul", TO_32, lambda d: [d.square(), d.square()]),
+    Row("cholesky", "cholesky", TO_32, lambda d: [d.positive_definite()]),
+    Row("solve_triangular", "cholesky", TO_32, lambda d: [d.triangular(), d.vector()]),
+    Row("cholesky_solve", "cholesky", TO_32, lambda d: [d.triangular(), d.vector()]),
+    Row("solve", "lu", TO_16, lambda d: [d.conditioned(), d.vector()]),
+    Row("lu", "lu", TO_16, lambda d: [d.clear_pivots()]),
+    Row("inv", "lu", TO_16, lambda d: [d.conditioned()]),
+    Row("det", "lu", TO_16, lambda d: [d.conditioned()]),
+    Row("slogdet", "lu", FEW, lambda d: [d.conditioned()], eigen=False),
+    Row("qr", "qr", TO_16, lambda d: [d.conditioned()], qr_invariants),
+    Row("lstsq", "lstsq", TO_16, lambda d: [d.conditioned(2 * d.n), d.normal(2 * d.n, 1)]),
+    Row("eigh", "eigh", TO_16, lambda d: [d.symmetric()], eigh_invariants),
+    Row("eigvalsh", "eigh", FEW, lambda d: [d.symmetric()], eigen=False),
+    Row("svd", "svd", TO_16, lambda d: [d.square()], svd_invariants),
+    Row("svdvals", "svd", FEW, lambda d: [d.square()], eigen=False),
+    Row("pinv", "svd", FEW, lambda d: [d.conditioned()], eigen=False),
+    Row("qr_grad", "gradients", TO_16, lambda d: [d.clear_signs(), d.square(), d.square()], eigen=False),
+    Row("lu_grad", "gradients", TO_16, lambda d: [d.clear_pivots(), d.square(), d.square()], eigen=False),
+]
+
+
+@dataclass(frozen=True)
+class Case:
+    """One line of the table."""
+
+    row: Row
+    dtype: str
+    n: int
+
+    def __str__(self) -> str:
+        return f"{self.row.name} {self.dtype} n={self.n}"
+
+    @property
+    def batch(self) -> int:
+        """Thousands up to n = 32, which hides the cost of a call from Python. Beyond that, memory sets the limit."""
+        return max(1, min(32_000 // self.n, 2**22 // self.n**2))
+
+    def inputs(self) -> list[Array]:
+        drawn = self.row.inputs(Draw(self.row.name, self.batch, self.n))
+        return [np.ascontiguousarray(x, dtype=self.dtype) for x in drawn]
+
+    def disagreement(self, ours: list[Array], theirs: list[Array]) -> str | None:
+        """Why two peers' results differ, or None if every matrix agrees to half the digits of the type."""
+        shapes = [[x.shape for x in results] for results in (ours, theirs)]
+        if shapes[0] != shapes[1]:
+            return f"shapes {shapes[0]} and {shapes[1]}"
+        tolerance = float(np.finfo(self.dtype).eps) ** 0.5
+        for i, (x, y) in enumerate(zip(self.row.invariants(*ours), self.row.invariants(*theirs), strict=True)):
+            # The inputs are of order 1, so a smaller result may be mere cancellation.
+            errors = abs(x - y).max(axis=(1, 2)) / np.maximum(abs(x).max(axis=(1, 2)), 1)
+            worst = int(errors.argmax())
+            if not errors[worst] <= tolerance:
+                return f"quantity {i} of matrix {worst} is off by {errors[worst]:.1e}, above {tolerance:.1e}"
+        return None
