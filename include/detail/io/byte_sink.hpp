@@ -1,0 +1,26 @@
+// Where the writers send their bytes.
+#pragma once
+
+#include <concepts>
+#include <string>
+#include <string_view>
+
+#include "origin.hpp"
+
+namespace ream::detail {
+
+template <class Sink>
+concept byte_sink = requires(Sink& sink, std::string_view bytes) {
+    sink.write(bytes);
+    { sink.where() } -> std::convertible_to<const origin&>;
+};
+
+struct memory_sink {
+    origin name{};
+    std::string bytes{};
+
+    void write(std::string_view more) { bytes += more; }
+    [[nodiscard]] const origin& where() const noexcept { return name; }
+};
+
+}  // namespace ream::detail
