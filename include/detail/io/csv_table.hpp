@@ -1,0 +1,215 @@
+// Where the data of a CSV text lies and how large it is, settled before any cell is converted.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "csv_columns.hpp"
+#include "csv_header.hpp"
+#include "csv_options.hpp"
+#include "csv_rows.hpp"
+#include "csv_sample.hpp"
+#include "origin.hpp"
+
+namespace ream::detail::csv {
+
+class table {
+public:
+    /// All three arguments must outlive the table.
+    table(const origin& where, std::string_view text, const csv_options& options)
+        : where_(where), options_(options), data_{text} {
+        check_options();
+        const auto s = take_sample();
+        delimiter_ = s.delimiter;
+        find_header(s);
+        if (options.footer_rows > 0) cut_footer();
+        measure(s.width);
+        columns_ = choose_columns(where, headers_, width_, options);
+        check_unread_labels();
+    }
+
+    [[nodiscard]] char delimiter() const noexcept { return delimiter_; }
+    [[nodiscard]] std::int64_t height() const noexcept { return height_; }
+    [[nodiscard]] const std::vector<std::size_t>& columns() const noexcept { return columns_; }
+
+    /// The number of a column, and its name if it has one.
+    [[nodiscard]] std::string column_label(std::size_t j) const {
+        if (headers_.empty() || j >= headers_.back().used) return text_of("column ", j);
+        return text_of("column ", j, " (", excerpt(headers_.back().cells[j]), ")");
+    }
+
+    /// Calls `visit(row)` for each of the `height()` rows. A row of NaN may have no cells.
+    template <class Visit>
+    void for_each_row(Visit visit) const {
+        row_reader reader(data_, delimiter_, options_);
+        row r;
+        for (std::int64_t done = 0; done < height_ && reader.next(r);) {
+            if (r.is_comment || (r.used == 0 && !(is_gap(r) && options_.keep_empty_rows == true))) continue;
+            visit(r);
+            ++done;
+        }
+    }
+
+private:
+    void check_options() const {
+        const auto refuse = [&](const char* reason) { fail(where_.function, reason); };
+        const auto& o = options_;
+        if (o.decimal && o.decimal != '.' && o.decimal != ',') refuse(".decimal must be '.' or ','");
+        if (o.thousands && (o.thousands == o.decimal || is_digit(*o.thousands))) {
+            refuse(".thousands must not be a digit or the decimal mark");
+        }
+        if (o.delimiter == '"' || o.delimiter == '\n' || o.delimiter == '\r') {
+            refuse(".delimiter must not be a quote or a line end");
+        }
+        if (o.skip_rows < 0 || o.header_rows.value_or(0) < 0 || o.footer_rows.value_or(0) < 0) {
+            refuse(".skip_rows, .header_rows and .footer_rows must not be negative");
+        }
+    }
+
+    sample take_sample() {
+        while (data_.line <= options_.skip_rows && !data_.rest.empty()) data_.pass_line();
+        auto delimiter = options_.delimiter;
+        if (const auto line = data_.line_text(); line.size() == 5 && line.starts_with("sep=")) {  // Excel's hint.
+            delimiter = delimiter.value_or(line[4]);
+            data_.pass_line();
+        }
+        auto s = delimiter ? sample(data_, *delimiter, options_) : sample_with_best_delimiter(data_, options_);
+        for (const auto& r : s.rows) require_whole(r);
+        if (s.rows.empty()) where_.fail("there is no data: the file is empty, or all comments and skipped lines");
+        if (s.width == 0) {
+            const auto& last = s.rows.back().start;
+            where_.fail("there is no row of numbers up to line ", last.line, ", ", excerpt(last.line_text()));
+        }
+        return s;
+    }
+
+    void require_whole(const row& r) const {
+        if (r.is_broken) where_.fail("line ", r.start.line, ": a quote opens and is not closed at the end of a cell");
+    }
+
+    void find_header(const sample& s) {
+        const header_finder finder(where_, s, options_);
+        const auto count = finder.count();
+        for (std::size_t i = 0; i < count; ++i) {
+            if (!finder.spans_table(s.rows[i])) continue;
+            if (!options_.header_rows) headers_.clear();
+            headers_.push_back(s.rows[i]);
+        }
+        if (!headers_.empty()) width_ = headers_.back().used;
+        if (count > 0) data_ = s.rows[count - 1].after;
+        if (headers_.empty()) find_names_in_comment(s.width);
+        // Empty rows under a title are spacing; under a header they may be a late start of the data.
+        const bool under_title = count > 0 && count < s.rows.size() && !s.names_every_column(s.rows[count - 1]);
+        if (under_title && options_.keep_empty_rows != true) {
+            row_reader reader(data_, delimiter_, options_);
+            for (row r; reader.next(r) && r.used == 0;) data_ = reader.at();
+        }
+    }
+
+    /// numpy.savetxt writes its header as a comment.
+    void find_names_in_comment(std::size_t width) {
+        row_reader reader(data_, delimiter_, options_);
+        for (row r; reader.next(r) && (r.is_comment || r.used == 0);) {
+            if (r.used == width) headers_ = {r};
+        }
+    }
+
+    void cut_footer() {
+        std::vector<std::size_t> ends = {0};
+        row_reader reader(data_, delimiter_, options_);
+        for (row r; reader.next(r);) {
+            require_whole(r);
+            if (!r.is_comment && r.used > 0) ends.push_back(data_.rest.size() - reader.at().rest.size());
+        }
+        const auto footer = static_cast<std::size_t>(options_.footer_rows.value_or(0));
+        if (footer + 1 >= ends.size()) where_.fail(".footer_rows is ", footer, ", which leaves no data");
+        data_.rest = data_.rest.substr(0, ends[ends.size() - 1 - footer]);
+    }
+
+    /// An empty row that could stand for missing values: in a table of one column, any blank line.
+    [[nodiscard]] bool is_gap(const row& r) const { return r.cells.size() >= usual_width_ || usual_width_ == 1; }
+
+    /// Counts the rows. Columns at the right that are empty and unnamed throughout are only trailing delimiters.
+    void measure(std::size_t usual_width) {
+        usual_width_ = usual_width;
+        row_reader reader(data_, delimiter_, options_);
+        row narrowest;
+        std::int64_t gaps = 0, first_gap = 0;
+        for (row r; reader.next(r);) {
+            require_whole(r);
+            if (r.is_comment) {
+                if (hash_label_ == 0 && could_be_labelled(r)) hash_label_ = r.start.line;
+            } else if (r.used > 0) {
+                if (r.used > usual_width) wrong_width(r);
+                if (narrowest.cells.empty() || r.cells.size() < narrowest.cells.size()) narrowest = r;
+                if (r.used > width_) width_ = r.used;
+                count_gaps(std::exchange(gaps, 0), first_gap);
+                ++height_;
+                last_ = r.start;
+            } else if (is_gap(r) && (height_ > 0 || !r.cells.empty() || width_ > 0)) {
+                if (gaps++ == 0) first_gap = r.start.line;
+                if (!r.cells.empty() && options_.keep_empty_rows == true) height_ += std::exchange(gaps, 0);
+            } else if (height_ == 0) {
+                data_ = reader.at();
+            }
+        }
+        if (height_ == 0) where_.fail("there is no data below the header");
+        if (narrowest.cells.size() < width_) wrong_width(narrowest);
+    }
+
+    void count_gaps(std::int64_t gaps, std::int64_t line) {
+        if (gaps > 0 && !options_.keep_empty_rows) {
+            where_.fail("line ", line, ": an empty row could be missing values or only spacing; ",
+                        "set .keep_empty_rows to true for NaN, or to false to leave it out");
+        }
+        if (options_.keep_empty_rows == true) height_ += gaps;
+    }
+
+    [[noreturn]] void wrong_width(const row& r) const {
+        where_.fail("line ", r.start.line, ": ", excerpt(r.start.line_text()), " has ", r.cells.size(),
+                    r.cells.size() == 1 ? " cell" : " cells", " where other rows have ", usual_width_,
+                    "; mend it, or set .footer_rows if it is a note below the table");
+    }
+
+    /// Whether a comment has the form of a row with a label such as #7 or #ff0000.
+    [[nodiscard]] bool could_be_labelled(const row& r) const {
+        const auto line = r.start.line_text();
+        return !options_.comment && r.cells.size() == usual_width_ && usual_width_ > 1 && line.starts_with('#') &&
+               !line.starts_with("# ") && looks_numeric(r.cells.back(), options_);
+    }
+
+    /// When the first column is not read, no failed conversion will expose a row that does not belong.
+    void check_unread_labels() const {
+        for (const auto j : columns_) {
+            if (j == 0) return;
+        }
+        if (hash_label_ != 0) {
+            where_.fail("line ", hash_label_, " could be a comment or a row whose label begins with #; ",
+                        "set .comment to '#' to leave it out, or to '\\0' to read it");
+        }
+        row last;
+        if (options_.footer_rows || !row_reader(last_, delimiter_, options_).next(last)) return;
+        for (const char* word : {"total", "totals", "total:", "grand total", "sum", "mean", "average"}) {
+            if (!equal_ignoring_case(last.cells[0], word)) continue;
+            where_.fail("line ", last_.line, ": ", excerpt(last.cells[0]),
+                        " could be a summary or data; set .footer_rows to 1 to leave it out, or to 0 to read it");
+        }
+    }
+
+    const origin& where_;
+    const csv_options& options_;
+    position data_;
+    position last_;
+    char delimiter_ = ',';
+    std::vector<row> headers_;
+    std::vector<std::size_t> columns_;
+    std::size_t usual_width_ = 0;  ///< With any trailing delimiters.
+    std::size_t width_ = 0;
+    std::int64_t height_ = 0;
+    std::int64_t hash_label_ = 0;  ///< The first line for which `could_be_labelled` holds.
+};
+
+}  // namespace ream::detail::csv
