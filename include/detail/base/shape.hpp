@@ -24,7 +24,7 @@ public:
     shape() = default;
 
     template <std::integral... Extents>
-    requires(sizeof...(Extents) > 0) explicit(sizeof...(Extents) == 1) shape(Extents... extents) {
+    requires(sizeof...(Extents) > 0) shape(Extents... extents) {
         static_assert(sizeof...(Extents) <= max_rank, "ream::shape holds at most 8 extents");
         (push_back(static_cast<std::int64_t>(extents)), ...);
     }

@@ -1,0 +1,119 @@
+// Square roots and transcendental functions of packs: glibc's libmvec on x86-64, the standard functions elsewhere.
+#pragma once
+
+#include <cmath>
+
+#include "pack.hpp"
+
+#ifndef __CUDA_ARCH__
+
+namespace ream::detail::lanes {
+inline namespace REAM_REGISTER_NAMESPACE {
+
+template <plain_real T, int N>
+REAM_INLINE pack<T, N> sqrt(pack<T, N> x) {
+    // Assembly, because the builtins differ by compiler and std::sqrt's errno keeps a loop from vectorising.
+    auto lanes = x.v;
+#if defined(__x86_64__) && defined(__AVX__)
+    constexpr bool in_register = sizeof lanes >= 16;
+    if constexpr (in_register && sizeof(T) == 4) __asm__("vsqrtps %0, %0" : "+v"(lanes));
+    if constexpr (in_register && sizeof(T) == 8) __asm__("vsqrtpd %0, %0" : "+v"(lanes));
+#elif defined(__x86_64__)
+    constexpr bool in_register = sizeof lanes == 16;
+    if constexpr (in_register && sizeof(T) == 4) __asm__("sqrtps %0, %0" : "+x"(lanes));
+    if constexpr (in_register && sizeof(T) == 8) __asm__("sqrtpd %0, %0" : "+x"(lanes));
+#elif defined(__aarch64__)
+    constexpr bool in_register = sizeof lanes == 16;
+    if constexpr (in_register && sizeof(T) == 4) __asm__("fsqrt %0.4s, %0.4s" : "+w"(lanes));
+    if constexpr (in_register && sizeof(T) == 8) __asm__("fsqrt %0.2d, %0.2d" : "+w"(lanes));
+#else
+    constexpr bool in_register = false;
+#endif
+    if constexpr (!in_register) {
+        for (int i = 0; i < N; ++i) lanes[i] = std::sqrt(lanes[i]);
+    }
+    return pack<T, N>::of(lanes);
+}
+
+template <class T>
+using native_vector = vector<T, native_width<T>>;
+
+/// Fills a register with the lanes of x, so that a lane's result does not depend on the width of its pack.
+template <class T, int N>
+REAM_INLINE native_vector<T> widened(pack<T, N> x) {
+    if constexpr (N == native_width<T>) {
+        return x.v;
+    } else {
+        native_vector<T> lanes{};
+        for (int i = 0; i < native_width<T>; ++i) lanes[i] = x.v[i % N];
+        return lanes;
+    }
+}
+
+template <class T, int N>
+REAM_INLINE pack<T, N> narrowed(native_vector<T> lanes) {
+    return load<pack<T, N>>(&lanes);
+}
+
+#if defined(__x86_64__) && defined(__GLIBC__) && (__GLIBC__ * 100 + __GLIBC_MINOR__ >= 235)
+
+#if REAM_REGISTER_BYTES == 64
+#define REAM_FLOAT_SYMBOL "_ZGVeN16"
+#define REAM_DOUBLE_SYMBOL "_ZGVeN8"
+#elif REAM_REGISTER_BYTES == 32
+#define REAM_FLOAT_SYMBOL "_ZGVdN8"
+#define REAM_DOUBLE_SYMBOL "_ZGVdN4"
+#else
+#define REAM_FLOAT_SYMBOL "_ZGVbN4"
+#define REAM_DOUBLE_SYMBOL "_ZGVbN2"
+#endif
+
+// libm's linker script brings in libmvec, so declaring its symbols is enough.
+#define REAM_REGISTER_FUNCTION(name, arity, parameters)                                                    \
+    [[gnu::const]] REAM_PORTABLE native_vector<float> register_##name(parameters(float)) noexcept __asm__( \
+        REAM_FLOAT_SYMBOL arity "_" #name "f");                                                            \
+    [[gnu::const]] REAM_PORTABLE native_vector<double> register_##name(parameters(double)) noexcept __asm__( \
+        REAM_DOUBLE_SYMBOL arity "_" #name);
+
+#else
+
+#define REAM_REGISTER_FUNCTION(name, arity, parameters)                                           \
+    template <class Vector, class... Others>                                                      \
+    REAM_PORTABLE Vector register_##name(Vector x, Others... others) {                            \
+        for (unsigned i = 0; i < sizeof x / sizeof x[0]; ++i) x[i] = std::name(x[i], others[i]...); \
+        return x;                                                                                 \
+    }
+
+#endif
+
+#define REAM_ONE_REGISTER(T) native_vector<T>
+#define REAM_TWO_REGISTERS(T) native_vector<T>, native_vector<T>
+#define REAM_PACK_FUNCTION(name, arity, parameters)                                \
+    REAM_REGISTER_FUNCTION(name, arity, parameters)                                \
+    template <plain_real T, int N, class... Others>                                \
+    REAM_INLINE pack<T, N> name(pack<T, N> x, Others... others) {                  \
+        return narrowed<T, N>(register_##name(widened(x), widened(others)...));    \
+    }
+
+REAM_PACK_FUNCTION(exp, "v", REAM_ONE_REGISTER)
+REAM_PACK_FUNCTION(expm1, "v", REAM_ONE_REGISTER)
+REAM_PACK_FUNCTION(log, "v", REAM_ONE_REGISTER)
+REAM_PACK_FUNCTION(log1p, "v", REAM_ONE_REGISTER)
+REAM_PACK_FUNCTION(sin, "v", REAM_ONE_REGISTER)
+REAM_PACK_FUNCTION(cos, "v", REAM_ONE_REGISTER)
+REAM_PACK_FUNCTION(tanh, "v", REAM_ONE_REGISTER)
+REAM_PACK_FUNCTION(pow, "vv", REAM_TWO_REGISTERS)
+REAM_PACK_FUNCTION(atan2, "vv", REAM_TWO_REGISTERS)
+REAM_PACK_FUNCTION(hypot, "vv", REAM_TWO_REGISTERS)
+
+#undef REAM_PACK_FUNCTION
+#undef REAM_REGISTER_FUNCTION
+#undef REAM_ONE_REGISTER
+#undef REAM_TWO_REGISTERS
+#undef REAM_FLOAT_SYMBOL
+#undef REAM_DOUBLE_SYMBOL
+
+}  // namespace REAM_REGISTER_NAMESPACE
+}  // namespace ream::detail::lanes
+
+#endif

@@ -1,0 +1,90 @@
+// Functions of real lanes that are the same for a scalar and a pack.
+#pragma once
+
+#include <cstdint>
+
+#include "pack_math.hpp"
+#include "scalar.hpp"
+
+namespace ream::detail::lanes {
+
+template <class V>
+concept real_lane = !is_complex_lane<V> && plain<scalar_of<V>>;
+
+template <real_lane V>
+REAM_INLINE V conj(V x) {
+    return x;
+}
+template <real_lane V>
+REAM_INLINE V real(V x) {
+    return x;
+}
+template <real_lane V>
+REAM_INLINE V imag(V /*x*/) {
+    return V(0);
+}
+/// |x|², which may overflow.
+template <real_lane V>
+REAM_INLINE V abs2(V x) {
+    return x * x;
+}
+/// |Re x| + |Im x|, the size by which LAPACK picks pivots.
+template <real_lane V>
+REAM_INLINE V abs1(V x) {
+    return abs(x);
+}
+/// max(|Re x|, |Im x|), which never overflows.
+template <real_lane V>
+REAM_INLINE V largest_part(V x) {
+    return abs(x);
+}
+
+template <real_lane V>
+REAM_INLINE mask_of<V> is_finite(V x) {
+    if constexpr (plain_real<scalar_of<V>>) {
+        return abs(x) < V(infinity<V>);
+    } else {
+        return mask_of<V>(true);
+    }
+}
+
+/// The larger of a and b; a if either is NaN.
+template <real_lane V>
+REAM_INLINE V larger(V a, V b) {
+    return select(a < b, b, a);
+}
+/// The smaller of a and b; a if either is NaN.
+template <real_lane V>
+REAM_INLINE V smaller(V a, V b) {
+    return select(b < a, b, a);
+}
+
+/// A power of two near |x| whose reciprocal is normal too, so that scaling by either is exact.
+template <real_lane V>
+REAM_INLINE V scale_of(V x) {
+    return smaller(larger(binade(x), V(smallest_normal<V>)), V(1 / smallest_normal<V>));
+}
+
+/// x / |x|, and 0 at 0.
+template <real_lane V>
+REAM_INLINE V sign(V x) {
+    if constexpr (std::is_unsigned_v<scalar_of<V>>) {
+        return select(x > V(0), V(1), x);
+    } else {
+        return select(x > V(0), V(1), select(x < V(0), V(-1), x));
+    }
+}
+
+template <real_lane V>
+REAM_INLINE V sigmoid(V x) {
+    const V small = exp(-abs(x));
+    return select(x < V(0), small, V(1)) / (V(1) + small);
+}
+
+/// An index or a count in every lane. Kernels keep these in real lanes, exact up to 2²⁴.
+template <class V>
+REAM_INLINE real_of<V> as_lane(std::int64_t i) {
+    return real_of<V>(static_cast<scalar_of<V>>(i));
+}
+
+}  // namespace ream::detail::lanes

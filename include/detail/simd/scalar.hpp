@@ -1,0 +1,147 @@
+// The lane interface for one matrix at a time, on the host or in a CUDA thread.
+// Kernels are written over a lane type V: a scalar, a pack of them, or a complex of either.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+
+#include "../base/config.hpp"
+
+namespace ream::detail::lanes {
+
+template <class V>
+struct lane_traits {
+    using scalar = V;   // one real number of one lane
+    using element = V;  // what memory holds for one lane
+    using real = V;
+    static constexpr int width = 1;
+    static constexpr bool is_complex = false;
+    template <class U>
+    using with = U;
+
+    REAM_INLINE static V load(const void* from) { return *static_cast<const V*>(from); }
+    REAM_INLINE static void store(void* to, V x) { *static_cast<V*>(to) = x; }
+};
+
+template <class V>
+using scalar_of = typename lane_traits<V>::scalar;
+template <class V>
+using real_of = typename lane_traits<V>::real;
+template <class V>
+using mask_of = typename lane_traits<V>::template with<bool>;
+template <class V>
+inline constexpr int width_of = lane_traits<V>::width;
+template <class V>
+inline constexpr bool is_complex_lane = lane_traits<V>::is_complex;
+
+template <class V>
+REAM_INLINE V load(const void* from) {
+    return lane_traits<V>::load(from);
+}
+template <class V>
+REAM_INLINE void store(void* to, const V& x) {
+    lane_traits<V>::store(to, x);
+}
+
+// Variables rather than calls, because device code may not call std::numeric_limits.
+template <class V>
+inline constexpr scalar_of<V> epsilon = std::numeric_limits<scalar_of<V>>::epsilon();
+template <class V>
+inline constexpr scalar_of<V> smallest_normal = std::numeric_limits<scalar_of<V>>::min();
+template <class V>
+inline constexpr scalar_of<V> largest = std::numeric_limits<scalar_of<V>>::max();
+template <class V>
+inline constexpr scalar_of<V> infinity = std::numeric_limits<scalar_of<V>>::infinity();
+template <class V>
+inline constexpr scalar_of<V> not_a_number = std::numeric_limits<scalar_of<V>>::quiet_NaN();
+
+template <class T>
+concept plain = std::is_arithmetic_v<T>;
+template <class T>
+concept plain_real = std::is_floating_point_v<T>;
+
+template <plain T>
+REAM_INLINE T select(bool take_first, T a, T b) {
+    return take_first ? a : b;
+}
+REAM_INLINE bool any(bool mask) { return mask; }
+REAM_INLINE bool all(bool mask) { return mask; }
+
+/// Converts each lane to the element type U.
+template <class U, plain T>
+REAM_INLINE U convert(T x) {
+    return static_cast<U>(x);
+}
+
+/// a b, rounded: the compiler may not fuse it into a later addition.
+template <plain T>
+REAM_INLINE T rounded_product(T a, T b) {
+    if constexpr (std::is_same_v<T, bool>) {
+        return a && b;
+    } else if constexpr (std::is_integral_v<T>) {
+        return static_cast<T>(a * b);
+    } else {
+#if defined(__CUDA_ARCH__)
+        return static_cast<T>(sizeof(T) == 4 ? __fmul_rn(a, b) : __dmul_rn(a, b));
+#else
+        T product = a * b;
+#if defined(__x86_64__)
+        __asm__("" : "+x"(product));
+#else
+        __asm__("" : "+m"(product));
+#endif
+        return product;
+#endif
+    }
+}
+
+/// a b + c, fused where the processor can.
+template <plain T>
+REAM_INLINE T multiply_add(T a, T b, T c) {
+    return static_cast<T>(a * b + c);
+}
+
+template <plain T>
+REAM_INLINE T abs(T x) {
+    if constexpr (plain_real<T>) {
+        return std::fabs(x);
+    } else if constexpr (std::is_signed_v<T>) {
+        return static_cast<T>(x < 0 ? -x : x);
+    } else {
+        return x;
+    }
+}
+
+/// The largest power of two that is at most |x|, for a normal x; zero below that, and infinity for a non-finite x.
+template <plain_real T>
+REAM_INLINE T binade(T x) {
+    using bits = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
+    const T exponent_mask = infinity<T>;
+    bits pattern = 0, mask = 0;
+    __builtin_memcpy(&pattern, &x, sizeof x);
+    __builtin_memcpy(&mask, &exponent_mask, sizeof x);
+    pattern &= mask;
+    __builtin_memcpy(&x, &pattern, sizeof x);
+    return x;
+}
+
+template <plain_real T>
+REAM_INLINE T copy_sign(T magnitude, T sign) {
+    return std::copysign(magnitude, sign);
+}
+
+using std::atan2;
+using std::cos;
+using std::exp;
+using std::expm1;
+using std::hypot;
+using std::log;
+using std::log1p;
+using std::pow;
+using std::sin;
+using std::sqrt;
+using std::tanh;
+
+}  // namespace ream::detail::lanes
