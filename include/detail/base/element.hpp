@@ -87,7 +87,8 @@ constexpr auto promoted_by_number() {
     } else if constexpr (is_real<Number>) {
         return inexact_t<Array>{};
     } else {
-        return std::conditional_t<std::is_same_v<Array, bool> && !std::is_same_v<Number, bool>, std::int64_t, Array>{};
+        return std::conditional_t < std::is_same_v<Array, bool> && !std::is_same_v<Number, bool>, std::int64_t,
+               Array > {};
     }
 }
 template <class A, class B, class... Rest>

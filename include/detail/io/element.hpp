@@ -36,13 +36,13 @@ template <class T>
 concept file_element = std::is_arithmetic_v<element_part_t<T>> && sizeof(element_part_t<T>) <= 8;
 
 /// NumPy's description of a number: its kind (b, i, u, f or c) and its size in bytes.
-struct element_type {
+struct stored_type {
     char kind = 'f';
     std::size_t size = 8;
 
-    friend bool operator==(const element_type&, const element_type&) = default;
+    friend bool operator==(const stored_type&, const stored_type&) = default;
 
-    friend void append_text(std::string& text, const element_type& type) {
+    friend void append_text(std::string& text, const stored_type& type) {
         if (type.kind == 'b') {
             text += "bool";
         } else {
@@ -53,12 +53,12 @@ struct element_type {
 };
 
 template <file_element T>
-inline constexpr element_type element_type_of = {complex_element<T>       ? 'c'
-                                                 : std::floating_point<T> ? 'f'
-                                                 : std::same_as<T, bool>  ? 'b'
-                                                 : std::is_signed_v<T>    ? 'i'
-                                                                          : 'u',
-                                                 sizeof(T)};
+inline constexpr stored_type element_type_of = {complex_element<T>       ? 'c'
+                                                : std::floating_point<T> ? 'f'
+                                                : std::same_as<T, bool>  ? 'b'
+                                                : std::is_signed_v<T>    ? 'i'
+                                                                         : 'u',
+                                                sizeof(T)};
 
 /// Stores an int64, uint64 or double. Floating types round; false if an integer `T` cannot hold it exactly.
 template <file_element T, class Wide>

@@ -53,7 +53,7 @@ private:
 };
 
 template <class Wide>
-[[noreturn]] void fail_to_fit(const origin& where, std::int64_t position, Wide value, element_type type) {
+[[noreturn]] void fail_to_fit(const origin& where, std::int64_t position, Wide value, stored_type type) {
     std::array<char, 32> digits{};
     std::to_chars(digits.data(), digits.data() + digits.size() - 1, value);
     where.fail("element ", position, " is ", digits.data(), ", which ", type, " cannot hold");

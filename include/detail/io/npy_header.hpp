@@ -20,7 +20,7 @@ inline constexpr std::uint64_t max_npy_header = 1 << 20;
 inline constexpr char native_byte_order = std::endian::native == std::endian::little ? '<' : '>';
 
 struct npy_header {
-    element_type type;
+    stored_type type;
     bool swapped = false;  ///< The byte order is not this machine's.
     bool fortran_order = false;
     shape extents;
@@ -171,7 +171,7 @@ private:
 }
 
 /// Version 1.0, C order and this machine's byte order, padded so that the data is 64-byte aligned.
-[[nodiscard]] inline std::string npy_header_bytes(element_type type, const shape& extents) {
+[[nodiscard]] inline std::string npy_header_bytes(stored_type type, const shape& extents) {
     const std::string code = {type.size == 1 ? '|' : native_byte_order, type.kind};
     auto tuple = text_of(extents);
     if (extents.rank() == 1) tuple.insert(tuple.size() - 1, ",");

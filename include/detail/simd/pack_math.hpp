@@ -69,30 +69,30 @@ REAM_INLINE pack<T, N> narrowed(native_vector<T> lanes) {
 #endif
 
 // libm's linker script brings in libmvec, so declaring its symbols is enough.
-#define REAM_REGISTER_FUNCTION(name, arity, parameters)                                                    \
-    [[gnu::const]] REAM_PORTABLE native_vector<float> register_##name(parameters(float)) noexcept __asm__( \
-        REAM_FLOAT_SYMBOL arity "_" #name "f");                                                            \
+#define REAM_REGISTER_FUNCTION(name, arity, parameters)                                                      \
+    [[gnu::const]] REAM_PORTABLE native_vector<float> register_##name(parameters(float)) noexcept __asm__(   \
+        REAM_FLOAT_SYMBOL arity "_" #name "f");                                                              \
     [[gnu::const]] REAM_PORTABLE native_vector<double> register_##name(parameters(double)) noexcept __asm__( \
         REAM_DOUBLE_SYMBOL arity "_" #name);
 
 #else
 
-#define REAM_REGISTER_FUNCTION(name, arity, parameters)                                           \
-    template <class Vector, class... Others>                                                      \
-    REAM_PORTABLE Vector register_##name(Vector x, Others... others) {                            \
+#define REAM_REGISTER_FUNCTION(name, arity, parameters)                                             \
+    template <class Vector, class... Others>                                                        \
+    REAM_PORTABLE Vector register_##name(Vector x, Others... others) {                              \
         for (unsigned i = 0; i < sizeof x / sizeof x[0]; ++i) x[i] = std::name(x[i], others[i]...); \
-        return x;                                                                                 \
+        return x;                                                                                   \
     }
 
 #endif
 
 #define REAM_ONE_REGISTER(T) native_vector<T>
 #define REAM_TWO_REGISTERS(T) native_vector<T>, native_vector<T>
-#define REAM_PACK_FUNCTION(name, arity, parameters)                                \
-    REAM_REGISTER_FUNCTION(name, arity, parameters)                                \
-    template <plain_real T, int N, class... Others>                                \
-    REAM_INLINE pack<T, N> name(pack<T, N> x, Others... others) {                  \
-        return narrowed<T, N>(register_##name(widened(x), widened(others)...));    \
+#define REAM_PACK_FUNCTION(name, arity, parameters)                             \
+    REAM_REGISTER_FUNCTION(name, arity, parameters)                             \
+    template <plain_real T, int N, class... Others>                             \
+    REAM_INLINE pack<T, N> name(pack<T, N> x, Others... others) {               \
+        return narrowed<T, N>(register_##name(widened(x), widened(others)...)); \
     }
 
 REAM_PACK_FUNCTION(exp, "v", REAM_ONE_REGISTER)

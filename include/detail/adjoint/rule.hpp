@@ -1,0 +1,104 @@
+// The typed face of a backward step, on which rules are written.
+#pragma once
+
+#include "../ops/guards.hpp"
+#include "../ops/reduce.hpp"
+#include "sweep.hpp"
+
+namespace ream::detail {
+
+template <class T, class Space>
+struct cotangents_of {
+    static value add(const value& a, const value& b);
+    static value sum_to(const value& x, const shape& s);
+    static value gather(const shape& s, bool onto_first, list<const piece> pieces);
+    static constexpr cotangent_algebra algebra{add, sum_to, gather};
+};
+
+template <class T, class Space>
+value cotangents_of<T, Space>::add(const value& a, const value& b) {
+    return make_map<call<lanes::add_fn, T, leaf<T>, leaf<T>>, Space, true>({{a, b}, {}, a.shape()});
+}
+
+template <class T, class Space>
+value cotangents_of<T, Space>::sum_to(const value& x, const shape& s) {
+    const value summed = reduce_value<lanes::add_fn, T, Space, true>(x, ~long_axes(s));
+    return summed.shape() == s ? summed : view_value<T, Space, true>(summed, {{}, s});
+}
+
+template <class T, class Space>
+value cotangents_of<T, Space>::gather(const shape& s, bool onto_first, list<const piece> pieces) {
+    return onto_first ? scatter_value<T, Space, true, true>(s, {false, true}, pieces)
+                      : scatter_value<T, Space, true>(s, {true, pieces.count > 1}, pieces);
+}
+
+/// Reads a step's operands as expressions of element type T, unless another is named.
+/// A rule runs only if some output has a cotangent, and a cotangent has its output's shape.
+template <class T, class Space>
+class backward {
+public:
+    explicit backward(backward_step& step) noexcept : step_(step) {}
+
+    template <class Op>
+    [[nodiscard]] const Op& op() const noexcept {
+        return step_.n.parameters<Op>();
+    }
+    template <class U = T>
+    [[nodiscard]] auto input(int i) const {
+        return term<U, Space, true>(step_.input(i));
+    }
+    template <class U = T>
+    [[nodiscard]] auto output(int j = 0) const {
+        return term<U, Space, true>(value(step_.n, j));
+    }
+    /// False for an output that the loss does not use, whose terms the rule must then skip.
+    [[nodiscard]] bool has_cotangent(int j) const noexcept { return static_cast<bool>(step_.cotangents[j]); }
+    template <class U = T>
+    [[nodiscard]] auto cotangent(int j = 0) const {
+        return term<U, Space, true>(step_.cotangents[j]);
+    }
+    [[nodiscard]] bool wants(int i) const noexcept { return step_.wants(i); }
+
+    /// Adds to an input's cotangent. x has the input's element type, and its shape or a broadcast of it.
+    template <matrix_expression X>
+    void add(int i, const X& x) const {
+        using U = typename X::value_type;
+        if (wants(i)) step_.sums[i]->add(cotangents_of<U, Space>::algebra, value_as<U, Space>(x));
+    }
+
+private:
+    backward_step& step_;
+};
+
+/// (X + Xᴴ) / 2.
+template <matrix_expression X>
+[[nodiscard]] auto hermitian_part(const X& x) {
+    const lazy_like<X> shared = x;
+    return 0.5 * (shared + conj_transpose(shared));
+}
+
+/// g d and g / d, exactly zero wherever g is. To the next order they are the plain product and quotient.
+template <class G, class D>
+[[nodiscard]] auto scaled(const G& g, const D& d) {
+    return apply_exact<lanes::scaled_fn>(g, d);
+}
+template <class G, class D>
+[[nodiscard]] auto divided(const G& g, const D& d) {
+    return apply_exact<lanes::divided_fn>(g, d);
+}
+
+/// A rule that hands the cotangent on to the first input.
+template <class T, class Space>
+struct identity_rule {
+    static void apply(backward_step& step) {
+        const backward<T, Space> b(step);
+        b.add(0, b.cotangent());
+    }
+};
+
+template <class T, class Space>
+struct rule<zero_guard_op<T>, Space> : identity_rule<T, Space> {};
+template <class T, class Space>
+struct rule<fail_where_op<T>, Space> : identity_rule<T, Space> {};
+
+}  // namespace ream::detail

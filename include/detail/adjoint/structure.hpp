@@ -1,0 +1,65 @@
+// Adjoints of the operations that move elements: each is the opposite move.
+#pragma once
+
+#include "../ops/take.hpp"
+#include "../ops/triangle.hpp"
+#include "rule.hpp"
+
+namespace ream::detail {
+
+template <class T, class Space>
+struct rule<view_op<T>, Space> {
+    static void apply(backward_step& step) {
+        const auto& algebra = cotangents_of<T, Space>::algebra;
+        const shape& base = step.input(0).shape();
+        if (step.cotangents[0].shape().size() == 0) return;
+        const axis_map& map = step.n.parameters<axis_map>();
+        const value g = reduce_value<lanes::add_fn, T, Space, true>(step.cotangents[0], ~map.drivers());
+        if (map.covers(base, g.shape())) {
+            step.sums[0]->add(algebra, view_value<T, Space, true>(g, {map.inverse(), base}));
+        } else {
+            step.sums[0]->add(algebra, piece{g, map});
+        }
+    }
+};
+
+template <class T, bool OntoFirst, class Space>
+struct rule<scatter_op<T, OntoFirst>, Space> {
+    static void apply(backward_step& step) {
+        const auto& header = step.n.parameters<scatter_header>();
+        for (std::int64_t i = 0; i < step.sums.count; ++i) {
+            if (!step.wants(i)) continue;
+            const view_recipe part{header.place(i), step.input(i).shape()};
+            step.sums[i]->add(cotangents_of<T, Space>::algebra, view_value<T, Space, true>(step.cotangents[0], part));
+        }
+    }
+};
+
+template <class T, class Space>
+struct rule<reshape_op<T>, Space> {
+    static void apply(backward_step& step) {
+        const backward<T, Space> b(step);
+        b.add(0, reshape(b.cotangent(), b.input(0).shape()));
+    }
+};
+
+template <class T, bool Adds, class Space>
+struct rule<take_op<T, Adds>, Space> {
+    static void apply(backward_step& step) {
+        const int axis = step.n.parameters<take_op<T, Adds>>().axis;
+        const std::int64_t length = extent(step.input(0).shape(), axis);
+        step.sums[0]->add(cotangents_of<T, Space>::algebra,
+                          indexed_value<T, Space, true, !Adds>(step.cotangents[0], step.input(1), axis, length));
+    }
+};
+
+template <class T, class Space>
+struct rule<triangle_op<T>, Space> {
+    static void apply(backward_step& step) {
+        const backward<T, Space> b(step);
+        const auto& op = b.template op<triangle_op<T>>();
+        b.add(0, triangle("grad", b.cotangent(), op.kept, op.offset));
+    }
+};
+
+}  // namespace ream::detail

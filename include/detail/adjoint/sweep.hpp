@@ -1,0 +1,139 @@
+// Reverse-mode differentiation of the untyped graph: visits nodes youngest first, and lets each rule build more nodes.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "../graph/leaves.hpp"
+#include "../graph/walk.hpp"
+#include "../ops/scatter.hpp"
+
+namespace ream::detail {
+
+/// What adding up cotangents needs, for one element type and space.
+struct cotangent_algebra {
+    value (*add)(const value& a, const value& b);
+    /// Undoes a broadcast.
+    value (*sum_to)(const value& x, const shape& s);
+    /// Adds pieces into zeros, or into the first of them if `onto_first`.
+    value (*gather)(const shape& s, bool onto_first, list<const piece> pieces);
+};
+
+/// The cotangent of one value while its terms arrive.
+class cotangent_sum {
+public:
+    /// A term may still be broadcast. Terms of one shape are added first, so a loop sums over its batch only once.
+    void add(const cotangent_algebra& algebra, const value& term) {
+        algebra_ = &algebra;
+        for (value& earlier : terms_) {
+            if (earlier.shape() != term.shape()) continue;
+            earlier = algebra.add(earlier, term);
+            return;
+        }
+        terms_.push_back(term);
+    }
+
+    /// The cotangent of a part. All parts go into one buffer, or a loop over slices would be quadratic.
+    void add(const cotangent_algebra& algebra, piece part) {
+        algebra_ = &algebra;
+        parts_.push_back(std::move(part));
+    }
+
+    /// Empty if nothing arrived.
+    [[nodiscard]] value finish(const shape& s) {
+        value total;
+        for (const value& term : std::exchange(terms_, {})) {
+            const value summed = algebra_->sum_to(term, s);
+            total = total ? algebra_->add(total, summed) : summed;
+        }
+        if (parts_.empty()) return total;
+        auto parts = std::exchange(parts_, {});
+        if (total) {
+            parts.push_back({total, {}});
+            std::swap(parts.front(), parts.back());
+        }
+        return algebra_->gather(s, static_cast<bool>(total), list_of(parts));
+    }
+
+private:
+    const cotangent_algebra* algebra_ = nullptr;
+    pooled_vector<value> terms_;
+    pooled_vector<piece> parts_;
+};
+
+/// What a rule is given: its node, the cotangents of the outputs, and the sums of the inputs that want one.
+class backward_step {
+public:
+    const node& n;
+    list<const value> cotangents;
+    list<cotangent_sum* const> sums;
+
+    [[nodiscard]] bool wants(std::int64_t input) const noexcept { return sums[input] != nullptr; }
+    [[nodiscard]] const value& input(std::int64_t i) const noexcept { return differentiated_inputs(n)[i]; }
+};
+
+struct seed {
+    value output;
+    value cotangent;
+    const cotangent_algebra* algebra;
+};
+
+/// The cotangent of each variable; empty where no output depends on it.
+[[nodiscard, gnu::noinline]] inline pooled_vector<value> sweep_back(list<const seed> seeds,
+                                                                    list<const value> variables) {
+    pooled_vector<value> results(static_cast<std::size_t>(variables.count)), roots(variables.begin(), variables.end());
+    if (variables.count == 0) return results;
+    for (const seed& s : seeds) roots.push_back(s.output);
+    std::uint64_t oldest = variables[0].producer().birth();
+    for (const value& v : variables) oldest = std::min(oldest, v.producer().birth());
+    const graph_walk walk(list_of(roots), differentiated_inputs, oldest);
+
+    struct state {
+        cotangent_sum sum;
+        bool active = false;
+        bool is_variable = false;
+    };
+    pooled_vector<state> storage(static_cast<std::size_t>(walk.value_count()));
+    const auto states = list_of(storage);
+    const auto sum_of = [&](int id) {
+        return id != graph_walk::outside && states[id].active ? &states[id].sum : nullptr;
+    };
+
+    for (std::int64_t i = 0; i < variables.count; ++i)
+        states[walk.root(i)].active = states[walk.root(i)].is_variable = true;
+    for (const auto& entry : walk.entries()) {
+        const auto inputs = walk.inputs(entry);
+        if (std::none_of(inputs.begin(), inputs.end(), sum_of)) continue;
+        for (int j = 0; j < entry.n->outputs().count; ++j) {
+            states[entry.first_value + j].active = entry.n->outputs()[j].element.inexact;
+        }
+    }
+    for (std::int64_t i = 0; i < seeds.count; ++i) {
+        if (auto* sum = sum_of(walk.root(variables.count + i))) sum->add(*seeds[i].algebra, seeds[i].cotangent);
+    }
+
+    pooled_vector<value> cotangents;
+    pooled_vector<cotangent_sum*> sums;
+    for (std::int64_t e = walk.entries().count - 1; e >= 0; --e) {
+        const auto& entry = walk.entries()[e];
+        if (states[entry.first_value].is_variable) continue;
+        cotangents.clear();
+        bool reached = false;
+        for (int j = 0; j < entry.n->outputs().count; ++j) {
+            cotangents.push_back(states[entry.first_value + j].sum.finish(entry.n->outputs()[j].shape));
+            reached = reached || cotangents.back();
+        }
+        if (!reached) continue;
+        if (entry.n->rule() == nullptr) fail<error>("grad", entry.n->op().name, " has no derivative");
+        sums.clear();
+        for (const int input : walk.inputs(entry)) sums.push_back(sum_of(input));
+        backward_step step{*entry.n, list_of(cotangents), list_of(sums)};
+        entry.n->rule()(step);
+    }
+    for (std::int64_t i = 0; i < variables.count; ++i) {
+        results.data()[i] = states[walk.root(i)].sum.finish(variables[i].shape());
+    }
+    return results;
+}
+
+}  // namespace ream::detail

@@ -1,0 +1,181 @@
+// Owned, row-major memory.
+#pragma once
+
+#include <concepts>
+#include <initializer_list>
+#include <vector>
+
+#include "../graph/evaluate.hpp"
+#include "fuse.hpp"
+#include "view.hpp"
+
+namespace ream {
+namespace detail {
+struct array_access;
+}
+
+/// Copies like `std::vector`. Expressions share its storage, and read it when they are evaluated.
+template <class T, std::int64_t Rows = dynamic, std::int64_t Cols = dynamic, class Space = host_space>
+class array {
+    using memory = detail::backend<Space>;
+
+public:
+    using value_type = T;
+    using space_type = Space;
+    static constexpr std::int64_t static_rows = Rows, static_cols = Cols;
+    static constexpr bool tracked = false;
+    static_assert(detail::is_element<T>, "ream: elements are float, double, complex, bool or integers");
+
+    /// No elements.
+    array() = default;
+
+    /// Zeros.
+    explicit array(const ream::shape& extents) : storage_(allocate(extents)) { memory::zero(data(), bytes()); }
+
+    /// Values in row-major order.
+    array(const ream::shape& extents, std::initializer_list<T> values) : storage_(allocate(extents)) {
+        fill(values.begin(), values.size());
+    }
+    template <class Allocator>
+    array(const ream::shape& extents, const std::vector<T, Allocator>& values) : storage_(allocate(extents)) {
+        if constexpr (std::is_same_v<T, bool>) {
+            const std::vector<char> unpacked(values.begin(), values.end());
+            fill(unpacked.data(), unpacked.size());
+        } else {
+            fill(values.data(), values.size());
+        }
+    }
+
+    /// Evaluates an expression.
+    template <matrix_expression X>
+    array(const X& x) : storage_(allocate(x.shape())) {
+        const detail::value root = root_of(x);
+        detail::evaluator<Space>::into_fresh({&root, 1}, {&layout(), 1});
+    }
+
+    array(const array& other) {
+        if (!other.storage_) return;
+        storage_ = allocate(other.shape());
+        memory::copy(data(), other.data(), bytes());
+    }
+    array(array&&) noexcept = default;
+    ~array() = default;
+
+    // An assignment of the same shape writes into the storage, so that expressions and plans see it.
+    array& operator=(const array& other) {
+        if (this != &other && !copy_in_place(other)) adopt(array(other));
+        return *this;
+    }
+    array& operator=(array&& other) noexcept(std::is_same_v<Space, host_space>) {
+        if (this != &other && !copy_in_place(other)) adopt(std::move(other));
+        return *this;
+    }
+    template <matrix_expression X>
+    array& operator=(const X& x) {
+        if (storage_ && x.shape() == storage_.shape()) {
+            const detail::value root = root_of(x);
+            detail::evaluator<Space>::into_existing({&root, 1}, {&layout(), 1});
+        } else {
+            adopt(array(x));
+        }
+        return *this;
+    }
+
+    [[nodiscard]] ream::shape shape() const {
+        if (storage_) return storage_.shape();
+        if (Rows == dynamic && Cols == dynamic) return {0};
+        return {0, Rows == dynamic ? 0 : Rows, Cols == dynamic ? 0 : Cols};
+    }
+    [[nodiscard]] std::int64_t size() const noexcept { return storage_ ? storage_.shape().size() : 0; }
+    [[nodiscard]] T* data() noexcept { return elements(); }
+    [[nodiscard]] const T* data() const noexcept { return elements(); }
+
+    /// The only element.
+    [[nodiscard]] T item() const {
+        if (size() != 1) detail::fail("item", "the array must hold one element, but has shape ", shape());
+        T element{};
+        memory::download(&element, data(), sizeof element);
+        return element;
+    }
+
+    template <std::integral... Indices>
+    [[nodiscard]] T& operator()(Indices... indices) {
+        return *address_of({static_cast<std::int64_t>(indices)...});
+    }
+    template <std::integral... Indices>
+    [[nodiscard]] const T& operator()(Indices... indices) const {
+        return *address_of({static_cast<std::int64_t>(indices)...});
+    }
+
+    auto as_expression() const {
+        return detail::term<T, Space, false, Rows, Cols>(storage_ ? storage_ : allocate(shape()));
+    }
+
+private:
+    friend detail::array_access;
+
+    static detail::value allocate(const ream::shape& extents) {
+        detail::require_extents("array", extents, Rows, Cols);
+        return detail::make_owned<Space>({extents, detail::element_of<T>});
+    }
+
+    template <class X>
+    static detail::value root_of(const X& x) {
+        static_assert(detail::fits<X, T>, "ream: the destination's element type is too narrow; use cast<T>(x)");
+        static_assert(detail::may_equal(Rows, X::static_rows) && detail::may_equal(Cols, X::static_cols),
+                      "ream: the expression's static extents are not the destination's");
+        return detail::value_as<T, detail::space_of<array, X>>(x);
+    }
+
+    [[nodiscard]] const detail::tensor& layout() const noexcept { return detail::storage_of(storage_).layout; }
+    [[nodiscard]] T* elements() const noexcept { return storage_ ? reinterpret_cast<T*>(layout().base) : nullptr; }
+    [[nodiscard]] std::size_t bytes() const noexcept { return detail::storage_of(storage_).owned_bytes; }
+
+    [[nodiscard]] T* address_of(std::initializer_list<std::int64_t> indices) const {
+        static_assert(std::is_same_v<Space, host_space>, "ream: the host cannot read device memory; use to_host");
+        if (!storage_) detail::fail("at", "the array has no elements");
+        return reinterpret_cast<T*>(layout().base + detail::element_offset(layout(), storage_.shape(), indices));
+    }
+
+    void fill(const void* values, std::size_t count) {
+        if (static_cast<std::int64_t>(count) != size()) {
+            detail::fail("array", "shape ", shape(), " needs ", size(), " values, but ", count, " were given");
+        }
+        memory::upload(data(), values, bytes());
+    }
+
+    bool copy_in_place(const array& other) {
+        if (!storage_ || !other.storage_ || storage_.shape() != other.storage_.shape()) return false;
+        memory::copy(data(), other.data(), bytes());
+        return true;
+    }
+
+    void adopt(array&& other) noexcept {
+        if (storage_) detail::storage_of(storage_).retired = true;
+        storage_ = std::move(other.storage_);
+    }
+
+    detail::value storage_;
+};
+
+namespace detail {
+
+struct array_access {
+    template <class Array>
+    [[nodiscard]] static Array uninitialised(const shape& extents) {
+        Array made;
+        made.storage_ = Array::allocate(extents);
+        return made;
+    }
+    template <class Array>
+    [[nodiscard]] static const tensor& layout(const Array& a) noexcept {
+        return a.layout();
+    }
+    template <class Array, class X>
+    [[nodiscard]] static value root_for(const X& x) {
+        return Array::root_of(x);
+    }
+};
+
+}  // namespace detail
+}  // namespace ream

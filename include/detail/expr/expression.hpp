@@ -1,0 +1,156 @@
+// The one expression type: a fused formula, with the graph values and plain numbers that it reads.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+#include "../base/shape_checks.hpp"
+#include "../graph/leaves.hpp"
+#include "../kernels/formula.hpp"
+
+namespace ream {
+namespace detail {
+
+/// A fused loop as a node. A back end calls `state::start` once, then `step` with the address of each slot.
+template <class F>
+struct map_op {
+    static constexpr const char* name = "fused";
+    static constexpr node_kind kind = node_kind::map;
+    static constexpr int slots = F::leaves + 1;
+    using widest = typename F::widest;
+    template <int N>
+    using state = lanes::evaluation<F, N>;
+
+    number_cell numbers[F::numbers + 1];
+
+    static void describe(std::string& text) { F::describe(text); }
+    /// The operand, counting inputs and then outputs, that a slot addresses.
+    [[nodiscard]] static int operand_of(int slot) noexcept { return slot; }
+
+    template <int N>
+    REAM_INLINE void step(state<N>& formula, char* const* slot, std::uint64_t moved) const {
+        formula.update(slot, moved);
+        lanes::store(slot[F::leaves], formula.result);
+    }
+};
+
+template <class F>
+inline constexpr bool is_leaf = std::is_same_v<F, leaf<typename F::type>>;
+
+/// What an expression reads.
+template <int Leaves, int Numbers>
+struct formula_operands {
+    std::array<value, Leaves> leaves;
+    std::array<number_cell, Numbers> numbers;
+    ream::shape extents;
+};
+
+}  // namespace detail
+
+/// A lazy result. Only `shape()`, `value_type`, `static_rows` and `static_cols` are public promises.
+template <class Formula, std::int64_t Rows, std::int64_t Cols, class Space, bool Tracked>
+class [[nodiscard]] expression {
+public:
+    using formula = Formula;
+    using value_type = typename Formula::type;
+    using space_type = Space;
+    using operands_type = detail::formula_operands<Formula::leaves, Formula::numbers>;
+    static constexpr std::int64_t static_rows = Rows, static_cols = Cols;
+    static constexpr bool tracked = Tracked;
+
+    explicit expression(operands_type operands) noexcept : operands_(std::move(operands)) {}
+    explicit expression(detail::value v) noexcept requires detail::is_leaf<Formula> {
+        operands_.extents = v.shape();
+        operands_.leaves[0] = std::move(v);
+    }
+    expression(const expression&) = default;
+    expression(expression&&) noexcept = default;
+    ~expression() = default;
+
+    expression& operator=(const expression& /*other*/) { return refuse_assignment<expression>(); }
+    template <class Other>
+    expression& operator=(const Other& /*other*/) {
+        return refuse_assignment<Other>();
+    }
+
+    [[nodiscard]] ream::shape shape() const noexcept { return operands_.extents; }
+    [[nodiscard]] const operands_type& operands() const noexcept { return operands_; }
+    const expression& as_expression() const noexcept { return *this; }
+
+private:
+    template <class Other>
+    expression& refuse_assignment() {
+        static_assert(detail::always_false<Other>,
+                      "ream: an expression cannot be reassigned; declare it ream::lazy<T>");
+        return *this;
+    }
+
+    operands_type operands_;
+};
+
+/// An array, a view, a lazy or any other expression.
+template <class X>
+concept matrix_expression = requires(const X& x) {
+    typename X::space_type;
+    x.as_expression();
+};
+
+template <class X>
+concept plain_number = detail::is_element<X>;
+
+/// What elementwise functions take.
+template <class X>
+concept operand = matrix_expression<X> || plain_number<X>;
+
+namespace detail {
+
+/// An expression that is one graph value.
+template <class T, class Space, bool Tracked, std::int64_t Rows = dynamic, std::int64_t Cols = dynamic>
+using term = expression<leaf<T>, Rows, Cols, Space, Tracked>;
+
+template <class X>
+struct operand_traits {
+    using value_type = typename X::value_type;
+    using promotes_as = value_type;
+    using space = typename X::space_type;
+    static constexpr bool tracked = X::tracked;
+};
+template <plain_number X>
+struct operand_traits<X> {
+    using value_type = X;
+    using promotes_as = weak<X>;
+    using space = any_space;
+    static constexpr bool tracked = false;
+};
+
+template <class... Xs>
+using common_t = promoted_t<typename operand_traits<Xs>::promotes_as...>;
+template <class... Xs>
+using space_of = working_space<typename operand_traits<Xs>::space...>;
+template <class... Xs>
+inline constexpr bool any_tracked = (operand_traits<Xs>::tracked || ...);
+
+template <class F, class Space, bool Tracked>
+[[nodiscard, gnu::noinline]] value make_map(const formula_operands<F::leaves, F::numbers>& operands) {
+    map_op<F> op{};
+    for (int i = 0; i < F::numbers; ++i) op.numbers[i] = operands.numbers.data()[i];
+    const result_type type{operands.extents, element_of<typename F::type>};
+    return make_node < Space, Tracked && is_inexact < typename F::type >> (op, list_of(operands.leaves), {&type, 1});
+}
+
+/// The graph value of an expression; a formula becomes a node in `Space`.
+template <class Space, class F, std::int64_t R, std::int64_t C, class Own, bool Tracked>
+[[nodiscard]] value to_value(const expression<F, R, C, Own, Tracked>& e) {
+    if constexpr (is_leaf<F>) {
+        return e.operands().leaves[0];
+    } else if constexpr (F::operations == 0) {
+        return make_filled({e.operands().extents, element_of<typename F::type>}, e.operands().numbers.data());
+    } else {
+        return make_map<F, working_space<Space, Own>, Tracked>(e.operands());
+    }
+}
+
+}  // namespace detail
+}  // namespace ream

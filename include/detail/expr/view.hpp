@@ -1,0 +1,85 @@
+// Someone else's memory as an operand.
+#pragma once
+
+#include <concepts>
+
+#include "../base/index_list.hpp"
+#include "expression.hpp"
+
+namespace ream {
+namespace detail {
+
+/// The offset in bytes of one element.
+[[nodiscard]] inline std::int64_t element_offset(const tensor& layout, const shape& s,
+                                                 std::initializer_list<std::int64_t> indices) {
+    if (static_cast<int>(indices.size()) != s.rank()) fail("at", indices.size(), " indices were given for shape ", s);
+    std::int64_t offset = 0;
+    int axis = s.rank();
+    for (const std::int64_t i : indices) {
+        if (i < 0 || i >= layout.extent[--axis]) fail("at", "index ", i, " is out of range for shape ", s);
+        offset += i * layout.stride[axis];
+    }
+    return offset;
+}
+
+}  // namespace detail
+
+/// Borrows memory, which must outlive every expression built from it. T may be const.
+template <class T, std::int64_t Rows = dynamic, std::int64_t Cols = dynamic, class Space = host_space>
+class view {
+public:
+    using value_type = std::remove_const_t<T>;
+    using space_type = Space;
+    static constexpr std::int64_t static_rows = Rows, static_cols = Cols;
+    static constexpr bool tracked = false;
+    static_assert(detail::is_element<value_type>, "ream: elements are float, double, complex, bool or integers");
+
+    /// Row-major.
+    view(T* data, const ream::shape& extents)
+        : layout_(detail::row_major(reinterpret_cast<char*>(const_cast<value_type*>(data)), extents, sizeof(T))),
+          shape_(extents) {
+        detail::require_extents("view", extents, Rows, Cols);
+        if (data == nullptr && extents.size() > 0) detail::fail("view", "the pointer is null, for shape ", extents);
+    }
+
+    /// Any strides, in elements.
+    view(T* data, const ream::shape& extents, const index_list& strides) : view(data, extents) {
+        if (strides.size() != extents.rank()) {
+            detail::fail("view", strides.size(), " strides were given for shape ", extents);
+        }
+        for (int axis = 0; axis < extents.rank(); ++axis) {
+            if (layout_.extent[axis] == 1) continue;
+            layout_.stride[axis] = strides[extents.rank() - 1 - axis] * std::int64_t{sizeof(T)};
+        }
+    }
+
+    /// Adds const, or forgets or checks static extents.
+    template <class U, std::int64_t R, std::int64_t C>
+    requires std::convertible_to<U (*)[1], T (*)[1]> view(const view<U, R, C, Space>& other)
+        : layout_(other.layout()), shape_(other.shape()) {
+        detail::require_extents("view", shape_, Rows, Cols);
+    }
+
+    [[nodiscard]] ream::shape shape() const noexcept { return shape_; }
+    [[nodiscard]] std::int64_t size() const noexcept { return shape_.size(); }
+    [[nodiscard]] T* data() const noexcept { return reinterpret_cast<T*>(layout_.data()); }
+
+    template <std::integral... Indices>
+    [[nodiscard]] T& operator()(Indices... indices) const {
+        static_assert(std::is_same_v<Space, host_space>, "ream: the host cannot read device memory; use to_host");
+        const auto offset = detail::element_offset(layout_, shape_, {static_cast<std::int64_t>(indices)...});
+        return *reinterpret_cast<T*>(layout_.data() + offset);
+    }
+
+    [[nodiscard]] const detail::tensor& layout() const noexcept { return layout_; }
+    auto as_expression() const {
+        return detail::term<value_type, Space, false, Rows, Cols>(
+            detail::make_borrowed({shape_, detail::element_of<value_type>}, layout_));
+    }
+
+private:
+    detail::tensor layout_;
+    ream::shape shape_;
+};
+
+}  // namespace ream

@@ -1,0 +1,140 @@
+// Strided layouts, and the axis maps by which a view derives one from another.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "../base/axes.hpp"
+
+namespace ream::detail {
+
+/// Where elements lie, in bytes. Axes count from the last, and one of extent 1 has stride 0.
+struct tensor {
+    /// Null inside a tile, where `offset` is relative to the running thread's scratch.
+    char* base = nullptr;
+    std::int64_t offset = 0;
+    int element_bytes = 0;
+    std::int64_t extent[max_rank] = {1, 1, 1, 1, 1, 1, 1, 1};
+    std::int64_t stride[max_rank] = {};
+
+    [[nodiscard]] char* data() const noexcept { return base + offset; }
+
+    [[nodiscard]] std::int64_t size() const noexcept {
+        std::int64_t product = 1;
+        for (const auto length : extent) product *= length;
+        return product;
+    }
+
+    [[nodiscard]] bool is_row_major() const noexcept {
+        std::int64_t expected = element_bytes;
+        for (int axis = 0; axis < max_rank; ++axis) {
+            if (extent[axis] > 1 && stride[axis] != expected) return size() == 0;
+            expected *= extent[axis];
+        }
+        return true;
+    }
+
+    friend bool operator==(const tensor& a, const tensor& b) noexcept = default;
+};
+
+/// Row-major, with `spacing` bytes from one element to the next.
+[[nodiscard]] inline tensor row_major(char* base, const shape& s, int element_bytes, std::int64_t spacing) noexcept {
+    tensor t{.base = base, .element_bytes = element_bytes};
+    for (int axis = 0; axis < s.rank(); ++axis) {
+        t.extent[axis] = extent(s, axis);
+        t.stride[axis] = t.extent[axis] == 1 ? 0 : spacing;
+        spacing *= t.extent[axis];
+    }
+    return t;
+}
+[[nodiscard]] inline tensor row_major(char* base, const shape& s, int element_bytes) noexcept {
+    return row_major(base, s, element_bytes, element_bytes);
+}
+
+/// Whether the address ranges of two tensors meet.
+[[nodiscard]] inline bool overlap(const tensor& a, const tensor& b) noexcept {
+    const auto edge = [](const tensor& t, bool upper) {
+        std::int64_t reach = upper ? t.element_bytes : 0;
+        for (int axis = 0; axis < max_rank; ++axis) {
+            if ((t.stride[axis] > 0) == upper) reach += t.stride[axis] * (t.extent[axis] - 1);
+        }
+        return reinterpret_cast<std::intptr_t>(t.data()) + reach;
+    };
+    return edge(a, false) < edge(b, true) && edge(b, false) < edge(a, true) && a.size() > 0 && b.size() > 0;
+}
+
+/// Index k of the base is start[k] + step[k] · (index driver[k] of the view).
+/// Transposes, slices, diagonals and broadcasts all have this form, and so do their compositions.
+struct axis_map {
+    static constexpr int fixed = -1;
+
+    int driver[max_rank] = {0, 1, 2, 3, 4, 5, 6, 7};
+    std::int64_t start[max_rank] = {};
+    std::int64_t step[max_rank] = {1, 1, 1, 1, 1, 1, 1, 1};
+
+    /// Fixes the base axes that a view of shape `s` does not move along.
+    void normalise(const shape& base, const shape& s) noexcept {
+        for (int axis = 0; axis < max_rank; ++axis) {
+            if (driver[axis] == fixed) continue;
+            if (extent(base, axis) == 1 || extent(s, driver[axis]) == 1) driver[axis] = fixed;
+        }
+    }
+
+    /// The axes of the view that move through the base; the others are broadcast.
+    [[nodiscard]] axis_set drivers() const noexcept {
+        axis_set axes = 0;
+        for (const int axis : driver) axes |= axis == fixed ? 0 : only(axis);
+        return axes;
+    }
+
+    /// Whether each base axis is one whole axis of the view, so that the view holds every element.
+    [[nodiscard]] bool covers(const shape& base, const shape& s) const noexcept {
+        axis_set used = 0;
+        for (int axis = 0; axis < base.rank(); ++axis) {
+            if (extent(base, axis) == 1) continue;
+            if (!is_whole(axis, base, s) || contains(used, driver[axis])) return false;
+            used |= only(driver[axis]);
+        }
+        return s.size() > 0;
+    }
+
+    [[nodiscard]] bool is_whole(int axis, const shape& base, const shape& s) const noexcept {
+        return driver[axis] != fixed && start[axis] == 0 && step[axis] == 1 &&
+               extent(s, driver[axis]) == extent(base, axis);
+    }
+
+    /// The map back from a view that covers its base.
+    [[nodiscard]] axis_map inverse() const noexcept {
+        axis_map back;
+        std::fill_n(back.driver, max_rank, fixed);
+        for (int axis = 0; axis < max_rank; ++axis) {
+            if (driver[axis] != fixed) back.driver[driver[axis]] = axis;
+        }
+        return back;
+    }
+
+    /// The map of a view of this view.
+    [[nodiscard]] axis_map then(const axis_map& outer) const noexcept {
+        axis_map both = *this;
+        for (int axis = 0; axis < max_rank; ++axis) {
+            const int middle = driver[axis];
+            if (middle == fixed) continue;
+            both.driver[axis] = outer.driver[middle];
+            both.start[axis] += step[axis] * outer.start[middle];
+            both.step[axis] *= outer.step[middle];
+        }
+        return both;
+    }
+
+    [[nodiscard]] tensor apply(const tensor& base, const shape& s) const noexcept {
+        tensor t{.base = base.base, .offset = base.offset, .element_bytes = base.element_bytes};
+        for (int axis = 0; axis < s.rank(); ++axis) t.extent[axis] = extent(s, axis);
+        for (int axis = 0; axis < max_rank; ++axis) {
+            t.offset += start[axis] * base.stride[axis];
+            if (driver[axis] != fixed) t.stride[driver[axis]] += step[axis] * base.stride[axis];
+        }
+        return t;
+    }
+};
+
+}  // namespace ream::detail

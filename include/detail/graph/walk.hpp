@@ -1,0 +1,78 @@
+// Lists the nodes under some roots in order of creation, without recursion and without marking them.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "node.hpp"
+
+namespace ream::detail {
+
+/// Nodes oldest first, and their outputs ("values") numbered in the same order.
+class graph_walk {
+public:
+    /// Stands for a value that is older than the walk's limit.
+    static constexpr int outside = -1;
+
+    struct entry {
+        const node* n;
+        int first_value;
+        int first_input;
+        int input_count;
+    };
+
+    [[gnu::noinline]] graph_walk(list<const value> roots, list<const value> (*inputs_of)(const node&),
+                                 std::uint64_t oldest = 0) {
+        // Taking the youngest first brings all edges to one node together, so no set of visited nodes is needed.
+        struct edge {
+            std::uint64_t birth;
+            const value* target;
+            std::size_t slot;
+            bool operator<(const edge& other) const noexcept { return birth < other.birth; }
+        };
+        pooled_vector<edge> pending;
+        pending.reserve(16);
+        entries_.reserve(16);
+        edges_.reserve(32);
+        const auto follow = [&](list<const value> targets) {
+            for (const value& target : targets) {
+                edges_.push_back(0);
+                if (target.producer().birth() < oldest) continue;
+                pending.push_back({target.producer().birth(), &target, edges_.size() - 1});
+                std::push_heap(pending.begin(), pending.end());
+            }
+        };
+        follow(roots);
+        while (!pending.empty()) {
+            std::pop_heap(pending.begin(), pending.end());
+            const edge next = pending.back();
+            pending.pop_back();
+            const node& n = next.target->producer();
+            if (entries_.empty() || entries_.back().n != &n) {
+                const auto inputs = inputs_of(n);
+                value_count_ += static_cast<int>(n.outputs().count);
+                entries_.push_back(
+                    {&n, -value_count_, static_cast<int>(edges_.size()), static_cast<int>(inputs.count)});
+                follow(inputs);
+            }
+            edges_[next.slot] = entries_.back().first_value + next.target->output();
+        }
+        std::reverse(entries_.begin(), entries_.end());
+        for (entry& e : entries_) e.first_value += value_count_;
+        for (int& target : edges_) target = target == 0 ? outside : target + value_count_;
+    }
+
+    [[nodiscard]] list<const entry> entries() const noexcept { return list_of(entries_); }
+    [[nodiscard]] int value_count() const noexcept { return value_count_; }
+    [[nodiscard]] int root(std::int64_t i) const noexcept { return edges_.data()[i]; }
+    [[nodiscard]] list<const int> inputs(const entry& e) const noexcept {
+        return {edges_.data() + e.first_input, e.input_count};
+    }
+
+private:
+    pooled_vector<entry> entries_;
+    pooled_vector<int> edges_;
+    int value_count_ = 0;
+};
+
+}  // namespace ream::detail

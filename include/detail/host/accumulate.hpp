@@ -1,0 +1,121 @@
+// Sums over the lanes of many tiles. Items are grouped by their position alone, so neither the tile's width nor the
+// number of threads changes a bit of the result.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+
+#include "../simd/lanes.hpp"
+#include "step.hpp"
+
+namespace ream::detail::host {
+
+/// Each thread adds tiles into one cache line of running sums per element, and flushes those into wider totals.
+/// A chunk of items ends by rounding its totals into its own row of `partials`.
+class accumulator : public step {
+public:
+    /// The terms that a running sum takes between flushes.
+    static constexpr std::int64_t terms_per_flush = 64;
+
+    /// How many running sums each element has. Item i goes to sum i modulo this.
+    std::int64_t sums = 1;
+    std::int64_t elements = 0;
+    /// Where this accumulator's part of a thread's scratch starts.
+    std::int64_t state = 0;
+    char* partials = nullptr;
+    char* result = nullptr;
+
+    [[nodiscard]] virtual std::int64_t state_bytes() const noexcept = 0;
+    virtual void begin_chunk(const tile& t) const = 0;
+    virtual void end_chunk(const tile& t, std::int64_t chunk) const = 0;
+    virtual void finish(std::int64_t chunks) const = 0;
+
+protected:
+    ~accumulator() = default;
+};
+
+template <class T>
+class lane_sum final : public accumulator {
+    using R = real_t<T>;
+    using wide = std::conditional_t<sizeof(R) == 4, double, long double>;
+    static constexpr std::int64_t parts = is_complex<T> ? 2 : 1, line = 64 / sizeof(R);
+
+public:
+    lane_sum(const tensor& terms, std::int64_t width, arena& memory)
+        : nest_({&terms, 1}, ~0U, 1, memory), width_(width) {
+        sums = width == 1 ? 1 : line;
+        elements = terms.size();
+    }
+
+    [[nodiscard]] std::int64_t state_bytes() const noexcept override {
+        return (running_bytes() + elements * parts * std::int64_t{sizeof(wide)} + 63) / 64 * 64;
+    }
+
+    void begin_chunk(const tile& t) const override {
+        std::memset(t.scratch + state, 0, static_cast<std::size_t>(state_bytes()));
+    }
+
+    void run(tile& t) const override {
+        if (elements == 0) return;
+        R* running = reinterpret_cast<R*>(t.scratch + state);
+        char* at = nest_.starts[0].in(t);
+        std::int64_t position[most_loops] = {};
+        do {
+            for (std::int64_t i = 0; i < nest_.extent[0]; ++i, running += sums * parts) {
+                add_items(running, reinterpret_cast<const R*>(at + i * nest_.stride(0)[0]), t.valid);
+            }
+        } while (nest_.advance(1, position, &at));
+        if (((t.first + width_) & (sums * terms_per_flush - 1)) == 0) flush(t);
+    }
+
+    void end_chunk(const tile& t, std::int64_t chunk) const override {
+        flush(t);
+        R* row = reinterpret_cast<R*>(partials) + chunk * elements * parts;
+        for (std::int64_t i = 0; i < elements * parts; ++i) row[i] = static_cast<R>(totals(t)[i]);
+    }
+
+    void finish(std::int64_t chunks) const override {
+        for (std::int64_t i = 0; i < elements * parts; ++i) {
+            wide total = 0;
+            for (std::int64_t c = 0; c < chunks; ++c) total += reinterpret_cast<R*>(partials)[c * elements * parts + i];
+            reinterpret_cast<R*>(result)[i] = static_cast<R>(total);
+        }
+    }
+
+private:
+    [[nodiscard]] std::int64_t running_bytes() const noexcept {
+        return (elements * sums * std::int64_t{sizeof(T)} + 63) / 64 * 64;
+    }
+    [[nodiscard]] wide* totals(const tile& t) const noexcept {
+        return reinterpret_cast<wide*>(t.scratch + state + running_bytes());
+    }
+
+    void add_items(R* __restrict running, const R* __restrict items, std::int64_t count) const noexcept {
+        for (; count >= line; count -= line, items += line * parts) {
+#ifndef __CUDA_ARCH__
+            using V = lanes::pack<R, lanes::native_width<R>>;
+            for (std::int64_t k = 0; k < line * parts; k += lanes::width_of<V>) {
+                lanes::store(running + k, lanes::load<V>(running + k) + lanes::load<V>(items + k));
+            }
+#endif
+        }
+        for (std::int64_t k = 0; k < count * parts; ++k) running[k] += items[k];
+    }
+
+    void flush(const tile& t) const noexcept {
+        R* running = reinterpret_cast<R*>(t.scratch + state);
+        for (std::int64_t i = 0; i < elements; ++i, running += sums * parts) {
+            for (std::int64_t half = sums * parts / 2; half >= parts; half /= 2) {
+                for (std::int64_t k = 0; k < half; ++k) running[k] += running[k + half];
+            }
+            for (std::int64_t k = 0; k < parts; ++k) totals(t)[i * parts + k] += running[k];
+        }
+        std::memset(t.scratch + state, 0, static_cast<std::size_t>(running_bytes()));
+    }
+
+    loop_nest nest_;
+    std::int64_t width_;
+};
+
+}  // namespace ream::detail::host

@@ -1,0 +1,146 @@
+// The host back end: its memory, and the program that runs a graph stage by stage.
+#pragma once
+
+#include <cstring>
+#include <memory>
+#include <string>
+
+#include "../graph/program.hpp"
+#include "memory.hpp"
+#include "tile_builder.hpp"
+
+namespace ream::detail {
+namespace host {
+
+class executable {
+public:
+    executable(const dataflow& flow, list<const tensor> destinations)
+        : flow_(flow),
+          plan_(flow, memory_),
+          stages_(memory_.make_list<stage>(plan_.stages().count + 1)),
+          library_calls_(memory_.make_list<const char*>(flow.entries().count)) {
+        memory_plan homes(flow, destinations, plan_.order(), plan_.times(), plan_.stays_in_tile(), cache_line, memory_);
+        between_bytes_ = homes.scratch_bytes();
+        if (between_bytes_ > 0) homes.set_scratch(between_stages_.reserve(between_bytes_));
+        const build_context context{flow,    plan_,          homes,
+                                    memory_, library_calls_, memory_.make_list<int>(flow.value_count())};
+        std::int64_t tile_bytes = 0;
+        for (std::int64_t s = 0; s < plan_.stages().count; ++s) {
+            stage& built = stages_[s];
+            built.items = plan_.stages()[s].items;
+            if (built.items == 0) {
+                bind_whole(context, entries_of(s), built);
+            } else {
+                const tile_builder builder(context, entries_of(s), built);
+                tile_bytes = std::max(tile_bytes, built.thread_bytes * built.most_threads);
+            }
+        }
+        if (tile_bytes > 0) tiles_ = tile_memory_.reserve(tile_bytes);
+        for (std::int64_t i = 0; i < destinations.count; ++i) {
+            if (homes.is_delivered(flow.root(i), destinations[i])) continue;
+            emit_copy(destinations[i], homes.locate(flow.root(i)), 1, memory_, stages_.end()[-1].steps);
+        }
+    }
+
+    void run() const {
+        flow_.require_live_storage();
+        failure failed;
+        for (const stage& s : stages_) s.run(tiles_, failed);
+        if (failed.culprit != nullptr && errstate::current() == on_failure::raise) failed.raise();
+    }
+
+    [[nodiscard]] std::string explain() const {
+        const std::int64_t count = plan_.stages().count;
+        std::string text = text_of("host: ", count, count == 1 ? " stage\n" : " stages\n");
+        std::int64_t thread_bytes = 0, shared_bytes = between_bytes_;
+        for (std::int64_t s = 0; s < count; ++s) {
+            const stage& built = stages_[s];
+            text += text_of("stage ", s + 1, ": ");
+            text +=
+                built.items == 0 ? "whole operands\n" : text_of(built.items, " items in tiles of ", built.width, "\n");
+            for (const int entry : entries_of(s)) {
+                text += "  " + describe_node(flow_.at(entry));
+                if (library_calls_[entry] != nullptr) text += text_of(", by ", library_calls_[entry]);
+                text += '\n';
+            }
+            thread_bytes = std::max(thread_bytes, built.thread_bytes);
+            shared_bytes += built.shared_bytes;
+        }
+        return text + text_of("scratch: ", shared_bytes, " bytes, and ", thread_bytes, " per thread\n");
+    }
+
+private:
+    [[nodiscard]] list<const int> entries_of(std::int64_t s) const noexcept {
+        const auto& range = plan_.stages()[s];
+        return {plan_.order().data + range.begin, range.end - range.begin};
+    }
+
+    static void bind_whole(const build_context& c, list<const int> entries, stage& built) {
+        pooled_vector<tensor> tensors;
+        tensors.reserve(8);
+        for (const int entry : entries) {
+            const node& n = c.flow.at(entry);
+            tensors.clear();
+            for (const int input : c.flow.inputs(entry)) tensors.push_back(c.homes.locate(input));
+            for (std::int64_t j = 0; j < n.outputs().count; ++j)
+                tensors.push_back(c.homes.locate(c.flow.output(entry, j)));
+            binding b{n, list_of(tensors), 1, c.memory, built.steps};
+            n.op().bind(&b);
+            c.library_calls[entry] = b.library_call;
+            if (c.flow.reports_failure(entry)) b.emit<check_step>(n, tensors.back(), axis_set{0}, 1);
+        }
+    }
+
+    const dataflow& flow_;
+    arena memory_;
+    schedule plan_;
+    /// The last one copies the results that were not computed in place.
+    list<stage> stages_;
+    list<const char*> library_calls_;
+    buffer between_stages_, tile_memory_;
+    char* tiles_ = nullptr;
+    std::int64_t between_bytes_ = 0;
+};
+
+/// Templates, so that a file compiles the engine only if it evaluates, and `explain` only if it plans.
+template <class Space>
+struct engine {
+    /// The dataflow must outlive the program.
+    static std::unique_ptr<program> compile(const dataflow& flow, list<const tensor> destinations);
+    static void run_once(const dataflow& flow, list<const tensor> destinations);
+};
+
+template <class Space>
+std::unique_ptr<program> engine<Space>::compile(const dataflow& flow, list<const tensor> destinations) {
+    class host_program final : public program {
+    public:
+        host_program(const dataflow& flow, list<const tensor> destinations) : executable_(flow, destinations) {}
+        void run() override { executable_.run(); }
+        [[nodiscard]] std::string explain() const override { return executable_.explain(); }
+
+    private:
+        executable executable_;
+    };
+    return std::make_unique<host_program>(flow, destinations);
+}
+
+template <class Space>
+void engine<Space>::run_once(const dataflow& flow, list<const tensor> destinations) {
+    executable(flow, destinations).run();
+}
+
+}  // namespace host
+
+template <>
+struct backend<host_space> : host::engine<host_space> {
+    [[nodiscard]] static void* allocate(std::size_t bytes) { return host::allocate_aligned(bytes); }
+    static void release(void* data, std::size_t bytes) noexcept { host::release_aligned(data, bytes); }
+    static void zero(void* data, std::size_t bytes) noexcept { std::memset(data, 0, bytes); }
+    static void copy(void* to, const void* from, std::size_t bytes) noexcept {
+        if (bytes > 0) std::memcpy(to, from, bytes);
+    }
+    static void upload(void* to, const void* from, std::size_t bytes) noexcept { copy(to, from, bytes); }
+    static void download(void* to, const void* from, std::size_t bytes) noexcept { copy(to, from, bytes); }
+};
+
+}  // namespace ream::detail

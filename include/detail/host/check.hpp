@@ -1,0 +1,56 @@
+// Looks through a node's statuses for failed matrices.
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+
+#include "step.hpp"
+
+namespace ream::detail::host {
+
+class check_step final : public step {
+public:
+    /// `statuses` is the node's last output, in memory or in a tile over `lane_axes`.
+    check_step(const node& n, const tensor& statuses, axis_set lane_axes, std::int64_t width)
+        : node_(n),
+          start_{statuses.base, statuses.offset},
+          count_(statuses.size() * width),
+          width_(width),
+          lane_axes_(lane_axes) {}
+
+    void run(tile& t) const override {
+        const auto* statuses = reinterpret_cast<const std::int32_t*>(start_.in(t));
+        std::uint64_t any = 0;
+        std::int64_t i = 0;
+        for (; i + 8 <= count_; i += 8) {
+            std::uint64_t words[4];
+            std::memcpy(words, statuses + i, sizeof words);
+            any |= words[0] | words[1] | words[2] | words[3];
+        }
+        for (; i < count_; ++i) any |= static_cast<std::uint32_t>(statuses[i]);
+        if (any != 0) report(t, statuses);
+    }
+
+private:
+    [[gnu::cold]] void report(tile& t, const std::int32_t* statuses) const {
+        const shape& batch = node_.outputs().end()[-1].shape;
+        for (std::int64_t i = 0; i < count_; ++i) {
+            if (statuses[i] == 0 || i % width_ >= t.valid) continue;
+            // The item counts through the lane axes, and the position in the tile through the others.
+            std::int64_t item = t.first + i % width_, inner = i / width_, flat = 0, stride = 1;
+            for (int axis = first_batch_axis; axis < batch.rank(); stride *= extent(batch, axis++)) {
+                std::int64_t& rest = contains(lane_axes_, axis) ? item : inner;
+                flat += rest % extent(batch, axis) * stride;
+                rest /= extent(batch, axis);
+            }
+            t.failed.merge({&node_, flat, 1, statuses[i]});
+        }
+    }
+
+    const node& node_;
+    place start_;
+    std::int64_t count_, width_;
+    axis_set lane_axes_;
+};
+
+}  // namespace ream::detail::host

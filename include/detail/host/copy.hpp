@@ -1,0 +1,92 @@
+// Strided copies of any element type, and the kernels that are nothing more.
+#pragma once
+
+#include <cstring>
+
+#include "../ops/reshape.hpp"
+#include "step.hpp"
+
+namespace ream::detail::host {
+
+template <std::size_t Bytes>
+void copy_strided(char* to, std::int64_t to_stride, const char* from, std::int64_t from_stride, std::int64_t count) {
+    for (std::int64_t i = 0; i < count; ++i) std::memcpy(to + i * to_stride, from + i * from_stride, Bytes);
+}
+
+[[gnu::noinline]] inline void copy_run(char* to, std::int64_t to_stride, const char* from, std::int64_t from_stride,
+                                       std::int64_t count, int bytes) {
+    if (to_stride == bytes && from_stride == bytes) {
+        std::memcpy(to, from, static_cast<std::size_t>(count * bytes));
+        return;
+    }
+    switch (bytes) {
+        case 1: return copy_strided<1>(to, to_stride, from, from_stride, count);
+        case 2: return copy_strided<2>(to, to_stride, from, from_stride, count);
+        case 4: return copy_strided<4>(to, to_stride, from, from_stride, count);
+        case 8: return copy_strided<8>(to, to_stride, from, from_stride, count);
+        default: return copy_strided<16>(to, to_stride, from, from_stride, count);
+    }
+}
+
+/// Copies operand 1 of a nest to operand 0.
+[[gnu::noinline]] inline void copy_nest(const loop_nest& nest, char* to, char* from, int bytes) {
+    const std::int64_t *inner = nest.stride(0), *outer = nest.stride(1);
+    const bool one_line = inner[0] == bytes && inner[1] == bytes && nest.extent[0] * bytes == 64;
+    char* at[] = {to, from};
+    std::int64_t position[most_loops] = {};
+    do {
+        if (one_line) {
+            copy_strided<64>(at[0], outer[0], at[1], outer[1], nest.extent[1]);
+            continue;
+        }
+        for (std::int64_t i = 0; i < nest.extent[1]; ++i) {
+            copy_run(at[0] + i * outer[0], inner[0], at[1] + i * outer[1], inner[1], nest.extent[0], bytes);
+        }
+    } while (nest.advance(2, position, at));
+}
+
+class copy_step final : public step {
+public:
+    copy_step(const loop_nest& nest, int bytes) : nest_(nest), bytes_(bytes) {}
+    void run(tile& t) const override { copy_nest(nest_, nest_.starts[0].in(t), nest_.starts[1].in(t), bytes_); }
+
+private:
+    loop_nest nest_;
+    int bytes_;
+};
+
+class clear_step final : public step {
+public:
+    /// `to` is a whole output.
+    clear_step(const tensor& to, std::int64_t width)
+        : start_{to.base, to.offset}, bytes_(static_cast<std::size_t>(to.size() * width * to.element_bytes)) {}
+    void run(tile& t) const override { std::memset(start_.in(t), 0, bytes_); }
+
+private:
+    place start_;
+    std::size_t bytes_;
+};
+
+inline void emit_copy(const tensor& to, const tensor& from, std::int64_t width, arena& memory, step_list& steps) {
+    if (to.size() == 0 || to == from) return;
+    const tensor both[] = {to, from};
+    steps.append(memory.make<copy_step>(loop_nest(list_of(both), ~0U, width, memory), to.element_bytes));
+}
+
+inline void bind_reshape(binding& b) {
+    // The output is row-major, so it can be addressed under the input's shape.
+    tensor to = b.input(0);
+    to.base = b.output().base;
+    to.offset = b.output().offset;
+    for (std::int64_t axis = 0, stride = to.element_bytes * b.width; axis < max_rank; stride *= to.extent[axis++]) {
+        to.stride[axis] = to.extent[axis] == 1 ? 0 : stride;
+    }
+    emit_copy(to, b.input(0), b.width, b.memory, b.steps);
+}
+
+}  // namespace ream::detail::host
+
+template <class T>
+struct ream::detail::kernel<ream::detail::reshape_op<T>, ream::host_space> {
+    static void bind(void* binding) { host::bind_reshape(*static_cast<host::binding*>(binding)); }
+};

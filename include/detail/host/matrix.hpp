@@ -1,0 +1,123 @@
+// Runs a matrix operation: a register of matrices at a time in a tile, and otherwise one by one, on LAPACK if large.
+#pragma once
+
+#include <cstdint>
+
+#include "../kernels/matrix.hpp"
+#include "step.hpp"
+
+namespace ream::detail::host {
+
+inline constexpr int most_matrix_operands = 16;
+
+/// A specialisation offers BLAS or LAPACK for Op: `routine` names it, `accepts(op, layouts)` says when, and
+/// `run(op, frame)` does on one matrix what the kernel does, status included.
+template <class Op>
+struct library {};
+
+struct matrix_call {
+    const void* parameters;
+    const lanes::matrix_layout* layouts;
+    /// The bytes of one item of each operand, and how many items lie side by side.
+    const int* item_bytes;
+    std::int64_t width;
+    int count;
+};
+
+/// May change the pointers.
+using matrix_function = void (*)(const matrix_call&, char** data);
+
+template <class Op>
+void matrix_kernel([[maybe_unused]] const matrix_call& call, [[maybe_unused]] char** data) {
+#ifndef __CUDA_ARCH__
+    using T = typename Op::value_type;
+    using V = lanes::lane<T, lanes::native_width<T>>;
+    const Op& op = *static_cast<const Op*>(call.parameters);
+    for (std::int64_t done = 0;;) {
+        lanes::run_on(op, lanes::frame<V>{data, call.layouts, call.count});
+        if ((done += lanes::width_of<V>) >= call.width) return;
+        for (int k = 0; k < call.count; ++k) data[k] += std::int64_t{call.item_bytes[k]} * lanes::width_of<V>;
+    }
+#endif
+}
+
+template <class Op>
+void single_matrix_kernel(const matrix_call& call, char** data) {
+    using V = lanes::lane<typename Op::value_type, 1>;
+    lanes::run_on(*static_cast<const Op*>(call.parameters), lanes::frame<V>{data, call.layouts, call.count});
+}
+
+template <class Op>
+void library_kernel(const matrix_call& call, char** data) {
+    const lanes::frame<lanes::lane<typename Op::value_type, 1>> operands{data, call.layouts, call.count};
+    const Op& op = *static_cast<const Op*>(call.parameters);
+    if constexpr (Op::has_status) {
+        lanes::store(data[call.count - 1], static_cast<std::int32_t>(library<Op>::run(op, operands)));
+    } else {
+        library<Op>::run(op, operands);
+    }
+}
+
+class matrix_step final : public step {
+public:
+    [[gnu::noinline]] explicit matrix_step(binding& b) : batch_(b.operands, ~matrix_axes, 1, b.memory) {
+        const auto layouts = b.memory.make_list<lanes::matrix_layout>(b.operands.count);
+        const auto item_bytes = b.memory.make_list<int>(b.operands.count);
+        for (std::int64_t k = 0; k < b.operands.count; ++k) {
+            const tensor& t = b.operands[k];
+            layouts[k] = {t.extent[row_axis], t.extent[column_axis], t.stride[row_axis], t.stride[column_axis]};
+            item_bytes[k] = t.element_bytes;
+        }
+        call = {b.n.parameter_bytes(), layouts.data, item_bytes.data, b.width, batch_.operands};
+    }
+
+    void run(tile& t) const override {
+        char* at[most_matrix_operands];
+        batch_.start(t, at);
+        if (batch_.rank == 0) return function(call, at);
+        if (batch_.size() == 0) return;
+        std::int64_t position[most_loops] = {};
+        do {
+            char* moved[most_matrix_operands];
+            for (int k = 0; k < call.count; ++k) moved[k] = at[k];
+            function(call, moved);
+        } while (batch_.advance(0, position, at));
+    }
+
+    matrix_call call{};
+    matrix_function function = nullptr;
+
+private:
+    loop_nest batch_;
+};
+
+template <class Op>
+void bind_matrix_op(binding& b) {
+    auto* made = b.memory.make<matrix_step>(b);
+    b.steps.append(made);
+    // An operation that only a library computes says so, and the scheduler then never gives it lanes.
+    if constexpr (!requires { Op::needs_library; }) {
+        made->function = b.width > 1 ? &matrix_kernel<Op> : &single_matrix_kernel<Op>;
+    }
+    if constexpr (requires { library<Op>::routine; }) {
+        if (made->function == nullptr ||
+            (b.width == 1 && library<Op>::accepts(b.n.parameters<Op>(), made->call.layouts))) {
+            made->function = &library_kernel<Op>;
+            b.library_call = library<Op>::routine;
+        }
+    } else {
+        static_assert(
+            !requires { Op::needs_library; }, "ream: this function needs LAPACK; define REAM_HAS_LAPACK and link it");
+    }
+}
+
+}  // namespace ream::detail::host
+
+namespace ream::detail {
+
+template <class Op>
+requires(Op::kind == node_kind::matrix) struct kernel<Op, host_space> {
+    static void bind(void* binding) { host::bind_matrix_op<Op>(*static_cast<host::binding*>(binding)); }
+};
+
+}  // namespace ream::detail

@@ -1,0 +1,54 @@
+// Host memory for arrays and scratch.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <new>
+
+#include "../base/pool.hpp"
+
+namespace ream::detail::host {
+
+inline constexpr std::size_t cache_line = 64;
+
+/// Starts on a cache line. The distance to the block that holds it is kept in the byte before.
+[[nodiscard]] inline char* allocate_aligned(std::size_t bytes) {
+    auto* block = static_cast<char*>(pool::allocate(bytes + cache_line));
+    const std::size_t gap = cache_line - reinterpret_cast<std::uintptr_t>(block) % cache_line;
+    block[gap - 1] = static_cast<char>(gap);
+    return block + gap;
+}
+
+inline void release_aligned(void* data, std::size_t bytes) noexcept {
+    auto* start = static_cast<char*>(data);
+    pool::release(start - start[-1], bytes + cache_line);
+}
+
+class buffer {
+public:
+    buffer() = default;
+    buffer(const buffer&) = delete;
+    buffer& operator=(const buffer&) = delete;
+    ~buffer() { clear(); }
+
+    /// Room for at least this much. Growing loses the contents.
+    char* reserve(std::int64_t bytes) {
+        if (data_ == nullptr || static_cast<std::size_t>(bytes) > bytes_) {
+            clear();
+            data_ = allocate_aligned(static_cast<std::size_t>(bytes));
+            bytes_ = static_cast<std::size_t>(bytes);
+        }
+        return data_;
+    }
+
+private:
+    void clear() noexcept {
+        if (data_ != nullptr) release_aligned(data_, bytes_);
+        data_ = nullptr;
+    }
+
+    char* data_ = nullptr;
+    std::size_t bytes_ = 0;
+};
+
+}  // namespace ream::detail::host

@@ -1,0 +1,238 @@
+// Groups nodes into stages. A tiled stage runs all its nodes on a few items of the batch before it moves on.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <limits>
+
+#include "../graph/dataflow.hpp"
+#include "../ops/reduce.hpp"
+#include "../ops/scatter.hpp"
+
+namespace ream::detail::host {
+
+/// Fewer items run one by one.
+inline constexpr std::int64_t fewest_tiled_items = 4;
+
+/// Stands for lane axes that do not survive a view or a reshape.
+inline constexpr axis_set no_lanes = ~0U;
+
+/// The axes that a reduction folds; every `reduce_op` starts with them.
+[[nodiscard]] inline axis_set folded_axes(const node& n) noexcept { return n.parameters<axis_set>(); }
+[[nodiscard]] inline bool is_reduction(const node& n) noexcept {
+    return n.kind() == node_kind::sum || n.kind() == node_kind::reduction;
+}
+
+/// The shape that a node loops over, and in which its lane axes are counted.
+[[nodiscard]] inline const shape& loop_shape(const node& n) noexcept {
+    return is_reduction(n) ? n.inputs()[0].shape() : n.outputs()[0].shape;
+}
+
+/// The axes of a view that are these axes of its base, item for item.
+[[nodiscard]] inline axis_set lanes_in_view(const axis_map& map, const shape& base, const shape& view, axis_set lanes) {
+    axis_set found = 0;
+    for (int axis = 0; axis < base.rank(); ++axis) {
+        if (!contains(lanes, axis)) continue;
+        if (!map.is_whole(axis, base, view) || only(map.driver[axis]) <= found) return no_lanes;
+        found |= only(map.driver[axis]);
+    }
+    for (int axis = 0; axis < base.rank(); ++axis) {
+        if (!contains(lanes, axis) && map.driver[axis] != axis_map::fixed && contains(found, map.driver[axis]))
+            return no_lanes;
+    }
+    return found;
+}
+
+/// The axes of a reshape's input that count the same items as a run of axes of its output.
+[[nodiscard]] inline axis_set lanes_before_reshape(const shape& from, const shape& to, axis_set lanes) {
+    const std::int64_t inner = size_along(to, only(std::countr_zero(lanes)) - 1), items = size_along(to, lanes);
+    axis_set found = 0;
+    std::int64_t below = 1;
+    for (int axis = 0; axis < from.rank(); below *= extent(from, axis++)) {
+        if (extent(from, axis) > 1 && below >= inner && below < inner * items) found |= only(axis);
+    }
+    const bool same =
+        found != 0 && size_along(from, found) == items && size_along(from, only(std::countr_zero(found)) - 1) == inner;
+    return same ? found : no_lanes;
+}
+
+class schedule {
+public:
+    struct placement {
+        /// Empty for a node that runs whole.
+        axis_set lanes = 0;
+        std::int64_t items = 0;
+        bool sums_lanes = false;
+        int level = 0;
+    };
+
+    /// A range of `order`; `items` is 0 if its nodes run whole, one after another.
+    struct stage {
+        std::int64_t begin, end, items;
+    };
+
+    schedule(const dataflow& flow, arena& memory)
+        : flow_(flow),
+          placements_(memory.make_list<placement>(flow.entries().count)),
+          time_(memory.make_list<int>(flow.entries().count)),
+          stays_in_tile_(memory.make_list<bool>(flow.entries().count)) {
+        order_.reserve(static_cast<std::size_t>(flow.entries().count));
+        bool batched = false;
+        for (int entry = 0; entry < flow.entries().count; ++entry) {
+            if (!computes(flow.at(entry))) continue;
+            order_.push_back(entry);
+            batched = batched || batch_size(loop_shape(flow.at(entry))) >= fewest_tiled_items;
+        }
+        if (batched) {
+            choose_lanes();
+            assign_levels(memory);
+        }
+        cut_stages();
+    }
+
+    [[nodiscard]] list<const int> order() const noexcept { return list_of(order_); }
+    [[nodiscard]] list<const stage> stages() const noexcept { return list_of(stages_); }
+    [[nodiscard]] list<const int> times() const noexcept { return time_; }
+    [[nodiscard]] list<const bool> stays_in_tile() const noexcept { return stays_in_tile_; }
+    [[nodiscard]] const placement& operator[](int entry) const noexcept { return placements_[entry]; }
+
+    /// A node's lane axes as its input counts them. The input may be broadcast along some of them.
+    [[nodiscard]] axis_set input_lanes(int entry, std::int64_t i) const {
+        const node& n = flow_.at(entry);
+        const axis_set lanes = placements_[entry].lanes;
+        if (n.kind() == node_kind::reshape) return lanes_before_reshape(n.inputs()[0].shape(), loop_shape(n), lanes);
+        if (n.kind() != node_kind::scatter) return lanes;
+        return lanes_in_view(n.parameters<scatter_header>().place(i), loop_shape(n), n.inputs()[i].shape(), lanes);
+    }
+
+    /// Whether an input's producer makes, in each tile, just the items that the node needs.
+    [[nodiscard]] bool shares_tile(int entry, std::int64_t i) const {
+        const int id = flow_.inputs(entry)[i];
+        const placement &made = placements_[flow_[id].producer], &wanted = placements_[entry];
+        if (wanted.items == 0 || made.items != wanted.items || made.sums_lanes) return false;
+        const axis_map* map = flow_[id].map;
+        const axis_set offered =
+            map == nullptr ? made.lanes
+                           : lanes_in_view(*map, flow_.shape_of(flow_[id].base), flow_.shape_of(id), made.lanes);
+        return offered == input_lanes(entry, i);
+    }
+
+private:
+    /// All batch axes make one lane axis, unless something broadcasts or reduces along just some of them, as over
+    /// the components of a mixture. Then the longest is the lane axis, and the others are loops inside the tile.
+    void choose_lanes() {
+        pooled_vector<shape> split;
+        const auto batch_of = [](const shape& s) {
+            return shape_from(static_cast<int>(std::bit_width(long_axes(s))),
+                              [&](int axis) { return axis < 2 ? 1 : extent(s, axis); });
+        };
+        for (const int entry : order_) {
+            const node& n = flow_.at(entry);
+            const axis_set batch = long_axes(loop_shape(n)) & ~matrix_axes;
+            if (std::popcount(batch) < 2 || !treats_batch_unevenly(entry, batch)) continue;
+            const shape key = batch_of(loop_shape(n));
+            if (std::find(split.begin(), split.end(), key) == split.end()) split.push_back(key);
+        }
+        for (const int entry : order_) {
+            const shape& s = loop_shape(flow_.at(entry));
+            axis_set lanes = long_axes(s) & ~matrix_axes;
+            if (std::popcount(lanes) > 1 && std::find(split.begin(), split.end(), batch_of(s)) != split.end()) {
+                int longest = first_batch_axis;
+                for (int axis = longest; axis < s.rank(); ++axis)
+                    longest = extent(s, axis) > extent(s, longest) ? axis : longest;
+                if (extent(s, longest) >= 16) lanes = only(longest);
+            }
+            place(entry, lanes);
+        }
+    }
+
+    [[nodiscard]] bool treats_batch_unevenly(int entry, axis_set batch) const {
+        const node& n = flow_.at(entry);
+        const auto is_part = [&](axis_set axes) { return (axes & batch) != 0 && (axes & batch) != batch; };
+        if (is_reduction(n)) return is_part(folded_axes(n));
+        if (n.kind() != node_kind::map && n.kind() != node_kind::matrix && n.kind() != node_kind::scatter) return false;
+        return std::any_of(n.inputs().begin(), n.inputs().end(),
+                           [&](const value& v) { return is_part(long_axes(v.shape())); });
+    }
+
+    void place(int entry, axis_set lanes) {
+        const node& n = flow_.at(entry);
+        const std::int64_t items = size_along(loop_shape(n), lanes);
+        if (items < fewest_tiled_items || n.kind() == node_kind::indexed || loop_shape(n).size() == 0) return;
+        placement& p = placements_[entry];
+        p = {lanes, items, is_reduction(n) && (folded_axes(n) & lanes) != 0};
+        bool fits = !p.sums_lanes || (n.kind() == node_kind::sum && (folded_axes(n) & lanes) == lanes);
+        for (std::int64_t i = 0; i < n.inputs().count; ++i) fits = fits && input_lanes(entry, i) != no_lanes;
+        if (!fits) p = {};
+    }
+
+    /// Within a level the whole nodes run first, then the tiled stages.
+    [[nodiscard]] int gap(int entry, std::int64_t i) const {
+        return placements_[flow_[flow_.inputs(entry)[i]].producer].items > 0 && !shares_tile(entry, i) ? 1 : 0;
+    }
+
+    void assign_levels(arena& memory) {
+        for (const int entry : order_) {
+            for (std::int64_t i = 0; i < flow_.inputs(entry).count; ++i) {
+                const int earliest = placements_[flow_[flow_.inputs(entry)[i]].producer].level + gap(entry, i);
+                placements_[entry].level = std::max(placements_[entry].level, earliest);
+            }
+        }
+        // A node that feeds a tile waits for that tile's stage, so that its result never goes to memory.
+        struct deadline {
+            int level = std::numeric_limits<int>::max();
+            bool feeds_tile = false;
+        };
+        const auto deadlines = memory.make_list<deadline>(flow_.entries().count);
+        for (std::int64_t k = order().count - 1; k >= 0; --k) {
+            const int entry = order()[k];
+            if (deadlines[entry].feeds_tile) placements_[entry].level = deadlines[entry].level;
+            for (std::int64_t i = 0; i < flow_.inputs(entry).count; ++i) {
+                deadline& d = deadlines[flow_[flow_.inputs(entry)[i]].producer];
+                d = {std::min(d.level, placements_[entry].level - gap(entry, i)),
+                     d.feeds_tile || shares_tile(entry, i)};
+            }
+        }
+        const auto earlier = [&](int a, int b) {
+            const placement &p = placements_[a], &q = placements_[b];
+            return p.level != q.level ? p.level < q.level : p.items != q.items ? p.items < q.items : a < b;
+        };
+        std::make_heap(order_.begin(), order_.end(), earlier);
+        std::sort_heap(order_.begin(), order_.end(), earlier);
+    }
+
+    void cut_stages() {
+        int now = 0;
+        for (std::int64_t begin = 0, end = 0; begin < order().count; begin = end) {
+            const placement& first = placements_[order()[begin]];
+            // Elementwise work alone is already contiguous, and would only lose by being transposed.
+            bool gains = false;
+            for (; end < order().count; ++end) {
+                const placement& p = placements_[order()[end]];
+                if (p.level != first.level || p.items != first.items) break;
+                const node& n = flow_.at(order()[end]);
+                gains = gains || is_reduction(n) || n.kind() == node_kind::matrix;
+            }
+            const std::int64_t items = gains ? first.items : 0;
+            for (std::int64_t k = begin; k < end; ++k) {
+                time_[order()[k]] = items > 0 && k > begin ? now : ++now;
+                stays_in_tile_[order()[k]] = items > 0 && !placements_[order()[k]].sums_lanes;
+            }
+            if (items == 0 && !stages_.empty() && stages_.back().items == 0) {
+                stages_.back().end = end;
+            } else {
+                stages_.push_back({begin, end, items});
+            }
+        }
+    }
+
+    const dataflow& flow_;
+    list<placement> placements_;
+    list<int> time_;
+    list<bool> stays_in_tile_;
+    pooled_vector<int> order_;
+    pooled_vector<stage> stages_;
+};
+
+}  // namespace ream::detail::host

@@ -1,0 +1,83 @@
+// Runs the steps of a stage over all its tiles, on as many threads as pay.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <exception>
+
+#include "accumulate.hpp"
+#include "step.hpp"
+
+namespace ream::detail::host {
+
+struct stage {
+    /// Once per thread, for operands that are the same in every lane; then once per tile.
+    step_list prologue, steps;
+    list<accumulator*> accumulators;
+    /// No items means that the steps run once, on whole tensors.
+    std::int64_t items = 0, width = 1;
+    /// Threads take whole chunks, whose bounds depend on the number of items alone.
+    std::int64_t chunk_items = 1, chunks = 1;
+    std::int64_t thread_bytes = 0, shared_bytes = 0;
+    int most_threads = 1;
+
+    void run(char* scratch, failure& failed) const {
+        if (items == 0) {
+            tile whole{.failed = failed};
+            steps.run(whole);
+            failed = whole.failed;
+            return;
+        }
+        const int threads = std::min(most_threads, available_threads());
+        if (threads == 1) {
+            run_chunks(scratch, 0, chunks, failed);
+        } else {
+            run_in_parallel(scratch, threads, failed);
+        }
+        for (const accumulator* sum : accumulators) sum->finish(chunks);
+    }
+
+private:
+    void run_chunks(char* scratch, std::int64_t begin, std::int64_t end, failure& failed) const {
+        tile t{.scratch = scratch, .failed = failed};
+        prologue.run(t);
+        for (std::int64_t chunk = begin; chunk < end; ++chunk) {
+            for (const accumulator* sum : accumulators) sum->begin_chunk(t);
+            const std::int64_t last = std::min(items, (chunk + 1) * chunk_items);
+            for (t.first = chunk * chunk_items; t.first < last; t.first += width) {
+                t.valid = std::min(width, last - t.first);
+                steps.run(t);
+            }
+            for (const accumulator* sum : accumulators) sum->end_chunk(t, chunk);
+        }
+        failed = t.failed;
+    }
+
+    void run_in_parallel(char* scratch, int threads, failure& failed) const {
+        std::exception_ptr thrown;
+#ifdef _OPENMP
+#pragma omp parallel for schedule(static) num_threads(threads)
+#endif
+        for (int share = 0; share < threads; ++share) {
+            failure mine;
+            std::exception_ptr caught;
+            try {
+                run_chunks(scratch + share * thread_bytes, chunks * share / threads, chunks * (share + 1) / threads,
+                           mine);
+            } catch (...) {
+                caught = std::current_exception();
+            }
+            if (mine.culprit == nullptr && !caught) continue;
+#ifdef _OPENMP
+#pragma omp critical(ream_stage)
+#endif
+            {
+                if (mine.culprit != nullptr) failed.merge(mine);
+                if (caught) thrown = caught;
+            }
+        }
+        if (thrown) std::rethrow_exception(thrown);
+    }
+};
+
+}  // namespace ream::detail::host

@@ -1,0 +1,181 @@
+// The steps of a host program, the loop nests that they run over, and the binding through which kernels emit them.
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+
+#include "../graph/failure.hpp"
+#include "../graph/spaces.hpp"
+#include "../graph/tensor.hpp"
+
+#ifdef _OPENMP
+#include <omp.h>
+#endif
+
+namespace ream::detail::host {
+
+/// How many threads new work may use: one, inside the caller's own parallel region.
+[[nodiscard]] inline int available_threads() noexcept {
+#ifdef _OPENMP
+    return omp_in_parallel() != 0 ? 1 : omp_get_max_threads();
+#else
+    return 1;
+#endif
+}
+
+/// What one thread is working on. Outside a tiled stage there is one item and no scratch.
+struct tile {
+    char* scratch = nullptr;
+    std::int64_t first = 0;
+    /// The items that exist; further lanes repeat the last of them.
+    std::int64_t valid = 1;
+    failure failed;
+};
+
+class step {
+public:
+    virtual void run(tile& t) const = 0;
+    step* next = nullptr;
+
+protected:
+    ~step() = default;
+};
+
+class step_list {
+public:
+    void append(step* s) noexcept {
+        (last_ == nullptr ? first_ : last_->next) = s;
+        last_ = s;
+    }
+    void run(tile& t) const {
+        for (const step* s = first_; s != nullptr; s = s->next) s->run(t);
+    }
+
+private:
+    step* first_ = nullptr;
+    step* last_ = nullptr;
+};
+
+/// The start of a tensor.
+struct place {
+    char* base = nullptr;
+    std::int64_t offset = 0;
+
+    [[nodiscard]] char* in(const tile& t) const noexcept { return (base != nullptr ? base : t.scratch) + offset; }
+};
+
+inline constexpr int most_loops = max_rank + 1;
+
+/// Loops over several tensors at once, innermost first, with neighbouring axes merged wherever strides allow.
+struct loop_nest {
+    int rank = 0;
+    int operands = 0;
+    std::int64_t extent[most_loops] = {1, 1};
+    std::int64_t* strides = nullptr;
+    place* starts = nullptr;
+
+    loop_nest() = default;
+
+    /// Covers the given axes. A `lanes` above 1 adds the innermost loop of a tile. At least two loops are readable.
+    [[gnu::noinline]] loop_nest(list<const tensor> tensors, axis_set axes, std::int64_t lanes, arena& memory)
+        : operands(static_cast<int>(tensors.count)) {
+        std::int64_t lengths[max_rank];
+        int loops = 2;
+        for (int axis = 0; axis < max_rank; ++axis) {
+            lengths[axis] = 1;
+            if (!contains(axes, axis)) continue;
+            for (const tensor& t : tensors) lengths[axis] = t.extent[axis] != 1 ? t.extent[axis] : lengths[axis];
+            loops += lengths[axis] != 1 ? 1 : 0;
+        }
+        strides = memory.make_list<std::int64_t>(std::int64_t{loops} * operands).data;
+        starts = memory.make_list<place>(operands).data;
+        for (int k = 0; k < operands; ++k) starts[k] = {tensors[k].base, tensors[k].offset};
+        if (lanes > 1)
+            add_loop(lanes, [&](int k) { return tensors[k].base == nullptr ? tensors[k].element_bytes : 0; });
+        for (int axis = 0; axis < max_rank; ++axis) {
+            if (lengths[axis] != 1) add_loop(lengths[axis], [&](int k) { return tensors[k].stride[axis]; });
+        }
+    }
+
+    [[nodiscard]] const std::int64_t* stride(int loop) const noexcept {
+        return strides + std::int64_t{loop} * operands;
+    }
+
+    /// The trips through all loops from `from` outwards.
+    [[nodiscard]] std::int64_t size(int from = 0) const noexcept {
+        std::int64_t product = 1;
+        for (int loop = from; loop < rank; ++loop) product *= extent[loop];
+        return product;
+    }
+
+    void start(const tile& t, char** pointers) const noexcept {
+        for (int k = 0; k < operands; ++k) pointers[k] = starts[k].in(t);
+    }
+
+    /// Moves the pointers to the next trip of the loops from `from` outwards; false after the last.
+    bool advance(int from, std::int64_t* position, char** pointers) const noexcept {
+        for (int loop = from; loop < rank; ++loop) {
+            const bool wraps = ++position[loop] == extent[loop];
+            const std::int64_t trips = wraps ? 1 - extent[loop] : 1;
+            for (int k = 0; k < operands; ++k) pointers[k] += trips * stride(loop)[k];
+            if (!wraps) return true;
+            position[loop] = 0;
+        }
+        return false;
+    }
+
+    /// The offset of one operand at a flat position in the loops from `from` outwards.
+    [[nodiscard]] std::int64_t offset_at(int operand, std::int64_t flat, int from = 0) const noexcept {
+        std::int64_t offset = 0;
+        for (int loop = from; loop < rank; ++loop) {
+            const bool last = loop + 1 == rank;
+            offset += (last ? flat : flat % extent[loop]) * stride(loop)[operand];
+            if (!last) flat /= extent[loop];
+        }
+        return offset;
+    }
+
+private:
+    template <class Stride>
+    void add_loop(std::int64_t length, Stride stride_of) {
+        bool merges = rank > 0;
+        for (int k = 0; k < operands && merges; ++k) merges = stride_of(k) == stride(rank - 1)[k] * extent[rank - 1];
+        if (merges) {
+            extent[rank - 1] *= length;
+            return;
+        }
+        for (int k = 0; k < operands; ++k) strides[rank * operands + k] = stride_of(k);
+        extent[rank++] = length;
+    }
+};
+
+class accumulator;
+
+/// One node's operands. In a tile their lane axes have extent 1, and each element is `width` items side by side.
+struct binding {
+    const node& n;
+    /// Inputs, then outputs.
+    list<const tensor> operands;
+    std::int64_t width;
+    arena& memory;
+    step_list& steps;
+    /// Set if the node sums over the lanes; its kernel then supplies what adds up the tiles.
+    bool sums_lanes = false;
+    accumulator* total = nullptr;
+    /// The library routine that the kernel chose, if any.
+    const char* library_call = nullptr;
+
+    [[nodiscard]] const tensor& input(std::int64_t i) const noexcept { return operands[i]; }
+    [[nodiscard]] const tensor& output(std::int64_t j = 0) const noexcept { return operands[n.inputs().count + j]; }
+
+    template <class Step, class... Arguments>
+    void emit(Arguments&&... arguments) {
+        steps.append(memory.make<Step>(std::forward<Arguments>(arguments)...));
+    }
+
+    [[nodiscard]] loop_nest nest(std::initializer_list<tensor> tensors, axis_set axes = ~0U) const {
+        return {list_of(tensors), axes, width, memory};
+    }
+};
+
+}  // namespace ream::detail::host

@@ -1,0 +1,300 @@
+// Turns the nodes of a tiled stage into steps: lays out the tile, picks its width, and adds the loads and stores.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+
+#include "../graph/scratch.hpp"
+#include "check.hpp"
+#include "schedule.hpp"
+#include "stage.hpp"
+#include "transfer.hpp"
+
+namespace ream::detail::host {
+
+/// Larger matrices overflow the cache when a register's worth sit side by side, and go one to a tile.
+#ifdef REAM_HAS_LAPACK
+inline constexpr std::int64_t most_lane_elements = std::int64_t{64} * 64;
+#else
+inline constexpr std::int64_t most_lane_elements = std::int64_t{160} * 160;
+#endif
+
+/// What the builders of all stages share.
+struct build_context {
+    const dataflow& flow;
+    const schedule& plan;
+    const memory_plan& homes;
+    arena& memory;
+    /// By entry: the library routine that it calls, if any.
+    list<const char*> library_calls;
+    /// By value: its buffer in the current tile, or the latest load of it.
+    list<int> buffers;
+};
+
+/// Until the width is known, sizes and strides are those of a tile of one item.
+class tile_builder {
+public:
+    tile_builder(const build_context& context, list<const int> entries, stage& built)
+        : c_(context), entries_(entries), built_(built) {
+        survey();
+        for (std::int64_t k = 0; k < entries.count; ++k) resolve_operands(k);
+        const std::int64_t item_bytes = lay_out();
+        // As wide as still fits the first-level cache, without leaving many spare lanes.
+        built.width = least_width_;
+        while (least_width_ > 1 && built.width < widest_tile && built.width * item_bytes <= 12288 &&
+               built.width * 16 <= built.items) {
+            built.width *= 2;
+        }
+        built.thread_bytes = item_bytes * built.width;
+        emit_steps();
+        share_out();
+        for (const buffer& b : buffers_) c_.buffers[b.value] = 0;
+    }
+
+private:
+    struct buffer {
+        int value;
+        std::int64_t bytes, first_use, last_use;
+        /// For a load: where it comes from, with the axes in memory order, and its items.
+        tensor far, items;
+        int earlier_load = 0;
+        bool loaded = false, uniform = false;
+        std::int64_t offset = -1;
+    };
+
+    /// Buffers count from 1; 0 means that the tensor is in memory.
+    struct operand {
+        int buffer;
+        tensor layout;
+    };
+
+    [[nodiscard]] buffer& buffer_at(int number) noexcept { return buffers_.data()[number - 1]; }
+
+    void survey() {
+        for (const int entry : entries_) {
+            const node& n = c_.flow.at(entry);
+            const auto consider = [&](const result_type& type) {
+                const std::int64_t elements = rows(type.shape) * cols(type.shape);
+                largest_extent_ = std::max(largest_extent_, std::min(rows(type.shape), cols(type.shape)));
+                work_ += static_cast<double>(type.shape.size());
+                if (elements > most_lane_elements || n.op().needs_library) least_width_ = 1;
+                // Kernels on 32-bit lanes take 16 items at once.
+                const bool narrow =
+                    type.element.real_bytes < 8 && (type.element.inexact || n.kind() == node_kind::matrix);
+                if (least_width_ == 8 && narrow && !(n.has_status() && &type == n.outputs().end() - 1))
+                    least_width_ = 16;
+            };
+            for (const value& input : n.inputs()) consider(input.type());
+            for (const result_type& output : n.outputs()) consider(output);
+        }
+    }
+
+    void resolve_operands(std::int64_t k) {
+        const int entry = entries_[k];
+        const node& n = c_.flow.at(entry);
+        for (std::int64_t i = 0; i < n.inputs().count; ++i) {
+            const int id = c_.flow.inputs(entry)[i], producer = c_.flow[id].producer;
+            const axis_set lanes = c_.plan.input_lanes(entry, i);
+            if (c_.plan.times()[producer] == c_.plan.times()[entry]) {
+                const int base = c_.flow[id].base;
+                tensor layout = c_.flow.derive(id, layout_of(base, c_.plan[producer].lanes));
+                for (int axis = 0; axis < max_rank; ++axis)
+                    layout.extent[axis] = contains(lanes, axis) ? 1 : layout.extent[axis];
+                operands_.push_back({c_.buffers[base], layout});
+            } else {
+                const bool renumbered = n.kind() == node_kind::reshape || n.kind() == node_kind::scatter;
+                operands_.push_back(load(id, lanes, renumbered ? c_.flow.shape_of(id) : loop_shape(n), k));
+            }
+            if (operands_.back().buffer > 0) buffer_at(operands_.back().buffer).last_use = k;
+        }
+        for (std::int64_t j = 0; j < n.outputs().count; ++j) {
+            const int id = c_.flow.output(entry, j);
+            const tensor layout = layout_of(id, c_.plan[entry].lanes);
+            buffers_.push_back({id, layout.size() * layout.element_bytes, k, k, {}, {}});
+            c_.buffers[id] = static_cast<int>(buffers_.size());
+            operands_.push_back({c_.buffers[id], layout});
+        }
+    }
+
+    [[nodiscard]] tensor layout_of(int id, axis_set lanes) const {
+        return row_major(nullptr, collapsed(c_.flow.shape_of(id), lanes), c_.flow[id].type->element.bytes);
+    }
+
+    /// Splits a tensor in memory into its items, which it returns, and the elements of one item.
+    static tensor split_off_items(tensor& elements, axis_set lanes, const shape& loop) noexcept {
+        tensor items{.base = elements.base, .element_bytes = elements.element_bytes};
+        for (int axis = 0; axis < max_rank; ++axis) {
+            if (!contains(lanes, axis)) continue;
+            items.extent[axis] = extent(loop, axis);
+            items.stride[axis] = std::exchange(elements.stride[axis], 0);
+            elements.extent[axis] = 1;
+        }
+        return items;
+    }
+
+    /// The tile keeps the order that elements have in memory, so x and its transpose share one load.
+    operand load(int id, axis_set lanes, const shape& loop, std::int64_t k) {
+        tensor source = c_.homes.locate(id);
+        buffer b{c_.flow[id].base, source.element_bytes, k, k, {}, split_off_items(source, lanes, loop)};
+        b.loaded = true;
+        b.uniform = std::all_of(b.items.stride, b.items.stride + max_rank, [](std::int64_t s) { return s == 0; });
+        if (b.uniform && least_width_ == 1) return {0, source};
+        b.far = {.base = source.base, .offset = source.offset, .element_bytes = source.element_bytes};
+        tensor layout = source;
+        layout.base = nullptr;
+        layout.offset = 0;
+        for (int placed = 0;; ++placed) {
+            int next = -1;
+            for (int axis = 0; axis < max_rank; ++axis) {
+                if (source.stride[axis] != 0 &&
+                    (next < 0 || std::abs(source.stride[axis]) < std::abs(source.stride[next])))
+                    next = axis;
+            }
+            if (next < 0) break;
+            b.far.extent[placed] = source.extent[next];
+            b.far.stride[placed] = std::exchange(source.stride[next], 0);
+            layout.stride[next] = b.bytes;
+            b.bytes *= source.extent[next];
+        }
+        if (source.size() == 0) b.far.extent[0] = 0;
+        // Only the latest loads are searched, as a loop over time makes one for every step.
+        int& latest = c_.buffers[b.value];
+        for (int seen = latest, tries = 0; seen > 0 && tries < 8; seen = buffer_at(seen).earlier_load, ++tries) {
+            if (buffer_at(seen).far == b.far && buffer_at(seen).items == b.items) return {seen, layout};
+        }
+        b.earlier_load = latest;
+        buffers_.push_back(b);
+        latest = static_cast<int>(buffers_.size());
+        return {latest, layout};
+    }
+
+    /// Calls f with the position, the entry and the operands of each node.
+    template <class Function>
+    void for_each_node(Function f) {
+        operand* next = operands_.data();
+        for (std::int64_t k = 0; k < entries_.count; ++k) {
+            const node& n = c_.flow.at(entries_[k]);
+            const list<operand> own{next, n.inputs().count + n.outputs().count};
+            f(k, n, own);
+            next = own.end();
+        }
+    }
+
+    [[nodiscard]] std::int64_t lay_out() {
+        scratch_layout scratch(64 / least_width_);
+        for (buffer& b : buffers_) {
+            if (b.uniform) b.offset = scratch.take(b.bytes);
+        }
+        for_each_node([&](std::int64_t k, const node& n, list<operand> own) {
+            const operand &first = own[0], &output = own[n.inputs().count];
+            for (const operand& o : own) {
+                if (o.buffer == 0 || buffer_at(o.buffer).offset >= 0) continue;
+                buffer& b = buffer_at(o.buffer);
+                if (&o == &output && n.op().may_overwrite && dies_here(own, k) && first.layout == output.layout &&
+                    buffer_at(first.buffer).bytes == b.bytes) {
+                    b.offset = buffer_at(first.buffer).offset;
+                    buffer_at(first.buffer).last_use = -1;
+                } else {
+                    b.offset = scratch.take(b.bytes);
+                }
+            }
+            for (const operand& o : own) {
+                if (o.buffer == 0 || buffer_at(o.buffer).uniform || buffer_at(o.buffer).last_use != k) continue;
+                scratch.give_back(buffer_at(o.buffer).offset, buffer_at(o.buffer).bytes);
+                buffer_at(o.buffer).last_use = -1;
+            }
+        });
+        return scratch.size();
+    }
+
+    /// Whether nothing reads the first operand's buffer but this one use.
+    [[nodiscard]] bool dies_here(list<operand> own, std::int64_t k) {
+        const int first = own[0].buffer;
+        return first > 0 && !buffer_at(first).uniform && buffer_at(first).last_use == k &&
+               std::none_of(own.begin() + 1, own.end(), [&](const operand& o) { return o.buffer == first; });
+    }
+
+    [[nodiscard]] tensor widened(tensor layout, const buffer& b) const noexcept {
+        layout.offset = (layout.offset + b.offset) * built_.width;
+        for (std::int64_t& stride : layout.stride) stride *= built_.width;
+        return layout;
+    }
+
+    void emit_load(buffer& b) {
+        b.loaded = false;
+        if (b.far.size() == 0) return;
+        const shape extents = shape_from(max_rank, [&](int axis) { return b.far.extent[axis]; });
+        const tensor near = widened(row_major(nullptr, extents, b.far.element_bytes), b);
+        if (b.uniform) return emit_copy(near, b.far, built_.width, c_.memory, built_.prologue);
+        built_.steps.append(c_.memory.make<transfer_step>(true, b.items, b.far, near, built_.width, c_.memory));
+    }
+
+    void emit_steps() {
+        pooled_vector<tensor> tensors;
+        for_each_node([&](std::int64_t k, const node& n, list<operand> own) {
+            const int entry = entries_[k];
+            const auto& placed = c_.plan[entry];
+            tensors.clear();
+            for (const operand& o : own) {
+                if (o.buffer > 0 && buffer_at(o.buffer).loaded) emit_load(buffer_at(o.buffer));
+                tensors.push_back(o.buffer == 0 ? o.layout : widened(o.layout, buffer_at(o.buffer)));
+            }
+            binding b{n, list_of(tensors), built_.width, c_.memory, built_.steps, placed.sums_lanes};
+            n.op().bind(&b);
+            c_.library_calls[entry] = b.library_call;
+            if (c_.flow.reports_failure(entry)) b.emit<check_step>(n, tensors.back(), placed.lanes, built_.width);
+            if (placed.sums_lanes) return keep(*b.total, c_.flow.output(entry, 0));
+            for (std::int64_t j = 0; j < n.outputs().count; ++j) {
+                const int id = c_.flow.output(entry, j);
+                if (!c_.homes.has_home(id) || b.output(j).size() == 0) continue;
+                tensor far = c_.homes.locate(id);
+                const tensor items = split_off_items(far, placed.lanes, loop_shape(n));
+                b.emit<transfer_step>(false, items, far, b.output(j), built_.width, c_.memory);
+            }
+        });
+    }
+
+    void keep(accumulator& sum, int id) {
+        sum.state = std::exchange(built_.thread_bytes, built_.thread_bytes + sum.state_bytes());
+        sum.result = c_.homes.locate(id).data();
+        sums_.push_back({&sum, bytes_of(*c_.flow[id].type)});
+    }
+
+    void share_out() {
+        const std::int64_t granule = sums_.empty() || built_.width == 1 ? built_.width : widest_tile;
+        const std::int64_t most_chunks = built_.width == 1 && !sums_.empty() ? 16 : 64;
+        built_.chunk_items = ((built_.items - 1) / (granule * most_chunks) + 1) * granule;
+        built_.chunks = (built_.items - 1) / built_.chunk_items + 1;
+        built_.accumulators = c_.memory.make_list<accumulator*>(list_of(sums_).count);
+        for (std::size_t i = 0; i < sums_.size(); ++i) {
+            built_.accumulators.data[i] = sums_[i].sum;
+            const auto bytes = static_cast<std::int64_t>(sums_[i].bytes) * built_.chunks;
+            sums_[i].sum->partials = c_.memory.make_list<char>(bytes).data;
+            built_.shared_bytes += bytes;
+        }
+        // BLAS brings its own threads to matrices this large.
+        const auto calls_library = [&](int entry) { return c_.library_calls[entry] != nullptr; };
+        const bool threaded_library =
+            largest_extent_ >= 100 && std::any_of(entries_.begin(), entries_.end(), calls_library);
+        if (work_ >= 1e5 && !threaded_library) {
+            built_.most_threads = static_cast<int>(std::min<std::int64_t>(available_threads(), built_.chunks));
+        }
+    }
+
+    struct kept_sum {
+        accumulator* sum;
+        std::size_t bytes;
+    };
+
+    const build_context& c_;
+    list<const int> entries_;
+    stage& built_;
+    pooled_vector<buffer> buffers_;
+    pooled_vector<operand> operands_;
+    pooled_vector<kept_sum> sums_;
+    std::int64_t least_width_ = 8, largest_extent_ = 0;
+    double work_ = 0;
+};
+
+}  // namespace ream::detail::host

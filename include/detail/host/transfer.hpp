@@ -1,0 +1,154 @@
+// Brings items from memory into a tile, one to a lane, and takes results back.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "../simd/transpose.hpp"
+#include "copy.hpp"
+
+namespace ream::detail::host {
+
+/// The widest tile, in items.
+inline constexpr std::int64_t widest_tile = 128;
+
+/// One run of contiguous elements, for every item of a tile.
+struct transfer_run {
+    char* memory;
+    const std::int64_t* item;
+    char* tile;
+    std::int64_t length, width;
+    /// From one element to the next in the tile.
+    std::int64_t spacing;
+    /// The items follow each other with no gaps.
+    bool dense;
+};
+
+template <std::size_t Bytes, bool ToLanes>
+void transfer_scalars(const transfer_run& run) {
+    const auto [memory, item, tile, length, width, spacing, dense] = run;
+    for (std::int64_t e = 0; e < length; ++e) {
+        for (std::int64_t i = 0; i < width; ++i) {
+            char *far = memory + item[i] + e * std::int64_t{Bytes},
+                 *near = tile + e * spacing + i * std::int64_t{Bytes};
+            std::memcpy(ToLanes ? near : far, ToLanes ? far : near, Bytes);
+        }
+    }
+}
+
+#ifdef REAM_HAS_TRANSPOSE
+/// The last block overlaps the one before it, so nothing past a run is touched.
+template <class T, int Block, bool ToLanes>
+void transfer_blocks(const transfer_run& run) {
+    using blocks = lanes::transposer<T, Block>;
+    constexpr std::int64_t bytes = sizeof(T);
+    const auto [memory, item, tile, length, width, spacing, dense] = run;
+    for (std::int64_t i = 0; i < width; i += blocks::width) {
+        for (std::int64_t next = 0; next < length; next += Block) {
+            const std::int64_t e = std::min(next, length - Block);
+            if constexpr (ToLanes) {
+                blocks::to_lanes(memory + e * bytes, item + i, tile + e * spacing + i * bytes, spacing);
+            } else {
+                blocks::to_items(memory + e * bytes, item + i, tile + e * spacing + i * bytes, spacing);
+            }
+        }
+    }
+}
+
+template <class T, bool ToLanes>
+void transfer_registers(const transfer_run& run) {
+    constexpr int width = lanes::native_width<T>, narrow = 16 / sizeof(T);
+    constexpr std::int64_t bytes = sizeof(T), line = width * bytes;
+    if (run.width < width) return transfer_scalars<bytes, ToLanes>(run);
+    if (run.length == 3 && run.dense) {
+        for (std::int64_t i = 0; i < run.width; i += width) {
+            char *far = run.memory + 3 * i * bytes, *near = run.tile + i * bytes;
+            lanes::triple_transposer<T>::template move<ToLanes>(ToLanes ? far : near, ToLanes ? line : run.spacing,
+                                                                ToLanes ? near : far, ToLanes ? run.spacing : line);
+        }
+        return;
+    }
+    // Only 64-byte registers shuffle across their whole width in one instruction.
+    if constexpr (lanes::register_bytes == 64) {
+        if (run.length >= width) return transfer_blocks<T, width, ToLanes>(run);
+    }
+    if (run.length >= narrow) return transfer_blocks<T, narrow, ToLanes>(run);
+    transfer_scalars<bytes, ToLanes>(run);
+}
+#else
+template <class T, bool ToLanes>
+void transfer_registers(const transfer_run& run) {
+    transfer_scalars<sizeof(T), ToLanes>(run);
+}
+#endif
+
+using transfer_function = void (*)(const transfer_run&);
+
+template <bool ToLanes>
+[[nodiscard]] transfer_function transfer_for(int bytes) noexcept {
+    switch (bytes) {
+        case 1: return &transfer_scalars<1, ToLanes>;
+        case 2: return &transfer_scalars<2, ToLanes>;
+        case 4: return &transfer_registers<float, ToLanes>;
+        case 8: return &transfer_registers<double, ToLanes>;
+        default: return &transfer_scalars<16, ToLanes>;
+    }
+}
+
+/// Spare lanes repeat the last item. They compute the same bits, so even storing them is harmless.
+class transfer_step final : public step {
+public:
+    /// `items` spans only the lane axes of the memory; `far` and `near` span the others, in memory and in the tile.
+    [[gnu::noinline]] transfer_step(bool to_lanes, const tensor& items, const tensor& far, const tensor& near,
+                                    std::int64_t width, arena& memory)
+        : items_({&items, 1}, ~0U, 1, memory), width_(width), bytes_(far.element_bytes), to_lanes_(to_lanes) {
+        const tensor both[] = {to_lanes ? near : far, to_lanes ? far : near};
+        elements_ = loop_nest(list_of(both), ~0U, 1, memory);
+        if (width == 1) return;
+        function_ = to_lanes ? transfer_for<true>(bytes_) : transfer_for<false>(bytes_);
+        contiguous_ = elements_.stride(0)[far_operand()] == bytes_;
+        regular_ = memory.make_list<std::int64_t>(width).data;
+        for (std::int64_t i = 0; i < width; ++i) regular_[i] = i * items_.stride(0)[0];
+    }
+
+    void run(tile& t) const override {
+        char* at[2];
+        elements_.start(t, at);
+        const int far = far_operand(), near = 1 - far;
+        if (width_ == 1) {
+            at[far] += items_.offset_at(0, t.first);
+            return copy_nest(elements_, at[0], at[1], bytes_);
+        }
+        const bool regular = items_.rank == 1 && t.valid == width_;
+        const std::int64_t length = contiguous_ ? elements_.extent[0] : 1;
+        std::int64_t irregular[widest_tile];
+        if (regular) {
+            at[far] += t.first * items_.stride(0)[0];
+        } else {
+            for (std::int64_t i = 0; i < width_; ++i)
+                irregular[i] = items_.offset_at(0, t.first + std::min(i, t.valid - 1));
+        }
+        const bool dense = regular && items_.stride(0)[0] == length * bytes_;
+        std::int64_t position[most_loops] = {};
+        do {
+            if (dense && length == 1) {
+                std::memcpy(at[0], at[1], static_cast<std::size_t>(width_ * bytes_));
+            } else {
+                function_({at[far], regular ? regular_ : irregular, at[near], length, width_, elements_.stride(0)[near],
+                           dense});
+            }
+        } while (elements_.advance(contiguous_ ? 1 : 0, position, at));
+    }
+
+private:
+    [[nodiscard]] int far_operand() const noexcept { return to_lanes_ ? 1 : 0; }
+
+    loop_nest items_, elements_;
+    transfer_function function_ = nullptr;
+    std::int64_t* regular_ = nullptr;
+    std::int64_t width_;
+    int bytes_;
+    bool to_lanes_, contiguous_ = false;
+};
+
+}  // namespace ream::detail::host

@@ -1,0 +1,82 @@
+// The elementwise functions, on lanes. Each rounds its own result, so fusing them never changes a value.
+#pragma once
+
+#include "../simd/lanes.hpp"
+
+namespace ream::detail::lanes {
+
+/// Dearer than a test and a branch, so a loop skips it while its operands stay the same.
+struct costly {};
+
+// A struct per function: its name in messages, and its value for any lane type.
+#define REAM_FUNCTION(type, label, base, parameters, ...) \
+    struct type base {                                    \
+        static constexpr const char* name = label;        \
+        template <class V>                                \
+        REAM_INLINE static auto apply parameters {        \
+            return __VA_ARGS__;                           \
+        }                                                 \
+    };
+#define REAM_CHEAP(type, label, parameters, ...) REAM_FUNCTION(type, label, , parameters, __VA_ARGS__)
+#define REAM_COSTLY(type, label, parameters, ...) REAM_FUNCTION(type, label, : costly, parameters, __VA_ARGS__)
+
+REAM_CHEAP(add_fn, "add", (V a, V b), V(a + b))
+REAM_CHEAP(subtract_fn, "subtract", (V a, V b), V(a - b))
+REAM_CHEAP(multiply_fn, "multiply", (V a, V b), rounded_product(a, b))
+REAM_CHEAP(divide_fn, "divide", (V a, V b), a / b)
+REAM_CHEAP(negate_fn, "negate", (V a), V(-a))
+REAM_CHEAP(square_fn, "square", (V a), rounded_product(a, a))
+REAM_CHEAP(minimum_fn, "minimum", (V a, V b), select(b < a || b != b, b, a))
+REAM_CHEAP(maximum_fn, "maximum", (V a, V b), select(a < b || b != b, b, a))
+REAM_CHEAP(abs_fn, "abs", (V a), abs(a))
+REAM_CHEAP(sign_fn, "sign", (V a), sign(a))
+REAM_CHEAP(real_fn, "real", (V a), real(a))
+REAM_CHEAP(imag_fn, "imag", (V a), imag(a))
+REAM_CHEAP(conj_fn, "conj", (V a), conj(a))
+REAM_CHEAP(make_complex_fn, "complex", (V a, V b), complex<V>(a, b))
+REAM_CHEAP(where_fn, "where", (mask_of<V> m, V a, V b), select(m, a, b))
+
+REAM_CHEAP(equal_fn, "equal", (V a, V b), a == b)
+REAM_CHEAP(not_equal_fn, "not_equal", (V a, V b), a != b)
+REAM_CHEAP(less_fn, "less", (V a, V b), a < b)
+REAM_CHEAP(less_equal_fn, "less_equal", (V a, V b), a <= b)
+REAM_CHEAP(and_fn, "and", (V a, V b), a&& b)
+REAM_CHEAP(or_fn, "or", (V a, V b), a || b)
+REAM_CHEAP(not_fn, "not", (V a), !a)
+REAM_CHEAP(is_finite_fn, "isfinite", (V a), is_finite(a))
+REAM_CHEAP(is_nan_fn, "isnan", (V a), a != a)
+
+REAM_COSTLY(sqrt_fn, "sqrt", (V a), sqrt(a))
+REAM_COSTLY(exp_fn, "exp", (V a), exp(a))
+REAM_COSTLY(expm1_fn, "expm1", (V a), expm1(a))
+REAM_COSTLY(log_fn, "log", (V a), log(a))
+REAM_COSTLY(log1p_fn, "log1p", (V a), log1p(a))
+REAM_COSTLY(sin_fn, "sin", (V a), sin(a))
+REAM_COSTLY(cos_fn, "cos", (V a), cos(a))
+REAM_COSTLY(tanh_fn, "tanh", (V a), tanh(a))
+REAM_COSTLY(sigmoid_fn, "sigmoid", (V a), sigmoid(a))
+REAM_COSTLY(softplus_fn, "softplus", (V a), larger(a, V(0)) + log1p(exp(-abs(a))))
+REAM_COSTLY(pow_fn, "pow", (V a, V b), pow(a, b))
+REAM_COSTLY(atan2_fn, "atan2", (V a, V b), atan2(a, b))
+REAM_COSTLY(hypot_fn, "hypot", (V a, V b), hypot(a, b))
+
+// A power of two near |a|, for scaling without rounding.
+REAM_CHEAP(scale_fn, "scale", (V a), scale_of(largest_part(a)))
+// g d and g / d for a cotangent g: exactly zero where g is, even if d is infinite or NaN.
+REAM_CHEAP(scaled_fn, "scaled", (V g, V d), select(g == V(0), V(0), rounded_product(g, d)))
+REAM_CHEAP(divided_fn, "divided", (V g, V d), select(g == V(0), V(0), g / d))
+
+#undef REAM_COSTLY
+#undef REAM_CHEAP
+#undef REAM_FUNCTION
+
+template <class U>
+struct cast_fn {
+    static constexpr const char* name = "cast";
+    template <class V>
+    REAM_INLINE static auto apply(V a) {
+        return lane_cast<U>(a);
+    }
+};
+
+}  // namespace ream::detail::lanes

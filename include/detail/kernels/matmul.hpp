@@ -1,0 +1,66 @@
+// C = ±A B, in blocks that stay in registers.
+#pragma once
+
+#include "matrix.hpp"
+
+namespace ream::detail::lanes {
+
+/// A block that sticks out of c repeats the last row or column, which costs less than code for every edge.
+template <int Rows, int Cols, class V>
+REAM_INLINE void multiply_block(matrix<V> a, matrix<V> b, matrix<V> c, index i0, index j0, bool negate) {
+    index i[Rows], j[Cols];
+    V sum[Rows][Cols];
+    REAM_UNROLL for (int r = 0; r < Rows; ++r) i[r] = i0 + r < c.rows ? i0 + r : c.rows - 1;
+    REAM_UNROLL for (int s = 0; s < Cols; ++s) j[s] = j0 + s < c.cols ? j0 + s : c.cols - 1;
+    REAM_UNROLL for (int r = 0; r < Rows; ++r) { REAM_UNROLL for (int s = 0; s < Cols; ++s) sum[r][s] = V(0); }
+    for (index k = 0; k < a.cols; ++k) {
+        V right[Cols];
+        REAM_UNROLL for (int s = 0; s < Cols; ++s) right[s] = b(k, j[s]);
+        REAM_UNROLL for (int r = 0; r < Rows; ++r) {
+            const V left = a(i[r], k);
+            REAM_UNROLL for (int s = 0; s < Cols; ++s) sum[r][s] = multiply_add(left, right[s], sum[r][s]);
+        }
+    }
+    const real_of<V> factor(negate ? -1.0F : 1.0F);
+    REAM_UNROLL for (int r = 0; r < Rows; ++r) {
+        REAM_UNROLL for (int s = 0; s < Cols; ++s) c.set(i[r], j[s], sum[r][s] * factor);
+    }
+}
+
+/// A column times a row, or the lower triangle of it.
+template <class V>
+REAM_INLINE void outer_product(matrix<V> a, matrix<V> b, matrix<V> c, bool negate, bool lower_only) {
+    for (index i = 0; i < c.rows; ++i) {
+        const V left = negate ? -a(i, 0) : a(i, 0);
+        const index end = lower_only && i < c.cols ? i + 1 : c.cols;
+        for (index j = 0; j < end; ++j) c.set(i, j, left * b(0, j));
+        for (index j = end; j < c.cols; ++j) c.set(i, j, V(0));
+    }
+}
+
+/// Computes the `kept` part of the product, and zeros the rest.
+template <class V>
+REAM_PORTABLE void matmul(matrix<V> a, matrix<V> b, matrix<V> c, bool negate = false, part kept = part::whole) {
+    if (kept == part::upper || (kept == part::whole && c.rows == 1)) {
+        const matrix<V> left = b.transposed();
+        b = a.transposed();
+        a = left;
+        c = c.transposed();
+    }
+    const bool lower_only = kept != part::whole;
+    if (a.cols == 1) return outer_product(a, b, c, negate, lower_only);
+    constexpr bool many_registers = sizeof(V) == 64 && !is_complex_lane<V>;
+    constexpr int block_rows = is_complex_lane<V> ? 2 : 4, block_cols = many_registers ? 4 : 2;
+    for (index i = 0; i < c.rows; i += block_rows) {
+        if (c.cols == 1) {
+            multiply_block<block_rows, 1>(a, b, c, i, 0, negate);
+            continue;
+        }
+        for (index j = 0; j < c.cols && (!lower_only || j < i + block_rows); j += block_cols) {
+            multiply_block<block_rows, block_cols>(a, b, c, i, j, negate);
+        }
+    }
+    if (lower_only) clear_above(c);
+}
+
+}  // namespace ream::detail::lanes

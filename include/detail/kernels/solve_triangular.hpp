@@ -1,0 +1,101 @@
+// T X = B by substitution.
+#pragma once
+
+#include "matrix.hpp"
+
+namespace ream::detail::lanes {
+
+/// Divides many numbers by one with a single division. A subnormal divisor is scaled up, lest its inverse overflow.
+template <class V>
+struct divisor {
+    real_of<V> boost;
+    V inverse;
+
+    REAM_INLINE explicit divisor(V d)
+        : boost(select(largest_part(d) < real_of<V>(smallest_normal<V>), real_of<V>(1 / epsilon<V>), real_of<V>(1))),
+          inverse(V(1) / (d * boost)) {}
+    friend REAM_INLINE V operator/(V x, const divisor& d) { return x * d.boost * d.inverse; }
+};
+
+template <bool Conjugate, class V>
+REAM_INLINE V entry_of(matrix<V> t, index i, index j) {
+    return Conjugate ? conj(t(i, j)) : t(i, j);
+}
+
+/// One right-hand side, two rows at a time so that their sums overlap.
+template <bool Conjugate, class V, class Size>
+REAM_INLINE void substitute_vector(matrix<V> t, matrix<V> b, matrix<V> x, bool unit, Size n) {
+    for (index i = 0; i < n; i += 2) {
+        const index next = i + 1 < n ? i + 1 : i;
+        V first = b(i, 0), second = b(next, 0);
+        for (index k = 0; k < i; ++k) {
+            const V known = -x(k, 0);
+            first = multiply_add(entry_of<Conjugate>(t, i, k), known, first);
+            second = multiply_add(entry_of<Conjugate>(t, next, k), known, second);
+        }
+        if (!unit) first = first / entry_of<Conjugate>(t, i, i);
+        x.set(i, 0, first);
+        if (next == i) break;
+        second = multiply_add(entry_of<Conjugate>(t, next, i), -first, second);
+        x.set(next, 0, unit ? second : second / entry_of<Conjugate>(t, next, next));
+    }
+}
+
+template <bool Conjugate, class V>
+[[gnu::noinline]] REAM_PORTABLE void substitute_matrix(matrix<V> t, matrix<V> b, matrix<V> x, bool unit) {
+    constexpr int group = is_complex_lane<V> ? 2 : 4;
+    for (index i = 0; i < x.rows; ++i) {
+        const divisor<V> pivot(unit ? V(1) : entry_of<Conjugate>(t, i, i));
+        for (index first = 0; first < x.cols; first += group) {
+            index j[group];
+            V sum[group];
+            REAM_UNROLL for (int s = 0; s < group; ++s) {
+                j[s] = first + s < x.cols ? first + s : x.cols - 1;
+                sum[s] = b(i, j[s]);
+            }
+            for (index k = 0; k < i; ++k) {
+                const V factor = -entry_of<Conjugate>(t, i, k);
+                REAM_UNROLL for (int s = 0; s < group; ++s) sum[s] = multiply_add(factor, x(k, j[s]), sum[s]);
+            }
+            REAM_UNROLL for (int s = 0; s < group; ++s) x.set(i, j[s], sum[s] / pivot);
+        }
+    }
+}
+
+/// Solves with a triangle of t, or with its conjugate, checking nothing. x may be b.
+template <bool Conjugate = false, class V>
+REAM_INLINE void substitute(matrix<V> t, matrix<V> b, matrix<V> x, part triangle, bool unit = false) {
+    constexpr bool conjugate = Conjugate && is_complex_lane<V>;
+    if (triangle == part::upper) {
+        t = t.reversed();
+        b = b.rows_reversed();
+        x = x.rows_reversed();
+    }
+    if (x.cols != 1) return substitute_matrix<conjugate>(t, b, x, unit);
+    substitute_vector<conjugate>(t, b, x, unit, x.rows);
+}
+
+/// The first zero on the diagonal, counted from 1, or `status_not_finite`.
+template <class V>
+[[gnu::noinline]] REAM_PORTABLE real_of<V> triangle_status(matrix<V> t, part triangle, bool unit) {
+    real_of<V> status(0);
+    for (index i = t.rows - 1; i >= 0 && !unit; --i) status = select(t(i, i) == V(0), as_lane<V>(i + 1), status);
+    return select(all_finite(t, triangle, unit ? 1 : 0), status, as_lane<V>(status_not_finite));
+}
+
+/// Judges t after x was solved for, and makes failed solutions NaN.
+/// Any fault but an infinite pivot leaves x's first column non-finite, so a sound t is not read again.
+template <class V>
+REAM_INLINE real_of<V> judge_triangle(matrix<V> t, matrix<V> x, part triangle, bool unit) {
+    using R = real_of<V>;
+    if (x.cols > 0) {
+        V probe(0);
+        for (index i = 0; i < x.rows; ++i) probe += (unit ? x(i, 0) : x(i, 0) * t(i, i)) * R(0);
+        if (!any(probe != probe)) return R(0);
+    }
+    const R status = triangle_status(t, triangle, unit);
+    fill_lanes(x, status != R(0), poison<V>());
+    return status;
+}
+
+}  // namespace ream::detail::lanes

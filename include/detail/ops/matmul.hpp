@@ -1,0 +1,57 @@
+// The matrix product.
+#pragma once
+
+#include "../kernels/matmul.hpp"
+#include "matrix_op.hpp"
+
+namespace ream {
+namespace detail {
+
+/// Adjoints want minus a triangle of a product, and get it here in one pass.
+struct product_options {
+    bool negate = false;
+    lanes::part kept = lanes::part::whole;
+};
+
+template <class T>
+struct matmul_op : matrix_op<T> {
+    static constexpr const char* name = "matmul";
+    product_options options;
+
+    template <class V>
+    REAM_INLINE void operator()(const lanes::frame<V>& m) const {
+        lanes::matmul(m[0], m[1], m[2], options.negate, options.kept);
+    }
+};
+
+[[nodiscard]] inline shape product_shape(const shape& a, const shape& b) {
+    require_matrices("matmul", "a", a);
+    require_matrices("matmul", "b", b);
+    if (cols(a) != rows(b)) fail("matmul", "b must have ", cols(a), " rows to match a ", a, ", but has shape ", b);
+    return common_batch("matmul", a, b, rows(a), cols(b));
+}
+
+template <class A, class B>
+[[nodiscard]] auto product(const A& a, const B& b, product_options options = {}) {
+    using T = inexact_t<common_t<A, B>>;
+    using space = space_of<A, B>;
+    constexpr bool tracked = any_tracked<A, B>;
+    static_assert(may_equal(A::static_cols, B::static_rows), "ream::matmul: a's columns are not b's rows");
+    const shape s = product_shape(a.shape(), b.shape());
+    return term<T, space, tracked, A::static_rows, B::static_cols>(make_matrix_node<space, tracked>(
+        matmul_op<T>{{}, options}, {value_as<T, space>(a), value_as<T, space>(b)}, {result<T>(s)}));
+}
+
+}  // namespace detail
+
+/// a b …, from left to right. The batches broadcast, and integers are multiplied in `double`.
+template <matrix_expression A, matrix_expression B, matrix_expression... Rest>
+auto matmul(const A& a, const B& b, const Rest&... rest) {
+    if constexpr (sizeof...(Rest) == 0) {
+        return detail::product(a, b);
+    } else {
+        return matmul(detail::product(a, b), rest...);
+    }
+}
+
+}  // namespace ream

@@ -1,0 +1,14 @@
+// Arrays, views and lazy expressions; elementwise, structure and reduction functions; evaluation and gradients.
+#pragma once
+
+#include "../detail/adjoint/elementwise.hpp"
+#include "../detail/adjoint/grad.hpp"
+#include "../detail/adjoint/reduce.hpp"
+#include "../detail/adjoint/structure.hpp"
+#include "../detail/expr/eval.hpp"
+#include "../detail/expr/print.hpp"
+#include "../detail/host/backend.hpp"
+#include "../detail/host/map.hpp"
+#include "../detail/host/matrix.hpp"
+#include "../detail/host/reduce.hpp"
+#include "../detail/host/scatter.hpp"

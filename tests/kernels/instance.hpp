@@ -1,0 +1,12 @@
+// Kernels and rules compile once, optimised, for the whole suite. Each header here lists those of one topic: a test
+// includes it to declare them, and the source beside it defines them.
+#pragma once
+
+#include "../support/backend.hpp"
+
+#define REAM_KERNEL(...) REAM_INSTANCE struct ream::detail::kernel<ream::detail::__VA_ARGS__, test::space>;
+#define REAM_RULE(...) REAM_INSTANCE struct ream::detail::rule<ream::detail::__VA_ARGS__, test::space>;
+#define REAM_KERNEL_AND_RULE(...) REAM_KERNEL(__VA_ARGS__) REAM_RULE(__VA_ARGS__)
+#define REAM_FOR_EACH_TYPE(list) list(float) list(double) list(test::cfloat) list(test::cdouble)
+
+#define REAM_INSTANCE extern template

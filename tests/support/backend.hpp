@@ -1,0 +1,55 @@
+// The back end that a build of the shared tests runs on: the host, the stand-in for CUDA, or a GPU.
+#pragma once
+
+#ifdef REAM_TEST_STAND_IN
+#include "../standin/policy.hpp"
+#endif
+
+#include <ream/core.hpp>
+#include <ream/linalg.hpp>
+
+#if defined(REAM_TEST_STAND_IN) || defined(__CUDACC__)
+#define REAM_TEST_DEVICE
+#include <ream/cuda.hpp>
+#endif
+
+#include <complex>
+
+namespace test {
+
+#ifdef REAM_TEST_DEVICE
+using space = ream::device_space;
+#else
+using space = ream::host_space;
+#endif
+
+using cfloat = std::complex<float>;
+using cdouble = std::complex<double>;
+
+template <class T>
+using array = ream::array<T, ream::dynamic, ream::dynamic, space>;
+template <class T>
+using view = ream::view<T, ream::dynamic, ream::dynamic, space>;
+template <class T>
+using lazy = ream::lazy<T, ream::dynamic, ream::dynamic, space>;
+
+/// A copy of a host array on the back end.
+template <class T>
+array<T> place(const ream::array<T>& a) {
+    array<T> placed(a.shape());
+    ream::detail::backend<space>::upload(placed.data(), a.data(), static_cast<std::size_t>(a.size()) * sizeof(T));
+    return placed;
+}
+
+/// Evaluates on the back end, and copies the result to the host.
+template <ream::matrix_expression X>
+ream::array<typename X::value_type> fetch(const X& x) {
+    using T = typename X::value_type;
+    const array<T> result(x);
+    ream::array<T> fetched(result.shape());
+    ream::detail::backend<space>::download(fetched.data(), result.data(),
+                                           static_cast<std::size_t>(result.size()) * sizeof(T));
+    return fetched;
+}
+
+}  // namespace test

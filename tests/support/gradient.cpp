@@ -1,0 +1,78 @@
+#include "gradient.hpp"
+
+#include <cmath>
+
+#include "../kernels/core.hpp"
+#include "reference.hpp"
+
+namespace test {
+namespace {
+
+template <class T>
+lazy<double> inner_product(const lazy<T>& a, const lazy<T>& b) {
+    return sum(reshape(real(conj(a) * b), ream::shape{a.shape().size()}), 0);
+}
+
+/// Compares the gradient of a loss with its fourth-order central differences.
+template <class T>
+double worst_error(const std::function<lazy<double>(const lazy<T>&)>& loss, const ream::array<T>& point) {
+    constexpr double step = 2e-4;
+    array<T> x = place(point);
+    const ream::array<T> gradient = fetch(ream::grad(loss, x));
+    ream::plan value(loss(x));
+    double worst = 0;
+    for (unsigned seed = 1; seed <= 3; ++seed) {
+        const auto direction = random<T>(point.shape(), 7000 + seed);
+        const auto at = [&](double t) {
+            ream::array<T> moved = point;
+            for (std::int64_t i = 0; i < moved.size(); ++i) moved(i) += t * step * direction(i);
+            x = place(moved);
+            return value.run().item();
+        };
+        const double measured = (8 * (at(1) - at(-1)) - (at(2) - at(-2))) / (12 * step);
+        double claimed = 0, size = 0;
+        for (std::int64_t i = 0; i < point.size(); ++i) {
+            claimed += std::real(std::conj(gradient(i)) * direction(i));
+            size += std::norm(gradient(i));
+        }
+        const double error = std::abs(measured - claimed) / (1 + std::sqrt(size));
+        if (std::isnan(error)) return error;
+        worst = std::max(worst, error);
+    }
+    return worst;
+}
+
+}  // namespace
+
+template <class T>
+derivative_errors check_derivatives(const std::function<lazies<T>(const lazies<T>&)>& f,
+                                    const std::vector<ream::array<T>>& arguments, bool second_order) {
+    std::vector<T> flat;
+    for (const auto& a : arguments) flat.insert(flat.end(), a.data(), a.data() + a.size());
+    const ream::array<T> point(ream::shape{flat.size()}, flat);
+
+    const auto loss = [&](const lazy<T>& packed) {
+        lazies<T> inputs;
+        std::int64_t start = 0;
+        for (const auto& a : arguments) {
+            inputs.emplace_back(reshape(slice(packed, 0, start, start + a.size()), a.shape()));
+            start += a.size();
+        }
+        lazy<double> total = 0.0;
+        unsigned seed = 9000;
+        for (const auto& output : f(inputs))
+            total += inner_product<T>(place(random<T>(output.shape(), ++seed)), output);
+        return total;
+    };
+    const auto slope = [&](const lazy<T>& packed) {
+        return inner_product<T>(place(random<T>(point.shape(), 8000)), ream::grad(loss, packed));
+    };
+    return {worst_error<T>(loss, point), second_order ? worst_error<T>(slope, point) : 0};
+}
+
+template derivative_errors check_derivatives(const std::function<lazies<double>(const lazies<double>&)>&,
+                                             const std::vector<ream::array<double>>&, bool);
+template derivative_errors check_derivatives(const std::function<lazies<cdouble>(const lazies<cdouble>&)>&,
+                                             const std::vector<ream::array<cdouble>>&, bool);
+
+}  // namespace test
