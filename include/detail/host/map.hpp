@@ -219,16 +219,12 @@ template <class Op>
     return {&map_kernel<Op>, &op, 64 / sizeof(typename Op::widest), static_cast<int>(inputs)};
 }
 
-}  // namespace ream::detail::host
-
-namespace ream::detail {
-
-template <class Op>
-requires(Op::kind == node_kind::map) struct kernel<Op, host_space> {
-    static void bind(void* binding) {
-        auto& b = *static_cast<host::binding*>(binding);
-        host::emit_map(b, host::job_for(b.n.parameters<Op>(), b.n.inputs().count), b.operands);
+template <>
+struct kernel_family<node_kind::map> {
+    template <class Op>
+    static void bind(binding& b) {
+        emit_map(b, job_for(b.n.parameters<Op>(), b.n.inputs().count), b.operands);
     }
 };
 
-}  // namespace ream::detail
+}  // namespace ream::detail::host

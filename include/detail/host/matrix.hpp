@@ -111,13 +111,12 @@ void bind_matrix_op(binding& b) {
     }
 }
 
-}  // namespace ream::detail::host
-
-namespace ream::detail {
-
-template <class Op>
-requires(Op::kind == node_kind::matrix) struct kernel<Op, host_space> {
-    static void bind(void* binding) { host::bind_matrix_op<Op>(*static_cast<host::binding*>(binding)); }
+template <>
+struct kernel_family<node_kind::matrix> {
+    template <class Op>
+    static void bind(binding& b) {
+        bind_matrix_op<Op>(b);
+    }
 };
 
-}  // namespace ream::detail
+}  // namespace ream::detail::host

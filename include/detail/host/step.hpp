@@ -178,4 +178,15 @@ struct binding {
     }
 };
 
+/// Binds every operation of one kind.
+template <node_kind Kind>
+struct kernel_family;
+
 }  // namespace ream::detail::host
+
+template <class Op>
+struct ream::detail::kernel<Op, ream::host_space> {
+    static void bind(void* binding) {
+        host::kernel_family<Op::kind>::template bind<Op>(*static_cast<host::binding*>(binding));
+    }
+};
