@@ -200,7 +200,7 @@ struct rule<map_adjoint_op<F>, Space> {
 }
 
 template <class F, class Space>
-struct rule<map_op<F>, Space> {
+struct fused_rule {
     static void apply(backward_step& step) {
         static constexpr auto words = postfix<F, Space>();
         map_adjoint_op<F> op{};
@@ -210,11 +210,18 @@ struct rule<map_op<F>, Space> {
     }
 };
 
+template <class F, class Space>
+struct rule<map_op<F>, Space> : fused_rule<F, Space> {};
+
 template <class Function, class T, class... Ts, class Space>
 struct rule<map_op<call<Function, T, leaf<Ts>...>>, Space> {
     using partials = calculus::partials_of<call<Function, T, leaf<Ts>...>>;
 
     static void apply(backward_step& step) {
+        // x * x is common, and fused its two partials and their sum are one pass.
+        if constexpr (std::is_same_v<Function, lanes::multiply_fn>) {
+            if (step.input(0) == step.input(1)) return fused_rule<call<Function, T, leaf<Ts>...>, Space>::apply(step);
+        }
         value given[2 + sizeof...(Ts)] = {step.cotangents[0], value(step.n, 0)};
         std::copy_n(step.n.inputs().begin(), sizeof...(Ts), given + 2);
         send<0, typename partials::first>(step, given);

@@ -20,3 +20,10 @@
 #else
 #define REAM_UNROLL _Pragma("GCC unroll 16")
 #endif
+
+// An out-of-line kernel with deep loops. GCC's loop-by-loop register allocation spills inside the innermost one.
+#if defined(__GNUC__) && __GNUC__ >= 12 && !defined(__clang__) && !defined(__CUDACC__) && defined(__OPTIMIZE__)
+#define REAM_LOOP_NEST __attribute__((noinline, optimize("ira-region=one")))
+#else
+#define REAM_LOOP_NEST __attribute__((noinline)) REAM_PORTABLE
+#endif

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "../kernels/matrix.hpp"
+#include "../ops/guards.hpp"
 #include "step.hpp"
 
 namespace ream::detail::host {
@@ -39,6 +40,65 @@ void matrix_kernel([[maybe_unused]] const matrix_call& call, [[maybe_unused]] ch
         for (int k = 0; k < call.count; ++k) data[k] += std::int64_t{call.item_bytes[k]} * lanes::width_of<V>;
     }
 #endif
+}
+
+/// For an Op with `unrolled<N>`. Extents and strides are read once, so the loop is short and its trips overlap.
+template <class Op, int N>
+void unrolled_kernel([[maybe_unused]] const matrix_call& call, [[maybe_unused]] char** data) {
+#ifndef __CUDA_ARCH__
+    using T = typename Op::value_type;
+    using V = lanes::lane<T, lanes::native_width<T>>;
+    const Op op = *static_cast<const Op*>(call.parameters);
+    char* at[Op::operands];
+    lanes::matrix_layout layouts[Op::operands];
+    REAM_UNROLL for (int k = 0; k < Op::operands; ++k) {
+        at[k] = data[k];
+        layouts[k] = call.layouts[k];
+    }
+    for (std::int64_t left = call.width; left > 0; left -= lanes::width_of<V>) {
+        const lanes::frame<V> operands{at, layouts, Op::operands};
+        if constexpr (Op::has_status) {
+            lanes::store(at[Op::operands - 1], lanes::convert<std::int32_t>(op.template unrolled<N>(operands)));
+        } else {
+            op.template unrolled<N>(operands);
+        }
+        REAM_UNROLL for (int k = 0; k < Op::operands; ++k) {
+            at[k] += Op::has_status && k + 1 == Op::operands ? sizeof(std::int32_t) * lanes::width_of<V> : sizeof(V);
+        }
+    }
+#endif
+}
+
+/// Nearly always the guard has nothing to do, and the first entry of each cotangent shows it.
+template <class T>
+void zero_guard_kernel(const matrix_call& call, char** data) {
+#ifndef __CUDA_ARCH__
+    using V = lanes::lane<T, lanes::native_width<T>>;
+    if (data[0] == data[call.count - 1] && call.layouts[1].rows > 0 && call.layouts[1].cols > 0) {
+        lanes::mask_of<V> zero(false);
+        for (std::int64_t i = 0; i < call.width; i += lanes::width_of<V>) {
+            zero = zero || lanes::load<V>(data[1] + i * std::int64_t{sizeof(T)}) == V(0);
+        }
+        if (!any(zero)) return;
+    }
+#endif
+    matrix_kernel<zero_guard_op<T>>(call, data);
+}
+
+/// Only real types unroll: complex ones gain too little for their compile time.
+template <class Op>
+[[nodiscard]] matrix_function lane_function([[maybe_unused]] const lanes::matrix_layout* layouts) {
+    if constexpr (std::is_same_v<Op, zero_guard_op<typename Op::value_type>>) {
+        return &zero_guard_kernel<typename Op::value_type>;
+    } else if constexpr (is_real<typename Op::value_type> && requires { Op::unrolled_size(layouts); }) {
+        switch (Op::unrolled_size(layouts)) {
+            case 2: return &unrolled_kernel<Op, 2>;
+            case 3: return &unrolled_kernel<Op, 3>;
+            case 4: return &unrolled_kernel<Op, 4>;
+            default: break;
+        }
+    }
+    return &matrix_kernel<Op>;
 }
 
 template <class Op>
@@ -97,7 +157,7 @@ void bind_matrix_op(binding& b) {
     b.steps.append(made);
     // An operation that only a library computes says so, and the scheduler then never gives it lanes.
     if constexpr (!requires { Op::needs_library; }) {
-        made->function = b.width > 1 ? &matrix_kernel<Op> : &single_matrix_kernel<Op>;
+        made->function = b.width > 1 ? lane_function<Op>(made->call.layouts) : &single_matrix_kernel<Op>;
     }
     if constexpr (requires { library<Op>::routine; }) {
         if (made->function == nullptr ||

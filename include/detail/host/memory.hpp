@@ -7,6 +7,10 @@
 
 #include "../base/pool.hpp"
 
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
+
 namespace ream::detail::host {
 
 inline constexpr std::size_t cache_line = 64;
@@ -15,6 +19,13 @@ inline constexpr std::size_t cache_line = 64;
 [[nodiscard]] inline char* allocate_aligned(std::size_t bytes) {
     auto* block = static_cast<char*>(pool::allocate(bytes + cache_line));
     const std::size_t gap = cache_line - reinterpret_cast<std::uintptr_t>(block) % cache_line;
+#if defined(__linux__) && defined(MADV_HUGEPAGE)
+    // Huge pages cut the faults of a fresh result, and the misses of a tile that reads many items at once.
+    if (constexpr std::size_t huge = std::size_t{1} << 21; bytes >= 2 * huge) {
+        const std::size_t skipped = huge - reinterpret_cast<std::uintptr_t>(block) % huge;
+        ::madvise(block + skipped, (bytes - skipped) / huge * huge, MADV_HUGEPAGE);
+    }
+#endif
     block[gap - 1] = static_cast<char>(gap);
     return block + gap;
 }

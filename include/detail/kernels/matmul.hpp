@@ -27,6 +27,25 @@ REAM_INLINE void multiply_block(matrix<V> a, matrix<V> b, matrix<V> c, index i0,
     }
 }
 
+/// For an N x N result and at least one term.
+template <int N, class V>
+REAM_INLINE void matmul_unrolled(matrix<V> a, matrix<V> b, matrix<V> c, bool negate, part kept) {
+    V sum[N][N];
+    REAM_UNROLL for (int i = 0; i < N; ++i) { REAM_UNROLL for (int j = 0; j < N; ++j) sum[i][j] = a(i, 0) * b(0, j); }
+    for (index k = 1; k < a.cols; ++k) {
+        REAM_UNROLL for (int i = 0; i < N; ++i) {
+            REAM_UNROLL for (int j = 0; j < N; ++j) sum[i][j] = multiply_add(a(i, k), b(k, j), sum[i][j]);
+        }
+    }
+    const V factor(negate ? -1.0F : 1.0F);
+    REAM_UNROLL for (int i = 0; i < N; ++i) {
+        REAM_UNROLL for (int j = 0; j < N; ++j) {
+            const bool dropped = i != j && kept == (i < j ? part::lower : part::upper);
+            c.set(i, j, dropped ? V(0) : sum[i][j] * factor);
+        }
+    }
+}
+
 /// A column times a row, or the lower triangle of it.
 template <class V>
 REAM_INLINE void outer_product(matrix<V> a, matrix<V> b, matrix<V> c, bool negate, bool lower_only) {
@@ -40,7 +59,7 @@ REAM_INLINE void outer_product(matrix<V> a, matrix<V> b, matrix<V> c, bool negat
 
 /// Computes the `kept` part of the product, and zeros the rest.
 template <class V>
-REAM_PORTABLE void matmul(matrix<V> a, matrix<V> b, matrix<V> c, bool negate = false, part kept = part::whole) {
+REAM_LOOP_NEST void matmul(matrix<V> a, matrix<V> b, matrix<V> c, bool negate = false, part kept = part::whole) {
     if (kept == part::upper || (kept == part::whole && c.rows == 1)) {
         const matrix<V> left = b.transposed();
         b = a.transposed();

@@ -22,7 +22,7 @@ struct matrix {
     index rows, cols, row_stride, col_stride;
 
     [[nodiscard]] REAM_INLINE char* at(index i, index j) const { return data + i * row_stride + j * col_stride; }
-    [[nodiscard]] REAM_INLINE V operator()(index i, index j) const { return load<V>(at(i, j)); }
+    [[nodiscard]] REAM_INLINE V operator()(index i, index j) const { return held(load<V>(at(i, j))); }
     REAM_INLINE void set(index i, index j, const V& x) const { store(at(i, j), x); }
 
     [[nodiscard]] REAM_INLINE matrix transposed() const { return {data, cols, rows, col_stride, row_stride}; }

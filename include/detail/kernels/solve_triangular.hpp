@@ -23,8 +23,9 @@ REAM_INLINE V entry_of(matrix<V> t, index i, index j) {
 }
 
 /// One right-hand side, two rows at a time so that their sums overlap.
-template <bool Conjugate, class V, class Size>
-REAM_INLINE void substitute_vector(matrix<V> t, matrix<V> b, matrix<V> x, bool unit, Size n) {
+template <bool Conjugate, class V>
+REAM_INLINE void substitute_vector(matrix<V> t, matrix<V> b, matrix<V> x, bool unit) {
+    const index n = x.rows;
     for (index i = 0; i < n; i += 2) {
         const index next = i + 1 < n ? i + 1 : i;
         V first = b(i, 0), second = b(next, 0);
@@ -42,7 +43,7 @@ REAM_INLINE void substitute_vector(matrix<V> t, matrix<V> b, matrix<V> x, bool u
 }
 
 template <bool Conjugate, class V>
-[[gnu::noinline]] REAM_PORTABLE void substitute_matrix(matrix<V> t, matrix<V> b, matrix<V> x, bool unit) {
+REAM_LOOP_NEST void substitute_matrix(matrix<V> t, matrix<V> b, matrix<V> x, bool unit) {
     constexpr int group = is_complex_lane<V> ? 2 : 4;
     for (index i = 0; i < x.rows; ++i) {
         const divisor<V> pivot(unit ? V(1) : entry_of<Conjugate>(t, i, i));
@@ -72,7 +73,7 @@ REAM_INLINE void substitute(matrix<V> t, matrix<V> b, matrix<V> x, part triangle
         x = x.rows_reversed();
     }
     if (x.cols != 1) return substitute_matrix<conjugate>(t, b, x, unit);
-    substitute_vector<conjugate>(t, b, x, unit, x.rows);
+    substitute_vector<conjugate>(t, b, x, unit);
 }
 
 /// The first zero on the diagonal, counted from 1, or `status_not_finite`.
@@ -81,6 +82,14 @@ template <class V>
     real_of<V> status(0);
     for (index i = t.rows - 1; i >= 0 && !unit; --i) status = select(t(i, i) == V(0), as_lane<V>(i + 1), status);
     return select(all_finite(t, triangle, unit ? 1 : 0), status, as_lane<V>(status_not_finite));
+}
+
+template <class V>
+[[gnu::noinline, gnu::cold]] REAM_PORTABLE real_of<V> condemn_triangle(matrix<V> t, matrix<V> x, part triangle,
+                                                                       bool unit) {
+    const real_of<V> status = triangle_status(t, triangle, unit);
+    fill_lanes(x, status != real_of<V>(0), poison<V>());
+    return status;
 }
 
 /// Judges t after x was solved for, and makes failed solutions NaN.
@@ -93,9 +102,26 @@ REAM_INLINE real_of<V> judge_triangle(matrix<V> t, matrix<V> x, part triangle, b
         for (index i = 0; i < x.rows; ++i) probe += (unit ? x(i, 0) : x(i, 0) * t(i, i)) * R(0);
         if (!any(probe != probe)) return R(0);
     }
-    const R status = triangle_status(t, triangle, unit);
-    fill_lanes(x, status != R(0), poison<V>());
-    return status;
+    return condemn_triangle(t, x, triangle, unit);
+}
+
+/// Solves and judges a real N x N system with at least one right-hand side.
+template <int N, class V>
+REAM_INLINE V solve_triangular_unrolled(matrix<V> t, matrix<V> b, matrix<V> x, part triangle, bool unit) {
+    const bool flip = triangle == part::upper;
+    const matrix<V> l = flip ? t.reversed() : t, from = flip ? b.rows_reversed() : b, to = flip ? x.rows_reversed() : x;
+    V probe(0);
+    for (index j = 0; j < x.cols; ++j) {
+        V known[N];
+        REAM_UNROLL for (int i = 0; i < N; ++i) {
+            V sum = from(i, j);
+            REAM_UNROLL for (int k = 0; k < i; ++k) sum = multiply_add(-l(i, k), known[k], sum);
+            const V pivot = unit ? V(1) : l(i, i);
+            to.set(i, j, known[i] = sum / pivot);
+            probe = multiply_add(known[i], pivot * V(0), probe);
+        }
+    }
+    return any(probe != probe) ? condemn_triangle(t, x, triangle, unit) : V(0);
 }
 
 }  // namespace ream::detail::lanes

@@ -15,6 +15,13 @@ struct cholesky_op : matrix_op<T, true> {
     REAM_INLINE auto operator()(const lanes::frame<V>& m) const {
         return lanes::cholesky(m[0], m[1]);
     }
+
+    static constexpr int operands = 3;
+    static lanes::index unrolled_size(const lanes::matrix_layout* m) { return m[0].rows; }
+    template <int N, class V>
+    REAM_INLINE auto unrolled(const lanes::frame<V>& m) const {
+        return lanes::cholesky_unrolled<N>(m[0], m[1]);
+    }
 };
 
 /// From L and L̄ to Ā in one kernel, for small matrices.
@@ -25,6 +32,13 @@ struct cholesky_adjoint_op : matrix_op<T> {
     template <class V>
     REAM_INLINE void operator()(const lanes::frame<V>& m) const {
         lanes::cholesky_adjoint(m[0], m[1], m[2]);
+    }
+
+    static constexpr int operands = 3;
+    static lanes::index unrolled_size(const lanes::matrix_layout* m) { return m[0].rows; }
+    template <int N, class V>
+    REAM_INLINE auto unrolled(const lanes::frame<V>& m) const {
+        return lanes::cholesky_adjoint_unrolled<N>(m[0], m[1], m[2]);
     }
 };
 

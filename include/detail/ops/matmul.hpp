@@ -22,6 +22,15 @@ struct matmul_op : matrix_op<T> {
     REAM_INLINE void operator()(const lanes::frame<V>& m) const {
         lanes::matmul(m[0], m[1], m[2], options.negate, options.kept);
     }
+
+    static constexpr int operands = 3;
+    static lanes::index unrolled_size(const lanes::matrix_layout* m) {
+        return m[2].rows == m[2].cols && m[0].cols > 0 ? m[2].rows : 0;
+    }
+    template <int N, class V>
+    REAM_INLINE auto unrolled(const lanes::frame<V>& m) const {
+        return lanes::matmul_unrolled<N>(m[0], m[1], m[2], options.negate, options.kept);
+    }
 };
 
 [[nodiscard]] inline shape product_shape(const shape& a, const shape& b) {

@@ -155,6 +155,19 @@ REAM_INLINE pack<T, N> rounded_product(pack<T, N> a, pack<T, N> b) {
     return pack<T, N>::of(product);
 }
 
+/// x, held in a register. Tuned for some processors, GCC would otherwise load it again for every use.
+template <class T, int N>
+REAM_INLINE pack<T, N> held(pack<T, N> x) {
+#if defined(__x86_64__) && !defined(__clang__)
+    if constexpr (plain_real<T> && sizeof x == register_bytes) {
+        auto lanes = x.v;
+        __asm__("" : "+v"(lanes));
+        return pack<T, N>::of(lanes);
+    }
+#endif
+    return x;
+}
+
 template <class U, class T, int N>
 REAM_INLINE pack<U, N> convert(pack<T, N> x) {
     if constexpr (std::is_same_v<U, T>) {

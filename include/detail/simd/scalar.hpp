@@ -45,6 +45,11 @@ REAM_INLINE void store(void* to, const V& x) {
     lane_traits<V>::store(to, x);
 }
 
+template <class V>
+REAM_INLINE V held(V x) {
+    return x;
+}
+
 // Variables rather than calls, because device code may not call std::numeric_limits.
 template <class V>
 inline constexpr scalar_of<V> epsilon = std::numeric_limits<scalar_of<V>>::epsilon();

@@ -22,14 +22,14 @@ struct transposer {
     /// `tile` holds element e of these items at `e * spacing`.
     REAM_INLINE static void to_lanes(const char* memory, const std::int64_t* item, char* tile, std::int64_t spacing) {
         V rows[Block];
-        REAM_UNROLL for (int r = 0; r < Block; ++r) rows[r] = V::of(gather<width>(memory, item + r));
+        REAM_UNROLL for (int r = 0; r < Block; ++r) rows[r] = held(V::of(gather<width>(memory, item + r)));
         transpose(rows);
         REAM_UNROLL for (int r = 0; r < Block; ++r) store(tile + r * spacing, rows[r]);
     }
 
     REAM_INLINE static void to_items(char* memory, const std::int64_t* item, const char* tile, std::int64_t spacing) {
         V rows[Block];
-        REAM_UNROLL for (int r = 0; r < Block; ++r) rows[r] = load<V>(tile + r * spacing);
+        REAM_UNROLL for (int r = 0; r < Block; ++r) rows[r] = held(load<V>(tile + r * spacing));
         transpose(rows);
         REAM_UNROLL for (int r = 0; r < Block; ++r) scatter<width>(memory, item + r, rows[r].v);
     }
