@@ -2,3 +2,4 @@
 #pragma once
 
 #include "cholesky.hpp"
+#include "eigh.hpp"

@@ -1,0 +1,133 @@
+// A = V diag(w) Vᴴ: scale, reduce to tridiagonal form, iterate, sort, and fix each vector's phase.
+#pragma once
+
+#include "tridiagonal_ql.hpp"
+
+namespace ream::detail::lanes {
+
+/// Copies the lower triangle, with a real diagonal, and divides it by the power of two that it returns.
+/// That is NaN for a matrix that is not finite, whose copy is zeros.
+template <class V>
+REAM_INLINE real_of<V> copy_hermitian_scaled(matrix<V> a, matrix<V> to) {
+    using R = real_of<V>;
+    R peak(0);
+    mask_of<V> finite(true);
+    for (index i = 0; i < a.rows; ++i) {
+        for (index j = 0; j <= i; ++j) {
+            const R size = j < i ? largest_part(a(i, j)) : abs(real(a(i, i)));
+            peak = larger(peak, size);
+            finite = finite && is_finite(size);
+        }
+    }
+    const R scale = scale_of(peak), inverse = R(1) / scale;
+    for (index i = 0; i < a.rows; ++i) {
+        for (index j = 0; j < i; ++j) to.set(i, j, select(finite, a(i, j) * inverse, V(0)));
+        to.set(i, i, V(select(finite, real(a(i, i)) * inverse, R(0))));
+    }
+    return select(finite, scale, poison<R>());
+}
+
+/// Sorts w ascending, and the rows of z with it, by Batcher's merge exchange: the same comparisons in every lane.
+template <class V, class R>
+REAM_INLINE void sort_eigenpairs(matrix<R> w, matrix<V> z) {
+    const auto order = [&](index i, index j) __attribute__((always_inline)) {
+        const R first = w(i, 0), second = w(j, 0);
+        const auto swaps = second < first;
+        if (width_of<V> == 1 && !any(swaps)) return;
+        w.set(i, 0, select(swaps, second, first));
+        w.set(j, 0, select(swaps, first, second));
+        for (index k = 0; k < z.cols; ++k) {
+            const V x = z(i, k), y = z(j, k);
+            z.set(i, k, select(swaps, y, x));
+            z.set(j, k, select(swaps, x, y));
+        }
+    };
+    index half = 1;
+    while (2 * half < w.rows) half *= 2;
+    for (index p = half; p > 0; p /= 2) {
+        for (index q = 2 * half, distance = p, side = 0; q > p; q /= 2, distance = q - p, side = p) {
+            for (index i = 0; i + distance < w.rows; ++i) {
+                if ((i & p) == side) order(i, i + distance);
+            }
+        }
+    }
+}
+
+/// Gives the eigenvalues w and, if asked, leaves Vᴴ in `work`, with arbitrary phases. Returns the status.
+template <class V>
+[[gnu::noinline]] REAM_PORTABLE real_of<V> hermitian_eigenpairs(const matrix<V>& a, const matrix<real_of<V>>& values,
+                                                                const matrix<V>& workspace,
+                                                                const matrix<real_of<V>>& subdiagonal, bool vectors) {
+    using R = real_of<V>;
+    // Copies, which no store can alias.
+    const matrix<R> w = values, e = subdiagonal;
+    const matrix<V> work = workspace, z = work.block(0, 0, work.rows, vectors ? work.rows : 0);
+    if (w.rows == 0) return R(0);
+    const R scale = copy_hermitian_scaled(a, work);
+    tridiagonalize(work, w, e);
+    if (vectors) multiply_out_reflections(work);
+    const auto stuck = tridiagonal_ql(w, e, z);
+    sort_eigenpairs(w, z);
+    const R factor = select(stuck, poison<R>(), scale);
+    // An idle lane may have had the sign of a zero changed; adding zero forgets it.
+    for (index i = 0; i < w.rows; ++i) w.set(i, 0, w(i, 0) * factor + R(0));
+    return select(scale != scale, as_lane<V>(status_not_finite), select(stuck, as_lane<V>(status_not_converged), R(0)));
+}
+
+/// Writes the unit vector whose conjugate is `from` as the column `to`, turned so that its anchor is real and positive.
+/// The anchor is the first entry within 0.1% of the largest modulus: with no slack, rounding would choose the sign of
+/// (1, -1). A complex vector marks it in the column `anchor`, for the derivative.
+template <class V>
+REAM_INLINE void write_anchored_vector(matrix<V> from, matrix<V> to, [[maybe_unused]] matrix<mask_of<V>> anchor) {
+    using R = real_of<V>;
+    R peak(0);
+    for (index k = 0; k < to.rows; ++k) peak = larger(peak, abs2(from(k, 0)));
+    const R least = peak * R(scalar_of<V>(0.999 * 0.999));
+    V chosen(1);
+    R position(0);
+    for (index k = to.rows - 1; k >= 0; --k) {
+        const V entry = from(k, 0);
+        const auto large = abs2(entry) >= least;
+        chosen = select(large, entry, chosen);
+        position = select(large, as_lane<V>(k), position);
+    }
+    if constexpr (is_complex_lane<V>) {
+        const R modulus = sqrt(abs2(chosen));
+        const V phase = chosen / modulus;
+        for (index k = 0; k < to.rows; ++k) {
+            const auto here = position == as_lane<V>(k);
+            to.set(k, 0, select(here, V(modulus), conj(from(k, 0)) * phase + V(0)));
+            anchor.set(k, 0, here);
+        }
+    } else {
+        const V phase = copy_sign(V(1), chosen);
+        for (index k = 0; k < to.rows; ++k) to.set(k, 0, from(k, 0) * phase + V(0));
+    }
+}
+
+/// The operands of the eigensolvers, in order. `eigvalsh` stops before the vectors, and a real `eigh` after them.
+struct eigh_operand {
+    static constexpr int a = 0, values = 1, work = 2, subdiagonal = 3, vectors = 4, anchors = 5;
+};
+
+template <class V>
+REAM_INLINE real_of<V> eigenpairs_of(const frame<V>& m, bool vectors) {
+    using R = real_of<V>;
+    return hermitian_eigenpairs(m[eigh_operand::a], m.template as<R>(eigh_operand::values), m[eigh_operand::work],
+                                m.template as<R>(eigh_operand::subdiagonal), vectors);
+}
+
+/// From the Vᴴ in the workspace to V, or to NaN where the status is not zero.
+template <class V>
+REAM_INLINE void write_eigenvectors(const frame<V>& m, real_of<V> status) {
+    const matrix<V> from = m[eigh_operand::work].transposed(), v = m[eigh_operand::vectors];
+    const auto anchors = m.template as<mask_of<V>>(is_complex_lane<V> ? eigh_operand::anchors : eigh_operand::vectors);
+    const index n = v.rows;
+    for (index j = 0; j < n; ++j) {
+        write_anchored_vector(from.block(0, j, n, 1), v.block(0, j, n, 1), anchors.block(0, j, n, 1));
+    }
+    const auto failed = status != real_of<V>(0);
+    if (any(failed)) fill_lanes(v, failed, poison<V>());
+}
+
+}  // namespace ream::detail::lanes

@@ -1,0 +1,88 @@
+// The eigenvalues of a real symmetric tridiagonal matrix, by implicit QL steps with Wilkinson's shift
+// (Dubrulle, Martin and Wilkinson, "The implicit QL algorithm", 1968).
+#pragma once
+
+#include "tridiagonalize.hpp"
+
+namespace ream::detail::lanes {
+
+/// Rotates rows i and i + 1. The identity changes at most the sign of a zero.
+template <class V>
+REAM_INLINE void rotate_adjacent_rows(matrix<V> z, index i, real_of<V> c, real_of<V> s) {
+    for (index k = 0; k < z.cols; ++k) {
+        const V x = z(i, k), y = z(i + 1, k);
+        z.set(i, k, x * c - y * s);
+        z.set(i + 1, k, x * s + y * c);
+    }
+}
+
+/// Whether e couples its neighbours on the diagonal by more than rounding does.
+template <class R>
+REAM_INLINE mask_of<R> couples(R above, R e, R below, R least_square) {
+    return e * e > larger(abs(above * below) * R(epsilon<R> * epsilon<R> / 4), least_square);
+}
+
+/// One QL step on rows `top` and below, in the active lanes. Each lane has its own splits, so the chase always starts
+/// at the last row, and starts afresh above each split.
+template <class V, class R>
+REAM_INLINE void ql_step(matrix<R> d, matrix<R> e, matrix<V> z, index top, R shift, mask_of<R> active, R least_square) {
+    const index last = d.rows - 1;
+    R below = d(last, 0), g = below - shift, c(1), s(1), p(0), at_split(0);
+    mask_of<R> fresh(true);
+    for (index i = last - 1; i >= top; --i) {
+        const R above = d(i, 0), coupling = e(i, 0);
+        const R bulge = s * coupling, b = c * coupling, square = multiply_add(g, g, bulge * bulge), root = sqrt(square);
+        const auto joined = active && couples(above, coupling, below, least_square);
+        const auto rotates = joined && square > R(negligible_square<R>);
+        c = select(rotates, g / root, R(1));
+        s = select(rotates, bulge / root, R(0));
+        e.set(i + 1, 0, select(fresh, at_split, select(rotates, root, g)));
+        const R moved = below - p, r = multiply_add(above - moved, s, (b + b) * c);
+        p = s * r;
+        d.set(i + 1, 0, moved + p);
+        g = select(joined, c * r - b, above - shift);
+        rotate_adjacent_rows(z, i, c, s);
+        s = select(joined, s, R(1));
+        at_split = select(active, R(0), coupling);
+        fresh = !joined;
+        below = above;
+    }
+    d.set(top, 0, below - p);
+    e.set(top, 0, select(fresh, at_split, g));
+}
+
+/// Turns the diagonal d into the eigenvalues, in no order, and applies each rotation to the rows of z, which may have
+/// no columns. The norm must be near 1. Returns the lanes that did not converge.
+template <class V, class R>
+REAM_INLINE mask_of<R> tridiagonal_ql(matrix<R> d, matrix<R> e, matrix<V> z) {
+    // An eigenvalue takes two or three steps. A graded matrix that holds out gets a test relative to its norm.
+    constexpr int patient_steps = 20, most_steps = 80;
+    mask_of<R> stuck(false);
+    for (index top = 0; top + 1 < d.rows; ++top) {
+        for (int step = 0;; ++step) {
+            const R least_square(step < patient_steps ? negligible_square<R> : epsilon<R> * epsilon<R>);
+            const R above = d(top, 0), coupling = e(top, 0), below = d(top + 1, 0);
+            const auto active = couples(above, coupling, below, least_square);
+            if (!any(active)) break;
+            if (step == most_steps) {
+                stuck = stuck || active;
+                break;
+            }
+            // The tangent of the smaller rotation that makes the leading 2 x 2 block diagonal.
+            const R gap = (below - above) * R(0.5), radius = sqrt(multiply_add(gap, gap, coupling * coupling));
+            const R t = select(active, coupling / (gap + select(gap < R(0), -radius, radius)), R(0));
+            const R nearer = above - t * coupling;
+            if (top + 2 == d.rows) {
+                d.set(top, 0, nearer);
+                d.set(top + 1, 0, below + t * coupling);
+                const R c = R(1) / sqrt(multiply_add(t, t, R(1)));
+                rotate_adjacent_rows(z, top, c, t * c);
+                break;
+            }
+            ql_step(d, e, z, top, nearer, active, least_square);
+        }
+    }
+    return stuck;
+}
+
+}  // namespace ream::detail::lanes
