@@ -3,3 +3,4 @@
 
 #include "cholesky.hpp"
 #include "eigh.hpp"
+#include "lu.hpp"

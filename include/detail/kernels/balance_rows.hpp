@@ -1,0 +1,39 @@
+// Scales rows of extreme size by powers of two, so that elimination neither overflows nor loses a multiplier.
+#pragma once
+
+#include "matrix.hpp"
+
+namespace ream::detail::lanes {
+
+/// Rows between this size and its reciprocal are left alone: the ratio of any two such sizes is a normal number.
+template <class V>
+inline constexpr scalar_of<V> tame_size = static_cast<scalar_of<V>>(sizeof(scalar_of<V>) == 4 ? 0x1p60 : 0x1p500);
+
+/// Brings one row to the edge of the tame range, but stops short of making an entry subnormal. Returns the factor.
+template <class V>
+[[gnu::noinline, gnu::cold]] REAM_PORTABLE real_of<V> tame_row(matrix<V> row, real_of<V> size) {
+    using R = real_of<V>;
+    R least = size;
+    for (index j = 0; j < row.cols; ++j)
+        least = select(row(0, j) == V(0), least, smaller(least, largest_part(row(0, j))));
+    const R up = R(1 / tame_size<V>) / scale_of(size);
+    const R down = smaller(larger(R(tame_size<V>) / scale_of(size), R(smallest_normal<V>) / scale_of(least)), R(1));
+    const R factor = select(size > R(tame_size<V>), down, select(size < R(1 / tame_size<V>), up, R(1)));
+    for (index j = 0; j < row.cols; ++j) row.set(0, j, row(0, j) * factor);
+    return factor;
+}
+
+/// m = diag(s) a, exactly. m may be a.
+template <class V>
+[[gnu::noinline]] REAM_PORTABLE void balance_rows(matrix<V> a, matrix<V> m, matrix<real_of<V>> s) {
+    using R = real_of<V>;
+    if (a.data != m.data) copy(a, m);
+    for (index i = 0; i < m.rows; ++i) {
+        R size(0);
+        for (index j = 0; j < m.cols; ++j) size = larger(size, largest_part(m(i, j)));
+        const bool extreme = any(size > R(tame_size<V>) || size < R(1 / tame_size<V>));
+        s.set(i, 0, extreme ? tame_row(m.block(i, 0, 1, m.cols), size) : R(1));
+    }
+}
+
+}  // namespace ream::detail::lanes

@@ -1,0 +1,143 @@
+// Pᵀ A = L U by Crout's ordering of Gaussian elimination, which stores each entry once, and the reverse of it.
+#pragma once
+
+#include "row_swaps.hpp"
+#include "solve_triangular.hpp"
+
+namespace ream::detail::lanes {
+
+/// y -= a x, or a conj(x), for columns x and y. The last group of rows repeats a row rather than stick out.
+template <bool Conjugate = false, class V>
+REAM_INLINE void subtract_matrix_vector(matrix<V> y, matrix<V> a, matrix<V> x) {
+    constexpr int group = 4;
+    if (a.cols == 0) return;
+    for (index first = 0; first < y.rows; first += group) {
+        index i[group];
+        V sum[group];
+        REAM_UNROLL for (int r = 0; r < group; ++r) {
+            i[r] = first + r < y.rows ? first + r : y.rows - 1;
+            sum[r] = y(i[r], 0);
+        }
+        for (index p = 0; p < a.cols; ++p) {
+            const V factor = entry_of<Conjugate>(x, p, 0);
+            REAM_UNROLL for (int r = 0; r < group; ++r) sum[r] = multiply_add(-a(i[r], p), factor, sum[r]);
+        }
+        REAM_UNROLL for (int r = 0; r < group; ++r) y.set(i[r], 0, sum[r]);
+    }
+}
+
+/// Divides a column by a pivot, or by 1 if that is zero. An entry equal to the pivot gives exactly 1, so that equal
+/// rows cancel.
+template <class V>
+REAM_INLINE void divide_by_pivot(matrix<V> column, V pivot) {
+    pivot = select(pivot == V(0), V(1), pivot);
+    if constexpr (is_complex_lane<V>) {
+        const divisor<V> d(pivot);
+        for (index i = 0; i < column.rows; ++i) column.set(i, 0, select(column(i, 0) == pivot, V(1), column(i, 0) / d));
+    } else {
+        for (index i = 0; i < column.rows; ++i) column.set(i, 0, column(i, 0) / pivot);
+    }
+}
+
+/// The first of the rows from k on with the largest |Re| + |Im| in column k.
+template <class V>
+REAM_INLINE real_of<V> pivot_row(matrix<V> a, index k) {
+    real_of<V> row = as_lane<V>(k), best = abs1(a(k, k));
+    for (index i = k + 1; i < a.rows; ++i) {
+        const real_of<V> size = abs1(a(i, k));
+        row = select(size > best, as_lane<V>(i), row);
+        best = larger(best, size);
+    }
+    return row;
+}
+
+/// Factors a in place, and carries on past a zero pivot.
+template <class V>
+[[gnu::noinline]] REAM_PORTABLE void eliminate(matrix<V> a, pivot_column<V> pivots, bool pivoting) {
+    for (index k = 0; k < pivots.rows; ++k) {
+        const index below = a.rows - k - 1, right = a.cols - k - 1;
+        subtract_matrix_vector(a.block(k, k, below + 1, 1), a.block(k, 0, below + 1, k), a.block(0, k, k, 1));
+        const real_of<V> row = pivoting ? pivot_row(a, k) : as_lane<V>(k);
+        set_pivot<V>(pivots, k, row);
+        if (pivoting) exchange_with_row(a, k, row);
+        divide_by_pivot(a.block(k + 1, k, below, 1), a(k, k));
+        const matrix<V> t = a.transposed();
+        subtract_matrix_vector(t.block(k + 1, k, right, 1), t.block(k + 1, 0, right, k), t.block(0, k, k, 1));
+    }
+}
+
+/// The first zero pivot, counted from 1, or `status_not_finite`.
+template <class V>
+REAM_INLINE real_of<V> pivot_status(matrix<V> lu) {
+    real_of<V> status(0);
+    // Elimination carries NaN or infinity from anywhere in a square matrix to the diagonal.
+    mask_of<V> finite = lu.rows == lu.cols ? mask_of<V>(true) : all_finite(lu);
+    for (index k = (lu.rows < lu.cols ? lu.rows : lu.cols) - 1; k >= 0; --k) {
+        status = select(lu(k, k) == V(0), as_lane<V>(k + 1), status);
+        finite = finite && is_finite(lu(k, k));
+    }
+    return select(finite, status, as_lane<V>(status_not_finite));
+}
+
+/// Gives failed matrices NaN for factors and -1 for pivots, and returns their status.
+template <class V>
+REAM_INLINE real_of<V> discard_failed_factors(matrix<V> lu, pivot_column<V> pivots, real_of<V> status,
+                                              bool singular_fails) {
+    using R = real_of<V>;
+    const mask_of<V> failed = singular_fails ? status != R(0) : status < R(0);
+    if (!any(failed)) return R(0);
+    fill_lanes(lu, failed, poison<V>());
+    for (index k = 0; k < pivots.rows; ++k) set_pivot<V>(pivots, k, select(failed, R(-1), pivot_at<V>(pivots, k)));
+    return select(failed, status, R(0));
+}
+
+/// L and U from their packed form. The status is that of `first_bad_swap`.
+template <class V>
+[[gnu::noinline]] REAM_PORTABLE real_of<V> split_factors(matrix<V> lu, pivot_column<V> pivots, matrix<V> l,
+                                                         matrix<V> u) {
+    for (index i = 0; i < l.rows; ++i) {
+        for (index j = 0; j < l.cols; ++j) l.set(i, j, j < i ? lu(i, j) : j == i ? V(1) : V(0));
+    }
+    for (index i = 0; i < u.rows; ++i) {
+        for (index j = 0; j < u.cols; ++j) u.set(i, j, j < i ? V(0) : lu(i, j));
+    }
+    const real_of<V> status = first_bad_swap<V>(pivots, lu.rows);
+    if (const mask_of<V> failed = status != real_of<V>(0); any(failed)) {
+        fill_lanes(l, failed, poison<V>());
+        fill_lanes(u, failed, poison<V>());
+    }
+    return status;
+}
+
+/// Turns the cotangent g of the packed factors into that of L U, in place, from the last step of the elimination back.
+template <class V>
+[[gnu::noinline]] REAM_PORTABLE void eliminate_backwards(matrix<V> lu, matrix<V> g) {
+    const matrix<V> gt = g.transposed();
+    for (index k = (g.rows < g.cols ? g.rows : g.cols) - 1; k >= 0; --k) {
+        const index below = g.rows - k - 1, right = g.cols - k - 1;
+        const matrix<V> column = g.block(k + 1, k, below, 1);
+        subtract_matrix_vector<true>(column, g.block(k + 1, k + 1, below, right),
+                                     lu.transposed().block(k + 1, k, right, 1));
+        divide_by_pivot(column, conj(lu(k, k)));
+        subtract_matrix_vector<true>(gt.block(k, k, right + 1, 1), gt.block(k, k + 1, right + 1, below),
+                                     lu.block(k + 1, k, below, 1));
+    }
+}
+
+/// The first zero pivot, if the cotangent reaches an entry that was computed by dividing by it.
+template <class V>
+[[gnu::noinline]] REAM_PORTABLE real_of<V> pivot_without_derivative(matrix<V> lu, matrix<V> cotangent) {
+    real_of<V> status(0);
+    for (index k = (lu.rows < lu.cols ? lu.rows : lu.cols) - 1; k >= 0; --k) {
+        const mask_of<V> zero = lu(k, k) == V(0);
+        if (!any(zero)) continue;
+        for (index i = k + 1; i < lu.rows; ++i) {
+            for (index j = k; j < lu.cols; ++j) {
+                status = select(zero && cotangent(i, j) != V(0), as_lane<V>(k + 1), status);
+            }
+        }
+    }
+    return status;
+}
+
+}  // namespace ream::detail::lanes
