@@ -106,7 +106,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(eigh_converges_on_sparse_and_steeply_graded_matric
 
 BOOST_AUTO_TEST_CASE(eigh_matches_the_sines_of_the_second_difference_matrix) {
     // Mirrored entries of each vector have equal moduli, so this also tests that rounding does not pick the sign.
-    for (const int64_t n : {2, 4, 6, 40}) {
+    for (const int64_t n : {2, 4, 6, 52}) {
         doubles a(shape{n, n}), values(shape{n, 1}), vectors(shape{n, n});
         const auto order = static_cast<double>(n + 1);
         for (int64_t j = 0; j < n; ++j) {
@@ -127,7 +127,7 @@ BOOST_AUTO_TEST_CASE(eigh_matches_the_sines_of_the_second_difference_matrix) {
 }
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(eigh_reads_only_the_lower_triangle_and_the_real_diagonal, T, all_types) {
-    for (const shape& s : {shape{17, 3, 3}, shape{1, 5, 5}, shape{1, 40, 40}}) {
+    for (const shape& s : {shape{17, 3, 3}, shape{1, 5, 5}, shape{1, 60, 60}}) {
         const auto a = matrices<T>(s, spectrum::random, symmetry::hermitian, 2);
         auto littered = a;
         for (int64_t k = 0; k < a.size(); ++k) {

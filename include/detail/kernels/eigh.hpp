@@ -1,4 +1,6 @@
 // A = V diag(w) Vᴴ: scale, reduce to tridiagonal form, iterate, sort, and fix each vector's phase.
+// No size goes to Jacobi's method: in AVX-512 lanes it tied at n = 2 and 3, and took 1.3, 1.6 and 2 times as long at
+// n = 4, 8 and 16.
 #pragma once
 
 #include "tridiagonal_ql.hpp"

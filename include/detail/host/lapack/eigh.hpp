@@ -47,8 +47,9 @@ template <class T>
 struct library<eigh_op<T>> {
     static constexpr const char* routine = is_complex<T> ? "heevd" : "syevd";
 
+    // Against OpenBLAS, ream's kernel takes 0.75 of the time at n = 32, and 1.1 to 1.4 times as long at 48.
     static bool accepts(const eigh_op<T>& /*op*/, const lanes::matrix_layout* m) {
-        return m[0].rows >= 16 && lapack::heevd_fits(m[0]);
+        return m[0].rows >= 44 && lapack::heevd_fits(m[0]);
     }
 
     static int run(const eigh_op<T>& /*op*/, const lanes::frame<lanes::lane<T, 1>>& m) {
@@ -62,8 +63,9 @@ template <class T>
 struct library<eigvalsh_op<T>> {
     static constexpr const char* routine = library<eigh_op<T>>::routine;
 
+    // Without vectors the two tie between n = 48 and 64.
     static bool accepts(const eigvalsh_op<T>& /*op*/, const lanes::matrix_layout* m) {
-        return m[0].rows >= 16 && lapack::heevd_fits(m[0]);
+        return m[0].rows >= 56 && lapack::heevd_fits(m[0]);
     }
 
     static int run(const eigvalsh_op<T>& /*op*/, const lanes::frame<lanes::lane<T, 1>>& m) {
