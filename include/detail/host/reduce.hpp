@@ -45,7 +45,7 @@ private:
     }
 
     template <class V>
-    [[nodiscard]] V fold_all(const char* from) const {
+    [[nodiscard, gnu::always_inline]] V fold_all(const char* from) const {
         if (folded_.rank <= 1 && folded_.extent[0] <= longest_run && folded_.extent[0] > 0) {
             return fold_run<V>(from, folded_.extent[0]);
         }
@@ -66,7 +66,7 @@ private:
     }
 
     template <class V>
-    [[nodiscard]] V fold_run(const char* from, std::int64_t count) const {
+    [[nodiscard, gnu::always_inline]] V fold_run(const char* from, std::int64_t count) const {
         const std::int64_t stride = folded_.stride(0)[0];
         V even = lanes::load<V>(from);
         if (count == 1) return even;

@@ -109,7 +109,10 @@ struct loop_nest {
     }
 
     void start(const tile& t, char** pointers) const noexcept {
-        for (int k = 0; k < operands; ++k) pointers[k] = starts[k].in(t);
+        // Local copies, since the stores could alias the members.
+        char* const scratch = t.scratch;
+        for (const place& p : list<const place>{starts, operands})
+            *pointers++ = (p.base != nullptr ? p.base : scratch) + p.offset;
     }
 
     /// Moves the pointers to the next trip of the loops from `from` outwards; false after the last.

@@ -37,21 +37,30 @@ void transfer_scalars(const transfer_run& run) {
 }
 
 #ifdef REAM_HAS_TRANSPOSE
-/// The last block overlaps the one before it, so nothing past a run is touched.
+/// What is left after the whole blocks goes as one more block, a narrow one if that is enough. It overlaps the one
+/// before it, so nothing past a run is touched.
 template <class T, int Block, bool ToLanes>
 void transfer_blocks(const transfer_run& run) {
-    using blocks = lanes::transposer<T, Block>;
     constexpr std::int64_t bytes = sizeof(T);
-    const auto [memory, item, tile, length, width, spacing, dense] = run;
-    for (std::int64_t i = 0; i < width; i += blocks::width) {
-        for (std::int64_t next = 0; next < length; next += Block) {
-            const std::int64_t e = std::min(next, length - Block);
+    constexpr int width = lanes::native_width<T>, narrow = 16 / sizeof(T);
+    const std::int64_t length = run.length, spacing = run.spacing, count = run.width;
+    char *const memory = run.memory, *const tile = run.tile;
+    for (std::int64_t i = 0; i < count; i += width) {
+        // A copy, which the stores cannot alias.
+        std::int64_t item[width];
+        REAM_UNROLL for (int k = 0; k < width; ++k) item[k] = run.item[i + k];
+        const auto move = [&](auto block, std::int64_t e) __attribute__((always_inline)) {
+            using blocks = lanes::transposer<T, decltype(block)::value>;
             if constexpr (ToLanes) {
-                blocks::to_lanes(memory + e * bytes, item + i, tile + e * spacing + i * bytes, spacing);
+                blocks::to_lanes(memory + e * bytes, item, tile + e * spacing + i * bytes, spacing);
             } else {
-                blocks::to_items(memory + e * bytes, item + i, tile + e * spacing + i * bytes, spacing);
+                blocks::to_items(memory + e * bytes, item, tile + e * spacing + i * bytes, spacing);
             }
-        }
+        };
+        const std::int64_t covered = Block > narrow && length % Block <= narrow ? length / Block * Block : length;
+        for (std::int64_t e = 0; e < covered; e += Block)
+            move(std::integral_constant<int, Block>{}, std::min(e, length - Block));
+        if (Block > narrow && covered < length) move(std::integral_constant<int, narrow>{}, length - narrow);
     }
 }
 
@@ -60,6 +69,10 @@ void transfer_registers(const transfer_run& run) {
     constexpr int width = lanes::native_width<T>, narrow = 16 / sizeof(T);
     constexpr std::int64_t bytes = sizeof(T), line = width * bytes;
     if (run.width < width) return transfer_scalars<bytes, ToLanes>(run);
+    if (run.length == 1 && run.dense) {
+        return copy_strided<line>(ToLanes ? run.tile : run.memory, line, ToLanes ? run.memory : run.tile, line,
+                                  run.width / width);
+    }
     if (run.length == 3 && run.dense) {
         for (std::int64_t i = 0; i < run.width; i += width) {
             char *far = run.memory + 3 * i * bytes, *near = run.tile + i * bytes;
@@ -71,6 +84,7 @@ void transfer_registers(const transfer_run& run) {
     // Only 64-byte registers shuffle across their whole width in one instruction.
     if constexpr (lanes::register_bytes == 64) {
         if (run.length >= width) return transfer_blocks<T, width, ToLanes>(run);
+        if (run.length >= width / 2) return transfer_blocks<T, width / 2, ToLanes>(run);
     }
     if (run.length >= narrow) return transfer_blocks<T, narrow, ToLanes>(run);
     transfer_scalars<bytes, ToLanes>(run);
@@ -109,9 +123,21 @@ public:
         contiguous_ = elements_.stride(0)[far_operand()] == bytes_;
         regular_ = memory.make_list<std::int64_t>(width).data;
         for (std::int64_t i = 0; i < width; ++i) regular_[i] = i * items_.stride(0)[0];
+        one_run_ = items_.rank == 1 && (elements_.rank == 0 || (elements_.rank == 1 && contiguous_));
+        const std::int64_t length = elements_.extent[0], spacing = elements_.stride(0)[1 - far_operand()];
+        first_ = {far.data(), regular_, nullptr, length, width, spacing, items_.stride(0)[0] == length * bytes_};
     }
 
     void run(tile& t) const override {
+        if (!one_run_ || t.valid != width_) return run_irregular(t);
+        transfer_run run = first_;
+        run.memory += t.first * items_.stride(0)[0];
+        run.tile = elements_.starts[1 - far_operand()].in(t);
+        function_(run);
+    }
+
+private:
+    [[gnu::noinline]] void run_irregular(const tile& t) const {
         char* at[2];
         elements_.start(t, at);
         const int far = far_operand(), near = 1 - far;
@@ -131,16 +157,11 @@ public:
         const bool dense = regular && items_.stride(0)[0] == length * bytes_;
         std::int64_t position[most_loops] = {};
         do {
-            if (dense && length == 1) {
-                std::memcpy(at[0], at[1], static_cast<std::size_t>(width_ * bytes_));
-            } else {
-                function_({at[far], regular ? regular_ : irregular, at[near], length, width_, elements_.stride(0)[near],
-                           dense});
-            }
+            function_(
+                {at[far], regular ? regular_ : irregular, at[near], length, width_, elements_.stride(0)[near], dense});
         } while (elements_.advance(contiguous_ ? 1 : 0, position, at));
     }
 
-private:
     [[nodiscard]] int far_operand() const noexcept { return to_lanes_ ? 1 : 0; }
 
     loop_nest items_, elements_;
@@ -148,7 +169,9 @@ private:
     std::int64_t* regular_ = nullptr;
     std::int64_t width_;
     int bytes_;
-    bool to_lanes_, contiguous_ = false;
+    bool to_lanes_, contiguous_ = false, one_run_ = false;
+    /// The first tile's, if each item is one run.
+    transfer_run first_{};
 };
 
 }  // namespace ream::detail::host
