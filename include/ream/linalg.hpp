@@ -4,3 +4,4 @@
 #include "cholesky.hpp"
 #include "eigh.hpp"
 #include "lu.hpp"
+#include "svd.hpp"

@@ -1,0 +1,109 @@
+// One-sided Jacobi: plane rotations of pairs of columns, until all are orthogonal (Hestenes 1958).
+#pragma once
+
+#include "matrix.hpp"
+
+namespace ream::detail::lanes {
+
+/// The rotations take fourth powers of column lengths. Those between these two stay normal numbers, even in float.
+inline constexpr float longest_column = 0x1p28F;
+template <class V>
+inline constexpr scalar_of<V> shortest_column = epsilon<V>* epsilon<V>* longest_column;
+
+/// xᴴ x, yᴴ y and xᴴ y.
+template <class V>
+struct column_products {
+    real_of<V> xx, yy;
+    V xy;
+};
+
+template <class V>
+REAM_INLINE column_products<V> products_of_columns(matrix<V> w, index p, index q) {
+    using R = real_of<V>;
+    // Summing in blocks keeps the rounding of a very long column from swamping the test for orthogonality.
+    constexpr index block = 128;
+    column_products<V> total{R(0), R(0), V(0)};
+    const char *first = w.at(0, p), *second = w.at(0, q);
+    for (index left = w.rows; left > 0; left -= block) {
+        column_products<V> part{R(0), R(0), V(0)};
+        for (index i = left < block ? left : block; i > 0; --i, first += w.row_stride, second += w.row_stride) {
+            const V x = held(load<V>(first)), y = held(load<V>(second));
+            part = {part.xx + abs2(x), part.yy + abs2(y), multiply_add(conj(x), y, part.xy)};
+        }
+        total = {total.xx + part.xx, total.yy + part.yy, total.xy + part.xy};
+    }
+    return total;
+}
+
+/// (x, y) ← (c x - s̄ y, s x + c y) on columns p and q. The identity changes nothing but the sign of a zero.
+template <class V>
+REAM_INLINE void rotate_column_pair(matrix<V> w, index p, index q, real_of<V> c, V s) {
+    const V minus_s = -conj(s);
+    char *first = w.at(0, p), *second = w.at(0, q);
+    for (index i = w.rows; i > 0; --i, first += w.row_stride, second += w.row_stride) {
+        const V x = held(load<V>(first)), y = held(load<V>(second));
+        store(first, multiply_add(minus_s, y, x * c));
+        store(second, multiply_add(s, x, y * c));
+    }
+}
+
+template <class V>
+struct column_rotation {
+    real_of<V> c;
+    V s;
+    mask_of<V> needed;
+    index p, q;
+};
+
+/// The smaller rotation that makes columns p and q orthogonal; the identity where they are, or one is negligible.
+template <class V>
+REAM_INLINE column_rotation<V> rotation_of_columns(matrix<V> w, index p, index q, real_of<V> tolerance_squared) {
+    using R = real_of<V>;
+    const column_products<V> g = products_of_columns(w, p, q);
+    const R coupling = abs2(g.xy), difference = g.yy - g.xx;
+    const mask_of<V> needed =
+        coupling > g.xx * g.yy * tolerance_squared && smaller(g.xx, g.yy) > R(shortest_column<V> * shortest_column<V>);
+    const R opposite_squared = R(4) * coupling;
+    const R adjacent = abs(difference) + sqrt(multiply_add(difference, difference, opposite_squared));
+    const R inverse = R(1) / sqrt(multiply_add(adjacent, adjacent, opposite_squared));
+    const V s = g.xy * (inverse * select(difference < R(0), R(-2), R(2)));
+    return {select(needed, adjacent * inverse, R(1)), select(needed, s, V(0)), needed, p, q};
+}
+
+/// W ← W Z and `right` ← `right` Z̄ for a unitary Z that makes W's columns orthogonal. Gives the lanes that failed to.
+template <class V>
+[[gnu::noinline]] REAM_PORTABLE mask_of<V> orthogonalize_columns(matrix<V> w, matrix<V> right) {
+    using R = real_of<V>;
+    // Random matrices take 5 to 10 sweeps, and graded ones of order 300 about 30.
+    constexpr int most_sweeps = 100;
+    // Rotations found together hide each other's square roots and divisions.
+    constexpr index group = 4;
+    const index n = w.cols;
+    const R tolerance = R(epsilon<V>) * (R(1) + sqrt(as_lane<V>(w.rows)));
+    mask_of<V> rotated(true);
+    for (int sweep = 0; sweep < most_sweeps && any(rotated); ++sweep) {
+        rotated = mask_of<V>(false);
+        // The pairs with p + q = round (mod n) are disjoint, and their order is equivalent to the row-cyclic one.
+        for (index round = 1; round <= n; ++round) {
+            index p = (round - 1) / 2, q = round - p;
+            for (index left = round % 2 == 1 ? n / 2 : (n - 1) / 2; left > 0; left -= group) {
+                const index count = left < group ? left : group;
+                column_rotation<V> found[group];
+                mask_of<V> needed(false);
+                for (index k = 0; k < count; ++k, --p, ++q) {
+                    found[k] = rotation_of_columns(w, p < 0 ? p + n : p, q < n ? q : q - n, tolerance * tolerance);
+                    needed = needed || found[k].needed;
+                }
+                if (!any(needed)) continue;
+                rotated = rotated || needed;
+                for (index k = 0; k < count; ++k) {
+                    rotate_column_pair(w, found[k].p, found[k].q, found[k].c, found[k].s);
+                    rotate_column_pair(right, found[k].p, found[k].q, found[k].c, conj(found[k].s));
+                }
+            }
+        }
+    }
+    return rotated;
+}
+
+}  // namespace ream::detail::lanes

@@ -1,0 +1,6 @@
+#include "svd.hpp"
+
+#undef REAM_INSTANCE
+#define REAM_INSTANCE template
+
+REAM_SVD_INSTANCES
