@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <new>
@@ -21,7 +22,11 @@ struct list {
     [[nodiscard]] T* begin() const noexcept { return data; }
     [[nodiscard]] T* end() const noexcept { return data + count; }
     [[nodiscard]] T& operator[](std::int64_t i) const noexcept { return data[i]; }
-    operator list<const T>() const noexcept requires(!std::is_const_v<T>) { return {data, count}; }
+    // A template, because nvcc warns of a conversion to the class itself even if a constraint rules it out.
+    template <std::same_as<const T> U>
+    operator list<U>() const noexcept {
+        return {data, count};
+    }
 };
 
 template <class Range>

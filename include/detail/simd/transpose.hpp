@@ -37,7 +37,13 @@ struct transposer {
 private:
     template <int First, class Vector, int... I>
     REAM_INLINE static auto lanes_from(Vector a, Vector b, std::integer_sequence<int, I...> /*lanes*/) {
+#ifdef __CUDACC__
+        // nvcc loses the dots of a pack expansion inside this builtin.
+        constexpr int half = sizeof(Vector) / sizeof(T);
+        return vector<T, sizeof...(I)>{(First + I < half ? a : b)[(First + I) % half]...};
+#else
         return __builtin_shufflevector(a, b, (First + I)...);
+#endif
     }
 
     template <int N>
