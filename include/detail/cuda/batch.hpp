@@ -1,0 +1,161 @@
+// Batches of matrices in device memory, as a thread and as a library routine see them.
+#pragma once
+
+#include <algorithm>
+#include <limits>
+
+#include "../kernels/matrix.hpp"
+#include "copy.hpp"
+
+namespace ream::detail::cuda {
+
+/// A matrix of T for each item of a job. Broadcast items repeat a matrix.
+template <class T>
+struct batch {
+    using V = lanes::lane<T, 1>;
+    static constexpr index bytes = sizeof(T);
+
+    strided<1> items;
+    index rows, cols, row_stride, col_stride;
+
+    [[nodiscard]] REAM_INLINE lanes::matrix<V> operator[](index item) const {
+        return {items.at(item), rows, cols, row_stride, col_stride};
+    }
+
+    [[nodiscard]] batch transposed() const noexcept { return {items, cols, rows, col_stride, row_stride}; }
+    [[nodiscard]] batch block(index i, index j, index row_count, index col_count) const noexcept {
+        batch part{items, row_count, col_count, row_stride, col_stride};
+        part.items.starts[0] += i * row_stride + j * col_stride;
+        return part;
+    }
+
+    /// Where a matrix starts, for a library.
+    [[nodiscard]] native_t<T>* native(index item = 0) const noexcept {
+        return reinterpret_cast<native_t<T>*>(items.at(item));
+    }
+    /// The leading dimension, if the matrices are column-major.
+    [[nodiscard]] index ld() const noexcept { return cols <= 1 ? std::max<index>(rows, 1) : col_stride / bytes; }
+    /// The elements that one column-major matrix spans.
+    [[nodiscard]] index span() const noexcept { return ld() * cols; }
+    /// The elements from one matrix to the next, or 0 if that is not one positive number.
+    [[nodiscard]] index step() const noexcept {
+        return items.rank == 1 ? std::max<index>(items.strides[0], 0) / bytes : 0;
+    }
+
+    [[nodiscard]] bool is_column_major() const noexcept {
+        const bool spans_little = ld() == rows || span() <= std::numeric_limits<int>::max();
+        return (rows == 1 || row_stride == bytes) && ld() >= rows && spans_little;
+    }
+};
+
+/// The matrices of `t`, broadcast to the job's batch.
+template <class T>
+[[nodiscard]] batch<T> batch_of(const job& j, tensor t) noexcept {
+    for (int axis = first_batch_axis; axis < max_rank; ++axis) t.extent[axis] = j.output().extent[axis];
+    return {strided<1>({t}, ~matrix_axes), t.extent[row_axis], t.extent[column_axis], t.stride[row_axis],
+            t.stride[column_axis]};
+}
+
+template <class T>
+[[nodiscard]] batch<T> input(const job& j, index i) noexcept {
+    return batch_of<T>(j, j.input(i));
+}
+template <class T>
+[[nodiscard]] batch<T> output(const job& j, index k = 0) noexcept {
+    return batch_of<T>(j, j.output(k));
+}
+
+/// One for each item.
+[[nodiscard]] inline std::int32_t* statuses(const job& j) noexcept {
+    return reinterpret_cast<std::int32_t*>(j.operands().end()[-1].data());
+}
+
+/// Uninitialised column-major matrices, end to end.
+template <class T>
+[[nodiscard]] batch<T> packed(job& j, index rows, index cols) {
+    const shape extents{j.items(), cols, rows};
+    const tensor t = row_major(reinterpret_cast<char*>(j.scratch<T>(extents.size())), extents, sizeof(T));
+    return {strided<1>({t}, ~matrix_axes), rows, cols, batch<T>::bytes, rows * batch<T>::bytes};
+}
+
+/// An input that cuBLAS can read, column-major or its transpose: where it lies if possible, and otherwise a copy in
+/// which broadcast matrices stay shared.
+template <class T>
+[[nodiscard]] batch<T> library_input(job& j, index i) {
+    tensor t = j.input(i);
+    const batch<T> in_place = batch_of<T>(j, t);
+    if (is_aligned(t, sizeof(T)) && (in_place.is_column_major() || in_place.transposed().is_column_major())) {
+        return in_place;
+    }
+    for (int axis = first_batch_axis; axis < max_rank; ++axis)
+        t.extent[axis] = t.stride[axis] == 0 ? 1 : t.extent[axis];
+    const tensor copied = dense_like(t, reinterpret_cast<char*>(j.scratch<T>(t.size())));
+    copy(j, t, copied);
+    return batch_of<T>(j, copied);
+}
+
+/// The first output if cuBLAS can write it, and otherwise scratch like it. Either way, `copy` it there afterwards.
+[[nodiscard]] inline tensor library_output(job& j) {
+    const tensor& t = j.output();
+    return is_aligned(t, t.element_bytes) ? t : dense_like(t, j.scratch<char>(t.size() * t.element_bytes));
+}
+
+/// A batch from `library_input`, as the stored column-major matrices and what cuBLAS must do to them.
+template <class T>
+struct blas_operand {
+    batch<T> stored;
+    cublasOperation_t op;
+
+    explicit blas_operand(const batch<T>& a) noexcept
+        : stored(a.is_column_major() ? a : a.transposed()), op(a.is_column_major() ? CUBLAS_OP_N : CUBLAS_OP_T) {}
+};
+
+struct pointer_thread {
+    strided<1> items;
+    char** to;
+
+    REAM_INLINE void operator()(index item) const { to[item] = items.at(item); }
+};
+
+/// The device array of pointers that most batched routines take.
+template <class T>
+[[nodiscard]] native_t<T>** pointers(job& j, const batch<T>& a) {
+    auto** to = j.scratch<char*>(j.items());
+    j.launch(j.items(), pointer_thread{a.items, to});
+    return reinterpret_cast<native_t<T>**>(to);
+}
+
+/// XsyevBatched fails near twice this, and the other routines document no limit.
+inline constexpr index most_items_per_call = 16384;
+
+/// The most items that one call takes, if each spans this many elements: the libraries count them in an `int`.
+[[nodiscard]] inline index cut_size(const job& j, index span) noexcept {
+    const index fitting = std::numeric_limits<int>::max() / std::max<index>(span, 1);
+    return std::clamp<index>(fitting, 1, std::min(j.items(), most_items_per_call));
+}
+
+/// Calls `f(first, count)` for runs of items that together make the batch; never if the matrices are empty.
+template <class Function>
+void for_each_cut(const job& j, index span, Function f) {
+    const index size = cut_size(j, span);
+    for (index first = 0; first < j.items() && span > 0; first += size) f(first, std::min(size, j.items() - first));
+}
+
+template <class Body>
+struct element_thread {
+    Body body;
+    index rows, cols;
+
+    REAM_INLINE void operator()(index flat) const {
+        const index row = flat / cols;
+        body(row / rows, row % rows, flat - row * cols);
+    }
+};
+
+/// Runs `body(item, i, k)` for each element of a rows x cols matrix of each item.
+template <class Body>
+void for_each_element(job& j, index rows, index cols, const Body& body) {
+    j.launch(j.items() * rows * cols, element_thread<Body>{body, rows, cols});
+}
+
+}  // namespace ream::detail::cuda

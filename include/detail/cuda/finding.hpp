@@ -1,0 +1,68 @@
+// Boils statuses or indices down to one small record on the device, which the host reads when a program ends.
+#pragma once
+
+#include <cstdint>
+
+#include "job.hpp"
+
+namespace ream::detail::cuda {
+
+/// The integers that lay outside their range. All zeros means none.
+struct finding {
+    using counter = unsigned long long;  // as CUDA's atomics spell it
+
+    counter count;
+    /// The complement of the first one's position, so that the largest wins over the initial zero.
+    counter not_first;
+    index value;
+    /// The end of the range.
+    index limit;
+
+    [[nodiscard]] REAM_INLINE index first() const { return static_cast<index>(~not_first); }
+
+    REAM_INLINE void add(index position) {
+        const counter key = ~static_cast<counter>(position);
+#ifdef __CUDA_ARCH__
+        atomicAdd(&count, counter{1});
+        atomicMax(&not_first, key);
+#else
+        ++count;
+        not_first = key > not_first ? key : not_first;
+#endif
+    }
+};
+
+template <class Integer>
+struct range_thread {
+    strided<1> values;
+    index begin, end;
+    finding* found;
+    /// The second launch, of one thread, which knows the first position and fetches what lies there.
+    bool concludes;
+
+    [[nodiscard]] REAM_INLINE index at(index i) const { return *reinterpret_cast<const Integer*>(values.at(i)); }
+
+    REAM_INLINE void operator()(index i) const {
+        if (!concludes) {
+            if (at(i) < begin || at(i) >= end) found->add(i);
+        } else if (found->count > 0) {
+            found->value = at(found->first());
+            found->limit = end;
+        }
+    }
+};
+
+/// Notes in the job's finding which values are not in [begin, end).
+template <class Integer>
+void find_outside(job& j, const tensor& values, index begin, index end) {
+    if (values.size() == 0) return;
+    const strided<1> all({values});
+    j.launch(values.size(), range_thread<Integer>{all, begin, end, j.found(), false});
+    j.launch(1, range_thread<Integer>{all, begin, end, j.found(), true});
+}
+
+[[noreturn, gnu::cold]] inline void fail_index(index i, index length) {
+    fail("take", "index ", i, " is out of range for an axis of extent ", length);
+}
+
+}  // namespace ream::detail::cuda

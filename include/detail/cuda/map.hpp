@@ -1,0 +1,40 @@
+// Fused loops, forward and adjoint: one launch, a thread per element.
+#pragma once
+
+#include <cstdint>
+
+#include "job.hpp"
+
+namespace ream::detail::cuda {
+
+template <class Op>
+struct map_thread {
+    Op op;
+    strided<Op::slots> slots;
+
+    REAM_INLINE void operator()(index i) const {
+        char* at[Op::slots];
+        slots.locate(i, at);
+        typename Op::template state<1> formula;
+        formula.start(op.numbers);
+        op.template step<1>(formula, at, ~std::uint64_t{0});
+    }
+};
+
+template <class Op>
+void run_map(job& j, const Op& op, list<const tensor> operands) {
+    tensor slots[Op::slots];
+    for (int s = 0; s < Op::slots; ++s) slots[s] = operands[op.operand_of(s)];
+    const map_thread<Op> body{op, strided<Op::slots>(list_of(slots))};
+    j.launch(body.slots.size(), body);
+}
+
+template <>
+struct lowering<any_fused_loop> {
+    template <class Op>
+    static void run(const Op& op, job& j) {
+        run_map(j, op, j.operands());
+    }
+};
+
+}  // namespace ream::detail::cuda

@@ -1,0 +1,107 @@
+// The way into a library routine and out of it. The libraries promise nothing about NaN, so an item that holds any is
+// given its status first, replaced by an identity, and made NaN on the way out.
+#pragma once
+
+#include <cstdint>
+
+#include "batch.hpp"
+
+namespace ream::detail::cuda {
+
+/// Which entries stand for a matrix. A unit triangle has ones on its diagonal. A Hermitian matrix is its lower triangle
+/// with a real diagonal, mirrored.
+enum class reading : std::uint8_t { whole, lower, upper, unit_lower, unit_upper, hermitian };
+
+/// Touches no entry outside the reading.
+template <class V>
+[[nodiscard]] REAM_INLINE V read_entry(lanes::matrix<V> a, reading how, index i, index k) {
+    switch (how) {
+        case reading::lower: return k <= i ? a(i, k) : V(0);
+        case reading::upper: return k >= i ? a(i, k) : V(0);
+        case reading::unit_lower: return k < i ? a(i, k) : V(i == k);
+        case reading::unit_upper: return k > i ? a(i, k) : V(i == k);
+        case reading::hermitian: return k < i ? a(i, k) : k > i ? lanes::conj(a(k, i)) : V(lanes::real(a(i, i)));
+        default: return a(i, k);
+    }
+}
+
+template <class T>
+struct flag_thread {
+    batch<T> a;
+    reading how;
+    std::int32_t* status;
+
+    // Threads of one item may all write, but they write the same.
+    REAM_INLINE void operator()(index item, index i, index k) const {
+        if (!lanes::is_finite(read_entry(a[item], how, i, k))) status[item] = status_not_finite;
+    }
+};
+
+inline void clear_statuses(job& j) { j.clear(statuses(j), j.items() * index{sizeof(std::int32_t)}); }
+
+/// Sets every status: `status_not_finite` where the entries read hold NaN or infinity, and otherwise 0.
+template <class T>
+void flag_non_finite(job& j, const batch<T>& a, reading how) {
+    clear_statuses(j);
+    for_each_element(j, a.rows, a.cols, flag_thread<T>{a, how, statuses(j)});
+}
+
+template <class T>
+struct staging_thread {
+    using V = lanes::lane<T, 1>;
+    batch<T> from, to;
+    reading how;
+    /// Null if no item has failed.
+    const std::int32_t* status;
+    /// A failed item becomes NaN, rather than an identity.
+    bool poisons;
+
+    REAM_INLINE void operator()(index item, index i, index k) const {
+        const bool failed = status != nullptr && status[item] != 0;
+        to[item].set(i, k, !failed ? read_entry(from[item], how, i, k) : poisons ? lanes::poison<V>() : V(i == k));
+    }
+};
+
+/// Fills `to` from the top left of `from`, whatever the statuses.
+template <class T>
+void copy_matrices(job& j, const batch<T>& from, const batch<T>& to, reading how = reading::whole) {
+    for_each_element(j, to.rows, to.cols, staging_thread<T>{from, to, how, nullptr, false});
+}
+
+/// Sets every status as `flag_non_finite` does, and fills `to` with what is read, or an identity for a failed item.
+template <class T>
+void copy_in(job& j, const batch<T>& from, const batch<T>& to, reading how = reading::whole) {
+    flag_non_finite(j, from, how);
+    for_each_element(j, to.rows, to.cols, staging_thread<T>{from, to, how, statuses(j), false});
+}
+
+/// As `copy_in`, into packed column-major scratch.
+template <class T>
+[[nodiscard]] batch<T> checked_copy(job& j, const batch<T>& from, reading how = reading::whole) {
+    const batch<T> to = packed<T>(j, from.rows, from.cols);
+    copy_in(j, from, to, how);
+    return to;
+}
+
+/// Fills `to` from the top left of `from`, or with NaN for a failed item. They may be the same batch, unless mirrored.
+template <class T>
+void copy_out(job& j, const batch<T>& from, const batch<T>& to, reading how = reading::whole) {
+    for_each_element(j, to.rows, to.cols, staging_thread<T>{from, to, how, statuses(j), true});
+}
+
+struct info_thread {
+    const int* info;
+    std::int32_t* status;
+    int code;
+
+    REAM_INLINE void operator()(index item) const {
+        if (status[item] == 0 && info[item] != 0) status[item] = code != 0 ? code : info[item];
+    }
+};
+
+/// Fails each sound item whose `info` is not zero: with `code`, or with the info itself if that is a pivot's position.
+inline void merge_info(job& j, const int* info, int code = 0) {
+    j.launch(j.items(), info_thread{info, statuses(j), code});
+}
+
+}  // namespace ream::detail::cuda

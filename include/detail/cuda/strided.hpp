@@ -1,0 +1,88 @@
+// How a thread finds its elements: from one flat index to an address in each of several tensors.
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+
+#include "../base/config.hpp"
+#include "../graph/node.hpp"
+#include "../graph/tensor.hpp"
+
+namespace ream::detail::cuda {
+
+using index = std::int64_t;
+
+/// Fills the loops over `axes`, innermost first, merging neighbours wherever every tensor's strides allow.
+/// Each loop has `pitch` strides. Returns the number of loops.
+[[gnu::noinline]] inline int merge_loops(list<const tensor> tensors, axis_set axes, index* extents, index* strides,
+                                         index pitch) noexcept {
+    int rank = 0;
+    for (int axis = 0; axis < max_rank; ++axis) {
+        index length = 1;
+        for (const tensor& t : tensors) length = t.extent[axis] != 1 ? t.extent[axis] : length;
+        if (length == 1 || !contains(axes, axis)) continue;
+        bool merges = rank > 0;
+        for (index k = 0; k < tensors.count && merges; ++k) {
+            merges = tensors[k].stride[axis] == strides[(rank - 1) * pitch + k] * extents[rank - 1];
+        }
+        if (merges) {
+            extents[rank - 1] *= length;
+            continue;
+        }
+        for (index k = 0; k < tensors.count; ++k) strides[rank * pitch + k] = tensors[k].stride[axis];
+        extents[rank++] = length;
+    }
+    return rank;
+}
+
+/// Up to N tensors that broadcast against each other, in row-major order over some of their axes.
+template <int N>
+struct strided {
+    int rank = 0;
+    index extents[max_rank] = {};
+    index strides[max_rank * N] = {};
+    char* starts[N] = {};
+
+    explicit strided(list<const tensor> tensors, axis_set axes = ~0U) noexcept {
+        rank = merge_loops(tensors, axes, extents, strides, N);
+        for (index k = 0; k < tensors.count; ++k) starts[k] = tensors[k].data();
+    }
+    explicit strided(std::initializer_list<tensor> tensors, axis_set axes = ~0U) noexcept
+        : strided(list_of(tensors), axes) {}
+
+    [[nodiscard]] index size() const noexcept {
+        index product = 1;
+        for (int loop = 0; loop < rank; ++loop) product *= extents[loop];
+        return product;
+    }
+
+    REAM_INLINE void locate(index flat, char** at) const {
+        for (int k = 0; k < N; ++k) at[k] = starts[k];
+        for (int loop = 0; loop < rank; ++loop) {
+            const index outer = loop + 1 == rank ? 0 : flat / extents[loop];
+            const index position = flat - outer * extents[loop];
+            for (int k = 0; k < N; ++k) at[k] += position * strides[loop * N + k];
+            flat = outer;
+        }
+    }
+
+    /// The address in the first tensor.
+    [[nodiscard]] REAM_INLINE char* at(index flat) const {
+        char* all[N];
+        locate(flat, all);
+        return all[0];
+    }
+};
+
+/// Row-major, with the extents of `like`.
+[[nodiscard]] inline tensor dense_like(const tensor& like, char* base) noexcept {
+    tensor t = like;
+    t.base = base;
+    t.offset = 0;
+    for (index axis = 0, stride = t.element_bytes; axis < max_rank; stride *= t.extent[axis++]) {
+        t.stride[axis] = t.extent[axis] == 1 ? 0 : stride;
+    }
+    return t;
+}
+
+}  // namespace ream::detail::cuda

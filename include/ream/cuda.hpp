@@ -1,0 +1,30 @@
+// Arrays in device memory, on which every function runs through cuSOLVER, cuBLAS and Thrust. Compile with nvcc.
+#pragma once
+
+#include "core.hpp"
+#include "linalg.hpp"
+
+#include "../detail/cuda/backend.hpp"
+#include "../detail/cuda/cholesky.hpp"
+#include "../detail/cuda/guards.hpp"
+#include "../detail/cuda/map.hpp"
+#include "../detail/cuda/matmul.hpp"
+#include "../detail/cuda/reduce.hpp"
+#include "../detail/cuda/scatter.hpp"
+#include "../detail/cuda/solve_triangular.hpp"
+#include "../detail/cuda/take.hpp"
+#include "../detail/cuda/transfer.hpp"
+#include "../detail/cuda/triangle.hpp"
+
+namespace ream::cuda {
+
+template <class T, std::int64_t Rows = dynamic, std::int64_t Cols = dynamic>
+using array = ream::array<T, Rows, Cols, device_space>;
+
+template <class T, std::int64_t Rows = dynamic, std::int64_t Cols = dynamic>
+using view = ream::view<T, Rows, Cols, device_space>;
+
+template <class T, std::int64_t Rows = dynamic, std::int64_t Cols = dynamic>
+using lazy = ream::lazy<T, Rows, Cols, device_space>;
+
+}  // namespace ream::cuda
