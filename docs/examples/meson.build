@@ -1,0 +1,1 @@
+gmm = executable('gmm', 'gmm.cpp', dependencies: ream_dep, override_options: strict)

@@ -1,0 +1,54 @@
+project(
+  'ream',
+  'cpp',
+  version: '0.1.0',
+  license: 'Apache-2.0',
+  meson_version: '>=0.61.0',
+  default_options: ['cpp_std=c++20', 'optimization=2', 'debug=false', 'warning_level=3'],
+)
+
+cpp = meson.get_compiler('cpp')
+
+openmp = dependency('openmp', required: get_option('openmp'))
+zlib = dependency('zlib', required: get_option('zlib'))
+openblas = dependency('openblas', required: get_option('lapack'), include_type: 'system')
+
+defines = (openblas.found() ? ['-DREAM_HAS_LAPACK'] : []) + (zlib.found() ? ['-DREAM_HAS_ZLIB'] : [])
+headers = include_directories('include')
+
+ream_dep = declare_dependency(
+  include_directories: headers,
+  compile_args: defines,
+  dependencies: [openmp, openblas, zlib],
+)
+meson.override_dependency('ream', ream_dep)
+
+# Both folders go under one of ream's own, so that no bare detail/ lands in a system path.
+versioned = 'ream-' + meson.project_version()
+foreach folder : ['include/ream', 'include/detail']
+  install_subdir(folder, install_dir: get_option('includedir') / versioned)
+endforeach
+import('pkgconfig').generate(
+  name: 'ream',
+  description: 'Batched matrices with gradients, in C++20',
+  subdirs: versioned,
+  libraries: [openmp, openblas, zlib],
+  extra_cflags: defines,
+)
+
+summary({'OpenMP': openmp.found(), 'BLAS and LAPACK': openblas.found(), 'zlib': zlib.found()}, bool_yn: true)
+
+if meson.is_subproject()
+  subdir_done()
+endif
+
+add_project_arguments(cpp.get_supported_arguments('-march=native'), '-Wconversion', language: 'cpp')
+add_project_arguments(cpp.get_id() == 'clang' ? ['-Wno-sign-conversion'] : [], language: 'cpp')
+
+# Warnings are errors with the compiler that CI uses. Another's new warnings must not stop a user's build.
+strict = cpp.get_id() == 'gcc' and cpp.version().startswith('12.') ? ['werror=true'] : []
+
+subdir('docs/examples')
+if get_option('tests')
+  subdir('tests')
+endif

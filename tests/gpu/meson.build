@@ -1,0 +1,45 @@
+# nvcc runs as a custom target, because Meson 1.0 does not track the headers of CUDA sources.
+
+# PTX for the oldest architecture runs on every GPU, and needs no assembler here.
+nvcc_args = defines + (openmp.found() ? ['-Xcompiler=-fopenmp'] : []) + [
+  '-std=c++20',
+  '-ccbin=' + cpp.cmd_array()[-1],
+  '-gencode=arch=compute_75,code=compute_75',
+  '-Werror=all-warnings',
+  '-DBOOST_TEST_DYN_LINK',
+  '-I' + meson.project_source_root() / 'include',
+]
+
+# Most of nvcc's time on a source goes to its headers, so the sources are joined into a few units.
+unity = [python, files('../../scripts/unity.py')]
+gpu_objects = []
+foreach name, sources : {'kernels': found['kernels'], 'tests': bodies + found['device']}
+  inputs = []
+  foreach source : sources
+    inputs += files('..' / source)
+  endforeach
+  unit = custom_target(input: inputs, output: name + '.cpp', command: [unity, '@OUTPUT@', '@INPUT@'])
+  gpu_objects += custom_target(
+    input: unit,
+    output: name + '.o',
+    depfile: name + '.d',
+    command: [nvcc, nvcc_args, '-x', 'cu', '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'],
+  )
+endforeach
+
+cuda_libraries = []
+foreach name : ['cusolver', 'cublas', 'cudart']
+  cuda_libraries += cpp.find_library(name, dirs: [toolkit / 'lib64', toolkit / 'lib'])
+endforeach
+
+gpu_test = executable(
+  'gpu_test',
+  'skip.cpp',
+  gpu_objects,
+  objects: common_objects,
+  cpp_args: cuda_headers,
+  dependencies: basics + cuda_libraries,
+  override_options: unoptimised,
+)
+programs += {'gpu': gpu_test}
+test('gpu-calls-libraries', find_program('calls_libraries'), args: gpu_test)

@@ -1,0 +1,145 @@
+# One set of test bodies, three programs:
+#   host       kernels, support, shared, host, io
+#   stand-in   kernels, support, shared, device, standin   the CUDA back end, by g++, against tests/standin
+#   gpu        kernels, support, shared, device, gpu       the CUDA back end, by nvcc, against the real libraries
+# Sources are found by folder when Meson configures, which scripts/test has it do on each run.
+
+fs = import('fs')
+sh = find_program('sh')
+python = find_program('python3')
+check_error = find_program('compile_errors/check')
+
+found = {}
+foreach name, pattern : {
+  'kernels': 'kernels/*.cpp',
+  'support': 'support/*.cpp',
+  'shared': 'shared/*.cpp',
+  'host': 'host/*.cpp io/*.cpp',
+  'device': 'device/*.cpp',
+  'standin': 'standin/*.cpp',
+  'compile_errors': 'compile_errors/*.cpp',
+}
+  script = 'cd "$0" && LC_ALL=C ls -d @0@ 2>/dev/null'.format(pattern)
+  found += {name: run_command(sh, '-c', script, meson.current_source_dir(), check: false).stdout().split()}
+endforeach
+
+# These know no back end, so they compile once for all three programs.
+common_sources = ['support/main.cpp', 'support/reference.cpp']
+bodies = found['shared']
+foreach source : found['support']
+  bodies += source in common_sources ? [] : source
+endforeach
+
+boost = declare_dependency(
+  dependencies: dependency('boost', modules: 'unit_test_framework', static: false),
+  compile_args: '-DBOOST_TEST_DYN_LINK',
+)
+basics = [ream_dep, boost, dependency('threads')]
+
+# Objects are linked with the optimised ones first, so that the linker keeps their copy of an inline function.
+unoptimised = strict + ['optimization=0']
+common = static_library('common', common_sources, dependencies: basics, override_options: strict)
+common_objects = common.extract_all_objects(recursive: false)
+
+programs = {}
+left_out = {}
+
+nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))
+lapacke = dependency('lapacke', required: get_option('cuda'), include_type: 'system')
+cuda_headers = []
+if nvcc.found()
+  toolkit = fs.parent(fs.parent(run_command('realpath', nvcc.full_path(), check: true).stdout().strip()))
+  foreach folder : [toolkit / 'include', toolkit / 'include/cccl']
+    cuda_headers += fs.is_dir(folder) and folder != '/usr/include' ? '-isystem' + folder : []
+  endforeach
+endif
+
+if not nvcc.found()
+  no_cuda = get_option('cuda').disabled() ? 'the cuda option is disabled' : 'the CUDA Toolkit was not found'
+elif not fs.is_file('../include/ream/cuda.hpp')
+  no_cuda = 'there is no CUDA back end'
+elif not cpp.has_header_symbol('cusolverDn.h', 'cusolverDnXsyevBatched', args: cuda_headers, required: get_option('cuda'))
+  no_cuda = 'the CUDA Toolkit has no cuSOLVER, or is older than 12.6.2'
+elif not lapacke.found()
+  no_cuda = 'LAPACKE (liblapacke-dev) was not found'
+else
+  no_cuda = ''
+endif
+summary('CUDA tests', no_cuda == '' ? true : 'left out: ' + no_cuda, bool_yn: true)
+
+stand_in_args = cuda_headers + ['-DREAM_TEST_STAND_IN', '-DTHRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_CPP']
+if no_cuda == ''
+  subdir('gpu')
+
+  stand_in = declare_dependency(compile_args: stand_in_args, dependencies: basics + lapacke)
+  library_sources = []
+  test_sources = bodies + found['device']
+  foreach source : found['standin']
+    if source.endswith('_test.cpp')
+      test_sources += source
+    else
+      library_sources += source
+    endif
+  endforeach
+  objects = []
+  # A mistyped entry point would otherwise be a harmless overload.
+  foreach part : [
+    ['library', library_sources, strict, ['-Werror=missing-declarations']],
+    ['kernels', found['kernels'], strict + ['optimization=1'], []],
+    ['tests', test_sources, unoptimised, []],
+  ]
+    objects += static_library(
+      'stand_in_' + part[0],
+      part[1],
+      override_options: part[2],
+      cpp_args: part[3],
+      dependencies: stand_in,
+    ).extract_all_objects(recursive: false)
+  endforeach
+  programs += {'stand-in': executable('stand_in_test', objects: [common_objects] + objects, dependencies: stand_in)}
+else
+  left_out += {'stand-in': no_cuda, 'gpu': no_cuda}
+endif
+
+host_kernels = static_library('host_kernels', found['kernels'], dependencies: basics, override_options: strict)
+host_tests = static_library('host_tests', bodies, found['host'], dependencies: basics, override_options: unoptimised)
+programs += {
+  'host': executable(
+    'host_test',
+    objects: [
+      host_kernels.extract_all_objects(recursive: false),
+      common_objects,
+      host_tests.extract_all_objects(recursive: false),
+    ],
+    dependencies: basics,
+  ),
+}
+
+# Programs run side by side, so idle threads must sleep.
+threads = {'OMP_WAIT_POLICY': 'passive', 'OPENBLAS_NUM_THREADS': '1'}
+foreach name, program : programs
+  report = meson.current_build_dir() / name + '.xml'
+  args = ['--report_level=detailed', '--report_format=XML', '--report_sink=' + report]
+  test(name, program, args: args, env: threads, timeout: 1200, priority: 1)
+endforeach
+
+# The plain build has the headers and nothing else: no OpenMP, LAPACK or zlib.
+gmm_plain = executable('gmm_plain', '../docs/examples/gmm.cpp', include_directories: headers, override_options: unoptimised)
+foreach name, program : {'example': gmm, 'example-plain': gmm_plain}
+  test(name, python, args: [files('examples/gmm_test.py'), program], env: threads, timeout: 600)
+endforeach
+
+foreach source : found['compile_errors']
+  name = 'compile-error-' + fs.stem(source)
+  on_device = fs.stem(source).startswith('cuda_')
+  if on_device and no_cuda != ''
+    left_out += {name: no_cuda}
+  else
+    flags = ['-std=c++20', '-I' + meson.project_source_root() / 'include'] + (on_device ? stand_in_args : [])
+    test(name, check_error, args: [files(source), cpp.cmd_array(), flags], timeout: 120)
+  endif
+endforeach
+
+foreach name, reason : left_out
+  test(name, sh, args: ['-c', 'echo "$0"; exit 77', reason])
+endforeach
