@@ -3,5 +3,7 @@
 
 #include "cholesky.hpp"
 #include "eigh.hpp"
+#include "lstsq.hpp"
 #include "lu.hpp"
+#include "qr.hpp"
 #include "svd.hpp"

@@ -1,0 +1,52 @@
+// For X = M⁺ B and E = B - M X, at constant rank (Golub and Pereyra, "The differentiation of pseudo-inverses and
+// nonlinear least squares problems whose variables separate", 1973):
+//
+//     from X̄:   B̄ = M⁺ᴴ X̄,          M̄ = -B̄ Xᴴ + E (M⁺ B̄)ᴴ + M⁺ᴴ X ((I - M⁺ M) X̄)ᴴ
+//     from Ē:   B̄ = (I - M M⁺) Ē,   M̄ = -B̄ Xᴴ - E (M⁺ Ē)ᴴ
+//
+// Every factor is again a solution or a residual of M or Mᴴ, so one factorisation serves all orders.
+#pragma once
+
+#include "../ops/lstsq.hpp"
+#include "matmul.hpp"
+
+namespace ream::detail {
+
+template <class T, class Space>
+struct rule<lstsq_op<T>, Space> {
+    static void apply(backward_step& step);
+};
+
+template <class T, class Space>
+void rule<lstsq_op<T>, Space>::apply(backward_step& step) {
+    using matrix = lazy<T, dynamic, dynamic, Space>;
+    using system = factored_system<T, Space>;
+    const auto solve = [](const system& m, const matrix& b) {
+        return matrix(m.template solve<true>(value_as<T, Space>(b)));
+    };
+    const auto residual = [](const system& m, const matrix& b) { return matrix(m.residual(value_as<T, Space>(b))); };
+    const auto outer = [](const matrix& x, const matrix& y) { return matrix(matmul(x, conj_transpose(y))); };
+
+    const backward<T, Space> b(step);
+    const auto& op = b.template op<lstsq_op<T>>();
+    const system m{step.input(0), step.input(2), step.input(3), op.adjoint}, mh = m.conjugate_transposed();
+    const matrix right = b.input(1), bar = b.cotangent();
+    const matrix b_bar = op.residual ? residual(m, bar) : solve(mh, bar);
+    b.add(1, zero_guard(b_bar, bar));
+    if (!b.wants(0)) return;
+
+    const matrix x = op.residual ? solve(m, right) : matrix(b.output());
+    matrix m_bar = product(b_bar, conj_transpose(x), {true});
+    if (op.residual) {
+        m_bar = m_bar - outer(b.output(), solve(m, bar));
+    } else {
+        // M⁺ B̄ goes as 1 / ‖M‖², which could leave the range if s did not move one factor over to E.
+        const auto s = untracked<T, Space>(make_constant(m.s));
+        const matrix inverse_s = matrix(to_value<Space>(1 / s));
+        m_bar = m_bar + outer(residual(m, right) * matrix(s), solve(m, b_bar * inverse_s));
+        m_bar = m_bar + outer(solve(mh, x), residual(mh, bar));
+    }
+    b.add(0, zero_guard(op.adjoint ? matrix(conj_transpose(m_bar)) : m_bar, bar));
+}
+
+}  // namespace ream::detail

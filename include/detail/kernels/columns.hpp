@@ -1,0 +1,67 @@
+// Sizes, scalings and exchanges of columns, safe at any scale.
+#pragma once
+
+#include "matrix.hpp"
+
+namespace ream::detail::lanes {
+
+/// Numbers between these two can be summed and inverted with no overflow, and no loss to underflow.
+template <class V>
+inline constexpr scalar_of<V> safe_minimum = smallest_normal<V> / epsilon<V>;
+template <class V>
+inline constexpr scalar_of<V> safe_maximum = 1 / safe_minimum<V>;
+
+template <class V>
+REAM_PORTABLE real_of<V> largest_entry(matrix<V> a) {
+    real_of<V> size(0);
+    for (index j = 0; j < a.cols; ++j) {
+        for (index i = 0; i < a.rows; ++i) size = larger(size, largest_part(a(i, j)));
+    }
+    return size;
+}
+
+template <class V>
+REAM_PORTABLE void rescale(matrix<V> a, real_of<V> factor) {
+    for (index j = 0; j < a.cols; ++j) {
+        for (index i = 0; i < a.rows; ++i) a.set(i, j, a(i, j) * factor);
+    }
+}
+
+/// The sum of |factor xᵢ|² over a column.
+template <class V>
+REAM_INLINE real_of<V> sum_of_squares(matrix<V> x, real_of<V> factor) {
+    real_of<V> sum(0);
+    for (index i = 0; i < x.rows; ++i) sum += abs2(x(i, 0) * factor);
+    return sum;
+}
+
+/// The Euclidean norm of a column, whatever its scale.
+template <class V>
+REAM_PORTABLE real_of<V> column_norm(matrix<V> x) {
+    const real_of<V> scale = scale_of(largest_entry(x));
+    return sqrt(sum_of_squares(x, real_of<V>(1) / scale)) * scale;
+}
+
+template <class V>
+REAM_INLINE matrix<V> column_of(matrix<V> a, index j, index first_row = 0) {
+    return a.block(first_row, j, a.rows - first_row, 1);
+}
+
+/// Exchanges two columns in the chosen lanes.
+template <class V>
+REAM_PORTABLE void exchange_columns(matrix<V> a, index j, index l, mask_of<V> chosen) {
+    for (index i = 0; i < a.rows; ++i) {
+        const V x = a(i, j), y = a(i, l);
+        a.set(i, j, select(chosen, y, x));
+        a.set(i, l, select(chosen, x, y));
+    }
+}
+
+/// A power of two whose product with both `low` and `high` is as near 1 as can be.
+template <class R>
+REAM_INLINE R centring_factor(R low, R high) {
+    const R middle = larger(sqrt(low) * sqrt(high), high * R(safe_minimum<R>));
+    return select(high > R(0), R(1) / scale_of(middle), R(1));
+}
+
+}  // namespace ream::detail::lanes
