@@ -3,6 +3,7 @@
 
 #include "../detail/adjoint/elementwise.hpp"
 #include "../detail/adjoint/grad.hpp"
+#include "../detail/adjoint/prod.hpp"
 #include "../detail/adjoint/reduce.hpp"
 #include "../detail/adjoint/structure.hpp"
 #include "../detail/expr/eval.hpp"

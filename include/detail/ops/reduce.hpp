@@ -79,24 +79,6 @@ template <class Function, class X, class... Axis>
     return as_reduced<Axis...>(reduce<Function, typename X::value_type>(x, axes));
 }
 
-/// Multiplies halves until one is left. Built from elementwise products, so zeros need no care at any order.
-template <class T, class Space, bool Tracked>
-[[nodiscard]] value product_along(value x, int axis) {
-    using part = term<T, Space, Tracked>;
-    if (extent(x.shape(), axis) == 0) return to_value<Space>(full(collapsed(x.shape(), only(axis)), T(1)));
-    value leftovers;
-    for (std::int64_t n = extent(x.shape(), axis); n > 1; n /= 2) {
-        const auto cut = [&](std::int64_t start, std::int64_t length) {
-            return part(view_value<T, Space, Tracked>(x, slice_recipe(x.shape(), axis, start, length)));
-        };
-        if (n % 2 == 1) {
-            leftovers = leftovers ? to_value<Space>(part(leftovers) * cut(n - 1, 1)) : to_value<Space>(cut(n - 1, 1));
-        }
-        x = to_value<Space>(cut(0, n / 2) * cut(n / 2, n / 2));
-    }
-    return leftovers ? to_value<Space>(part(x) * part(leftovers)) : x;
-}
-
 }  // namespace detail
 
 /// No axis, or one integer.
@@ -116,19 +98,6 @@ requires optional_axis<Axis...>
 auto mean(const X& x, Axis... axis) {
     const auto count = detail::size_along(x.shape(), detail::reduced_axes("mean", x.shape(), axis...));
     return sum(cast<detail::inexact_t<typename X::value_type>>(x), axis...) / static_cast<double>(count);
-}
-
-template <matrix_expression X, class... Axis>
-requires optional_axis<Axis...>
-auto prod(const X& x, Axis... axis) {
-    using T = detail::total_t<typename X::value_type>;
-    using space = detail::space_of<X>;
-    const auto axes = detail::reduced_axes("prod", x.shape(), axis...);
-    detail::value product = detail::value_as<T, space>(x);
-    for (int k = 0; k < max_rank; ++k) {
-        if (detail::contains(axes, k)) product = detail::product_along<T, space, X::tracked>(product, k);
-    }
-    return detail::as_reduced<Axis...>(detail::term<T, space, X::tracked>(product));
 }
 
 template <matrix_expression X, class... Axis>
