@@ -48,8 +48,12 @@ struct rule<take_op<T, Adds>, Space> {
     static void apply(backward_step& step) {
         const int axis = step.n.parameters<take_op<T, Adds>>().axis;
         const std::int64_t length = extent(step.input(0).shape(), axis);
-        step.sums[0]->add(cotangents_of<T, Space>::algebra,
-                          indexed_value<T, Space, true, !Adds>(step.cotangents[0], step.input(1), axis, length));
+        // An index may repeat any number of times, and its cotangents are added one by one: hence the wider type.
+        using wide = std::conditional_t<Adds, T, promoted_t<T, double>>;
+        const backward<T, Space> b(step);
+        const value g = value_as<wide, Space>(b.cotangent());
+        b.add(0, cast<T>(
+                     term<wide, Space, true>(indexed_value<wide, Space, true, !Adds>(g, step.input(1), axis, length))));
     }
 };
 

@@ -3,6 +3,7 @@
 
 #include "../kernels/matmul.hpp"
 #include "matrix_op.hpp"
+#include "views.hpp"
 
 namespace ream {
 namespace detail {
@@ -40,6 +41,26 @@ struct matmul_op : matrix_op<T> {
     return common_batch("matmul", a, b, rows(a), cols(b));
 }
 
+/// Kernels and libraries add terms one by one, so in single precision a longer sum is split and added pairwise.
+inline constexpr std::int64_t longest_float_sum = 4096;
+
+template <class T, class Space, bool Tracked>
+[[nodiscard]] value product_node(const value& a, const value& b, const shape& s, product_options options) {
+    if constexpr (std::is_same_v<real_t<T>, float>) {
+        const std::int64_t k = cols(a.shape());
+        const auto part = [&](std::int64_t start, std::int64_t length) {
+            return term<T, Space, Tracked>(product_node<T, Space, Tracked>(
+                view_value<T, Space, Tracked>(a, slice_recipe(a.shape(), column_axis, start, length)),
+                view_value<T, Space, Tracked>(b, slice_recipe(b.shape(), row_axis, start, length)), s, options));
+        };
+        if (k > longest_float_sum) {
+            const auto first = part(0, k / 2);
+            return to_value<Space>(first + part(k / 2, k - k / 2));
+        }
+    }
+    return make_matrix_node<Space, Tracked>(matmul_op<T>{{}, options}, {a, b}, {result<T>(s)});
+}
+
 template <class A, class B>
 [[nodiscard]] auto product(const A& a, const B& b, product_options options = {}) {
     using T = inexact_t<common_t<A, B>>;
@@ -47,8 +68,9 @@ template <class A, class B>
     constexpr bool tracked = any_tracked<A, B>;
     static_assert(may_equal(A::static_cols, B::static_rows), "ream::matmul: a's columns are not b's rows");
     const shape s = product_shape(a.shape(), b.shape());
-    return term<T, space, tracked, A::static_rows, B::static_cols>(make_matrix_node<space, tracked>(
-        matmul_op<T>{{}, options}, {value_as<T, space>(a), value_as<T, space>(b)}, {result<T>(s)}));
+    const value left = value_as<T, space>(a), right = value_as<T, space>(b);
+    return term<T, space, tracked, A::static_rows, B::static_cols>(
+        product_node<T, space, tracked>(left, right, s, options));
 }
 
 }  // namespace detail
