@@ -16,8 +16,9 @@ template <class R>
 [[gnu::noinline]] REAM_PORTABLE complex<R> sqrt(complex<R> z) {
     const R root_scale = scale_of(sqrt(largest_part(z)));
     const complex<R> w = z / root_scale / root_scale;
-    const R major = sqrt((abs(w) + abs(w.re)) * R(0.5)) * root_scale;
-    const R minor = select(major == R(0), R(0), abs(z.im) / (major + major));
+    const auto unbounded = abs(z.im) == R(infinity<R>);
+    const R major = select(unbounded, abs(z.im), sqrt((abs(w) + abs(w.re)) * R(0.5)) * root_scale);
+    const R minor = select(major == R(0) || unbounded, major, abs(z.im) / (major + major));
     const auto right = z.re >= R(0);
     return {select(right, major, minor), copy_sign(select(right, minor, major), z.im)};
 }
