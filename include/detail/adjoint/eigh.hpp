@@ -70,7 +70,7 @@ private:
         const R at_tie = tie == on_tie::mask ? limits::infinity() : limits::quiet_NaN();
         const reals divisor(to_value<Space>(where(diagonal, limits::infinity(), where(tied, at_tie, gap))));
         const auto m = matmul(conj_transpose(v_), with_phases_fixed(v_bar));
-        const matrices x(to_value<Space>(divided(0.25 * (m - conj_transpose(m)), divisor)));
+        matrices x(to_value<Space>(divided(0.25 * (m - conj_transpose(m)), divisor)));
         if (tie == on_tie::mask) return x;
         const failure_label label{to_value<Space>(w_).producer().template parameters<failure_label>().caller,
                                   "has equal eigenvalues, whose vectors have no derivative; use funmh and its kin for "

@@ -49,8 +49,8 @@ struct masked_eigh_op : composite_op<T, true> {
 
 /// Where an `eigh_op` node has its outputs: each follows the one input among the operands.
 struct eigh_output {
-    static constexpr int values = lanes::eigh_operand::values - 1, vectors = lanes::eigh_operand::vectors - 1,
-                         anchors = lanes::eigh_operand::anchors - 1;
+    static constexpr int values = lanes::eigh_operand::values - 1, work = lanes::eigh_operand::work - 1,
+                         vectors = lanes::eigh_operand::vectors - 1, anchors = lanes::eigh_operand::anchors - 1;
 };
 
 /// The eigenvalues of a node that also has the vectors. Its failures name `caller`.

@@ -7,6 +7,9 @@
 
 using namespace test;
 using ream::shape;
+
+BOOST_AUTO_TEST_SUITE(hermitian_eigenproblems)
+
 using ream::detail::real_t;
 using std::int64_t;
 
@@ -74,8 +77,6 @@ using loss = std::function<lazy<double>(const lazy<double>&)>;
 lazy<double> gradient(const loss& f, const lazy<double>& a) { return ream::grad(f, a); }
 
 }  // namespace
-
-BOOST_AUTO_TEST_SUITE(hermitian_eigenproblems)
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(eigh_has_small_residuals_and_orthonormal_vectors, T, all_types) {
     for (const auto& [n, batch, kind] : trials()) {

@@ -1,0 +1,31 @@
+// What only the stand-in can provoke or count in the lowering of eigh.
+#include "../kernels/eigh.hpp"
+
+#include "../support/test.hpp"
+#include "control.hpp"
+
+using namespace test;
+using ream::shape;
+
+BOOST_AUTO_TEST_SUITE(eigh_lowering)
+
+BOOST_AUTO_TEST_CASE(a_matrix_that_cusolver_gives_up_on_fails_alone) {
+    const auto a = place(ream::array<double>(shape{2, 2, 2}, {1, 0, 0, 2, 3, 0, 0, 4}));
+    standin::fail_to_converge(1);
+    CHECK_THROWS(ream::linalg_error, "the first is [1], which did not converge", fetch(eigvalsh(a)));
+    const ream::errstate quiet(ream::on_failure::nan);
+    const double lost = test::nan;
+    standin::fail_to_converge(1);
+    CHECK_CLOSE(eigh(a).vectors, 0, ream::array<double>(shape{2, 2, 2}, {1, 0, 0, 1, lost, lost, lost, lost}));
+}
+
+BOOST_AUTO_TEST_CASE(a_long_batch_takes_a_few_calls) {
+    for (const std::int64_t batch : {32769, 32770}) {
+        const auto a = random<double>({batch, 1, 1}, 1);
+        standin::reset();
+        CHECK_CLOSE(eigh(place(a)).values, 0, a);
+        BOOST_CHECK_EQUAL(standin::counters().calls_to("syev"), 3);
+    }
+}
+
+BOOST_AUTO_TEST_SUITE_END()
