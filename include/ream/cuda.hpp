@@ -8,6 +8,8 @@
 #include "../detail/cuda/cholesky.hpp"
 #include "../detail/cuda/eigh.hpp"
 #include "../detail/cuda/guards.hpp"
+#include "../detail/cuda/ldl.hpp"
+#include "../detail/cuda/ldl_solve.hpp"
 #include "../detail/cuda/map.hpp"
 #include "../detail/cuda/matmul.hpp"
 #include "../detail/cuda/reduce.hpp"

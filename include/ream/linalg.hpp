@@ -3,6 +3,7 @@
 
 #include "cholesky.hpp"
 #include "eigh.hpp"
+#include "ldl.hpp"
 #include "lstsq.hpp"
 #include "lu.hpp"
 #include "qr.hpp"

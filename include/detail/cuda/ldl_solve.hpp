@@ -1,0 +1,12 @@
+// The block diagonal step of `ldl_solve`, whose work is only linear in the size of b.
+#pragma once
+
+#include "../ops/ldl_solve.hpp"
+#include "per_matrix.hpp"
+
+namespace ream::detail::cuda {
+
+template <class T>
+struct lowering<solve_block_diagonal_op<T>> : thread_per_matrix {};
+
+}  // namespace ream::detail::cuda

@@ -1,0 +1,49 @@
+// Lets a kernel that branches, and so takes one matrix, run inside a tile of lanes.
+#pragma once
+
+#include "matrix.hpp"
+
+namespace ream::detail::lanes {
+
+/// One lane of V.
+template <class V>
+using single_of = lane<typename lane_traits<V>::element, 1>;
+
+/// The operands of one lane.
+template <class V>
+struct lane_operands {
+    frame<V> all;
+    index position;
+
+    template <class U>
+    [[nodiscard]] REAM_INLINE matrix<U> as(int i) const {
+        matrix<U> a = all.template as<U>(i);
+        a.data += position * index{sizeof(U)};
+        return a;
+    }
+    [[nodiscard]] REAM_INLINE matrix<single_of<V>> operator[](int i) const { return as<single_of<V>>(i); }
+};
+
+/// Calls f with the operands of each lane in turn, and gathers the statuses that it returns.
+template <class V, class Function>
+REAM_INLINE real_of<V> each_lane(const frame<V>& m, Function f) {
+    scalar_of<V> statuses[width_of<V>];
+    for (int k = 0; k < width_of<V>; ++k) statuses[k] = static_cast<scalar_of<V>>(f(lane_operands<V>{m, k}));
+    return load<real_of<V>>(statuses);
+}
+
+template <class V>
+REAM_INLINE void exchange_rows(matrix<V> a, index i, index k) {
+    for (index j = 0; j < a.cols; ++j) {
+        const V kept = a(i, j);
+        a.set(i, j, a(k, j));
+        a.set(k, j, kept);
+    }
+}
+
+template <class V>
+REAM_INLINE void exchange_columns(matrix<V> a, index j, index k) {
+    exchange_rows(a.transposed(), j, k);
+}
+
+}  // namespace ream::detail::lanes

@@ -1,0 +1,6 @@
+#include "ldl.hpp"
+
+#undef REAM_INSTANCE
+#define REAM_INSTANCE template
+
+REAM_FOR_EACH_TYPE(REAM_LDL_KERNELS)

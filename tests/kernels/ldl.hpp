@@ -1,0 +1,10 @@
+#pragma once
+
+#include "cholesky.hpp"
+
+#define REAM_LDL_KERNELS(T)         \
+    REAM_KERNEL_AND_RULE(ldl_op<T>) \
+    REAM_KERNEL(ldl_verdict_op<T>)  \
+    REAM_KERNEL_AND_RULE(solve_block_diagonal_op<T>)
+
+REAM_FOR_EACH_TYPE(REAM_LDL_KERNELS)
