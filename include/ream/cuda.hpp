@@ -6,6 +6,7 @@
 
 #include "../detail/cuda/backend.hpp"
 #include "../detail/cuda/cholesky.hpp"
+#include "../detail/cuda/eig.hpp"
 #include "../detail/cuda/eigh.hpp"
 #include "../detail/cuda/guards.hpp"
 #include "../detail/cuda/ldl.hpp"

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cholesky.hpp"
+#include "eig.hpp"
 #include "eigh.hpp"
 #include "ldl.hpp"
 #include "lstsq.hpp"

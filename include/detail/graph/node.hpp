@@ -35,7 +35,12 @@ enum class node_kind : std::uint8_t {
 };
 
 /// The status of one matrix: 0, a pivot's position counted from 1, or one of these.
-enum status_code : int { status_not_finite = -1, status_not_converged = -2, status_no_derivative = -3 };
+enum status_code : int {
+    status_not_finite = -1,
+    status_not_converged = -2,
+    status_no_derivative = -3,
+    status_overflow = -4
+};
 
 /// An operation as one memory space sees it.
 struct operation {
@@ -58,7 +63,7 @@ struct operation {
 struct failure_label {
     /// The function that the user called.
     const char* caller = "";
-    /// Completes "the matrix ..." for a positive status, or for `status_no_derivative`.
+    /// Completes "the matrix ..." for a positive status, `status_no_derivative` or `status_overflow`.
     const char* reason = "";
     /// Failed matrices are NaN under any policy. For steps whose caller judges the outcome itself.
     bool silent = false;
