@@ -41,6 +41,11 @@ def lstsq_by_qr(a: Array, b: Array) -> Array:
     return lax.linalg.triangular_solve(r[:, :n, :n], r[:, :n, n:], left_side=True)
 
 
+def eig(a: Array) -> list[Array]:
+    values, vectors = jnp.linalg.eig(a)
+    return [values.real[..., None], values.imag[..., None], abs(vectors)]
+
+
 def weighted_factors(factorise: Callable[[Array], Sequence[Array]]) -> Function:
     def row(a: Array, left_weights: Array, right_weights: Array) -> list[Array]:
         def loss(a: Array) -> Array:
@@ -71,6 +76,8 @@ ROWS: dict[str, Function] = {
     "svd": lambda a: jnp.linalg.svd(a, full_matrices=False),
     "svdvals": jnp.linalg.svdvals,
     "pinv": jnp.linalg.pinv,
+    "ldl_solve/lu": jnp.linalg.solve,
+    "eig": eig,
     "qr_grad": weighted_factors(jnp.linalg.qr),
     "lu_grad": weighted_factors(jax.vmap(jax.scipy.linalg.lu)),
 }

@@ -30,6 +30,11 @@ def gaussian(sigma: Tensor, mu: Tensor, x: Tensor) -> list[Tensor]:
     return value_and_grad(nll, mu, sigma)
 
 
+def eig(a: Tensor) -> list[Tensor]:
+    values, vectors = linalg.eig(a)
+    return [values.real[..., None], values.imag[..., None], vectors.abs()]
+
+
 def weighted_factors(factorise: Callable[[Tensor], Sequence[Tensor]]) -> Function:
     def row(a: Tensor, left_weights: Tensor, right_weights: Tensor) -> list[Tensor]:
         def loss(a: Tensor) -> Tensor:
@@ -59,6 +64,8 @@ ROWS: dict[str, Function] = {
     "svd": lambda a: linalg.svd(a, full_matrices=False),
     "svdvals": linalg.svdvals,
     "pinv": linalg.pinv,
+    "ldl_solve": lambda a, b: linalg.ldl_solve(*linalg.ldl_factor_ex(a)[:2], b),
+    "eig": eig,
     "qr_grad": weighted_factors(linalg.qr),
     "lu_grad": weighted_factors(linalg.lu),
 }

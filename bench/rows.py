@@ -47,6 +47,22 @@ class Draw:
         a: Array = (u * self.rng.uniform(0.5, 2, (self.count, 1, self.n))) @ v
         return a
 
+    def indefinite(self) -> Array:
+        """Symmetric, with eigenvalues of both signs and of sizes in [0.5, 2]."""
+        q = np.linalg.qr(self.square()).Q
+        signs = (-1) ** np.arange(self.n)
+        a: Array = (q * signs * self.rng.uniform(0.5, 2, (self.count, 1, self.n))) @ q.swapaxes(1, 2)
+        return a
+
+    def clear_gaps(self) -> Array:
+        """Conjugate pairs of eigenvalues whose real parts lie far apart, so that rounding cannot reorder them."""
+        blocks = np.diag(np.arange(self.n) // 2 - self.n / 4)
+        first = np.arange(0, self.n - 1, 2)
+        blocks[first, first + 1], blocks[first + 1, first] = 1, -1
+        basis = self.conditioned()
+        a: Array = basis @ blocks @ np.linalg.inv(basis)
+        return a
+
     def clear_pivots(self) -> Array:
         """P L U with multipliers well below 1, so that rounding cannot change the choice of a pivot."""
         shape = (self.count, self.n, self.n)
@@ -74,6 +90,12 @@ def qr_invariants(q: Array, r: Array) -> list[Array]:
 def eigh_invariants(values: Array, vectors: Array) -> list[Array]:
     transposed = vectors.swapaxes(1, 2)
     return [values, vectors @ (values * transposed), transposed @ vectors]
+
+
+def eig_invariants(real: Array, imag: Array, moduli: Array) -> list[Array]:
+    order = np.lexsort((imag, real), axis=1)
+    values = [np.take_along_axis(part, order, axis=1) for part in (real, imag)]
+    return [*values, np.take_along_axis(moduli, order.swapaxes(1, 2), axis=2)]
 
 
 def svd_invariants(u: Array, s: Array, vh: Array) -> list[Array]:
@@ -114,6 +136,8 @@ ROWS = [
     Row("svd", "svd", TO_16, lambda d: [d.square()], svd_invariants),
     Row("svdvals", "svd", FEW, lambda d: [d.square()], eigen=False),
     Row("pinv", "svd", FEW, lambda d: [d.conditioned()], eigen=False),
+    Row("ldl_solve", "ldl", TO_16, lambda d: [d.indefinite(), d.vector()], eigen=False),
+    Row("eig", "eig", TO_16, lambda d: [d.clear_gaps()], eig_invariants, eigen=False),
     Row("qr_grad", "gradients", TO_16, lambda d: [d.clear_signs(), d.square(), d.square()], eigen=False),
     Row("lu_grad", "gradients", TO_16, lambda d: [d.clear_pivots(), d.square(), d.square()], eigen=False),
 ]
