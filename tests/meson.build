@@ -56,8 +56,6 @@ endif
 
 if not nvcc.found()
   no_cuda = get_option('cuda').disabled() ? 'the cuda option is disabled' : 'the CUDA Toolkit was not found'
-elif not fs.is_file('../include/ream/cuda.hpp')
-  no_cuda = 'there is no CUDA back end'
 elif not cpp.has_header_symbol('cusolverDn.h', 'cusolverDnXsyevBatched', args: cuda_headers, required: get_option('cuda'))
   no_cuda = 'the CUDA Toolkit has no cuSOLVER, or is older than 12.6.2'
 elif not lapacke.found()
@@ -67,8 +65,16 @@ else
 endif
 summary('CUDA tests', no_cuda == '' ? true : 'left out: ' + no_cuda, bool_yn: true)
 
-stand_in_args = cuda_headers + ['-DREAM_TEST_STAND_IN', '-DTHRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_CPP']
+stand_in_args = cuda_headers + ['-DREAM_TEST_STAND_IN']
 if no_cuda == ''
+  # A device has only the kernels whose headers its tests include, since some are the host's alone.
+  scan = ['-MM', '-MG', '-nostdinc', '-I.', '-DREAM_TEST_STAND_IN'] + defines
+  includes = run_command(cpp.cmd_array(), scan, files(bodies + found['device']), check: true)
+  device_kernels = []
+  foreach source : found['kernels']
+    device_kernels += includes.stdout().contains(source.replace('.cpp', '.hpp')) ? source : []
+  endforeach
+
   subdir('gpu')
 
   stand_in = declare_dependency(compile_args: stand_in_args, dependencies: basics + lapacke)
@@ -85,7 +91,7 @@ if no_cuda == ''
   # A mistyped entry point would otherwise be a harmless overload.
   foreach part : [
     ['library', library_sources, strict, ['-Werror=missing-declarations']],
-    ['kernels', found['kernels'], strict + ['optimization=1'], []],
+    ['kernels', device_kernels, strict + ['optimization=1'], []],
     ['tests', test_sources, unoptimised, []],
   ]
     objects += static_library(

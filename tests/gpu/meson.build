@@ -10,10 +10,15 @@ nvcc_args = defines + (openmp.found() ? ['-Xcompiler=-fopenmp'] : []) + [
   '-I' + meson.project_source_root() / 'include',
 ]
 
+# Unoptimised device code takes a quarter of the time to generate.
+if run_command(nvcc, '--help', check: true).stdout().contains('--Ofast-compile')
+  nvcc_args += '--Ofast-compile=max'
+endif
+
 # Most of nvcc's time on a source goes to its headers, so the sources are joined into a few units.
 unity = [python, files('../../scripts/unity.py')]
 gpu_objects = []
-foreach name, sources : {'kernels': found['kernels'], 'tests': bodies + found['device']}
+foreach name, sources : {'kernels': device_kernels, 'tests': bodies + found['device']}
   inputs = []
   foreach source : sources
     inputs += files('..' / source)
