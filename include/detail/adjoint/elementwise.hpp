@@ -104,9 +104,14 @@ constexpr void spell(call<Function, T, Xs...> /*formula*/, formula_word*& next) 
     *next++ = word_of<T, Space>(&single_operation<Function, Space, typename Xs::type...>::make, sizeof...(Xs), false);
 }
 
+template <class F>
+using formula_words = std::array<formula_word, F::leaves + F::numbers + F::operations>;
+
+/// Callers may not demand a constant: spelling a product names the rule of x * x, which spells a product, and nvcc
+/// instantiates that rule before the first spelling is complete.
 template <class F, class Space>
-constexpr auto postfix() {
-    std::array<formula_word, F::leaves + F::numbers + F::operations> words{};
+constexpr formula_words<F> postfix() {
+    formula_words<F> words{};
     formula_word* next = words.data();
     spell<Space>(F{}, next);
     return words;
@@ -159,7 +164,7 @@ constexpr auto postfix() {
 template <class F, class Space>
 struct rule<map_adjoint_op<F>, Space> {
     static void apply(backward_step& step) {
-        static constexpr auto words = postfix<F, Space>();
+        static const auto words = postfix<F, Space>();
         differentiate_spelled_out(step, list_of(words), step.n.parameters<map_adjoint_op<F>>().numbers);
     }
 };
@@ -202,7 +207,7 @@ struct rule<map_adjoint_op<F>, Space> {
 template <class F, class Space>
 struct fused_rule {
     static void apply(backward_step& step) {
-        static constexpr auto words = postfix<F, Space>();
+        static const auto words = postfix<F, Space>();
         map_adjoint_op<F> op{};
         std::copy_n(step.n.parameters<map_op<F>>().numbers, F::numbers, op.numbers);
         apply_fused_adjoint(step, list_of(words), flow_of<F>::value, operation_of<map_adjoint_op<F>, Space>,
