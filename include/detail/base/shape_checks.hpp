@@ -33,7 +33,7 @@ namespace ream::detail {
     };
     if (row_meets_column(a, b) || row_meets_column(b, a)) {
         fail(function, "shapes ", a, " and ", b,
-             " would broadcast a row against a column; make the first-rank one a column with as_vectors(x), or a row "
+             " would broadcast a row against a column; make the one of rank 1 a column with as_vectors(x), or a row "
              "with unsqueeze(x, 0)");
     }
     return broadcast(function, a, b);
