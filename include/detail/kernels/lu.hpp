@@ -53,7 +53,7 @@ REAM_INLINE real_of<V> pivot_row(matrix<V> a, index k) {
 
 /// Factors a in place, and carries on past a zero pivot.
 template <class V>
-[[gnu::noinline]] REAM_PORTABLE void eliminate(matrix<V> a, pivot_column<V> pivots, bool pivoting) {
+REAM_LOOP_NEST void eliminate(matrix<V> a, pivot_column<V> pivots, bool pivoting) {
     for (index k = 0; k < pivots.rows; ++k) {
         const index below = a.rows - k - 1, right = a.cols - k - 1;
         subtract_matrix_vector(a.block(k, k, below + 1, 1), a.block(k, 0, below + 1, k), a.block(0, k, k, 1));
@@ -111,7 +111,7 @@ template <class V>
 
 /// Turns the cotangent g of the packed factors into that of L U, in place, from the last step of the elimination back.
 template <class V>
-[[gnu::noinline]] REAM_PORTABLE void eliminate_backwards(matrix<V> lu, matrix<V> g) {
+REAM_LOOP_NEST void eliminate_backwards(matrix<V> lu, matrix<V> g) {
     const matrix<V> gt = g.transposed();
     for (index k = (g.rows < g.cols ? g.rows : g.cols) - 1; k >= 0; --k) {
         const index below = g.rows - k - 1, right = g.cols - k - 1;

@@ -1,0 +1,16 @@
+// What determinants and their gradient do beyond the factorisation, a thread per matrix.
+#pragma once
+
+#include "../ops/cofactors.hpp"
+#include "../ops/det.hpp"
+#include "per_matrix.hpp"
+
+namespace ream::detail::cuda {
+
+template <class T>
+struct lowering<pivot_product_op<T>> : thread_per_matrix {};
+
+template <class T>
+struct lowering<adjugate_op<T>> : thread_per_matrix {};
+
+}  // namespace ream::detail::cuda
