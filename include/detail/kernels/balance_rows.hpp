@@ -9,10 +9,12 @@ namespace ream::detail::lanes {
 template <class V>
 inline constexpr scalar_of<V> tame_size = static_cast<scalar_of<V>>(sizeof(scalar_of<V>) == 4 ? 0x1p60 : 0x1p500);
 
-/// Brings one row to the edge of the tame range, but stops short of making an entry subnormal. Returns the factor.
+/// Brings a row that lies outside the tame range to its edge, short of making an entry subnormal. Returns the factor.
 template <class V>
-[[gnu::noinline, gnu::cold]] REAM_PORTABLE real_of<V> tame_row(matrix<V> row, real_of<V> size) {
+[[gnu::noinline, gnu::cold]] REAM_PORTABLE real_of<V> tame_row(matrix<V> row) {
     using R = real_of<V>;
+    R size(0);
+    for (index j = 0; j < row.cols; ++j) size = larger(size, largest_part(row(0, j)));
     R least = size;
     for (index j = 0; j < row.cols; ++j)
         least = select(row(0, j) == V(0), least, smaller(least, largest_part(row(0, j))));
@@ -28,11 +30,12 @@ template <class V>
 [[gnu::noinline]] REAM_PORTABLE void balance_rows(matrix<V> a, matrix<V> m, matrix<real_of<V>> s) {
     using R = real_of<V>;
     if (a.data != m.data) copy(a, m);
+    // A sum is quicker than a maximum, and between these bounds it shows that the maximum is tame.
+    const R low = as_lane<V>(4 * m.cols) * R(1 / tame_size<V>), high(tame_size<V>);
     for (index i = 0; i < m.rows; ++i) {
-        R size(0);
-        for (index j = 0; j < m.cols; ++j) size = larger(size, largest_part(m(i, j)));
-        const bool extreme = any(size > R(tame_size<V>) || size < R(1 / tame_size<V>));
-        s.set(i, 0, extreme ? tame_row(m.block(i, 0, 1, m.cols), size) : R(1));
+        R sum(0);
+        for (index j = 0; j < m.cols; ++j) sum = sum + abs1(m(i, j));
+        s.set(i, 0, all(sum > low && sum < high) ? R(1) : tame_row(m.block(i, 0, 1, m.cols)));
     }
 }
 

@@ -26,9 +26,7 @@ REAM_INLINE void eliminate_completely(matrix<V> a, matrix<real_of<V>> swaps) {
         exchange_with_row(a, k, row);
         exchange_with_row(a.transposed(), k, column);
         divide_by_pivot(a.block(k + 1, k, n - k - 1, 1), a(k, k));
-        for (index i = k + 1; i < n; ++i) {
-            for (index j = k + 1; j < n; ++j) a.set(i, j, multiply_add(-a(i, k), a(k, j), a(i, j)));
-        }
+        subtract_pivot_row(a, k);
         divide_by_pivot(a.transposed().block(k + 1, k, n - k - 1, 1), a(k, k));
     }
 }

@@ -1,4 +1,4 @@
-// Pᵀ A = L U by Crout's ordering of Gaussian elimination, which stores each entry once, and the reverse of it.
+// Pᵀ A = L U by Gaussian elimination, where each lane picks its own pivots, and the reverse of it.
 #pragma once
 
 #include "row_swaps.hpp"
@@ -6,8 +6,8 @@
 
 namespace ream::detail::lanes {
 
-/// y -= a x, or a conj(x), for columns x and y. The last group of rows repeats a row rather than stick out.
-template <bool Conjugate = false, class V>
+/// y -= a conj(x), for columns x and y. The last group of rows repeats a row rather than stick out.
+template <class V>
 REAM_INLINE void subtract_matrix_vector(matrix<V> y, matrix<V> a, matrix<V> x) {
     constexpr int group = 4;
     if (a.cols == 0) return;
@@ -19,7 +19,7 @@ REAM_INLINE void subtract_matrix_vector(matrix<V> y, matrix<V> a, matrix<V> x) {
             sum[r] = y(i[r], 0);
         }
         for (index p = 0; p < a.cols; ++p) {
-            const V factor = entry_of<Conjugate>(x, p, 0);
+            const V factor = conj(x(p, 0));
             REAM_UNROLL for (int r = 0; r < group; ++r) sum[r] = multiply_add(-a(i[r], p), factor, sum[r]);
         }
         REAM_UNROLL for (int r = 0; r < group; ++r) y.set(i[r], 0, sum[r]);
@@ -51,19 +51,88 @@ REAM_INLINE real_of<V> pivot_row(matrix<V> a, index k) {
     return row;
 }
 
+/// `eliminate` with pivoting, for a real N x N matrix, in registers.
+template <int N, class V>
+REAM_INLINE void eliminate_unrolled(matrix<V> a, pivot_column<V> pivots) {
+    V f[N][N];
+    REAM_UNROLL for (int i = 0; i < N; ++i) { REAM_UNROLL for (int j = 0; j < N; ++j) f[i][j] = a(i, j); }
+    REAM_UNROLL for (int k = 0; k < N; ++k) {
+        V row(k), best = abs(f[k][k]);
+        REAM_UNROLL for (int i = k + 1; i < N; ++i) {
+            row = select(abs(f[i][k]) > best, V(i), row);
+            best = larger(best, abs(f[i][k]));
+        }
+        set_pivot<V>(pivots, k, row);
+        REAM_UNROLL for (int i = k + 1; i < N; ++i) {
+            REAM_UNROLL for (int j = 0; j < N; ++j) {
+                const V entry = f[i][j];
+                f[i][j] = select(row == V(i), f[k][j], entry);
+                f[k][j] = select(row == V(i), entry, f[k][j]);
+            }
+        }
+        REAM_UNROLL for (int i = k + 1; i < N; ++i) {
+            f[i][k] = f[i][k] / select(f[k][k] == V(0), V(1), f[k][k]);
+            REAM_UNROLL for (int j = k + 1; j < N; ++j) f[i][j] = multiply_add(-f[i][k], f[k][j], f[i][j]);
+        }
+        REAM_UNROLL for (int j = 0; j < N; ++j) a.set(k, j, f[k][j]);
+    }
+}
+
+/// Subtracts from the rows after k their multiples of row k, in the columns after k.
+template <class V>
+REAM_INLINE void subtract_pivot_row(matrix<V> a, index k) {
+    for (index i = k + 1; i < a.rows; ++i) {
+        const V factor = -a(i, k);
+        for (index j = k + 1; j < a.cols; ++j) a.set(i, j, multiply_add(factor, a(k, j), a(i, j)));
+    }
+}
+
+/// The same for a few columns in which row k is still to be exchanged with `partner`. Stores set the pace, and doing
+/// both at once halves them.
+template <int Cols, class V>
+REAM_INLINE void exchange_and_subtract(matrix<V> a, index k, index first, real_of<V> partner) {
+    using R = real_of<V>;
+    V old[Cols], top[Cols];
+    REAM_UNROLL for (int s = 0; s < Cols; ++s) top[s] = old[s] = a(k, first + s);
+    R row = as_lane<V>(k);
+    for (index i = k + 1; i < a.rows; ++i) {
+        row = row + R(1);
+        REAM_UNROLL for (int s = 0; s < Cols; ++s) top[s] = select(partner == row, a(i, first + s), top[s]);
+    }
+    REAM_UNROLL for (int s = 0; s < Cols; ++s) a.set(k, first + s, top[s]);
+    row = as_lane<V>(k);
+    for (index i = k + 1; i < a.rows; ++i) {
+        row = row + R(1);
+        const V factor = -a(i, k);
+        REAM_UNROLL for (int s = 0; s < Cols; ++s) {
+            a.set(i, first + s, multiply_add(factor, top[s], select(partner == row, old[s], a(i, first + s))));
+        }
+    }
+}
+
 /// Factors a in place, and carries on past a zero pivot.
 template <class V>
 REAM_LOOP_NEST void eliminate(matrix<V> a, pivot_column<V> pivots, bool pivoting) {
     for (index k = 0; k < pivots.rows; ++k) {
-        const index below = a.rows - k - 1, right = a.cols - k - 1;
-        subtract_matrix_vector(a.block(k, k, below + 1, 1), a.block(k, 0, below + 1, k), a.block(0, k, k, 1));
         const real_of<V> row = pivoting ? pivot_row(a, k) : as_lane<V>(k);
         set_pivot<V>(pivots, k, row);
-        if (pivoting) exchange_with_row(a, k, row);
-        divide_by_pivot(a.block(k + 1, k, below, 1), a(k, k));
-        const matrix<V> t = a.transposed();
-        subtract_matrix_vector(t.block(k + 1, k, right, 1), t.block(k + 1, 0, right, k), t.block(0, k, k, 1));
+        exchange_with_row(width_of<V> == 1 ? a : a.block(0, 0, a.rows, k + 1), k, row);
+        divide_by_pivot(a.block(k + 1, k, a.rows - k - 1, 1), a(k, k));
+        if constexpr (width_of<V> == 1) {
+            subtract_pivot_row(a, k);
+        } else {
+            constexpr int group = is_complex_lane<V> ? 1 : 4;
+            index j = k + 1;
+            for (; group > 1 && j + group <= a.cols; j += group) exchange_and_subtract<group>(a, k, j, row);
+            for (; j < a.cols; ++j) exchange_and_subtract<1>(a, k, j, row);
+        }
     }
+}
+
+template <class V>
+REAM_INLINE void lu_in_place(matrix<V> a, pivot_column<V> pivots, bool pivoting) {
+    const auto unrolled = [&](auto size) __attribute__((always_inline)) { eliminate_unrolled<size>(a, pivots); };
+    if (!with_small_size<V>(pivoting && a.rows == a.cols ? a.rows : 0, unrolled)) eliminate(a, pivots, pivoting);
 }
 
 /// The first zero pivot, counted from 1, or `status_not_finite`.
@@ -116,11 +185,10 @@ REAM_LOOP_NEST void eliminate_backwards(matrix<V> lu, matrix<V> g) {
     for (index k = (g.rows < g.cols ? g.rows : g.cols) - 1; k >= 0; --k) {
         const index below = g.rows - k - 1, right = g.cols - k - 1;
         const matrix<V> column = g.block(k + 1, k, below, 1);
-        subtract_matrix_vector<true>(column, g.block(k + 1, k + 1, below, right),
-                                     lu.transposed().block(k + 1, k, right, 1));
+        subtract_matrix_vector(column, g.block(k + 1, k + 1, below, right), lu.transposed().block(k + 1, k, right, 1));
         divide_by_pivot(column, conj(lu(k, k)));
-        subtract_matrix_vector<true>(gt.block(k, k, right + 1, 1), gt.block(k, k + 1, right + 1, below),
-                                     lu.block(k + 1, k, below, 1));
+        subtract_matrix_vector(gt.block(k, k, right + 1, 1), gt.block(k, k + 1, right + 1, below),
+                               lu.block(k + 1, k, below, 1));
     }
 }
 

@@ -20,28 +20,41 @@ REAM_INLINE void set_pivot(pivot_column<V> pivots, index k, real_of<V> row) {
     pivots.set(k, 0, convert<std::int64_t>(convert<std::int32_t>(row)));
 }
 
+/// Passes a few entries of row k down the later rows, and each lane trades them at its partner. Visiting every row
+/// costs less than the mispredicted branches that skipping some would.
+template <int Cols, class V>
+REAM_INLINE void exchange_columns(matrix<V> a, index k, index first, real_of<V> partner) {
+    V top[Cols];
+    REAM_UNROLL for (int s = 0; s < Cols; ++s) top[s] = a(k, first + s);
+    real_of<V> row = as_lane<V>(k);
+    for (index i = k + 1; i < a.rows; ++i) {
+        row = row + real_of<V>(1);
+        const mask_of<V> chosen = partner == row;
+        REAM_UNROLL for (int s = 0; s < Cols; ++s) {
+            const V entry = a(i, first + s);
+            a.set(i, first + s, select(chosen, top[s], entry));
+            top[s] = select(chosen, entry, top[s]);
+        }
+    }
+    REAM_UNROLL for (int s = 0; s < Cols; ++s) a.set(k, first + s, top[s]);
+}
+
 /// Exchanges row k with row `partner`, in the lanes where that is a later row of a.
 template <class V>
 REAM_INLINE void exchange_with_row(matrix<V> a, index k, real_of<V> partner) {
-    index rows[width_of<V> + 1];
-    int count = 0;
     if constexpr (width_of<V> == 1) {
-        if (partner > as_lane<V>(k) && partner < as_lane<V>(a.rows)) rows[count++] = static_cast<index>(partner);
-    } else {
-        // Listed first, because a branch on each row would be unpredictable.
-        for (index i = k + 1; i < a.rows && count < width_of<V>; ++i) {
-            rows[count] = i;
-            count += any(partner == as_lane<V>(i)) ? 1 : 0;
+        if (!(partner > as_lane<V>(k) && partner < as_lane<V>(a.rows))) return;
+        const auto i = static_cast<index>(partner);
+        for (index j = 0; j < a.cols; ++j) {
+            const V entry = a(i, j);
+            a.set(i, j, a(k, j));
+            a.set(k, j, entry);
         }
-    }
-    for (int r = 0; r < count; ++r) {
-        const mask_of<V> chosen = partner == as_lane<V>(rows[r]);
-        char *upper = a.at(k, 0), *lower = a.at(rows[r], 0);
-        for (index j = 0; j < a.cols; ++j, upper += a.col_stride, lower += a.col_stride) {
-            const V x = load<V>(upper), y = load<V>(lower);
-            store(upper, select(chosen, y, x));
-            store(lower, select(chosen, x, y));
-        }
+    } else if (any(partner != as_lane<V>(k))) {
+        constexpr int group = is_complex_lane<V> ? 1 : 4;
+        index j = 0;
+        for (; group > 1 && j + group <= a.cols; j += group) exchange_columns<group>(a, k, j, partner);
+        for (; j < a.cols; ++j) exchange_columns<1>(a, k, j, partner);
     }
 }
 

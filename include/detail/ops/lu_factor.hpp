@@ -40,7 +40,7 @@ struct lu_factor_op : matrix_op<T, true> {
     template <class V>
     REAM_INLINE auto operator()(const lanes::frame<V>& m) const {
         if (m.data[0] != m.data[1]) lanes::copy(m[0], m[1]);
-        lanes::eliminate(m[1], pivots(m), pivoting);
+        lanes::lu_in_place(m[1], pivots(m), pivoting);
         return judge(m, lanes::pivot_status(m[1]));
     }
 
