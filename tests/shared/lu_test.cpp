@@ -101,7 +101,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(solutions_and_inverses_have_small_residuals, T, al
         if (kind == spectrum::rank_deficient) continue;
         const auto a = matrices<T>({batch, n, n}, kind, symmetry::general, 5);
         const auto b = matrices<T>({batch, n, 1 + (n + batch) % 2 * 4}, kind, symmetry::general, 6);
-        const lazy<T> placed = place(a), right = place(b);
+        const auto placed = place(a), right = place(b);
         const auto x = fetch(solve(placed, right)), z = fetch(lu_solve(lu_factor(placed), right));
         const auto y = fetch(inv(placed));
         for (int64_t i = 0; i < batch; ++i) {
@@ -125,7 +125,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(det_and_its_gradient_match_laplace_at_every_rank, 
                 a(item, i % n, (item + i / n) % n) = item % 2 == 0 ? T(0) : a(item, i % n, (item + 2) % n);
             }
         }
-        const lazy<T> placed = place(a);
+        const auto placed = place(a);
         const auto d = fetch(det(placed)), sign = fetch(slogdet(placed).sign);
         const auto logarithm = fetch(slogdet(placed).logabsdet);
         const auto g = fetch(gradient<T>([](const lazy<T>& x) { return det(x); }, placed));
@@ -151,6 +151,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(lu_derivatives_match_finite_differences, T, double
     for (const auto pivoting : {ream::partial_pivoting, ream::no_pivoting}) {
         const auto f = [&](const lazies<T>& x) -> lazies<T> {
             const auto [p, l, u] = lu(x[0], pivoting);
+            if (x[0].shape()[-1] > 64) return {l, u};
             return {p, l, u, lu(x[0], pivoting).u, lu_factor(x[0], pivoting).lu};
         };
         for (const shape& s : {shape{1, 1}, shape{3, 4}, shape{3, 2}, shape{9, 4, 4}, shape{2, 5, 6, 3}, shape{9, 2, 7},

@@ -38,12 +38,17 @@ struct wide_number {
 
 private:
     REAM_INLINE void normalise() {
+        const R size = largest_part(mantissa);
+        if (any(size > R(radix) || size < R(1 / radix))) *this = shifted(*this);
+    }
+
+    [[gnu::noinline]] REAM_PORTABLE static wide_number shifted(wide_number x) {
         for (;;) {
-            const R size = largest_part(mantissa);
+            const R size = largest_part(x.mantissa);
             const mask_of<V> large = size > R(radix) && is_finite(size), small = size < R(1 / radix) && size > R(0);
-            if (!any(large || small)) return;
-            mantissa = mantissa * select(large, R(1 / radix), select(small, R(radix), R(1)));
-            exponent = exponent + select(large, R(1), select(small, R(-1), R(0)));
+            if (!any(large || small)) return x;
+            x.mantissa = x.mantissa * select(large, R(1 / radix), select(small, R(radix), R(1)));
+            x.exponent = x.exponent + select(large, R(1), select(small, R(-1), R(0)));
         }
     }
 };
