@@ -21,6 +21,7 @@
 #include "../detail/cuda/row_swaps.hpp"
 #include "../detail/cuda/scatter.hpp"
 #include "../detail/cuda/solve_triangular.hpp"
+#include "../detail/cuda/svd.hpp"
 #include "../detail/cuda/take.hpp"
 #include "../detail/cuda/transfer.hpp"
 #include "../detail/cuda/triangle.hpp"

@@ -4,6 +4,10 @@
 #include <cmath>
 #include <cstring>
 
+#ifdef REAM_TEST_STAND_IN
+#include "../standin/control.hpp"
+#endif
+
 using namespace test;
 using ream::shape;
 using std::int64_t;
@@ -96,6 +100,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(svd_reconstructs_its_input_from_orthonormal_vector
     }
     check_svd(random<T>({40, 65, 7}, 2), ream::reduced);
     check_svd(random<T>({1, 3, 400}, 2), ream::reduced);
+    check_svd(random<T>({9, 5, 36}, 2), ream::complete);
 }
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(singular_vectors_stay_orthonormal_whatever_the_rank_and_grading, T, all_types) {
@@ -232,6 +237,21 @@ BOOST_AUTO_TEST_CASE(masking_ties_gives_the_gradient_of_the_polar_factor) {
     CHECK_CLOSE(gradient(loss, doubles({2, 2}, {3, -4, 4, 3})), 1e-15, doubles({2, 2}, {0.048, 0.036, -0.036, 0.048}));
 }
 
+BOOST_AUTO_TEST_CASE(gradients_survive_entries_whose_squares_do_not) {
+    const auto a = random<double>({4, 3}, 19);
+    for (const double scale : {0x1p900, 0x1p-900}) {
+        const auto loss = [](const lazy<double>& x, double factor) -> lazy<double> {
+            const lazy<double> y = x * factor;
+            const auto [u, s, vh] = svd(y);
+            lazy<double> total = entry(pinv(y), 1, 2) * factor;
+            for (const auto& part : lazies<double>{entry(u, 1, 1), entry(vh, 2, 0), cond(y)}) total = total + part;
+            return total;
+        };
+        CHECK_CLOSE(gradient([&](const auto& x) { return loss(x, scale); }, a), 1e-13,
+                    fetch(gradient([&](const auto& x) { return loss(x, 1); }, a)));
+    }
+}
+
 BOOST_AUTO_TEST_CASE(a_dropped_matrix_has_a_zero_gradient_even_if_it_failed) {
     const doubles a({4, 2, 2}, {3, 0, 0, 1, 1, 0, 0, 1, 0, 0, 0, 0, test::nan, 1, 2, 3});
     const auto loss = [](const lazy<double>& x) {
@@ -252,7 +272,8 @@ BOOST_AUTO_TEST_CASE(svdvals_computes_no_vectors_without_a_gradient) {
     std::string schedule = ream::explain(svdvals(a));
     const auto position = schedule.find("svdvals");
     BOOST_REQUIRE(position != std::string::npos);
-    BOOST_CHECK(schedule.erase(position, 7).find("svd") == std::string::npos);
+    BOOST_CHECK_EQUAL(schedule.erase(position, 7).find(" svd"), std::string::npos);
+    BOOST_CHECK_NE(ream::explain(svd(a).s).find(" svd"), std::string::npos);
 }
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(pinv_meets_the_penrose_conditions, T, all_types) {
@@ -342,6 +363,28 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(gesvd_takes_over_where_gesdd_does_not_converge, T,
         0);
     BOOST_CHECK_EQUAL(
         mismatch(got.u, want.u, 1e-12) + mismatch(got.s, want.s, 1e-12) + mismatch(got.vh, want.vh, 1e-12), "");
+}
+#endif
+
+#ifdef REAM_TEST_STAND_IN
+BOOST_AUTO_TEST_CASE(a_large_batch_of_small_svds_is_never_a_host_loop) {
+    for (const shape& s : {shape{16385, 3, 2}, shape{200, 65, 7}, shape{200, 7, 65}, shape{40, 34, 34}}) {
+        const auto a = place(random<double>(s, 17));
+        const int64_t before = standin::counters().library_calls;
+        (void)ream::eval(svd(a), svdvals(a));
+        BOOST_CHECK_LE(standin::counters().library_calls - before, 4);
+    }
+}
+
+BOOST_AUTO_TEST_CASE(a_small_svd_that_cusolver_gives_up_is_redone_and_a_large_one_fails) {
+    const auto small = random<double>({3, 4, 5}, 18);
+    standin::fail_to_converge(1);
+    check_svd(small, ream::complete);
+    const auto want = fetch(svdvals(place(small)));
+    standin::fail_to_converge(2);
+    CHECK_CLOSE(svdvals(place(small)), 1e-14, want);
+    standin::fail_to_converge();
+    CHECK_THROWS(ream::linalg_error, "did not converge", fetch(svdvals(place(random<double>({40, 40}, 18)))));
 }
 #endif
 
