@@ -14,10 +14,10 @@ struct rule<pinv_op<T>, Space> {
     /// For a square or tall A, in an order that forms nothing larger than A.
     static matrices tall_adjoint(const matrices& a, const matrices& y, const matrices& y_bar) {
         const matrices yh = conj_transpose(y), p = matmul(y_bar, yh);
-        // Y Yᴴ alone could leave the range of T.
-        const matrices factor = unit_factor<T, Space>(value_as<T, Space>(y));
-        const matrices left = matmul(divided(matrices(conj_transpose(y_bar)), factor), matmul(y * factor, yh));
-        const matrices right = conj_transpose(p), off_range = left - matmul(a, matmul(y, left));
+        // Two factors of Y together could leave the range of T, so one of each pair lends its scale to a neighbour.
+        const matrices factor = unit_factor<T, Space>(value_as<T, Space>(y)), unit_y = y * factor;
+        const matrices left = matmul(divided(matrices(conj_transpose(y_bar)), factor), matmul(unit_y, yh));
+        const matrices off_range = left - matmul(divided(a, factor), matmul(unit_y, left)), right = conj_transpose(p);
         const matrices off_row_space = right - matmul(right, matmul(y, a));
         return off_range + matmul(yh, off_row_space - p);
     }
