@@ -12,6 +12,8 @@ using namespace test;
 using ream::shape;
 using std::int64_t;
 
+BOOST_AUTO_TEST_SUITE(svd_family)
+
 namespace {
 
 template <class T>
@@ -82,8 +84,6 @@ lazies<T> all_factors(const lazy<T>& a, ream::factor_mode mode) {
 }
 
 }  // namespace
-
-BOOST_AUTO_TEST_SUITE(svd_family)
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(svd_reconstructs_its_input_from_orthonormal_vectors, T, all_types) {
     int64_t turn = 0;
