@@ -45,7 +45,7 @@ def units_of(build: Path) -> list[Unit]:
         if source in seen and name != "tests/kernels":
             continue
         seen.add(source)
-        if is_test_or_program(source) and not gets_namespace(source):
+        if name == "docs/examples" or (is_test_or_program(source) and not gets_namespace(source)):
             name += f"/{source.stem}"
         if STAND_IN in flags:
             name += " (CUDA)"
@@ -54,10 +54,12 @@ def units_of(build: Path) -> list[Unit]:
 
 
 def check(unit: Unit) -> bool:
-    joined = unit.build / f"tidy-{''.join(c if c.isalnum() else '-' for c in unit.name)}.cpp"
-    write_unit(joined, unit.sources)
+    source = unit.sources[0]
+    if len(unit.sources) > 1:
+        source = unit.build / f"tidy-{''.join(c if c.isalnum() else '-' for c in unit.name)}.cpp"
+        write_unit(source, unit.sources)
     # To g++, -Wconversion does not include changes of sign.
-    command = ["clang-tidy", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", str(joined), "--"]
+    command = ["clang-tidy", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", str(source), "--"]
     command += [*unit.flags, "-Wno-sign-conversion", "-Wno-error"]
     start = time.monotonic()
     result = subprocess.run(command, cwd=unit.build, capture_output=True, text=True, check=False)
