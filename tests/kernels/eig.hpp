@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cholesky.hpp"
+#include "lu.hpp"
 
 #define REAM_EIG_KERNELS(T) REAM_KERNEL_AND_RULE(eig_op<T>)
 #define REAM_EIG_ADJOINT(C)     \

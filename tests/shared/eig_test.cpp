@@ -3,6 +3,10 @@
 
 #include <numbers>
 
+#ifdef REAM_TEST_STAND_IN
+#include "../standin/control.hpp"
+#endif
+
 using namespace test;
 using ream::shape;
 using std::int64_t;
@@ -220,5 +224,17 @@ BOOST_AUTO_TEST_CASE(a_failed_matrix_stays_out_of_the_gradients_of_its_neighbour
     const auto first = [](const lazy<double>& y) { return index(weighted_squares({1, 1})(y), 0, 0); };
     CHECK_CLOSE(ream::grad(first, a), 1e-14, real_array({4, 2, 2}, {2, 6, 4, 8, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0}));
 }
+
+#ifdef REAM_TEST_STAND_IN
+BOOST_AUTO_TEST_CASE(only_large_matrices_go_to_geev_which_may_not_converge) {
+    standin::reset();
+    (void)fetch(eig(place(random<double>({300, 3, 3}, 8))).values);
+    BOOST_CHECK_EQUAL(standin::counters().library_calls, 0);
+    standin::fail_to_converge();
+    CHECK_THROWS(ream::linalg_error, "1 of 2 matrices failed; the first is [0], which did not converge",
+                 eval(eig(place(random<double>({2, 40, 40}, 8)))));
+    BOOST_CHECK_EQUAL(standin::counters().calls_to("Xgeev"), 2);
+}
+#endif
 
 BOOST_AUTO_TEST_SUITE_END()
