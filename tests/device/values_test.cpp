@@ -58,6 +58,14 @@ BOOST_AUTO_TEST_CASE(a_mixture_has_the_hosts_value_and_gradients) {
     CHECK_CLOSE(std::get<3>(got), 1e-12, d_sigma);
 }
 
+BOOST_AUTO_TEST_CASE(a_formula_may_need_more_than_4_kb_of_kernel_arguments) {
+    const auto f = [](const auto& x) {
+        const auto a = x * x + x * x + x * x + x * x + x * x + x * x;
+        return sum(where(a > x, a, a * x));
+    };
+    CHECK_CLOSE(grad(f, array<double>(shape{1, 2}, {1, 0.125})), 0, ream::array<double>(shape{1, 2}, {12, 0.28125}));
+}
+
 BOOST_AUTO_TEST_CASE(transfers_take_arrays_views_and_expressions) {
     const ream::array<double> a(shape{2, 3}, {1, 2, 3, 4, 5, 6}), turned(shape{3, 2}, {1, 4, 2, 5, 3, 6});
     BOOST_CHECK_EQUAL(mismatch(to_host(to_device(a)), a, 0), "");

@@ -35,6 +35,9 @@ using index = std::int64_t;
     return rank;
 }
 
+/// Out of line, because a GPU divides in software and unrolled loops would repeat that code.
+[[gnu::noinline]] REAM_PORTABLE inline index quotient(index a, index b) { return a / b; }
+
 /// Up to N tensors that broadcast against each other, in row-major order over some of their axes.
 template <int N>
 struct strided {
@@ -58,8 +61,13 @@ struct strided {
 
     REAM_INLINE void locate(index flat, char** at) const {
         for (int k = 0; k < N; ++k) at[k] = starts[k];
-        for (int loop = 0; loop < rank; ++loop) {
-            const index outer = loop + 1 == rank ? 0 : flat / extents[loop];
+            // With a run-time subscript, nvcc has every thread copy all of the kernel's arguments to local memory.
+#ifdef __CUDA_ARCH__
+#pragma unroll
+#endif
+        for (int loop = 0; loop < max_rank; ++loop) {
+            if (loop >= rank) return;
+            const index outer = loop + 1 == rank ? 0 : quotient(flat, extents[loop]);
             const index position = flat - outer * extents[loop];
             for (int k = 0; k < N; ++k) at[k] += position * strides[loop * N + k];
             flat = outer;
