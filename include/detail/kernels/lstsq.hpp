@@ -6,33 +6,6 @@
 
 namespace ream::detail::lanes {
 
-/// G = s A or s Aᴴ, with a power of two s that brings the columns of A around 1; and the norms of the columns of s A.
-template <class V>
-[[gnu::noinline]] REAM_PORTABLE void balance_system(matrix<V> a, matrix<V> g, matrix<V> s, matrix<V> norms) {
-    using R = real_of<V>;
-    R low(largest<V>), high(0);
-    for (index j = 0; j < a.cols; ++j) {
-        const R size = largest_entry(column_of(a, j));
-        norms.set(j, 0, V(size));
-        low = select(size > R(0), smaller(low, size), low);
-        high = larger(high, size);
-    }
-    const R factor = centring_factor(low, high);
-    const bool wide = a.rows < a.cols;
-    const matrix<V> to = wide ? g.transposed() : g;
-    s.set(0, 0, V(factor));
-    for (index j = 0; j < a.cols; ++j) {
-        const R scale = scale_of(real(norms(j, 0)) * factor), inverse = R(1) / scale;
-        R squares(0);
-        for (index i = 0; i < a.rows; ++i) {
-            const V x = a(i, j) * factor;
-            squares += abs2(x * inverse);
-            to.set(i, j, wide ? conj(x) : x);
-        }
-        norms.set(j, 0, V(sqrt(squares) * scale));
-    }
-}
-
 template <class V>
 struct rank_operands {
     matrix<V> g, r, norms, q, t, z;
@@ -121,15 +94,21 @@ REAM_PORTABLE void make_identity(matrix<V> a) {
     for (index i = 0; i < a.rows; ++i) a.set(i, i, V(1));
 }
 
-/// Whether σ_min > rcond σ_max for certain, for the triangle of a matrix with n unit columns, which is overwritten.
+/// Whether σ_min > rcond σ_max for certain, given ‖R⁻¹‖_F² for the triangle of a matrix with n unit columns.
 /// It uses σ_min ≥ 1 / ‖R⁻¹‖_F and σ_max ≤ √n, and a factor of two for the error in the inverse.
+template <class R>
+REAM_INLINE mask_of<R> bound_shows_full_rank(R inverse_squares, index n, scalar_of<R> rcond) {
+    return sqrt(inverse_squares) * (sqrt(as_lane<R>(4 * n)) * R(rcond)) < R(1);
+}
+
+/// The same from the triangle itself, which is overwritten.
 template <class Routines, class V>
 REAM_INLINE mask_of<V> is_clearly_regular(matrix<V> triangle, index n, scalar_of<V> rcond) {
     using R = real_of<V>;
     Routines::invert_triangle(triangle);
     R squares(0);
     for (index j = 0; j < triangle.cols; ++j) squares += sum_of_squares(triangle.block(0, j, j + 1, 1), R(1));
-    return sqrt(squares) * (sqrt(as_lane<V>(4 * n)) * R(rcond)) < R(1);
+    return bound_shows_full_rank(squares, n, rcond);
 }
 
 /// R with the columns of A at unit norm. If those are the rows of G, the largest norm gives a bound.
@@ -309,7 +288,7 @@ REAM_INLINE real_of<V> reveal_rank(const frame<V>& f, bool wide, scalar_of<V> rc
         fill_lanes(m.q, failed, poison<V>());
         fill_lanes(m.z, failed, poison<V>());
     }
-    store(f.data[7], convert<std::int64_t>(larger(rank, R(0))));
+    store(f.data[7], convert<std::int64_t>(larger(rank, R(-1))));
     return smaller(rank, R(0));
 }
 

@@ -3,8 +3,10 @@
 
 #include <optional>
 
+#include "../kernels/balance_system.hpp"
 #include "../kernels/lstsq.hpp"
 #include "matmul.hpp"
+#include "numerical_rank.hpp"
 #include "qr.hpp"
 #include "reduce.hpp"
 #include "solve_triangular.hpp"
@@ -66,8 +68,7 @@ struct factored_system {
     [[nodiscard]] static factored_system of(const char* function, const value& a, std::optional<double> rcond) {
         const shape& extents = a.shape();
         const std::int64_t n = cols(extents), p = std::max(rows(extents), n), k = std::min(rows(extents), n);
-        if (rcond && !(*rcond >= 0)) fail(function, "rcond must be 0 or more");
-        const double cutoff = rcond.value_or(lanes::epsilon<real_t<T>> * static_cast<double>(p));
+        const double cutoff = checked_rcond<T>(function, extents, rcond);
         const auto output = [&](std::int64_t row_count, std::int64_t col_count) {
             return result<T>(with_matrix(extents, row_count, col_count));
         };

@@ -22,7 +22,8 @@ struct library<qr_op<T>> {
 
     static bool accepts(const qr_op<T>& /*op*/, const lanes::matrix_layout* m) {
         const lanes::matrix_layout &a = m[0], &q = m[1];
-        return std::min(a.rows, a.cols) >= 4 && a.rows * a.cols >= 1024 && lapack::fits(a) &&
+        // With OpenBLAS, ream's kernel is still ahead at 32 x 32.
+        return std::min(a.rows, a.cols) >= 4 && a.rows * a.cols >= 2048 && lapack::fits(a) &&
                (q.cols == 0 || lapack::fits(q)) && lapack::fits({a.cols + 1, work_per_column, 0, 0});
     }
 

@@ -107,7 +107,7 @@ BOOST_AUTO_TEST_CASE(rcond_is_a_ratio_of_singular_values) {
     CHECK_CLOSE(lstsq(a, b, 0.999e-3), 1e-12, matrix({2, 1}, {501, -499}));
     CHECK_CLOSE(lstsq(a, b, 1.001e-3), 1e-12, matrix({2, 1}, {1, 1}));
     CHECK_CLOSE(lstsq_fit(a, b, 1.001e-3).squared_residuals, 1e-12, matrix({1, 1}, {1}));
-    CHECK_THROWS(ream::shape_error, "ream::lstsq: rcond must be 0 or more", lstsq(a, b, -1));
+    CHECK_THROWS(ream::shape_error, "ream::lstsq: rcond must be", lstsq(a, b, -1));
     CHECK_THROWS(ream::shape_error, "ream::lstsq: b must have 2 rows", lstsq(a, transpose(b)));
 }
 
@@ -135,6 +135,7 @@ BOOST_AUTO_TEST_CASE(a_bad_matrix_fails_alone) {
     const ream::errstate quiet(ream::on_failure::nan);
     CHECK_CLOSE(lstsq(place(a), b), 0, want);
     BOOST_CHECK_EQUAL(fetch(status(lstsq(place(a), b)))(1, 0, 0), -1);
+    CHECK_CLOSE(lstsq_fit(place(a), b).rank, 0, ranks({9, 1, 1}, {3, -1, 0, 3, 3, 3, 3, 3, 3}));
     const auto first = [&](const lazy<double>& x) { return sum(index(lstsq(x, b), 0, 0)); };
     BOOST_CHECK_EQUAL(norm1(matrix_at(fetch(ream::grad(first, place(a))), 1)), 0);
 }

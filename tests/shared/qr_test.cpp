@@ -65,7 +65,8 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(qr_reconstructs_its_input_from_an_orthonormal_basi
 }
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(pivoting_orders_the_diagonal, T, all_types) {
-    for (const shape& s : {shape{17, 5, 5}, shape{9, 7, 3}, shape{9, 3, 7}, shape{2, 0, 3}, shape{1, 70, 66}}) {
+    for (const shape& s :
+         {shape{17, 5, 5}, shape{9, 7, 3}, shape{9, 3, 7}, shape{2, 0, 3}, shape{1, 70, 66}, shape{2, 35, 40}}) {
         for (const spectrum kind : all_spectra) {
             const auto a = matrices<T>(s, kind, symmetry::general, 2);
             const auto factors = qr_pivoted(place(a), ream::positive_diagonal);
@@ -120,7 +121,7 @@ BOOST_AUTO_TEST_CASE(no_scale_overflows_or_underflows) {
 }
 
 BOOST_AUTO_TEST_CASE(a_bad_matrix_fails_alone) {
-    for (const shape& s : {shape{9, 4, 3}, shape{3, 70, 65}}) {
+    for (const shape& s : {shape{9, 4, 3}, shape{3, 70, 65}, shape{3, 40, 30}}) {
         auto a = random<double>(s, 4);
         auto want = fetch(qr(place(a)).q);
         a(1, 2, 2) = inf;
@@ -181,5 +182,15 @@ BOOST_AUTO_TEST_CASE(where_the_extra_columns_jump_only_their_span_has_a_derivati
     CHECK_THROWS(ream::linalg_error, "complete Q jump",
                  fetch(gradient([](const auto& x) { return block(qr(x, ream::complete).q, 1, 2, 1, 1); }, a)));
 }
+
+#ifdef REAM_TEST_DEVICE
+BOOST_AUTO_TEST_CASE(a_large_batch_is_never_a_loop_of_library_calls) {
+    const auto schedule = [](const shape& s) { return ream::explain(qr(place(matrix(s))).q); };
+    BOOST_CHECK_EQUAL(schedule({1000, 3, 3}).find("geqrf"), std::string::npos);
+    BOOST_CHECK_NE(schedule({100, 300, 8}).find("geqrfBatched"), std::string::npos);
+    BOOST_CHECK_EQUAL(schedule({100, 300, 8}).find("orgqr"), std::string::npos);
+    BOOST_CHECK_NE(schedule({1, 300, 8}).find("orgqr"), std::string::npos);
+}
+#endif
 
 BOOST_AUTO_TEST_SUITE_END()
