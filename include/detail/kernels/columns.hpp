@@ -12,7 +12,7 @@ template <class V>
 inline constexpr scalar_of<V> safe_maximum = 1 / safe_minimum<V>;
 
 template <class V>
-REAM_PORTABLE real_of<V> largest_entry(matrix<V> a) {
+[[gnu::noinline]] REAM_PORTABLE real_of<V> largest_entry(matrix<V> a) {
     real_of<V> size(0);
     for (index j = 0; j < a.cols; ++j) {
         for (index i = 0; i < a.rows; ++i) size = larger(size, largest_part(a(i, j)));
@@ -21,7 +21,7 @@ REAM_PORTABLE real_of<V> largest_entry(matrix<V> a) {
 }
 
 template <class V>
-REAM_PORTABLE void rescale(matrix<V> a, real_of<V> factor) {
+[[gnu::noinline]] REAM_PORTABLE void rescale(matrix<V> a, real_of<V> factor) {
     for (index j = 0; j < a.cols; ++j) {
         for (index i = 0; i < a.rows; ++i) a.set(i, j, a(i, j) * factor);
     }
@@ -37,7 +37,7 @@ REAM_INLINE real_of<V> sum_of_squares(matrix<V> x, real_of<V> factor) {
 
 /// The Euclidean norm of a column, whatever its scale.
 template <class V>
-REAM_PORTABLE real_of<V> column_norm(matrix<V> x) {
+[[gnu::noinline]] REAM_PORTABLE real_of<V> column_norm(matrix<V> x) {
     const real_of<V> scale = scale_of(largest_entry(x));
     return sqrt(sum_of_squares(x, real_of<V>(1) / scale)) * scale;
 }
@@ -49,7 +49,7 @@ REAM_INLINE matrix<V> column_of(matrix<V> a, index j, index first_row = 0) {
 
 /// Exchanges two columns in the chosen lanes.
 template <class V>
-REAM_PORTABLE void exchange_columns(matrix<V> a, index j, index l, mask_of<V> chosen) {
+[[gnu::noinline]] REAM_PORTABLE void exchange_columns(matrix<V> a, index j, index l, mask_of<V> chosen) {
     for (index i = 0; i < a.rows; ++i) {
         const V x = a(i, j), y = a(i, l);
         a.set(i, j, select(chosen, y, x));

@@ -89,7 +89,7 @@ private:
 };
 
 template <class V>
-REAM_PORTABLE void make_identity(matrix<V> a) {
+[[gnu::noinline]] REAM_PORTABLE void make_identity(matrix<V> a) {
     fill(a, V(0));
     for (index i = 0; i < a.rows; ++i) a.set(i, i, V(1));
 }
@@ -124,7 +124,7 @@ REAM_PORTABLE void normalise_triangle(const rank_operands<V>& m) {
 
 /// Takes column j of b out of column l, and adds the amount to t.
 template <class S>
-REAM_PORTABLE void project_out(matrix<S> b, matrix<S> t, index j, index l) {
+[[gnu::noinline]] REAM_PORTABLE void project_out(matrix<S> b, matrix<S> t, index j, index l) {
     S amount(0);
     for (index i = 0; i < b.rows; ++i) amount = multiply_add(conj(b(i, j)), b(i, l), amount);
     for (index i = 0; i < b.rows; ++i) b.set(i, l, multiply_add(b(i, j), -amount, b(i, l)));
