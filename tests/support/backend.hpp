@@ -45,7 +45,7 @@ array<T> place(const ream::array<T>& a) {
 template <ream::matrix_expression X>
 ream::array<typename X::value_type> fetch(const X& x) {
     using T = typename X::value_type;
-    const array<T> result(x);
+    const array<T> result(x);  // NOLINT(performance-unnecessary-copy-initialization): x is rarely an array
     ream::array<T> fetched(result.shape());
     ream::detail::backend<space>::download(fetched.data(), result.data(),
                                            static_cast<std::size_t>(result.size()) * sizeof(T));

@@ -66,6 +66,7 @@ public:
         if (this != &other && !copy_in_place(other)) adopt(array(other));
         return *this;
     }
+    // NOLINTNEXTLINE(performance-noexcept-move-constructor): on a device, that write can fail
     array& operator=(array&& other) noexcept(std::is_same_v<Space, host_space>) {
         if (this != &other && !copy_in_place(other)) adopt(std::move(other));
         return *this;
