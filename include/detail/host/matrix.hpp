@@ -26,10 +26,11 @@ struct matrix_call {
 };
 
 /// May change the pointers.
-using matrix_function = void (*)(const matrix_call&, char** data);
+using matrix_function = void (*)(const matrix_call&, char** data, lookahead&);
 
 template <class Op>
-void matrix_kernel([[maybe_unused]] const matrix_call& call, [[maybe_unused]] char** data) {
+void matrix_kernel([[maybe_unused]] const matrix_call& call, [[maybe_unused]] char** data,
+                   [[maybe_unused]] lookahead& ahead) {
 #ifndef __CUDA_ARCH__
     using T = typename Op::value_type;
     using V = lanes::lane<T, lanes::native_width<T>>;
@@ -37,6 +38,7 @@ void matrix_kernel([[maybe_unused]] const matrix_call& call, [[maybe_unused]] ch
     for (std::int64_t done = 0;;) {
         lanes::run_on(op, lanes::frame<V>{data, call.layouts, call.count});
         if ((done += lanes::width_of<V>) >= call.width) return;
+        ahead.advance();
         for (int k = 0; k < call.count; ++k) data[k] += std::int64_t{call.item_bytes[k]} * lanes::width_of<V>;
     }
 #endif
@@ -44,7 +46,8 @@ void matrix_kernel([[maybe_unused]] const matrix_call& call, [[maybe_unused]] ch
 
 /// For an Op with `unrolled<N>`. Extents and strides are read once, so the loop is short and its trips overlap.
 template <class Op, int N>
-void unrolled_kernel([[maybe_unused]] const matrix_call& call, [[maybe_unused]] char** data) {
+void unrolled_kernel([[maybe_unused]] const matrix_call& call, [[maybe_unused]] char** data,
+                     [[maybe_unused]] lookahead& ahead) {
 #ifndef __CUDA_ARCH__
     using T = typename Op::value_type;
     using V = lanes::lane<T, lanes::native_width<T>>;
@@ -56,6 +59,7 @@ void unrolled_kernel([[maybe_unused]] const matrix_call& call, [[maybe_unused]] 
         layouts[k] = call.layouts[k];
     }
     for (std::int64_t left = call.width; left > 0; left -= lanes::width_of<V>) {
+        ahead.advance();
         const lanes::frame<V> operands{at, layouts, Op::operands};
         if constexpr (Op::has_status) {
             lanes::store(at[Op::operands - 1], lanes::convert<std::int32_t>(op.template unrolled<N>(operands)));
@@ -71,7 +75,7 @@ void unrolled_kernel([[maybe_unused]] const matrix_call& call, [[maybe_unused]] 
 
 /// Nearly always the guard has nothing to do, and the first entry of each cotangent shows it.
 template <class T>
-void zero_guard_kernel(const matrix_call& call, char** data) {
+void zero_guard_kernel(const matrix_call& call, char** data, lookahead& ahead) {
 #ifndef __CUDA_ARCH__
     using V = lanes::lane<T, lanes::native_width<T>>;
     if (data[0] == data[call.count - 1] && call.layouts[1].rows > 0 && call.layouts[1].cols > 0) {
@@ -82,7 +86,7 @@ void zero_guard_kernel(const matrix_call& call, char** data) {
         if (!any(zero)) return;
     }
 #endif
-    matrix_kernel<zero_guard_op<T>>(call, data);
+    matrix_kernel<zero_guard_op<T>>(call, data, ahead);
 }
 
 /// Only real types unroll: complex ones gain too little for their compile time.
@@ -97,18 +101,27 @@ template <class Op>
             case 4: return &unrolled_kernel<Op, 4>;
             default: break;
         }
+        if constexpr (requires { Op::unrolls_to_eight; }) {
+            switch (Op::unrolled_size(layouts)) {
+                case 5: return &unrolled_kernel<Op, 5>;
+                case 6: return &unrolled_kernel<Op, 6>;
+                case 7: return &unrolled_kernel<Op, 7>;
+                case 8: return &unrolled_kernel<Op, 8>;
+                default: break;
+            }
+        }
     }
     return &matrix_kernel<Op>;
 }
 
 template <class Op>
-void single_matrix_kernel(const matrix_call& call, char** data) {
+void single_matrix_kernel(const matrix_call& call, char** data, lookahead& /*ahead*/) {
     using V = lanes::lane<typename Op::value_type, 1>;
     lanes::run_on(*static_cast<const Op*>(call.parameters), lanes::frame<V>{data, call.layouts, call.count});
 }
 
 template <class Op>
-void library_kernel(const matrix_call& call, char** data) {
+void library_kernel(const matrix_call& call, char** data, lookahead& /*ahead*/) {
     const lanes::frame<lanes::lane<typename Op::value_type, 1>> operands{data, call.layouts, call.count};
     const Op& op = *static_cast<const Op*>(call.parameters);
     if constexpr (Op::has_status) {
@@ -134,13 +147,13 @@ public:
     void run(tile& t) const override {
         char* at[most_matrix_operands];
         batch_.start(t, at);
-        if (batch_.rank == 0) return function(call, at);
+        if (batch_.rank == 0) return function(call, at, t.ahead);
         if (batch_.size() == 0) return;
         std::int64_t position[most_loops] = {};
         do {
             char* moved[most_matrix_operands];
             for (int k = 0; k < call.count; ++k) moved[k] = at[k];
-            function(call, moved);
+            function(call, moved, t.ahead);
         } while (batch_.advance(0, position, at));
     }
 

@@ -20,6 +20,8 @@ struct stage {
     std::int64_t chunk_items = 1, chunks = 1;
     std::int64_t thread_bytes = 0, shared_bytes = 0;
     int most_threads = 1;
+    list<const stream> streams;
+    std::int64_t prefetch_burst = 0;
 
     void run(char* scratch, failure& failed) const {
         if (items == 0) {
@@ -46,6 +48,8 @@ private:
             const std::int64_t last = std::min(items, (chunk + 1) * chunk_items);
             for (t.first = chunk * chunk_items; t.first < last; t.first += width) {
                 t.valid = std::min(width, last - t.first);
+                t.ahead.aim(t.first + 2 * width <= items ? streams : list<const stream>(), t.first + width, width,
+                            prefetch_burst);
                 steps.run(t);
             }
             for (const accumulator* sum : accumulators) sum->end_chunk(t, chunk);

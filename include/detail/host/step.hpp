@@ -7,6 +7,7 @@
 #include "../graph/failure.hpp"
 #include "../graph/spaces.hpp"
 #include "../graph/tensor.hpp"
+#include "lookahead.hpp"
 
 #ifdef _OPENMP
 #include <omp.h>
@@ -30,6 +31,7 @@ struct tile {
     /// The items that exist; further lanes repeat the last of them.
     std::int64_t valid = 1;
     failure failed;
+    lookahead ahead{};
 };
 
 class step {
@@ -48,7 +50,10 @@ public:
         last_ = s;
     }
     void run(tile& t) const {
-        for (const step* s = first_; s != nullptr; s = s->next) s->run(t);
+        for (const step* s = first_; s != nullptr; s = s->next) {
+            s->run(t);
+            t.ahead.advance();
+        }
     }
 
 private:

@@ -48,6 +48,7 @@ public:
         }
         built.thread_bytes = item_bytes * built.width;
         emit_steps();
+        plan_prefetches();
         share_out();
         for (const buffer& b : buffers_) c_.buffers[b.value] = 0;
     }
@@ -227,6 +228,7 @@ private:
         const shape extents = shape_from(max_rank, [&](int axis) { return b.far.extent[axis]; });
         const tensor near = widened(row_major(nullptr, extents, b.far.element_bytes), b);
         if (b.uniform) return emit_copy(near, b.far, built_.width, c_.memory, built_.prologue);
+        note_stream(b.items, b.far);
         built_.steps.append(c_.memory.make<transfer_step>(true, b.items, b.far, near, built_.width, c_.memory));
     }
 
@@ -250,9 +252,29 @@ private:
                 if (!c_.homes.has_home(id) || b.output(j).size() == 0) continue;
                 tensor far = c_.homes.locate(id);
                 const tensor items = split_off_items(far, placed.lanes, loop_shape(n));
+                note_stream(items, far);
                 b.emit<transfer_step>(false, items, far, b.output(j), built_.width, c_.memory);
             }
         });
+    }
+
+    void note_stream(tensor items, const tensor& elements) {
+        const std::int64_t bytes = elements.size() * elements.element_bytes;
+        if (built_.width == 1 || bytes > (1 << 20) || !elements.is_row_major()) return;
+        items.element_bytes = static_cast<int>(bytes);
+        if (items.is_row_major()) streams_.push_back({elements.data(), bytes});
+    }
+
+    void plan_prefetches() {
+        // The lookahead takes them last to first, and the first are needed soonest.
+        const auto streams = c_.memory.make_list<stream>(list_of(streams_).count);
+        std::reverse_copy(streams_.begin(), streams_.end(), streams.begin());
+        std::int64_t lines = 0, pauses = 0;
+        for (const stream& s : streams) lines += s.item_bytes * built_.width / 64;
+        for (const int entry : entries_)
+            pauses += c_.flow.at(entry).kind() == node_kind::matrix ? built_.width / least_width_ : 1;
+        built_.streams = streams;
+        built_.prefetch_burst = std::min(lines / pauses + 2, lookahead::longest_burst);
     }
 
     void keep(accumulator& sum, int id) {
@@ -293,6 +315,7 @@ private:
     pooled_vector<buffer> buffers_;
     pooled_vector<operand> operands_;
     pooled_vector<kept_sum> sums_;
+    pooled_vector<stream> streams_;
     std::int64_t least_width_ = 8, largest_extent_ = 0;
     double work_ = 0;
 };

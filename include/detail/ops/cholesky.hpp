@@ -17,6 +17,7 @@ struct cholesky_op : matrix_op<T, true> {
     }
 
     static constexpr int operands = 3;
+    static constexpr bool unrolls_to_eight = true;
     static lanes::index unrolled_size(const lanes::matrix_layout* m) { return m[0].rows; }
     template <int N, class V>
     REAM_INLINE auto unrolled(const lanes::frame<V>& m) const {
@@ -35,6 +36,7 @@ struct cholesky_adjoint_op : matrix_op<T> {
     }
 
     static constexpr int operands = 3;
+    static constexpr bool unrolls_to_eight = true;
     static lanes::index unrolled_size(const lanes::matrix_layout* m) { return m[0].rows; }
     template <int N, class V>
     REAM_INLINE auto unrolled(const lanes::frame<V>& m) const {

@@ -1,0 +1,51 @@
+// Prefetches what the next tile will load and store, a few lines at a time between the kernels of this one.
+// Division and square root leave the memory system idle, so the waits cost nothing there.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "../base/arena.hpp"
+
+namespace ream::detail::host {
+
+/// Memory whose items follow each other with no gaps.
+struct stream {
+    const char* start;
+    std::int64_t item_bytes;
+};
+
+class lookahead {
+public:
+    /// More lines at once would only queue behind the processor's outstanding misses.
+    static constexpr std::int64_t longest_burst = 20;
+
+    /// Starts on `count` items from `first`; each `advance` will ask for `burst` lines.
+    void aim(list<const stream> streams, std::int64_t first, std::int64_t count, std::int64_t burst) noexcept {
+        pending_ = streams;
+        first_ = first;
+        count_ = count;
+        burst_bytes_ = 64 * burst;
+        next_ = end_ = nullptr;
+    }
+
+    [[gnu::always_inline]] void advance() noexcept {
+        if (next_ >= end_) {
+            if (pending_.count == 0) return;
+            const stream s = pending_.data[--pending_.count];
+            next_ = s.start + first_ * s.item_bytes;
+            end_ = next_ + count_ * s.item_bytes;
+        }
+        const char* const from = next_;
+        const std::int64_t bytes = std::min<std::int64_t>(burst_bytes_, end_ - from);
+        for (std::int64_t at = 0; at < bytes; at += 64) __builtin_prefetch(from + at, 0, 2);
+        next_ = from + bytes;
+    }
+
+private:
+    list<const stream> pending_;
+    const char *next_ = nullptr, *end_ = nullptr;
+    std::int64_t first_ = 0, count_ = 0, burst_bytes_ = 0;
+};
+
+}  // namespace ream::detail::host
