@@ -3,6 +3,7 @@
 
 #include "core.hpp"
 #include "linalg.hpp"
+#include "scan.hpp"
 
 #include "../detail/cuda/backend.hpp"
 #include "../detail/cuda/balanced_lu.hpp"
@@ -21,6 +22,7 @@
 #include "../detail/cuda/qr.hpp"
 #include "../detail/cuda/reduce.hpp"
 #include "../detail/cuda/row_swaps.hpp"
+#include "../detail/cuda/scan.hpp"
 #include "../detail/cuda/scatter.hpp"
 #include "../detail/cuda/solve_triangular.hpp"
 #include "../detail/cuda/svd.hpp"

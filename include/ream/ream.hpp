@@ -4,3 +4,4 @@
 #include "core.hpp"
 #include "io.hpp"
 #include "linalg.hpp"
+#include "scan.hpp"

@@ -39,6 +39,8 @@ public:
         parts_.push_back(std::move(part));
     }
 
+    [[nodiscard]] const cotangent_algebra* algebra() const noexcept { return algebra_; }
+
     /// Empty if nothing arrived.
     [[nodiscard]] value finish(const shape& s) {
         value total;
@@ -78,9 +80,9 @@ struct seed {
     const cotangent_algebra* algebra;
 };
 
-/// The cotangent of each variable; empty where no output depends on it.
+/// The cotangent of each variable; empty where no output depends on it. `algebras` gets the algebra of each.
 [[nodiscard, gnu::noinline]] inline pooled_vector<value> sweep_back(list<const seed> seeds,
-                                                                    list<const value> variables) {
+                                                                    list<const value> variables, pooled_vector<const cotangent_algebra*>* algebras = nullptr) {
     pooled_vector<value> results(static_cast<std::size_t>(variables.count)), roots(variables.begin(), variables.end());
     if (variables.count == 0) return results;
     for (const seed& s : seeds) roots.push_back(s.output);
@@ -132,6 +134,7 @@ struct seed {
     }
     for (std::int64_t i = 0; i < variables.count; ++i) {
         results.data()[i] = states[walk.root(i)].sum.finish(variables[i].shape());
+        if (algebras != nullptr) algebras->push_back(states[walk.root(i)].sum.algebra());
     }
     return results;
 }

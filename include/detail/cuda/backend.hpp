@@ -49,6 +49,7 @@ public:
         if (raises || checks_indices_) clear_bytes(values_.get(), finding_bytes(), on.stream());
         for (const step& s : steps_) {
             job j(on, s.n, s.operands, {workspace_.get(), workspace_bytes_}, device_finding(s), nullptr);
+            j.nested = &s.nested;
             s.n->op().bind(&j);
             if (raises && s.reports_failure) find_outside<std::int32_t>(j, s.operands.end()[-1], 0, 1);
         }
@@ -63,6 +64,10 @@ public:
         std::string text =
             text_of("cuda: ", steps_.size(), steps_.size() == 1 ? " node" : " nodes", " on one stream\n");
         for (const step& s : steps_) {
+            if (s.nested) {
+                text += text_of("  ", describe_node(*s.n), ": ", indented(s.nested->explain()));
+                continue;
+            }
             const rehearsal notes = rehearse(context::current(), s);
             text += text_of("  ", describe_node(*s.n), ", in ", notes.launches,
                             notes.launches == 1 ? " launch" : " launches");
@@ -79,6 +84,7 @@ private:
         bool reports_failure;
         /// Which finding is this node's, or -1.
         index finding;
+        mutable std::unique_ptr<program> nested{};
     };
     struct delivery {
         tensor from, to;
@@ -136,6 +142,7 @@ private:
     [[nodiscard]] rehearsal rehearse(context& on, const step& s) const {
         rehearsal notes;
         job j(on, s.n, s.operands, {}, device_finding(s), &notes);
+        j.nested = &s.nested;
         s.n->op().bind(&j);
         return notes;
     }

@@ -9,6 +9,7 @@
 #include <string>
 #include <type_traits>
 
+#include "../graph/program.hpp"
 #include "../graph/spaces.hpp"
 #include "context.hpp"
 #include "launch.hpp"
@@ -44,6 +45,9 @@ public:
     job(context& on, const node* n, list<const tensor> operands, list<char> scratch, finding* found,
         rehearsal* notes) noexcept
         : context_(on), node_(n), operands_(operands), scratch_(scratch), found_(found), notes_(notes) {}
+
+    /// Where a loop keeps the program of its body from one run to the next.
+    std::unique_ptr<program>* nested = nullptr;
 
     [[nodiscard]] const node& source() const noexcept { return *node_; }
     [[nodiscard]] context& handles() const noexcept { return context_; }

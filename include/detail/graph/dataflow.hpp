@@ -78,7 +78,7 @@ public:
         int computing = 0;
         for (std::int64_t entry = 0; entry < entries().count; ++entry) {
             computing += computes(at(entry)) ? 1 : 0;
-            if (at(entry).kind() == node_kind::indexed) return false;
+            if (at(entry).kind() == node_kind::indexed || at(entry).kind() == node_kind::loop) return false;
             if (policy == on_failure::raise && reports_failure(entry)) return false;
         }
         for (const tensor& destination : destinations) {
@@ -131,7 +131,7 @@ private:
             }
             if (exposed && n.kind() == node_kind::variable && n.parameters<variable_state>().open) {
                 fail<error>("eval",
-                            "this expression depends on an argument that is being differentiated, and evaluating it "
+                            "this expression depends on an argument of grad or scan, and evaluating it "
                             "would cut the gradient; keep it lazy, or evaluate stop_gradient(x)");
             }
             for (const int input : inputs(entry)) {

@@ -32,6 +32,7 @@ enum class node_kind : std::uint8_t {
     scatter,    // places or adds each input into a part of the output
     reshape,
     indexed,  // reads or writes along one axis at run-time indices
+    loop,  // runs a program of its own for each step
 };
 
 /// The status of one matrix: 0, a pivot's position counted from 1, or one of these.
@@ -52,7 +53,9 @@ struct operation {
     bool has_status = false;
     /// Names a fused formula for `explain`.
     void (*describe)(std::string& text) = nullptr;
+    /// For parameters that own something.
     void (*destroy)(void* parameters) = nullptr;
+    void (*copy)(void* to, const void* from) = nullptr;
     /// The kernel is right when its first output is stored over its first input.
     bool may_overwrite = false;
     /// There is no lane kernel.
@@ -123,7 +126,9 @@ public:
                                   static_cast<std::size_t>(outputs.count) * sizeof(result_type);
         auto* made = new (pool::allocate(bytes)) node(op, rule, bytes);
         char* next = static_cast<char*>(made->parameter_bytes());
-        if (parameters != nullptr) {
+        if (op.copy != nullptr) {
+            op.copy(next, parameters);
+        } else if (parameters != nullptr) {
             std::memcpy(next, parameters, parameter_bytes);
         } else {
             std::memset(next, 0, parameter_bytes);
@@ -133,6 +138,12 @@ public:
         for (std::int64_t i = 0; i < inputs.count; ++i) new (made->inputs_.data + i) value(inputs[i]);
         for (std::int64_t i = 0; i < outputs.count; ++i) new (made->outputs_.data + i) result_type(outputs[i]);
         return {*made, 0};
+    }
+
+    /// The same operation on other values of the same types.
+    [[nodiscard]] value with_inputs(list<const value> inputs) const {
+        const auto bytes = reinterpret_cast<const char*>(inputs_.data) - static_cast<const char*>(parameter_bytes());
+        return make(*op_, rule_, inputs, outputs_, parameter_bytes(), static_cast<std::size_t>(bytes));
     }
 
     [[nodiscard]] const operation& op() const noexcept { return *op_; }

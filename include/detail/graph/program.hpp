@@ -32,4 +32,11 @@ public:
     return text;
 }
 
+/// Sets in every line but the first.
+[[nodiscard]] inline std::string indented(const std::string& lines) {
+    std::string text;
+    for (const char c : lines) (text += !text.empty() && text.back() == '\n' ? "    " : "") += c;
+    return text;
+}
+
 }  // namespace ream::detail

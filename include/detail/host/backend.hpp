@@ -53,6 +53,7 @@ public:
         const std::int64_t count = plan_.stages().count;
         std::string text = text_of("host: ", count, count == 1 ? " stage\n" : " stages\n");
         std::int64_t thread_bytes = 0, shared_bytes = between_bytes_;
+        const auto* loop = nested_.data();
         for (std::int64_t s = 0; s < count; ++s) {
             const stage& built = stages_[s];
             text += text_of("stage ", s + 1, ": ");
@@ -61,7 +62,7 @@ public:
             for (const int entry : entries_of(s)) {
                 text += "  " + describe_node(flow_.at(entry));
                 if (library_calls_[entry] != nullptr) text += text_of(", by ", library_calls_[entry]);
-                text += '\n';
+                text += flow_.at(entry).kind() == node_kind::loop ? indented(": " + (*loop++)->explain()) : "\n";
             }
             thread_bytes = std::max(thread_bytes, built.thread_bytes);
             shared_bytes += built.shared_bytes;
@@ -75,7 +76,7 @@ private:
         return {plan_.order().data + range.begin, range.end - range.begin};
     }
 
-    static void bind_whole(const build_context& c, list<const int> entries, stage& built) {
+    void bind_whole(const build_context& c, list<const int> entries, stage& built) {
         pooled_vector<tensor> tensors;
         tensors.reserve(8);
         for (const int entry : entries) {
@@ -87,6 +88,7 @@ private:
             binding b{n, list_of(tensors), 1, c.memory, built.steps};
             n.op().bind(&b);
             c.library_calls[entry] = b.library_call;
+            if (b.nested) nested_.push_back(std::move(b.nested));
             if (c.flow.reports_failure(entry)) b.emit<check_step>(n, tensors.back(), axis_set{0}, 1);
         }
     }
@@ -97,6 +99,8 @@ private:
     /// The last one copies the results that were not computed in place.
     list<stage> stages_;
     list<const char*> library_calls_;
+    /// The programs of loops, in the order that they run.
+    pooled_vector<std::unique_ptr<program>> nested_;
     buffer between_stages_, tile_memory_;
     char* tiles_ = nullptr;
     std::int64_t between_bytes_ = 0;

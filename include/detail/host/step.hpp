@@ -5,6 +5,7 @@
 #include <initializer_list>
 
 #include "../graph/failure.hpp"
+#include "../graph/program.hpp"
 #include "../graph/spaces.hpp"
 #include "../graph/tensor.hpp"
 #include "lookahead.hpp"
@@ -172,6 +173,8 @@ struct binding {
     accumulator* total = nullptr;
     /// The library routine that the kernel chose, if any.
     const char* library_call = nullptr;
+    /// A loop leaves the program of its body here.
+    std::unique_ptr<program> nested{};
 
     [[nodiscard]] const tensor& input(std::int64_t i) const noexcept { return operands[i]; }
     [[nodiscard]] const tensor& output(std::int64_t j = 0) const noexcept { return operands[n.inputs().count + j]; }

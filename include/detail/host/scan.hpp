@@ -1,0 +1,32 @@
+// Runs a loop as one step, whose body is a program of its own.
+#pragma once
+
+#include "../graph/loop.hpp"
+#include "backend.hpp"
+
+namespace ream::detail::host {
+
+class loop_step final : public step {
+public:
+    explicit loop_step(program& loop) noexcept : loop_(loop) {}
+
+    void run(tile& t) const override {
+        // An earlier failure is the one to report, and its NaN would only fail again here.
+        const errstate policy(t.failed.culprit != nullptr ? on_failure::nan : errstate::current());
+        loop_.run();
+    }
+
+private:
+    program& loop_;
+};
+
+template <>
+struct kernel_family<node_kind::loop> {
+    template <class Op, class Space = host_space>
+    static void bind(binding& b) {
+        b.nested = std::make_unique<loop_program<Space>>(b.n, b.operands);
+        b.emit<loop_step>(*b.nested);
+    }
+};
+
+}  // namespace ream::detail::host
