@@ -4,6 +4,8 @@
 #include "core.hpp"
 #include "linalg.hpp"
 #include "scan.hpp"
+#include "tensor.hpp"
+#include "tensor_map.hpp"
 
 #include "../detail/cuda/backend.hpp"
 #include "../detail/cuda/balanced_lu.hpp"
@@ -11,6 +13,7 @@
 #include "../detail/cuda/det.hpp"
 #include "../detail/cuda/eig.hpp"
 #include "../detail/cuda/eigh.hpp"
+#include "../detail/cuda/cumsum.hpp"
 #include "../detail/cuda/guards.hpp"
 #include "../detail/cuda/ldl.hpp"
 #include "../detail/cuda/ldl_solve.hpp"
@@ -40,5 +43,8 @@ using view = ream::view<T, Rows, Cols, device_space>;
 
 template <class T, std::int64_t Rows = dynamic, std::int64_t Cols = dynamic>
 using lazy = ream::lazy<T, Rows, Cols, device_space>;
+
+template <class T, class Key = std::string>
+using tensor_map = ream::tensor_map<T, Key, device_space>;
 
 }  // namespace ream::cuda

@@ -71,7 +71,14 @@ public:
         return std::apply([&](const auto&... x) { return map_tree(bundle(x...), gradient_of); }, variables_);
     }
 
-    template <class Output, class Cotangent>
+    /// A key that the cotangent lacks counts as zero.
+    template <class Map, class Cotangents>
+    requires requires { typename Map::mapped_type; }
+    static void add_seed(pooled_vector<seed>& seeds, const Map& outputs, const Cotangents& cotangents) {
+        cotangents.for_each([&](const auto& key, const auto& g) { add_seed(seeds, outputs.lookup(key), g); });
+    }
+
+    template <matrix_expression Output, class Cotangent>
     static void add_seed(pooled_vector<seed>& seeds, const Output& output, const Cotangent& cotangent) {
         using T = typename Output::value_type;
         if constexpr (is_inexact<T>) {
@@ -90,7 +97,7 @@ public:
 private:
     template <class X>
     static auto flatten(const X& x) {
-        if constexpr (operand<X>) {
+        if constexpr (operand<X> || requires { typename X::mapped_type; }) {
             return std::tuple<X>(x);
         } else if constexpr (requires { x.members(); }) {
             return flatten(x.members());

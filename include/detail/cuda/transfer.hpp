@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "../expr/array.hpp"
+#include "../ops/tensor_map.hpp"
 #include "backend.hpp"
 
 namespace ream {
@@ -43,6 +44,17 @@ template <matrix_expression X>
 [[nodiscard]] auto to_host(const X& x) {
     static_assert(!std::is_same_v<typename X::space_type, host_space>, "ream::to_host: x is on the host already");
     return detail::cuda::transfer<host_space>(detail::cuda::as_array<device_space>(x));
+}
+
+/// Evaluates a map in one pass, and copies every value.
+template <class T, class Key>
+[[nodiscard]] auto to_device(const tensor_map<T, Key, host_space>& map) {
+    return eval(map).transform([](const auto& x) { return to_device(x); });
+}
+
+template <class T, class Key>
+[[nodiscard]] auto to_host(const tensor_map<T, Key, device_space>& map) {
+    return eval(map).transform([](const auto& x) { return to_host(x); });
 }
 
 }  // namespace ream

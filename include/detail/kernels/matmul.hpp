@@ -27,6 +27,19 @@ REAM_INLINE void multiply_block(matrix<V> a, matrix<V> b, matrix<V> c, index i0,
     }
 }
 
+template <int Rows, int Cols, class V>
+REAM_INLINE void multiply_blocks(matrix<V> a, matrix<V> b, matrix<V> c, bool negate, bool lower_only) {
+    for (index i = 0; i < c.rows; i += Rows) {
+        for (index j = 0; j < c.cols && (!lower_only || j < i + Rows); j += Cols) multiply_block<Rows, Cols>(a, b, c, i, j, negate);
+    }
+}
+
+/// The entries that blocks of this size compute, repeats included.
+template <int Rows, int Cols, class V>
+REAM_INLINE index padded_size(matrix<V> c) {
+    return (c.rows + Rows - 1) / Rows * Rows * ((c.cols + Cols - 1) / Cols * Cols);
+}
+
 /// For an N x N result and at least one term.
 template <int N, class V>
 REAM_INLINE void matmul_unrolled(matrix<V> a, matrix<V> b, matrix<V> c, bool negate, part kept) {
@@ -70,14 +83,12 @@ REAM_LOOP_NEST void matmul(matrix<V> a, matrix<V> b, matrix<V> c, bool negate = 
     if (a.cols == 1) return outer_product(a, b, c, negate, lower_only);
     constexpr bool many_registers = sizeof(V) == 64 && !is_complex_lane<V>;
     constexpr int block_rows = is_complex_lane<V> ? 2 : 4, block_cols = many_registers ? 4 : 2;
-    for (index i = 0; i < c.rows; i += block_rows) {
-        if (c.cols == 1) {
-            multiply_block<block_rows, 1>(a, b, c, i, 0, negate);
-            continue;
-        }
-        for (index j = 0; j < c.cols && (!lower_only || j < i + block_rows); j += block_cols) {
-            multiply_block<block_rows, block_cols>(a, b, c, i, j, negate);
-        }
+    if (c.cols == 1) {
+        multiply_blocks<block_rows, 1>(a, b, c, negate, lower_only);
+    } else if (!is_complex_lane<V> && padded_size<3, 3>(c) * 9 < padded_size<block_rows, block_cols>(c) * 8) {
+        if constexpr (!is_complex_lane<V>) multiply_blocks<3, 3>(a, b, c, negate, lower_only);
+    } else {
+        multiply_blocks<block_rows, block_cols>(a, b, c, negate, lower_only);
     }
     if (lower_only) clear_above(c);
 }
