@@ -1,0 +1,53 @@
+#include <filesystem>
+#include <ream/npz.hpp>
+
+#include "../support/test.hpp"
+
+BOOST_AUTO_TEST_SUITE(npz)
+
+using host = ream::array<double>;
+
+template <class Key>
+void check_round_trip(const Key& first, const Key& second) {
+    const host w({2, 3}, {1, 2, 3, 4, test::nan, 6});
+    const ream::tensor_map<double, Key> map{{first, transpose(w)}, {second, 2.5}};
+    const auto back = ream::decode<double, Key>(encode(map));
+    BOOST_TEST((back.keys() == map.keys()));
+    BOOST_TEST(test::mismatch(ream::eval(back.lookup(first)), host(transpose(w)), 0) == "");
+    BOOST_TEST(test::mismatch(ream::eval(back.lookup(second)), host({}, {2.5}), 0) == "");
+}
+
+BOOST_AUTO_TEST_CASE(every_kind_of_key_comes_back) {
+    check_round_trip<std::string>("../layer/\"w\".npy", "größe");
+    check_round_trip<std::int64_t>(-7, std::numeric_limits<std::int64_t>::max());
+    check_round_trip<ream::tensor_key>(-0.0F, ream::array<int>({2, 1}, {3, 4}));
+    BOOST_TEST(ream::decode<float>(encode(ream::tensor_map<float>())).size() == 0);
+}
+
+BOOST_AUTO_TEST_CASE(a_file_holds_the_encoded_bytes_and_survives_a_failed_save) {
+    const auto path = std::filesystem::temp_directory_path() / ("ream-" + std::to_string(::getpid()) + ".npz");
+    const ream::tensor_map<double> map{{"p", 1.0}, {"q", 2.0}};
+    save_npz(path, map);
+    CHECK_THROWS(ream::io_error, "is not UTF-8", save_npz(path, map.insert("z\xFF", 3.0)));
+    CHECK_THROWS(ream::io_error, "are reserved", save_npz(path, map.insert("__ream__/x", 3.0)));
+    BOOST_TEST(std::filesystem::file_size(path) == encode(map).size());
+    BOOST_TEST(encode(ream::load_npz<double>(path)) == encode(map));
+    std::filesystem::remove(path);
+}
+
+BOOST_AUTO_TEST_CASE(a_newer_version_or_another_kind_of_key_is_refused_by_name) {
+    ream::detail::memory_sink sink;
+    ream::detail::zip::writer archive(sink);
+    const std::int64_t version = 2;
+    const ream::detail::npy_image image(&version, {});
+    archive.add("__ream__/version.npy", {image.header, image.data});
+    archive.finish();
+    CHECK_THROWS(ream::io_error, "its format is version 2", ream::decode<double>(sink.bytes));
+
+    const auto named = encode(ream::tensor_map<double>{{"07", 1.0}});
+    CHECK_THROWS(ream::io_error, "is not an integer", ream::decode<double, int>(named));
+    CHECK_THROWS(ream::io_error, "is not a tensor_key", ream::decode<double, ream::tensor_key>(named));
+    CHECK_THROWS(ream::io_error, "is a tensor_key", ream::decode<double>(encode(ream::tensor_map<double, ream::tensor_key>{{1, 1.0}})));
+}
+
+BOOST_AUTO_TEST_SUITE_END()
