@@ -34,6 +34,25 @@ def gaussian(sigma: Array, mu: Array, x: Array) -> list[Array]:
     return value_and_grad(nll, mu, sigma)
 
 
+def kalman(a: Array, c: Array, q: Array, r: Array, y: Array) -> list[Array]:
+    """One filter."""
+
+    def loglik(a: Array, c: Array, q: Array, r: Array) -> Array:
+        q, r = (q + q.T) / 2, (r + r.T) / 2
+
+        def step(state: tuple[Array, Array], observed: Array) -> tuple[tuple[Array, Array], Array]:
+            m, p = state
+            cp = c @ p
+            factor = lax.linalg.cholesky(cp @ c.T + r)
+            z, w = solve_lower(factor, observed[:, None] - c @ m), solve_lower(factor, cp)
+            term = 0.5 * (z * z).sum() + jnp.log(jnp.diagonal(factor)).sum()
+            return (a @ (m + w.T @ z), a @ (p - w.T @ w) @ a.T + q), term
+
+        return -lax.scan(step, (jnp.zeros((len(a), 1), a.dtype), jnp.eye(len(a), dtype=a.dtype)), y)[1].sum()
+
+    return value_and_grad(loglik, a, c, q, r)
+
+
 def lstsq_by_qr(a: Array, b: Array) -> Array:
     """R of [A b] holds Q'b in its last column, so Q is never formed."""
     n = a.shape[2]
@@ -59,6 +78,8 @@ def weighted_factors(factorise: Callable[[Array], Sequence[Array]]) -> Function:
 
 ROWS: dict[str, Function] = {
     "gaussian": gaussian,
+    "kalman_one": lambda *inputs: [x[None] for x in kalman(*(x[0] for x in inputs))],
+    "kalman_many": jax.vmap(kalman),
     "matmul/dot": jnp.matmul,
     "matmul/fused": lambda a, b: sum(a[:, :, k, None] * b[:, None, k, :] for k in range(a.shape[2])),
     "cholesky": lambda a: lax.linalg.cholesky(a, symmetrize_input=False),

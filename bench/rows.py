@@ -54,6 +54,12 @@ class Draw:
         a: Array = (q * signs * self.rng.uniform(0.5, 2, (self.count, 1, self.n))) @ q.swapaxes(1, 2)
         return a
 
+    def state_space(self) -> list[Array]:
+        """A, C, Q and R of a stable model with 5 series, and 202 steps of observations."""
+        noise = self.normal(5, 5)
+        r = noise @ noise.swapaxes(1, 2) / 5 + np.eye(5)
+        return [0.45 * self.conditioned(), self.normal(5, self.n), self.positive_definite(), r, self.normal(202, 5)]
+
     def clear_gaps(self) -> Array:
         """Conjugate pairs of eigenvalues whose real parts lie far apart, so that rounding cannot reorder them."""
         blocks = np.diag(np.arange(self.n) // 2 - self.n / 4)
@@ -112,6 +118,8 @@ class Row:
     """The first input has n columns: Eigen picks its fixed size by that."""
     invariants: Callable[..., list[Array]] = as_computed
     eigen: bool = True
+    count: int | None = None
+    """The batch, for a workload that fixes it."""
 
 
 TO_32 = (3, 4, 8, 16, 32)
@@ -144,6 +152,8 @@ ROWS = [
     Row("eig", "eig", TO_16, lambda d: [d.clear_gaps()], eig_invariants, eigen=False),
     Row("qr_grad", "gradients", TO_16, lambda d: [d.clear_signs(), d.square(), d.square()], eigen=False),
     Row("lu_grad", "gradients", TO_16, lambda d: [d.clear_pivots(), d.square(), d.square()], eigen=False),
+    Row("kalman_one", "kalman", (3,), Draw.state_space, eigen=False, count=1),
+    Row("kalman_many", "kalman", (3,), Draw.state_space, eigen=False, count=10_000),
 ]
 
 
@@ -161,7 +171,7 @@ class Case:
     @property
     def batch(self) -> int:
         """Thousands up to n = 32, which hides the cost of a call from Python. Beyond that, memory sets the limit."""
-        return max(1, min(32_000 // self.n, 2**22 // self.n**2))
+        return self.row.count or max(1, min(32_000 // self.n, 2**22 // self.n**2))
 
     def inputs(self) -> list[Array]:
         drawn = self.row.inputs(Draw(self.row.name, self.batch, self.n))

@@ -134,6 +134,8 @@ gmm_plain = executable('gmm_plain', '../docs/examples/gmm.cpp', include_director
 foreach name, program : {'example': gmm, 'example-plain': gmm_plain}
   test(name, python, args: [files('examples/gmm_test.py'), program], env: threads, timeout: 600)
 endforeach
+test('example-kalman', python, args: [files('examples/kalman_test.py'), kalman], env: threads, timeout: 600)
+test('example-lstm', lstm, env: threads, timeout: 600)
 
 foreach source : found['compile_errors']
   name = 'compile-error-' + fs.stem(source)

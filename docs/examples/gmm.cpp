@@ -12,7 +12,6 @@
 #include "gmm_options.hpp"
 #include "gmm_start.hpp"
 #include "gmm_table.hpp"
-#include "lbfgs.hpp"
 
 namespace gmm {
 namespace {
@@ -79,53 +78,34 @@ fit maximise(const array& table, const array& spread, const mixture& start, int 
     const auto rows = static_cast<double>(table.shape()[0]);
 
     whitening origin = whitening_at(start);
-    array theta(origin.parameters());
-    const components now = origin(theta);
-    const auto penalty = flatness(now, spread);
-    const auto loss = [&](const lazy& t) {
-        const components c = origin(t);
+    const auto loss = [&](const lazy& theta) {
+        const components c = origin(theta);
         return (0.5 * batch_sum(flatness(c, spread)) - log_likelihood(table, c)) / rows;
     };
 
-    // Scheduled once. Each run rereads theta and the origin, and allocates nothing.
-    const auto [value, gradient] = ream::value_and_grad(loss, theta);
-    ream::plan plan(value, gradient, 0.5 * batch_sum(penalty) - rows * value);
-    double likelihood = 0;
-    const auto evaluate = [&](const lbfgs::vector& x) {
-        std::copy(x.begin(), x.end(), theta.data());
-        const auto& [v, g, l] = plan.run();
-        likelihood = l.item();
-        return lbfgs::point{x, {g.data(), g.data() + g.size()}, v.item()};
-    };
-
     int steps = 0;
-    const auto show = [&](const lbfgs::point& p) {
-        std::printf("%6d %18.6f %10.1e\n", steps, likelihood, p.steepness());
-        std::fflush(stdout);
+    const auto show = [&](const ream::fit_progress& p) {
+        if (p.step > 0 ? p.step % (steps == 0 ? 5 : steps_per_round) == 0 : steps == 0) {
+            std::printf("%6d %24.6f %10.1e\n", steps + static_cast<int>(p.step), -rows * p.value, p.gradient);
+            std::fflush(stdout);
+        }
+        return true;
     };
-    std::printf("\n%6s %18s %10s\n", "step", "log-likelihood", "gradient");
-    for (bool moved = true;;) {
-        lbfgs::minimiser search(evaluate, lbfgs::vector(static_cast<std::size_t>(theta.size())));
-        if (!std::isfinite(search.here().value)) refuse("the log-likelihood of the start is not finite");
-        if (moved) show(search.here());
-        const bool converged = search.here().steepness() < tolerance;
-        if (converged || !moved || steps == most_steps) {
+    std::printf("\n%6s %24s %10s\n", "step", "penalised log-likelihood", "gradient");
+    while (true) {
+        const ream::lbfgs_options options{.steps = std::min(steps_per_round, most_steps - steps), .tolerance = tolerance, .progress = show};
+        const auto round = ream::lbfgs(loss, array(origin.parameters()), options);
+        const ream::fit_outcome outcome = round.outcomes.front();
+        if (outcome.status == ream::fit_status::not_finite) refuse("the log-likelihood of the start is not finite");
+        const components now = origin(round.parameters);
+        if (outcome.steps == 0) {
             const auto factor = index(now.factor, 1, 0);
             const mixture found{reshape(now.mean, start.means.shape()), matmul(factor, transpose(factor)),
                                 reshape(now.log_weight, start.log_weights.shape())};
-            return {found, penalty, likelihood, steps, converged};
+            return {found, flatness(now, spread), eval(log_likelihood(table, now)).item(), steps, round.converged()};
         }
-
-        const int first = steps, last = steps + std::min(steps_per_round, most_steps - steps);
-        while (steps < last && search.here().steepness() >= tolerance / 2) {
-            if (steps > first && steps < steps_per_round && steps % 5 == 0) show(search.here());
-            if (!search.step()) break;
-            ++steps;
-        }
-        moved = steps > first;
-
         // The scaling goes stale as the mixture moves, so each round measures from where the last one ended.
-        std::copy(search.here().x.begin(), search.here().x.end(), theta.data());
+        steps += static_cast<int>(outcome.steps);
         ream::assign(std::tie(origin.mean, origin.factor, origin.log_weight), now.mean, now.factor, now.log_weight);
     }
 }

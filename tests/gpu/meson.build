@@ -37,9 +37,17 @@ foreach name : ['cusolver', 'cublas', 'cudart']
   cuda_libraries += cpp.find_library(name, dirs: [toolkit / 'lib64', toolkit / 'lib'])
 endforeach
 
+cudnn = cpp.find_library('cudnn', dirs: [toolkit / 'lib64', toolkit / 'lib'], required: false)
+has_cudnn = cudnn.found() and cpp.has_header('cudnn.h', args: cuda_headers)
+if has_cudnn
+  cuda_libraries += cudnn
+else
+  left_out += {'cudnn': 'cuDNN was not found'}
+endif
+
 gpu_test = executable(
   'gpu_test',
-  'skip.cpp',
+  ['skip.cpp'] + (has_cudnn ? ['cudnn_test.cpp'] : []),
   gpu_objects,
   objects: common_objects,
   cpp_args: cuda_headers,
