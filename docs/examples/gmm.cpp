@@ -93,7 +93,8 @@ fit maximise(const array& table, const array& spread, const mixture& start, int 
     };
     std::printf("\n%6s %24s %10s\n", "step", "penalised log-likelihood", "gradient");
     while (true) {
-        const ream::lbfgs_options options{.steps = std::min(steps_per_round, most_steps - steps), .tolerance = tolerance, .progress = show};
+        const ream::lbfgs_options options{
+            .steps = std::min(steps_per_round, most_steps - steps), .tolerance = tolerance, .progress = show};
         const auto round = ream::lbfgs(loss, array(origin.parameters()), options);
         const ream::fit_outcome outcome = round.outcomes.front();
         if (outcome.status == ream::fit_status::not_finite) refuse("the log-likelihood of the start is not finite");

@@ -44,7 +44,8 @@ lazy log_likelihood(const map& model, const lazy& y) {
 void likelihood(const std::string& series, const std::string& prefix, const std::string& gradients) {
     const array y = ream::load_npy<double>(series);
     map stored;
-    for (const char* name : {"A", "C", "Q", "R", "m0", "P0"}) stored = stored.insert(name, ream::load_npy<double>(prefix + name + ".npy"));
+    for (const char* name : {"A", "C", "Q", "R", "m0", "P0"})
+        stored = stored.insert(name, ream::load_npy<double>(prefix + name + ".npy"));
     const auto of_stored = [&](map model) {
         for (const char* name : {"Q", "R", "P0"}) {
             model = model.replace(name, 0.5 * (model.lookup(name) + transpose(model.lookup(name))));
@@ -89,7 +90,8 @@ bool fit(const std::string& table, const std::string& checkpoint, const std::vec
     map logs{{"log_H", log(y.spread / 3)}, {"log_Q", log(y.spread / 3)}};
     if (std::filesystem::exists(checkpoint)) {
         logs = ream::load_npz<double>(checkpoint);
-        if (logs.lookup("log_H").shape() != y.first.shape()) throw std::runtime_error(checkpoint + " is of another number of series");
+        if (logs.lookup("log_H").shape() != y.first.shape())
+            throw std::runtime_error(checkpoint + " is of another number of series");
         std::cout << "Resuming from " << checkpoint << '\n';
     }
     const auto loss = [&](const map& p) -> lazy {
@@ -100,7 +102,8 @@ bool fit(const std::string& table, const std::string& checkpoint, const std::vec
     constexpr std::int64_t steps_between_saves = 50, most_rounds = 20;
     const auto unfinished = [](const ream::fit_outcome& o) { return o.status == ream::fit_status::out_of_steps; };
     std::vector<ream::fit_outcome> outcomes;
-    for (int round = 0; round == 0 || (round < most_rounds && std::any_of(outcomes.begin(), outcomes.end(), unfinished)); ++round) {
+    for (int round = 0;
+         round == 0 || (round < most_rounds && std::any_of(outcomes.begin(), outcomes.end(), unfinished)); ++round) {
         const auto result = ream::lbfgs(loss, logs, {.steps = steps_between_saves, .tolerance = 1e-7, .batch_axes = 1});
         logs = result.parameters;
         outcomes = result.outcomes;
@@ -124,7 +127,8 @@ bool fit(const std::string& table, const std::string& checkpoint, const std::vec
 int main(int argc, char** argv) {
     try {
         const std::vector<std::string> words(argv + 1, argv + argc);
-        if (words.size() >= 3 && words[0] == "fit") return fit(words[1], words[2], {words.begin() + 3, words.end()}) ? 0 : 1;
+        if (words.size() >= 3 && words[0] == "fit")
+            return fit(words[1], words[2], {words.begin() + 3, words.end()}) ? 0 : 1;
         if (words.size() == 4 && words[0] == "likelihood") {
             likelihood(words[1], words[2], words[3]);
             return 0;

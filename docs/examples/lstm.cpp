@@ -45,7 +45,8 @@ bool train() {
         return batch_mean(square(recalled - slice(inputs, 0, 0, steps - delay)));
     };
     const auto next_batch = [&](const ream::fit_progress& now) {
-        if (now.step % 100 == 0) std::printf("step %4d: mean squared error %.5f\n", static_cast<int>(now.step), now.value);
+        if (now.step % 100 == 0)
+            std::printf("step %4d: mean squared error %.5f\n", static_cast<int>(now.step), now.value);
         inputs = draw(inputs.shape(), 1);
         return true;
     };

@@ -27,10 +27,12 @@ void write_npz(Sink& sink, const tensor_map<T, Key>& map) {
         std::string name;
         if constexpr (std::is_same_v<Key, tensor_key>) {
             name = text_of(position++, ".npy");
-            archive.add(text_of(npz_key_prefix, name), {npy_header_bytes({key.kind(), key.element_bytes()}, key.shape()), key.bytes()});
+            archive.add(text_of(npz_key_prefix, name),
+                        {npy_header_bytes({key.kind(), key.element_bytes()}, key.shape()), key.bytes()});
         } else {
             name = text_of(key, ".npy");
-            if (name.starts_with(npz_reserved)) sink.where().fail("keys that start with ", npz_reserved, " are reserved");
+            if (name.starts_with(npz_reserved))
+                sink.where().fail("keys that start with ", npz_reserved, " are reserved");
             if (!is_utf8(name)) sink.where().fail("the key ", excerpt(name), " is not UTF-8");
         }
         const tensor& evaluated = storage_of(to_value<host_space>(x.as_expression())).layout;
@@ -44,7 +46,8 @@ void write_npz(Sink& sink, const tensor_map<T, Key>& map) {
     const npy_header header = read_npy_header(source);
     if (header.swapped || header.fortran_order) source.where().fail("a key must be in native byte order and C order");
     const auto bytes = static_cast<std::size_t>(header.extents.size()) * header.type.size;
-    return {header.type.kind, header.type.size, header.extents, std::string(source.read(header.data_offset, bytes, "the key"))};
+    return {header.type.kind, header.type.size, header.extents,
+            std::string(source.read(header.data_offset, bytes, "the key"))};
 }
 
 template <class T, class Key>
@@ -59,7 +62,8 @@ template <class T, class Key>
         const std::string stem = member.name.substr(0, member.name.size() - 4);
         const zip::member* stored_key = archive.find(text_of(npz_key_prefix, member.name));
         if ((stored_key != nullptr) != std::is_same_v<Key, tensor_key>) {
-            where.fail("the key of ", excerpt(stem), stored_key != nullptr ? " is" : " is not", " a tensor_key; load it with the key type that was saved");
+            where.fail("the key of ", excerpt(stem), stored_key != nullptr ? " is" : " is not",
+                       " a tensor_key; load it with the key type that was saved");
         }
         const Key key = [&] {
             if constexpr (std::is_same_v<Key, tensor_key>) {

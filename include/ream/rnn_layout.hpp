@@ -34,18 +34,24 @@ class rnn_layout {
 public:
     explicit rnn_layout(const rnn_options& options) : o_(options) {
         if (o_.input_size < 1 || o_.hidden_size < 1 || o_.layers < 1) {
-            detail::fail("rnn_layout", "input_size, hidden_size and layers must be positive, but are ", o_.input_size, ", ", o_.hidden_size, " and ", o_.layers);
+            detail::fail("rnn_layout", "input_size, hidden_size and layers must be positive, but are ", o_.input_size,
+                         ", ", o_.hidden_size, " and ", o_.layers);
         }
-        if (o_.directions != 1 && o_.directions != 2) detail::fail("rnn_layout", "directions must be 1 or 2, but is ", o_.directions);
+        if (o_.directions != 1 && o_.directions != 2)
+            detail::fail("rnn_layout", "directions must be 1 or 2, but is ", o_.directions);
         // As in cuDNN, a projection to the hidden size is none.
         if (o_.projection_size == o_.hidden_size) o_.projection_size = 0;
-        if (o_.projection_size < 0 || o_.projection_size > o_.hidden_size || (o_.projection_size > 0 && o_.cell != rnn_cell::lstm)) {
-            detail::fail("rnn_layout", "only an LSTM has a projection, of at most its hidden size; it is ", o_.projection_size);
+        if (o_.projection_size < 0 || o_.projection_size > o_.hidden_size ||
+            (o_.projection_size > 0 && o_.cell != rnn_cell::lstm)) {
+            detail::fail("rnn_layout", "only an LSTM has a projection, of at most its hidden size; it is ",
+                         o_.projection_size);
         }
         (void)shape{o_.layers, 64, o_.hidden_size, std::max(o_.input_size, o_.hidden_size)};  // refuses an overflow
     }
 
-    [[nodiscard]] std::int64_t gates() const noexcept { return o_.cell == rnn_cell::lstm ? 4 : o_.cell == rnn_cell::gru ? 3 : 1; }
+    [[nodiscard]] std::int64_t gates() const noexcept {
+        return o_.cell == rnn_cell::lstm ? 4 : o_.cell == rnn_cell::gru ? 3 : 1;
+    }
 
     /// The elements of the whole buffer.
     [[nodiscard]] std::int64_t size() const noexcept {
@@ -55,7 +61,8 @@ public:
     [[nodiscard]] rnn_slot matrix_slot(std::int64_t layer, std::int64_t direction, std::int64_t id) const {
         require(layer, direction, id, id >= 0 && id < 2 * gates() + (o_.projection_size > 0 ? 1 : 0), "matrix");
         const std::int64_t h = o_.hidden_size, on_input = std::min(id, gates());
-        const std::int64_t offset = matrices_before(layer, direction) + h * (on_input * inputs(layer) + (id - on_input) * outputs());
+        const std::int64_t offset =
+            matrices_before(layer, direction) + h * (on_input * inputs(layer) + (id - on_input) * outputs());
         if (id == 2 * gates()) return {offset, outputs(), h};
         return {offset, h, id < gates() ? inputs(layer) : outputs()};
     }
@@ -81,14 +88,20 @@ public:
     }
 
 private:
-    [[nodiscard]] std::int64_t outputs() const noexcept { return o_.projection_size > 0 ? o_.projection_size : o_.hidden_size; }
-    [[nodiscard]] std::int64_t inputs(std::int64_t layer) const noexcept { return layer == 0 ? o_.input_size : o_.directions * outputs(); }
+    [[nodiscard]] std::int64_t outputs() const noexcept {
+        return o_.projection_size > 0 ? o_.projection_size : o_.hidden_size;
+    }
+    [[nodiscard]] std::int64_t inputs(std::int64_t layer) const noexcept {
+        return layer == 0 ? o_.input_size : o_.directions * outputs();
+    }
     [[nodiscard]] std::int64_t biases() const noexcept {
         return gates() * (o_.bias == rnn_bias::both ? 2 : o_.bias == rnn_bias::none ? 0 : 1);
     }
 
     [[nodiscard]] std::int64_t matrices_before(std::int64_t layer, std::int64_t direction) const noexcept {
-        const auto each = [&](std::int64_t k) { return o_.hidden_size * (gates() * (inputs(k) + outputs()) + o_.projection_size); };
+        const auto each = [&](std::int64_t k) {
+            return o_.hidden_size * (gates() * (inputs(k) + outputs()) + o_.projection_size);
+        };
         return (layer > 0 ? o_.directions * (each(0) + (layer - 1) * each(1)) : 0) + direction * each(layer);
     }
 
@@ -101,15 +114,18 @@ private:
     [[nodiscard]] auto part(Buffer&& buffer, rnn_slot slot) const {
         using B = std::remove_cvref_t<Buffer>;
         if (buffer.shape() != shape{size()}) {
-            detail::fail("rnn_layout", "the buffer must have shape ", shape{size()}, ", but has shape ", buffer.shape());
+            detail::fail("rnn_layout", "the buffer must have shape ", shape{size()}, ", but has shape ",
+                         buffer.shape());
         }
         const shape extents{slot.rows, slot.cols};
         if constexpr (requires { std::as_const(buffer).layout(); }) {
             using T = std::remove_pointer_t<decltype(buffer.data())>;
             const std::int64_t step = buffer.layout().stride[0] / std::int64_t{sizeof(T)};
-            return view<T, dynamic, dynamic, typename B::space_type>(buffer.data() + slot.offset * step, extents, {slot.cols * step, step});
+            return view<T, dynamic, dynamic, typename B::space_type>(buffer.data() + slot.offset * step, extents,
+                                                                     {slot.cols * step, step});
         } else if constexpr (std::is_same_v<Buffer, B&> && requires { buffer.data(); }) {
-            return view<typename B::value_type, dynamic, dynamic, typename B::space_type>(buffer.data() + slot.offset, extents);
+            return view<typename B::value_type, dynamic, dynamic, typename B::space_type>(buffer.data() + slot.offset,
+                                                                                          extents);
         } else {
             return reshape(slice(buffer, 0, slot.offset, slot.offset + extents.size()), extents);
         }

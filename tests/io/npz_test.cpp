@@ -47,7 +47,8 @@ BOOST_AUTO_TEST_CASE(a_newer_version_or_another_kind_of_key_is_refused_by_name) 
     const auto named = encode(ream::tensor_map<double>{{"07", 1.0}});
     CHECK_THROWS(ream::io_error, "is not an integer", ream::decode<double, int>(named));
     CHECK_THROWS(ream::io_error, "is not a tensor_key", ream::decode<double, ream::tensor_key>(named));
-    CHECK_THROWS(ream::io_error, "is a tensor_key", ream::decode<double>(encode(ream::tensor_map<double, ream::tensor_key>{{1, 1.0}})));
+    CHECK_THROWS(ream::io_error, "is a tensor_key",
+                 ream::decode<double>(encode(ream::tensor_map<double, ream::tensor_key>{{1, 1.0}})));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -96,7 +96,9 @@ BOOST_AUTO_TEST_CASE(gradients_flow_through_every_change_to_a_map) {
     const map<> point{{"a", 2.0}, {"b", 3.0}, {"c", 7.0}};
     for (const auto& [f, expected] : cases) {
         std::vector<double> found;
-        ream::eval(ream::grad(f, point)).for_each([&](const auto&, const real& g) { found.push_back(fetch(g).item()); });
+        ream::eval(ream::grad(f, point)).for_each([&](const auto&, const real& g) {
+            found.push_back(fetch(g).item());
+        });
         BOOST_TEST(found == expected, boost::test_tools::per_element());
     }
     const auto [outputs, pullback] = ream::vjp([](const map<>& m) { return m.replace("a", 5 * m.lookup("b")); }, point);
@@ -154,7 +156,9 @@ BOOST_AUTO_TEST_CASE(scan_has_the_values_and_derivatives_of_the_plain_loop) {
         const std::vector<host> x{random<double>({2, 1}, 1), 0.3 * random<double>({2, 2}, 2), random<double>(xs, 3)};
         const lazies<double> placed{place(x[0]), place(x[1]), place(x[2])};
         for (std::size_t k = 0; k < 2; ++k) CHECK_CLOSE(recur(placed, true)[k], 1e-14, fetch(recur(placed, false)[k]));
-        if (xs.size() < 1000) CHECK_DERIVATIVES(double, [](const auto& v) { return recur(v, true); }, x);
+        if (xs.size() < 1000)
+            CHECK_DERIVATIVES(
+                double, [](const auto& v) { return recur(v, true); }, x);
 
         const auto derivatives = [&](bool scanned) {
             const auto loss = [&](const real& h, const real& w, const real& inputs) -> real {
@@ -162,7 +166,9 @@ BOOST_AUTO_TEST_CASE(scan_has_the_values_and_derivatives_of_the_plain_loop) {
                 return batch_sum(sum(y[0] * y[0])) + batch_sum(y[1]);
             };
             const auto [h, w, inputs] = ream::grad(loss, placed[0], placed[1], placed[2]);
-            const auto slope = [&](const real& v) { return sum(std::get<1>(ream::grad(loss, placed[0], v, placed[2]))); };
+            const auto slope = [&](const real& v) {
+                return sum(std::get<1>(ream::grad(loss, placed[0], v, placed[2])));
+            };
             return std::vector<host>{fetch(h), fetch(w), fetch(inputs), fetch(ream::grad(slope, placed[1]))};
         };
         const auto got = derivatives(true), want = derivatives(false);
@@ -185,11 +191,13 @@ BOOST_AUTO_TEST_CASE(scan_builds_its_body_once_and_takes_tuples_and_no_steps) {
 BOOST_AUTO_TEST_CASE(scan_reports_bad_shapes_and_failed_matrices) {
     const auto xs = place(host({3, 1, 1}, {4, -1, 9}));
     const auto total = [](const real& c, const real& x) -> real { return c + cholesky(x); };
-    CHECK_THROWS(ream::linalg_error, "cholesky: the matrix is not positive definite", fetch(ream::scan(total, 0.0, xs)));
+    CHECK_THROWS(ream::linalg_error, "cholesky: the matrix is not positive definite",
+                 fetch(ream::scan(total, 0.0, xs)));
     const ream::errstate quiet(ream::on_failure::nan);
     BOOST_TEST(std::isnan(fetch(ream::scan(total, 0.0, xs)).item()));
     CHECK_THROWS(ream::shape_error, "rank 0", ream::scan(total, 0.0, real(1.0)));
-    CHECK_THROWS(ream::error, "argument of grad or scan", ream::scan([](const real& c, const real&) { return real(ream::eval(c)); }, 0.0, xs));
+    CHECK_THROWS(ream::error, "argument of grad or scan",
+                 ream::scan([](const real& c, const real&) { return real(ream::eval(c)); }, 0.0, xs));
 }
 
 BOOST_AUTO_TEST_CASE(rnn_slots_tile_the_buffer_in_order) {
@@ -201,12 +209,15 @@ BOOST_AUTO_TEST_CASE(rnn_slots_tile_the_buffer_in_order) {
             const ream::rnn_layout layout({cell, 5, 3, 3, 2, projection, bias});
             const std::int64_t g = layout.gates();
             std::int64_t next = 0;
-            const auto take = [&](ream::rnn_slot s) { BOOST_TEST(s.offset == std::exchange(next, next + s.rows * s.cols)); };
+            const auto take = [&](ream::rnn_slot s) {
+                BOOST_TEST(s.offset == std::exchange(next, next + s.rows * s.cols));
+            };
             for (int k = 0; k < 6; ++k) {
                 for (int id = 0; id < 2 * g + projection / 2; ++id) take(layout.matrix_slot(k / 2, k % 2, id));
             }
             for (int k = 0; k < 6 && bias != rnn_bias::none; ++k) {
-                for (auto id = bias == rnn_bias::recurrent ? g : 0; id < (bias == rnn_bias::input ? g : 2 * g); ++id) take(layout.bias_slot(k / 2, k % 2, id));
+                for (auto id = bias == rnn_bias::recurrent ? g : 0; id < (bias == rnn_bias::input ? g : 2 * g); ++id)
+                    take(layout.bias_slot(k / 2, k % 2, id));
             }
             BOOST_TEST(next == layout.size());
         }
@@ -254,7 +265,8 @@ BOOST_AUTO_TEST_CASE(lbfgs_backs_off_from_a_failed_factorisation) {
     BOOST_TEST(fit.converged());
     CHECK_CLOSE(fit.parameters, 1e-9, host({1, 1}, {0.02}));
     CHECK_THROWS(ream::linalg_error, "cholesky", ream::lbfgs(loss, place(host({1, 1}, {-1.0}))));
-    const auto stopped = ream::lbfgs(loss, place(host({1, 1}, {0.5})), {.progress = [](const auto& p) { return p.step < 2; }});
+    const auto stopped =
+        ream::lbfgs(loss, place(host({1, 1}, {0.5})), {.progress = [](const auto& p) { return p.step < 2; }});
     BOOST_TEST((stopped.outcomes[0].status == ream::fit_status::stopped && stopped.outcomes[0].steps == 2));
 }
 

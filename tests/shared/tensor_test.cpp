@@ -15,11 +15,13 @@ BOOST_AUTO_TEST_CASE(products_match_their_definitions) {
     const auto u = place(host({3, 1}, {1, 2, 3})), v = place(host({3, 1}, {4, 5, 7}));
     CHECK_CLOSE(outer(u, v), 0, host({3, 3}, {4, 5, 7, 8, 10, 14, 12, 15, 21}));
     CHECK_CLOSE(cross(u, v), 0, host({3, 1}, {-1, 5, -3}));
-    CHECK_CLOSE(kron(place(host({2, 2}, {1, 2, 3, 4})), place(host({1, 2}, {1, 10}))), 0, host({2, 4}, {1, 10, 2, 20, 3, 30, 4, 40}));
+    CHECK_CLOSE(kron(place(host({2, 2}, {1, 2, 3, 4})), place(host({1, 2}, {1, 10}))), 0,
+                host({2, 4}, {1, 10, 2, 20, 3, 30, 4, 40}));
 
     const host a = random<double>({2, 3, 4}, 1), b = random<double>({4, 5, 2}, 2);
     host want({3, 5});
-    for (int n = 0; n < 120; ++n) want(n % 3, n / 3 % 5) += a(n / 15 % 2, n % 3, n / 30) * b(n / 30, n / 3 % 5, n / 15 % 2);
+    for (int n = 0; n < 120; ++n)
+        want(n % 3, n / 3 % 5) += a(n / 15 % 2, n % 3, n / 30) * b(n / 30, n / 3 % 5, n / 15 % 2);
     CHECK_CLOSE(tensordot(place(a), place(b), {0, -1}, {2, 0}), 1e-14, want);
     CHECK_THROWS(ream::shape_error, "extents (3, 4) and (4, 5)", tensordot(place(a), place(b)));
     CHECK_THROWS(ream::shape_error, "must be columns", outer(transpose(u), v));
@@ -43,7 +45,8 @@ BOOST_AUTO_TEST_CASE(tensor_solves_invert_tensordot) {
     CHECK_THROWS(ream::shape_error, "6 equations in 3 unknowns", tensorsolve(slice(a, 2, 0, 3), y));
     CHECK_THROWS(ream::shape_error, "ind must be", tensorinv(t, 0));
     CHECK_THROWS(ream::shape_error, "differ in size", tensorinv(t, 1));
-    CHECK_THROWS(ream::linalg_error, "tensorsolve: the matrix is singular", fetch(tensorsolve(array<double>(shape{2, 3, 6}), y)));
+    CHECK_THROWS(ream::linalg_error, "tensorsolve: the matrix is singular",
+                 fetch(tensorsolve(array<double>(shape{2, 3, 6}), y)));
 }
 
 BOOST_AUTO_TEST_CASE(cumsum_runs_along_any_axis_and_does_not_drift) {
@@ -55,7 +58,8 @@ BOOST_AUTO_TEST_CASE(cumsum_runs_along_any_axis_and_does_not_drift) {
         CHECK_CLOSE(cumsum(place(x), axis), 1e-14, want);
     }
     CHECK_CLOSE(cumsum(place(host({3}, {1, inf, 2})), 0), 0, host({3}, {1, inf, inf}));
-    CHECK_CLOSE(cumsum(place(host({4, 1, 2}, {1, 1, -1, 1, 1, -1, -1, -1})) > 0, -1), 0, ream::array<std::int64_t>({4, 1, 2}, {1, 2, 0, 1, 1, 1, 0, 0}));
+    CHECK_CLOSE(cumsum(place(host({4, 1, 2}, {1, 1, -1, 1, 1, -1, -1, -1})) > 0, -1), 0,
+                ream::array<std::int64_t>({4, 1, 2}, {1, 2, 0, 1, 1, 1, 0, 0}));
     const auto tenths = broadcast_to(place(ream::array<float>({1}, {0.1F})), {1000000});
     BOOST_TEST(fetch(index(cumsum(tenths, 0), 0, -1)).item() == 1e5F, boost::test_tools::tolerance(1e-6F));
 }
@@ -76,13 +80,16 @@ BOOST_AUTO_TEST_CASE(choices_handle_ties_nan_and_large_values) {
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(derivatives_match_finite_differences, T, double_types) {
     const auto products = [](const lazies<T>& x) -> lazies<T> {
-        lazies<T> y{outer(x[0], x[1]), cross(x[0], x[1]), kron(x[0], transpose(x[1])), tensordot(x[0], x[1], {1}, {0}), cumsum(x[0], 0), cumsum(x[0], 1)};
+        lazies<T> y{outer(x[0], x[1]), cross(x[0], x[1]), kron(x[0], transpose(x[1])), tensordot(x[0], x[1], {1}, {0}),
+                    cumsum(x[0], 0),   cumsum(x[0], 1)};
         if constexpr (std::is_same_v<T, double>) y.insert(y.end(), {softmax(x[0], 0), log_softmax(x[0])});
         return y;
     };
     CHECK_DERIVATIVES(T, products, {random<T>({5, 3, 1}, 1), random<T>({3, 1}, 2)});
     const auto solves = [](const lazies<T>& x) -> lazies<T> { return {tensorsolve(x[0], x[1]), tensorinv(x[0])}; };
-    CHECK_DERIVATIVES(T, solves, {reshape(matrices<T>({6, 6}, spectrum::clustered, symmetry::general, 3), {2, 3, 6}), random<T>({2, 3}, 4)});
+    CHECK_DERIVATIVES(
+        T, solves,
+        {reshape(matrices<T>({6, 6}, spectrum::clustered, symmetry::general, 3), {2, 3, 6}), random<T>({2, 3}, 4)});
 }
 
 BOOST_AUTO_TEST_SUITE_END()

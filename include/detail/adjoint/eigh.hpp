@@ -73,8 +73,8 @@ private:
         matrices x(to_value<Space>(divided(0.25 * (m - conj_transpose(m)), divisor)));
         if (tie == on_tie::mask) return x;
         const failure_label label{to_value<Space>(w_).producer().template parameters<failure_label>().caller,
-                                  "has equal eigenvalues, whose vectors have no derivative; use funmh and its kin for "
-                                  "a function of the matrix, or eigh(a, on_tie::mask) for a loss on subspaces"};
+                                  "has equal eigenvalues, whose vectors have no derivative; use "
+                                  "eigh(a, on_tie::mask) for a loss on subspaces"};
         return fail_where(max(tied && max(v_bar != 0, -2)), label, x);
     }
 

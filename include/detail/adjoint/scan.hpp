@@ -19,9 +19,10 @@ void rule<loop_op, Space>::apply(backward_step& step) {
     const auto inputs = step.n.inputs();
     const int carries = body.carries, looped = carries + body.sequences;
     const int results = static_cast<int>(body.graph.results().count);
-    const value forward = op.keeps_history ? value(step.n, 0)
-                                           : make_loop<Space>({op.body, op.steps, op.reversed, true}, {inputs.data, looped},
-                                                              {inputs.data + looped, inputs.count - looped});
+    const value forward = op.keeps_history
+                              ? value(step.n, 0)
+                              : make_loop<Space>({op.body, op.steps, op.reversed, true}, {inputs.data, looped},
+                                                 {inputs.data + looped, inputs.count - looped});
     const auto zeros_like = [](const value& v) {
         const unsigned char zero[16] = {};
         return make_filled(v.type(), zero);
@@ -40,7 +41,8 @@ void rule<loop_op, Space>::apply(backward_step& step) {
     pooled_vector<int> wanted;
     for (int i = 0; i < inputs.count; ++i) {
         const value sequence = i < carries ? forward.sibling(results + i) : inputs[i];
-        arguments.push_back(i < looped ? sliced.add(sequence, step_type(sequence.type())) : make_placeholder(inputs[i].type()));
+        arguments.push_back(i < looped ? sliced.add(sequence, step_type(sequence.type()))
+                                       : make_placeholder(inputs[i].type()));
         if (i < carries ? !inputs[i].type().element.inexact : !step.wants(i)) continue;
         wanted.push_back(i);
         variables.push_back(arguments.back());
@@ -54,7 +56,10 @@ void rule<loop_op, Space>::apply(backward_step& step) {
         const cotangent_algebra* algebra = body.algebras.data()[is_history ? j - results : j];
         const value& output = is_history ? arguments.data()[j - results] : outputs.data()[j];
         if (algebra == nullptr || (j >= carries && !g)) continue;
-        seeds.push_back({output, j < carries ? carried.add(g ? g : zeros_like(output), output.type()) : sliced.add(g, output.type()), algebra});
+        seeds.push_back(
+            {output,
+             j < carries ? carried.add(g ? g : zeros_like(output), output.type()) : sliced.add(g, output.type()),
+             algebra});
     }
     pooled_vector<const cotangent_algebra*> found;
     const auto gradients = sweep_back(list_of(seeds), list_of(variables), &found);
@@ -63,14 +68,16 @@ void rule<loop_op, Space>::apply(backward_step& step) {
     pooled_vector<value> made;
     pooled_vector<const cotangent_algebra*> algebras;
     pooled_vector<int> receivers;
-    for (const auto& [first, last] : {std::pair<int, std::int64_t>{0, carries}, {looped, inputs.count}, {carries, looped}}) {
+    for (const auto& [first, last] :
+         {std::pair<int, std::int64_t>{0, carries}, {looped, inputs.count}, {carries, looped}}) {
         for (std::size_t k = 0; k < wanted.size(); ++k) {
             const int i = wanted[k];
             if (i < first || i >= last || (i >= carries && !gradients[k])) continue;
             receivers.push_back(i);
             algebras.push_back(i < carries ? body.algebras.data()[i] : found[k]);
             made.push_back(gradients[k] ? gradients[k] : zeros_like(variables[k]));
-            if (i >= looped) made.back() = found[k]->add(carried.add(zeros_like(inputs[i]), inputs[i].type()), made.back());
+            if (i >= looped)
+                made.back() = found[k]->add(carried.add(zeros_like(inputs[i]), inputs[i].type()), made.back());
         }
     }
     if (made.empty()) return;
@@ -86,9 +93,12 @@ void rule<loop_op, Space>::apply(backward_step& step) {
     actual.insert(actual.end(), open.captures().begin(), open.captures().end());
     made = open(list_of(actual));
 
-    const auto backward_body = std::make_shared<const loop_body>(
-        loop_body{{list_of(placeholders), list_of(made)}, static_cast<int>(carried.given.size()), static_cast<int>(sliced.given.size()), algebras});
-    const value loop = make_loop<Space>({backward_body, op.steps, !op.reversed, false}, list_of(given), backward_body->graph.captures());
+    const auto backward_body = std::make_shared<const loop_body>(loop_body{{list_of(placeholders), list_of(made)},
+                                                                           static_cast<int>(carried.given.size()),
+                                                                           static_cast<int>(sliced.given.size()),
+                                                                           algebras});
+    const value loop = make_loop<Space>({backward_body, op.steps, !op.reversed, false}, list_of(given),
+                                        backward_body->graph.captures());
     for (std::size_t k = 0; k < receivers.size(); ++k) {
         if (step.wants(receivers[k])) step.sums[receivers[k]]->add(*algebras[k], loop.sibling(static_cast<int>(k)));
     }

@@ -81,8 +81,8 @@ struct seed {
 };
 
 /// The cotangent of each variable; empty where no output depends on it. `algebras` gets the algebra of each.
-[[nodiscard, gnu::noinline]] inline pooled_vector<value> sweep_back(list<const seed> seeds,
-                                                                    list<const value> variables, pooled_vector<const cotangent_algebra*>* algebras = nullptr) {
+[[nodiscard, gnu::noinline]] inline pooled_vector<value> sweep_back(
+    list<const seed> seeds, list<const value> variables, pooled_vector<const cotangent_algebra*>* algebras = nullptr) {
     pooled_vector<value> results(static_cast<std::size_t>(variables.count)), roots(variables.begin(), variables.end());
     if (variables.count == 0) return results;
     for (const seed& s : seeds) roots.push_back(s.output);

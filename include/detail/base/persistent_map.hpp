@@ -53,7 +53,9 @@ private:
 
     /// A branch with `near` on side s, and `far` on the other.
     static link join(entry item, bool s, link near, link far) {
-        branch made{std::move(item), {}, 1 + std::max(height(near), height(far)),
+        branch made{std::move(item),
+                    {},
+                    1 + std::max(height(near), height(far)),
                     1 + (near ? near->size : 0) + (far ? far->size : 0)};
         made.side[s] = std::move(near);
         made.side[!s] = std::move(far);
@@ -65,7 +67,8 @@ private:
         if (height(far) > height(near) + 1) return balance(std::move(item), !s, std::move(far), std::move(near));
         if (height(near) <= height(far) + 1) return join(std::move(item), s, std::move(near), std::move(far));
         const link &outer = near->side[s], &inner = near->side[!s];
-        if (height(outer) >= height(inner)) return join(near->item, s, outer, join(std::move(item), s, inner, std::move(far)));
+        if (height(outer) >= height(inner))
+            return join(near->item, s, outer, join(std::move(item), s, inner, std::move(far)));
         return join(inner->item, s, join(near->item, s, outer, inner->side[s]),
                     join(std::move(item), s, inner->side[!s], std::move(far)));
     }

@@ -55,7 +55,8 @@ public:
     }
 
     friend void append_text(std::string& text, const tensor_key& key) {
-        text += detail::text_of("of type ", std::string(1, key.kind_), key.element_bytes_, ", shape ", key.shape_, " and bytes ");
+        text += detail::text_of("of type ", std::string(1, key.kind_), key.element_bytes_, ", shape ", key.shape_,
+                                " and bytes ");
         for (const char c : key.bytes().substr(0, 32)) {
             (text += "0123456789abcdef"[(c >> 4) & 15]) += "0123456789abcdef"[c & 15];
         }
@@ -64,11 +65,11 @@ public:
 
 private:
     template <class T>
-    static constexpr char kind_of = detail::is_complex<T>    ? 'c'
-                                    : detail::is_real<T>     ? 'f'
+    static constexpr char kind_of = detail::is_complex<T>     ? 'c'
+                                    : detail::is_real<T>      ? 'f'
                                     : std::is_same_v<T, bool> ? 'b'
-                                    : std::is_signed_v<T>    ? 'i'
-                                                             : 'u';
+                                    : std::is_signed_v<T>     ? 'i'
+                                                              : 'u';
 
     template <class T, std::int64_t R, std::int64_t C>
     tensor_key(std::in_place_t /*tag*/, const array<T, R, C>& a)

@@ -26,7 +26,8 @@ public:
         roots.insert(roots.end(), results.begin(), results.end());
         std::uint64_t oldest = placeholders[0].producer().birth();
         for (const value& v : placeholders) oldest = std::min(oldest, v.producer().birth());
-        const graph_walk walk(list_of(roots), [](const node& n) { return n.inputs(); }, oldest);
+        const graph_walk walk(
+            list_of(roots), [](const node& n) { return n.inputs(); }, oldest);
         // A slot counts placeholders, then the outputs of the nodes. Captures count down from -1.
         constexpr int unset = std::numeric_limits<int>::min();
         pooled_vector<int> storage(static_cast<std::size_t>(walk.value_count()), unset);
@@ -47,7 +48,8 @@ public:
             for (std::int64_t i = 0; i < inputs.count; ++i) wiring_.push_back(slot_of(inputs[i], entry.n->inputs()[i]));
             for (int j = 0; j < entry.n->outputs().count; ++j) slots[entry.first_value + j] = next++;
         }
-        for (std::int64_t i = 0; i < results.count; ++i) wiring_.push_back(slot_of(walk.root(parameters_ + i), results[i]));
+        for (std::int64_t i = 0; i < results.count; ++i)
+            wiring_.push_back(slot_of(walk.root(parameters_ + i), results[i]));
     }
 
     [[nodiscard]] list<const value> captures() const noexcept { return list_of(captures_); }
@@ -59,7 +61,8 @@ public:
         const int* wire = wiring_.data();
         const auto read_next = [&](std::int64_t count) {
             read.clear();
-            for (; count > 0; --count, ++wire) read.push_back(*wire >= 0 ? slots.data()[*wire] : arguments[parameters_ - 1 - *wire]);
+            for (; count > 0; --count, ++wire)
+                read.push_back(*wire >= 0 ? slots.data()[*wire] : arguments[parameters_ - 1 - *wire]);
         };
         for (const node* n : nodes_) {
             read_next(n->inputs().count);
@@ -105,7 +108,8 @@ struct loop_op {
 
 /// The type of one step of a sequence.
 [[nodiscard]] inline result_type step_type(const result_type& sequence) {
-    return {shape_from(sequence.shape.rank() - 1, [&](int axis) { return extent(sequence.shape, axis); }), sequence.element};
+    return {shape_from(sequence.shape.rank() - 1, [&](int axis) { return extent(sequence.shape, axis); }),
+            sequence.element};
 }
 
 /// Schedules the body once, over buffers of its own, and copies each step's slices in and out.
@@ -133,7 +137,9 @@ public:
                 packed.push_back(storage_of(is_carry ? arguments.back() : keep(given.type())).layout);
                 sequence = packed.back().base;
             }
-            if (!is_carry) before_.push_back({data_of(arguments.back()), sequence, bytes_of(arguments.back().type()), false, true});
+            if (!is_carry)
+                before_.push_back(
+                    {data_of(arguments.back()), sequence, bytes_of(arguments.back().type()), false, true});
         }
         start_ = std::make_unique<compiled>(list_of(strided), list_of(packed));
 
@@ -168,7 +174,9 @@ public:
         move_all(finish_, 0);
     }
 
-    [[nodiscard]] std::string explain() const override { return text_of(op_.steps, " steps of ", step_->steps->explain()); }
+    [[nodiscard]] std::string explain() const override {
+        return text_of(op_.steps, " steps of ", step_->steps->explain());
+    }
 
 private:
     struct compiled {
@@ -188,7 +196,8 @@ private:
 
     static void move_all(const pooled_vector<transfer>& transfers, std::size_t t) {
         for (const transfer& m : transfers) {
-            memory::copy(m.to + (m.to_sequence ? t * m.bytes : 0), m.from + (m.from_sequence ? t * m.bytes : 0), m.bytes);
+            memory::copy(m.to + (m.to_sequence ? t * m.bytes : 0), m.from + (m.from_sequence ? t * m.bytes : 0),
+                         m.bytes);
         }
     }
     [[nodiscard]] static char* data_of(const value& source) noexcept { return storage_of(source).layout.base; }

@@ -32,7 +32,7 @@ enum class node_kind : std::uint8_t {
     scatter,    // places or adds each input into a part of the output
     reshape,
     indexed,  // reads or writes along one axis at run-time indices
-    loop,  // runs a program of its own for each step
+    loop,     // runs a program of its own for each step
 };
 
 /// The status of one matrix: 0, a pivot's position counted from 1, or one of these.

@@ -159,7 +159,9 @@ private:
     void place(int entry, axis_set lanes) {
         const node& n = flow_.at(entry);
         const std::int64_t items = size_along(loop_shape(n), lanes);
-        if (items < fewest_tiled_items || n.kind() == node_kind::indexed || n.kind() == node_kind::loop || loop_shape(n).size() == 0) return;
+        if (items < fewest_tiled_items || n.kind() == node_kind::indexed || n.kind() == node_kind::loop ||
+            loop_shape(n).size() == 0)
+            return;
         placement& p = placements_[entry];
         p = {lanes, items, is_reduction(n) && (folded_axes(n) & lanes) != 0};
         bool fits = !p.sums_lanes || (n.kind() == node_kind::sum && (folded_axes(n) & lanes) == lanes);

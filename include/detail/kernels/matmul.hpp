@@ -30,7 +30,8 @@ REAM_INLINE void multiply_block(matrix<V> a, matrix<V> b, matrix<V> c, index i0,
 template <int Rows, int Cols, class V>
 REAM_INLINE void multiply_blocks(matrix<V> a, matrix<V> b, matrix<V> c, bool negate, bool lower_only) {
     for (index i = 0; i < c.rows; i += Rows) {
-        for (index j = 0; j < c.cols && (!lower_only || j < i + Rows); j += Cols) multiply_block<Rows, Cols>(a, b, c, i, j, negate);
+        for (index j = 0; j < c.cols && (!lower_only || j < i + Rows); j += Cols)
+            multiply_block<Rows, Cols>(a, b, c, i, j, negate);
     }
 }
 

@@ -43,11 +43,13 @@ template <class Function, detail::expression_tree Parameters>
 
     for (std::int64_t t = 0;; ++t) {
         const auto count = static_cast<double>(t + 1);
-        const R factors[] = {static_cast<R>(o.rate / (1 - std::pow(o.beta1, count))), static_cast<R>(1 / (1 - std::pow(o.beta2, count)))};
+        const R factors[] = {static_cast<R>(o.rate / (1 - std::pow(o.beta1, count))),
+                             static_cast<R>(1 / (1 - std::pow(o.beta2, count)))};
         detail::backend<space>::upload(corrections.data(), factors, sizeof factors);
         const auto& [value, gradient, point, first_moment, second_moment] = step.run();
         fit_outcome now{fit_status::converged, value.item(), gradient.item(), t};
-        const bool goes_on = !o.progress || o.progress({t, now.value, now.gradient, now.gradient <= o.tolerance ? 0 : 1});
+        const bool goes_on =
+            !o.progress || o.progress({t, now.value, now.gradient, now.gradient <= o.tolerance ? 0 : 1});
         if (!std::isfinite(now.value) || !std::isfinite(now.gradient)) {
             now.status = fit_status::not_finite;
         } else if (now.gradient > o.tolerance) {

@@ -48,7 +48,8 @@ struct fit_result {
     std::vector<fit_outcome> outcomes;
 
     [[nodiscard]] bool converged() const noexcept {
-        return std::all_of(outcomes.begin(), outcomes.end(), [](const fit_outcome& o) { return o.status == fit_status::converged; });
+        return std::all_of(outcomes.begin(), outcomes.end(),
+                           [](const fit_outcome& o) { return o.status == fit_status::converged; });
     }
     [[nodiscard]] double value() const noexcept {
         double total = 0;
@@ -79,15 +80,19 @@ public:
     static_assert(is_inexact<T>, "ream: the parameters of a fit must be float, double or complex");
 
     /// The first `batch_axes` axes of every parameter count the problems.
-    packed_parameters(const char* function, const Parameters& start, int batch_axes) : function_(function), form_(start) {
+    packed_parameters(const char* function, const Parameters& start, int batch_axes)
+        : function_(function), form_(start) {
         std::vector<flat> rows;
         shape batch;
         for_each_in_tree(start, [&]<class X>(const X& x) {
-            static_assert(std::is_same_v<typename X::value_type, T>, "ream: the parameters of a fit share one element type");
+            static_assert(std::is_same_v<typename X::value_type, T>,
+                          "ream: the parameters of a fit share one element type");
             const shape s = x.shape();
-            if (batch_axes < 0 || batch_axes > s.rank()) fail(function, "a parameter of shape ", s, " has no ", batch_axes, " batch axes");
+            if (batch_axes < 0 || batch_axes > s.rank())
+                fail(function, "a parameter of shape ", s, " has no ", batch_axes, " batch axes");
             const shape own(std::span(s.begin(), s.begin() + batch_axes));
-            if (!rows.empty() && own != batch) fail(function, "the parameters' batches ", batch, " and ", own, " differ");
+            if (!rows.empty() && own != batch)
+                fail(function, "the parameters' batches ", batch, " and ", own, " differ");
             batch = own;
             widths_.push_back(size_along(s, only(s.rank() - batch_axes) - 1));
             rows.emplace_back(reshape(x, shape{batch.size(), widths_.back()}));
@@ -118,10 +123,12 @@ public:
                 const auto loss = f(parameters);
                 const shape s = loss.shape();
                 if (rows(s) != 1 || cols(s) != 1 || (problems != 1 && s.size() != problems)) {
-                    fail(function_, "f must return 1 x 1 matrices, one for each of ", problems, " problems, but gave shape ", s);
+                    fail(function_, "f must return 1 x 1 matrices, one for each of ", problems,
+                         " problems, but gave shape ", s);
                 }
                 const lazy_like<decltype(loss)> each = loss;
-                return reshape(problems == 1 ? lazy_like<decltype(loss)>(batch_sum(each)) : each, shape{problems, 1, 1});
+                return reshape(problems == 1 ? lazy_like<decltype(loss)>(batch_sum(each)) : each,
+                               shape{problems, 1, 1});
             },
             point);
     }

@@ -31,7 +31,8 @@ template <class Function, detail::expression_tree Parameters>
     plan evaluate(cast<double>(loss), slope);
 
     // A complex parameter is two real ones, and its gradient holds their derivatives.
-    const std::int64_t problems = p.point.shape()[0], n = p.point.shape()[1] * (detail::is_complex<typename packed::T> ? 2 : 1);
+    const std::int64_t problems = p.point.shape()[0],
+                       n = p.point.shape()[1] * (detail::is_complex<typename packed::T> ? 2 : 1);
     std::vector<R> flat(static_cast<std::size_t>(problems * n));
     std::vector<double> values(static_cast<std::size_t>(problems)), row;
     const std::size_t bytes = flat.size() * sizeof(R);
@@ -39,7 +40,8 @@ template <class Function, detail::expression_tree Parameters>
     const double epsilon = std::numeric_limits<R>::epsilon();
     const detail::lbfgs_search::settings settings{o.steps, o.memory, o.tolerance.value_or(std::sqrt(epsilon)), epsilon};
     std::vector<detail::lbfgs_search> searches;
-    for (std::int64_t i = 0; i < problems; ++i) searches.emplace_back(settings, std::vector<double>(flat.data() + i * n, flat.data() + (i + 1) * n));
+    for (std::int64_t i = 0; i < problems; ++i)
+        searches.emplace_back(settings, std::vector<double>(flat.data() + i * n, flat.data() + (i + 1) * n));
     const auto move_to = [&](auto point_of) {
         R* next = flat.data();
         for (const auto& search : searches) {

@@ -44,7 +44,8 @@ public:
             return true;
         }
         const double slope = finite ? dot(gradient, direction_) : 0, change = value - outcome_.value;
-        const bool hidden = std::abs(change) <= 100 * settings_.epsilon * std::abs(outcome_.value) && slope <= -0.8 * slope_;
+        const bool hidden =
+            std::abs(change) <= 100 * settings_.epsilon * std::abs(outcome_.value) && slope <= -0.8 * slope_;
         const bool lower = finite && (change <= 1e-4 * length_ * slope_ || hidden);
         ++trials_;
         // Against a wall of failures the slope may never flatten, so a decrease is then enough.
@@ -71,7 +72,9 @@ private:
         double curvature, weight;
     };
 
-    static double dot(const vector& a, const vector& b) { return std::inner_product(a.begin(), a.end(), b.begin(), 0.0); }
+    static double dot(const vector& a, const vector& b) {
+        return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+    }
     static void add_to(vector& a, double factor, const vector& b) {
         for (std::size_t i = 0; i < a.size(); ++i) a[i] += factor * b[i];
     }
@@ -81,7 +84,8 @@ private:
         gradient_ = gradient;
         outcome_.value = value;
         outcome_.gradient = 0;
-        for (const double g : gradient) outcome_.gradient = std::isnan(g) ? g : std::max(outcome_.gradient, std::abs(g));
+        for (const double g : gradient)
+            outcome_.gradient = std::isnan(g) ? g : std::max(outcome_.gradient, std::abs(g));
     }
 
     bool accept(double value, const vector& gradient) {
@@ -122,10 +126,12 @@ private:
             c->weight = dot(c->step, direction_) / c->curvature;
             add_to(direction_, -c->weight, c->change);
         }
-        const double scale = history_.empty() ? 1 / std::sqrt(dot(gradient_, gradient_))
-                                              : history_.back().curvature / dot(history_.back().change, history_.back().change);
+        const double scale = history_.empty()
+                                 ? 1 / std::sqrt(dot(gradient_, gradient_))
+                                 : history_.back().curvature / dot(history_.back().change, history_.back().change);
         for (double& d : direction_) d *= scale;
-        for (const correction& c : history_) add_to(direction_, c.weight - dot(c.change, direction_) / c.curvature, c.step);
+        for (const correction& c : history_)
+            add_to(direction_, c.weight - dot(c.change, direction_) / c.curvature, c.step);
         for (double& d : direction_) d = -d;
         slope_ = dot(gradient_, direction_);
         if (!(slope_ < 0) || !std::isfinite(slope_)) return (void)give_up();

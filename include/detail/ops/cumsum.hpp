@@ -22,8 +22,8 @@ struct cumsum_op : matrix_op<T> {
 template <class T, class X>
 [[nodiscard]] auto cumsum_of_columns(const X& x, bool upwards) {
     using space = space_of<X>;
-    return term<T, space, X::tracked>(
-        make_matrix_node<space, X::tracked>(cumsum_op<T>{{}, upwards}, {value_as<T, space>(x)}, {result<T>(x.shape())}));
+    return term<T, space, X::tracked>(make_matrix_node<space, X::tracked>(
+        cumsum_op<T>{{}, upwards}, {value_as<T, space>(x)}, {result<T>(x.shape())}));
 }
 
 }  // namespace detail

@@ -59,7 +59,8 @@ auto cross(const A& a, const B& b) {
     using T = common_t<A, B>;
     using space = space_of<A, B>;
     require_columns("cross", a.shape(), b.shape());
-    if (rows(a.shape()) != 3 || rows(b.shape()) != 3) fail("cross", "a and b must have 3 rows, but have shapes ", a.shape(), " and ", b.shape());
+    if (rows(a.shape()) != 3 || rows(b.shape()) != 3)
+        fail("cross", "a and b must have 3 rows, but have shapes ", a.shape(), " and ", b.shape());
     const term<T, space, any_tracked<A, B>> u(value_as<T, space>(a)), v(value_as<T, space>(b));
     const index_list next{1, 2, 0}, previous{2, 0, 1};
     return take(u, next, -2) * take(v, previous, -2) - take(u, previous, -2) * take(v, next, -2);
@@ -82,7 +83,8 @@ template <matrix_expression A, matrix_expression B>
 auto tensordot(const A& a, const B& b, const index_list& a_axes, const index_list& b_axes) {
     const detail::axes_moved_last left("tensordot", a.shape(), a_axes), right("tensordot", b.shape(), b_axes);
     if (left.moved != right.moved) {
-        detail::fail("tensordot", "the summed axes of ", a.shape(), " and ", b.shape(), " have extents ", left.moved, " and ", right.moved);
+        detail::fail("tensordot", "the summed axes of ", a.shape(), " and ", b.shape(), " have extents ", left.moved,
+                     " and ", right.moved);
     }
     const auto rows = reshape(permute(a, left.order), shape{left.kept.size(), left.moved.size()});
     const auto cols = reshape(permute(b, right.order), shape{right.kept.size(), right.moved.size()});

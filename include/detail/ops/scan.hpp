@@ -32,13 +32,15 @@ template <class Space>
     pooled_vector<result_type> outputs;
     const auto stacked = [&](const value& step) {
         const shape& s = step.shape();
-        outputs.push_back({shape_from(s.rank() + 1, [&](int axis) { return axis < s.rank() ? extent(s, axis) : op.steps; }),
-                           step.type().element});
+        outputs.push_back(
+            {shape_from(s.rank() + 1, [&](int axis) { return axis < s.rank() ? extent(s, axis) : op.steps; }),
+             step.type().element});
     };
     for (int j = 0; j < op.body->carries; ++j) outputs.push_back(given[j].type());
     std::for_each(op.body->graph.results().begin() + op.body->carries, op.body->graph.results().end(), stacked);
     if (op.keeps_history) std::for_each(given.begin(), given.begin() + op.body->carries, stacked);
-    return node::make(loop_operation<Space>, rule_of<loop_op, Space, true>(), list_of(inputs), list_of(outputs), &op, sizeof op);
+    return node::make(loop_operation<Space>, rule_of<loop_op, Space, true>(), list_of(inputs), list_of(outputs), &op,
+                      sizeof op);
 }
 
 /// One carry or sequence, with what untyped code needs of its element type.
@@ -55,9 +57,10 @@ struct loop_operand {
         using tracked = term<T, Space, true>;
         const cotangent_algebra* algebra = nullptr;
         if constexpr (is_inexact<T>) algebra = &cotangents_of<T, Space>::algebra;
-        return {value_as<T, Space>(x), algebra, &view_value<T, Space, true>,
-                [](const value& v, const shape& s) { return to_value<Space>(ream::reshape(tracked(v), s)); },
-                [](const value& a, const value& b) { return to_value<Space>(ream::concat(tracked(a), tracked(b), 0)); }};
+        return {
+            value_as<T, Space>(x), algebra, &view_value<T, Space, true>,
+            [](const value& v, const shape& s) { return to_value<Space>(ream::reshape(tracked(v), s)); },
+            [](const value& a, const value& b) { return to_value<Space>(ream::concat(tracked(a), tracked(b), 0)); }};
     }
 };
 
@@ -75,7 +78,8 @@ struct loop_operand {
     for (const loop_operand& x : sequences) {
         const shape &s = x.content.shape(), &first = sequences[0].content.shape();
         if (s.rank() == 0) fail("scan", "xs has rank 0, but its first axis must be the steps");
-        if (s[0] != first[0]) fail("scan", "sequences of shapes ", first, " and ", s, " differ in their number of steps");
+        if (s[0] != first[0])
+            fail("scan", "sequences of shapes ", first, " and ", s, " differ in their number of steps");
     }
     return sequences[0].content.shape()[0];
 }
@@ -89,7 +93,8 @@ template <class Space>
                                                              list<const loop_operand> results, std::int64_t steps) {
     constexpr double plain_history_bytes = 1 << 20;
     const int carries = body->carries;
-    const auto run = [&](const std::shared_ptr<const loop_body>& b, const pooled_vector<value>& inputs, std::int64_t count) {
+    const auto run = [&](const std::shared_ptr<const loop_body>& b, const pooled_vector<value>& inputs,
+                         std::int64_t count) {
         const value loop = make_loop<Space>({b, count, false, true}, list_of(inputs), b->graph.captures());
         pooled_vector<value> outputs;
         for (int j = 0; j < results.count; ++j) outputs.push_back(loop.sibling(j));
@@ -100,7 +105,8 @@ template <class Space>
     bool has_spare_axis = true;
     for (std::int64_t i = 0; i < given.count; ++i) {
         inputs.push_back(given[i].content);
-        if (i < carries) history_bytes += static_cast<double>(steps) * static_cast<double>(bytes_of(inputs.back().type()));
+        if (i < carries)
+            history_bytes += static_cast<double>(steps) * static_cast<double>(bytes_of(inputs.back().type()));
         has_spare_axis = has_spare_axis && inputs.back().shape().rank() < max_rank;
     }
     for (const loop_operand& y : results) has_spare_axis = has_spare_axis && y.content.shape().rank() + 2 <= max_rank;
@@ -115,12 +121,13 @@ template <class Space>
     pooled_vector<value> placeholders;
     for (std::int64_t i = 0; i < given.count; ++i) {
         value& input = inputs.data()[i];
-        if (i >= carries) input = given[i].reshape(part(i, 0, covered), with_leading(input.shape(), {segments, length}));
+        if (i >= carries)
+            input = given[i].reshape(part(i, 0, covered), with_leading(input.shape(), {segments, length}));
         placeholders.push_back(make_placeholder(i < carries ? input.type() : step_type(input.type())));
     }
     const auto segment = run(body, placeholders, length);
-    auto outputs = run(std::make_shared<const loop_body>(
-                           loop_body{{list_of(placeholders), list_of(segment)}, carries, body->sequences, body->algebras}),
+    auto outputs = run(std::make_shared<const loop_body>(loop_body{
+                           {list_of(placeholders), list_of(segment)}, carries, body->sequences, body->algebras}),
                        inputs, segments);
     for (std::int64_t j = carries; j < results.count; ++j) {
         value& y = outputs.data()[j];
@@ -128,9 +135,11 @@ template <class Space>
     }
     if (covered == steps) return outputs;
 
-    for (std::int64_t i = 0; i < given.count; ++i) inputs.data()[i] = i < carries ? outputs.data()[i] : part(i, covered, steps - covered);
+    for (std::int64_t i = 0; i < given.count; ++i)
+        inputs.data()[i] = i < carries ? outputs.data()[i] : part(i, covered, steps - covered);
     auto rest = run(body, inputs, steps - covered);
-    for (std::int64_t j = carries; j < results.count; ++j) rest.data()[j] = results[j].join(outputs.data()[j], rest.data()[j]);
+    for (std::int64_t j = carries; j < results.count; ++j)
+        rest.data()[j] = results[j].join(outputs.data()[j], rest.data()[j]);
     return rest;
 }
 
@@ -165,7 +174,9 @@ template <class Function, detail::expression_tree Carry, detail::expression_tree
         for_each_in_tree(form, [&](const auto& x) { to.push_back(loop_operand::of<space>(x)); });
     };
     const value* next = nullptr;
-    const auto take_next = [&]<class X>(const X& /*like*/) { return lazy<typename X::value_type, dynamic, dynamic, space>(*next++); };
+    const auto take_next = [&]<class X>(const X& /*like*/) {
+        return lazy<typename X::value_type, dynamic, dynamic, space>(*next++);
+    };
 
     pooled_vector<loop_operand> given;
     append(given, carry);
@@ -178,7 +189,8 @@ template <class Function, detail::expression_tree Carry, detail::expression_tree
     for (int calls = 1;; ++calls) {
         pooled_vector<value> placeholders;
         for (const loop_operand& x : given) {
-            placeholders.push_back(make_placeholder(std::ssize(placeholders) < carries ? x.content.type() : step_type(x.content.type())));
+            placeholders.push_back(
+                make_placeholder(std::ssize(placeholders) < carries ? x.content.type() : step_type(x.content.type())));
         }
         next = placeholders.data();
         auto state = map_tree(carry, take_next);
@@ -191,7 +203,8 @@ template <class Function, detail::expression_tree Carry, detail::expression_tree
             static_assert(std::is_same_v<decltype(map_tree(form, take_next)), decltype(state)>,
                           "ream::scan: f must return the carry in the form and element types that it was given");
             append(results, form);
-            if (std::ssize(results) != carries) fail("scan", "f was given ", carries, " values to carry, but returned ", results.size());
+            if (std::ssize(results) != carries)
+                fail("scan", "f was given ", carries, " values to carry, but returned ", results.size());
         };
         if constexpr (has_outputs) {
             append_carry(returned.first);
@@ -210,7 +223,8 @@ template <class Function, detail::expression_tree Carry, detail::expression_tree
             made.push_back(result.content);
             algebras.push_back(result.algebra);
         }
-        const auto body = std::make_shared<const loop_body>(loop_body{{list_of(placeholders), list_of(made)}, carries, sequences, algebras});
+        const auto body = std::make_shared<const loop_body>(
+            loop_body{{list_of(placeholders), list_of(made)}, carries, sequences, algebras});
         const auto outputs = build_scan<space>(body, list_of(given), list_of(results), steps);
         next = outputs.data();
         auto last = map_tree(carry, take_next);

@@ -35,7 +35,8 @@ auto argmax(const X& x, Axis... axis) {
     const value positions = make_literal(type, bytes_of(type));
     auto* first = reinterpret_cast<std::int64_t*>(storage_of(positions).layout.base);
     std::iota(first, first + type.shape.size(), std::int64_t{0});
-    const auto candidates = where(values == peak || isnan(values), term<std::int64_t, space, false>(positions), type.shape.size());
+    const auto candidates =
+        where(values == peak || isnan(values), term<std::int64_t, space, false>(positions), type.shape.size());
     return as_reduced<Axis...>(reduce<lanes::minimum_fn, std::int64_t>(candidates, axes));
 }
 

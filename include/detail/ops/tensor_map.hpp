@@ -32,7 +32,9 @@ public:
     [[nodiscard]] mapped_type lookup(const Key& key) const { return require("lookup", key); }
 
     /// Adds the key, or replaces its value.
-    [[nodiscard]] tensor_map insert(const Key& key, const mapped_type& x) const { return tensor_map(entries_.with(key, x)); }
+    [[nodiscard]] tensor_map insert(const Key& key, const mapped_type& x) const {
+        return tensor_map(entries_.with(key, x));
+    }
 
     /// As `insert`, but the key must be present.
     [[nodiscard]] tensor_map replace(const Key& key, const mapped_type& x) const {
@@ -119,14 +121,17 @@ template <plain_number K, class T, class Key, class Space>
     const std::vector<Key> keys = m.keys();
     if (keys.empty()) detail::fail<key_error>("stack_keys", "the map is empty");
     const shape each = tensor_key(keys.front()).shape();
-    array<K> stacked(detail::shape_from(each.rank() + 1, [&](int axis) { return axis < each.rank() ? detail::extent(each, axis) : m.size(); }));
+    array<K> stacked(detail::shape_from(
+        each.rank() + 1, [&](int axis) { return axis < each.rank() ? detail::extent(each, axis) : m.size(); }));
     K* next = stacked.data();
     for (const Key& key : keys) {
         if constexpr (std::is_integral_v<Key>) {
             *next++ = detail::convert_number<K>(key);
         } else {
-            if (!key.template holds<K>()) detail::fail<key_error>("stack_keys", "the key ", key, " has another element type");
-            if (key.shape() != each) detail::fail("stack_keys", "keys of shapes ", each, " and ", key.shape(), " differ");
+            if (!key.template holds<K>())
+                detail::fail<key_error>("stack_keys", "the key ", key, " has another element type");
+            if (key.shape() != each)
+                detail::fail("stack_keys", "keys of shapes ", each, " and ", key.shape(), " differ");
             next = std::copy_n(key.template values<K>().data(), each.size(), next);
         }
     }

@@ -31,7 +31,8 @@ auto tensorsolve(const A& a, const B& b, const index_list& axes = {}) {
     }
     const std::int64_t n = equations.size();
     if (unknowns.size() != n) {
-        fail("tensorsolve", "a ", a.shape(), " and b ", b.shape(), " make ", n, " equations in ", unknowns.size(), " unknowns");
+        fail("tensorsolve", "a ", a.shape(), " and b ", b.shape(), " make ", n, " equations in ", unknowns.size(),
+             " unknowns");
     }
     const auto matrix = reshape(permute(a, arranged.order), shape{n, n});
     return reshape(solve_as({"tensorsolve", "is singular"}, matrix, reshape(b, shape{n, 1})), unknowns);
@@ -41,10 +42,12 @@ auto tensorsolve(const A& a, const B& b, const index_list& axes = {}) {
 template <matrix_expression A>
 auto tensorinv(const A& a, std::int64_t ind = 2) {
     using namespace detail;
-    if (ind <= 0 || ind > a.shape().rank()) fail("tensorinv", "ind must be from 1 to the rank of ", a.shape(), ", but is ", ind);
+    if (ind <= 0 || ind > a.shape().rank())
+        fail("tensorinv", "ind must be from 1 to the rank of ", a.shape(), ", but is ", ind);
     const auto [first, rest] = split_shape(a.shape(), ind);
     if (first.size() != rest.size()) fail("tensorinv", "the axes ", first, " and ", rest, " of a differ in size");
-    return reshape(invert_as({"tensorinv", "is singular"}, reshape(a, shape{first.size(), first.size()})), joined(rest, first));
+    return reshape(invert_as({"tensorinv", "is singular"}, reshape(a, shape{first.size(), first.size()})),
+                   joined(rest, first));
 }
 
 }  // namespace ream
