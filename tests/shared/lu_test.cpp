@@ -273,6 +273,8 @@ BOOST_AUTO_TEST_CASE(a_bad_matrix_is_nan_and_changes_no_bit_of_its_neighbours) {
                 BOOST_CHECK_EQUAL(mismatch(got, want, 0), "");
             }
             CHECK_CLOSE(index(status(lu(place(a))), 0, 1), 0, statuses(shape{1, 1}, {-1}));
+            const ream::errstate quiet(ream::on_failure::nan);
+            BOOST_CHECK_EQUAL(fetch(lu_factor(place(a)).pivots)(1, 0, 0), -1);
         }
     }
 }
@@ -329,6 +331,8 @@ BOOST_AUTO_TEST_CASE(bad_arguments_are_named) {
     CHECK_THROWS(shape_error, "pivots must be 2 x 1", lu_unpack(with_pivots({0})));
     CHECK_THROWS(linalg_error, "out of range, at pivot 1", fetch(lu_unpack(with_pivots({2, 2})).l));
     CHECK_THROWS(linalg_error, "out of range, at pivot 2", fetch(lu_solve(with_pivots({1, 0}), square)));
+    const auto far = place(repeated<int64_t>(19, 2, 1, {0, (int64_t{1} << 32) + 1}));
+    CHECK_THROWS(linalg_error, "out of range, at pivot 2", fetch(lu_unpack(ream::lu_factors{square, far}).u));
 }
 
 BOOST_AUTO_TEST_CASE(h04_the_gradient_of_a_singular_det_is_the_cofactor_matrix) {

@@ -9,15 +9,34 @@ namespace ream::detail::lanes {
 template <class V>
 using pivot_column = matrix<lanes_like<V, std::int64_t>>;
 
+/// In single precision, V's pivots fill two registers, and no function may take a vector that wide. They move as pairs
+/// of 32-bit words instead, which lie in memory as the parts of complex numbers do.
+template <class V>
+using pivot_words = complex<lanes_like<V, std::int32_t>>;
+inline constexpr bool low_word_first = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__;
+
+/// Out of range if the pivot is, however large that may be.
 template <class V>
 REAM_INLINE real_of<V> pivot_at(pivot_column<V> pivots, index k) {
-    return convert<scalar_of<V>>(pivots(k, 0));
+    if constexpr (width_of<V> == 1) {
+        return convert<scalar_of<V>>(pivots(k, 0));
+    } else {
+        using word = lanes_like<V, std::int32_t>;
+        const auto words = load<pivot_words<V>>(pivots.at(k, 0));
+        const word low = low_word_first ? words.re : words.im, high = low_word_first ? words.im : words.re;
+        return convert<scalar_of<V>>(select(high == word(0), low, word(-1)));
+    }
 }
 
 template <class V>
 REAM_INLINE void set_pivot(pivot_column<V> pivots, index k, real_of<V> row) {
-    // AVX2 has vector instructions for these two steps, but none for the direct conversion.
-    pivots.set(k, 0, convert<std::int64_t>(convert<std::int32_t>(row)));
+    if constexpr (width_of<V> == 1) {
+        pivots.set(k, 0, convert<std::int64_t>(row));
+    } else {
+        using word = lanes_like<V, std::int32_t>;
+        const word low = convert<std::int32_t>(row), high = select(low < word(0), word(-1), word(0));
+        store(pivots.at(k, 0), pivot_words<V>(low_word_first ? low : high, low_word_first ? high : low));
+    }
 }
 
 /// Passes a few entries of row k down the later rows, and each lane trades them at its partner. Visiting every row
