@@ -87,6 +87,8 @@ ROWS: dict[str, Function] = {
     "cholesky_solve": lambda t, b: jax.scipy.linalg.cho_solve((t, True), b),
     "solve": jnp.linalg.solve,
     "lu": jax.vmap(jax.scipy.linalg.lu),
+    "lu_factor": lambda a: lax.linalg.lu(a)[0],
+    "lu_solve": jax.vmap(lambda a, b: jax.scipy.linalg.lu_solve(jax.scipy.linalg.lu_factor(a), b)),
     "inv": jnp.linalg.inv,
     "det": jnp.linalg.det,
     "slogdet": jnp.linalg.slogdet,

@@ -54,6 +54,8 @@ ROWS: dict[str, Function] = {
     "cholesky_solve": lambda t, b: torch.cholesky_solve(b, t),
     "solve": lambda a, b: linalg.solve_ex(a, b).result,
     "lu": linalg.lu,
+    "lu_factor": lambda a: linalg.lu_factor_ex(a).LU,
+    "lu_solve": lambda a, b: linalg.lu_solve(*linalg.lu_factor_ex(a)[:2], b),
     "inv": lambda a: linalg.inv_ex(a).inverse,
     "det": linalg.det,
     "slogdet": linalg.slogdet,

@@ -134,6 +134,8 @@ ROWS = [
     Row("cholesky_solve", "cholesky", TO_32, lambda d: [d.triangular(), d.vector()]),
     Row("solve", "lu", TO_16, lambda d: [d.conditioned(), d.vector()]),
     Row("lu", "lu", TO_16, lambda d: [d.clear_pivots()]),
+    Row("lu_factor", "lu", FEW, lambda d: [d.clear_pivots()], eigen=False),
+    Row("lu_solve", "lu", FEW, lambda d: [d.conditioned(), d.vector()], eigen=False),
     Row("inv", "lu", TO_16, lambda d: [d.conditioned()]),
     Row("det", "lu", TO_16, lambda d: [d.conditioned()]),
     Row("slogdet", "lu", FEW, lambda d: [d.conditioned()], eigen=False),
