@@ -266,7 +266,8 @@ expr through_a_kernel(const expr& x) { return x.shape().rank() < 2 ? x : expr(tr
 /// Entries far enough apart that finite differences cross no tie.
 host spread_out(const shape& s) {
     host x(s);
-    for (int64_t i = 0; i < x.size(); ++i) x.data()[i] = (static_cast<double>(i - x.size() / 2) + 0.5) / 128;
+    const int64_t middle = x.size() / 2;
+    for (int64_t i = 0; i < x.size(); ++i) x.data()[i] = (static_cast<double>(i - middle) + 0.5) / 128;
     std::shuffle(x.data(), x.data() + x.size(), std::mt19937(3));
     return x;
 }
