@@ -49,7 +49,7 @@ def main() -> int:
         counts = count(test["command"], test["result"])
         total += counts
         if test["result"] == "SKIP":
-            print(f"{test['name']}: {counts['skipped']} left out: {test['stdout'].strip()}")
+            print(f"{test['name']}: {counts['skipped']} left out: {test['stdout'].splitlines()[-1]}")
         elif counts.total() > 1:
             print(f"{test['name']}: {counts['passed']} of {counts.total()} cases pass")
     print(text_of(total))
