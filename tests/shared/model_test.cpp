@@ -188,12 +188,26 @@ BOOST_AUTO_TEST_CASE(scan_builds_its_body_once_and_takes_tuples_and_no_steps) {
     BOOST_TEST(fetch(std::get<1>(ream::scan(body, std::tuple{0.0, 1.0}, slice(ones, 0, 0, 0)))).item() == 1);
 }
 
+BOOST_AUTO_TEST_CASE(scan_lets_items_read_each_other) {
+    const auto step = [](const real& c, const real& x) -> real { return matmul(slice(c, 0, -1, -301, -1), x) + 1; };
+    const auto xs = place(random<double>({3, 300, 2, 2}, 4));
+    real expected = index(xs, 0, 0);
+    for (int t = 0; t < 3; ++t) expected = step(expected, index(xs, 0, t));
+    CHECK_CLOSE(ream::scan(step, index(xs, 0, 0), xs), 1e-14, fetch(expected));
+}
+
 BOOST_AUTO_TEST_CASE(scan_reports_bad_shapes_and_failed_matrices) {
     const auto xs = place(host({3, 1, 1}, {4, -1, 9}));
     const auto total = [](const real& c, const real& x) -> real { return c + cholesky(x); };
     CHECK_THROWS(ream::linalg_error, "cholesky: the matrix is not positive definite",
                  fetch(ream::scan(total, 0.0, xs)));
+    // In a batch it is the first failure in time, although the first tile fails too.
+    host batch(ream::full({3, 300, 1, 1}, 4.0));
+    batch(2, 0, 0, 0) = batch(1, 299, 0, 0) = -1;
+    CHECK_THROWS(ream::linalg_error, "1 of 300 matrices failed; the first is [299]",
+                 fetch(ream::scan(total, 0.0, place(batch))));
     const ream::errstate quiet(ream::on_failure::nan);
+    CHECK_CLOSE(slice(ream::scan(total, 0.0, place(batch)), 0, 0, 2), 0, host({2, 1, 1}, {test::nan, 6}));
     BOOST_TEST(std::isnan(fetch(ream::scan(total, 0.0, xs)).item()));
     CHECK_THROWS(ream::shape_error, "rank 0", ream::scan(total, 0.0, real(1.0)));
     CHECK_THROWS(ream::error, "argument of grad or scan",

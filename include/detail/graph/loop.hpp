@@ -114,7 +114,7 @@ struct loop_op {
 
 /// Schedules the body once, over buffers of its own, and copies each step's slices in and out.
 template <class Space>
-class loop_program final : public program {
+class loop_program final : public program, loop_driver {
     using memory = backend<Space>;
 
 public:
@@ -144,34 +144,46 @@ public:
         start_ = std::make_unique<compiled>(list_of(strided), list_of(packed));
 
         const pooled_vector<value> results = body.graph(list_of(arguments));
+        pooled_vector<value> roots;
         pooled_vector<tensor> destinations;
         for (std::size_t j = 0; j < results.size(); ++j) {
-            const value made = keep(results[j].type());
-            destinations.push_back(storage_of(made).layout);
+            const std::size_t bytes = bytes_of(results[j].type());
             char* output = operands.data[arguments.size() + j].data();
-            const std::size_t bytes = bytes_of(made.type());
-            if (static_cast<int>(j) >= body.carries) {
-                after_.push_back({output, data_of(made), bytes, true, false});
-                continue;
+            const bool is_carry = static_cast<int>(j) < body.carries;
+            if (is_carry) finish_.push_back({output, data_of(arguments[j]), bytes, false, false});
+            if (is_carry && op_.keeps_history) {
+                char* history = operands.data[arguments.size() + results.size() + j].data();
+                before_.push_back({history, data_of(arguments[j]), bytes, true, false});
             }
-            after_.push_back({data_of(arguments[j]), data_of(made), bytes, false, false});
-            finish_.push_back({output, data_of(arguments[j]), bytes, false, false});
-            if (!op_.keeps_history) continue;
-            char* history = operands.data[arguments.size() + results.size() + j].data();
-            before_.push_back({history, data_of(arguments[j]), bytes, true, false});
+            // The cotangent of a running total is a carry that never changes.
+            if (is_carry && results[j] == arguments[j]) continue;
+            const value made = keep(results[j].type());
+            roots.push_back(results[j]);
+            destinations.push_back(storage_of(made).layout);
+            after_.push_back({is_carry ? data_of(arguments[j]) : output, data_of(made), bytes, !is_carry, false});
         }
-        step_ = std::make_unique<compiled>(list_of(results), list_of(destinations));
+        step_ = std::make_unique<compiled>(list_of(roots), list_of(destinations));
+
+        shared_ = destinations;
+        for (int i = 0; i < body.carries + body.sequences; ++i)
+            shared_.push_back(storage_of(arguments.data()[i]).layout);
+        steps = op_.steps;
+        buffers = list_of(shared_);
     }
 
     void run() override {
         start_->steps->run();
-        for (std::int64_t i = 0; i < op_.steps; ++i) {
-            const auto t = static_cast<std::size_t>(op_.reversed ? op_.steps - 1 - i : i);
-            move_all(before_, t);
-            step_->steps->run();
-            move_all(after_, t);
+        const bool by_items = step_->steps->suits_loop_by_items(*this);
+        if (!by_items || !step_->steps->run_loop_by_items(*this)) {
+            // Step by step, the first failure in time is the one that is reported.
+            if (by_items) start_->steps->run();
+            for (std::int64_t i = 0; i < steps; ++i) {
+                before(i, 0, 1, 1);
+                step_->steps->run();
+                after(i, 0, 1, 1);
+            }
         }
-        move_all(finish_, 0);
+        move_all(finish_, 0, 0, 1, 1);
     }
 
     [[nodiscard]] std::string explain() const override {
@@ -194,10 +206,23 @@ private:
         bool to_sequence, from_sequence;
     };
 
-    static void move_all(const pooled_vector<transfer>& transfers, std::size_t t) {
+    void before(std::int64_t i, std::int64_t first, std::int64_t count, std::int64_t items) const override {
+        move_all(before_, i, first, count, items);
+    }
+    void after(std::int64_t i, std::int64_t first, std::int64_t count, std::int64_t items) const override {
+        move_all(after_, i, first, count, items);
+    }
+
+    /// Moves the share of some items, at the loop's trip i.
+    void move_all(const pooled_vector<transfer>& transfers, std::int64_t i, std::int64_t first, std::int64_t count,
+                  std::int64_t items) const {
+        const std::int64_t t = op_.reversed ? steps - 1 - i : i;
         for (const transfer& m : transfers) {
-            memory::copy(m.to + (m.to_sequence ? t * m.bytes : 0), m.from + (m.from_sequence ? t * m.bytes : 0),
-                         m.bytes);
+            const auto bytes = static_cast<std::int64_t>(m.bytes);
+            const std::int64_t share = items == 1 ? bytes : bytes / items;
+            memory::copy(m.to + (m.to_sequence ? t * bytes : 0) + first * share,
+                         m.from + (m.from_sequence ? t * bytes : 0) + first * share,
+                         static_cast<std::size_t>(count * share));
         }
     }
     [[nodiscard]] static char* data_of(const value& source) noexcept { return storage_of(source).layout.base; }
@@ -205,6 +230,7 @@ private:
 
     const loop_op& op_;
     pooled_vector<value> buffers_;
+    pooled_vector<tensor> shared_;
     pooled_vector<transfer> before_, after_, finish_;
     std::unique_ptr<compiled> start_, step_;
 };

@@ -9,6 +9,20 @@
 
 namespace ream::detail {
 
+/// What a loop does around each run of its body, for some items of the batch.
+class loop_driver {
+public:
+    std::int64_t steps = 0;
+    /// Row-major memory that the driver reads or writes between runs.
+    list<const tensor> buffers;
+
+    virtual void before(std::int64_t step, std::int64_t first, std::int64_t count, std::int64_t items) const = 0;
+    virtual void after(std::int64_t step, std::int64_t first, std::int64_t count, std::int64_t items) const = 0;
+
+protected:
+    ~loop_driver() = default;
+};
+
 class program {
 public:
     program() = default;
@@ -19,6 +33,11 @@ public:
     /// Reads the inputs and fills the destinations, under the calling thread's failure policy.
     virtual void run() = 0;
     [[nodiscard]] virtual std::string explain() const = 0;
+
+    /// Whether items are independent, and each has its own equal share of the driver's buffers.
+    [[nodiscard]] virtual bool suits_loop_by_items(const loop_driver& /*driver*/) const { return false; }
+    /// If so, takes a few items through every step before the next few. False if there is a failure to report.
+    [[nodiscard]] virtual bool run_loop_by_items(const loop_driver& /*driver*/) { return false; }
 };
 
 /// One line of `explain`: the operation and the shapes it makes.

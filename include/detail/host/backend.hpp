@@ -49,6 +49,19 @@ public:
         if (failed.culprit != nullptr && errstate::current() == on_failure::raise) failed.raise();
     }
 
+    [[nodiscard]] bool suits_loop_by_items(const loop_driver& driver) const {
+        const stage& first = stages_[0];
+        const auto is_apart = [&](const tensor& buffer) { return first.keeps_items_apart(buffer); };
+        return stages_.count == 2 && first.items > 0 && first.accumulators.count == 0 && stages_[1].steps.empty() &&
+               std::all_of(driver.buffers.begin(), driver.buffers.end(), is_apart);
+    }
+
+    [[nodiscard]] bool run_loop_by_items(const loop_driver& driver) const {
+        failure failed;
+        stages_[0].run(tiles_, failed, &driver);
+        return failed.culprit == nullptr || errstate::current() == on_failure::nan;
+    }
+
     [[nodiscard]] std::string explain() const {
         const std::int64_t count = plan_.stages().count;
         std::string text = text_of("host: ", count, count == 1 ? " stage\n" : " stages\n");
@@ -120,6 +133,12 @@ std::unique_ptr<program> engine<Space>::compile(const dataflow& flow, list<const
     public:
         host_program(const dataflow& flow, list<const tensor> destinations) : executable_(flow, destinations) {}
         void run() override { executable_.run(); }
+        [[nodiscard]] bool suits_loop_by_items(const loop_driver& driver) const override {
+            return executable_.suits_loop_by_items(driver);
+        }
+        [[nodiscard]] bool run_loop_by_items(const loop_driver& driver) override {
+            return executable_.run_loop_by_items(driver);
+        }
         [[nodiscard]] std::string explain() const override { return executable_.explain(); }
 
     private:

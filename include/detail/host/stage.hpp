@@ -10,6 +10,12 @@
 
 namespace ream::detail::host {
 
+/// Memory that a tile loads or stores. `item_bytes` is 0 unless it is one dense run for each item in turn.
+struct access {
+    tensor whole;
+    std::int64_t item_bytes;
+};
+
 struct stage {
     /// Once per thread, for operands that are the same in every lane; then once per tile.
     step_list prologue, steps;
@@ -20,10 +26,20 @@ struct stage {
     std::int64_t chunk_items = 1, chunks = 1;
     std::int64_t thread_bytes = 0, shared_bytes = 0;
     int most_threads = 1;
+    list<const access> accesses;
     list<const stream> streams;
     std::int64_t prefetch_burst = 0;
 
-    void run(char* scratch, failure& failed) const {
+    /// Whether each item touches only its own equal share of a row-major buffer.
+    [[nodiscard]] bool keeps_items_apart(const tensor& buffer) const noexcept {
+        const std::int64_t bytes = buffer.size() * buffer.element_bytes;
+        return bytes % items == 0 && std::all_of(accesses.begin(), accesses.end(), [&](const access& a) {
+                   return !overlap(a.whole, buffer) ||
+                          (a.whole.data() == buffer.data() && a.item_bytes * items == bytes);
+               });
+    }
+
+    void run(char* scratch, failure& failed, const loop_driver* loop = nullptr) const {
         if (items == 0) {
             tile whole{.failed = failed};
             steps.run(whole);
@@ -32,15 +48,16 @@ struct stage {
         }
         const int threads = std::min(most_threads, available_threads());
         if (threads == 1) {
-            run_chunks(scratch, 0, chunks, failed);
+            run_chunks(scratch, 0, chunks, failed, loop);
         } else {
-            run_in_parallel(scratch, threads, failed);
+            run_in_parallel(scratch, threads, failed, loop);
         }
         for (const accumulator* sum : accumulators) sum->finish(chunks);
     }
 
 private:
-    void run_chunks(char* scratch, std::int64_t begin, std::int64_t end, failure& failed) const {
+    void run_chunks(char* scratch, std::int64_t begin, std::int64_t end, failure& failed,
+                    const loop_driver* loop) const {
         tile t{.scratch = scratch, .failed = failed};
         prologue.run(t);
         for (std::int64_t chunk = begin; chunk < end; ++chunk) {
@@ -50,14 +67,19 @@ private:
                 t.valid = std::min(width, last - t.first);
                 t.ahead.aim(t.first + 2 * width <= items ? streams : list<const stream>(), t.first + width, width,
                             prefetch_burst);
-                steps.run(t);
+                if (loop == nullptr) steps.run(t);
+                for (std::int64_t i = 0; loop != nullptr && i < loop->steps; ++i) {
+                    loop->before(i, t.first, t.valid, items);
+                    steps.run(t);
+                    loop->after(i, t.first, t.valid, items);
+                }
             }
             for (const accumulator* sum : accumulators) sum->end_chunk(t, chunk);
         }
         failed = t.failed;
     }
 
-    void run_in_parallel(char* scratch, int threads, failure& failed) const {
+    void run_in_parallel(char* scratch, int threads, failure& failed, const loop_driver* loop) const {
         std::exception_ptr thrown;
 #ifdef _OPENMP
 #pragma omp parallel for schedule(static) num_threads(threads)
@@ -67,7 +89,7 @@ private:
             std::exception_ptr caught;
             try {
                 run_chunks(scratch + share * thread_bytes, chunks * share / threads, chunks * (share + 1) / threads,
-                           mine);
+                           mine, loop);
             } catch (...) {
                 caught = std::current_exception();
             }

@@ -50,6 +50,7 @@ public:
         (last_ == nullptr ? first_ : last_->next) = s;
         last_ = s;
     }
+    [[nodiscard]] bool empty() const noexcept { return first_ == nullptr; }
     void run(tile& t) const {
         for (const step* s = first_; s != nullptr; s = s->next) {
             s->run(t);

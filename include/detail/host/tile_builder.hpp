@@ -48,6 +48,9 @@ public:
         }
         built.thread_bytes = item_bytes * built.width;
         emit_steps();
+        const auto accesses = c_.memory.make_list<access>(list_of(accesses_).count);
+        std::copy(accesses_.begin(), accesses_.end(), accesses.begin());
+        built.accesses = accesses;
         plan_prefetches();
         share_out();
         for (const buffer& b : buffers_) c_.buffers[b.value] = 0;
@@ -140,7 +143,10 @@ private:
         buffer b{c_.flow[id].base, source.element_bytes, k, k, {}, split_off_items(source, lanes, loop)};
         b.loaded = true;
         b.uniform = std::all_of(b.items.stride, b.items.stride + max_rank, [](std::int64_t s) { return s == 0; });
-        if (b.uniform && least_width_ == 1) return {0, source};
+        if (b.uniform && least_width_ == 1) {
+            accesses_.push_back({source, 0});
+            return {0, source};
+        }
         b.far = {.base = source.base, .offset = source.offset, .element_bytes = source.element_bytes};
         tensor layout = source;
         layout.base = nullptr;
@@ -227,8 +233,8 @@ private:
         if (b.far.size() == 0) return;
         const shape extents = shape_from(max_rank, [&](int axis) { return b.far.extent[axis]; });
         const tensor near = widened(row_major(nullptr, extents, b.far.element_bytes), b);
+        note_access(c_.homes.locate(b.value), b.items, b.far);
         if (b.uniform) return emit_copy(near, b.far, built_.width, c_.memory, built_.prologue);
-        note_stream(b.items, b.far);
         built_.steps.append(c_.memory.make<transfer_step>(true, b.items, b.far, near, built_.width, c_.memory));
     }
 
@@ -252,17 +258,19 @@ private:
                 if (!c_.homes.has_home(id) || b.output(j).size() == 0) continue;
                 tensor far = c_.homes.locate(id);
                 const tensor items = split_off_items(far, placed.lanes, loop_shape(n));
-                note_stream(items, far);
+                note_access(c_.homes.locate(id), items, far);
                 b.emit<transfer_step>(false, items, far, b.output(j), built_.width, c_.memory);
             }
         });
     }
 
-    void note_stream(tensor items, const tensor& elements) {
+    /// `whole` holds all the elements of all the items.
+    void note_access(const tensor& whole, tensor items, const tensor& elements) {
         const std::int64_t bytes = elements.size() * elements.element_bytes;
-        if (built_.width == 1 || bytes > (1 << 20) || !elements.is_row_major()) return;
-        items.element_bytes = static_cast<int>(bytes);
-        if (items.is_row_major()) streams_.push_back({elements.data(), bytes});
+        items.element_bytes = static_cast<int>(std::min<std::int64_t>(bytes, 1 << 20));
+        const bool dense = items.element_bytes == bytes && elements.is_row_major() && items.is_row_major();
+        accesses_.push_back({whole, dense && elements.data() == whole.data() ? bytes : 0});
+        if (dense && built_.width > 1) streams_.push_back({elements.data(), bytes});
     }
 
     void plan_prefetches() {
@@ -315,6 +323,7 @@ private:
     pooled_vector<buffer> buffers_;
     pooled_vector<operand> operands_;
     pooled_vector<kept_sum> sums_;
+    pooled_vector<access> accesses_;
     pooled_vector<stream> streams_;
     std::int64_t least_width_ = 8, largest_extent_ = 0;
     double work_ = 0;
