@@ -105,11 +105,17 @@ auto operator<=(const A& a, const B& b) {
 
 template <class A, class B>
 requires elementwise_operands<A, B>
-auto operator>(const A& a, const B& b) { return b < a; }
+auto operator>(const A& a, const B& b) {
+    detail::require_ordered<A, B>();
+    return detail::apply_exact<detail::lanes::greater_fn>(a, b);
+}
 
 template <class A, class B>
 requires elementwise_operands<A, B>
-auto operator>=(const A& a, const B& b) { return b <= a; }
+auto operator>=(const A& a, const B& b) {
+    detail::require_ordered<A, B>();
+    return detail::apply_exact<detail::lanes::greater_equal_fn>(a, b);
+}
 
 template <class A, class B>
 requires elementwise_operands<A, B>

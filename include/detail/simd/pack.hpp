@@ -96,7 +96,7 @@ struct pack {
     template <plain U>
     REAM_INLINE pack(U x) : v(static_cast<T>(x) - vector<T, N>{}) {}
 
-    REAM_INLINE static pack of(vector<T, N> lanes) {
+    REAM_INLINE static pack of(const vector<T, N>& lanes) {
         pack result;
         result.v = lanes;
         return result;
@@ -169,7 +169,7 @@ REAM_INLINE pack<T, N> held(pack<T, N> x) {
 }
 
 template <class U, class T, int N>
-REAM_INLINE pack<U, N> convert(pack<T, N> x) {
+REAM_INLINE pack<U, N> convert(const pack<T, N>& x) {
     if constexpr (std::is_same_v<U, T>) {
         return x;
     } else if constexpr (std::is_same_v<U, bool>) {
@@ -229,7 +229,7 @@ struct lane_traits<pack<T, N>> {
         }
     }
 
-    REAM_INLINE static void store(void* to, real x) {
+    REAM_INLINE static void store(void* to, const real& x) {
         if constexpr (std::is_same_v<T, bool>) {
             lane_traits<pack<std::int8_t, N>>::store(to, convert<std::int8_t>(x));
         } else {
