@@ -8,7 +8,7 @@ add_project_arguments('-march=native', language: 'cpp')
 
 # Each name is a source in the peer's folder. bench/run builds only those it needs.
 families = {
-  'ream': ['gaussian', 'matmul', 'cholesky', 'lu', 'qr', 'lstsq', 'eigh', 'svd', 'ldl', 'eig', 'gradients', 'kalman'],
+  'ream': ['gaussian', 'matmul', 'cholesky', 'lu', 'qr', 'lstsq', 'eigh', 'svd', 'ldl', 'eig', 'gradients', 'tensor', 'kalman'],
   'eigen': ['gaussian', 'matmul', 'cholesky', 'lu', 'qr', 'lstsq', 'eigh', 'svd'],
 }
 

@@ -154,6 +154,11 @@ ROWS = [
     Row("eig", "eig", TO_16, lambda d: [d.clear_gaps()], eig_invariants, eigen=False),
     Row("qr_grad", "gradients", TO_16, lambda d: [d.clear_signs(), d.square(), d.square()], eigen=False),
     Row("lu_grad", "gradients", TO_16, lambda d: [d.clear_pivots(), d.square(), d.square()], eigen=False),
+    Row("kron", "tensor", (3,), lambda d: [d.square(), d.square()], eigen=False),
+    Row("outer", "tensor", FEW, lambda d: [d.vector(), d.vector()], eigen=False),
+    Row("cross", "tensor", (3,), lambda d: [d.vector(), d.vector()], eigen=False),
+    Row("cumsum", "tensor", FEW, lambda d: [d.square()], eigen=False),
+    Row("softmax", "tensor", FEW, lambda d: [d.square()], eigen=False),
     Row("kalman_one", "kalman", (3,), Draw.state_space, eigen=False, count=1),
     Row("kalman_many", "kalman", (3,), Draw.state_space, eigen=False, count=10_000),
 ]
