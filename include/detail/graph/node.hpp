@@ -58,8 +58,6 @@ struct operation {
     void (*copy)(void* to, const void* from) = nullptr;
     /// The kernel is right when its first output is stored over its first input.
     bool may_overwrite = false;
-    /// There is no lane kernel.
-    bool needs_library = false;
 };
 
 /// The parameters of every matrix node start with this: how its failures read.

@@ -51,7 +51,6 @@ constexpr operation describe_operation() {
     if constexpr (requires { Op::has_status; }) op.has_status = Op::has_status;
     if constexpr (requires { &Op::describe; }) op.describe = &Op::describe;
     if constexpr (requires { Op::may_overwrite; }) op.may_overwrite = Op::may_overwrite;
-    op.needs_library = requires { Op::needs_library; };
     return op;
 }
 template <class Op, class Space>

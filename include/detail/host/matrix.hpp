@@ -168,19 +168,12 @@ template <class Op>
 void bind_matrix_op(binding& b) {
     auto* made = b.memory.make<matrix_step>(b);
     b.steps.append(made);
-    // An operation that only a library computes says so, and the scheduler then never gives it lanes.
-    if constexpr (!requires { Op::needs_library; }) {
-        made->function = b.width > 1 ? lane_function<Op>(made->call.layouts) : &single_matrix_kernel<Op>;
-    }
+    made->function = b.width > 1 ? lane_function<Op>(made->call.layouts) : &single_matrix_kernel<Op>;
     if constexpr (requires { library<Op>::routine; }) {
-        if (made->function == nullptr ||
-            (b.width == 1 && library<Op>::accepts(b.n.parameters<Op>(), made->call.layouts))) {
+        if (b.width == 1 && library<Op>::accepts(b.n.parameters<Op>(), made->call.layouts)) {
             made->function = &library_kernel<Op>;
             b.library_call = library<Op>::routine;
         }
-    } else {
-        static_assert(
-            !requires { Op::needs_library; }, "ream: this function needs LAPACK; define REAM_HAS_LAPACK and link it");
     }
 }
 

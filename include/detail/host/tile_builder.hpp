@@ -82,7 +82,7 @@ private:
                 const std::int64_t elements = rows(type.shape) * cols(type.shape);
                 largest_extent_ = std::max(largest_extent_, std::min(rows(type.shape), cols(type.shape)));
                 work_ += static_cast<double>(type.shape.size());
-                if (elements > most_lane_elements || n.op().needs_library) least_width_ = 1;
+                if (elements > most_lane_elements) least_width_ = 1;
                 // Kernels on 32-bit lanes take 16 items at once.
                 const bool narrow =
                     type.element.real_bytes < 8 && (type.element.inexact || n.kind() == node_kind::matrix);
