@@ -40,9 +40,9 @@ public:
         survey();
         for (std::int64_t k = 0; k < entries.count; ++k) resolve_operands(k);
         const std::int64_t item_bytes = lay_out();
-        // As wide as about fits the first-level cache, without leaving many spare lanes.
+        // Up to 80 KiB, without many spare lanes. Measured: fewer calls gain more than leaving the L1 cache costs.
         built.width = least_width_;
-        while (least_width_ > 1 && built.width < widest_tile && built.width * item_bytes <= 20480 &&
+        while (least_width_ > 1 && built.width < widest_tile && built.width * item_bytes <= 40960 &&
                built.width * 16 <= built.items) {
             built.width *= 2;
         }
