@@ -42,7 +42,11 @@ public:
         workspace_ = make_buffer(workspace_bytes_);
     }
 
-    void run() override {
+    void run() override { queue(nullptr); }
+    void run_observed(run_observer& observer) override { queue(&observer); }
+
+    /// An observer makes it wait for each node.
+    void queue(run_observer* observer) {
         flow_.require_live_storage();
         context& on = context::current();
         const bool raises = checks_statuses_ && errstate::current() == on_failure::raise;
@@ -52,6 +56,9 @@ public:
             j.nested = &s.nested;
             s.n->op().bind(&j);
             if (raises && s.reports_failure) find_outside<std::int32_t>(j, s.operands.end()[-1], 0, 1);
+            if (observer == nullptr) continue;
+            synchronise(on.stream());
+            observer->finished(s.n);
         }
         job last(on, nullptr, {}, {}, nullptr, nullptr);
         for (const delivery& d : deliveries_) copy(last, d.from, d.to);

@@ -34,6 +34,8 @@ struct job_list {
     }
 };
 
+struct plan_access;
+
 template <class... Xs>
 using results_t = decltype(std::declval<job_list&>().add_results(std::declval<const Xs&>()...));
 
@@ -115,6 +117,8 @@ public:
     [[nodiscard]] std::string explain() const { return program_->explain(); }
 
 private:
+    friend detail::plan_access;
+
     template <class... Xs>
     plan(std::in_place_t /*tag*/, detail::job_list jobs, const Xs&... xs)
         : results_(jobs.add_results(xs...)),

@@ -8,6 +8,14 @@
 
 namespace ream::detail {
 
+/// A `linalg_error` that remembers its node, for a caller that still holds the graph.
+struct node_error : linalg_error {
+    node_error(const linalg_error& told, const node* n, int code) : linalg_error(told), culprit(n), status(code) {}
+
+    const node* culprit;
+    int status;
+};
+
 struct failure {
     const node* culprit = nullptr;
     std::int64_t first = 0;
@@ -50,7 +58,7 @@ struct failure {
             text += label.reason;
         }
         if (status > 0) text += text_of(", at pivot ", status);
-        throw linalg_error(text, first, count);
+        throw node_error({text, first, count}, culprit, status);
     }
 };
 

@@ -23,6 +23,25 @@ protected:
     ~loop_driver() = default;
 };
 
+/// Follows a run, for a profile.
+class run_observer {
+public:
+    /// The work since the last call was this node's; or, for null, the moving of data between nodes.
+    virtual void finished(const node* n) = 0;
+
+protected:
+    ~run_observer() = default;
+};
+
+/// Where a node runs.
+struct node_note {
+    /// From 1; 0 if the back end has no stages.
+    std::int64_t stage = 0;
+    /// The items of a tile; 0 for whole operands.
+    std::int64_t tile_width = 0;
+    const char* library_call = nullptr;
+};
+
 class program {
 public:
     program() = default;
@@ -33,6 +52,10 @@ public:
     /// Reads the inputs and fills the destinations, under the calling thread's failure policy.
     virtual void run() = 0;
     [[nodiscard]] virtual std::string explain() const = 0;
+    /// As `run`, on one thread.
+    virtual void run_observed(run_observer& /*observer*/) { run(); }
+    /// Fills in a note for each entry of the dataflow.
+    virtual void annotate(list<node_note> /*notes*/) const {}
 
     /// Whether items are independent, and each has its own equal share of the driver's buffers.
     [[nodiscard]] virtual bool suits_loop_by_items(const loop_driver& /*driver*/) const { return false; }

@@ -7,6 +7,7 @@
 
 #include "../graph/program.hpp"
 #include "memory.hpp"
+#include "observed.hpp"
 #include "tile_builder.hpp"
 
 namespace ream::detail {
@@ -47,6 +48,18 @@ public:
         failure failed;
         for (const stage& s : stages_) s.run(tiles_, failed);
         if (failed.culprit != nullptr && errstate::current() == on_failure::raise) failed.raise();
+    }
+
+    void run_observed(run_observer& observer) const {
+        flow_.require_live_storage();
+        run_stages_observed(stages_, tiles_, observer);
+    }
+
+    void annotate(list<node_note> notes) const {
+        for (std::int64_t s = 0; s < plan_.stages().count; ++s) {
+            for (const int entry : entries_of(s))
+                notes[entry] = {s + 1, stages_[s].items == 0 ? 0 : stages_[s].width, library_calls_[entry]};
+        }
     }
 
     [[nodiscard]] bool suits_loop_by_items(const loop_driver& driver) const {
@@ -99,7 +112,7 @@ private:
             for (std::int64_t j = 0; j < n.outputs().count; ++j)
                 tensors.push_back(c.homes.locate(c.flow.output(entry, j)));
             binding b{n, list_of(tensors), 1, c.memory, built.steps};
-            n.op().bind(&b);
+            b.bind_node();
             c.library_calls[entry] = b.library_call;
             if (b.nested) nested_.push_back(std::move(b.nested));
             if (c.flow.reports_failure(entry)) b.emit<check_step>(n, tensors.back(), axis_set{0}, 1);
@@ -133,6 +146,8 @@ std::unique_ptr<program> engine<Space>::compile(const dataflow& flow, list<const
     public:
         host_program(const dataflow& flow, list<const tensor> destinations) : executable_(flow, destinations) {}
         void run() override { executable_.run(); }
+        void run_observed(run_observer& observer) override { executable_.run_observed(observer); }
+        void annotate(list<node_note> notes) const override { executable_.annotate(notes); }
         [[nodiscard]] bool suits_loop_by_items(const loop_driver& driver) const override {
             return executable_.suits_loop_by_items(driver);
         }

@@ -39,6 +39,8 @@ class step {
 public:
     virtual void run(tile& t) const = 0;
     step* next = nullptr;
+    /// The node that it computes; null if it only moves data.
+    const node* owner = nullptr;
 
 protected:
     ~step() = default;
@@ -46,11 +48,16 @@ protected:
 
 class step_list {
 public:
+    /// Given to the steps that are appended.
+    const node* owner = nullptr;
+
     void append(step* s) noexcept {
+        s->owner = owner;
         (last_ == nullptr ? first_ : last_->next) = s;
         last_ = s;
     }
     [[nodiscard]] bool empty() const noexcept { return first_ == nullptr; }
+    [[nodiscard]] const step* first() const noexcept { return first_; }
     void run(tile& t) const {
         for (const step* s = first_; s != nullptr; s = s->next) {
             s->run(t);
@@ -179,6 +186,13 @@ struct binding {
 
     [[nodiscard]] const tensor& input(std::int64_t i) const noexcept { return operands[i]; }
     [[nodiscard]] const tensor& output(std::int64_t j = 0) const noexcept { return operands[n.inputs().count + j]; }
+
+    /// Lets the node's kernel emit its steps.
+    void bind_node() {
+        steps.owner = &n;
+        n.op().bind(this);
+        steps.owner = nullptr;
+    }
 
     template <class Step, class... Arguments>
     void emit(Arguments&&... arguments) {

@@ -249,7 +249,7 @@ private:
                 tensors.push_back(o.buffer == 0 ? o.layout : widened(o.layout, buffer_at(o.buffer)));
             }
             binding b{n, list_of(tensors), built_.width, c_.memory, built_.steps, placed.sums_lanes};
-            n.op().bind(&b);
+            b.bind_node();
             c_.library_calls[entry] = b.library_call;
             if (c_.flow.reports_failure(entry)) b.emit<check_step>(n, tensors.back(), placed.lanes, built_.width);
             if (placed.sums_lanes) return keep(*b.total, c_.flow.output(entry, 0));
