@@ -42,7 +42,7 @@ if meson.is_subproject()
   subdir_done()
 endif
 
-add_project_arguments(cpp.get_supported_arguments('-march=native'), '-Wconversion', language: 'cpp')
+add_project_arguments(cpp.get_supported_arguments('-march=' + get_option('march')), '-Wconversion', language: 'cpp')
 add_project_arguments(cpp.get_id() == 'clang' ? ['-Wno-sign-conversion'] : [], language: 'cpp')
 
 # Warnings are errors with the compiler that CI uses. Another's new warnings must not stop a user's build.

@@ -2,6 +2,7 @@
 #   host       kernels, support, shared, host, io
 #   stand-in   kernels, support, shared, device, standin   the CUDA back end, by g++, against tests/standin
 #   gpu        kernels, support, shared, device, gpu       the CUDA back end, by nvcc, against the real libraries
+# A cross build has only the kernels' tests, in one program that an emulator runs.
 # Sources are found by folder when Meson configures, which scripts/test has it do on each run.
 
 fs = import('fs')
@@ -30,14 +31,20 @@ foreach source : found['support']
   bodies += source in common_sources ? [] : source
 endforeach
 
+# Objects are linked with the optimised ones first, so that the linker keeps their copy of an inline function.
+unoptimised = strict + ['optimization=0']
+
+if meson.is_cross_build()
+  subdir('emulated')
+  subdir_done()
+endif
+
 boost = declare_dependency(
   dependencies: dependency('boost', modules: 'unit_test_framework', static: false),
   compile_args: '-DBOOST_TEST_DYN_LINK',
 )
 basics = [ream_dep, boost, dependency('threads')]
 
-# Objects are linked with the optimised ones first, so that the linker keeps their copy of an inline function.
-unoptimised = strict + ['optimization=0']
 common = static_library('common', common_sources, dependencies: basics, override_options: strict)
 common_objects = common.extract_all_objects(recursive: false)
 

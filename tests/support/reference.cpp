@@ -172,6 +172,10 @@ std::vector<trial> trials() {
     all.push_back({100, 1, spectrum::near_underflow});
     all.push_back({129, 1, spectrum::graded});
     all.push_back({300, 1, spectrum::random});
+#ifdef REAM_TEST_EMULATED
+    // An emulator takes hours over the large references. These sizes reach every unrolled kernel and every remainder.
+    std::erase_if(all, [](const trial& t) { return t.n > 18; });
+#endif
     return all;
 }
 

@@ -1,0 +1,25 @@
+# The tests of each topic that has kernels. Boost.Test is compiled in, since the target has no libraries here.
+
+optimised = files('../support/main.cpp', '../support/reference.cpp')
+foreach source : found['kernels']
+  optimised += files('..' / source)
+endforeach
+
+plain = []
+foreach source : bodies
+  topic = fs.stem(source).replace('_test', '')
+  if source.startswith('support/') or topic == 'elementwise' or 'kernels' / topic + '.cpp' in found['kernels']
+    plain += files('..' / source)
+  endif
+endforeach
+
+emulated = declare_dependency(compile_args: '-DREAM_TEST_EMULATED', dependencies: [ream_dep, dependency('threads')])
+objects = []
+foreach part : [['kernels', optimised, strict], ['tests', plain, unoptimised]]
+  library = static_library(part[0], part[1], override_options: part[2], dependencies: emulated)
+  objects += library.extract_all_objects(recursive: false)
+endforeach
+
+report = meson.current_build_dir() / 'kernels.xml'
+args = ['--report_level=detailed', '--report_format=XML', '--report_sink=' + report]
+test('kernels', executable('kernel_test', objects: objects, dependencies: emulated), args: args, timeout: 1200)
