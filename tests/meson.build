@@ -25,7 +25,7 @@ foreach name, pattern : {
 endforeach
 
 # These know no back end, so they compile once for all three programs.
-common_sources = ['support/main.cpp', 'support/reference.cpp']
+common_sources = ['support/array_reference.cpp', 'support/main.cpp', 'support/reference.cpp']
 bodies = found['shared']
 foreach source : found['support']
   bodies += source in common_sources ? [] : source
@@ -143,6 +143,8 @@ foreach name, program : {'example': gmm, 'example-plain': gmm_plain}
 endforeach
 test('example-kalman', python, args: [files('examples/kalman_test.py'), kalman], env: threads, timeout: 600)
 test('example-lstm', lstm, env: threads, timeout: 600)
+
+test('layers', python, args: files('layers_test.py'))
 
 foreach source : found['compile_errors']
   name = 'compile-error-' + fs.stem(source)
