@@ -45,9 +45,8 @@ void write_npz(Sink& sink, const tensor_map<T, Key>& map) {
 [[nodiscard]] inline tensor_key read_tensor_key(const byte_source& source) {
     const npy_header header = read_npy_header(source);
     if (header.swapped || header.fortran_order) source.where().fail("a key must be in native byte order and C order");
-    const auto bytes = static_cast<std::size_t>(header.extents.size()) * header.type.size;
     return {header.type.kind, header.type.size, header.extents,
-            std::string(source.read(header.data_offset, bytes, "the key"))};
+            source.read(header.data_offset, header.data_bytes(), "the key")};
 }
 
 template <class T, class Key>
@@ -67,7 +66,7 @@ template <class T, class Key>
         }
         const Key key = [&] {
             if constexpr (std::is_same_v<Key, tensor_key>) {
-                return read_tensor_key(archive.open(*stored_key));
+                return read_tensor_key(open_npy_member(archive, *stored_key));
             } else if constexpr (std::is_integral_v<Key>) {
                 return integer_key<Key>(stem, where);
             } else {
@@ -76,7 +75,8 @@ template <class T, class Key>
         }();
         if (map.contains(key)) where.fail("two members have the key ", key);
         std::optional<array<T>> values;
-        read_npy<T>(archive.open(member), [&](const shape& extents) { return values.emplace(extents).data(); });
+        read_npy<T>(open_npy_member(archive, member),
+                    [&](const shape& extents) { return values.emplace(extents).data(); });
         map = map.insert(key, *values);
     }
     return map;

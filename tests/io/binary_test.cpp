@@ -1,5 +1,6 @@
 // The .npy and zip formats, and the files under them.
 #include <sys/resource.h>
+#include <sys/wait.h>
 
 #include <algorithm>
 #include <array>
@@ -11,7 +12,7 @@
 
 #include "../../include/detail/io/atomic_file.hpp"
 #include "../../include/detail/io/npy.hpp"
-#include "../../include/detail/io/zip_reader.hpp"
+#include "../../include/detail/io/npz_member.hpp"
 #include "../../include/detail/io/zip_writer.hpp"
 #include "support.hpp"
 
@@ -91,7 +92,7 @@ doubles member_values(const std::string& bytes, const std::string& name) {
     const zip::reader reader(byte_source::borrowing({"load", "file"}, bytes));
     const auto* member = reader.find(name);
     if (member == nullptr) throw ream::key_error(name);
-    return load(reader.open(*member)).values();
+    return load(open_npy_member(reader, *member)).values();
 }
 
 auto member_refused(const std::string& bytes, std::string_view part) {
@@ -117,6 +118,16 @@ std::string literal_block(const std::string& plain) {
     append_little_endian(packed, ~plain.size(), 2);
     return packed + plain;
 }
+
+#ifdef REAM_HAS_ZLIB
+std::string compressed(const std::string& plain) {
+    std::string packed(plain.size(), '\0');
+    uLongf size = packed.size();
+    const auto* input = reinterpret_cast<const Bytef*>(plain.data());
+    BOOST_REQUIRE(compress2(reinterpret_cast<Bytef*>(packed.data()), &size, input, plain.size(), 9) == Z_OK);
+    return packed.substr(2, size - 6);  // Without zlib's own header and checksum.
+}
+#endif
 
 void save(const file_path& path, std::string_view bytes) {
     atomic_file file("save", path);
@@ -262,13 +273,23 @@ BOOST_AUTO_TEST_CASE(H24_a_compressed_member_is_read_alone) {
 }
 
 BOOST_AUTO_TEST_CASE(a_member_of_many_blocks_unpacks_even_at_the_highest_ratio) {
-    const auto plain = npy("<f8", "(200000,)", std::string(1600000, '\0'));
-    std::string packed(plain.size(), '\0');
-    uLongf size = packed.size();
-    const auto* input = reinterpret_cast<const Bytef*>(plain.data());
-    BOOST_REQUIRE(compress2(reinterpret_cast<Bytef*>(packed.data()), &size, input, plain.size(), 9) == Z_OK);
-    const auto raw = packed.substr(2, size - 6);  // Without zlib's own header and checksum.
-    BOOST_TEST(member_values(deflated_archive(raw, plain), "q.npy") == doubles(200000));
+    const auto plain = npy("<f8", "(400000,)", std::string(3200000, '\0'));
+    BOOST_TEST(member_values(deflated_archive(compressed(plain), plain), "q.npy") == doubles(400000));
+}
+
+BOOST_AUTO_TEST_CASE(a_large_member_is_unpacked_only_if_its_header_needs_it) {
+    // The stream is cut short, which only unpacking it all would show.
+    const auto refused_early = [](const std::string& header, std::string_view part) {
+        const auto plain = header + std::string(4000000, '\0');
+        auto packed = compressed(plain);
+        packed.resize(packed.size() - 4);
+        return member_refused(deflated_archive(packed, plain), part);
+    };
+    BOOST_TEST(refused_early("", "not a .npy file"));
+    BOOST_TEST(refused_early(npy("|O", "(1,)"), "pickled"));
+    BOOST_TEST(refused_early(npy("<f8", "(2,)"), "but 'shape' (2) of float64 needs"));
+    BOOST_TEST(refused_early(npy("<f8", "(500001,)"), "but 'shape' (500001) of float64 needs"));
+    BOOST_TEST(refused_early(npy("<f8", "(500000,)"), "ends early"));
 }
 
 BOOST_AUTO_TEST_CASE(compressed_data_must_give_the_size_it_claims) {
@@ -340,6 +361,26 @@ BOOST_AUTO_TEST_CASE(a_save_that_runs_out_of_room_leaves_the_old_file_and_no_oth
     BOOST_TEST(failed);
     BOOST_TEST(folder.get("x") == "old");
     BOOST_TEST(folder.entries() == 1);
+}
+
+BOOST_AUTO_TEST_CASE(a_save_that_is_killed_halfway_leaves_the_old_file_and_the_next_succeeds) {
+    const scratch_directory folder;
+    folder.put("x", "old");
+    const pid_t child = ::fork();
+    BOOST_REQUIRE(child >= 0);
+    if (child == 0) {
+        const rlimit small{16, 16};
+        std::signal(SIGXFSZ, [](int /*signal*/) { std::raise(SIGKILL); });
+        ::setrlimit(RLIMIT_FSIZE, &small);
+        save(folder / "x", std::string(100, 'n'));
+        ::_exit(0);
+    }
+    int status = 0;
+    BOOST_REQUIRE(::waitpid(child, &status, 0) == child);
+    BOOST_TEST((WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL));
+    BOOST_TEST(folder.get("x") == "old");
+    save(folder / "x", "new");
+    BOOST_TEST(folder.get("x") == "new");
 }
 
 BOOST_AUTO_TEST_CASE(overlapping_saves_show_nothing_until_they_commit) {

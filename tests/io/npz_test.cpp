@@ -1,7 +1,7 @@
-#include <filesystem>
 #include <ream/npz.hpp>
 
 #include "../support/test.hpp"
+#include "support.hpp"
 
 BOOST_AUTO_TEST_SUITE(npz)
 
@@ -25,14 +25,15 @@ BOOST_AUTO_TEST_CASE(every_kind_of_key_comes_back) {
 }
 
 BOOST_AUTO_TEST_CASE(a_file_holds_the_encoded_bytes_and_survives_a_failed_save) {
-    const auto path = std::filesystem::temp_directory_path() / ("ream-" + std::to_string(::getpid()) + ".npz");
+    const io_test::scratch_directory folder;
+    const auto path = folder / "map.npz";
     const ream::tensor_map<double> map{{"p", 1.0}, {"q", 2.0}};
     save_npz(path, map);
     CHECK_THROWS(ream::io_error, "is not UTF-8", save_npz(path, map.insert("z\xFF", 3.0)));
     CHECK_THROWS(ream::io_error, "are reserved", save_npz(path, map.insert("__ream__/x", 3.0)));
     BOOST_TEST(std::filesystem::file_size(path) == encode(map).size());
     BOOST_TEST(encode(ream::load_npz<double>(path)) == encode(map));
-    std::filesystem::remove(path);
+    BOOST_TEST(folder.entries() == 1);
 }
 
 BOOST_AUTO_TEST_CASE(a_newer_version_or_another_kind_of_key_is_refused_by_name) {
@@ -49,6 +50,32 @@ BOOST_AUTO_TEST_CASE(a_newer_version_or_another_kind_of_key_is_refused_by_name) 
     CHECK_THROWS(ream::io_error, "is not a tensor_key", ream::decode<double, ream::tensor_key>(named));
     CHECK_THROWS(ream::io_error, "is a tensor_key",
                  ream::decode<double>(encode(ream::tensor_map<double, ream::tensor_key>{{1, 1.0}})));
+}
+
+// The files in tests/io/stored are the record of what every later release must read. They never change.
+BOOST_AUTO_TEST_CASE(the_stored_files_still_load_and_are_what_a_save_writes) {
+    const auto stored = std::filesystem::path(__FILE__).parent_path() / "stored";
+    const auto bytes_of = [](const std::filesystem::path& path) {
+        const auto source = ream::detail::byte_source::open("load", path);
+        return source.read(0, source.size(), "the file");
+    };
+    const host w({2, 3}, {1, -2.5, 0x1p-1074, test::inf, test::nan, 6}), b({}, {0.1});
+    const auto check_map = [&]<class Key>(const char* name, const Key& first, const Key& second) {
+        const auto loaded = ream::load_npz<double, Key>(stored / name);
+        BOOST_TEST(loaded.size() == 2);
+        BOOST_TEST(test::mismatch(ream::eval(loaded.lookup(first)), w, 0) == "");
+        BOOST_TEST(test::mismatch(ream::eval(loaded.lookup(second)), b, 0) == "");
+        BOOST_TEST(encode(ream::tensor_map<double, Key>{{first, w}, {second, b}}) == bytes_of(stored / name));
+    };
+    check_map("string_keys.npz", std::string("layer/w"), std::string("größe"));
+    check_map("integer_keys.npz", std::int64_t{-7}, std::int64_t{1} << 40);
+    check_map("tensor_keys.npz", ream::tensor_key(-0.0F), ream::tensor_key(ream::array<int>({2, 1}, {3, 4})));
+
+    BOOST_TEST(test::mismatch(ream::load_npy<double>(stored / "array.npy"), w, 0) == "");
+    BOOST_TEST(test::mismatch(ream::load_csv<double>(stored / "table.csv", {.columns = {"x", "y", "z"}}), w, 0) == "");
+    const io_test::scratch_directory folder;
+    ream::save_npy(folder / "array.npy", w);
+    BOOST_TEST(folder.get("array.npy") == bytes_of(stored / "array.npy"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

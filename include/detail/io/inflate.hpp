@@ -16,8 +16,9 @@ namespace ream::detail {
 
 #ifdef REAM_HAS_ZLIB
 
-/// The result grows as data arrives, so a false `size` allocates nothing.
-[[nodiscard]] inline std::string inflate_exactly(const origin& where, std::string_view packed, std::uint64_t size) {
+/// Stops at the end of the stream, or soon after `size` bytes. The result grows as data arrives, so a false `size`
+/// allocates nothing.
+[[nodiscard]] inline std::string inflate_about(const origin& where, std::string_view packed, std::uint64_t size) {
     struct zlib_stream : z_stream {
         ~zlib_stream() { inflateEnd(this); }
     } stream{};
@@ -39,13 +40,12 @@ namespace ream::detail {
         bytes.append(block, 0, block.size() - stream.avail_out);
         if (bytes.size() > size) break;
     }
-    if (bytes.size() != size) where.fail("the compressed data does not hold the ", size, " bytes that it claims");
     return bytes;
 }
 
 #else
 
-[[noreturn]] inline std::string inflate_exactly(const origin& where, std::string_view, std::uint64_t) {
+[[noreturn]] inline std::string inflate_about(const origin& where, std::string_view, std::uint64_t) {
     where.fail("it is compressed: build with -DREAM_HAS_ZLIB and -lz, or save with numpy.savez");
 }
 

@@ -25,6 +25,10 @@ struct npy_header {
     bool fortran_order = false;
     shape extents;
     std::uint64_t data_offset = 0;
+
+    [[nodiscard]] std::uint64_t data_bytes() const noexcept {
+        return static_cast<std::uint64_t>(extents.size()) * type.size;
+    }
 };
 
 /// Reads the three keys in any order and spacing. Nothing is evaluated.
@@ -148,8 +152,7 @@ private:
     npy_header header_;
 };
 
-/// Also checks that the source holds all the data that the header promises.
-[[nodiscard]] inline npy_header read_npy_header(const byte_source& source) {
+[[nodiscard]] inline npy_header parse_npy_header(const byte_source& source) {
     const auto& where = source.where();
     if (source.size() == 0) where.fail("the file is empty");
     const auto start = source.read(0, source.size() < 12 ? source.size() : 12, "the header");
@@ -165,8 +168,13 @@ private:
 
     auto header = npy_dictionary_parser(where, source.read(8 + width, length, "the header")).parse();
     header.data_offset = 8 + width + length;
-    source.require(header.data_offset, static_cast<std::uint64_t>(header.extents.size()) * header.type.size,
-                   text_of("'shape' ", header.extents, " of ", header.type));
+    return header;
+}
+
+/// Also checks that the source holds all the data that the header promises.
+[[nodiscard]] inline npy_header read_npy_header(const byte_source& source) {
+    const auto header = parse_npy_header(source);
+    source.require(header.data_offset, header.data_bytes(), text_of("'shape' ", header.extents, " of ", header.type));
     return header;
 }
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "npy.hpp"
-#include "zip_reader.hpp"
+#include "npz_member.hpp"
 
 namespace ream::detail {
 
@@ -41,7 +41,7 @@ inline void require_known_version(const zip::reader& archive, const origin& wher
     const zip::member* member = archive.find(std::string(npz_version_member));
     if (member == nullptr) return;
     std::int64_t version = 0;
-    read_npy<std::int64_t>(archive.open(*member), [&](const shape& extents) {
+    read_npy<std::int64_t>(open_npy_member(archive, *member), [&](const shape& extents) {
         if (extents.size() != 1) where.fail(npz_version_member, " must hold one number, but has shape ", extents);
         return &version;
     });

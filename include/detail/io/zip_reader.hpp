@@ -49,8 +49,8 @@ public:
         return found == by_name_.end() ? nullptr : &members_[found->second];
     }
 
-    /// The unpacked bytes of one member, checked against its CRC.
-    [[nodiscard]] byte_source open(const member& entry) const {
+    /// The unpacked bytes of one member, checked against its CRC. Or at least its first `wanted`, unchecked.
+    [[nodiscard]] byte_source open(const member& entry, std::uint64_t wanted = ~std::uint64_t{0}) const {
         origin inside{where().function, text_of(where().name, ", member ", excerpt(entry.name))};
         if ((entry.flags & encrypted_flag) != 0) inside.fail("it is encrypted");
         if (entry.method != stored && entry.method != deflated) {
@@ -65,8 +65,12 @@ public:
         const auto start = entry.offset + local_size + little_endian(local, 26, 2) + little_endian(local, 28, 2);
 
         auto bytes = source_.read(start, entry.packed_size, "a member");
-        if (entry.method == deflated) bytes = inflate_exactly(inside, bytes, entry.size);
-        if (zip_crc(0, bytes) != entry.crc) inside.fail("its CRC does not match: the data is damaged");
+        if (entry.method == deflated) bytes = inflate_about(inside, bytes, std::min(wanted, entry.size));
+        if (bytes.size() < wanted || wanted >= entry.size) {
+            if (bytes.size() != entry.size)
+                inside.fail("the compressed data does not hold the ", entry.size, " bytes that it claims");
+            if (zip_crc(0, bytes) != entry.crc) inside.fail("its CRC does not match: the data is damaged");
+        }
         return byte_source::owning(std::move(inside), std::move(bytes));
     }
 
