@@ -6,6 +6,14 @@
 #include <new>
 #include <vector>
 
+#ifdef __SANITIZE_ADDRESS__
+#define REAM_ADDRESS_SANITIZER
+#elif defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define REAM_ADDRESS_SANITIZER
+#endif
+#endif
+
 namespace ream::detail {
 
 class pool {
@@ -37,7 +45,7 @@ private:
     static constexpr std::size_t smallest_block = 64;
     static constexpr std::size_t classes = 9;
     static constexpr std::size_t shelf_bytes = std::size_t{1} << 19;
-#ifdef __SANITIZE_ADDRESS__
+#ifdef REAM_ADDRESS_SANITIZER
     static constexpr std::size_t largest_block = 0;  // recycling would hide a use after free
 #else
     static constexpr std::size_t largest_block = smallest_block << (classes - 1);

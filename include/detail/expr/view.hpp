@@ -1,6 +1,7 @@
 // Someone else's memory as an operand.
 #pragma once
 
+#include <cmath>
 #include <concepts>
 
 #include "../base/index_list.hpp"
@@ -22,6 +23,22 @@ namespace detail {
     return offset;
 }
 
+/// Row-major if there are no strides.
+[[nodiscard]] inline tensor borrowed_layout(void* data, const shape& s, int element_bytes, const index_list* strides) {
+    if (data == nullptr && s.size() > 0) fail("view", "the pointer is null, for shape ", s);
+    if (strides != nullptr && strides->size() != s.rank())
+        fail("view", strides->size(), " strides were given for shape ", s);
+    tensor layout = row_major(static_cast<char*>(data), s, element_bytes);
+    double span = element_bytes * (strides == nullptr ? static_cast<double>(s.size()) : 1);
+    for (int axis = 0; axis < s.rank() && strides != nullptr && span < 0x1p63; ++axis) {
+        const std::int64_t stride = layout.extent[axis] > 1 ? (*strides)[s.rank() - 1 - axis] : 0;
+        span += element_bytes * std::abs(static_cast<double>(stride)) * static_cast<double>(layout.extent[axis]);
+        if (span < 0x1p63) layout.stride[axis] = stride * element_bytes;
+    }
+    if (span >= 0x1p63) fail("view", "the span in bytes of shape ", s, " overflows 64 bits");
+    return layout;
+}
+
 }  // namespace detail
 
 /// Borrows memory, which must outlive every expression built from it. T may be const.
@@ -35,23 +52,10 @@ public:
     static_assert(detail::is_element<value_type>, "ream: elements are float, double, complex, bool or integers");
 
     /// Row-major.
-    view(T* data, const ream::shape& extents)
-        : layout_(detail::row_major(reinterpret_cast<char*>(const_cast<value_type*>(data)), extents, sizeof(T))),
-          shape_(extents) {
-        detail::require_extents("view", extents, Rows, Cols);
-        if (data == nullptr && extents.size() > 0) detail::fail("view", "the pointer is null, for shape ", extents);
-    }
+    view(T* data, const ream::shape& extents) : view(nullptr, data, extents) {}
 
     /// Any strides, in elements.
-    view(T* data, const ream::shape& extents, const index_list& strides) : view(data, extents) {
-        if (strides.size() != extents.rank()) {
-            detail::fail("view", strides.size(), " strides were given for shape ", extents);
-        }
-        for (int axis = 0; axis < extents.rank(); ++axis) {
-            if (layout_.extent[axis] == 1) continue;
-            layout_.stride[axis] = strides[extents.rank() - 1 - axis] * std::int64_t{sizeof(T)};
-        }
-    }
+    view(T* data, const ream::shape& extents, const index_list& strides) : view(&strides, data, extents) {}
 
     /// Adds const, or forgets or checks static extents.
     template <class U, std::int64_t R, std::int64_t C>
@@ -78,6 +82,12 @@ public:
     }
 
 private:
+    view(const index_list* strides, T* data, const ream::shape& extents)
+        : layout_(detail::borrowed_layout(const_cast<value_type*>(data), extents, sizeof(T), strides)),
+          shape_(extents) {
+        detail::require_extents("view", extents, Rows, Cols);
+    }
+
     detail::tensor layout_;
     ream::shape shape_;
 };

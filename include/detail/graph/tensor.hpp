@@ -43,7 +43,8 @@ struct tensor {
     for (int axis = 0; axis < s.rank(); ++axis) {
         t.extent[axis] = extent(s, axis);
         t.stride[axis] = t.extent[axis] == 1 ? 0 : spacing;
-        spacing *= t.extent[axis];
+        // Only a shape that is too large for any memory wraps around, and its strides are never followed.
+        (void)__builtin_mul_overflow(spacing, t.extent[axis], &spacing);
     }
     return t;
 }

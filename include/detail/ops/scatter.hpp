@@ -68,7 +68,8 @@ template <class T, class Space, bool Tracked, bool OntoFirst = false>
         }
         if (new_axis) p.place = index_recipe(insert_axes(s, axis, 1).shape, axis, 0).map;
         p.place.start[axis] = length;
-        length += new_axis ? 1 : extent(s, axis);
+        if (__builtin_add_overflow(length, new_axis ? 1 : extent(s, axis), &length))
+            fail(function, "the joined extent overflows 64 bits, at a part of shape ", s);
     }
     return with_extent(new_axis ? insert_axes(first, axis, 1).shape : first, axis, length);
 }
