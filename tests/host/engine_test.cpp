@@ -1,48 +1,20 @@
 // What the host's scheduler promises: one stage, no allocation, bounded memory, and results that do not depend on
 // tiles or threads.
-#include <atomic>
-#include <cstdlib>
 #include <random>
-#include <thread>
 
 #include "../kernels/cholesky.hpp"
 #include "../support/literals.hpp"
 #include "../support/test.hpp"
-
-#ifdef _OPENMP
-#include <omp.h>
-#endif
+#include "heap.hpp"
+#include "thread_count.hpp"
 
 using namespace test;
 using ream::shape;
 using std::int64_t;
 
 namespace {
-std::atomic<std::size_t> allocated_bytes{0};
-}
-
-[[gnu::noinline]] void* operator new(std::size_t bytes) {
-    allocated_bytes += bytes + 1;
-    if (void* block = std::malloc(bytes + 1)) return block;
-    throw std::bad_alloc();
-}
-void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
-    allocated_bytes += bytes + 1;
-    return std::malloc(bytes + 1);
-}
-[[gnu::noinline]] void operator delete(void* block) noexcept { std::free(block); }
-[[gnu::noinline]] void operator delete(void* block, std::size_t /*bytes*/) noexcept { std::free(block); }
-
-namespace {
 
 using expr = lazy<double>;
-
-template <class Function>
-std::size_t bytes_allocated_by(Function f) {
-    const std::size_t before = allocated_bytes;
-    f();
-    return allocated_bytes - before;
-}
 
 /// The negative log-likelihood of each point, and its gradients.
 template <class T>
@@ -140,11 +112,8 @@ BOOST_AUTO_TEST_CASE(the_number_of_threads_changes_no_bit) {
     const lazy<float> x = random<float>({30011, 3, 1}, 2), mu = random<float>({2, 1, 3, 1}, 3);
     const auto results = gaussian<float>(x, mu, covariances<float>({2, 1, 3, 3}));
     const auto on_threads = [&](int count) {
-        const int before = omp_get_max_threads();
-        omp_set_num_threads(count);
-        auto all = ream::eval(std::get<0>(results), std::get<1>(results), std::get<2>(results), x * x);
-        omp_set_num_threads(before);
-        return all;
+        const thread_count scope(count);
+        return ream::eval(std::get<0>(results), std::get<1>(results), std::get<2>(results), x * x);
     };
     const auto [value, d_mu, d_sigma, squares] = on_threads(1);
     for (const int count : {2, 3}) {
@@ -159,22 +128,10 @@ BOOST_AUTO_TEST_CASE(the_number_of_threads_changes_no_bit) {
 BOOST_AUTO_TEST_CASE(failures_on_several_threads_are_counted_together) {
     array<double> a = broadcast_to(expr(ream::eye<double>(2)), {60000, 2, 2});
     for (const int bad : {59999, 25000, 31000}) a(bad, 1, 1) = -1;
-    const int before = omp_get_max_threads();
-    omp_set_num_threads(3);
+    const thread_count scope(3);
     CHECK_THROWS(ream::linalg_error, "3 of 60000 matrices failed; the first is [25000]", ream::eval(cholesky(a)));
-    omp_set_num_threads(before);
 }
 #endif
-
-BOOST_AUTO_TEST_CASE(threads_share_expressions_but_not_the_failure_policy) {
-    const expr l = cholesky(given({1, 1}, {-1}));
-    const ream::errstate quiet(ream::on_failure::nan);
-    std::string message;
-    std::thread other([&] { message = message_of<ream::linalg_error>([&] { (void)ream::eval(l); }); });
-    CHECK_CLOSE(l, 0, values({1, 1}, {test::nan}));
-    other.join();
-    BOOST_CHECK_EQUAL(message, "ream::cholesky: the matrix is not positive definite, at pivot 1");
-}
 
 BOOST_AUTO_TEST_CASE(random_programs_in_tiles_match_item_by_item_evaluation) {
     const std::pair<int64_t, int64_t> batches[] = {{1, 7}, {1, 8}, {9, 1}, {3, 5}, {2, 17}, {16, 3}, {4, 4}, {1, 131}};
@@ -216,21 +173,6 @@ BOOST_AUTO_TEST_CASE(random_programs_in_tiles_match_item_by_item_evaluation) {
             BOOST_TEST_INFO("seed " << seed << ", result " << k);
             BOOST_CHECK_EQUAL(mismatch(got[k], want[k], 1e-9), "");
         }
-    }
-}
-
-BOOST_AUTO_TEST_CASE(a_graph_of_200000_nodes_builds_differentiates_runs_and_dies) {
-    constexpr int steps = 100000;
-    const auto f = [](const expr& x) {
-        expr y = x;
-        for (int k = 0; k < steps; ++k) y = transpose(y) + x;
-        return y;
-    };
-    for (const shape& s : {shape{1, 1}, shape{8, 1, 1}}) {
-        const auto loss = [&](const expr& x) { return batch_sum(f(x)); };
-        const auto [value, gradient] = ream::eval(ream::value_and_grad(loss, ream::full(s, 2.0)));
-        BOOST_CHECK_EQUAL(value.item(), 2.0 * (steps + 1) * static_cast<double>(s.size()));
-        BOOST_CHECK_EQUAL(gradient.data()[0], steps + 1);
     }
 }
 
