@@ -1,99 +1,134 @@
-// Files and timing for the C++ peers. A file is a run of arrays, each three int64 extents and then its values.
+// The main loop of a C++ peer. Requests and replies are lines, and an array is a line of extents and then its bytes.
+//     load ROW ARRAYS, and for each "COUNT ROWS COLS GIVEN" with GIVEN matrices, which are repeated to COUNT
+//         -> FORMS, and for each "ARRAYS NAME" and its arrays, each "COUNT ROWS COLS GIVEN"
+//     time FORM CALLS
+//         -> CPU_SECONDS WALL_SECONDS ALLOCATIONS
 #include "harness.hpp"
 
 #include <benchmark/benchmark.h>
 
-#include <array>
-#include <cstddef>
+#include <algorithm>
+#include <cstdlib>
 #include <exception>
-#include <fstream>
 #include <iostream>
 #include <stdexcept>
 
 namespace bench {
 namespace {
 
-using extents = std::array<std::int64_t, 3>;
+/// As many matrices of a result as are sent back to be checked; `DISTINCT` in cases.py.
+constexpr std::int64_t distinct = 1024;
 
-template <class Container>
-std::streamsize bytes(const Container& items) {
-    return static_cast<std::streamsize>(items.size() * sizeof(typename Container::value_type));
+thread_local std::int64_t allocations = 0;
+
+void* counted(void* memory) {
+    if (memory == nullptr) throw std::bad_alloc();
+    ++allocations;
+    return memory;
 }
 
-template <class Container>
-bool read(std::istream& file, Container& items) {
-    return !file.read(reinterpret_cast<char*>(items.data()), bytes(items)).fail();
+std::vector<void (*)(job&)>& topics() {
+    static std::vector<void (*)(job&)> all;
+    return all;
 }
 
-template <class Container>
-void write(std::ostream& file, const Container& items) {
-    file.write(reinterpret_cast<const char*>(items.data()), bytes(items));
+std::streamsize bytes(const matrices& x, std::int64_t count) {
+    return count * x.rows * x.cols * std::streamsize{sizeof(real)};
 }
 
-void save(const std::string& path, const results& arrays) {
-    std::ofstream file(path, std::ios::binary);
-    for (const auto& array : arrays) {
-        write(file, extents{array.count, array.rows, array.cols});
-        write(file, array.values);
+void receive_array(job& asked) {
+    std::int64_t count = 0, rows = 0, cols = 0, given = 0;
+    (std::cin >> count >> rows >> cols >> given).ignore();
+    const matrices x = asked.allocate(count, {rows, cols});
+    if (given < 1 || given > count || !std::cin.read(reinterpret_cast<char*>(x.data), bytes(x, given))) {
+        throw std::runtime_error("an input is cut short");
     }
-    if (!file.flush()) throw std::runtime_error("cannot write " + path);
+    for (std::int64_t i = given; i < count; i += given) std::copy(x[0], x[std::min(given, count - i)], x[i]);
+    asked.inputs.push_back(x);
+}
+
+void load(job& asked) {
+    int arrays = 0;
+    asked = {};
+    std::cin >> asked.row >> arrays;
+    for (int i = 0; i < arrays; ++i) receive_array(asked);
+    for (const auto rows : topics()) rows(asked);
+    for (const form& way : asked.forms) way.run();
+    std::cout << asked.forms.size() << '\n';
+    for (const form& way : asked.forms) {
+        std::cout << way.results.size() << ' ' << way.name << '\n';
+        for (const matrices& x : way.results) {
+            const std::int64_t given = std::min(x.count, distinct);
+            std::cout << x.count << ' ' << x.rows << ' ' << x.cols << ' ' << given << '\n';
+            std::cout.write(reinterpret_cast<const char*>(x.data), bytes(x, given));
+        }
+    }
+}
+
+struct reporter final : benchmark::BenchmarkReporter {
+    bool ReportContext(const Context& /*context*/) override { return true; }
+    void ReportRuns(const std::vector<Run>& runs) override {
+        std::cout << runs[0].cpu_accumulated_time << ' ' << runs[0].real_accumulated_time;
+    }
+};
+
+void time_form(const job& asked) {
+    std::size_t position = 0;
+    std::int64_t calls = 0, allocated = 0;
+    std::cin >> position >> calls;
+    const auto loop = [&, &run = asked.forms.at(position).run](benchmark::State& state) {
+        const std::int64_t before = allocations;
+        while (state.KeepRunning()) run();
+        allocated = allocations - before;
+    };
+    benchmark::RegisterBenchmark("form", loop)->Iterations(calls)->MeasureProcessCPUTime();
+    reporter report;
+    benchmark::RunSpecifiedBenchmarks(&report);
+    benchmark::ClearRegisteredBenchmarks();
+    std::cout << ' ' << allocated << '\n';
 }
 
 }  // namespace
 
-template <class T>
-job<T>::job(const request& asked) : request(asked) {
-    const std::string path = folder + "/inputs";
-    std::ifstream file(path, std::ios::binary);
-    for (extents shape{}; read(file, shape);) {
-        const auto [count, rows, cols] = shape;
-        inputs.push_back({count, rows, cols, std::vector<T>(static_cast<std::size_t>(count * rows * cols))});
-        if (!read(file, inputs.back().values)) throw std::runtime_error(path + " is cut short");
-    }
-    if (inputs.empty()) throw std::runtime_error("cannot read " + path);
+matrices job::allocate(std::int64_t count, extents size) {
+    storage_.emplace_back(static_cast<std::size_t>(count * size.rows * size.cols));
+    return {count, size.rows, size.cols, storage_.back().data()};
 }
 
-template struct job<float>;
-template struct job<double>;
-
-void request::measure(const std::string& form, const std::function<void()>& run,
-                      const std::function<results()>& collect) const {
-    run();  // Also takes the first touch of each output page out of the timing.
-    if (seconds == 0) {
-        save(folder + "/results." + form, collect());
-        return;
-    }
-    const auto loop = [&](benchmark::State& state) {
-        while (state.KeepRunning()) {
-            run();
-            benchmark::ClobberMemory();
-        }
-    };
-    // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the registry owns the benchmark.
-    benchmark::RegisterBenchmark((row + "/" + form).c_str(), loop)->MinTime(seconds)->MeasureProcessCPUTime();
-
-    // `run` lives only as long as this call, so each form is a report of its own.
-    benchmark::JSONReporter reporter;
-    std::ofstream report(folder + "/time." + form);
-    reporter.SetOutputStream(&report);
-    benchmark::RunSpecifiedBenchmarks(&reporter);
-    benchmark::ClearRegisteredBenchmarks();
+void job::offer(const std::string& name, const std::vector<extents>& sizes,
+                const std::function<void(const batches&, const batches&)>& run) {
+    batches results;
+    for (const extents size : sizes) results.push_back(allocate(count(), size));
+    forms.push_back({name, [this, run, results] { run(inputs, results); }, results});
 }
 
-int serve(int argc, char** argv, const std::function<void(const request&)>& body) {
-    benchmark::Initialize(&argc, argv);
-    const std::vector<std::string> args(argv, argv + argc);
-    if (args.size() != 4) {
-        std::cerr << "usage: " << args[0] << " FOLDER ROW SECONDS (bench/run does this for you)\n";
-        return 2;
-    }
-    try {
-        body({.folder = args[1], .row = args[2], .seconds = std::stod(args[3])});
-        return 0;
-    } catch (const std::exception& failure) {
-        std::cerr << args[0] << ": " << failure.what() << '\n';
-        return 1;
-    }
-}
+topic::topic(void (*rows)(job&)) { topics().push_back(rows); }
 
 }  // namespace bench
+
+void* operator new(std::size_t bytes) { return bench::counted(std::malloc(bytes + (bytes == 0))); }
+void* operator new(std::size_t bytes, std::align_val_t alignment) {
+    const auto unit = static_cast<std::size_t>(alignment);
+    return bench::counted(std::aligned_alloc(unit, (bytes / unit + 1) * unit));
+}
+[[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
+void operator delete(void* memory, std::size_t /*bytes*/) noexcept { operator delete(memory); }
+void operator delete(void* memory, std::align_val_t /*alignment*/) noexcept { operator delete(memory); }
+
+int main(int argc, char** argv) try {
+    benchmark::Initialize(&argc, argv);
+    std::ios::sync_with_stdio(false);
+    bench::job asked;
+    for (std::string request; std::cin >> request; std::cout.flush()) {
+        if (request == "load") {
+            bench::load(asked);
+        } else if (request == "time") {
+            bench::time_form(asked);
+        } else {
+            throw std::runtime_error("unknown request '" + request + "'; start the benchmarks with bench/run");
+        }
+    }
+} catch (const std::exception& failure) {
+    std::cerr << argv[0] << ": " << failure.what() << '\n';
+    return 1;
+}

@@ -5,12 +5,7 @@ project(
   default_options: ['cpp_std=c++20', 'optimization=2', 'debug=false', 'b_ndebug=true', 'warning_level=2'],
 )
 add_project_arguments('-march=native', language: 'cpp')
-
-# Each name is a source in the peer's folder. bench/run builds only those it needs.
-families = {
-  'ream': ['gaussian', 'matmul', 'cholesky', 'lu', 'qr', 'lstsq', 'eigh', 'svd', 'ldl', 'eig', 'gradients', 'tensor', 'kalman'],
-  'eigen': ['gaussian', 'matmul', 'cholesky', 'lu', 'qr', 'lstsq', 'eigh', 'svd'],
-}
+cpp = meson.get_compiler('cpp')
 
 types = {'float32': 'float'}
 if get_option('lint')
@@ -19,30 +14,55 @@ else
   types += {'float64': 'double'}
 endif
 
+benchmark = dependency('benchmark', include_type: 'system')
 openblas = dependency('openblas', required: false, include_type: 'system')
-libraries = {
-  'ream': declare_dependency(
-    include_directories: '../include',
-    compile_args: openblas.found() ? ['-DREAM_HAS_LAPACK'] : [],
-    dependencies: openblas,
-  ),
-  'eigen': dependency('eigen3', required: false, include_type: 'system'),
+lapacke = dependency('lapacke', required: false, include_type: 'system')
+eigen = dependency('eigen3', required: false, include_type: 'system')
+# Without errno the compiler may vectorise a square root. No value changes.
+vectorised = declare_dependency(compile_args: '-fno-math-errno')
+ream = declare_dependency(
+  include_directories: '../include',
+  compile_args: openblas.found() ? ['-DREAM_HAS_LAPACK'] : [],
+  dependencies: [openblas, dependency('openmp', required: false)],
+)
+
+# ream's topics share most of their kernels. So `ream` compiles them all as one unit, and a run of few rows builds only
+# the program of their topic.
+topics = ['cholesky', 'lu', 'qr', 'eigh', 'svd', 'eig', 'tensor', 'chain', 'workloads']
+programs = {}
+ream_sources = []
+foreach topic : topics
+  ream_sources += 'ream' / topic + '.cpp'
+  programs += {'ream_' + topic: {'sources': ream_sources[-1], 'dependencies': ream}}
+endforeach
+programs += {
+  'ream': {'sources': ream_sources, 'dependencies': ream, 'override_options': ['unity=on', 'unity_size=100']},
+  'loop': {'sources': 'loops/by_hand.cpp', 'dependencies': vectorised, 'override_options': ['optimization=3']},
 }
+if get_option('lint')
+  programs += {'ream': {'sources': ream_sources, 'dependencies': ream}}
+endif
+if eigen.found()
+  sources = ['eigen/cholesky.cpp', 'eigen/lu.cpp', 'eigen/qr.cpp', 'eigen/eigh.cpp', 'eigen/svd.cpp']
+  programs += {'eigen': {'sources': sources, 'dependencies': eigen}}
+endif
+if openblas.found() and lapacke.found()
+  programs += {'lapack': {'sources': 'loops/lapack.cpp', 'dependencies': [openblas, lapacke]}}
+endif
+if get_option('mkl') != ''
+  folder = get_option('mkl') / 'lib'
+  libraries = []
+  foreach name : ['mkl_intel_lp64', 'mkl_sequential', 'mkl_core']
+    libraries += cpp.find_library(name, dirs: folder)
+  endforeach
+  mkl = declare_dependency(compile_args: ['-idirafter', get_option('mkl') / 'include'], dependencies: libraries)
+  programs += {'mkl': {'sources': 'loops/mkl_compact.cpp', 'dependencies': mkl, 'override_options': ['b_asneeded=false']}}
+endif
 
-harness = static_library('harness', 'harness.cpp', dependencies: dependency('benchmark', include_type: 'system'))
-
-foreach peer, names : families
-  if libraries[peer].found()
-    foreach name : names
-      foreach dtype, type : types
-        executable(
-          '_'.join([peer, name, dtype]),
-          peer / name + '.cpp',
-          cpp_args: '-DREAM_BENCH_TYPE=' + type,
-          dependencies: libraries[peer],
-          link_with: harness,
-        )
-      endforeach
-    endforeach
-  endif
+foreach dtype, type : types
+  define = '-DREAM_BENCH_TYPE=' + type
+  harness = static_library('harness_' + dtype, 'harness.cpp', cpp_args: define, dependencies: benchmark)
+  foreach name, settings : programs
+    executable(name + '_' + dtype, cpp_args: define, link_whole: harness, kwargs: settings)
+  endforeach
 endforeach

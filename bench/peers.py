@@ -1,174 +1,146 @@
 """One face for the C++ programs and the Python libraries. A form is one of a peer's ways to compute a row."""
 
 import importlib
-import json
+import os
 import subprocess
-import sys
 import time
 from collections.abc import Callable
-from pathlib import Path
-from types import ModuleType
-from typing import Any, Protocol
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from rows import Array, Case
+from array_rows import SitsOutError
+from build import BUILD
+from cases import DISTINCT, Case
+from draw import Array
 
-SOURCE = Path(__file__).resolve().parent
-BUILD = SOURCE.parent / "build-bench"
+ALL_CPUS = os.sched_getaffinity(0)
 
 
-class Runner(Protocol):
-    """A peer that has been given the inputs of one case."""
+class Timing(NamedTuple):
+    """Of some calls together, in seconds. Only the C++ peers count allocations."""
 
-    def results(self) -> dict[str, list[Array]]:
-        """What each form computes, in double."""
+    cpu: float
+    wall: float
+    allocations: int = 0
 
-    def time(self, seconds: float) -> dict[str, float]:
-        """The CPU nanoseconds that each form takes for the batch, as a mean over at least `seconds`."""
+
+@dataclass
+class Form:
+    name: str
+    results: list[Array]
+    """The first matrices of each result, in double."""
+    entries: int
+    """Of all the results together."""
+    time: Callable[[int], Timing]
 
 
 class Peer(Protocol):
-    version: str
-
-    def load(self, case: Case, inputs: list[Array], folder: Path) -> Runner | None:
-        """None if the peer sits this row out. `folder` does not exist yet, and is the peer's to use."""
-
-
-def output_of(*command: str | Path) -> str:
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    if done.returncode != 0:
-        sys.exit(f"{done.stdout}{done.stderr}bench/run: failed ({done.returncode}): {' '.join(map(str, command))}")
-    return done.stdout
-
-
-def write_arrays(path: Path, arrays: list[Array]) -> None:
-    with path.open("wb") as file:
-        for x in arrays:
-            np.array(x.shape, np.int64).tofile(file)
-            x.tofile(file)
-
-
-def read_arrays(path: Path) -> list[Array]:
-    arrays: list[Array] = []
-    with path.open("rb") as file:
-        while (shape := np.fromfile(file, np.int64, 3)).size:
-            arrays.append(np.fromfile(file, np.float64, int(shape.prod())).reshape(shape))
-    return arrays
-
-
-class Build:
-    """The Meson project of the C++ peers."""
-
-    def __init__(self) -> None:
-        if not (BUILD / "build.ninja").exists():
-            output_of("meson", "setup", BUILD, SOURCE)
-        output_of("ninja", "-C", BUILD, "build.ninja")
-        self.libraries = {found["name"]: found["version"] for found in self.introspect("--dependencies")}
-        command = self.introspect("--targets")[0]["target_sources"][0]["compiler"]
-        self.compiler = output_of(*command, "--version").splitlines()[0]
-
-    @staticmethod
-    def introspect(what: str) -> Any:
-        return json.loads(output_of("meson", "introspect", what, BUILD))
-
-    @staticmethod
-    def compile(targets: list[str], jobs: int) -> None:
-        command = ["ninja", "-C", str(BUILD), f"-j{jobs}", *targets]
-        if targets and subprocess.run(command, stdout=sys.stderr, check=False).returncode != 0:
-            sys.exit("bench/run: the build failed")
+    def load(self, case: Case, inputs: list[Array]) -> list[Form]:
+        """The forms last until the next load. A peer that has none sits the case out."""
 
 
 class Program:
-    """One case in a C++ peer; harness.hpp describes the exchange."""
+    """A running C++ peer; harness.cpp describes the exchange."""
 
-    def __init__(self, path: Path, case: Case, inputs: list[Array], folder: Path) -> None:
-        folder.mkdir()
-        write_arrays(folder / "inputs", inputs)
-        self.folder = folder
-        self.command: list[str | Path] = [path, folder, case.row.name]
+    def __init__(self, name: str, threads: int) -> None:
+        self.name = name
+        self.process = subprocess.Popen(
+            BUILD / name,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | {"OMP_NUM_THREADS": str(threads)},
+        )
+        if threads > 1:
+            os.sched_setaffinity(self.process.pid, ALL_CPUS)
+        assert self.process.stdin and self.process.stdout
+        self.requests, self.replies = self.process.stdin, self.process.stdout
 
-    def files(self, seconds: float, kind: str) -> dict[str, Path]:
-        output_of(*self.command, str(seconds))
-        return {path.name.partition(".")[2]: path for path in sorted(self.folder.glob(f"{kind}.*"))}
+    def send(self, *words: object, data: bytes = b"") -> None:
+        self.requests.write(" ".join(map(str, words)).encode() + b"\n" + data)
 
-    def results(self) -> dict[str, list[Array]]:
-        return {form: read_arrays(path) for form, path in self.files(0, "results").items()}
+    def receive(self) -> list[str]:
+        self.requests.flush()
+        if not (line := self.replies.readline()):
+            raise RuntimeError(f"{self.name} ended with status {self.process.wait()}")
+        return line.decode().split()
 
-    def time(self, seconds: float) -> dict[str, float]:
-        reports = self.files(seconds, "time")
-        return {form: json.loads(path.read_text())["benchmarks"][0]["cpu_time"] for form, path in reports.items()}
+    def load(self, case: Case, inputs: list[Array]) -> list[Form]:
+        self.send("load", case.name, len(inputs))
+        for x in inputs:
+            self.send(case.count(x), *x.shape[1:], len(x), data=x.tobytes())
+        return [self.receive_form(position, case.dtype) for position in range(int(self.receive()[0]))]
+
+    def receive_form(self, position: int, dtype: str) -> Form:
+        arrays, *name = self.receive()
+        form = Form(" ".join(name), [], 0, partial(self.time, position))
+        for _ in range(int(arrays)):
+            count, rows, cols, given = map(int, self.receive())
+            data = self.replies.read(given * rows * cols * np.dtype(dtype).itemsize)
+            form.results.append(np.frombuffer(data, dtype).reshape(given, rows, cols).astype(np.float64))
+            form.entries += count * rows * cols
+        return form
+
+    def time(self, position: int, calls: int) -> Timing:
+        self.send("time", position, calls)
+        cpu, wall, allocations = self.receive()
+        return Timing(float(cpu), float(wall), int(allocations))
 
 
 class CppPeer:
-    def __init__(self, name: str, version: str) -> None:
-        self.name = name
-        self.version = version
+    """Starts each of its programs when first needed, and again after a failure."""
 
-    def target(self, case: Case) -> str | None:
-        return f"{self.name}_{case.row.family}_{case.dtype}" if case.row.eigen or self.name != "eigen" else None
+    def __init__(self, program_of: Callable[[Case], str], threads: int = 1) -> None:
+        self.program_of = program_of
+        self.threads = threads
+        self.running: dict[str, Program] = {}
 
-    def load(self, case: Case, inputs: list[Array], folder: Path) -> Runner | None:
-        target = self.target(case)
-        return Program(BUILD / target, case, inputs, folder) if target else None
+    def load(self, case: Case, inputs: list[Array]) -> list[Form]:
+        name = self.program_of(case)
+        if name not in self.running or self.running[name].process.poll() is not None:
+            self.running[name] = Program(name, self.threads)
+        return self.running[name].load(case, inputs)
 
 
-class Calls:
-    """One case in a Python peer."""
-
-    def __init__(self, forms: dict[str, Callable[[], list[Any]]]) -> None:
-        self.forms = forms
-
-    def results(self) -> dict[str, list[Array]]:
-        def as_matrices(x: Array) -> Array:
-            return x.reshape(x.shape + (1,) * (3 - x.ndim))
-
-        return {
-            form: [as_matrices(np.asarray(x).astype(np.float64)) for x in call()] for form, call in self.forms.items()
-        }
-
-    def time(self, seconds: float) -> dict[str, float]:
-        return {form: self.mean_time(call, seconds) for form, call in self.forms.items()}
-
-    @staticmethod
-    def mean_time(call: Callable[[], object], seconds: float) -> float:
-        call()  # Warms the cache, as the C++ peers do.
-        calls, elapsed, start = 0, 0, time.process_time_ns()
-        while elapsed < seconds * 1e9:
-            call()
-            calls += 1
-            elapsed = time.process_time_ns() - start
-        return elapsed / calls
+def time_calls(call: Callable[[], object], calls: int) -> Timing:
+    cpu, wall = time.process_time(), time.perf_counter()
+    for _ in range(calls):
+        call()
+    return Timing(time.process_time() - cpu, time.perf_counter() - wall)
 
 
 class PythonPeer:
-    """A module with VERSION, `bind`, and ROWS keyed by "row" or "row/form"."""
+    """A module with VERSION, `bind`, and TABLE, whose keys are "row" or "row/form"."""
 
-    def __init__(self, module: ModuleType) -> None:
-        self.module = module
-        self.version: str = module.VERSION
+    def __init__(self, name: str) -> None:
+        self.module: Any = importlib.import_module(f"{name}_rows")
+        self.version: str = self.module.VERSION
 
-    def load(self, case: Case, inputs: list[Array], folder: Path) -> Runner | None:  # noqa: ARG002
-        forms = {}
-        for key, function in self.module.ROWS.items():
-            row, _, form = key.partition("/")
-            if row == case.row.name:
-                forms[form] = self.module.bind(function, inputs)
-        return Calls(forms) if forms else None
-
-
-def cpp_peer(name: str, build: Build) -> CppPeer | None:
-    """None if the library is not installed."""
-    if name == "ream":
-        blas = build.libraries.get("openblas")
-        return CppPeer(name, f"with OpenBLAS {blas}" if blas else "without LAPACK")
-    return CppPeer(name, build.libraries["eigen3"]) if "eigen3" in build.libraries else None
+    def load(self, case: Case, inputs: list[Array]) -> list[Form]:
+        repeated = [np.resize(x, (case.count(x), *x.shape[1:])) for x in inputs]
+        forms = []
+        for key, function in self.module.TABLE.items():
+            row, _, name = key.partition("/")
+            if row != case.name:
+                continue
+            try:
+                call = self.module.bind(function, repeated)
+                results = [np.asarray(x) for x in call()]
+            except SitsOutError:
+                continue
+            first: list[Array] = [
+                x.reshape(x.shape + (1,) * (3 - x.ndim))[:DISTINCT].astype(np.float64) for x in results
+            ]
+            forms.append(Form(name, first, sum(x.size for x in results), partial(time_calls, call)))
+        return forms
 
 
 def python_peer(name: str) -> PythonPeer | None:
     """None if the library is not installed."""
     try:
-        return PythonPeer(importlib.import_module(f"{name}_rows"))
+        return PythonPeer(name)
     except ModuleNotFoundError as error:
         if error.name not in ("torch", "jax"):
             raise

@@ -1,85 +1,68 @@
 """The rows in PyTorch. The `_ex` functions skip the check for failed matrices."""
 
-from collections.abc import Callable, Sequence
+import os
+from collections.abc import Callable
+from functools import partial, reduce
 
 import torch
 from torch import Tensor, linalg
 
-from rows import Array
+from array_models import Models
+from array_rows import Function, Library, several
+from draw import Array
 
 VERSION: str = torch.__version__
 torch.set_num_threads(1)
 
-Function = Callable[..., Tensor | Sequence[Tensor]]
 
-
-def value_and_grad(loss: Callable[..., Tensor], *args: Tensor) -> list[Tensor]:
+def value_and_grad(loss: Function, *args: Tensor) -> list[Tensor]:
     with torch.enable_grad():
         variables = [x.detach().requires_grad_() for x in args]
         value = loss(*variables)
         return [value.detach(), *torch.autograd.grad(value.sum(), variables)]
 
 
-def gaussian(sigma: Tensor, mu: Tensor, x: Tensor) -> list[Tensor]:
-    def nll(mu: Tensor, sigma: Tensor) -> Tensor:
-        factor = linalg.cholesky_ex(sigma).L
-        z = linalg.solve_triangular(factor, x - mu, upper=False)
-        value: Tensor = 0.5 * (z * z).sum((1, 2)) + factor.diagonal(dim1=1, dim2=2).log().sum(1)
-        return value
-
-    return value_and_grad(nll, mu, sigma)
-
-
-def eig(a: Tensor) -> list[Tensor]:
-    values, vectors = linalg.eig(a)
-    return [values.real[..., None], values.imag[..., None], vectors.abs()]
-
-
-def weighted_factors(factorise: Callable[[Tensor], Sequence[Tensor]]) -> Function:
-    def row(a: Tensor, left_weights: Tensor, right_weights: Tensor) -> list[Tensor]:
-        def loss(a: Tensor) -> Tensor:
-            *_, left, right = factorise(a)
-            return (left_weights * left + right_weights * right).sum((1, 2))
-
-        return value_and_grad(loss, a)
-
-    return row
-
-
-ROWS: dict[str, Function] = {
-    "gaussian": gaussian,
-    "matmul": torch.bmm,
-    "cholesky": lambda a: linalg.cholesky_ex(a).L,
-    "solve_triangular": lambda t, b: linalg.solve_triangular(t, b, upper=False),
-    "cholesky_solve": lambda t, b: torch.cholesky_solve(b, t),
-    "solve": lambda a, b: linalg.solve_ex(a, b).result,
-    "lu": linalg.lu,
-    "lu_factor": lambda a: linalg.lu_factor_ex(a).LU,
-    "lu_solve": lambda a, b: linalg.lu_solve(*linalg.lu_factor_ex(a)[:2], b),
-    "inv": lambda a: linalg.inv_ex(a).inverse,
-    "det": linalg.det,
-    "slogdet": linalg.slogdet,
-    "qr": linalg.qr,
-    "lstsq": lambda a, b: linalg.lstsq(a, b, driver="gels").solution,
-    "eigh": linalg.eigh,
-    "eigvalsh": linalg.eigvalsh,
-    "svd": lambda a: linalg.svd(a, full_matrices=False),
-    "svdvals": linalg.svdvals,
-    "pinv": linalg.pinv,
-    "kron": lambda a, b: (a[:, :, None, :, None] * b[:, None, :, None, :]).flatten(3).flatten(1, 2),
-    "outer": lambda a, b: a * b.mT,
-    "cross": lambda a, b: linalg.cross(a, b, dim=1),
-    "cumsum": lambda a: a.cumsum(1),
-    "softmax": lambda a: a.softmax(2),
-    "matrix_rank": lambda a: linalg.matrix_rank(a).to(a.dtype),
-    "cond": linalg.cond,
-    "two_norm": lambda a: linalg.matrix_norm(a, ord=2),
-    "nuclear_norm": lambda a: linalg.matrix_norm(a, ord="nuc"),
-    "ldl_solve": lambda a, b: linalg.ldl_solve(*linalg.ldl_factor_ex(a)[:2], b),
-    "eig": eig,
-    "qr_grad": weighted_factors(linalg.qr),
-    "lu_grad": weighted_factors(linalg.lu),
-}
+LIBRARY = Library(
+    torch,
+    value_and_grad,
+    cholesky=lambda a: linalg.cholesky_ex(a).L,
+    solve_lower=partial(linalg.solve_triangular, upper=False),
+    solve_upper=partial(linalg.solve_triangular, upper=True),
+    solve=lambda a, b: linalg.solve_ex(a, b).result,
+    eigh=linalg.eigh,
+    eigvalsh=linalg.eigvalsh,
+    logsumexp=torch.logsumexp,
+)
+TABLE = LIBRARY.table(
+    operations={
+        "matmul": torch.bmm,
+        "cholesky_solve": lambda t, b: torch.cholesky_solve(b, t),
+        "inv": lambda a: linalg.inv_ex(a).inverse,
+        "lu": linalg.lu,
+        "lu_factor": lambda a: linalg.lu_factor_ex(a).LU,
+        "lu_no_pivoting": lambda a: linalg.lu_factor_ex(a).LU,
+        "lu_solve": lambda a, b: linalg.lu_solve(*linalg.lu_factor_ex(a)[:2], b),
+        "qr_r": lambda a: linalg.qr(a, mode="r").R,
+        "lstsq/gels": lambda a, b: linalg.lstsq(a, b, driver="gels").solution,
+        "expm": linalg.matrix_exp,
+        "cross": partial(linalg.cross, dim=1),
+        "softmax": lambda a: a.softmax(2),
+        "log_softmax": lambda a: a.log_softmax(2),
+    },
+    differentiated={
+        "cholesky_solve": lambda t, b: torch.cholesky_solve(b, t.tril()),
+        "lu": lambda a: linalg.lu(a)[1:],
+        "qr_r": lambda a: linalg.qr(a).R,
+        "sylvester/eig": LIBRARY.sylvester_by_eig,
+        "lyapunov/eig": lambda a, c: LIBRARY.sylvester_by_eig(a, None, c),
+    },
+    forward_only={"ldl_solve/ldl": lambda a, b: linalg.ldl_solve(*linalg.ldl_factor_ex(a)[:2], b)},
+)
+EAGER = Models(LIBRARY)
+TABLE |= EAGER.table() | EAGER.kalman_row(lambda step, state, steps: reduce(step, steps, state))
+if os.environ.get("REAM_BENCH_TORCH_COMPILE"):
+    torch._dynamo.config.recompile_limit = 256
+    TABLE |= Models(LIBRARY, partial(torch.compile, dynamic=False)).table("compiled")
 
 
 def bind(function: Function, inputs: list[Array]) -> Callable[[], list[Tensor]]:
@@ -87,8 +70,7 @@ def bind(function: Function, inputs: list[Array]) -> Callable[[], list[Tensor]]:
 
     def call() -> list[Tensor]:
         with torch.no_grad():
-            results = function(*tensors)
             # LAPACK leaves its results column-major, and every peer owes row-major ones.
-            return [x.contiguous() for x in ([results] if isinstance(results, Tensor) else results)]
+            return [x.contiguous() for x in several(function(*tensors))]
 
     return call

@@ -1,71 +1,122 @@
 """The Markdown tables."""
 
 from collections.abc import Iterable
-from statistics import geometric_mean
+from pathlib import Path
 
-from rows import Case
+from cases import Trial
+from results import PYTHON, TITLES, VARIANT, Result, Run
+from rows import ROWS, Kind
+from targets import mean_of, mean_speedup, small_gradients, small_operations, verdicts
 
-TITLES = {"ream": "ream", "eigen": "Eigen", "pytorch": "PyTorch", "jax": "JAX"}
-RIVALS = {
-    "vs Eigen": ("eigen",),
-    "vs PyTorch, JAX": ("pytorch", "jax"),
-    "vs fastest": ("eigen", "pytorch", "jax"),
-}
-
-Times = dict[str, dict[str, float]]
-"""Nanoseconds per matrix, by peer and then by form."""
+BEGIN, END = "<!-- bench/run --write replaces from here -->\n", "<!-- to here -->\n"
 
 
-def nanoseconds(time: float) -> str:
-    return f"{time:,.{1 if time < 100 else 0}f}"
+def nanoseconds(time: float | None) -> str:
+    return f"{time:,.{1 if time < 100 else 0}f}" if time else "-"
 
 
-def cell(forms: dict[str, float]) -> str:
-    if not forms:
-        return "-"
-    best = min(forms, key=lambda form: forms[form])
-    return (f"({best}) " if len(forms) > 1 else "") + nanoseconds(forms[best])
+def factor(ratio: float | None) -> str:
+    return f"{ratio:.{2 if ratio < 10 else 1}f}" if ratio else "-"
 
 
-def speedup(times: Times, rivals: Iterable[str]) -> float | None:
-    theirs = [time for peer in rivals for time in times.get(peer, {}).values()]
-    return min(theirs) / min(times["ream"].values()) if theirs and "ream" in times else None
+def table(header: list[str], lines: Iterable[list[str]], text_columns: int = 1) -> str:
+    rule = ["---" if i < text_columns else "--:" for i in range(len(header))]
+    return "\n".join(f"| {' | '.join(line)} |" for line in [header, rule, *lines])
 
 
-def mean_speedups(cases: list[Times]) -> list[str]:
-    """A geometric mean per group of rivals, over the cases that one of them ran."""
-    ratios = [[ratio for times in cases if (ratio := speedup(times, rivals))] for rivals in RIVALS.values()]
-    return [f"{geometric_mean(some):.2f}" if some else "-" for some in ratios]
+def by_row(results: Iterable[Result]) -> dict[str, list[Result]]:
+    groups: dict[str, list[Result]] = {}
+    for result in results:
+        groups.setdefault(result.case.name, []).append(result)
+    return groups
 
 
-def table(header: list[str], lines: list[list[str]]) -> str:
-    widths = [max(3, *map(len, column)) for column in zip(header, *lines, strict=True)]
-    rule = ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])]
+def times_table(results: list[Result]) -> str:
+    """Nanoseconds per item, with the name of a form where a peer has several."""
+    peers = [peer for peer in TITLES if any(peer in result.times for result in results)]
 
-    def render(line: list[str]) -> str:
-        return "| " + " | ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])]) + " |"
+    def cell(result: Result, peer: str) -> str:
+        form = result.forms.get(peer)
+        return (f"({form}) " if form else "") + nanoseconds(result.times.get(peer))
 
-    return "\n".join(map(render, [header, rule, *lines]))
+    def line(result: Result) -> list[str]:
+        case, times = result.case, [cell(result, peer) for peer in peers]
+        ends = [nanoseconds(result.limit), factor(result.speedup())]
+        return [case.name, case.dtype, str(case.n), f"{case.batch:,}", *times, *ends]
+
+    header = ["Row", "Type", "n", "Batch", *(TITLES[peer] for peer in peers), "Limit", "Speed-up"]
+    return table(header, (line(result) for result in results if VARIANT not in result.times), 2)
 
 
-def tables(measured: dict[Case, Times], peers: list[str], missing: list[str]) -> str:
-    compare = "ream" in peers and len(peers) > 1
-    header = ["row", "type", "n", "batch", *(TITLES[peer] for peer in peers), *(RIVALS if compare else [])]
-    lines = [
-        [case.row.name, case.dtype, str(case.n), f"{case.batch:,}"]
-        + ["missing" if peer in missing else cell(times.get(peer, {})) for peer in peers]
-        + (mean_speedups([times]) if compare else [])
-        for case, times in measured.items()
-    ]
-    parts = ["Nanoseconds per matrix. Where a peer has several forms, the fastest is named.", table(header, lines)]
-    if compare:
-        groups: dict[str, list[Times]] = {}
-        for case, times in measured.items():
-            groups.setdefault(case.row.name, []).append(times)
-        if len(groups) > 1:
-            groups["all"] = list(measured.values())
-        parts += [
-            "Geometric means over sizes and types of the fastest named peer's time over ream's. Above 1, ream wins.",
-            table(["row", *RIVALS], [[name, *mean_speedups(cases)] for name, cases in groups.items()]),
+def targets_table(run: Run) -> str:
+    words = {True: "met", False: "**short**", None: "not run"}
+    lines = ([v.work, v.target, words[v.met], v.found] for v in verdicts(run))
+    return table(["Work", "Target", "Verdict", "Measured"], lines, 4)
+
+
+def operations_table(run: Run) -> str:
+    groups = by_row(run.results)
+
+    def line(name: str) -> list[str]:
+        forward, gradient = groups.get(name, []), groups.get(f"{name}_grad", [])
+        if name == "gaussian":
+            forward, gradient = [], forward
+        ratios = [
+            mean_speedup(small_operations(forward)),
+            mean_speedup(r for r in forward if r.case.n >= 64),
+            mean_of(small_operations(forward), Result.over_limit),
+            mean_speedup(small_gradients(gradient), PYTHON),
+            mean_speedup(small_gradients(gradient), ["eigen"]),
+            mean_speedup(r for r in gradient if r.case.n >= 64),
         ]
-    return "\n\n".join(parts)
+        return [name, *map(factor, ratios)]
+
+    names = [name for name, row in ROWS.items() if row.kind is Kind.OPERATION or name == "gaussian"]
+    header = ["Operation", "n ≤ 32", "n ≥ 64", "Time over limit, n ≤ 32"]
+    header += ["Gradient, n ≤ 16: PyTorch, JAX", "Gradient, n ≤ 16: Eigen", "Gradient, n ≥ 64"]
+    return table(header, (line(name) for name in names if name in groups or f"{name}_grad" in groups))
+
+
+def losses_table(run: Run) -> str:
+    def line(name: str, results: list[Result], losses: list[Result]) -> list[str]:
+        worst = min(losses, key=lambda result: result.speedup() or 0)
+        sizes = ", ".join(map(str, sorted({result.case.n for result in losses})))
+        where = f"{worst.case.dtype}, n = {worst.case.n}, batch {worst.case.batch:,}"
+        rival = TITLES[worst.fastest() or ""]
+        return [name, sizes, where, rival, factor(worst.speedup()), f"{len(losses)} of {len(results)}"]
+
+    groups = by_row(r for r in run.results if r.speedup() and r.case.name != "solve_eval")
+    losing = {name: [r for r in results if (r.speedup() or 0) < 1] for name, results in groups.items()}
+    lines = (line(name, groups[name], losses) for name, losses in losing.items() if losses)
+    return table(["Row", "Loses at n", "Worst case", "To", "Speed-up", "Cases lost"], lines, 4)
+
+
+def summary(run: Run) -> str:
+    whole = [r for r in run.results if r.case.row.kind in (Kind.WORKLOAD, Kind.OTHER)]
+    streams = [r for r in run.results if r.case.trial is Trial.BEYOND_CACHE and r not in whole]
+    failures = [f"- {result.case}: {failure}" for result in run.results for failure in result.failures]
+    parts = [
+        "## Setting",
+        "\n".join(f"- {name}: {value}" for name, value in run.setting.items()),
+        "## Targets",
+        "A figure with no count of cases is a geometric mean over rows, sizes and types.",
+        targets_table(run),
+        "## Workloads and long batches",
+        "Nanoseconds per item of the batch. The speed-up is the fastest peer's time over ream's.",
+        times_table(whole + streams),
+        "## Operations",
+        "Geometric means of the speed-up, over the fastest peer unless one is named. Above 1, ream wins.",
+        operations_table(run),
+        "## Where ream loses",
+        "Every row in which some peer is faster in some case, batches of one included.",
+        losses_table(run),
+    ]
+    return "\n\n".join(parts + (["## Failed checks", "\n".join(failures)] if failures else [])) + "\n"
+
+
+def write_into(page: Path, run: Run) -> None:
+    before, _, rest = page.read_text().partition(BEGIN)
+    _, marked, after = rest.partition(END)
+    if not marked:
+        raise SystemExit(f"bench/run: {page} lacks the comments that mark the tables")
+    page.write_text(f"{before}{BEGIN}\n{summary(run)}\n{END}{after}")

@@ -1,96 +1,36 @@
-"""The rows of the table: their sizes, their seeded inputs, and what peers must agree on."""
+"""The rows of the table: their inputs, their sizes, their flops, and what peers must agree on."""
 
-import zlib
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from enum import Enum
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[np.floating[Any]]
-"""A batch of matrices: always three axes."""
+from draw import Array, Draw
+
+Inputs = Callable[[Draw], list[Array]]
+Operand = Callable[[Draw], Array]
+Invariants = Callable[..., list[Array]]
+
+CORE = (2, 3, 4, 8, 16, 31, 64, 127, 512)
+SPARSE = (3, 8, 32, 96)
+SQUARES = (4, 16, 64)
 
 
-class Draw:
-    """Random batches of order n."""
-
-    def __init__(self, seed: str, count: int, n: int) -> None:
-        self.rng = np.random.default_rng([zlib.crc32(seed.encode()), n])
-        self.count = count
-        self.n = n
-
-    def normal(self, rows: int, cols: int) -> Array:
-        return self.rng.standard_normal((self.count, rows, cols))
-
-    def vector(self) -> Array:
-        return self.normal(self.n, 1)
-
-    def square(self) -> Array:
-        return self.normal(self.n, self.n)
-
-    def symmetric(self) -> Array:
-        a = self.square()
-        return a + a.swapaxes(1, 2)
-
-    def positive_definite(self) -> Array:
-        a = self.square()
-        return a @ a.swapaxes(1, 2) / self.n + np.eye(self.n)
-
-    def triangular(self) -> Array:
-        return np.linalg.cholesky(self.positive_definite())
-
-    def conditioned(self, rows: int | None = None) -> Array:
-        """Singular values in [0.5, 2], so that a disagreement is a fault and not rounding."""
-        u = np.linalg.qr(self.normal(rows or self.n, self.n)).Q
-        v = np.linalg.qr(self.square()).Q
-        a: Array = (u * self.rng.uniform(0.5, 2, (self.count, 1, self.n))) @ v
-        return a
-
-    def indefinite(self) -> Array:
-        """Symmetric, with eigenvalues of both signs and of sizes in [0.5, 2]."""
-        q = np.linalg.qr(self.square()).Q
-        signs = (-1) ** np.arange(self.n)
-        a: Array = (q * signs * self.rng.uniform(0.5, 2, (self.count, 1, self.n))) @ q.swapaxes(1, 2)
-        return a
-
-    def state_space(self) -> list[Array]:
-        """A, C, Q and R of a stable model with 5 series, and 202 steps of observations."""
-        noise = self.normal(5, 5)
-        r = noise @ noise.swapaxes(1, 2) / 5 + np.eye(5)
-        return [0.45 * self.conditioned(), self.normal(5, self.n), self.positive_definite(), r, self.normal(202, 5)]
-
-    def clear_gaps(self) -> Array:
-        """Conjugate pairs of eigenvalues whose real parts lie far apart, so that rounding cannot reorder them."""
-        blocks = np.diag(np.arange(self.n) // 2 - self.n / 4)
-        first = np.arange(0, self.n - 1, 2)
-        blocks[first, first + 1], blocks[first + 1, first] = 1, -1
-        basis = self.conditioned()
-        a: Array = basis @ blocks @ np.linalg.inv(basis)
-        return a
-
-    def clear_pivots(self) -> Array:
-        """P L U with multipliers well below 1, so that rounding cannot change the choice of a pivot."""
-        shape = (self.count, self.n, self.n)
-        lower = np.tril(self.rng.uniform(-0.5, 0.5, shape), -1) + np.eye(self.n)
-        upper = np.triu(self.square(), 1) / self.n + np.eye(self.n) * self.rng.uniform(1, 2, shape)
-        order = self.rng.random((self.count, self.n, 1)).argsort(axis=1)
-        return np.take_along_axis(lower @ upper, order, axis=1)
-
-    def clear_signs(self) -> Array:
-        """No Householder pivot near zero (tau near 1), where rounding would flip a column of Q."""
-        a = self.conditioned()
-        clear = (abs(np.linalg.qr(a, mode="raw")[1] - 1) > 1e-4).all(axis=1)
-        return np.resize(a[clear], a.shape)
+class Kind(Enum):
+    OPERATION = "operation"
+    GRADIENT = "gradient"
+    WORKLOAD = "workload"
+    OTHER = "other"
 
 
 def as_computed(*results: Array) -> list[Array]:
     return list(results)
 
 
-def qr_invariants(q: Array, r: Array) -> list[Array]:
-    signs = np.sign(np.diagonal(r, axis1=1, axis2=2))
-    return [q * signs[:, None, :], r * signs[:, :, None]]
+def symmetric_parts(*positions: int) -> Invariants:
+    """A gradient in a symmetric matrix is defined by its symmetric part, and a peer need not form it."""
+    return lambda *results: [(x + x.swapaxes(1, 2)) / 2 if i in positions else x for i, x in enumerate(results)]
 
 
 def eigh_invariants(values: Array, vectors: Array) -> list[Array]:
@@ -111,89 +51,143 @@ def svd_invariants(u: Array, s: Array, vh: Array) -> list[Array]:
 @dataclass(frozen=True)
 class Row:
     name: str
-    family: str
-    """The C++ source that holds the row, in ream/ and in eigen/."""
-    sizes: tuple[int, ...]
-    inputs: Callable[[Draw], list[Array]]
+    topic: str
+    """The source in ream/ that holds the row."""
+    kind: Kind
+    inputs: Inputs
     """The first input has n columns: Eigen picks its fixed size by that."""
-    invariants: Callable[..., list[Array]] = as_computed
-    eigen: bool = True
-    count: int | None = None
-    """The batch, for a workload that fixes it."""
+    sizes: tuple[int, ...]
+    flops: Callable[[int], float] = lambda _: 0
+    """For one item of order n."""
+    invariants: Invariants = as_computed
+    batches: tuple[int, ...] = ()
+    """For a row that fixes them."""
 
 
-TO_32 = (3, 4, 8, 16, 32)
-TO_16 = (3, 4, 8, 16)
-FEW = (3, 8)
-
-ROWS = [
-    Row("gaussian", "gaussian", TO_32, lambda d: [d.positive_definite(), d.vector(), d.vector()]),
-    Row("matmul", "matmul", TO_32, lambda d: [d.square(), d.square()]),
-    Row("cholesky", "cholesky", TO_32, lambda d: [d.positive_definite()]),
-    Row("solve_triangular", "cholesky", TO_32, lambda d: [d.triangular(), d.vector()]),
-    Row("cholesky_solve", "cholesky", TO_32, lambda d: [d.triangular(), d.vector()]),
-    Row("solve", "lu", TO_16, lambda d: [d.conditioned(), d.vector()]),
-    Row("lu", "lu", TO_16, lambda d: [d.clear_pivots()]),
-    Row("lu_factor", "lu", FEW, lambda d: [d.clear_pivots()], eigen=False),
-    Row("lu_solve", "lu", FEW, lambda d: [d.conditioned(), d.vector()], eigen=False),
-    Row("inv", "lu", TO_16, lambda d: [d.conditioned()]),
-    Row("det", "lu", TO_16, lambda d: [d.conditioned()]),
-    Row("slogdet", "lu", FEW, lambda d: [d.conditioned()], eigen=False),
-    Row("qr", "qr", TO_16, lambda d: [d.conditioned()], qr_invariants),
-    Row("lstsq", "lstsq", TO_16, lambda d: [d.conditioned(2 * d.n), d.normal(2 * d.n, 1)]),
-    Row("eigh", "eigh", TO_16, lambda d: [d.symmetric()], eigh_invariants),
-    Row("eigvalsh", "eigh", FEW, lambda d: [d.symmetric()], eigen=False),
-    Row("svd", "svd", TO_16, lambda d: [d.square()], svd_invariants),
-    Row("svdvals", "svd", FEW, lambda d: [d.square()], eigen=False),
-    Row("pinv", "svd", FEW, lambda d: [d.conditioned()], eigen=False),
-    Row("matrix_rank", "svd", FEW, lambda d: [d.conditioned()], eigen=False),
-    Row("cond", "svd", FEW, lambda d: [d.conditioned()], eigen=False),
-    Row("two_norm", "svd", FEW, lambda d: [d.conditioned()], eigen=False),
-    Row("nuclear_norm", "svd", FEW, lambda d: [d.conditioned()], eigen=False),
-    Row("ldl_solve", "ldl", TO_16, lambda d: [d.indefinite(), d.vector()], eigen=False),
-    Row("eig", "eig", TO_16, lambda d: [d.clear_gaps()], eig_invariants, eigen=False),
-    Row("qr_grad", "gradients", TO_16, lambda d: [d.clear_signs(), d.square(), d.square()], eigen=False),
-    Row("lu_grad", "gradients", TO_16, lambda d: [d.clear_pivots(), d.square(), d.square()], eigen=False),
-    Row("kron", "tensor", (3,), lambda d: [d.square(), d.square()], eigen=False),
-    Row("outer", "tensor", FEW, lambda d: [d.vector(), d.vector()], eigen=False),
-    Row("cross", "tensor", (3,), lambda d: [d.vector(), d.vector()], eigen=False),
-    Row("cumsum", "tensor", FEW, lambda d: [d.square()], eigen=False),
-    Row("softmax", "tensor", FEW, lambda d: [d.square()], eigen=False),
-    Row("kalman_one", "kalman", (3,), Draw.state_space, eigen=False, count=1),
-    Row("kalman_many", "kalman", (3,), Draw.state_space, eigen=False, count=10_000),
-]
+def each(*operands: Operand) -> Inputs:
+    return lambda d: [operand(d) for operand in operands]
 
 
-@dataclass(frozen=True)
-class Case:
-    """One line of the table."""
+def operation(
+    name: str,
+    topic: str,
+    operands: Inputs,
+    weights: Inputs | None,
+    cubes: tuple[float, float] = (0, 0),
+    *,
+    sizes: tuple[int, ...] = SPARSE,
+    invariants: Invariants = as_computed,
+    symmetric: tuple[int, ...] = (),
+    batches: tuple[int, ...] = (),
+) -> Iterator[Row]:
+    """The row `name`, and `name_grad` for the sum of its results times `weights`.
 
-    row: Row
-    dtype: str
-    n: int
+    `cubes` are the textbook flops over n³, forward and with the gradient. `symmetric` counts operands from 1.
+    """
+    row = Row(name, topic, Kind.OPERATION, operands, sizes, lambda n: cubes[0] * n**3, invariants, batches)
+    yield row
+    if weights:
+        yield replace(
+            row,
+            name=f"{name}_grad",
+            kind=Kind.GRADIENT,
+            inputs=lambda d: operands(d) + weights(d),
+            flops=lambda n: cubes[1] * n**3,
+            invariants=symmetric_parts(*symmetric),
+        )
 
-    def __str__(self) -> str:
-        return f"{self.row.name} {self.dtype} n={self.n}"
 
-    @property
-    def batch(self) -> int:
-        """Thousands up to n = 32, which hides the cost of a call from Python. Beyond that, memory sets the limit."""
-        return self.row.count or max(1, min(32_000 // self.n, 2**22 // self.n**2))
+NUMBER, VECTOR, SQUARE = each(Draw.number), each(Draw.vector), each(Draw.square)
+TWO_SQUARES, TWO_VECTORS = each(Draw.square, Draw.square), each(Draw.vector, Draw.vector)
+CONDITIONED, PIVOTS = each(Draw.conditioned), each(Draw.clear_pivots)
+SYSTEM, TRIANGULAR_SYSTEM = each(Draw.conditioned, Draw.vector), each(Draw.triangular, Draw.vector)
 
-    def inputs(self) -> list[Array]:
-        drawn = self.row.inputs(Draw(self.row.name, self.batch, self.n))
-        return [np.ascontiguousarray(x, dtype=self.dtype) for x in drawn]
 
-    def disagreement(self, ours: list[Array], theirs: list[Array]) -> str | None:
-        """Why two peers' results differ, or None if every matrix agrees to half the digits of the type."""
-        shapes = [[x.shape for x in results] for results in (ours, theirs)]
-        if shapes[0] != shapes[1]:
-            return f"shapes {shapes[0]} and {shapes[1]}"
-        tolerance = float(np.finfo(self.dtype).eps) ** 0.5
-        for i, (x, y) in enumerate(zip(self.row.invariants(*ours), self.row.invariants(*theirs), strict=True)):
-            # The inputs are of order 1, so a smaller result may be mere cancellation.
-            errors = abs(x - y).max(axis=(1, 2)) / np.maximum(abs(x).max(axis=(1, 2)), 1)
-            worst = int(errors.argmax())
-            if not errors[worst] <= tolerance:
-                return f"quantity {i} of matrix {worst} is off by {errors[worst]:.1e}, above {tolerance:.1e}"
-        return None
+def factor_rows() -> Iterator[Row]:
+    yield from operation("matmul", "cholesky", TWO_SQUARES, SQUARE, (2, 6), sizes=CORE)
+    yield from operation("cholesky", "cholesky", each(Draw.covariance), SQUARE, (1 / 3, 1), sizes=CORE, symmetric=(1,))
+    yield from operation("solve_triangular", "cholesky", TRIANGULAR_SYSTEM, VECTOR, sizes=CORE)
+    yield from operation("cholesky_solve", "cholesky", TRIANGULAR_SYSTEM, VECTOR, sizes=CORE)
+
+    yield from operation("solve", "lu", SYSTEM, VECTOR, (2 / 3, 2 / 3), sizes=CORE)
+    yield from operation("inv", "lu", CONDITIONED, SQUARE, (2, 6), sizes=CORE)
+    yield from operation("det", "lu", PIVOTS, NUMBER, (2 / 3, 2), sizes=CORE)
+    yield from operation("slogdet", "lu", CONDITIONED, NUMBER, (2 / 3, 2))
+    yield from operation("lu", "lu", PIVOTS, TWO_SQUARES, (2 / 3, 2))
+    yield from operation("lu_factor", "lu", PIVOTS, SQUARE, (2 / 3, 2))
+    yield from operation("lu_no_pivoting", "lu", each(Draw.dominant), SQUARE, (2 / 3, 2))
+    yield from operation("lu_solve", "lu", SYSTEM, VECTOR, (2 / 3, 2 / 3))
+    yield from operation("tensorinv", "lu", CONDITIONED, SQUARE, (2, 6), sizes=SQUARES, batches=(1,))
+    yield from operation("tensorsolve", "lu", SYSTEM, VECTOR, (2 / 3, 2 / 3), sizes=SQUARES, batches=(1,))
+
+    yield from operation("qr", "qr", each(Draw.clear_signs), TWO_SQUARES, (8 / 3, 8), sizes=CORE)
+    yield from operation("qr_r", "qr", each(Draw.clear_signs), SQUARE, (4 / 3, 4))
+    yield from operation("qr_pivoted", "qr", each(Draw.clear_columns), TWO_SQUARES, (8 / 3, 8))
+    tall = each(lambda d: d.conditioned(2 * d.n), lambda d: d.normal(2 * d.n, 1))
+    yield from operation("lstsq", "qr", tall, VECTOR, (10 / 3, 10 / 3))
+    indefinite = each(Draw.indefinite, Draw.vector)
+    yield from operation("ldl_solve", "eig", indefinite, VECTOR, (1 / 3, 1 / 3), symmetric=(1,))
+
+
+def spectral_rows() -> Iterator[Row]:
+    matrix, pair = each(Draw.indefinite), each(Draw.vector, Draw.square)
+    yield from operation("eigh", "eigh", matrix, pair, (9, 15), sizes=CORE, invariants=eigh_invariants, symmetric=(1,))
+    yield from operation("eigvalsh", "eigh", matrix, VECTOR, (4 / 3, 10), symmetric=(1,))
+    triple = each(Draw.square, Draw.vector, Draw.square)
+    yield from operation("svd", "svd", CONDITIONED, triple, (21, 29), sizes=CORE, invariants=svd_invariants)
+    yield from operation("svdvals", "svd", CONDITIONED, VECTOR, (8 / 3, 23))
+    yield from operation("pinv", "svd", CONDITIONED, SQUARE, (23, 27))
+    for name in ("cond", "two_norm", "nuclear_norm"):
+        yield from operation(name, "svd", CONDITIONED, NUMBER, (8 / 3, 21))
+    yield from operation("matrix_rank", "svd", CONDITIONED, None, (8 / 3, 0))
+    yield from operation("eig", "eig", each(Draw.clear_gaps), NUMBER, (25, 27), invariants=eig_invariants)
+
+
+def function_rows() -> Iterator[Row]:
+    for name in ("sqrtmh", "inv_sqrtmh", "logmh", "expmh", "powmh", "funmh"):
+        yield from operation(name, "functions", each(Draw.definite), SQUARE, (10, 16), symmetric=(1,))
+    yield from operation("expm", "functions", each(Draw.small), SQUARE, (10, 30))
+    yield from operation("matrix_power", "functions", each(Draw.small), SQUARE, (6, 18))
+    yield from operation("polar", "functions", CONDITIONED, TWO_SQUARES, (24, 32))
+    yield from operation("nearest_rotation", "functions", CONDITIONED, SQUARE, (23, 31))
+    yield from operation("sylvester", "functions", each(Draw.stable, Draw.stable, Draw.square), SQUARE, (60, 74))
+    yield from operation("lyapunov", "functions", each(Draw.stable, Draw.square), SQUARE, (35, 49))
+    pair = each(Draw.vector, Draw.square)
+    yield from operation("eigh_generalised", "functions", Draw.pencil, pair, (12, 20), symmetric=(1, 2))
+
+
+def tensor_rows() -> Iterator[Row]:
+    yield from operation("kron", "tensor", TWO_SQUARES, each(lambda d: d.normal(d.n**2, d.n**2)), sizes=(3, 4))
+    yield from operation("outer", "tensor", TWO_VECTORS, SQUARE)
+    yield from operation("cross", "tensor", TWO_VECTORS, VECTOR, sizes=(3,))
+    contracted = each(Draw.square, lambda d: d.normal(d.n, d.n, d.n))
+    yield from operation("tensordot", "tensor", contracted, VECTOR, (2, 6), sizes=(3, 8, 32))
+    for name in ("cumsum", "softmax", "log_softmax", "transpose", "tanh"):
+        yield from operation(name, "tensor", SQUARE, SQUARE)
+    for name in ("sum", "max", "logsumexp", "norm", "trace"):
+        yield from operation(name, "tensor", SQUARE, NUMBER)
+    yield from operation("prod", "tensor", each(Draw.near_one), NUMBER)
+    for name in ("any", "all", "argmax"):
+        yield from operation(name, "tensor", SQUARE, None)
+
+
+def workload(
+    name: str, inputs: Inputs, n: int, batches: tuple[int, ...], flops: float, invariants: Invariants = as_computed
+) -> Row:
+    return Row(name, "workloads", Kind.WORKLOAD, inputs, (n,), lambda _: flops, invariants, batches)
+
+
+def whole_rows() -> Iterator[Row]:
+    gaussian = each(Draw.covariance, Draw.vector, Draw.vector)
+    yield Row("gaussian", "cholesky", Kind.GRADIENT, gaussian, CORE, lambda n: n**3, symmetric_parts(2))
+    yield Row("chain", "chain", Kind.OTHER, each(*[Draw.square] * 3), (3, 32), lambda n: 20 * n**2)
+    yield Row("solve_eval", "lu", Kind.OTHER, SYSTEM, (4,), batches=(1,))
+    yield workload("mixture", Draw.mixture, 4, (100_000,), 8 * 80, symmetric_parts(2))
+    yield workload("kalman", Draw.state_space, 3, (1, 256), 202 * 1_800)
+    yield workload("diffusion", Draw.diffusion, 3, (10_000,), 14_000)
+    yield workload("diffusion_normal", Draw.diffusion, 3, (10_000,), 14_000)
+    yield workload("alignment", Draw.structures, 3, (128,), 128 * 1_600)
+    yield workload("gaussian_process", Draw.series, 512, (1,), 512**3)
+
+
+ROWS = {row.name: row for rows in (whole_rows, factor_rows, spectral_rows, tensor_rows) for row in rows()}

@@ -1,9 +1,19 @@
-// The general eigenproblem. The harness compares real numbers only.
-#include "measure.hpp"
+// The general eigenproblem, of which the harness compares real numbers only, and indefinite systems.
+#include "offer.hpp"
 
-int main(int argc, char** argv) {
-    return bench::run(argc, argv, [](const auto& job) {
-        const auto [values, vectors] = ream::eig(input(job, 0));
-        measure(job, real(values), imag(values), abs(vectors));
-    });
-}
+namespace bench {
+namespace {
+
+const topic eig_rows([](job& asked) {
+    offer(
+        asked, "eig", 1,
+        [](const lazies& x) {
+            const auto [values, vectors] = eig(x[0]);
+            return lazies{ream::real(values), imag(values), abs(vectors)};
+        },
+        [](const lazies& x) { return lazies{sum(abs(eig(x[0]).values))}; });
+    offer(asked, "ldl_solve", 2, [](const lazies& x) { return lazies{ldl_solve(ldl(x[0]), x[1])}; });
+});
+
+}  // namespace
+}  // namespace bench

@@ -1,13 +1,22 @@
 // The symmetric eigenproblem.
-#include "measure.hpp"
+#include "offer.hpp"
 
-int main(int argc, char** argv) {
-    return bench::run(argc, argv, [](const auto& job) {
-        const auto a = input(job, 0);
-        if (job.row == "eigvalsh") measure(job, ream::eigvalsh(a));
-        if (job.row == "eigh") {
-            const auto [values, vectors] = ream::eigh(a);
-            measure(job, values, vectors);
-        }
-    });
-}
+namespace bench {
+namespace {
+
+const topic eigh_rows([](job& asked) {
+    offer(
+        asked, "eigh", 1,
+        [](const lazies& x) {
+            const auto [values, vectors] = eigh(x[0]);
+            return lazies{values, vectors};
+        },
+        [](const lazies& x) {
+            const auto [values, vectors] = eigh(x[0]);
+            return lazies{values, square(vectors)};
+        });
+    offer(asked, "eigvalsh", 1, [](const lazies& x) { return lazies{eigvalsh(x[0])}; });
+});
+
+}  // namespace
+}  // namespace bench

@@ -1,19 +1,27 @@
 // The SVD and what is computed from it.
-#include "measure.hpp"
+#include "offer.hpp"
 
-int main(int argc, char** argv) {
-    return bench::run(argc, argv, [](const auto& job) {
-        const auto a = input(job, 0);
-        if (job.row == "svdvals") measure(job, ream::svdvals(a));
-        if (job.row == "pinv") measure(job, ream::pinv(a));
-        using T = typename decltype(a)::value_type;
-        if (job.row == "matrix_rank") measure(job, ream::cast<T>(ream::matrix_rank(a)));
-        if (job.row == "cond") measure(job, ream::cond(a));
-        if (job.row == "two_norm") measure(job, ream::norm(a, ream::two_norm));
-        if (job.row == "nuclear_norm") measure(job, ream::norm(a, ream::nuclear_norm));
-        if (job.row == "svd") {
-            const auto [u, s, vh] = ream::svd(a);
-            measure(job, u, s, vh);
-        }
-    });
-}
+namespace bench {
+namespace {
+
+const topic svd_rows([](job& asked) {
+    offer(
+        asked, "svd", 1,
+        [](const lazies& x) {
+            const auto [u, s, vh] = svd(x[0]);
+            return lazies{u, s, vh};
+        },
+        [](const lazies& x) {
+            const auto [u, s, vh] = svd(x[0]);
+            return lazies{square(u), s, square(vh)};
+        });
+    offer(asked, "svdvals", 1, [](const lazies& x) { return lazies{svdvals(x[0])}; });
+    offer(asked, "pinv", 1, [](const lazies& x) { return lazies{pinv(x[0])}; });
+    offer(asked, "cond", 1, [](const lazies& x) { return lazies{cond(x[0])}; });
+    offer(asked, "two_norm", 1, [](const lazies& x) { return lazies{norm(x[0], ream::two_norm)}; });
+    offer(asked, "nuclear_norm", 1, [](const lazies& x) { return lazies{norm(x[0], ream::nuclear_norm)}; });
+    if (asked.row == "matrix_rank") offer_plan(asked, ream::cast<real>(matrix_rank(input(asked, 0))));
+});
+
+}  // namespace
+}  // namespace bench

@@ -1,6 +1,0 @@
-// Least squares.
-#include "measure.hpp"
-
-int main(int argc, char** argv) {
-    return bench::run(argc, argv, [](const auto& job) { measure(job, ream::lstsq(input(job, 0), input(job, 1))); });
-}
