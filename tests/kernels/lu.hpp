@@ -23,6 +23,13 @@
     REAM_RULE(lu_adjoint_op<T>)            \
     REAM_RULE(slogdet_op<T>)
 
-#define REAM_LU_INSTANCES REAM_FOR_EACH_TYPE(REAM_LU_KERNELS) REAM_LU_RULES(double) REAM_LU_RULES(test::cdouble)
+#ifdef REAM_TEST_DEVICE
+#define REAM_LU_HOST_KERNELS
+#else
+#define REAM_LU_HOST_KERNELS REAM_KERNEL(small_solve_op<float>) REAM_KERNEL(small_solve_op<double>)
+#endif
+
+#define REAM_LU_INSTANCES \
+    REAM_FOR_EACH_TYPE(REAM_LU_KERNELS) REAM_LU_RULES(double) REAM_LU_RULES(test::cdouble) REAM_LU_HOST_KERNELS
 
 REAM_LU_INSTANCES

@@ -93,10 +93,25 @@ REAM_INLINE void sweep(const evaluation<call<Function, T, Xs...>, N, Leaf, Numbe
 
 }  // namespace lanes
 
-/// Which leaves of a formula get a cotangent, and which of those get the formula's own, unchanged.
+/// Which leaves of a formula get a cotangent, which of those get the formula's own, unchanged, and which have a value
+/// that some partial reads.
 struct leaf_flow {
-    std::uint64_t reached = 0, direct = 0;
+    std::uint64_t reached = 0, direct = 0, read = 0;
 };
+
+/// A bit for each position among g, y and the arguments whose value a partial reads.
+template <class P>
+inline constexpr unsigned positions_read = ~0U;
+template <>
+inline constexpr unsigned positions_read<calculus::none> = 0;
+template <int Position>
+inline constexpr unsigned positions_read<calculus::argument<Position>> = 1U << Position;
+template <class Function, class... Xs>
+inline constexpr unsigned positions_read<calculus::of<Function, Xs...>> = (positions_read<Xs> | ...);
+template <int Halves, class Like>
+inline constexpr unsigned positions_read<calculus::constant<Halves, Like>> = 0;
+template <class X, class Like>
+inline constexpr unsigned positions_read<calculus::as<X, Like>> = positions_read<X>;
 
 template <class F>
 struct flow_of {
@@ -109,10 +124,15 @@ struct flow_of<call<Function, T, Xs...>> {
         const bool none[] = {std::is_same_v<Ps, calculus::none>...}, same[] = {std::is_same_v<Ps, calculus::g>...};
         const leaf_flow inner[] = {(calculus::flows<calculus::g, Xs> ? flow_of<Xs>::value : leaf_flow{})...};
         const int leaves[] = {Xs::leaves...};
+        const unsigned reads[] = {positions_read<Ps>...};
+        unsigned read = 0;
+        for (int i = 0; i < int{sizeof...(Xs)}; ++i) read |= inner[i].reached != 0 ? reads[i] : 0;
         leaf_flow flow;
         for (int i = 0, first = 0; i < int{sizeof...(Xs)}; first += leaves[i++]) {
             flow.reached |= none[i] ? 0 : inner[i].reached << first;
             flow.direct |= same[i] ? inner[i].direct << first : 0;
+            const bool whole = (read & (2U | 4U << i)) != 0;
+            flow.read |= (whole ? (std::uint64_t{1} << leaves[i]) - 1 : inner[i].read) << first;
         }
         return flow;
     }

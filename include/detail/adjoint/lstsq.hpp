@@ -25,7 +25,6 @@ void rule<lstsq_op<T>, Space>::apply(backward_step& step) {
         return matrix(m.template solve<true>(value_as<T, Space>(b)));
     };
     const auto residual = [](const system& m, const matrix& b) { return matrix(m.residual(value_as<T, Space>(b))); };
-    const auto outer = [](const matrix& x, const matrix& y) { return matrix(matmul(x, conj_transpose(y))); };
 
     const backward<T, Space> b(step);
     const auto& op = b.template op<lstsq_op<T>>();
@@ -36,16 +35,19 @@ void rule<lstsq_op<T>, Space>::apply(backward_step& step) {
     if (!b.wants(0)) return;
 
     const matrix x = op.residual ? solve(m, right) : matrix(b.output());
-    matrix m_bar = product(b_bar, conj_transpose(x), {true});
+    // The terms go side by side, to make one product.
+    pooled_vector<matrix> left{-b_bar}, other{x};
     if (op.residual) {
-        m_bar = m_bar - outer(b.output(), solve(m, bar));
+        left.push_back(-matrix(b.output()));
+        other.push_back(solve(m, bar));
     } else {
         // M⁺ B̄ goes as 1 / ‖M‖², which could leave the range if s did not move one factor over to E.
         const auto s = untracked<T, Space>(make_constant(m.s));
         const matrix inverse_s = matrix(to_value<Space>(1 / s));
-        m_bar = m_bar + outer(residual(m, right) * matrix(s), solve(m, b_bar * inverse_s));
-        m_bar = m_bar + outer(solve(mh, x), residual(mh, bar));
+        left.insert(left.end(), {residual(m, right) * matrix(s), solve(mh, x)});
+        other.insert(other.end(), {solve(m, b_bar * inverse_s), residual(mh, bar)});
     }
+    const matrix m_bar = matmul(matrix(concat(left, -1)), conj_transpose(matrix(concat(other, -1))));
     b.add(0, zero_guard(op.adjoint ? matrix(conj_transpose(m_bar)) : m_bar, bar));
 }
 

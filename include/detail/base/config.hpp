@@ -18,7 +18,7 @@
 #if defined(__CUDACC__)
 #define REAM_UNROLL
 #else
-#define REAM_UNROLL _Pragma("GCC unroll 16")
+#define REAM_UNROLL _Pragma("GCC unroll 96")
 #endif
 
 // An out-of-line kernel with deep loops. GCC's loop-by-loop register allocation spills inside the innermost one.

@@ -31,6 +31,9 @@ public:
 
     /// Zeros.
     explicit array(const ream::shape& extents) : storage_(allocate(extents)) { memory::zero(data(), bytes()); }
+    /// Without this, `array({n})` could also be a copy of an `array(n)`.
+    template <std::integral Extent>
+    explicit array(const Extent (&extent)[1]) : array(ream::shape{extent[0]}) {}
 
     /// Values in row-major order.
     array(const ream::shape& extents, std::initializer_list<T> values) : storage_(allocate(extents)) {

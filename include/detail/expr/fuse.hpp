@@ -9,7 +9,7 @@
 namespace ream::detail {
 
 /// A larger operand becomes a node. Without a cap, reusing an `auto` doubles the type at every level.
-inline constexpr int most_fused_operations = 12;
+inline constexpr int most_fused_operations = 20, most_fused_leaves = 15;
 
 template <class Result, class... Parts>
 [[nodiscard, gnu::noinline]] Result join_operands(const char* function, const Parts&... parts) {
@@ -51,7 +51,7 @@ template <class Function, class... Es>
 
 template <class Space, class E>
 [[nodiscard]] decltype(auto) capped(const E& e) {
-    if constexpr (E::formula::operations > most_fused_operations) {
+    if constexpr (E::formula::operations > most_fused_operations || E::formula::leaves > most_fused_leaves) {
         return term<typename E::value_type, Space, E::tracked, E::static_rows, E::static_cols>(to_value<Space>(e));
     } else {
         return (e);

@@ -27,6 +27,8 @@ public:
         bool checked;
         /// A gradient could flow to it from a root.
         bool exposed;
+        /// Of a base: the roots and the inputs of computing nodes that read it.
+        int readers = 0;
     };
 
     explicit dataflow(list<const value> roots)
@@ -75,16 +77,16 @@ public:
 
     /// Whether results may go straight to these places: nothing throws, and no element is written before it is read.
     [[nodiscard]] bool may_write_directly(list<const tensor> destinations, on_failure policy) const noexcept {
-        int computing = 0;
+        bool only_maps = true;
         for (std::int64_t entry = 0; entry < entries().count; ++entry) {
-            computing += computes(at(entry)) ? 1 : 0;
+            only_maps = only_maps && (!computes(at(entry)) || at(entry).kind() == node_kind::map);
             if (at(entry).kind() == node_kind::indexed || at(entry).kind() == node_kind::loop) return false;
             if (policy == on_failure::raise && reports_failure(entry)) return false;
         }
         for (const tensor& destination : destinations) {
             for (const node* source : sources_) {
                 if (!overlap(destination, source->parameters<storage>().layout)) continue;
-                return destinations.count == 1 && computing == 1 && is_read_in_place(destination);
+                return destinations.count == 1 && only_maps && is_read_in_place(destination);
             }
         }
         return true;
@@ -94,9 +96,13 @@ private:
     [[nodiscard]] bool is_read_in_place(const tensor& destination) const noexcept {
         const value_info& result = values_[root(0)];
         if (result.map != nullptr || at(result.producer).kind() != node_kind::map) return false;
-        for (const int input : inputs(result.producer)) {
-            const tensor read = derive(input, at(values_[input].producer).parameters<storage>().layout);
-            if (read != destination && overlap(read, destination)) return false;
+        for (std::int64_t entry = 0; entry < entries().count; ++entry) {
+            for (const int input : inputs(entry)) {
+                const node& producer = at(values_[input].producer);
+                if (!computes(at(entry)) || !is_memory(producer)) continue;
+                const tensor read = derive(input, producer.parameters<storage>().layout);
+                if (read != destination && overlap(read, destination)) return false;
+            }
         }
         return true;
     }
@@ -120,7 +126,10 @@ private:
     }
 
     void mark_uses() {
-        for (std::int64_t i = 0; i < root_count(); ++i) values_[root(i)].checked = values_[root(i)].exposed = true;
+        for (std::int64_t i = 0; i < root_count(); ++i) {
+            values_[root(i)].checked = values_[root(i)].exposed = true;
+            ++values_[values_[root(i)].base].readers;
+        }
         for (std::int64_t entry = entries().count - 1; entry >= 0; --entry) {
             const node& n = at(entry);
             bool checked = false, exposed = false;
@@ -135,6 +144,7 @@ private:
                             "would cut the gradient; keep it lazy, or evaluate stop_gradient(x)");
             }
             for (const int input : inputs(entry)) {
+                values_[values_[input].base].readers += computes(n) ? 1 : 0;
                 values_[input].checked = values_[input].checked || checked;
                 values_[input].exposed = values_[input].exposed || (exposed && n.kind() != node_kind::constant);
             }

@@ -35,6 +35,9 @@ enum class node_kind : std::uint8_t {
     loop,     // runs a program of its own for each step
 };
 
+/// The matrix operations that a scheduler may merge into a sum over the batch.
+enum class node_role : std::uint8_t { other, real_product, zero_guard };
+
 /// The status of one matrix: 0, a pivot's position counted from 1, or one of these.
 enum status_code : int {
     status_not_finite = -1,
@@ -58,6 +61,7 @@ struct operation {
     void (*copy)(void* to, const void* from) = nullptr;
     /// The kernel is right when its first output is stored over its first input.
     bool may_overwrite = false;
+    node_role role = node_role::other;
 };
 
 /// The parameters of every matrix node start with this: how its failures read.
@@ -197,12 +201,13 @@ inline const result_type& value::type() const noexcept { return node_->outputs_[
 [[gnu::noinline]] inline void value::release(const node* last) noexcept {
     for (const node* dead = last->drop_reference() ? last : nullptr; dead != nullptr;) {
         const node* next = dead->next_dead_;
+        // First, while the inputs still hold what a loop's body has captured.
+        if (dead->op_->destroy != nullptr) dead->op_->destroy(dead->parameter_bytes());
         for (const value& input : dead->inputs_) {
             if (!input.node_->drop_reference()) continue;
             input.node_->next_dead_ = next;
             next = input.node_;
         }
-        if (dead->op_->destroy != nullptr) dead->op_->destroy(dead->parameter_bytes());
         pool::release(const_cast<node*>(dead), dead->bytes_);
         dead = next;
     }

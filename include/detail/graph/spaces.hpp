@@ -51,6 +51,7 @@ constexpr operation describe_operation() {
     if constexpr (requires { Op::has_status; }) op.has_status = Op::has_status;
     if constexpr (requires { &Op::describe; }) op.describe = &Op::describe;
     if constexpr (requires { Op::may_overwrite; }) op.may_overwrite = Op::may_overwrite;
+    if constexpr (requires { Op::role; }) op.role = Op::role;
     return op;
 }
 template <class Op, class Space>

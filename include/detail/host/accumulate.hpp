@@ -1,5 +1,5 @@
-// Sums over the lanes of many tiles. Items are grouped by their position alone, so neither the tile's width nor the
-// number of threads changes a bit of the result.
+// Sums over the lanes of many tiles. Items are grouped by their position alone, so the number of threads changes no
+// bit of the result.
 #pragma once
 
 #include <algorithm>
@@ -36,7 +36,7 @@ protected:
 };
 
 template <class T>
-class lane_sum final : public accumulator {
+class lane_sum : public accumulator {
     using R = real_t<T>;
     using wide = std::conditional_t<sizeof(R) == 4, double, long double>;
     static constexpr std::int64_t parts = is_complex<T> ? 2 : 1, line = 64 / sizeof(R);
@@ -53,7 +53,7 @@ public:
     }
 
     void begin_chunk(const tile& t) const override {
-        std::memset(t.scratch + state, 0, static_cast<std::size_t>(state_bytes()));
+        std::memset(t.scratch + state, 0, static_cast<std::size_t>(lane_sum::state_bytes()));
     }
 
     void run(tile& t) const override {
@@ -66,7 +66,7 @@ public:
                 add_items(running, reinterpret_cast<const R*>(at + i * nest_.stride(0)[0]), t.valid);
             }
         } while (nest_.advance(1, position, &at));
-        if (((t.first + width_) & (sums * terms_per_flush - 1)) == 0) flush(t);
+        flush_when_due(t);
     }
 
     void end_chunk(const tile& t, std::int64_t chunk) const override {
@@ -83,6 +83,11 @@ public:
         }
     }
 
+protected:
+    void flush_when_due(const tile& t) const noexcept {
+        if (((t.first + width_) & (sums * terms_per_flush - 1)) == 0) flush(t);
+    }
+
 private:
     [[nodiscard]] std::int64_t running_bytes() const noexcept {
         return (elements * sums * std::int64_t{sizeof(T)} + 63) / 64 * 64;
@@ -92,15 +97,16 @@ private:
     }
 
     void add_items(R* __restrict running, const R* __restrict items, std::int64_t count) const noexcept {
-        for (; count >= line; count -= line, items += line * parts) {
+        const std::int64_t whole = count / line * line * parts;
 #ifndef __CUDA_ARCH__
-            using V = lanes::pack<R, lanes::native_width<R>>;
-            for (std::int64_t k = 0; k < line * parts; k += lanes::width_of<V>) {
-                lanes::store(running + k, lanes::load<V>(running + k) + lanes::load<V>(items + k));
-            }
-#endif
+        using V = lanes::pack<R, lanes::native_width<R>>;
+        for (std::int64_t k = 0; k < line * parts && whole > 0; k += lanes::width_of<V>) {
+            V sum = lanes::load<V>(running + k);
+            for (std::int64_t i = k; i < whole; i += line * parts) sum = sum + lanes::load<V>(items + i);
+            lanes::store(running + k, sum);
         }
-        for (std::int64_t k = 0; k < count * parts; ++k) running[k] += items[k];
+#endif
+        for (std::int64_t k = 0; k < count * parts - whole; ++k) running[k] += items[whole + k];
     }
 
     void flush(const tile& t) const noexcept {

@@ -8,6 +8,7 @@
 #include "../graph/program.hpp"
 #include "memory.hpp"
 #include "observed.hpp"
+#include "strips.hpp"
 #include "tile_builder.hpp"
 
 namespace ream::detail {
@@ -29,7 +30,9 @@ public:
         for (std::int64_t s = 0; s < plan_.stages().count; ++s) {
             stage& built = stages_[s];
             built.items = plan_.stages()[s].items;
-            if (built.items == 0) {
+            if (plan_.stages()[s].in_strips) {
+                bind_strips(context, entries_of(s), built);
+            } else if (built.items == 0) {
                 bind_whole(context, entries_of(s), built);
             } else {
                 const tile_builder builder(context, entries_of(s), built);
@@ -65,8 +68,8 @@ public:
     [[nodiscard]] bool suits_loop_by_items(const loop_driver& driver) const {
         const stage& first = stages_[0];
         const auto is_apart = [&](const tensor& buffer) { return first.keeps_items_apart(buffer); };
-        return stages_.count == 2 && first.items > 0 && first.accumulators.count == 0 && stages_[1].steps.empty() &&
-               std::all_of(driver.buffers.begin(), driver.buffers.end(), is_apart);
+        return stages_.count == 2 && first.items > 0 && !first.in_strips && first.accumulators.count == 0 &&
+               stages_[1].steps.empty() && std::all_of(driver.buffers.begin(), driver.buffers.end(), is_apart);
     }
 
     [[nodiscard]] bool run_loop_by_items(const loop_driver& driver) const {
@@ -83,8 +86,8 @@ public:
         for (std::int64_t s = 0; s < count; ++s) {
             const stage& built = stages_[s];
             text += text_of("stage ", s + 1, ": ");
-            text +=
-                built.items == 0 ? "whole operands\n" : text_of(built.items, " items in tiles of ", built.width, "\n");
+            const char* parts = built.in_strips ? " elements in strips of " : " items in tiles of ";
+            text += built.items == 0 ? "whole operands\n" : text_of(built.items, parts, built.width, "\n");
             for (const int entry : entries_of(s)) {
                 text += "  " + describe_node(flow_.at(entry));
                 if (library_calls_[entry] != nullptr) text += text_of(", by ", library_calls_[entry]);

@@ -18,7 +18,7 @@ struct stream {
 class lookahead {
 public:
     /// More lines at once would only queue behind the processor's outstanding misses.
-    static constexpr std::int64_t longest_burst = 20;
+    static constexpr std::int64_t longest_burst = 40;
 
     /// Starts on `count` items from `first`; each `advance` will ask for `burst` lines.
     void aim(list<const stream> streams, std::int64_t first, std::int64_t count, std::int64_t burst) noexcept {

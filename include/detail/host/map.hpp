@@ -1,75 +1,32 @@
-// Fused loops. A formula compiles to one SIMD kernel over contiguous runs; untyped code fits any layout to it.
+// Fits any layout of a fused loop's operands to its kernel.
 #pragma once
 
 #include <algorithm>
 #include <cstdint>
 
-#include "../expr/expression.hpp"
 #include "copy.hpp"
+#include "map_kernel.hpp"
 
 namespace ream::detail::host {
-
-/// `outer` runs of `length` elements. Along a run an operand is contiguous, or stays on one register's worth.
-struct map_call {
-    const void* parameters;
-    char* const* data;
-    /// In bytes per element, and per run.
-    const std::int64_t *inner_stride, *outer_stride;
-    std::int64_t length, outer;
-};
-
-using map_function = void (*)(const map_call&);
-
-template <class Op>
-void map_kernel([[maybe_unused]] const map_call& call) {
-#ifndef __CUDA_ARCH__
-    constexpr int width = lanes::native_width<typename Op::widest>;
-    const Op op = *static_cast<const Op*>(call.parameters);
-    const std::int64_t length = call.length, outer = call.outer;
-    char* at[Op::slots];
-    std::int64_t step[Op::slots], jump[Op::slots];
-    std::uint64_t moving = 0;
-    REAM_UNROLL for (int s = 0; s < Op::slots; ++s) {
-        const int operand = op.operand_of(s);
-        at[s] = call.data[operand];
-        step[s] = call.inner_stride[operand] * width;
-        jump[s] = call.outer_stride[operand] - call.inner_stride[operand] * length;
-        moving |= s < 64 && (step[s] != 0 || jump[s] != 0) ? std::uint64_t{1} << s % 64 : 0;
-    }
-    typename Op::template state<width> formula;
-    formula.start(op.numbers);
-    std::uint64_t moved = ~std::uint64_t{0};
-    for (std::int64_t run = 0, done = 0; run < outer;) {
-        op.template step<width>(formula, at, moved);
-        moved = moving;
-        REAM_UNROLL for (int s = 0; s < Op::slots; ++s) at[s] += step[s];
-        if ((done += width) < length) continue;
-        REAM_UNROLL for (int s = 0; s < Op::slots; ++s) at[s] += jump[s];
-        done = 0;
-        ++run;
-    }
-#endif
-}
-
-inline constexpr int most_map_operands = 96;
-
-struct map_job {
-    map_function function;
-    const void* parameters;
-    /// Runs are a multiple of this long, whatever the instruction set.
-    std::int64_t granule;
-    int inputs;
-};
 
 /// Every operand is contiguous along whole granules, as in any tile.
 class direct_map_step final : public step {
 public:
-    direct_map_step(const map_job& job, const loop_nest& nest) : job_(job), nest_(nest) {}
+    direct_map_step(const map_job& job, const loop_nest& nest) : job_(job), nest_(nest) {
+        std::uint64_t across = 0;
+        for (int k = 0; k < job.inputs; ++k) across |= nest.stride(1)[k] != 0 ? std::uint64_t{1} << k : 0;
+        // Going across the runs first computes a costly function of a broadcast operand once.
+        if (nest.extent[1] > 1 && job.costly_leaves != 0 && (job.costly_leaves & across) == 0) {
+            across_first_ = true;
+            moving_ = across;
+        }
+    }
 
     void run(tile& t) const override {
         char* at[most_map_operands];
         nest_.start(t, at);
-        const map_call call{job_.parameters, at, nest_.stride(0), nest_.stride(1), nest_.extent[0], nest_.extent[1]};
+        const map_call call{job_.parameters, at,     nest_.stride(1), nest_.extent[0], nest_.extent[1],
+                            across_first_,   moving_};
         if (nest_.rank <= 2) return job_.function(call);
         std::int64_t position[most_loops] = {};
         do {
@@ -80,20 +37,22 @@ public:
 private:
     map_job job_;
     loop_nest nest_;
+    bool across_first_ = false;
+    std::uint64_t moving_ = ~std::uint64_t{0};
 };
 
 /// Any layout, a block at a time: operands that are not contiguous, and ragged ends, pass through buffers.
 class buffered_map_step final : public step {
 public:
-    buffered_map_step(const map_job& job, const loop_nest& nest, list<const tensor> tensors, arena& memory)
-        : job_(job), nest_(nest), routes_(memory.make_list<route>(tensors.count)) {
+    buffered_map_step(const map_job& job, const loop_nest& nest, list<const tensor> tensors, binding& b)
+        : job_(job), nest_(nest), routes_(b.memory.make_list<route>(tensors.count)), in_strip_(b.in_strip) {
         // Long rows are cut into blocks; short ones are gathered several to a block.
         by_rows_ = nest.rank <= 1 || nest.extent[0] >= 64;
         std::int64_t bytes = 0;
         bool gathers = false;
         for (int k = 0; k < nest.operands; ++k) {
             route& r = routes_[k];
-            r = {tensors[k].element_bytes, true, true};
+            r = {tensors[k].element_bytes, true, true, in_strip_ && tensors[k].base == nullptr};
             bytes += r.bytes;
             for (std::int64_t loop = 0, dense = r.bytes; loop < (by_rows_ ? std::min(nest.rank, 1) : nest.rank);
                  ++loop) {
@@ -104,7 +63,9 @@ public:
             }
             r.constant = r.constant && !r.contiguous;
             gathers = gathers || !(r.contiguous || r.constant);
+            constants_ |= r.constant ? std::uint64_t{1} << k : 0;
         }
+        long_run_ = constants_ != 0 && bytes * 64 <= buffer_bytes ? 64 : job.granule;
         row_ = by_rows_ ? nest.extent[0] : nest.size();
         block_ = gathers ? std::min<std::int64_t>(buffer_bytes / bytes / 16 * 16, 1024) : 16384;
         blocks_per_row_ = row_ <= block_ ? 1 : (row_ + block_ - 1) / block_;
@@ -112,6 +73,7 @@ public:
     }
 
     void run(tile& t) const override {
+        if (in_strip_) return run_range(t, 0, t.first, t.valid);
 #ifdef _OPENMP
         if (t.scratch == nullptr && blocks_ > 1 && nest_.size() >= 65536 && available_threads() > 1) {
 #pragma omp parallel for schedule(static)
@@ -128,46 +90,56 @@ private:
     struct route {
         int bytes;
         bool contiguous, constant;
+        /// Only the current strip of it exists.
+        bool local;
     };
 
     void run_block(const tile& t, std::int64_t i) const {
         const std::int64_t row = blocks_per_row_ == 1 ? i : i / blocks_per_row_;
-        const std::int64_t begin = (i - row * blocks_per_row_) * block_, count = std::min(block_, row_ - begin);
-        const std::int64_t whole = count & -job_.granule;
-        if (whole > 0) run_span(t, row, begin, whole, whole);
-        if (whole < count) run_span(t, row, begin + whole, count - whole, job_.granule);
+        const std::int64_t begin = (i - row * blocks_per_row_) * block_;
+        run_range(t, row, begin, std::min(block_, row_ - begin));
     }
 
-    /// Computes `count` elements as a run of `length`.
+    void run_range(const tile& t, std::int64_t row, std::int64_t begin, std::int64_t count) const {
+        // A constant is spelled out for one run, so a long run pays only if many follow it.
+        const std::int64_t first = count >= 512 ? count & -long_run_ : 0, whole = count & -job_.granule;
+        if (first > 0) run_span(t, row, begin, first, first, long_run_);
+        if (first < whole) run_span(t, row, begin + first, whole - first, whole - first, job_.granule);
+        if (whole < count) run_span(t, row, begin + whole, count - whole, job_.granule, job_.granule);
+    }
+
+    /// Computes `count` elements as if they were `length`, in runs of `run` if there are constants.
     [[gnu::noinline]] void run_span(const tile& t, std::int64_t row, std::int64_t begin, std::int64_t count,
-                                    std::int64_t length) const {
+                                    std::int64_t length, std::int64_t run) const {
         alignas(64) char buffers[buffer_bytes];
         char *at[most_map_operands], *home[most_map_operands];
         std::int64_t stride[most_map_operands];
         char* room = buffers;
+        const auto position = [&](int k) { return routes_[k].local ? begin - t.first : begin; };
+        if (constants_ == 0) run = length;
         for (int k = 0; k < nest_.operands; ++k) {
             const route r = routes_[k];
             home[k] = nest_.starts[k].in(t) + (row > 0 ? nest_.offset_at(k, row, 1) : 0);
-            stride[k] = r.constant ? 0 : r.bytes;
+            stride[k] = r.constant ? 0 : run * r.bytes;
             if (r.contiguous && count == length) {
-                at[k] = home[k] + begin * r.bytes;
+                at[k] = home[k] + position(k) * r.bytes;
                 home[k] = nullptr;
                 continue;
             }
             at[k] = room;
-            room += (r.constant ? job_.granule : length) * r.bytes;
+            room += (r.constant ? run : length) * r.bytes;
             if (k >= job_.inputs) continue;
             if (r.constant) {
-                copy_run(at[k], r.bytes, home[k], 0, job_.granule, r.bytes);
+                copy_run(at[k], r.bytes, home[k], 0, run, r.bytes);
                 continue;
             }
-            move<true>(k, at[k], home[k], begin, count);
+            move<true>(k, at[k], home[k], position(k), count);
             // Spare lanes repeat a real element, which keeps them off the slow paths of library functions.
             if (count < length) copy_run(at[k] + count * r.bytes, r.bytes, at[k], 0, length - count, r.bytes);
         }
-        job_.function({job_.parameters, at, stride, stride, length, 1});
+        job_.function({job_.parameters, at, stride, run, run == length ? 1 : length / run, false, ~constants_});
         for (int k = job_.inputs; k < nest_.operands; ++k) {
-            if (home[k] != nullptr) move<false>(k, at[k], home[k], begin, count);
+            if (home[k] != nullptr) move<false>(k, at[k], home[k], position(k), count);
         }
     }
 
@@ -202,21 +174,16 @@ private:
     map_job job_;
     loop_nest nest_;
     list<route> routes_;
-    bool by_rows_;
-    std::int64_t row_, block_, blocks_per_row_, blocks_;
+    std::uint64_t constants_ = 0;
+    bool in_strip_, by_rows_;
+    std::int64_t long_run_, row_, block_, blocks_per_row_, blocks_;
 };
 
 [[gnu::noinline]] inline void emit_map(binding& b, const map_job& job, list<const tensor> tensors) {
     const loop_nest nest(tensors, ~0U, b.width, b.memory);
     if (nest.size() == 0) return;
     if (b.width % job.granule == 0) return b.emit<direct_map_step>(job, nest);
-    b.emit<buffered_map_step>(job, nest, tensors, b.memory);
-}
-
-template <class Op>
-[[nodiscard]] map_job job_for(const Op& op, std::int64_t inputs) noexcept {
-    static_assert(Op::slots <= most_map_operands);
-    return {&map_kernel<Op>, &op, 64 / sizeof(typename Op::widest), static_cast<int>(inputs)};
+    b.emit<buffered_map_step>(job, nest, tensors, b);
 }
 
 template <>

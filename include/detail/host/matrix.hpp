@@ -5,6 +5,7 @@
 
 #include "../kernels/matrix.hpp"
 #include "../ops/guards.hpp"
+#include "product_sum.hpp"
 #include "step.hpp"
 
 namespace ream::detail::host {
@@ -19,10 +20,13 @@ struct library {};
 struct matrix_call {
     const void* parameters;
     const lanes::matrix_layout* layouts;
-    /// The bytes of one item of each operand, and how many items lie side by side.
+    /// From one item of each operand to the next, and how many items lie side by side.
     const int* item_bytes;
     std::int64_t width;
     int count;
+    /// The innermost loop over the batch axes that are not lanes, with each operand's stride along it.
+    std::int64_t trips;
+    const std::int64_t* trip_bytes;
 };
 
 /// May change the pointers.
@@ -35,9 +39,13 @@ void matrix_kernel([[maybe_unused]] const matrix_call& call, [[maybe_unused]] ch
     using T = typename Op::value_type;
     using V = lanes::lane<T, lanes::native_width<T>>;
     const Op& op = *static_cast<const Op*>(call.parameters);
-    for (std::int64_t done = 0;;) {
+    for (std::int64_t done = 0, trip = 0;;) {
         lanes::run_on(op, lanes::frame<V>{data, call.layouts, call.count});
-        if ((done += lanes::width_of<V>) >= call.width) return;
+        if ((done += lanes::width_of<V>) >= call.width) {
+            if (++trip == call.trips) return;
+            for (int k = 0; k < call.count; ++k) data[k] += call.trip_bytes[k] - call.item_bytes[k] * done;
+            done = 0;
+        }
         ahead.advance();
         for (int k = 0; k < call.count; ++k) data[k] += std::int64_t{call.item_bytes[k]} * lanes::width_of<V>;
     }
@@ -54,11 +62,13 @@ void unrolled_kernel([[maybe_unused]] const matrix_call& call, [[maybe_unused]] 
     const Op op = *static_cast<const Op*>(call.parameters);
     char* at[Op::operands];
     lanes::matrix_layout layouts[Op::operands];
+    std::int64_t next[Op::operands];
     REAM_UNROLL for (int k = 0; k < Op::operands; ++k) {
         at[k] = data[k];
         layouts[k] = call.layouts[k];
+        next[k] = std::int64_t{call.item_bytes[k]} * lanes::width_of<V>;
     }
-    for (std::int64_t left = call.width; left > 0; left -= lanes::width_of<V>) {
+    for (std::int64_t left = call.width, trips = call.trips;;) {
         ahead.advance();
         const lanes::frame<V> operands{at, layouts, Op::operands};
         if constexpr (Op::has_status) {
@@ -66,8 +76,34 @@ void unrolled_kernel([[maybe_unused]] const matrix_call& call, [[maybe_unused]] 
         } else {
             op.template unrolled<N>(operands);
         }
-        REAM_UNROLL for (int k = 0; k < Op::operands; ++k) {
-            at[k] += Op::has_status && k + 1 == Op::operands ? sizeof(std::int32_t) * lanes::width_of<V> : sizeof(V);
+        REAM_UNROLL for (int k = 0; k < Op::operands; ++k) at[k] += next[k];
+        if ((left -= lanes::width_of<V>) > 0) continue;
+        if (--trips == 0) return;
+        left = call.width;
+        REAM_UNROLL for (int k = 0; k < Op::operands; ++k) at[k] += call.trip_bytes[k] - call.item_bytes[k] * left;
+    }
+#endif
+}
+
+inline constexpr int interleaved_packs = 4;
+
+/// For an Op with `interleaved<Packs>`, and a tile of whole groups of packs.
+template <class Op>
+void interleaved_kernel([[maybe_unused]] const matrix_call& call, [[maybe_unused]] char** data,
+                        [[maybe_unused]] lookahead& ahead) {
+#ifndef __CUDA_ARCH__
+    using T = typename Op::value_type;
+    using V = lanes::lane<T, lanes::native_width<T>>;
+    const Op op = *static_cast<const Op*>(call.parameters);
+    std::int64_t next[Op::operands];
+    for (int k = 0; k < Op::operands; ++k) next[k] = std::int64_t{call.item_bytes[k]} * lanes::width_of<V>;
+    for (std::int64_t trip = 0; trip < call.trips; ++trip) {
+        for (std::int64_t item = 0; item < call.width; item += interleaved_packs * lanes::width_of<V>) {
+            char* at[Op::operands];
+            REAM_UNROLL for (int k = 0; k < Op::operands; ++k) at[k] =
+                data[k] + trip * call.trip_bytes[k] + item * call.item_bytes[k];
+            ahead.advance();
+            op.template interleaved<interleaved_packs>(lanes::frame<V>{at, call.layouts, Op::operands}, next);
         }
     }
 #endif
@@ -80,8 +116,9 @@ void zero_guard_kernel(const matrix_call& call, char** data, lookahead& ahead) {
     using V = lanes::lane<T, lanes::native_width<T>>;
     if (data[0] == data[call.count - 1] && call.layouts[1].rows > 0 && call.layouts[1].cols > 0) {
         lanes::mask_of<V> zero(false);
-        for (std::int64_t i = 0; i < call.width; i += lanes::width_of<V>) {
-            zero = zero || lanes::load<V>(data[1] + i * std::int64_t{sizeof(T)}) == V(0);
+        for (std::int64_t trip = 0; trip < call.trips; ++trip) {
+            for (std::int64_t i = 0; i < call.width; i += lanes::width_of<V>)
+                zero = zero || lanes::load<V>(data[1] + trip * call.trip_bytes[1] + i * call.item_bytes[1]) == V(0);
         }
         if (!any(zero)) return;
     }
@@ -91,7 +128,8 @@ void zero_guard_kernel(const matrix_call& call, char** data, lookahead& ahead) {
 
 /// Only real types unroll: complex ones gain too little for their compile time.
 template <class Op>
-[[nodiscard]] matrix_function lane_function([[maybe_unused]] const lanes::matrix_layout* layouts) {
+[[nodiscard]] matrix_function lane_function(const matrix_call& call) {
+    [[maybe_unused]] const lanes::matrix_layout* layouts = call.layouts;
     if constexpr (std::is_same_v<Op, zero_guard_op<typename Op::value_type>>) {
         return &zero_guard_kernel<typename Op::value_type>;
     } else if constexpr (is_real<typename Op::value_type> && requires { Op::unrolled_size(layouts); }) {
@@ -100,6 +138,10 @@ template <class Op>
             case 3: return &unrolled_kernel<Op, 3>;
             case 4: return &unrolled_kernel<Op, 4>;
             default: break;
+        }
+        if constexpr (requires { Op::interleaves(layouts); }) {
+            constexpr int items = interleaved_packs * 64 / sizeof(typename Op::value_type);
+            if (call.width >= items && Op::interleaves(layouts)) return &interleaved_kernel<Op>;
         }
         if constexpr (requires { Op::unrolls_to_eight; }) {
             switch (Op::unrolled_size(layouts)) {
@@ -141,7 +183,10 @@ public:
             layouts[k] = {t.extent[row_axis], t.extent[column_axis], t.stride[row_axis], t.stride[column_axis]};
             item_bytes[k] = t.element_bytes;
         }
-        call = {b.n.parameter_bytes(), layouts.data, item_bytes.data, b.width, batch_.operands};
+        call = {b.n.parameter_bytes(), layouts.data,
+                item_bytes.data,       b.width,
+                batch_.operands,       b.width > 1 ? batch_.extent[0] : 1,
+                batch_.stride(0)};
     }
 
     void run(tile& t) const override {
@@ -154,7 +199,7 @@ public:
             char* moved[most_matrix_operands];
             for (int k = 0; k < call.count; ++k) moved[k] = at[k];
             function(call, moved, t.ahead);
-        } while (batch_.advance(0, position, at));
+        } while (batch_.advance(call.width > 1 ? 1 : 0, position, at));
     }
 
     matrix_call call{};
@@ -166,9 +211,13 @@ private:
 
 template <class Op>
 void bind_matrix_op(binding& b) {
+    using T = typename Op::value_type;
+    if constexpr (is_real<T> && std::is_same_v<Op, matmul_op<T>>) {
+        if (b.sums_lanes) return b.steps.append(b.total = b.memory.make<product_sum<T>>(b));
+    }
     auto* made = b.memory.make<matrix_step>(b);
     b.steps.append(made);
-    made->function = b.width > 1 ? lane_function<Op>(made->call.layouts) : &single_matrix_kernel<Op>;
+    made->function = b.width > 1 ? lane_function<Op>(made->call) : &single_matrix_kernel<Op>;
     if constexpr (requires { library<Op>::routine; }) {
         if (b.width == 1 && library<Op>::accepts(b.n.parameters<Op>(), made->call.layouts)) {
             made->function = &library_kernel<Op>;

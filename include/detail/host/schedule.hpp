@@ -70,6 +70,8 @@ public:
     /// A range of `order`; `items` is 0 if its nodes run whole, one after another.
     struct stage {
         std::int64_t begin, end, items;
+        /// The nodes are fused loops, and the items their elements.
+        bool in_strips = false;
     };
 
     schedule(const dataflow& flow, arena& memory)
@@ -205,28 +207,86 @@ private:
     }
 
     void cut_stages() {
-        int now = 0;
         for (std::int64_t begin = 0, end = 0; begin < order().count; begin = end) {
             const placement& first = placements_[order()[begin]];
-            // Elementwise work alone is already contiguous, and would only lose by being transposed.
             bool gains = false;
             for (; end < order().count; ++end) {
                 const placement& p = placements_[order()[end]];
                 if (p.level != first.level || p.items != first.items) break;
-                const node& n = flow_.at(order()[end]);
-                gains = gains || is_reduction(n) || n.kind() == node_kind::matrix;
+                gains = gains || (p.items > 0 && gains_from_tiles(order()[end]));
             }
-            const std::int64_t items = gains ? first.items : 0;
-            for (std::int64_t k = begin; k < end; ++k) {
-                time_[order()[k]] = items > 0 && k > begin ? now : ++now;
-                stays_in_tile_[order()[k]] = items > 0 && !placements_[order()[k]].sums_lanes;
+            if (gains) {
+                add_stage({begin, end, first.items});
+                continue;
             }
-            if (items == 0 && !stages_.empty() && stages_.back().items == 0) {
-                stages_.back().end = end;
-            } else {
-                stages_.push_back({begin, end, items});
+            for (std::int64_t k = begin; k < end; k = stages_.back().end) {
+                const std::int64_t last = end_of_strip(k, end);
+                add_stage(last > k + 1 ? stage{k, last, loop_shape(flow_.at(order()[k])).size(), true}
+                                       : stage{k, k + 1, 0});
             }
         }
+    }
+
+    void add_stage(const stage& s) {
+        ++now_;
+        for (std::int64_t k = s.begin; k < s.end; ++k) {
+            time_[order()[k]] = now_;
+            stays_in_tile_[order()[k]] = s.items > 0 && !placements_[order()[k]].sums_lanes;
+        }
+        if (s.items == 0 && !stages_.empty() && stages_.back().items == 0) {
+            stages_.back().end = s.end;
+        } else {
+            stages_.push_back(s);
+        }
+    }
+
+    /// Elementwise work would only lose by being transposed, unless it has to gather a few elements at a time.
+    [[nodiscard]] bool gains_from_tiles(int entry) const {
+        const node& n = flow_.at(entry);
+        if (is_reduction(n) || n.kind() == node_kind::matrix) return true;
+        const std::int64_t elements = loop_shape(n).size() / placements_[entry].items;
+        if (n.kind() == node_kind::scatter) return elements <= 64;
+        if (n.kind() != node_kind::map || elements > 4096) return false;
+        return std::any_of(flow_.inputs(entry).begin(), flow_.inputs(entry).end(), [&](int id) {
+            return even_run(id, loop_shape(n)) < std::min<std::int64_t>(32, loop_shape(n).size());
+        });
+    }
+
+    /// Through how many elements of a loop a value stays contiguous, or stays on one element.
+    [[nodiscard, gnu::noinline]] std::int64_t even_run(int id, const shape& loop) const {
+        const node& producer = flow_.at(flow_[id].producer);
+        const int bytes = flow_[id].type->element.bytes;
+        const tensor t =
+            flow_.derive(id, is_memory(producer) ? producer.parameters<storage>().layout
+                                                 : row_major(nullptr, flow_.shape_of(flow_[id].base), bytes));
+        std::int64_t run = 1;
+        bool contiguous = true, constant = true;
+        for (int axis = 0; axis < loop.rank(); run *= extent(loop, axis++)) {
+            if (extent(loop, axis) == 1) continue;
+            contiguous = contiguous && t.stride[axis] == run * bytes;
+            constant = constant && t.stride[axis] == 0;
+            if (!contiguous && !constant) break;
+        }
+        return run;
+    }
+
+    /// Fused loops share a strip if each element of each depends on the same element of the others.
+    [[nodiscard]] std::int64_t end_of_strip(std::int64_t begin, std::int64_t end) const {
+        const std::int64_t size = loop_shape(flow_.at(order()[begin])).size();
+        if (size <= 256 || end - begin < 2) return begin;
+        std::int64_t element_bytes = 0;
+        for (std::int64_t k = begin; k < end; ++k) {
+            const node& n = flow_.at(order()[k]);
+            if (n.kind() != node_kind::map || loop_shape(n).size() != size) return k;
+            for (const result_type& output : n.outputs()) element_bytes += output.element.bytes;
+            if (element_bytes > 256) return k;
+            for (const int id : flow_.inputs(order()[k])) {
+                const int producer = flow_[id].producer;
+                const bool in_strip = computes(flow_.at(producer)) && time_[producer] == 0;
+                if (in_strip ? flow_[id].map != nullptr : even_run(id, loop_shape(n)) < size) return k;
+            }
+        }
+        return end;
     }
 
     const dataflow& flow_;
@@ -235,6 +295,7 @@ private:
     list<bool> stays_in_tile_;
     pooled_vector<int> order_;
     pooled_vector<stage> stages_;
+    int now_ = 0;
 };
 
 }  // namespace ream::detail::host

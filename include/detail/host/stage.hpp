@@ -16,6 +16,8 @@ struct access {
     std::int64_t item_bytes;
 };
 
+inline constexpr std::int64_t strip_bytes = 32768;
+
 struct stage {
     /// Once per thread, for operands that are the same in every lane; then once per tile.
     step_list prologue, steps;
@@ -26,6 +28,8 @@ struct stage {
     std::int64_t chunk_items = 1, chunks = 1;
     std::int64_t thread_bytes = 0, shared_bytes = 0;
     int most_threads = 1;
+    /// The items are single elements, and the scratch is on each thread's stack.
+    bool in_strips = false;
     list<const access> accesses;
     list<const stream> streams;
     std::int64_t prefetch_burst = 0;
@@ -48,7 +52,7 @@ struct stage {
         }
         const int threads = std::min(most_threads, available_threads());
         if (threads == 1) {
-            run_chunks(scratch, 0, chunks, failed, loop);
+            run_share(scratch, 0, chunks, failed, loop);
         } else {
             run_in_parallel(scratch, threads, failed, loop);
         }
@@ -56,8 +60,19 @@ struct stage {
     }
 
 private:
-    void run_chunks(char* scratch, std::int64_t begin, std::int64_t end, failure& failed,
-                    const loop_driver* loop) const {
+    void run_share(char* scratch, std::int64_t begin, std::int64_t end, failure& failed,
+                   const loop_driver* loop) const {
+        if (in_strips) return run_strips(begin, end, failed);
+        run_chunks(scratch, begin, end, failed, loop);
+    }
+
+    [[gnu::noinline]] void run_strips(std::int64_t begin, std::int64_t end, failure& failed) const {
+        alignas(64) char scratch[strip_bytes];
+        run_chunks(scratch, begin, end, failed, nullptr);
+    }
+
+    [[gnu::noinline]] void run_chunks(char* scratch, std::int64_t begin, std::int64_t end, failure& failed,
+                                      const loop_driver* loop) const {
         tile t{.scratch = scratch, .failed = failed};
         prologue.run(t);
         for (std::int64_t chunk = begin; chunk < end; ++chunk) {
@@ -88,8 +103,8 @@ private:
             failure mine;
             std::exception_ptr caught;
             try {
-                run_chunks(scratch + share * thread_bytes, chunks * share / threads, chunks * (share + 1) / threads,
-                           mine, loop);
+                run_share(scratch + share * thread_bytes, chunks * share / threads, chunks * (share + 1) / threads,
+                          mine, loop);
             } catch (...) {
                 caught = std::current_exception();
             }

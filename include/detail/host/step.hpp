@@ -179,6 +179,8 @@ struct binding {
     /// Set if the node sums over the lanes; its kernel then supplies what adds up the tiles.
     bool sums_lanes = false;
     accumulator* total = nullptr;
+    /// Set if the node runs on a strip of its elements at a time. Operands with no base hold just that strip.
+    bool in_strip = false;
     /// The library routine that the kernel chose, if any.
     const char* library_call = nullptr;
     /// A loop leaves the program of its body here.

@@ -6,9 +6,11 @@
 #include <cstdint>
 
 #include "../graph/scratch.hpp"
+#include "build_context.hpp"
 #include "check.hpp"
 #include "schedule.hpp"
 #include "stage.hpp"
+#include "tasks.hpp"
 #include "transfer.hpp"
 
 namespace ream::detail::host {
@@ -20,33 +22,22 @@ inline constexpr std::int64_t most_lane_elements = std::int64_t{64} * 64;
 inline constexpr std::int64_t most_lane_elements = std::int64_t{160} * 160;
 #endif
 
-/// What the builders of all stages share.
-struct build_context {
-    const dataflow& flow;
-    const schedule& plan;
-    const memory_plan& homes;
-    arena& memory;
-    /// By entry: the library routine that it calls, if any.
-    list<const char*> library_calls;
-    /// By value: its buffer in the current tile, or the latest load of it.
-    list<int> buffers;
-};
-
 /// Until the width is known, sizes and strides are those of a tile of one item.
 class tile_builder {
 public:
     tile_builder(const build_context& context, list<const int> entries, stage& built)
         : c_(context), entries_(entries), built_(built) {
         survey();
-        for (std::int64_t k = 0; k < entries.count; ++k) resolve_operands(k);
+        tasks_ = list_tasks(context, entries, least_width_ > 1);
+        for (std::int64_t k = 0; k < list_of(tasks_).count; ++k) resolve_operands(k);
         const std::int64_t item_bytes = lay_out();
-        // Up to 80 KiB, without many spare lanes. Measured: fewer calls gain more than leaving the L1 cache costs.
-        built.width = least_width_;
-        while (least_width_ > 1 && built.width < widest_tile && built.width * item_bytes <= 40960 &&
-               built.width * 16 <= built.items) {
-            built.width *= 2;
-        }
+        built.width = widest_fitting(item_bytes);
         built.thread_bytes = item_bytes * built.width;
+        for (buffer& b : buffers_) {
+            if (!b.one_register) continue;
+            b.offset = built.thread_bytes / least_width_;
+            built.thread_bytes += (b.bytes * least_width_ + 63) / 64 * 64;
+        }
         emit_steps();
         const auto accesses = c_.memory.make_list<access>(list_of(accesses_).count);
         std::copy(accesses_.begin(), accesses_.end(), accesses.begin());
@@ -64,6 +55,8 @@ private:
         tensor far, items;
         int earlier_load = 0;
         bool loaded = false, uniform = false;
+        /// Uniform, and held for only one register's worth of items, which is all that a matrix kernel needs.
+        bool one_register = false;
         std::int64_t offset = -1;
     };
 
@@ -75,9 +68,21 @@ private:
 
     [[nodiscard]] buffer& buffer_at(int number) noexcept { return buffers_.data()[number - 1]; }
 
+    /// Up to 80 KiB, without many spare lanes. Measured: fewer calls gain more than leaving the L1 cache costs.
+    /// A kernel sees one of an item's matrices at a time, so items with several may take more.
+    [[nodiscard]] std::int64_t widest_fitting(std::int64_t item_bytes) const noexcept {
+        const std::int64_t room = 81920 * std::min<std::int64_t>(most_matrices_, 4);
+        std::int64_t width = least_width_;
+        while (width > 1 && width < widest_tile && 2 * width * item_bytes <= room && width * 16 <= built_.items)
+            width *= 2;
+        return width;
+    }
+
     void survey() {
         for (const int entry : entries_) {
             const node& n = c_.flow.at(entry);
+            if (n.kind() == node_kind::matrix)
+                most_matrices_ = std::max(most_matrices_, batch_size(loop_shape(n)) / built_.items);
             const auto consider = [&](const result_type& type) {
                 const std::int64_t elements = rows(type.shape) * cols(type.shape);
                 largest_extent_ = std::max(largest_extent_, std::min(rows(type.shape), cols(type.shape)));
@@ -95,30 +100,62 @@ private:
     }
 
     void resolve_operands(std::int64_t k) {
-        const int entry = entries_[k];
-        const node& n = c_.flow.at(entry);
-        for (std::int64_t i = 0; i < n.inputs().count; ++i) {
-            const int id = c_.flow.inputs(entry)[i], producer = c_.flow[id].producer;
-            const axis_set lanes = c_.plan.input_lanes(entry, i);
-            if (c_.plan.times()[producer] == c_.plan.times()[entry]) {
-                const int base = c_.flow[id].base;
-                tensor layout = c_.flow.derive(id, layout_of(base, c_.plan[producer].lanes));
-                for (int axis = 0; axis < max_rank; ++axis)
-                    layout.extent[axis] = contains(lanes, axis) ? 1 : layout.extent[axis];
-                operands_.push_back({c_.buffers[base], layout});
-            } else {
-                const bool renumbered = n.kind() == node_kind::reshape || n.kind() == node_kind::scatter;
-                operands_.push_back(load(id, lanes, renumbered ? c_.flow.shape_of(id) : loop_shape(n), k));
+        task& t = tasks_.data()[k];
+        const std::int64_t before = list_of(operands_).count;
+        if (t.product >= 0) {
+            for (const int i : {0, 1}) resolve_input(t.product, i, k);
+            operands_.push_back({0, row_major(nullptr, c_.flow.shape_of(c_.flow.output(t.entry, 0)), 64)});
+            if (t.guard >= 0) resolve_input(t.guard, 1, k);
+        } else {
+            const node& n = c_.flow.at(t.entry);
+            for (std::int64_t i = 0; i < n.inputs().count; ++i) resolve_input(t.entry, i, k);
+            for (std::int64_t j = 0; j < n.outputs().count; ++j) {
+                const int id = c_.flow.output(t.entry, j);
+                const tensor layout = layout_of(id, c_.plan[t.entry].lanes);
+                buffers_.push_back({id, layout.size() * layout.element_bytes, k, k, {}, {}});
+                c_.buffers[id] = static_cast<int>(buffers_.size());
+                operands_.push_back({c_.buffers[id], layout});
             }
-            if (operands_.back().buffer > 0) buffer_at(operands_.back().buffer).last_use = k;
         }
-        for (std::int64_t j = 0; j < n.outputs().count; ++j) {
-            const int id = c_.flow.output(entry, j);
-            const tensor layout = layout_of(id, c_.plan[entry].lanes);
-            buffers_.push_back({id, layout.size() * layout.element_bytes, k, k, {}, {}});
-            c_.buffers[id] = static_cast<int>(buffers_.size());
-            operands_.push_back({c_.buffers[id], layout});
+        t.operands = list_of(operands_).count - before;
+    }
+
+    [[gnu::noinline]] void resolve_input(int entry, std::int64_t i, std::int64_t k) {
+        const node& n = c_.flow.at(entry);
+        const int id = c_.flow.inputs(entry)[i], producer = c_.flow[id].producer, base = c_.flow[id].base;
+        const axis_set lanes = c_.plan.input_lanes(entry, i);
+        const auto viewed = [&](operand whole) {
+            whole.layout = c_.flow.derive(id, whole.layout);
+            for (int axis = 0; axis < max_rank; ++axis) {
+                if (contains(lanes, axis)) whole.layout.extent[axis] = 1;
+            }
+            return whole;
+        };
+        if (c_.plan.times()[producer] == c_.plan.times()[entry]) {
+            operands_.push_back(viewed({c_.buffers[base], layout_of(base, c_.plan[producer].lanes)}));
+        } else if (const axis_set base_lanes = lanes_of_small_base(id, lanes)) {
+            operands_.push_back(viewed(load(base, base_lanes, c_.flow.shape_of(base), k)));
+        } else {
+            const bool renumbered = n.kind() == node_kind::reshape || n.kind() == node_kind::scatter;
+            operands_.push_back(load(id, lanes, renumbered ? c_.flow.shape_of(id) : loop_shape(n), k));
         }
+        if (operands_.back().buffer > 0) buffer_at(operands_.back().buffer).last_use = k;
+    }
+
+    /// A small dense item loads faster whole than in parts. Gives its lane axes, if a view is a part of one.
+    [[nodiscard]] axis_set lanes_of_small_base(int id, axis_set lanes) const {
+        const axis_map* map = c_.flow[id].map;
+        if (map == nullptr || least_width_ == 1) return 0;
+        const shape& base = c_.flow.shape_of(c_.flow[id].base);
+        if (base.size() > 16 * built_.items) return 0;
+        axis_set found = 0;
+        for (int axis = 0; axis < base.rank(); ++axis) {
+            if (map->driver[axis] != axis_map::fixed && contains(lanes, map->driver[axis])) found |= only(axis);
+        }
+        const bool items_outermost = (long_axes(base) & ~found) < (found & (0U - found));
+        const bool suits = items_outermost && lanes_in_view(*map, base, c_.flow.shape_of(id), found) == lanes &&
+                           c_.homes.locate(c_.flow[id].base).is_row_major();
+        return suits ? found : 0;
     }
 
     [[nodiscard]] tensor layout_of(int id, axis_set lanes) const {
@@ -147,6 +184,7 @@ private:
             accesses_.push_back({source, 0});
             return {0, source};
         }
+        b.one_register = b.uniform && c_.flow.at(tasks_.data()[k].entry).kind() == node_kind::matrix;
         b.far = {.base = source.base, .offset = source.offset, .element_bytes = source.element_bytes};
         tensor layout = source;
         layout.base = nullptr;
@@ -168,7 +206,9 @@ private:
         // Only the latest loads are searched, as a loop over time makes one for every step.
         int& latest = c_.buffers[b.value];
         for (int seen = latest, tries = 0; seen > 0 && tries < 8; seen = buffer_at(seen).earlier_load, ++tries) {
-            if (buffer_at(seen).far == b.far && buffer_at(seen).items == b.items) return {seen, layout};
+            const buffer& other = buffer_at(seen);
+            if (other.far == b.far && other.items == b.items && other.one_register == b.one_register)
+                return {seen, layout};
         }
         b.earlier_load = latest;
         buffers_.push_back(b);
@@ -176,14 +216,14 @@ private:
         return {latest, layout};
     }
 
-    /// Calls f with the position, the entry and the operands of each node.
+    /// Calls f with the position, the node and the operands of each task.
     template <class Function>
     void for_each_node(Function f) {
         operand* next = operands_.data();
-        for (std::int64_t k = 0; k < entries_.count; ++k) {
-            const node& n = c_.flow.at(entries_[k]);
-            const list<operand> own{next, n.inputs().count + n.outputs().count};
-            f(k, n, own);
+        for (std::int64_t k = 0; k < list_of(tasks_).count; ++k) {
+            const task& t = tasks_.data()[k];
+            const list<operand> own{next, t.operands};
+            f(k, c_.flow.at(t.product >= 0 ? t.product : t.entry), own);
             next = own.end();
         }
     }
@@ -191,7 +231,7 @@ private:
     [[nodiscard]] std::int64_t lay_out() {
         scratch_layout scratch(64 / least_width_);
         for (buffer& b : buffers_) {
-            if (b.uniform) b.offset = scratch.take(b.bytes);
+            if (b.uniform) b.offset = b.one_register ? 0 : scratch.take(b.bytes);
         }
         for_each_node([&](std::int64_t k, const node& n, list<operand> own) {
             const operand &first = own[0], &output = own[n.inputs().count];
@@ -223,9 +263,12 @@ private:
     }
 
     [[nodiscard]] tensor widened(tensor layout, const buffer& b) const noexcept {
-        layout.offset = (layout.offset + b.offset) * built_.width;
-        for (std::int64_t& stride : layout.stride) stride *= built_.width;
+        layout.offset = (layout.offset + b.offset) * width_of(b);
+        for (std::int64_t& stride : layout.stride) stride *= width_of(b);
         return layout;
+    }
+    [[nodiscard]] std::int64_t width_of(const buffer& b) const noexcept {
+        return b.one_register ? least_width_ : built_.width;
     }
 
     void emit_load(buffer& b) {
@@ -234,19 +277,20 @@ private:
         const shape extents = shape_from(max_rank, [&](int axis) { return b.far.extent[axis]; });
         const tensor near = widened(row_major(nullptr, extents, b.far.element_bytes), b);
         note_access(c_.homes.locate(b.value), b.items, b.far);
-        if (b.uniform) return emit_copy(near, b.far, built_.width, c_.memory, built_.prologue);
+        if (b.uniform) return emit_copy(near, b.far, width_of(b), c_.memory, built_.prologue);
         built_.steps.append(c_.memory.make<transfer_step>(true, b.items, b.far, near, built_.width, c_.memory));
     }
 
     void emit_steps() {
         pooled_vector<tensor> tensors;
         for_each_node([&](std::int64_t k, const node& n, list<operand> own) {
-            const int entry = entries_[k];
+            const int entry = tasks_.data()[k].entry;
             const auto& placed = c_.plan[entry];
             tensors.clear();
             for (const operand& o : own) {
                 if (o.buffer > 0 && buffer_at(o.buffer).loaded) emit_load(buffer_at(o.buffer));
                 tensors.push_back(o.buffer == 0 ? o.layout : widened(o.layout, buffer_at(o.buffer)));
+                if (o.buffer > 0 && buffer_at(o.buffer).one_register) tensors.back().element_bytes = 0;
             }
             binding b{n, list_of(tensors), built_.width, c_.memory, built_.steps, placed.sums_lanes};
             b.bind_node();
@@ -320,12 +364,13 @@ private:
     const build_context& c_;
     list<const int> entries_;
     stage& built_;
+    pooled_vector<task> tasks_;
     pooled_vector<buffer> buffers_;
     pooled_vector<operand> operands_;
     pooled_vector<kept_sum> sums_;
     pooled_vector<access> accesses_;
     pooled_vector<stream> streams_;
-    std::int64_t least_width_ = 8, largest_extent_ = 0;
+    std::int64_t least_width_ = 8, largest_extent_ = 0, most_matrices_ = 1;
     double work_ = 0;
 };
 

@@ -5,22 +5,25 @@
 
 namespace ream::detail::lanes {
 
+/// Those of the given lanes in which all of g is zero. A live cotangent nearly always shows in its first entry.
+template <class V>
+REAM_INLINE mask_of<V> still_zero(mask_of<V> zero, matrix<V> g) {
+    for (index i = 0; i < g.rows; ++i) {
+        for (index j = 0; j < g.cols; ++j) {
+            zero = zero && g(i, j) == V(0);
+            if (!any(zero)) return zero;
+        }
+    }
+    return zero;
+}
+
 template <class V>
 REAM_INLINE void zero_guard(const frame<V>& m) {
     const int last = m.count - 1;
     if (m.data[0] != m.data[last]) copy(m[0], m[last]);
-    // A live cotangent nearly always shows in its first entry.
     mask_of<V> zero(true);
-    for (int k = 1; k < last; ++k) {
-        const matrix<V> g = m[k];
-        for (index i = 0; i < g.rows; ++i) {
-            for (index j = 0; j < g.cols; ++j) {
-                zero = zero && g(i, j) == V(0);
-                if (!any(zero)) return;
-            }
-        }
-    }
-    fill_lanes(m[last], zero, V(0));
+    for (int k = 1; k < last; ++k) zero = still_zero(zero, m[k]);
+    if (any(zero)) fill_lanes(m[last], zero, V(0));
 }
 
 template <class V>

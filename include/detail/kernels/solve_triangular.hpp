@@ -124,4 +124,38 @@ REAM_INLINE V solve_triangular_unrolled(matrix<V> t, matrix<V> b, matrix<V> x, p
     return any(probe != probe) ? condemn_triangle(t, x, triangle, unit) : V(0);
 }
 
+/// Solves and judges real systems with one right-hand side in several packs at once, so that their divisions overlap.
+/// `next` leads from one pack to the next in each operand of m: t, b, x and the status.
+template <int Packs, class V>
+REAM_INLINE void solve_triangular_interleaved(const frame<V>& m, const index* next, part triangle, bool unit) {
+    const bool flip = triangle == part::upper;
+    const matrix<V> l = flip ? m[0].reversed() : m[0];
+    const matrix<V> b = flip ? m[1].rows_reversed() : m[1], x = flip ? m[2].rows_reversed() : m[2];
+    const index next_l = next[0], next_b = next[1];
+    constexpr index next_x = sizeof(V);
+    V sum[Packs], probe(0);
+    for (index i = 0; i < x.rows; ++i) {
+        REAM_UNROLL for (int p = 0; p < Packs; ++p) sum[p] = load<V>(b.at(i, 0) + p * next_b);
+        for (index k = 0; k < i; ++k) {
+            REAM_UNROLL for (int p = 0; p < Packs; ++p) {
+                sum[p] = multiply_add(-load<V>(l.at(i, k) + p * next_l), load<V>(x.at(k, 0) + p * next_x), sum[p]);
+            }
+        }
+        V residue(0);
+        REAM_UNROLL for (int p = 0; p < Packs; ++p) {
+            const V pivot = unit ? V(1) : load<V>(l.at(i, i) + p * next_l), known = unit ? sum[p] : sum[p] / pivot;
+            store(x.at(i, 0) + p * next_x, known);
+            residue = multiply_add(known, pivot * V(0), residue);
+        }
+        probe = probe + residue;
+    }
+    for (int p = 0; p < Packs; ++p) {
+        matrix<V> t = m[0], solution = m[2];
+        t.data += p * next_l;
+        solution.data += p * next_x;
+        const V status = any(probe != probe) ? condemn_triangle(t, solution, triangle, unit) : V(0);
+        store(m.data[3] + p * next[3], convert<std::int32_t>(status));
+    }
+}
+
 }  // namespace ream::detail::lanes

@@ -10,6 +10,7 @@ namespace ream::detail {
 template <class T>
 struct zero_guard_op : matrix_op<T> {
     static constexpr const char* name = "zero_guard";
+    static constexpr node_role role = node_role::zero_guard;
     static constexpr bool may_overwrite = true;
 
     template <class V>

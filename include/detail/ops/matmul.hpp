@@ -17,6 +17,7 @@ struct product_options {
 template <class T>
 struct matmul_op : matrix_op<T> {
     static constexpr const char* name = "matmul";
+    static constexpr node_role role = is_real<T> ? node_role::real_product : node_role::other;
     product_options options;
 
     template <class V>

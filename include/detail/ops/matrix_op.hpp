@@ -13,7 +13,8 @@ namespace ream::detail {
 /// The base of a function of each matrix. The derived struct holds the options, and has a `name` and
 /// `operator()(lanes::frame<V>)`, which returns the status if it has one. To unroll the sizes 2 to 4 in tiles, it adds
 /// `operands` (their count; all but the status are of type T), `unrolled_size(layouts)` and `unrolled<N>(frame)`;
-/// `unrolls_to_eight` extends that to 8.
+/// `unrolls_to_eight` extends that to 8. Other sizes can take several packs at once, with `interleaves(layouts)` and
+/// `interleaved<Packs>(frame, next)`.
 template <class T, bool HasStatus = false>
 struct matrix_op : failure_label {
     using value_type = T;

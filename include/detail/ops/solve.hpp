@@ -1,6 +1,7 @@
 // Square linear systems.
 #pragma once
 
+#include "../kernels/small_solve.hpp"
 #include "balanced_lu.hpp"
 
 namespace ream {
@@ -11,6 +12,25 @@ template <class T>
 struct solve_op : composite_op<T, true> {
     static constexpr const char* name = "solve";
     system_side side;
+};
+
+/// Where no rule will want the factors.
+template <class T>
+struct small_solve_op : matrix_op<T, true> {
+    static constexpr const char* name = "solve";
+
+    template <class V>
+    REAM_INLINE auto operator()(const lanes::frame<V>& m) const {
+        return lanes::solve_small(m[0], m[1], m[2]);
+    }
+
+    static constexpr int operands = 4;
+    static constexpr bool unrolls_to_eight = true;
+    static lanes::index unrolled_size(const lanes::matrix_layout* m) { return m[1].cols == 1 ? m[0].rows : 0; }
+    template <int N, class V>
+    REAM_INLINE auto unrolled(const lanes::frame<V>& m) const {
+        return lanes::solve_unrolled<N>(m[0], m[1], m[2]);
+    }
 };
 
 template <bool Tracked, class T, class Space>
@@ -29,11 +49,18 @@ template <class A, class B>
     constexpr bool tracked = any_tracked<A, B>;
     static_assert(may_equal(A::static_rows, A::static_cols), "ream::solve: a must be square");
     static_assert(may_equal(A::static_rows, B::static_rows), "ream::solve: b must have the rows of a");
-    const value matrix = value_as<T, space>(a);
-    const auto factors = balanced_lu<T, space>::of(label, matrix);
-    (void)solution_shape(label.caller, "a", a.shape(), b.shape());
-    return term<T, space, tracked, known_of(A::static_rows, B::static_rows), B::static_cols>(
-        solve_factored<tracked>(matrix, factors, value_as<T, space>(b), system_side::plain));
+    using solution = term<T, space, tracked, known_of(A::static_rows, B::static_rows), B::static_cols>;
+    require_square(label.caller, "a", a.shape());
+    const shape s = solution_shape(label.caller, "a", a.shape(), b.shape());
+    const value matrix = value_as<T, space>(a), right = value_as<T, space>(b);
+    if constexpr (!tracked && is_real<T> && std::is_same_v<space, host_space>) {
+        if (rows(s) <= lanes::largest_small_system && with_matrix(s, rows(s), rows(s)) == a.shape()) {
+            return solution(
+                make_matrix_node<space, false>(small_solve_op<T>{{label}}, {matrix, right}, {result<T>(s)}));
+        }
+    }
+    return solution(
+        solve_factored<tracked>(matrix, balanced_lu<T, space>::of(label, matrix), right, system_side::plain));
 }
 
 }  // namespace detail

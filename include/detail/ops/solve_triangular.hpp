@@ -35,13 +35,16 @@ struct solve_triangular_op : matrix_op<T, true> {
     }
 
     static constexpr int operands = 4;
-    static constexpr bool unrolls_to_eight = true;
-    static lanes::index unrolled_size(const lanes::matrix_layout* m) {
-        return m[1].cols == 1 || (m[1].cols > 1 && m[0].rows <= 4) ? m[0].rows : 0;
-    }
+    static lanes::index unrolled_size(const lanes::matrix_layout* m) { return m[1].cols > 0 ? m[0].rows : 0; }
     template <int N, class V>
     REAM_INLINE auto unrolled(const lanes::frame<V>& m) const {
         return lanes::solve_triangular_unrolled<N>(m[0], m[1], m[2], triangle.part, triangle.unit);
+    }
+
+    static bool interleaves(const lanes::matrix_layout* m) { return m[1].cols == 1; }
+    template <int Packs, class V>
+    REAM_INLINE void interleaved(const lanes::frame<V>& m, const lanes::index* next) const {
+        lanes::solve_triangular_interleaved<Packs>(m, next, triangle.part, triangle.unit);
     }
 };
 

@@ -1,0 +1,20 @@
+// What the builders of all stages share.
+#pragma once
+
+#include "../graph/scratch.hpp"
+#include "schedule.hpp"
+
+namespace ream::detail::host {
+
+struct build_context {
+    const dataflow& flow;
+    const schedule& plan;
+    const memory_plan& homes;
+    arena& memory;
+    /// By entry: the library routine that it calls, if any.
+    list<const char*> library_calls;
+    /// By value: its buffer in the current tile, or the latest load of it; -1 if it is never stored.
+    list<int> buffers;
+};
+
+}  // namespace ream::detail::host

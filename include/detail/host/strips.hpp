@@ -1,0 +1,51 @@
+// Runs several fused loops a strip of elements at a time, so that what passes between them stays in the cache.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "build_context.hpp"
+#include "stage.hpp"
+
+namespace ream::detail::host {
+
+[[gnu::noinline]] inline void bind_strips(const build_context& c, list<const int> entries, stage& built) {
+    // Each value with no home gets its offset in a strip of one element.
+    int element_bytes = 0;
+    for (const int entry : entries) {
+        for (std::int64_t j = 0; j < c.flow.at(entry).outputs().count; ++j) {
+            const int id = c.flow.output(entry, j);
+            if (c.homes.has_home(id)) continue;
+            c.buffers[id] = element_bytes;
+            element_bytes += c.flow[id].type->element.bytes;
+        }
+    }
+    built.in_strips = true;
+    built.width = std::min<std::int64_t>(strip_bytes / std::max(element_bytes, 1) / 64 * 64, 1024);
+    built.chunk_items = built.width;
+    built.chunks = (built.items - 1) / built.width + 1;
+    built.most_threads = built.items >= 65536 ? available_threads() : 1;
+    const auto locate = [&](int id) {
+        const int base = c.flow[id].base;
+        if (is_memory(c.flow.at(c.flow[id].producer)) || c.homes.has_home(base)) return c.homes.locate(id);
+        tensor local = row_major(nullptr, c.flow.shape_of(id), c.flow[id].type->element.bytes);
+        local.offset = c.buffers[base] * built.width;
+        return local;
+    };
+    pooled_vector<tensor> tensors;
+    for (const int entry : entries) {
+        const node& n = c.flow.at(entry);
+        tensors.clear();
+        for (const int input : c.flow.inputs(entry)) tensors.push_back(locate(input));
+        for (std::int64_t j = 0; j < n.outputs().count; ++j) tensors.push_back(locate(c.flow.output(entry, j)));
+        binding b{.n = n,
+                  .operands = list_of(tensors),
+                  .width = 1,
+                  .memory = c.memory,
+                  .steps = built.steps,
+                  .in_strip = true};
+        b.bind_node();
+    }
+}
+
+}  // namespace ream::detail::host
