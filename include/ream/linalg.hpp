@@ -1,4 +1,4 @@
-// Every product, factorisation and solver.
+// Every product, factorisation, solver and matrix function.
 #pragma once
 
 #include "cholesky.hpp"
@@ -7,5 +7,7 @@
 #include "ldl.hpp"
 #include "lstsq.hpp"
 #include "lu.hpp"
+#include "matrix_functions.hpp"
 #include "qr.hpp"
 #include "svd.hpp"
+#include "sylvester.hpp"

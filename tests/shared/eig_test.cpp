@@ -146,7 +146,7 @@ BOOST_AUTO_TEST_CASE(a_bad_matrix_fails_eig_alone) {
         CHECK_CLOSE(eig(place(a)).vectors, 0, want);
         CHECK_CLOSE(status(eig(place(a))), 0, ream::array<std::int32_t>({5, 1, 1}, {0, -1, 0, -1, 0}));
     }
-    CHECK_THROWS(ream::linalg_error, "has an eigenvalue that overflows",
+    CHECK_THROWS(ream::linalg_error, "has a result that overflows",
                  eval(eig(place(real_array({2, 2}, {1e308, 1e308, 1e308, 1e308})))));
 }
 

@@ -54,6 +54,8 @@ struct failure {
             text += "holds NaN or infinity";
         } else if (status == status_not_converged) {
             text += "did not converge";
+        } else if (status == status_overflow) {
+            text += "has a result that overflows";
         } else {
             text += label.reason;
         }

@@ -74,7 +74,7 @@ auto eig(const A& a) {
     require_square("eig", "a", a.shape());
     const shape s = a.shape(), column = with_matrix(s, rows(s), 1);
     const value first = make_matrix_node<space, A::tracked>(
-        eig_op<T>{{{"eig", "has an eigenvalue that overflows"}}}, {value_as<T, space>(a)},
+        eig_op<T>{{{"eig"}}}, {value_as<T, space>(a)},
         {result<C>(column), result<C>(s), result<bool>(s), result<T>(s), result<T>(s), result<C>(column)});
     return eig_result<values, vectors>{values(first), vectors(first.sibling(1))};
 }

@@ -1,0 +1,12 @@
+// Attaching a status changes no value.
+#pragma once
+
+#include "../ops/with_status.hpp"
+#include "rule.hpp"
+
+namespace ream::detail {
+
+template <class T, class Space>
+struct rule<with_status_op<T>, Space> : identity_rule<T, Space> {};
+
+}  // namespace ream::detail

@@ -1,0 +1,6 @@
+#include "matrix_functions.hpp"
+
+#undef REAM_INSTANCE
+#define REAM_INSTANCE template
+
+REAM_MATRIX_FUNCTION_INSTANCES
