@@ -14,6 +14,7 @@
 #include "../detail/cuda/det.hpp"
 #include "../detail/cuda/eig.hpp"
 #include "../detail/cuda/eigh.hpp"
+#include "../detail/cuda/guard_adjoint.hpp"
 #include "../detail/cuda/guards.hpp"
 #include "../detail/cuda/ldl.hpp"
 #include "../detail/cuda/ldl_solve.hpp"

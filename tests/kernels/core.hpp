@@ -16,13 +16,16 @@ using binary_op = map_op<call<Function, T, leaf<T>, leaf<T>>>;
     REAM_KERNEL_AND_RULE(scatter_op<T, false>)                           \
     REAM_KERNEL_AND_RULE(scatter_op<T, true>)                            \
     REAM_KERNEL_AND_RULE(triangle_op<T>)                                 \
-    REAM_KERNEL(zero_guard_op<T>)                                        \
-    REAM_KERNEL(fail_where_op<T>)                                        \
+    REAM_KERNEL_AND_RULE(zero_guard_op<T>)                               \
+    REAM_KERNEL(find_dropped_op<T>)                                      \
+    REAM_KERNEL_AND_RULE(fail_where_op<T>)                               \
+    REAM_KERNEL(unless_zero_op<T>)                                       \
     REAM_KERNEL_AND_RULE(unary_op<ream::detail::lanes::negate_fn, T>)    \
     REAM_KERNEL_AND_RULE(binary_op<ream::detail::lanes::add_fn, T>)      \
     REAM_KERNEL_AND_RULE(binary_op<ream::detail::lanes::subtract_fn, T>) \
     REAM_KERNEL_AND_RULE(binary_op<ream::detail::lanes::multiply_fn, T>) \
     REAM_KERNEL_AND_RULE(binary_op<ream::detail::lanes::scaled_fn, T>)   \
+    REAM_KERNEL_AND_RULE(binary_op<ream::detail::lanes::crossed_fn, T>)  \
     REAM_KERNEL_AND_RULE(binary_op<ream::detail::lanes::divided_fn, T>)
 
 #define REAM_CORE_INSTANCES                                    \

@@ -42,6 +42,33 @@ double worst_error(const std::function<lazy<double>(const lazy<T>&)>& loss, cons
     return worst;
 }
 
+/// Two exact identities tie further derivatives to the gradient g of the loss, which differences have confirmed.
+template <class T>
+derivative_errors identity_errors(const std::function<lazy<double>(const lazy<T>&)>& loss, const ream::array<T>& point,
+                                  bool second_order) {
+    const auto direction = random<T>(point.shape(), 8500);
+    const array<T> x = place(point), d = place(direction);
+    const ream::array<T> g = fetch(ream::grad(loss, x));
+    double slope = 0, size = 0;
+    for (std::int64_t i = 0; i < g.size(); ++i) {
+        slope += std::real(std::conj(g(i)) * direction(i));
+        size += std::norm(g(i));
+    }
+    const double forward = fetch(std::get<1>(ream::jvp(loss, x, d))).item();
+    derivative_errors errors{std::abs(forward - slope) / (1 + std::sqrt(size)), 0};
+    if (!second_order) return errors;
+
+    // Every cotangent of the first pass is exactly zero here, and the Hessian is 2 g gᴴ.
+    const std::function<lazy<double>(const lazy<T>&)> at_its_minimum = [&](const lazy<T>& at) -> lazy<double> {
+        const lazy<double> value = loss(at), residual = value - stop_gradient(value);
+        return residual * residual;
+    };
+    const ream::array<T> product = fetch(ream::hvp(at_its_minimum, x, d));
+    for (std::int64_t i = 0; i < g.size(); ++i) errors.second += std::norm(product(i) - 2 * slope * g(i));
+    errors.second = std::sqrt(errors.second) / (1 + size);
+    return errors;
+}
+
 }  // namespace
 
 template <class T>
@@ -67,7 +94,8 @@ derivative_errors check_derivatives(const std::function<lazies<T>(const lazies<T
     const auto slope = [&](const lazy<T>& packed) {
         return inner_product<T>(place(random<T>(point.shape(), 8000)), ream::grad(loss, packed));
     };
-    return {worst_error<T>(loss, point), second_order ? worst_error<T>(slope, point) : 0};
+    const derivative_errors exact = identity_errors<T>(loss, point, second_order);
+    return {worst_error<T>(loss, point) + exact.first, second_order ? worst_error<T>(slope, point) + exact.second : 0};
 }
 
 template derivative_errors check_derivatives(const std::function<lazies<double>(const lazies<double>&)>&,

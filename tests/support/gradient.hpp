@@ -16,7 +16,8 @@ struct derivative_errors {
 };
 
 /// The worst relative errors of f's first and second derivatives along random directions, with a random cotangent for
-/// every output. T is double or cdouble; a real output or argument of a complex function converts to or from T.
+/// every output. The first includes forward mode, and the second the Hessian where every cotangent is exactly zero.
+/// T is double or cdouble; a real output or argument of a complex function converts to or from T.
 template <class T>
 derivative_errors check_derivatives(const std::function<lazies<T>(const lazies<T>&)>& f,
                                     const std::vector<ream::array<T>>& arguments, bool second_order = true);

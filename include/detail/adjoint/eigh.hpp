@@ -69,7 +69,8 @@ private:
         // Zero divided by NaN is zero here, but a derivative with respect to that zero is not given a number.
         const R at_tie = tie == on_tie::mask ? limits::infinity() : limits::quiet_NaN();
         const reals divisor(to_value<Space>(where(diagonal, limits::infinity(), where(tied, at_tie, gap))));
-        const auto m = matmul(conj_transpose(v_), with_phases_fixed(v_bar));
+        // The guard keeps that NaN out of V̄ at the next order, if the matrix is dropped.
+        const auto m = zero_guard(matmul(conj_transpose(v_), with_phases_fixed(v_bar)), v_bar);
         matrices x(to_value<Space>(divided(0.25 * (m - conj_transpose(m)), divisor)));
         if (tie == on_tie::mask) return x;
         const failure_label label{to_value<Space>(w_).producer().template parameters<failure_label>().caller,

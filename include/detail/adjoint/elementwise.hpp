@@ -154,10 +154,15 @@ constexpr formula_words<F> postfix() {
         const value& h = step.cotangents[routing.output_of[i]];
         if (h) seeds.push_back({first_order[i], h, kinds[i]->algebra});
     }
-    const auto second_order = sweep_back(list_of(seeds), list_of(variables));
+    // Only those that are wanted: forward mode needs no second derivative, and a user's function may have none.
+    pooled_vector<value> wanted;
     for (std::size_t i = 0; i < variables.size(); ++i) {
-        if (step.sums.data[i] != nullptr && second_order[i])
-            step.sums.data[i]->add(*kinds[i]->algebra, second_order[i]);
+        if (step.sums.data[i] != nullptr) wanted.push_back(variables[i]);
+    }
+    const auto second_order = sweep_back(list_of(seeds), list_of(wanted));
+    for (std::size_t i = 0, k = 0; i < variables.size(); ++i) {
+        if (step.sums.data[i] == nullptr) continue;
+        if (const value& found = second_order[k++]) step.sums.data[i]->add(*kinds[i]->algebra, found);
     }
 }
 

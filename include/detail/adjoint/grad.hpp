@@ -36,6 +36,70 @@ private:
 template <class Space, class X>
 using lazy_for = lazy<typename X::value_type, X::static_rows, X::static_cols, Space>;
 
+/// References to the expressions and maps of a form, in order. No array is copied, so evaluation reads it afresh.
+template <class X>
+[[nodiscard]] auto flatten(const X& x) {
+    if constexpr (operand<X> || requires { typename X::mapped_type; }) {
+        return std::tuple<const X&>(x);
+    } else if constexpr (requires { x.members(); }) {
+        return flatten(x.members());
+    } else {
+        return std::apply([](const auto&... member) { return std::tuple_cat(flatten(member)...); }, x);
+    }
+}
+
+/// Calls f on each expression of `form` with its counterpart in `given`. A key that a given map lacks is passed over.
+template <class Form, class Given, class Function>
+void for_each_pair(const Form& form, const Given& given, const Function& f) {
+    const auto xs = flatten(form);
+    const auto ys = flatten(given);
+    constexpr auto count = std::tuple_size_v<decltype(xs)>;
+    static_assert(count == std::tuple_size_v<decltype(ys)>,
+                  "ream: give one cotangent per output, and one tangent or gradient per argument");
+    const auto visit = [&]<class X>(const X& x, const auto& y) {
+        if constexpr (matrix_expression<X>) {
+            f(x, y);
+        } else {
+            y.for_each([&](const auto& key, const auto& entry) { f(x.lookup(key), entry); });
+        }
+    };
+    [&]<std::size_t... I>(std::index_sequence<I...>) { (visit(std::get<I>(xs), std::get<I>(ys)), ...); }
+    (std::make_index_sequence<count>{});
+}
+
+/// How a message speaks of the two sides of a seed.
+struct seed_names {
+    const char *function, *given, *target;
+};
+
+/// Seeds each expression of `form` with its counterpart in `given`, broadcast to its shape.
+template <class Space, class Form, class Given>
+[[nodiscard]] pooled_vector<seed> seeds_for(const seed_names& names, const Form& form, const Given& given) {
+    pooled_vector<seed> seeds;
+    for_each_pair(form, given, [&]<class X, class G>(const X& x, const G& cotangent) {
+        using T = typename X::value_type;
+        if constexpr (is_inexact<T>) {
+            static_assert(is_complex<T> || !is_complex<typename operand_traits<G>::value_type>,
+                          "ream: a real value takes a real cotangent or tangent");
+            value g = value_as<T, Space>(cotangent);
+            const shape s = x.shape();
+            if (broadcast_operands(names.function, s, g.shape()) != s) {
+                fail(names.function, "a ", names.given, " of shape ", g.shape(), " does not fit an ", names.target,
+                     " of shape ", s);
+            }
+            if (g.shape() != s) g = view_value<T, Space, true>(g, {{}, s});
+            seeds.push_back({value_as<T, Space>(x), g, &cotangents_of<T, Space>::algebra});
+        }
+    });
+    return seeds;
+}
+
+/// What a sweep found for the lazy x.
+template <class X>
+[[nodiscard]] X or_zeros(const value& found, const X& x) {
+    return found ? X(found) : X(zeros<typename X::value_type>(x.shape()));
+}
+
 /// Maps the cotangents of a function's outputs to those of its arguments.
 template <class Space, class Outputs, class... Variables>
 class pullback {
@@ -47,16 +111,7 @@ public:
     template <expression_tree... Cotangents>
     [[nodiscard]] auto operator()(const Cotangents&... cotangents) const {
         static_assert(std::is_same_v<working_space<Space, typename tree<Cotangents>::space...>, Space>);
-        const auto outputs = flatten(outputs_);
-        const auto given = std::tuple_cat(flatten(cotangents)...);
-        constexpr auto count = std::tuple_size_v<decltype(outputs)>;
-        static_assert(count == std::tuple_size_v<decltype(given)>, "ream: a pullback takes one cotangent per output");
-        pooled_vector<seed> seeds;
-        [&]<std::size_t... I>(std::index_sequence<I...>) {
-            (add_seed(seeds, std::get<I>(outputs), std::get<I>(given)), ...);
-        }
-        (std::make_index_sequence<count>{});
-        return pull(seeds);
+        return pull(seeds_for<Space>({"pullback", "cotangent", "output"}, outputs_, std::tie(cotangents...)));
     }
 
     [[nodiscard]] auto pull(const pooled_vector<seed>& seeds) const {
@@ -64,48 +119,11 @@ public:
         for_each_in_tree(variables_, [&](const auto& x) { variables.push_back(to_value<Space>(x.as_expression())); });
         const auto gradients = sweep_back(list_of(seeds), list_of(variables));
         const value* next = gradients.data();
-        const auto gradient_of = [&]<class X>(const X& x) {
-            const value& found = *next++;
-            return found ? X(found) : X(zeros<typename X::value_type>(x.shape()));
-        };
+        const auto gradient_of = [&](const auto& x) { return or_zeros(*next++, x); };
         return std::apply([&](const auto&... x) { return map_tree(bundle(x...), gradient_of); }, variables_);
     }
 
-    /// A key that the cotangent lacks counts as zero.
-    template <class Map, class Cotangents>
-    requires requires { typename Map::mapped_type; }
-    static void add_seed(pooled_vector<seed>& seeds, const Map& outputs, const Cotangents& cotangents) {
-        cotangents.for_each([&](const auto& key, const auto& g) { add_seed(seeds, outputs.lookup(key), g); });
-    }
-
-    template <matrix_expression Output, class Cotangent>
-    static void add_seed(pooled_vector<seed>& seeds, const Output& output, const Cotangent& cotangent) {
-        using T = typename Output::value_type;
-        if constexpr (is_inexact<T>) {
-            static_assert(is_complex<T> || !is_complex<typename operand_traits<Cotangent>::value_type>,
-                          "ream: a real output takes a real cotangent");
-            value g = value_as<T, Space>(cotangent);
-            const shape s = output.shape();
-            if (broadcast_operands("pullback", s, g.shape()) != s) {
-                fail("pullback", "a cotangent of shape ", g.shape(), " does not fit an output of shape ", s);
-            }
-            if (g.shape() != s) g = view_value<T, Space, true>(g, {{}, s});
-            seeds.push_back({value_as<T, Space>(output), g, &cotangents_of<T, Space>::algebra});
-        }
-    }
-
 private:
-    template <class X>
-    static auto flatten(const X& x) {
-        if constexpr (operand<X> || requires { typename X::mapped_type; }) {
-            return std::tuple<X>(x);
-        } else if constexpr (requires { x.members(); }) {
-            return flatten(x.members());
-        } else {
-            return std::apply([](const auto&... member) { return std::tuple_cat(flatten(member)...); }, x);
-        }
-    }
-
     Outputs outputs_;
     std::tuple<Variables...> variables_;
 };

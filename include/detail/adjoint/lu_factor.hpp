@@ -73,12 +73,18 @@ template <class T, class Space>
 struct rule<lu_adjoint_op<T>, Space> {
     static void apply(backward_step& step) {
         const backward<T, Space> b(step);
-        const failure_label label{b.template op<lu_adjoint_op<T>>().caller, "is singular and has no second derivative"};
-        const auto formula = [&](const auto& f, const auto& g) {
+        const auto formula = [](const auto& f, const auto& g) {
             using matrices = term<T, Space, true>;
-            return lu_adjoint_formula(label, matrices(value_as<T, Space>(f)), matrices(value_as<T, Space>(g)));
+            return lu_adjoint_formula({.silent = true}, matrices(value_as<T, Space>(f)),
+                                      matrices(value_as<T, Space>(g)));
         };
-        const auto [f_bar, g_bar] = ream::vjp(formula, b.input(0), b.input(1)).second(b.cotangent());
+        const auto singular = reduce<lanes::maximum_fn, bool>(stop_gradient(diagonal(b.input(0))) == 0, matrix_axes);
+        const auto used = unless_zero(b.input(1), to_value<Space>(singular));
+        const auto bar = fail_where(
+            unless_zero(b.cotangent(), to_value<Space>(used)),
+            {b.template op<lu_adjoint_op<T>>().caller, "is singular and has no forward or second derivative"},
+            b.cotangent());
+        const auto [f_bar, g_bar] = ream::vjp(formula, b.input(0), b.input(1)).second(bar);
         b.add(0, zero_guard(f_bar, b.input(1)));
         b.add(1, g_bar);
     }

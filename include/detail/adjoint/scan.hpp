@@ -62,7 +62,7 @@ void rule<loop_op, Space>::apply(backward_step& step) {
              algebra});
     }
     pooled_vector<const cotangent_algebra*> found;
-    const auto gradients = sweep_back(list_of(seeds), list_of(variables), &found);
+    const auto gradients = sweep_back(list_of(seeds), list_of(variables), &found, step.goal);
 
     // The backward body's results: the carries' cotangents, the running totals, and then the slices' cotangents.
     pooled_vector<value> made;

@@ -59,10 +59,10 @@ struct rule<svd_op<T>, Space> {
     /// U or V, as columns: the k that have singular values, and the extra ones of a complete decomposition.
     struct side {
         matrices x, extra;
-        std::optional<matrices> bar, extra_bar;
+        std::optional<matrices> whole_bar, bar, extra_bar;
 
         side(const matrices& all, const std::optional<matrices>& all_bar, std::int64_t k)
-            : x(slice(all, -1, 0, k)), extra(slice(all, -1, k, cols(all.shape()))) {
+            : x(slice(all, -1, 0, k)), extra(slice(all, -1, k, cols(all.shape()))), whole_bar(all_bar) {
             if (all_bar) bar = slice(*all_bar, -1, 0, k);
             if (all_bar && cols(all.shape()) > k) extra_bar = slice(*all_bar, -1, k, cols(all.shape()));
         }
@@ -71,7 +71,6 @@ struct rule<svd_op<T>, Space> {
     static matrices adjoint_of(const matrices& x) { return conj_transpose(x); }
     static matrices skew(const matrices& x) { return 0.5 * (x - adjoint_of(x)); }
     static matrices overlaps(const matrices& x, const matrices& y) { return matmul(adjoint_of(x), y); }
-    static matrices over(const matrices& x, const reals& divisor) { return divided(x, matrices(divisor)); }
     static auto peak(const matrices& x, axis_set axes) {
         return reduce<lanes::maximum_fn, R>(abs(stop_gradient(x)), axes);
     }
@@ -110,6 +109,11 @@ struct rule<svd_op<T>, Space> {
         // As a value passes through zero its u changes sign; its v is smooth unless it joins a null space.
         masks at_zero = anywhere(transpose(gaps.zero) && (wide ? masks(u_used || v_used) : u_used));
         const masks at_tie = tie == on_tie::mask ? none : anywhere(gaps.tied && masks(u_used || v_used));
+        // The guard keeps a pole of a dropped matrix out of the next order.
+        const auto over = [u_bar = u.whole_bar.value_or(nothing), v_bar = v.whole_bar.value_or(nothing)](
+                              const matrices& x, const reals& divisor) -> matrices {
+            return divided(zero_guard(x, u_bar, v_bar), matrices(divisor));
+        };
 
         if constexpr (is_complex<T>) {
             const matrices felt = (u.bar ? felt_by(u.x, *u.bar) : nothing) + (v.bar ? felt_by(v.x, *v.bar) : nothing);

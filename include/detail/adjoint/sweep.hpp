@@ -63,12 +63,16 @@ private:
     pooled_vector<piece> parts_;
 };
 
+/// A transpose is a sweep through a pullback, to its cotangents alone.
+enum class sweep_goal : bool { gradient, transpose };
+
 /// What a rule is given: its node, the cotangents of the outputs, and the sums of the inputs that want one.
 class backward_step {
 public:
     const node& n;
     list<const value> cotangents;
     list<cotangent_sum* const> sums;
+    sweep_goal goal;
 
     [[nodiscard]] bool wants(std::int64_t input) const noexcept { return sums[input] != nullptr; }
     [[nodiscard]] const value& input(std::int64_t i) const noexcept { return differentiated_inputs(n)[i]; }
@@ -82,7 +86,8 @@ struct seed {
 
 /// The cotangent of each variable; empty where no output depends on it. `algebras` gets the algebra of each.
 [[nodiscard, gnu::noinline]] inline pooled_vector<value> sweep_back(
-    list<const seed> seeds, list<const value> variables, pooled_vector<const cotangent_algebra*>* algebras = nullptr) {
+    list<const seed> seeds, list<const value> variables, pooled_vector<const cotangent_algebra*>* algebras = nullptr,
+    sweep_goal goal = sweep_goal::gradient) {
     pooled_vector<value> results(static_cast<std::size_t>(variables.count)), roots(variables.begin(), variables.end());
     if (variables.count == 0) return results;
     for (const seed& s : seeds) roots.push_back(s.output);
@@ -129,7 +134,7 @@ struct seed {
         if (entry.n->rule() == nullptr) fail<error>("grad", entry.n->op().name, " has no derivative");
         sums.clear();
         for (const int input : walk.inputs(entry)) sums.push_back(sum_of(input));
-        backward_step step{*entry.n, list_of(cotangents), list_of(sums)};
+        backward_step step{*entry.n, list_of(cotangents), list_of(sums), goal};
         entry.n->rule()(step);
     }
     for (std::int64_t i = 0; i < variables.count; ++i) {

@@ -11,10 +11,12 @@
 
 namespace ream::detail {
 
-/// Stands for a value that is given later. It stays an open variable, so evaluating it by mistake throws.
+/// Stands for a value that is given later. It stays an open variable, so evaluating it by mistake throws, or
+/// through `stop_gradient` gives NaN.
 [[nodiscard]] inline value make_placeholder(const result_type& type) {
-    const unsigned char zero[16] = {};
-    return make_variable(make_filled(type, zero), nullptr);
+    unsigned char element[16];
+    std::fill_n(element, sizeof element, type.element.inexact ? 0xFF : 0);
+    return make_variable(make_filled(type, element), nullptr);
 }
 
 /// The nodes between some placeholders and some results. Whatever else those nodes read is captured.
