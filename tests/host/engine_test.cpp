@@ -176,17 +176,4 @@ BOOST_AUTO_TEST_CASE(random_programs_in_tiles_match_item_by_item_evaluation) {
     }
 }
 
-BOOST_AUTO_TEST_CASE(h16_long_float_sums_keep_their_digits) {
-    const float row[] = {1, 0.3F};
-    constexpr int64_t count = 25165824;
-    const auto want = values<float>({2}, {25165824, 7549747.5F});
-    const auto w = given<float>({2}, {1, 1});
-    // As rows of one matrix, and as a batch, which is summed across tiles.
-    const view<const float> rows(row, {count, 2}, {0, 1}), batch(row, {count, 1, 2}, {0, 0, 1});
-    for (const lazy<float>& x : lazies<float>{rows, batch}) {
-        CHECK_CLOSE(reshape(sum(x, 0), shape{2}), 1e-5, want);
-        CHECK_CLOSE(ream::grad([&](const auto& v) { return sum(x * v); }, w), 1e-5, want);
-    }
-}
-
 BOOST_AUTO_TEST_SUITE_END()

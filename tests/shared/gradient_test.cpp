@@ -170,4 +170,16 @@ BOOST_AUTO_TEST_CASE(h13_a_norm_at_extreme_scales) {
                 values<float>({2, 2}, {0.6F, 0.8F, 0.6F, 0.8F}));
 }
 
+BOOST_AUTO_TEST_CASE(h16_long_float_sums_keep_their_digits) {
+    constexpr std::int64_t count = 25165824;
+    const auto row = given<float>({2}, {1, 0.3F}), w = given<float>({2}, {1, 1});
+    const auto want = values<float>({2}, {25165824, 7549747.5F});
+    // As rows of one matrix, and as a batch, which the host sums across tiles.
+    for (const shape& s : {shape{count, 2}, shape{count, 1, 2}}) {
+        const lazy<float> x = broadcast_to(row, s);
+        CHECK_CLOSE(reshape(sum(x, 0), shape{2}), 1e-5, want);
+        CHECK_CLOSE(grad([&](const lazy<float>& v) { return sum(x * v); }, w), 1e-5, want);
+    }
+}
+
 BOOST_AUTO_TEST_SUITE_END()
