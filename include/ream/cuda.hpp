@@ -23,6 +23,7 @@
 #include "../detail/cuda/lu_factor.hpp"
 #include "../detail/cuda/map.hpp"
 #include "../detail/cuda/matmul.hpp"
+#include "../detail/cuda/matrix_functions.hpp"
 #include "../detail/cuda/qr.hpp"
 #include "../detail/cuda/reduce.hpp"
 #include "../detail/cuda/row_swaps.hpp"

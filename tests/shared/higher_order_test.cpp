@@ -6,7 +6,7 @@
 #include "../kernels/eigh.hpp"
 #include "../kernels/ldl.hpp"
 #include "../kernels/lstsq.hpp"
-#include "../kernels/svd.hpp"
+#include "../kernels/matrix_functions.hpp"
 #include "../support/literals.hpp"
 #include "../support/test.hpp"
 
@@ -92,6 +92,13 @@ std::vector<std::pair<const char*, function>> operations() {
         {"svdvals", [](const expr& a) { return svdvals(a); }},
         {"pinv", [](const expr& a) { return pinv(a); }},
         {"cond", [](const expr& a) { return cond(a); }},
+        {"expm", [](const expr& a) { return expm(a); }},
+        {"sqrtmh", [](const expr& a) { return sqrtmh(a); }},
+        {"logmh", [](const expr& a) { return logmh(a); }},
+        {"funmh", [](const expr& a) { return funmh(a, squared); }},
+        {"polar", [](const expr& a) { return plus(polar(a).u, polar(a).p); }},
+        {"nearest_rotation", [](const expr& a) { return nearest_rotation(a); }},
+        {"solve_sylvester", [](const expr& a) { return solve_sylvester(a, a, squared(a)); }},
     };
 }
 

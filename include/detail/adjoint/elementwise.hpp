@@ -188,6 +188,8 @@ struct rule<map_adjoint_op<F>, Space> {
         const int i = leaves++;
         const std::uint64_t bit = std::uint64_t{1} << i;
         kinds[i] = &word;
+        // A leaf that no partial reads need not be waited for or kept, so g stands in for it.
+        if ((flow.read & bit) == 0 && word.algebra == words.end()[-1].algebra) inputs.data()[i] = g;
         if (!step.wants(i) || (flow.reached & bit) == 0) continue;
         if ((flow.direct & bit) != 0) {
             step.sums[i]->add(*word.algebra, g);

@@ -71,7 +71,7 @@ struct rule<hermitian_derivative_op<T>, Space> {
         const char* caller = b.template op<hermitian_derivative_op<T>>().caller;
         const hermitian_derivative<T, Space> f{caller,        step.input(1), step.input(2),
                                                step.input(3), step.input(4), step.input(5)};
-        if (b.wants(0)) b.add(0, f(step.cotangents[0]));
+        if (b.wants(0)) b.add(0, f(to_value<Space>(cotangent_unless_dropped<T, Space>(step))));
         if (!b.wants(1) && !b.wants(4)) return;
 
         const matrices v(make_composite_node<Space, true>(last_basis_op<T>{{}, caller}, {f.v}, {f.a}));

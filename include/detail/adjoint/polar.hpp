@@ -43,7 +43,7 @@ struct rule<modulus_solve_op<T>, Space> {
         const backward<T, Space> b(step);
         const auto& op = b.template op<modulus_solve_op<T>>();
         const modulus_solver<T, Space> solver{op.label, step.input(1), step.input(2), step.input(3)};
-        const auto x_bar = solver(op.how, b.cotangent());
+        const auto x_bar = solver(op.how, cotangent_unless_dropped<T, Space>(step));
         b.add(0, zero_guard(x_bar, b.cotangent()));
         if (!b.wants(1)) return;
         const auto h_bar = product(conj_transpose(b.output()), x_bar, {true});

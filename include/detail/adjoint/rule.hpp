@@ -88,6 +88,15 @@ template <class G, class D>
     return apply_exact<lanes::divided_fn>(g, d);
 }
 
+/// The cotangent of a step that is linear in its first input, and fails on what it cannot map. In forward mode that
+/// input is generic, and zero only in the matrices that are dropped. Their tangent is cleared, so they do not fail.
+template <class T, class Space>
+[[nodiscard]] term<T, Space, true> cotangent_unless_dropped(backward_step& step) {
+    const backward<T, Space> b(step);
+    if (step.goal == sweep_goal::gradient) return b.cotangent();
+    return zero_guard(b.cotangent(), untracked<T, Space>(make_constant(step.input(0))));
+}
+
 /// A rule that hands the cotangent on to the first input.
 template <class T, class Space>
 struct identity_rule {
