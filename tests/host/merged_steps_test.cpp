@@ -104,4 +104,32 @@ BOOST_AUTO_TEST_CASE(small_systems_in_wide_tiles_are_solved_and_judged_one_by_on
     }
 }
 
+template <class T>
+void check_products_by_rows() {
+    for (const int64_t n : {8, 9, 16, 17, 25, 33, 47, 65, 100}) {
+        const array<T> a = random<T>({2, 3, n + 1, n + 2}, 1), b = random<T>({3, n + 2, n}, 2), c = matmul(a, b);
+        for (int64_t item = 0; item < 6; ++item) {
+            const dense left = matrix_at(a, item), right = matrix_at(b, item % 3);
+            BOOST_CHECK_LT(scaled_error<T>(left * right - matrix_at(c, item), norm1(left) * norm1(right)), 1);
+        }
+    }
+}
+
+BOOST_AUTO_TEST_CASE(products_by_rows_cover_ragged_edges) {
+    check_products_by_rows<float>();
+    check_products_by_rows<double>();
+}
+
+BOOST_AUTO_TEST_CASE(long_contiguous_reductions_see_every_element) {
+    for (int64_t n = 30; n < 1200; n += n < 80 ? 1 : 97) {
+        array<double> x({1, n});
+        for (int64_t i = 0; i < n; ++i) x(0, i) = static_cast<double>(i + 1);
+        const auto last = static_cast<double>(n);
+        CHECK_CLOSE(sum(x), 0, values({1, 1}, {last * (last + 1) / 2}));
+        CHECK_CLOSE(max(x), 0, values({1, 1}, {last}));
+        x(0, n / 2) = test::nan;
+        CHECK_CLOSE(max(x), 0, values({1, 1}, {test::nan}));
+    }
+}
+
 BOOST_AUTO_TEST_SUITE_END()

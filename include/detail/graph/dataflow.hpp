@@ -56,6 +56,13 @@ public:
         return values_[id].map == nullptr ? base : values_[id].map->apply(base, shape_of(id));
     }
 
+    /// The strides that a value has in memory, or would have there.
+    [[nodiscard]] tensor expected_layout(int id) const noexcept {
+        const value_info& info = values_[id];
+        if (is_memory(at(info.producer))) return derive(id, at(info.producer).parameters<storage>().layout);
+        return derive(id, row_major(nullptr, shape_of(info.base), info.type->element.bytes));
+    }
+
     /// Whether the entry's failures are reported.
     [[nodiscard]] bool reports_failure(std::int64_t entry) const noexcept {
         const node& n = at(entry);
@@ -98,9 +105,8 @@ private:
         if (result.map != nullptr || at(result.producer).kind() != node_kind::map) return false;
         for (std::int64_t entry = 0; entry < entries().count; ++entry) {
             for (const int input : inputs(entry)) {
-                const node& producer = at(values_[input].producer);
-                if (!computes(at(entry)) || !is_memory(producer)) continue;
-                const tensor read = derive(input, producer.parameters<storage>().layout);
+                if (!computes(at(entry)) || !is_memory(at(values_[input].producer))) continue;
+                const tensor read = expected_layout(input);
                 if (read != destination && overlap(read, destination)) return false;
             }
         }

@@ -16,6 +16,8 @@ struct tensor {
     int element_bytes = 0;
     std::int64_t extent[max_rank] = {1, 1, 1, 1, 1, 1, 1, 1};
     std::int64_t stride[max_rank] = {};
+    /// From one item to the next, for memory that a tile of one item uses where it lies.
+    std::int64_t item_stride = 0;
 
     [[nodiscard]] char* data() const noexcept { return base + offset; }
 
@@ -129,6 +131,7 @@ struct axis_map {
 
     [[nodiscard]] tensor apply(const tensor& base, const shape& s) const noexcept {
         tensor t{.base = base.base, .offset = base.offset, .element_bytes = base.element_bytes};
+        t.item_stride = base.item_stride;
         for (int axis = 0; axis < s.rank(); ++axis) t.extent[axis] = extent(s, axis);
         for (int axis = 0; axis < max_rank; ++axis) {
             t.offset += start[axis] * base.stride[axis];

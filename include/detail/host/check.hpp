@@ -12,11 +12,7 @@ class check_step final : public step {
 public:
     /// `statuses` is the node's last output, in memory or in a tile over `lane_axes`.
     check_step(const node& n, const tensor& statuses, axis_set lane_axes, std::int64_t width)
-        : node_(n),
-          start_{statuses.base, statuses.offset},
-          count_(statuses.size() * width),
-          width_(width),
-          lane_axes_(lane_axes) {}
+        : node_(n), start_(statuses), count_(statuses.size() * width), width_(width), lane_axes_(lane_axes) {}
 
     void run(tile& t) const override {
         const auto* statuses = reinterpret_cast<const std::int32_t*>(start_.in(t));

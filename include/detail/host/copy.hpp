@@ -59,7 +59,7 @@ class clear_step final : public step {
 public:
     /// `to` is a whole output.
     clear_step(const tensor& to, std::int64_t width)
-        : start_{to.base, to.offset}, bytes_(static_cast<std::size_t>(to.size() * width * to.element_bytes)) {}
+        : start_(to), bytes_(static_cast<std::size_t>(to.size() * width * to.element_bytes)) {}
     void run(tile& t) const override { std::memset(start_.in(t), 0, bytes_); }
 
 private:
@@ -78,6 +78,7 @@ inline void bind_reshape(binding& b) {
     tensor to = b.input(0);
     to.base = b.output().base;
     to.offset = b.output().offset;
+    to.item_stride = b.output().item_stride;
     for (std::int64_t axis = 0, stride = to.element_bytes * b.width; axis < max_rank; stride *= to.extent[axis++]) {
         to.stride[axis] = to.extent[axis] == 1 ? 0 : stride;
     }

@@ -60,6 +60,8 @@ void map_kernel([[maybe_unused]] const map_call& call) {
     const Op op = *static_cast<const Op*>(call.parameters);
     const auto [parameters, data, stride, length, runs, across_first, moving] = call;
     const std::int64_t piece = across_first ? width : length;
+    std::int64_t jump[Op::slots];
+    REAM_UNROLL for (int s = 0; s < Op::slots; ++s) jump[s] = stride[op.operand_of(s)];
     typename Op::template state<width> formula;
     formula.start(op.numbers);
     for (std::int64_t first = 0; first < length; first += piece) {
@@ -78,7 +80,7 @@ void map_kernel([[maybe_unused]] const map_call& call) {
                 moved = moving;
             } while ((i += width) < first + piece);
             if (++run == runs) break;
-            REAM_UNROLL for (int s = 0; s < Op::slots; ++s) start[s] += stride[op.operand_of(s)];
+            REAM_UNROLL for (int s = 0; s < Op::slots; ++s) start[s] += jump[s];
         }
     }
 #endif

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "../kernels/matmul_rows.hpp"
 #include "../kernels/matrix.hpp"
 #include "../ops/guards.hpp"
 #include "product_sum.hpp"
@@ -162,6 +163,23 @@ void single_matrix_kernel(const matrix_call& call, char** data, lookahead& /*ahe
     lanes::run_on(*static_cast<const Op*>(call.parameters), lanes::frame<V>{data, call.layouts, call.count});
 }
 
+template <class T>
+void row_product_kernel([[maybe_unused]] const matrix_call& call, [[maybe_unused]] char** data, lookahead& /*ahead*/) {
+#ifndef __CUDA_ARCH__
+    const lanes::frame<T> m{data, call.layouts, call.count};
+    const bool negate = static_cast<const matmul_op<T>*>(call.parameters)->options.negate;
+    lanes::matmul_by_rows<lanes::lane<T, lanes::native_width<T>>>(m[0], m[1], m[2], negate);
+#endif
+}
+
+/// Up to where its operands leave the cache, the kernel by rows is as fast as BLAS, and has no set-up.
+template <class T>
+[[nodiscard]] bool suits_row_product(const matmul_op<T>& op, const lanes::matrix_layout* m, bool has_library) {
+    constexpr std::int64_t bytes = sizeof(T);
+    return op.options.kept == lanes::part::whole && m[2].rows >= 4 && m[1].cols * bytes >= 64 &&
+           m[1].col_stride == bytes && (!has_library || std::max({m[0].rows, m[0].cols, m[1].cols}) <= 96);
+}
+
 template <class Op>
 void library_kernel(const matrix_call& call, char** data, lookahead& /*ahead*/) {
     const lanes::frame<lanes::lane<typename Op::value_type, 1>> operands{data, call.layouts, call.count};
@@ -212,7 +230,8 @@ private:
 template <class Op>
 void bind_matrix_op(binding& b) {
     using T = typename Op::value_type;
-    if constexpr (is_real<T> && std::is_same_v<Op, matmul_op<T>>) {
+    constexpr bool is_real_product = is_real<T> && std::is_same_v<Op, matmul_op<T>>;
+    if constexpr (is_real_product) {
         if (b.sums_lanes) return b.steps.append(b.total = b.memory.make<product_sum<T>>(b));
     }
     auto* made = b.memory.make<matrix_step>(b);
@@ -222,6 +241,12 @@ void bind_matrix_op(binding& b) {
         if (b.width == 1 && library<Op>::accepts(b.n.parameters<Op>(), made->call.layouts)) {
             made->function = &library_kernel<Op>;
             b.library_call = library<Op>::routine;
+        }
+    }
+    if constexpr (is_real_product) {
+        if (b.width == 1 && suits_row_product(b.n.parameters<Op>(), made->call.layouts, b.library_call != nullptr)) {
+            made->function = &row_product_kernel<T>;
+            b.library_call = nullptr;
         }
     }
 }

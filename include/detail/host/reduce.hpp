@@ -46,8 +46,9 @@ private:
 
     template <class V>
     [[nodiscard, gnu::always_inline]] V fold_all(const char* from) const {
-        if (folded_.rank <= 1 && folded_.extent[0] <= longest_run && folded_.extent[0] > 0) {
-            return fold_run<V>(from, folded_.extent[0]);
+        if (folded_.rank <= 1 && folded_.extent[0] <= (lanes::width_of < V >> 1 ? longest_run : 32) &&
+            folded_.extent[0] > 0) {
+            return fold_run<V>(from, folded_.extent[0], folded_.stride(0)[0]);
         }
         if (folded_.size() > 0) return fold<V>(from, folded_.rank - 1, folded_.extent[folded_.rank - 1]);
         T identity;
@@ -59,15 +60,18 @@ private:
     template <class V>
     [[nodiscard, gnu::noinline]] V fold(const char* from, int loop, std::int64_t count) const {
         while (loop > 0 && count == 1) count = folded_.extent[--loop];
-        if (loop == 0 && count <= longest_run) return fold_run<V>(from, count);
+        if constexpr (is_real<T> && lanes::width_of<V> == 1) {
+            const bool contiguous = loop == 0 && folded_.stride(0)[0] == bytes;
+            if (contiguous && count > 32 && count <= 8 * longest_run) return fold_contiguous(from, count);
+        }
+        if (loop == 0 && count <= longest_run) return fold_run<V>(from, count, folded_.stride(0)[0]);
         const std::int64_t half = count / 2;
         return Function::apply(fold<V>(from, loop, half),
                                fold<V>(from + half * folded_.stride(loop)[0], loop, count - half));
     }
 
     template <class V>
-    [[nodiscard, gnu::always_inline]] V fold_run(const char* from, std::int64_t count) const {
-        const std::int64_t stride = folded_.stride(0)[0];
+    [[nodiscard, gnu::always_inline]] static V fold_run(const char* from, std::int64_t count, std::int64_t stride) {
         V even = lanes::load<V>(from);
         if (count == 1) return even;
         V odd = lanes::load<V>(from + stride);
@@ -78,6 +82,22 @@ private:
         }
         if (i < count) even = Function::apply(even, lanes::load<V>(from + i * stride));
         return Function::apply(even, odd);
+    }
+
+    /// Folds registers of neighbours, then what is left of them. There must be at least one.
+    [[nodiscard]] static scalar fold_contiguous([[maybe_unused]] const char* from,
+                                                [[maybe_unused]] std::int64_t count) {
+#ifndef __CUDA_ARCH__
+        using V = lanes::lane<T, lanes::native_width<T>>;
+        constexpr std::int64_t width = lanes::width_of<V>;
+        T partial[width];
+        lanes::store(partial, fold_run<V>(from, count / width, width * bytes));
+        const T whole = fold_run<T>(reinterpret_cast<const char*>(partial), width, bytes);
+        const std::int64_t rest = count % width;
+        return rest == 0 ? whole : Function::apply(whole, fold_run<T>(from + (count - rest) * bytes, rest, bytes));
+#else
+        return {};
+#endif
     }
 
     loop_nest kept_, folded_;

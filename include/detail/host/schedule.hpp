@@ -161,8 +161,10 @@ private:
     void place(int entry, axis_set lanes) {
         const node& n = flow_.at(entry);
         const std::int64_t items = size_along(loop_shape(n), lanes);
-        if (items < fewest_tiled_items || n.kind() == node_kind::indexed || n.kind() == node_kind::loop ||
-            loop_shape(n).size() == 0)
+        // A factorisation may leave its first factor out.
+        const bool empty = loop_shape(n).size() == 0 && (n.outputs().count == 1 || n.inputs()[0].shape().size() == 0 ||
+                                                         n.kind() != node_kind::matrix);
+        if (items < fewest_tiled_items || n.kind() == node_kind::indexed || n.kind() == node_kind::loop || empty)
             return;
         placement& p = placements_[entry];
         p = {lanes, items, is_reduction(n) && (folded_axes(n) & lanes) != 0};
@@ -254,16 +256,12 @@ private:
 
     /// Through how many elements of a loop a value stays contiguous, or stays on one element.
     [[nodiscard, gnu::noinline]] std::int64_t even_run(int id, const shape& loop) const {
-        const node& producer = flow_.at(flow_[id].producer);
-        const int bytes = flow_[id].type->element.bytes;
-        const tensor t =
-            flow_.derive(id, is_memory(producer) ? producer.parameters<storage>().layout
-                                                 : row_major(nullptr, flow_.shape_of(flow_[id].base), bytes));
+        const tensor t = flow_.expected_layout(id);
         std::int64_t run = 1;
         bool contiguous = true, constant = true;
         for (int axis = 0; axis < loop.rank(); run *= extent(loop, axis++)) {
             if (extent(loop, axis) == 1) continue;
-            contiguous = contiguous && t.stride[axis] == run * bytes;
+            contiguous = contiguous && t.stride[axis] == run * t.element_bytes;
             constant = constant && t.stride[axis] == 0;
             if (!contiguous && !constant) break;
         }

@@ -73,9 +73,15 @@ private:
 /// The start of a tensor.
 struct place {
     char* base = nullptr;
-    std::int64_t offset = 0;
+    std::int64_t offset = 0, item_stride = 0;
 
-    [[nodiscard]] char* in(const tile& t) const noexcept { return (base != nullptr ? base : t.scratch) + offset; }
+    place() = default;
+    explicit place(const tensor& t) noexcept : base(t.base), offset(t.offset), item_stride(t.item_stride) {}
+
+    [[nodiscard]] char* in(const tile& t) const noexcept { return at(t.scratch, t.first); }
+    [[nodiscard]] char* at(char* scratch, std::int64_t item) const noexcept {
+        return (base != nullptr ? base + item * item_stride : scratch) + offset;
+    }
 };
 
 inline constexpr int most_loops = max_rank + 1;
@@ -103,7 +109,7 @@ struct loop_nest {
         }
         strides = memory.make_list<std::int64_t>(std::int64_t{loops} * operands).data;
         starts = memory.make_list<place>(operands).data;
-        for (int k = 0; k < operands; ++k) starts[k] = {tensors[k].base, tensors[k].offset};
+        for (int k = 0; k < operands; ++k) starts[k] = place(tensors[k]);
         if (lanes > 1)
             add_loop(lanes, [&](int k) { return tensors[k].base == nullptr ? tensors[k].element_bytes : 0; });
         for (int axis = 0; axis < max_rank; ++axis) {
@@ -125,8 +131,8 @@ struct loop_nest {
     void start(const tile& t, char** pointers) const noexcept {
         // Local copies, since the stores could alias the members.
         char* const scratch = t.scratch;
-        for (const place& p : list<const place>{starts, operands})
-            *pointers++ = (p.base != nullptr ? p.base : scratch) + p.offset;
+        const std::int64_t item = t.first;
+        for (const place& p : list<const place>{starts, operands}) *pointers++ = p.at(scratch, item);
     }
 
     /// Moves the pointers to the next trip of the loops from `from` outwards; false after the last.

@@ -8,19 +8,12 @@
 #include "../graph/scratch.hpp"
 #include "build_context.hpp"
 #include "check.hpp"
-#include "schedule.hpp"
+#include "crossovers.hpp"
 #include "stage.hpp"
 #include "tasks.hpp"
 #include "transfer.hpp"
 
 namespace ream::detail::host {
-
-/// Larger matrices overflow the cache when a register's worth sit side by side, and go one to a tile.
-#ifdef REAM_HAS_LAPACK
-inline constexpr std::int64_t most_lane_elements = std::int64_t{64} * 64;
-#else
-inline constexpr std::int64_t most_lane_elements = std::int64_t{160} * 160;
-#endif
 
 /// Until the width is known, sizes and strides are those of a tile of one item.
 class tile_builder {
@@ -73,12 +66,15 @@ private:
     [[nodiscard]] std::int64_t widest_fitting(std::int64_t item_bytes) const noexcept {
         const std::int64_t room = 81920 * std::min<std::int64_t>(most_matrices_, 4);
         std::int64_t width = least_width_;
-        while (width > 1 && width < widest_tile && 2 * width * item_bytes <= room && width * 16 <= built_.items)
+        const auto spare_lanes = [&](std::int64_t lanes) { return -built_.items & (lanes - 1); };
+        while (width > 1 && width < widest_tile && 2 * width * item_bytes <= room &&
+               spare_lanes(2 * width) <= built_.items / 8)
             width *= 2;
         return width;
     }
 
     void survey() {
+        if (is_all_large_products(c_.flow, entries_)) least_width_ = 1;
         for (const int entry : entries_) {
             const node& n = c_.flow.at(entry);
             if (n.kind() == node_kind::matrix)
@@ -111,9 +107,11 @@ private:
             for (std::int64_t i = 0; i < n.inputs().count; ++i) resolve_input(t.entry, i, k);
             for (std::int64_t j = 0; j < n.outputs().count; ++j) {
                 const int id = c_.flow.output(t.entry, j);
-                const tensor layout = layout_of(id, c_.plan[t.entry].lanes);
-                buffers_.push_back({id, layout.size() * layout.element_bytes, k, k, {}, {}});
-                c_.buffers[id] = static_cast<int>(buffers_.size());
+                const tensor layout = layout_of(id);
+                if (layout.base == nullptr) {
+                    buffers_.push_back({id, layout.size() * layout.element_bytes, k, k, {}, {}});
+                    c_.buffers[id] = static_cast<int>(buffers_.size());
+                }
                 operands_.push_back({c_.buffers[id], layout});
             }
         }
@@ -132,7 +130,7 @@ private:
             return whole;
         };
         if (c_.plan.times()[producer] == c_.plan.times()[entry]) {
-            operands_.push_back(viewed({c_.buffers[base], layout_of(base, c_.plan[producer].lanes)}));
+            operands_.push_back(viewed({c_.buffers[base], layout_of(base)}));
         } else if (const axis_set base_lanes = lanes_of_small_base(id, lanes)) {
             operands_.push_back(viewed(load(base, base_lanes, c_.flow.shape_of(base), k)));
         } else {
@@ -158,8 +156,28 @@ private:
         return suits ? found : 0;
     }
 
-    [[nodiscard]] tensor layout_of(int id, axis_set lanes) const {
+    /// Of a value that the stage computes. A tile of one item computes it in its home, if the item is dense there.
+    [[nodiscard]] tensor layout_of(int id) const {
+        const int entry = c_.flow[id].producer;
+        const axis_set lanes = c_.plan[entry].lanes;
+        if (least_width_ == 1 && c_.homes.has_home(id) && !c_.plan[entry].sums_lanes) {
+            tensor home = c_.homes.locate(id);
+            const tensor items = split_off_items(home, lanes, loop_shape(c_.flow.at(entry)));
+            if (home.size() > 0 && home.is_row_major() && step_through(home, items)) return home;
+        }
         return row_major(nullptr, collapsed(c_.flow.shape_of(id), lanes), c_.flow[id].type->element.bytes);
+    }
+
+    /// Gives the elements of an item the stride of the items, if one stride leads through them all.
+    static bool step_through(tensor& elements, const tensor& items) noexcept {
+        std::int64_t stride = 0, count = 1;
+        for (int axis = 0; axis < max_rank; count *= items.extent[axis++]) {
+            if (items.extent[axis] == 1) continue;
+            if (count == 1) stride = items.stride[axis];
+            if (items.stride[axis] != stride * count) return false;
+        }
+        elements.item_stride = stride;
+        return true;
     }
 
     /// Splits a tensor in memory into its items, which it returns, and the elements of one item.
@@ -180,8 +198,8 @@ private:
         buffer b{c_.flow[id].base, source.element_bytes, k, k, {}, split_off_items(source, lanes, loop)};
         b.loaded = true;
         b.uniform = std::all_of(b.items.stride, b.items.stride + max_rank, [](std::int64_t s) { return s == 0; });
-        if (b.uniform && least_width_ == 1) {
-            accesses_.push_back({source, 0});
+        if (least_width_ == 1 && step_through(source, b.items)) {
+            note_access(c_.homes.locate(b.value), b.items, source);
             return {0, source};
         }
         b.one_register = b.uniform && c_.flow.at(tasks_.data()[k].entry).kind() == node_kind::matrix;
@@ -303,7 +321,8 @@ private:
                 tensor far = c_.homes.locate(id);
                 const tensor items = split_off_items(far, placed.lanes, loop_shape(n));
                 note_access(c_.homes.locate(id), items, far);
-                b.emit<transfer_step>(false, items, far, b.output(j), built_.width, c_.memory);
+                if (b.output(j).base == nullptr)
+                    b.emit<transfer_step>(false, items, far, b.output(j), built_.width, c_.memory);
             }
         });
     }

@@ -11,6 +11,7 @@ struct divisor {
     real_of<V> boost;
     V inverse;
 
+    divisor() = default;
     REAM_INLINE explicit divisor(V d)
         : boost(select(largest_part(d) < real_of<V>(smallest_normal<V>), real_of<V>(1 / epsilon<V>), real_of<V>(1))),
           inverse(V(1) / (d * boost)) {}
@@ -42,25 +43,45 @@ REAM_INLINE void substitute_vector(matrix<V> t, matrix<V> b, matrix<V> x, bool u
     }
 }
 
-template <bool Conjugate, class V>
-REAM_LOOP_NEST void substitute_matrix(matrix<V> t, matrix<V> b, matrix<V> x, bool unit) {
+/// Some rows from `top` on, a few columns at a time. A group of columns that sticks out repeats the last.
+template <int Rows, bool Conjugate, class V>
+REAM_INLINE void substitute_rows(matrix<V> t, matrix<V> b, matrix<V> x, index top, bool unit) {
     constexpr int group = is_complex_lane<V> ? 2 : 4;
-    for (index i = 0; i < x.rows; ++i) {
-        const divisor<V> pivot(unit ? V(1) : entry_of<Conjugate>(t, i, i));
-        for (index first = 0; first < x.cols; first += group) {
-            index j[group];
-            V sum[group];
-            REAM_UNROLL for (int s = 0; s < group; ++s) {
-                j[s] = first + s < x.cols ? first + s : x.cols - 1;
-                sum[s] = b(i, j[s]);
+    divisor<V> pivot[Rows];
+    REAM_UNROLL for (int r = 0; r < Rows; ++r) pivot[r] =
+        divisor<V>(unit ? V(1) : entry_of<Conjugate>(t, top + r, top + r));
+    for (index first = 0; first < x.cols; first += group) {
+        index j[group];
+        V sum[Rows][group];
+        REAM_UNROLL for (int s = 0; s < group; ++s) {
+            j[s] = first + s < x.cols ? first + s : x.cols - 1;
+            REAM_UNROLL for (int r = 0; r < Rows; ++r) sum[r][s] = b(top + r, j[s]);
+        }
+        for (index k = 0; k < top; ++k) {
+            V known[group];
+            REAM_UNROLL for (int s = 0; s < group; ++s) known[s] = x(k, j[s]);
+            REAM_UNROLL for (int r = 0; r < Rows; ++r) {
+                const V factor = -entry_of<Conjugate>(t, top + r, k);
+                REAM_UNROLL for (int s = 0; s < group; ++s) sum[r][s] = multiply_add(factor, known[s], sum[r][s]);
             }
-            for (index k = 0; k < i; ++k) {
-                const V factor = -entry_of<Conjugate>(t, i, k);
-                REAM_UNROLL for (int s = 0; s < group; ++s) sum[s] = multiply_add(factor, x(k, j[s]), sum[s]);
+        }
+        REAM_UNROLL for (int r = 0; r < Rows; ++r) {
+            REAM_UNROLL for (int k = 0; k < r; ++k) {
+                const V factor = -entry_of<Conjugate>(t, top + r, top + k);
+                REAM_UNROLL for (int s = 0; s < group; ++s) sum[r][s] = multiply_add(factor, sum[k][s], sum[r][s]);
             }
-            REAM_UNROLL for (int s = 0; s < group; ++s) x.set(i, j[s], sum[s] / pivot);
+            REAM_UNROLL for (int s = 0; s < group; ++s) x.set(top + r, j[s], sum[r][s] = sum[r][s] / pivot[r]);
         }
     }
+}
+
+template <bool Conjugate, class V>
+REAM_LOOP_NEST void substitute_matrix(matrix<V> t, matrix<V> b, matrix<V> x, bool unit) {
+    constexpr int rows = is_complex_lane<V> || width_of<V> == 1 ? 1 : sizeof(V) == 64 ? 4 : 2;
+    // The rows that are left over go first, where the sums are shortest.
+    index i = 0;
+    for (; rows > 1 && i < x.rows % rows; ++i) substitute_rows<1, Conjugate>(t, b, x, i, unit);
+    for (; i < x.rows; i += rows) substitute_rows<rows, Conjugate>(t, b, x, i, unit);
 }
 
 /// Solves with a triangle of t, or with its conjugate, checking nothing. x may be b.
