@@ -626,4 +626,26 @@ BOOST_AUTO_TEST_CASE(a_generalised_problem_needs_a_positive_definite_b) {
                 values({2, 2}, {0.5, 0, 0, 2}));
 }
 
+BOOST_AUTO_TEST_CASE(the_reference_pages_give_their_closed_forms) {
+    // The eigenvalues are 0.25 and 2.25.
+    const auto a = given({2, 2}, {1.25, 1, 1, 1.25});
+    const auto root = sqrtmh(a);
+    const auto clipped = funmh(a, [](const auto& w) { return maximum(w, 1.0); });
+    const auto flow = expm(a);
+    CHECK_CLOSE(root, 1e-15, values({2, 2}, {1, 0.5, 0.5, 1}));
+    CHECK_CLOSE(clipped, 1e-15, values({2, 2}, {1.625, 0.625, 0.625, 1.625}));
+    const double even = std::exp(1.25) * std::cosh(1.0), odd = std::exp(1.25) * std::sinh(1.0);
+    CHECK_CLOSE(flow, 1e-14, values({2, 2}, {even, odd, odd, even}));
+
+    const auto [u, p] = polar(a);
+    const auto turn = nearest_rotation(a);
+    CHECK_CLOSE(p, 1e-15, fetch(a));
+    CHECK_CLOSE(u, 1e-15, values({2, 2}, {1, 0, 0, 1}));
+    CHECK_CLOSE(turn, 1e-15, values({2, 2}, {1, 0, 0, 1}));
+
+    const auto transition = given({2, 2}, {0, 0.5, -0.5, 0}), noise = given({2, 2}, {3, 0, 0, 3});
+    const auto covariance = solve_discrete_lyapunov(transition, noise);
+    CHECK_CLOSE(covariance, 1e-15, values({2, 2}, {4, 0, 0, 4}));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
