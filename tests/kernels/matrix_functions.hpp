@@ -4,10 +4,6 @@
 #include "lu.hpp"
 #include "svd.hpp"
 
-#ifdef REAM_TEST_DEVICE
-#include "../../include/detail/cuda/matrix_functions.hpp"
-#endif
-
 #define REAM_SPECTRUM_KERNELS(R)           \
     REAM_KERNEL(map_eigenvalues_op<R>)     \
     REAM_KERNEL(divided_differences_op<R>) \

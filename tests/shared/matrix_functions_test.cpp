@@ -31,11 +31,9 @@ lazy<T> pull_back(const function<T>& f, const lazy<T>& a, const lazy<T>& cotange
     return ream::vjp(f, a).second(cotangent);
 }
 
-/// The pullback is linear in its cotangent, so its own pullback at zero is the derivative along a tangent.
 template <class T>
 lazy<T> push_forward(const function<T>& f, const lazy<T>& a, const lazy<T>& tangent) {
-    const function<T> pull = [&](const lazy<T>& cotangent) { return pull_back(f, a, cotangent); };
-    return pull_back<T>(pull, ream::zeros<T>(f(a).shape()), tangent);
+    return std::get<1>(ream::jvp(f, a, tangent));
 }
 
 template <class T>
@@ -229,7 +227,27 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(hermitian_gradients_stay_accurate_as_two_eigenvalu
         check_sweep<T>(
             c.f, [&](const dense& a) { return sum_series(c.coefficient, a); }, points, symmetry::hermitian);
     }
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(general_gradients_stay_accurate_as_two_eigenvalues_meet, T, types) {
+    auto points = closing_matrices<T>(symmetry::hermitian);
+    // These end at a matrix that cannot be diagonalised.
+    for (const wide gap : closing_gaps()) {
+        dense triangle = closing_values(gap, false);
+        triangle(0, 1) = 0.1L;
+        points.push_back(unitary<T>(4, 7) * triangle * adjoint(unitary<T>(4, 7)));
+    }
     check_sweep<T>(expm_of<T>, exponential, points, symmetry::general);
+    check_sweep<T>([](const lazy<T>& a) { return matrix_power(a, -2); },
+                   [](const dense& a) { return sum_series(binomial(-2), a); }, points, symmetry::general);
+    // With A = I + N, A X + X Aᴴ = A is the fixed point of X ← (A - N X - X Nᴴ) / 2.
+    const auto iterated = [](const dense& a) {
+        const dense n = a - identity(4), nh = adjoint(n);
+        dense x = a;
+        for (int i = 0; i < 40; ++i) x = times(0.5L, a - n * x - x * nh);
+        return x;
+    };
+    check_sweep<T>([](const lazy<T>& a) { return solve_lyapunov(a, a); }, iterated, points, symmetry::general);
 }
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(polar_gradients_stay_accurate_as_two_singular_values_meet, T, types) {
@@ -329,6 +347,8 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(funmh_differentiates_what_its_function_captures, T
     CHECK_DERIVATIVES(T, flow, {random<T>({3, 3}, 3), random<T>({5, 1, 1}, 4)});
     const auto at_ties = test::check_derivatives<T>(flow, {batch_of<T>({identity(3)}), random<T>({1, 1}, 2)}, false);
     BOOST_CHECK_LT(at_ties.first, 1e-7);
+    const lazy<T> tied = place(batch_of<T>({identity(3)}));
+    check_first_and_second<T>([&](const lazy<T>& t) { return flow({tied, t})[0]; }, random<T>({1, 1}, 2));
     // The inner gradient is by the captured value alone, and the outer one by the matrix alone.
     const function<T> rate = [&](const lazy<T>& a) {
         const function<T> of_time = [&](const lazy<T>& t) { return flow({a, t})[0]; };
@@ -336,6 +356,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(funmh_differentiates_what_its_function_captures, T
     };
     const auto mixed = [&](const lazies<T>& x) { return lazies<T>{rate(x[0])}; };
     BOOST_CHECK_LT(test::check_derivatives<T>(mixed, {random<T>({3, 3}, 7)}, false).first, 1e-7);
+    CHECK_THROWS(ream::linalg_error, "ream::funmh: 1 of 1 matrices failed", fetch(pull_back<T>(rate, tied, T(1))));
 }
 
 BOOST_AUTO_TEST_CASE(funmh_refuses_a_function_that_is_not_elementwise) {
@@ -347,7 +368,7 @@ BOOST_AUTO_TEST_CASE(funmh_refuses_a_function_that_is_not_elementwise) {
         CHECK_THROWS(ream::shape_error, "ream::funmh: f must apply one elementwise", funmh(a, f));
 }
 
-BOOST_AUTO_TEST_CASE(sqrtmh_has_the_exact_gradient_at_a_double_eigenvalue) {
+BOOST_AUTO_TEST_CASE(h01_sqrtmh_has_the_exact_gradient_at_a_double_eigenvalue) {
     const function<double> root = [](const lazy<double>& a) { return sqrtmh(a); };
     const auto a = given({3, 3}, {17, 2, 2, 2, 20, 4, 2, 4, 20});
     auto s = values({3, 3}, {37, 2, 2, 2, 40, 4, 2, 4, 40});
@@ -360,7 +381,7 @@ BOOST_AUTO_TEST_CASE(sqrtmh_has_the_exact_gradient_at_a_double_eigenvalue) {
     CHECK_CLOSE(pull_back<double>(root, a, given({3, 3}, {0, 1, 0, 0, 0, 0, 0, 0, 0})), 1e-14, gradient);
 }
 
-BOOST_AUTO_TEST_CASE(polar_has_the_exact_gradient_at_equal_singular_values) {
+BOOST_AUTO_TEST_CASE(h02_polar_has_the_exact_gradient_at_equal_singular_values) {
     const auto a = given({2, 2}, {3, -4, 4, 3});
     for (const function<double> f : {polar_u<double>, rotation_of<double>}) {
         CHECK_CLOSE(f(a), 1e-15, values({2, 2}, {0.6, -0.8, 0.8, 0.6}));
@@ -369,7 +390,7 @@ BOOST_AUTO_TEST_CASE(polar_has_the_exact_gradient_at_equal_singular_values) {
     }
 }
 
-BOOST_AUTO_TEST_CASE(expm_scales_each_matrix_by_its_own_norm) {
+BOOST_AUTO_TEST_CASE(h12_expm_scales_each_matrix_by_its_own_norm) {
     for (const int64_t copies : {1, 9}) {
         const auto pair = given({2, 2, 2}, {0, 0.7, -0.7, 0, -3e6, 3e6, 1e6, -1e6});
         const lazy<double> e = index(expm_of<double>(broadcast_to(pair, shape{copies, 2, 2, 2})), 0, -1);
@@ -465,8 +486,14 @@ BOOST_AUTO_TEST_CASE(a_gradient_fails_where_there_is_none_unless_its_cotangent_i
         CHECK_THROWS(ream::linalg_error, "1 of 2 matrices failed; the first is [1]", fetch(both));
         CHECK_THROWS(ream::linalg_error, message, fetch(both));
         const lazy<double> cotangent = given({2, 2, 2}, {1, 2, 3, 4, 0, 0, 0, 0});
-        const auto first = fetch(pull_back(f, a, cotangent));
-        BOOST_CHECK_EQUAL(norm1(matrix_at(first, 1)), 0);
+        const function<double> gradient = [&, f = f](const lazy<double>& x) { return pull_back(f, x, cotangent); };
+        const lazy<double> along = given({2, 2, 2}, {4, 3, 2, 1, 4, 3, 2, 1});
+        const auto first = fetch(gradient(a));
+        for (const auto& derivative :
+             {first, fetch(pull_back(gradient, a, along)), fetch(push_forward(gradient, a, along))}) {
+            BOOST_CHECK_GT(norm1(matrix_at(derivative, 0)), 0);
+            BOOST_CHECK_EQUAL(norm1(matrix_at(derivative, 1)), 0);
+        }
         const ream::errstate quiet(ream::on_failure::nan);
         BOOST_CHECK(same_item(fetch(both), first, 0));
         BOOST_CHECK(std::isnan(fetch(both)(1, 0, 0)));

@@ -73,9 +73,10 @@ private:
         const auto m = zero_guard(matmul(conj_transpose(v_), with_phases_fixed(v_bar)), v_bar);
         matrices x(to_value<Space>(divided(0.25 * (m - conj_transpose(m)), divisor)));
         if (tie == on_tie::mask) return x;
-        const failure_label label{to_value<Space>(w_).producer().template parameters<failure_label>().caller,
-                                  "has equal eigenvalues, whose vectors have no derivative; use "
-                                  "eigh(a, on_tie::mask) for a loss on subspaces"};
+        const failure_label label{
+            to_value<Space>(w_).producer().template parameters<failure_label>().caller,
+            "has equal eigenvalues, whose vectors have no derivative; use funmh for a function of the "
+            "matrix, or on_tie::mask for a loss on subspaces"};
         return fail_where(max(tied && max(v_bar != 0, -2)), label, x);
     }
 

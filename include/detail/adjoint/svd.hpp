@@ -50,8 +50,8 @@ struct rule<svd_op<T>, Space> {
 
     static constexpr failure_label at_equal_values{
         "svd",
-        "has equal singular values, whose vectors have no gradient; pinv has one there, and on_tie::mask "
-        "serves a loss on subspaces"};
+        "has equal singular values, whose vectors have no gradient; polar, nearest_rotation and pinv have one "
+        "there, and on_tie::mask serves a loss on subspaces"};
     static constexpr failure_label at_zero_value{"svd", "has a zero singular value, whose vectors have no gradient"};
     static constexpr failure_label at_extra_basis{
         "svd", "has several vectors beyond the reduced ones, of which only the span has a gradient"};

@@ -68,7 +68,7 @@ struct operation {
 struct failure_label {
     /// The function that the user called.
     const char* caller = "";
-    /// Completes "the matrix ..." for a positive status, `status_no_derivative` or `status_overflow`.
+    /// Completes "the matrix ..." for a positive status, `status_no_derivative` or `status_undefined`.
     const char* reason = "";
     /// Failed matrices are NaN under any policy. For steps whose caller judges the outcome itself.
     bool silent = false;

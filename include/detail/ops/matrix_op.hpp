@@ -73,7 +73,7 @@ template <class T, class Space>
 namespace ream {
 
 /// An integer, 1 x 1 per matrix: 0 for success, k > 0 for a bad pivot k, -1 for NaN or infinity in the input, -2 for
-/// no convergence, and -4 for a result that overflows. Evaluated alone it never throws.
+/// no convergence, -4 for a result that overflows, and -5 for one that is undefined. Evaluated alone it never throws.
 template <matrix_expression X>
 [[nodiscard]] auto status(const X& x) {
     using space = detail::space_of<X>;
