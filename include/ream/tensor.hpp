@@ -6,4 +6,5 @@
 #include "../detail/adjoint/cumsum.hpp"
 #include "../detail/ops/products.hpp"
 #include "../detail/ops/select.hpp"
+#include "../detail/ops/softmax.hpp"
 #include "../detail/ops/tensorsolve.hpp"

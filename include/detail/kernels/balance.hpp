@@ -2,7 +2,7 @@
 // Each step replaces H by S⁻¹ H S and Z by Z S, exactly.
 #pragma once
 
-#include "each_lane.hpp"
+#include "columns.hpp"
 
 namespace ream::detail::lanes {
 

@@ -49,12 +49,17 @@ REAM_INLINE matrix<V> column_of(matrix<V> a, index j, index first_row = 0) {
 
 /// Exchanges two columns in the chosen lanes.
 template <class V>
-[[gnu::noinline]] REAM_PORTABLE void exchange_columns(matrix<V> a, index j, index l, mask_of<V> chosen) {
+REAM_INLINE void exchange_columns(matrix<V> a, index j, index l, mask_of<V> chosen = mask_of<V>(true)) {
     for (index i = 0; i < a.rows; ++i) {
         const V x = a(i, j), y = a(i, l);
         a.set(i, j, select(chosen, y, x));
         a.set(i, l, select(chosen, x, y));
     }
+}
+
+template <class V>
+REAM_INLINE void exchange_rows(matrix<V> a, index i, index k) {
+    exchange_columns(a.transposed(), i, k);
 }
 
 /// A power of two whose product with both `low` and `high` is as near 1 as can be.

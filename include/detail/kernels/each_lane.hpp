@@ -32,18 +32,4 @@ REAM_INLINE real_of<V> each_lane(const frame<V>& m, Function f) {
     return load<real_of<V>>(statuses);
 }
 
-template <class V>
-REAM_INLINE void exchange_rows(matrix<V> a, index i, index k) {
-    for (index j = 0; j < a.cols; ++j) {
-        const V kept = a(i, j);
-        a.set(i, j, a(k, j));
-        a.set(k, j, kept);
-    }
-}
-
-template <class V>
-REAM_INLINE void exchange_columns(matrix<V> a, index j, index k) {
-    exchange_rows(a.transposed(), j, k);
-}
-
 }  // namespace ream::detail::lanes

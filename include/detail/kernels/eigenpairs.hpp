@@ -1,6 +1,7 @@
 // Gives the eigenvalues and vectors of one general matrix ream's order, norm and phase, whoever computed them.
 #pragma once
 
+#include "columns.hpp"
 #include "each_lane.hpp"
 
 namespace ream::detail::lanes {

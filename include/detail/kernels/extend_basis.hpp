@@ -1,26 +1,15 @@
 // Extends orthonormal columns by one, with Gram-Schmidt done twice.
 #pragma once
 
-#include "matrix.hpp"
+#include "columns.hpp"
 
 namespace ream::detail::lanes {
-
-/// The length of column j, however short.
-template <class V>
-[[gnu::noinline]] REAM_PORTABLE real_of<V> scaled_column_length(matrix<V> w, index j) {
-    using R = real_of<V>;
-    R peak(0), sum(0);
-    for (index i = 0; i < w.rows; ++i) peak = larger(peak, largest_part(w(i, j)));
-    const R scale = scale_of(peak), inverse = R(1) / scale;
-    for (index i = 0; i < w.rows; ++i) sum = sum + abs2(w(i, j) * inverse);
-    return sqrt(sum) * scale;
-}
 
 /// Gives column j unit length in the chosen lanes, unless it is zero, and returns the length it had.
 template <class V>
 [[gnu::noinline]] REAM_PORTABLE real_of<V> normalize_column_where(mask_of<V> chosen, matrix<V> u, index j) {
     using R = real_of<V>;
-    const R length = scaled_column_length(u, j), divisor = select(chosen && length > R(0), length, R(1));
+    const R length = column_norm(column_of(u, j)), divisor = select(chosen && length > R(0), length, R(1));
     for (index i = 0; i < u.rows; ++i) u.set(i, j, u(i, j) / divisor);
     return length;
 }

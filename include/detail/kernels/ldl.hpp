@@ -2,6 +2,7 @@
 #pragma once
 
 #include "block_diagonal.hpp"
+#include "columns.hpp"
 #include "each_lane.hpp"
 
 namespace ream::detail::lanes {

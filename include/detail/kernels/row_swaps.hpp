@@ -1,7 +1,7 @@
 // Row swaps, where each lane has its own partner for a row.
 #pragma once
 
-#include "matrix.hpp"
+#include "columns.hpp"
 
 namespace ream::detail::lanes {
 
@@ -42,7 +42,7 @@ REAM_INLINE void set_pivot(pivot_column<V> pivots, index k, real_of<V> row) {
 /// Passes a few entries of row k down the later rows, and each lane trades them at its partner. Visiting every row
 /// costs less than the mispredicted branches that skipping some would.
 template <int Cols, class V>
-REAM_INLINE void exchange_columns(matrix<V> a, index k, index first, real_of<V> partner) {
+REAM_INLINE void exchange_in_columns(matrix<V> a, index k, index first, real_of<V> partner) {
     V top[Cols];
     REAM_UNROLL for (int s = 0; s < Cols; ++s) top[s] = a(k, first + s);
     real_of<V> row = as_lane<V>(k);
@@ -62,18 +62,12 @@ REAM_INLINE void exchange_columns(matrix<V> a, index k, index first, real_of<V> 
 template <class V>
 REAM_INLINE void exchange_with_row(matrix<V> a, index k, real_of<V> partner) {
     if constexpr (width_of<V> == 1) {
-        if (!(partner > as_lane<V>(k) && partner < as_lane<V>(a.rows))) return;
-        const auto i = static_cast<index>(partner);
-        for (index j = 0; j < a.cols; ++j) {
-            const V entry = a(i, j);
-            a.set(i, j, a(k, j));
-            a.set(k, j, entry);
-        }
+        if (partner > as_lane<V>(k) && partner < as_lane<V>(a.rows)) exchange_rows(a, k, static_cast<index>(partner));
     } else if (any(partner != as_lane<V>(k))) {
         constexpr int group = is_complex_lane<V> ? 1 : 4;
         index j = 0;
-        for (; group > 1 && j + group <= a.cols; j += group) exchange_columns<group>(a, k, j, partner);
-        for (; j < a.cols; ++j) exchange_columns<1>(a, k, j, partner);
+        for (; group > 1 && j + group <= a.cols; j += group) exchange_in_columns<group>(a, k, j, partner);
+        for (; j < a.cols; ++j) exchange_in_columns<1>(a, k, j, partner);
     }
 }
 

@@ -33,15 +33,6 @@ REAM_INLINE scaled_input<V> copy_rescaled(matrix<V> a, matrix<V> to, real_of<V> 
     return {scale, finite};
 }
 
-template <class V>
-REAM_INLINE void exchange_columns_where(mask_of<V> chosen, matrix<V> a, index p, index q) {
-    for (index i = 0; i < a.rows; ++i) {
-        const V x = a(i, p), y = a(i, q);
-        a.set(i, p, select(chosen, y, x));
-        a.set(i, q, select(chosen, x, y));
-    }
-}
-
 /// A stable insertion sort of s into descending order, which the columns of `left` and `right` follow.
 template <class V>
 REAM_INLINE void sort_singular_values(matrix<real_of<V>> s, matrix<V> left, matrix<V> right) {
@@ -49,9 +40,9 @@ REAM_INLINE void sort_singular_values(matrix<real_of<V>> s, matrix<V> left, matr
         for (index j = last; j > 0; --j) {
             const mask_of<V> rises = s(j - 1, 0) < s(j, 0);
             if (!any(rises)) break;
-            exchange_columns_where(rises, s.transposed(), j - 1, j);
-            exchange_columns_where(rises, left, j - 1, j);
-            exchange_columns_where(rises, right, j - 1, j);
+            exchange_columns(s.transposed(), j - 1, j, rises);
+            exchange_columns(left, j - 1, j, rises);
+            exchange_columns(right, j - 1, j, rises);
         }
     }
 }
@@ -66,7 +57,7 @@ REAM_INLINE void measure_columns(matrix<V> w, matrix<real_of<V>> lengths) {
     for (index j = 0; j < w.cols; ++j) {
         const R length = sqrt(products_of_columns(w, j, j).xx);
         const mask_of<V> negligible = length < R(negligible_column<V>);
-        lengths.set(j, 0, any(negligible) ? select(negligible, scaled_column_length(w, j), length) : length);
+        lengths.set(j, 0, any(negligible) ? select(negligible, column_norm(column_of(w, j)), length) : length);
     }
 }
 

@@ -1,4 +1,4 @@
-// Reductions that choose: any, all, argmax, and the soft choice of softmax.
+// Reductions that choose: any, all and argmax.
 #pragma once
 
 #include <numeric>
@@ -38,36 +38,6 @@ auto argmax(const X& x, Axis... axis) {
     const auto candidates =
         where(values == peak || isnan(values), term<std::int64_t, space, false>(positions), type.shape.size());
     return as_reduced<Axis...>(reduce<lanes::minimum_fn, std::int64_t>(candidates, axes));
-}
-
-namespace detail {
-
-/// x less its maximum, which changes neither softmax.
-template <class X, class... Axis>
-[[nodiscard]] auto below_peak(const char* function, const X& x, Axis... axis) {
-    using T = inexact_t<typename X::value_type>;
-    using space = space_of<X>;
-    require_ordered<X>();
-    const term<T, space, X::tracked, X::static_rows, X::static_cols> terms(value_as<T, space>(x));
-    return terms - reduce<lanes::maximum_fn, T>(stop_gradient(terms), reduced_axes(function, x.shape(), axis...));
-}
-
-}  // namespace detail
-
-template <matrix_expression X, class... Axis>
-requires optional_axis<Axis...>
-auto softmax(const X& x, Axis... axis) {
-    const auto weights = exp(detail::below_peak("softmax", x, axis...));
-    using T = typename decltype(weights)::value_type;
-    const detail::term<T, detail::space_of<X>, X::tracked> shared(detail::to_value<detail::space_of<X>>(weights));
-    return shared / sum(shared, axis...);
-}
-
-template <matrix_expression X, class... Axis>
-requires optional_axis<Axis...>
-auto log_softmax(const X& x, Axis... axis) {
-    const auto shifted = detail::below_peak("log_softmax", x, axis...);
-    return shifted - log(sum(exp(shifted), axis...));
 }
 
 }  // namespace ream
