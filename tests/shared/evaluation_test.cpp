@@ -223,10 +223,10 @@ BOOST_AUTO_TEST_CASE(a_plan_survives_a_move_and_a_failure) {
 BOOST_AUTO_TEST_CASE(arrays_print_as_nested_lists) {
     BOOST_CHECK_EQUAL(printed(shape{4, 2, 3}), "(4, 2, 3)");
     BOOST_CHECK_EQUAL(printed(values({}, {2.5})), "2.5");
-    BOOST_CHECK_EQUAL(printed(values({2, 2}, {1, 2, 3, 4})), "[[1 2]\n [3 4]]");
+    BOOST_CHECK_EQUAL(printed(values({2, 2}, {1, 2, 3, 4})), "[[1. 2.]\n [3. 4.]]");
     BOOST_CHECK_EQUAL(printed(values<std::uint8_t>({2, 1, 1}, {65, 66})), "[[[65]]\n\n [[66]]]");
-    BOOST_CHECK_EQUAL(printed(ream::array<float>(shape{2000})), "[0 0 0 ... 0 0 0]");
-    BOOST_CHECK_EQUAL(printed(ream::array<float>({0, 3})), "[] of shape (0, 3)");
+    BOOST_CHECK_EQUAL(printed(ream::array<float>(shape{2000})), "[0. 0. 0. ... 0. 0. 0.]");
+    BOOST_CHECK_EQUAL(printed(ream::array<float>({0, 3})), "[]");
 }
 
 BOOST_AUTO_TEST_SUITE_END()
