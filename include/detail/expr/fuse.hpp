@@ -43,7 +43,7 @@ template <class Function, class... Es>
     using result = result_of<Function, typename Es::value_type...>;
     constexpr auto row_count = static_broadcast(Es::static_rows...), col_count = static_broadcast(Es::static_cols...);
     static_assert(row_count != mismatched && col_count != mismatched,
-                  "ream: the static extents of these operands do not broadcast");
+                  "ream: the static extents of these operands do not broadcast; make them equal or 1, or use matmul");
     using fused = expression<call<Function, result, typename Es::formula...>, row_count, col_count,
                              common_space<typename Es::space_type...>, (Es::tracked || ...)>;
     return fused(join_operands<typename fused::operands_type>(function, arguments.operands()...));
