@@ -21,6 +21,9 @@ BUILT_ON = {
     "host": ["ops"],
     "cuda": ["ops"],
     "model": ["adjoint"],
+    "inspect": ["expr"],
+    "interop": ["expr"],
+    "mpi": ["model", "host"],
 }
 
 

@@ -1,6 +1,8 @@
 // Arrays, views and lazy expressions; elementwise, structure and reduction functions; evaluation and gradients.
 #pragma once
 
+#include "version.hpp"
+
 #include "../detail/adjoint/check_grad.hpp"
 #include "../detail/adjoint/custom_vjp.hpp"
 #include "../detail/adjoint/elementwise.hpp"

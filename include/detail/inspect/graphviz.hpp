@@ -1,0 +1,101 @@
+// A schedule as a graph in Graphviz's DOT language.
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "../expr/tree_paths.hpp"
+#include "plan_access.hpp"
+
+namespace ream {
+namespace detail {
+
+/// The bytes of the printable UTF-8 character that the text starts with, or 0 if it starts with none.
+[[nodiscard]] inline std::size_t printable_length(std::string_view text) noexcept {
+    const auto byte = [&](std::size_t i) { return i < text.size() ? static_cast<unsigned char>(text[i]) : 0; };
+    if (byte(0) < 0x80) return byte(0) >= 0x20 && byte(0) != 0x7f ? 1 : 0;
+    if (byte(0) < 0xc2 || byte(0) > 0xf4) return 0;
+    const std::size_t length = byte(0) < 0xe0 ? 2 : byte(0) < 0xf0 ? 3 : 4;
+    int code = byte(0) & (0x7f >> length);
+    for (std::size_t i = 1; i < length; ++i) {
+        if ((byte(i) & 0xc0) != 0x80) return 0;
+        code = code << 6 | (byte(i) & 0x3f);
+    }
+    const int least = length == 2 ? 0xa0 : length == 3 ? 0x800 : 0x10000;
+    return code >= least && code <= 0x10ffff && (code < 0xd800 || code > 0xdfff) ? length : 0;
+}
+
+/// A label that Graphviz draws as this text. It would read \N as a name, and &lt; as a character.
+[[nodiscard]] inline std::string dot_label(std::string_view text) {
+    constexpr std::size_t longest = 400;
+    std::string label = "label=\"";
+    while (!text.empty() && label.size() < longest) {
+        const std::size_t length = printable_length(text);
+        const char c = text[0];
+        if (length == 0) {
+            label += {'\\', '\\', 'x', "0123456789abcdef"[(c >> 4) & 15], "0123456789abcdef"[c & 15]};
+        } else if (c == '&') {
+            label += "&amp;";
+        } else {
+            (label += c == '"' || c == '\\' ? "\\" : "") += text.substr(0, length);
+        }
+        text.remove_prefix(std::max<std::size_t>(length, 1));
+    }
+    return label + (text.empty() ? "\"" : "...\"");
+}
+
+[[nodiscard]] inline std::string dot_graph(const dataflow& flow, const program& steps,
+                                           const std::vector<std::string>& result_names) {
+    const auto notes = notes_of(flow, steps);
+    // A view is no node: its edge comes from the memory that it reads, and is dashed.
+    const auto edge = [&](int id, const std::string& to) {
+        const std::string style = flow[id].map ? " [style=dashed, " + dot_label(text_of(flow.shape_of(id))) + "]" : "";
+        return text_of("  n", flow[id].producer, " -> ", to, style, ";\n");
+    };
+    std::vector<std::string> stages(1);
+    std::string edges;
+    for (std::int64_t entry = 0; entry < flow.entries().count; ++entry) {
+        const node& n = flow.at(entry);
+        const node_note& note = notes.data()[entry];
+        if (is_memory(n)) {
+            const std::string name = text_of(n.op().name, " ", n.outputs()[0].shape);
+            stages[0] += text_of("  n", entry, " [shape=ellipse, ", dot_label(name), "];\n");
+        }
+        if (!computes(n)) continue;
+        stages.resize(std::max(stages.size(), static_cast<std::size_t>(note.stage) + 1));
+        std::string& stage = stages.data()[note.stage];
+        if (stage.empty() && note.stage > 0) {
+            const std::string mode = note.tile_width > 0 ? text_of("tiles of ", note.tile_width) : "whole operands";
+            stage = "  " + dot_label(text_of("stage ", note.stage, ": ", mode)) + ";\n";
+        }
+        stage += text_of("  n", entry, " [", dot_label(describe_node(n, note)), "];\n");
+        for (const int input : flow.inputs(entry)) edges += edge(input, text_of("n", entry));
+    }
+    std::string text = "digraph ream {\n  node [shape=box];\n" + stages[0];
+    for (std::size_t s = 1; s < stages.size(); ++s)
+        text += text_of("  subgraph cluster_", s, " {\n", stages[s], "  }\n");
+    for (std::int64_t i = 0; i < flow.root_count(); ++i) {
+        text += text_of("  r", i, " [shape=ellipse, style=bold, ", dot_label(result_names.data()[i]), "];\n");
+        edges += edge(flow.root(i), text_of("r", i));
+    }
+    return text + edges + "}\n";
+}
+
+}  // namespace detail
+
+/// What `explain` tells, for `dot` to draw: a box for each node, a frame for each stage, and results named by their
+/// keys.
+template <class Results, class Space>
+[[nodiscard]] std::string explain_graphviz(const plan<Results, Space>& p) {
+    using access = detail::plan_access;
+    return detail::dot_graph(access::flow(p), access::steps(p), detail::paths_of("result", access::results(p)));
+}
+
+template <detail::expression_tree... Xs>
+requires(sizeof...(Xs) > 0) [[nodiscard]] std::string explain_graphviz(const Xs&... xs) {
+    return explain_graphviz(plan(xs...));
+}
+
+}  // namespace ream

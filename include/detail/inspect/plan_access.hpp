@@ -1,0 +1,36 @@
+// The inside of a plan, for the functions that report on it.
+#pragma once
+
+#include <vector>
+
+#include "../expr/eval.hpp"
+
+namespace ream::detail {
+
+struct plan_access {
+    template <class Plan>
+    [[nodiscard]] static const dataflow& flow(const Plan& p) noexcept {
+        return *p.flow_;
+    }
+    template <class Plan>
+    [[nodiscard]] static program& steps(const Plan& p) noexcept {
+        return *p.program_;
+    }
+    template <class Plan>
+    [[nodiscard]] static const auto& results(const Plan& p) noexcept {
+        return p.results_;
+    }
+};
+
+/// One for each entry of the dataflow.
+[[nodiscard]] inline std::vector<node_note> notes_of(const dataflow& flow, const program& steps) {
+    std::vector<node_note> notes(static_cast<std::size_t>(flow.entries().count));
+    steps.annotate({notes.data(), flow.entries().count});
+    return notes;
+}
+
+[[nodiscard]] inline std::string describe_node(const node& n, const node_note& note) {
+    return describe_node(n) + (note.library_call != nullptr ? text_of(", by ", note.library_call) : "");
+}
+
+}  // namespace ream::detail

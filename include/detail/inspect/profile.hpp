@@ -1,0 +1,139 @@
+// Where the time of a plan goes, node by node.
+#pragma once
+
+#include <algorithm>
+#include <cstdio>
+#include <ctime>
+#include <iosfwd>
+#include <limits>
+#include <string>
+#include <vector>
+
+#include "plan_access.hpp"
+
+namespace ream {
+
+struct node_time {
+    /// As `explain` writes it.
+    std::string name;
+    /// From 1; 0 if the back end has no stages.
+    std::int64_t stage;
+    /// How often a run enters the node: in a tiled stage, at least once for each tile.
+    std::int64_t calls;
+    double seconds;
+};
+
+/// The times of one run.
+struct plan_profile {
+    /// In the order that they were built.
+    std::vector<node_time> nodes;
+    /// Loading and storing tiles, checking statuses and copying results.
+    double transfer_seconds = 0;
+
+    [[nodiscard]] double seconds() const noexcept {
+        double total = transfer_seconds;
+        for (const node_time& n : nodes) total += n.seconds;
+        return total;
+    }
+
+    /// A table, the slowest first.
+    template <class Traits>
+    friend std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out, const plan_profile& p) {
+        std::vector<node_time> lines = p.nodes;
+        lines.push_back({"loads, stores and checks", 0, 0, p.transfer_seconds});
+        std::stable_sort(lines.begin(), lines.end(),
+                         [](const auto& a, const auto& b) { return a.seconds > b.seconds; });
+        const double total = p.seconds();
+        lines.push_back({"total", 0, 0, total});
+        std::string text = "microseconds  share  stage  node\n";
+        for (const node_time& line : lines) {
+            char figures[80];
+            std::snprintf(figures, sizeof figures, "%12.1f %5.1f%% %6s  ", 1e6 * line.seconds,
+                          total > 0 ? 100 * line.seconds / total : 0,
+                          line.stage > 0 ? std::to_string(line.stage).c_str() : "");
+            text += figures + line.name + '\n';
+        }
+        return out << text;
+    }
+};
+
+namespace detail {
+
+class node_clock final : public run_observer {
+public:
+    struct tally {
+        std::int64_t calls = 0, nanoseconds = 0;
+    };
+
+    /// The last tally is for the work of no node.
+    explicit node_clock(const dataflow& flow) : tallies(static_cast<std::size_t>(flow.entries().count) + 1) {
+        for (const auto& entry : flow.entries()) births_.push_back(entry.n->birth());
+        last_ = now();
+    }
+
+    void finished(const node* n) override {
+        const std::int64_t end = now();
+        const auto found = n == nullptr ? births_.end() : std::lower_bound(births_.begin(), births_.end(), n->birth());
+        tally& t = tallies.data()[found - births_.begin()];
+        t = {t.calls + 1, t.nanoseconds + end - last_};
+        last_ = now();
+    }
+
+    /// What reading the clock adds to each call. It rivals the work on a tile of small matrices.
+    [[nodiscard]] static std::int64_t overhead() noexcept {
+        std::int64_t least = std::numeric_limits<std::int64_t>::max();
+        for (int i = 0; i < 100; ++i) {
+            const std::int64_t start = now();
+            least = std::min(least, now() - start);
+        }
+        return least;
+    }
+
+    std::vector<tally> tallies;
+
+private:
+    // <chrono> would add to the compile time of every program.
+    [[nodiscard]] static std::int64_t now() noexcept {
+        timespec time{};
+        ::clock_gettime(CLOCK_MONOTONIC, &time);
+        return std::int64_t{time.tv_sec} * 1'000'000'000 + time.tv_nsec;
+    }
+
+    std::vector<std::uint64_t> births_;
+    std::int64_t last_;
+};
+
+[[nodiscard]] inline plan_profile profile_of(const dataflow& flow, program& steps, int runs) {
+    if (runs < 1) fail("profile", "runs must be positive, but is ", runs);
+    std::vector<node_clock::tally> best;
+    for (int run = 0; run < runs; ++run) {
+        node_clock clock(flow);
+        steps.run_observed(clock);
+        clock.finished(nullptr);
+        if (run == 0) best = clock.tallies;
+        for (std::size_t i = 0; i < best.size(); ++i) {
+            best[i].nanoseconds = std::min(best[i].nanoseconds, clock.tallies[i].nanoseconds);
+        }
+    }
+    const auto seconds = [overhead = node_clock::overhead()](const node_clock::tally& t) {
+        return 1e-9 * static_cast<double>(std::max<std::int64_t>(t.nanoseconds - t.calls * overhead, 0));
+    };
+    const auto notes = notes_of(flow, steps);
+    plan_profile found{{}, seconds(best.back())};
+    for (std::size_t i = 0; i < notes.size(); ++i) {
+        const node& n = flow.at(static_cast<std::int64_t>(i));
+        if (computes(n))
+            found.nodes.push_back({describe_node(n, notes[i]), notes[i].stage, best[i].calls, seconds(best[i])});
+    }
+    return found;
+}
+
+}  // namespace detail
+
+/// Runs the plan several times on one thread, and gives the least time of each node.
+template <class Results, class Space>
+[[nodiscard]] plan_profile profile(plan<Results, Space>& p, int runs = 5) {
+    return detail::profile_of(detail::plan_access::flow(p), detail::plan_access::steps(p), runs);
+}
+
+}  // namespace ream
