@@ -1,0 +1,182 @@
+// Tensors of NumPy, PyTorch, JAX and others, to and from ream through DLPack, with no copy.
+#pragma once
+
+#include <dlpack/dlpack.h>
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <type_traits>
+
+#include "core.hpp"
+
+#include "../detail/expr/shared_view.hpp"
+#include "../detail/interop/memory.hpp"
+
+namespace ream {
+namespace detail {
+
+/// kDLBool, which DLPack has named since 0.8.
+inline constexpr int dlpack_bool = 6;
+
+template <class T>
+inline constexpr DLDataType dlpack_type{is_complex<T>             ? int{kDLComplex}
+                                        : is_real<T>              ? int{kDLFloat}
+                                        : std::is_same_v<T, bool> ? dlpack_bool
+                                        : std::is_signed_v<T>     ? int{kDLInt}
+                                                                  : int{kDLUInt},
+                                        8 * sizeof(T), 1};
+
+[[nodiscard]] inline std::string dlpack_type_name(const DLDataType& type) {
+    constexpr const char* kinds[] = {"int", "uint", "float", "handle", "bfloat", "complex", "bool"};
+    const std::string name = type.code <= dlpack_bool ? text_of(kinds[type.code], +type.bits)
+                                                      : text_of("code ", +type.code, " of ", +type.bits, " bits");
+    return type.lanes == 1 ? name : text_of(name, " x ", type.lanes);
+}
+
+template <class Space>
+void require_dlpack_device(const char* function, const DLDevice& device) {
+    const int kind = device.device_type;
+    if constexpr (std::is_same_v<Space, host_space>) {
+        if (kind == kDLCPU || kind == kDLCUDAHost || kind == kDLROCMHost) return;
+        fail<device_error>(function, "the tensor is not in host memory, but on a device of type ", kind,
+                           kind == kDLCUDA || kind == kDLCUDAManaged ? "; name device_space" : "");
+    } else {
+        if (kind != kDLCUDA && kind != kDLCUDAManaged) {
+            fail<device_error>(function, "the tensor is not in CUDA memory, but on a device of type ", kind);
+        }
+        if (const int current = backend<Space>::current_device(); kind == kDLCUDA && device.device_id != current) {
+            fail<device_error>(function, "the tensor is on device ", device.device_id, ", but the current one is ",
+                               current);
+        }
+    }
+}
+
+template <class T, class Space>
+[[nodiscard]] view<T, dynamic, dynamic, Space> dlpack_view(const char* function, const DLTensor& t) {
+    constexpr DLDataType wanted = dlpack_type<std::remove_const_t<T>>;
+    if (t.dtype.code != wanted.code || t.dtype.bits != wanted.bits || t.dtype.lanes != 1) {
+        fail(function, "the elements are ", dlpack_type_name(t.dtype), ", not ", dlpack_type_name(wanted));
+    }
+    require_dlpack_device<Space>(function, t.device);
+    if (t.ndim < 0 || t.ndim > max_rank) fail(function, "the tensor has ", t.ndim, " axes, but the most is ", max_rank);
+    if (t.ndim > 0 && t.shape == nullptr) fail(function, "the tensor has no shape");
+    const auto rank = static_cast<std::size_t>(t.ndim);
+    const shape extents(std::span<const std::int64_t>(t.shape, rank));
+    auto* data = reinterpret_cast<T*>(t.data == nullptr ? nullptr : static_cast<char*>(t.data) + t.byte_offset);
+    // A device loads a complex number whole.
+    if (reinterpret_cast<std::uintptr_t>(data) % (std::is_same_v<Space, host_space> ? alignof(T) : sizeof(T)) != 0) {
+        fail(function, "the data is not aligned for ", dlpack_type_name(wanted));
+    }
+    if (t.strides == nullptr) return {data, extents};
+    return {data, extents, std::span<const std::int64_t>(t.strides, rank)};
+}
+
+template <class T, class Space, class Managed>
+[[nodiscard]] shared_view<T, dynamic, dynamic, Space> adopt_dlpack(Managed* managed) {
+    struct owner {
+        Managed* held;
+        explicit owner(Managed* tensor) noexcept : held(tensor) {}
+        owner(const owner&) = delete;
+        owner& operator=(const owner&) = delete;
+        ~owner() {
+            if (held->deleter != nullptr) held->deleter(held);
+        }
+    };
+    const auto elements = dlpack_view<T, Space>("from_dlpack", managed->dl_tensor);
+    return {elements, std::make_shared<owner>(managed)};
+}
+
+/// A DLManagedTensor of either kind, with all that it points to.
+template <class Managed>
+struct dlpack_export {
+    Managed managed{};
+    value kept;
+    std::int64_t extents[max_rank] = {}, strides[max_rank] = {};
+
+    template <class X>
+    [[nodiscard]] static Managed* of(X& x) {
+        using T = typename X::value_type;
+        using space = typename X::space_type;
+        const shape s = x.shape();
+        auto made = std::make_unique<dlpack_export>();
+        made->kept = value_as<T, space>(x);
+        for (int r = 0; r < s.rank(); ++r) {
+            made->extents[r] = s[r];
+            made->strides[r] = stride_of(x, s.rank() - 1 - r);
+        }
+        DLDevice device{kDLCPU, 0};
+        if constexpr (!std::is_same_v<space, host_space>) {
+            device = {kDLCUDA, backend<space>::current_device()};
+            // The consumer's stream is unknown.
+            backend<space>::wait();
+        }
+        void* const data = const_cast<T*>(x.data());
+        made->managed.dl_tensor = {data, device, s.rank(), dlpack_type<T>, made->extents, made->strides, 0};
+        made->managed.manager_ctx = made.get();
+        made->managed.deleter = [](Managed* self) { delete static_cast<dlpack_export*>(self->manager_ctx); };
+        return &made.release()->managed;
+    }
+};
+
+}  // namespace detail
+
+/// Borrows the tensor's memory. T is its element type, and may be const.
+template <class T, class Space = host_space>
+[[nodiscard]] auto as_view(const DLTensor& tensor) {
+    return detail::dlpack_view<T, Space>("as_view", tensor);
+}
+
+/// Takes the tensor over: its deleter runs once the result, and every expression built from it, is gone.
+/// If this throws, the tensor is still the caller's.
+template <class T, class Space = host_space>
+[[nodiscard]] auto from_dlpack(DLManagedTensor* tensor) {
+    if (tensor == nullptr) detail::fail("from_dlpack", "the tensor is null");
+    return detail::adopt_dlpack<T, Space>(tensor);
+}
+
+/// Shares the storage of an array or a shared view until the deleter is called. A plain view is only borrowed, and an
+/// expression is evaluated.
+template <class X>
+requires matrix_expression<std::remove_cvref_t<X>>
+[[nodiscard]] DLManagedTensor* to_dlpack(X&& x) {
+    if constexpr (detail::in_memory<X>) {
+        static_assert(!std::is_const_v<detail::pointee_t<X>>,
+                      "ream::to_dlpack: the consumer may write to these const elements; export eval(x), a copy");
+        return detail::dlpack_export<DLManagedTensor>::of(x);
+    } else {
+        return to_dlpack(eval(x));
+    }
+}
+
+#if defined(DLPACK_MAJOR_VERSION) && DLPACK_MAJOR_VERSION >= 1
+
+template <class T, class Space = host_space>
+[[nodiscard]] auto from_dlpack(DLManagedTensorVersioned* tensor) {
+    if (tensor == nullptr) detail::fail("from_dlpack", "the tensor is null");
+    if (tensor->version.major != DLPACK_MAJOR_VERSION) {
+        detail::fail("from_dlpack", "the tensor is of DLPack ", tensor->version.major, ", not ", DLPACK_MAJOR_VERSION);
+    }
+    if (!std::is_const_v<T> && (tensor->flags & DLPACK_FLAG_BITMASK_READ_ONLY) != 0) {
+        detail::fail("from_dlpack", "the tensor is read-only; ask for const elements");
+    }
+    return detail::adopt_dlpack<T, Space>(tensor);
+}
+
+/// As `to_dlpack`, but const elements are marked read-only.
+template <class X>
+requires matrix_expression<std::remove_cvref_t<X>>
+[[nodiscard]] DLManagedTensorVersioned* to_dlpack_versioned(X&& x) {
+    if constexpr (detail::in_memory<X>) {
+        auto* tensor = detail::dlpack_export<DLManagedTensorVersioned>::of(x);
+        tensor->version = {DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION};
+        tensor->flags = std::is_const_v<detail::pointee_t<X>> ? DLPACK_FLAG_BITMASK_READ_ONLY : 0;
+        return tensor;
+    } else {
+        return to_dlpack_versioned(eval(x));
+    }
+}
+
+#endif
+
+}  // namespace ream

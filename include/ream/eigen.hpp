@@ -1,0 +1,87 @@
+// Eigen's matrices, maps and vectors of fixed-size matrices, to and from ream with no copy.
+#pragma once
+
+#include <Eigen/Core>
+#include <concepts>
+#include <ranges>
+#include <type_traits>
+
+#include "core.hpp"
+
+#include "../detail/interop/memory.hpp"
+
+namespace ream {
+namespace detail {
+
+static_assert(Eigen::Dynamic == dynamic);
+
+template <class M>
+concept eigen_dense = requires(const M& m) {
+    m.derived();
+    M::RowsAtCompileTime;
+    M::Flags;
+};
+
+template <class M>
+concept eigen_owner = std::derived_from<M, typename M::PlainObject>;
+
+}  // namespace detail
+
+/// A matrix, an array, a map, a Ref or a block, with its strides and static extents. A column vector is n x 1.
+template <class M>
+requires detail::eigen_dense<std::remove_cvref_t<M>>
+[[nodiscard]] auto as_view(M&& matrix) {
+    auto& m = matrix.derived();
+    using plain = std::remove_cvref_t<decltype(m)>;
+    static_assert((plain::Flags & Eigen::DirectAccessBit) != 0,
+                  "ream::as_view: this Eigen expression has no memory; assign it to a matrix first");
+    static_assert(std::is_lvalue_reference_v<M> || !detail::eigen_owner<plain>,
+                  "ream: this would borrow the memory of a temporary; give it a name first");
+    return view<detail::pointee_t<decltype(m)>, plain::RowsAtCompileTime, plain::ColsAtCompileTime>(
+        m.data(), {m.rows(), m.cols()}, {m.rowStride(), m.colStride()});
+}
+
+/// A std::vector, std::array or std::span of fixed-size matrices, as a batch.
+template <std::ranges::contiguous_range Range>
+requires(!detail::eigen_dense<std::remove_cvref_t<Range>> && detail::eigen_dense<std::ranges::range_value_t<Range>>)
+    [[nodiscard]] auto as_view(Range&& matrices) {
+    using M = std::ranges::range_value_t<Range>;
+    using T = detail::pointee_t<std::ranges::range_reference_t<Range>>;
+    constexpr std::int64_t rows = M::RowsAtCompileTime, cols = M::ColsAtCompileTime;
+    static_assert(detail::eigen_owner<M> && rows != dynamic && cols != dynamic,
+                  "ream::as_view: only fixed-size matrices lie side by side; view each one, and stack the views");
+    static_assert(std::ranges::borrowed_range<Range>,
+                  "ream: this would borrow the memory of a temporary; give it a name first");
+    static_assert(sizeof(M) % sizeof(T) == 0);
+    const auto count = std::ranges::size(matrices);
+    return view<T, rows, cols>(count == 0 ? nullptr : std::ranges::data(matrices)->data(), {count, rows, cols},
+                               {sizeof(M) / sizeof(T), M::IsRowMajor ? cols : 1, M::IsRowMajor ? 1 : rows});
+}
+
+/// One matrix of an array or a view, as an Eigen::Map. It takes an index for each batch axis.
+template <detail::in_memory X, std::integral... Indices>
+[[nodiscard]] auto as_eigen(X&& x, Indices... batch_index) {
+    detail::require_lasting<X>();
+    detail::require_host<X>();
+    using plain = std::remove_cvref_t<X>;
+    using matrix = Eigen::Matrix<typename plain::value_type, int{plain::static_rows}, int{plain::static_cols}>;
+    using strides = Eigen::Stride<Eigen::Dynamic, Eigen::Dynamic>;
+    using map = Eigen::Map<std::conditional_t<std::is_const_v<detail::pointee_t<X>>, const matrix, matrix>, 0, strides>;
+    const shape s = x.shape();
+    detail::require_matrices("as_eigen", "x", s);
+    if (s.rank() != 2 + static_cast<int>(sizeof...(Indices))) {
+        detail::fail("as_eigen", "shape ", s, " needs ", s.rank() - 2, " batch indices, but got ", sizeof...(Indices));
+    }
+    std::int64_t offset = 0;
+    int axis = s.rank();
+    for (const std::int64_t i : std::initializer_list<std::int64_t>{static_cast<std::int64_t>(batch_index)...}) {
+        --axis;
+        offset += detail::checked_index("as_eigen", i, s, axis) * detail::stride_of(x, axis);
+    }
+    const std::int64_t down = detail::stride_of(x, detail::row_axis),
+                       across = detail::stride_of(x, detail::column_axis);
+    return map(x.data() + (s.size() > 0 ? offset : 0), detail::rows(s), detail::cols(s),
+               matrix::IsRowMajor ? strides(down, across) : strides(across, down));
+}
+
+}  // namespace ream
