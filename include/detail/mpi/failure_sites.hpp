@@ -1,0 +1,113 @@
+// From a failed matrix of one rank to its index in the whole batch.
+// The sharded axis of each operation is the one that grows when the same function is built on one more item.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <vector>
+
+#include "../graph/failure.hpp"
+#include "../graph/loop.hpp"
+#include "sharded.hpp"
+
+namespace ream::detail::mpi {
+
+class failure_sites {
+public:
+    failure_sites() = default;
+
+    /// `grown` is empty if the function could not be built again. The nodes under `roots` must outlive this.
+    failure_sites(const ream::mpi::partition& part, list<const value> roots, list<const value> grown) : part_(part) {
+        const auto own = fallible_nodes(roots), larger = fallible_nodes(grown);
+        bool alike = true;
+        for (std::size_t i = 0; i < own.size(); ++i) {
+            alike = alike && i < larger.size() && &own[i]->op() == &larger[i]->op();
+            sites_.push_back({own[i], alike ? growing_axis(statuses_of(*own[i]), statuses_of(*larger[i])) : unknown});
+        }
+    }
+
+    /// To be called while `e` is being handled.
+    [[nodiscard]] report report_of(const node_error& e) const {
+        report told = report_of_exception();
+        const auto [position, axis] = find(*e.culprit);
+        told.what.operation = position;
+        if (axis == replicated) told.what.index = e.index();
+        if (axis < 0) return told;
+
+        const shape& local = statuses_of(*e.culprit);
+        const std::int64_t inner = size_along(local, only(axis) - 1), outer = e.index() / inner / part_.count;
+        told.what.index = e.index() + (outer * (part_.total - part_.count) + part_.first) * inner;
+        told.what.is_sharded = 1;
+        const result_type whole{with_extent(local, axis, part_.total), element_of<std::int32_t>};
+        told.message = [whole, label = e.culprit->parameters<failure_label>(), first = told.what.index,
+                        status = e.status](std::int64_t count) {
+            return message_for(whole, label, first, count, status);
+        };
+        return told;
+    }
+
+private:
+    static constexpr int replicated = -1, unknown = -2;
+
+    struct site {
+        const node* n;
+        int axis;
+    };
+
+    [[nodiscard]] static const shape& statuses_of(const node& n) noexcept { return n.outputs().end()[-1].shape; }
+
+    /// In the order of building, with those in the bodies of loops.
+    [[nodiscard]] static std::vector<const node*> fallible_nodes(list<const value> results) {
+        pooled_vector<value> roots(results.begin(), results.end());
+        for (std::vector<const node*> opened, found;; found.clear()) {
+            const pooled_vector<value> walked = roots;
+            const graph_walk walk(list_of(walked), evaluated_inputs);
+            for (const auto& entry : walk.entries()) {
+                const node& n = *entry.n;
+                if (n.kind() == node_kind::matrix && n.has_status()) found.push_back(&n);
+                if (n.op().destroy != loop_op::destroy || std::count(opened.begin(), opened.end(), &n) > 0) continue;
+                opened.push_back(&n);
+                for (const value& result : n.parameters<loop_op>().body->graph.results()) roots.push_back(result);
+            }
+            if (roots.size() == walked.size()) return found;
+        }
+    }
+
+    [[nodiscard]] int growing_axis(const shape& own, const shape& larger) const {
+        if (own == larger) return replicated;
+        for (int axis = first_batch_axis; axis < own.rank(); ++axis) {
+            if (extent(own, axis) == part_.count && with_extent(own, axis, part_.count + 1) == larger) return axis;
+        }
+        return unknown;
+    }
+
+    /// The site's position and axis. A loop runs copies of its body's nodes, which are known only by their looks.
+    [[nodiscard]] std::pair<std::int64_t, int> find(const node& culprit) const {
+        std::pair<std::int64_t, int> found{-1, unknown};
+        for (std::int64_t i = 0; i < std::ssize(sites_); ++i) {
+            const auto& [n, axis] = sites_.data()[i];
+            if (n == &culprit) return {i, axis};
+            if (&n->op() != &culprit.op() || statuses_of(*n) != statuses_of(culprit)) continue;
+            found =
+                found.first < 0 ? std::pair{i, axis} : std::pair{found.first, found.second == axis ? axis : unknown};
+        }
+        return found;
+    }
+
+    /// What one rank that held the whole batch would have said.
+    [[nodiscard]] static std::string message_for(const result_type& statuses, const failure_label& label,
+                                                 std::int64_t first, std::int64_t count, int status) {
+        static constexpr operation unevaluated{};
+        const value whole = node::make(unevaluated, nullptr, {}, {&statuses, 1}, &label, sizeof label);
+        try {
+            failure{&whole.producer(), first, count, status}.raise();
+        } catch (const linalg_error& e) {
+            return e.what();
+        }
+    }
+
+    ream::mpi::partition part_{};
+    std::vector<site> sites_;
+};
+
+}  // namespace ream::detail::mpi
