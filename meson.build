@@ -36,17 +36,33 @@ import('pkgconfig').generate(
   extra_cflags: defines,
 )
 
+subdir('cmake')
+
 summary({'OpenMP': openmp.found(), 'BLAS and LAPACK': openblas.found(), 'zlib': zlib.found()}, bool_yn: true)
 
 if meson.is_subproject()
   subdir_done()
 endif
 
+version = []
+foreach part : ['MAJOR', 'MINOR', 'PATCH']
+  version += cpp.get_define('REAM_VERSION_' + part, prefix: '#include <ream/version.hpp>', include_directories: headers, args: '-std=c++20')
+endforeach
+assert('.'.join(version) == meson.project_version(), 'meson.build and ream/version.hpp give different versions')
+
 add_project_arguments(cpp.get_supported_arguments('-march=' + get_option('march')), '-Wconversion', language: 'cpp')
 add_project_arguments(cpp.get_id() == 'clang' ? ['-Wno-sign-conversion'] : [], language: 'cpp')
 
 # Warnings are errors with the compiler that CI uses. Another's new warnings must not stop a user's build.
 strict = cpp.get_id() == 'gcc' and cpp.version().startswith('12.') ? ['werror=true'] : []
+
+# Only the tests and examples of the bridges use these, so an installation does not look for them.
+if get_option('tests')
+  eigen = dependency('eigen3', version: '>=3.4', required: false, include_type: 'system')
+  mpi = dependency('mpi', language: 'cpp', required: false, include_type: 'system')
+  python_headers = dependency('python3', version: '>=3.10', required: false, include_type: 'system')
+  has_dlpack = cpp.check_header('dlpack/dlpack.h')
+endif
 
 subdir('docs/examples')
 if get_option('tests')

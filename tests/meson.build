@@ -114,8 +114,14 @@ else
   left_out += {'stand-in': no_cuda, 'gpu': no_cuda}
 endif
 
+if eigen.found() and has_dlpack
+  found += {'host': found['host'] + ['interop/eigen_dlpack_test.cpp']}
+else
+  left_out += {'eigen-and-dlpack': 'Eigen 3.4 (libeigen3-dev) or DLPack (libdlpack-dev) was not found'}
+endif
+
 host_kernels = static_library('host_kernels', found['kernels'], dependencies: basics, override_options: strict)
-host_tests = static_library('host_tests', bodies, found['host'], dependencies: basics, override_options: unoptimised)
+host_tests = static_library('host_tests', bodies, found['host'], dependencies: basics + eigen, override_options: unoptimised)
 programs += {
   'host': executable(
     'host_test',
@@ -142,8 +148,45 @@ foreach name, program : {'example': gmm, 'example-plain': gmm_plain}
   test(name, python, args: [files('examples/gmm_test.py'), program], env: threads, timeout: 600)
 endforeach
 test('example-kalman', python, args: [files('examples/kalman_test.py'), kalman], env: threads, timeout: 600)
-test('example-lstm', lstm, env: threads, timeout: 600)
+foreach name, program : {'lstm': lstm, 'align': align, 'karcher': karcher}
+  test('example-' + name, program, env: threads, timeout: 600)
+endforeach
 
+if eigen.found()
+  test('example-tutorial', tutorial, env: threads, timeout: 600)
+else
+  left_out += {'example-tutorial': 'Eigen 3.4 (libeigen3-dev) was not found'}
+endif
+
+# The module uses Python's stable ABI, so any interpreter that has NumPy can load it.
+with_numpy = []
+foreach interpreter : [python, find_program('/usr/bin/python3', required: false)]
+  if interpreter.found() and run_command(interpreter, '-c', 'import numpy; numpy.from_dlpack', check: false).returncode() == 0
+    with_numpy += interpreter
+  endif
+endforeach
+if python_headers.found() and has_dlpack and with_numpy.length() > 0
+  test('example-python', with_numpy[0], args: [files('examples/python_test.py'), gaussian_module], env: threads)
+else
+  left_out += {'example-python': 'python3-dev, python3-numpy or libdlpack-dev was not found'}
+endif
+
+mpirun = find_program('mpirun', required: false)
+if mpi.found() and mpirun.found()
+  mpi_test = executable(
+    'mpi_test',
+    'mpi/mpi_test.cpp',
+    link_with: [host_kernels, common],
+    dependencies: basics + mpi,
+    override_options: unoptimised,
+  )
+  test('mpi', python, args: [files('mpi/ranks_test.py'), mpirun.full_path(), mpi_test, gmm_mpi], timeout: 900)
+else
+  left_out += {'mpi': 'MPI (libopenmpi-dev, openmpi-bin) was not found'}
+endif
+
+test('packaging', find_program('../scripts/packaging'), args: '--quick', timeout: 600)
+test('manual', python, args: files('../scripts/check_docs.py'))
 test('layers', python, args: files('layers_test.py'))
 
 foreach source : found['compile_errors']

@@ -1,0 +1,23 @@
+# The CMake package, written without CMake.
+
+package_dir = get_option('datadir') / 'cmake/ream'
+
+# A path from the package to the headers lets the installation be moved.
+to_prefix = ''
+foreach part : package_dir.split('/')
+  to_prefix += '../'
+endforeach
+to_headers = (package_dir.startswith('/') ? get_option('prefix') : to_prefix) / get_option('includedir') / versioned
+
+values = {
+  'version': meson.project_version(),
+  'major': meson.project_version().split('.')[0],
+  'headers': to_headers,
+  'openmp': openmp.found().to_string('ON', 'OFF'),
+  'lapack': openblas.found().to_string('ON', 'OFF'),
+  'zlib': zlib.found().to_string('ON', 'OFF'),
+}
+foreach name : ['ream-config.cmake', 'ream-config-version.cmake']
+  configure_file(input: name + '.in', output: name, configuration: values, install_dir: package_dir)
+endforeach
+install_data('ream-target.cmake', install_dir: package_dir)
