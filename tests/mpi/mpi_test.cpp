@@ -157,6 +157,9 @@ BOOST_AUTO_TEST_CASE(any_other_error_of_one_rank_is_thrown_on_all) {
     const function slope = [&](const expr& p) { return ream::grad(total, p); };
     CHECK_THROWS(ream::error, "only a first derivative", ream::grad(slope, expr(1.0)));
     if (last_rank == 0) return;
+    const auto early = ream::mpi::from_local(cholesky(expr(values({1, 1, 1}, {is_last ? -1.0 : 1.0}))));
+    const function factored = [](const expr& items) -> expr { return batch_sum(cholesky(items)); };
+    BOOST_TEST(failure_of([&] { (void)ream::mpi::eval_sum(factored, early); }).ends_with("at pivot 1; -1; 1"));
     CHECK_THROWS(ream::shape_error, "rank 0 has result of shape (1, 1, 1), but another has result of shape (2, 1, 1)",
                  ream::mpi::eval_sum(function([](const expr& items) { return items; }), x));
     CHECK_THROWS(ream::shape_error, "the ranks differ", ream::mpi::shard(x.local));

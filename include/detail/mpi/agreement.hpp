@@ -22,6 +22,7 @@ struct outcome {
     /// The ranks hold different matrices of that operation, so their counts add up.
     std::int64_t is_sharded = 0;
 
+    friend bool operator==(const outcome& a, const outcome& b) noexcept = default;
     friend bool operator<(const outcome& a, const outcome& b) noexcept {
         return std::tie(a.thrown, a.operation, a.index) < std::tie(b.thrown, b.operation, b.index);
     }
@@ -65,11 +66,14 @@ inline void agree(const communicator& ranks, const report& mine) {
     std::int64_t count = 0;
     for (const outcome& o : all) count += o.thrown == first->thrown && o.operation == first->operation ? o.count : 0;
     if (first->is_sharded == 0) count = first->count;
+    // An operation that only seemed to be the same on all ranks counts its matrices within one.
+    const auto is_same = [&](const outcome& o) { return o == *first; };
+    const bool is_global = first->is_sharded != 0 || std::all_of(all.begin(), all.end(), is_same);
     const auto teller = static_cast<int>(first - all.begin());
     const std::string text =
         text_of(ranks.text_from(teller, teller == ranks.rank() ? mine.message(count) : ""), " (on rank ", teller, ")");
     switch (first->thrown) {
-        case outcome::kind::linalg: throw linalg_error(text, first->index, count);
+        case outcome::kind::linalg: throw linalg_error(text, is_global ? first->index : -1, count);
         case outcome::kind::shape: throw shape_error(text);
         case outcome::kind::key: throw key_error(text);
         case outcome::kind::io: throw io_error(text);

@@ -9,6 +9,7 @@
 #include "../expr/tree_paths.hpp"
 #include "../host/backend.hpp"
 #include "../ops/constants.hpp"
+#include "../ops/scatter.hpp"
 #include "failure_sites.hpp"
 
 namespace ream::detail::mpi {
@@ -30,7 +31,7 @@ template <class T, class... Rest>
 
 template <class T>
 [[nodiscard]] lazy<T> with_one_more_item(const lazy<T>& x) {
-    return zeros<T>(with_extent(x.shape(), x.shape().rank() - 1, x.shape()[0] + 1));
+    return concat(x, lazy<T>(zeros<T>(with_extent(x.shape(), x.shape().rank() - 1, 1))), 0);
 }
 
 class partial_sum {
