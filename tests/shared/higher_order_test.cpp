@@ -244,6 +244,11 @@ BOOST_AUTO_TEST_CASE(transformations_nest_through_loops_and_captures) {
                       {values({2, 2}, {2, 0.5, -0.25, 1.5}), values({3, 2, 1}, {1, 0.5, -1, 1, 0.25, 1})});
 }
 
+BOOST_AUTO_TEST_CASE(complex_reductions_have_first_and_second_derivatives) {
+    const auto f = [](const lazies<cdouble>& v) -> lazies<cdouble> { return {prod(v[0], -1), norm(v[0])}; };
+    CHECK_DERIVATIVES(cdouble, f, {random<cdouble>({5, 2, 3}, 9)});
+}
+
 BOOST_AUTO_TEST_CASE(a_jacobian_is_one_matrix_for_each_item) {
     const auto a = given({2, 2, 3}, {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12});
     const function linear = [&](const expr& x) { return matmul(a, x); };
@@ -309,16 +314,15 @@ BOOST_AUTO_TEST_CASE(a_custom_rule_replaces_that_of_the_forward_function) {
     CHECK_DERIVATIVES(double, solver, {values({2, 2}, {2, 0.5, -0.25, 1.5}), random<double>({3, 2, 1}, 4)});
 }
 
-BOOST_AUTO_TEST_CASE(a_custom_rule_gets_zeros_for_an_unused_output) {
-    const auto both = ream::custom_vjp(
-        [](const expr& x) {
-            return std::tuple{x, x};
-        },
-        [](const auto& bars, const auto& /*outputs*/, const expr& /*x*/) {
-            return plus(std::get<0>(bars), times(10.0, std::get<1>(bars)));
-        });
-    CHECK_CLOSE(gradient([&](const expr& x) { return std::get<1>(both(x)); }, given({1, 1}, {2})), 0,
-                values({1, 1}, {10}));
+BOOST_AUTO_TEST_CASE(a_custom_rule_gets_zeros_for_an_unused_output_and_may_return_a_number) {
+    const auto forward = [](const expr& x, const expr& y) { return std::tuple{x, y}; };
+    const auto backward = [](const auto& bars, const auto& /*outputs*/, const expr& /*x*/, const expr& /*y*/) {
+        return std::tuple{plus(std::get<0>(bars), times(10.0, std::get<1>(bars))), 0};
+    };
+    const function f = [&](const expr& x) -> expr {
+        return sum(std::get<1>(ream::custom_vjp(forward, backward)(x, x)));
+    };
+    CHECK_CLOSE(gradient(f, given({2, 1}, {2, 3})), 0, values({2, 1}, {10, 10}));
 }
 
 BOOST_AUTO_TEST_CASE(a_custom_rule_may_not_capture_a_variable_or_give_the_wrong_shape) {

@@ -79,7 +79,7 @@ public:
         for (const value& v : given) constants.push_back(make_constant(v));
         next = constants.data();
         auto handed = map_tree(std::tie(arguments...), take_next);
-        const auto outputs =
+        auto outputs =
             map_tree(std::apply(forward_, handed), []<class X>(const X& x) { return lazy_for<space, X>(x); });
 
         pooled_vector<value> inputs = values_in<space>(outputs);
