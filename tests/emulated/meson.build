@@ -1,7 +1,7 @@
 # The tests of each topic that has kernels. Boost.Test is compiled in, since the target has no libraries here.
 
-optimised = files('../support/main.cpp', '../support/reference.cpp')
-foreach source : found['kernels']
+optimised = []
+foreach source : common_sources + found['kernels']
   optimised += files('..' / source)
 endforeach
 

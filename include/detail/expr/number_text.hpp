@@ -137,7 +137,7 @@ template <class T>
                                          : point) +
                number.exponent;
     } else if constexpr (is_complex<T>) {
-        const std::string imaginary = lone_number_text(x.imag(), "") + 'j';
+        std::string imaginary = lone_number_text(x.imag(), "") + 'j';
         if (x.real() == 0 && !std::signbit(x.real())) return imaginary;
         return '(' + lone_number_text(x.real(), "") + with_sign(imaginary) + ')';
     } else if constexpr (std::is_same_v<T, bool>) {
