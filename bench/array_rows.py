@@ -84,6 +84,19 @@ class Library:
         values, vectors = self.eigh(self.solve_lower(factor, self.solve_lower(factor, a).mT))
         return [values, self.solve_upper(factor.mT, vectors) ** 2]
 
+    def eigvalsh_generalised(self, a: Any, b: Any) -> Any:
+        factor = self.cholesky(b)
+        return self.eigvalsh(self.solve_lower(factor, self.solve_lower(factor, a).mT))
+
+    def discrete_lyapunov_by_kron(self, a: Any, c: Any) -> Any:
+        product = kron(a, a)
+        return self.solve(self.eye(product) - product, c.reshape(len(c), -1, 1)).reshape(c.shape)
+
+    def discrete_lyapunov_by_eig(self, a: Any, c: Any) -> Any:
+        p, u = self.xp.linalg.eig(a)
+        u_inverse = self.xp.linalg.inv(u)
+        return (u @ (u_inverse @ (c + 0j) @ u_inverse.mT / (1 - p[:, :, None] * p[:, None])) @ u.mT).real
+
     def sylvester_by_kron(self, a: Any, b: Any, c: Any) -> Any:
         eye = self.eye(a)[None]
         return self.solve(kron(a, eye) + kron(eye, b.mT), c.reshape(len(c), -1, 1)).reshape(c.shape)
@@ -139,6 +152,8 @@ class Library:
             "eigh_generalised": self.eigh_generalised,
             "sylvester/kron": up_to(8, self.sylvester_by_kron),
             "lyapunov/kron": up_to(8, lambda a, c: self.sylvester_by_kron(a, a.mT, c)),
+            "discrete_lyapunov/kron": up_to(8, self.discrete_lyapunov_by_kron),
+            "eigvalsh_generalised": self.eigvalsh_generalised,
             "kron": kron,
             "outer": lambda a, b: a * b.mT,
             "tensordot": lambda a, b: xp.tensordot(a, b, 2),
@@ -172,6 +187,7 @@ class Library:
         rows = operations | forward_only
         rows["sylvester/eig"] = self.sylvester_by_eig
         rows["lyapunov/eig"] = lambda a, c: self.sylvester_by_eig(a, None, c)
+        rows["discrete_lyapunov/eig"] = self.discrete_lyapunov_by_eig
         for key, f in (operations | self.differentiated() | differentiated).items():
             name, slash, form = key.partition("/")
             rows[f"{name}_grad{slash}{form}"] = partial(self.gradient_row, f, OPERANDS.get(name, 1))
@@ -181,7 +197,8 @@ class Library:
 OPERANDS = {"sylvester": 3} | dict.fromkeys(
     (
         *("matmul", "solve_triangular", "cholesky_solve", "solve", "lu_solve", "tensorsolve", "lstsq", "ldl_solve"),
-        *("lyapunov", "eigh_generalised", "kron", "outer", "cross", "tensordot"),
+        *("lyapunov", "discrete_lyapunov", "eigh_generalised", "eigvalsh_generalised"),
+        *("kron", "outer", "cross", "tensordot"),
     ),
     2,
 )

@@ -28,7 +28,7 @@ ream = declare_dependency(
 
 # ream's topics share most of their kernels. So `ream` compiles them all as one unit, and a run of few rows builds only
 # the program of their topic.
-topics = ['cholesky', 'lu', 'qr', 'eigh', 'svd', 'eig', 'tensor', 'chain', 'workloads']
+topics = ['cholesky', 'lu', 'qr', 'eigh', 'svd', 'eig', 'functions', 'tensor', 'chain', 'workloads']
 programs = {}
 ream_sources = []
 foreach topic : topics

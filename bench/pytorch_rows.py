@@ -53,6 +53,7 @@ TABLE = LIBRARY.table(
         "cholesky_solve": lambda t, b: torch.cholesky_solve(b, t.tril()),
         "lu": lambda a: linalg.lu(a)[1:],
         "qr_r": lambda a: linalg.qr(a).R,
+        "discrete_lyapunov/eig": LIBRARY.discrete_lyapunov_by_eig,
         "sylvester/eig": LIBRARY.sylvester_by_eig,
         "lyapunov/eig": lambda a, c: LIBRARY.sylvester_by_eig(a, None, c),
     },

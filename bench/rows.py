@@ -152,6 +152,9 @@ def function_rows() -> Iterator[Row]:
     yield from operation("nearest_rotation", "functions", CONDITIONED, SQUARE, (23, 31))
     yield from operation("sylvester", "functions", each(Draw.stable, Draw.stable, Draw.square), SQUARE, (60, 74))
     yield from operation("lyapunov", "functions", each(Draw.stable, Draw.square), SQUARE, (35, 49))
+    contraction = each(lambda d: 0.4 * d.conditioned(), Draw.square)
+    yield from operation("discrete_lyapunov", "functions", contraction, SQUARE, (35, 49))
+    yield from operation("eigvalsh_generalised", "functions", Draw.pencil, VECTOR, (3, 14), symmetric=(1, 2))
     pair = each(Draw.vector, Draw.square)
     yield from operation("eigh_generalised", "functions", Draw.pencil, pair, (12, 20), symmetric=(1, 2))
 
@@ -190,4 +193,6 @@ def whole_rows() -> Iterator[Row]:
     yield workload("gaussian_process", Draw.series, 512, (1,), 512**3)
 
 
-ROWS = {row.name: row for rows in (whole_rows, factor_rows, spectral_rows, tensor_rows) for row in rows()}
+ROWS = {
+    row.name: row for rows in (whole_rows, factor_rows, spectral_rows, function_rows, tensor_rows) for row in rows()
+}

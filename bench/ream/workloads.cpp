@@ -58,16 +58,19 @@ void offer_diffusion(job& asked) {
     offer_gradients(asked, mean_anisotropy, input(asked, 0));
 }
 
-/// The best rotation's trace is the sum of the singular values, the last one signed.
+/// The best rotation's trace is also the sum of the singular values, the last one signed.
 void offer_alignment(job& asked) {
-    const auto squared_distances = [](const auto& structures) {
-        const lazy x = structures - mean(structures, -2), size = sum(square(x));
-        const auto h = matmul(transpose(unsqueeze(x, 1)), unsqueeze(x, 0));
-        const lazy s = svdvals(h), last = block(s, 2, 0, 1, 1);
-        const auto traces = sum(s) - where(det(h) < 0, 2 * last, 0);
-        return batch_sum(unsqueeze(size, 1) + unsqueeze(size, 0) - 2 * traces);
-    };
-    offer_gradients(asked, squared_distances, input(asked, 0));
+    for (const bool rotates : {true, false}) {
+        const auto squared_distances = [&](const auto& structures) {
+            const lazy x = structures - mean(structures, -2), size = sum(square(x));
+            const lazy h = matmul(transpose(unsqueeze(x, 1)), unsqueeze(x, 0)), s = svdvals(h);
+            const lazy traces = rotates ? lazy(sum(nearest_rotation(h) * h))
+                                        : lazy(sum(s) - where(det(h) < 0, 2 * block(s, 2, 0, 1, 1), 0));
+            return batch_sum(unsqueeze(size, 1) + unsqueeze(size, 0) - 2 * traces);
+        };
+        offer_gradients(asked, squared_distances, input(asked, 0));
+        asked.forms.back().name = rotates ? "rotation" : "svdvals";
+    }
 }
 
 void offer_gaussian_process(job& asked) {

@@ -26,7 +26,10 @@
 #ifdef REAM_TEST_DEVICE
 #define REAM_LU_HOST_KERNELS
 #else
-#define REAM_LU_HOST_KERNELS REAM_KERNEL(small_solve_op<float>) REAM_KERNEL(small_solve_op<double>)
+#define REAM_LU_REAL_KERNELS(T)    \
+    REAM_KERNEL(small_solve_op<T>) \
+    REAM_KERNEL(small_lu_op<T, false>) REAM_KERNEL(small_lu_op<T, true>) REAM_KERNEL(invert_factors_op<T>)
+#define REAM_LU_HOST_KERNELS REAM_LU_REAL_KERNELS(float) REAM_LU_REAL_KERNELS(double)
 #endif
 
 #define REAM_LU_INSTANCES \

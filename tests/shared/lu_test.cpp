@@ -90,7 +90,8 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(lu_reconstructs_square_wide_and_tall_input, T, all
         const shape oblong = (n + batch) % 2 == 0 ? shape{batch, n, n / 2 + 1} : shape{batch, n / 2 + 1, n};
         check_factors(matrices<T>(oblong, kind, symmetry::general, 2), ream::partial_pivoting);
     }
-    for (const shape& s : {shape{17, 7, 7}, shape{9, 20, 20}, shape{1, 40, 40}, shape{9, 3, 8}, shape{1, 8, 3}}) {
+    for (const shape& s :
+         {shape{17, 7, 7}, shape{9, 20, 20}, shape{17, 41, 38}, shape{1, 40, 40}, shape{9, 3, 8}, shape{1, 8, 3}}) {
         check_factors(random<T>(s, 3), ream::partial_pivoting);
         check_factors(dominant<T>(s, 4), ream::no_pivoting);
     }
@@ -254,7 +255,7 @@ BOOST_AUTO_TEST_CASE(a_bad_matrix_is_nan_and_changes_no_bit_of_its_neighbours) {
         [](const auto& x) { return lu(x).u; },         [](const auto& x) { return lu_factor(slice(x, -2, 0, 2)).lu; },
         [](const auto& x) { return inv(x); },          [](const auto& x) { return det(x); },
         [](const auto& x) { return slogdet(x).sign; }, det_gradient};
-    for (const int64_t n : {3, 70}) {
+    for (const int64_t n : {3, 30, 70}) {
         const int64_t count = n == 3 ? 19 : 4;
         const auto sound = random<double>({count, n, n}, 12);
         for (const double bad : {test::nan, inf}) {
@@ -304,6 +305,7 @@ BOOST_AUTO_TEST_CASE(extreme_scales_fit_if_the_answer_does) {
         CHECK_CLOSE(slogdet(huge).logabsdet, 1e-15, number(2 * std::log(1e308) + std::log(2)));
         CHECK_CLOSE(slogdet(tiny).logabsdet, 1e-15, number(-2140 * std::log(2)));
         CHECK_CLOSE(solve(huge, of(2, {1e308, 0})), 1e-15, repeated<double>(b, 2, 1, {0.5, 0.5}));
+        CHECK_CLOSE(inv(of(2, {0, 0x1p-900, 0x1p900, 0})), 0, repeated<double>(b, 2, 2, {0, 0x1p-900, 0x1p900, 0}));
         CHECK_CLOSE(solve(tiny, tiny), 0, repeated<double>(b, 2, 2, {1, 0, 0, 1}));
         CHECK_CLOSE(det_gradient(huge), 1e-15, repeated<double>(b, 2, 2, {1e308, 1e308, -1e308, 1e308}));
         CHECK_CLOSE(det_gradient(of(2, {1e-200, 2e-200, 3e-200, 4e-200})) / given({1, 1}, {1e-200}), 1e-14,
@@ -311,8 +313,8 @@ BOOST_AUTO_TEST_CASE(extreme_scales_fit_if_the_answer_does) {
         CHECK_THROWS(linalg_error, "ream::lu", fetch(lu(huge).u));
     }
     // A subnormal pivot, at a size for the libraries.
-    reals a(shape{40, 40});
-    for (int64_t i = 0; i < 40; ++i) a(i, i) = 1;
+    reals a(shape{200, 200});
+    for (int64_t i = 0; i < 200; ++i) a(i, i) = 1;
     a(0, 0) = 0x1p-1060;
     a(1, 0) = 0x1p-1061;
     CHECK_CLOSE(block(lu(place(a)).l, 0, 0, 2, 1), 0, reals(shape{2, 1}, {1, 0.5}));

@@ -135,17 +135,33 @@ BOOST_AUTO_TEST_CASE(signs_follow_the_convention_where_entries_are_equal) {
 }
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(neighbours_never_change_a_bit_of_an_svd, T, all_types) {
-    auto a = random<T>({16, 5, 4}, 4);
-    for (int i = 0; i < 20; ++i) a.data()[i] = i % 5 == 0 ? T(real_t<T>(-1 - i)) : -T(0);
-    const auto before = decompose(a, ream::complete);
-    for (int i = 40; i < 320; ++i) a.data()[i] = real_t<T>(i == 45 ? test::nan : i % 3);
-    const ream::errstate quiet(ream::on_failure::nan);
-    const auto after = decompose(a, ream::complete);
-    const auto same = [](const auto& x, const auto& y) {
-        return std::memcmp(x.data(), y.data(), static_cast<std::size_t>(x.size()) / 8 * sizeof *x.data()) == 0;
-    };
-    BOOST_CHECK(same(before.u, after.u) && same(before.s, after.s) && same(before.vh, after.vh));
+    // Each method has its size, and the second matrix is one that only Jacobi's takes.
+    for (const int n : {4, 9}) {
+        const int size = (n + 1) * n;
+        auto a = random<T>({16, n + 1, n}, 4);
+        for (int i = 0; i < size; ++i) a.data()[size + i] = i % (n + 1) == 0 ? T(real_t<T>(-1 - i * i)) : -T(0);
+        const auto before = decompose(a, ream::complete);
+        for (int i = 2 * size; i < 16 * size; ++i) a.data()[i] = real_t<T>(i == 2 * size + 5 ? test::nan : i % 3);
+        const ream::errstate quiet(ream::on_failure::nan);
+        const auto after = decompose(a, ream::complete);
+        const auto same = [](const auto& x, const auto& y) {
+            return std::memcmp(x.data(), y.data(), static_cast<std::size_t>(x.size()) / 8 * sizeof *x.data()) == 0;
+        };
+        BOOST_CHECK(same(before.u, after.u) && same(before.s, after.s) && same(before.vh, after.vh));
+    }
 }
+
+#ifndef REAM_TEST_DEVICE
+BOOST_AUTO_TEST_CASE(a_graded_matrix_in_a_batch_keeps_the_digits_of_its_small_values) {
+    // Orthonormal columns, scaled: the scales are the singular values.
+    auto a = decompose(random<double>({8, 12, 12}, 5)).u;
+    for (int i = 0; i < 12; ++i) {
+        for (int j = 0; j < 12; ++j) a(3, i, j) *= std::pow(0.01, 11 - j);
+    }
+    const auto s = fetch(svdvals(place(a)));
+    for (int j = 0; j < 12; ++j) BOOST_CHECK_CLOSE_FRACTION(s(3, j, 0), std::pow(0.01, j), 1e-13);
+}
+#endif
 
 BOOST_AUTO_TEST_CASE(h11_svd_reports_matrices_that_are_not_finite) {
     const auto a = place(doubles(

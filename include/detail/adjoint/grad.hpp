@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "../expr/tree.hpp"
+#include "../graph/differentiating.hpp"
 #include "rule.hpp"
 
 namespace ream {
@@ -29,6 +30,7 @@ public:
     }
 
 private:
+    differentiation_mark mark_;
     pooled_vector<value> variables_;
 };
 

@@ -6,6 +6,7 @@
 #include "../kernels/matmul_rows.hpp"
 #include "../kernels/matrix.hpp"
 #include "../ops/guards.hpp"
+#include "../simd/twin.hpp"
 #include "product_sum.hpp"
 #include "step.hpp"
 
@@ -33,12 +34,13 @@ struct matrix_call {
 /// May change the pointers.
 using matrix_function = void (*)(const matrix_call&, char** data, lookahead&);
 
-template <class Op>
+template <class Op, bool Twins = false>
 void matrix_kernel([[maybe_unused]] const matrix_call& call, [[maybe_unused]] char** data,
                    [[maybe_unused]] lookahead& ahead) {
 #ifndef __CUDA_ARCH__
     using T = typename Op::value_type;
-    using V = lanes::lane<T, lanes::native_width<T>>;
+    using P = lanes::lane<T, lanes::native_width<T>>;
+    using V = std::conditional_t<Twins, lanes::twin<P>, P>;
     const Op& op = *static_cast<const Op*>(call.parameters);
     for (std::int64_t done = 0, trip = 0;;) {
         lanes::run_on(op, lanes::frame<V>{data, call.layouts, call.count});
@@ -133,6 +135,10 @@ template <class Op>
     [[maybe_unused]] const lanes::matrix_layout* layouts = call.layouts;
     if constexpr (std::is_same_v<Op, zero_guard_op<typename Op::value_type>>) {
         return &zero_guard_kernel<typename Op::value_type>;
+    } else if constexpr (is_real<typename Op::value_type> && requires { Op::twin_rows; }) {
+        constexpr int items = 2 * 64 / sizeof(typename Op::value_type);
+        const bool small = std::max(layouts[0].rows, layouts[0].cols) <= Op::twin_rows;
+        if (small && call.width >= items && call.item_bytes[0] != 0) return &matrix_kernel<Op, true>;
     } else if constexpr (is_real<typename Op::value_type> && requires { Op::unrolled_size(layouts); }) {
         switch (Op::unrolled_size(layouts)) {
             case 2: return &unrolled_kernel<Op, 2>;

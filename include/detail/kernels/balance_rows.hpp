@@ -33,8 +33,7 @@ template <class V>
     // A sum is quicker than a maximum, and between these bounds it shows that the maximum is tame.
     const R low = as_lane<V>(4 * m.cols) * R(1 / tame_size<V>), high(tame_size<V>);
     for (index i = 0; i < m.rows; ++i) {
-        R sum(0);
-        for (index j = 0; j < m.cols; ++j) sum = sum + abs1(m(i, j));
+        const R sum = sum_of_sizes(m.block(i, 0, 1, m.cols));
         s.set(i, 0, all(sum > low && sum < high) ? R(1) : tame_row(m.block(i, 0, 1, m.cols)));
     }
 }

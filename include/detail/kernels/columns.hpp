@@ -13,26 +13,37 @@ inline constexpr scalar_of<V> safe_maximum = 1 / safe_minimum<V>;
 
 template <class V>
 [[gnu::noinline]] REAM_PORTABLE real_of<V> largest_entry(matrix<V> a) {
-    real_of<V> size(0);
+    // Four maxima, so that their comparisons overlap.
+    real_of<V> sizes[4] = {0, 0, 0, 0};
     for (index j = 0; j < a.cols; ++j) {
-        for (index i = 0; i < a.rows; ++i) size = larger(size, largest_part(a(i, j)));
+        index i = 0;
+        for (; i + 4 <= a.rows; i += 4) {
+            REAM_UNROLL for (int k = 0; k < 4; ++k) sizes[k] = larger(sizes[k], largest_part(a(i + k, j)));
+        }
+        for (; i < a.rows; ++i) sizes[0] = larger(sizes[0], largest_part(a(i, j)));
     }
-    return size;
+    return larger(larger(sizes[0], sizes[1]), larger(sizes[2], sizes[3]));
 }
 
 template <class V>
 [[gnu::noinline]] REAM_PORTABLE void rescale(matrix<V> a, real_of<V> factor) {
     for (index j = 0; j < a.cols; ++j) {
-        for (index i = 0; i < a.rows; ++i) a.set(i, j, a(i, j) * factor);
+        const auto scale = [&]<class U>(U, index i) __attribute__((always_inline)) {
+            store(a.at(i, j), load<U>(a.at(i, j)) * real_of<U>(factor));
+        };
+        for_each_run<V>(a.rows, is_run<V>(a.row_stride), scale);
     }
 }
 
 /// The sum of |factor xᵢ|² over a column.
 template <class V>
 REAM_INLINE real_of<V> sum_of_squares(matrix<V> x, real_of<V> factor) {
-    real_of<V> sum(0);
-    for (index i = 0; i < x.rows; ++i) sum += abs2(x(i, 0) * factor);
-    return sum;
+    real_of<V> sum[1] = {real_of<V>(0)};
+    const auto add = [&]<class U>(U(&sums)[1], index i) __attribute__((always_inline)) {
+        sums[0] += abs2(load<run_of<V, U>>(x.at(i, 0)) * U(factor));
+    };
+    sum_runs<1, V>(x.rows, is_run<V>(x.row_stride), sum, add);
+    return sum[0];
 }
 
 /// The Euclidean norm of a column, whatever its scale.

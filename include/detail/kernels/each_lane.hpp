@@ -21,6 +21,12 @@ struct lane_operands {
         a.data += position * index{sizeof(U)};
         return a;
     }
+    /// An output that nobody reads, packed tight: a lane's own entries lie a tile's width apart, and crowd the cache.
+    [[nodiscard]] REAM_INLINE matrix<single_of<V>> workspace(int i) const {
+        constexpr index size = sizeof(single_of<V>);
+        const matrix_layout& m = all.layouts[i];
+        return {all.data[i], m.rows, m.cols, m.cols * size, size};
+    }
     [[nodiscard]] REAM_INLINE matrix<single_of<V>> operator[](int i) const { return as<single_of<V>>(i); }
 };
 

@@ -5,6 +5,8 @@
 
 namespace ream::detail::lanes {
 
+inline constexpr index reflection_panel = 8;
+
 /// Overwrites the column x with β and the tail of v, where Hᴴ x = β e₀ and β is real, and returns τ.
 /// A column that is already a real multiple of e₀ gets τ = 0.
 template <class V>
@@ -42,23 +44,50 @@ template <int Count, class V>
 REAM_INLINE void reflect_group(matrix<V> v, V tau, matrix<V> c, index first) {
     V w[Count];
     REAM_UNROLL for (int s = 0; s < Count; ++s) w[s] = c(0, first + s);
-    for (index i = 1; i < c.rows; ++i) {
-        const V factor = conj(v(i, 0));
-        REAM_UNROLL for (int s = 0; s < Count; ++s) w[s] = multiply_add(factor, c(i, first + s), w[s]);
-    }
+    const bool contiguous = is_run<V>(v.row_stride) && is_run<V>(c.row_stride);
+    const auto project = [&]<class U>(U(&sums)[Count], index i) __attribute__((always_inline)) {
+        const U factor = conj(held(load<U>(v.at(i + 1, 0))));
+        REAM_UNROLL for (int s = 0; s < Count; ++s) {
+            sums[s] = multiply_add(factor, load<U>(c.at(i + 1, first + s)), sums[s]);
+        }
+    };
+    sum_runs<Count, V>(c.rows - 1, contiguous, w, project);
     REAM_UNROLL for (int s = 0; s < Count; ++s) {
         w[s] = -tau * w[s];
         c.set(0, first + s, c(0, first + s) + w[s]);
     }
-    for (index i = 1; i < c.rows; ++i) {
-        const V factor = v(i, 0);
-        REAM_UNROLL for (int s = 0; s < Count; ++s) c.set(i, first + s, multiply_add(factor, w[s], c(i, first + s)));
-    }
+    const auto subtract = [&]<class U>(U, index i) __attribute__((always_inline)) {
+        const U factor = held(load<U>(v.at(i + 1, 0)));
+        REAM_UNROLL for (int s = 0; s < Count; ++s) {
+            store(c.at(i + 1, first + s), multiply_add(factor, U(w[s]), load<U>(c.at(i + 1, first + s))));
+        }
+    };
+    for_each_run<V>(c.rows - 1, contiguous, subtract);
+}
+
+/// The same for one real matrix with contiguous rows, a register of columns at a time.
+template <class V>
+REAM_INLINE void reflect_across(matrix<V> v, V tau, matrix<V> c) {
+    const auto apply = [&]<class U>(U zero, index j) __attribute__((always_inline)) {
+        U sums[4] = {load<U>(c.at(0, j)), zero, zero, zero};
+        index i = 1;
+        for (; i + 4 <= c.rows; i += 4) {
+            REAM_UNROLL for (int k = 0; k < 4; ++k) sums[k] += U(v(i + k, 0)) * load<U>(c.at(i + k, j));
+        }
+        for (; i < c.rows; ++i) sums[0] += U(v(i, 0)) * load<U>(c.at(i, j));
+        const U w = U(-tau) * ((sums[0] + sums[1]) + (sums[2] + sums[3]));
+        store(c.at(0, j), load<U>(c.at(0, j)) + w);
+        for (i = 1; i < c.rows; ++i) store(c.at(i, j), multiply_add(U(v(i, 0)), w, load<U>(c.at(i, j))));
+    };
+    for_each_run<V>(c.cols, true, apply);
 }
 
 /// C ← (I - τ v vᴴ) C, several columns at a time so that their sums overlap. v₀ is not read.
 template <class V>
 REAM_INLINE void reflect(matrix<V> v, V tau, matrix<V> c) {
+    if constexpr (plain_real<V>) {
+        if (c.cols >= 8 && is_run<V>(c.col_stride)) return reflect_across(v, tau, c);
+    }
     constexpr int group = is_complex_lane<V> ? 2 : 4;
     index j = 0;
     for (; j + group <= c.cols; j += group) reflect_group<group>(v, tau, c, j);
@@ -93,24 +122,35 @@ template <class V>
 /// exchanges its entries with the columns.
 template <class V>
 [[gnu::noinline]] REAM_PORTABLE void triangularise(matrix<V> a, matrix<V> tau, matrix<V> order) {
-    for (index j = 0; j < tau.rows; ++j) {
-        if (order.cols > 0) choose_pivot_column(a, order, j);
-        const matrix<V> v = column_of(a, j, j);
-        const V t = make_reflector(v);
-        tau.set(j, 0, t);
-        reflect(v, conj(t), a.block(j, j + 1, v.rows, a.cols - j - 1));
+    // A panel stays in cache while it takes all the earlier reflections. Pivoting needs every column up to date.
+    const index panel = order.cols > 0 ? a.cols : reflection_panel;
+    for (index first = 0; first < a.cols; first += panel) {
+        const index end = first + panel < a.cols ? first + panel : a.cols;
+        for (index j = 0; j < tau.rows && j < end; ++j) {
+            const matrix<V> v = column_of(a, j, j);
+            if (order.cols > 0) choose_pivot_column(a, order, j);
+            if (j >= first) tau.set(j, 0, make_reflector(v));
+            const index from = j < first ? first : j + 1;
+            reflect(v, conj(tau(j, 0)), a.block(j, from, v.rows, end - from));
+        }
     }
 }
 
-/// The leading columns of H₀ H₁ …, of which q has at least one per reflector.
+/// The leading columns of H₀ H₁ …, of which q has at least one per reflector. q may be `packed`.
 template <class V>
 [[gnu::noinline]] REAM_PORTABLE void multiply_reflectors(matrix<V> packed, matrix<V> tau, matrix<V> q) {
-    for (index j = q.cols - 1; j >= 0; --j) {
-        const V t = j < tau.rows ? tau(j, 0) : V(0);
-        if (j < tau.rows) reflect(column_of(packed, j, j), t, q.block(j, j + 1, q.rows - j, q.cols - j - 1));
-        for (index i = 0; i < j; ++i) q.set(i, j, V(0));
-        q.set(j, j, V(1) - t);
-        for (index i = j + 1; i < q.rows; ++i) q.set(i, j, j < tau.rows ? V(0) - t * packed(i, j) : V(0));
+    const index panel = is_run<V>(q.col_stride) ? q.cols : reflection_panel;
+    for (index end = q.cols; end > 0; end -= panel) {
+        const index first = end > panel ? end - panel : 0;
+        for (index j = end - 1; j >= 0; --j) {
+            const V t = j < tau.rows ? tau(j, 0) : V(0);
+            const index from = j < first ? first : j + 1;
+            if (j < tau.rows) reflect(column_of(packed, j, j), t, q.block(j, from, q.rows - j, end - from));
+            if (j < first) continue;
+            for (index i = 0; i < j; ++i) q.set(i, j, V(0));
+            q.set(j, j, V(1) - t);
+            for (index i = j + 1; i < q.rows; ++i) q.set(i, j, j < tau.rows ? V(0) - t * packed(i, j) : V(0));
+        }
     }
 }
 

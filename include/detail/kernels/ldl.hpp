@@ -4,8 +4,12 @@
 #include "block_diagonal.hpp"
 #include "columns.hpp"
 #include "each_lane.hpp"
+#include "rank_update.hpp"
 
 namespace ream::detail::lanes {
+
+/// (1 + √17) / 8, which minimises the bound on growth.
+inline constexpr double pivot_threshold = 0.6403882032022076;
 
 /// The steps are separate so that a device can give each entry of a large matrix its own thread.
 /// Meanwhile l holds the rest of A in its lower triangle, and the finished rows of D Lᴴ in its upper one.
@@ -19,6 +23,14 @@ struct ldl_factors {
         p.set(i, j, V(i == j ? 1 : 0));
         l.set(i, j, j < i ? a(i, j) : j == i ? V(real(a(i, i))) : V(0));
         d.set(i, j, V(0));
+    }
+
+    REAM_INLINE void start_all(matrix<V> a) const {
+        fill(p, V(0));
+        fill(d, V(0));
+        copy(a, l);
+        clear_above(l);
+        for (index i = 0; i < l.rows; ++i) start(a, i, i);
     }
 
     [[nodiscard]] REAM_INLINE bool starts_pair(index k) const { return k + 1 < d.rows && d(k + 1, k) != V(0); }
@@ -85,7 +97,7 @@ struct ldl_factors {
 private:
     /// Moves the pivot to k, and tells whether it is 2 x 2.
     [[nodiscard]] REAM_INLINE bool bring_pivot(index k) const {
-        constexpr auto alpha = static_cast<R>(0.6403882032022076);  // (1 + √17) / 8 minimises the bound on growth
+        constexpr auto alpha = static_cast<R>(pivot_threshold);
         const R diagonal = abs(real(l(k, k)));
         R in_column = 0, in_row = 0;
         index r = k;
@@ -125,14 +137,14 @@ template <class V>
 [[gnu::noinline]] REAM_PORTABLE int ldl(matrix<V> a, matrix<V> p, matrix<V> l, matrix<V> d) {
     const ldl_factors<V> f{p, l, d};
     const index n = a.rows;
-    for (index i = 0; i < n; ++i) {
-        for (index j = 0; j < n; ++j) f.start(a, i, j);
-    }
+    f.start_all(a);
     for (index k = 0; k < n; ++k) {
         f.eliminate(k);
         const index first = f.first_updated(k);
         for (index i = first; i < n; ++i) {
-            for (index j = first; j <= i; ++j) f.update(k, i, j);
+            const index length = i + 1 - first;
+            subtract_block_product<1, 1>(l.block(i, first, 1, length), l.block(i, k, 1, 1),
+                                         l.block(k, first, 1, length));
         }
     }
     return f.finish(a);

@@ -1,6 +1,7 @@
 // Pᵀ A = L U by Gaussian elimination, where each lane picks its own pivots, and the reverse of it.
 #pragma once
 
+#include "rank_update.hpp"
 #include "row_swaps.hpp"
 #include "solve_triangular.hpp"
 
@@ -39,42 +40,61 @@ REAM_INLINE void divide_by_pivot(matrix<V> column, V pivot) {
     }
 }
 
-/// The first of the rows from k on with the largest |Re| + |Im| in column k.
+/// Finds the first of some consecutive rows whose entry has the largest |Re| + |Im|.
+template <class V>
+struct pivot_search {
+    real_of<V> next, row, best;
+
+    REAM_INLINE explicit pivot_search(index first) : next(as_lane<V>(first)), row(next), best(-1) {}
+
+    REAM_INLINE void consider(V entry) {
+        row = select(abs1(entry) > best, next, row);
+        best = larger(best, abs1(entry));
+        next += real_of<V>(1);
+    }
+};
+
 template <class V>
 REAM_INLINE real_of<V> pivot_row(matrix<V> a, index k) {
-    real_of<V> row = as_lane<V>(k), best = abs1(a(k, k));
-    for (index i = k + 1; i < a.rows; ++i) {
-        const real_of<V> size = abs1(a(i, k));
-        row = select(size > best, as_lane<V>(i), row);
-        best = larger(best, size);
-    }
-    return row;
+    pivot_search<V> search(k);
+    for (index i = k; i < a.rows; ++i) search.consider(a(i, k));
+    return search.row;
 }
 
-/// `eliminate` with pivoting, for a real N x N matrix, in registers.
+/// `eliminate` for a real N x N matrix.
 template <int N, class V>
-REAM_INLINE void eliminate_unrolled(matrix<V> a, pivot_column<V> pivots) {
-    V f[N][N];
-    REAM_UNROLL for (int i = 0; i < N; ++i) { REAM_UNROLL for (int j = 0; j < N; ++j) f[i][j] = a(i, j); }
+REAM_INLINE void eliminate_in_registers(V (&f)[N][N], V (&pivots)[N], bool pivoting = true) {
     REAM_UNROLL for (int k = 0; k < N; ++k) {
-        V row(k), best = abs(f[k][k]);
-        REAM_UNROLL for (int i = k + 1; i < N; ++i) {
-            row = select(abs(f[i][k]) > best, V(i), row);
-            best = larger(best, abs(f[i][k]));
-        }
-        set_pivot<V>(pivots, k, row);
-        REAM_UNROLL for (int i = k + 1; i < N; ++i) {
-            REAM_UNROLL for (int j = 0; j < N; ++j) {
-                const V entry = f[i][j];
-                f[i][j] = select(row == V(i), f[k][j], entry);
-                f[k][j] = select(row == V(i), entry, f[k][j]);
+        V row = as_lane<V>(k), best = abs(f[k][k]);
+        if (pivoting) {
+            REAM_UNROLL for (int i = k + 1; i < N; ++i) {
+                row = select(abs(f[i][k]) > best, as_lane<V>(i), row);
+                best = larger(best, abs(f[i][k]));
+            }
+            REAM_UNROLL for (int i = k + 1; i < N; ++i) {
+                REAM_UNROLL for (int j = 0; j < N; ++j) {
+                    const V entry = f[i][j];
+                    f[i][j] = select(row == as_lane<V>(i), f[k][j], entry);
+                    f[k][j] = select(row == as_lane<V>(i), entry, f[k][j]);
+                }
             }
         }
+        pivots[k] = row;
         REAM_UNROLL for (int i = k + 1; i < N; ++i) {
             f[i][k] = f[i][k] / select(f[k][k] == V(0), V(1), f[k][k]);
             REAM_UNROLL for (int j = k + 1; j < N; ++j) f[i][j] = multiply_add(-f[i][k], f[k][j], f[i][j]);
         }
-        REAM_UNROLL for (int j = 0; j < N; ++j) a.set(k, j, f[k][j]);
+    }
+}
+
+template <int N, class V>
+REAM_INLINE void eliminate_unrolled(matrix<V> a, pivot_column<V> pivots, bool pivoting) {
+    V f[N][N], rows[N];
+    REAM_UNROLL for (int i = 0; i < N; ++i) { REAM_UNROLL for (int j = 0; j < N; ++j) f[i][j] = a(i, j); }
+    eliminate_in_registers(f, rows, pivoting);
+    REAM_UNROLL for (int i = 0; i < N; ++i) {
+        set_pivot<V>(pivots, i, rows[i]);
+        REAM_UNROLL for (int j = 0; j < N; ++j) a.set(i, j, f[i][j]);
     }
 }
 
@@ -129,10 +149,56 @@ REAM_LOOP_NEST void eliminate(matrix<V> a, pivot_column<V> pivots, bool pivoting
     }
 }
 
+/// Makes column k of L, and updates a few columns after it. Meanwhile it finds the pivot of the first of those.
+template <class V>
+REAM_INLINE V eliminate_in_panel(matrix<V> a, index k, index columns) {
+    const V pivot = select(a(k, k) == V(0), V(1), a(k, k));
+    V top[panel_width - 1];
+    REAM_UNROLL for (int s = 0; s + 1 < panel_width; ++s) top[s] = s < columns ? a(k, k + 1 + s) : V(0);
+    pivot_search<V> search(k + 1);
+    for (index i = k + 1; i < a.rows; ++i) {
+        const V factor = a(i, k) / pivot;
+        a.set(i, k, factor);
+        REAM_UNROLL for (int s = 0; s + 1 < panel_width; ++s) {
+            if (s >= columns) break;
+            const V entry = multiply_add(-factor, top[s], a(i, k + 1 + s));
+            a.set(i, k + 1 + s, entry);
+            if (s == 0) search.consider(entry);
+        }
+    }
+    return search.row;
+}
+
+/// `eliminate` for a real matrix, with the columns after a panel updated once for all of its steps.
+template <class V>
+REAM_LOOP_NEST void eliminate_in_panels(matrix<V> a, pivot_column<V> pivots, bool pivoting) {
+    for (index first = 0; first < pivots.rows; first += panel_width) {
+        const index end = first + panel_width < pivots.rows ? first + panel_width : pivots.rows;
+        V row = pivoting ? pivot_row(a, first) : V(0);
+        for (index k = first; k < end; ++k) {
+            set_pivot<V>(pivots, k, pivoting ? row : as_lane<V>(k));
+            if (pivoting) exchange_with_row(a, k, row);
+            row = eliminate_in_panel(a, k, end - k - 1);
+        }
+        const index below = a.rows - end, right = a.cols - end;
+        for (index k = first; k < end; ++k) subtract_multiples(a, a.block(0, end, end, right), k);
+        if (below == 0 || right == 0) return;
+        subtract_panel_product(a.block(end, end, below, right), a.block(end, first, below, panel_width),
+                               a.block(first, end, panel_width, right));
+    }
+}
+
 template <class V>
 REAM_INLINE void lu_in_place(matrix<V> a, pivot_column<V> pivots, bool pivoting) {
-    const auto unrolled = [&](auto size) __attribute__((always_inline)) { eliminate_unrolled<size>(a, pivots); };
-    if (!with_small_size<V>(pivoting && a.rows == a.cols ? a.rows : 0, unrolled)) eliminate(a, pivots, pivoting);
+    if constexpr (!is_complex_lane<V>) {
+        // Panels win once the exchanges no longer have to visit most rows.
+        const index fewest_rows = width_of<V> == 1 || !pivoting ? 8 : 2 * width_of<V>;
+        if (a.rows >= fewest_rows) return eliminate_in_panels(a, pivots, pivoting);
+    }
+    const auto unrolled = [&](auto size) __attribute__((always_inline)) {
+        eliminate_unrolled<size>(a, pivots, pivoting);
+    };
+    if (!with_small_size<V>(a.rows == a.cols ? a.rows : 0, unrolled)) eliminate(a, pivots, pivoting);
 }
 
 /// The first zero pivot, counted from 1, or `status_not_finite`.
@@ -164,12 +230,20 @@ REAM_INLINE real_of<V> discard_failed_factors(matrix<V> lu, pivot_column<V> pivo
 template <class V>
 [[gnu::noinline]] REAM_PORTABLE real_of<V> split_factors(matrix<V> lu, pivot_column<V> pivots, matrix<V> l,
                                                          matrix<V> u) {
-    for (index i = 0; i < l.rows; ++i) {
-        for (index j = 0; j < l.cols; ++j) l.set(i, j, j < i ? lu(i, j) : j == i ? V(1) : V(0));
+    if constexpr (plain_real<V>) {
+        copy(lu, l);
+        copy(lu, u);
+        clear_above(l);
+        clear_above(u.transposed());
+    } else {
+        for (index i = 0; i < l.rows; ++i) {
+            for (index j = 0; j < l.cols; ++j) l.set(i, j, j < i ? lu(i, j) : V(0));
+        }
+        for (index i = 0; i < u.rows; ++i) {
+            for (index j = 0; j < u.cols; ++j) u.set(i, j, j < i ? V(0) : lu(i, j));
+        }
     }
-    for (index i = 0; i < u.rows; ++i) {
-        for (index j = 0; j < u.cols; ++j) u.set(i, j, j < i ? V(0) : lu(i, j));
-    }
+    for (index i = 0; i < u.rows; ++i) l.set(i, i, V(1));
     const real_of<V> status = first_bad_swap<V>(pivots, lu.rows);
     if (const mask_of<V> failed = status != real_of<V>(0); any(failed)) {
         fill_lanes(l, failed, poison<V>());

@@ -6,6 +6,8 @@
 
 #include "../graph/node.hpp"
 #include "../simd/lanes.hpp"
+#include "../simd/transpose.hpp"
+#include "runs.hpp"
 
 namespace ream::detail::lanes {
 
@@ -60,18 +62,68 @@ struct frame {
 template <class V, class U>
 using lanes_like = lane<U, width_of<V>>;
 
+/// Whether a is one real matrix with contiguous columns, so that entry by entry its transpose is quicker to walk.
 template <class V>
-REAM_PORTABLE void fill(matrix<V> a, V x) {
-    for (index i = 0; i < a.rows; ++i) {
-        for (index j = 0; j < a.cols; ++j) a.set(i, j, x);
-    }
+REAM_INLINE bool runs_down(matrix<V> a) {
+    return is_run<V>(a.row_stride) && (a.cols == 1 || !is_run<V>(a.col_stride));
 }
 
 template <class V>
-REAM_PORTABLE void copy(matrix<V> from, matrix<V> to) {
-    for (index i = 0; i < to.rows; ++i) {
-        for (index j = 0; j < to.cols; ++j) to.set(i, j, from(i, j));
+[[gnu::noinline]] REAM_PORTABLE void fill(matrix<V> a, V x) {
+    if (runs_down(a)) a = a.transposed();
+    for (index i = 0; i < a.rows; ++i) {
+        const auto write = [&]<class U>(U, index j) __attribute__((always_inline)) { store(a.at(i, j), U(x)); };
+        for_each_run<V>(a.cols, is_run<V>(a.col_stride), write);
     }
+}
+
+#ifdef REAM_HAS_TRANSPOSE
+/// From contiguous columns to contiguous rows, of at least a register each. The last blocks overlap those before them.
+template <class T>
+[[gnu::noinline]] void copy_transposing(matrix<T> from, matrix<T> to) {
+    constexpr int side = native_width<T>;
+    index columns[side];
+    for (int k = 0; k < side; ++k) columns[k] = k * from.col_stride;
+    for (index row = 0; row < to.rows; row += side) {
+        for (index column = 0; column < to.cols; column += side) {
+            const index i = row + side < to.rows ? row : to.rows - side;
+            const index j = column + side < to.cols ? column : to.cols - side;
+            transposer<T, side>::to_lanes(from.at(i, j), columns, to.at(i, j), to.row_stride);
+        }
+    }
+}
+#endif
+
+template <class V>
+REAM_PORTABLE void copy(matrix<V> from, matrix<V> to) {
+    if (runs_down(to)) {
+        from = from.transposed();
+        to = to.transposed();
+    }
+    const bool writes_runs = is_run<V>(to.col_stride), reads_runs = is_run<V>(from.col_stride);
+#ifdef REAM_HAS_TRANSPOSE
+    if constexpr (plain_real<V>) {
+        const bool large = to.rows >= native_width<V> && to.cols >= native_width<V>;
+        if (large && writes_runs && !reads_runs && is_run<V>(from.row_stride)) return copy_transposing(from, to);
+    }
+#endif
+    for (index i = 0; i < to.rows; ++i) {
+        const auto move = [&]<class U>(U, index j) __attribute__((always_inline)) {
+            store(to.at(i, j), load<U>(from.at(i, j)));
+        };
+        for_each_run<V>(to.cols, writes_runs && reads_runs, move);
+    }
+}
+
+/// The sum of |Re| + |Im| along one row.
+template <class V>
+REAM_INLINE real_of<V> sum_of_sizes(matrix<V> row) {
+    real_of<V> sum[1] = {real_of<V>(0)};
+    const auto add = [&]<class U>(U(&sums)[1], index j) __attribute__((always_inline)) {
+        sums[0] += abs1(load<run_of<V, U>>(row.at(0, j)));
+    };
+    sum_runs<1, V>(row.cols, is_run<V>(row.col_stride), sum, add);
+    return sum[0];
 }
 
 /// Overwrites the matrices of some lanes, and keeps every bit of the others.
@@ -88,10 +140,13 @@ enum class part : std::uint8_t { whole, lower, upper };
 /// Whether a part is finite. `skip` = 1 leaves out a triangle's diagonal.
 template <class V>
 [[gnu::noinline]] REAM_PORTABLE mask_of<V> all_finite(matrix<V> a, part read = part::whole, index skip = 0) {
-    if (read == part::upper) a = a.transposed();
+    if (read == part::upper || (read == part::whole && runs_down(a))) a = a.transposed();
     mask_of<V> finite(true);
     for (index i = 0; i < a.rows; ++i) {
         const index end = read == part::whole || i + 1 - skip > a.cols ? a.cols : i + 1 - skip;
+        if constexpr (plain_real<V>) {
+            if (end >= 16 && is_finite(sum_of_sizes(a.block(i, 0, 1, end)))) continue;
+        }
         for (index j = 0; j < end; ++j) finite = finite && is_finite(a(i, j));
     }
     return finite;
@@ -109,7 +164,11 @@ REAM_PORTABLE mask_of<V> hermitian_is_finite(matrix<V> a) {
 template <class V>
 REAM_INLINE void clear_above(matrix<V> a, index offset = 0) {
     for (index i = 0; i < a.rows; ++i) {
-        for (index j = i + offset + 1 > 0 ? i + offset + 1 : 0; j < a.cols; ++j) a.set(i, j, V(0));
+        const index first = i + offset + 1 > 0 ? i + offset + 1 : 0;
+        const auto clear = [&]<class U>(U zero, index j) __attribute__((always_inline)) {
+            store(a.at(i, first + j), zero);
+        };
+        for_each_run<V>(a.cols - first, is_run<V>(a.col_stride), clear);
     }
 }
 

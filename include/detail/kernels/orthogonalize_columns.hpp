@@ -71,15 +71,16 @@ REAM_INLINE column_rotation<V> rotation_of_columns(matrix<V> w, index p, index q
 }
 
 /// W ← W Z and `right` ← `right` Z̄ for a unitary Z that makes W's columns orthogonal. Gives the lanes that failed to.
+/// Z is the identity in the lanes that are `finished`.
 template <class V>
-[[gnu::noinline]] REAM_PORTABLE mask_of<V> orthogonalize_columns(matrix<V> w, matrix<V> right) {
+[[gnu::noinline]] REAM_PORTABLE mask_of<V> orthogonalize_columns(matrix<V> w, matrix<V> right, mask_of<V> finished) {
     using R = real_of<V>;
     // Random matrices take 5 to 10 sweeps, and graded ones of order 300 about 30.
     constexpr int most_sweeps = 100;
     // Rotations found together hide each other's square roots and divisions.
     constexpr index group = 4;
     const index n = w.cols;
-    const R tolerance = R(epsilon<V>) * (R(1) + sqrt(as_lane<V>(w.rows)));
+    const R tolerance = select(finished, R(infinity<V>), R(epsilon<V>) * (R(1) + sqrt(as_lane<V>(w.rows))));
     mask_of<V> rotated(true);
     for (int sweep = 0; sweep < most_sweeps && any(rotated); ++sweep) {
         rotated = mask_of<V>(false);

@@ -33,14 +33,19 @@ REAM_INLINE real_of<V> begin_qr(const qr_operands<V>& m) {
     using R = real_of<V>;
     const matrix<V> a = m.a, packed = m.packed;
     R total(0);
-    for (index i = 0; i < a.rows; ++i) {
-        R row(0);
-        for (index j = 0; j < a.cols; ++j) {
-            const V x = a(i, j);
-            row += abs1(x);
-            packed.set(i, j, x);
+    if constexpr (plain_real<V>) {
+        copy(a, packed);
+        for (index j = 0; j < a.cols; ++j) total += sum_of_sizes(column_of(packed, j).transposed());
+    } else {
+        for (index i = 0; i < a.rows; ++i) {
+            R row(0);
+            for (index j = 0; j < a.cols; ++j) {
+                const V x = a(i, j);
+                row += abs1(x);
+                packed.set(i, j, x);
+            }
+            total += row;
         }
-        total += row;
     }
     for (index j = 0; j < m.order.cols; ++j) m.order.set(0, j, V(as_lane<V>(j)));
     const auto small = total < R(safe_minimum<V>), large = !(total < R(safe_maximum<V>));
@@ -87,7 +92,10 @@ REAM_INLINE real_of<V> qr(const qr_operands<V>& m, bool positive) {
     const real_of<V> scale = begin_qr(m);
     triangularise(m.packed, m.tau, m.order);
     extract_r(m.packed, m.r, scale);
-    multiply_reflectors(m.packed, m.tau, m.q);
+    // The columns of a large row-major Q would fall on few sets of the cache.
+    const bool in_place = m.q.cols == m.packed.cols && m.q.cols > 16;
+    multiply_reflectors(m.packed, m.tau, in_place ? m.packed : m.q);
+    if (in_place) copy(m.packed, m.q);
     return finish_qr(m, scale, positive);
 }
 

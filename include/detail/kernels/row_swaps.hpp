@@ -58,12 +58,45 @@ REAM_INLINE void exchange_in_columns(matrix<V> a, index k, index first, real_of<
     REAM_UNROLL for (int s = 0; s < Cols; ++s) a.set(k, first + s, top[s]);
 }
 
+/// The same where there are more rows than lanes: visits only the partner of each lane.
+template <class V>
+REAM_LOOP_NEST void exchange_lane_by_lane(matrix<V> a, index k, real_of<V> partner) {
+    using R = real_of<V>;
+    scalar_of<V> partners[width_of<V>], positions[width_of<V>];
+    store(partners, select(partner > as_lane<V>(k) && partner < as_lane<V>(a.rows), partner, as_lane<V>(k)));
+    REAM_UNROLL for (int l = 0; l < width_of<V>; ++l) positions[l] = static_cast<scalar_of<V>>(l);
+    const R position = load<R>(positions);
+    index offsets[width_of<V>];
+    REAM_UNROLL for (int l = 0; l < width_of<V>; ++l) offsets[l] = static_cast<index>(partners[l]) * a.row_stride;
+    for (index j = 0; j < a.cols; ++j) {
+        const V old = a(k, j);
+        V top = old;
+        REAM_UNROLL for (int l = 0; l < width_of<V>; ++l) {
+            char* const at = a.at(0, j) + offsets[l];
+            const V entry = held(load<V>(at));
+            store(at, select(position == R(l), old, entry));
+            top = select(position == R(l), entry, top);
+        }
+        a.set(k, j, top);
+    }
+}
+
 /// Exchanges row k with row `partner`, in the lanes where that is a later row of a.
 template <class V>
 REAM_INLINE void exchange_with_row(matrix<V> a, index k, real_of<V> partner) {
     if constexpr (width_of<V> == 1) {
-        if (partner > as_lane<V>(k) && partner < as_lane<V>(a.rows)) exchange_rows(a, k, static_cast<index>(partner));
+        if (!(partner > as_lane<V>(k) && partner < as_lane<V>(a.rows))) return;
+        const auto i = static_cast<index>(partner);
+        const auto exchange = [&]<class U>(U, index j) __attribute__((always_inline)) {
+            const U entry = load<U>(a.at(i, j));
+            store(a.at(i, j), load<U>(a.at(k, j)));
+            store(a.at(k, j), entry);
+        };
+        for_each_run<V>(a.cols, is_run<V>(a.col_stride), exchange);
     } else if (any(partner != as_lane<V>(k))) {
+        if constexpr (!is_complex_lane<V>) {
+            if (a.rows - k > width_of<V> + 4) return exchange_lane_by_lane(a, k, partner);
+        }
         constexpr int group = is_complex_lane<V> ? 1 : 4;
         index j = 0;
         for (; group > 1 && j + group <= a.cols; j += group) exchange_in_columns<group>(a, k, j, partner);

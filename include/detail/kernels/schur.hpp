@@ -109,6 +109,20 @@ private:
         return {reach / length, -phase * (length * scale)};
     }
 
+    /// The same for three entries. Nearly always they need no scaling, which would be half of the wait.
+    REAM_INLINE static reflection make_short_reflection(V (&x)[3]) {
+        if constexpr (!is_complex_lane<V>) {
+            const R tail = x[1] * x[1] + x[2] * x[2], squares = x[0] * x[0] + tail;
+            if (tail > negligible<V> && squares < 1 / negligible<V>) {
+                const R length = x[0] < 0 ? -sqrt(squares) : sqrt(squares), reach = x[0] + length;
+                x[1] /= reach;
+                x[2] /= reach;
+                return {reach / length, -length};
+            }
+        }
+        return make_reflection({reinterpret_cast<char*>(x), 3, 1, sizeof(V), 0});
+    }
+
     /// a ← a (I - τ v vᴴ). For a product from the left, pass the transpose and conjugate v.
     template <bool Conjugate>
     REAM_INLINE static void reflect_rows(matrix<V> v, R tau, matrix<V> a) {
@@ -125,19 +139,20 @@ private:
     /// The same for v = (1, second, third), held in registers. a has two or three columns.
     REAM_INLINE static void reflect_short_rows(V second, V third, R tau, matrix<V> a) {
         const bool three = a.cols == 3;
-        for (index i = 0; i < a.rows; ++i) {
-            const V x = a(i, 0), y = a(i, 1), w = three ? a(i, 2) : V(0);
-            const V sum = multiply_add(w, third, multiply_add(y, second, x)) * -tau;
-            a.set(i, 0, x + sum);
-            a.set(i, 1, multiply_add(sum, conj(second), y));
-            if (three) a.set(i, 2, multiply_add(sum, conj(third), w));
-        }
+        const auto reflect = [&]<class U>(U zero, index i) __attribute__((always_inline)) {
+            const U x = load<U>(a.at(i, 0)), y = load<U>(a.at(i, 1)), w = three ? load<U>(a.at(i, 2)) : zero;
+            const U sum = multiply_add(w, U(third), multiply_add(y, U(second), x)) * real_of<U>(-tau);
+            store(a.at(i, 0), x + sum);
+            store(a.at(i, 1), multiply_add(sum, U(conj(second)), y));
+            if (three) store(a.at(i, 2), multiply_add(sum, U(conj(third)), w));
+        };
+        for_each_run<V>(a.rows, a.rows >= 8 && is_run<V>(a.row_stride), reflect);
     }
 
     /// Reflects `length` rows and columns from k so that x becomes a multiple of (1, 0, 0), which is returned.
     [[gnu::noinline]] REAM_PORTABLE V reflect_at(index k, index length, index last, V x0, V x1, V x2) const {
         V v[3] = {x0, x1, x2};
-        const reflection q = make_reflection({reinterpret_cast<char*>(v), 3, 1, sizeof(V), 0});
+        const reflection q = make_short_reflection(v);
         if (q.tau == 0) return q.image;
         reflect_short_rows(conj(v[1]), conj(v[2]), q.tau, h.block(k, k, length, h.cols - k).transposed());
         reflect_short_rows(v[1], v[2], q.tau, h.block(0, k, (k + 3 < last ? k + 3 : last) + 1, length));

@@ -1,6 +1,7 @@
 // A = U S Vᴴ from A V = U S: rotate the columns of A until they are orthogonal, and their lengths are the values.
 #pragma once
 
+#include "bidiagonal_svd.hpp"
 #include "extend_basis.hpp"
 #include "orthogonalize_columns.hpp"
 #include "svd_phase.hpp"
@@ -52,12 +53,13 @@ template <class V>
 inline constexpr scalar_of<V> negligible_column = 2 * shortest_column<V>;
 
 template <class V>
-REAM_INLINE void measure_columns(matrix<V> w, matrix<real_of<V>> lengths) {
+REAM_INLINE void measure_columns(matrix<V> w, matrix<real_of<V>> lengths, mask_of<V> known) {
     using R = real_of<V>;
     for (index j = 0; j < w.cols; ++j) {
         const R length = sqrt(products_of_columns(w, j, j).xx);
         const mask_of<V> negligible = length < R(negligible_column<V>);
-        lengths.set(j, 0, any(negligible) ? select(negligible, column_norm(column_of(w, j)), length) : length);
+        const R found = any(negligible) ? select(negligible, column_norm(column_of(w, j)), length) : length;
+        lengths.set(j, 0, any(known) ? select(known, lengths(j, 0), found) : found);
     }
 }
 
@@ -75,6 +77,19 @@ REAM_INLINE void normalize_singular_vectors(matrix<V> left, matrix<real_of<V>> l
     }
 }
 
+/// Puts the scaled input back in w, and the identity in `right`, in the chosen lanes.
+template <class V>
+[[gnu::noinline]] REAM_PORTABLE void start_again(mask_of<V> chosen, matrix<V> a, scaled_input<V> input, V size,
+                                                 matrix<V> w, matrix<V> right) {
+    const V inverse = V(1) / input.scale;
+    for (index j = 0; j < a.cols; ++j) {
+        for (index i = 0; i < a.rows; ++i) {
+            w.set(i, j, select(chosen, select(input.finite, a(i, j) * inverse * size, V(0)), w(i, j)));
+        }
+        for (index i = 0; i < right.rows; ++i) right.set(i, j, select(chosen, V(i == j ? 1 : 0), right(i, j)));
+    }
+}
+
 /// A = L S Rᵀ for a square or tall a; returns the status. If `right` has no rows, `left` is only a workspace.
 template <class V>
 [[gnu::noinline]] REAM_PORTABLE real_of<V> tall_svd(matrix<V> a, matrix<V> left, matrix<real_of<V>> s,
@@ -87,8 +102,17 @@ template <class V>
     for (index j = 0; j < right.cols; ++j) {
         for (index i = 0; i < right.rows; ++i) right.set(i, j, V(i == j ? 1 : 0));
     }
-    const mask_of<V> unconverged = orthogonalize_columns(w, right);
-    measure_columns(w, s);
+    mask_of<V> finished(false), unconverged(false);
+    if constexpr (width_of<V> != 1 && !is_complex_lane<V>) {
+        if (a.cols >= smallest_bidiagonal && a.cols <= largest_bidiagonal) {
+            finished = bidiagonal_svd(w, s, right);
+            if (!all(finished)) start_again(!finished, a, input, size, w, right);
+        }
+    }
+    if (!all(finished)) {
+        unconverged = orthogonalize_columns(w, right, finished);
+        measure_columns(w, s, finished);
+    }
     const bool with_vectors = right.rows == a.cols;
     sort_singular_values(s, w.block(0, 0, with_vectors ? w.rows : 0, w.cols), right);
     if (with_vectors) normalize_singular_vectors(left, s);

@@ -1,8 +1,10 @@
 // Determinants, plain and as a sign and a logarithm.
 #pragma once
 
+#include "../graph/differentiating.hpp"
 #include "../kernels/det.hpp"
 #include "balanced_lu.hpp"
+#include "small_lu.hpp"
 
 namespace ream {
 
@@ -53,6 +55,11 @@ auto det(const A& a) {
     static_assert(may_equal(A::static_rows, A::static_cols), "ream::det: a must be square");
     const value matrix = value_as<T, space>(a);
     const auto f = balanced_lu<T, space>::of({"det"}, matrix);
+    // A gradient evaluates the factors anyway.
+    if (const value x = A::tracked && differentiating() ? value() : small_lu_value<T, space, false>({"det"}, matrix)) {
+        return term<T, space, A::tracked, 1, 1>(
+            make_composite_node<space, A::tracked>(det_op<T>{}, {x, status_value(x)}, {matrix, f.lu}));
+    }
     const value product = make_matrix_node<space, false>(pivot_product_op<T>{{}, false}, {f.lu, f.pivots(), f.scales()},
                                                          {result<T>(with_matrix(a.shape(), 1, 1))});
     return term<T, space, A::tracked, 1, 1>(

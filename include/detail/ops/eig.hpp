@@ -37,7 +37,8 @@ struct eig_op : matrix_op<T, true> {
     template <class Lanes>
     REAM_INLINE auto operator()(const lanes::frame<Lanes>& m) const {
         return lanes::each_lane(m, [](const lanes::lane_operands<Lanes>& one) {
-            return lanes::eig<V>(one[0], pairs_in(one), {one[4], one[5]}, one.template as<C>(6));
+            return lanes::eig<V>(one[0], pairs_in(one), {one.workspace(4), one.workspace(5).transposed()},
+                                 one.template as<C>(6));
         });
     }
 };

@@ -3,6 +3,7 @@
 
 #include <tuple>
 
+#include "../graph/differentiating.hpp"
 #include "../kernels/eigh.hpp"
 #include "matrix_op.hpp"
 #include "on_tie.hpp"
@@ -22,6 +23,7 @@ namespace detail {
 template <class T>
 struct eigh_op : matrix_op<T, true> {
     static constexpr const char* name = "eigh";
+    static constexpr int twin_rows = 16;
 
     template <class V>
     REAM_INLINE auto operator()(const lanes::frame<V>& m) const {
@@ -34,6 +36,7 @@ struct eigh_op : matrix_op<T, true> {
 template <class T>
 struct eigvalsh_op : matrix_op<T, true> {
     static constexpr const char* name = "eigvalsh";
+    static constexpr int twin_rows = 16;
 
     template <class V>
     REAM_INLINE auto operator()(const lanes::frame<V>& m) const {
@@ -89,7 +92,7 @@ template <matrix_expression A>
     return eigh_result<values, vectors>{values(w), vectors(v)};
 }
 
-/// The eigenvalues of `eigh`, without the cost of the vectors.
+/// The eigenvalues of `eigh`, without the cost of the vectors unless a gradient needs them.
 template <matrix_expression A>
 auto eigvalsh(const A& a) {
     using namespace detail;
@@ -98,10 +101,14 @@ auto eigvalsh(const A& a) {
     static_assert(may_equal(A::static_rows, A::static_cols), "ream::eigvalsh: a must be square");
     const shape s = a.shape();
     require_square("eigvalsh", "a", s);
+    using values = term<real_t<T>, space, A::tracked, known_of(A::static_rows, A::static_cols), 1>;
+    const value input = value_as<T, space>(a);
+    if constexpr (A::tracked) {
+        if (differentiating()) return values(make_eigh_node<T, space, true>("eigvalsh", input));
+    }
     const result_type column = result<real_t<T>>(with_matrix(s, rows(s), 1));
-    return term<real_t<T>, space, A::tracked, known_of(A::static_rows, A::static_cols), 1>(
-        make_matrix_node<space, A::tracked>(eigvalsh_op<T>{{{"eigvalsh"}}}, {value_as<T, space>(a)},
-                                            {column, result<T>(s), column}));
+    return values(
+        make_matrix_node<space, A::tracked>(eigvalsh_op<T>{{{"eigvalsh"}}}, {input}, {column, result<T>(s), column}));
 }
 
 }  // namespace ream

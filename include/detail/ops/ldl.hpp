@@ -3,7 +3,7 @@
 
 #include <tuple>
 
-#include "../kernels/ldl.hpp"
+#include "../kernels/ldl_lanes.hpp"
 #include "matrix_op.hpp"
 
 namespace ream {
@@ -27,7 +27,11 @@ struct ldl_op : matrix_op<T, true> {
 
     template <class V>
     REAM_INLINE auto operator()(const lanes::frame<V>& m) const {
-        return lanes::each_lane(m, [](const auto& one) { return lanes::ldl(one[0], one[1], one[2], one[3]); });
+        if constexpr (lanes::width_of<V> != 1 && is_real<T>) {
+            return lanes::ldl_in_lanes(m[0], m[1], m[2], m[3]);
+        } else {
+            return lanes::each_lane(m, [](const auto& one) { return lanes::ldl(one[0], one[1], one[2], one[3]); });
+        }
     }
 };
 

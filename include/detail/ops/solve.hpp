@@ -1,6 +1,7 @@
 // Square linear systems.
 #pragma once
 
+#include "../graph/differentiating.hpp"
 #include "../kernels/small_solve.hpp"
 #include "balanced_lu.hpp"
 
@@ -14,7 +15,7 @@ struct solve_op : composite_op<T, true> {
     system_side side;
 };
 
-/// Where no rule will want the factors.
+/// Where no rule is likely to want the factors.
 template <class T>
 struct small_solve_op : matrix_op<T, true> {
     static constexpr const char* name = "solve";
@@ -53,10 +54,17 @@ template <class A, class B>
     require_square(label.caller, "a", a.shape());
     const shape s = solution_shape(label.caller, "a", a.shape(), b.shape());
     const value matrix = value_as<T, space>(a), right = value_as<T, space>(b);
-    if constexpr (!tracked && is_real<T> && std::is_same_v<space, host_space>) {
-        if (rows(s) <= lanes::largest_small_system && with_matrix(s, rows(s), rows(s)) == a.shape()) {
-            return solution(
-                make_matrix_node<space, false>(small_solve_op<T>{{label}}, {matrix, right}, {result<T>(s)}));
+    if constexpr (is_real<T> && std::is_same_v<space, host_space>) {
+        const bool small = rows(s) <= lanes::largest_small_system && with_matrix(s, rows(s), rows(s)) == a.shape();
+        if (small && !(tracked && differentiating())) {
+            const value x = make_matrix_node<space, false>(small_solve_op<T>{{label}}, {matrix, right}, {result<T>(s)});
+            if constexpr (tracked) {
+                return solution(
+                    make_composite_node<space, true>(solve_op<T>{{}, system_side::plain}, {x, status_value(x)},
+                                                     {matrix, right, balanced_lu<T, space>::of(label, matrix).lu}));
+            } else {
+                return solution(x);
+            }
         }
     }
     return solution(

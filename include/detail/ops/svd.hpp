@@ -26,6 +26,7 @@ namespace detail {
 template <class T>
 struct svd_op : matrix_op<T, true> {
     static constexpr const char* name = "svd";
+    static constexpr int twin_rows = 16;
     on_tie tie = on_tie::fail;
 
     template <class V>

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "../kernels/svd.hpp"
-#include "matrix_op.hpp"
+#include "../graph/differentiating.hpp"
+#include "svd.hpp"
 
 namespace ream {
 namespace detail {
@@ -13,6 +13,7 @@ namespace detail {
 template <class T>
 struct svdvals_op : matrix_op<T, true> {
     static constexpr const char* name = "svdvals";
+    static constexpr int twin_rows = 16;
 
     template <class V>
     REAM_INLINE auto operator()(const lanes::frame<V>& m) const {
@@ -26,6 +27,9 @@ template <class A>
     using space = space_of<A>;
     const shape s = a.shape();
     require_matrices(caller, "a", s);
+    if constexpr (A::tracked) {
+        if (differentiating()) return decompose_singular(caller, a).s;
+    }
     const std::int64_t k = std::min(rows(s), cols(s));
     return term<real_t<T>, space, A::tracked, static_min(A::static_rows, A::static_cols), 1>(
         make_matrix_node<space, A::tracked>(

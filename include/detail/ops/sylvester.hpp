@@ -18,7 +18,11 @@ struct schur_op : matrix_op<T, true> {
     template <class Lanes>
     REAM_INLINE auto operator()(const lanes::frame<Lanes>& m) const {
         return lanes::each_lane(m, [](const lanes::lane_operands<Lanes>& one) {
-            return lanes::schur_form<V>(one[0], {one[1], one[2]}, one.template as<lanes::complex_of<V>>(3));
+            const lanes::schur_reduction<V> form{one.workspace(4), one.workspace(5).transposed()};
+            const int status = lanes::schur_form<V>(one[0], form, one.template as<lanes::complex_of<V>>(3));
+            lanes::copy(form.h, one[1]);
+            lanes::copy(form.z, one[2]);
+            return status;
         });
     }
 };
@@ -56,7 +60,8 @@ struct schur_factors {
         const shape s = a.shape();
         const value form = make_matrix_node<Space, false>(
             schur_op<T>{{{caller}}}, {a},
-            {result<T>(s), result<T>(s), result<std::complex<real_t<T>>>(with_matrix(s, rows(s), 1))});
+            {result<T>(s), result<T>(s), result<std::complex<real_t<T>>>(with_matrix(s, rows(s), 1)), result<T>(s),
+             result<T>(s)});
         return {a, form, form.sibling(1), status_value(form)};
     }
 

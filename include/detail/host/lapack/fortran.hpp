@@ -83,7 +83,7 @@ struct dense {
 
     /// In blocks, since one side is usually transposed.
     static void copy(lanes::matrix<V> from, lanes::matrix<V> to) {
-        constexpr std::int64_t side = 16;
+        constexpr std::int64_t side = is_real<T> ? 64 : 16;
         for (std::int64_t i = 0; i < to.rows; i += side) {
             for (std::int64_t j = 0; j < to.cols; j += side) {
                 const std::int64_t m = std::min(side, to.rows - i), n = std::min(side, to.cols - j);

@@ -17,7 +17,7 @@ struct library<ldl_op<T>> {
     static constexpr const char* routine = is_complex<T> ? "hetrf" : "sytrf";
 
     static bool accepts(const ldl_op<T>& /*op*/, const lanes::matrix_layout* m) {
-        return m[0].rows >= 32 && lapack::fits(m[0]);
+        return m[0].rows >= (is_real<T> ? 128 : 32) && lapack::fits(m[0]);
     }
 
     static int run(const ldl_op<T>& /*op*/, const lanes::frame<V>& m) {
@@ -35,9 +35,7 @@ private:
         int first_zero = 0;
         lapack::hetrf<T>('L', n, packed.data, n, pivots, lapack::workspace<T>(2, work_size), work_size, &first_zero);
 
-        for (int i = 0; i < n; ++i) {
-            for (int j = 0; j < n; ++j) f.start(packed.view(), i, j);
-        }
+        f.start_all(packed.view());
         // LAPACK counts from 1, negates both entries of a pair, and leaves the columns before a swap as they were.
         for (int k = 0; k < n; ++k) {
             const bool pair = pivots[k] < 0;

@@ -16,9 +16,9 @@ struct library<lu_factor_op<T>> {
     using V = lanes::lane<T, 1>;
     static constexpr const char* routine = "getrf";
 
-    /// LAPACK has no LU without pivoting.
+    /// LAPACK has no LU without pivoting. ream's real kernel works in panels, and needs no transposing.
     static bool accepts(const lu_factor_op<T>& op, const lanes::matrix_layout* m) {
-        return op.pivoting && std::min(m[0].rows, m[0].cols) >= 24 && lapack::fits(m[0]);
+        return op.pivoting && std::min(m[0].rows, m[0].cols) >= (is_real<T> ? 200 : 24) && lapack::fits(m[0]);
     }
 
     static auto run(const lu_factor_op<T>& op, const lanes::frame<V>& m) {

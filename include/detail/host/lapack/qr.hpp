@@ -20,8 +20,11 @@ struct library<qr_op<T>> {
     /// Room for LAPACK's blocks of columns, and for the vectors that pivoting adds.
     static constexpr int work_per_column = 66;
 
-    static bool accepts(const qr_op<T>& /*op*/, const lanes::matrix_layout* m) {
+    static bool accepts(const qr_op<T>& op, const lanes::matrix_layout* m) {
         const lanes::matrix_layout &a = m[0], &q = m[1];
+        // LAPACK works column by column too until the matrix is large, and ream's real kernel does that faster.
+        if (is_real<T> && !op.options.pivots && std::min(a.rows, a.cols) < 200 && a.rows * a.cols < 1 << 17)
+            return false;
         // With OpenBLAS, ream's kernel is still ahead at 32 x 32.
         return std::min(a.rows, a.cols) >= 4 && a.rows * a.cols >= 2048 && lapack::fits(a) &&
                (q.cols == 0 || lapack::fits(q)) && lapack::fits({a.cols + 1, work_per_column, 0, 0});
