@@ -43,7 +43,7 @@ void check_first_and_second(const function<T>& f, const ream::array<T>& a) {
 
 template <class T>
 lazy<T> hermitian(const lazy<T>& x) {
-    return ream::detail::hermitian_part(x);
+    return ream::detail::hermitian_part(x.as_expression());
 }
 
 /// a + s b.
