@@ -3,14 +3,21 @@
 
 #include <functional>
 #include <future>
+#include <ream/scan.hpp>
 #include <thread>
 
+#include "../kernels/eig.hpp"
+#include "../kernels/eigh.hpp"
+#include "../kernels/qr.hpp"
+#include "../kernels/svd.hpp"
 #include "../standin/control.hpp"
 #include "models.hpp"
+#include "settings.hpp"
 
 using namespace test;
 using ream::shape;
 using ream::to_device;
+namespace gpu = ream::cuda;
 
 namespace {
 
@@ -38,18 +45,31 @@ standin::counts calls_for(const problem& p) {
     return calls_of([&] { (void)eval(p.gradients()); });
 }
 
-/// Runs on a new thread, so that handles are made and destroyed too. Returns the calls made before that thread's
-/// context is destroyed, where no failure could be reported.
-std::int64_t run_from_the_start(std::int64_t gaussians) {
-    std::packaged_task task([=] {
-        const problem p(3, gaussians);
-        ream::plan gradients(p.gradients());
-        (void)ream::to_host(std::get<2>(gradients.run()));
-        return standin::counters().calls;
-    });
+/// Runs on a new thread, so that it has new default contexts, which are destroyed too.
+std::int64_t on_a_new_thread(const std::function<std::int64_t()>& f) {
+    std::packaged_task task(f);
     std::thread(std::ref(task)).join();
     return task.get_future().get();
 }
+
+/// Fails each call of `f` in turn. It returns the calls that it made before any destructor, which could report none.
+void fail_each_call(const std::function<std::int64_t()>& f) {
+    std::int64_t calls = 0;
+    const auto before = calls_of([&] { calls = on_a_new_thread(f); });
+    BOOST_CHECK_GT(calls, 50);
+    for (std::int64_t n = 1; n <= calls; ++n) {
+        BOOST_TEST_CONTEXT("call " << n) {
+            const auto after = calls_of([&] {
+                standin::fail_call(n);
+                BOOST_CHECK_THROW(on_a_new_thread(f), ream::device_error);
+            });
+            BOOST_CHECK_EQUAL(after.live_blocks, before.live_blocks);
+            BOOST_CHECK_EQUAL(after.live_handles, before.live_handles);
+        }
+    }
+}
+
+constexpr gpu::strategy both_strategies[] = {gpu::strategy::libraries, gpu::strategy::threads};
 
 /// A violation in a free, such as a block written past its end, throws nothing.
 struct no_violations {
@@ -60,13 +80,16 @@ struct no_violations {
 
 BOOST_TEST_GLOBAL_FIXTURE(no_violations);
 
-BOOST_AUTO_TEST_SUITE(device_calls)
+BOOST_FIXTURE_TEST_SUITE(device_calls, default_settings)
 
 BOOST_AUTO_TEST_CASE(ten_matrices_take_as_many_calls_as_ten_thousand) {
-    const auto few = calls_for({10, 10}), many = calls_for({10'000, 10'000});
-    BOOST_CHECK_EQUAL(few.calls, many.calls);
-    BOOST_CHECK(few.routines == many.routines);
-    BOOST_CHECK_EQUAL(many.calls_to("potrfBatched"), 1);
+    for (const auto strategy : both_strategies) {
+        const with_settings chosen({.small_matrices = strategy});
+        const auto few = calls_for({10, 10}), many = calls_for({10'000, 10'000});
+        BOOST_CHECK_EQUAL(few.calls, many.calls);
+        BOOST_CHECK(few.routines == many.routines);
+        BOOST_CHECK_EQUAL(many.calls_to("potrfBatched"), strategy == gpu::strategy::libraries ? 1 : 0);
+    }
 }
 
 BOOST_AUTO_TEST_CASE(a_sum_over_the_batch_adds_only_the_levels_of_its_tree) {
@@ -78,12 +101,31 @@ BOOST_AUTO_TEST_CASE(a_sum_over_the_batch_adds_only_the_levels_of_its_tree) {
 }
 
 BOOST_AUTO_TEST_CASE(evaluation_synchronises_once_and_never_under_nan) {
-    for (const std::int64_t gaussians : {1, 10}) {
-        const problem p(10, gaussians);
-        BOOST_CHECK_EQUAL(calls_for(p).synchronisations, 1);
-        const ream::errstate quiet(ream::on_failure::nan);
-        BOOST_CHECK_EQUAL(calls_for(p).synchronisations, 0);
+    for (const auto strategy : both_strategies) {
+        const with_settings chosen({.small_matrices = strategy});
+        for (const std::int64_t gaussians : {1, 10}) {
+            const problem p(10, gaussians);
+            BOOST_CHECK_EQUAL(calls_for(p).synchronisations, 1);
+            const ream::errstate quiet(ream::on_failure::nan);
+            const auto calls = calls_for(p);
+            BOOST_CHECK_EQUAL(calls.synchronisations, 0);
+            BOOST_CHECK_EQUAL(calls.copies, 0);  // one from pageable memory could wait
+        }
     }
+}
+
+BOOST_AUTO_TEST_CASE(a_loop_synchronises_once_and_replays_its_body) {
+    const array<double> start(shape{1, 1}, {1}), steps(ream::full<double>({20, 1, 1}, 2));
+    const auto divide = [](const auto& carry, const auto& x) { return solve_triangular(carry, x, ream::lower); };
+    const auto last = ream::scan(divide, start, steps);
+    const auto calls = calls_of([&] { (void)eval(last); });
+    BOOST_CHECK_EQUAL(calls.synchronisations, 1);
+    BOOST_CHECK_EQUAL(calls.graph_launches, 19);
+    const ream::errstate quiet(ream::on_failure::nan);
+    BOOST_CHECK_EQUAL(calls_of([&] {
+                          CHECK_CLOSE(last, 0, ream::array<double>(shape{1, 1}, {1}));
+                      }).synchronisations,
+                      1);
 }
 
 BOOST_AUTO_TEST_CASE(take_synchronises_only_for_indices_on_the_device) {
@@ -98,16 +140,42 @@ BOOST_AUTO_TEST_CASE(a_fused_loop_is_one_launch) {
     BOOST_CHECK_EQUAL(calls_of([&] { (void)eval(exp(transpose(a)) * b + 1); }).launches, 1);
 }
 
-BOOST_AUTO_TEST_CASE(a_plan_allocates_only_when_it_is_made) {
-    for (const std::int64_t gaussians : {1, 10}) {
-        const problem p(10, gaussians);
+BOOST_AUTO_TEST_CASE(the_adjoint_of_a_fused_loop_is_one_launch) {
+    const array<double> a(shape{5, 3, 3}), b(shape{5, 3, 3});
+    const auto [y, pullback] = vjp([](const auto& p, const auto& q) { return p * q; }, a, b);
+    BOOST_CHECK_EQUAL(calls_of([&, back = pullback] { (void)eval(back(a)); }).launches, 1);
+}
+
+BOOST_AUTO_TEST_CASE(a_plan_allocates_only_when_it_is_made_and_replays_as_a_graph) {
+    for (const auto strategy : both_strategies) {
+        for (const std::int64_t gaussians : {1, 10}) {
+            const with_settings chosen({.small_matrices = strategy});
+            const problem p(10, gaussians);
+            ream::plan gradients(p.gradients());
+            const auto run = [&] { (void)gradients.run(); };
+            const auto first = calls_of(run), second = calls_of(run);
+            BOOST_CHECK_EQUAL(first.allocations + second.allocations, 0);
+            BOOST_CHECK_EQUAL(second.live_handles, first.live_handles);
+            // Xpotrf, for one matrix, is left out of the graphs.
+            const bool whole = gaussians > 1 || strategy == gpu::strategy::threads;
+            BOOST_CHECK_GE(second.graph_launches, 1);
+            BOOST_CHECK_EQUAL(second.library_calls, whole ? 0 : 1);
+            if (whole) BOOST_CHECK_EQUAL(second.launches + second.graph_launches, 1);
+        }
+    }
+}
+
+BOOST_AUTO_TEST_CASE(a_plan_runs_call_by_call_if_capture_is_refused_or_switched_off) {
+    for (const bool graphs : {true, false}) {
+        const with_settings chosen({.graphs = graphs});
+        const problem p(10, 10);
         ream::plan gradients(p.gradients());
         const auto calls = calls_of([&] {
+            if (graphs) standin::spoil_captures();
             (void)gradients.run();
-            (void)gradients.run();
+            CHECK_CLOSE(std::get<2>(gradients.run()), 0, fetch(std::get<2>(p.gradients())));
         });
-        BOOST_CHECK_GT(calls.launches, 0);
-        BOOST_CHECK_EQUAL(calls.allocations, 0);
+        BOOST_CHECK_EQUAL(calls.graph_launches, 0);
     }
 }
 
@@ -122,21 +190,69 @@ BOOST_AUTO_TEST_CASE(explain_names_the_routines_and_calls_none) {
 }
 
 BOOST_AUTO_TEST_CASE(any_call_that_fails_is_a_device_error_and_leaks_nothing) {
-    for (const std::int64_t gaussians : {1, 3}) {
-        std::int64_t calls = 0;
-        const auto before = calls_of([&] { calls = run_from_the_start(gaussians); });
-        BOOST_CHECK_GT(calls, 50);
-        for (std::int64_t n = 1; n <= calls; ++n) {
-            BOOST_TEST_CONTEXT("call " << n) {
-                const auto after = calls_of([&] {
-                    standin::fail_call(n);
-                    BOOST_CHECK_THROW(run_from_the_start(gaussians), ream::device_error);
-                });
-                BOOST_CHECK_EQUAL(after.live_blocks, before.live_blocks);
-                BOOST_CHECK_EQUAL(after.live_handles, before.live_handles);
-            }
-        }
+    for (const auto& [strategy, gaussians] :
+         {std::pair{gpu::strategy::libraries, 1}, {gpu::strategy::libraries, 3}, {gpu::strategy::threads, 3}}) {
+        fail_each_call([strategy = strategy, gaussians = gaussians] {
+            gpu::context own;
+            own.settings().small_matrices = strategy;
+            own.wait_for(gpu::context::current());
+            const gpu::context_scope scope(own);
+            const problem p(3, gaussians);
+            ream::plan gradients(p.gradients());
+            (void)gradients.run();
+            (void)ream::to_host(std::get<2>(gradients.run()));
+            return standin::counters().calls;
+        });
     }
+}
+
+BOOST_AUTO_TEST_CASE(so_is_one_in_any_other_library_routine_or_in_a_loop) {
+    const auto small = covariances({2, 3, 3}), large = covariances({1, 33, 33});
+    fail_each_call([&] {
+        const lazy<double> a = to_device(small), b = to_device(large);
+        const auto square = [](const auto& carry, const auto& x) { return solve_triangular(x, carry, ream::lower); };
+        (void)eval(lu_factor(a).lu, lu_factor(b).lu, eigvalsh(a), eigvalsh(b), svdvals(a), svdvals(b), qr(b).q,
+                   eig(b).values, matmul(a, a), ream::scan(square, index(a, 0, 0), a));
+        return standin::counters().calls;
+    });
+}
+
+BOOST_AUTO_TEST_CASE(a_batch_too_large_for_the_free_memory_is_cut) {
+    const problem p(20'000, 20'000);
+    const auto want = fetch(std::get<2>(p.gradients()));
+    const auto whole = calls_for(p);
+    // The results take 1.12 MB, and the scratch of the whole batch several times that.
+    const auto cut = calls_of([&] {
+        standin::limit_memory(static_cast<std::size_t>(standin::counters().live_bytes) + 2'500'000);
+        CHECK_CLOSE(std::get<2>(eval(p.gradients())), 0, want);
+    });
+    BOOST_CHECK_GT(cut.calls_to("potrfBatched"), whole.calls_to("potrfBatched"));
+    standin::reset();
+}
+
+BOOST_AUTO_TEST_CASE(a_context_works_on_its_own_device_and_refuses_anothers_arrays) {
+    const auto before = calls_of([] { standin::set_device_count(2); });
+    on_a_new_thread([] {
+        const problem on_first(3, 3);
+        gpu::context second({.device = 1});
+        array<double> result;
+        {
+            const gpu::context_scope scope(second);
+            result = std::get<2>(problem(3, 3).gradients());
+            CHECK_THROWS(ream::device_error, "an array is on device 0, but the context is for device 1",
+                         eval(on_first.gradients()));
+            cudaSetDevice(0);
+            CHECK_THROWS(ream::device_error, "device 0 has been made current", eval(on_first.gradients()));
+        }
+        BOOST_CHECK_EQUAL(gpu::context::current().device(), 0);
+        return 0;
+    });
+    BOOST_CHECK_EQUAL(calls_of([] {}).live_blocks, before.live_blocks);
+}
+
+BOOST_AUTO_TEST_CASE(a_view_of_host_memory_is_refused_before_any_launch) {
+    const double on_the_host = 1;
+    CHECK_THROWS(ream::device_error, "points to host memory", eval(-gpu::view<const double>(&on_the_host, {1, 1})));
 }
 
 BOOST_AUTO_TEST_CASE(running_out_of_memory_leaves_the_device_usable) {

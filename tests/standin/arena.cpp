@@ -178,6 +178,11 @@ block& block_holding(const char* name, const void* data, std::size_t bytes) {
     return entry->second;
 }
 
+block* find_block(const void* data) {
+    auto* entry = contains(data) ? entry_before(immortal<memory>().blocks, data) : nullptr;
+    return entry != nullptr && distance(entry->first, data) < entry->second.size ? &entry->second : nullptr;
+}
+
 block& block_starting_at(const void* data) {
     auto& blocks = immortal<memory>().blocks;
     const auto found = blocks.find(static_cast<const std::byte*>(data));

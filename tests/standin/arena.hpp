@@ -43,6 +43,8 @@ bool contains(const void* data);
 /// The live block that holds the whole range.
 block& block_holding(const char* name, const void* data, std::size_t bytes);
 block& block_starting_at(const void* data);
+/// The live block around an address, or null.
+block* find_block(const void* data);
 
 void* allocate_pinned(std::size_t bytes);
 void release_pinned(void* data);

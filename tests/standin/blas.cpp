@@ -13,16 +13,29 @@ CBLAS_TRANSPOSE cblas(cublasOperation_t op) {
     return op == CUBLAS_OP_T ? CblasTrans : CblasConjTrans;
 }
 
-/// CBLAS takes real scalars by value and complex ones by address.
+/// Alpha or beta, which is read during the call even if the work runs later.
 template <class T>
-auto scalar(const char* name, const T* x) {
-    require_host(name, x, sizeof(T));
-    if constexpr (is_complex<T>) {
-        return x;
-    } else {
-        return *x;
+class scalar {
+public:
+    scalar(const char* name, const T* x) : name_(name), given_(x) {
+        if (x != nullptr && !arena::contains(x)) std::memcpy(&value_, x, sizeof value_);
     }
-}
+
+    /// CBLAS takes real scalars by value and complex ones by address.
+    [[nodiscard]] auto get() const {
+        require_host(name_, given_, sizeof(T));
+        if constexpr (is_complex<T>) {
+            return &value_;
+        } else {
+            return value_;
+        }
+    }
+
+private:
+    const char* name_;
+    const T* given_;
+    T value_{};
+};
 
 /// The extents of a matrix that `op` makes rows x cols.
 extents before(cublasOperation_t op, int rows, int cols, int ld) {
@@ -56,15 +69,16 @@ template <class T, class Input, class Output>
 cublasStatus_t gemm(const char* name, cublasHandle_t handle, cublasOperation_t op_a, cublasOperation_t op_b, int m,
                     int n, int k, const T* alpha, Input A, int lda, Input B, int ldb, const T* beta, Output C, int ldc,
                     int count) {
-    return routine(name, handle, [&](operands& o) {
+    const scalar factor("alpha", alpha), kept("beta", beta);
+    return capturable_routine(name, handle, [=](operands& o) {
         const auto a = address(o, "A", A, before(op_a, m, k, lda), count);
         const auto b = address(o, "B", B, before(op_b, k, n, ldb), count);
         const auto c = address(o, "C", C, {m, n, ldc}, count);
         o.seal();
         for (int i = 0; i < count; ++i) {
-            for_type<T>(cblas_sgemm, cblas_dgemm, cblas_cgemm, cblas_zgemm)(
-                CblasColMajor, cblas(op_a), cblas(op_b), m, n, k, scalar("alpha", alpha), a[i].data, lda, b[i].data,
-                ldb, scalar("beta", beta), c[i].data, ldc);
+            for_type<T>(cblas_sgemm, cblas_dgemm, cblas_cgemm, cblas_zgemm)(CblasColMajor, cblas(op_a), cblas(op_b), m,
+                                                                            n, k, factor.get(), a[i].data, lda,
+                                                                            b[i].data, ldb, kept.get(), c[i].data, ldc);
         }
     });
 }
@@ -73,7 +87,8 @@ template <class T, class Input, class Output>
 cublasStatus_t trsm(const char* name, cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo,
                     cublasOperation_t op, cublasDiagType_t diag, int m, int n, const T* alpha, Input A, int lda,
                     Output B, int ldb, int count) {
-    return routine(name, handle, [&](operands& o) {
+    const scalar factor("alpha", alpha);
+    return capturable_routine(name, handle, [=](operands& o) {
         const bool left = side == CUBLAS_SIDE_LEFT;
         const bool unit = diag == CUBLAS_DIAG_UNIT;
         require(left || side == CUBLAS_SIDE_RIGHT, "side", "is neither LEFT nor RIGHT");
@@ -85,7 +100,7 @@ cublasStatus_t trsm(const char* name, cublasHandle_t handle, cublasSideMode_t si
         for (int i = 0; i < count; ++i) {
             for_type<T>(cblas_strsm, cblas_dtrsm, cblas_ctrsm, cblas_ztrsm)(
                 CblasColMajor, left ? CblasLeft : CblasRight, letter(uplo) == 'L' ? CblasLower : CblasUpper, cblas(op),
-                unit ? CblasUnit : CblasNonUnit, m, n, scalar("alpha", alpha), a[i].data, lda, b[i].data, ldb);
+                unit ? CblasUnit : CblasNonUnit, m, n, factor.get(), a[i].data, lda, b[i].data, ldb);
         }
     });
 }

@@ -5,6 +5,7 @@
 
 #include "arena.hpp"
 #include "control.hpp"
+#include "graphs.hpp"
 #include "handles.hpp"
 #include "stream.hpp"
 
@@ -33,6 +34,7 @@ bool admit(const char* name, role what) {
     switch (what) {
         case role::release: return true;
         case role::launch: ++count.launches; break;
+        case role::graph_launch: ++count.graph_launches; break;
         case role::routine: count_routine(count, name); break;
         case role::copy: ++count.copies; break;
         case role::memset: ++count.memsets; break;
@@ -66,7 +68,7 @@ counts counters() {
     counts count = immortal<record>().count;
     count.live_blocks = arena::live_blocks();
     count.live_bytes = static_cast<std::int64_t>(arena::live_bytes());
-    count.live_handles = live_streams() + live_handles();
+    count.live_handles = live_streams() + live_handles() + live_graphs();
     return count;
 }
 
@@ -99,6 +101,11 @@ void fail_to_converge(std::int64_t item) {
 void limit_memory(std::size_t bytes) {
     const auto held = lock();
     immortal<settings>().memory_limit = bytes;
+}
+
+void spoil_captures() {
+    const auto held = lock();
+    immortal<settings>().routines_spoil_capture = true;
 }
 
 void set_device_count(int count) {

@@ -32,9 +32,10 @@ struct settings {
     std::int64_t unconverged_item = -1;
     std::size_t memory_limit = std::size_t{8} << 30;
     int device_count = 1;
+    bool routines_spoil_capture = false;
 };
 
-enum class role { launch, routine, copy, memset, allocation, release, other };
+enum class role { launch, graph_launch, routine, copy, memset, allocation, release, other };
 enum class outcome { done, refused, failed };
 
 /// Counts a call. False if it is the one to fail.

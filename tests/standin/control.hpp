@@ -17,7 +17,8 @@ struct counts {
     // Since the last reset.
     std::int64_t calls = 0;  ///< Every call that `fail_call` can hit.
     std::int64_t launches = 0;
-    std::int64_t library_calls = 0;  ///< Numerical routines only: no handles, no workspace queries.
+    std::int64_t graph_launches = 0;  ///< What a graph holds is counted once, when it is captured.
+    std::int64_t library_calls = 0;   ///< Numerical routines only: no handles, no workspace queries.
     std::int64_t copies = 0;
     std::int64_t memsets = 0;
     std::int64_t synchronisations = 0;  ///< Also those hidden in cudaFree, cudaFreeHost and destroying a handle.
@@ -28,7 +29,7 @@ struct counts {
     // Alive now.
     std::int64_t live_blocks = 0;   ///< Device and pinned.
     std::int64_t live_bytes = 0;    ///< Device only.
-    std::int64_t live_handles = 0;  ///< Streams, library handles and parameter objects.
+    std::int64_t live_handles = 0;  ///< Streams, events, graphs, library handles and parameter objects.
 
     /// Library calls whose name contains `part`, so that "potrfBatched" covers all four element types.
     [[nodiscard]] std::int64_t calls_to(std::string_view part) const;
@@ -54,6 +55,9 @@ void fail_to_converge(std::int64_t item = 0);
 
 /// Device allocations fail once `live_bytes` would pass this. The default is 8 GiB.
 void limit_memory(std::size_t bytes);
+
+/// From now on a library routine fails, and invalidates the capture, if it is captured. This is no violation.
+void spoil_captures();
 
 /// The default is one. With none, cudaGetDeviceCount answers as on a machine with no driver.
 void set_device_count(int count);

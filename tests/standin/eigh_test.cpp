@@ -1,13 +1,14 @@
 // What only the stand-in can provoke or count in the lowering of eigh.
 #include "../kernels/eigh.hpp"
 
+#include "../device/settings.hpp"
 #include "../support/test.hpp"
 #include "control.hpp"
 
 using namespace test;
 using ream::shape;
 
-BOOST_AUTO_TEST_SUITE(eigh_lowering)
+BOOST_FIXTURE_TEST_SUITE(eigh_lowering, default_settings)
 
 BOOST_AUTO_TEST_CASE(a_matrix_that_cusolver_gives_up_on_fails_alone) {
     const auto a = place(ream::array<double>(shape{2, 2, 2}, {1, 0, 0, 2, 3, 0, 0, 4}));

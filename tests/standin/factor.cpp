@@ -25,7 +25,7 @@ int cholesky(cublasFillMode_t uplo, matrix<T> a) {
 template <class T>
 cusolverStatus_t potrf_batched(const char* name, cusolverDnHandle_t handle, cublasFillMode_t uplo, int n, T* const* A,
                                int lda, int* info, int count) {
-    return routine(name, handle, [&](operands& o) {
+    return capturable_routine(name, handle, [=](operands& o) {
         const auto a = o.indirect("A", A, {n, n, lda}, count);
         o.vector("info", info, count);
         o.seal();
@@ -87,7 +87,7 @@ void lu_solve(cublasOperation_t op, matrix<const T> a, const int* pivots, matrix
 template <class T>
 cublasStatus_t getrf_batched(const char* name, cublasHandle_t handle, int n, T* const* A, int lda, int* pivots,
                              int* info, int count) {
-    return routine(name, handle, [&](operands& o) {
+    return capturable_routine(name, handle, [=](operands& o) {
         const auto a = o.indirect("A", A, {n, n, lda}, count);
         const auto p = pivots == nullptr ? batch<int>{} : o.packed("the pivots", pivots, {n, 1, n}, count);
         o.vector("info", info, count);

@@ -15,6 +15,7 @@ struct object {
     int device;
     cudaStream_t stream = nullptr;
     bool sorts = true;
+    cublasPointerMode_t pointer_mode = CUBLAS_POINTER_MODE_HOST;
 };
 
 // One per type of handle, so that one kind cannot pass for another.
@@ -117,6 +118,14 @@ cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t streamId) {
 
 cublasStatus_t cublasGetStream(cublasHandle_t handle, cudaStream_t* streamId) {
     return blas(get_stream(__func__, handle, streamId));
+}
+
+cublasStatus_t cublasSetPointerMode(cublasHandle_t handle, cublasPointerMode_t mode) {
+    return blas(attempt(__func__, role::other, [&] { find(handle).pointer_mode = mode; }));
+}
+
+cublasStatus_t cublasGetPointerMode(cublasHandle_t handle, cublasPointerMode_t* mode) {
+    return blas(attempt(__func__, role::other, [&] { *mode = find(handle).pointer_mode; }));
 }
 
 const char* cublasGetStatusName(cublasStatus_t status) {

@@ -7,6 +7,7 @@
 
 #include "arena.hpp"
 #include "call.hpp"
+#include "graphs.hpp"
 #include "handles.hpp"
 #include "matrix.hpp"
 #include "stream.hpp"
@@ -99,11 +100,30 @@ private:
 template <class Handle, class Body>
 auto routine(const char* name, Handle handle, const Body& body) {
     const auto checked = [&] {
+        forbid_during_capture(name);
         operands o(working_stream(stream_of(handle)));
         const arena::opened open;
         body(o);
     };
     return status_for(handle, attempt(name, role::routine, checked));
+}
+
+/// As `routine`, for one that a graph can hold. `body` must own all that it reads on the host.
+template <class Handle>
+auto capturable_routine(const char* name, Handle handle, const std::function<void(operands&)>& body) {
+    bool spoiled = false;
+    const outcome result = attempt(name, role::routine, [&] {
+        stream& first = working_stream(stream_of(handle));
+        spoiled = first.capturing && immortal<settings>().routines_spoil_capture;
+        first.invalidated = first.invalidated || spoiled;
+        run_or_capture(first, [body, handle](stream& on) {
+            stream_of(handle);  // a graph may refer to its memory
+            operands o(on);
+            const arena::opened open;
+            body(o);
+        });
+    });
+    return status_for(handle, spoiled ? outcome::failed : result);
 }
 
 /// Runs `body()` as a workspace query, which looks at no data.

@@ -4,6 +4,7 @@
 #include <driver_types.h>
 #include <thrust/for_each.h>
 
+#include <cstddef>
 #include <cstdint>
 #include <type_traits>
 
@@ -11,8 +12,10 @@
 
 namespace standin {
 
-/// Calls `body(closure)` with device memory open. Throws thrust::system_error where a real launch would.
-void launch(cudaStream_t stream, std::int64_t threads, void (*body)(void*), void* closure);
+/// Calls `body` on a copy of the arguments' bytes, with device memory open. Throws thrust::system_error where a real
+/// launch would.
+void launch(cudaStream_t stream, std::int64_t threads, void (*body)(const void*), const void* arguments,
+            std::size_t bytes);
 
 /// Belongs to no Thrust system, so an algorithm with no overload here cannot fall back to the host unnoticed.
 struct policy : thrust::execution_policy<policy> {
@@ -25,14 +28,20 @@ template <class Iterator, class Size, class Functor>
 Iterator for_each_n(policy& on, Iterator first, Size n, Functor f) {
     static_assert(std::is_trivially_destructible_v<Functor>, "a kernel gets a copy of bytes, so it can own nothing");
     static_assert(sizeof(Functor) <= 32764, "a kernel's arguments must fit in 32764 bytes");
-    auto threads = [&] {
-        for (Size i = n; i-- > 0;) {
-            Functor thread = f;
-            thread(*(first + i));
+    struct arguments {
+        Iterator first;
+        Size n;
+        Functor f;
+    };
+    const auto run = [](const void* bytes) {
+        const auto& given = *static_cast<const arguments*>(bytes);
+        for (Size i = given.n; i-- > 0;) {
+            Functor thread = given.f;
+            thread(*(given.first + i));
         }
     };
-    const auto run = [](void* closure) { (*static_cast<decltype(threads)*>(closure))(); };
-    launch(on.stream, static_cast<std::int64_t>(n), run, &threads);
+    const arguments given{first, n, f};
+    launch(on.stream, static_cast<std::int64_t>(n), run, &given, sizeof given);
     return first + n;
 }
 

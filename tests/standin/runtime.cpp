@@ -1,12 +1,14 @@
 // The entry points of the CUDA runtime, and launches.
-#include <cuda_runtime_api.h>
+#include "runtime.hpp"
+
 #include <thrust/system_error.h>
 
 #include <algorithm>
+#include <deque>
+#include <set>
 #include <utility>
 
-#include "arena.hpp"
-#include "call.hpp"
+#include "graphs.hpp"
 #include "policy.hpp"
 #include "stream.hpp"
 
@@ -16,20 +18,21 @@ namespace {
 
 thread_local cudaError_t last_error = cudaSuccess;
 
-cudaError_t remember(cudaError_t error) { return last_error = error; }
+struct memory_pools {
+    std::deque<int> devices;  // never shrinks, so no handle is issued twice
+    std::set<const void*> live;
+};
 
-template <class Body>
-cudaError_t runtime_call(const char* name, role what, const Body& body) {
-    const outcome result = attempt(name, what, body);
-    if (result == outcome::done) return cudaSuccess;
-    if (result == outcome::refused) return remember(cudaErrorInvalidValue);
-    return remember(what == role::allocation ? cudaErrorMemoryAllocation : cudaErrorLaunchFailure);
+int device_of(cudaMemPool_t pool) {
+    require(immortal<memory_pools>().live.contains(pool), "the pool", "is not alive");
+    return *reinterpret_cast<int*>(pool);
 }
 
 template <class Allocate>
 cudaError_t allocation_call(const char* name, void** result, std::size_t bytes, const Allocate& allocate) {
     const cudaError_t error = runtime_call(name, role::allocation, [&] {
         require_host("the result", result);
+        forbid_during_capture("an allocation");
         *result = bytes == 0 ? nullptr : allocate();
     });
     return error == cudaSuccess && bytes > 0 && *result == nullptr ? remember(cudaErrorMemoryAllocation) : error;
@@ -45,6 +48,13 @@ cudaError_t synchronising_call(const char* name, const Body& body) {
 
 void use_range(const char* name, const void* data, std::size_t bytes, stream& on, bool writes) {
     arena::block_holding(name, data, bytes).use(name, on, writes);
+}
+
+void* allocate_on(cudaStream_t handle, std::size_t bytes) {
+    stream& on = working_stream(handle);
+    void* data = arena::allocate(bytes, true);
+    if (data != nullptr) use_range("the block", data, bytes, on, true);
+    return data;
 }
 
 void copy(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind, stream& on) {
@@ -83,13 +93,23 @@ std::pair<const char*, const char*> name_and_text(cudaError_t error) {
 
 }  // namespace
 
-void standin::launch(cudaStream_t stream, std::int64_t threads, void (*body)(void*), void* closure) {
+cudaError_t standin::remember(cudaError_t error) { return last_error = error; }
+
+void standin::launch(cudaStream_t stream, std::int64_t threads, void (*body)(const void*), const void* arguments,
+                     std::size_t bytes) {
     if (threads == 0) return;
     const outcome result = attempt("launch", role::launch, [&] {
         require(threads > 0, "the number of threads", "is negative");
-        working_stream(stream);
-        const arena::opened open;
-        body(closure);
+        std::vector<const void*> words((bytes - 1) / sizeof(void*) + 1);
+        std::memcpy(words.data(), arguments, bytes);
+        run_or_capture(working_stream(stream), [body, words = std::move(words)](standin::stream& on) {
+            // What a kernel touches is not known, so it is taken to read each block that an argument points into.
+            for (const void* word : words) {
+                if (arena::block* block = arena::find_block(word)) block->use("a kernel's operand", on, false);
+            }
+            const arena::opened open;
+            body(words.data());
+        });
     });
     if (result != outcome::done) throw thrust::system_error(EIO, thrust::generic_category(), "parallel_for failed");
 }
@@ -99,11 +119,60 @@ cudaError_t cudaMalloc(void** devPtr, size_t size) {
 }
 
 cudaError_t cudaMallocAsync(void** devPtr, size_t size, cudaStream_t hStream) {
-    return allocation_call(__func__, devPtr, size, [&] {
-        stream& on = working_stream(hStream);
-        void* data = arena::allocate(size, true);
-        if (data != nullptr) use_range("the block", data, size, on, true);
-        return data;
+    return allocation_call(__func__, devPtr, size, [&] { return allocate_on(hStream, size); });
+}
+
+cudaError_t cudaMallocFromPoolAsync(void** ptr, size_t size, cudaMemPool_t memPool, cudaStream_t stream) {
+    return allocation_call(__func__, ptr, size, [&] {
+        require(device_of(memPool) == current_device(), "the pool", "belongs to another device");
+        return allocate_on(stream, size);
+    });
+}
+
+cudaError_t cudaMemPoolCreate(cudaMemPool_t* memPool, const cudaMemPoolProps* poolProps) {
+    return runtime_call(__func__, role::other, [&] {
+        require(poolProps->allocType == cudaMemAllocationTypePinned &&
+                    poolProps->location.type == cudaMemLocationTypeDevice,
+                "the pool", "must be of pinned device memory");
+        auto& pools = immortal<memory_pools>();
+        *memPool = reinterpret_cast<cudaMemPool_t>(&pools.devices.emplace_back(poolProps->location.id));
+        pools.live.insert(*memPool);
+    });
+}
+
+cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t memPool, cudaMemPoolAttr attr, void* value) {
+    return runtime_call(__func__, role::other, [&] {
+        device_of(memPool);
+        require(attr == cudaMemPoolAttrReleaseThreshold, "the attribute", "is not modelled");
+        require_host("value", value, sizeof(std::uint64_t));
+    });
+}
+
+cudaError_t cudaMemPoolTrimTo(cudaMemPool_t memPool, size_t /*minBytesToKeep*/) {
+    return runtime_call(__func__, role::other, [&] { device_of(memPool); });
+}
+
+cudaError_t cudaMemPoolDestroy(cudaMemPool_t memPool) {
+    return runtime_call(__func__, role::release, [&] {
+        require(immortal<memory_pools>().live.erase(memPool) == 1, "the pool", "is not alive");
+    });
+}
+
+cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* ptr) {
+    return runtime_call(__func__, role::other, [&] {
+        *attributes = {};
+        if (arena::is_pinned(ptr, 1)) attributes->type = cudaMemoryTypeHost;
+        if (const arena::block* block = arena::find_block(ptr)) {
+            attributes->type = cudaMemoryTypeDevice;
+            attributes->device = block->device;
+        }
+    });
+}
+
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attr, int /*device*/) {
+    return runtime_call(__func__, role::other, [&] {
+        require(attr == cudaDevAttrPageableMemoryAccess, "the attribute", "is not modelled");
+        *value = 0;
     });
 }
 
@@ -125,7 +194,11 @@ cudaError_t cudaFree(void* devPtr) {
 cudaError_t cudaFreeAsync(void* devPtr, cudaStream_t hStream) {
     return runtime_call(__func__, role::release, [&] {
         if (devPtr == nullptr) return;
-        arena::block_starting_at(devPtr).use("the block", find_stream(hStream), true);
+        arena::block& block = arena::block_starting_at(devPtr);
+        stream& on = find_stream(hStream);
+        require(!on.capturing, "a free", "cannot be captured");
+        require(block.device == (on.device < 0 ? current_device() : on.device), "the block", "is on another device");
+        block.use("the block", on, true);
         arena::release(devPtr);
     });
 }
@@ -141,7 +214,8 @@ cudaError_t cudaFreeHost(void* ptr) {
 cudaError_t cudaMemcpyAsync(void* dst, const void* src, size_t count, cudaMemcpyKind kind, cudaStream_t stream) {
     return runtime_call(__func__, role::copy, [&] {
         auto& on = find_stream(stream);
-        if (count > 0) copy(dst, src, count, kind, on);
+        if (on.capturing && kind != cudaMemcpyDeviceToDevice) forbid_during_capture("a copy to or from the host");
+        if (count > 0) run_or_capture(on, [=](standin::stream& now) { copy(dst, src, count, kind, now); });
     });
 }
 
@@ -149,9 +223,11 @@ cudaError_t cudaMemsetAsync(void* devPtr, int value, size_t count, cudaStream_t 
     return runtime_call(__func__, role::memset, [&] {
         auto& on = find_stream(stream);
         if (count == 0) return;
-        use_range("devPtr", devPtr, count, on, true);
-        const arena::opened open;
-        std::memset(devPtr, value, count);
+        run_or_capture(on, [=](standin::stream& now) {
+            use_range("devPtr", devPtr, count, now, true);
+            const arena::opened open;
+            std::memset(devPtr, value, count);
+        });
     });
 }
 
@@ -174,6 +250,22 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t* pStream, unsigned int flags)
 
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {
     return runtime_call(__func__, role::release, [&] { destroy_stream(stream); });
+}
+
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned int /*flags*/) {
+    return runtime_call(__func__, role::other, [&] { *event = create_event(); });
+}
+
+cudaError_t cudaEventDestroy(cudaEvent_t event) {
+    return runtime_call(__func__, role::release, [&] { destroy_event(event); });
+}
+
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
+    return runtime_call(__func__, role::other, [&] { record_event(event, stream); });
+}
+
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned int /*flags*/) {
+    return runtime_call(__func__, role::other, [&] { await_event(event, find_stream(stream)); });
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {

@@ -274,6 +274,48 @@ BOOST_AUTO_TEST_CASE(memory_in_use_may_be_neither_freed_nor_changed) {
     cudaStreamDestroy(stream);
 }
 
+BOOST_AUTO_TEST_CASE(a_kernels_operand_is_in_use_until_an_event_orders_the_streams) {
+    cudaStream_t stream = nullptr;
+    cudaEvent_t event = nullptr;
+    void* data = nullptr;
+    cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
+    cudaEventCreateWithFlags(&event, cudaEventDisableTiming);
+    cudaMallocAsync(&data, 1, nullptr);
+    const auto write = [p = static_cast<char*>(data)](std::int64_t) { *p = 0; };
+    BOOST_CHECK_THROW(launch(1, write, stream), std::runtime_error);
+    refused(1, "in use on another stream");
+    cudaDeviceSynchronize();
+    launch(1, write, stream);
+    refused(cudaFreeAsync(data, nullptr), "in use on another stream");
+    cudaEventRecord(event, stream);
+    cudaStreamWaitEvent(nullptr, event, 0);
+    BOOST_TEST(cudaFreeAsync(data, nullptr) == cudaSuccess);
+    cudaEventDestroy(event);
+    cudaStreamDestroy(stream);
+}
+
+BOOST_AUTO_TEST_CASE(captured_work_runs_only_with_its_graph_and_a_wait_spoils_it) {
+    const buffer<int> x(std::vector{0});
+    cudaStream_t stream = nullptr;
+    cudaGraph_t graph = nullptr;
+    cudaGraphExec_t ready = nullptr;
+    cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
+    refused(cudaStreamBeginCapture(nullptr, cudaStreamCaptureModeThreadLocal), "cannot be captured");
+    cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal);
+    launch(
+        1, [p = +x](std::int64_t) { ++*p; }, stream);
+    cudaStreamEndCapture(stream, &graph);
+    cudaGraphInstantiate(&ready, graph, 0);
+    cudaGraphDestroy(graph);
+    for (int i = 0; i < 2; ++i) cudaGraphLaunch(ready, nullptr);
+    BOOST_TEST(x.read()[0] == 2);
+    cudaGraphExecDestroy(ready);
+    cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal);
+    refused(cudaStreamSynchronize(stream), "cannot be captured");
+    BOOST_TEST(cudaStreamEndCapture(stream, &graph) == cudaErrorStreamCaptureInvalidated);
+    cudaStreamDestroy(stream);
+}
+
 #ifndef __SANITIZE_ADDRESS__  // which stops the program at the write itself
 BOOST_AUTO_TEST_CASE(an_overrun_in_a_launch_shows_when_the_block_is_freed) {
     void* data = nullptr;

@@ -9,6 +9,7 @@
 
 #include "arena.hpp"
 #include "call.hpp"
+#include "graphs.hpp"
 
 namespace standin {
 namespace {
@@ -21,12 +22,19 @@ struct loan {
     std::vector<std::byte> delivery = {};
 };
 
+struct event_state {
+    int device;
+    progress reached = {};
+};
+
 struct streams {
     std::deque<stream> all{2};  // never shrinks, so marks stay valid and no handle is issued twice
     stream* legacy = &all[0];
     stream* per_thread = &all[1];
     std::set<const void*> live;
     std::vector<loan> loans;
+    std::deque<event_state> events;
+    std::set<const void*> live_events;
 };
 
 std::vector<std::byte> snapshot(const void* data, std::size_t bytes) {
@@ -42,10 +50,17 @@ void end_holds(const stream& on, const void* host, std::size_t bytes) {
     });
 }
 
+event_state& find_event(cudaEvent_t event) {
+    require(immortal<streams>().live_events.contains(event), "the event", "is not alive");
+    return *reinterpret_cast<event_state*>(event);
+}
+
 }  // namespace
 
 bool mark::precedes(const stream& next) const {
     const stream* legacy = immortal<streams>().legacy;
+    const auto awaited = next.awaited.find(const_cast<stream*>(on));
+    if (awaited != next.awaited.end() && awaited->second >= tick) return true;
     return finished() || on == &next || (on == legacy && next.blocking) || (&next == legacy && on->blocking);
 }
 
@@ -79,7 +94,32 @@ stream& working_stream(cudaStream_t handle) {
     return found;
 }
 
-std::int64_t live_streams() { return std::ssize(immortal<streams>().live); }
+std::int64_t live_streams() {
+    return std::ssize(immortal<streams>().live) + std::ssize(immortal<streams>().live_events);
+}
+
+cudaEvent_t create_event() {
+    auto& s = immortal<streams>();
+    event_state* created = &s.events.emplace_back(event_state{current_device()});
+    s.live_events.insert(created);
+    return reinterpret_cast<cudaEvent_t>(created);
+}
+
+void destroy_event(cudaEvent_t event) {
+    require(immortal<streams>().live_events.erase(event) == 1, "the event", "is not alive");
+}
+
+void record_event(cudaEvent_t event, cudaStream_t handle) {
+    stream& on = find_stream(handle);
+    event_state& state = find_event(event);
+    require(state.device == (on.device < 0 ? current_device() : on.device), "the event", "belongs to another device");
+    state.reached = on.awaited;
+    state.reached[&on] = on.issued;
+}
+
+void await_event(cudaEvent_t event, stream& on) {
+    for (const auto& [other, tick] : find_event(event).reached) on.awaited[other] = std::max(on.awaited[other], tick);
+}
 
 void hold_host_memory(const stream& on, const void* host, std::size_t bytes) {
     end_holds(on, host, bytes);
@@ -98,9 +138,12 @@ void synchronise(const stream* which) {
     const auto drains = [&](const stream* other) {
         return which == nullptr || other == which || (which == s.legacy && other->blocking);
     };
+    forbid_during_capture("a synchronisation");
     count_synchronisation();
     for (stream& each : s.all) {
-        if (drains(&each)) each.drained = each.issued;
+        if (!drains(&each)) continue;
+        each.drained = each.issued;
+        for (const auto& [other, tick] : each.awaited) other->drained = std::max(other->drained, tick);
     }
 
     std::vector<loan> due;

@@ -1,182 +1,242 @@
-// The CUDA back end: a program that queues a graph on one stream, a node at a time, and reads its failures at the end.
+// The CUDA back end: a program that queues its steps on the current context, and reads its failures at the end.
 #pragma once
 
 #include <algorithm>
-#include <cstring>
 #include <memory>
 #include <string>
 
 #include "../graph/failure.hpp"
 #include "../graph/program.hpp"
-#include "../graph/scratch.hpp"
-#include "copy.hpp"
-#include "finding.hpp"
+#include "literals.hpp"
+#include "lowering.hpp"
+#include "recording.hpp"
+#include "schedule.hpp"
 
 namespace ream::detail {
 namespace cuda {
 
 class executable final : public program {
 public:
-    executable(const dataflow& flow, list<const tensor> destinations)
-        : flow_(flow), literal_offsets_(memory_.make_list<index>(flow.entries().count)) {
-        pooled_vector<int> order;
-        const auto time = memory_.make_list<int>(flow.entries().count);
-        for (int entry = 0; entry < flow.entries().count; ++entry) {
-            time[entry] = entry;
-            if (computes(flow.at(entry))) order.push_back(entry);
-        }
-        memory_plan homes(flow, destinations, list_of(order), time, {}, alignment, memory_);
+    /// One that `repeats` is worth recording as graphs.
+    executable(const dataflow& flow, list<const tensor> destinations, bool repeats) : flow_(flow) {
         context& on = context::current();
-        lay_out(on, homes, list_of(order));
-
-        for (const int entry : order) add_step(homes, entry);
-        for (index i = 0; i < destinations.count; ++i) {
-            if (homes.is_delivered(flow.root(i), destinations[i])) continue;
-            deliveries_.push_back({locate(homes, flow.root(i)), destinations[i]});
+        last_queue_ = context_access::queue_of(on);
+        records_ = repeats && on.settings().graphs;
+        fit_into_memory(destinations, on);
+        plan_->settle(block_.get(), on);
+        findings_.resize(plan_->checked.size());
+        for (const step& s : plan_->steps) {
+            checks_statuses_ = checks_statuses_ || s.reports_failure;
+            checks_indices_ = checks_indices_ || s.notes.checks_indices;
         }
-        for (const step& s : steps_) {
-            const rehearsal notes = rehearse(on, s);
-            workspace_bytes_ = std::max(workspace_bytes_, notes.scratch_bytes);
-            checks_indices_ = checks_indices_ || notes.checks_indices;
+        if (block_) memories_.push_back(block_.get());
+        const auto remember = [&](const tensor& t) {
+            if (t.size() > 0) memories_.push_back(t.data());
+        };
+        std::for_each(destinations.begin(), destinations.end(), remember);
+        for (const auto& entry : flow.entries()) {
+            if (entry.n->kind() == node_kind::source) remember(entry.n->parameters<storage>().layout);
         }
-        workspace_ = make_buffer(workspace_bytes_);
     }
 
-    void run() override { queue(nullptr); }
-    void run_observed(run_observer& observer) override { queue(&observer); }
+    void run() override { run_with(nullptr); }
+    /// Waits for each node.
+    void run_observed(run_observer& observer) override { run_with(&observer); }
 
-    /// An observer makes it wait for each node.
-    void queue(run_observer* observer) {
+    /// A loop goes through all its steps before it looks for failures, and so waits once.
+    [[nodiscard]] bool suits_loop_by_items(const loop_driver& /*driver*/) const override { return reads_findings(); }
+    [[nodiscard]] bool run_loop_by_items(const loop_driver& driver) override {
+        context& on = begin();
+        try {
+            for (index i = 0; i < driver.steps; ++i) {
+                driver.before(i, 0, 1, 1);
+                queue_all(on);
+                driver.after(i, 0, 1, 1);
+            }
+        } catch (const device_error&) {
+            throw;
+        } catch (const error&) {
+            return false;  // from an inner loop, which an earlier failure may have spoiled
+        }
+        read_findings(on);
+        return std::all_of(findings_.begin(), findings_.end(), [](const finding& f) { return f.count == 0; });
+    }
+
+    [[nodiscard]] std::string explain() const override {
+        std::string text;
+        index nodes = 0;
+        for (const step& s : plan_->steps) {
+            if (s.n == nullptr || s.repeats) continue;
+            ++nodes;
+            text += text_of("  ", describe_node(*s.n));
+            if (s.nested) {
+                text += text_of(": ", indented(s.nested->explain()));
+                continue;
+            }
+            text += text_of(", in ", s.notes.launches, s.notes.launches == 1 ? " launch" : " launches");
+            for (const char* name : s.notes.routines) text += text_of(", by ", name);
+            if (s.per_matrix) text += ", a thread per matrix";
+            if (s.owns_input) text += ", in its operand's place";
+            if (s.is_chunk) text += text_of(", for each ", plan_->chunk_size(), " of ", plan_->chunked_length());
+            text += s.notes.synchronises ? ", waiting for the device\n" : "\n";
+        }
+        return text_of("cuda: ", nodes, nodes == 1 ? " node" : " nodes", " on one stream\n", text,
+                       "scratch: ", plan_->workspace_start, " bytes, and ", plan_->workspace_bytes, " of workspace\n");
+    }
+
+private:
+    /// Steps that run as one graph, or one by one if there is none.
+    struct segment {
+        index begin, end;
+        recording graph;
+    };
+
+    /// Doubles the number of chunks until the scratch fits both the context's limit and the free memory.
+    void fit_into_memory(list<const tensor> destinations, context& on) {
+        constexpr index most_chunks = 1024, too_little_to_cut = index{1} << 20;
+        plan_ = std::make_unique<schedule>(flow_, destinations, on, 1);
+        bool untried = true;
+        for (index chunks = 2; chunks <= most_chunks; chunks *= 2) {
+            if (untried && plan_->bytes() <= on.settings().scratch_limit) {
+                if (plan_->bytes() <= too_little_to_cut) break;
+                block_.reset(static_cast<char*>(device_memory::try_allocate(static_cast<std::size_t>(plan_->bytes()))));
+                if (block_) return;
+            }
+            auto finer = std::make_unique<schedule>(flow_, destinations, on, chunks);
+            const bool is_finest = finer->chunk_size() <= 1;
+            untried = finer->bytes() < plan_->bytes() - plan_->bytes() / 16;
+            if (untried) plan_ = std::move(finer);
+            if (is_finest) break;
+        }
+        block_.reset(static_cast<char*>(device_memory::allocate(static_cast<std::size_t>(plan_->bytes()))));
+    }
+
+    [[nodiscard]] bool raises() const noexcept { return checks_statuses_ && errstate::current() == on_failure::raise; }
+    [[nodiscard]] bool reads_findings() const noexcept { return raises() || checks_indices_; }
+    [[nodiscard]] std::size_t finding_bytes() const noexcept { return findings_.size() * sizeof(finding); }
+
+    /// Readies the current context for a run.
+    context& begin() {
         flow_.require_live_storage();
         context& on = context::current();
-        const bool raises = checks_statuses_ && errstate::current() == on_failure::raise;
-        if (raises || checks_indices_) clear_bytes(values_.get(), finding_bytes(), on.stream());
-        for (const step& s : steps_) {
-            job j(on, s.n, s.operands, {workspace_.get(), workspace_bytes_}, device_finding(s), nullptr);
-            j.nested = &s.nested;
-            s.n->op().bind(&j);
-            if (raises && s.reports_failure) find_outside<std::int32_t>(j, s.operands.end()[-1], 0, 1);
+        if (const auto& now = context_access::queue_of(on); now != last_queue_ || !admitted_) move_to(on, now);
+        captured_by_user_ = is_being_captured(on);
+        if (!has_literals_)
+            upload_literals(list_of(plan_->literals), block_.get() + plan_->literals_start, on.stream());
+        has_literals_ = has_literals_ || !captured_by_user_;
+        if (reads_findings()) {
+            if (captured_by_user_) {
+                fail<device_error>("eval",
+                                   "the stream is being captured, but this evaluation must wait for its "
+                                   "failures; use on_failure::nan, and no take by a device array");
+            }
+            clear_bytes(block_.get(), finding_bytes(), on.stream());
+        }
+        return on;
+    }
+
+    /// The last run may still be using the scratch, and graphs depend on the handles that they were recorded with.
+    void move_to(const context& on, const std::shared_ptr<queue>& now) {
+        for (const void* data : memories_) admit_operand(on, data);
+        if (now != last_queue_) allocations::all().wait_for(*last_queue_, *now);
+        for (auto& recorded : segments_) recorded.clear();
+        last_queue_ = now;
+        admitted_ = true;
+    }
+
+    void run_with(run_observer* observer) {
+        context& on = begin();
+        try {
+            observer == nullptr ? queue_all(on) : queue_steps(on, 0, std::ssize(plan_->steps), observer);
+        } catch (const linalg_error&) {
+            // A loop has thrown, but a step before it may be the cause.
+            if (reads_findings()) report(on);
+            throw;
+        }
+        if (reads_findings()) report(on);
+    }
+
+    void queue_steps(context& on, index begin, index end, run_observer* observer = nullptr) {
+        const bool finds_failures = raises();
+        for (index i = begin; i < end; ++i) {
+            step& s = plan_->steps.data()[i];
+            job j(on, s, {block_.get() + plan_->workspace_start, plan_->workspace_bytes}, nullptr);
+            perform(j);
+            if (finds_failures && s.reports_failure) find_outside<std::int32_t>(j, s.operands.end()[-1], 0, 1);
             if (observer == nullptr) continue;
             synchronise(on.stream());
             observer->finished(s.n);
         }
-        job last(on, nullptr, {}, {}, nullptr, nullptr);
-        for (const delivery& d : deliveries_) copy(last, d.from, d.to);
-        if (!raises && !checks_indices_) return;
-        last.read_back(findings_.data(), values_.get(), static_cast<index>(finding_bytes()));
-        report();
     }
 
-    [[nodiscard]] std::string explain() const override {
-        std::string text =
-            text_of("cuda: ", steps_.size(), steps_.size() == 1 ? " node" : " nodes", " on one stream\n");
-        for (const step& s : steps_) {
-            if (s.nested) {
-                text += text_of("  ", describe_node(*s.n), ": ", indented(s.nested->explain()));
-                continue;
+    /// The first run is queued call by call, which lets the libraries load and allocate, and is recorded meanwhile.
+    void queue_all(context& on) {
+        auto& segments = segments_[raises() ? 1 : 0];
+        if (segments.empty() || captured_by_user_) {
+            queue_steps(on, 0, std::ssize(plan_->steps));
+            if (records_ && !captured_by_user_) segments = record_segments(on);
+            return;
+        }
+        for (const segment& part : segments) {
+            if (part.graph) {
+                check(cudaGraphLaunch(part.graph.get(), on.stream()), "cudaGraphLaunch");
+            } else {
+                queue_steps(on, part.begin, part.end);
             }
-            const rehearsal notes = rehearse(context::current(), s);
-            text += text_of("  ", describe_node(*s.n), ", in ", notes.launches,
-                            notes.launches == 1 ? " launch" : " launches");
-            for (const char* name : notes.routines) text += text_of(", by ", name);
-            text += notes.synchronises ? ", waiting for the device\n" : "\n";
         }
-        return text + text_of("scratch: ", value_bytes_, " bytes, and ", workspace_bytes_, " of workspace\n");
     }
 
-private:
-    struct step {
-        const node* n;
-        list<const tensor> operands;
-        bool reports_failure;
-        /// Which finding is this node's, or -1.
-        index finding;
-        mutable std::unique_ptr<program> nested{};
-    };
-    struct delivery {
-        tensor from, to;
-    };
-
-    [[nodiscard]] bool has_finding(int entry) const noexcept {
-        return flow_.reports_failure(entry) || flow_.at(entry).kind() == node_kind::indexed;
-    }
-    [[nodiscard]] std::size_t finding_bytes() const noexcept { return findings_.size() * sizeof(finding); }
-    [[nodiscard]] finding* device_finding(const step& s) const noexcept {
-        return s.finding < 0 ? nullptr : reinterpret_cast<finding*>(values_.get()) + s.finding;
-    }
-
-    /// One block holds the findings, then the literals, which go up in one copy, then the values between nodes.
-    void lay_out(const context& on, memory_plan& homes, list<const int> order) {
-        const auto finding_count = std::count_if(order.begin(), order.end(), [&](int e) { return has_finding(e); });
-        const index literals_start = aligned(finding_count * index{sizeof(finding)});
-        // Pageable, so the runtime has taken its copy when the call returns.
-        pooled_vector<char> literals;
-        for (int entry = 0; entry < flow_.entries().count; ++entry) {
-            if (flow_.at(entry).kind() != node_kind::literal) continue;
-            const storage& held = flow_.at(entry).parameters<storage>();
-            literal_offsets_[entry] = literals_start + std::ssize(literals);
-            literals.insert(literals.end(), held.layout.base, held.layout.base + held.owned_bytes);
-            literals.resize((literals.size() + 15) / 16 * 16);
+    [[nodiscard]] pooled_vector<segment> record_segments(context& on) {
+        const library_handles& handles = context_access::handles(on);
+        const auto steps = list_of(plan_->steps);
+        // A borrowed handle is not ours to move to the recording stream.
+        const auto can_record = [&](index i) {
+            const rehearsal& notes = steps[i].notes;
+            return notes.capturable && !(notes.uses_blas && handles.borrows_blas()) &&
+                   !(notes.uses_solver && handles.borrows_solver());
+        };
+        pooled_vector<segment> segments;
+        for (index begin = 0, end = 0; begin < steps.count; begin = end) {
+            index calls = 0;
+            for (; end < steps.count && can_record(end) == can_record(begin); ++end) {
+                calls += steps[end].notes.launches + std::ssize(steps[end].notes.routines);
+            }
+            segments.push_back({begin, end, {nullptr, nullptr}});
+            if (can_record(begin) && calls > 1)
+                segments.back().graph = record(on, [&] { queue_steps(on, begin, end); });
         }
-        const index values_start = literals_start + aligned(std::ssize(literals));
-        value_bytes_ = values_start + homes.scratch_bytes();
-        values_ = make_buffer(value_bytes_);
-        homes.set_scratch(values_.get() + values_start);
-        copy_bytes(values_.get() + literals_start, literals.data(), literals.size(), cudaMemcpyHostToDevice,
-                   on.stream());
+        return segments;
     }
 
-    [[nodiscard]] tensor locate(const memory_plan& homes, int id) const noexcept {
-        tensor t = homes.locate(id);
-        const int producer = flow_[id].producer;
-        if (flow_.at(producer).kind() == node_kind::literal) t.base = values_.get() + literal_offsets_[producer];
-        return t;
+    void read_findings(const context& on) {
+        copy_bytes(findings_.data(), block_.get(), finding_bytes(), cudaMemcpyDeviceToHost, on.stream());
+        synchronise(on.stream());
     }
 
-    void add_step(const memory_plan& homes, int entry) {
-        const node& n = flow_.at(entry);
-        if (n.kind() == node_kind::matrix && batch_size(n.outputs()[0].shape) == 0) return;
-        const auto inputs = flow_.inputs(entry);
-        const auto operands = memory_.make_list<tensor>(inputs.count + n.outputs().count);
-        for (index k = 0; k < operands.count; ++k) {
-            operands[k] = locate(homes, k < inputs.count ? inputs[k] : flow_.output(entry, k - inputs.count));
-        }
-        steps_.push_back({&n, operands, flow_.reports_failure(entry), has_finding(entry) ? std::ssize(findings_) : -1});
-        if (has_finding(entry)) findings_.emplace_back();
-        checks_statuses_ = checks_statuses_ || steps_.back().reports_failure;
-    }
-
-    [[nodiscard]] rehearsal rehearse(context& on, const step& s) const {
-        rehearsal notes;
-        job j(on, s.n, s.operands, {}, device_finding(s), &notes);
-        j.nested = &s.nested;
-        s.n->op().bind(&j);
-        return notes;
-    }
-
-    void report() const {
+    void report(const context& on) {
+        read_findings(on);
         failure failed;
-        for (const step& s : steps_) {
-            if (s.finding < 0) continue;
-            const finding& found = findings_.data()[s.finding];
+        for (std::size_t k = 0; k < findings_.size(); ++k) {
+            const finding& found = findings_[k];
+            const node& n = flow_.at(plan_->checked[k]);
             if (found.count == 0) continue;
-            if (!s.reports_failure) fail_index(found.value, found.limit);
-            failed.merge({s.n, found.first(), static_cast<index>(found.count), static_cast<int>(found.value)});
+            if (n.kind() == node_kind::indexed) fail_index(found.value, found.limit);
+            failed.merge({&n, found.first(), static_cast<index>(found.count), static_cast<int>(found.value)});
         }
         if (failed.culprit != nullptr) failed.raise();
     }
 
     const dataflow& flow_;
-    arena memory_;
-    list<index> literal_offsets_;
-    pooled_vector<step> steps_;
-    /// The results that were not computed in place.
-    pooled_vector<delivery> deliveries_;
+    buffer block_;
+    std::unique_ptr<schedule> plan_;
+    /// An address in each piece of memory that a run touches.
+    pooled_vector<const void*> memories_;
     pooled_vector<finding> findings_;
-    /// The workspace is the scratch of whichever node is running.
-    buffer values_, workspace_;
-    index value_bytes_ = 0, workspace_bytes_ = 0;
-    bool checks_statuses_ = false, checks_indices_ = false;
+    /// Without the search for failed matrices, and with it.
+    pooled_vector<segment> segments_[2];
+    std::shared_ptr<queue> last_queue_;
+    bool records_ = false, checks_statuses_ = false, checks_indices_ = false;
+    bool admitted_ = false, has_literals_ = false, captured_by_user_ = false;
 };
 
 }  // namespace cuda
@@ -185,10 +245,10 @@ template <>
 struct backend<device_space> : cuda::device_memory {
     /// The dataflow must outlive the program.
     [[nodiscard]] static std::unique_ptr<program> compile(const dataflow& flow, list<const tensor> destinations) {
-        return std::make_unique<cuda::executable>(flow, destinations);
+        return std::make_unique<cuda::executable>(flow, destinations, true);
     }
     static void run_once(const dataflow& flow, list<const tensor> destinations) {
-        cuda::executable(flow, destinations).run();
+        cuda::executable(flow, destinations, false).run();
     }
 };
 

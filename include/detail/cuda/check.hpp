@@ -9,6 +9,8 @@
 
 #include "../base/errors.hpp"
 
+static_assert(CUSOLVER_VERSION >= 11701, "ream: the CUDA back end needs the cuSOLVER of CUDA 12.6.2 or later");
+
 namespace ream::detail::cuda {
 
 [[noreturn, gnu::cold]] inline void fail_call(std::string_view call, std::string_view reason) {

@@ -24,8 +24,10 @@ struct cholesky_status_thread {
 
 template <class T>
 struct lowering<cholesky_op<T>> {
+    static constexpr storage_order factors_in = storage_order::column_major;
+
     static void run(const cholesky_op<T>& /*op*/, job& j) {
-        const batch<T> l = checked_copy(j, input<T>(j, 0), reading::hermitian);
+        const batch<T> l = checked_input<T>(j, reading::hermitian);
         if (l.rows == 0) return;
         int* info = j.scratch<int>(j.items());
         if (j.items() == 1) {

@@ -1,100 +1,201 @@
-// A stream and the library handles that work on it. One thread uses a context at a time.
+// Where device work goes: a device, a stream, library handles and a memory pool.
 #pragma once
 
-#include <algorithm>
-#include <cstddef>
+#include <cstdint>
+#include <limits>
 #include <map>
 #include <memory>
-#include <type_traits>
+#include <optional>
 #include <utility>
-#include <vector>
 
-#include "memory.hpp"
+#include "allocations.hpp"
+#include "handles.hpp"
 
-namespace ream::detail::cuda {
+namespace ream {
+namespace detail::cuda {
+struct context_access;
+}
 
+namespace cuda {
+
+/// How functions of small matrices run.
+enum class strategy : std::uint8_t {
+    /// On cuSOLVER and cuBLAS, wherever they have a batched routine.
+    libraries,
+    /// On ream's own kernels, a thread per matrix, over interleaved storage.
+    threads
+};
+
+/// What a context borrows. Each must outlive it; what is left out, it makes itself.
+struct context_options {
+    /// By default the current one.
+    std::optional<int> device = std::nullopt;
+    std::optional<cudaStream_t> stream = std::nullopt;
+    /// Both must be set to `stream` already.
+    cublasHandle_t blas = nullptr;
+    cusolverDnHandle_t solver = nullptr;
+    cudaMemPool_t pool = nullptr;
+};
+
+/// How work is scheduled. A plan keeps the settings that it was made under.
+struct context_settings {
+    strategy small_matrices = strategy::libraries;
+    /// The most rows, and the most columns, of a small matrix.
+    std::int64_t largest_small = 16;
+    /// A batch is cut into chunks to keep the scratch of an evaluation within this many bytes, as far as that helps.
+    std::int64_t scratch_limit = std::numeric_limits<std::int64_t>::max();
+    /// Plans and loops replay as CUDA graphs.
+    bool graphs = true;
+};
+
+/// One thread uses a context at a time. Arrays and plans may outlive it.
 class context {
 public:
-    /// Borrows the stream. Handles are made on first use, since each takes a long time and much device memory.
-    explicit context(cudaStream_t stream) noexcept : stream_(stream) {}
+    explicit context(const context_options& options = {})
+        : queue_(queue_for(options)), pool_(options.pool), handles_(options.blas, options.solver, queue_->stream) {
+        const detail::cuda::on_device there(*queue_);
+        there.require();
+        if (!options.stream) {
+            // A blocking stream, so that it is ordered with the default contexts.
+            stream_ = detail::cuda::make_stream(cudaStreamDefault);
+            handles_.redirect(queue_->stream = stream_.get());
+        }
+        if (options.blas != nullptr) (void)handles_.blas();
+        if (options.solver != nullptr) (void)handles_.solver();
+    }
     context(const context&) = delete;
     context& operator=(const context&) = delete;
+
+    /// Waits for the stream.
     ~context() {
-        if (!host_workspaces_.empty()) (void)cudaStreamSynchronize(stream_);
+        const detail::cuda::on_device there(*queue_);
+        if (stream() != cudaStreamLegacy || handles_.holds_host_memory()) (void)cudaStreamSynchronize(stream());
+        detail::cuda::allocations::all().close(*queue_);
+        handles_.close();
     }
 
-    /// The calling thread's context for the current device, to which its handles belong.
+    /// That of the calling thread's innermost `context_scope`, or else its default one for the current device.
     [[nodiscard]] static context& current() {
-        thread_local std::map<int, context> contexts;
-        int device = 0;
-        check(cudaGetDevice(&device), "cudaGetDevice");
-        return contexts.try_emplace(device, current_stream()).first->second;
+        const int device = detail::cuda::current_device();
+        if (context* const chosen = in_scope()) {
+            if (chosen->device() == device) return *chosen;
+            detail::fail<device_error>("cuda", "the context in scope is for device ", chosen->device(), ", but device ",
+                                       device, " has been made current");
+        }
+        thread_local std::map<int, context> defaults;
+        return defaults.try_emplace(device, context_options{.device = device, .stream = cudaStreamLegacy})
+            .first->second;
     }
 
-    [[nodiscard]] cudaStream_t stream() const noexcept { return stream_; }
+    [[nodiscard]] int device() const noexcept { return queue_->device; }
+    [[nodiscard]] cudaStream_t stream() const noexcept { return queue_->stream; }
+    [[nodiscard]] context_settings& settings() noexcept { return settings_; }
+    [[nodiscard]] const context_settings& settings() const noexcept { return settings_; }
 
+    /// The handles, for calls of your own on the same stream. Leave their streams and modes as they are.
     [[nodiscard]] cublasHandle_t blas() {
-        if (!blas_) {
-            auto made = create(cublasCreate, cublasDestroy, "cublasCreate");
-            check(cublasSetStream(made.get(), library_stream()), "cublasSetStream");
-            blas_ = std::move(made);
-        }
-        return blas_.get();
+        const detail::cuda::on_device there(*queue_);
+        there.require();
+        return handles_.blas();
     }
-
     [[nodiscard]] cusolverDnHandle_t solver() {
-        if (!solver_) {
-            auto made = create(cusolverDnCreate, cusolverDnDestroy, "cusolverDnCreate");
-            check(cusolverDnSetStream(made.get(), library_stream()), "cusolverDnSetStream");
-            solver_ = std::move(made);
-        }
-        return solver_.get();
+        const detail::cuda::on_device there(*queue_);
+        there.require();
+        return handles_.solver();
     }
 
-    /// The default options of cuSOLVER's 64-bit interface.
-    [[nodiscard]] cusolverDnParams_t solver_options() {
-        if (!options_) options_ = create(cusolverDnCreateParams, cusolverDnDestroyParams, "cusolverDnCreateParams");
-        return options_.get();
+    /// The host waits until the queued work is done.
+    void synchronise() const {
+        const detail::cuda::on_device there(*queue_);
+        there.require();
+        detail::cuda::synchronise(stream());
     }
 
-    /// The default options of gesvdj: machine precision, 100 sweeps, sorted values.
-    [[nodiscard]] gesvdjInfo_t jacobi_options() {
-        if (!jacobi_) {
-            jacobi_ = create(cusolverDnCreateGesvdjInfo, cusolverDnDestroyGesvdjInfo, "cusolverDnCreateGesvdjInfo");
-        }
-        return jacobi_.get();
-    }
+    /// Later work here follows all that `other` has queued so far. The host does not wait.
+    void wait_for(const context& other) const { detail::cuda::allocations::all().wait_for(*other.queue_, *queue_); }
 
-    /// Host memory that every call on the stream shares. An outgrown block is kept, as queued work may still use it.
-    [[nodiscard]] void* host_workspace(std::size_t bytes) {
-        const std::size_t held = host_workspaces_.empty() ? 0 : host_workspaces_.back().size();
-        if (bytes == 0) return nullptr;
-        if (bytes > held) host_workspaces_.emplace_back(std::max(bytes, 2 * held));
-        return host_workspaces_.back().data();
+    /// Waits, and then returns the memory that the pool holds in reserve to the device.
+    void trim_memory() {
+        synchronise();
+        detail::cuda::check(cudaMemPoolTrimTo(pool(), 0), "cudaMemPoolTrimTo");
     }
 
 private:
-    template <class Handle, class Status>
-    using owned = std::unique_ptr<std::remove_pointer_t<Handle>, Status (*)(Handle)>;
+    friend class context_scope;
+    friend detail::cuda::context_access;
 
-    template <class Handle, class Status>
-    static owned<Handle, Status> create(Status (*make)(Handle*), Status (*destroy)(Handle), const char* call) {
-        Handle made = nullptr;
-        check(make(&made), call);
-        return {made, destroy};
+    static context*& in_scope() noexcept {
+        thread_local context* chosen = nullptr;
+        return chosen;
     }
 
-    /// To the libraries the legacy stream is null, and cuSOLVER is known to trip over a special stream handle.
-    [[nodiscard]] cudaStream_t library_stream() const noexcept {
-        return stream_ == cudaStreamLegacy ? nullptr : stream_;
+    static std::shared_ptr<detail::cuda::queue> queue_for(const context_options& options) {
+        int count = 0;
+        detail::cuda::check(cudaGetDeviceCount(&count), "cudaGetDeviceCount");
+        const int device = options.device ? *options.device : detail::cuda::current_device();
+        if (device < 0 || device >= count) {
+            detail::fail<device_error>("cuda::context", "there is no device ", device, " among the ", count, " found");
+        }
+#ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
+        auto* const meaning_of_null = cudaStreamPerThread;
+#else
+        auto* const meaning_of_null = cudaStreamLegacy;
+#endif
+        cudaStream_t stream = options.stream.value_or(cudaStreamLegacy);
+        if (stream == nullptr) stream = meaning_of_null;
+        // It names another stream in the thread that frees an array, and Xsyevd is known to fail on it.
+        if (stream == cudaStreamPerThread) {
+            detail::fail<device_error>("cuda::context", "the per-thread default stream cannot be borrowed; make one");
+        }
+        return std::make_shared<detail::cuda::queue>(detail::cuda::queue{device, count > 1, stream});
     }
 
-    cudaStream_t stream_;
-    std::vector<std::vector<std::byte>> host_workspaces_;
-    owned<cublasHandle_t, cublasStatus_t> blas_{nullptr, nullptr};
-    owned<cusolverDnHandle_t, cusolverStatus_t> solver_{nullptr, nullptr};
-    owned<cusolverDnParams_t, cusolverStatus_t> options_{nullptr, nullptr};
-    owned<gesvdjInfo_t, cusolverStatus_t> jacobi_{nullptr, nullptr};
+    [[nodiscard]] cudaMemPool_t pool() {
+        if (pool_ == nullptr) pool_ = detail::cuda::allocations::all().pool_of(device());
+        return pool_;
+    }
+
+    std::shared_ptr<detail::cuda::queue> queue_;
+    cudaMemPool_t pool_;
+    detail::cuda::library_handles handles_;
+    /// The context's stream if it owns that, and the one on which graphs are recorded.
+    detail::cuda::owned<cudaStream_t> stream_{nullptr, nullptr}, recording_stream_{nullptr, nullptr};
+    context_settings settings_;
 };
 
-}  // namespace ream::detail::cuda
+/// While it lives, the calling thread evaluates and allocates on a context, whose device is current.
+class context_scope {
+public:
+    [[nodiscard]] explicit context_scope(context& chosen) : there_(*chosen.queue_), previous_(context::in_scope()) {
+        there_.require();
+        context::in_scope() = &chosen;
+    }
+    context_scope(const context_scope&) = delete;
+    context_scope& operator=(const context_scope&) = delete;
+    ~context_scope() { context::in_scope() = previous_; }
+
+private:
+    detail::cuda::on_device there_;
+    context* previous_;
+};
+
+}  // namespace cuda
+
+namespace detail::cuda {
+
+using ream::cuda::context;
+
+struct context_access {
+    [[nodiscard]] static const std::shared_ptr<queue>& queue_of(const context& c) noexcept { return c.queue_; }
+    [[nodiscard]] static library_handles& handles(context& c) noexcept { return c.handles_; }
+    [[nodiscard]] static cudaMemPool_t pool(context& c) { return c.pool(); }
+
+    /// The legacy stream cannot be captured, and capturing a blocking one would break it for every other thread.
+    [[nodiscard]] static cudaStream_t recording_stream(context& c) {
+        if (!c.recording_stream_) c.recording_stream_ = make_stream(cudaStreamNonBlocking);
+        return c.recording_stream_.get();
+    }
+};
+
+}  // namespace detail::cuda
+}  // namespace ream

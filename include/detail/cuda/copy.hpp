@@ -29,7 +29,9 @@ struct copy_thread {
 /// `from` broadcasts against `to`.
 [[gnu::noinline]] inline void copy(job& j, const tensor& from, const tensor& to) {
     if (to == from) return;
-    const strided<2> both({to, from});
+    tensor ends[] = {to, from};
+    order_for_coalescing(list_of(ends));
+    const strided<2> both(list_of(ends));
     int word = std::min(to.element_bytes, 8);
     if (!is_aligned(to, word) || !is_aligned(from, word)) word /= 2;  // a complex float at an odd float
     const int words = to.element_bytes / word;
@@ -41,7 +43,7 @@ struct copy_thread {
     }
 }
 
-/// `t` is row-major.
+/// `t` has no gaps.
 inline void clear(job& j, const tensor& t) { j.clear(t.data(), t.size() * t.element_bytes); }
 
 template <class T>

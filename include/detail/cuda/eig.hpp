@@ -1,11 +1,16 @@
 // The general eigenproblem: a thread per matrix, or Xgeev, which takes one matrix a call, for large ones.
 #pragma once
 
+#include <mutex>
+
 #include "../ops/eig.hpp"
 #include "per_matrix.hpp"
 #include "staging.hpp"
 
 namespace ream::detail::cuda {
+
+/// Before CUDA 13.0 Update 1, Xgeev races between host threads even on separate handles.
+inline std::mutex geev_mutex;
 
 template <class T>
 struct eig_batch {
@@ -40,6 +45,7 @@ struct eig_finish_thread {
 
 template <class T>
 struct lowering<eig_op<T>> {
+    static constexpr storage_order factors_in = storage_order::column_major;
     using C = std::complex<real_t<T>>;
 
     /// One thread is slow, so a middling size needs a batch long enough to beat a loop of calls.
@@ -51,7 +57,7 @@ struct lowering<eig_op<T>> {
         const index n = input<T>(j, 0).rows;
         if (suits_threads(n, j.items())) return thread_per_matrix::run(op, j);
 
-        const batch<T> a = checked_copy(j, input<T>(j, 0)), vectors = packed<T>(j, n, n);
+        const batch<T> a = checked_input<T>(j), vectors = packed<T>(j, n, n);
         const batch<C> values = packed<C>(j, n, 1);
         int* info = j.scratch<int>(j.items());
         const auto with_arguments = [&](index item, auto f) {
@@ -63,6 +69,7 @@ struct lowering<eig_op<T>> {
             return j.workspace_for(REAM_CUDA_ROUTINE(cusolverDnXgeev_bufferSize), arguments...);
         });
         for (index item = 0; item < j.items(); ++item) {
+            const std::lock_guard one_at_a_time(geev_mutex);
             with_arguments(item, [&](auto... arguments) {
                 j.call(REAM_CUDA_ROUTINE(cusolverDnXgeev), arguments..., w.device, w.device_bytes, w.host, w.host_bytes,
                        info + item);

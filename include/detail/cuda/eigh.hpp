@@ -75,7 +75,8 @@ void call_syev(job& j, const batch<T>& a, const batch<real_t<T>>& w, cusolverEig
     const index n = a.rows;
     workspace room;
     index room_is_for = 0;
-    for_each_cut(j, n * n, [&](index first, index count) {
+    // The manual limits the elements of a call, and JAX, more cautiously, its bytes.
+    for_each_cut(j, n * n * batch<T>::bytes, [&](index first, index count) {
         const auto solve = [&](const auto& size_routine, const auto& routine, auto... batch_count) {
             if (count != room_is_for) {
                 // Not `workspace_for`: the batch count comes after the sizes.
@@ -103,7 +104,7 @@ void call_syev(job& j, const batch<T>& a, const batch<real_t<T>>& w, cusolverEig
 template <class T>
 batch<T> eigenpairs_of(job& j, cusolverEigMode_t mode) {
     using R = real_t<T>;
-    const batch<T> a = output<T>(j, eigh_output::work);
+    const batch<T> a = j.given().owns_input ? input<T>(j, 0) : output<T>(j, eigh_output::work);
     const batch<R> w = output<R>(j, eigh_output::values);
     copy_in(j, input<T>(j, 0), a, reading::hermitian);
     if (a.rows == 0) return a;
@@ -118,6 +119,8 @@ batch<T> eigenpairs_of(job& j, cusolverEigMode_t mode) {
 
 template <class T>
 struct lowering<eigh_op<T>> {
+    static constexpr storage_order factors_in = storage_order::row_major;
+
     static void run(const eigh_op<T>& /*op*/, job& j) {
         const batch<T> vh = eigenpairs_of<T>(j, CUSOLVER_EIG_MODE_VECTOR), v = output<T>(j, eigh_output::vectors);
         // A real matrix has no anchors, and its thread never touches what stands in for them.
@@ -128,6 +131,8 @@ struct lowering<eigh_op<T>> {
 
 template <class T>
 struct lowering<eigvalsh_op<T>> {
+    static constexpr storage_order factors_in = storage_order::row_major;
+
     static void run(const eigvalsh_op<T>& /*op*/, job& j) { eigenpairs_of<T>(j, CUSOLVER_EIG_MODE_NOVECTOR); }
 };
 

@@ -36,6 +36,8 @@ template <class Integer>
 struct range_thread {
     strided<1> values;
     index begin, end;
+    /// The positions that these values have in the whole batch.
+    index first, count;
     finding* found;
     /// The second launch, of one thread, which knows the first position and fetches what lies there.
     bool concludes;
@@ -44,9 +46,9 @@ struct range_thread {
 
     REAM_INLINE void operator()(index i) const {
         if (!concludes) {
-            if (at(i) < begin || at(i) >= end) found->add(i);
-        } else if (found->count > 0) {
-            found->value = at(found->first());
+            if (at(i) < begin || at(i) >= end) found->add(first + i);
+        } else if (found->count > 0 && found->first() >= first && found->first() < first + count) {
+            found->value = at(found->first() - first);
             found->limit = end;
         }
     }
@@ -56,9 +58,10 @@ struct range_thread {
 template <class Integer>
 void find_outside(job& j, const tensor& values, index begin, index end) {
     if (values.size() == 0) return;
-    const strided<1> all({values});
-    j.launch(values.size(), range_thread<Integer>{all, begin, end, j.found(), false});
-    j.launch(1, range_thread<Integer>{all, begin, end, j.found(), true});
+    range_thread<Integer> body{strided<1>({values}), begin, end, j.given().first_item, values.size(), j.found(), false};
+    j.launch(values.size(), body);
+    body.concludes = true;
+    j.launch(1, body);
 }
 
 [[noreturn, gnu::cold]] inline void fail_index(index i, index length) {

@@ -6,13 +6,14 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <string>
+#include <memory>
+#include <optional>
+#include <string_view>
 #include <type_traits>
 
 #include "../graph/program.hpp"
-#include "../graph/spaces.hpp"
-#include "context.hpp"
 #include "launch.hpp"
+#include "memory.hpp"
 #include "routine.hpp"
 #include "strided.hpp"
 
@@ -29,6 +30,34 @@ struct rehearsal {
     bool checks_indices = false;
     /// Each routine once, for `explain`.
     pooled_vector<const char*> routines;
+    bool uses_blas = false, uses_solver = false;
+    /// A CUDA graph can hold all of its work.
+    bool capturable = true;
+    /// The answer to a probe: the lowering's `factors_in`, if it has one.
+    std::optional<storage_order> factors_in;
+};
+
+/// One node, on the whole batch or on a chunk of it.
+struct step {
+    const node* n = nullptr;
+    list<tensor> operands{};
+    /// Where its batch starts in the node's.
+    index first_item = 0;
+    /// Which of the program's findings is the node's, or -1.
+    index finding_index = -1;
+    finding* found = nullptr;
+    /// It `repeats` an earlier step for another chunk.
+    bool is_chunk = false, repeats = false;
+    bool reports_failure = false;
+    /// The operation's lane kernel runs in place of its lowering.
+    bool per_matrix = false;
+    /// Nothing else reads the input, which lies in the order that the lowering `factors_in`.
+    bool owns_input = false;
+    /// Has no operands, and only asks for `factors_in`.
+    bool is_probe = false;
+    rehearsal notes{};
+    /// Where a loop keeps the program of its body from one run to the next.
+    std::unique_ptr<program> nested{};
 };
 
 /// The two workspaces of a routine of cuSOLVER's 64-bit interface.
@@ -42,26 +71,29 @@ struct workspace {
 class job {
 public:
     /// A rehearsal if `notes` is given; otherwise a run, within `scratch`.
-    job(context& on, const node* n, list<const tensor> operands, list<char> scratch, finding* found,
-        rehearsal* notes) noexcept
-        : context_(on), node_(n), operands_(operands), scratch_(scratch), found_(found), notes_(notes) {}
+    job(context& on, step& s, list<char> scratch, rehearsal* notes) noexcept
+        : handles_(context_access::handles(on)), step_(s), scratch_(scratch), notes_(notes) {}
 
-    /// Where a loop keeps the program of its body from one run to the next.
-    std::unique_ptr<program>* nested = nullptr;
-
-    [[nodiscard]] const node& source() const noexcept { return *node_; }
-    [[nodiscard]] context& handles() const noexcept { return context_; }
+    [[nodiscard]] step& given() const noexcept { return step_; }
+    [[nodiscard]] const node& source() const noexcept { return *step_.n; }
+    [[nodiscard]] library_handles& handles() const noexcept { return handles_; }
+    [[nodiscard]] cudaStream_t stream() const noexcept { return handles_.stream(); }
     /// Null unless this is a rehearsal.
     [[nodiscard]] rehearsal* rehearsing() const noexcept { return notes_; }
     /// Where a node that checks indices leaves what it found.
-    [[nodiscard]] finding* found() const noexcept { return found_; }
+    [[nodiscard]] finding* found() const noexcept { return step_.found; }
 
-    /// Inputs, then outputs. Outputs are row-major and overlap nothing.
-    [[nodiscard]] list<const tensor> operands() const noexcept { return operands_; }
-    [[nodiscard]] const tensor& input(index i) const noexcept { return operands_[i]; }
-    [[nodiscard]] const tensor& output(index j = 0) const noexcept { return operands_[node_->inputs().count + j]; }
+    /// Inputs, then outputs, which overlap nothing and are row-major for a matrix operation's lowering. They may be a
+    /// chunk of the batch, so take extents from them and not from the node.
+    [[nodiscard]] list<const tensor> operands() const noexcept { return step_.operands; }
+    [[nodiscard]] const tensor& input(index i) const noexcept { return step_.operands[i]; }
+    [[nodiscard]] const tensor& output(index j = 0) const noexcept { return input(source().inputs().count + j); }
     /// The number of matrices in the first output.
-    [[nodiscard]] index items() const noexcept { return batch_size(node_->outputs()[0].shape); }
+    [[nodiscard]] index items() const noexcept {
+        index count = 1;
+        for (int axis = first_batch_axis; axis < max_rank; ++axis) count *= output().extent[axis];
+        return count;
+    }
 
     /// Uninitialised device memory that lasts until the lowering returns.
     template <class T>
@@ -77,50 +109,50 @@ public:
             // Never followed, but as well aligned as the real one, so that both runs choose alike.
             return reinterpret_cast<T*>(alignment + offset);  // NOLINT(performance-no-int-to-ptr)
         }
-        if (used_ > scratch_.count) fail<error>("eval", node_->op().name, " took more scratch than it planned for");
+        if (used_ > scratch_.count) fail<error>("eval", source().op().name, " took more scratch than it planned for");
         return reinterpret_cast<T*>(scratch_.data + offset);
     }
 
     /// Runs `body(i)` for each i below `threads`. Body is a struct, not local, with a `REAM_INLINE` call operator.
     template <class Body>
     void launch(index threads, const Body& body) {
-        if (threads == 0) return;
-        if (notes_ != nullptr) {
-            ++notes_->launches;
-        } else {
-            launch_on(context_.stream(), threads, body);
-        }
+        if (is_launch_due(threads)) launch_on(stream(), threads, body);
+    }
+
+    /// False for no threads, and in a rehearsal, which counts the launch.
+    [[nodiscard]] bool is_launch_due(index threads) const noexcept {
+        if (threads > 0 && notes_ != nullptr) ++notes_->launches;
+        return threads > 0 && notes_ == nullptr;
     }
 
     void clear(void* data, index bytes) {
-        if (notes_ == nullptr) clear_bytes(data, static_cast<std::size_t>(bytes), context_.stream());
+        if (notes_ == nullptr) clear_bytes(data, static_cast<std::size_t>(bytes), stream());
     }
 
     /// Waits for the device, for steps that depend on the data. A rehearsal leaves `to` as it is.
     void read_back(void* to, const void* from, index bytes) {
         if (notes_ != nullptr) {
             notes_->synchronises = true;
+            notes_->capturable = false;
             return;
         }
-        copy_bytes(to, from, static_cast<std::size_t>(bytes), cudaMemcpyDeviceToHost, context_.stream());
-        synchronise(context_.stream());
+        copy_bytes(to, from, static_cast<std::size_t>(bytes), cudaMemcpyDeviceToHost, stream());
+        synchronise(stream());
     }
 
     /// Calls a routine, supplying its handle. Never pass it a zero extent.
     template <class Routine, class... Arguments>
     void call(const Routine& r, Arguments... arguments) {
-        if (notes_ == nullptr) return query(r, arguments...);
-        auto& seen = notes_->routines;
-        if (std::find(seen.begin(), seen.end(), r.name) == seen.end()) seen.push_back(r.name);
+        notes_ == nullptr ? query(r, arguments...) : note_call(r.name);
     }
 
     /// As `call`, but in a rehearsal too: for a `_bufferSize` routine.
     template <class Status, class Handle, class... Parameters, class... Arguments>
     void query(const routine<Status, Handle, Parameters...>& r, Arguments... arguments) {
         if constexpr (std::is_same_v<Handle, cublasHandle_t>) {
-            check(r.function(context_.blas(), argument_as<Parameters>(r.name, arguments)...), r.name);
+            check(r.function(handles_.blas(), argument_as<Parameters>(r.name, arguments)...), r.name);
         } else {
-            check(r.function(context_.solver(), argument_as<Parameters>(r.name, arguments)...), r.name);
+            check(r.function(handles_.solver(), argument_as<Parameters>(r.name, arguments)...), r.name);
         }
     }
 
@@ -130,18 +162,29 @@ public:
         workspace w;
         query(r, arguments..., &w.device_bytes, &w.host_bytes);
         w.device = scratch<char>(static_cast<index>(w.device_bytes));
-        w.host = context_.host_workspace(w.host_bytes);
+        w.host = handles_.host_workspace(w.host_bytes);
         return w;
     }
 
 private:
     static constexpr index most_scratch = index{1} << 62;
 
-    context& context_;
-    const node* node_;
-    list<const tensor> operands_;
+    /// cuBLAS promises that its routines can be captured, unless they write to the host. cuSOLVER promises nothing, and
+    /// its iterative routines read their progress back; potrfBatched has no workspace and nothing to wait for.
+    void note_call(const char* routine_name) {
+        const std::string_view name = routine_name;
+        const auto has = [&](std::string_view part) { return name.find(part) != std::string_view::npos; };
+        const bool blas = has("cublas");
+        (blas ? notes_->uses_blas : notes_->uses_solver) = true;
+        notes_->capturable &= blas ? has("gemm") || has("trsm") || has("getrfBatched") : has("potrfBatched");
+        notes_->synchronises |= has("syev") || has("gesvd") || has("geev");
+        auto& seen = notes_->routines;
+        if (std::find(seen.begin(), seen.end(), name) == seen.end()) seen.push_back(routine_name);
+    }
+
+    library_handles& handles_;
+    step& step_;
     list<char> scratch_;
-    finding* found_;
     rehearsal* notes_;
     index used_ = 0;
 };
@@ -153,19 +196,13 @@ struct lowering {
     static_assert(always_false<Op>, "ream: this operation has no CUDA lowering");
 };
 
+/// A lowering of one input may name the order in which it factors that: then a fused loop writes straight there.
+template <class Lowering>
+concept factors_in_place = requires {
+    Lowering::factors_in;
+};
+
 /// One lowering serves them all, including the adjoints, whose type this layer cannot name.
 struct any_fused_loop;
 
 }  // namespace ream::detail::cuda
-
-template <class Op>
-struct ream::detail::kernel<Op, ream::device_space> {
-    static void bind(void* binding);
-};
-
-template <class Op>
-void ream::detail::kernel<Op, ream::device_space>::bind(void* binding) {
-    auto& j = *static_cast<cuda::job*>(binding);
-    using lowered = std::conditional_t<Op::kind == node_kind::map, cuda::any_fused_loop, Op>;
-    cuda::lowering<lowered>::run(j.source().parameters<Op>(), j);
-}

@@ -1,4 +1,4 @@
-// The one place where a kernel is launched.
+// The one place where kernels are launched.
 #pragma once
 
 #include <thrust/for_each.h>
@@ -6,6 +6,7 @@
 #include <thrust/system_error.h>
 
 #include <cstdint>
+#include <limits>
 #include <type_traits>
 
 #include "check.hpp"
@@ -31,6 +32,34 @@ void launch_on(cudaStream_t stream, std::int64_t threads, const Body& body) {
     } catch (const thrust::system_error& e) {
         fail_call("a launch", e.what());
     }
+}
+
+#ifdef __CUDACC__
+inline constexpr int spread_block = 64;
+
+/// `__grid_constant__` lets a thread point into the arguments without a copy of its own.
+template <class Body>
+__global__ void __launch_bounds__(spread_block) spread_kernel(std::int64_t threads, const __grid_constant__ Body body) {
+    const std::int64_t i = std::int64_t{blockIdx.x} * spread_block + threadIdx.x;
+    if (i < threads) body(i);
+}
+#endif
+
+/// As `launch_on`, for a long body. Thrust gives a block 512 indices, two to a thread, which would leave most of a GPU
+/// idle on ten thousand matrices; and it compiles the body several times over.
+template <class Body>
+void launch_spread(cudaStream_t stream, std::int64_t threads, const Body& body) {
+#ifdef __CUDACC__
+    static_assert(std::is_trivially_copyable_v<Body>, "a kernel gets a copy of bytes");
+    const std::int64_t blocks = (threads + spread_block - 1) / spread_block;
+    if (blocks > std::numeric_limits<int>::max()) fail_call("a launch", "it has too many threads");
+    void* arguments[] = {&threads, const_cast<Body*>(&body)};
+    check(cudaLaunchKernel(spread_kernel<Body>, dim3(static_cast<unsigned>(blocks)), dim3(spread_block), arguments, 0,
+                           stream),
+          "a launch");
+#else
+    launch_on(stream, threads, body);
+#endif
 }
 
 }  // namespace ream::detail::cuda

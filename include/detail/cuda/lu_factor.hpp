@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "../ops/lu_factor.hpp"
 #include "per_matrix.hpp"
@@ -60,10 +61,14 @@ struct lowering<lu_factor_op<T>> {
                        info + first, count);
             });
         } else {
+            if (f.span() > std::numeric_limits<int>::max()) {
+                fail(op.caller, "cuSOLVER is known to pivot wrongly in a matrix as large as ", f.rows, " x ", f.cols);
+            }
             int elements = 0;
             j.query(REAM_CUDA_TYPED(T, cusolverDn, getrf_bufferSize), f.rows, f.cols, f.native(), f.ld(), &elements);
             auto* work = j.scratch<native_t<T>>(elements);
             for (index item = 0; item < j.items(); ++item) {
+                j.clear(work, elements * batch<T>::bytes);  // MatX does so for Xgetrf, which has needed it
                 j.call(REAM_CUDA_TYPED(T, cusolverDn, getrf), f.rows, f.cols, f.native(item), f.ld(), work,
                        swaps_of(item), info + item);
             }

@@ -1,11 +1,12 @@
-// Device memory, allocated, copied and freed in stream order.
+// Device memory, allocated, copied and freed in stream order, on the current context.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <memory>
 
-#include "check.hpp"
+#include "context.hpp"
 
 namespace ream::detail::cuda {
 
@@ -16,34 +17,27 @@ inline constexpr std::int64_t alignment = 256;
     return (bytes + alignment - 1) / alignment * alignment;
 }
 
-/// The legacy default stream. All threads share it, so an array may pass between them, and be freed by any, with no
-/// event; and it waits for the user's own blocking streams.
-[[nodiscard]] inline cudaStream_t current_stream() noexcept { return cudaStreamLegacy; }
-
-inline void synchronise(cudaStream_t stream) { check(cudaStreamSynchronize(stream), "cudaStreamSynchronize"); }
-
-inline void copy_bytes(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind, cudaStream_t stream) {
-    if (bytes > 0) check(cudaMemcpyAsync(to, from, bytes, kind, stream), "cudaMemcpyAsync");
-}
-
-inline void clear_bytes(void* data, std::size_t bytes, cudaStream_t stream) {
-    if (bytes > 0) check(cudaMemsetAsync(data, 0, bytes, stream), "cudaMemsetAsync");
-}
-
 /// The memory half of `backend<device_space>`.
 struct device_memory {
+    /// Null if memory has run out. `bytes` is positive.
+    [[nodiscard]] static void* try_allocate(std::size_t bytes) {
+        context& on = context::current();
+        return allocations::all().try_allocate(bytes, context_access::pool(on), context_access::queue_of(on));
+    }
     [[nodiscard]] static void* allocate(std::size_t bytes) {
-        void* data = nullptr;
-        const cudaError_t status = bytes == 0 ? cudaSuccess : cudaMallocAsync(&data, bytes, current_stream());
-        if (status != cudaSuccess) fail_call(text_of("allocating ", bytes, " bytes"), cudaGetErrorString(status));
+        if (bytes == 0) return nullptr;
+        void* const data = try_allocate(bytes);
+        if (data == nullptr) fail_call(text_of("allocating ", bytes, " bytes"), "out of memory");
         return data;
     }
     static void release(void* data, std::size_t /*bytes*/ = 0) noexcept {
-        if (data != nullptr) (void)cudaFreeAsync(data, current_stream());
+        if (data != nullptr) allocations::all().release(data);
     }
-    static void zero(void* data, std::size_t bytes) { clear_bytes(data, bytes, current_stream()); }
+    static void zero(void* data, std::size_t bytes) {
+        if (bytes > 0) clear_bytes(data, bytes, stream_for({data}));
+    }
     static void copy(void* to, const void* from, std::size_t bytes) {
-        copy_bytes(to, from, bytes, cudaMemcpyDeviceToDevice, current_stream());
+        if (bytes > 0) copy_bytes(to, from, bytes, cudaMemcpyDeviceToDevice, stream_for({to, from}));
     }
     /// Waits, because a pinned source would be read after the caller has moved on.
     static void upload(void* to, const void* from, std::size_t bytes) {
@@ -52,12 +46,21 @@ struct device_memory {
     static void download(void* to, const void* from, std::size_t bytes) {
         transfer(to, from, bytes, cudaMemcpyDeviceToHost);
     }
+    [[nodiscard]] static int current_device() { return context::current().device(); }
+    static void wait() { context::current().synchronise(); }
 
 private:
+    static cudaStream_t stream_for(std::initializer_list<const void*> used) {
+        const context& on = context::current();
+        for (const void* data : used) allocations::all().note_use(data, context_access::queue_of(on));
+        return on.stream();
+    }
+
     static void transfer(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind) {
         if (bytes == 0) return;
-        copy_bytes(to, from, bytes, kind, current_stream());
-        synchronise(current_stream());
+        auto* const stream = context::current().stream();
+        copy_bytes(to, from, bytes, kind, stream);
+        synchronise(stream);
     }
 };
 
@@ -66,8 +69,20 @@ struct buffer_release {
 };
 using buffer = std::unique_ptr<char, buffer_release>;
 
-[[nodiscard]] inline buffer make_buffer(std::int64_t bytes) {
-    return buffer(static_cast<char*>(device_memory::allocate(static_cast<std::size_t>(bytes))));
+/// Notes that a context's kernels will touch `data`. A kernel that cannot reach it would end the process's use of CUDA.
+inline void admit_operand(const context& on, const void* data) {
+    const int device = allocations::all().note_use(data, context_access::queue_of(on));
+    if (device == on.device()) return;
+    if (device >= 0) {
+        fail<device_error>("eval", "an array is on device ", device, ", but the context is for device ", on.device());
+    }
+    cudaPointerAttributes attributes{};
+    check(cudaPointerGetAttributes(&attributes, data), "cudaPointerGetAttributes");
+    if (attributes.type != cudaMemoryTypeUnregistered) return;
+    int reaches_host = 0;
+    check(cudaDeviceGetAttribute(&reaches_host, cudaDevAttrPageableMemoryAccess, on.device()),
+          "cudaDeviceGetAttribute");
+    if (reaches_host == 0) fail<device_error>("eval", "a cuda::view points to host memory; copy it with to_device");
 }
 
 }  // namespace ream::detail::cuda

@@ -1,39 +1,97 @@
 // Runs an operation's own lane kernel, a thread per matrix.
 #pragma once
 
+#include <algorithm>
+
 #include "../kernels/matrix.hpp"
-#include "job.hpp"
+#include "copy.hpp"
 
 namespace ream::detail::cuda {
 
 inline constexpr int most_matrix_operands = 16;
 
+/// Where the matrices of each operand lie.
+struct matrix_operands {
+    strided<most_matrix_operands> items;
+    lanes::matrix_layout layouts[most_matrix_operands] = {};
+    int count;
+
+    [[gnu::noinline]] explicit matrix_operands(list<const tensor> operands)
+        : items(few_enough(operands), ~matrix_axes), count(static_cast<int>(operands.count)) {
+        for (int k = 0; k < count; ++k) {
+            const tensor& t = operands[k];
+            layouts[k] = {t.extent[row_axis], t.extent[column_axis], t.stride[row_axis], t.stride[column_axis]};
+        }
+    }
+
+    /// Out of line, since it is the same for every operation and longer than many.
+    [[gnu::noinline]] REAM_PORTABLE void locate(index item, char** at) const { items.locate(item, at); }
+
+private:
+    static list<const tensor> few_enough(list<const tensor> operands) {
+        if (operands.count > most_matrix_operands) fail<error>("eval", "a matrix operation has too many operands");
+        return operands;
+    }
+};
+
 template <class Op>
 struct matrix_thread {
     Op op;
-    strided<most_matrix_operands> items;
-    lanes::matrix_layout layouts[most_matrix_operands];
-    int count;
+    matrix_operands operands;
 
     REAM_INLINE void operator()(index item) const {
         char* at[most_matrix_operands];
-        items.locate(item, at);
-        lanes::run_on(op, lanes::frame<lanes::lane<typename Op::value_type, 1>>{at, layouts, count});
+        operands.locate(item, at);
+        using V = lanes::lane<typename Op::value_type, 1>;
+        lanes::run_on(op, lanes::frame<V>{at, operands.layouts, operands.count});
     }
+};
+
+/// A job's operands, with interleaved scratch for each row-major output that is too large for its threads to share
+/// cache lines. Kernels work in their outputs, so that is worth the copy.
+class interleaved_outputs {
+public:
+    [[gnu::noinline]] explicit interleaved_outputs(job& j) : job_(j) {
+        constexpr index largest_direct = 16;
+        std::copy(j.operands().begin(), j.operands().end(), tensors_);
+        for (index k = j.source().inputs().count; k < j.operands().count && j.items() > 1; ++k) {
+            tensor& t = tensors_[k];
+            if (!t.is_row_major() || t.extent[row_axis] * t.extent[column_axis] <= largest_direct) continue;
+            t = stored_in(storage_order::interleaved, dense_like(t, j.scratch<char>(t.size() * t.element_bytes)));
+        }
+    }
+
+    [[nodiscard]] list<const tensor> operands() const noexcept { return {tensors_, job_.operands().count}; }
+
+    [[gnu::noinline]] void deliver() const {
+        for (index k = 0; k < operands().count; ++k) copy(job_, tensors_[k], job_.operands()[k]);
+    }
+
+private:
+    job& job_;
+    tensor tensors_[most_matrix_operands];
 };
 
 /// A lowering derives from this, or calls it for small matrices.
 struct thread_per_matrix {
     template <class Op>
     static void run(const Op& op, job& j) {
-        const auto operands = j.operands();
-        matrix_thread<Op> body{
-            op, strided<most_matrix_operands>(operands, ~matrix_axes), {}, static_cast<int>(operands.count)};
-        for (int k = 0; k < body.count; ++k) {
-            const tensor& t = operands[k];
-            body.layouts[k] = {t.extent[row_axis], t.extent[column_axis], t.stride[row_axis], t.stride[column_axis]};
+        run_over(op, j, j.operands());
+    }
+
+    template <class Op>
+    static void run_interleaved(const Op& op, job& j) {
+        const interleaved_outputs staged(j);
+        run_over(op, j, staged.operands());
+        staged.deliver();
+    }
+
+private:
+    template <class Op>
+    static void run_over(const Op& op, job& j, list<const tensor> operands) {
+        if (j.is_launch_due(j.items())) {
+            launch_spread(j.stream(), j.items(), matrix_thread<Op>{op, matrix_operands(operands)});
         }
-        j.launch(j.items(), body);
     }
 };
 

@@ -113,6 +113,7 @@ struct qr_output_thread {
 
 template <class T>
 struct lowering<qr_op<T>> {
+    static constexpr storage_order factors_in = storage_order::column_major;
     static constexpr index most_elements_per_thread = 1024;
 
     static void run(const qr_op<T>& op, job& j) {
@@ -120,7 +121,7 @@ struct lowering<qr_op<T>> {
         const index m = a.rows, n = a.cols, k = std::min(m, n), q_cols = output<T>(j).cols;
         if (k == 0 || m * std::max(n, q_cols) <= most_elements_per_thread) return thread_per_matrix::run(op, j);
 
-        const packed_qr<T> f{checked_copy(j, a), packed<T>(j, k, 1), packed<T>(j, 1, n)};
+        const packed_qr<T> f{checked_input<T>(j), packed<T>(j, k, 1), packed<T>(j, 1, n)};
         const batch<T> q = packed<T>(j, m, q_cols);
         for_each_element(j, 1, n, qr_scale_thread<T>{f});
         // PyTorch's threshold, less its cap on m, so that no long batch is a loop.

@@ -10,9 +10,10 @@ template <>
 struct lowering<loop_op> {
     template <class Space = device_space>
     static void run(const loop_op& /*op*/, job& j) {
-        auto& loop = *j.nested;
+        auto& loop = j.given().nested;
         if (!loop) loop = std::make_unique<loop_program<Space>>(j.source(), j.operands());
-        if (j.rehearsing() == nullptr) loop->run();
+        if (j.rehearsing() == nullptr) return loop->run();
+        j.rehearsing()->capturable = false;  // its body has graphs of its own
     }
 };
 

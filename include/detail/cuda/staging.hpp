@@ -53,26 +53,50 @@ struct staging_thread {
     reading how;
     /// Null if no item has failed.
     const std::int32_t* status;
-    /// A failed item becomes NaN, rather than an identity.
-    bool poisons;
 
     REAM_INLINE void operator()(index item, index i, index k) const {
         const bool failed = status != nullptr && status[item] != 0;
-        to[item].set(i, k, !failed ? read_entry(from[item], how, i, k) : poisons ? lanes::poison<V>() : V(i == k));
+        to[item].set(i, k, failed ? lanes::poison<V>() : read_entry(from[item], how, i, k));
     }
 };
 
 /// Fills `to` from the top left of `from`, whatever the statuses.
 template <class T>
 void copy_matrices(job& j, const batch<T>& from, const batch<T>& to, reading how = reading::whole) {
-    for_each_element(j, to.rows, to.cols, staging_thread<T>{from, to, how, nullptr, false});
+    for_each_element(j, to.rows, to.cols, staging_thread<T>{from, to, how, nullptr});
 }
 
+template <class T>
+struct intake_thread {
+    using V = lanes::lane<T, 1>;
+    enum class pass : std::uint8_t { copy, in_place, replace_failed };
+    batch<T> from, to;
+    reading how;
+    std::int32_t* status;
+    pass current;
+
+    REAM_INLINE void operator()(index item, index i, index k) const {
+        if (current == pass::replace_failed) {
+            if (status[item] != 0) to[item].set(i, k, V(i == k));
+            return;
+        }
+        const V x = read_entry(from[item], how, i, k);
+        if (!lanes::is_finite(x)) status[item] = status_not_finite;
+        // In place, other threads read the lower triangle of a Hermitian matrix.
+        const bool is_there = how == reading::whole || (how == reading::hermitian && k < i);
+        if (current == pass::copy || !is_there) to[item].set(i, k, x);
+    }
+};
+
 /// Sets every status as `flag_non_finite` does, and fills `to` with what is read, or an identity for a failed item.
+/// `to` has the size of `from`, and is the same batch if the job owns its input.
 template <class T>
 void copy_in(job& j, const batch<T>& from, const batch<T>& to, reading how = reading::whole) {
-    flag_non_finite(j, from, how);
-    for_each_element(j, to.rows, to.cols, staging_thread<T>{from, to, how, statuses(j), false});
+    using pass = typename intake_thread<T>::pass;
+    clear_statuses(j);
+    for (const pass p : {j.given().owns_input ? pass::in_place : pass::copy, pass::replace_failed}) {
+        for_each_element(j, to.rows, to.cols, intake_thread<T>{from, to, how, statuses(j), p});
+    }
 }
 
 /// As `copy_in`, into packed column-major scratch.
@@ -83,10 +107,19 @@ template <class T>
     return to;
 }
 
+/// As `checked_copy` of the input, which it may use up: for a lowering that `factors_in` column-major order.
+template <class T>
+[[nodiscard]] batch<T> checked_input(job& j, reading how = reading::whole) {
+    const batch<T> a = input<T>(j, 0);
+    if (!j.given().owns_input) return checked_copy(j, a, how);
+    copy_in(j, a, a, how);
+    return a;
+}
+
 /// Fills `to` from the top left of `from`, or with NaN for a failed item. They may be the same batch, unless mirrored.
 template <class T>
 void copy_out(job& j, const batch<T>& from, const batch<T>& to, reading how = reading::whole) {
-    for_each_element(j, to.rows, to.cols, staging_thread<T>{from, to, how, statuses(j), true});
+    for_each_element(j, to.rows, to.cols, staging_thread<T>{from, to, how, statuses(j)});
 }
 
 struct info_thread {

@@ -1,7 +1,9 @@
 // How a thread finds its elements: from one flat index to an address in each of several tensors.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <cstdlib>
 #include <initializer_list>
 
 #include "../base/config.hpp"
@@ -91,6 +93,45 @@ struct strided {
         t.stride[axis] = t.extent[axis] == 1 ? 0 : stride;
     }
     return t;
+}
+
+/// Interleaved storage has the batch innermost, so that neighbouring threads, a matrix each, read neighbouring words.
+enum class storage_order : std::uint8_t { row_major, column_major, interleaved };
+
+/// The memory of a row-major tensor, in another order.
+[[nodiscard]] inline tensor stored_in(storage_order order, tensor t) noexcept {
+    index stride = t.element_bytes;
+    for (int k = 0; k < max_rank; ++k) {
+        int axis = order == storage_order::interleaved ? (k + first_batch_axis) % max_rank : k;
+        if (order == storage_order::column_major && k < first_batch_axis) axis = row_axis - k;
+        t.stride[axis] = t.extent[axis] == 1 ? 0 : stride;
+        stride *= t.extent[axis];
+    }
+    return t;
+}
+
+/// For work whose order is free: makes the batch the innermost loop if it is innermost in every tensor. With mixed
+/// orders, a run of threads should rather cover whole matrices, and so use all of each cache line that it touches.
+[[gnu::noinline]] inline void order_for_coalescing(list<tensor> tensors) noexcept {
+    const auto finest = [](const tensor& t, int begin, int end) {
+        index least = 0;
+        for (int axis = begin; axis < end; ++axis) {
+            const index stride = std::abs(t.stride[axis]);
+            if (stride != 0 && (least == 0 || stride < least)) least = stride;
+        }
+        return least;
+    };
+    bool interleaved = false;
+    for (const tensor& t : tensors) {
+        const index within = finest(t, 0, first_batch_axis), across = finest(t, first_batch_axis, max_rank);
+        if (within == 0 || across == 0) continue;
+        if (within < across) return;
+        interleaved = true;
+    }
+    for (index k = 0; interleaved && k < tensors.count; ++k) {
+        for (index* axes : {tensors[k].extent, tensors[k].stride})
+            std::rotate(axes, axes + first_batch_axis, axes + max_rank);
+    }
 }
 
 }  // namespace ream::detail::cuda

@@ -7,6 +7,7 @@
 #include "../expr/array.hpp"
 #include "../ops/tensor_map.hpp"
 #include "backend.hpp"
+#include "view_of.hpp"
 
 namespace ream {
 namespace detail::cuda {

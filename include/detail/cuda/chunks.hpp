@@ -1,0 +1,100 @@
+// Orders a graph so that as much of it as possible can run on one chunk of the batch before the next.
+#pragma once
+
+#include <algorithm>
+
+#include "../graph/dataflow.hpp"
+#include "../ops/scatter.hpp"
+#include "strided.hpp"
+
+namespace ream::detail::cuda {
+
+/// Entries fall into phases. An even phase runs once, on whole values. An odd one runs once for each chunk, so what
+/// only it reads needs the room of a chunk. A sum over the batch is in an even phase, and so keeps its order of terms.
+class chunk_order {
+public:
+    /// The axis that is cut, its extent, and that of a chunk. All are 0 if nothing is cut.
+    int axis = 0;
+    index length = 0, size = 0;
+    /// The entries that compute. Those of one odd phase have the same time.
+    pooled_vector<int> order;
+    list<int> time;
+    list<bool> in_chunks;
+
+    chunk_order(const dataflow& flow, index chunks, arena& memory)
+        : time(memory.make_list<int>(flow.entries().count)), in_chunks(memory.make_list<bool>(time.count)) {
+        for (int entry = 0; entry < time.count; ++entry) {
+            time[entry] = entry;
+            if (computes(flow.at(entry))) order.push_back(entry);
+        }
+        if (chunks > 1) choose_axis(flow);
+        if (length == 0) return;
+        size = (length - 1) / chunks + 1;
+        assign_phases(flow, memory.make_list<int>(time.count));
+    }
+
+private:
+    [[nodiscard]] static int outermost_long_axis(const shape& s) noexcept {
+        int found = s.rank() - 1;
+        while (found >= 0 && extent(s, found) == 1) --found;
+        return found;
+    }
+
+    /// The outermost batch axis of the largest value.
+    void choose_axis(const dataflow& flow) {
+        std::size_t most = 0;
+        for (const int entry : order) {
+            for (const result_type& type : flow.at(entry).outputs()) {
+                const int outermost = outermost_long_axis(type.shape);
+                if (outermost < first_batch_axis || bytes_of(type) <= most) continue;
+                most = bytes_of(type);
+                axis = outermost;
+                length = extent(type.shape, axis);
+            }
+        }
+    }
+
+    /// Whether a chunk of the view is made from the same chunk of its base, and from no other.
+    [[nodiscard]] bool keeps_chunks(const axis_map& map, const shape& base, const shape& view) const noexcept {
+        return map.driver[axis] == axis && map.is_whole(axis, base, view) &&
+               std::count(map.driver, map.driver + max_rank, axis) == 1;
+    }
+
+    [[nodiscard]] bool can_be_cut(const node& n) const noexcept {
+        if (n.kind() == node_kind::reshape || n.kind() == node_kind::indexed || n.kind() == node_kind::loop) {
+            return false;
+        }
+        for (const result_type& type : n.outputs()) {
+            if (outermost_long_axis(type.shape) != axis || extent(type.shape, axis) != length) return false;
+        }
+        for (index i = 0; n.kind() == node_kind::scatter && i < n.inputs().count; ++i) {
+            const axis_map& place = n.parameters<scatter_header>().place(i);
+            if (!keeps_chunks(place, n.outputs()[0].shape, n.inputs()[i].shape())) return false;
+        }
+        return true;
+    }
+
+    void assign_phases(const dataflow& flow, list<int> phase) {
+        for (const int entry : order) {
+            const bool cut = in_chunks[entry] = can_be_cut(flow.at(entry));
+            int earliest = 0;
+            for (const int id : flow.inputs(entry)) {
+                const auto& input = flow[id];
+                const bool mixes = in_chunks[input.producer] && input.map != nullptr &&
+                                   !keeps_chunks(*input.map, flow.shape_of(input.base), flow.shape_of(id));
+                earliest = std::max(earliest, phase[input.producer] + (mixes ? 1 : 0));
+            }
+            phase[entry] = earliest + ((earliest % 2 == 1) != cut ? 1 : 0);
+        }
+        std::sort(order.begin(), order.end(),
+                  [&](int a, int b) { return phase[a] != phase[b] ? phase[a] < phase[b] : a < b; });
+        int now = 0, previous = -1;
+        for (const int entry : order) {
+            now += in_chunks[entry] && phase[entry] == previous ? 0 : 1;
+            time[entry] = now;
+            previous = phase[entry];
+        }
+    }
+};
+
+}  // namespace ream::detail::cuda

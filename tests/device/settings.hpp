@@ -1,0 +1,29 @@
+// The settings of the default context, which one test program runs under in turn.
+#pragma once
+
+#include <utility>
+
+#include "../support/backend.hpp"
+
+namespace test {
+
+/// Replaces the current context's settings for as long as it lives.
+class with_settings {
+public:
+    explicit with_settings(const ream::cuda::context_settings& settings)
+        : context_(ream::cuda::context::current()), previous_(std::exchange(context_.settings(), settings)) {}
+    with_settings(const with_settings&) = delete;
+    with_settings& operator=(const with_settings&) = delete;
+    ~with_settings() { context_.settings() = previous_; }
+
+private:
+    ream::cuda::context& context_;
+    ream::cuda::context_settings previous_;
+};
+
+/// A fixture for tests that count or provoke the libraries' calls.
+struct default_settings : with_settings {
+    default_settings() : with_settings({}) {}
+};
+
+}  // namespace test
