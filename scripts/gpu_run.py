@@ -1,0 +1,236 @@
+"""Builds the CUDA back end, runs its tests, probes, compute-sanitizer and a benchmark, and writes one report.
+
+It needs nvcc, g++ and Boost.Test's headers, and no network. The status is 0 if all passed, and 77 if there is no GPU.
+"""
+
+import argparse
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from gpu_build import ROOT, Builder, Command, Program, SetupError, pack_boost
+from gpu_table import Timings
+
+NOT_HERE = 77
+THREADS = "REAM_TEST_STRATEGY=threads"
+
+
+@dataclass
+class Outcome:
+    """The status is None if time ran out."""
+
+    status: int | None
+    output: str
+
+    def verdict(self) -> str:
+        return {0: "passed", None: "FAILED: out of time"}.get(self.status, f"FAILED: status {self.status}")
+
+
+class Run:
+    """The report is rewritten after every part, so whatever ends the run leaves one."""
+
+    def __init__(self, report: Path, seconds: float, jobs: int) -> None:
+        self.report, self.jobs = report, jobs
+        self.start = time.monotonic()
+        self.end = self.start + seconds
+        self.heading: list[str] = []
+        self.parts: list[str] = []
+        self.details: list[str] = []
+        self.failed = False
+
+    def execute(self, command: Command, most: float = float("inf")) -> Outcome:
+        seconds = min(most, self.end - time.monotonic())
+        if seconds <= 0:
+            return Outcome(None, "")
+        with subprocess.Popen(
+            command,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            errors="replace",
+            start_new_session=True,
+        ) as process:
+            try:
+                output = process.communicate(timeout=seconds)[0]
+            except subprocess.TimeoutExpired:
+                os.killpg(process.pid, signal.SIGKILL)
+                return Outcome(None, process.communicate()[0])
+        return Outcome(process.returncode, output)
+
+    def execute_all(self, commands: Sequence[Command], most: float = float("inf")) -> list[Outcome]:
+        with ThreadPoolExecutor(self.jobs) as pool:
+            return list(pool.map(lambda command: self.execute(command, most), commands))
+
+    def note(self, part: str, verdict: str, log: str = "") -> None:
+        self.failed |= verdict.startswith("FAILED")
+        self.parts.append(f"| {part} | {verdict} | {time.monotonic() - self.start:.0f} |")
+        print(self.parts[-1], flush=True)
+        if log and verdict.startswith("FAILED"):
+            lines = log.splitlines()
+            shown = lines if len(lines) <= 200 else [*lines[:150], "...", *lines[-50:]]
+            self.details += ["", f"## {part}", "", "```text", *shown, "```"]
+        self.write()
+
+    def write(self) -> None:
+        table = ["| Part | Result | Seconds from the start |", "|---|---|---:|", *self.parts]
+        self.report.write_text("\n".join(["# ream on a GPU", "", *self.heading, "", *table, *self.details]) + "\n")
+
+    def build(self, programs: Sequence[Program], done: dict[Path, Outcome]) -> list[bool]:
+        due = {made: command for p in programs for made, command in p.objects.items() if made not in done}
+        done.update(zip(due, self.execute_all(list(due.values())), strict=True))
+        built = []
+        for program in programs:
+            faults = [done[made] for made in program.objects if done[made].status != 0]
+            outcome = faults[0] if faults else self.execute(program.link)
+            self.note(f"Building `{program.path.name}`", outcome.verdict(), outcome.output)
+            built.append(outcome.status == 0)
+        return built
+
+
+def describe(run: Run, builder: Builder) -> list[str]:
+    commands = [
+        ["nvidia-smi", "--query-gpu=name,memory.total,driver_version", "--format=csv,noheader"],
+        [builder.nvcc, "--version"],
+        ["git", "-C", str(ROOT), "describe", "--always", "--dirty"],
+    ]
+    outcomes = {Path(c[0]).name: run.execute(c, 10) for c in commands if shutil.which(c[0])}
+    lines = [f"- {name}: {o.output.strip().splitlines()[-1]}" for name, o in outcomes.items() if o.status == 0]
+    if builder.stand_in:
+        lines.insert(0, "**This run used the stand-in and a CPU. It says nothing about any GPU.**\n")
+    return lines
+
+
+def test(run: Run, builder: Builder, program: Path) -> None:
+    suite = [str(program), "--report_level=short", "--color_output=no"]
+    commands = {
+        "Tests, on the libraries": suite,
+        "Tests, a thread per matrix": ["env", THREADS, *suite],
+        "Tests, in chunks": ["env", "REAM_TEST_SCRATCH_LIMIT=100000", *suite, "--run_test=device_values"],
+    }
+    beside_nvcc = str(Path(builder.nvcc).with_name("compute-sanitizer"))
+    sanitizer = None if builder.stand_in else shutil.which("compute-sanitizer") or shutil.which(beside_nvcc)
+    if sanitizer:
+        check = [sanitizer, "--tool=memcheck", "--error-exitcode=1", "--report-api-errors=no"]
+        check += ["--track-stream-ordered-races=all", *suite]
+        commands["compute-sanitizer, contexts and graphs"] = [*check, "--run_test=device_context"]
+        commands["compute-sanitizer, on the libraries"] = [*check, "--run_test=device_values"]
+        commands["compute-sanitizer, a thread per matrix"] = ["env", THREADS, *check, "--run_test=device_values"]
+    for part, outcome in zip(commands, run.execute_all(list(commands.values()), 100), strict=True):
+        counts = re.search(r"\d+ test cases? out of \d+ passed", outcome.output)
+        run.note(part, outcome.verdict() + (f" ({counts[0]})" if counts else ""), outcome.output)
+    if not sanitizer:
+        run.note("compute-sanitizer", "not run: it needs a GPU" if builder.stand_in else "not run: it was not found")
+    if not builder.has_cudnn:
+        run.note("The RNN offsets of cuDNN", "not run: no cuDNN to build against")
+
+
+def probe(run: Run, program: Path, names: Sequence[str]) -> None:
+    run.details += ["", "## What the libraries do", "", "| Probe | Observed |", "|---|---|"]
+    outcomes = run.execute_all([[str(program), name] for name in names], 15)
+    for name, outcome in zip(names, outcomes, strict=True):
+        ending = "no answer in time" if outcome.status is None else f"ended with status {outcome.status}"
+        run.details.append(f"| `{name}` | {outcome.output.splitlines()[-1] if outcome.status == 0 else ending} |")
+    run.note("Probes of cuSOLVER and cuBLAS", f"{sum(o.status == 0 for o in outcomes)} of {len(names)} answered")
+
+
+def benchmark(run: Run, program: Path, stand_in: bool) -> None:
+    sizes = [(n, count) for n in (3, 8, 16, 32) for count in (1024, min(1 << 16, (1 << 22) // n**2))]
+    cases = [
+        str(x) for size in ([(3, 40), (8, 40)] if stand_in else sizes) for t in (32, 64) for x in (f"float{t}", *size)
+    ]
+    arguments = ["0.001" if stand_in else "0.02", *cases]
+    python = os.environ.get("REAM_BENCH_PYTHON", sys.executable)
+    peers = ["env", "XLA_PYTHON_CLIENT_PREALLOCATE=false", python, str(ROOT / "bench/gpu/gpu_peers.py")]
+    commands = {"ream and the bare calls": [str(program), *arguments]}
+    commands |= {name: [*peers, name, "cpu" if stand_in else "cuda", *arguments] for name in ("pytorch", "cupy", "jax")}
+    lines: list[str] = []
+    for name, command in commands.items():
+        outcome = run.execute(command, 90)
+        lines += outcome.output.splitlines()
+        log = [line for line in outcome.output.splitlines() if not line.startswith('{"peer"')]
+        verdict = outcome.verdict()
+        if command[0] == "env" and outcome.status != 0:
+            # A peer's trouble is no fault of ream's.
+            reason = "out of time" if outcome.status is None else (log or ["no message"])[-1][:200]
+            verdict = f"{'not run' if outcome.status == NOT_HERE else 'incomplete'}: {reason}"
+        run.note(f"Timing {name}", verdict, "\n".join(log))
+    timings = Timings(lines)
+    run.details += ["", "## Nanoseconds per matrix", "", *timings.summary(), "", *timings.table()]
+    faults = timings.disagreements() if timings.sums else ["nothing was measured"]
+    run.note("The timed results agree", "FAILED" if faults else "passed", "\n".join(faults))
+
+
+def parse() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="scripts/gpu", description=__doc__)
+    parser.add_argument("--report", type=Path, default=ROOT / "build-gpu/report.md", help="default: %(default)s")
+    parser.add_argument("--seconds", type=float, default=470, help="all parts end by then; default: %(default)s")
+    parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("--tests", default="*", metavar="GLOB", help="of the files in tests/shared, without .cpp")
+    parser.add_argument("--arch", metavar="80,90", help="build for these, and not for the GPU that is here")
+    parser.add_argument("--unoptimised", action="store_true", help="device code: quicker to build, useless to time")
+    parser.add_argument("--build-only", action="store_true", help="needs no GPU, given --arch")
+    parser.add_argument("--stand-in", action="store_true", help="try every part on the CPU; needs LAPACKE and OpenBLAS")
+    parser.add_argument("--pack-boost", action="store_true", help="pack Boost.Test for a machine without it, and stop")
+    options = parser.parse_args()
+    if options.arch is not None and not re.fullmatch(r"\d+(,\d+)*", options.arch):
+        parser.error("--arch takes numbers, as in 80,90")
+    if options.jobs < 1:
+        parser.error("--jobs must be at least 1")
+    return options
+
+
+def device_flags(options: argparse.Namespace) -> Command:
+    flags = ["--Ofast-compile=max"] if options.unoptimised else []
+    if options.arch is None:
+        return [*flags, "-arch=native"]
+    numbers = sorted(options.arch.split(","), key=int)
+    return [*flags, f"-arch=compute_{numbers[0]}", f"-code={','.join(f'sm_{n}' for n in numbers)}"]
+
+
+def main(options: argparse.Namespace) -> int:
+    if options.pack_boost:
+        print(pack_boost())
+        return 0
+    folder = ROOT / "build-gpu"
+    folder.mkdir(exist_ok=True)
+    options.report.parent.mkdir(parents=True, exist_ok=True)
+    run = Run(options.report, options.seconds, options.jobs)
+    builder = Builder(folder, None if options.stand_in else device_flags(options))
+    run.heading = describe(run, builder)
+    print(f"The report goes to {options.report}", flush=True)
+
+    # The probes build in seconds, and say whether the rest is worth building.
+    done: dict[Path, Outcome] = {}
+    probes = builder.probes()
+    if not all(run.build([probes], done)):
+        return 1
+    listing = run.execute([str(probes.path)])
+    if listing.status != 0 and not options.build_only:
+        absent = listing.status == NOT_HERE
+        run.note("Finding a GPU", listing.output.strip() if absent else listing.verdict(), listing.output)
+        return NOT_HERE if absent else 1
+
+    measure, tests = builder.benchmark(), builder.tests(options.tests, options.jobs)
+    can_time, can_test = run.build([measure, tests], done)
+    if not options.build_only:
+        if can_test:
+            test(run, builder, tests.path)
+        probe(run, probes.path, listing.output.split())
+        if can_time:
+            benchmark(run, measure.path, builder.stand_in)
+    return int(run.failed)
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main(parse()))
+    except SetupError as error:
+        sys.exit(f"scripts/gpu: {error}")
