@@ -142,7 +142,7 @@ BOOST_AUTO_TEST_CASE(a_fused_loop_is_one_launch) {
 
 BOOST_AUTO_TEST_CASE(the_adjoint_of_a_fused_loop_is_one_launch) {
     const array<double> a(shape{5, 3, 3}), b(shape{5, 3, 3});
-    const auto [y, pullback] = vjp([](const auto& p, const auto& q) { return p * q; }, a, b);
+    const auto [y, pullback] = vjp([](const auto& p, const auto& q) { return p * q * q; }, a, b);
     BOOST_CHECK_EQUAL(calls_of([&, back = pullback] { (void)eval(back(a)); }).launches, 1);
 }
 
