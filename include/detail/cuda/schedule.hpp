@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <limits>
 
 #include "../graph/scratch.hpp"
 #include "chunks.hpp"
@@ -78,7 +79,7 @@ public:
 private:
     struct placement {
         index offset = 0;
-        int readers = 0, last_reader = -1;
+        int last_reader = -1;
         storage_order order = storage_order::row_major;
         bool in_destination = false;
         /// Its one reader may work in it.
@@ -121,11 +122,7 @@ private:
             const bool is_checked = flow_.reports_failure(entry) || flow_.at(entry).kind() == node_kind::indexed;
             finding_of_[entry] = is_checked ? std::ssize(checked) : -1;
             if (is_checked) checked.push_back(entry);
-            for (const int input : flow_.inputs(entry)) {
-                placement& read = values_[flow_[input].base];
-                ++read.readers;
-                read.last_reader = entry;
-            }
+            for (const int input : flow_.inputs(entry)) values_[flow_[input].base].last_reader = entry;
         }
         (void)reserve(std::ssize(checked) * index{sizeof(finding)});
         gather_literals();
@@ -133,7 +130,6 @@ private:
         values_start_ = reserve(homes_.scratch_bytes());
         for (index i = 0; i < destinations.count; ++i) {
             const int base = flow_[flow_.root(i)].base;
-            ++values_[base].readers;
             if (homes_.locate(base).base == destinations[i].data()) values_[base].in_destination = true;
         }
         for (const int entry : cut_.order) choose_orders(entry, on);
@@ -170,7 +166,8 @@ private:
         if (n.kind() != node_kind::matrix || per_matrix || n.inputs().count != 1) return;
         const auto& input = flow_[flow_.inputs(entry)[0]];
         placement& p = values_[input.base];
-        if (input.map != nullptr || p.readers != 1 || flow_.at(input.producer).kind() != node_kind::map) return;
+        if (input.map != nullptr || flow_[input.base].readers != 1 || flow_.at(input.producer).kind() != node_kind::map)
+            return;
         step probe{.n = &n, .is_probe = true};
         rehearse(on, probe);
         p.expendable = probe.notes.factors_in.has_value();
