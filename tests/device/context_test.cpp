@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <functional>
 #include <optional>
+#include <ream/cuda.hpp>
 #include <ream/scan.hpp>
 #include <string_view>
 
@@ -74,6 +75,13 @@ constexpr gpu::strategy strategies[] = {gpu::strategy::libraries, gpu::strategy:
 BOOST_TEST_GLOBAL_FIXTURE(settings_of_the_run);
 
 BOOST_FIXTURE_TEST_SUITE(device_context, default_settings)
+
+BOOST_AUTO_TEST_CASE(the_default_context_needs_no_setting_up) {
+    const auto host_matrices = covariances({9, 3, 3});
+    ream::cuda::array<double> a = ream::to_device(host_matrices);
+    ream::array<double> l = ream::to_host(cholesky(a));
+    BOOST_CHECK_EQUAL(mismatch(l, eval(cholesky(host_matrices)), 1e-14), "");
+}
 
 BOOST_AUTO_TEST_CASE(work_goes_to_the_context_in_scope) {
     const own_stream mine;

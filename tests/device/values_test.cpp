@@ -127,7 +127,7 @@ BOOST_AUTO_TEST_CASE(failures_have_the_hosts_statuses_and_nan) {
 }
 
 BOOST_AUTO_TEST_CASE(a_batch_beyond_one_call_is_cut) {
-    constexpr std::int64_t count = 2 * 16384 + 5;
+    constexpr std::int64_t count = 4 * 16384 + 5;  // more than a grid's second and third extents allow
     ream::array<double> roots(shape{count, 1, 1}), squares(shape{count, 1, 1});
     for (std::int64_t i = 0; i < count; ++i) {
         roots.data()[i] = static_cast<double>(i + 1);
@@ -140,7 +140,7 @@ BOOST_AUTO_TEST_CASE(a_batch_beyond_one_call_is_cut) {
     CHECK_CLOSE(matmul(r, array<double>(shape{1, 1}, {1})), 0, roots);
     squares(20000, 0, 0) = -1;
     squares(count - 1, 0, 0) = test::nan;
-    CHECK_THROWS(ream::linalg_error, "2 of 32773 matrices failed; the first is [20000], which is not positive definite",
+    CHECK_THROWS(ream::linalg_error, "2 of 65541 matrices failed; the first is [20000], which is not positive definite",
                  eval(cholesky(to_device(squares))));
 }
 

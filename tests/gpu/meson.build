@@ -56,3 +56,13 @@ gpu_test = executable(
 )
 programs += {'gpu': gpu_test}
 test('gpu-calls-libraries', find_program('calls_libraries'), args: gpu_test)
+
+# scripts/gpu builds and runs these two. Here they are only listed, for clang-tidy.
+executable('probes', 'probes.cpp', cpp_args: cuda_headers, dependencies: cuda_libraries, build_by_default: false)
+static_library(
+  'gpu_benchmark',
+  '../../bench/gpu/measure.cpp',
+  cpp_args: stand_in_args,
+  dependencies: ream_dep,
+  build_by_default: false,
+)
