@@ -40,14 +40,15 @@ class Run:
     def __init__(self, report: Path, seconds: float, jobs: int) -> None:
         self.report, self.jobs = report, jobs
         self.start = time.monotonic()
-        self.end = self.start + seconds
+        self.seconds = seconds
         self.heading: list[str] = []
         self.parts: list[str] = []
         self.details: list[str] = []
         self.failed = False
 
-    def execute(self, command: Command, most: float = float("inf")) -> Outcome:
-        seconds = min(most, self.end - time.monotonic())
+    def execute(self, command: Command, share: float = 1) -> Outcome:
+        """No command may take more than its share of the whole time."""
+        seconds = min(share * self.seconds, self.start + self.seconds - time.monotonic())
         if seconds <= 0:
             return Outcome(None, "")
         with subprocess.Popen(
@@ -65,9 +66,9 @@ class Run:
                 return Outcome(None, process.communicate()[0])
         return Outcome(process.returncode, output)
 
-    def execute_all(self, commands: Sequence[Command], most: float = float("inf")) -> list[Outcome]:
+    def execute_all(self, commands: Sequence[Command], share: float = 1) -> list[Outcome]:
         with ThreadPoolExecutor(self.jobs) as pool:
-            return list(pool.map(lambda command: self.execute(command, most), commands))
+            return list(pool.map(lambda command: self.execute(command, share), commands))
 
     def note(self, part: str, verdict: str, log: str = "") -> None:
         self.failed |= verdict.startswith("FAILED")
@@ -101,7 +102,7 @@ def describe(run: Run, builder: Builder) -> list[str]:
         [builder.nvcc, "--version"],
         ["git", "-C", str(ROOT), "describe", "--always", "--dirty"],
     ]
-    outcomes = {Path(c[0]).name: run.execute(c, 10) for c in commands if shutil.which(c[0])}
+    outcomes = {Path(c[0]).name: run.execute(c, 0.02) for c in commands if shutil.which(c[0])}
     lines = [f"- {name}: {o.output.strip().splitlines()[-1]}" for name, o in outcomes.items() if o.status == 0]
     if builder.stand_in:
         lines.insert(0, "**This run used the stand-in and a CPU. It says nothing about any GPU.**\n")
@@ -123,7 +124,7 @@ def test(run: Run, builder: Builder, program: Path) -> None:
         commands["compute-sanitizer, contexts and graphs"] = [*check, "--run_test=device_context"]
         commands["compute-sanitizer, on the libraries"] = [*check, "--run_test=device_values"]
         commands["compute-sanitizer, a thread per matrix"] = ["env", THREADS, *check, "--run_test=device_values"]
-    for part, outcome in zip(commands, run.execute_all(list(commands.values()), 100), strict=True):
+    for part, outcome in zip(commands, run.execute_all(list(commands.values()), 0.2), strict=True):
         counts = re.search(r"\d+ test cases? out of \d+ passed", outcome.output)
         run.note(part, outcome.verdict() + (f" ({counts[0]})" if counts else ""), outcome.output)
     if not sanitizer:
@@ -134,7 +135,7 @@ def test(run: Run, builder: Builder, program: Path) -> None:
 
 def probe(run: Run, program: Path, names: Sequence[str]) -> None:
     run.details += ["", "## What the libraries do", "", "| Probe | Observed |", "|---|---|"]
-    outcomes = run.execute_all([[str(program), name] for name in names], 15)
+    outcomes = run.execute_all([[str(program), name] for name in names], 0.03)
     for name, outcome in zip(names, outcomes, strict=True):
         ending = "no answer in time" if outcome.status is None else f"ended with status {outcome.status}"
         run.details.append(f"| `{name}` | {outcome.output.splitlines()[-1] if outcome.status == 0 else ending} |")
@@ -153,7 +154,7 @@ def benchmark(run: Run, program: Path, stand_in: bool) -> None:
     commands |= {name: [*peers, name, "cpu" if stand_in else "cuda", *arguments] for name in ("pytorch", "cupy", "jax")}
     lines: list[str] = []
     for name, command in commands.items():
-        outcome = run.execute(command, 90)
+        outcome = run.execute(command, 0.2)
         lines += outcome.output.splitlines()
         log = [line for line in outcome.output.splitlines() if not line.startswith('{"peer"')]
         verdict = outcome.verdict()

@@ -136,6 +136,21 @@ programs += {
 
 # Programs run side by side, so idle threads must sleep.
 threads = {'OMP_WAIT_POLICY': 'passive', 'OPENBLAS_NUM_THREADS': '1'}
+if 'stand-in' in programs
+  # The same program under the second strategy, less the suites that choose their own settings.
+  test(
+    'stand-in-threads',
+    programs['stand-in'],
+    args: [
+      '--run_test=!stand_in,device_calls,device_context,eigh_lowering',
+      '--report_level=detailed',
+      '--report_format=XML',
+      '--report_sink=' + meson.current_build_dir() / 'stand-in-threads.xml',
+    ],
+    env: threads + {'REAM_TEST_STRATEGY': 'threads'},
+    timeout: 1200,
+  )
+endif
 foreach name, program : programs
   report = meson.current_build_dir() / name + '.xml'
   args = ['--report_level=detailed', '--report_format=XML', '--report_sink=' + report]

@@ -12,6 +12,7 @@
 #include <string_view>
 
 #include "../kernels/eigh.hpp"
+#include "../kernels/lu.hpp"
 #include "../kernels/qr.hpp"
 #include "models.hpp"
 #include "settings.hpp"
@@ -247,6 +248,17 @@ BOOST_AUTO_TEST_CASE(chunks_respect_views_that_mix_items_and_count_failures_over
     CHECK_THROWS(ream::linalg_error,
                  "2 of 67 matrices failed; the first is [41], which is not positive definite, at pivot 3",
                  eval(traces));
+}
+
+BOOST_AUTO_TEST_CASE(a_chunk_of_one_matrix_takes_the_routine_of_its_batch) {
+    const auto a = to_device(matrices<double>({9, 33, 33}, spectrum::rank_deficient, symmetry::general, 1));
+    for (const lazy<double>& factor : lazies<double>{lu_factor(block(a, 0, 0, 33, 17)).lu, qr(a).q, eigh(a).vectors}) {
+        const auto sums = sum(factor, -1);
+        const auto whole = fetch(sums);
+        const with_settings tiny({.scratch_limit = 0});
+        BOOST_CHECK_MESSAGE(mentions(explain(sums), "for each 1 of 9"), explain(sums));
+        CHECK_CLOSE(sums, 0, whole);
+    }
 }
 
 BOOST_AUTO_TEST_CASE(a_fused_operand_is_factored_where_it_was_written) {

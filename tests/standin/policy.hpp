@@ -23,7 +23,8 @@ struct policy : thrust::execution_policy<policy> {
     cudaStream_t stream;
 };
 
-/// Runs the indices backwards, each on its own copy of `f`, to expose threads that rely on one another.
+/// Runs the indices backwards, each on its own copy of an `f` that can change, to expose threads that rely on one
+/// another.
 template <class Iterator, class Size, class Functor>
 Iterator for_each_n(policy& on, Iterator first, Size n, Functor f) {
     static_assert(std::is_trivially_destructible_v<Functor>, "a kernel gets a copy of bytes, so it can own nothing");
@@ -36,7 +37,7 @@ Iterator for_each_n(policy& on, Iterator first, Size n, Functor f) {
     const auto run = [](const void* bytes) {
         const auto& given = *static_cast<const arguments*>(bytes);
         for (Size i = given.n; i-- > 0;) {
-            Functor thread = given.f;
+            std::conditional_t<std::is_invocable_v<const Functor&, Size>, const Functor&, Functor> thread = given.f;
             thread(*(given.first + i));
         }
     };

@@ -1,6 +1,7 @@
 #include "reference.hpp"
 
 #include <cmath>
+#include <cstdlib>
 #include <random>
 #include <sstream>
 
@@ -172,6 +173,8 @@ std::vector<trial> trials() {
     all.push_back({100, 1, spectrum::near_underflow});
     all.push_back({129, 1, spectrum::graded});
     all.push_back({300, 1, spectrum::random});
+    // The second strategy of the CUDA back end leaves larger matrices to the first, whose own run has them.
+    if (std::getenv("REAM_TEST_STRATEGY") != nullptr) std::erase_if(all, [](const trial& t) { return t.n > 33; });
 #ifdef REAM_TEST_EMULATED
     // An emulator takes hours over the large references. These sizes reach every unrolled kernel and every remainder.
     std::erase_if(all, [](const trial& t) { return t.n > 18; });

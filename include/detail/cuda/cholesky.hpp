@@ -30,7 +30,7 @@ struct lowering<cholesky_op<T>> {
         const batch<T> l = checked_input<T>(j, reading::hermitian);
         if (l.rows == 0) return;
         int* info = j.scratch<int>(j.items());
-        if (j.items() == 1) {
+        if (j.whole_batch() == 1) {
             factor_one(j, l, info);
         } else {
             auto** matrices = pointers(j, l);

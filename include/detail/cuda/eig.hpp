@@ -55,7 +55,7 @@ struct lowering<eig_op<T>> {
 
     static void run(const eig_op<T>& op, job& j) {
         const index n = input<T>(j, 0).rows;
-        if (suits_threads(n, j.items())) return thread_per_matrix::run(op, j);
+        if (suits_threads(n, j.whole_batch())) return thread_per_matrix::run(op, j);
 
         const batch<T> a = checked_input<T>(j), vectors = packed<T>(j, n, n);
         const batch<C> values = packed<C>(j, n, 1);

@@ -2,6 +2,8 @@
 // both are done here.
 #pragma once
 
+#include <limits>
+
 #include "../ops/eigh.hpp"
 #include "staging.hpp"
 
@@ -76,7 +78,9 @@ void call_syev(job& j, const batch<T>& a, const batch<real_t<T>>& w, cusolverEig
     workspace room;
     index room_is_for = 0;
     // The manual limits the elements of a call, and JAX, more cautiously, its bytes.
-    for_each_cut(j, n * n * batch<T>::bytes, [&](index first, index count) {
+    const index span = n * n * batch<T>::bytes;
+    const bool one_by_one = j.whole_batch() == 1 || span > std::numeric_limits<int>::max() / 2;
+    for_each_cut(j, span, [&](index first, index count) {
         const auto solve = [&](const auto& size_routine, const auto& routine, auto... batch_count) {
             if (count != room_is_for) {
                 // Not `workspace_for`: the batch count comes after the sizes.
@@ -90,7 +94,7 @@ void call_syev(job& j, const batch<T>& a, const batch<real_t<T>>& w, cusolverEig
                    w.native(first), type, room.device, room.device_bytes, room.host, room.host_bytes, info + first,
                    batch_count...);
         };
-        if (count == 1) {
+        if (one_by_one) {
             solve(REAM_CUDA_ROUTINE(cusolverDnXsyevd_bufferSize), REAM_CUDA_ROUTINE(cusolverDnXsyevd));
         } else {
             solve(REAM_CUDA_ROUTINE(cusolverDnXsyevBatched_bufferSize), REAM_CUDA_ROUTINE(cusolverDnXsyevBatched),

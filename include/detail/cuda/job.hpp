@@ -94,6 +94,9 @@ public:
         for (int axis = first_batch_axis; axis < max_rank; ++axis) count *= output().extent[axis];
         return count;
     }
+    /// The matrices of the node's whole batch. Choose a routine by this, so that chunks do not change the choice:
+    /// two routines may break a tie differently, and factors evaluated apart must still belong together.
+    [[nodiscard]] index whole_batch() const noexcept { return batch_size(source().outputs()[0].shape); }
 
     /// Uninitialised device memory that lasts until the lowering returns.
     template <class T>

@@ -46,8 +46,8 @@ struct lowering<lu_factor_op<T>> {
     static void run(const lu_factor_op<T>& op, job& j) {
         const batch<T> a = input<T>(j, 0);
         const index k = std::min(a.rows, a.cols);
-        const bool many = is_worth_batching(a.rows, a.cols, j.items());
-        if (k == 0 || (many && a.rows != a.cols && (a.rows * a.cols <= 64 * 64 || j.items() >= 256))) {
+        const bool many = is_worth_batching(a.rows, a.cols, j.whole_batch());
+        if (k == 0 || (many && a.rows != a.cols && (a.rows * a.cols <= 64 * 64 || j.whole_batch() >= 256))) {
             return thread_per_matrix::run(op, j);
         }
         const batch<T> f = checked_copy(j, a);

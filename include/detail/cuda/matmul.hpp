@@ -17,7 +17,7 @@ void gemm(job& j, real_t<T> factor, const batch<T>& left, const batch<T>& right,
     const auto call = [&](const auto& routine, auto... operands) {
         j.call(routine, first_factor.op, second_factor.op, c.rows, c.cols, left.cols, &alpha, operands...);
     };
-    if (j.items() == 1) {
+    if (j.whole_batch() == 1) {
         return call(REAM_CUDA_TYPED(T, cublas, gemm), a.native(), a.ld(), b.native(), b.ld(), &beta, c.native(),
                     c.ld());
     }

@@ -125,7 +125,7 @@ struct lowering<qr_op<T>> {
         const batch<T> q = packed<T>(j, m, q_cols);
         for_each_element(j, 1, n, qr_scale_thread<T>{f});
         // PyTorch's threshold, less its cap on m, so that no long batch is a loop.
-        const bool one_by_one = !op.options.pivots && j.items() < std::max<index>(2, m / 16);
+        const bool one_by_one = !op.options.pivots && j.whole_batch() < std::max<index>(2, m / 16);
         if (one_by_one) {
             factor_each(j, f, q);
         } else {

@@ -25,7 +25,7 @@ void trsm(job& j, const batch<T>& t, triangle_kind triangle, const batch<T>& x) 
                triangle.unit ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT, b.rows, b.cols, &one, operands...);
     };
     // PyTorch's threshold for a loop of single calls.
-    if (j.items() == 1 || (j.items() <= 8 && t.rows >= 64)) {
+    if (j.whole_batch() == 1 || (j.whole_batch() <= 8 && t.rows >= 64)) {
         for (index item = 0; item < j.items(); ++item) {
             call(REAM_CUDA_TYPED(T, cublas, trsm), a.native(item), a.ld(), b.native(item), b.ld());
         }

@@ -171,8 +171,8 @@ void lower_svd(const Op& op, job& j, const svd_operands<T>& x) {
     constexpr double entries_per_call = 2048;
     const auto width = static_cast<double>(x.vectors ? std::max(x.u.cols, x.vh.rows) : k);
     const bool threads_win =
-        k <= 64 && j.items() > 1 &&
-        static_cast<double>(longer * k) * width <= entries_per_call * static_cast<double>(j.items());
+        k <= 64 && j.whole_batch() > 1 &&
+        static_cast<double>(longer * k) * width <= entries_per_call * static_cast<double>(j.whole_batch());
     if (k == 0 || (longer > library_svd<T>::largest_batched && threads_win)) return thread_per_matrix::run(op, j);
     library_svd<T>(j, x).run();
 }
