@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <limits>
 #include <memory>
+#include <unordered_map>
 
 #include "leaves.hpp"
 #include "program.hpp"
@@ -35,11 +36,13 @@ public:
         pooled_vector<int> storage(static_cast<std::size_t>(walk.value_count()), unset);
         const auto slots = list_of(storage);
         const auto is_inside = [&](int id) { return id != graph_walk::outside && slots[id] != unset; };
+        // The address of a value's type tells it from every other value.
+        std::unordered_map<const result_type*, int> captured;
         const auto slot_of = [&](int id, const value& v) {
             if (is_inside(id)) return slots[id];
-            const auto position = std::find(captures_.begin(), captures_.end(), v) - captures_.begin();
-            if (position == std::ssize(captures_)) captures_.push_back(v);
-            return -1 - static_cast<int>(position);
+            const auto [known, is_new] = captured.emplace(&v.type(), -1 - static_cast<int>(captures_.size()));
+            if (is_new) captures_.push_back(v);
+            return known->second;
         };
         int next = 0;
         for (; next < parameters_; ++next) slots[walk.root(next)] = next;

@@ -24,8 +24,8 @@ template <plain_number T>
 auto eye(std::int64_t rows, std::int64_t cols) {
     const shape extents{rows, cols};
     // One 1 among zeros: each row is the row before it, read from one element earlier.
-    detail::value literal =
-        detail::make_literal({extents, detail::element_of<T>}, static_cast<std::size_t>(rows + cols + 1) * sizeof(T));
+    const std::size_t bytes = detail::bytes_of({shape{rows + cols + 1}, detail::element_of<T>});
+    detail::value literal = detail::make_literal({extents, detail::element_of<T>}, bytes);
     detail::tensor& layout = detail::storage_of(literal).layout;
     layout.offset = rows * layout.element_bytes;
     layout.stride[detail::row_axis] = rows == 1 ? 0 : -layout.element_bytes;
