@@ -3,6 +3,7 @@
 
 #include "../ops/ldl_solve.hpp"
 #include "solve_triangular.hpp"
+#include "with_status.hpp"
 
 namespace ream::detail {
 
@@ -28,8 +29,5 @@ struct rule<solve_block_diagonal_op<T>, Space> {
         b.add(0, zero_guard(where(diagonal_blocks(d), d_bar, 0), x_bar));
     }
 };
-
-template <class T, class Space>
-struct rule<ldl_solve_op<T>, Space> : identity_rule<T, Space> {};
 
 }  // namespace ream::detail

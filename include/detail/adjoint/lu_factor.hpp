@@ -8,6 +8,7 @@
 #include "grad.hpp"
 #include "row_swaps.hpp"
 #include "solve_triangular.hpp"
+#include "with_status.hpp"
 
 namespace ream::detail {
 
@@ -89,8 +90,5 @@ struct rule<lu_adjoint_op<T>, Space> {
         b.add(1, g_bar);
     }
 };
-
-template <class T, class Space>
-struct rule<lu_member_op<T>, Space> : identity_rule<T, Space> {};
 
 }  // namespace ream::detail

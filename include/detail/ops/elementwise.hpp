@@ -6,11 +6,14 @@
 #include "../expr/lazy.hpp"
 
 namespace ream {
+namespace detail {
 
 template <class... Xs>
 concept elementwise_operands = (operand<Xs> && ...) && (matrix_expression<Xs> || ...);
 
-namespace detail {
+/// An array, which is updated, or a lazy, which is rebound.
+template <class X>
+concept updatable = matrix_expression<X> && !std::is_const_v<X>;
 
 template <class Function, class... Xs>
 [[nodiscard]] auto apply_exact(const Xs&... xs) {
@@ -35,23 +38,23 @@ constexpr void require_numeric() {
 }  // namespace detail
 
 template <class A, class B>
-requires elementwise_operands<A, B>
+requires detail::elementwise_operands<A, B>
 auto operator+(const A& a, const B& b) { return detail::apply_exact<detail::lanes::add_fn>(a, b); }
 
 template <class A, class B>
-requires elementwise_operands<A, B>
+requires detail::elementwise_operands<A, B>
 auto operator-(const A& a, const B& b) {
     detail::require_numeric<A, B>();
     return detail::apply_exact<detail::lanes::subtract_fn>(a, b);
 }
 
 template <class A, class B>
-requires elementwise_operands<A, B>
+requires detail::elementwise_operands<A, B>
 auto operator*(const A& a, const B& b) { return detail::apply_exact<detail::lanes::multiply_fn>(a, b); }
 
 /// True division: integers give `double`.
 template <class A, class B>
-requires elementwise_operands<A, B>
+requires detail::elementwise_operands<A, B>
 auto operator/(const A& a, const B& b) { return detail::apply_inexact<detail::lanes::divide_fn>(a, b); }
 
 template <matrix_expression X>
@@ -60,69 +63,65 @@ auto operator-(const X& x) {
     return detail::apply_exact<detail::lanes::negate_fn>(x);
 }
 
-/// An array, which is updated, or a lazy, which is rebound.
-template <class X>
-concept updatable = matrix_expression<X> && !std::is_const_v<X>;
-
-template <updatable X, operand B>
+template <detail::updatable X, operand B>
 X& operator+=(X& x, const B& b) {
     return x = x + b;
 }
-template <updatable X, operand B>
+template <detail::updatable X, operand B>
 X& operator-=(X& x, const B& b) {
     return x = x - b;
 }
-template <updatable X, operand B>
+template <detail::updatable X, operand B>
 X& operator*=(X& x, const B& b) {
     return x = x * b;
 }
-template <updatable X, operand B>
+template <detail::updatable X, operand B>
 X& operator/=(X& x, const B& b) {
     return x = x / b;
 }
 
 template <class A, class B>
-requires elementwise_operands<A, B>
+requires detail::elementwise_operands<A, B>
 auto operator==(const A& a, const B& b) { return detail::apply_exact<detail::lanes::equal_fn>(a, b); }
 
 template <class A, class B>
-requires elementwise_operands<A, B>
+requires detail::elementwise_operands<A, B>
 auto operator!=(const A& a, const B& b) { return detail::apply_exact<detail::lanes::not_equal_fn>(a, b); }
 
 template <class A, class B>
-requires elementwise_operands<A, B>
+requires detail::elementwise_operands<A, B>
 auto operator<(const A& a, const B& b) {
     detail::require_ordered<A, B>();
     return detail::apply_exact<detail::lanes::less_fn>(a, b);
 }
 
 template <class A, class B>
-requires elementwise_operands<A, B>
+requires detail::elementwise_operands<A, B>
 auto operator<=(const A& a, const B& b) {
     detail::require_ordered<A, B>();
     return detail::apply_exact<detail::lanes::less_equal_fn>(a, b);
 }
 
 template <class A, class B>
-requires elementwise_operands<A, B>
+requires detail::elementwise_operands<A, B>
 auto operator>(const A& a, const B& b) {
     detail::require_ordered<A, B>();
     return detail::apply_exact<detail::lanes::greater_fn>(a, b);
 }
 
 template <class A, class B>
-requires elementwise_operands<A, B>
+requires detail::elementwise_operands<A, B>
 auto operator>=(const A& a, const B& b) {
     detail::require_ordered<A, B>();
     return detail::apply_exact<detail::lanes::greater_equal_fn>(a, b);
 }
 
 template <class A, class B>
-requires elementwise_operands<A, B>
+requires detail::elementwise_operands<A, B>
 auto operator&&(const A& a, const B& b) { return detail::apply_as<detail::lanes::and_fn, bool>(a, b); }
 
 template <class A, class B>
-requires elementwise_operands<A, B>
+requires detail::elementwise_operands<A, B>
 auto operator||(const A& a, const B& b) { return detail::apply_as<detail::lanes::or_fn, bool>(a, b); }
 
 template <matrix_expression X>
@@ -132,7 +131,7 @@ auto operator!(const X& x) {
 
 /// a where the mask holds, and b elsewhere. What is dropped, even NaN, stays out of the gradient.
 template <class Mask, class A, class B>
-requires elementwise_operands<Mask, A, B>
+requires detail::elementwise_operands<Mask, A, B>
 auto where(const Mask& mask, const A& a, const B& b) {
     using T = detail::common_t<A, B>;
     return detail::fuse<detail::lanes::where_fn>(detail::expression_as<bool>(mask), detail::expression_as<T>(a),
@@ -141,7 +140,7 @@ auto where(const Mask& mask, const A& a, const B& b) {
 
 /// NaN if either is.
 template <class A, class B>
-requires elementwise_operands<A, B>
+requires detail::elementwise_operands<A, B>
 auto minimum(const A& a, const B& b) {
     detail::require_ordered<A, B>();
     return detail::apply_exact<detail::lanes::minimum_fn>(a, b);
@@ -149,7 +148,7 @@ auto minimum(const A& a, const B& b) {
 
 /// NaN if either is.
 template <class A, class B>
-requires elementwise_operands<A, B>
+requires detail::elementwise_operands<A, B>
 auto maximum(const A& a, const B& b) {
     detail::require_ordered<A, B>();
     return detail::apply_exact<detail::lanes::maximum_fn>(a, b);
@@ -161,11 +160,11 @@ auto clamp(const X& x, const Low& low, const High& high) {
 }
 
 template <class A, class B>
-requires elementwise_operands<A, B>
+requires detail::elementwise_operands<A, B>
 auto pow(const A& base, const B& exponent) { return detail::apply_inexact<detail::lanes::pow_fn>(base, exponent); }
 
 template <class A, class B>
-requires elementwise_operands<A, B>
+requires detail::elementwise_operands<A, B>
 auto atan2(const A& y, const B& x) {
     detail::require_ordered<A, B>();
     return detail::apply_inexact<detail::lanes::atan2_fn>(y, x);

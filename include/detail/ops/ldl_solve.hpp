@@ -6,6 +6,7 @@
 #include "matmul.hpp"
 #include "solve_triangular.hpp"
 #include "views.hpp"
+#include "with_status.hpp"
 
 namespace ream {
 namespace detail {
@@ -32,12 +33,6 @@ template <class T, class D, class B>
         make_matrix_node<space, tracked>(op, {value_as<T, space>(d), value_as<T, space>(b)}, {result<T>(s)}));
 }
 
-/// Only joins a solution to its status: the steps keep their own rules.
-template <class T>
-struct ldl_solve_op : composite_op<T, true> {
-    static constexpr const char* name = "ldl_solve";
-};
-
 }  // namespace detail
 
 /// The x with a x = b, given `ldl(a)` or its evaluated factors. A singular matrix fails.
@@ -62,8 +57,7 @@ auto ldl_solve(const ldl_result<P, L, D>& factors, const B& b) {
     const auto of_l = untracked<std::int32_t, space>(status_value(to_value<space>(y)));
     const auto of_d = untracked<std::int32_t, space>(status_value(to_value<space>(z)));
     return term<T, space, tracked, known_of(L::static_rows, B::static_rows), B::static_cols>(
-        make_composite_node<space, tracked>(ldl_solve_op<T>{}, {x, to_value<space>(where(of_l != 0, of_l, of_d))},
-                                            {x}));
+        with_status<T, space, tracked>(x, to_value<space>(where(of_l != 0, of_l, of_d))));
 }
 
 }  // namespace ream

@@ -61,9 +61,9 @@ template <class Packed, class Pivots>
     value p =
         to_value<space>(swap_rows(label, untracked<T, space>(value_as<T, space>(eye<T>(m))), pivots, swap_order::undo));
     if (status) {
-        p = with_pivot_status<T, space, false>(p, status);
-        l = with_pivot_status<T, space, tracked>(l, status);
-        u = with_pivot_status<T, space, tracked>(u, status);
+        p = with_status<T, space, false>(p, status);
+        l = with_status<T, space, tracked>(l, status);
+        u = with_status<T, space, tracked>(u, status);
     }
     constexpr auto sm = Packed::static_rows, sn = Packed::static_cols, sk = static_min(sm, sn);
     using P = term<T, space, false, sm, sm>;

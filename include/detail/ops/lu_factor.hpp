@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "../kernels/lu.hpp"
-#include "matrix_op.hpp"
+#include "with_status.hpp"
 
 namespace ream {
 
@@ -72,17 +72,6 @@ template <class Space, bool Tracked, class T>
          result<std::int32_t>(with_matrix(s, 1, 1))});
 }
 
-/// A value that answers `status` with that of the factorisation it came from.
-template <class T>
-struct lu_member_op : composite_op<T, true> {
-    static constexpr const char* name = "lu";
-};
-
-template <class T, class Space, bool Tracked>
-[[nodiscard]] value with_pivot_status(const value& x, const value& status) {
-    return make_composite_node<Space, Tracked>(lu_member_op<T>{}, {x, status}, {x});
-}
-
 template <class A>
 [[nodiscard]] auto factor_lu(const char* function, const A& a, row_pivoting pivoting) {
     using T = inexact_t<typename A::value_type>;
@@ -93,9 +82,9 @@ template <class A>
     const lu_factor_op<T> op{{{function, "cannot be factored without pivoting"}}, pivoted, !pivoted};
     const value lu = make_lu_node<space, A::tracked>(op, value_as<T, space>(a));
     return lu_factors{term<T, space, A::tracked, A::static_rows, A::static_cols>(
-                          with_pivot_status<T, space, A::tracked>(lu, lu.sibling(2))),
+                          with_status<T, space, A::tracked>(lu, lu.sibling(2))),
                       term<std::int64_t, space, false, static_min(A::static_rows, A::static_cols), 1>(
-                          with_pivot_status<std::int64_t, space, false>(lu.sibling(1), lu.sibling(2)))};
+                          with_status<std::int64_t, space, false>(lu.sibling(1), lu.sibling(2)))};
 }
 
 }  // namespace detail

@@ -34,7 +34,7 @@ auto lu_solve(const lu_factors<Packed, Pivots>& factors, const B& b) {
     const auto of_l = status_of(y), of_u = status_of(x);
     const auto first = where(of_l != 0, of_l, where(of_u != 0, of_u, status_of(swapped)));
     return term<T, space, tracked, known_of(Packed::static_rows, B::static_rows), B::static_cols>(
-        with_pivot_status<T, space, tracked>(to_value<space>(x), value_as<std::int32_t, space>(first)));
+        with_status<T, space, tracked>(to_value<space>(x), value_as<std::int32_t, space>(first)));
 }
 
 }  // namespace ream

@@ -16,7 +16,7 @@ struct norm_op : composite_op<T> {
 
 /// Scales by a power of two before squaring, so it overflows or underflows only if the result does.
 template <matrix_expression X, class... Axis>
-requires optional_axis<Axis...>
+requires detail::optional_axis<Axis...>
 auto norm(const X& x, Axis... axis) {
     using namespace detail;
     using T = inexact_t<typename X::value_type>;

@@ -97,7 +97,7 @@ template <class T, class Space, bool Tracked>
 }  // namespace detail
 
 template <matrix_expression X, class... Axis>
-requires optional_axis<Axis...>
+requires detail::optional_axis<Axis...>
 auto prod(const X& x, Axis... axis) {
     using T = detail::total_t<typename X::value_type>;
     using space = detail::space_of<X>;

@@ -50,6 +50,10 @@ template <class Function, class T, class X>
 template <class T>
 using total_t = std::conditional_t<is_inexact<T> || sizeof(T) == 8, T, std::int64_t>;
 
+/// No axis, or one integer.
+template <class... Axis>
+concept optional_axis = sizeof...(Axis) <= 1 && (std::is_integral_v<Axis> && ...);
+
 /// The axes that a reduction was asked for.
 [[nodiscard]] inline axis_set reduced_axes(const char* function, const shape& s) {
     require_matrices(function, "x", s);
@@ -81,12 +85,8 @@ template <class Function, class X, class... Axis>
 
 }  // namespace detail
 
-/// No axis, or one integer.
-template <class... Axis>
-concept optional_axis = sizeof...(Axis) <= 1 && (std::is_integral_v<Axis> && ...);
-
 template <matrix_expression X, class... Axis>
-requires optional_axis<Axis...>
+requires detail::optional_axis<Axis...>
 auto sum(const X& x, Axis... axis) {
     using T = detail::total_t<typename X::value_type>;
     const auto axes = detail::reduced_axes("sum", x.shape(), axis...);
@@ -94,23 +94,23 @@ auto sum(const X& x, Axis... axis) {
 }
 
 template <matrix_expression X, class... Axis>
-requires optional_axis<Axis...>
+requires detail::optional_axis<Axis...>
 auto mean(const X& x, Axis... axis) {
     const auto count = detail::size_along(x.shape(), detail::reduced_axes("mean", x.shape(), axis...));
     return sum(cast<detail::inexact_t<typename X::value_type>>(x), axis...) / static_cast<double>(count);
 }
 
 template <matrix_expression X, class... Axis>
-requires optional_axis<Axis...>
+requires detail::optional_axis<Axis...>
 auto max(const X& x, Axis... axis) { return detail::extreme<detail::lanes::maximum_fn>("max", x, axis...); }
 
 template <matrix_expression X, class... Axis>
-requires optional_axis<Axis...>
+requires detail::optional_axis<Axis...>
 auto min(const X& x, Axis... axis) { return detail::extreme<detail::lanes::minimum_fn>("min", x, axis...); }
 
 /// log Σ eˣ, without overflow.
 template <matrix_expression X, class... Axis>
-requires optional_axis<Axis...>
+requires detail::optional_axis<Axis...>
 auto logsumexp(const X& x, Axis... axis) {
     using T = detail::inexact_t<typename X::value_type>;
     using space = detail::space_of<X>;

@@ -8,14 +8,14 @@
 namespace ream {
 
 template <matrix_expression X, class... Axis>
-requires optional_axis<Axis...>
+requires detail::optional_axis<Axis...>
 auto any(const X& x, Axis... axis) {
     const auto axes = detail::reduced_axes("any", x.shape(), axis...);
     return detail::as_reduced<Axis...>(detail::reduce<detail::lanes::maximum_fn, bool>(x, axes));
 }
 
 template <matrix_expression X, class... Axis>
-requires optional_axis<Axis...>
+requires detail::optional_axis<Axis...>
 auto all(const X& x, Axis... axis) {
     const auto axes = detail::reduced_axes("all", x.shape(), axis...);
     return detail::as_reduced<Axis...>(detail::reduce<detail::lanes::minimum_fn, bool>(x, axes));
@@ -23,7 +23,7 @@ auto all(const X& x, Axis... axis) {
 
 /// The position of the first NaN, or else of the first maximum. Without an axis it counts through each matrix by rows.
 template <matrix_expression X, class... Axis>
-requires optional_axis<Axis...>
+requires detail::optional_axis<Axis...>
 auto argmax(const X& x, Axis... axis) {
     using namespace detail;
     using T = typename X::value_type;

@@ -19,7 +19,7 @@ template <class X, class... Axis>
 }  // namespace detail
 
 template <matrix_expression X, class... Axis>
-requires optional_axis<Axis...>
+requires detail::optional_axis<Axis...>
 auto softmax(const X& x, Axis... axis) {
     const auto weights = exp(detail::below_peak("softmax", x, axis...));
     using T = typename decltype(weights)::value_type;
@@ -28,7 +28,7 @@ auto softmax(const X& x, Axis... axis) {
 }
 
 template <matrix_expression X, class... Axis>
-requires optional_axis<Axis...>
+requires detail::optional_axis<Axis...>
 auto log_softmax(const X& x, Axis... axis) {
     const auto shifted = detail::below_peak("log_softmax", x, axis...);
     return shifted - log(sum(exp(shifted), axis...));

@@ -11,12 +11,14 @@ struct with_status_op : composite_op<T, true> {
 };
 
 /// x, as the output of a node whose status is `code`.
+template <class T, class Space, bool Tracked>
+[[nodiscard]] value with_status(const value& x, const value& code) {
+    return make_composite_node<Space, Tracked>(with_status_op<T>{}, {x, code}, {x});
+}
 template <class X>
 [[nodiscard]] value with_status(const X& x, const value& code) {
     using T = typename X::value_type;
-    using space = space_of<X>;
-    const value v = value_as<T, space>(x);
-    return make_composite_node<space, X::tracked>(with_status_op<T>{}, {v, code}, {v});
+    return with_status<T, space_of<X>, X::tracked>(value_as<T, space_of<X>>(x), code);
 }
 
 }  // namespace ream::detail
