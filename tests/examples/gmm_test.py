@@ -12,16 +12,17 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 PROGRAM = Path(sys.argv.pop(1)).resolve()
+Numbers = tuple[float, ...]
 
 
-def load_npy(path):
+def load_npy(path: Path) -> Numbers:
     """The elements, flat."""
     data = path.read_bytes()
     start = 10 + int.from_bytes(data[8:10], "little")
     return struct.unpack_from(f"<{math.prod(ast.literal_eval(data[10:start].decode())['shape'])}d", data, start)
 
 
-def density(x, y, mean, cov):
+def density(x: float, y: float, mean: Numbers, cov: Numbers) -> float:
     dx, dy = x - mean[0], y - mean[1]
     det = cov[0] * cov[3] - cov[1] * cov[2]
     distance = (cov[3] * dx * dx - 2 * cov[1] * dx * dy + cov[0] * dy * dy) / det
@@ -29,7 +30,7 @@ def density(x, y, mean, cov):
 
 
 class Gmm(unittest.TestCase):
-    def setUp(self):
+    def setUp(self) -> None:
         folder = TemporaryDirectory()
         self.addCleanup(folder.cleanup)
         self.folder = Path(folder.name)
@@ -38,18 +39,18 @@ class Gmm(unittest.TestCase):
         lines = [f"row{i},{x!r},{y!r},{i % 2},0.1\n" for i, (x, y) in enumerate(self.rows)]
         (self.folder / "table.csv").write_text("name,x,y,label,same\n" + "".join(lines))
 
-    def gmm(self, arguments, status=0):
+    def gmm(self, arguments: str, status: int = 0) -> str:
         run = subprocess.run([PROGRAM, *arguments.split()], cwd=self.folder, capture_output=True, text=True)
         self.assertEqual(run.returncode, status, run.stdout + run.stderr)
         return run.stdout + run.stderr
 
-    def saved(self):
+    def saved(self) -> list[tuple[float, Numbers, Numbers]]:
         """A weight, mean and covariance for each component of a fit to two columns, the heaviest first."""
         logs, means, covs = (load_npy(self.folder / f"gmm-fit/{x}.npy") for x in ("log_weights", "means", "covs"))
         fit = [(math.exp(w), means[2 * k : 2 * k + 2], covs[4 * k : 4 * k + 4]) for k, w in enumerate(logs)]
         return sorted(fit, reverse=True)
 
-    def test_it_recovers_the_mixture_behind_its_own_sample(self):
+    def test_it_recovers_the_mixture_behind_its_own_sample(self) -> None:
         self.assertIn("No table was given", self.gmm(""))
         truth = [(0.5, (0, 0), (1, 0.8, 0.8, 1)), (0.3, (5, -1), (0.25, 0, 0, 2.25))]
         truth += [(0.2, (-2, 4), (2.25, -0.75, -0.75, 0.5))]
@@ -59,8 +60,9 @@ class Gmm(unittest.TestCase):
             self.assertLess(math.dist(mean, true_mean), error * math.sqrt(true_cov[0] + true_cov[3]))
             self.assertLess(math.dist(cov, true_cov), error * math.sqrt(2) * (true_cov[0] + true_cov[3]))
 
-    def test_the_saved_fit_has_the_printed_likelihood_and_is_a_fixed_point_of_em(self):
+    def test_the_saved_fit_has_the_printed_likelihood_and_is_a_fixed_point_of_em(self) -> None:
         printed = re.search(r"Converged .* log-likelihood (\S+)", self.gmm("table.csv --columns x,2 -k 2"))
+        assert printed
         fit = self.saved()
         joint = [[weight * density(x, y, mean, cov) for weight, mean, cov in fit] for x, y in self.rows]
         self.assertAlmostEqual(float(printed[1]), sum(math.log(sum(p)) for p in joint), delta=1e-6)
@@ -68,16 +70,16 @@ class Gmm(unittest.TestCase):
             shares = [p[k] / sum(p) for p in joint]
             self.assertAlmostEqual(sum(shares) / len(shares), weight, delta=1e-5)
             z = [((x - mean[0]) / math.sqrt(cov[0]), (y - mean[1]) / math.sqrt(cov[3])) for x, y in self.rows]
-            moments = [(r * a, r * b, r * a * a, r * b * b, r * a * b) for r, (a, b) in zip(shares, z, strict=True)]
-            moments = [sum(terms) / sum(shares) for terms in zip(*moments, strict=True)]
+            each = [(r * a, r * b, r * a * a, r * b * b, r * a * b) for r, (a, b) in zip(shares, z, strict=True)]
+            moments = [sum(terms) / sum(shares) for terms in zip(*each, strict=True)]
             self.assertLess(math.dist(moments, (0, 0, 1, 1, cov[1] / math.sqrt(cov[0] * cov[3]))), 1e-4)
         self.assertIn("Converged after 0 steps", self.gmm("table.csv --columns 1-2 --start gmm-fit"))
 
-    def test_a_doubtful_fit_says_so(self):
+    def test_a_doubtful_fit_says_so(self) -> None:
         self.assertIn("NOT converged after 1 steps", self.gmm("--steps 1", status=1))
         self.assertIn("nearly flat", self.gmm("table.csv --columns x,label -k 2"))
 
-    def test_bad_input_is_named(self):
+    def test_bad_input_is_named(self) -> None:
         (self.folder / "gap.csv").write_text("a,b\n1,2\n3,\n5,7\n")
         self.gmm("")
         for arguments, message in {

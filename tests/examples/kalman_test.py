@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 PROGRAM = Path(sys.argv.pop(1)).resolve()
 
 
-def log_likelihood(series, h, q):
+def log_likelihood(series: list[float | None], h: float, q: float) -> float:
     level, variance, total = None, h, 0.0
     for y in series:
         if level is None:
@@ -27,7 +27,7 @@ def log_likelihood(series, h, q):
 
 
 class Kalman(unittest.TestCase):
-    def test_each_series_reaches_its_own_maximum_and_a_second_run_resumes_there(self):
+    def test_each_series_reaches_its_own_maximum_and_a_second_run_resumes_there(self) -> None:
         draw = random.Random(2)
         columns = []
         for k in range(5):
@@ -37,7 +37,7 @@ class Kalman(unittest.TestCase):
         lines = [",".join("NA" if y is None else repr(y) for y in row) for row in zip(*columns, strict=True)]
         with TemporaryDirectory() as folder:
             Path(folder, "y.csv").write_text("\n".join(["a,b,c,d,e", *lines]))
-            command = [PROGRAM, "fit", "y.csv", "fit.npz"]
+            command = [str(PROGRAM), "fit", "y.csv", "fit.npz"]
             first, second = (subprocess.check_output(command, cwd=folder, text=True).splitlines() for _ in range(2))
         self.assertIn("Resuming", second[0])
         for series, line, resumed in zip(columns, first[1:], second[2:], strict=True):

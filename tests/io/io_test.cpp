@@ -41,6 +41,9 @@ BOOST_AUTO_TEST_CASE(a_csv_file_loads_as_rows_by_columns_and_errors_name_the_cal
     const auto path = folder / "flow.csv";
     folder.put("flow.csv", "day;flow;rain\nMon;1,5;0\nTue;2,25;3\n");
     const auto table = ream::load_csv<double>(path, {.columns = {"flow", "rain"}});
+    ream::save_npy(folder / "twice.npy", table + table);
+    const auto twice = ream::load_npy<float>(folder / "twice.npy");
+    BOOST_TEST(values_of(twice) == (std::vector<double>{3, 0, 4.5, 6}));
     BOOST_TEST(table.shape() == ream::shape(2, 2));
     BOOST_TEST(values_of(table) == (std::vector<double>{1.5, 0, 2.25, 3}));
     BOOST_TEST(io_test::fails_with("ream::load_csv: " + path.string() + ": line 2",

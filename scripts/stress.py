@@ -1,0 +1,60 @@
+"""The checks that take too long for CI. Each builds in build-stress/NAME, and the default is all of them.
+
+Usage: scripts/stress [NAME...]
+
+  programs   100,000 random programs, a quarter in each element type
+  threads    the tests of threads, under ThreadSanitizer
+  sizes      graphs of a million nodes, and arrays of more than 2^31 elements; needs 5 GB of memory and 2 of disk
+  files      the readers' limits under caps on memory and time, and how the cost of a load grows
+  faults     plants faults in kernels and adjoints, each of which a test must catch
+"""
+
+import subprocess
+import sys
+from pathlib import Path
+
+from partial_build import ENVIRONMENT, ROOT, build, install
+from planted_faults import all_are_caught
+
+
+def passes(program: Path, **variables: str) -> bool:
+    return (
+        subprocess.run([program, "--log_level=message"], env={**ENVIRONMENT, **variables}, check=False).returncode == 0
+    )
+
+
+def programs(folder: Path) -> bool:
+    return passes(build(folder, ["tests/shared/random_program_test.cpp"], ["-DREAM_TEST_LONG"]))
+
+
+def threads(folder: Path) -> bool:
+    # LLVM's OpenMP tells the sanitizer how its threads synchronise, and GCC's does not.
+    install("clang", "libomp-dev", "libclang-rt-dev")
+    sources = ["tests/host/threads_test.cpp", "tests/host/heap.cpp"]
+    flags = ["-fsanitize=thread", "-gline-tables-only"]
+    # clang++ would link the sanitizer's operator new, which clashes with that of the tests.
+    return passes(build(folder, sources, flags, "clang"), TSAN_OPTIONS="ignore_noninstrumented_modules=1")
+
+
+def sizes(folder: Path) -> bool:
+    sources = ["tests/host/resources_test.cpp", "tests/host/heap.cpp"]
+    return passes(build(folder, sources, ["-DREAM_TEST_LONG"], optimised=True))
+
+
+def files(folder: Path) -> bool:
+    install("time")
+    folder.mkdir(parents=True, exist_ok=True)
+    flags = ["-std=c++20", "-O2", "-DREAM_HAS_ZLIB", "-Iinclude"]
+    subprocess.run(["g++", *flags, "tests/fuzz/load.cpp", "-lz", "-o", folder / "load"], cwd=ROOT, check=True)
+    return subprocess.run([sys.executable, ROOT / "tests/fuzz/limits.py", folder / "load"], check=False).returncode == 0
+
+
+CHECKS = {"programs": programs, "threads": threads, "sizes": sizes, "files": files, "faults": all_are_caught}
+
+if __name__ == "__main__":
+    if not set(sys.argv[1:]) <= set(CHECKS):
+        sys.exit(__doc__)
+    install()
+    verdicts = {name: CHECKS[name](ROOT / "build-stress" / name) for name in sys.argv[1:] or CHECKS}
+    print("\n".join(f"{name}: {'ok' if passed else 'FAILED'}" for name, passed in verdicts.items()))
+    sys.exit(not all(verdicts.values()))
