@@ -132,4 +132,15 @@ BOOST_AUTO_TEST_CASE(long_contiguous_reductions_see_every_element) {
     }
 }
 
+BOOST_AUTO_TEST_CASE(a_result_too_large_for_the_cache_is_written_whole) {
+    constexpr int64_t period = 1001, repeats = 171;
+    const array<double> few = matrices<double>({period, 5, 5}, spectrum::random, symmetry::positive, 1);
+    const array<double> want = cholesky(few), many = broadcast_to(expr(few), {repeats, period, 5, 5}),
+                        got = cholesky(many);
+    BOOST_REQUIRE_GT(got.size() * 8, ream::detail::host::least_written_through);
+    int64_t wrong = 0;
+    for (int64_t i = 0; i < got.size(); ++i) wrong += got.data()[i] == want.data()[i % (period * 25)] ? 0 : 1;
+    BOOST_CHECK_EQUAL(wrong, 0);
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -25,11 +25,12 @@ public:
         pending_ = streams;
         first_ = first;
         count_ = count;
-        burst_bytes_ = 64 * burst;
+        burst_ = burst;
         next_ = end_ = nullptr;
     }
 
-    [[gnu::always_inline]] void advance() noexcept {
+    /// A long kernel may spread its burst over some `parts`.
+    [[gnu::always_inline]] void advance(std::int64_t parts = 1) noexcept {
         if (next_ >= end_) {
             if (pending_.count == 0) return;
             const stream s = pending_.data[--pending_.count];
@@ -37,7 +38,7 @@ public:
             end_ = next_ + count_ * s.item_bytes;
         }
         const char* const from = next_;
-        const std::int64_t bytes = std::min<std::int64_t>(burst_bytes_, end_ - from);
+        const std::int64_t bytes = std::min(64 * std::min((burst_ + parts - 1) / parts, longest_burst), end_ - from);
         for (std::int64_t at = 0; at < bytes; at += 64) __builtin_prefetch(from + at, 0, 2);
         next_ = from + bytes;
     }
@@ -45,7 +46,7 @@ public:
 private:
     list<const stream> pending_;
     const char *next_ = nullptr, *end_ = nullptr;
-    std::int64_t first_ = 0, count_ = 0, burst_bytes_ = 0;
+    std::int64_t first_ = 0, count_ = 0, burst_ = 0;
 };
 
 }  // namespace ream::detail::host

@@ -72,9 +72,13 @@ void unrolled_kernel([[maybe_unused]] const matrix_call& call, [[maybe_unused]] 
         next[k] = std::int64_t{call.item_bytes[k]} * lanes::width_of<V>;
     }
     for (std::int64_t left = call.width, trips = call.trips;;) {
-        ahead.advance();
         const lanes::frame<V> operands{at, layouts, Op::operands};
-        if constexpr (Op::has_status) {
+        constexpr bool pauses = N > 3 && requires { Op::pauses; };
+        if constexpr (!pauses) ahead.advance();
+        if constexpr (pauses) {
+            const auto pause = [&]() __attribute__((always_inline)) { ahead.advance(N); };
+            lanes::store(at[Op::operands - 1], lanes::convert<std::int32_t>(op.template unrolled<N>(operands, pause)));
+        } else if constexpr (Op::has_status) {
             lanes::store(at[Op::operands - 1], lanes::convert<std::int32_t>(op.template unrolled<N>(operands)));
         } else {
             op.template unrolled<N>(operands);
@@ -140,15 +144,15 @@ template <class Op>
         const bool small = std::max(layouts[0].rows, layouts[0].cols) <= Op::twin_rows;
         if (small && call.width >= items && call.item_bytes[0] != 0) return &matrix_kernel<Op, true>;
     } else if constexpr (is_real<typename Op::value_type> && requires { Op::unrolled_size(layouts); }) {
+        if constexpr (requires { Op::interleaves(layouts); }) {
+            constexpr int items = interleaved_packs * 64 / sizeof(typename Op::value_type);
+            if (call.width >= items && Op::interleaves(layouts)) return &interleaved_kernel<Op>;
+        }
         switch (Op::unrolled_size(layouts)) {
             case 2: return &unrolled_kernel<Op, 2>;
             case 3: return &unrolled_kernel<Op, 3>;
             case 4: return &unrolled_kernel<Op, 4>;
             default: break;
-        }
-        if constexpr (requires { Op::interleaves(layouts); }) {
-            constexpr int items = interleaved_packs * 64 / sizeof(typename Op::value_type);
-            if (call.width >= items && Op::interleaves(layouts)) return &interleaved_kernel<Op>;
         }
         if constexpr (requires { Op::unrolls_to_eight; }) {
             switch (Op::unrolled_size(layouts)) {

@@ -7,6 +7,7 @@
 
 #include "accumulate.hpp"
 #include "step.hpp"
+#include "write_through.hpp"
 
 namespace ream::detail::host {
 
@@ -30,6 +31,7 @@ struct stage {
     int most_threads = 1;
     /// The items are single elements, and the scratch is on each thread's stack.
     bool in_strips = false;
+    bool writes_through = false;
     list<const access> accesses;
     list<const stream> streams;
     std::int64_t prefetch_burst = 0;
@@ -91,6 +93,7 @@ private:
             }
             for (const accumulator* sum : accumulators) sum->end_chunk(t, chunk);
         }
+        if (writes_through) finish_writing_through();
         failed = t.failed;
     }
 

@@ -320,20 +320,26 @@ private:
                 if (!c_.homes.has_home(id) || b.output(j).size() == 0) continue;
                 tensor far = c_.homes.locate(id);
                 const tensor items = split_off_items(far, placed.lanes, loop_shape(n));
-                note_access(c_.homes.locate(id), items, far);
-                if (b.output(j).base == nullptr)
-                    b.emit<transfer_step>(false, items, far, b.output(j), built_.width, c_.memory);
+                bool cached = true;
+                if (b.output(j).base == nullptr) {
+                    auto* store =
+                        c_.memory.make<transfer_step>(false, items, far, b.output(j), built_.width, c_.memory);
+                    built_.steps.append(store);
+                    cached = !store->writes_through();
+                }
+                built_.writes_through = built_.writes_through || !cached;
+                note_access(c_.homes.locate(id), items, far, cached);
             }
         });
     }
 
     /// `whole` holds all the elements of all the items.
-    void note_access(const tensor& whole, tensor items, const tensor& elements) {
+    void note_access(const tensor& whole, tensor items, const tensor& elements, bool cached = true) {
         const std::int64_t bytes = elements.size() * elements.element_bytes;
         items.element_bytes = static_cast<int>(std::min<std::int64_t>(bytes, 1 << 20));
         const bool dense = items.element_bytes == bytes && elements.is_row_major() && items.is_row_major();
         accesses_.push_back({whole, dense && elements.data() == whole.data() ? bytes : 0});
-        if (dense && built_.width > 1) streams_.push_back({elements.data(), bytes});
+        if (dense && cached && built_.width > 1) streams_.push_back({elements.data(), bytes});
     }
 
     void plan_prefetches() {
@@ -345,7 +351,7 @@ private:
         for (const int entry : entries_)
             pauses += c_.flow.at(entry).kind() == node_kind::matrix ? built_.width / least_width_ : 1;
         built_.streams = streams;
-        built_.prefetch_burst = std::min(lines / pauses + 2, lookahead::longest_burst);
+        built_.prefetch_burst = lines / pauses + 2;
     }
 
     void keep(accumulator& sum, int id) {

@@ -6,6 +6,7 @@
 
 #include "../simd/transpose.hpp"
 #include "copy.hpp"
+#include "write_through.hpp"
 
 namespace ream::detail::host {
 
@@ -126,17 +127,38 @@ public:
         one_run_ = items_.rank == 1 && (elements_.rank == 0 || (elements_.rank == 1 && contiguous_));
         const std::int64_t length = elements_.extent[0], spacing = elements_.stride(0)[1 - far_operand()];
         first_ = {far.data(), regular_, nullptr, length, width, spacing, items_.stride(0)[0] == length * bytes_};
+        const std::int64_t item_bytes = length * bytes_;
+        writes_through_ = !to_lanes && one_run_ && first_.dense && width * item_bytes % 64 == 0 &&
+                          16 * item_bytes <= staged_bytes && items_.extent[0] * item_bytes >= least_written_through &&
+                          reinterpret_cast<std::uintptr_t>(far.data()) % 16 == 0;
     }
+
+    [[nodiscard]] bool writes_through() const noexcept { return writes_through_; }
 
     void run(tile& t) const override {
         if (!one_run_ || t.valid != width_) return run_irregular(t);
         transfer_run run = first_;
         run.memory += t.first * items_.stride(0)[0];
         run.tile = elements_.starts[1 - far_operand()].in(t);
+        if (writes_through_) return write_staged(run);
         function_(run);
     }
 
 private:
+    static constexpr std::int64_t staged_bytes = 16384;
+
+    /// Whole lines must be written in order, so the items are first put together in the cache.
+    [[gnu::noinline]] void write_staged(transfer_run run) const {
+        alignas(64) char staged[staged_bytes];
+        char* const home = std::exchange(run.memory, staged);
+        const std::int64_t item_bytes = run.length * bytes_;
+        while (run.width > 16 && run.width * item_bytes > 2048) run.width /= 2;
+        for (std::int64_t i = 0; i < width_; i += run.width, run.tile += run.width * bytes_) {
+            function_(run);
+            write_through(home + i * item_bytes, staged, run.width * item_bytes);
+        }
+    }
+
     [[gnu::noinline]] void run_irregular(const tile& t) const {
         char* at[2];
         elements_.start(t, at);
@@ -169,7 +191,7 @@ private:
     std::int64_t* regular_ = nullptr;
     std::int64_t width_;
     int bytes_;
-    bool to_lanes_, contiguous_ = false, one_run_ = false;
+    bool to_lanes_, contiguous_ = false, one_run_ = false, writes_through_ = false;
     /// The first tile's, if each item is one run.
     transfer_run first_{};
 };

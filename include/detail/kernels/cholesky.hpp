@@ -37,14 +37,15 @@ template <class V>
     return status;
 }
 
-template <int N, class V>
-REAM_INLINE V cholesky_unrolled(matrix<V> a, matrix<V> l) {
+template <int N, class V, class Pause>
+REAM_INLINE V cholesky_unrolled(matrix<V> a, matrix<V> l, Pause pause) {
     V f[N][N], probe(0);
     REAM_UNROLL for (int j = 0; j < N; ++j) {
         REAM_UNROLL for (int i = j; i < N; ++i) {
             f[i][j] = a(i, j);
             REAM_UNROLL for (int k = 0; k < j; ++k) f[i][j] = multiply_add(-f[i][k], f[j][k], f[i][j]);
         }
+        pause();
         const V root = sqrt(f[j][j]), inverse = V(1) / root;
         probe = multiply_add(root, inverse, probe);
         l.set(j, j, root);

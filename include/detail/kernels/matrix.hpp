@@ -58,6 +58,11 @@ struct frame {
     [[nodiscard]] REAM_INLINE matrix<V> operator[](int i) const { return as<V>(i); }
 };
 
+/// A kernel that takes a pause calls it once for each column, so that its caller can prefetch a little at a time.
+struct no_pause {
+    REAM_INLINE void operator()() const {}
+};
+
 /// Lanes of another element type, as many as V has.
 template <class V, class U>
 using lanes_like = lane<U, width_of<V>>;

@@ -35,8 +35,9 @@ REAM_INLINE V solve_small(matrix<V> a, matrix<V> b, matrix<V> x) {
 }
 
 /// Step K of the elimination of [A b], and the steps after it.
-template <int K, int N, class V>
-REAM_INLINE void eliminate_augmented(V (&f)[N][N + 1]) {
+template <int K, int N, class V, class Pause>
+REAM_INLINE void eliminate_augmented(V (&f)[N][N + 1], Pause pause) {
+    pause();
     V row(K), best = abs(f[K][K]);
     REAM_UNROLL for (int i = K + 1; i < N; ++i) {
         row = select(abs(f[i][K]) > best, V(i), row);
@@ -51,12 +52,12 @@ REAM_INLINE void eliminate_augmented(V (&f)[N][N + 1]) {
             f[i][j] = j == K ? entry / pivot : multiply_add(-f[i][K], f[K][j], entry);
         }
     }
-    if constexpr (K + 2 < N) eliminate_augmented<K + 1>(f);
+    if constexpr (K + 2 < N) eliminate_augmented<K + 1>(f, pause);
 }
 
 /// For one right-hand side.
-template <int N, class V>
-REAM_INLINE V solve_unrolled(matrix<V> a, matrix<V> b, matrix<V> x) {
+template <int N, class V, class Pause>
+REAM_INLINE V solve_unrolled(matrix<V> a, matrix<V> b, matrix<V> x, Pause pause) {
     V lightest(infinity<V>), total(0);
     REAM_UNROLL for (int i = 0; i < N; ++i) {
         V sum = abs(a(i, 0));
@@ -75,7 +76,8 @@ REAM_INLINE V solve_unrolled(matrix<V> a, matrix<V> b, matrix<V> x) {
     REAM_UNROLL for (int i = 0; i < N; ++i) {
         REAM_UNROLL for (int j = 0; j <= N; ++j) f[i][j] = j < N ? a(i, j) : b(i, 0);
     }
-    eliminate_augmented<0>(f);
+    eliminate_augmented<0>(f, pause);
+    pause();
     V status(0);
     REAM_UNROLL for (int i = N - 1; i >= 0; --i) {
         REAM_UNROLL for (int k = N - 1; k > i; --k) f[i][N] = multiply_add(-f[i][k], f[k][N], f[i][N]);

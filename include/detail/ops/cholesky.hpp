@@ -19,9 +19,10 @@ struct cholesky_op : matrix_op<T, true> {
     static constexpr int operands = 3;
     static constexpr bool unrolls_to_eight = true;
     static lanes::index unrolled_size(const lanes::matrix_layout* m) { return m[0].rows; }
-    template <int N, class V>
-    REAM_INLINE auto unrolled(const lanes::frame<V>& m) const {
-        return lanes::cholesky_unrolled<N>(m[0], m[1]);
+    static constexpr bool pauses = true;
+    template <int N, class V, class Pause = lanes::no_pause>
+    REAM_INLINE auto unrolled(const lanes::frame<V>& m, Pause pause = {}) const {
+        return lanes::cholesky_unrolled<N>(m[0], m[1], pause);
     }
 };
 

@@ -28,9 +28,10 @@ struct small_solve_op : matrix_op<T, true> {
     static constexpr int operands = 4;
     static constexpr bool unrolls_to_eight = true;
     static lanes::index unrolled_size(const lanes::matrix_layout* m) { return m[1].cols == 1 ? m[0].rows : 0; }
-    template <int N, class V>
-    REAM_INLINE auto unrolled(const lanes::frame<V>& m) const {
-        return lanes::solve_unrolled<N>(m[0], m[1], m[2]);
+    static constexpr bool pauses = true;
+    template <int N, class V, class Pause = lanes::no_pause>
+    REAM_INLINE auto unrolled(const lanes::frame<V>& m, Pause pause = {}) const {
+        return lanes::solve_unrolled<N>(m[0], m[1], m[2], pause);
     }
 };
 

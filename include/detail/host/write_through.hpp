@@ -1,0 +1,37 @@
+// Stores that go round the cache. A result too large to stay there is then not read from memory before it is written.
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+
+namespace ream::detail::host {
+
+/// Results of this size and more are written through.
+inline constexpr std::int64_t least_written_through = std::int64_t{32} << 20;
+
+/// `to` and `bytes` are multiples of 16.
+inline void write_through(char* to, const char* from, std::int64_t bytes) noexcept {
+#if defined(__x86_64__) && !defined(__CUDA_ARCH__)
+    using block [[gnu::vector_size(16), gnu::may_alias]] = float;
+    for (std::int64_t i = 0; i < bytes; i += 16) {
+        block x;
+        std::memcpy(&x, from + i, sizeof x);
+#ifdef __AVX__
+        __asm__("vmovntps %1, %0" : "=m"(*reinterpret_cast<block*>(to + i)) : "x"(x));
+#else
+        __asm__("movntps %1, %0" : "=m"(*reinterpret_cast<block*>(to + i)) : "x"(x));
+#endif
+    }
+#else
+    std::memcpy(to, from, static_cast<std::size_t>(bytes));
+#endif
+}
+
+/// Before another thread may read what was written through.
+inline void finish_writing_through() noexcept {
+#if defined(__x86_64__) && !defined(__CUDA_ARCH__)
+    __asm__ volatile("sfence" ::: "memory");
+#endif
+}
+
+}  // namespace ream::detail::host
