@@ -14,7 +14,8 @@ namespace ream::detail {
 /// `operator()(lanes::frame<V>)`, which returns the status if it has one. To unroll the sizes 2 to 4 in tiles, it adds
 /// `operands` (their count; all but the status are of type T), `unrolled_size(layouts)` and `unrolled<N>(frame)`;
 /// `unrolls_to_eight` extends that to 8. Other sizes can take several packs at once, with `interleaves(layouts)` and
-/// `interleaved<Packs>(frame, next)`. With `pauses`, `unrolled` also takes a function to call between columns. An iterative function of one input takes two packs at once up to `twin_rows`.
+/// `interleaved<Packs>(frame, next)`. With `pauses`, `unrolled` also takes a function to call between columns.
+/// An iterative function of one input takes two packs at once up to `twin_rows`.
 template <class T, bool HasStatus = false>
 struct matrix_op : failure_label {
     using value_type = T;
