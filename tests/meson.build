@@ -19,6 +19,7 @@ foreach name, pattern : {
   'device': 'device/*.cpp',
   'standin': 'standin/*.cpp',
   'compile_errors': 'compile_errors/*.cpp',
+  'fuzz': 'fuzz/*.cpp',
 }
   script = 'cd "$0" && LC_ALL=C ls -d @0@ 2>/dev/null'.format(pattern)
   found += {name: run_command(sh, '-c', script, meson.current_source_dir(), check: false).stdout().split()}
@@ -203,6 +204,20 @@ endif
 test('packaging', find_program('../scripts/packaging'), args: '--quick', timeout: 600)
 test('manual', python, args: files('../scripts/check_docs.py'))
 test('layers', python, args: files('layers_test.py'))
+
+# Compiling it is the test. Its functions are inline and unused, so no code is generated.
+has_bridges = eigen.found() and has_dlpack and mpi.found()
+static_library(
+  'public_names',
+  'public_names.cpp',
+  cpp_args: (has_bridges ? ['-DREAM_TEST_BRIDGES'] : []) + (no_cuda == '' ? stand_in_args : []),
+  dependencies: [ream_dep, eigen, mpi],
+  override_options: unoptimised,
+)
+test('public-names', python, args: files('public_names_test.py'))
+
+# For clang-tidy. scripts/fuzz and scripts/stress build these with their own flags.
+static_library('fuzz', found['fuzz'], dependencies: ream_dep, build_by_default: false)
 
 foreach source : found['compile_errors']
   name = 'compile-error-' + fs.stem(source)
