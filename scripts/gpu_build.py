@@ -130,11 +130,12 @@ class Builder:
         # A device has only the kernels whose headers its tests include.
         headers = {path.resolve() for path in included_by(bodies, *scan)}
         kernels = [path for path in sorted(TESTS.glob("kernels/*.cpp")) if path.with_suffix(".hpp") in headers]
-        units = []
-        for name, sources in (("kernels", kernels), ("tests", bodies)):
-            for number, group in enumerate(shares(sources, jobs)):
-                units.append(self.folder / f"{name}{number}.cpp")
-                write_unit(units[-1], group)
         plain += [TESTS / "gpu/skip.cpp", *([TESTS / "gpu/cudnn_test.cpp"] if self.has_cudnn else [])]
-        objects = self.compiled([*self.host, "-O1"], plain) | self.compiled(self.device, units)
+        objects = self.compiled([*self.host, "-O1"], plain)
+        for name, sources in (("kernels", kernels), ("tests", bodies)):
+            flags = ["-O1"] if self.stand_in and name == "kernels" else []
+            for number, group in enumerate(shares(sources, jobs)):
+                unit = self.folder / f"{name}{number}.cpp"
+                write_unit(unit, group)
+                objects |= self.compiled([*self.device, *flags], [unit])
         return self.program("tests", objects, *(["-lcudnn"] if self.has_cudnn else []))

@@ -8,6 +8,8 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "call.hpp"
+
 #define REAM_THRUST_POLICY(stream) ::standin::policy(stream)
 
 namespace standin {
@@ -16,6 +18,22 @@ namespace standin {
 /// launch would.
 void launch(cudaStream_t stream, std::int64_t threads, void (*body)(const void*), const void* arguments,
             std::size_t bytes);
+
+/// A digest of the matrices of one item of a launch that has a thread per matrix.
+template <class Operands>
+std::uint64_t digest_of_item(const Operands& operands, std::int64_t item) {
+    char* at[std::extent_v<decltype(operands.layouts)>];
+    operands.locate(item, at);
+    std::uint64_t digest = 0;
+    for (int k = 0; k < operands.count; ++k) {
+        const auto& m = operands.layouts[k];
+        for (std::int64_t e = 0; e < m.rows * m.cols; ++e) {
+            digest =
+                31 * digest + static_cast<unsigned char>(at[k][e / m.cols * m.row_stride + e % m.cols * m.col_stride]);
+        }
+    }
+    return digest;
+}
 
 /// Belongs to no Thrust system, so an algorithm with no overload here cannot fall back to the host unnoticed.
 struct policy : thrust::execution_policy<policy> {
@@ -37,6 +55,15 @@ Iterator for_each_n(policy& on, Iterator first, Size n, Functor f) {
     const auto run = [](const void* bytes) {
         const auto& given = *static_cast<const arguments*>(bytes);
         for (Size i = given.n; i-- > 0;) {
+            // Threads that take turns would get away with scribbling on each other's workspaces.
+            if constexpr (requires { given.f.operands.layouts; }) {
+                if (i == 0 && given.n > 1) {
+                    const std::uint64_t before = digest_of_item(given.f.operands, 1);
+                    given.f(0);
+                    return require(digest_of_item(given.f.operands, 1) == before, "a thread",
+                                   "wrote to its neighbour's matrix");
+                }
+            }
             std::conditional_t<std::is_invocable_v<const Functor&, Size>, const Functor&, Functor> thread = given.f;
             thread(*(given.first + i));
         }

@@ -238,6 +238,25 @@ BOOST_AUTO_TEST_CASE(a_launch_runs_backwards) {
     BOOST_TEST(counters().launches == 1);
 }
 
+struct scribbling_thread {
+    struct interleaved {
+        char* data;
+        struct {
+            std::int64_t rows = 1, cols = 2, row_stride = 0, col_stride = 2;
+        } layouts[1] = {};
+        int count = 1;
+
+        void locate(std::int64_t item, char** at) const { *at = data + item; }
+    } operands;
+
+    void operator()(std::int64_t item) const { std::fill_n(operands.data + item, 2, static_cast<char>(item)); }
+};
+
+BOOST_AUTO_TEST_CASE(a_thread_per_matrix_may_not_write_to_its_neighbour) {
+    BOOST_CHECK_THROW(launch(2, scribbling_thread{{work}}), std::runtime_error);
+    refused(1, "its neighbour's matrix");
+}
+
 BOOST_AUTO_TEST_CASE(a_copy_to_the_host_lands_when_its_own_stream_drains) {
     const buffer<double> x(std::vector{7.0});
     cudaDeviceSynchronize();

@@ -23,6 +23,8 @@ struct lane_operands {
     }
     /// An output that nobody reads, packed tight: a lane's own entries lie a tile's width apart, and crowd the cache.
     [[nodiscard]] REAM_INLINE matrix<single_of<V>> workspace(int i) const {
+        // CUDA threads interleave their matrices too, and unlike lanes they run at once.
+        if (width_of<V> == 1) return (*this)[i];
         constexpr index size = sizeof(single_of<V>);
         const matrix_layout& m = all.layouts[i];
         return {all.data[i], m.rows, m.cols, m.cols * size, size};
