@@ -33,7 +33,9 @@ def compilations(build: Path) -> Iterator[tuple[Path, list[str]]]:
     for entry in json.loads((build / "compile_commands.json").read_text()):
         prefixes = ("-D", "-I", "-isystem", "-std=", "-march=", "-fopenmp", "-W")
         flags = [word for word in shlex.split(entry["command"]) if word.startswith(prefixes)]
-        yield (build / entry["file"]).resolve(), flags
+        source = (build / entry["file"]).resolve()
+        if build not in source.parents:  # A generated unit only repeats other sources.
+            yield source, flags
 
 
 def units_of(build: Path) -> list[Unit]:

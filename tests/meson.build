@@ -87,7 +87,7 @@ if no_cuda == ''
 
   stand_in = declare_dependency(compile_args: stand_in_args, dependencies: basics + lapacke)
   library_sources = []
-  test_sources = bodies + found['device']
+  test_sources = []
   foreach source : found['standin']
     if source.endswith('_test.cpp')
       test_sources += source
@@ -99,8 +99,8 @@ if no_cuda == ''
   # A mistyped entry point would otherwise be a harmless overload.
   foreach part : [
     ['library', library_sources, strict, ['-Werror=missing-declarations']],
-    ['kernels', device_kernels, strict + ['optimization=1'], []],
-    ['tests', test_sources, unoptimised, []],
+    ['kernels', units['kernels'], strict + ['optimization=1'], []],
+    ['tests', [units['tests']] + test_sources, unoptimised, cpp.get_id() == 'gcc' ? ['-Wno-subobject-linkage'] : []],
   ]
     objects += static_library(
       'stand_in_' + part[0],
@@ -110,6 +110,8 @@ if no_cuda == ''
       dependencies: stand_in,
     ).extract_all_objects(recursive: false)
   endforeach
+  # For clang-tidy, which joins the sources itself.
+  static_library('stand_in_parts', device_kernels, bodies, found['device'], dependencies: stand_in, build_by_default: false)
   programs += {'stand-in': executable('stand_in_test', objects: [common_objects] + objects, dependencies: stand_in)}
 else
   left_out += {'stand-in': no_cuda, 'gpu': no_cuda}

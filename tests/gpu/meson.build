@@ -15,15 +15,17 @@ if run_command(nvcc, '--help', check: true).stdout().contains('--Ofast-compile')
   nvcc_args += '--Ofast-compile=max'
 endif
 
-# Most of nvcc's time on a source goes to its headers, so the sources are joined into a few units.
+# Most of the time on a source goes to its headers, so the sources are joined into units, here and for the stand-in.
 unity = [python, files('../../scripts/unity.py')]
 gpu_objects = []
+units = {}
 foreach name, sources : {'kernels': device_kernels, 'tests': bodies + found['device']}
   inputs = []
   foreach source : sources
     inputs += files('..' / source)
   endforeach
   unit = custom_target(input: inputs, output: name + '.cpp', command: [unity, '@OUTPUT@', '@INPUT@'])
+  units += {name: unit}
   gpu_objects += custom_target(
     input: unit,
     output: name + '.o',
