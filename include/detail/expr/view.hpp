@@ -64,6 +64,15 @@ public:
         detail::require_extents("view", shape_, Rows, Cols);
     }
 
+    /// Assigning a view rebinds it, so assigning values is refused.
+    template <operand X>
+    requires(!std::is_convertible_v<X, view>) view& operator=(const X& /*x*/) {
+        static_assert(detail::always_false<X> || !std::is_const_v<T>,
+                      "ream: a view of const elements cannot be written; make it view<T>, and use assign(view, x)");
+        static_assert(detail::always_false<X> || std::is_const_v<T>, "ream: write to a view with assign(view, x)");
+        return *this;
+    }
+
     [[nodiscard]] ream::shape shape() const noexcept { return shape_; }
     [[nodiscard]] std::int64_t size() const noexcept { return shape_.size(); }
     [[nodiscard]] T* data() const noexcept { return reinterpret_cast<T*>(layout_.data()); }
