@@ -111,6 +111,7 @@ int main(int argc, char** argv) try {
         const job j{argv[i], std::stoll(argv[i + 1]), std::stoll(argv[i + 2]), std::stod(argv[1])};
         j.type == "float32" ? measure<float>(j) : measure<double>(j);
     }
+    return 0;
 } catch (const std::exception& e) {
     std::fprintf(stderr, "%s\n", e.what());
     return 1;

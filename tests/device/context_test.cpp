@@ -28,6 +28,8 @@ namespace {
 /// The environment chooses the settings of a whole run: REAM_TEST_STRATEGY=threads, and REAM_TEST_SCRATCH_LIMIT.
 struct settings_of_the_run {
     static void setup() {
+        // This may run before the fixture that skips the program where there is no GPU.
+        if (int devices = 0; cudaGetDeviceCount(&devices) != cudaSuccess || devices == 0) return;
         const char* const strategy = std::getenv("REAM_TEST_STRATEGY");
         const char* const limit = std::getenv("REAM_TEST_SCRATCH_LIMIT");
         auto& settings = gpu::context::current().settings();

@@ -252,6 +252,8 @@ int main(int argc, char** argv) try {
         std::cout << "there is no probe named " << argv[1] << '\n';
         return 2;
     }
+    return 0;
 } catch (const std::exception& refusal) {
     std::cout << "refused: " << refusal.what() << '\n';
+    return 0;
 }

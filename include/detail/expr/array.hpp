@@ -69,7 +69,7 @@ public:
         if (this != &other && !copy_in_place(other)) adopt(array(other));
         return *this;
     }
-    // NOLINTNEXTLINE(performance-noexcept-move-constructor): on a device, that write can fail
+    // NOLINTNEXTLINE(performance-noexcept-move-constructor,bugprone-exception-escape): a device can fail that write
     array& operator=(array&& other) noexcept(std::is_same_v<Space, host_space>) {
         if (this != &other && !copy_in_place(other)) adopt(std::move(other));
         return *this;
