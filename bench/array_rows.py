@@ -12,7 +12,7 @@ Table = dict[str, Function]
 
 
 class SitsOutError(Exception):
-    """A form that would be far from the best at this size."""
+    """A form that would be far from the best at this size, or wrong in this type."""
 
 
 def up_to(largest: int, f: Function) -> Function:

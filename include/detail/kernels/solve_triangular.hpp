@@ -1,7 +1,7 @@
 // T X = B by substitution.
 #pragma once
 
-#include "matrix.hpp"
+#include "rank_update.hpp"
 
 namespace ream::detail::lanes {
 
@@ -84,10 +84,43 @@ REAM_LOOP_NEST void substitute_matrix(matrix<V> t, matrix<V> b, matrix<V> x, boo
     for (; i < x.rows; i += rows) substitute_rows<rows, Conjugate>(t, b, x, i, unit);
 }
 
+/// One real matrix and one contiguous vector, in place, with registers along whichever way t is contiguous.
+template <class V>
+REAM_LOOP_NEST void substitute_along_runs(matrix<V> t, matrix<V> x, bool lower, bool unit) {
+    const index n = x.rows;
+    const bool by_rows = is_run<V>(t.col_stride);
+    for (index done = 0; done < n; done += panel_width) {
+        const index count = n - done < panel_width ? n - done : panel_width, left = n - done - count;
+        const index first = lower ? done : left, known = lower ? 0 : first + count, unknown = lower ? first + count : 0;
+        const matrix<V> corner = t.block(first, first, count, count), y = x.block(first, 0, count, 1);
+        if (by_rows) {
+            V sums[panel_width] = {};
+            const auto add = [&]<class U>(U(&parts)[panel_width], index j) __attribute__((always_inline)) {
+                REAM_UNROLL for (int r = 0; r < panel_width; ++r) {
+                    parts[r] += load<U>(t.at(first + (r < count ? r : 0), known + j)) * load<U>(x.at(known + j, 0));
+                }
+            };
+            sum_runs<panel_width, V>(done, true, sums, add);
+            for (index r = 0; r < count; ++r) y.set(r, 0, y(r, 0) - sums[r]);
+        }
+        const matrix<V> ordered = lower ? y : y.rows_reversed();
+        substitute_vector<false>(lower ? corner : corner.reversed(), ordered, ordered, unit);
+        if (by_rows || left == 0) continue;
+        subtract_block_product<1, panel_width>(x.block(unknown, 0, left, 1).transposed(), y.transposed(),
+                                               t.block(unknown, first, left, count).transposed());
+    }
+}
+
 /// Solves with a triangle of t, or with its conjugate, checking nothing. x may be b.
 template <bool Conjugate = false, class V>
 REAM_INLINE void substitute(matrix<V> t, matrix<V> b, matrix<V> x, part triangle, bool unit = false) {
     constexpr bool conjugate = Conjugate && is_complex_lane<V>;
+    if constexpr (plain_real<V>) {
+        if (x.cols == 1 && x.rows >= 48 && is_run<V>(x.row_stride)) {
+            if (b.data != x.data) copy(b, x);
+            return substitute_along_runs(t, x, triangle != part::upper, unit);
+        }
+    }
     if (triangle == part::upper) {
         t = t.reversed();
         b = b.rows_reversed();
