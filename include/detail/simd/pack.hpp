@@ -132,7 +132,13 @@ struct pack {
     friend REAM_INLINE mask operator>=(pack a, pack b) { return b <= a; }
 
     friend REAM_INLINE pack select(mask m, pack a, pack b) {
+#if defined(__x86_64__) && !defined(__SSE4_2__)
+        // There is no blend here, nor a comparison of 64-bit integers, and GCC 12 can crash on nested conditionals.
+        const bits chosen = __builtin_convertvector(m.v, bits);
+        return from_bits((chosen & a.to_bits()) | (~chosen & b.to_bits()));
+#else
         return of(__builtin_convertvector(m.v, bits) ? a.v : b.v);
+#endif
     }
 };
 
