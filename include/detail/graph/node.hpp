@@ -43,7 +43,9 @@ enum status_code : int {
     status_not_finite = -1,
     status_not_converged = -2,
     status_no_derivative = -3,
-    status_overflow = -4
+    status_overflow = -4,
+    /// Outside the domain of a function, or an equation with no unique solution.
+    status_undefined = -5
 };
 
 /// An operation as one memory space sees it.

@@ -13,9 +13,6 @@ namespace ream::detail::lanes {
 
 using index = std::int64_t;
 
-/// The status of a matrix outside the domain of a function, or of an equation with no unique solution.
-inline constexpr int status_undefined = -5;
-
 /// The extents of one operand's matrices, and its strides in bytes.
 struct matrix_layout {
     index rows, cols, row_stride, col_stride;
