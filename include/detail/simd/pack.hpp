@@ -163,7 +163,7 @@ REAM_INLINE pack<T, N> rounded_product(pack<T, N> a, pack<T, N> b) {
 
 /// x, held in a register. Tuned for some processors, GCC would otherwise load it again for every use.
 template <class T, int N>
-REAM_INLINE pack<T, N> held(pack<T, N> x) {
+REAM_INLINE pack<T, N> held(const pack<T, N>& x) {
 #if defined(__x86_64__) && !defined(__clang__)
     if constexpr (plain_real<T> && sizeof x == register_bytes) {
         auto lanes = x.v;
