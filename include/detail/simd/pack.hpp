@@ -54,8 +54,13 @@ struct pack<bool, N> {
     /// From the result of a vector comparison.
     template <class Comparison>
     REAM_INLINE static pack of(Comparison c) {
+        auto lanes = __builtin_convertvector(c, vector<bits, N>);
+#if defined(__x86_64__) && !defined(__SSE4_2__) && !defined(__clang__) && !defined(__CUDACC__)
+        // GCC 12 would merge masks into comparisons of 64-bit integers, which SSE2 lacks, and then crash.
+        __asm__("" : "+x"(lanes));
+#endif
         pack result;
-        result.v = __builtin_convertvector(c, vector<bits, N>);
+        result.v = lanes;
         return result;
     }
 
