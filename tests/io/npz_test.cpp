@@ -24,6 +24,13 @@ BOOST_AUTO_TEST_CASE(every_kind_of_key_comes_back) {
     BOOST_TEST(ream::decode<float>(encode(ream::tensor_map<float>())).size() == 0);
 }
 
+BOOST_AUTO_TEST_CASE(a_key_may_hold_a_signature_of_the_format_at_any_place) {
+    for (const char* signature : {"PK\1\2", "PK\3\4", "PK\5\6", "PK\6\6", "PK\6\7"}) {
+        for (std::size_t after = 0; after < 24; ++after)
+            check_round_trip<std::string>("A", signature + std::string(after, 'x'));
+    }
+}
+
 BOOST_AUTO_TEST_CASE(a_file_holds_the_encoded_bytes_and_survives_a_failed_save) {
     const io_test::scratch_directory folder;
     const auto path = folder / "map.npz";

@@ -85,14 +85,18 @@ private:
         const auto tail = source_.read(source_.size() - length, length, "the end record");
         for (auto at = tail.size(); at > 0 && (at = tail.rfind(end_signature, at - 1)) != std::string::npos;) {
             if (at + end_size > tail.size() || at + end_size + little_endian(tail, at + 20, 2) > tail.size()) continue;
-            if (at >= locator_size && tail.compare(at - locator_size, 4, locator_signature) == 0) {
+            const directory_extent stated{little_endian(tail, at + 10, 2), little_endian(tail, at + 12, 4),
+                                          little_endian(tail, at + 16, 4)};
+            // If the directory reaches this record, what looks like a locator is the end of a member's name.
+            const bool adjoins = stated.offset + stated.size == source_.size() - length + at;
+            if (!adjoins && at >= locator_size && tail.compare(at - locator_size, 4, locator_signature) == 0) {
                 const auto end = source_.read(little_endian(tail, at - 12, 8), end64_size, "the ZIP64 end record");
                 if (!end.starts_with(end64_signature)) where().fail("the ZIP64 end record is damaged");
                 require_one_disk(little_endian(end, 16, 8));
                 return {little_endian(end, 32, 8), little_endian(end, 40, 8), little_endian(end, 48, 8)};
             }
             require_one_disk(little_endian(tail, at + 4, 4));
-            return {little_endian(tail, at + 10, 2), little_endian(tail, at + 12, 4), little_endian(tail, at + 16, 4)};
+            return stated;
         }
         where().fail("not a zip archive, or one cut short: it has no end record");
     }
