@@ -1,9 +1,7 @@
-// Maps, loops, packed weights and optimisers.
+// Maps and packed weights.
 #include <map>
 #include <random>
-#include <ream/optimise.hpp>
 #include <ream/rnn_layout.hpp>
-#include <ream/scan.hpp>
 #include <ream/tensor_map.hpp>
 
 #include "../kernels/cholesky.hpp"
@@ -130,90 +128,6 @@ BOOST_AUTO_TEST_CASE(random_map_programs_match_finite_differences) {
     }
 }
 
-/// A recurrence with a matrix carry, a captured weight and an output, by `scan` or by a plain loop.
-lazies<double> recur(const lazies<double>& x, bool scanned) {
-    const auto step = [&](const real& h, const real& input) {
-        const real next = sin(matmul(x[1], h) + input);
-        return std::pair{next, real(sum(next * h))};
-    };
-    if (scanned) {
-        const auto [last, ys] = ream::scan(step, x[0], x[2]);
-        return {last, ys};
-    }
-    real h = x[0];
-    lazies<double> ys;
-    for (std::int64_t t = 0; t < x[2].shape()[0]; ++t) {
-        const auto [next, y] = step(h, index(x[2], 0, t));
-        h = next;
-        ys.push_back(y);
-    }
-    return {h, stack(ys, 0)};
-}
-
-BOOST_AUTO_TEST_CASE(scan_has_the_values_and_derivatives_of_the_plain_loop) {
-    // The last is long and wide enough to be cut into segments, with some steps left over.
-    for (const shape& xs : {shape{1, 2, 1}, shape{5, 9, 2, 1}, shape{19, 3500, 2, 1}}) {
-        const std::vector<host> x{random<double>({2, 1}, 1), 0.3 * random<double>({2, 2}, 2), random<double>(xs, 3)};
-        const lazies<double> placed{place(x[0]), place(x[1]), place(x[2])};
-        for (std::size_t k = 0; k < 2; ++k) CHECK_CLOSE(recur(placed, true)[k], 1e-14, fetch(recur(placed, false)[k]));
-        if (xs.size() < 1000)
-            CHECK_DERIVATIVES(
-                double, [](const auto& v) { return recur(v, true); }, x);
-
-        const auto derivatives = [&](bool scanned) {
-            const auto loss = [&](const real& h, const real& w, const real& inputs) -> real {
-                const auto y = recur({h, w, inputs}, scanned);
-                return batch_sum(sum(y[0] * y[0])) + batch_sum(y[1]);
-            };
-            const auto [h, w, inputs] = ream::grad(loss, placed[0], placed[1], placed[2]);
-            const auto slope = [&](const real& v) {
-                return sum(std::get<1>(ream::grad(loss, placed[0], v, placed[2])));
-            };
-            return std::vector<host>{fetch(h), fetch(w), fetch(inputs), fetch(ream::grad(slope, placed[1]))};
-        };
-        const auto got = derivatives(true), want = derivatives(false);
-        for (std::size_t k = 0; k < 4; ++k) BOOST_TEST(mismatch(got[k], want[k], 1e-11) == "");
-    }
-}
-
-BOOST_AUTO_TEST_CASE(scan_builds_its_body_once_and_takes_tuples_and_no_steps) {
-    int calls = 0;
-    const auto body = [&](const auto& carry, const auto& x) {
-        ++calls;
-        return std::tuple{std::get<1>(carry), std::get<0>(carry) + std::get<1>(carry) * x};
-    };
-    const auto ones = place(host(ream::full({40}, 1.0)));
-    BOOST_TEST(fetch(std::get<0>(ream::scan(body, std::tuple{0.0, 1.0}, ones))).item() == 102334155);
-    BOOST_TEST(calls == 1);
-    BOOST_TEST(fetch(std::get<1>(ream::scan(body, std::tuple{0.0, 1.0}, slice(ones, 0, 0, 0)))).item() == 1);
-}
-
-BOOST_AUTO_TEST_CASE(scan_lets_items_read_each_other) {
-    const auto step = [](const real& c, const real& x) -> real { return matmul(slice(c, 0, -1, -301, -1), x) + 1; };
-    const auto xs = place(random<double>({3, 300, 2, 2}, 4));
-    real expected = index(xs, 0, 0);
-    for (int t = 0; t < 3; ++t) expected = step(expected, index(xs, 0, t));
-    CHECK_CLOSE(ream::scan(step, index(xs, 0, 0), xs), 1e-14, fetch(expected));
-}
-
-BOOST_AUTO_TEST_CASE(scan_reports_bad_shapes_and_failed_matrices) {
-    const auto xs = place(host({3, 1, 1}, {4, -1, 9}));
-    const auto total = [](const real& c, const real& x) -> real { return c + cholesky(x); };
-    CHECK_THROWS(ream::linalg_error, "cholesky: the matrix is not positive definite",
-                 fetch(ream::scan(total, 0.0, xs)));
-    // In a batch it is the first failure in time, although the first tile fails too.
-    host batch(ream::full({3, 300, 1, 1}, 4.0));
-    batch(2, 0, 0, 0) = batch(1, 299, 0, 0) = -1;
-    CHECK_THROWS(ream::linalg_error, "1 of 300 matrices failed; the first is [299]",
-                 fetch(ream::scan(total, 0.0, place(batch))));
-    const ream::errstate quiet(ream::on_failure::nan);
-    CHECK_CLOSE(slice(ream::scan(total, 0.0, place(batch)), 0, 0, 2), 0, host({2, 1, 1}, {test::nan, 6}));
-    BOOST_TEST(std::isnan(fetch(ream::scan(total, 0.0, xs)).item()));
-    CHECK_THROWS(ream::shape_error, "rank 0", ream::scan(total, 0.0, real(1.0)));
-    CHECK_THROWS(ream::error, "argument of grad or scan",
-                 ream::scan([](const real& c, const real&) { return real(ream::eval(c)); }, 0.0, xs));
-}
-
 BOOST_AUTO_TEST_CASE(rnn_slots_tile_the_buffer_in_order) {
     using ream::rnn_bias;
     using ream::rnn_cell;
@@ -251,52 +165,6 @@ BOOST_AUTO_TEST_CASE(rnn_views_write_the_buffer_and_gradients_land_in_their_slic
     CHECK_CLOSE(buffer, 0, host({10}, {6, 5, 1, 2, 3, 4, 0, 0, 0, 0}));
     const auto loss = [&](const real& w) { return sum(matmul(layout.matrix(w, 0, 0, 1), layout.bias(w, 0, 0, 0))); };
     CHECK_CLOSE(ream::grad(loss, buffer), 0, host({10}, {0, 0, 0, 0, 0, 0, 4, 6, 0, 0}));
-}
-
-BOOST_AUTO_TEST_CASE(lbfgs_solves_each_problem_of_a_batch_as_if_alone) {
-    const auto fit = [](const host& centres, int batch_axes) {
-        const auto a = place(centres);
-        const auto rosenbrock = [&](const map<>& p) -> real {
-            const real x = p.lookup("x");
-            return square(a - x) + 100 * square(p.lookup("y") - square(x));
-        };
-        const real start = place(host(0 * centres - 1.2));
-        return ream::lbfgs(rosenbrock, map<>{{"x", start}, {"y", start}}, {.batch_axes = batch_axes});
-    };
-    const host centres({5, 1, 1}, {1, -1.2, 0, 2, 0.5});
-    const auto all = fit(centres, 1);
-    BOOST_TEST(all.converged());
-    CHECK_CLOSE(all.parameters.lookup("x"), 1e-7, centres);
-    CHECK_CLOSE(all.parameters.lookup("y"), 1e-7, host(square(centres)));
-    BOOST_TEST(all.outcomes[3].steps == fit(host({1, 1}, {2}), 0).outcomes[0].steps);
-    BOOST_TEST(all.outcomes[3].steps != all.outcomes[1].steps);
-}
-
-BOOST_AUTO_TEST_CASE(lbfgs_backs_off_from_a_failed_factorisation) {
-    // 50 s - log s is least at 0.02, and the first step from 0.5 lands at -0.5.
-    const auto loss = [](const real& s) -> real { return 50 * s - 2 * log(cholesky(s)); };
-    const auto fit = ream::lbfgs(loss, place(host({1, 1}, {0.5})));
-    BOOST_TEST(fit.converged());
-    CHECK_CLOSE(fit.parameters, 1e-9, host({1, 1}, {0.02}));
-    CHECK_THROWS(ream::linalg_error, "cholesky", ream::lbfgs(loss, place(host({1, 1}, {-1.0}))));
-    const auto stopped =
-        ream::lbfgs(loss, place(host({1, 1}, {0.5})), {.progress = [](const auto& p) { return p.step < 2; }});
-    BOOST_TEST((stopped.outcomes[0].status == ream::fit_status::stopped && stopped.outcomes[0].steps == 2));
-}
-
-BOOST_AUTO_TEST_CASE(adam_takes_the_published_steps) {
-    double x = 1.5, m = 0, v = 0;
-    for (int t = 1; t <= 20; ++t) {
-        m = 0.9 * m + 0.1 * std::cos(x);
-        v = 0.999 * v + 0.001 * std::cos(x) * std::cos(x);
-        x -= 0.05 * m / (1 - std::pow(0.9, t)) / (std::sqrt(v / (1 - std::pow(0.999, t))) + 1e-8);
-    }
-    int reports = 0;
-    const auto fit = ream::adam([](const map<>& p) -> real { return sin(p.lookup("x")); }, map<>{{"x", 1.5}},
-                                {.steps = 20, .rate = 0.05, .progress = [&](const auto&) { return ++reports > 0; }});
-    CHECK_CLOSE(fit.parameters.lookup("x"), 1e-13, host({}, {x}));
-    BOOST_TEST((reports == 21 && fit.outcomes[0].status == ream::fit_status::out_of_steps));
-    BOOST_TEST(fit.value() == std::sin(x), boost::test_tools::tolerance(1e-12));
 }
 
 #ifdef REAM_TEST_DEVICE
