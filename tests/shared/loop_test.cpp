@@ -95,7 +95,7 @@ BOOST_AUTO_TEST_CASE(scan_reports_bad_shapes_and_failed_matrices) {
     CHECK_CLOSE(slice(ream::scan(total, 0.0, place(batch)), 0, 0, 2), 0, host({2, 1, 1}, {test::nan, 6}));
     BOOST_TEST(std::isnan(fetch(ream::scan(total, 0.0, xs)).item()));
     CHECK_THROWS(ream::shape_error, "rank 0", ream::scan(total, 0.0, real(1.0)));
-    CHECK_THROWS(ream::error, "argument of grad or scan",
+    CHECK_THROWS(ream::error, "an argument of scan",
                  ream::scan([](const real& c, const real&) { return real(ream::eval(c)); }, 0.0, xs));
 }
 

@@ -6,7 +6,7 @@
 #include <tuple>
 #include <utility>
 
-#include "../graph/loop.hpp"
+#include "../graph/subgraph.hpp"
 #include "grad.hpp"
 
 namespace ream {
@@ -28,10 +28,9 @@ struct custom_op {
 
     static void apply(backward_step& step) {
         const traced_rule& rule = *step.n.parameters<custom_op>().traced;
-        const unsigned char zero[16] = {};
         pooled_vector<value> given;
         for (int j = 0; j < step.cotangents.count; ++j) {
-            given.push_back(step.cotangents[j] ? step.cotangents[j] : make_filled(step.n.outputs()[j], zero));
+            given.push_back(step.cotangents[j] ? step.cotangents[j] : make_zeros(step.n.outputs()[j]));
         }
         for (int j = 0; j < step.cotangents.count; ++j) given.emplace_back(step.n, j);
         for (std::int64_t i = 0; i < step.sums.count; ++i) given.push_back(step.input(i));
@@ -92,8 +91,9 @@ public:
         custom_op op;
         if (const nesting level; level.depth <= deepest_nesting) {
             pooled_vector<value> placeholders;
-            for (const result_type& type : types) placeholders.push_back(make_placeholder(type));
-            for (const value& v : inputs) placeholders.push_back(make_placeholder(v.type()));
+            const char* role = "an argument of a custom_vjp's backward, which is traced before any has a value";
+            for (const result_type& type : types) placeholders.push_back(make_placeholder(type, role));
+            for (const value& v : inputs) placeholders.push_back(make_placeholder(v.type(), role));
             next = placeholders.data();
             const auto cotangents = map_tree(outputs, take_next);
             const auto results = map_tree(outputs, take_next);

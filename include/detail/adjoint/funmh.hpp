@@ -25,7 +25,7 @@ struct elementwise_call {
     elementwise_call(const function& f, const reals& points)
         : x(make_variable(value_as<R, Space>(points), &identity_rule<R, Space>::apply)) {
         const reals made = f(reals(x));
-        x.producer().parameters<variable_state>().open = false;
+        state_of(x).open = false;
         y = value_as<R, Space>(broadcast_to(made, broadcast("funmh", made.shape(), x.shape())));
     }
 
@@ -45,7 +45,7 @@ struct elementwise_call {
         const value roots[] = {x, y};
         const graph_walk walk({roots, 2}, evaluated_inputs, x.producer().birth());
         std::vector<bool> reads_x(static_cast<std::size_t>(walk.value_count()));
-        const auto reads = [&](int id) { return id != graph_walk::outside && reads_x[static_cast<std::size_t>(id)]; };
+        const auto reads = [&](int id) { return static_cast<bool>(reads_x[static_cast<std::size_t>(id)]); };
         for (const auto& entry : walk.entries()) {
             const auto inputs = walk.inputs(entry);
             if (entry.n != &x.producer() && std::none_of(inputs.begin(), inputs.end(), reads)) continue;

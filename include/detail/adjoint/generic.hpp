@@ -19,8 +19,7 @@ namespace ream::detail {
 /// A literal of such numbers, or of zeros for a mask or an integer. Its matrices overlap, so a batch costs little.
 [[nodiscard, gnu::noinline]] inline value make_generic(const result_type& type, std::uint64_t stream) {
     const shape& s = type.shape;
-    const unsigned char zero[16] = {};
-    if (!type.element.inexact || s.size() == 0) return make_filled(type, zero);
+    if (!type.element.inexact || s.size() == 0) return make_zeros(type);
     // Each batch axis has a step of its own, so that items (i, j) and (j, i) differ.
     std::int64_t count = rows(s) * cols(s);
     for (int axis = first_batch_axis; axis < s.rank(); ++axis) count += (extent(s, axis) - 1) * (axis - 1);

@@ -18,7 +18,7 @@ public:
     variable_scope(const variable_scope&) = delete;
     variable_scope& operator=(const variable_scope&) = delete;
     ~variable_scope() {
-        for (const value& v : variables_) v.producer().parameters<variable_state>().open = false;
+        for (const value& v : variables_) state_of(v).open = false;
     }
 
     template <class Space, class X>

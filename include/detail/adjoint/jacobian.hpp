@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "../ops/item_axis.hpp"
 #include "jvp.hpp"
 
 namespace ream {
@@ -32,8 +33,39 @@ template <class T, class Space, class Predicate>
     return with_matrix(y, rows(y) * cols(y), rows(x) * cols(x));
 }
 
+/// Subsets of some probes, all of one size and one for each item, as bits. None holds another (Sperner), so for any two
+/// items some probe moves the first and not the second.
+struct probe_sets {
+    int probes = 1;
+    std::vector<std::uint64_t> of_item;
+
+    explicit probe_sets(std::int64_t items) {
+        // The count is the binomial coefficient of `probes` and its half.
+        for (std::int64_t sets = 1; sets < items;)
+            sets = ++probes % 2 == 0 ? 2 * sets : sets * probes / (probes / 2 + 1);
+        for (std::uint64_t set = 0; std::ssize(of_item) < items; ++set) {
+            if (std::popcount(set) == probes / 2) of_item.push_back(set);
+        }
+    }
+};
+
+/// Marks each item of `product` that responds when other items of x move.
+template <class R, class Space, class Product>
+[[nodiscard]] lazy<bool, dynamic, dynamic, Space> find_coupled_items(const shape& x, const Product& product) {
+    const lazy<R, dynamic, dynamic, Space> direction(make_generic(result<R>(x), 0));
+    const probe_sets sets(batch_size(x));
+    lazy<bool, dynamic, dynamic, Space> coupled;
+    for (int probe = 0; probe < sets.probes; ++probe) {
+        const auto is_moved = [&](std::int64_t item) { return (sets.of_item.data()[item] >> probe & 1) != 0; };
+        const auto moved = ones_where<R, Space>(with_matrix(x, 1, 1), is_moved);
+        const auto response = stop_gradient(product(moved * direction));
+        coupled = coupled || max(abs(response) > 0 && stop_gradient(moved) == 0);
+    }
+    return coupled;
+}
+
 /// The matrices whose column j is `product` of unit matrix j, flattened. That moves every item of x at once, which is
-/// right only if none reads another. So some items are also moved alone, and any other that responds fails.
+/// right only if none reads another. Unless the graph proves that, it is checked at evaluation.
 template <class R, class T, class Space, class Product>
 [[nodiscard]] lazy<T, dynamic, dynamic, Space> jacobian_by_columns(const char* function, const shape& x,
                                                                    const shape& whole, const Product& product) {
@@ -41,19 +73,19 @@ template <class R, class T, class Space, class Product>
     using reals = lazy<R, dynamic, dynamic, Space>;
     if (whole.size() == 0) return zeros<T>(whole);
     std::vector<matrices> columns;
+    bool independent = batch_size(x) == 1;
     for (std::int64_t j = 0; j < cols(whole); ++j) {
         const auto unit = ones_where<R, Space>(one_matrix(x), [j](std::int64_t i) { return i == j; });
-        columns.push_back(reshape(product(unit), with_matrix(whole, rows(whole), 1)));
+        const value units = view_value<R, Space, true>(value_as<R, Space>(unit), {{}, x});
+        const matrices column = product(reals(units));
+        // Every column has the same graph.
+        if (j == 0 && !independent) independent = keeps_items_apart(units, value_as<T, Space>(column));
+        columns.push_back(reshape(column, with_matrix(whole, rows(whole), 1)));
     }
     const matrices assembled = concat(columns, -1);
-    if (batch_size(x) == 1) return assembled;
-
-    // The Thue-Morse sequence has no period, so it parts some pair of items at any distance.
-    const auto moved = ones_where<R, Space>(
-        with_matrix(x, 1, 1), [](std::int64_t i) { return std::popcount(static_cast<std::uint64_t>(i)) % 2 == 0; });
-    const auto response = stop_gradient(product(moved * reals(make_generic(result<R>(one_matrix(x)), 0))));
+    if (independent) return assembled;
     return fail_where(
-        max(abs(response) > 0 && stop_gradient(moved) == 0),
+        find_coupled_items<R, Space>(x, product),
         {function, "depends on other matrices of the batch; to differentiate across the batch, reshape x to a column"},
         assembled);
 }

@@ -13,7 +13,8 @@ struct cotangents_of {
     static value add(const value& a, const value& b);
     static value sum_to(const value& x, const shape& s);
     static value gather(const shape& s, bool onto_first, list<const piece> pieces);
-    static constexpr cotangent_algebra algebra{add, sum_to, gather};
+    static value lost_in(const value& sum, const value& total, const value& term);
+    static constexpr cotangent_algebra algebra{add, sum_to, gather, lost_in};
 };
 
 template <class T, class Space>
@@ -31,6 +32,17 @@ template <class T, class Space>
 value cotangents_of<T, Space>::gather(const shape& s, bool onto_first, list<const piece> pieces) {
     return onto_first ? scatter_value<T, Space, true, true>(s, {false, true}, pieces)
                       : scatter_value<T, Space, true>(s, {true, pieces.count > 1}, pieces);
+}
+
+template <class T, class Space>
+value cotangents_of<T, Space>::lost_in(const value& sum, const value& total, const value& term) {
+    if constexpr (std::is_same_v<real_t<T>, float>) {
+        const auto rounded = untracked<T, Space>(sum);
+        const auto lost = untracked<T, Space>(term) - (rounded - untracked<T, Space>(total));
+        return make_constant(to_value<Space>(where(isfinite(rounded), lost, 0)));
+    } else {
+        return {};
+    }
 }
 
 /// Reads a step's operands as expressions of element type T, unless another is named.

@@ -6,62 +6,9 @@
 
 #include "../graph/leaves.hpp"
 #include "../graph/walk.hpp"
-#include "../ops/scatter.hpp"
+#include "cotangent_sum.hpp"
 
 namespace ream::detail {
-
-/// What adding up cotangents needs, for one element type and space.
-struct cotangent_algebra {
-    value (*add)(const value& a, const value& b);
-    /// Undoes a broadcast.
-    value (*sum_to)(const value& x, const shape& s);
-    /// Adds pieces into zeros, or into the first of them if `onto_first`.
-    value (*gather)(const shape& s, bool onto_first, list<const piece> pieces);
-};
-
-/// The cotangent of one value while its terms arrive.
-class cotangent_sum {
-public:
-    /// A term may still be broadcast. Terms of one shape are added first, so a loop sums over its batch only once.
-    void add(const cotangent_algebra& algebra, const value& term) {
-        algebra_ = &algebra;
-        for (value& earlier : terms_) {
-            if (earlier.shape() != term.shape()) continue;
-            earlier = algebra.add(earlier, term);
-            return;
-        }
-        terms_.push_back(term);
-    }
-
-    /// The cotangent of a part. All parts go into one buffer, or a loop over slices would be quadratic.
-    void add(const cotangent_algebra& algebra, piece part) {
-        algebra_ = &algebra;
-        parts_.push_back(std::move(part));
-    }
-
-    [[nodiscard]] const cotangent_algebra* algebra() const noexcept { return algebra_; }
-
-    /// Empty if nothing arrived.
-    [[nodiscard]] value finish(const shape& s) {
-        value total;
-        for (const value& term : std::exchange(terms_, {})) {
-            const value summed = algebra_->sum_to(term, s);
-            total = total ? algebra_->add(total, summed) : summed;
-        }
-        if (parts_.empty()) return total;
-        auto parts = std::exchange(parts_, {});
-        if (total) {
-            parts.push_back({total, {}});
-            std::swap(parts.front(), parts.back());
-        }
-        return algebra_->gather(s, static_cast<bool>(total), list_of(parts));
-    }
-
-private:
-    const cotangent_algebra* algebra_ = nullptr;
-    pooled_vector<value> terms_;
-    pooled_vector<piece> parts_;
-};
 
 /// A transpose is a sweep through a pullback, to its cotangents alone.
 enum class sweep_goal : bool { gradient, transpose };
@@ -85,15 +32,14 @@ struct seed {
 };
 
 /// The cotangent of each variable; empty where no output depends on it. `algebras` gets the algebra of each.
+/// No gradient passes through a variable, nor through a node born before `oldest`.
 [[nodiscard, gnu::noinline]] inline pooled_vector<value> sweep_back(
     list<const seed> seeds, list<const value> variables, pooled_vector<const cotangent_algebra*>* algebras = nullptr,
-    sweep_goal goal = sweep_goal::gradient) {
+    sweep_goal goal = sweep_goal::gradient, std::uint64_t oldest = 0) {
     pooled_vector<value> results(static_cast<std::size_t>(variables.count)), roots(variables.begin(), variables.end());
     if (variables.count == 0) return results;
     for (const seed& s : seeds) roots.push_back(s.output);
-    std::uint64_t oldest = variables[0].producer().birth();
-    for (const value& v : variables) oldest = std::min(oldest, v.producer().birth());
-    const graph_walk walk(list_of(roots), differentiated_inputs, oldest);
+    const graph_walk walk(list_of(roots), differentiated_inputs, std::max(oldest, first_birth(variables)));
 
     struct state {
         cotangent_sum sum;
@@ -102,9 +48,7 @@ struct seed {
     };
     pooled_vector<state> storage(static_cast<std::size_t>(walk.value_count()));
     const auto states = list_of(storage);
-    const auto sum_of = [&](int id) {
-        return id != graph_walk::outside && states[id].active ? &states[id].sum : nullptr;
-    };
+    const auto sum_of = [&](int id) { return states[id].active ? &states[id].sum : nullptr; };
 
     for (std::int64_t i = 0; i < variables.count; ++i)
         states[walk.root(i)].active = states[walk.root(i)].is_variable = true;
@@ -123,7 +67,9 @@ struct seed {
     pooled_vector<cotangent_sum*> sums;
     for (std::int64_t e = walk.entries().count - 1; e >= 0; --e) {
         const auto& entry = walk.entries()[e];
-        if (states[entry.first_value].is_variable) continue;
+        const state* outputs = &states[entry.first_value];
+        if (std::any_of(outputs, outputs + entry.n->outputs().count, [](const state& s) { return s.is_variable; }))
+            continue;
         cotangents.clear();
         bool reached = false;
         for (int j = 0; j < entry.n->outputs().count; ++j) {

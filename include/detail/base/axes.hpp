@@ -33,6 +33,16 @@ inline constexpr axis_set matrix_axes = 3;
     return axes;
 }
 
+[[nodiscard]] inline axis_set differing_axes(const shape& a, const shape& b) noexcept {
+    axis_set axes = 0;
+    for (int axis = 0; axis < max_rank; ++axis) axes |= extent(a, axis) != extent(b, axis) ? only(axis) : 0;
+    return axes;
+}
+
+[[nodiscard]] inline bool broadcasts_to(const shape& s, const shape& whole) noexcept {
+    return s.rank() <= whole.rank() && (differing_axes(s, whole) & long_axes(s)) == 0;
+}
+
 [[nodiscard]] inline std::int64_t size_along(const shape& s, axis_set axes) noexcept {
     std::int64_t product = 1;
     for (int axis = 0; axis < s.rank(); ++axis) product *= contains(axes, axis) ? extent(s, axis) : 1;

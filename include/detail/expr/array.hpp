@@ -61,7 +61,7 @@ public:
         storage_ = allocate(other.shape());
         memory::copy(data(), other.data(), bytes());
     }
-    array(array&&) noexcept = default;
+    array(array&& other) noexcept { take_storage(other); }
     ~array() = default;
 
     // An assignment of the same shape writes into the storage, so that expressions and plans see it.
@@ -71,7 +71,13 @@ public:
     }
     // NOLINTNEXTLINE(performance-noexcept-move-constructor,bugprone-exception-escape): a device can fail that write
     array& operator=(array&& other) noexcept(std::is_same_v<Space, host_space>) {
-        if (this != &other && !copy_in_place(other)) adopt(std::move(other));
+        if (this == &other) return *this;
+        if (copy_in_place(other)) {
+            ++other.held().drained;
+            other.held().is_drained = true;
+        } else {
+            adopt(std::move(other));
+        }
         return *this;
     }
     template <matrix_expression X>
@@ -79,6 +85,7 @@ public:
         if (storage_ && x.shape() == storage_.shape()) {
             const detail::value root = root_of(x);
             detail::evaluator<Space>::into_existing({&root, 1}, {&layout(), 1});
+            held().is_drained = false;
         } else {
             adopt(array(x));
         }
@@ -118,9 +125,11 @@ public:
 private:
     friend detail::array_access;
 
-    static detail::value allocate(const ream::shape& extents) {
+    [[nodiscard]] detail::value allocate(const ream::shape& extents) const {
         detail::require_extents("array", extents, Rows, Cols);
-        return detail::make_owned<Space>({extents, detail::element_of<T>});
+        detail::value made = detail::make_owned<Space>({extents, detail::element_of<T>});
+        detail::storage_of(made).held.holder = reinterpret_cast<std::uintptr_t>(this);
+        return made;
     }
 
     template <class X>
@@ -132,6 +141,7 @@ private:
     }
 
     [[nodiscard]] const detail::tensor& layout() const noexcept { return detail::storage_of(storage_).layout; }
+    [[nodiscard]] detail::custody& held() const noexcept { return detail::storage_of(storage_).held; }
     [[nodiscard]] T* elements() const noexcept { return storage_ ? reinterpret_cast<T*>(layout().base) : nullptr; }
     [[nodiscard]] std::size_t bytes() const noexcept { return detail::storage_of(storage_).owned_bytes; }
 
@@ -151,15 +161,26 @@ private:
     bool copy_in_place(const array& other) {
         if (!storage_ || !other.storage_ || storage_.shape() != other.storage_.shape()) return false;
         memory::copy(data(), other.data(), bytes());
+        held().is_drained = false;
         return true;
     }
 
     void adopt(array&& other) noexcept {
         if (storage_) detail::storage_of(storage_).retired = true;
+        if (const detail::value former = std::move(former_)) ++detail::storage_of(former).held.replaced;
+        take_storage(other);
+    }
+
+    void take_storage(array& other) noexcept {
         storage_ = std::move(other.storage_);
+        if (!storage_) return;
+        held().holder = reinterpret_cast<std::uintptr_t>(this);
+        if (storage_.is_shared()) other.former_ = storage_;
     }
 
     detail::value storage_;
+    /// After a move, the storage that went with it, if a plan may be reading that.
+    detail::value former_;
 };
 
 namespace detail {
@@ -168,12 +189,16 @@ struct array_access {
     template <class Array>
     [[nodiscard]] static Array uninitialised(const shape& extents) {
         Array made;
-        made.storage_ = Array::allocate(extents);
+        made.storage_ = made.allocate(extents);
         return made;
     }
     template <class Array>
     [[nodiscard]] static const tensor& layout(const Array& a) noexcept {
         return a.layout();
+    }
+    template <class Array>
+    static void note_assigned(Array& a) noexcept {
+        a.held().is_drained = false;
     }
     template <class Array, class X>
     [[nodiscard]] static value root_for(const X& x) {

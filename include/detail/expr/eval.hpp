@@ -5,6 +5,7 @@
 #include <string>
 #include <tuple>
 
+#include "../graph/input_watch.hpp"
 #include "array.hpp"
 #include "tree.hpp"
 
@@ -82,6 +83,7 @@ void assign(const std::tuple<Arrays&...>& destinations, const Xs&... xs) {
                 (jobs.add(detail::array_access::root_for<Arrays>(xs), detail::array_access::layout(arrays)), ...);
                 detail::evaluator<detail::space_of<Arrays...>>::into_existing(list_of(jobs.roots),
                                                                               list_of(jobs.destinations));
+                (detail::array_access::note_assigned(arrays), ...);
             } else {
                 auto results = eval(std::make_tuple(
                     detail::term<typename Arrays::value_type, typename Arrays::space_type, false, Arrays::static_rows,
@@ -110,6 +112,7 @@ public:
 
     /// The results stay the plan's own, and the next run overwrites them.
     const Results& run() {
+        inputs_.require_unswapped(this);
         program_->run();
         return results_;
     }
@@ -123,11 +126,13 @@ private:
     plan(std::in_place_t /*tag*/, detail::job_list jobs, const Xs&... xs)
         : results_(jobs.add_results(xs...)),
           flow_(std::make_unique<detail::dataflow>(list_of(jobs.roots))),
-          program_(detail::backend<Space>::compile(*flow_, list_of(jobs.destinations))) {}
+          program_(detail::backend<Space>::compile(*flow_, list_of(jobs.destinations))),
+          inputs_(*flow_, this) {}
 
     Results results_;
     std::unique_ptr<detail::dataflow> flow_;
     std::unique_ptr<detail::program> program_;
+    detail::input_watch inputs_;
 };
 
 template <detail::expression_tree... Xs>

@@ -32,4 +32,21 @@ template <class X>
     return paths;
 }
 
+/// Whether two trees of one form have the same keys in each of their maps.
+template <class X, class Y>
+[[nodiscard]] bool have_same_keys(const X& x, const Y& y) {
+    if constexpr (operand<X>) {
+        return true;
+    } else if constexpr (requires { typename X::mapped_type; }) {
+        return x.keys() == y.keys();
+    } else if constexpr (requires { x.members(); }) {
+        return have_same_keys(x.members(), y.members());
+    } else {
+        const auto with_members_of_y = [&](const auto&... own) {
+            return std::apply([&](const auto&... other) { return (have_same_keys(own, other) && ...); }, y);
+        };
+        return std::apply(with_members_of_y, x);
+    }
+}
+
 }  // namespace ream::detail

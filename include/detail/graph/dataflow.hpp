@@ -50,6 +50,7 @@ public:
     [[nodiscard]] const shape& shape_of(int id) const noexcept { return values_[id].type->shape; }
     [[nodiscard]] std::int64_t root_count() const noexcept { return list_of(roots_).count; }
     [[nodiscard]] int root(std::int64_t i) const noexcept { return walk_.root(i); }
+    [[nodiscard]] list<const node* const> sources() const noexcept { return list_of(sources_); }
 
     /// The layout of a value, given that of its base.
     [[nodiscard]] tensor derive(int id, const tensor& base) const noexcept {
@@ -113,10 +114,19 @@ private:
         return true;
     }
 
+    static void require_value(const variable_state& variable) {
+        const char* role = variable.stands_for;
+        if (role == nullptr) return;
+        fail<error>("eval", "this expression depends on ", role,
+                    ". Keep it lazy: branch with where(mask, a, b), index with take(x, indices, axis), and apply a "
+                    "function of your own with elementwise<Function>(x)");
+    }
+
     void resolve_views() {
         for (std::int64_t entry = 0; entry < entries().count; ++entry) {
             const node& n = at(entry);
             if (n.kind() == node_kind::source) sources_.push_back(&n);
+            if (n.kind() == node_kind::variable) require_value(n.parameters<variable_state>());
             for (std::int64_t j = 0; j < n.outputs().count; ++j) {
                 const int id = output(entry, j);
                 value_info& info = values_[id];
@@ -146,8 +156,8 @@ private:
             }
             if (exposed && n.kind() == node_kind::variable && n.parameters<variable_state>().open) {
                 fail<error>("eval",
-                            "this expression depends on an argument of grad or scan, and evaluating it "
-                            "would cut the gradient; keep it lazy, or evaluate stop_gradient(x)");
+                            "this expression depends on an argument of grad, and evaluating it would cut the "
+                            "gradient; keep it lazy, or evaluate stop_gradient(x)");
             }
             for (const int input : inputs(entry)) {
                 values_[values_[input].base].readers += computes(n) ? 1 : 0;

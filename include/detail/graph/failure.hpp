@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+#include <utility>
 
 #include "node.hpp"
 
@@ -24,7 +25,8 @@ struct failure {
 
     /// Takes in more failed matrices; the outcome does not depend on the order of the calls.
     void merge(const failure& more) noexcept {
-        if (culprit == nullptr || more.culprit->birth() < culprit->birth()) {
+        const auto rank = [](const node* n) { return std::pair(n->birth(), reinterpret_cast<std::uintptr_t>(n)); };
+        if (culprit == nullptr || rank(more.culprit) < rank(culprit)) {
             *this = more;
         } else if (more.culprit == culprit) {
             count += more.count;

@@ -10,6 +10,17 @@
 
 namespace ream::detail {
 
+/// How an array's storage has been moved about, from which a plan tells whether it still reads the array it was given.
+struct custody {
+    /// The address of the array that holds it.
+    std::uintptr_t holder = 0;
+    /// How often an array that gave it up was filled again, as in a swap.
+    std::uint32_t replaced = 0;
+    /// How often its elements were moved into another array's storage, and whether none were assigned since.
+    std::uint32_t drained = 0;
+    bool is_drained = false;
+};
+
 /// The parameters of a source or literal node.
 struct storage {
     tensor layout;
@@ -17,6 +28,7 @@ struct storage {
     void (*release)(void* data, std::size_t bytes) = nullptr;
     /// The array took another shape, and no longer writes here.
     bool retired = false;
+    custody held{};
 
     static void destroy(void* parameters) {
         const auto& dead = *static_cast<storage*>(parameters);
@@ -81,6 +93,11 @@ template <class Space>
     return literal;
 }
 
+[[nodiscard]] inline value make_zeros(const result_type& type) {
+    const unsigned char zero[16] = {};
+    return make_filled(type, zero);
+}
+
 [[nodiscard, gnu::noinline]] inline value make_view(const value& base, axis_map map, const shape& s,
                                                     rule_function adjoint) {
     map.normalise(base.shape(), s);
@@ -88,16 +105,37 @@ template <class Space>
     return node::make(view_operation, adjoint, {&base, 1}, {&type, 1}, &map, sizeof map);
 }
 
-/// The parameters of a variable: open while the function that it was given to runs.
+/// The parameters of a variable.
 struct variable_state {
+    /// While the function that it was given to runs.
     std::atomic<bool> open{true};
+    /// Set while it has no one value to evaluate. Completes "this expression depends on ...".
+    std::atomic<const char*> stands_for{nullptr};
 };
+
+[[nodiscard]] inline variable_state& state_of(const value& variable) noexcept {
+    return variable.producer().parameters<variable_state>();
+}
 
 [[nodiscard]] inline value make_variable(const value& x, rule_function adjoint) {
     value variable = node::make(variable_operation, adjoint, {&x, 1}, {&x.type(), 1}, nullptr, sizeof(variable_state));
     new (variable.producer().parameter_bytes()) variable_state;
     return variable;
 }
+
+/// While it lives, a variable cannot be evaluated: what is being built on it will run on other values too.
+class stand_in_scope {
+public:
+    stand_in_scope(value variable, const char* role) noexcept : variable_(std::move(variable)) {
+        state_of(variable_).stands_for = role;
+    }
+    stand_in_scope(const stand_in_scope&) = delete;
+    stand_in_scope& operator=(const stand_in_scope&) = delete;
+    ~stand_in_scope() { state_of(variable_).stands_for = nullptr; }
+
+private:
+    value variable_;
+};
 
 [[nodiscard]] inline value make_constant(const value& x) {
     return node::make(constant_operation, nullptr, {&x, 1}, {&x.type(), 1}, nullptr, 0);

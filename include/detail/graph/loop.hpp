@@ -1,90 +1,13 @@
-// A piece of graph with parameters, and the program that runs it once for each step of a loop.
+// A loop as a node, and the program that runs its body once for each step.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
-#include <limits>
 #include <memory>
-#include <unordered_map>
 
-#include "leaves.hpp"
 #include "program.hpp"
+#include "subgraph.hpp"
 
 namespace ream::detail {
-
-/// Stands for a value that is given later. It stays an open variable, so evaluating it by mistake throws, or
-/// through `stop_gradient` gives NaN.
-[[nodiscard]] inline value make_placeholder(const result_type& type) {
-    unsigned char element[16];
-    std::fill_n(element, sizeof element, type.element.inexact ? 0xFF : 0);
-    return make_variable(make_filled(type, element), nullptr);
-}
-
-/// The nodes between some placeholders and some results. Whatever else those nodes read is captured.
-class subgraph {
-public:
-    [[gnu::noinline]] subgraph(list<const value> placeholders, list<const value> results)
-        : results_(results.begin(), results.end()), parameters_(static_cast<int>(placeholders.count)) {
-        pooled_vector<value> roots(placeholders.begin(), placeholders.end());
-        roots.insert(roots.end(), results.begin(), results.end());
-        std::uint64_t oldest = placeholders[0].producer().birth();
-        for (const value& v : placeholders) oldest = std::min(oldest, v.producer().birth());
-        const graph_walk walk(
-            list_of(roots), [](const node& n) { return n.inputs(); }, oldest);
-        // A slot counts placeholders, then the outputs of the nodes. Captures count down from -1.
-        constexpr int unset = std::numeric_limits<int>::min();
-        pooled_vector<int> storage(static_cast<std::size_t>(walk.value_count()), unset);
-        const auto slots = list_of(storage);
-        const auto is_inside = [&](int id) { return id != graph_walk::outside && slots[id] != unset; };
-        // The address of a value's type tells it from every other value.
-        std::unordered_map<const result_type*, int> captured;
-        const auto slot_of = [&](int id, const value& v) {
-            if (is_inside(id)) return slots[id];
-            const auto [known, is_new] = captured.emplace(&v.type(), -1 - static_cast<int>(captures_.size()));
-            if (is_new) captures_.push_back(v);
-            return known->second;
-        };
-        int next = 0;
-        for (; next < parameters_; ++next) slots[walk.root(next)] = next;
-        for (const auto& entry : walk.entries()) {
-            const auto inputs = walk.inputs(entry);
-            if (std::none_of(inputs.begin(), inputs.end(), is_inside)) continue;
-            nodes_.push_back(entry.n);
-            for (std::int64_t i = 0; i < inputs.count; ++i) wiring_.push_back(slot_of(inputs[i], entry.n->inputs()[i]));
-            for (int j = 0; j < entry.n->outputs().count; ++j) slots[entry.first_value + j] = next++;
-        }
-        for (std::int64_t i = 0; i < results.count; ++i)
-            wiring_.push_back(slot_of(walk.root(parameters_ + i), results[i]));
-    }
-
-    [[nodiscard]] list<const value> captures() const noexcept { return list_of(captures_); }
-    [[nodiscard]] list<const value> results() const noexcept { return list_of(results_); }
-
-    /// Builds the nodes again on other values: one for each placeholder, then one for each capture.
-    [[nodiscard, gnu::noinline]] pooled_vector<value> operator()(list<const value> arguments) const {
-        pooled_vector<value> slots(arguments.begin(), arguments.begin() + parameters_), read;
-        const int* wire = wiring_.data();
-        const auto read_next = [&](std::int64_t count) {
-            read.clear();
-            for (; count > 0; --count, ++wire)
-                read.push_back(*wire >= 0 ? slots.data()[*wire] : arguments[parameters_ - 1 - *wire]);
-        };
-        for (const node* n : nodes_) {
-            read_next(n->inputs().count);
-            const value made = n->with_inputs(list_of(read));
-            for (int j = 0; j < n->outputs().count; ++j) slots.push_back(made.sibling(j));
-        }
-        read_next(results().count);
-        return read;
-    }
-
-private:
-    pooled_vector<value> results_, captures_;
-    pooled_vector<const node*> nodes_;
-    /// The slot of every input of every node, then of every result.
-    pooled_vector<int> wiring_;
-    int parameters_;
-};
 
 struct cotangent_algebra;
 

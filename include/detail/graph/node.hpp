@@ -1,6 +1,7 @@
 // The shared, immutable, type-erased nodes that expressions build.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <cstring>
@@ -108,6 +109,8 @@ public:
     [[nodiscard]] int output() const noexcept { return output_; }
     [[nodiscard]] const result_type& type() const noexcept;
     [[nodiscard]] const ream::shape& shape() const noexcept { return type().shape; }
+    /// Whether anything else keeps the node alive.
+    [[nodiscard]] bool is_shared() const noexcept;
     /// Another output of the same node.
     [[nodiscard]] value sibling(int output) const noexcept { return {*node_, output}; }
 
@@ -128,7 +131,7 @@ public:
         const std::size_t padded = (parameter_bytes + 15) / 16 * 16;
         const std::size_t bytes = sizeof(node) + padded + static_cast<std::size_t>(inputs.count) * sizeof(value) +
                                   static_cast<std::size_t>(outputs.count) * sizeof(result_type);
-        auto* made = new (pool::allocate(bytes)) node(op, rule, bytes);
+        auto* made = new (pool::allocate(bytes)) node(op, rule, next_birth(inputs), bytes);
         char* next = static_cast<char*>(made->parameter_bytes());
         if (op.copy != nullptr) {
             op.copy(next, parameters);
@@ -153,7 +156,7 @@ public:
     [[nodiscard]] const operation& op() const noexcept { return *op_; }
     [[nodiscard]] node_kind kind() const noexcept { return op_->kind; }
     [[nodiscard]] rule_function rule() const noexcept { return rule_; }
-    /// Grows with the time of creation, so inputs always come first.
+    /// Above those of the inputs. It grows with the time of creation, but nodes of different modules may share one.
     [[nodiscard]] std::uint64_t birth() const noexcept { return birth_; }
     [[nodiscard]] list<const value> inputs() const noexcept { return inputs_; }
     [[nodiscard]] list<const result_type> outputs() const noexcept { return outputs_; }
@@ -169,9 +172,18 @@ public:
 private:
     friend class value;
 
-    node(const operation& op, rule_function rule, std::size_t bytes) noexcept : op_(&op), rule_(rule), bytes_(bytes) {
+    node(const operation& op, rule_function rule, std::uint64_t birth, std::size_t bytes) noexcept
+        : op_(&op), rule_(rule), birth_(birth), bytes_(bytes) {}
+
+    /// Each shared library may have a counter of its own, so it catches up with inputs from another: Lamport's clock.
+    [[nodiscard]] static std::uint64_t next_birth(list<const value> inputs) noexcept {
         static std::atomic<std::uint64_t> births{0};
-        birth_ = births.fetch_add(1, std::memory_order_relaxed);
+        std::uint64_t earliest = 0;
+        for (const value& input : inputs) earliest = std::max(earliest, input.producer().birth_ + 1);
+        for (std::uint64_t next = births.load(std::memory_order_relaxed);;) {
+            const std::uint64_t birth = std::max(next, earliest);
+            if (births.compare_exchange_weak(next, birth + 1, std::memory_order_relaxed)) return birth;
+        }
     }
 
     [[nodiscard]] bool drop_reference() const noexcept {
@@ -183,7 +195,7 @@ private:
     mutable const node* next_dead_ = nullptr;
     const operation* op_;
     rule_function rule_;
-    std::uint64_t birth_ = 0;
+    std::uint64_t birth_;
     std::size_t bytes_;
     list<value> inputs_;
     list<result_type> outputs_;
@@ -198,6 +210,8 @@ inline value::value(const value& other) noexcept : node_(other.node_), output_(o
 }
 
 inline const result_type& value::type() const noexcept { return node_->outputs_[output_]; }
+
+inline bool value::is_shared() const noexcept { return node_->references_.load(std::memory_order_relaxed) > 1; }
 
 // A work list, because recursion would overflow the stack on a long loop's graph.
 [[gnu::noinline]] inline void value::release(const node* last) noexcept {

@@ -11,9 +11,6 @@ namespace ream::detail {
 /// Nodes oldest first, and their outputs ("values") numbered in the same order.
 class graph_walk {
 public:
-    /// Stands for a value that is older than the walk's limit.
-    static constexpr int outside = -1;
-
     struct entry {
         const node* n;
         int first_value;
@@ -21,9 +18,10 @@ public:
         int input_count;
     };
 
+    /// A node born before `oldest` is listed as if it had no inputs.
     [[gnu::noinline]] graph_walk(list<const value> roots, list<const value> (*inputs_of)(const node&),
                                  std::uint64_t oldest = 0) {
-        // Taking the youngest first brings all edges to one node together, so no set of visited nodes is needed.
+        // Taking the youngest first brings all edges of one birth together, so no set of visited nodes is needed.
         struct edge {
             std::uint64_t birth;
             const value* target;
@@ -37,7 +35,6 @@ public:
         const auto follow = [&](list<const value> targets) {
             for (const value& target : targets) {
                 edges_.push_back(0);
-                if (target.producer().birth() < oldest) continue;
                 pending.push_back({target.producer().birth(), &target, edges_.size() - 1});
                 std::push_heap(pending.begin(), pending.end());
             }
@@ -48,18 +45,21 @@ public:
             const edge next = pending.back();
             pending.pop_back();
             const node& n = next.target->producer();
-            if (entries_.empty() || entries_.back().n != &n) {
-                const auto inputs = inputs_of(n);
+            auto known = entries_.rbegin();
+            while (known != entries_.rend() && known->n != &n && known->n->birth() == next.birth) ++known;
+            if (known == entries_.rend() || known->n != &n) {
+                const auto inputs = next.birth < oldest ? list<const value>() : inputs_of(n);
                 value_count_ += static_cast<int>(n.outputs().count);
                 entries_.push_back(
                     {&n, -value_count_, static_cast<int>(edges_.size()), static_cast<int>(inputs.count)});
+                known = entries_.rbegin();
                 follow(inputs);
             }
-            edges_[next.slot] = entries_.back().first_value + next.target->output();
+            edges_[next.slot] = known->first_value + next.target->output();
         }
         std::reverse(entries_.begin(), entries_.end());
         for (entry& e : entries_) e.first_value += value_count_;
-        for (int& target : edges_) target = target == 0 ? outside : target + value_count_;
+        for (int& target : edges_) target += value_count_;
     }
 
     [[nodiscard]] list<const entry> entries() const noexcept { return list_of(entries_); }
@@ -74,5 +74,12 @@ private:
     pooled_vector<int> edges_;
     int value_count_ = 0;
 };
+
+/// The earliest birth among some values, of which there must be one.
+[[nodiscard]] inline std::uint64_t first_birth(list<const value> values) noexcept {
+    std::uint64_t oldest = values[0].producer().birth();
+    for (const value& v : values) oldest = std::min(oldest, v.producer().birth());
+    return oldest;
+}
 
 }  // namespace ream::detail

@@ -67,14 +67,15 @@ public:
 
     /// The last tally is for the work of no node.
     explicit node_clock(const dataflow& flow) : tallies(static_cast<std::size_t>(flow.entries().count) + 1) {
-        for (const auto& entry : flow.entries()) births_.push_back(entry.n->birth());
+        for (const auto& entry : flow.entries()) nodes_.push_back(entry.n);
         last_ = now();
     }
 
     void finished(const node* n) override {
         const std::int64_t end = now();
-        const auto found = n == nullptr ? births_.end() : std::lower_bound(births_.begin(), births_.end(), n->birth());
-        tally& t = tallies.data()[found - births_.begin()];
+        const auto is_older = [&](const node* other) { return n == nullptr || other->birth() < n->birth(); };
+        const auto found = std::find(std::partition_point(nodes_.begin(), nodes_.end(), is_older), nodes_.end(), n);
+        tally& t = tallies.data()[found - nodes_.begin()];
         t = {t.calls + 1, t.nanoseconds + end - last_};
         last_ = now();
     }
@@ -99,7 +100,7 @@ private:
         return std::int64_t{time.tv_sec} * 1'000'000'000 + time.tv_nsec;
     }
 
-    std::vector<std::uint64_t> births_;
+    std::vector<const node*> nodes_;
     std::int64_t last_;
 };
 

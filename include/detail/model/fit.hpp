@@ -119,6 +119,9 @@ public:
         const std::int64_t problems = point.shape()[0];
         return value_and_grad(
             [&](const flat& packed) {
+                const stand_in_scope traced(value_as<T, space>(packed),
+                                            "the parameters of a fit, whose loss is traced once for all steps; the "
+                                            "callback and the result have their values");
                 auto parameters = unpack(packed);
                 const auto loss = f(parameters);
                 const shape s = loss.shape();

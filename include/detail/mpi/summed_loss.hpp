@@ -142,7 +142,11 @@ private:
     }
 
     template <class Tree, class T>
-    [[nodiscard]] auto local_loss(const Tree& form, const lazy<T>& row, const lazy<Ts>&... items) const {
+    [[nodiscard]] auto local_loss(const Tree& form, const lazy<T>& point, const lazy<Ts>&... items) const {
+        const value variable = make_variable(value_as<T, host_space>(point), &identity_rule<T, host_space>::apply);
+        state_of(variable).open = false;
+        const stand_in_scope traced(variable, "the parameters of mpi::sum_over_ranks, which are traced without values");
+        const lazy<T> row(variable);
         std::int64_t end = 0;
         auto parameters = map_tree(form, [&]<class X>(const X& like) {
             const std::int64_t begin = std::exchange(end, end + like.shape().size());
