@@ -1,9 +1,13 @@
 // Maps from and to NumPy's .npz archives, in files or in memory. Failures throw io_error.
 #pragma once
 
+#include <iterator>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
+#include <type_traits>
+#include <vector>
 
 #include "../detail/io/npz_keys.hpp"
 #include "../detail/io/zip_writer.hpp"
@@ -49,37 +53,98 @@ void write_npz(Sink& sink, const tensor_map<T, Key>& map) {
             source.read(header.data_offset, header.data_bytes(), "the key")};
 }
 
+[[nodiscard]] inline bool is_npz_value(const zip::member& member) {
+    return !member.name.starts_with(npz_reserved) && !(member.name.ends_with('/') && member.size == 0);
+}
+
+template <class Key>
+[[nodiscard]] Key read_npz_key(const zip::reader& archive, const zip::member& member) {
+    const origin& where = archive.where();
+    const std::string stem = member.name.substr(0, member.name.size() - 4);
+    const zip::member* stored_key = archive.find(text_of(npz_key_prefix, member.name));
+    if ((stored_key != nullptr) != std::is_same_v<Key, tensor_key>) {
+        where.fail("the key of ", excerpt(stem), stored_key != nullptr ? " is" : " is not",
+                   " a tensor_key; load it with the key type that was saved");
+    }
+    if constexpr (std::is_same_v<Key, tensor_key>) {
+        return read_tensor_key(open_npy_member(archive, *stored_key));
+    } else if constexpr (std::is_integral_v<Key>) {
+        return integer_key<Key>(stem, where);
+    } else {
+        return Key(stem);
+    }
+}
+
+template <class T>
+[[nodiscard]] array<T> read_npz_value(const zip::reader& archive, const zip::member& member) {
+    std::optional<array<T>> values;
+    read_npy<T>(open_npy_member(archive, member), [&](const shape& extents) { return values.emplace(extents).data(); });
+    return std::move(*values);
+}
+
 template <class T, class Key>
 [[nodiscard]] tensor_map<T, Key> read_npz(byte_source source) {
-    const origin where = source.where();
     const zip::reader archive(std::move(source));
+    const origin& where = archive.where();
     require_known_version(archive, where);
+    const auto advice = text_of("; to load only other members, give ", where.function, " a list of their keys");
     tensor_map<T, Key> map;
     for (const zip::member& member : archive.members()) {
-        if (member.name.starts_with(npz_reserved) || (member.name.ends_with('/') && member.size == 0)) continue;
-        if (!member.name.ends_with(".npy")) where.fail("the member ", excerpt(member.name), " is not a .npy array");
-        const std::string stem = member.name.substr(0, member.name.size() - 4);
-        const zip::member* stored_key = archive.find(text_of(npz_key_prefix, member.name));
-        if ((stored_key != nullptr) != std::is_same_v<Key, tensor_key>) {
-            where.fail("the key of ", excerpt(stem), stored_key != nullptr ? " is" : " is not",
-                       " a tensor_key; load it with the key type that was saved");
+        if (!is_npz_value(member)) continue;
+        if (!member.name.ends_with(".npy")) {
+            where.fail("the member ", excerpt(member.name), " is not a .npy array", advice);
         }
-        const Key key = [&] {
-            if constexpr (std::is_same_v<Key, tensor_key>) {
-                return read_tensor_key(open_npy_member(archive, *stored_key));
-            } else if constexpr (std::is_integral_v<Key>) {
-                return integer_key<Key>(stem, where);
-            } else {
-                return Key(stem);
-            }
-        }();
+        const Key key = read_npz_key<Key>(archive, member);
         if (map.contains(key)) where.fail("two members have the key ", key);
-        std::optional<array<T>> values;
-        read_npy<T>(open_npy_member(archive, member),
-                    [&](const shape& extents) { return values.emplace(extents).data(); });
-        map = map.insert(key, *values);
+        try {
+            map = map.insert(key, read_npz_value<T>(archive, member));
+        } catch (const io_error& failure) {
+            throw io_error(failure.what() + advice);
+        }
     }
     return map;
+}
+
+/// Opens no value but those of `keys`, so the others may be anything.
+template <class T, class Key>
+[[nodiscard]] tensor_map<T, Key> read_npz(byte_source source, const std::set<Key>& keys) {
+    const zip::reader archive(std::move(source));
+    const origin& where = archive.where();
+    require_known_version(archive, where);
+    std::set<std::string> wanted_names;
+    if constexpr (!std::is_same_v<Key, tensor_key>) {
+        for (const Key& key : keys) wanted_names.insert(text_of(key, ".npy"));
+    }
+    tensor_map<T, Key> map;
+    std::vector<std::string_view> names;
+    for (const zip::member& member : archive.members()) {
+        if (!is_npz_value(member) || !member.name.ends_with(".npy")) continue;
+        names.emplace_back(member.name.data(), member.name.size() - 4);
+        if (!std::is_same_v<Key, tensor_key> && !wanted_names.contains(member.name)) continue;
+        const Key key = read_npz_key<Key>(archive, member);
+        if (!keys.contains(key)) continue;
+        if (map.contains(key)) where.fail("two members have the key ", key);
+        map = map.insert(key, read_npz_value<T>(archive, member));
+    }
+    constexpr std::size_t most_shown = 30;
+    for (const Key& key : keys) {
+        if (map.contains(key)) continue;
+        where.fail("no array has the key ", key, "; its arrays are ",
+                   names.empty() ? "none" : short_list(names, most_shown, excerpt));
+    }
+    return map;
+}
+
+/// A container of keys. One string is not, although its characters convert to integers.
+template <class Keys, class Key>
+concept key_list = !std::is_convertible_v<const Keys&, std::string_view> && requires(const Keys& keys) {
+    Key(*std::begin(keys));
+    std::end(keys);
+};
+
+template <class Key, class Keys>
+[[nodiscard]] std::set<Key> key_set(const Keys& keys) {
+    return std::set<Key>(std::begin(keys), std::end(keys));
 }
 
 }  // namespace detail
@@ -98,6 +163,18 @@ template <detail::file_element T, map_key Key = std::string>
     return detail::read_npz<T, Key>(detail::byte_source::open("load_npz", path));
 }
 
+/// Loads only the members with these keys, so the others may hold strings, objects or anything else.
+template <detail::file_element T, map_key Key = std::string, detail::key_list<Key> Keys>
+[[nodiscard]] tensor_map<T, Key> load_npz(const detail::file_path& path, const Keys& keys) {
+    return detail::read_npz<T, Key>(detail::byte_source::open("load_npz", path), detail::key_set<Key>(keys));
+}
+
+/// The same for keys in braces: `load_npz<double>(path, {"w", "b"})`.
+template <detail::file_element T, map_key Key = std::string, std::size_t N>
+[[nodiscard]] tensor_map<T, Key> load_npz(const detail::file_path& path, const std::type_identity_t<Key> (&keys)[N]) {
+    return load_npz<T, Key>(path, detail::key_set<Key>(keys));
+}
+
 /// The bytes that `save_npz` writes.
 template <class T, class Key>
 [[nodiscard]] std::string encode(const tensor_map<T, Key>& map) {
@@ -109,6 +186,17 @@ template <class T, class Key>
 template <detail::file_element T, map_key Key = std::string>
 [[nodiscard]] tensor_map<T, Key> decode(std::string_view bytes) {
     return detail::read_npz<T, Key>(detail::byte_source::borrowing({"decode", "the archive"}, bytes));
+}
+
+template <detail::file_element T, map_key Key = std::string, detail::key_list<Key> Keys>
+[[nodiscard]] tensor_map<T, Key> decode(std::string_view bytes, const Keys& keys) {
+    return detail::read_npz<T, Key>(detail::byte_source::borrowing({"decode", "the archive"}, bytes),
+                                    detail::key_set<Key>(keys));
+}
+
+template <detail::file_element T, map_key Key = std::string, std::size_t N>
+[[nodiscard]] tensor_map<T, Key> decode(std::string_view bytes, const std::type_identity_t<Key> (&keys)[N]) {
+    return decode<T, Key>(bytes, detail::key_set<Key>(keys));
 }
 
 }  // namespace ream

@@ -59,6 +59,40 @@ BOOST_AUTO_TEST_CASE(a_newer_version_or_another_kind_of_key_is_refused_by_name) 
                  ream::decode<double>(encode(ream::tensor_map<double, ream::tensor_key>{{1, 1.0}})));
 }
 
+BOOST_AUTO_TEST_CASE(chosen_members_load_past_those_that_cannot_be_read) {
+    ream::detail::memory_sink sink;
+    ream::detail::zip::writer archive(sink);
+    const double numbers[] = {1.5, -2};
+    const ream::detail::npy_image image(numbers, ream::shape(2));
+    std::string strings = image.header;
+    strings.replace(strings.find("f8"), 2, "U2");
+    archive.add("labels.npy", {strings, image.data});
+    for (const char* name : {"w.npy", "b.npy", "7.npy"}) archive.add(name, {image.header, image.data});
+    archive.add("notes.txt", {"free text"});
+    archive.finish();
+    const io_test::scratch_directory folder;
+    folder.put("model.npz", sink.bytes);
+    const auto path = folder / "model.npz";
+
+    CHECK_THROWS(ream::io_error, "member 'labels.npy'", ream::load_npz<double>(path));
+    CHECK_THROWS(ream::io_error, "give load_npz a list of their keys", ream::load_npz<double>(path));
+    const auto weights = ream::load_npz<double>(path, {"w", "b"});
+    BOOST_TEST((weights.keys() == std::vector<std::string>{"b", "w"}));
+    BOOST_TEST(test::mismatch(ream::eval(weights.lookup("w")), host(ream::shape(2), {1.5, -2}), 0) == "");
+    BOOST_TEST(encode(ream::decode<double>(sink.bytes, weights.keys())) == encode(weights));
+    BOOST_TEST(ream::load_npz<double>(path, {"w", "w"}).size() == 1);
+    BOOST_TEST(ream::load_npz<double>(path, std::vector<std::string_view>()).size() == 0);
+    BOOST_TEST((ream::load_npz<double, int>(path, {7}).keys() == std::vector{7}));
+    CHECK_THROWS(ream::io_error, "member 'labels.npy'", ream::load_npz<double>(path, {"labels"}));
+    CHECK_THROWS(ream::io_error, "no array has the key x; its arrays are 'labels', 'w', 'b', '7'",
+                 ream::load_npz<double>(path, {"w", "x"}));
+
+    const auto keyed = encode(ream::tensor_map<double, ream::tensor_key>{{1, 10.0}, {2, 20.0}});
+    const auto second = ream::decode<double, ream::tensor_key>(keyed, {2});
+    BOOST_TEST(second.size() == 1);
+    BOOST_TEST(test::mismatch(ream::eval(second.lookup(2)), host({}, {20.0}), 0) == "");
+}
+
 // The files in tests/io/stored are the record of what every later release must read. They never change.
 BOOST_AUTO_TEST_CASE(the_stored_files_still_load_and_are_what_a_save_writes) {
     const auto stored = std::filesystem::path(__FILE__).parent_path() / "stored";

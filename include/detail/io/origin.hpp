@@ -5,6 +5,7 @@
 #include <cstring>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "../base/errors.hpp"
 
@@ -36,6 +37,14 @@ struct origin {
     std::string shown = "'";
     for (const char c : text.substr(0, longest)) shown += static_cast<unsigned char>(c) < 0x20 || c == 0x7f ? '?' : c;
     return shown + (text.size() > longest ? "...'" : "'");
+}
+
+/// The first `most` items as `show` spells them, and a count of the rest.
+template <class Item, class Show>
+[[nodiscard]] std::string short_list(const std::vector<Item>& items, std::size_t most, Show show) {
+    std::string text;
+    for (std::size_t i = 0; i < items.size() && i < most; ++i) text += text_of(i > 0 ? ", " : "", show(items[i]));
+    return items.size() > most ? text_of(text, " and ", items.size() - most, " more") : text;
 }
 
 }  // namespace ream::detail
