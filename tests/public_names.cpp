@@ -232,3 +232,18 @@ inline void bridges(matrix& a, Eigen::MatrixXd& theirs, const char* path) {
 #endif
 
 }  // namespace names
+
+namespace names {
+
+inline void file_reports_and_chosen_members(const char* path, const std::vector<std::string>& keys) {
+    ream::csv_report report;
+    use(ream::load_csv<double>(path, {.report = &report}));
+    const ream::csv_report::line_range range = report.skipped_lines[0];
+    use(report.rows, report.first_data_line, report.header, report.header_line, range.first, range.last);
+    use(report.delimiter, report.decimal);
+    std::cout << report;
+    use(ream::load_npz<double>(path, {"w", "b"}), ream::load_npz<double>(path, keys));
+    use(ream::decode<double, int>(path, {1, 2}), ream::decode<double>(path, keys));
+}
+
+}  // namespace names

@@ -11,6 +11,7 @@
 #include "../detail/io/byte_source.hpp"
 #include "../detail/io/csv.hpp"
 #include "../detail/io/csv_options.hpp"
+#include "../detail/io/csv_report.hpp"
 #include "../detail/io/file_mapping.hpp"
 #include "../detail/io/file_path.hpp"
 #include "../detail/io/npy.hpp"
@@ -61,6 +62,7 @@ void save_npy(const detail::file_path& path, const X& x) {
 
 /// Reads a table of numbers as rows × columns. Titles, the header and comments are passed over, and missing
 /// values are NaN. Where the file could mean two things, the error names the line and the option that decides.
+/// `options.report` receives what was taken for the header, the skipped lines, the delimiter and the decimal mark.
 template <detail::file_element T>
 [[nodiscard]] array<T> load_csv(const detail::file_path& path, const csv_options& options = {}) {
     std::optional<array<T>> result;

@@ -38,10 +38,21 @@ std::optional<fuzz::elements<T>> read_table(std::string_view bytes, const ream::
 
 extern "C" int fuzz_csv(const std::uint8_t* data, std::size_t size) {
     if (size < 2) return 0;
-    const auto options = options_from(data[0] + 256U * data[1]);
+    auto options = options_from(data[0] + 256U * data[1]);
+    ream::csv_report report;
+    options.report = &report;
     const auto bytes = fuzz::text(data + 2, size - 2);
     const auto reals = read_table<double>(bytes, options);
     if (!reals) return 0;
+    fuzz::require(report.rows == reals->extents[0], "the report counts the rows");
+    std::int64_t previous = -1;
+    for (const auto& [first, last] : report.skipped_lines) {
+        fuzz::require(previous + 1 < first && first <= last, "skipped lines are in order, and their ranges apart");
+        for (const auto line : {report.header_line, report.first_data_line}) {
+            fuzz::require(line < first || line > last, "a skipped line is neither the header nor data");
+        }
+        previous = last;
+    }
     if (const auto integers = read_table<int>(bytes, options)) {
         fuzz::require(integers->extents == reals->extents &&
                           std::equal(reals->values.get(), reals->values.get() + reals->size(), integers->values.get()),

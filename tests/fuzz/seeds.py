@@ -52,6 +52,7 @@ def csv_seeds() -> Iterator[bytes]:
         'day\tb\n2020-01-02\t1\n"x\n""y"\ttrue\nTotal\t2\n',
         "|a|b|\n|1|2|\n",
         ",0,1\n0,1,2\n",
+        "t;b\n#N/A;-nan(ind)\n#7;8\n1,#INF;9,007199254740993e+15\n",
     )
     for table, encoding in itertools.product(tables, ("utf-8", "utf-8-sig", "utf-16", "utf-16-be")):
         yield b"\0\0" + table.encode(encoding)

@@ -7,6 +7,8 @@
 #include <complex>
 #include <limits>
 #include <locale>
+#include <random>
+#include <sstream>
 
 #include "support.hpp"
 
@@ -51,6 +53,15 @@ boost::test_tools::predicate_result reads_as(std::string_view text, const rows& 
 template <class T = double>
 auto refused(std::string_view text, std::string_view part, const csv_options& options = {}) {
     return fails_with(part, [&] { return load<T>(text, options); });
+}
+
+std::string report_of(std::string_view text, csv_options options = {}) {
+    ream::csv_report report;
+    options.report = &report;
+    load(text, options);
+    std::ostringstream out;
+    out << report;
+    return out.str();
 }
 
 std::string utf16(std::u16string_view text, bool big_endian) {
@@ -161,6 +172,81 @@ BOOST_AUTO_TEST_CASE(a_damaged_first_row_is_not_taken_for_a_title) {
     BOOST_TEST(refused("#DIV/0!\n2", "line 1"));
 }
 
+BOOST_AUTO_TEST_CASE(a_row_that_begins_with_a_spreadsheets_error_is_not_taken_for_a_comment) {
+    for (const std::string error : {"#NV", "#WERT!", "#N/D", "#¡VALOR!", "#Н/Д", "#NOM?", "#Div/0!", "#Error"}) {
+        const auto cause = "could be a comment or a row that begins with '" + error + "'; set .comment";
+        for (const auto& text : {"t;x\n1,5;2\n" + error + ";3,5\n2;4", error + ",3\n\n1,2", "1\t2\n" + error + "\t",
+                                 "1 2\n  " + error + " 3", "x\n" + error + "\n1", "1,2\n" + error + ",?"}) {
+            BOOST_TEST(refused(text, cause), text);
+        }
+        const auto text = "1,2\n" + error + ",3\n4,5";
+        BOOST_TEST(refused(text, cause, {.footer_rows = 1}));
+        BOOST_TEST(reads_as(text, {{1, 2}, {gap, 3}, {4, 5}}, {.missing = {error}}));
+        BOOST_TEST(reads_as(text, {{1, 2}, {4, 5}}, {.comment = '#'}));
+    }
+    BOOST_TEST(reads_as("1,2\n#n/a,3", {{1, 2}, {gap, 3}}));
+    BOOST_TEST(refused("1,2\n#lost,3", "line 2 could be a comment"));
+    BOOST_TEST(refused("x,y\n#lost,3\n1,2", "line 2 could be a comment"));
+    BOOST_TEST(refused("#### 3\n1 2", "line 1 could be a comment"));
+    BOOST_TEST(refused("1\n#####\n2", "line 2 could be a comment"));
+    BOOST_TEST(refused("a,1,x\n#2,2,y", "line 2 could be a comment", {.columns = {1}}));
+    BOOST_TEST(refused("a,1\n#2,NA", "line 2 could be a comment", {.columns = {1}}));
+}
+
+BOOST_AUTO_TEST_CASE(comments_that_cannot_be_rows_need_no_option) {
+    for (const char* text : {"#X,Y\n1.5,2\n#TODO\n-3,40.25", "#seed,42\n1.5,2\n# NV,3\n-3,40.25\n#X,Y",
+                             "1.5 2\n#block 2\n-3 40.25", "#N,2\nx,y\n1.5,2\n#,7\n-3,40.25"}) {
+        BOOST_TEST(reads_as(text, clean()));
+    }
+    BOOST_TEST(reads_as("#####\n#flow\n1\n#note\n2", {{1}, {2}}));
+    BOOST_TEST(reads_as("#FLOW\n1\n2", {{1}, {2}}, {.columns = {"flow"}}));
+}
+
+BOOST_AUTO_TEST_CASE(a_commented_header_does_not_make_header_rows_take_a_row_of_data) {
+    BOOST_TEST(refused("#x,y\n1.5,2\n-3,40.25", "line 1 could be a comment, or the header", {.header_rows = 1}));
+    BOOST_TEST(reads_as("#x,y\n1.5,2\n-3,40.25", clean(), {.comment = '\0', .header_rows = 1}));
+    BOOST_TEST(reads_as("#x,y\n0,1\n1.5,2\n-3,40.25", clean(), {.comment = '#', .header_rows = 1}));
+}
+
+BOOST_AUTO_TEST_CASE(a_first_row_without_a_name_is_not_taken_for_a_header_or_a_title) {
+    for (const std::string first : {"?,?", "-,-", "—,*", "?,", "NA,?", "inf,?", "missing,n.a.", "lost,lost", "<0.5,≥7",
+                                    "Err:502,?", "NA,#NV", "?", "7;8", "7 8", "7,?,?"}) {
+        BOOST_TEST(refused(first + "\n1.5,2\n-3,40.25", "line 1: '" + first + "' could be"), first);
+        BOOST_TEST(reads_as(first + "\n1.5,2\n-3,40.25", clean(), {.header_rows = 1}));
+    }
+    BOOST_TEST(refused("?\n1\n2", "line 1"));
+    BOOST_TEST(refused("x,y\n\n?,?\n1,2", "line 3"));
+    BOOST_TEST(refused("Mon,?\nTue,2", "line 1", {.columns = {1}}));
+    BOOST_TEST(reads_as("?,?\n1,2", {{gap, gap}, {1, 2}}, {.missing = {"?"}}));
+    for (const char* above :
+         {"x,%\n", "µ,σ\n", "温度,湿度\n", "missing,total\n", "<x>,<y>\n", "-----\n", "2020-01-05\n"}) {
+        BOOST_TEST(reads_as(above + "1.5,2\n-3,40.25"s, clean()));
+    }
+}
+
+BOOST_AUTO_TEST_CASE(nan_and_infinity_are_read_as_windows_prints_them) {
+    BOOST_TEST(reads_as("-nan(ind),nan(snan)\nNAN(0x8),1", {{gap, gap}, {gap, 1}}));
+    BOOST_TEST(reads_as("-1.#IND,1.#QNAN0\n1.#INF00e+000,-1.#INF", {{gap, gap}, {inf, -inf}}));
+    BOOST_TEST(reads_as("1,#INF;2,5", {{inf, 2.5}}));
+    BOOST_TEST(refused("1\n2.#INF", "is not a number"));
+    BOOST_TEST(refused<int>("1,-nan(ind)", "does not fit in int32"));
+}
+
+BOOST_AUTO_TEST_CASE(the_report_accounts_for_every_line) {
+    BOOST_TEST(report_of("0,1\n2.5,3") ==
+               "2 rows from line 1; no header; skipped lines: none; delimiter ','; decimal mark '.'");
+    BOOST_TEST(
+        report_of("# x y\n\n1 2\n#7 8\n") ==
+        "1 row from line 3; header on line 1: 'x', 'y'; skipped lines: 2, 4; delimiter spaces; decimal mark '.'");
+    BOOST_TEST(report_of("junk\r\nsep=\t\r\n\"a\r\n\"\"b\"\"\"\tx\r\n\"c\r\nd\"\t0,5\r\n\t\r\ne\t2\r\nend\r\n\r\n",
+                         {.columns = {1}, .skip_rows = 1, .footer_rows = 1, .keep_empty_rows = false}) ==
+               "2 rows from line 5; header on line 3: 'a??\"b\"', 'x'; skipped lines: 1-2, 7, 9-10; delimiter tab; "
+               "decimal mark ','");
+    std::string spaced;
+    for (int i = 0; i < 10; ++i) spaced += "1,2\n\n";
+    BOOST_TEST(report_of(spaced).find("skipped lines: 2, 4, 6, 8, 10, 12, 14, 16 and 2 more;") != std::string::npos);
+}
+
 BOOST_AUTO_TEST_CASE(a_header_of_numbers_is_not_taken_for_data) {
     BOOST_TEST(refused(",0,1\n0,1.5,2\n1,-3,40.25", "a header of numbers"));
     const auto* years = "land,2019,2020\nA,1.5,2\nB,-3,40.25";
@@ -209,6 +295,26 @@ BOOST_AUTO_TEST_CASE(each_type_takes_exactly_the_values_it_can_hold) {
     BOOST_TEST(refused("1e999", "does not fit in float64"));
     BOOST_TEST(refused<int>("1,2.5", "'2.5' does not fit in int32"));
     BOOST_TEST(refused<int>("1,NA", "int32 has no NaN"));
+}
+
+BOOST_AUTO_TEST_CASE(an_integer_is_exact_wherever_its_point_is_written) {
+    std::mt19937_64 random(1);
+    for (int trial = 0; trial < 500; ++trial) {
+        const auto value = static_cast<std::int64_t>(random()) >> (trial % 60);
+        const auto digits = std::to_string(value);
+        const auto point = 1 + random() % digits.size();
+        const auto mantissa = digits.substr(0, point) + "." + digits.substr(point) + "00";
+        const auto exponent = "e+" + std::to_string(digits.size() - point);
+        BOOST_TEST(load<std::int64_t>(mantissa + exponent).data[0] == value);
+        BOOST_TEST(refused<std::int64_t>(std::string(mantissa).append("1").append(exponent), "does not fit"));
+    }
+    using limits = std::numeric_limits<std::int64_t>;
+    BOOST_TEST(load<std::int64_t>("-9.223372036854775808e18 9e18 1200e-2 -0.0 0e99999999999").values() ==
+               (std::vector<std::int64_t>{limits::min(), 9'000'000'000'000'000'000, 12, 0, 0}));
+    BOOST_TEST(load<std::uint64_t>("1.8446744073709551615e19").data[0] == ~std::uint64_t{0});
+    for (const char* text : {"9.223372036854775808e18", "1.00000000000000000001", "1e-999", "1e2000000000", "inf"}) {
+        BOOST_TEST(refused<std::int64_t>(text, "does not fit in int64"));
+    }
 }
 
 BOOST_AUTO_TEST_CASE(what_is_no_table_is_refused) {

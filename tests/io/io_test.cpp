@@ -2,6 +2,7 @@
 #include "../../include/ream/io.hpp"
 
 #include <boost/test/unit_test.hpp>
+#include <sstream>
 
 #include "support.hpp"
 
@@ -48,6 +49,20 @@ BOOST_AUTO_TEST_CASE(a_csv_file_loads_as_rows_by_columns_and_errors_name_the_cal
     BOOST_TEST(values_of(table) == (std::vector<double>{1.5, 0, 2.25, 3}));
     BOOST_TEST(io_test::fails_with("ream::load_csv: " + path.string() + ": line 2",
                                    [&] { return ream::load_csv<double>(path); }));
+}
+
+BOOST_AUTO_TEST_CASE(the_report_of_a_csv_file_prints_on_one_line) {
+    const io_test::scratch_directory folder;
+    const auto path = folder / "flow.csv";
+    folder.put("flow.csv", "River gauge\n\nflow;rain\n1,5;0\n# repaired\n2,25;3\n");
+    std::ostringstream out;
+    ream::csv_report report;
+    const auto table = ream::load_csv<double>(path, {.report = &report});
+    out << report;
+    BOOST_TEST(table.shape()[0] == report.rows);
+    BOOST_TEST(out.str() ==
+               "2 rows from line 4; header on line 3: 'flow', 'rain'; skipped lines: 1-2, 5; "
+               "delimiter ';'; decimal mark ','");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -37,9 +37,11 @@ public:
             return;
         }
         if (!certain_) learn_decimal_mark(c);
-        if (!number_.parse(c.text, decimal_ == '\0' ? '.' : decimal_, thousands_)) refuse_text(c);
+        if (!number_.parse(c.text, decimal(), thousands_)) refuse_text(c);
         if (!number_.store(result)) refuse(c, text_of("does not fit in ", element_type_of<T>));
     }
+
+    [[nodiscard]] char decimal() const noexcept { return decimal_ == '\0' ? '.' : decimal_; }
 
     /// Fails if every cell with a mark was of the form 1,234.
     void finish() const {
@@ -118,6 +120,7 @@ void read_csv(const byte_source& source, const csv_options& options, Allocate al
         for (const auto column : table.columns()) converter.convert(r, column, *out++);
     });
     converter.finish();
+    if (options.report != nullptr) *options.report = table.report(converter.decimal());
 }
 
 }  // namespace ream::detail

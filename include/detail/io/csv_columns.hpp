@@ -13,6 +13,17 @@
 
 namespace ream::detail::csv {
 
+/// The cells of a header, with their doubled quotes made single.
+[[nodiscard]] inline std::vector<std::string> names_in(const row& header) {
+    std::vector<std::string> names(header.used);
+    for (std::size_t j = 0; j < header.used; ++j) {
+        for (auto rest = header.cells[j]; !rest.empty(); rest.remove_prefix(rest.starts_with("\"\"") ? 2 : 1)) {
+            names[j] += rest[0];
+        }
+    }
+    return names;
+}
+
 /// An exact match in any header row comes before one in another letter case.
 [[nodiscard]] inline std::size_t column_named(const origin& where, const std::vector<row>& headers,
                                               std::string_view name) {
@@ -31,10 +42,7 @@ namespace ream::detail::csv {
     }
     constexpr std::size_t most_shown = 30;
     const auto& header = headers.back();
-    std::string names;
-    for (std::size_t j = 0; j < header.used && j <= most_shown; ++j) {
-        names += text_of(j > 0 ? ", " : "", j < most_shown ? excerpt(header.cells[j]) : "...");
-    }
+    const auto names = short_list(names_in(header), most_shown, excerpt);
     where.fail("line ", header.start.line, ": no column is named ", excerpt(name), "; the header has ", names);
 }
 

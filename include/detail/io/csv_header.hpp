@@ -1,6 +1,7 @@
 // Tells titles and the header from the data. A row that could be either is an error, never a guess.
 #pragma once
 
+#include <algorithm>
 #include <charconv>
 #include <cstdint>
 #include <string>
@@ -101,7 +102,8 @@ private:
         for (std::size_t i = 0; i < (named ? first - 1 : first); ++i) {
             const auto& r = rows_[i];
             if (i < below_header && r.texts > 0) continue;
-            if (below_header == 0 && !spans_table(r) && (r.is_words() || sample_.clashes(r))) continue;
+            if (below_header == 0 && !spans_table(r) && (r.is_words() || sample_.clashes(r)) && reads_as_title(r))
+                continue;
             if (spans_table(r))
                 ambiguous(
                     i, text_of("a header, or data",
@@ -112,18 +114,43 @@ private:
         }
     }
 
+    /// A rule such as -----, or a line with more than numbers and placeholders, whatever separates them.
+    [[nodiscard]] bool reads_as_title(const row& r) const {
+        auto rest = r.start.line_text();
+        if (r.used == 1 && r.cells[0].size() > 2 &&
+            r.cells[0].find_first_not_of("-=_*~+| ") == std::string_view::npos) {
+            return true;
+        }
+        while (!rest.empty()) {
+            const auto word = rest.substr(0, rest.find_first_of(",;|\t \""));
+            if (kind_of(word, options_) == cell_kind::text && !is_placeholder(word)) return true;
+            rest.remove_prefix(std::min(word.size() + 1, rest.size()));
+        }
+        return r.last_line > r.start.line;
+    }
+
+    /// Not a placeholder, nor a number with a unit or a sign such as 12kg, $3 or <0.5.
+    [[nodiscard]] static bool is_name(std::string_view cell) {
+        const auto start = cell.find_first_not_of("+-.($<>=~ €£¥±−≤≥");
+        return !is_placeholder(cell) && start != std::string_view::npos && !is_digit(cell[start]);
+    }
+
     void check_header(std::size_t index) const {
         const auto& header = rows_[index];
         const bool follows_names = index > 0 && is_header(rows_[index - 1]) &&
                                    sample_.names_every_column(rows_[index - 1]) &&
                                    rows_[index - 1].after.line == header.start.line;
         if (follows_names) ambiguous(index, "a second header row, or data with text in place of its numbers");
+        bool has_name = false, differ = false;
+        std::vector<std::string_view> above_numbers;
         for (std::size_t j = 0; j < header.used; ++j) {
-            if (starts_with_error_cell(header.cells[j])) continue;
-            const auto digit = header.cells[j].find_first_not_of("+-.($\xe2\x82\xac\xc2\xa3 ");  // Euro and pound too.
-            if (sample_.numeric[j] && digit != std::string_view::npos && !is_digit(header.cells[j][digit])) return;
+            if (!sample_.numeric[j] || header.cells[j].empty()) continue;
+            above_numbers.push_back(header.cells[j]);
+            has_name |= header.kinds[j] == cell_kind::text && is_name(header.cells[j]);
+            differ |= header.cells[j] != above_numbers.front();
         }
-        ambiguous(index, "a header, or data whose numbers carry units, symbols or errors");
+        if (!has_name) ambiguous(index, "a header, or data with units, symbols or errors where its numbers belong");
+        if (above_numbers.size() > 1 && !differ) ambiguous(index, "a header, or data with one word for every number");
     }
 
     /// Column names such as 0,1,2 (from pandas) or 2019,2020 count upwards, above data that does not.

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "csv_report.hpp"
+
 namespace ream {
 
 /// A column by its name in the header, or by its number: from 0, and negative from the end.
@@ -43,6 +45,8 @@ struct csv_options {
     std::optional<bool> keep_empty_rows{};
     /// Cells that mean NaN, besides an empty one, NA and their kin.
     std::vector<std::string> missing{};
+    /// If set, a load that succeeds writes here what it took the file to be.
+    csv_report* report = nullptr;
 };
 
 }  // namespace ream

@@ -32,6 +32,8 @@ struct position {
 
 struct row {
     position start;
+    /// Later than the first if a quoted cell holds a line end.
+    std::int64_t last_line = 0;
     /// Without their blanks and outer quotes. Inner quotes stay doubled.
     std::vector<std::string_view> cells;
     /// The number of cells up to the last that is not empty.
@@ -57,8 +59,7 @@ public:
         out.used = 0;
         out.is_broken = false;
         skip_blanks();
-        out.is_comment =
-            at_.rest.starts_with("```") || (at_.rest.starts_with(comment_) && !starts_with_error_cell(at_.rest));
+        out.is_comment = at_comment();
         if (out.is_comment) {
             // Split alone, so that a quote in a comment cannot swallow the lines below.
             row_reader({at_.line_text().substr(1), at_.line}, delimiter_, options_).split(out);
@@ -66,6 +67,7 @@ public:
         } else {
             split(out);
         }
+        out.last_line = at_.line;
         at_.pass_line();
         return true;
     }
@@ -83,10 +85,12 @@ private:
         while (!at_.rest.empty() && is_blank(at_.rest[0])) at_.rest.remove_prefix(1);
     }
 
-    [[nodiscard]] static std::string_view trimmed(std::string_view cell) {
-        while (!cell.empty() && (cell.front() == ' ' || cell.front() == '\t')) cell.remove_prefix(1);
-        while (!cell.empty() && (cell.back() == ' ' || cell.back() == '\t')) cell.remove_suffix(1);
-        return cell;
+    [[nodiscard]] bool at_comment() const {
+        if (at_.rest.starts_with("```")) return true;
+        if (!at_.rest.starts_with(comment_) || starts_with_error_cell(at_.rest)) return false;
+        std::size_t length = 1;
+        while (length < at_.rest.size() && !ends_cell(at_.rest[length])) ++length;
+        return !is_missing(trimmed(at_.rest.substr(0, length)), options_);
     }
 
     void split(row& out) {

@@ -1,6 +1,7 @@
 // Where the data of a CSV text lies and how large it is, settled before any cell is converted.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -8,8 +9,10 @@
 #include <vector>
 
 #include "csv_columns.hpp"
+#include "csv_comments.hpp"
 #include "csv_header.hpp"
 #include "csv_options.hpp"
+#include "csv_report.hpp"
 #include "csv_rows.hpp"
 #include "csv_sample.hpp"
 #include "origin.hpp"
@@ -20,15 +23,19 @@ class table {
 public:
     /// All three arguments must outlive the table.
     table(const origin& where, std::string_view text, const csv_options& options)
-        : where_(where), options_(options), data_{text} {
+        : where_(where), options_(options), text_(text), data_{text} {
         check_options();
         const auto s = take_sample();
         delimiter_ = s.delimiter;
-        find_header(s);
+        const comment_checker comments(where, s, options);
+        find_header(s, comments);
+        const auto below_header = data_;
         if (options.footer_rows > 0) cut_footer();
         measure(s.width);
         columns_ = choose_columns(where, headers_, width_, options);
-        check_unread_labels();
+        const bool reads_first_column = std::ranges::count(columns_, 0U) > 0;
+        comments.check_below(below_header, headers_.empty() ? nullptr : &headers_.back(), width_, reads_first_column);
+        if (!reads_first_column) check_for_summary();
     }
 
     [[nodiscard]] char delimiter() const noexcept { return delimiter_; }
@@ -51,6 +58,31 @@ public:
             visit(r);
             ++done;
         }
+    }
+
+    /// The skipped lines are found as those that no row covers, so that none can go unreported.
+    [[nodiscard]] csv_report report(char decimal) const {
+        csv_report result{.rows = height_, .delimiter = delimiter_, .decimal = decimal};
+        std::int64_t next_line = 1;
+        const auto cover = [&](std::int64_t first, std::int64_t last) {
+            if (first > next_line) result.skipped_lines.push_back({next_line, first - 1});
+            next_line = last + 1;
+        };
+        if (!headers_.empty()) {
+            result.header = names_in(headers_.back());
+            result.header_line = headers_.back().start.line;
+        }
+        for_each_row([&](const row& r) {
+            if (next_line <= result.header_line && result.header_line < r.start.line) {
+                cover(result.header_line, headers_.back().last_line);
+            }
+            if (result.first_data_line == 0) result.first_data_line = r.start.line;
+            cover(r.start.line, r.last_line);
+        });
+        position end{text_};
+        while (!end.rest.empty()) end.pass_line();
+        cover(end.line, end.line);
+        return result;
     }
 
 private:
@@ -90,9 +122,10 @@ private:
         if (r.is_broken) where_.fail("line ", r.start.line, ": a quote opens and is not closed at the end of a cell");
     }
 
-    void find_header(const sample& s) {
+    void find_header(const sample& s, const comment_checker& comments) {
         const header_finder finder(where_, s, options_);
         const auto count = finder.count();
+        if (count > 0) comments.check_above(data_, s.rows[count - 1]);
         for (std::size_t i = 0; i < count; ++i) {
             if (!finder.spans_table(s.rows[i])) continue;
             if (!options_.header_rows) headers_.clear();
@@ -140,9 +173,8 @@ private:
         std::int64_t gaps = 0, first_gap = 0;
         for (row r; reader.next(r);) {
             require_whole(r);
-            if (r.is_comment) {
-                if (hash_label_ == 0 && could_be_labelled(r)) hash_label_ = r.start.line;
-            } else if (r.used > 0) {
+            if (r.is_comment) continue;
+            if (r.used > 0) {
                 if (r.used > usual_width) wrong_width(r);
                 if (narrowest.cells.empty() || r.cells.size() < narrowest.cells.size()) narrowest = r;
                 if (r.used > width_) width_ = r.used;
@@ -174,22 +206,8 @@ private:
                     "; mend it, or set .footer_rows if it is a note below the table");
     }
 
-    /// Whether a comment has the form of a row with a label such as #7 or #ff0000.
-    [[nodiscard]] bool could_be_labelled(const row& r) const {
-        const auto line = r.start.line_text();
-        return !options_.comment && r.cells.size() == usual_width_ && usual_width_ > 1 && line.starts_with('#') &&
-               !line.starts_with("# ") && looks_numeric(r.cells.back(), options_);
-    }
-
-    /// When the first column is not read, no failed conversion will expose a row that does not belong.
-    void check_unread_labels() const {
-        for (const auto j : columns_) {
-            if (j == 0) return;
-        }
-        if (hash_label_ != 0) {
-            where_.fail("line ", hash_label_, " could be a comment or a row whose label begins with #; ",
-                        "set .comment to '#' to leave it out, or to '\\0' to read it");
-        }
+    /// When the first column is not read, no failed conversion will expose a row of totals.
+    void check_for_summary() const {
         row last;
         if (options_.footer_rows || !row_reader(last_, delimiter_, options_).next(last)) return;
         for (const char* word : {"total", "totals", "total:", "grand total", "sum", "mean", "average"}) {
@@ -201,6 +219,7 @@ private:
 
     const origin& where_;
     const csv_options& options_;
+    std::string_view text_;
     position data_;
     position last_;
     char delimiter_ = ',';
@@ -209,7 +228,6 @@ private:
     std::size_t usual_width_ = 0;  ///< With any trailing delimiters.
     std::size_t width_ = 0;
     std::int64_t height_ = 0;
-    std::int64_t hash_label_ = 0;  ///< The first line for which `could_be_labelled` holds.
 };
 
 }  // namespace ream::detail::csv

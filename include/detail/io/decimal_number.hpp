@@ -1,9 +1,11 @@
 // Numbers written in text, read without the locale.
 #pragma once
 
+#include <algorithm>
 #include <charconv>
 #include <concepts>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -40,18 +42,16 @@ public:
             plain_ += '.';
             digits += copy_digits(text);
         }
-        return digits > 0 && (text.empty() || parse_exponent(text));
+        return digits > 0 && (text.empty() || (text[0] == '#' ? parse_old_windows_word(text) : parse_exponent(text)));
     }
 
     /// Stores the number last parsed, correctly rounded. False if `T` cannot hold it.
     template <file_element T>
     [[nodiscard]] bool store(T& result) const {
         if constexpr (std::integral<T>) {
-            if (std::int64_t whole = 0; read_all(whole)) return convert_element(whole, result);
-            if (std::uint64_t whole = 0; read_all(whole)) return convert_element(whole, result);
-            // From 2^53 on, a double may be a neighbour of what was written.
-            double real = 0;
-            return read_all(real) && real > -0x1p53 && real < 0x1p53 && convert_element(real, result);
+            if (store_digits(result)) return true;
+            const auto whole = as_whole_number();
+            return whole && whole->store_digits(result);
         } else {
             element_part_t<T> real = 0;
             if (!read_all(real)) {
@@ -94,10 +94,29 @@ private:
         return count;
     }
 
+    /// C lets printf tag a NaN, as in the -nan(ind) and nan(snan) of Windows.
+    static bool is_tagged_nan(std::string_view word) {
+        if (!equal_ignoring_case(word.substr(0, 4), "nan(") || !word.ends_with(')')) return false;
+        const auto tag = word.substr(4, word.size() - 5);
+        return equal_ignoring_case(tag, "ind") || equal_ignoring_case(tag, "snan") || tag.empty() || is_digit(tag[0]);
+    }
+
+    /// Older Windows programs print 1.#INF and -1.#IND, padded like any number: 1.#QNAN0e+000.
+    bool parse_old_windows_word(std::string_view text) {
+        if (plain_ != "1." && plain_ != "-1.") return false;
+        const bool infinite = skip(text, "#INF");
+        if (!infinite && !skip(text, "#IND") && !skip(text, "#QNAN") && !skip(text, "#SNAN")) return false;
+        plain_.resize(plain_.size() - 2);
+        plain_ += infinite ? "inf" : "nan";
+        return text.find_first_not_of("0eE+") == std::string_view::npos;
+    }
+
     bool parse_word(std::string_view word) {
         const auto is = [&](std::string_view known) { return equal_ignoring_case(word, known); };
         if (is("inf") || is("infinity") || is("nan")) {
             plain_ += word;
+        } else if (is_tagged_nan(word)) {
+            plain_ += "nan";
         } else if (plain_.empty() && (is("true") || is("false"))) {
             plain_ = is("true") ? "1" : "0";
         } else {
@@ -123,17 +142,53 @@ private:
         return status == std::errc{} && end == last;
     }
 
+    template <std::integral T>
+    bool store_digits(T& result) const {
+        if (std::int64_t whole = 0; read_all(whole)) return convert_element(whole, result);
+        if (std::uint64_t whole = 0; read_all(whole)) return convert_element(whole, result);
+        return false;
+    }
+
+    /// The same number as bare digits, if it is whole and not far too large. A double would round it from 2^53 on.
+    [[nodiscard]] std::optional<decimal_number> as_whole_number() const {
+        const auto mantissa = std::string_view(plain_).substr(0, plain_.find('e'));
+        if (mantissa.find_first_not_of("-.0123456789") != std::string_view::npos) return std::nullopt;
+        decimal_number whole;
+        const auto first = mantissa.find_first_of("123456789"), last = mantissa.find_last_of("123456789");
+        if (first == std::string_view::npos) {
+            whole.plain_ = "0";
+            return whole;
+        }
+        const auto written_exponent = exponent();
+        if (!written_exponent) return std::nullopt;
+        const auto point = std::min(mantissa.find('.'), mantissa.size());
+        const auto zeros = static_cast<std::int64_t>(point) - static_cast<std::int64_t>(last) - (last < point ? 1 : 0) +
+                           *written_exponent;
+        if (zeros < 0 || zeros > 20) return std::nullopt;
+        if (mantissa[0] == '-') whole.plain_ += '-';
+        for (auto i = first; i <= last; ++i) {
+            if (i != point) whole.plain_ += mantissa[i];
+        }
+        whole.plain_.append(static_cast<std::size_t>(zeros), '0');
+        return whole;
+    }
+
+    /// 0 if none was written, and nothing if it is beyond 32 bits.
+    [[nodiscard]] std::optional<std::int32_t> exponent() const {
+        const auto e = plain_.find('e');
+        std::int32_t value = 0;
+        if (e == std::string::npos) return value;
+        const auto read = std::from_chars(plain_.data() + e + 1, plain_.data() + plain_.size(), value);
+        return read.ec == std::errc{} ? std::optional(value) : std::nullopt;
+    }
+
     /// std::from_chars reports underflow and overflow alike, and only overflow is an error.
     [[nodiscard]] bool is_below_one() const {
-        const auto e = plain_.find('e');
-        std::int32_t exponent = 0;
-        if (e != std::string::npos) {
-            const auto read = std::from_chars(plain_.data() + e + 1, plain_.data() + plain_.size(), exponent);
-            if (read.ec != std::errc{}) return plain_[e + 1] == '-';
-        }
+        const auto written_exponent = exponent();
+        if (!written_exponent) return plain_[plain_.find('e') + 1] == '-';
         const auto point = plain_.find_first_of(".e");
         const auto units = static_cast<std::int64_t>(point == std::string::npos ? plain_.size() : point);
-        return units - static_cast<std::int64_t>(plain_.find_first_of("123456789")) + exponent <= 0;
+        return units - static_cast<std::int64_t>(plain_.find_first_of("123456789")) + *written_exponent <= 0;
     }
 
     std::string plain_;
