@@ -26,7 +26,7 @@ With no TABLE it draws a sample.
   --out FOLDER        where to save those three files of the fit (default: gmm-fit)
   --seed N            seeds k-means and the sample (default: 1)
   --steps N           give up after this many steps (default: 5000)
-  --header-rows N, --delimiter C, --decimal C
+  --header-rows N, --delimiter C, --decimal C, --comment C (or '' for none)
                       for a CSV file that can be read in more than one way
 
 The exit status is 0 for a converged fit, 1 for a fit that did not converge, and 2 for an error.
@@ -91,8 +91,9 @@ inline options parse_options(const std::vector<std::string_view>& words) {
             if (value < least) refuse(name, " needs a whole number of at least ", least, ", not '", given, "'");
             return value;
         };
-        const auto character = [&] {
+        const auto character = [&](bool may_be_none = false) {
             const auto given = text();
+            if (given.empty() && may_be_none) return '\0';
             if (given.size() != 1) refuse(name, " needs one character, not '", given, "'");
             return given[0];
         };
@@ -107,6 +108,7 @@ inline options parse_options(const std::vector<std::string_view>& words) {
         else if (name == "--header-rows") o.csv.header_rows = integer(0);
         else if (name == "--delimiter") o.csv.delimiter = character();
         else if (name == "--decimal") o.csv.decimal = character();
+        else if (name == "--comment") o.csv.comment = character(true);
         else if (word.starts_with('-')) refuse("there is no option ", name, "; try --help");
         else if (o.table) refuse("there can be one table, but ", *o.table, " and \"", word, "\" were given");
         else o.table = word;

@@ -43,6 +43,16 @@ inline array load_npy_table(const options& o) {
     return take(all, picks, 1);
 }
 
+/// Says how the file was read, since a header such as 0,1 cannot be told from data.
+inline array load_csv_table(const options& o) {
+    ream::csv_report report;
+    ream::csv_options csv = o.csv;
+    csv.report = &report;
+    array table = ream::load_csv<double>(*o.table, csv);
+    std::cout << "Read " << o.table->string() << ": " << report << '\n';
+    return table;
+}
+
 inline array draw_sample(int seed) {
     struct cloud {
         int rows;
@@ -65,7 +75,7 @@ inline array draw_sample(int seed) {
 /// Rows by columns, all finite.
 inline array read_table(const options& o) {
     if (!o.table) return draw_sample(o.seed);
-    array table = o.table->extension() == ".npy" ? load_npy_table(o) : ream::load_csv<double>(*o.table, o.csv);
+    array table = o.table->extension() == ".npy" ? load_npy_table(o) : load_csv_table(o);
     if (table.size() == 0) refuse(*o.table, " holds no numbers");
     const int64_t width = table.shape()[1];
     for (int64_t i = 0; i < table.size(); ++i) {

@@ -86,7 +86,9 @@ struct aligned_series {
 };
 
 bool fit(const std::string& table, const std::string& checkpoint, const std::vector<ream::csv_column>& columns) {
-    const aligned_series y(ream::load_csv<double>(table, {.columns = columns}));
+    ream::csv_report report;
+    const aligned_series y(ream::load_csv<double>(table, {.columns = columns, .report = &report}));
+    std::cerr << "Read " << table << ": " << report << '\n';  // Standard output is the table of results.
     map logs{{"log_H", log(y.spread / 3)}, {"log_Q", log(y.spread / 3)}};
     if (std::filesystem::exists(checkpoint)) {
         logs = ream::load_npz<double>(checkpoint);

@@ -75,6 +75,16 @@ class Gmm(unittest.TestCase):
             self.assertLess(math.dist(moments, (0, 0, 1, 1, cov[1] / math.sqrt(cov[0] * cov[3]))), 1e-4)
         self.assertIn("Converged after 0 steps", self.gmm("table.csv --columns 1-2 --start gmm-fit"))
 
+    def test_it_says_how_it_read_the_table(self) -> None:
+        rows = "".join(f"{x!r},{y!r}\n" for x, y in self.rows)
+        (self.folder / "frame.csv").write_text("0,1\n" + rows)
+        self.assertIn("Read frame.csv: 201 rows from line 1; no header;", self.gmm("frame.csv -k 1"))
+        self.assertIn("200 rows from line 2; header on line 1: '0', '1';", self.gmm("frame.csv -k 1 --header-rows 1"))
+        (self.folder / "hash.csv").write_text(rows + "#NV,3\n")
+        self.assertIn("line 201 could be a comment", self.gmm("hash.csv -k 1", status=2))
+        self.assertIn("skipped lines: 201;", self.gmm("hash.csv -k 1 --comment #"))
+        self.assertIn("201 rows from line 1", self.gmm("hash.csv -k 1 --columns 1 --comment="))
+
     def test_a_doubtful_fit_says_so(self) -> None:
         self.assertIn("NOT converged after 1 steps", self.gmm("--steps 1", status=1))
         self.assertIn("nearly flat", self.gmm("table.csv --columns x,label -k 2"))

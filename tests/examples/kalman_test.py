@@ -38,7 +38,9 @@ class Kalman(unittest.TestCase):
         with TemporaryDirectory() as folder:
             Path(folder, "y.csv").write_text("\n".join(["a,b,c,d,e", *lines]))
             command = [str(PROGRAM), "fit", "y.csv", "fit.npz"]
-            first, second = (subprocess.check_output(command, cwd=folder, text=True).splitlines() for _ in range(2))
+            runs = [subprocess.run(command, cwd=folder, text=True, capture_output=True, check=True) for _ in range(2)]
+        first, second = (run.stdout.splitlines() for run in runs)
+        self.assertIn("Read y.csv: 80 rows from line 2; header on line 1: 'a', 'b',", runs[0].stderr)
         self.assertIn("Resuming", second[0])
         for series, line, resumed in zip(columns, first[1:], second[2:], strict=True):
             _, h, q, printed, _ = map(float, line.split())
