@@ -156,6 +156,8 @@ BOOST_AUTO_TEST_CASE(any_other_error_of_one_rank_is_thrown_on_all) {
     const function total = ream::mpi::sum_over_ranks(product, x);
     const function slope = [&](const expr& p) { return ream::grad(total, p); };
     CHECK_THROWS(ream::error, "only a first derivative", ream::grad(slope, expr(1.0)));
+    const loss_function eager = [](const expr& p, const expr& /*x*/) -> expr { return eval(stop_gradient(p)); };
+    CHECK_THROWS(ream::error, "the parameters of mpi::sum_over_ranks", ream::mpi::sum_over_ranks(eager, x)(expr(1.0)));
     if (last_rank == 0) return;
     const auto early = ream::mpi::from_local(cholesky(expr(values({1, 1, 1}, {is_last ? -1.0 : 1.0}))));
     const function factored = [](const expr& items) -> expr { return batch_sum(cholesky(items)); };

@@ -91,6 +91,50 @@ BOOST_AUTO_TEST_CASE(a_change_of_shape_retires_the_storage) {
     CHECK_CLOSE(kept, 0, values({2, 2}, {1, 2, 3, 4}));
 }
 
+BOOST_AUTO_TEST_CASE(a_plan_refuses_an_input_that_was_swapped_or_moved_from) {
+    using change = void (*)(array<double>&, array<double>&);
+    const std::vector<change> changes{
+        [](array<double>& x, array<double>& y) { std::swap(x, y); },
+        [](array<double>& x, array<double>& y) { y = std::exchange(x, y); },
+        [](array<double>& x, array<double>& y) { y = std::move(x); },
+        [](array<double>& x, array<double>& y) {
+            const array<double> earlier = std::move(x);
+            x = y + earlier;
+        },
+    };
+    for (const change& apply : changes) {
+        array<double> x = one_to_four(), y({2, 2});
+        ream::plan p(x * 2);
+        apply(x, y);
+        CHECK_THROWS(ream::error, "ream::plan: an input of shape (2, 2) was swapped or moved from", p.run());
+    }
+}
+
+BOOST_AUTO_TEST_CASE(a_plan_goes_on_after_a_move_that_cannot_mislead) {
+    array<double> x = given({1}, {1}), y = given({1}, {5});
+    ream::plan p(x * 2);
+    ream::assign(std::tie(x, y), y, x);
+    CHECK_CLOSE(p.run(), 0, values({1}, {10}));
+    y = std::move(x);
+    x = y + 1;
+    CHECK_CLOSE(p.run(), 0, values({1}, {12}));
+    array<double> lent = std::move(x);
+    lent += 1;
+    CHECK_CLOSE(p.run(), 0, values({1}, {14}));
+    x = std::move(lent);
+    CHECK_CLOSE(p.run(), 0, values({1}, {14}));
+
+    struct model {
+        array<double> input;
+        decltype(p) doubled{input * 2};
+    };
+    std::vector<model> models;
+    // The vector moves its members as it grows.
+    for (const double start : {1, 2, 3}) models.push_back({given({1}, {start})});
+    models[0].input = given({1}, {4});
+    CHECK_CLOSE(models[0].doubled.run(), 0, values({1}, {8}));
+}
+
 BOOST_AUTO_TEST_CASE(assigning_to_a_lazy_changes_nothing_built_from_it) {
     expr x = 3;
     BOOST_CHECK_EQUAL(x.shape(), shape());

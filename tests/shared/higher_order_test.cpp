@@ -1,4 +1,5 @@
 // Forward mode, Jacobians and Hessians, rules of a user's own, and the zero rule at every order of every operation.
+#include <ream/optimise.hpp>
 #include <ream/scan.hpp>
 #include <ream/tensor_map.hpp>
 
@@ -274,6 +275,44 @@ BOOST_AUTO_TEST_CASE(items_that_read_each_other_have_no_jacobian_of_their_own) {
     CHECK_CLOSE(hessian_of(as_one_item, reshape(x, {4, 1})), 0, doubles({4, 4}, std::vector<double>(16, 2)));
 }
 
+BOOST_AUTO_TEST_CASE(every_single_coupling_of_two_items_is_found) {
+    constexpr std::int64_t items = 8;
+    const auto x = place(random<double>({items, 1, 1}, 10));
+    for (std::int64_t reader = 0; reader < items; ++reader) {
+        for (std::int64_t read = 0; read < items; ++read) {
+            ream::array<std::int64_t> picks(shape{items});
+            for (std::int64_t i = 0; i < items; ++i) picks(i) = i == reader ? read : i;
+            const function f = [&](const expr& v) { return times(v, take(v, place(picks), 0)); };
+            if (reader == read) {
+                CHECK_CLOSE(jacobian_of(f, x), 0, fetch(plus(x, x)));
+            } else {
+                CHECK_THROWS(ream::linalg_error, "depends on other matrices of the batch", fetch(jacobian_of(f, x)));
+                CHECK_THROWS(ream::linalg_error, "depends on other matrices of the batch", fetch(hessian_of(f, x)));
+            }
+        }
+    }
+    const function by_largest = [](const expr& v) -> expr { return v / max(v, 0); };
+    CHECK_THROWS(ream::linalg_error, "ream::jacobian", fetch(jacobian_of(by_largest, given({3, 1, 1}, {1, 4, 2}))));
+}
+
+BOOST_AUTO_TEST_CASE(items_that_the_graph_keeps_apart_need_no_check) {
+    const auto x = place(random<double>({2, 3, 2, 1}, 11));
+    const auto twice = given({2, 2}, {2, 0, 0, 2});
+    const std::vector<function> doubled{
+        [&](const expr& v) -> expr { return reshape(matmul(reshape(v, {6, 2}), twice), v.shape()); },
+        [&](const expr& v) -> expr { return sum(stack(lazies<double>{v, v}, 0), 0); },
+        [&](const expr& v) -> expr { return solve(inv(twice), v); },
+        [](const expr& v) -> expr {
+            return ream::scan([&](const expr& c, const expr&) { return plus(c, v); }, 0.0, array<double>(shape{2}));
+        },
+    };
+    for (const function& f : doubled) {
+        const expr jacobian = jacobian_of(f, x);
+        BOOST_TEST(fetch(max(reshape(abs(jacobian - twice), {24, 1}))).item() == 0);
+        BOOST_TEST(ream::explain(jacobian).find("greater") == std::string::npos);
+    }
+}
+
 BOOST_AUTO_TEST_CASE(a_hessian_is_one_matrix_for_each_item_or_the_total_for_a_shared_argument) {
     const function determinant = [](const expr& a) { return det(a); };
     const auto pattern = values({4, 4}, {0, 0, 0, 1, 0, 0, -1, 0, 0, -1, 0, 0, 1, 0, 0, 0});
@@ -344,6 +383,32 @@ BOOST_AUTO_TEST_CASE(a_custom_rule_may_not_capture_a_variable_or_give_the_wrong_
     const rule sums = [](const expr& g, const expr& /*y*/, const expr& /*u*/) { return sum(g); };
     CHECK_THROWS(ream::shape_error, "a gradient of shape (1, 1) does not fit an argument of shape (2, 2)",
                  with_rule(same, sums)(array<double>({2, 2})));
+}
+
+BOOST_AUTO_TEST_CASE(what_is_traced_without_a_value_cannot_be_evaluated) {
+    const function eager = [](const expr& u) -> expr { return array<double>(squared(stop_gradient(u))); };
+    const rule slope = [](const expr& g, const expr& /*y*/, const expr& u) { return times(g, plus(u, u)); };
+    const function own_square = with_rule(eager, slope);
+    const expr x = given({1, 1}, {3});
+    CHECK_CLOSE(gradient([&](const expr& v) { return squared(own_square(v)); }, x), 0, values({1, 1}, {108}));
+
+    const auto looping = [&](const function& f) {
+        return ream::scan([&](const expr& c, const expr&) { return f(c); }, x, array<double>(shape{2}));
+    };
+    CHECK_THROWS(ream::error, "depends on an argument of scan", looping(eager));
+    CHECK_THROWS(ream::error, "Keep it lazy: branch with where(mask, a, b)", looping(own_square));
+    const auto reads_its_slice = [&](const expr& /*c*/, const expr& slice) { return eager(slice); };
+    CHECK_THROWS(ream::error, "an argument of scan", ream::scan(reads_its_slice, x, array<double>({2, 1, 1})));
+    // What the body captures has one value for all steps.
+    CHECK_CLOSE(looping([&](const expr& c) { return plus(c, eager(x)); }), 0, values({1, 1}, {21}));
+
+    const rule reads_cotangent = [&](const expr& g, const expr& /*y*/, const expr& /*u*/) { return eager(g); };
+    const rule reads_argument = [&](const expr& /*g*/, const expr& /*y*/, const expr& u) { return eager(u); };
+    for (const rule& backward : {reads_cotangent, reads_argument})
+        CHECK_THROWS(ream::error, "an argument of a custom_vjp's backward", with_rule(squared, backward)(x));
+
+    CHECK_THROWS(ream::error, "the parameters of a fit", ream::lbfgs(own_square, x));
+    CHECK_THROWS(ream::error, "the parameters of a fit", ream::adam(own_square, x));
 }
 
 BOOST_AUTO_TEST_CASE(check_grad_tells_a_right_gradient_from_a_wrong_one_at_any_scale) {

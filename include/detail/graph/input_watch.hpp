@@ -12,7 +12,10 @@ namespace ream::detail {
 class input_watch {
 public:
     input_watch(const dataflow& flow, const void* plan) : plan_(reinterpret_cast<std::uintptr_t>(plan)) {
-        for (const node* source : flow.sources()) inputs_.push_back({source, source->parameters<storage>().held});
+        for (const node* source : flow.sources()) {
+            const custody& held = source->parameters<storage>().held;
+            inputs_.push_back({source, held.holder, held});
+        }
     }
 
     /// `plan` is where the plan is now.
@@ -21,7 +24,8 @@ public:
         for (const input& i : inputs_) {
             const custody& now = i.source->parameters<storage>().held;
             // The array may be back in its place, or have moved with the plan as a member of the same object.
-            const bool is_at_home = now.holder == i.seen.holder || now.holder == i.seen.holder + shift;
+            const bool is_at_home =
+                now.holder == i.first_holder || now.holder == i.seen.holder || now.holder == i.seen.holder + shift;
             const bool swapped = now.replaced != i.seen.replaced && !is_at_home;
             const bool left_behind = now.drained != i.seen.drained && (now.is_drained || shift != 0);
             if (!swapped && !left_behind) continue;
@@ -36,6 +40,7 @@ public:
 private:
     struct input {
         const node* source;
+        std::uintptr_t first_holder;
         /// As of the last run.
         custody seen;
     };
