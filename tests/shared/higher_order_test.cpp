@@ -299,8 +299,12 @@ BOOST_AUTO_TEST_CASE(items_that_the_graph_keeps_apart_need_no_check) {
     const auto x = place(random<double>({2, 3, 2, 1}, 11));
     const auto twice = given({2, 2}, {2, 0, 0, 2});
     const std::vector<function> doubled{
-        [&](const expr& v) -> expr { return reshape(matmul(reshape(v, {6, 2}), twice), v.shape()); },
-        [&](const expr& v) -> expr { return sum(stack(lazies<double>{v, v}, 0), 0); },
+        [&](const expr& v) -> expr {
+            return reshape(matmul(reshape(v, {6, 2}), twice), v.shape());
+        },
+        [&](const expr& v) -> expr {
+            return sum(stack(lazies<double>{v, v}, 0), 0);
+        },
         [&](const expr& v) -> expr { return solve(inv(twice), v); },
         [](const expr& v) -> expr {
             return ream::scan([&](const expr& c, const expr&) { return plus(c, v); }, 0.0, array<double>(shape{2}));

@@ -148,9 +148,15 @@ BOOST_AUTO_TEST_CASE(a_scan_differentiates_what_it_solves_with_a_captured_matrix
 
 BOOST_AUTO_TEST_CASE(a_carry_that_changes_shape_gives_what_the_plain_loop_gives) {
     const std::vector<body> steps{
-        [](const state& c, const real& x) -> state { return {sum(std::get<0>(c)) + x, std::get<1>(c)}; },
-        [](const state& c, const real& x) -> state { return {sum(std::get<1>(c), -2), std::get<0>(c) * x}; },
-        [](const state& c, const real& x) -> state { return {batch_sum(std::get<0>(c)) + x, std::get<0>(c)}; },
+        [](const state& c, const real& x) -> state {
+            return {sum(std::get<0>(c)) + x, std::get<1>(c)};
+        },
+        [](const state& c, const real& x) -> state {
+            return {sum(std::get<1>(c), -2), std::get<0>(c) * x};
+        },
+        [](const state& c, const real& x) -> state {
+            return {batch_sum(std::get<0>(c)) + x, std::get<0>(c)};
+        },
         // The first carry grows to a column, whose sum counts each entry.
         [](const state& c, const real& x) -> state {
             return {std::get<0>(c) + std::get<1>(c) * x, std::get<1>(c) + sum(std::get<0>(c))};
