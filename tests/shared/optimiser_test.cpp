@@ -1,4 +1,6 @@
 // adam and lbfgs.
+#include <functional>
+#include <numbers>
 #include <ream/optimise.hpp>
 #include <ream/tensor_map.hpp>
 
@@ -14,6 +16,44 @@ using real = lazy<double>;
 using host = ream::array<double>;
 template <class Key = std::string>
 using map = ream::tensor_map<double, Key, space>;
+
+using real_types = std::tuple<float, double>;
+/// One type for most losses, so that the optimisers compile once.
+template <class T>
+using loss_of = std::function<lazy<T>(const lazy<T>&)>;
+template <class T>
+constexpr double rounding = std::numeric_limits<T>::epsilon();
+
+template <class T>
+ream::array<T> column_of(const std::vector<double>& entries) {
+    ream::array<T> column(shape{std::ssize(entries), 1});
+    std::transform(entries.begin(), entries.end(), column.data(), [](double x) { return static_cast<T>(x); });
+    return column;
+}
+
+template <class T>
+auto minimise(const loss_of<T>& loss, const std::vector<double>& start, const ream::lbfgs_options& options = {}) {
+    return ream::lbfgs(loss, place(column_of<T>(start)), options);
+}
+
+template <class T>
+void check_minimum(const loss_of<T>& loss, const std::vector<double>& start, const std::vector<double>& want) {
+    const auto fit = minimise(loss, start);
+    BOOST_TEST(fit.converged());
+    CHECK_CLOSE(fit.parameters, std::sqrt(rounding<T>), column_of<T>(want));
+}
+
+/// Least at (1, 1), where it is 0.
+template <class T>
+lazy<T> valley(const lazy<T>& p) {
+    const lazy<T> x = block(p, 0, 0, 1, 1), y = block(p, 1, 0, 1, 1), along = 1 - x, across = y - x * x;
+    return along * along + 100 * across * across;
+}
+
+template <class T>
+lazy<T> squares(const lazy<T>& x) {
+    return sum(x * x);
+}
 
 BOOST_AUTO_TEST_CASE(lbfgs_solves_each_problem_of_a_batch_as_if_alone) {
     const auto fit = [](const host& centres, int batch_axes) {
@@ -35,7 +75,7 @@ BOOST_AUTO_TEST_CASE(lbfgs_solves_each_problem_of_a_batch_as_if_alone) {
 }
 
 BOOST_AUTO_TEST_CASE(lbfgs_backs_off_from_a_failed_factorisation) {
-    // 50 s - log s is least at 0.02, and the first step from 0.5 lands at -0.5.
+    // 50 s - log s is least at 0.02, and the search from 0.5 steps beyond 0.
     const auto loss = [](const real& s) -> real { return 50 * s - 2 * log(cholesky(s)); };
     const auto fit = ream::lbfgs(loss, place(host({1, 1}, {0.5})));
     BOOST_TEST(fit.converged());
@@ -44,6 +84,142 @@ BOOST_AUTO_TEST_CASE(lbfgs_backs_off_from_a_failed_factorisation) {
     const auto stopped =
         ream::lbfgs(loss, place(host({1, 1}, {0.5})), {.progress = [](const auto& p) { return p.step < 2; }});
     BOOST_TEST((stopped.outcomes[0].status == ream::fit_status::stopped && stopped.outcomes[0].steps == 2));
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(lbfgs_converges_in_any_units, T, real_types) {
+    const double big = std::is_same_v<T, float> ? 1e7 : 1e40, small = 1 / big;
+    const double cases[][3] = {{1, 1, 1},         {small, 1, 1},   {big, 1, 1},     {1, big, big},
+                               {1, small, small}, {1, small, big}, {small, big, 1}, {big, 1e3, 1e-3}};
+    for (const auto& units : cases) {
+        const auto unit_of_loss = static_cast<T>(units[0]);
+        const lazy<T> unit = place(column_of<T>({units[1], units[2]}));
+        for (const T least : {T(0), T(5)}) {
+            const loss_of<T> loss = [&](const lazy<T>& p) -> lazy<T> {
+                return unit_of_loss * (valley<T>(p / unit) + least);
+            };
+            for (const double from : {0.0, -1.2}) {
+                BOOST_TEST_CONTEXT("units " << units[0] << ' ' << units[1] << ' ' << units[2] << ", from " << from) {
+                    const auto fit = minimise(loss, {from * units[1], -from * units[2]});
+                    BOOST_TEST(fit.converged());
+                    CHECK_CLOSE(fit.parameters / unit, std::sqrt(rounding<T>), column_of<T>({1, 1}));
+                }
+            }
+        }
+    }
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(lbfgs_is_not_misled_by_a_steep_start_or_an_offset, T, real_types) {
+    constexpr bool single = std::is_same_v<T, float>;
+    const double ln2 = std::numbers::ln2, far = single ? 1e15 : 1e100;
+    check_minimum<T>([](const lazy<T>& x) -> lazy<T> { return sum(exp(x) - 2 * x); }, {single ? 80 : 400, -3},
+                     {ln2, ln2});
+    check_minimum<T>([](const lazy<T>& x) { return squares<T>(x - 1); }, {far, 3}, {1, 1});
+    check_minimum<T>([](const lazy<T>& x) -> lazy<T> { return valley(x) + 1 / static_cast<T>(rounding<T>); }, {-1.2, 1},
+                     {1, 1});
+
+    const double origin = single ? 1e4 : 1e9;
+    const lazy<T> offset = place(column_of<T>({origin, origin}));
+    const auto fit = minimise<T>([&](const lazy<T>& x) -> lazy<T> { return sum(exp(x - offset) - 2 * (x - offset)); },
+                                 {origin + 3, origin - 2});
+    CHECK_CLOSE(fit.parameters - offset, 2 * origin * rounding<T>, column_of<T>({ln2, ln2}));
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(lbfgs_converges_where_the_parameters_or_the_loss_are_zero, T, real_types) {
+    const lazy<T> weights = place(column_of<T>({1, 3, 10}));
+    const loss_of<T> bowl = [&](const lazy<T>& x) -> lazy<T> { return squares<T>(weights * x) + squares<T>(sum(x)); };
+    check_minimum<T>(bowl, {1, -2, 3}, {0, 0, 0});
+    check_minimum<T>([&](const lazy<T>& x) -> lazy<T> { return bowl(x) + 1; }, {1, -2, 3}, {0, 0, 0});
+    check_minimum<T>([](const lazy<T>& x) { return squares<T>(x * x); }, {1, -2}, {0, 0});
+    // On the way to 1, these parameters look like ones that vanish. 0 is a maximum.
+    const auto well = minimise<T>([](const lazy<T>& x) { return squares<T>(x * x - 1); }, {4 / std::sqrt(rounding<T>)});
+    BOOST_TEST((well.converged() && well.value() < rounding<T>));
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(lbfgs_stays_at_a_minimum, T, real_types) {
+    const auto exact = minimise<T>(valley<T>, {1, 1});
+    BOOST_TEST((exact.converged() && exact.outcomes[0].steps == 0));
+
+    // The gradient at the mean is rounding alone.
+    for (const double mean : {0.0, 0.7}) {
+        const lazy<T> data = place(column_of<T>({mean + 0.1, mean + 0.2, mean - 0.3, mean + 1.3, mean - 1.3}));
+        const auto fit = minimise<T>([&](const lazy<T>& x) { return squares<T>(data - x); }, {mean});
+        BOOST_TEST(fit.converged());
+        CHECK_CLOSE(fit.parameters, 4 * rounding<T>, column_of<T>({mean}));
+    }
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(lbfgs_claims_no_minimum_that_it_has_not_reached, T, real_types) {
+    for (const T unit : {T(1e-12), T(1), T(1e12)}) {
+        const loss_of<T> loss = [&](const lazy<T>& x) -> lazy<T> { return unit * valley(x); };
+        for (const std::int64_t steps : {0, 1, 10}) {
+            BOOST_TEST(
+                (minimise(loss, {-1.2, 1}, {.steps = steps}).outcomes[0].status == ream::fit_status::out_of_steps));
+        }
+        // It falls all the way to a wall at 1, beyond which it is NaN.
+        const loss_of<T> walled = [&](const lazy<T>& x) -> lazy<T> { return unit * (x + sqrt(x - 1) * (x - 1)); };
+        BOOST_TEST((minimise(walled, {3}).outcomes[0].status == ream::fit_status::stalled));
+    }
+}
+
+BOOST_AUTO_TEST_CASE(lbfgs_reports_each_step_once) {
+    std::vector<ream::fit_progress> reports;
+    const auto record = [&](const ream::fit_progress& now) {
+        reports.push_back(now);
+        return true;
+    };
+    const auto fit = minimise<double>(valley<double>, {-1.2, 1}, {.progress = record});
+    BOOST_REQUIRE_EQUAL(std::ssize(reports), fit.outcomes[0].steps + 1);
+    for (std::int64_t step = 0; step < std::ssize(reports); ++step) BOOST_TEST(reports.data()[step].step == step);
+    BOOST_TEST((reports.front().unfinished == 1 && reports.back().unfinished == 0));
+}
+
+BOOST_AUTO_TEST_CASE(a_tolerance_bounds_the_gradient_in_its_own_units) {
+    const loss_of<double> loss = [](const real& x) { return squares<double>(x * x - 2); };
+    double last = inf, last_but_one = inf;
+    const auto record = [&](const ream::fit_progress& now) {
+        last_but_one = std::exchange(last, now.gradient);
+        return true;
+    };
+    BOOST_TEST(minimise(loss, {3}, {.tolerance = 0.01, .progress = record}).converged());
+    BOOST_TEST((last <= 0.01 && last_but_one > 0.01));
+    BOOST_TEST(minimise(loss, {3}, {.tolerance = 84}).outcomes[0].steps == 0);
+    BOOST_TEST((minimise(loss, {3}, {.tolerance = 1e-30}).outcomes[0].status == ream::fit_status::stalled));
+
+    const auto start = place(column_of<double>({3}));
+    BOOST_TEST(ream::adam(loss, start, {.rate = 0.1, .tolerance = 0.01, .progress = record}).converged());
+    BOOST_TEST((last <= 0.01 && last_but_one > 0.01));
+}
+
+BOOST_AUTO_TEST_CASE(adam_goes_on_past_a_flat_minibatch) {
+    array<double> target = place(column_of<double>({0}));
+    const loss_of<double> hinge = [&](const real& x) -> real { return maximum(target - x, 0); };
+    const auto start = place(column_of<double>({1}));
+    const auto next_batch = [&](const ream::fit_progress& now) {
+        ream::assign(std::tie(target), place(column_of<double>({now.step % 3 == 1 ? 4.0 : 0.0})));
+        return true;
+    };
+    const auto fit = ream::adam(hinge, start, {.steps = 300, .rate = 0.1, .progress = next_batch});
+    BOOST_TEST((fit.converged() && fetch(fit.parameters).item() >= 4));
+    // This one ends on a flat minibatch, far from the minimum.
+    const auto brief = ream::adam(hinge, start, {.steps = 6, .rate = 0.1, .progress = next_batch});
+    BOOST_TEST((brief.outcomes[0].gradient == 0 && brief.outcomes[0].status == ream::fit_status::out_of_steps));
+
+    // Without a callback the data cannot change.
+    const auto fixed = ream::adam(hinge, start);
+    BOOST_TEST((fixed.converged() && fixed.outcomes[0].steps == 0));
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(adam_takes_the_same_steps_in_any_units_of_the_loss, T, real_types) {
+    const auto after_20_steps = [](double unit, double epsilon = ream::adam_options{}.epsilon) {
+        const loss_of<T> loss = [&](const lazy<T>& x) -> lazy<T> { return static_cast<T>(unit) * squares(x); };
+        return fetch(
+            ream::adam(loss, place(column_of<T>({3, -4})), {.steps = 20, .rate = 0.1, .epsilon = epsilon}).parameters);
+    };
+    // The squares of these gradients are out of range.
+    const double big = std::is_same_v<T, float> ? 1e25 : 1e200;
+    for (const double unit : {1 / big, 1e-10, big}) CHECK_CLOSE(place(after_20_steps(unit)), 1e-3, after_20_steps(1));
+    // An epsilon that the caller sets is in the units of the gradient.
+    CHECK_CLOSE(place(after_20_steps(1e-12, 1e-3)), 1e-6, column_of<T>({3, -4}));
 }
 
 BOOST_AUTO_TEST_CASE(adam_takes_the_published_steps) {

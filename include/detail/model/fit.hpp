@@ -25,7 +25,7 @@ using fit_callback = std::function<bool(const fit_progress&)>;
 
 enum class fit_status {
     converged,
-    /// No step lowers the loss any further, although the gradient is above the tolerance.
+    /// No step lowers the loss any further, although the test of convergence fails.
     stalled,
     out_of_steps,
     /// By the callback.

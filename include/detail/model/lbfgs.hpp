@@ -9,7 +9,8 @@ namespace ream {
 
 struct lbfgs_options {
     std::int64_t steps = 1000;
-    /// A problem has converged once no magnitude in its gradient is above this. By default it is √ε.
+    /// If set, a problem has converged once no magnitude in its gradient is above this. The default test depends on no
+    /// units: it compares the gradient with its own change when the parameters are nudged.
     std::optional<double> tolerance{};
     /// How many past steps shape the next.
     std::int64_t memory = 10;
@@ -24,6 +25,7 @@ template <class Function, detail::expression_tree Parameters>
 [[nodiscard]] auto lbfgs(Function&& f, const Parameters& start, const lbfgs_options& o = {}) {
     using packed = detail::packed_parameters<Parameters>;
     using R = detail::real_t<typename packed::T>;
+    using search_type = detail::lbfgs_search<R>;
     using memory = detail::backend<typename packed::space>;
     if (o.memory < 1 || o.steps < 0) detail::fail("lbfgs", "memory must be positive, and steps not negative");
     packed p("lbfgs", start, o.batch_axes);
@@ -37,9 +39,8 @@ template <class Function, detail::expression_tree Parameters>
     std::vector<double> values(static_cast<std::size_t>(problems)), row;
     const std::size_t bytes = flat.size() * sizeof(R);
     memory::download(flat.data(), p.point.data(), bytes);
-    const double epsilon = std::numeric_limits<R>::epsilon();
-    const detail::lbfgs_search::settings settings{o.steps, o.memory, o.tolerance.value_or(std::sqrt(epsilon)), epsilon};
-    std::vector<detail::lbfgs_search> searches;
+    const typename search_type::settings settings{o.steps, o.memory, o.tolerance};
+    std::vector<search_type> searches;
     for (std::int64_t i = 0; i < problems; ++i)
         searches.emplace_back(settings, std::vector<double>(flat.data() + i * n, flat.data() + (i + 1) * n));
     const auto move_to = [&](auto point_of) {
@@ -60,7 +61,7 @@ template <class Function, detail::expression_tree Parameters>
         fit_progress now{};
         bool moved = false;
         for (std::int64_t i = 0; i < problems; ++i) {
-            detail::lbfgs_search& search = searches.data()[i];
+            search_type& search = searches.data()[i];
             row.assign(flat.data() + i * n, flat.data() + (i + 1) * n);
             if (!search.finished()) moved = search.tell(values.data()[i], row) || moved;
             const fit_outcome& own = search.outcome();
@@ -68,9 +69,9 @@ template <class Function, detail::expression_tree Parameters>
                    now.unfinished + (search.finished() ? 0 : 1)};
         }
         if ((moved && o.progress && !o.progress(now)) || now.unfinished == 0) break;
-        move_to(&detail::lbfgs_search::trial);
+        move_to(&search_type::trial);
     }
-    move_to(&detail::lbfgs_search::best);
+    move_to(&search_type::best);
     std::vector<fit_outcome> outcomes;
     outcomes.reserve(searches.size());
     for (const auto& search : searches) outcomes.push_back(search.outcome());

@@ -1,0 +1,70 @@
+// The length of one step. It meets the weak Wolfe conditions, or where rounding hides the decrease, the approximate
+// ones of Hager and Zhang (2005). The first guess may be wrong by hundreds of orders of magnitude.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace ream::detail {
+
+class line_search {
+public:
+    enum class verdict { again, accept, fail };
+
+    line_search() = default;
+    /// `slope` is that at length 0. Changes of the loss up to `noise` mean nothing. A loss that cancels is noisier
+    /// than its size suggests, so a rise of up to `most_noise` that contradicts the slopes is taken for noise too.
+    line_search(double slope, double noise, double most_noise)
+        : slope_(slope), noise_(noise), most_noise_(most_noise) {}
+
+    [[nodiscard]] double length() const noexcept { return length_; }
+
+    /// Takes the change of the loss, and the slope, at `length()`. Either is NaN or infinite where the loss failed.
+    verdict tell(double change, double slope) {
+        const bool finite = std::isfinite(change) && std::isfinite(slope);
+        // The relative change of the slope.
+        const double bend = std::abs(slope / slope_ - 1);
+        if (finite && bend <= 0.1 && change > noise_ && change <= most_noise_) {
+            noise_ = 4 * change;
+            longest_ = unbounded;
+        }
+        const bool hidden = std::abs(change) <= noise_;
+        const bool lower = finite && (hidden ? slope <= -0.8 * slope_ : change <= 1e-4 * length_ * slope_);
+        const bool last = ++trials_ >= most_trials;
+        // Against a wall of failures the slope may never flatten, so a decrease near the wall is enough.
+        const bool at_wall = walled_ && longest_ <= 16 * length_;
+        if (lower && (slope >= 0.9 * slope_ || at_wall || last)) return verdict::accept;
+        if (last) return verdict::fail;
+
+        (lower ? shortest_ : longest_) = length_;
+        if (!lower) walled_ = !finite;
+        if (longest_ == unbounded) {
+            length_ *= std::clamp(0.5 / std::max(bend, 1 / reach_), 4.0, reach_);
+        } else if (shortest_ == 0) {
+            // The least of the parabola through the slopes, or through the first slope and the change.
+            const double promised = -slope_ * length_;
+            const double guess = !finite ? 0 : hidden ? 1 / bend : promised / (2 * (change + promised));
+            length_ *= guess > 1 / reach_ ? std::min(guess, 0.5) : 1 / reach_;
+        } else {
+            // Once the bracket has closed, as it does on a kink, one more trial settles the search.
+            if (longest_ - shortest_ <= (hidden ? 1e-3 : 1e-9) * longest_) trials_ = most_trials;
+            length_ =
+                longest_ > 4 * shortest_ ? std::sqrt(shortest_) * std::sqrt(longest_) : (shortest_ + longest_) / 2;
+        }
+        if (trials_ > 1) reach_ = std::min(reach_ * reach_, 1e16);
+        return verdict::again;
+    }
+
+private:
+    static constexpr int most_trials = 50;
+    static constexpr double unbounded = std::numeric_limits<double>::infinity();
+
+    double slope_ = 0, noise_ = 0, most_noise_ = 0;
+    /// The step, the bracket around a good one, and the most by which one trial may scale the step.
+    double length_ = 1, shortest_ = 0, longest_ = unbounded, reach_ = 10;
+    int trials_ = 0;
+    bool walled_ = false;
+};
+
+}  // namespace ream::detail
