@@ -47,7 +47,6 @@ public:
         switch (phase_) {
             case phase::start:
                 move_to_trial(value, gradient);
-                first_value_ = value;
                 finite ? aim() : finish(fit_status::not_finite);
                 break;
             case phase::step: continue_step(finite, value, gradient); break;
@@ -65,7 +64,6 @@ private:
     static constexpr double epsilon = std::numeric_limits<R>::epsilon();
     /// The relative error of a loss, which has been rounded many times.
     static constexpr double noise = 100 * epsilon;
-    static constexpr int most_idle_steps = 10;
     static constexpr double infinity = std::numeric_limits<double>::infinity();
 
     template <class Entry>
@@ -107,12 +105,12 @@ private:
         direction_ = history_.empty() ? first_direction() : history_.direction(gradient_);
         slope_ = vectors::dot(gradient_, direction_);
         count_idle_steps();
-        if (idle_ >= most_idle_steps) return stall();
+        steepest_slope_ = std::max(steepest_slope_, -slope_);
+        const bool flattened = -slope_ <= epsilon * steepest_slope_;
+        // A large constant in the loss can hide real progress along a valley, where the slope falls slowly.
+        if (idle_ >= (flattened ? 10 : 50)) return stall();
         if (settings_.tolerance || history_.empty()) return step();
-        if (outcome_.steps >= settings_.steps) {
-            return -slope_ <= epsilon * (std::abs(outcome_.value) + first_value_ - outcome_.value) ? test(phase::test)
-                                                                                                   : step();
-        }
+        if (outcome_.steps >= settings_.steps) return flattened ? test(phase::test) : step();
         bool any_vanishes = false;
         for (std::size_t i = 0; i < x_.size(); ++i) {
             if (vanishes(i)) {
@@ -124,7 +122,7 @@ private:
         any_vanishes ? leap() : test_or_step();
     }
 
-    /// Steps that lower neither the loss nor the slope only wander in the rounding.
+    /// Many steps in a row that lower neither the loss nor the slope only wander in the rounding.
     void count_idle_steps() {
         if (outcome_.value < lowest_value_ || -slope_ < 0.5 * lowest_slope_) {
             idle_ = 0;
@@ -233,7 +231,7 @@ private:
     minimum_test test_;
     /// Of the loss, along `direction_`.
     double slope_ = 0;
-    double first_value_ = 0, lowest_value_ = infinity, lowest_slope_ = infinity, value_at_restart_ = infinity;
+    double steepest_slope_ = 0, lowest_value_ = infinity, lowest_slope_ = infinity, value_at_restart_ = infinity;
     int idle_ = 0;
     bool unreported_ = false;
 };
