@@ -161,6 +161,24 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(lbfgs_claims_no_minimum_that_it_has_not_reached, T
     }
 }
 
+BOOST_AUTO_TEST_CASE(lbfgs_does_not_take_a_narrow_valley_for_a_minimum) {
+    // A Gaussian [Σ μ] is fitted to data of mean 5 u and covariance 4 u² I. On the way, Σ is singular but for rounding.
+    using single = lazy<float>;
+    const single root = place(ream::array<float>({3, 3}, {2, 0, 0, 0, 2, 0, 0, 0, 2}));
+    const auto start = place(ream::array<float>({3, 4}, {1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0}));
+    const single centre = place(column_of<float>({5, 5.1, 4.8}));
+    for (const float u : {2e-4F, 1e-4F, 3e-5F, 1e-5F, 1e-6F, 1e-7F}) {
+        const loss_of<float> loss = [&](const single& p) -> single {
+            const single l = cholesky(block(p, 0, 0, 3, 3)), offset = block(p, 0, 3, 3, 1) - u * centre;
+            const auto distance = [&](const single& x) { return squares<float>(solve_triangular(l, x, ream::lower)); };
+            return 0.5F * (distance(offset) + distance(u * root)) + sum(log(diagonal(l)));
+        };
+        const auto fit = ream::lbfgs(loss, start);
+        const double excess = fit.value() - (1.5 + 3 * std::log(2.0 * u));
+        BOOST_TEST(fit.converged() == (excess < 1e-4), "u = " << u << ", excess = " << excess);
+    }
+}
+
 BOOST_AUTO_TEST_CASE(lbfgs_reports_each_step_once) {
     std::vector<ream::fit_progress> reports;
     const auto record = [&](const ream::fit_progress& now) {

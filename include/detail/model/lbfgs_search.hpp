@@ -193,14 +193,12 @@ private:
     /// A step may be small beside the parameters only because they have a large offset, so the loss must agree.
     void test_or_step() { -slope_ <= epsilon*(std::abs(outcome_.value) + leverage()) ? test(phase::test) : step(); }
 
-    void stall() { settings_.tolerance ? restart() : test(phase::test_of_stall); }
-
     void test(phase kind) {
         const vector radii = each([&](std::size_t i) {
             const double size = std::abs(x_[i] != 0 ? x_[i] : epsilon * direction_[i]);
             return std::max<double>(4 * std::sqrt(epsilon) * size, std::numeric_limits<R>::min());
         });
-        test_ = minimum_test(radii, 0.1 * epsilon * std::abs(outcome_.value));
+        test_ = minimum_test(radii, std::abs(outcome_.value), epsilon, kind == phase::test_of_stall);
         propose(kind, 1, test_.nudge());
     }
 
@@ -208,12 +206,13 @@ private:
         const auto verdict = finite ? test_.tell(gradient_, gradient) : minimum_test::verdict::fail;
         if (verdict == minimum_test::verdict::again) return propose(phase_, 1, test_.nudge());
         if (verdict == minimum_test::verdict::pass) return finish(fit_status::converged);
-        phase_ == phase::test ? step() : restart();
+        phase_ == phase::test ? step() : finish(fit_status::stalled);
     }
 
     /// The history may mislead, so the search starts afresh for as long as that lowers the loss.
-    void restart() {
-        if (!(outcome_.value < value_at_restart_)) return finish(fit_status::stalled);
+    void stall() {
+        if (!(outcome_.value < value_at_restart_))
+            return settings_.tolerance ? finish(fit_status::stalled) : test(phase::test_of_stall);
         value_at_restart_ = outcome_.value - noise * std::abs(outcome_.value);
         history_.restart(x_, gradient_);
         lowest_value_ = lowest_slope_ = infinity;

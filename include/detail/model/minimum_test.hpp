@@ -18,9 +18,13 @@ public:
     enum class verdict { again, pass, fail };
 
     minimum_test() = default;
-    /// The radii are positive, and a gain of up to `negligible` does not count.
-    minimum_test(vector radii, double negligible)
-        : radii_(std::move(radii)), changes_(radii_.size()), negligible_(negligible) {}
+    /// The radii are positive. `loss` is its magnitude, and `stalled` says that no step lowers it.
+    minimum_test(vector radii, double loss, double epsilon, bool stalled)
+        : radii_(std::move(radii)),
+          changes_(radii_.size()),
+          loss_(loss),
+          negligible_(0.1 * epsilon * loss),
+          stalled_(stalled) {}
 
     /// To the point at which the gradient is wanted next. The signs vary, so that the effects of several parameters
     /// do not cancel every time, but in a fixed sequence, so that every rank of MPI visits the same points.
@@ -35,8 +39,10 @@ public:
         ++rounds_;
         for (std::size_t i = 0; i < radii_.size(); ++i) {
             changes_[i] = std::max(changes_[i], std::abs(nudged_gradient[i] - gradient[i]));
-            // A loss near 0 has little rounding of its own, so a gain is also measured against the nudge's effect.
-            if (rounds_ <= first_rounds) negligible_ = std::max(negligible_, 0.01 * radii_[i] * changes_[i]);
+            // The rounding of the parameters can outweigh that of the loss, so a gain far below the nudge's effect
+            // is excused too. A narrow valley looks the same, so this needs a loss near 0, or one that cannot fall.
+            const double excused = 0.01 * radii_[i] * changes_[i];
+            if (rounds_ <= first_rounds && (stalled_ || loss_ <= excused)) negligible_ = std::max(negligible_, excused);
         }
         bool all_turn = true, gains = false;
         for (std::size_t i = 0; i < radii_.size(); ++i) {
@@ -55,7 +61,10 @@ private:
     static constexpr int first_rounds = 3, most_rounds = 30;
 
     vector radii_, changes_;
+    double loss_ = 0;
+    /// The largest gain that does not count.
     double negligible_ = 0;
+    bool stalled_ = false;
     std::minstd_rand dice_;
     int rounds_ = 0;
 };
