@@ -140,7 +140,7 @@ private:
         return total;
     }
 
-    /// Down the gradient, by a tenth of the parameters that matter. From 0, by 1, or less if that promises more than
+    /// Down the gradient, by an eighth of the parameters that matter. From 0, by 1, or less if that promises more than
     /// the whole loss: a short guess is soon lengthened, but a long one may land on a plateau.
     [[nodiscard]] vector first_direction() const {
         const vector& units = history_.units();
@@ -149,7 +149,7 @@ private:
         d = each([&](std::size_t i) { return d[i] * units[i]; });
         vectors::divide(d, vectors::largest_magnitude(d));
         const double slope = vectors::dot(gradient_, d);
-        double length = 0.1 * leverage() / slope;
+        double length = leverage() / slope / 8;
         if (length == 0) {
             length = 1 / std::sqrt(vectors::dot(d, d));
             if (outcome_.value != 0) length = std::min(length, std::abs(outcome_.value) / slope);
@@ -170,7 +170,8 @@ private:
     void continue_step(bool finite, double value, const vector& gradient) {
         const auto verdict = line_.tell(value - outcome_.value, finite ? vectors::dot(gradient, direction_) : infinity);
         if (verdict == line_search::verdict::again) return propose(phase::step, line_.length(), direction_);
-        verdict == line_search::verdict::fail || trial_ == x_ ? stall() : accept(value, gradient);
+        if (verdict == line_search::verdict::fail || trial_ == x_) return stall();
+        accept(value, gradient);
     }
 
     [[nodiscard]] bool vanishes(std::size_t i) const {
@@ -187,11 +188,15 @@ private:
     void continue_leap(bool finite, double value, const vector& gradient) {
         double slope = 0;
         for (std::size_t i = 0; i < x_.size(); ++i) slope += gradient[i] * (trial_[i] - x_[i]);
-        finite&& value <= outcome_.value&& slope <= 0 ? accept(value, gradient) : test_or_step();
+        if (finite && value <= outcome_.value && slope <= 0) return accept(value, gradient);
+        test_or_step();
     }
 
     /// A step may be small beside the parameters only because they have a large offset, so the loss must agree.
-    void test_or_step() { -slope_ <= epsilon*(std::abs(outcome_.value) + leverage()) ? test(phase::test) : step(); }
+    void test_or_step() {
+        if (-slope_ <= epsilon * (std::abs(outcome_.value) + leverage())) return test(phase::test);
+        step();
+    }
 
     void test(phase kind) {
         const vector radii = each([&](std::size_t i) {
@@ -211,8 +216,9 @@ private:
 
     /// The history may mislead, so the search starts afresh for as long as that lowers the loss.
     void stall() {
-        if (!(outcome_.value < value_at_restart_))
+        if (!(outcome_.value < value_at_restart_)) {
             return settings_.tolerance ? finish(fit_status::stalled) : test(phase::test_of_stall);
+        }
         value_at_restart_ = outcome_.value - noise * std::abs(outcome_.value);
         history_.restart(x_, gradient_);
         lowest_value_ = lowest_slope_ = infinity;
