@@ -13,7 +13,7 @@ namespace ream::detail {
 
 /// Stands for a value that is given later. `role` is as in `variable_state`.
 [[nodiscard]] inline value make_placeholder(const result_type& type, const char* role) {
-    const value placeholder = make_variable(make_zeros(type), nullptr);
+    value placeholder = make_variable(make_zeros(type), nullptr);
     state_of(placeholder).stands_for = role;
     return placeholder;
 }
