@@ -1,4 +1,7 @@
-"""Includes point one way: a folder includes only those that it is built on, and no header includes itself."""
+"""Includes point one way: a folder includes only those that it is built on, and no header includes itself.
+
+A public header that offers an operation also brings its LAPACK routine, or link order would decide which runs.
+"""
 
 import graphlib
 import re
@@ -61,5 +64,25 @@ def faults(includes: dict[Path, list[Path]]) -> Iterator[str]:
         yield "a cycle: " + ", ".join(str(header.relative_to(INCLUDE)) for header in cycle.args[1])
 
 
+def reached_from(header: Path, includes: dict[Path, list[Path]]) -> set[Path]:
+    reached, last = {header}, {header}
+    while last := {target for each in last for target in includes[each]} - reached:
+        reached |= last
+    return reached
+
+
+def unseen_routines(includes: dict[Path, list[Path]]) -> Iterator[str]:
+    def homes(pattern: str) -> dict[str, Path]:
+        return {name: header for header in includes for name in re.findall(pattern, header.read_text(), re.MULTILINE)}
+
+    structs, routines = homes(r"^struct (\w+) [:{]"), homes(r"^struct library<(\w+)")
+    for public in sorted(INCLUDE.glob("ream/*.hpp")):
+        reached = reached_from(public, includes)
+        for op, routine in routines.items():
+            if structs[op] in reached and routine not in reached:
+                yield f"ream/{public.name} offers {op}, but does not include {routine.relative_to(INCLUDE)}"
+
+
 if __name__ == "__main__":
-    sys.exit("\n".join(faults({header: includes_of(header) for header in sorted(INCLUDE.rglob("*.hpp"))})) or None)
+    found = {header: includes_of(header) for header in sorted(INCLUDE.rglob("*.hpp"))}
+    sys.exit("\n".join([*faults(found), *unseen_routines(found)]) or None)

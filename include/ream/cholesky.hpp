@@ -8,5 +8,4 @@
 #include "../detail/adjoint/matmul.hpp"
 #include "../detail/adjoint/solve_triangular.hpp"
 #include "../detail/host/lapack/cholesky.hpp"
-#include "../detail/host/lapack/matmul.hpp"
 #include "../detail/host/lapack/solve_triangular.hpp"

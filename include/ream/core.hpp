@@ -16,6 +16,7 @@
 #include "../detail/expr/eval.hpp"
 #include "../detail/expr/print.hpp"
 #include "../detail/host/backend.hpp"
+#include "../detail/host/lapack/matmul.hpp"
 #include "../detail/host/map.hpp"
 #include "../detail/host/matrix.hpp"
 #include "../detail/host/reduce.hpp"

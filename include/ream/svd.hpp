@@ -7,7 +7,6 @@
 #include "../detail/adjoint/pinv.hpp"
 #include "../detail/adjoint/svd.hpp"
 #include "../detail/adjoint/svdvals.hpp"
-#include "../detail/host/lapack/matmul.hpp"
 #include "../detail/host/lapack/svd.hpp"
 #include "../detail/ops/matrix_norm.hpp"
 #include "../detail/ops/matrix_rank.hpp"

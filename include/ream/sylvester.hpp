@@ -4,5 +4,4 @@
 #include "core.hpp"
 
 #include "../detail/adjoint/sylvester.hpp"
-#include "../detail/host/lapack/matmul.hpp"
 #include "../detail/host/lapack/schur.hpp"
