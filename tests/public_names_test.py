@@ -9,7 +9,7 @@ TESTS = Path(__file__).resolve().parent
 
 # clang-format starts each declaration of a namespace in the first column.
 NAMESPACE = re.compile(r"(?:inline )?namespace ?([\w:]*) \{$")
-TYPE = r"(?:class|struct|enum class|concept|using) (?:\[\[\w+\]\] )?(\w+)\b(?!::)"
+TYPE = r"(?:class|struct|enum class|concept|using) (?:\[\[\w+\]\] |REAM_EXPORT )?(\w+)\b(?!::)"
 FUNCTION = r"(?!template|#)\S.*?(?<=[\w>&*]) (?!operator|requires|noexcept|decltype)(\w+)\("
 CONSTANT = r"inline constexpr [\w:]+ (\w+)"
 DECLARATION = re.compile(f"{TYPE}|{CONSTANT}|{FUNCTION}")

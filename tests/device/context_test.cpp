@@ -10,6 +10,7 @@
 #include <ream/cuda.hpp>
 #include <ream/scan.hpp>
 #include <string_view>
+#include <thread>
 
 #include "../kernels/eigh.hpp"
 #include "../kernels/lu.hpp"
@@ -294,6 +295,23 @@ BOOST_AUTO_TEST_CASE(a_failure_before_a_loop_is_reported_before_the_loops_own) {
     const array<double> negative(shape{1, 1}, {-1}), steps(shape{3, 1, 1}, {1, 1, 1});
     const auto divide = [](const auto& carry, const auto& x) { return solve_triangular(carry, x, ream::lower); };
     CHECK_THROWS(ream::linalg_error, "ream::cholesky", eval(ream::scan(divide, cholesky(negative), steps)));
+}
+
+BOOST_AUTO_TEST_CASE(the_destructor_of_a_thread_local_gets_a_default_context_again) {
+    struct last_words {
+        double& root;
+        static double evaluate() { return fetch(cholesky(array<double>(shape{1, 1}, {4}))).item(); }
+        // NOLINTNEXTLINE(bugprone-exception-escape): that would fail the test
+        ~last_words() { root = evaluate(); }
+    };
+    double in_the_body = 0, at_the_end = 0;
+    std::thread([&] {
+        // Made before the default context, so destroyed after it.
+        thread_local const last_words words{at_the_end};
+        in_the_body = last_words::evaluate();
+    }).join();
+    BOOST_CHECK_EQUAL(in_the_body, 2);
+    BOOST_CHECK_EQUAL(at_the_end, 2);
 }
 
 BOOST_AUTO_TEST_CASE(long_index_lists_reach_the_device) {

@@ -14,6 +14,12 @@
 
 #define REAM_INLINE REAM_PORTABLE inline __attribute__((always_inline))
 
+// Exported even under -fvisibility=hidden, so that the modules of a program agree on it.
+#define REAM_EXPORT __attribute__((visibility("default")))
+
+// A function whose static or thread_local variable all modules share. Its code is never emitted, so they share none.
+#define REAM_SHARED_STATE REAM_EXPORT inline __attribute__((always_inline))
+
 // -O2 keeps short fixed loops rolled, which would leave their accumulators in memory.
 #if defined(__CUDACC__)
 #define REAM_UNROLL

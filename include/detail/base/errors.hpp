@@ -7,22 +7,24 @@
 #include <string_view>
 #include <type_traits>
 
+#include "config.hpp"
+
 namespace ream {
 
 /// The base of every exception that ream throws.
-class error : public std::runtime_error {
+class REAM_EXPORT error : public std::runtime_error {
 public:
     using std::runtime_error::runtime_error;
 };
 
 /// A shape or an argument that the function cannot take.
-class shape_error : public error {
+class REAM_EXPORT shape_error : public error {
 public:
     using error::error;
 };
 
 /// Some matrices of a batch have no factorisation, solution or derivative.
-class linalg_error : public error {
+class REAM_EXPORT linalg_error : public error {
 public:
     linalg_error(const std::string& message, std::int64_t index, std::int64_t count)
         : error(message), index_(index), count_(count) {}
@@ -38,19 +40,19 @@ private:
 };
 
 /// A key that the map does not hold.
-class key_error : public error {
+class REAM_EXPORT key_error : public error {
 public:
     using error::error;
 };
 
 /// A file that cannot be read, understood or written.
-class io_error : public error {
+class REAM_EXPORT io_error : public error {
 public:
     using error::error;
 };
 
 /// A CUDA call that did not succeed.
-class device_error : public error {
+class REAM_EXPORT device_error : public error {
 public:
     using error::error;
 };
@@ -69,7 +71,7 @@ public:
     [[nodiscard]] static on_failure current() noexcept { return active(); }
 
 private:
-    static on_failure& active() noexcept {
+    REAM_SHARED_STATE static on_failure& active() noexcept {
         thread_local on_failure policy = on_failure::raise;
         return policy;
     }

@@ -17,12 +17,6 @@ namespace ream::detail::cuda {
 
 class allocations {
 public:
-    /// Never destroyed, because static arrays are released at any time.
-    [[nodiscard]] static allocations& all() {
-        static auto* const kept = new allocations;
-        return *kept;
-    }
-
     /// A pool of ream's own: the default one gives its memory back at every synchronisation, and is not ours to change.
     [[nodiscard]] cudaMemPool_t pool_of(int device) {
         const std::lock_guard lock(mutex_);
@@ -114,3 +108,13 @@ private:
 };
 
 }  // namespace ream::detail::cuda
+
+namespace ream::shared_detail {
+
+/// Never destroyed, because static arrays are released at any time.
+[[nodiscard]] REAM_SHARED_STATE detail::cuda::allocations& device_allocations() {
+    static auto* const kept = new detail::cuda::allocations;
+    return *kept;
+}
+
+}  // namespace ream::shared_detail

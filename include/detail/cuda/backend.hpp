@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "../base/traps.hpp"
 #include "../graph/failure.hpp"
 #include "../graph/program.hpp"
 #include "literals.hpp"
@@ -19,6 +20,7 @@ class executable final : public program {
 public:
     /// One that `repeats` is worth recording as graphs.
     executable(const dataflow& flow, list<const tensor> destinations, bool repeats) : flow_(flow) {
+        const masked_traps masked;
         context& on = context::current();
         last_queue_ = context_access::queue_of(on);
         records_ = repeats && on.settings().graphs;
@@ -138,13 +140,14 @@ private:
     /// The last run may still be using the scratch, and graphs depend on the handles that they were recorded with.
     void move_to(const context& on, const std::shared_ptr<queue>& now) {
         for (const void* data : memories_) admit_operand(on, data);
-        if (now != last_queue_) allocations::all().wait_for(*last_queue_, *now);
+        if (now != last_queue_) shared_detail::device_allocations().wait_for(*last_queue_, *now);
         for (auto& recorded : segments_) recorded.clear();
         last_queue_ = now;
         admitted_ = true;
     }
 
     void run_with(run_observer* observer) {
+        const masked_traps masked;
         context& on = begin();
         try {
             observer == nullptr ? queue_all(on) : queue_steps(on, 0, std::ssize(plan_->steps), observer);

@@ -8,6 +8,7 @@
 #include <optional>
 #include <utility>
 
+#include "../base/per_thread.hpp"
 #include "allocations.hpp"
 #include "handles.hpp"
 
@@ -70,7 +71,7 @@ public:
     ~context() {
         const detail::cuda::on_device there(*queue_);
         if (stream() != cudaStreamLegacy || handles_.holds_host_memory()) (void)cudaStreamSynchronize(stream());
-        detail::cuda::allocations::all().close(*queue_);
+        shared_detail::device_allocations().close(*queue_);
         handles_.close();
     }
 
@@ -82,8 +83,8 @@ public:
             detail::fail<device_error>("cuda", "the context in scope is for device ", chosen->device(), ", but device ",
                                        device, " has been made current");
         }
-        thread_local std::map<int, context> defaults;
-        return defaults.try_emplace(device, context_options{.device = device, .stream = cudaStreamLegacy})
+        auto& by_device = detail::per_thread(defaults());
+        return by_device.try_emplace(device, context_options{.device = device, .stream = cudaStreamLegacy})
             .first->second;
     }
 
@@ -112,7 +113,7 @@ public:
     }
 
     /// Later work here follows all that `other` has queued so far. The host does not wait.
-    void wait_for(const context& other) const { detail::cuda::allocations::all().wait_for(*other.queue_, *queue_); }
+    void wait_for(const context& other) const { shared_detail::device_allocations().wait_for(*other.queue_, *queue_); }
 
     /// Waits, and then returns the memory that the pool holds in reserve to the device.
     void trim_memory() {
@@ -124,9 +125,14 @@ private:
     friend class context_scope;
     friend detail::cuda::context_access;
 
-    static context*& in_scope() noexcept {
+    REAM_SHARED_STATE static context*& in_scope() noexcept {
         thread_local context* chosen = nullptr;
         return chosen;
+    }
+
+    REAM_SHARED_STATE static std::map<int, context>*& defaults() noexcept {
+        thread_local std::map<int, context>* by_device = nullptr;
+        return by_device;
     }
 
     static std::shared_ptr<detail::cuda::queue> queue_for(const context_options& options) {
@@ -151,7 +157,7 @@ private:
     }
 
     [[nodiscard]] cudaMemPool_t pool() {
-        if (pool_ == nullptr) pool_ = detail::cuda::allocations::all().pool_of(device());
+        if (pool_ == nullptr) pool_ = shared_detail::device_allocations().pool_of(device());
         return pool_;
     }
 

@@ -7,10 +7,17 @@
 #include "per_matrix.hpp"
 #include "staging.hpp"
 
-namespace ream::detail::cuda {
+namespace ream::shared_detail {
 
 /// Before CUDA 13.0 Update 1, Xgeev races between host threads even on separate handles.
-inline std::mutex geev_mutex;
+[[nodiscard]] REAM_SHARED_STATE std::mutex& geev_mutex() noexcept {
+    static std::mutex mutex;
+    return mutex;
+}
+
+}  // namespace ream::shared_detail
+
+namespace ream::detail::cuda {
 
 template <class T>
 struct eig_batch {
@@ -69,7 +76,7 @@ struct lowering<eig_op<T>> {
             return j.workspace_for(REAM_CUDA_ROUTINE(cusolverDnXgeev_bufferSize), arguments...);
         });
         for (index item = 0; item < j.items(); ++item) {
-            const std::lock_guard one_at_a_time(geev_mutex);
+            const std::lock_guard one_at_a_time(shared_detail::geev_mutex());
             with_arguments(item, [&](auto... arguments) {
                 j.call(REAM_CUDA_ROUTINE(cusolverDnXgeev), arguments..., w.device, w.device_bytes, w.host, w.host_bytes,
                        info + item);

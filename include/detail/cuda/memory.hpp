@@ -22,7 +22,8 @@ struct device_memory {
     /// Null if memory has run out. `bytes` is positive.
     [[nodiscard]] static void* try_allocate(std::size_t bytes) {
         context& on = context::current();
-        return allocations::all().try_allocate(bytes, context_access::pool(on), context_access::queue_of(on));
+        return shared_detail::device_allocations().try_allocate(bytes, context_access::pool(on),
+                                                                context_access::queue_of(on));
     }
     [[nodiscard]] static void* allocate(std::size_t bytes) {
         if (bytes == 0) return nullptr;
@@ -31,7 +32,7 @@ struct device_memory {
         return data;
     }
     static void release(void* data, std::size_t /*bytes*/ = 0) noexcept {
-        if (data != nullptr) allocations::all().release(data);
+        if (data != nullptr) shared_detail::device_allocations().release(data);
     }
     static void zero(void* data, std::size_t bytes) {
         if (bytes > 0) clear_bytes(data, bytes, stream_for({data}));
@@ -52,7 +53,7 @@ struct device_memory {
 private:
     static cudaStream_t stream_for(std::initializer_list<const void*> used) {
         const context& on = context::current();
-        for (const void* data : used) allocations::all().note_use(data, context_access::queue_of(on));
+        for (const void* data : used) shared_detail::device_allocations().note_use(data, context_access::queue_of(on));
         return on.stream();
     }
 
@@ -71,7 +72,7 @@ using buffer = std::unique_ptr<char, buffer_release>;
 
 /// Notes that a context's kernels will touch `data`. A kernel that cannot reach it would end the process's use of CUDA.
 inline void admit_operand(const context& on, const void* data) {
-    const int device = allocations::all().note_use(data, context_access::queue_of(on));
+    const int device = shared_detail::device_allocations().note_use(data, context_access::queue_of(on));
     if (device == on.device()) return;
     if (device >= 0) {
         fail<device_error>("eval", "an array is on device ", device, ", but the context is for device ", on.device());

@@ -4,11 +4,13 @@
 #ifdef REAM_HAS_LAPACK
 
 #include <algorithm>
+#include <array>
 #include <complex>
 #include <cstdint>
 #include <limits>
 #include <type_traits>
 
+#include "../../base/per_thread.hpp"
 #include "../matrix.hpp"
 #include "../memory.hpp"
 
@@ -54,8 +56,8 @@ void call(void (*routine)(), Arguments... arguments) {
 
 /// One of the calling thread's workspaces. They only grow, so a plan's later runs allocate nothing.
 [[nodiscard]] inline char* workspace_bytes(int slot, std::int64_t bytes) {
-    thread_local buffer slots[8];
-    return slots[slot].reserve(bytes);
+    thread_local std::array<buffer, 8>* slots = nullptr;
+    return per_thread(slots).data()[slot].reserve(bytes);
 }
 template <class T>
 [[nodiscard]] T* workspace(int slot, std::int64_t count) {

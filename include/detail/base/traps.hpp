@@ -1,0 +1,76 @@
+// Floating-point traps. Kernels select rather than branch, so they compute infinities and NaN that no result keeps.
+#pragma once
+
+#include <cfenv>
+#include <cstdint>
+
+#include "config.hpp"
+
+namespace ream::detail {
+
+/// On x86-64, saving and restoring the environment costs more than a small evaluation, so ask first.
+[[nodiscard]] inline bool may_trap() noexcept {
+#if defined(__x86_64__) && !defined(__CUDA_ARCH__)
+    // A set bit masks one exception. BLAS may use the x87 unit as well as SSE.
+    constexpr std::uint32_t sse_masks = 0x1f80, x87_masks = 0x3f;
+    std::uint32_t sse = 0;
+    std::uint16_t x87 = 0;
+    __asm__ volatile("stmxcsr %0\n\tfnstcw %1" : "=m"(sse), "=m"(x87));
+    return (sse & sse_masks) != sse_masks || (x87 & x87_masks) != x87_masks;
+#else
+    return true;
+#endif
+}
+
+/// While it lives, the calling thread traps nothing. If it had traps on, it gets them back with the flags that it had.
+class masked_traps {
+public:
+    [[nodiscard]] masked_traps() noexcept {
+        if (may_trap()) mask();
+    }
+    masked_traps(const masked_traps&) = delete;
+    masked_traps& operator=(const masked_traps&) = delete;
+    ~masked_traps() {
+        if (has_saved_) restore();
+    }
+
+private:
+    friend class callers_traps;
+
+    /// The one that has saved this thread's environment, if any has.
+    static masked_traps*& in_force() noexcept {
+        thread_local masked_traps* saver = nullptr;
+        return saver;
+    }
+
+    [[gnu::cold, gnu::noinline]] void mask() noexcept {
+        std::feholdexcept(&saved_);
+        has_saved_ = true;
+        in_force() = this;
+    }
+    [[gnu::cold, gnu::noinline]] void restore() noexcept {
+        in_force() = nullptr;
+        std::fesetenv(&saved_);
+    }
+
+    std::fenv_t saved_{};
+    bool has_saved_ = false;
+};
+
+/// Suspends a `masked_traps`: for a user's callback, or while threads start, since they inherit the setting for life.
+class callers_traps {
+public:
+    [[nodiscard]] callers_traps() noexcept {
+        if (suspended_ != nullptr) suspended_->restore();
+    }
+    callers_traps(const callers_traps&) = delete;
+    callers_traps& operator=(const callers_traps&) = delete;
+    ~callers_traps() {
+        if (suspended_ != nullptr) suspended_->mask();
+    }
+
+private:
+    masked_traps* suspended_ = masked_traps::in_force();
+};
+
+}  // namespace ream::detail
