@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <limits>
 
+#include "../detail/base/traps.hpp"
 #include "qr.hpp"
 
 namespace ream {
@@ -44,6 +45,7 @@ private:
 template <class T, class Draw>
 [[nodiscard]] array<T> drawn(const shape& extents, Draw draw) {
     static_assert(is_inexact<T>, "ream: random batches are of float, double or complex");
+    const masked_traps masked;
     auto result = array_access::uninitialised<array<T>>(extents);
     T* const data = result.data();
     for (std::int64_t i = 0, size = result.size(); i < size; ++i) data[i] = draw(i);
@@ -63,6 +65,7 @@ template <class T>
 template <class T>
 [[nodiscard]] array<T> random_uniform(const shape& extents, std::uint64_t seed, double low = 0, double high = 1) {
     using R = detail::real_t<T>;
+    const detail::masked_traps masked;
     const auto first = static_cast<R>(low), end = static_cast<R>(high);
     if (!(first < end) || !std::isfinite(first) || !std::isfinite(end)) {
         detail::fail("random_uniform", "low must be below high, and both finite, in the element type");
@@ -100,6 +103,7 @@ template <class T>
     using R = detail::real_t<T>;
     detail::require_square("random_positive_definite", "the result", extents);
     const std::int64_t n = detail::rows(extents);
+    const detail::masked_traps masked;
     if (!(condition >= 1 && condition * 4 * static_cast<double>(n) * std::numeric_limits<R>::epsilon() <= 1)) {
         detail::fail("random_positive_definite", "the condition must be at least 1, and at most 1 / (4 n epsilon), ",
                      "above which rounding could make a matrix of shape ", extents, " indefinite");

@@ -6,6 +6,7 @@
 #include <limits>
 #include <vector>
 
+#include "../base/traps.hpp"
 #include "jvp.hpp"
 
 namespace ream {
@@ -133,6 +134,7 @@ requires(sizeof...(Arguments) > 0) [[nodiscard]] double check_grad(Function&& f,
     });
     const auto [outputs, pull] = std::apply([&](const auto&... x) { return vjp(f, x...); }, copies);
     const auto u = generic_cotangents::of<space>(outputs);
+    const masked_traps masked;
     gradient_check<space> check(u.seeds);
     const value* point = points.data();
     double worst = 0;

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "../base/traps.hpp"
 #include "array.hpp"
 #include "number_text.hpp"
 
@@ -30,6 +31,7 @@ public:
 
     [[nodiscard]] std::string text() {
         if (shape_.size() == 0) return "[]";
+        const masked_traps masked;
         std::vector<T> shown;
         gather(layout_.data(), shape_.rank() - 1, shown);
         if (shape_.rank() == 0) return lone_number_text<T>(shown[0]);

@@ -48,6 +48,7 @@ public:
 
     void run() const {
         flow_.require_live_storage();
+        const masked_traps masked;
         failure failed;
         for (const stage& s : stages_) s.run(tiles_, failed);
         if (failed.culprit != nullptr && errstate::current() == on_failure::raise) failed.raise();
@@ -55,6 +56,7 @@ public:
 
     void run_observed(run_observer& observer) const {
         flow_.require_live_storage();
+        const masked_traps masked;
         run_stages_observed(stages_, tiles_, observer);
     }
 

@@ -76,8 +76,13 @@ public:
         if (in_strip_) return run_range(t, 0, t.first, t.valid);
 #ifdef _OPENMP
         if (t.scratch == nullptr && blocks_ > 1 && nest_.size() >= 65536 && available_threads() > 1) {
-#pragma omp parallel for schedule(static)
-            for (std::int64_t i = 0; i < blocks_; ++i) run_block(t, i);
+            const callers_traps for_new_threads;
+#pragma omp parallel
+            {
+                const masked_traps masked;
+#pragma omp for schedule(static) nowait
+                for (std::int64_t i = 0; i < blocks_; ++i) run_block(t, i);
+            }
             return;
         }
 #endif

@@ -99,10 +99,12 @@ private:
 
     void run_in_parallel(char* scratch, int threads, failure& failed, const loop_driver* loop) const {
         std::exception_ptr thrown;
+        const callers_traps for_new_threads;
 #ifdef _OPENMP
 #pragma omp parallel for schedule(static) num_threads(threads)
 #endif
         for (int share = 0; share < threads; ++share) {
+            const masked_traps masked;
             failure mine;
             std::exception_ptr caught;
             try {

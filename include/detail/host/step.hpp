@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <initializer_list>
 
+#include "../base/traps.hpp"
 #include "../graph/failure.hpp"
 #include "../graph/program.hpp"
 #include "../graph/spaces.hpp"

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "../base/shape.hpp"
+#include "../base/traps.hpp"
 #include "byte_source.hpp"
 #include "csv_cells.hpp"
 #include "csv_options.hpp"
@@ -112,6 +113,7 @@ namespace ream::detail {
 /// Reads rows × columns into `allocate(shape)`, which is row-major.
 template <file_element T, std::invocable<const shape&> Allocate>
 void read_csv(const byte_source& source, const csv_options& options, Allocate allocate) {
+    const masked_traps masked;
     const auto text = read_text(source);
     const csv::table table(source.where(), text, options);
     csv::cell_converter converter(source.where(), table, options);

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "../base/shape.hpp"
+#include "../base/traps.hpp"
 #include "byte_sink.hpp"
 #include "byte_source.hpp"
 #include "element.hpp"
@@ -67,6 +68,7 @@ void convert_npy_data(const byte_source& source, const npy_header& header, T* ou
     const auto total = static_cast<std::size_t>(header.extents.size());
     std::vector<Wide> wide(parts * (total < block ? total : block));
     npy_positions positions(header);
+    const masked_traps masked;
     for (std::size_t done = 0; done < total; done += block) {
         const auto count = total - done < block ? total - done : block;
         const auto bytes = source.read(header.data_offset + done * size, count * size, "the data");

@@ -34,6 +34,7 @@ template <class Function, detail::expression_tree Parameters>
     array<R, dynamic, dynamic, space> v(p.point.shape()), corrections(shape{2});
 
     const auto [loss, tracked_gradient] = p.loss_and_gradient(f);
+    const detail::masked_traps masked;
     const auto g = stop_gradient(tracked_gradient);
     const auto next_m = stop_gradient(o.beta1 * m + (1 - o.beta1) * g);
     const auto next_v = stop_gradient(o.beta2 * v + (1 - o.beta2) * square(abs(g)));
@@ -49,7 +50,7 @@ template <class Function, detail::expression_tree Parameters>
         const auto& [value, gradient, point, first_moment, second_moment] = step.run();
         fit_outcome now{fit_status::converged, value.item(), gradient.item(), t};
         const bool goes_on =
-            !o.progress || o.progress({t, now.value, now.gradient, now.gradient <= o.tolerance ? 0 : 1});
+            detail::report_progress(o.progress, {t, now.value, now.gradient, now.gradient <= o.tolerance ? 0 : 1});
         if (!std::isfinite(now.value) || !std::isfinite(now.gradient)) {
             now.status = fit_status::not_finite;
         } else if (now.gradient > o.tolerance) {

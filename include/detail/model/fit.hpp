@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "../adjoint/grad.hpp"
+#include "../base/traps.hpp"
 #include "../expr/eval.hpp"
 #include "../ops/scatter.hpp"
 
@@ -59,6 +60,12 @@ struct fit_result {
 };
 
 namespace detail {
+
+/// Whether the fit may go on. The callback runs with the floating-point traps that its author chose.
+[[nodiscard]] inline bool report_progress(const fit_callback& callback, const fit_progress& now) {
+    const callers_traps restored;
+    return !callback || callback(now);
+}
 
 template <class Parameters>
 struct element_in_tree {

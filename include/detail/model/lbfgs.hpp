@@ -28,6 +28,7 @@ template <class Function, detail::expression_tree Parameters>
     if (o.memory < 1 || o.steps < 0) detail::fail("lbfgs", "memory must be positive, and steps not negative");
     packed p("lbfgs", start, o.batch_axes);
     const auto [loss, slope] = p.loss_and_gradient(f);
+    const detail::masked_traps masked;
     plan evaluate(cast<double>(loss), slope);
 
     // A complex parameter is two real ones, and its gradient holds their derivatives.
@@ -67,7 +68,7 @@ template <class Function, detail::expression_tree Parameters>
             now = {std::max(now.step, own.steps), now.value + own.value, std::max(now.gradient, own.gradient),
                    now.unfinished + (search.finished() ? 0 : 1)};
         }
-        if ((moved && o.progress && !o.progress(now)) || now.unfinished == 0) break;
+        if ((moved && !detail::report_progress(o.progress, now)) || now.unfinished == 0) break;
         move_to(&detail::lbfgs_search::trial);
     }
     move_to(&detail::lbfgs_search::best);

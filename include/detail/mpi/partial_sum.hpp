@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "../base/traps.hpp"
 #include "../expr/eval.hpp"
 #include "../expr/tree_paths.hpp"
 #include "../host/backend.hpp"
@@ -61,6 +62,7 @@ public:
 
     /// Collective. Leaves the sums in the jobs' destinations.
     void run() {
+        const masked_traps masked;
         report mine;
         try {
             program_->run();
