@@ -160,6 +160,8 @@ foreach name, program : programs
   test(name, program, args: args, env: threads, timeout: 1200, priority: 1)
 endforeach
 
+subdir('modules')
+
 # The plain build has the headers and nothing else: no OpenMP, LAPACK or zlib.
 gmm_plain = executable('gmm_plain', '../docs/examples/gmm.cpp', include_directories: headers, override_options: unoptimised)
 foreach name, program : {'example': gmm, 'example-plain': gmm_plain}
