@@ -39,6 +39,7 @@ template <class Function, detail::expression_tree Parameters>
     constexpr double epsilon_share = 1e-4;
 
     const auto [loss, tracked_gradient] = p.loss_and_gradient(f);
+    const detail::masked_traps masked;
     const auto g = stop_gradient(tracked_gradient);
     const auto steepest = maximum(detail::reduce<detail::lanes::maximum_fn, R>(abs(g), detail::matrix_axes), 0);
     const auto next_m = stop_gradient(o.beta1 * m + (1 - o.beta1) * g);
@@ -66,7 +67,7 @@ template <class Function, detail::expression_tree Parameters>
         fit_outcome now{fit_status::converged, value.item(), gradient.item(), t};
         flat_run = now.gradient <= o.tolerance ? flat_run + 1 : 0;
         const bool converged = may_stop_early ? flat_run > 0 : t == o.steps && flat_run >= long_run;
-        const bool goes_on = !o.progress || o.progress({t, now.value, now.gradient, converged ? 0 : 1});
+        const bool goes_on = detail::report_progress(o.progress, {t, now.value, now.gradient, converged ? 0 : 1});
         if (!std::isfinite(now.value) || !std::isfinite(now.gradient)) {
             now.status = fit_status::not_finite;
         } else if (!converged) {
