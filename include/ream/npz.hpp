@@ -1,6 +1,7 @@
 // Maps from and to NumPy's .npz archives, in files or in memory. Failures throw io_error.
 #pragma once
 
+#include <initializer_list>
 #include <iterator>
 #include <optional>
 #include <set>
@@ -170,8 +171,9 @@ template <detail::file_element T, map_key Key = std::string, detail::key_list<Ke
 }
 
 /// The same for keys in braces: `load_npz<double>(path, {"w", "b"})`.
-template <detail::file_element T, map_key Key = std::string, std::size_t N>
-[[nodiscard]] tensor_map<T, Key> load_npz(const detail::file_path& path, const std::type_identity_t<Key> (&keys)[N]) {
+template <detail::file_element T, map_key Key = std::string>
+[[nodiscard]] tensor_map<T, Key> load_npz(const detail::file_path& path,
+                                          std::initializer_list<std::type_identity_t<Key>> keys) {
     return load_npz<T, Key>(path, detail::key_set<Key>(keys));
 }
 
@@ -194,8 +196,8 @@ template <detail::file_element T, map_key Key = std::string, detail::key_list<Ke
                                     detail::key_set<Key>(keys));
 }
 
-template <detail::file_element T, map_key Key = std::string, std::size_t N>
-[[nodiscard]] tensor_map<T, Key> decode(std::string_view bytes, const std::type_identity_t<Key> (&keys)[N]) {
+template <detail::file_element T, map_key Key = std::string>
+[[nodiscard]] tensor_map<T, Key> decode(std::string_view bytes, std::initializer_list<std::type_identity_t<Key>> keys) {
     return decode<T, Key>(bytes, detail::key_set<Key>(keys));
 }
 
