@@ -11,6 +11,7 @@
 #include "../detail/adjoint/jvp.hpp"
 #include "../detail/adjoint/prod.hpp"
 #include "../detail/adjoint/reduce.hpp"
+#include "../detail/adjoint/softmax.hpp"
 #include "../detail/adjoint/structure.hpp"
 #include "../detail/adjoint/user_function.hpp"
 #include "../detail/expr/eval.hpp"

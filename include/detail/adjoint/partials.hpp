@@ -94,8 +94,12 @@ template <bool C> struct partials<lanes::log_fn, C> : are<over<a>> {};
 template <bool C> struct partials<lanes::log1p_fn, C> : are<over<add<a, one>>> {};
 template <bool C> struct partials<lanes::sin_fn, C> : are<times<of<lanes::cos_fn, a>>> {};
 template <bool C> struct partials<lanes::cos_fn, C> : are<neg<times<of<lanes::sin_fn, a>>>> {};
-template <bool C> struct partials<lanes::tanh_fn, C> : are<times<mul<sub<one, y>, add<one, y>>>> {};
-template <bool C> struct partials<lanes::sigmoid_fn, C> : are<times<mul<y, of<lanes::sigmoid_fn, neg<a>>>>> {};
+template <bool C> struct partials<lanes::tanh_fn, C> : are<times<of<lanes::tanh_slope_fn, a>>> {};
+template <bool C> struct partials<lanes::tanh_slope_fn, C>
+    : are<times<mul<mul<constant<-4, g>, y>, of<lanes::tanh_fn, a>>>> {};
+template <bool C> struct partials<lanes::sigmoid_fn, C> : are<times<of<lanes::sigmoid_slope_fn, a>>> {};
+template <bool C> struct partials<lanes::sigmoid_slope_fn, C>
+    : are<neg<times<mul<y, of<lanes::tanh_fn, mul<half, a>>>>>> {};
 template <bool C> struct partials<lanes::softplus_fn, C> : are<times<of<lanes::sigmoid_fn, a>>> {};
 template <bool C> struct partials<lanes::pow_fn, C>
     : are<times<scaled<b, of<lanes::pow_fn, a, sub<b, one>>>>, times<scaled<y, of<lanes::log_fn, a>>>> {};

@@ -62,6 +62,10 @@ REAM_COSTLY(pow_fn, "pow", (V a, V b), pow(a, b))
 REAM_COSTLY(atan2_fn, "atan2", (V a, V b), atan2(a, b))
 REAM_COSTLY(hypot_fn, "hypot", (V a, V b), hypot(a, b))
 
+// The derivatives of tanh and sigmoid. Their values, which round to 1 in the tails, cannot give these.
+REAM_COSTLY(tanh_slope_fn, "tanh_slope", (V a), tanh_slope(a))
+REAM_COSTLY(sigmoid_slope_fn, "sigmoid_slope", (V a), real_of<V>(0.25) * tanh_slope(real_of<V>(0.5) * a))
+
 // A power of two near |a|, for scaling without rounding.
 REAM_CHEAP(scale_fn, "scale", (V a), scale_of(largest_part(a)))
 // g d and g / d for a cotangent g: exactly zero where g is, even if d is infinite or NaN.
@@ -79,7 +83,11 @@ struct cast_fn {
     static constexpr const char* name = "cast";
     template <class V>
     REAM_INLINE static auto apply(V a) {
-        return lane_cast<U>(a);
+        if constexpr (std::is_integral_v<U> && !std::is_same_v<U, bool> && plain_real<scalar_of<V>>) {
+            return saturated<U>(a);
+        } else {
+            return lane_cast<U>(a);
+        }
     }
 };
 

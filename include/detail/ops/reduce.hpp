@@ -108,20 +108,6 @@ template <matrix_expression X, class... Axis>
 requires detail::optional_axis<Axis...>
 auto min(const X& x, Axis... axis) { return detail::extreme<detail::lanes::minimum_fn>("min", x, axis...); }
 
-/// log Σ eˣ, without overflow.
-template <matrix_expression X, class... Axis>
-requires detail::optional_axis<Axis...>
-auto logsumexp(const X& x, Axis... axis) {
-    using T = detail::inexact_t<typename X::value_type>;
-    using space = detail::space_of<X>;
-    detail::require_ordered<X>();
-    const auto axes = detail::reduced_axes("logsumexp", x.shape(), axis...);
-    const detail::term<T, space, X::tracked> terms(detail::value_as<T, space>(x));
-    const auto peak = detail::reduce<detail::lanes::maximum_fn, T>(stop_gradient(terms), axes);
-    const auto shift = stop_gradient(where(isfinite(peak), peak, 0));
-    return detail::as_reduced<Axis...>(log(detail::reduce<detail::lanes::add_fn, T>(exp(terms - shift), axes)) + shift);
-}
-
 /// The sum over the batch, whose axes are dropped.
 template <matrix_expression X>
 auto batch_sum(const X& x) {

@@ -88,6 +88,13 @@ template <class R>
 }
 
 template <class R>
+[[gnu::noinline]] REAM_PORTABLE complex<R> tanh_slope(complex<R> z) {
+    // cosh z = cosh x (cos y + i tanh x sin y).
+    const complex<R> rest(cos(z.im), tanh(z.re) * sin(z.im));
+    return complex<R>(tanh_slope(z.re)) / (rest * rest);
+}
+
+template <class R>
 [[gnu::noinline]] REAM_PORTABLE complex<R> sigmoid(complex<R> z) {
     const auto left = z.re < R(0);
     const complex<R> one(1), small = exp(select(left, z, -z));

@@ -81,6 +81,25 @@ REAM_INLINE V sigmoid(V x) {
     return select(x < V(0), small, V(1)) / (V(1) + small);
 }
 
+/// 1 / cosh² x.
+template <real_lane V>
+REAM_INLINE V tanh_slope(V x) {
+    const V small = exp(V(-2) * abs(x)), sum = V(1) + small;
+    return V(4) * small / (sum * sum);
+}
+
+/// x truncated to the integer type U, or the nearest end of its range, where a bare conversion is undefined.
+/// NaN gives the end that is farthest from zero, which is no valid index.
+template <class U, real_lane V>
+REAM_INLINE auto saturated(V x) {
+    using integers = typename lane_traits<V>::template with<U>;
+    constexpr U lowest = std::is_signed_v<U> ? static_cast<U>(-largest<U> - 1) : U{0};
+    constexpr U half_of_end = largest<U> / 2 + 1;
+    const V low(static_cast<scalar_of<V>>(lowest)), end(2 * static_cast<scalar_of<V>>(half_of_end));
+    const auto too_high = std::is_signed_v<U> ? x >= end : !(x < end);
+    return select(too_high, integers(largest<U>), convert<U>(select(x > low && x < end, x, low)));
+}
+
 /// An index or a count in every lane. Kernels keep these in real lanes, exact up to 2²⁴.
 template <class V>
 REAM_INLINE real_of<V> as_lane(std::int64_t i) {
