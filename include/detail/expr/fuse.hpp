@@ -1,9 +1,12 @@
 // Builds the expression that applies an elementwise function to other expressions.
 #pragma once
 
+#include <cmath>
+#include <string>
 #include <type_traits>
 #include <utility>
 
+#include "../kernels/compare.hpp"
 #include "expression.hpp"
 
 namespace ream::detail {
@@ -70,6 +73,11 @@ template <class T, plain_number X>
         const auto narrowed = static_cast<T>(x);
         if (std::cmp_not_equal(+narrowed, +x)) fail("operand", "the number ", +x, " does not fit the array's type");
         return narrowed;
+    } else if constexpr (std::is_integral_v<T> && is_real<X> && !std::is_same_v<T, bool>) {
+        const T whole = lanes::saturated<T>(x);
+        if (lanes::exact_fn<lanes::not_equal_fn>::apply(whole, std::trunc(x)))
+            fail("operand", "the number ", std::to_string(x), " does not fit the array's type");
+        return whole;
     } else if constexpr (is_complex<T> && !is_complex<X>) {
         return T(static_cast<real_t<T>>(x));
     } else {

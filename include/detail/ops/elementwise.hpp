@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../expr/array.hpp"
+#include "../expr/compare.hpp"
 #include "../expr/fuse.hpp"
 #include "../expr/lazy.hpp"
 
@@ -82,38 +83,42 @@ X& operator/=(X& x, const B& b) {
 
 template <class A, class B>
 requires detail::elementwise_operands<A, B>
-auto operator==(const A& a, const B& b) { return detail::apply_exact<detail::lanes::equal_fn>(a, b); }
+auto operator==(const A& a, const B& b) {
+    return detail::apply_comparison<detail::lanes::equal_fn, detail::lanes::equal_fn>(a, b);
+}
 
 template <class A, class B>
 requires detail::elementwise_operands<A, B>
-auto operator!=(const A& a, const B& b) { return detail::apply_exact<detail::lanes::not_equal_fn>(a, b); }
+auto operator!=(const A& a, const B& b) {
+    return detail::apply_comparison<detail::lanes::not_equal_fn, detail::lanes::not_equal_fn>(a, b);
+}
 
 template <class A, class B>
 requires detail::elementwise_operands<A, B>
 auto operator<(const A& a, const B& b) {
     detail::require_ordered<A, B>();
-    return detail::apply_exact<detail::lanes::less_fn>(a, b);
+    return detail::apply_comparison<detail::lanes::less_fn, detail::lanes::greater_fn>(a, b);
 }
 
 template <class A, class B>
 requires detail::elementwise_operands<A, B>
 auto operator<=(const A& a, const B& b) {
     detail::require_ordered<A, B>();
-    return detail::apply_exact<detail::lanes::less_equal_fn>(a, b);
+    return detail::apply_comparison<detail::lanes::less_equal_fn, detail::lanes::greater_equal_fn>(a, b);
 }
 
 template <class A, class B>
 requires detail::elementwise_operands<A, B>
 auto operator>(const A& a, const B& b) {
     detail::require_ordered<A, B>();
-    return detail::apply_exact<detail::lanes::greater_fn>(a, b);
+    return detail::apply_comparison<detail::lanes::greater_fn, detail::lanes::less_fn>(a, b);
 }
 
 template <class A, class B>
 requires detail::elementwise_operands<A, B>
 auto operator>=(const A& a, const B& b) {
     detail::require_ordered<A, B>();
-    return detail::apply_exact<detail::lanes::greater_equal_fn>(a, b);
+    return detail::apply_comparison<detail::lanes::greater_equal_fn, detail::lanes::less_equal_fn>(a, b);
 }
 
 template <class A, class B>
@@ -257,7 +262,7 @@ auto conj(const X& x) {
     }
 }
 
-/// Converts each element as `static_cast` does.
+/// Converts each element as `static_cast` does, but a real number stops at the ends of an integer type's range.
 template <plain_number U, matrix_expression X>
 auto cast(const X& x) {
     static_assert(detail::is_complex<U> || !detail::is_complex<typename X::value_type> || std::is_same_v<U, bool>,

@@ -23,6 +23,17 @@ template <class T, class Space, bool Tracked, bool Adds>
     return make_node < Space, Tracked && is_inexact < T >> (take_op<T, Adds>{axis}, list_of(inputs), {&type, 1});
 }
 
+/// An unsigned index beyond the range of int64 must stay out of range, and not wrap round to count from the end.
+template <class Space, class Indices>
+[[nodiscard]] value signed_indices(const Indices& indices) {
+    using I = typename Indices::value_type;
+    if constexpr (std::is_unsigned_v<I> && sizeof(I) == 8) {
+        return value_as<std::int64_t, Space>(minimum(indices, lanes::largest<std::int64_t>));
+    } else {
+        return value_as<std::int64_t, Space>(indices);
+    }
+}
+
 }  // namespace detail
 
 /// The given positions of an axis, in order. They may repeat, and negative ones count from the end.
@@ -67,7 +78,7 @@ auto take(const X& x, const Indices& indices, Axis user_axis) {
                : k < axis + picks.rank() ? extent(picks, k - axis)
                                          : extent(s, k + 1 - picks.rank());
     });
-    const auto wide = term<std::int64_t, space, false>(value_as<std::int64_t, space>(indices));
+    const auto wide = term<std::int64_t, space, false>(signed_indices<space>(indices));
     const value flat = to_value<space>(reshape(wide, shape{picks.size()}));
     return reshape(term<T, space, any_tracked<X, Indices>>(indexed_value<T, space, any_tracked<X, Indices>, false>(
                        value_as<T, space>(x), flat, axis, picks.size())),
