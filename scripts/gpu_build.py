@@ -125,7 +125,8 @@ class Builder:
         support = sorted(TESTS.glob("support/*.cpp"))
         scan = ("-MM", "-MG", "-nostdinc", f"-I{TESTS}", "-DREAM_TEST_STAND_IN")
         plain = [path for path in support if all(p.name != "backend.hpp" for p in included_by([path], *scan))]
-        bodies = [*sorted(TESTS.glob(f"shared/{pattern}.cpp")), *sorted(TESTS.glob("device/*.cpp"))]
+        patterns = [f"shared/{pattern}.cpp", "optimised/*.cpp", "device/*.cpp"]
+        bodies = [source for each in patterns for source in sorted(TESTS.glob(each))]
         bodies += [path for path in support if path not in plain]
         # A device has only the kernels whose headers its tests include.
         headers = {path.resolve() for path in included_by(bodies, *scan)}

@@ -31,6 +31,8 @@ def build(
 
     def compile_one(source: str) -> Path:
         level = "-O1" if optimised or source in kernels or "reference" in source else "-O0"
+        if source.startswith("tests/optimised/"):
+            level = "-O2"
         output = folder / f"{source.replace('/', '_')}.o"
         subprocess.run([*command, "-Iinclude", level, "-c", source, "-o", output], cwd=ROOT, check=True)
         return output

@@ -47,7 +47,7 @@ def units_of(build: Path) -> list[Unit]:
         if source in seen and name != "tests/kernels":
             continue
         seen.add(source)
-        if name == "tests/interop":
+        if name in ("tests/interop", "tests/optimised"):
             name = "tests/host"
         if name == "docs/examples" or (is_test_or_program(source) and not gets_namespace(source)):
             name += f"/{source.stem}"

@@ -1,7 +1,7 @@
 # One set of test bodies, three programs:
-#   host       kernels, support, shared, host, io
-#   stand-in   kernels, support, shared, device, standin   the CUDA back end, by g++, against tests/standin
-#   gpu        kernels, support, shared, device, gpu       the CUDA back end, by nvcc, against the real libraries
+#   host       kernels, support, shared, optimised, host, io
+#   stand-in   kernels, support, shared, optimised, device, standin   the CUDA back end, by g++, against tests/standin
+#   gpu        kernels, support, shared, optimised, device, gpu       the CUDA back end, by nvcc, against the real libraries
 # A cross build has only the kernels' tests, in one program that an emulator runs.
 # Sources are found by folder when Meson configures, which scripts/test has it do on each run.
 
@@ -15,8 +15,9 @@ foreach name, pattern : {
   'kernels': 'kernels/*.cpp',
   'support': 'support/*.cpp',
   'shared': 'shared/*.cpp',
+  'optimised': 'optimised/*.cpp',
   'host': 'host/*.cpp io/*.cpp',
-  'device': 'device/*.cpp',
+  'device': 'device/*.cpp optimised/*.cpp',
   'standin': 'standin/*.cpp',
   'compile_errors': 'compile_errors/*.cpp',
   'fuzz': 'fuzz/*.cpp',
@@ -34,6 +35,10 @@ endforeach
 
 # Objects are linked with the optimised ones first, so that the linker keeps their copy of an inline function.
 unoptimised = strict + ['optimization=0']
+
+# The tests in optimised/ can fail only where the compiler contracts products and sums, whatever the build's own level.
+contracting = strict + ['optimization=2']
+contracting_args = ['-ffp-contract=fast']
 
 if meson.is_cross_build()
   subdir('emulated')
@@ -124,12 +129,20 @@ else
 endif
 
 host_kernels = static_library('host_kernels', found['kernels'], dependencies: basics, override_options: strict)
+host_optimised = static_library(
+  'host_optimised',
+  found['optimised'],
+  cpp_args: contracting_args,
+  dependencies: basics,
+  override_options: contracting,
+)
 host_tests = static_library('host_tests', bodies, found['host'], dependencies: basics + eigen, override_options: unoptimised)
 programs += {
   'host': executable(
     'host_test',
     objects: [
       host_kernels.extract_all_objects(recursive: false),
+      host_optimised.extract_all_objects(recursive: false),
       common_objects,
       host_tests.extract_all_objects(recursive: false),
     ],

@@ -5,6 +5,11 @@ foreach source : common_sources + found['kernels']
   optimised += files('..' / source)
 endforeach
 
+contracted = []
+foreach source : found['optimised']
+  contracted += files('..' / source)
+endforeach
+
 plain = []
 foreach source : bodies
   topic = fs.stem(source).replace('_test', '')
@@ -15,8 +20,12 @@ endforeach
 
 emulated = declare_dependency(compile_args: '-DREAM_TEST_EMULATED', dependencies: [ream_dep, dependency('threads')])
 objects = []
-foreach part : [['kernels', optimised, strict], ['tests', plain, unoptimised]]
-  library = static_library(part[0], part[1], override_options: part[2], dependencies: emulated)
+foreach part : [
+  ['kernels', optimised, strict, []],
+  ['optimised', contracted, contracting, contracting_args],
+  ['tests', plain, unoptimised, []],
+]
+  library = static_library(part[0], part[1], override_options: part[2], cpp_args: part[3], dependencies: emulated)
   objects += library.extract_all_objects(recursive: false)
 endforeach
 
