@@ -14,7 +14,7 @@
     REAM_RULE(det_op<T>)                  \
     REAM_RULE(cofactors_op<T>)
 
-// Finite differences need double precision, so only that uses these.
+// A device differentiates these in double precision only.
 #define REAM_LU_RULES(T)                   \
     REAM_RULE(lu_factor_op<T>)             \
     REAM_RULE(lu_unpack_op<T>)             \

@@ -6,7 +6,7 @@
     REAM_KERNEL(svd_op<T>)  \
     REAM_KERNEL(svdvals_op<T>)
 
-// Derivatives are tested in double precision.
+// A device differentiates these in double precision only.
 #define REAM_SVD_RULES(T)    \
     REAM_RULE(svd_op<T>)     \
     REAM_RULE(svdvals_op<T>) \

@@ -143,15 +143,15 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(solves_have_small_residuals_and_read_one_triangle,
 }
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(cholesky_derivatives_match_finite_differences, T, double_types) {
-    const auto f = [](const lazies<T>& x) -> lazies<T> { return {cholesky(x[0] + conj_transpose(x[0]))}; };
+    const auto f = []<class U>(const lazies<U>& x) -> lazies<U> { return {cholesky(x[0] + conj_transpose(x[0]))}; };
     for (const shape& s : {shape{1, 1}, shape{3, 3}, shape{9, 4, 4}, shape{2, 5, 7, 7}, shape{66, 66}}) {
-        CHECK_DERIVATIVES(T, f, {matrices<T>(s, spectrum::clustered, symmetry::positive, 2)});
+        CHECK_BOTH_PRECISIONS(T, f, {matrices<T>(s, spectrum::clustered, symmetry::positive, 2)});
     }
 }
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(derivatives_of_products_and_solves_match_finite_differences, T, double_types) {
-    const auto f = [](const lazies<T>& x) {
-        lazies<T> all{matmul(transpose(x[1]), x[0], x[1]), cholesky_solve(x[0], x[1])};
+    const auto f = []<class U>(const lazies<U>& x) {
+        lazies<U> all{matmul(transpose(x[1]), x[0], x[1]), cholesky_solve(x[0], x[1])};
         for (const triangle_kind kind : triangle_kinds) all.emplace_back(solve_triangular(x[0], x[1], kind));
         return all;
     };
@@ -159,7 +159,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(derivatives_of_products_and_solves_match_finite_di
                                                {{2, 1, 5, 5}, {17, 5, 3}}, {{40, 40}, {40, 9}}, {{4, 65, 65}, {65, 4}}};
     for (const auto& [a, b] : systems) {
         BOOST_TEST_INFO_SCOPE(a << " with " << b);
-        CHECK_DERIVATIVES(T, f, {dominant<T>(a, 1), random<T>(b, 2)});
+        CHECK_BOTH_PRECISIONS(T, f, {dominant<T>(a, 1), random<T>(b, 2)});
     }
 }
 

@@ -157,25 +157,25 @@ BOOST_AUTO_TEST_CASE(eig_checks_its_operand_and_takes_empty_ones) {
 }
 
 BOOST_AUTO_TEST_CASE(eig_derivatives_match_finite_differences) {
-    const auto both = [](const lazies<cdouble>& x) -> lazies<cdouble> {
+    const auto both = []<class U>(const lazies<U>& x) -> lazies<U> {
         const auto [values, vectors] = eig(x[0]);
         return {values, vectors};
     };
-    const auto of_real_input = [](const lazies<cdouble>& x) -> lazies<cdouble> {
+    const auto of_real_input = []<class U>(const lazies<U>& x) -> lazies<U> {
         const auto [values, vectors] = eig(real(x[0]));
         return {values, vectors};
     };
-    const auto only_values = [](const lazies<cdouble>& x) -> lazies<cdouble> { return {eig(x[0]).values}; };
-    const auto only_vectors = [](const lazies<cdouble>& x) -> lazies<cdouble> { return {eig(x[0]).vectors}; };
+    const auto only_values = []<class U>(const lazies<U>& x) -> lazies<U> { return {eig(x[0]).values}; };
+    const auto only_vectors = []<class U>(const lazies<U>& x) -> lazies<U> { return {eig(x[0]).vectors}; };
     for (const shape& s : {shape{1, 1}, shape{3, 3}, shape{9, 4, 4}, shape{2, 1, 7, 7}}) {
         BOOST_TEST_INFO_SCOPE("shape " << s);
         // Large entries keep the step of the differences small beside the gaps.
         auto a = random<cdouble>(s, 7);
         for (int64_t i = 0; i < a.size(); ++i) a.data()[i] *= 10;
-        CHECK_DERIVATIVES(cdouble, both, {a});
-        CHECK_DERIVATIVES(cdouble, of_real_input, {a});
-        CHECK_DERIVATIVES(cdouble, only_values, {a});
-        CHECK_DERIVATIVES(cdouble, only_vectors, {a});
+        CHECK_BOTH_PRECISIONS(cdouble, both, {a});
+        CHECK_BOTH_PRECISIONS(cdouble, of_real_input, {a});
+        CHECK_BOTH_PRECISIONS(cdouble, only_values, {a});
+        CHECK_BOTH_PRECISIONS(cdouble, only_vectors, {a});
     }
 }
 

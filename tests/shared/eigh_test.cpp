@@ -186,14 +186,14 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(eigh_derivatives_match_finite_differences, T, doub
     for (const shape& s : {shape{1, 1}, shape{3, 3}, shape{9, 4, 4}, shape{2, 3, 6, 6}}) {
         for (int outputs = 0; outputs < 5; ++outputs) {
             BOOST_TEST_INFO_SCOPE("shape " << s << ", outputs " << outputs);
-            const auto f = [&](const lazies<T>& x) -> lazies<T> {
-                const lazy<T> a = x[0] + conj_transpose(x[0]);
+            const auto f = [&]<class U>(const lazies<U>& x) -> lazies<U> {
+                const lazy<U> a = x[0] + conj_transpose(x[0]);
                 const auto [w, v] = eigh(a, outputs == 0 ? ream::on_tie::mask : ream::on_tie::fail);
                 if (outputs < 2) return {w, v};
                 if (outputs == 2) return {v};
-                return {outputs == 3 ? lazy<T>(w) : lazy<T>(eigvalsh(a))};
+                return {outputs == 3 ? lazy<U>(w) : lazy<U>(eigvalsh(a))};
             };
-            CHECK_DERIVATIVES(T, f, {random<T>(s, 4)});
+            CHECK_BOTH_PRECISIONS(T, f, {random<T>(s, 4)});
         }
     }
 }

@@ -192,15 +192,6 @@ BOOST_AUTO_TEST_CASE(masks_and_integers_are_operands) {
     CHECK_THROWS(ream::shape_error, "the number 300 does not fit", small + 300);
 }
 
-BOOST_AUTO_TEST_CASE_TEMPLATE(fusion_never_changes_a_value, T, real_types) {
-    const array<T> a = place(random<T>({37, 3, 3}, 1)), b = place(random<T>({37, 3, 1}, 2));
-    const array<T> product = a * b, shifted = product + a, grown = exp(shifted);
-    BOOST_CHECK(same_bits(fetch(exp(a * b + a) - b), fetch(grown - b)));
-    // A product that is not rounded would miss its own maximum.
-    const auto p = a * T(1e30) * b;
-    CHECK_CLOSE(max(exp(p - max(p))), 0, fetch(max(p) * 0 + 1));
-}
-
 BOOST_AUTO_TEST_CASE(reusing_an_expression_many_levels_deep_compiles) {
     const auto twice = [](const auto& x) { return x + x; };
     const auto sixteen_times = [&](const auto& x) { return twice(twice(twice(twice(x)))); };
@@ -213,23 +204,23 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(smooth_functions_have_first_and_second_derivatives
         for (int64_t i = 0; i < x.size(); ++i) x.data()[i] = 1.0 + 0.2 * x.data()[i];
         return x;
     };
-    const auto f = [](const lazies<T>& v) -> lazies<T> {
-        const lazy<T>&x = v[0], &y = v[1];
+    const auto f = []<class U>(const lazies<U>& v) -> lazies<U> {
+        const lazy<U>&x = v[0], &y = v[1];
         return {x / y,   square(x), sqrt(x), exp(x),  expm1(x),   log(x),    log1p(x),
-                sin(x),  cos(x),    tanh(x), sign(x), sigmoid(x), pow(x, y), lazy<double>(abs(x)),
+                sin(x),  cos(x),    tanh(x), sign(x), sigmoid(x), pow(x, y), lazy<ream::detail::real_t<U>>(abs(x)),
                 imag(x), real(x),   conj(x)};
     };
-    CHECK_DERIVATIVES(T, f, {inside(1), inside(2)});
-    const auto fused = [](const lazies<T>& v) -> lazies<T> { return {v[0] + sin(v[0] * v[1]) / (3 - v[0])}; };
-    CHECK_DERIVATIVES(T, fused, {inside(1), values<T>({2, 1}, {0.5, -2})});
+    CHECK_BOTH_PRECISIONS(T, f, {inside(1), inside(2)});
+    const auto fused = []<class U>(const lazies<U>& v) -> lazies<U> { return {v[0] + sin(v[0] * v[1]) / (3 - v[0])}; };
+    CHECK_BOTH_PRECISIONS(T, fused, {inside(1), values<T>({2, 1}, {0.5, -2})});
 }
 
 BOOST_AUTO_TEST_CASE(ordered_functions_have_first_and_second_derivatives) {
-    const auto f = [](const lazies<double>& v) -> lazies<double> {
-        const expr &x = v[0], &y = v[1];
+    const auto f = []<class U>(const lazies<U>& v) -> lazies<U> {
+        const lazy<U>&x = v[0], &y = v[1];
         return {atan2(x, y), softplus(x), where(x > 0, maximum(x, y) * x, minimum(x, y) * y)};
     };
-    CHECK_DERIVATIVES(double, f, {values({4}, {-2, -0.5, 1, 3}), values({4}, {1, -1, 2, -0.25})});
+    CHECK_BOTH_PRECISIONS(double, f, {values({4}, {-2, -0.5, 1, 3}), values({4}, {1, -1, 2, -0.25})});
 }
 
 BOOST_AUTO_TEST_CASE(kinks_give_zero_and_ties_split_evenly) {

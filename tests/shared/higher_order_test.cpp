@@ -245,8 +245,8 @@ BOOST_AUTO_TEST_CASE(transformations_nest_through_loops_and_captures) {
 }
 
 BOOST_AUTO_TEST_CASE(complex_reductions_have_first_and_second_derivatives) {
-    const auto f = [](const lazies<cdouble>& v) -> lazies<cdouble> { return {prod(v[0], -1), norm(v[0])}; };
-    CHECK_DERIVATIVES(cdouble, f, {random<cdouble>({5, 2, 3}, 9)});
+    const auto f = []<class U>(const lazies<U>& v) -> lazies<U> { return {prod(v[0], -1), norm(v[0])}; };
+    CHECK_BOTH_PRECISIONS(cdouble, f, {random<cdouble>({5, 2, 3}, 9)});
 }
 
 BOOST_AUTO_TEST_CASE(a_jacobian_is_one_matrix_for_each_item) {
@@ -377,7 +377,7 @@ BOOST_AUTO_TEST_CASE(a_users_elementwise_function_fuses_like_a_built_in_one) {
     CHECK_CLOSE(gelu(x), 1e-15, want);
     BOOST_TEST(ream::explain(gelu(x)).find("multiply(x,add(c,erf(x)))") != std::string::npos);
     BOOST_TEST(ream::explain(gradient(gelu, x)).find("adjoint of multiply(x,add(c,erf(x)))") != std::string::npos);
-    CHECK_DERIVATIVES(double, [&](const lazies<double>& v) { return lazies<double>{gelu(v[0])}; }, {points});
+    CHECK_BOTH_PRECISIONS(double, [&]<class U>(const lazies<U>& v) { return lazies<U>{gelu(v[0])}; }, {points});
     CHECK_THROWS(ream::error, "ream::grad: erf has no derivative of order 3",
                  hessian_of([&](const expr& v) { return gradient(gelu, v); }, x));
 

@@ -151,23 +151,23 @@ BOOST_AUTO_TEST_CASE(ldl_checks_its_operands_and_takes_empty_ones) {
 }
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(ldl_derivatives_match_finite_differences, T, double_types) {
-    const auto factorise = [](const lazy<T>& x) { return ldl(x + lazy<T>(conj_transpose(x))); };
-    const auto both = [&](const lazies<T>& x) -> lazies<T> {
+    const auto factorise = []<class U>(const lazy<U>& x) { return ldl(x + lazy<U>(conj_transpose(x))); };
+    const auto both = [&]<class U>(const lazies<U>& x) -> lazies<U> {
         const auto [p, l, d] = factorise(x[0]);
         return {p, l, d};
     };
-    const auto only_l = [&](const lazies<T>& x) -> lazies<T> { return {factorise(x[0]).l}; };
-    const auto only_d = [&](const lazies<T>& x) -> lazies<T> { return {factorise(x[0]).d}; };
-    const auto solution = [&](const lazies<T>& x) -> lazies<T> { return {ldl_solve(factorise(x[0]), x[1])}; };
+    const auto only_l = [&]<class U>(const lazies<U>& x) -> lazies<U> { return {factorise(x[0]).l}; };
+    const auto only_d = [&]<class U>(const lazies<U>& x) -> lazies<U> { return {factorise(x[0]).d}; };
+    const auto solution = [&]<class U>(const lazies<U>& x) -> lazies<U> { return {ldl_solve(factorise(x[0]), x[1])}; };
     for (const auto& [batch, n] : {std::pair{1, 1}, {1, 3}, {9, 4}, {2, 7}}) {
         BOOST_TEST_INFO_SCOPE("n = " << n);
         // Large entries keep the steps of the differences from crossing a change of pivot.
         auto a = indefinite<T>(batch, n, 6);
         for (int64_t i = 0; i < a.size(); ++i) a.data()[i] *= 10;
-        CHECK_DERIVATIVES(T, both, {a});
-        CHECK_DERIVATIVES(T, only_l, {a});
-        CHECK_DERIVATIVES(T, only_d, {a});
-        CHECK_DERIVATIVES(T, solution, {indefinite<T>(batch, n, 6), random<T>({n, 2}, 7)});
+        CHECK_BOTH_PRECISIONS(T, both, {a});
+        CHECK_BOTH_PRECISIONS(T, only_l, {a});
+        CHECK_BOTH_PRECISIONS(T, only_d, {a});
+        CHECK_BOTH_PRECISIONS(T, solution, {indefinite<T>(batch, n, 6), random<T>({n, 2}, 7)});
     }
 }
 

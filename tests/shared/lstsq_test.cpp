@@ -141,22 +141,22 @@ BOOST_AUTO_TEST_CASE(a_bad_matrix_fails_alone) {
 }
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(lstsq_derivatives_match_finite_differences, T, double_types) {
-    const auto fit = [](const lazies<T>& x) -> lazies<T> {
+    const auto fit = []<class U>(const lazies<U>& x) -> lazies<U> {
         const auto result = lstsq_fit(x[0], x[1]);
         return {result.x, result.squared_residuals};
     };
     for (const shape& s : {shape{1, 1}, shape{3, 4}, shape{3, 2}, shape{4, 4}, shape{9, 5, 3}}) {
         BOOST_TEST_CONTEXT("shape " << s) {
             const auto a = matrices<T>(s, spectrum::clustered, symmetry::general, 9);
-            CHECK_DERIVATIVES(T, fit, {a, random<T>({2, 1, s[-2], 2}, 10)});
+            CHECK_BOTH_PRECISIONS(T, fit, {a, random<T>({2, 1, s[-2], 2}, 10)});
         }
     }
     // A product of two factors keeps its rank along every direction.
-    const auto deficient = [&](const lazies<T>& x) { return fit({matmul(x[0], x[1]), x[2]}); };
+    const auto deficient = [&]<class U>(const lazies<U>& x) { return fit(lazies<U>{matmul(x[0], x[1]), x[2]}); };
     for (const auto& [m, n] : {std::pair{5, 4}, std::pair{4, 5}}) {
-        CHECK_DERIVATIVES(T, deficient,
-                          {matrices<T>({m, 2}, spectrum::clustered, symmetry::general, 11),
-                           matrices<T>({2, n}, spectrum::clustered, symmetry::general, 12), random<T>({m, 2}, 13)});
+        CHECK_BOTH_PRECISIONS(T, deficient,
+                              {matrices<T>({m, 2}, spectrum::clustered, symmetry::general, 11),
+                               matrices<T>({2, n}, spectrum::clustered, symmetry::general, 12), random<T>({m, 2}, 13)});
     }
 }
 

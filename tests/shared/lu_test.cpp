@@ -150,7 +150,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(det_and_its_gradient_match_laplace_at_every_rank, 
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(lu_derivatives_match_finite_differences, T, double_types) {
     for (const auto pivoting : {ream::partial_pivoting, ream::no_pivoting}) {
-        const auto f = [&](const lazies<T>& x) -> lazies<T> {
+        const auto f = [&]<class U>(const lazies<U>& x) -> lazies<U> {
             const auto [p, l, u] = lu(x[0], pivoting);
             if (x[0].shape()[-1] > 64) return {l, u};
             return {p, l, u, lu(x[0], pivoting).u, lu_factor(x[0], pivoting).lu};
@@ -160,18 +160,18 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(lu_derivatives_match_finite_differences, T, double
             // Upside down, so that there are swaps, but none that a small step could change.
             const auto a = dominant<T>(s, 8);
             const bool flip = pivoting == ream::partial_pivoting;
-            BOOST_TEST_CONTEXT(s) CHECK_DERIVATIVES(T, f, {flip ? fetch(slice(place(a), -2, -1, -99, -1)) : a});
+            BOOST_TEST_CONTEXT(s) CHECK_BOTH_PRECISIONS(T, f, {flip ? fetch(slice(place(a), -2, -1, -99, -1)) : a});
         }
     }
 }
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(solver_derivatives_match_finite_differences, T, double_types) {
-    const auto solvers = [](const lazies<T>& x) -> lazies<T> {
+    const auto solvers = []<class U>(const lazies<U>& x) -> lazies<U> {
         return {solve(x[0], x[1]), lu_solve(lu_factor(x[0]), x[1]), inv(x[0])};
     };
-    const auto determinants = [](const lazies<T>& x) -> lazies<T> {
+    const auto determinants = []<class U>(const lazies<U>& x) -> lazies<U> {
         const auto [sign, logabsdet] = slogdet(x[0]);
-        return {det(x[0]), sign, cast<T>(logabsdet), slogdet(x[0]).sign};
+        return {det(x[0]), sign, cast<U>(logabsdet), slogdet(x[0]).sign};
     };
     for (const auto& [s, right] : {std::pair{shape{1, 1}, shape{1, 1}},
                                    {shape{3, 3}, shape{9, 3, 4}},
@@ -180,8 +180,8 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(solver_derivatives_match_finite_differences, T, do
                                    {shape{30, 30}, shape{30, 9}}}) {
         const auto a = matrices<T>(s, spectrum::clustered, symmetry::general, 9);
         BOOST_TEST_CONTEXT(s) {
-            CHECK_DERIVATIVES(T, solvers, {a, random<T>(right, 10)});
-            CHECK_DERIVATIVES(T, determinants, {a});
+            CHECK_BOTH_PRECISIONS(T, solvers, {a, random<T>(right, 10)});
+            CHECK_BOTH_PRECISIONS(T, determinants, {a});
         }
     }
 }

@@ -337,6 +337,34 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(hermitian_second_derivatives_hold_at_and_near_ties
     }
 }
 
+#ifndef REAM_TEST_DEVICE
+BOOST_AUTO_TEST_CASE(second_derivatives_hold_in_single_precision) {
+    const auto near_ties = batch_of<double>(closing_matrices<double>(symmetry::hermitian));
+    for (std::size_t k = 0; k < hermitian_cases<double>().size(); ++k) {
+        BOOST_TEST_INFO_SCOPE(hermitian_cases<double>()[k].name);
+        const auto f = [&]<class U>(const lazies<U>& x) {
+            return lazies<U>{hermitian_cases<U>()[k].f(hermitian(x[0]))};
+        };
+        CHECK_SINGLE_PRECISION(double, f, {near_ties});
+    }
+    const auto polar_factors = []<class U>(const lazies<U>& x) {
+        return lazies<U>{polar_u(x[0]), polar_p(x[0]), rotation_of(x[0])};
+    };
+    CHECK_SINGLE_PRECISION(double, polar_factors, {batch_of<double>(closing_matrices<double>(symmetry::general))});
+    const auto generalised = []<class U>(const lazies<U>& x) {
+        const auto [w, v] = eigh(hermitian(x[0]), hermitian(x[1]));
+        return lazies<U>{w, v};
+    };
+    const auto b = matrices<double>({3, 3}, spectrum::clustered, symmetry::positive, 4);
+    CHECK_SINGLE_PRECISION(double, generalised, {random<double>({4, 3, 3}, 3), b});
+    const auto general = []<class U>(const lazies<U>& x) {
+        const lazy<U> a = 0.125 * x[0] + 3 * ream::eye<U>(3);
+        return lazies<U>{expm_of<U>(x[0]), solve_sylvester(a, x[1], x[0]), solve_discrete_lyapunov(a, x[1])};
+    };
+    CHECK_SINGLE_PRECISION(double, general, {random<double>({4, 3, 3}, 5), b});
+}
+#endif
+
 BOOST_AUTO_TEST_CASE_TEMPLATE(funmh_differentiates_what_its_function_captures, T, double_types) {
     using reals = lazy<double>;
     const auto flow = [](const lazies<T>& x) {

@@ -139,7 +139,7 @@ BOOST_AUTO_TEST_CASE(a_bad_matrix_fails_alone) {
 }
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(qr_derivatives_match_finite_differences, T, double_types) {
-    const auto every_form = [](const lazies<T>& x) -> lazies<T> {
+    const auto every_form = []<class U>(const lazies<U>& x) -> lazies<U> {
         const auto [q, r] = qr(x[0]);
         const auto whole = qr(x[0], ream::complete), positive = qr(x[0], ream::complete, ream::positive_diagonal);
         const auto pivoted = qr_pivoted(x[0]);
@@ -148,7 +148,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(qr_derivatives_match_finite_differences, T, double
                 pivoted.r};
     };
     for (const shape& s : {shape{1, 1}, shape{3, 4}, shape{3, 2}, shape{4, 4}, shape{9, 5, 2}, shape{2, 2, 2, 3}}) {
-        BOOST_TEST_CONTEXT("shape " << s) { CHECK_DERIVATIVES(T, every_form, {random<T>(s, 5)}); }
+        BOOST_TEST_CONTEXT("shape " << s) { CHECK_BOTH_PRECISIONS(T, every_form, {random<T>(s, 5)}); }
     }
 }
 

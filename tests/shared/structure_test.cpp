@@ -368,6 +368,19 @@ BOOST_AUTO_TEST_CASE(random_chains_match_their_loops_and_finite_differences) {
     }
 }
 
+#ifndef REAM_TEST_DEVICE
+BOOST_AUTO_TEST_CASE(derivatives_hold_in_single_precision) {
+    const auto f = []<class U>(const lazies<U>& v) -> lazies<U> {
+        const lazy<U> x = v[0] * v[1];
+        return {sum(x, 1),      mean(x), prod(x, -1),        norm(x),
+                max(x, 0),      min(x),  logsumexp(x),       batch_sum(x),
+                diagonal(x),    tril(x), take(x, {1, 1}, 1), take(x, given<int64_t>({3}, {0, -1, 0}), 0),
+                concat(x, x, 2)};
+    };
+    CHECK_SINGLE_PRECISION(double, f, {random<double>({19, 2, 3}, 1), random<double>({2, 1}, 2)});
+}
+#endif
+
 BOOST_AUTO_TEST_CASE(batches_broadcast_both_ways) {
     const shape batches[] = {{2, 3}, {17, 2, 3}, {3, 1, 2, 3}, {3, 17, 1, 3}, {17, 1, 1, 2, 1}, {3}, {}};
     for (const shape& s : batches) {

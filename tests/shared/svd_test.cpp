@@ -205,24 +205,26 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(svd_derivatives_match_finite_differences, T, doubl
     for (const shape& s : {shape{1, 1}, shape{3, 4}, shape{3, 2}, shape{4, 4}, shape{5, 3, 3}, shape{2, 2, 6, 3}}) {
         BOOST_TEST_INFO_SCOPE(s);
         const auto a = random<T>(s, 6);
-        CHECK_DERIVATIVES(T, [](const lazies<T>& x) { return all_factors(x[0], ream::reduced); }, {a});
+        CHECK_BOTH_PRECISIONS(T, []<class U>(const lazies<U>& x) { return all_factors(x[0], ream::reduced); }, {a});
         for (const std::size_t output : {0U, 1U, 2U}) {
-            CHECK_DERIVATIVES(
-                T, [&](const lazies<T>& x) { return lazies<T>{all_factors(x[0], ream::reduced)[output]}; }, {a});
+            CHECK_BOTH_PRECISIONS(
+                T, [&]<class U>(const lazies<U>& x) { return lazies<U>{all_factors(x[0], ream::reduced)[output]}; },
+                {a});
         }
-        CHECK_DERIVATIVES(T, [](const lazies<T>& x) { return lazies<T>{svdvals(x[0])}; }, {a});
+        CHECK_BOTH_PRECISIONS(T, []<class U>(const lazies<U>& x) { return lazies<U>{svdvals(x[0])}; }, {a});
     }
 }
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(complete_svd_has_derivatives_for_one_extra_vector_or_a_span, T, double_types) {
     for (const shape& s : {shape{3, 4}, shape{5, 3, 2}}) {
-        CHECK_DERIVATIVES(T, [](const lazies<T>& x) { return all_factors(x[0], ream::complete); }, {random<T>(s, 7)});
+        CHECK_BOTH_PRECISIONS(T, []<class U>(const lazies<U>& x) { return all_factors(x[0], ream::complete); },
+                              {random<T>(s, 7)});
     }
-    const auto null_projector = [](const lazies<T>& x) {
-        const lazy<T> basis = block(svd(x[0], ream::complete).vh, 2, 0, 3, 5);
-        return lazies<T>{matmul(conj_transpose(basis), basis)};
+    const auto null_projector = []<class U>(const lazies<U>& x) {
+        const lazy<U> basis = block(svd(x[0], ream::complete).vh, 2, 0, 3, 5);
+        return lazies<U>{matmul(conj_transpose(basis), basis)};
     };
-    CHECK_DERIVATIVES(T, null_projector, {random<T>({2, 5}, 8)});
+    CHECK_BOTH_PRECISIONS(T, null_projector, {random<T>({2, 5}, 8)});
 }
 
 BOOST_AUTO_TEST_CASE(vectors_without_a_derivative_fail_only_if_the_loss_uses_them) {
@@ -311,12 +313,14 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(pinv_meets_the_penrose_conditions, T, all_types) {
 }
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(pinv_derivatives_match_finite_differences_at_ties_and_low_rank, T, double_types) {
-    const auto of_matrix = [](const lazies<T>& x) { return lazies<T>{pinv(x[0])}; };
+    const auto of_matrix = []<class U>(const lazies<U>& x) { return lazies<U>{pinv(x[0])}; };
     for (const shape& s : {shape{3, 4}, shape{3, 2}, shape{5, 4, 4}}) {
-        CHECK_DERIVATIVES(T, of_matrix, {matrices<T>(s, spectrum::clustered, symmetry::general, 11)});
+        CHECK_BOTH_PRECISIONS(T, of_matrix, {matrices<T>(s, spectrum::clustered, symmetry::general, 11)});
     }
-    const auto of_product = [](const lazies<T>& x) { return lazies<T>{pinv(matmul(x[0], x[1]), 1e-10)}; };
-    CHECK_DERIVATIVES(T, of_product, {random<T>({5, 2}, 12), random<T>({2, 4}, 13)});
+    const auto of_product = []<class U>(const lazies<U>& x) {
+        return lazies<U>{pinv(matmul(x[0], x[1]), std::is_same_v<U, T> ? 1e-10 : 1e-5)};
+    };
+    CHECK_BOTH_PRECISIONS(T, of_product, {random<T>({5, 2}, 12), random<T>({2, 4}, 13)});
 }
 
 BOOST_AUTO_TEST_CASE(rcond_is_relative_to_each_matrix) {
@@ -350,13 +354,15 @@ BOOST_AUTO_TEST_CASE(norms_and_cond_match_closed_forms) {
 }
 
 BOOST_AUTO_TEST_CASE(norms_and_cond_have_derivatives_and_kinks_never_fail) {
-    const auto all = [](const lazies<double>& x) {
-        return lazies<double>{norm(x[0], ream::one_norm), norm(x[0], ream::two_norm), norm(x[0], ream::infinity_norm),
-                              norm(x[0], ream::nuclear_norm), cond(x[0])};
+    const auto all = []<class U>(const lazies<U>& x) {
+        return lazies<U>{norm(x[0], ream::one_norm), norm(x[0], ream::two_norm), norm(x[0], ream::infinity_norm),
+                         norm(x[0], ream::nuclear_norm), cond(x[0])};
     };
-    CHECK_DERIVATIVES(double, all, {random<double>({3, 3, 4}, 15)});
+    CHECK_BOTH_PRECISIONS(double, all, {random<double>({3, 3, 4}, 15)});
     const doubles kinks({2, 2, 2}, {1, 0, 0, 1, 0, 0, 0, 0});
-    const auto of = [&](std::size_t i) { return gradient([&](const auto& a) { return all({a})[i]; }, kinks); };
+    const auto of = [&](std::size_t i) {
+        return gradient([&](const auto& a) { return all(lazies<double>{a})[i]; }, kinks);
+    };
     CHECK_CLOSE(of(1), 1e-15, doubles({2, 2, 2}, {0.5, 0, 0, 0.5, 0, 0, 0, 0}));
     CHECK_CLOSE(of(3), 1e-15, kinks);
     CHECK_THROWS(ream::linalg_error, "cond: 1 of 2 matrices failed; the first is [1]", fetch(of(4)));

@@ -79,15 +79,17 @@ BOOST_AUTO_TEST_CASE(choices_handle_ties_nan_and_large_values) {
 }
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(derivatives_match_finite_differences, T, double_types) {
-    const auto products = [](const lazies<T>& x) -> lazies<T> {
-        lazies<T> y{outer(x[0], x[1]), cross(x[0], x[1]), kron(x[0], transpose(x[1])), tensordot(x[0], x[1], {1}, {0}),
+    const auto products = []<class U>(const lazies<U>& x) -> lazies<U> {
+        lazies<U> y{outer(x[0], x[1]), cross(x[0], x[1]), kron(x[0], transpose(x[1])), tensordot(x[0], x[1], {1}, {0}),
                     cumsum(x[0], 0),   cumsum(x[0], 1)};
-        if constexpr (std::is_same_v<T, double>) y.insert(y.end(), {softmax(x[0], 0), log_softmax(x[0])});
+        if constexpr (ream::detail::is_real<U>) y.insert(y.end(), {softmax(x[0], 0), log_softmax(x[0])});
         return y;
     };
-    CHECK_DERIVATIVES(T, products, {random<T>({5, 3, 1}, 1), random<T>({3, 1}, 2)});
-    const auto solves = [](const lazies<T>& x) -> lazies<T> { return {tensorsolve(x[0], x[1]), tensorinv(x[0])}; };
-    CHECK_DERIVATIVES(
+    CHECK_BOTH_PRECISIONS(T, products, {random<T>({5, 3, 1}, 1), random<T>({3, 1}, 2)});
+    const auto solves = []<class U>(const lazies<U>& x) -> lazies<U> {
+        return {tensorsolve(x[0], x[1]), tensorinv(x[0])};
+    };
+    CHECK_BOTH_PRECISIONS(
         T, solves,
         {reshape(matrices<T>({6, 6}, spectrum::clustered, symmetry::general, 3), {2, 3, 6}), random<T>({2, 3}, 4)});
 }

@@ -74,25 +74,16 @@ derivative_errors identity_errors(const std::function<lazy<double>(const lazy<T>
 template <class T>
 derivative_errors check_derivatives(const std::function<lazies<T>(const lazies<T>&)>& f,
                                     const std::vector<ream::array<T>>& arguments, bool second_order) {
-    std::vector<T> flat;
-    for (const auto& a : arguments) flat.insert(flat.end(), a.data(), a.data() + a.size());
-    const ream::array<T> point(ream::shape{flat.size()}, flat);
-
-    const auto loss = [&](const lazy<T>& packed) {
-        lazies<T> inputs;
-        std::int64_t start = 0;
-        for (const auto& a : arguments) {
-            inputs.emplace_back(reshape(slice(packed, 0, start, start + a.size()), a.shape()));
-            start += a.size();
-        }
+    const ream::array<T> point = packed(arguments);
+    const auto loss = [&](const lazy<T>& x) {
         lazy<double> total = 0.0;
         unsigned seed = 9000;
-        for (const auto& output : f(inputs))
+        for (const auto& output : f(unpacked(x, arguments)))
             total += inner_product<T>(place(random<T>(output.shape(), ++seed)), output);
         return total;
     };
-    const auto slope = [&](const lazy<T>& packed) {
-        return inner_product<T>(place(random<T>(point.shape(), 8000)), ream::grad(loss, packed));
+    const auto slope = [&](const lazy<T>& x) {
+        return inner_product<T>(place(random<T>(point.shape(), 8000)), ream::grad(loss, x));
     };
     const derivative_errors exact = identity_errors<T>(loss, point, second_order);
     return {worst_error<T>(loss, point) + exact.first, second_order ? worst_error<T>(slope, point) + exact.second : 0};

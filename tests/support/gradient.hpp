@@ -11,6 +11,26 @@ namespace test {
 template <class T>
 using lazies = std::vector<lazy<T>>;
 
+/// The entries of all the arguments, as one list.
+template <class T>
+ream::array<T> packed(const std::vector<ream::array<T>>& arguments) {
+    std::vector<T> flat;
+    for (const auto& a : arguments) flat.insert(flat.end(), a.data(), a.data() + a.size());
+    return {ream::shape{flat.size()}, flat};
+}
+
+/// Cuts such a list into the shapes of the arguments.
+template <class U, class T>
+lazies<U> unpacked(const lazy<U>& list, const std::vector<ream::array<T>>& arguments) {
+    lazies<U> parts;
+    std::int64_t start = 0;
+    for (const auto& a : arguments) {
+        parts.emplace_back(reshape(slice(list, 0, start, start + a.size()), a.shape()));
+        start += a.size();
+    }
+    return parts;
+}
+
 struct derivative_errors {
     double first, second;
 };

@@ -8,6 +8,7 @@
 
 #include "../kernels/core.hpp"
 #include "gradient.hpp"
+#include "precision.hpp"
 #include "reference.hpp"
 
 namespace test {
@@ -40,6 +41,20 @@ std::string message_of(Function f) {
         const auto errors = test::check_derivatives<T>(__VA_ARGS__); \
         BOOST_CHECK_LT(errors.first, 1e-7);                          \
         BOOST_CHECK_LT(errors.second, 1e-6);                         \
+    } while (false)
+
+/// CHECK_SINGLE_PRECISION(T, f, {arguments...}): the derivatives in float or cfloat match those in T. f is generic.
+/// The rules are the same on a device, so only the host spends the time to compile them again.
+#ifdef REAM_TEST_DEVICE
+#define CHECK_SINGLE_PRECISION(T, ...) static_cast<void>(0)
+#else
+#define CHECK_SINGLE_PRECISION(T, ...) BOOST_CHECK_LT(test::single_precision_error<T>(__VA_ARGS__), 1e-4)
+#endif
+
+#define CHECK_BOTH_PRECISIONS(T, ...)           \
+    do {                                        \
+        CHECK_DERIVATIVES(T, __VA_ARGS__);      \
+        CHECK_SINGLE_PRECISION(T, __VA_ARGS__); \
     } while (false)
 
 /// CHECK_THROWS(error type, part of the message, expression)
