@@ -128,15 +128,22 @@ else
   left_out += {'eigen-and-dlpack': 'Eigen 3.4 (libeigen3-dev) or DLPack (libdlpack-dev) was not found'}
 endif
 
+# Contraction could also make the bits depend on the path that a matrix takes. That test is for the host alone.
+same_bits = 'host/same_bits_test.cpp'
+host_bodies = bodies
+foreach source : found['host']
+  host_bodies += source == same_bits ? [] : source
+endforeach
+
 host_kernels = static_library('host_kernels', found['kernels'], dependencies: basics, override_options: strict)
 host_optimised = static_library(
   'host_optimised',
-  found['optimised'],
+  found['optimised'] + same_bits,
   cpp_args: contracting_args,
   dependencies: basics,
   override_options: contracting,
 )
-host_tests = static_library('host_tests', bodies, found['host'], dependencies: basics + eigen, override_options: unoptimised)
+host_tests = static_library('host_tests', host_bodies, dependencies: basics + eigen, override_options: unoptimised)
 programs += {
   'host': executable(
     'host_test',
