@@ -143,8 +143,10 @@ BOOST_AUTO_TEST_CASE(missing_cells_are_nan_even_in_the_first_row) {
 BOOST_AUTO_TEST_CASE(an_empty_row_among_data_is_the_callers_choice) {
     BOOST_TEST(refused("1,2\n,\n3,4", "line 2: an empty row"));
     BOOST_TEST(refused("x\n\n1\n2", "line 2: an empty row"));
+    BOOST_TEST(refused("a\n1\n\"\"\n", "line 3: an empty row"));
     BOOST_TEST(reads_as("1,2\n,\n3,4", {{1, 2}, {3, 4}}, {.keep_empty_rows = false}));
     BOOST_TEST(reads_as("x,y\n,\n1,2\n\n,\n", {{gap, gap}, {1, 2}, {gap, gap}}, {.keep_empty_rows = true}));
+    BOOST_TEST(reads_as("a\n1\n\"\"\n\n", {{1}, {gap}}, {.keep_empty_rows = true}));
     BOOST_TEST(reads_as("\n1\n\n2\n\n", {{1}, {gap}, {2}}, {.keep_empty_rows = true}));
 }
 

@@ -295,6 +295,17 @@ BOOST_AUTO_TEST_CASE(every_single_coupling_of_two_items_is_found) {
     CHECK_THROWS(ream::linalg_error, "ream::jacobian", fetch(jacobian_of(by_largest, given({3, 1, 1}, {1, 4, 2}))));
 }
 
+BOOST_AUTO_TEST_CASE(a_coupling_that_cancels_is_none_but_a_weak_one_is_found) {
+    const auto x = place(random<double>({9, 3, 1}, 12));
+    const function shifted = [](const expr& v) -> expr {
+        const expr peak = max(max(v), 0);
+        return plus(peak, log(sum(exp(v - peak))));
+    };
+    CHECK_CLOSE(jacobian_of(shifted, x), 1e-14, fetch(transpose(exp(x - shifted(x)))));
+    const function weak = [](const expr& v) { return plus(v, times(1e-12, batch_sum(v))); };
+    CHECK_THROWS(ream::linalg_error, "depends on other matrices of the batch", fetch(jacobian_of(weak, x)));
+}
+
 BOOST_AUTO_TEST_CASE(items_that_the_graph_keeps_apart_need_no_check) {
     const auto x = place(random<double>({2, 3, 2, 1}, 11));
     const auto twice = given({2, 2}, {2, 0, 0, 2});
@@ -395,6 +406,7 @@ BOOST_AUTO_TEST_CASE(what_is_traced_without_a_value_cannot_be_evaluated) {
     const function own_square = with_rule(eager, slope);
     const expr x = given({1, 1}, {3});
     CHECK_CLOSE(gradient([&](const expr& v) { return squared(own_square(v)); }, x), 0, values({1, 1}, {108}));
+    BOOST_CHECK_LT(gradient_error(own_square, x), 1e-10);
 
     const auto looping = [&](const function& f) {
         return ream::scan([&](const expr& c, const expr&) { return f(c); }, x, array<double>(shape{2}));
@@ -428,6 +440,9 @@ BOOST_AUTO_TEST_CASE(check_grad_tells_a_right_gradient_from_a_wrong_one_at_any_s
     }
     BOOST_CHECK_LT(gradient_error(squared, array<double>({2, 2})), 1e-10);
     BOOST_TEST(std::isnan(gradient_error(square_with_slope(test::nan), given({2}, {1, 2}))));
+
+    double drawn = 0;
+    BOOST_CHECK_LT(gradient_error([&](const expr& x) { return times(x, ++drawn); }, given({2}, {1, 2})), 1e-10);
 
     // The longer steps leave the domain, which is no failure.
     const function factor = [](const expr& a) { return cholesky(plus(a, transpose(a))); };

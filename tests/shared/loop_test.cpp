@@ -1,5 +1,6 @@
 // scan, beside the plain loop that it stands for.
 #include <ream/scan.hpp>
+#include <ream/tensor.hpp>
 #include <ream/tensor_map.hpp>
 
 #include "../kernels/lstsq.hpp"
@@ -170,9 +171,31 @@ BOOST_AUTO_TEST_CASE(a_carry_that_changes_shape_gives_what_the_plain_loop_gives)
     }
 }
 
+BOOST_AUTO_TEST_CASE(a_body_that_does_other_work_once_it_has_a_batch_gives_what_the_plain_loop_gives) {
+    const std::vector<std::function<real(const real&)>> by_rank{
+        [](const real& c) -> real { return slice(c, 1, 0, 1); },
+        [](const real& c) -> real { return cumsum(c, 1); },
+        [](const real& c) -> real {
+            return take(c, {1, 0}, 1);
+        },
+        [](const real& c) -> real { return c + sum(c, 1); },
+        [](const real& c) -> real { return c * static_cast<double>(c.shape().size()); },
+        [](const real& c) -> real {
+            return c + ream::full({2, 2}, static_cast<double>(c.shape().rank()));
+        },
+        [](const real& c) -> real { return c + batch_sum(ream::full(c.shape(), 1.0)); },
+    };
+    for (const auto& f : by_rank) {
+        const body step = [&](const state& c, const real& x) -> state { return {f(std::get<0>(c)) + x, x}; };
+        check_beside_plain_loop(step, random<double>({2, 2}, 7), host(shape{3, 2, 2}), random<double>({2, 3, 2, 2}, 9));
+    }
+}
+
 BOOST_AUTO_TEST_CASE(a_shared_start_that_meets_a_batch_runs_as_one_loop) {
     const body step = [](const state& c, const real& x) -> state {
-        return {cholesky(std::get<0>(c) + x), std::get<0>(c)};
+        const auto& [m, p] = c;
+        const real both = concat(lazies<double>{transpose(m), 0.5 * m}, -2);
+        return {cholesky(m + x), solve(ream::eye<double>(1) + p, sum(both))};
     };
     const state start{given({1, 1}, {2}), given({1, 1}, {3})};
     const std::string schedule = ream::explain(looped(step, start, place(host(ream::full({6, 9, 1, 1}, 1.0))), true));

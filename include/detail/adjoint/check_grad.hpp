@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <limits>
 #include <vector>
 
@@ -19,7 +20,8 @@ class gradient_check {
 
 public:
     /// Each seed holds an output y and its weights u. The loss is the inner product of all of them.
-    explicit gradient_check(const pooled_vector<seed>& seeds) {
+    /// `call` builds the outputs again, which matters if f evaluates its arguments, as a custom_vjp's forward may.
+    gradient_check(const pooled_vector<seed>& seeds, std::function<pooled_vector<value>()> call) {
         pooled_vector<value> weights;
         for (const seed& s : seeds) {
             outputs_.push_back(s.output);
@@ -28,6 +30,8 @@ public:
         }
         u_ = read(weights);
         y_ = read(outputs_);
+        // A function that draws other random numbers at each call can be checked only as it was first built.
+        if (read(call()) == y_) call_ = std::move(call);
     }
 
     /// The worst error of one argument's gradient, over a few directions. `point` is the memory that f reads it from.
@@ -66,7 +70,7 @@ private:
             numbers moved = x;
             for (std::size_t i = 0; i < x.size(); ++i) moved[i] += offsets[k] * step * d[i];
             write(point, moved);
-            const numbers y = read(outputs_);
+            const numbers y = read(call_ ? call_() : outputs_);
             double change = 0;
             for (std::size_t i = 0; i < y.size(); ++i) change += u_[i] * (y[i] - y_[i]);
             measured += weights[k] * change / (12 * step);
@@ -113,6 +117,7 @@ private:
     }
 
     pooled_vector<value> outputs_;
+    std::function<pooled_vector<value>()> call_;
     numbers u_, y_;
     double epsilon_ = std::numeric_limits<double>::epsilon();
     /// Counts down, away from the numbers that the weights took.
@@ -132,10 +137,15 @@ requires(sizeof...(Arguments) > 0) [[nodiscard]] double check_grad(Function&& f,
         const array<typename X::value_type, dynamic, dynamic, space> copy(x.as_expression());
         return lazy_for<space, X>(points.emplace_back(to_value<space>(copy.as_expression())));
     });
-    const auto [outputs, pull] = std::apply([&](const auto&... x) { return vjp(f, x...); }, copies);
+    const auto trace = [&] { return std::apply([&](const auto&... x) { return vjp(f, x...); }, copies); };
+    const auto [outputs, pull] = trace();
     const auto u = generic_cotangents::of<space>(outputs);
     const masked_traps masked;
-    gradient_check<space> check(u.seeds);
+    gradient_check<space> check(u.seeds, [&] {
+        pooled_vector<value> again;
+        for (const seed& s : generic_cotangents::of<space>(trace().first).seeds) again.push_back(s.output);
+        return again;
+    });
     const value* point = points.data();
     double worst = 0;
     for_each_in_tree(pull.pull(u.seeds), [&](const auto& gradient) {

@@ -3,6 +3,7 @@
 
 #include <bit>
 #include <cstdint>
+#include <limits>
 #include <vector>
 
 #include "../ops/item_axis.hpp"
@@ -49,17 +50,21 @@ struct probe_sets {
     }
 };
 
-/// Marks each item of `product` that responds when other items of x move.
-template <class R, class Space, class Product>
-[[nodiscard]] lazy<bool, dynamic, dynamic, Space> find_coupled_items(const shape& x, const Product& product) {
+/// Marks each item of `product` that responds when other items of x move. A dependence that cancels, such as a shift by
+/// the largest entry of the batch, leaves rounding errors in proportion to the item's own derivatives.
+template <class R, class Space, class Product, class Matrices>
+[[nodiscard]] lazy<bool, dynamic, dynamic, Space> find_coupled_items(const shape& x, const Product& product,
+                                                                     const Matrices& own) {
+    const lazy<R, dynamic, dynamic, Space> rounding =
+        64 * std::numeric_limits<R>::epsilon() * max(abs(stop_gradient(own)), -1);
     const lazy<R, dynamic, dynamic, Space> direction(make_generic(result<R>(x), 0));
     const probe_sets sets(batch_size(x));
     lazy<bool, dynamic, dynamic, Space> coupled;
     for (int probe = 0; probe < sets.probes; ++probe) {
         const auto is_moved = [&](std::int64_t item) { return (sets.of_item.data()[item] >> probe & 1) != 0; };
         const auto moved = ones_where<R, Space>(with_matrix(x, 1, 1), is_moved);
-        const auto response = stop_gradient(product(moved * direction));
-        coupled = coupled || max(abs(response) > 0 && stop_gradient(moved) == 0);
+        const auto response = stop_gradient(reshape(Matrices(product(moved * direction)), rounding.shape()));
+        coupled = coupled || max(abs(response) > stop_gradient(rounding) && stop_gradient(moved) == 0);
     }
     return coupled;
 }
@@ -85,7 +90,7 @@ template <class R, class T, class Space, class Product>
     const matrices assembled = concat(columns, -1);
     if (independent) return assembled;
     return fail_where(
-        find_coupled_items<R, Space>(x, product),
+        find_coupled_items<R, Space>(x, product, assembled),
         {function, "depends on other matrices of the batch; to differentiate across the batch, reshape x to a column"},
         assembled);
 }

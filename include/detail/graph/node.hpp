@@ -149,8 +149,7 @@ public:
 
     /// The same operation on other values of the same types.
     [[nodiscard]] value with_inputs(list<const value> inputs) const {
-        const auto bytes = reinterpret_cast<const char*>(inputs_.data) - static_cast<const char*>(parameter_bytes());
-        return make(*op_, rule_, inputs, outputs_, parameter_bytes(), static_cast<std::size_t>(bytes));
+        return make(*op_, rule_, inputs, outputs_, parameter_bytes(), parameter_size());
     }
 
     [[nodiscard]] const operation& op() const noexcept { return *op_; }
@@ -164,6 +163,10 @@ public:
 
     /// Only storage and variables change theirs after construction.
     [[nodiscard]] void* parameter_bytes() const noexcept { return const_cast<node*>(this) + 1; }
+    /// Rounded up to a multiple of 16.
+    [[nodiscard]] std::size_t parameter_size() const noexcept {
+        return static_cast<std::size_t>(reinterpret_cast<char*>(inputs_.data) - static_cast<char*>(parameter_bytes()));
+    }
     template <class Parameters>
     [[nodiscard]] Parameters& parameters() const noexcept {
         return *static_cast<Parameters*>(parameter_bytes());

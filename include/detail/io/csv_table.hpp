@@ -184,6 +184,8 @@ private:
             } else if (is_gap(r) && (height_ > 0 || !r.cells.empty() || width_ > 0)) {
                 if (gaps++ == 0) first_gap = r.start.line;
                 if (!r.cells.empty() && options_.keep_empty_rows == true) height_ += std::exchange(gaps, 0);
+                // Even below the data, "" is no spacing: it is how pandas writes NaN in a table of one column.
+                if (r.cells.size() == 1) count_gaps(std::exchange(gaps, 0), first_gap);
             } else if (height_ == 0) {
                 data_ = reader.at();
             }

@@ -9,6 +9,7 @@
 
 #include "item_axis.hpp"
 #include "loop_nodes.hpp"
+#include "same_work.hpp"
 
 namespace ream::detail {
 
@@ -44,7 +45,7 @@ public:
                 spread(results_[j], broadcast("scan", carried_[j], s));
             made.push_back(results_[j].content);
         }
-        traces_.push_back({carried_, {list_of(placeholders_), list_of(made)}});
+        traces_.push_back({carried_, placeholders_, {list_of(placeholders_), list_of(made)}});
         const shapes next = carry_shapes(results_);
         if (next == carried_) return true;
         if (traces_.size() > (max_rank + 1) * carries_) refuse_unsettled(next);
@@ -89,6 +90,7 @@ public:
 private:
     struct trace {
         shapes carried;
+        pooled_vector<value> placeholders;
         subgraph graph;
     };
 
@@ -96,10 +98,6 @@ private:
         shapes all;
         for (std::size_t i = 0; i < carries_; ++i) all.push_back(operands[i].content.shape());
         return all;
-    }
-
-    [[nodiscard]] static bool lacks_only_batch(const shape& s, const shape& settled) {
-        return broadcasts_to(s, settled) && (differing_axes(s, settled) & matrix_axes) == 0;
     }
 
     static void spread(loop_operand& x, const shape& s) {
@@ -117,7 +115,8 @@ private:
         const subgraph& settled = traces_.back().graph;
         pooled_vector<axis_set> grown(carries_);
         for (std::size_t t = 0; t + 1 < traces_.size(); ++t) {
-            if (!does_the_same_on_more(traces_[t].graph, settled)) return false;
+            same_work work(list_of(traces_[t].placeholders), list_of(placeholders_));
+            if (!work.gives(traces_[t].graph.results(), settled.results())) return false;
             for (std::size_t i = 0; i < carries_; ++i) {
                 grown[i] |= differing_axes(traces_[t].carried[i], carried_[i]);
                 if (!lacks_only_batch(traces_[t].carried[i], carried_[i])) return false;
@@ -133,21 +132,6 @@ private:
             if (std::find(results.begin(), results.end(), item_axis::mixed()) != results.end()) return false;
         }
         return true;
-    }
-
-    /// An axis that is counted from the first, as in `sum(x, 1)`, is another one once x has a batch.
-    [[nodiscard]] static bool does_the_same_on_more(const subgraph& early, const subgraph& settled) {
-        const auto work_of = [](const subgraph& graph) {
-            pooled_vector<const node*> work(graph.nodes().begin(), graph.nodes().end());
-            std::erase_if(work, [](const node* n) { return n->kind() == node_kind::view; });
-            return work;
-        };
-        const auto fits = [](const auto& a, const auto& b) { return broadcasts_to(a.shape, b.shape); };
-        const auto a = work_of(early), b = work_of(settled);
-        return std::equal(a.begin(), a.end(), b.begin(), b.end(), [&](const node* x, const node* y) {
-            return &x->op() == &y->op() &&
-                   std::equal(x->outputs().begin(), x->outputs().end(), y->outputs().begin(), y->outputs().end(), fits);
-        });
     }
 
     /// Takes the first steps off `given_`, and returns their stacked outputs, in the places that they have as results.
