@@ -11,13 +11,15 @@
     REAM_KERNEL(orient_op<R>)              \
     REAM_KERNEL(polar_weights_op<R>)
 
-#define REAM_FUNCTION_KERNELS(T)    \
-    REAM_KERNEL(mirror_lower_op<T>) \
-    REAM_KERNEL(weigh_op<T>)        \
-    REAM_KERNEL(weigh_pair_op<T>)   \
-    REAM_KERNEL(expm_op<T>)         \
-    REAM_KERNEL(schur_op<T>)        \
-    REAM_KERNEL(triangular_sylvester_op<T>)
+#define REAM_FUNCTION_KERNELS(T)             \
+    REAM_KERNEL(mirror_lower_op<T>)          \
+    REAM_KERNEL(weigh_op<T>)                 \
+    REAM_KERNEL(weigh_pair_op<T>)            \
+    REAM_KERNEL(expm_op<T>)                  \
+    REAM_KERNEL(schur_op<T>)                 \
+    REAM_KERNEL(sylvester_singularity_op<T>) \
+    REAM_KERNEL(triangular_sylvester_op<T>)  \
+    REAM_KERNEL(refine_sylvester_op<T>)
 
 // Single precision differs only in its constants, which are the same for real and complex matrices.
 #define REAM_MATRIX_FUNCTION_INSTANCES \

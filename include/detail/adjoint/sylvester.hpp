@@ -11,19 +11,19 @@ namespace ream::detail {
 template <class T, class Space>
 struct rule<sylvester_op<T>, Space> {
     using matrices = term<T, Space, true>;
-    static constexpr int c = 0, left = 1, right = 5;
+    static constexpr int c = 0, status = 1, left = 2, right = 6;
 
     static void apply(backward_step& step) {
         const backward<T, Space> b(step);
         const auto factors = [&](int first) {
-            return schur_factors<T, Space>{step.input(first), step.input(first + 1), step.input(first + 2),
-                                           step.input(first + 3)};
+            return schur_factors{step.input(first), step.input(first + 1), step.input(first + 2),
+                                 step.input(first + 3)};
         };
         const auto& op = b.template op<sylvester_op<T>>();
         const bool continuous = op.equation == lanes::sylvester_kind::continuous;
         const matrices x = b.output(), x_bar = b.cotangent();
-        const matrices g(solve_by_schur<true>(op.label, op.equation, factors(right), factors(left),
-                                              to_value<Space>(conj_transpose(x_bar))));
+        const matrices g(solve_by_schur<T, Space, true>(op.label, op.equation, factors(right), factors(left),
+                                                        step.input(status), to_value<Space>(conj_transpose(x_bar))));
         const matrices c_bar = zero_guard(conj_transpose(g), x_bar);
         b.add(c, c_bar);
         if (b.wants(left)) {

@@ -30,6 +30,10 @@ struct lowering<expm_op<T>> : thread_per_matrix {};
 template <class T>
 struct lowering<schur_op<T>> : thread_per_matrix {};
 template <class T>
+struct lowering<sylvester_singularity_op<T>> : thread_per_matrix {};
+template <class T>
 struct lowering<triangular_sylvester_op<T>> : thread_per_matrix {};
+template <class T>
+struct lowering<refine_sylvester_op<T>> : thread_per_matrix {};
 
 }  // namespace ream::detail::cuda

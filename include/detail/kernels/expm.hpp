@@ -3,6 +3,7 @@
 // quotient, so there are only products, and each lane has its own number of squarings.
 #pragma once
 
+#include "even_out.hpp"
 #include "matmul.hpp"
 
 namespace ream::detail::lanes {
@@ -32,6 +33,8 @@ class scaling_and_squaring {
     static constexpr bool single = sizeof(S) == 4;
     static constexpr int blocks = single ? 2 : 4;
     static constexpr S reach = single ? S(0.5) : S(0.75);
+    /// Norms are kept times this, since they may overflow.
+    static constexpr S shrink = S(0x1p-32);
 
 public:
     /// `work` holds the workspaces, one above another.
@@ -76,15 +79,63 @@ private:
         }
     }
 
-    /// X = A / 2ˢ, within `reach`; returns s. E is left whole, lest it underflow, and each squaring halves the slope.
-    [[nodiscard]] REAM_INLINE R scale(matrix<V> a, mask_of<V> finite) const {
-        // The norm is kept shrunk, since it may overflow.
-        const R shrink(0x1p-32F), half(0.5), limit = R(reach) * shrink;
-        R norm(0), factor(1), squarings(0);
+    [[nodiscard]] REAM_INLINE R shrunk_norm(matrix<V> a) const {
+        R norm(0);
         for (index j = 0; j < n_; ++j) {
             R column(0);
-            for (index i = 0; i < n_; ++i) column = column + abs1(a(i, j) * shrink);
+            for (index i = 0; i < n_; ++i) column = column + abs1(a(i, j) * R(shrink));
             norm = larger(norm, column);
+        }
+        return norm;
+    }
+
+    /// Whether most of each row and column is near the largest entry off the diagonal. Then no other units would make
+    /// the norm much smaller, or a small entry of the result much more important.
+    [[nodiscard]] REAM_INLINE mask_of<V> is_even(matrix<V> a) const {
+        R peak(0), fewest = as_lane<V>(n_);
+        for (index i = 0; i < n_; ++i) {
+            for (index j = 0; j < i; ++j) peak = larger(peak, larger(largest_part(a(i, j)), largest_part(a(j, i))));
+        }
+        const R substantial = peak * R(S(1) / 64);
+        for (index i = 0; i < n_; ++i) {
+            R in_row(1), in_column(1);
+            for (index j = 0; j < n_; ++j) {
+                if (j == i) continue;
+                in_row = in_row + select(largest_part(a(i, j)) < substantial, R(0), R(1));
+                in_column = in_column + select(largest_part(a(j, i)) < substantial, R(0), R(1));
+            }
+            fewest = smaller(fewest, smaller(in_row, in_column));
+        }
+        return fewest + fewest > as_lane<V>(n_);
+    }
+
+    /// What stands for the shrunk norm of an uneven A. A change of units passes through every product exactly, so
+    /// only the number of squarings needs the balanced matrix, and A itself is not rescaled.
+    [[nodiscard, gnu::noinline]] REAM_PORTABLE R norm_in_any_units(matrix<V> a, R norm, mask_of<V> uneven) const {
+        R diagonal(0);
+        for (index i = 0; i < n_; ++i) diagonal = larger(diagonal, abs1(a(i, i) * R(shrink)));
+        const R floor = larger(diagonal, R(shrink));
+        if (const mask_of<V> large = uneven && norm > floor * R(64); any(large)) {
+            const matrix<V> magnitudes = workspace(0);
+            for (index i = 0; i < n_; ++i) {
+                for (index j = 0; j < n_; ++j)
+                    magnitudes.set(i, j, V(i == j ? R(0) : select(large, abs1(a(i, j)), R(0))));
+            }
+            even_out(magnitudes, ones_.block(0, 0, 0, 0), select(large, floor, R(0)) * R(1 / shrink), R(2), large);
+            norm = select(large, smaller(norm, shrunk_norm(magnitudes) + diagonal), norm);
+        }
+        // An entry that only a chain of k couplings reaches starts at degree k, however small the norm is. The
+        // squarings must cut the chain into pieces well below the polynomial's degree.
+        const index chain = derivative_ ? 2 * n_ - 1 : n_ - 1;
+        return norm + as_lane<V>(chain < 32 ? chain : 32) * R(shrink / 4);
+    }
+
+    /// X = A / 2ˢ, within `reach`; returns s. E is left whole, lest it underflow, and each squaring halves the slope.
+    [[nodiscard]] REAM_INLINE R scale(matrix<V> a, mask_of<V> finite) const {
+        const R half(0.5), limit = R(reach * shrink);
+        R norm = shrunk_norm(a), factor(1), squarings(0);
+        if (const mask_of<V> uneven = finite && !is_even(a); any(uneven)) {
+            norm = select(uneven, norm_in_any_units(a, norm, uneven), norm);
         }
         for (norm = select(finite, norm, R(0)); any(norm > limit); norm = norm * half) {
             factor = select(norm > limit, factor * half, factor);

@@ -1,47 +1,16 @@
-// Sylvester equations for one pair of matrices: reduce both to Schur form, and substitute block by block (Bartels and
-// Stewart 1972).
+// Sylvester equations for one pair of Schur forms, by substitution block by block (Bartels and Stewart 1972).
 #pragma once
 
 #include <cstdint>
 
-#include "each_lane.hpp"
-#include "schur.hpp"
+#include "columns.hpp"
 
 namespace ream::detail::lanes {
 
-/// Makes a failed Schur form NaN. Takes the status so far, and returns the final one.
+/// The rows, 1 or 2, of the diagonal block of a Schur form that ends before row `end`.
 template <class V>
-REAM_PORTABLE int finish_schur_form(const schur_reduction<V>& form, int status) {
-    if (status == 0 && all_finite(form.h)) return 0;
-    fill(form.h, poison<V>());
-    fill(form.z, poison<V>());
-    return status == 0 ? status_overflow : status;
-}
-
-/// A = Z H Zᴴ, with Z unitary and H triangular but for a real conjugate pair's 2 x 2 block. Returns the status.
-template <class V>
-[[gnu::noinline]] REAM_PORTABLE int schur_form(matrix<V> a, const schur_reduction<V>& form,
-                                               matrix<complex_of<V>> eigenvalues) {
-    using R = real_of<V>;
-    if (!all_finite(a)) return finish_schur_form(form, status_not_finite);
-    const index n = a.rows;
-    R peak = 0;
-    for (index i = 0; i < n; ++i) {
-        for (index j = 0; j < n; ++j) peak = larger(peak, largest_part(a(i, j)));
-    }
-    const R scale = scale_of(peak), shrink = 1 / scale;
-    for (index i = 0; i < n; ++i) {
-        for (index j = 0; j < n; ++j) {
-            form.h.set(i, j, a(i, j) * shrink);
-            form.z.set(i, j, V(i == j ? 1 : 0));
-        }
-    }
-    form.to_hessenberg({0, n});
-    if (!form.to_triangular(eigenvalues)) return finish_schur_form(form, status_not_converged);
-    for (index i = 0; i < n; ++i) {
-        for (index j = 0; j < n; ++j) form.h.set(i, j, form.h(i, j) * scale);
-    }
-    return finish_schur_form(form, 0);
+REAM_INLINE index height_of_block(matrix<V> t, index end) {
+    return end > 1 && t(end - 1, end - 2) != V(0) ? 2 : 1;
 }
 
 /// At most four equations, each followed by its right side.
@@ -50,8 +19,8 @@ struct small_system {
     V rows[4][5];
     int size;
 
-    /// Elimination with complete pivoting. A pivot of at most `least` makes the system singular. Returns the status.
-    REAM_INLINE int solve(real_of<V> least, V (&x)[4]) {
+    /// Elimination with complete pivoting. Returns the status.
+    REAM_INLINE int solve(V (&x)[4]) {
         int pivot_row[4] = {}, pivot_column[4] = {};
         unsigned used_rows = 0, used_columns = 0;
         for (int step = 0; step < size; ++step) {
@@ -66,7 +35,7 @@ struct small_system {
                     pivot_column[step] = j;
                 }
             }
-            if (peak <= least) return status_undefined;
+            if (peak == 0) return status_undefined;
             const int r = pivot_row[step], c = pivot_column[step];
             used_rows |= 1U << r;
             used_columns |= 1U << c;
@@ -93,22 +62,19 @@ enum class sylvester_kind : std::uint8_t { continuous, discrete };
 /// An equation whose A and B are the Schur forms s and t. `carried` is a workspace of two columns.
 template <class V>
 struct triangular_sylvester {
-    using R = real_of<V>;
-
     sylvester_kind kind;
     matrix<V> s, t, c, y, carried;
 
-    /// Takes the status of the Schur forms, and returns the final one.
+    /// Takes the status so far, and returns the final one.
     [[nodiscard, gnu::noinline]] REAM_PORTABLE int solve(int status) const {
-        const R s_size = peak_of(s), t_size = peak_of(t);
         for (index j = 0, width = 0; j < t.rows && status == 0; j += width) {
             width = j + 1 < t.rows && t(j + 1, j) != V(0) ? 2 : 1;
             for (index i = 0; i < s.rows; ++i) {
                 for (index l = 0; l < width; ++l) carried.set(i, l, dot(y, i, t, j + l, 0, j));
             }
             for (index end = s.rows, height = 0; end > 0 && status == 0; end -= height) {
-                height = end > 1 && s(end - 1, end - 2) != V(0) ? 2 : 1;
-                status = solve_block(end - height, height, j, width, s_size, t_size);
+                height = height_of_block(s, end);
+                status = solve_block(end - height, height, j, width);
             }
         }
         if (status == 0 && !all_finite(y) && all_finite(c)) status = status_overflow;
@@ -117,14 +83,6 @@ struct triangular_sylvester {
     }
 
 private:
-    REAM_INLINE static R peak_of(matrix<V> a) {
-        R peak = 0;
-        for (index i = 0; i < a.rows; ++i) {
-            for (index j = 0; j < a.cols; ++j) peak = larger(peak, largest_part(a(i, j)));
-        }
-        return peak;
-    }
-
     /// Σ a[i, k] b[k, j] over a range of k.
     REAM_INLINE static V dot(matrix<V> a, index i, matrix<V> b, index j, index begin, index end) {
         V sum(0);
@@ -133,7 +91,7 @@ private:
     }
 
     /// `carried` holds the part of Y T that is known, in the columns of the block.
-    [[nodiscard]] REAM_INLINE int solve_block(index i, index height, index j, index width, R s_size, R t_size) const {
+    [[nodiscard]] REAM_INLINE int solve_block(index i, index height, index j, index width) const {
         const matrix<V> left = s.block(i, i, height, height), right = t.block(j, j, width, width);
         const bool continuous = kind == sylvester_kind::continuous;
         small_system<V> system{{}, static_cast<int>(height * width)};
@@ -148,12 +106,8 @@ private:
                 continuous ? c(i + r, j + l) - carried(i + r, l) - dot(s, i + r, y, j + l, i + height, s.rows)
                            : c(i + r, j + l) + dot(s, i + r, carried, l, i, s.rows);
         }
-        // How far the rounding of the Schur forms may have moved a pivot.
-        const R rounding = 2 * epsilon<V> * as_lane<V>(s.rows > t.rows ? s.rows : t.rows);
-        const R least = rounding * s_size * (continuous ? 1 : peak_of(right)) +
-                        rounding * t_size * (continuous ? 1 : peak_of(left));
         V x[4] = {};
-        if (const int status = system.solve(least, x); status != 0) return status;
+        if (const int status = system.solve(x); status != 0) return status;
         for (int p = 0; p < system.size; ++p) y.set(i + p / width, j + p % width, x[p]);
         for (int p = 0; p < system.size && !continuous; ++p) {
             const index r = i + p / width, l = p % width;

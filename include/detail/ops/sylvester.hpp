@@ -1,33 +1,70 @@
 // Sylvester and Lyapunov equations.
 #pragma once
 
+#include <algorithm>
 #include <complex>
+#include <cstdint>
 
-#include "../kernels/sylvester.hpp"
+#include "../kernels/each_lane.hpp"
+#include "../kernels/sylvester_refinement.hpp"
+#include "../kernels/sylvester_singularity.hpp"
 #include "matmul.hpp"
 
 namespace ream {
 namespace detail {
 
-/// Operands: A; the triangle, the vectors, and a complex column.
+/// Operands: A; the triangle, the vectors, their inverse and the labels of the blocks; five workspaces.
 template <class T>
 struct schur_op : matrix_op<T, true> {
     using V = lanes::lane<T, 1>;
     static constexpr const char* name = "schur";
 
+    template <class Operands>
+    REAM_INLINE static lanes::balanced_schur<V> method(const Operands& m, lanes::schur_reduction<V> reduction) {
+        return {m[0],
+                {m[1], m[2], m[3]},
+                m.template as<std::int32_t>(4),
+                m.template as<std::int32_t>(5),
+                m.template as<real_t<T>>(6),
+                reduction};
+    }
+
     template <class Lanes>
     REAM_INLINE auto operator()(const lanes::frame<Lanes>& m) const {
         return lanes::each_lane(m, [](const lanes::lane_operands<Lanes>& one) {
-            const lanes::schur_reduction<V> form{one.workspace(4), one.workspace(5).transposed()};
-            const int status = lanes::schur_form<V>(one[0], form, one.template as<lanes::complex_of<V>>(3));
-            lanes::copy(form.h, one[1]);
-            lanes::copy(form.z, one[2]);
-            return status;
+            return method(one, {one.workspace(8), one.workspace(9).transposed()})
+                .by_francis_steps(one.template as<lanes::complex_of<V>>(7));
         });
     }
 };
 
-/// Operands: two triangles, the right side, the statuses of the triangles; then the solution and a workspace.
+/// Only its status is wanted. Operands: the triangle, labels and status of A, then of B; four complex columns of work.
+template <class T>
+struct sylvester_singularity_op : matrix_op<T, true> {
+    using V = lanes::lane<T, 1>;
+    static constexpr const char* name = "sylvester_singularity";
+    lanes::sylvester_kind equation;
+    /// B is Aᴴ, so exchanging them would repeat the test.
+    bool lyapunov;
+
+    template <class Lanes>
+    REAM_INLINE auto operator()(const lanes::frame<Lanes>& m) const {
+        return lanes::each_lane(m, [form = equation, once = lyapunov](const lanes::lane_operands<Lanes>& one) -> int {
+            const int left = one.template as<std::int32_t>(2)(0, 0), right = one.template as<std::int32_t>(5)(0, 0);
+            if (left != 0 || right != 0) return left != 0 ? left : right;
+            const auto work = one.template as<lanes::complex_of<V>>(6);
+            const lanes::labelled_triangle<V> a{one[0], one.template as<std::int32_t>(1),
+                                                work.block(0, 2, work.rows, 1)};
+            const lanes::labelled_triangle<V> b{one[3], one.template as<std::int32_t>(4),
+                                                work.block(0, 3, work.rows, 1)};
+            a.find_eigenvalues();
+            b.find_eigenvalues();
+            return a.may_cancel(b, form, work) || (!once && b.may_cancel(a, form, work)) ? status_undefined : 0;
+        });
+    }
+};
+
+/// Operands: two triangles, the right side, the status so far; then the solution and a workspace.
 template <class T>
 struct triangular_sylvester_op : matrix_op<T, true> {
     static constexpr const char* name = "triangular_sylvester";
@@ -36,14 +73,35 @@ struct triangular_sylvester_op : matrix_op<T, true> {
     template <class Lanes>
     REAM_INLINE auto operator()(const lanes::frame<Lanes>& m) const {
         return lanes::each_lane(m, [form = equation](const lanes::lane_operands<Lanes>& one) {
-            const int left = one.template as<std::int32_t>(3)(0, 0), right = one.template as<std::int32_t>(4)(0, 0);
-            const lanes::triangular_sylvester<lanes::lane<T, 1>> system{form, one[0], one[1], one[2], one[5], one[6]};
-            return system.solve(left != 0 ? left : right);
+            const lanes::triangular_sylvester<lanes::lane<T, 1>> system{form, one[0], one[1], one[2], one[4], one[5]};
+            return system.solve(one.template as<std::int32_t>(3)(0, 0));
         });
     }
 };
 
-/// Arguments: C, and the members of the `schur_factors` of A and then of B.
+/// Operands: A, its triangle, vectors and their inverse; the same of B; C, X and its status; then X and a workspace.
+template <class T>
+struct refine_sylvester_op : matrix_op<T, true> {
+    using V = lanes::lane<T, 1>;
+    static constexpr const char* name = "refine_sylvester";
+    lanes::sylvester_kind equation;
+
+    template <class Lanes>
+    REAM_INLINE auto operator()(const lanes::frame<Lanes>& m) const {
+        lanes::copy(m[9], m[11]);
+        return lanes::each_lane(m, [form = equation](const lanes::lane_operands<Lanes>& one) {
+            const lanes::sylvester_refinement<V> refine(form, {one[0], {one[1], one[2], one[3]}},
+                                                        {one[4], {one[5], one[6], one[7]}}, one[8], one[11],
+                                                        one.workspace(12));
+            int status = one.template as<std::int32_t>(10)(0, 0);
+            if (status == 0) status = refine();
+            if (status != 0) lanes::fill(one[11], lanes::poison<V>());
+            return status;
+        });
+    }
+};
+
+/// Arguments: C, the status of the coefficients, and the members of the `schur_factors` of A and then of B.
 template <class T>
 struct sylvester_op : composite_op<T, true> {
     static constexpr const char* name = "sylvester";
@@ -51,47 +109,78 @@ struct sylvester_op : composite_op<T, true> {
     lanes::sylvester_kind equation;
 };
 
-/// matrix = vectors triangle vectorsᴴ. A gradient flows only through `matrix`.
-template <class T, class Space>
+/// matrix = vectors triangle inverse. A gradient flows only through `matrix`.
 struct schur_factors {
-    value matrix, triangle, vectors, status;
+    value matrix, triangle, vectors, inverse;
+};
 
-    [[nodiscard]] static schur_factors of(const char* caller, const value& a) {
-        const shape s = a.shape();
-        const value form = make_matrix_node<Space, false>(
-            schur_op<T>{{{caller}}}, {a},
-            {result<T>(s), result<T>(s), result<std::complex<real_t<T>>>(with_matrix(s, rows(s), 1)), result<T>(s),
-             result<T>(s)});
-        return {a, form, form.sibling(1), status_value(form)};
+/// The factors of a coefficient, and what else it takes to tell whether an equation is singular.
+template <class T, class Space>
+struct sylvester_coefficient {
+    schur_factors factors;
+    value labels, status;
+
+    [[nodiscard]] static sylvester_coefficient of(const char* caller, const value& a) {
+        const shape s = a.shape(), column = with_matrix(s, rows(s), 1);
+        const value form =
+            make_matrix_node<Space, false>(schur_op<T>{{{caller}}}, {a},
+                                           {result<T>(s), result<T>(s), result<T>(s), result<std::int32_t>(column),
+                                            result<std::int32_t>(with_matrix(s, rows(s), 3)), result<real_t<T>>(column),
+                                            result<std::complex<real_t<T>>>(column), result<T>(s), result<T>(s)});
+        return {{a, form, form.sibling(1), form.sibling(2)}, form.sibling(3), status_value(form)};
     }
 
-    /// The factors of Aᴴ: reversing the order of the vectors makes the triangle an upper one again.
+    /// The same for Aᴴ: reversing the order of the vectors makes the triangle an upper one again.
     template <bool Tracked>
-    [[nodiscard]] schur_factors conjugate_transposed() const {
-        const std::int64_t n = rows(matrix.shape());
-        const auto reversed = [n](const value& x, int axis) {
-            return view_value<T, Space, false>(x, slice_recipe(x.shape(), axis, n - 1, n, -1));
-        };
-        const value lower = to_value<Space>(conj_transpose(untracked<T, Space>(triangle)));
-        return {to_value<Space>(conj_transpose(term<T, Space, Tracked>(matrix))),
-                reversed(reversed(lower, row_axis), column_axis), reversed(vectors, column_axis), status};
+    [[nodiscard]] sylvester_coefficient conjugate_transposed() const {
+        const auto adjoint_of = [](const value& x) { return to_value<Space>(conj_transpose(untracked<T, Space>(x))); };
+        return {
+            {to_value<Space>(conj_transpose(term<T, Space, Tracked>(factors.matrix))),
+             reversed<T>(reversed<T>(adjoint_of(factors.triangle), row_axis), column_axis),
+             reversed<T>(adjoint_of(factors.inverse), column_axis), reversed<T>(adjoint_of(factors.vectors), row_axis)},
+            reversed<std::int32_t>(labels, row_axis),
+            status};
+    }
+
+    /// The status of every equation with this A and that B, whatever its right side.
+    [[nodiscard]] value status_with(const sylvester_coefficient& b, const char* caller, lanes::sylvester_kind equation,
+                                    bool lyapunov) const {
+        const shape left = factors.matrix.shape(), right = b.factors.matrix.shape();
+        const shape work = common_batch(caller, left, right, std::max(rows(left), rows(right)), 4);
+        return status_value(make_matrix_node<Space, false>(
+            sylvester_singularity_op<T>{{{.caller = caller, .silent = true}}, equation, lyapunov},
+            {factors.triangle, labels, status, b.factors.triangle, b.labels, b.status},
+            {result<std::complex<real_t<T>>>(work)}));
+    }
+
+private:
+    template <class U>
+    [[nodiscard]] static value reversed(const value& x, int axis) {
+        const std::int64_t n = extent(x.shape(), axis);
+        return view_value<U, Space, false>(x, slice_recipe(x.shape(), axis, n - 1, n, -1));
     }
 };
 
-template <bool Tracked, class T, class Space>
-[[nodiscard]] value solve_by_schur(const failure_label& label, lanes::sylvester_kind equation,
-                                   const schur_factors<T, Space>& a, const schur_factors<T, Space>& b, const value& c) {
-    using matrices = term<T, Space, false>;
-    const matrices u(a.vectors), v(b.vectors);
-    const value turned = to_value<Space>(matmul(conj_transpose(u), matrices(c), v));
+template <class T, class Space, bool Tracked>
+[[nodiscard]] value solve_by_schur(const failure_label& label, lanes::sylvester_kind equation, const schur_factors& a,
+                                   const schur_factors& b, const value& status, const value& c) {
+    const auto between = [](const value& left, const value& middle, const value& right) {
+        using matrices = term<T, Space, false>;
+        return to_value<Space>(matmul(matrices(left), matrices(middle), matrices(right)));
+    };
+    const value turned = between(a.inverse, c, b.vectors);
     const shape s = turned.shape();
-    const value y = make_matrix_node<Space, false>(triangular_sylvester_op<T>{{label}, equation},
-                                                   {a.triangle, b.triangle, turned, a.status, b.status},
-                                                   {result<T>(s), result<T>(with_matrix(s, rows(s), 2))});
+    const value y = make_matrix_node<Space, false>(
+        triangular_sylvester_op<T>{{{.caller = label.caller, .silent = true}}, equation},
+        {a.triangle, b.triangle, turned, status}, {result<T>(s), result<T>(with_matrix(s, rows(s), 2))});
+    const value x =
+        make_matrix_node<Space, false>(refine_sylvester_op<T>{{label}, equation},
+                                       {a.matrix, a.triangle, a.vectors, a.inverse, b.matrix, b.triangle, b.vectors,
+                                        b.inverse, c, between(a.vectors, y, b.inverse), status_value(y)},
+                                       {result<T>(s), result<T>(with_matrix(s, 2 * rows(s) + 2, cols(s) + 4))});
     return make_composite_node<Space, Tracked>(
-        sylvester_op<T>{{}, label, equation},
-        {to_value<Space>(matmul(u, matrices(y), conj_transpose(v))), status_value(y)},
-        {c, a.matrix, a.triangle, a.vectors, a.status, b.matrix, b.triangle, b.vectors, b.status});
+        sylvester_op<T>{{}, label, equation}, {x, status_value(x)},
+        {c, status, a.matrix, a.triangle, a.vectors, a.inverse, b.matrix, b.triangle, b.vectors, b.inverse});
 }
 
 inline void require_sylvester_shapes(const char* caller, const shape& a, const shape& b, const shape& c) {
@@ -114,9 +203,12 @@ template <class A, class C>
     static_assert(may_equal(A::static_rows, A::static_cols), "ream: the a of a Lyapunov equation must be square");
     static_assert(may_equal(n, C::static_rows) && may_equal(n, C::static_cols), "ream: c must have the extents of a");
     require_sylvester_shapes(label.caller, a.shape(), a.shape(), c.shape());
-    const auto factors = schur_factors<T, space>::of(label.caller, value_as<T, space>(a));
-    return term<T, space, tracked, known_of(n, C::static_rows), known_of(n, C::static_cols)>(solve_by_schur<tracked>(
-        label, equation, factors, factors.template conjugate_transposed<tracked>(), value_as<T, space>(c)));
+    const auto left = sylvester_coefficient<T, space>::of(label.caller, value_as<T, space>(a));
+    const auto right = left.template conjugate_transposed<tracked>();
+    return term<T, space, tracked, known_of(n, C::static_rows), known_of(n, C::static_cols)>(
+        solve_by_schur<T, space, tracked>(label, equation, left.factors, right.factors,
+                                          left.status_with(right, label.caller, equation, true),
+                                          value_as<T, space>(c)));
 }
 
 }  // namespace detail
@@ -134,10 +226,13 @@ auto solve_sylvester(const A& a, const B& b, const C& c) {
                   "ream::solve_sylvester: c must have the rows of a and the columns of b");
     constexpr failure_label label{"solve_sylvester", "has an eigenvalue in common with -b, so no solution is unique"};
     require_sylvester_shapes(label.caller, a.shape(), b.shape(), c.shape());
-    const auto left = schur_factors<T, space>::of(label.caller, value_as<T, space>(a));
-    const auto right = schur_factors<T, space>::of(label.caller, value_as<T, space>(b));
+    const auto left = sylvester_coefficient<T, space>::of(label.caller, value_as<T, space>(a));
+    const auto right = sylvester_coefficient<T, space>::of(label.caller, value_as<T, space>(b));
+    constexpr auto equation = lanes::sylvester_kind::continuous;
     return term<T, space, tracked, known_of(A::static_rows, C::static_rows), known_of(B::static_cols, C::static_cols)>(
-        solve_by_schur<tracked>(label, lanes::sylvester_kind::continuous, left, right, value_as<T, space>(c)));
+        solve_by_schur<T, space, tracked>(label, equation, left.factors, right.factors,
+                                          left.status_with(right, label.caller, equation, false),
+                                          value_as<T, space>(c)));
 }
 
 /// The x with a x + x aᴴ = c. All of c is read, and it need not be Hermitian.

@@ -1,4 +1,4 @@
-// Large Schur forms, on gees.
+// Large Schur forms, on gehrd and hseqr. Their driver, gees, would permute the states out of their irreducible blocks.
 #pragma once
 
 #include "../../ops/sylvester.hpp"
@@ -8,44 +8,41 @@
 
 namespace ream::detail::host {
 namespace lapack {
-REAM_FORTRAN_ROUTINE(gees, sgees, dgees, cgees, zgees)
-}
+REAM_FORTRAN_ROUTINE(gehrd, sgehrd, dgehrd, cgehrd, zgehrd)
+REAM_FORTRAN_ROUTINE(orghr, sorghr, dorghr, cunghr, zunghr)
+REAM_FORTRAN_ROUTINE(hseqr, shseqr, dhseqr, chseqr, zhseqr)
+}  // namespace lapack
 
 template <class T>
 struct library<schur_op<T>> {
     using V = lanes::lane<T, 1>;
-    using R = real_t<T>;
-    static constexpr const char* routine = "gees";
+    static constexpr const char* routine = "hseqr";
 
     static bool accepts(const schur_op<T>& /*op*/, const lanes::matrix_layout* m) {
         return m[0].rows >= 48 && lapack::fits(m[0]);
     }
 
     static int run(const schur_op<T>& /*op*/, const lanes::frame<V>& m) {
-        const lanes::schur_reduction<V> form{m[1], m[2]};
-        if (!lanes::all_finite(m[0])) return lanes::finish_schur_form(form, status_not_finite);
-        const lapack::dense<T> a(0, m[0]), vectors(1, m[0].rows, m[0].rows);
-        const int n = a.rows;
-        R* reals = lapack::workspace<R>(2, 2 * std::int64_t{n});
-        int unconverged = 0, selected = 0;
-        // Without sorting, gees reads neither the selector nor its logical workspace.
-        void* const unread = nullptr;
-        const auto gees = [&](T* work, int size) {
-            if constexpr (is_complex<T>) {
-                lapack::gees<T>('V', 'N', unread, n, a.data, n, &selected, m[3].data, vectors.data, n, work, size,
-                                reals, unread, &unconverged);
-            } else {
-                lapack::gees<T>('V', 'N', unread, n, a.data, n, &selected, reals, reals + n, vectors.data, n, work,
-                                size, unread, &unconverged);
-            }
-        };
-        T best_size{};
-        gees(&best_size, -1);
-        const int size = std::max(static_cast<int>(std::real(best_size)), 3 * n);
-        gees(lapack::workspace<T>(3, size), size);
-        lapack::dense<T>::copy(a.view(), form.h);
-        lapack::dense<T>::copy(vectors.view(), form.z);
-        return lanes::finish_schur_form(form, unconverged != 0 ? status_not_converged : 0);
+        const lapack::dense<T> h(0, m[0].rows, m[0].rows), z(1, m[0].rows, m[0].rows);
+        return schur_op<T>::method(m, {h.view(), z.view()})([&] { return triangularise(h, z); });
+    }
+
+private:
+    static bool triangularise(const lapack::dense<T>& h, const lapack::dense<T>& z) {
+        // Room for blocks of 64 columns and their triangular factor.
+        const int n = h.rows, size = 64 * (n + 65);
+        T* const column = lapack::workspace<T>(2, 2 * std::int64_t{n});
+        T* const work = lapack::workspace<T>(3, size);
+        int unconverged = 0;
+        lapack::gehrd<T>(n, 1, n, h.data, n, column, work, size, &unconverged);
+        std::copy_n(h.data, n * n, z.data);
+        lapack::orghr<T>(n, 1, n, z.data, n, column, work, size, &unconverged);
+        if constexpr (is_complex<T>) {
+            lapack::hseqr<T>('S', 'V', n, 1, n, h.data, n, column, z.data, n, work, size, &unconverged);
+        } else {
+            lapack::hseqr<T>('S', 'V', n, 1, n, h.data, n, column, column + n, z.data, n, work, size, &unconverged);
+        }
+        return unconverged == 0;
     }
 };
 

@@ -1,0 +1,141 @@
+// A = W T W⁻¹ for one matrix, with T in Schur form and W = D P Z. P makes A block triangular, the powers of two in D
+// balance each diagonal block, and the unitary Z mixes states only within a block. So the rounding of each block is
+// small beside that block, whatever the units of the states.
+#pragma once
+
+#include "even_out.hpp"
+#include "irreducible_blocks.hpp"
+#include "schur.hpp"
+
+namespace ream::detail::lanes {
+
+/// T is triangular but for a real conjugate pair's 2 x 2 block.
+template <class V>
+struct schur_form {
+    matrix<V> triangle, vectors, inverse;
+};
+
+template <class V>
+struct balanced_schur {
+    using R = real_of<V>;
+
+    matrix<V> a;
+    schur_form<V> form;
+    index_column labels;
+    /// Workspaces: three columns of which the first is P, and the diagonal of D in P's order.
+    index_column states;
+    matrix<R> units;
+    schur_reduction<V> reduction;
+
+    /// `triangularise()` takes `reduction.h` to Schur form, writes `reduction.z`, and says whether it converged.
+    /// Returns the status.
+    template <class Triangularise>
+    [[nodiscard]] REAM_INLINE int operator()(Triangularise triangularise) const {
+        find_irreducible_blocks(a, states, labels, states.block(0, 1, a.rows, 2));
+        if (!all_finite(a)) return fail(status_not_finite);
+        for (index begin = 0, end = 0; begin < a.rows; begin = end) {
+            end = end_of_block(labels, begin);
+            choose_units({begin, end});
+        }
+        const R peak = write_balanced(), scale = scale_of(peak), shrink = 1 / scale;
+        if (!is_finite(peak)) return fail(status_overflow);
+        for (index i = 0; i < a.rows; ++i) {
+            for (index j = 0; j < a.rows; ++j) reduction.h.set(i, j, reduction.h(i, j) * shrink);
+        }
+        if (!triangularise()) return fail(status_not_converged);
+        write_form(scale);
+        return all_finite(form.triangle) ? 0 : fail(status_overflow);
+    }
+
+    /// By the QR iteration of `eig`. `eigenvalues` is a workspace.
+    [[nodiscard, gnu::noinline]] REAM_PORTABLE int by_francis_steps(matrix<complex_of<V>> eigenvalues) const {
+        return (*this)([&] {
+            for (index i = 0; i < a.rows; ++i) {
+                for (index j = 0; j < a.rows; ++j) reduction.z.set(i, j, V(i == j ? 1 : 0));
+            }
+            reduction.to_hessenberg({0, a.rows});
+            return reduction.to_triangular(eigenvalues);
+        });
+    }
+
+private:
+    [[nodiscard]] REAM_INLINE V permuted(index i, index j) const { return a(states(i, 0), states(j, 0)); }
+
+    [[nodiscard]] REAM_PORTABLE int fail(int status) const {
+        fill(form.triangle, poison<V>());
+        fill(form.vectors, poison<V>());
+        fill(form.inverse, poison<V>());
+        return status;
+    }
+
+    /// The sum of a block's magnitudes, in its units or else in their square roots.
+    [[nodiscard]] REAM_PORTABLE R size_in_units(index_range block, bool roots) const {
+        R sum = 0;
+        for (index i = block.begin; i < block.end; ++i) {
+            for (index j = block.begin; j < block.end; ++j) {
+                const R ratio = units(j, 0) / units(i, 0);
+                sum += abs1(permuted(i, j)) * (roots ? sqrt(ratio) : ratio);
+            }
+        }
+        return sum;
+    }
+
+    REAM_INLINE void choose_units(index_range block) const {
+        const index n = block.end - block.begin;
+        const matrix<R> d = units.block(block.begin, 0, n, 1);
+        const matrix<V> magnitudes = reduction.h.block(0, 0, n, n);
+        for (index i = 0; i < n; ++i) {
+            d.set(i, 0, 1);
+            for (index j = 0; j < n; ++j)
+                magnitudes.set(i, j, V(i == j ? R(0) : largest_part(permuted(block.begin + i, block.begin + j))));
+        }
+        // Along a chain of n states, an imbalance of x in each adds up to a factor of exp(x n² / 5) in the units.
+        const R count = as_lane<V>(n);
+        even_out(magnitudes, d, R(0), 1 + (4 + 48 / count) / (count * count) + count * epsilon<V>, n > 1);
+
+        R low = d(0, 0), high = low;
+        for (index i = 1; i < n; ++i) {
+            low = smaller(low, d(i, 0));
+            high = larger(high, d(i, 0));
+        }
+        if (high < 2 * low) return fill(d, R(1));
+        // A nearly triangular block gets extreme units that gain little, and that could make a solution overflow.
+        constexpr auto extreme = static_cast<R>(sizeof(R) == 4 ? 0x1p32 : 0x1p64);
+        const R allowed = high > extreme * low ? 2 * size_in_units(block, false) : 0;
+        while (high > extreme * low && is_finite(allowed) && size_in_units(block, true) <= allowed) {
+            for (index i = 0; i < n; ++i) d.set(i, 0, sqrt(d(i, 0)));
+            low = sqrt(low);
+            high = sqrt(high);
+        }
+        const R to_centre = sqrt(2 / (low * high));
+        for (index i = 0; i < n; ++i) d.set(i, 0, scale_of(d(i, 0) * to_centre));
+    }
+
+    /// H = Pᵀ D⁻¹ A D P. Returns its largest entry.
+    [[nodiscard]] REAM_INLINE R write_balanced() const {
+        R peak = 0;
+        for (index i = 0; i < a.rows; ++i) {
+            const R reciprocal = 1 / units(i, 0);
+            for (index j = 0; j < a.rows; ++j) {
+                const V entry = permuted(i, j) * (units(j, 0) * reciprocal);
+                reduction.h.set(i, j, entry);
+                peak = larger(peak, largest_part(entry));
+            }
+        }
+        return peak;
+    }
+
+    REAM_INLINE void write_form(R scale) const {
+        for (index i = 0; i < a.rows; ++i) {
+            const index state = states(i, 0);
+            const R unit = units(i, 0), reciprocal = 1 / unit;
+            for (index j = 0; j < a.rows; ++j) {
+                form.triangle.set(i, j, reduction.h(i, j) * scale);
+                form.vectors.set(state, j, reduction.z(i, j) * unit);
+                form.inverse.set(j, state, conj(reduction.z(i, j)) * reciprocal);
+            }
+        }
+    }
+};
+
+}  // namespace ream::detail::lanes

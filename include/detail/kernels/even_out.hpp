@@ -1,0 +1,56 @@
+// Finds the units in which each row of a matrix is as large as its column (Osborne 1960). They do not depend on the
+// units that the matrix came in.
+#pragma once
+
+#include "matrix.hpp"
+
+namespace ream::detail::lanes {
+
+/// No unit is beyond this or its reciprocal, so the ratio of two units is a normal number.
+template <class V>
+inline constexpr scalar_of<V> widest_unit = static_cast<scalar_of<V>>(sizeof(scalar_of<V>) == 4 ? 0x1p48 : 0x1p480);
+
+/// Replaces the magnitudes M, whose diagonal is zero, by D⁻¹ M D, until the sums of each row and its column, with
+/// `floor` added to both, are within a factor of `tolerance`. `units` is multiplied by D, unless it has no rows.
+/// The steps are not rounded to powers of two, which would stall on a long chain of states.
+template <class V>
+[[gnu::noinline]] REAM_PORTABLE void even_out(matrix<V> m, matrix<real_of<V>> units, real_of<V> floor,
+                                              real_of<V> tolerance, mask_of<V> active) {
+    using R = real_of<V>;
+    const index n = m.rows;
+    const auto within_range = [](R x) { return smaller(larger(x, R(1 / widest_unit<V>)), R(widest_unit<V>)); };
+    for (index sweep = 0; any(active) && sweep < 32 + 8 * n; ++sweep) {
+        mask_of<V> moved(false);
+        for (index i = 0; i < n; ++i) {
+            R row = floor, column = floor;
+            for (index j = 0; j < n; ++j) {
+                row = row + real(m(i, j));
+                column = column + real(m(j, i));
+            }
+            const R least = smaller(row, column), most = larger(row, column);
+            const mask_of<V> uneven = active && least > R(0) && most > least * tolerance && is_finite(most);
+            if (!any(uneven)) continue;
+            R root = sqrt(select(uneven, row, R(1))) / sqrt(select(uneven, column, R(1))), factor = root;
+            // Later sweeps overshoot, so that a chain takes O(n) of them and not O(n²).
+            for (index k = 4; k <= sweep && k <= n; k *= 2) {
+                root = sqrt(root);
+                factor = factor * root;
+            }
+            factor = within_range(factor);
+            if (units.rows > 0) {
+                const R unit = within_range(units(i, 0) * factor);
+                factor = unit / units(i, 0);
+                units.set(i, 0, unit);
+            }
+            const R reciprocal = R(1) / factor;
+            for (index j = 0; j < n; ++j) {
+                m.set(i, j, m(i, j) * reciprocal);
+                m.set(j, i, m(j, i) * factor);
+            }
+            moved = moved || factor != R(1);
+        }
+        active = moved;
+    }
+}
+
+}  // namespace ream::detail::lanes

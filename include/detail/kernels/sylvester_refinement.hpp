@@ -1,0 +1,166 @@
+// Recovers the small entries of the solution of one Sylvester equation. Bartels and Stewart's errors are small beside
+// the largest entry in the units that balance A and B. Those need not be the solution's own units, for instance if
+// states are weakly coupled. Then it is refined until each scalar equation holds to the rounding of its own terms.
+#pragma once
+
+#include "balanced_schur.hpp"
+#include "matmul.hpp"
+#include "sylvester.hpp"
+
+namespace ream::detail::lanes {
+
+template <class V>
+class sylvester_refinement {
+    using R = real_of<V>;
+
+public:
+    struct coefficient {
+        matrix<V> entries;
+        schur_form<V> form;
+    };
+
+    /// For an m x n solution, `work` is (2 m + 2) x (n + 4).
+    REAM_INLINE sylvester_refinement(sylvester_kind kind, const coefficient& a, const coefficient& b, matrix<V> c,
+                                     matrix<V> x, matrix<V> work)
+        : kind_(kind),
+          a_(a),
+          b_(b),
+          c_(c),
+          x_(x),
+          residual_(work.block(0, 0, x.rows, x.cols)),
+          spare_(work.block(x.rows, 0, x.rows, x.cols)),
+          carried_(work.block(0, x.cols, x.rows, 2)),
+          rows_(work.block(0, x.cols + 2, x.rows, 2)),
+          columns_(work.block(2 * x.rows, 0, 2, x.cols).transposed()) {}
+
+    /// Improves x in place. Returns the status.
+    [[nodiscard, gnu::noinline]] REAM_PORTABLE int operator()() const {
+        constexpr int most_steps = 24;
+        if (!all_finite(x_)) return 0;
+        find_units(a_.form.inverse.transposed(), rows_);
+        find_units(b_.form.vectors, columns_);
+        const R rounding = epsilon<V> * (1 + sqrt(as_lane<V>(x_.rows + x_.cols)) / 2);
+        for (int step = 0;; ++step) {
+            const R peak = find_peaks(x_);
+            if (peak == 0 || !is_finite(peak)) return 0;
+            const R evenness = least_peak(rows_) / peak * (least_peak(columns_) / peak);
+            if (step == 0 && evenness > R(1) / 128) return 0;
+            const R error = find_residual(peak, rounding);
+            if (error <= 4 * rounding) return 0;
+            if (step == most_steps) return error <= sqrt(epsilon<V>) ? 0 : status_not_converged;
+            if (const int status = solve_for_correction(); status != 0) return status;
+            // An ill-conditioned equation magnifies the residual's own rounding, which can cost more than is gained.
+            if (find_peaks(residual_) * evenness > 64 * epsilon<V> * peak) return 0;
+            for (index i = 0; i < x_.rows; ++i) {
+                for (index j = 0; j < x_.cols; ++j) x_.set(i, j, x_(i, j) + residual_(i, j));
+            }
+        }
+    }
+
+private:
+    sylvester_kind kind_;
+    coefficient a_, b_;
+    matrix<V> c_, x_, residual_, spare_, carried_;
+    /// For each row and each column of x: its factor into balanced units, and its largest entry in them.
+    matrix<V> rows_, columns_;
+    static constexpr index unit = 0, line_peak = 1;
+
+    /// The rows of a unitary matrix have length 1, so those of `basis` have the length of their unit.
+    REAM_INLINE static void find_units(matrix<V> basis, matrix<V> lines) {
+        for (index i = 0; i < basis.rows; ++i) {
+            R squares = 0;
+            for (index k = 0; k < basis.cols; ++k) squares += abs2(basis(i, k));
+            lines.set(i, unit, V(sqrt(squares)));
+        }
+    }
+
+    [[nodiscard]] REAM_INLINE R to_balanced(index i, index j) const {
+        return real(rows_(i, unit)) * real(columns_(j, unit));
+    }
+
+    /// Notes the largest balanced entry of each row and column, and returns the largest of all.
+    [[nodiscard]] REAM_PORTABLE R find_peaks(matrix<V> y) const {
+        R peak = 0;
+        for (index j = 0; j < y.cols; ++j) columns_.set(j, line_peak, V(0));
+        for (index i = 0; i < y.rows; ++i) {
+            R row = 0;
+            for (index j = 0; j < y.cols; ++j) {
+                const R size = largest_part(y(i, j)) * to_balanced(i, j);
+                row = larger(row, size);
+                columns_.set(j, line_peak, V(larger(real(columns_(j, line_peak)), size)));
+            }
+            rows_.set(i, line_peak, V(row));
+            peak = larger(peak, row);
+        }
+        return peak;
+    }
+
+    [[nodiscard]] REAM_INLINE static R least_peak(matrix<V> lines) {
+        R least = infinity<V>;
+        for (index i = 0; i < lines.rows; ++i) least = smaller(least, real(lines(i, line_peak)));
+        return least;
+    }
+
+    /// Below this, entry (i, j) underflows in the caller's units or in the balanced ones.
+    [[nodiscard]] REAM_INLINE R underflow(index i, index j) const {
+        return smallest_normal<V> / smaller(to_balanced(i, j), R(1));
+    }
+
+    /// Returns the largest residual relative to its terms. One within `rounding` of them is cleared, since the
+    /// correction would spread its rounding over the small entries again.
+    [[nodiscard]] REAM_INLINE R find_residual(R peak, R rounding) const {
+        const matrix<V> a = a_.entries, b = b_.entries, sizes = spare_;
+        const bool continuous = kind_ == sylvester_kind::continuous;
+        for (index i = 0; i < x_.rows; ++i) {
+            // An entry that should be zero is never right beside itself, so its row and column give it a size.
+            const R share = epsilon<V> * (real(rows_(i, line_peak)) / peak);
+            for (index j = 0; j < x_.cols; ++j) {
+                const R floor = share * real(columns_(j, line_peak)) / to_balanced(i, j) + underflow(i, j);
+                sizes.set(i, j, V(abs1(x_(i, j)) + floor));
+            }
+        }
+        R worst = 0;
+        for (index j = 0; j < x_.cols; ++j) {
+            // The column of X B, and the size of its terms.
+            for (index i = 0; i < x_.rows; ++i) {
+                V sum(0);
+                R size = 0;
+                for (index k = 0; k < x_.cols; ++k) {
+                    sum = multiply_add(x_(i, k), b(k, j), sum);
+                    size += real(sizes(i, k)) * abs1(b(k, j));
+                }
+                carried_.set(i, 0, sum);
+                carried_.set(i, 1, V(size));
+            }
+            for (index i = 0; i < x_.rows; ++i) {
+                V sum = continuous ? carried_(i, 0) : -x_(i, j);
+                R size = real(continuous ? carried_(i, 1) : sizes(i, j)) + abs1(c_(i, j)) + underflow(i, j);
+                for (index k = 0; k < x_.rows; ++k) {
+                    sum = multiply_add(a(i, k), continuous ? x_(k, j) : carried_(k, 0), sum);
+                    size += abs1(a(i, k)) * real(continuous ? sizes(k, j) : carried_(k, 1));
+                }
+                const V rest = continuous ? c_(i, j) - sum : c_(i, j) + sum;
+                const R error = is_finite(size) ? abs1(rest) / size : 0;
+                residual_.set(i, j, error > rounding ? rest : V(0));
+                worst = larger(worst, error);
+            }
+        }
+        return worst;
+    }
+
+    /// Overwrites the residual. Returns the status.
+    [[nodiscard]] REAM_INLINE int solve_for_correction() const {
+        multiply(a_.form.inverse, residual_, spare_);
+        multiply(spare_, b_.form.vectors, residual_);
+        const triangular_sylvester<V> system{kind_, a_.form.triangle, b_.form.triangle, residual_, spare_, carried_};
+        if (const int status = system.solve(0); status != 0) return status;
+        multiply(a_.form.vectors, spare_, residual_);
+        multiply(residual_, b_.form.inverse, spare_);
+        copy(spare_, residual_);
+        return all_finite(residual_) ? 0 : status_overflow;
+    }
+
+    [[gnu::noinline]] REAM_PORTABLE static void multiply(matrix<V> a, matrix<V> b, matrix<V> c) { matmul(a, b, c); }
+};
+
+}  // namespace ream::detail::lanes
