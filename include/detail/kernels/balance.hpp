@@ -6,6 +6,10 @@
 
 namespace ream::detail::lanes {
 
+/// No unit is beyond this or its reciprocal, so the ratio of two units is a normal number.
+template <class V>
+inline constexpr scalar_of<V> widest_unit = static_cast<scalar_of<V>>(sizeof(scalar_of<V>) == 4 ? 0x1p48 : 0x1p480);
+
 /// Rows and columns [begin, end).
 struct index_range {
     index begin, end;
@@ -41,7 +45,7 @@ template <class V>
 REAM_PORTABLE void equalise_norms(matrix<V> h, matrix<V> z, index_range rest) {
     using R = real_of<V>;
     constexpr int most_sweeps = 64;
-    constexpr auto widest = static_cast<R>(sizeof(R) == 4 ? 0x1p48 : 0x1p480);
+    constexpr R widest = widest_unit<V>;
     bool changed = true;
     for (int sweep = 0; changed && sweep < most_sweeps; ++sweep) {
         changed = false;

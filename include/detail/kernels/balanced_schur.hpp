@@ -15,6 +15,23 @@ struct schur_form {
     matrix<V> triangle, vectors, inverse;
 };
 
+/// The real σ with ‖S - σ I‖ < `nearness` |σ| in the Frobenius norm, or 0 if the mean of the diagonal is not one.
+template <class V>
+REAM_PORTABLE real_of<V> nearby_multiple_of_identity(matrix<V> s, real_of<V> nearness) {
+    using R = real_of<V>;
+    R mean = 0, squares = 0;
+    for (index i = 0; i < s.rows; ++i) mean += real(s(i, i)) / as_lane<V>(s.rows);
+    const R radius = nearness * abs1(mean);
+    for (index i = 0; i < s.rows; ++i) {
+        for (index j = 0; j < s.cols; ++j) {
+            const V rest = s(i, j) - V(i == j ? mean : 0);
+            if (largest_part(rest) >= radius) return 0;
+            squares += abs2(rest / radius);
+        }
+    }
+    return squares < 1 ? mean : 0;
+}
+
 template <class V>
 struct balanced_schur {
     using R = real_of<V>;
@@ -22,9 +39,9 @@ struct balanced_schur {
     matrix<V> a;
     schur_form<V> form;
     index_column labels;
-    /// Workspaces: three columns of which the first is P, and the diagonal of D in P's order.
+    /// Workspaces of three columns: the first of `states` is P, and `changes` has a row for each state in P's order.
     index_column states;
-    matrix<R> units;
+    matrix<R> changes;
     schur_reduction<V> reduction;
 
     /// `triangularise()` takes `reduction.h` to Schur form, writes `reduction.z`, and says whether it converged.
@@ -37,13 +54,14 @@ struct balanced_schur {
             end = end_of_block(labels, begin);
             choose_units({begin, end});
         }
-        const R peak = write_balanced(), scale = scale_of(peak), shrink = 1 / scale;
-        if (!is_finite(peak)) return fail(status_overflow);
-        for (index i = 0; i < a.rows; ++i) {
-            for (index j = 0; j < a.rows; ++j) reduction.h.set(i, j, reduction.h(i, j) * shrink);
+        write_balanced();
+        for (index begin = 0, end = 0; begin < a.rows; begin = end) {
+            end = end_of_block(labels, begin);
+            normalise({begin, end});
         }
+        if (!all_finite(reduction.h)) return fail(status_overflow);
         if (!triangularise()) return fail(status_not_converged);
-        write_form(scale);
+        write_form();
         return all_finite(form.triangle) ? 0 : fail(status_overflow);
     }
 
@@ -59,6 +77,9 @@ struct balanced_schur {
     }
 
 private:
+    /// The columns of `changes`: the diagonal of D, and what `normalise` did to the state's block.
+    static constexpr index unit = 0, scale = 1, shift = 2;
+
     [[nodiscard]] REAM_INLINE V permuted(index i, index j) const { return a(states(i, 0), states(j, 0)); }
 
     [[nodiscard]] REAM_PORTABLE int fail(int status) const {
@@ -73,7 +94,7 @@ private:
         R sum = 0;
         for (index i = block.begin; i < block.end; ++i) {
             for (index j = block.begin; j < block.end; ++j) {
-                const R ratio = units(j, 0) / units(i, 0);
+                const R ratio = changes(j, unit) / changes(i, unit);
                 sum += abs1(permuted(i, j)) * (roots ? sqrt(ratio) : ratio);
             }
         }
@@ -82,7 +103,7 @@ private:
 
     REAM_INLINE void choose_units(index_range block) const {
         const index n = block.end - block.begin;
-        const matrix<R> d = units.block(block.begin, 0, n, 1);
+        const matrix<R> d = changes.block(block.begin, unit, n, 1);
         const matrix<V> magnitudes = reduction.h.block(0, 0, n, n);
         for (index i = 0; i < n; ++i) {
             d.set(i, 0, 1);
@@ -111,29 +132,39 @@ private:
         for (index i = 0; i < n; ++i) d.set(i, 0, scale_of(d(i, 0) * to_centre));
     }
 
-    /// H = Pᵀ D⁻¹ A D P. Returns its largest entry.
-    [[nodiscard]] REAM_INLINE R write_balanced() const {
-        R peak = 0;
+    /// H = Pᵀ D⁻¹ A D P.
+    REAM_INLINE void write_balanced() const {
         for (index i = 0; i < a.rows; ++i) {
-            const R reciprocal = 1 / units(i, 0);
-            for (index j = 0; j < a.rows; ++j) {
-                const V entry = permuted(i, j) * (units(j, 0) * reciprocal);
-                reduction.h.set(i, j, entry);
-                peak = larger(peak, largest_part(entry));
-            }
+            const R reciprocal = 1 / changes(i, unit);
+            for (index j = 0; j < a.rows; ++j) reduction.h.set(i, j, permuted(i, j) * (changes(j, unit) * reciprocal));
         }
-        return peak;
     }
 
-    REAM_INLINE void write_form(R scale) const {
+    /// Scales a block's rows so that the block is of order 1. From one like I + dt A it takes the identity, which the
+    /// QR iteration would round again at each step. Both changes commute with Z.
+    REAM_INLINE void normalise(index_range block) const {
+        const index n = block.end - block.begin;
+        const matrix<V> h = reduction.h, square = h.block(block.begin, block.begin, n, n);
+        const R size = n > 1 ? scale_of(largest_entry(square)) : 1, shrink = 1 / size;
+        const R centre = nearby_multiple_of_identity(square, R(0.5));
+        for (index i = block.begin; i < block.end; ++i) {
+            changes.set(i, scale, size);
+            changes.set(i, shift, centre);
+            h.set(i, i, h(i, i) - V(centre));
+            for (index j = block.begin; j < a.rows; ++j) h.set(i, j, h(i, j) * shrink);
+        }
+    }
+
+    REAM_INLINE void write_form() const {
         for (index i = 0; i < a.rows; ++i) {
             const index state = states(i, 0);
-            const R unit = units(i, 0), reciprocal = 1 / unit;
+            const R size = changes(i, scale), factor = changes(i, unit), reciprocal = 1 / factor;
             for (index j = 0; j < a.rows; ++j) {
-                form.triangle.set(i, j, reduction.h(i, j) * scale);
-                form.vectors.set(state, j, reduction.z(i, j) * unit);
+                form.triangle.set(i, j, reduction.h(i, j) * size);
+                form.vectors.set(state, j, reduction.z(i, j) * factor);
                 form.inverse.set(j, state, conj(reduction.z(i, j)) * reciprocal);
             }
+            form.triangle.set(i, i, form.triangle(i, i) + V(changes(i, shift)));
         }
     }
 };

@@ -2,13 +2,9 @@
 // units that the matrix came in.
 #pragma once
 
-#include "matrix.hpp"
+#include "balance.hpp"
 
 namespace ream::detail::lanes {
-
-/// No unit is beyond this or its reciprocal, so the ratio of two units is a normal number.
-template <class V>
-inline constexpr scalar_of<V> widest_unit = static_cast<scalar_of<V>>(sizeof(scalar_of<V>) == 4 ? 0x1p48 : 0x1p480);
 
 /// Replaces the magnitudes M, whose diagonal is zero, by D⁻¹ M D, until the sums of each row and its column, with
 /// `floor` added to both, are within a factor of `tolerance`. `units` is multiplied by D, unless it has no rows.

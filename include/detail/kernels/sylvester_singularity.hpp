@@ -4,8 +4,7 @@
 // A is taken one balanced irreducible block at a time, so the answer does not depend on units.
 #pragma once
 
-#include "irreducible_blocks.hpp"
-#include "schur.hpp"
+#include "balanced_schur.hpp"
 #include "sylvester.hpp"
 
 namespace ream::detail::lanes {
@@ -18,21 +17,27 @@ class pseudospectrum {
 
 public:
     REAM_INLINE pseudospectrum(matrix<V> s, matrix<C> eigenvalues, matrix<C> work)
-        : s_(s), eigenvalues_(eigenvalues), x_(work.block(0, 0, s.rows, 1)) {
-        shrink_ = 1 / scale_of(largest_entry(s));
+        : s_(s),
+          eigenvalues_(eigenvalues),
+          x_(work.block(0, 0, s.rows, 1)),
+          scale_(scale_of(largest_entry(s))),
+          shrink_(1 / scale_) {
+        // Nearer than `balanced_schur` asks, so that it surely took this multiple out.
+        const R centre = nearby_multiple_of_identity(s, R(0.25)) * shrink_;
         R squares = 0;
         for (index i = 0; i < s.rows; ++i) {
-            for (index j = 0; j < s.cols; ++j) squares += abs2(s(i, j) * shrink_);
+            for (index j = 0; j < s.cols; ++j) squares += abs2(s(i, j) * shrink_ - V(i == j ? centre : 0));
         }
-        norm_ = sqrt(squares);
-        rounding_ = 4 * epsilon<V> * norm_;
+        norm_ = abs1(centre) + sqrt(squares);
+        // The worst of 800,000 random singular equations needed 20 in place of 32, and 4 in place of 8.
+        rounding_ = epsilon<V> * (4 * abs1(centre) + R(s.rows > 2 ? 32 : 8) * sqrt(squares));
     }
 
     /// For a real S, the points come in conjugate pairs.
     [[nodiscard]] REAM_INLINE bool holds_any(matrix<C> points) const {
         if (is_clear_of(points)) return false;
         for (index k = 0; k < points.rows; ++k) {
-            if ((is_complex_lane<V> || points(k, 0).im >= 0) && holds(points(k, 0) * shrink_)) return true;
+            if ((is_complex_lane<V> || points(k, 0).im >= 0) && holds(points(k, 0))) return true;
         }
         return false;
     }
@@ -40,17 +45,18 @@ public:
 private:
     matrix<V> s_;
     matrix<C> eigenvalues_, x_;
-    /// S is used times `shrink_`, and the other two are at that scale.
-    R shrink_ = 1, norm_ = 0, rounding_ = 0;
+    R scale_, shrink_;
+    /// Of S times `shrink_`.
+    R norm_ = 0, rounding_ = 0;
 
     /// Bounds (S - z I)⁻¹ for all points at once, by one substitution on magnitudes. That settles most equations.
     [[nodiscard]] REAM_INLINE bool is_clear_of(matrix<C> points) const {
         const index n = s_.rows;
         for (index end = n, i = 0; end > 0; end = i) {
             i = end - height_of_block(s_, end);
-            R gap = infinity<V>, sum = 0;
+            R gap = scale_, sum = 0;
             for (index k = 0; k < points.rows; ++k) gap = smaller(gap, largest_part(eigenvalues_(i, 0) - points(k, 0)));
-            gap = smaller(gap * shrink_, R(1));
+            gap *= shrink_;
             if (gap <= rounding_) return false;
             for (index r = i; r < end; ++r) {
                 sum += 1;
@@ -67,8 +73,9 @@ private:
     }
 
     /// Estimates ‖(S - z I)⁻¹‖ from below, by inverse iteration.
-    [[nodiscard, gnu::noinline]] REAM_PORTABLE bool holds(C z) const {
-        if (largest_part(z) > 2 * norm_) return false;
+    [[nodiscard, gnu::noinline]] REAM_PORTABLE bool holds(C point) const {
+        if (largest_part(point) / 2 > norm_ * scale_) return false;
+        const C z = point * shrink_;
         const R length = substitute(s_, z, x_, true), growth = length / sqrt(as_lane<V>(s_.rows));
         if (!is_finite(length)) return true;
         if (growth * rounding_ < sqrt(epsilon<V>)) return false;
@@ -136,7 +143,7 @@ struct labelled_triangle {
             if (kind == sylvester_kind::continuous) {
                 points.set(k, 0, -value);
             } else {
-                points.set(k, 0, largest_part(value) < smallest_normal<V> ? C(largest<V>) : C(1) / value);
+                points.set(k, 0, largest_part(value) < smallest_normal<V> ? C(infinity<V>) : C(1) / value);
             }
         }
         for (index begin = 0, n = 0; begin < triangle.rows; begin += n) {

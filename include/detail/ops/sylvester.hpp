@@ -121,11 +121,11 @@ struct sylvester_coefficient {
     value labels, status;
 
     [[nodiscard]] static sylvester_coefficient of(const char* caller, const value& a) {
-        const shape s = a.shape(), column = with_matrix(s, rows(s), 1);
+        const shape s = a.shape(), column = with_matrix(s, rows(s), 1), three_columns = with_matrix(s, rows(s), 3);
         const value form =
             make_matrix_node<Space, false>(schur_op<T>{{{caller}}}, {a},
                                            {result<T>(s), result<T>(s), result<T>(s), result<std::int32_t>(column),
-                                            result<std::int32_t>(with_matrix(s, rows(s), 3)), result<real_t<T>>(column),
+                                            result<std::int32_t>(three_columns), result<real_t<T>>(three_columns),
                                             result<std::complex<real_t<T>>>(column), result<T>(s), result<T>(s)});
         return {{a, form, form.sibling(1), form.sibling(2)}, form.sibling(3), status_value(form)};
     }
