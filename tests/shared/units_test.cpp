@@ -370,6 +370,30 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(a_very_short_step_is_solved_unless_its_system_has_
     }
 }
 
+BOOST_AUTO_TEST_CASE(a_delay_line_with_faint_feedback_takes_noise_of_any_size) {
+    // Balancing such a line spreads its units as far as a float allows, though the solution is a multiple of I.
+    generator random(1, false);
+    for (const int64_t n : {3, 12, 40}) {
+        const dense a = tabulate(n, n, [&](int64_t i, int64_t j) {
+            return j == i - 1 ? 1 : j == i + n - 1 ? 1e-36L : 0;
+        });
+        for (int exponent = -80; exponent <= 80; exponent += 20) {
+            BOOST_TEST_INFO_SCOPE("n " << n << ", noise 2^" << exponent);
+            const wide variance = std::ldexp(1.0L, exponent);
+            const dense noise = tabulate(n, n, [&](int64_t i, int64_t j) { return i + j == 0 ? variance : 0; });
+            const unit_list d = random.units(n);
+            const auto x = fetch(solve_discrete_lyapunov(stacked<float>({in_units(d, a, d)}),
+                                                         stacked<float>({in_units(d, noise, reciprocals(d))})));
+            BOOST_CHECK_LT(error_in_units(matrix_at(x, 0), d, scaled_by(variance, identity(n)), reciprocals(d)), 1e-4);
+        }
+    }
+}
+
+BOOST_AUTO_TEST_CASE(a_solution_that_overflows_only_in_the_callers_units_fails) {
+    const lazy<float> a = given<float>({2, 2}, {-1, 1e20F, 1e-22F, -1}), c = given<float>({2, 2}, {0, 0, 0, 1});
+    BOOST_CHECK_EQUAL(fetch(status(solve_lyapunov(a, c)))(0, 0), -4);
+}
+
 BOOST_AUTO_TEST_CASE(stiff_and_resonant_equations_have_their_closed_forms) {
     const auto solve = [](const lazy<float>& a, const lazy<float>& c) { return fetch(solve_lyapunov(a, c)); };
     const auto resonator = solve(given<float>({2, 2}, {0, 1, -4e7F, -12}), given<float>({2, 2}, {0, 0, 0, -1}));

@@ -33,28 +33,20 @@ public:
           rows_(work.block(0, x.cols + 2, x.rows, 2)),
           columns_(work.block(2 * x.rows, 0, 2, x.cols).transposed()) {}
 
-    /// Improves x in place. Returns the status.
-    [[nodiscard, gnu::noinline]] REAM_PORTABLE int operator()() const {
-        constexpr int most_steps = 24;
-        if (!all_finite(x_)) return 0;
+    /// Improves x in place. Takes the status so far, and returns the final one.
+    [[nodiscard, gnu::noinline]] REAM_PORTABLE int operator()(int status) const {
+        if (x_.rows == 0 || x_.cols == 0 || (status != 0 && status != status_overflow)) return status;
+        const bool overflows = !all_finite(x_);
+        if (overflows && !(all_finite(c_) && all_finite(a_.form.triangle) && all_finite(b_.form.triangle)))
+            return status;
+        // The balanced units may be the only cause, so the corrections try again from zero.
+        if (overflows) fill(x_, V(0));
         find_units(a_.form.inverse.transposed(), rows_);
         find_units(b_.form.vectors, columns_);
-        const R rounding = epsilon<V> * (1 + sqrt(as_lane<V>(x_.rows + x_.cols)) / 2);
-        for (int step = 0;; ++step) {
-            const R peak = find_peaks(x_);
-            if (peak == 0 || !is_finite(peak)) return 0;
-            const R evenness = least_peak(rows_) / peak * (least_peak(columns_) / peak);
-            if (step == 0 && evenness > R(1) / 128) return 0;
-            const R error = find_residual(peak, rounding);
-            if (error <= 4 * rounding) return 0;
-            if (step == most_steps) return error <= sqrt(epsilon<V>) ? 0 : status_not_converged;
-            if (const int status = solve_for_correction(); status != 0) return status;
-            // An ill-conditioned equation magnifies the residual's own rounding, which can cost more than is gained.
-            if (find_peaks(residual_) * evenness > 64 * epsilon<V> * peak) return 0;
-            for (index i = 0; i < x_.rows; ++i) {
-                for (index j = 0; j < x_.cols; ++j) x_.set(i, j, x_(i, j) + residual_(i, j));
-            }
-        }
+        const R peak = find_peaks(x_, 1);
+        const bool in_range = is_finite(peak) && smaller(least_peak(rows_), least_peak(columns_)) > negligible<V>;
+        if (in_range && evenness_below(peak) > R(1) / 128) return 0;
+        return iterate(in_range ? 1 : 1 / scale_of(largest_entry(c_)), overflows ? sqrt(epsilon<V>) : 0);
     }
 
 private:
@@ -64,6 +56,26 @@ private:
     /// For each row and each column of x: its factor into balanced units, and its largest entry in them.
     matrix<V> rows_, columns_;
     static constexpr index unit = 0, line_peak = 1;
+
+    /// Balanced sizes are kept times `shrink`. `cut` is for `solve_for_correction`. Returns the status.
+    [[nodiscard]] REAM_INLINE int iterate(R shrink, R cut) const {
+        constexpr int most_steps = 64;
+        const R rounding = epsilon<V> * (1 + sqrt(as_lane<V>(x_.rows + x_.cols)) / 2);
+        for (int step = 0;; ++step) {
+            const R peak = larger(find_peaks(x_, shrink), smallest_normal<V>);
+            if (!is_finite(peak)) return status_overflow;
+            const R evenness = evenness_below(peak), error = find_residual(peak, shrink, rounding);
+            if (!is_finite(error)) return status_overflow;
+            if (error <= 4 * rounding) return 0;
+            if (step == most_steps) return error <= sqrt(epsilon<V>) ? 0 : status_not_converged;
+            if (const int status = solve_for_correction(cut); status != 0) return status;
+            // An ill-conditioned equation magnifies the residual's own rounding, which can cost more than is gained.
+            if (find_peaks(residual_, shrink) * evenness > 64 * epsilon<V> * peak) return 0;
+            for (index i = 0; i < x_.rows; ++i) {
+                for (index j = 0; j < x_.cols; ++j) x_.set(i, j, x_(i, j) + residual_(i, j));
+            }
+        }
+    }
 
     /// The rows of a unitary matrix have length 1, so those of `basis` have the length of their unit.
     REAM_INLINE static void find_units(matrix<V> basis, matrix<V> lines) {
@@ -78,14 +90,14 @@ private:
         return real(rows_(i, unit)) * real(columns_(j, unit));
     }
 
-    /// Notes the largest balanced entry of each row and column, and returns the largest of all.
-    [[nodiscard]] REAM_PORTABLE R find_peaks(matrix<V> y) const {
+    /// Notes the largest balanced entry of each row and column, times `shrink`, and returns the largest of all.
+    [[nodiscard]] REAM_PORTABLE R find_peaks(matrix<V> y, R shrink) const {
         R peak = 0;
         for (index j = 0; j < y.cols; ++j) columns_.set(j, line_peak, V(0));
         for (index i = 0; i < y.rows; ++i) {
             R row = 0;
             for (index j = 0; j < y.cols; ++j) {
-                const R size = largest_part(y(i, j)) * to_balanced(i, j);
+                const R size = largest_part(y(i, j)) * shrink * to_balanced(i, j);
                 row = larger(row, size);
                 columns_.set(j, line_peak, V(larger(real(columns_(j, line_peak)), size)));
             }
@@ -101,21 +113,21 @@ private:
         return least;
     }
 
-    /// Below this, entry (i, j) underflows in the caller's units or in the balanced ones.
-    [[nodiscard]] REAM_INLINE R underflow(index i, index j) const {
-        return smallest_normal<V> / smaller(to_balanced(i, j), R(1));
+    /// How far the smallest row and column are below the largest entry, together.
+    [[nodiscard]] REAM_INLINE R evenness_below(R peak) const {
+        return least_peak(rows_) / peak * (least_peak(columns_) / peak);
     }
 
     /// Returns the largest residual relative to its terms. One within `rounding` of them is cleared, since the
     /// correction would spread its rounding over the small entries again.
-    [[nodiscard]] REAM_INLINE R find_residual(R peak, R rounding) const {
+    [[nodiscard]] REAM_INLINE R find_residual(R peak, R shrink, R rounding) const {
         const matrix<V> a = a_.entries, b = b_.entries, sizes = spare_;
         const bool continuous = kind_ == sylvester_kind::continuous;
         for (index i = 0; i < x_.rows; ++i) {
             // An entry that should be zero is never right beside itself, so its row and column give it a size.
             const R share = epsilon<V> * (real(rows_(i, line_peak)) / peak);
             for (index j = 0; j < x_.cols; ++j) {
-                const R floor = share * real(columns_(j, line_peak)) / to_balanced(i, j) + underflow(i, j);
+                const R floor = share * real(columns_(j, line_peak)) / to_balanced(i, j) / shrink + smallest_normal<V>;
                 sizes.set(i, j, V(abs1(x_(i, j)) + floor));
             }
         }
@@ -134,13 +146,13 @@ private:
             }
             for (index i = 0; i < x_.rows; ++i) {
                 V sum = continuous ? carried_(i, 0) : -x_(i, j);
-                R size = real(continuous ? carried_(i, 1) : sizes(i, j)) + abs1(c_(i, j)) + underflow(i, j);
+                R size = real(continuous ? carried_(i, 1) : sizes(i, j)) + abs1(c_(i, j)) + smallest_normal<V>;
                 for (index k = 0; k < x_.rows; ++k) {
                     sum = multiply_add(a(i, k), continuous ? x_(k, j) : carried_(k, 0), sum);
                     size += abs1(a(i, k)) * real(continuous ? sizes(k, j) : carried_(k, 1));
                 }
                 const V rest = continuous ? c_(i, j) - sum : c_(i, j) + sum;
-                const R error = is_finite(size) ? abs1(rest) / size : 0;
+                const R error = is_finite(size) ? abs1(rest) / size : infinity<V>;
                 residual_.set(i, j, error > rounding ? rest : V(0));
                 worst = larger(worst, error);
             }
@@ -148,15 +160,27 @@ private:
         return worst;
     }
 
-    /// Overwrites the residual. Returns the status.
-    [[nodiscard]] REAM_INLINE int solve_for_correction() const {
+    /// Overwrites the residual, and returns the status. Balanced entries below `cut` times the largest are left to a
+    /// later step, since their rounding errors could overflow in the caller's units.
+    [[nodiscard]] REAM_INLINE int solve_for_correction(R cut) const {
+        // The residual is brought to order 1 in the balanced units by two factors, whose product may be out of range.
+        const R first = scale_of(largest_entry(residual_)), second = scale_of(find_peaks(residual_, 1 / first));
+        for (index i = 0; i < x_.rows; ++i) {
+            for (index j = 0; j < x_.cols; ++j) residual_.set(i, j, residual_(i, j) / first / second);
+        }
         multiply(a_.form.inverse, residual_, spare_);
         multiply(spare_, b_.form.vectors, residual_);
         const triangular_sylvester<V> system{kind_, a_.form.triangle, b_.form.triangle, residual_, spare_, carried_};
         if (const int status = system.solve(0); status != 0) return status;
         multiply(a_.form.vectors, spare_, residual_);
         multiply(residual_, b_.form.inverse, spare_);
-        copy(spare_, residual_);
+        const R least = cut * find_peaks(spare_, 1);
+        for (index i = 0; i < x_.rows; ++i) {
+            for (index j = 0; j < x_.cols; ++j) {
+                const bool waits = largest_part(spare_(i, j)) * to_balanced(i, j) < least;
+                residual_.set(i, j, waits ? V(0) : spare_(i, j) * second * first);
+            }
+        }
         return all_finite(residual_) ? 0 : status_overflow;
     }
 

@@ -93,8 +93,7 @@ struct refine_sylvester_op : matrix_op<T, true> {
             const lanes::sylvester_refinement<V> refine(form, {one[0], {one[1], one[2], one[3]}},
                                                         {one[4], {one[5], one[6], one[7]}}, one[8], one[11],
                                                         one.workspace(12));
-            int status = one.template as<std::int32_t>(10)(0, 0);
-            if (status == 0) status = refine();
+            const int status = refine(one.template as<std::int32_t>(10)(0, 0));
             if (status != 0) lanes::fill(one[11], lanes::poison<V>());
             return status;
         });
