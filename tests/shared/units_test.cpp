@@ -389,6 +389,25 @@ BOOST_AUTO_TEST_CASE(a_delay_line_with_faint_feedback_takes_noise_of_any_size) {
     }
 }
 
+BOOST_AUTO_TEST_CASE_TEMPLATE(balancing_does_not_magnify_the_rounding_of_a_zero_entry, T, types) {
+    // These solutions keep their size in the extreme units of a nearly triangular A, so only their zeros show an error.
+    generator random(1, ream::detail::is_complex<T>);
+    for (int64_t trial = 0; trial < 90; ++trial) {
+        BOOST_TEST_INFO_SCOPE("trial " << trial);
+        const equation kind = all_equations[trial % 3];
+        const int64_t n = 2 + trial % 2;
+        const dense small = random.contraction(n, nearly_a_chain);
+        const dense a = kind == equation::discrete ? small : small - identity(n);
+        const dense b = kind == equation::sylvester ? a : adjoint(a);
+        const dense x = kind == equation::sylvester
+                            ? identity(n)
+                            : tabulate(n, n, [&](int64_t i, int64_t j) { return i + j == n - 1 ? 1 : 0; });
+        const auto got =
+            fetch(solution(kind, stacked<T>({a}), stacked<T>({b}), stacked<T>({left_side(kind, a, b, x)})));
+        BOOST_CHECK_LT(norm1(matrix_at(got, 0) - x), 400 * epsilon<T>);
+    }
+}
+
 BOOST_AUTO_TEST_CASE(a_solution_that_overflows_only_in_the_callers_units_fails) {
     const lazy<float> a = given<float>({2, 2}, {-1, 1e20F, 1e-22F, -1}), c = given<float>({2, 2}, {0, 0, 0, 1});
     BOOST_CHECK_EQUAL(fetch(status(solve_lyapunov(a, c)))(0, 0), -4);

@@ -6,6 +6,7 @@
 #include "even_out.hpp"
 #include "irreducible_blocks.hpp"
 #include "schur.hpp"
+#include "sylvester.hpp"
 
 namespace ream::detail::lanes {
 
@@ -36,6 +37,7 @@ template <class V>
 struct balanced_schur {
     using R = real_of<V>;
 
+    sylvester_kind kind;
     matrix<V> a;
     schur_form<V> form;
     index_column labels;
@@ -89,11 +91,14 @@ private:
         return status;
     }
 
-    /// The sum of a block's magnitudes, in its units or else in their square roots.
+    /// The sum of a block's magnitudes, in its units or else in their square roots. A diagonal entry counts by its
+    /// distance from the imaginary axis or the unit circle, since couplings below that do the equation no harm.
     [[nodiscard]] REAM_PORTABLE R size_in_units(index_range block, bool roots) const {
         R sum = 0;
         for (index i = block.begin; i < block.end; ++i) {
+            sum += abs1(kind == sylvester_kind::continuous ? real(permuted(i, i)) : 1 - abs(permuted(i, i)));
             for (index j = block.begin; j < block.end; ++j) {
+                if (j == i) continue;
                 const R ratio = changes(j, unit) / changes(i, unit);
                 sum += abs1(permuted(i, j)) * (roots ? sqrt(ratio) : ratio);
             }

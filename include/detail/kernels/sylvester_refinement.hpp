@@ -36,17 +36,20 @@ public:
     /// Improves x in place. Takes the status so far, and returns the final one.
     [[nodiscard, gnu::noinline]] REAM_PORTABLE int operator()(int status) const {
         if (x_.rows == 0 || x_.cols == 0 || (status != 0 && status != status_overflow)) return status;
-        const bool overflows = !all_finite(x_);
-        if (overflows && !(all_finite(c_) && all_finite(a_.form.triangle) && all_finite(b_.form.triangle)))
-            return status;
-        // The balanced units may be the only cause, so the corrections try again from zero.
-        if (overflows) fill(x_, V(0));
+        const bool finite = all_finite(x_);
+        if (!finite && !(all_finite(c_) && all_finite(a_.form.triangle) && all_finite(b_.form.triangle))) return status;
         find_units(a_.form.inverse.transposed(), rows_);
         find_units(b_.form.vectors, columns_);
-        const R peak = find_peaks(x_, 1);
-        const bool in_range = is_finite(peak) && smaller(least_peak(rows_), least_peak(columns_)) > negligible<V>;
-        if (in_range && evenness_below(peak) > R(1) / 128) return 0;
-        return iterate(in_range ? 1 : 1 / scale_of(largest_entry(c_)), overflows ? sqrt(epsilon<V>) : 0);
+        if (finite) {
+            const R peak = find_peaks(x_, 1),
+                    least = smaller(least_of(rows_, line_peak), least_of(columns_, line_peak));
+            const bool in_range = is_finite(peak) && least > negligible<V>;
+            if (in_range && evenness_below(peak, 1) > R(1) / 128) return 0;
+            if (iterate(in_range ? 1 : 1 / scale_of(largest_entry(c_)), 0) == 0) return 0;
+        }
+        // Extreme units may be the only cause of the failure, so try again from zero in more cautious steps.
+        fill(x_, V(0));
+        return iterate(1 / scale_of(largest_entry(c_)), sqrt(epsilon<V>));
     }
 
 private:
@@ -58,15 +61,15 @@ private:
     static constexpr index unit = 0, line_peak = 1;
 
     /// Balanced sizes are kept times `shrink`. `cut` is for `solve_for_correction`. Returns the status.
-    [[nodiscard]] REAM_INLINE int iterate(R shrink, R cut) const {
+    [[nodiscard, gnu::noinline]] REAM_PORTABLE int iterate(R shrink, R cut) const {
         constexpr int most_steps = 64;
-        const R rounding = epsilon<V> * (1 + sqrt(as_lane<V>(x_.rows + x_.cols)) / 2);
+        const R rounding = epsilon<V> * (4 + 2 * sqrt(as_lane<V>(x_.rows + x_.cols)));
         for (int step = 0;; ++step) {
             const R peak = larger(find_peaks(x_, shrink), smallest_normal<V>);
             if (!is_finite(peak)) return status_overflow;
-            const R evenness = evenness_below(peak), error = find_residual(peak, shrink, rounding);
+            const R evenness = evenness_below(peak, shrink), error = find_residual(peak, shrink, rounding);
             if (!is_finite(error)) return status_overflow;
-            if (error <= 4 * rounding) return 0;
+            if (error <= rounding) return 0;
             if (step == most_steps) return error <= sqrt(epsilon<V>) ? 0 : status_not_converged;
             if (const int status = solve_for_correction(cut); status != 0) return status;
             // An ill-conditioned equation magnifies the residual's own rounding, which can cost more than is gained.
@@ -107,28 +110,39 @@ private:
         return peak;
     }
 
-    [[nodiscard]] REAM_INLINE static R least_peak(matrix<V> lines) {
+    [[nodiscard]] REAM_INLINE static R least_of(matrix<V> lines, index column) {
         R least = infinity<V>;
-        for (index i = 0; i < lines.rows; ++i) least = smaller(least, real(lines(i, line_peak)));
+        for (index i = 0; i < lines.rows; ++i) least = smaller(least, real(lines(i, column)));
         return least;
     }
 
-    /// How far the smallest row and column are below the largest entry, together.
-    [[nodiscard]] REAM_INLINE R evenness_below(R peak) const {
-        return least_peak(rows_) / peak * (least_peak(columns_) / peak);
+    /// Errors are in proportion to the balanced `peak`; this is the least share of it that matters. That is where the
+    /// smallest row and column cross, or else the smallest entry, as far as the units could magnify it.
+    [[nodiscard]] REAM_INLINE R evenness_below(R peak, R shrink) const {
+        const R crossing = least_of(rows_, line_peak) / peak * (least_of(columns_, line_peak) / peak);
+        const R narrowest = least_of(rows_, unit) / largest_entry(rows_.block(0, unit, x_.rows, 1)) *
+                            (least_of(columns_, unit) / largest_entry(columns_.block(0, unit, x_.cols, 1)));
+        if (crossing <= narrowest) return crossing;
+        R least = peak;
+        for (index i = 0; i < x_.rows; ++i) {
+            for (index j = 0; j < x_.cols; ++j)
+                least = smaller(least, largest_part(x_(i, j)) * shrink * to_balanced(i, j));
+        }
+        return smaller(crossing, larger(least / peak, narrowest));
     }
 
-    /// Returns the largest residual relative to its terms. One within `rounding` of them is cleared, since the
+    /// Returns the largest residual relative to its terms. One well within `rounding` is cleared, since the
     /// correction would spread its rounding over the small entries again.
     [[nodiscard]] REAM_INLINE R find_residual(R peak, R shrink, R rounding) const {
         const matrix<V> a = a_.entries, b = b_.entries, sizes = spare_;
         const bool continuous = kind_ == sylvester_kind::continuous;
+        const R highest_floor = epsilon<V> * largest_entry(x_);
         for (index i = 0; i < x_.rows; ++i) {
             // An entry that should be zero is never right beside itself, so its row and column give it a size.
             const R share = epsilon<V> * (real(rows_(i, line_peak)) / peak);
             for (index j = 0; j < x_.cols; ++j) {
-                const R floor = share * real(columns_(j, line_peak)) / to_balanced(i, j) / shrink + smallest_normal<V>;
-                sizes.set(i, j, V(abs1(x_(i, j)) + floor));
+                const R floor = share * real(columns_(j, line_peak)) / to_balanced(i, j) / shrink;
+                sizes.set(i, j, V(abs1(x_(i, j)) + smaller(floor, highest_floor) + smallest_normal<V>));
             }
         }
         R worst = 0;
@@ -153,7 +167,7 @@ private:
                 }
                 const V rest = continuous ? c_(i, j) - sum : c_(i, j) + sum;
                 const R error = is_finite(size) ? abs1(rest) / size : infinity<V>;
-                residual_.set(i, j, error > rounding ? rest : V(0));
+                residual_.set(i, j, error > rounding / 2 ? rest : V(0));
                 worst = larger(worst, error);
             }
         }

@@ -18,10 +18,13 @@ template <class T>
 struct schur_op : matrix_op<T, true> {
     using V = lanes::lane<T, 1>;
     static constexpr const char* name = "schur";
+    lanes::sylvester_kind equation;
 
     template <class Operands>
-    REAM_INLINE static lanes::balanced_schur<V> method(const Operands& m, lanes::schur_reduction<V> reduction) {
-        return {m[0],
+    [[nodiscard]] REAM_INLINE lanes::balanced_schur<V> method(const Operands& m,
+                                                              lanes::schur_reduction<V> reduction) const {
+        return {equation,
+                m[0],
                 {m[1], m[2], m[3]},
                 m.template as<std::int32_t>(4),
                 m.template as<std::int32_t>(5),
@@ -31,7 +34,7 @@ struct schur_op : matrix_op<T, true> {
 
     template <class Lanes>
     REAM_INLINE auto operator()(const lanes::frame<Lanes>& m) const {
-        return lanes::each_lane(m, [](const lanes::lane_operands<Lanes>& one) {
+        return lanes::each_lane(m, [this](const lanes::lane_operands<Lanes>& one) {
             return method(one, {one.workspace(8), one.workspace(9).transposed()})
                 .by_francis_steps(one.template as<lanes::complex_of<V>>(7));
         });
@@ -119,10 +122,10 @@ struct sylvester_coefficient {
     schur_factors factors;
     value labels, status;
 
-    [[nodiscard]] static sylvester_coefficient of(const char* caller, const value& a) {
+    [[nodiscard]] static sylvester_coefficient of(const char* caller, lanes::sylvester_kind equation, const value& a) {
         const shape s = a.shape(), column = with_matrix(s, rows(s), 1), three_columns = with_matrix(s, rows(s), 3);
         const value form =
-            make_matrix_node<Space, false>(schur_op<T>{{{caller}}}, {a},
+            make_matrix_node<Space, false>(schur_op<T>{{{caller}}, equation}, {a},
                                            {result<T>(s), result<T>(s), result<T>(s), result<std::int32_t>(column),
                                             result<std::int32_t>(three_columns), result<real_t<T>>(three_columns),
                                             result<std::complex<real_t<T>>>(column), result<T>(s), result<T>(s)});
@@ -202,7 +205,7 @@ template <class A, class C>
     static_assert(may_equal(A::static_rows, A::static_cols), "ream: the a of a Lyapunov equation must be square");
     static_assert(may_equal(n, C::static_rows) && may_equal(n, C::static_cols), "ream: c must have the extents of a");
     require_sylvester_shapes(label.caller, a.shape(), a.shape(), c.shape());
-    const auto left = sylvester_coefficient<T, space>::of(label.caller, value_as<T, space>(a));
+    const auto left = sylvester_coefficient<T, space>::of(label.caller, equation, value_as<T, space>(a));
     const auto right = left.template conjugate_transposed<tracked>();
     return term<T, space, tracked, known_of(n, C::static_rows), known_of(n, C::static_cols)>(
         solve_by_schur<T, space, tracked>(label, equation, left.factors, right.factors,
@@ -225,9 +228,9 @@ auto solve_sylvester(const A& a, const B& b, const C& c) {
                   "ream::solve_sylvester: c must have the rows of a and the columns of b");
     constexpr failure_label label{"solve_sylvester", "has an eigenvalue in common with -b, so no solution is unique"};
     require_sylvester_shapes(label.caller, a.shape(), b.shape(), c.shape());
-    const auto left = sylvester_coefficient<T, space>::of(label.caller, value_as<T, space>(a));
-    const auto right = sylvester_coefficient<T, space>::of(label.caller, value_as<T, space>(b));
     constexpr auto equation = lanes::sylvester_kind::continuous;
+    const auto left = sylvester_coefficient<T, space>::of(label.caller, equation, value_as<T, space>(a));
+    const auto right = sylvester_coefficient<T, space>::of(label.caller, equation, value_as<T, space>(b));
     return term<T, space, tracked, known_of(A::static_rows, C::static_rows), known_of(B::static_cols, C::static_cols)>(
         solve_by_schur<T, space, tracked>(label, equation, left.factors, right.factors,
                                           left.status_with(right, label.caller, equation, false),

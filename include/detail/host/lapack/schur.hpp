@@ -22,9 +22,9 @@ struct library<schur_op<T>> {
         return m[0].rows >= 48 && lapack::fits(m[0]);
     }
 
-    static int run(const schur_op<T>& /*op*/, const lanes::frame<V>& m) {
+    static int run(const schur_op<T>& op, const lanes::frame<V>& m) {
         const lapack::dense<T> h(0, m[0].rows, m[0].rows), z(1, m[0].rows, m[0].rows);
-        return schur_op<T>::method(m, {h.view(), z.view()})([&] { return triangularise(h, z); });
+        return op.method(m, {h.view(), z.view()})([&] { return triangularise(h, z); });
     }
 
 private:
