@@ -73,7 +73,7 @@ private:
             if (step == most_steps) return error <= sqrt(epsilon<V>) ? 0 : status_not_converged;
             if (const int status = solve_for_correction(cut); status != 0) return status;
             // An ill-conditioned equation magnifies the residual's own rounding, which can cost more than is gained.
-            if (find_peaks(residual_, shrink) * evenness > 64 * epsilon<V> * peak) return 0;
+            if (cut == 0 && find_peaks(residual_, shrink) * evenness > 64 * epsilon<V> * peak) return 0;
             for (index i = 0; i < x_.rows; ++i) {
                 for (index j = 0; j < x_.cols; ++j) x_.set(i, j, x_(i, j) + residual_(i, j));
             }
