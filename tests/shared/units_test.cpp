@@ -465,6 +465,17 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(expm_and_its_gradient_are_accurate_in_any_units, T
     });
 }
 
+BOOST_AUTO_TEST_CASE(expm_reaches_the_end_of_a_chain_of_integrators) {
+    constexpr int64_t n = 12;
+    const dense chain = tabulate(n, n, [](int64_t i, int64_t j) { return j == i + 1 ? 0.125L : 0; });
+    const auto e = fetch(expm(stacked<float>({chain})));
+    double want = 1;
+    for (int k = 1; k < n; ++k) {
+        want *= 0.125 / k;
+        BOOST_CHECK_CLOSE_FRACTION(double{e(0, 0, k)}, want, 1e-5);
+    }
+}
+
 BOOST_AUTO_TEST_CASE(expm_takes_units_as_far_apart_as_the_type_allows) {
     // A damped oscillator: exp(A) = e^(-1/4) (cos(w) I + sin(w) / w (A + I / 4)), where w² = 2 - 1/16.
     const auto e = fetch(expm(lazy<float>(given<float>({2, 2}, {0, 1e-30F, -2e30F, -0.5F}))));
