@@ -1,0 +1,204 @@
+// Recovers the small entries of the solution of one Sylvester equation. Bartels and Stewart's errors are small beside
+// the largest entry in the units that balance A and B. Those need not be the solution's own units, for instance if
+// states are weakly coupled. Then it is refined until each scalar equation holds to the rounding of its own terms.
+#pragma once
+
+#include "balanced_schur.hpp"
+#include "matmul.hpp"
+#include "sylvester.hpp"
+
+namespace ream::detail::lanes {
+
+template <class V>
+class sylvester_refinement {
+    using R = real_of<V>;
+
+public:
+    struct coefficient {
+        matrix<V> entries;
+        schur_form<V> form;
+    };
+
+    /// For an m x n solution, `work` is (2 m + 2) x (n + 4).
+    REAM_INLINE sylvester_refinement(sylvester_kind kind, const coefficient& a, const coefficient& b, matrix<V> c,
+                                     matrix<V> x, matrix<V> work)
+        : kind_(kind),
+          a_(a),
+          b_(b),
+          c_(c),
+          x_(x),
+          residual_(work.block(0, 0, x.rows, x.cols)),
+          spare_(work.block(x.rows, 0, x.rows, x.cols)),
+          carried_(work.block(0, x.cols, x.rows, 2)),
+          rows_(work.block(0, x.cols + 2, x.rows, 2)),
+          columns_(work.block(2 * x.rows, 0, 2, x.cols).transposed()) {}
+
+    /// Improves x in place. Takes the status so far, and returns the final one.
+    [[nodiscard, gnu::noinline]] REAM_PORTABLE int operator()(int status) const {
+        if (x_.rows == 0 || x_.cols == 0 || (status != 0 && status != status_overflow)) return status;
+        const bool finite = all_finite(x_);
+        if (!finite && !(all_finite(c_) && all_finite(a_.form.triangle) && all_finite(b_.form.triangle))) return status;
+        find_units(a_.form.inverse.transposed(), rows_);
+        find_units(b_.form.vectors, columns_);
+        if (finite) {
+            const R peak = find_peaks(x_, 1),
+                    least = smaller(least_of(rows_, line_peak), least_of(columns_, line_peak));
+            const bool in_range = is_finite(peak) && least > negligible<V>;
+            if (in_range && evenness_below(peak, 1) > R(1) / 128) return 0;
+            if (iterate(in_range ? 1 : 1 / scale_of(largest_entry(c_)), 0) == 0) return 0;
+        }
+        // Extreme units may be the only cause of the failure, so try again from zero in more cautious steps.
+        fill(x_, V(0));
+        return iterate(1 / scale_of(largest_entry(c_)), sqrt(epsilon<V>));
+    }
+
+private:
+    sylvester_kind kind_;
+    coefficient a_, b_;
+    matrix<V> c_, x_, residual_, spare_, carried_;
+    /// For each row and each column of x: its factor into balanced units, and its largest entry in them.
+    matrix<V> rows_, columns_;
+    static constexpr index unit = 0, line_peak = 1;
+
+    /// Balanced sizes are kept times `shrink`. `cut` is for `solve_for_correction`. Returns the status.
+    [[nodiscard, gnu::noinline]] REAM_PORTABLE int iterate(R shrink, R cut) const {
+        constexpr int most_steps = 64;
+        const R rounding = epsilon<V> * (4 + 2 * sqrt(as_lane<V>(x_.rows + x_.cols)));
+        for (int step = 0;; ++step) {
+            const R peak = larger(find_peaks(x_, shrink), smallest_normal<V>);
+            if (!is_finite(peak)) return status_overflow;
+            const R evenness = evenness_below(peak, shrink), error = find_residual(peak, shrink, rounding);
+            if (!is_finite(error)) return status_overflow;
+            if (error <= rounding) return 0;
+            if (step == most_steps) return error <= sqrt(epsilon<V>) ? 0 : status_not_converged;
+            if (const int status = solve_for_correction(cut); status != 0) return status;
+            // An ill-conditioned equation magnifies the residual's own rounding, which can cost more than is gained.
+            if (cut == 0 && find_peaks(residual_, shrink) * evenness > 64 * epsilon<V> * peak) return 0;
+            for (index i = 0; i < x_.rows; ++i) {
+                for (index j = 0; j < x_.cols; ++j) x_.set(i, j, x_(i, j) + residual_(i, j));
+            }
+        }
+    }
+
+    /// The rows of a unitary matrix have length 1, so those of `basis` have the length of their unit.
+    REAM_INLINE static void find_units(matrix<V> basis, matrix<V> lines) {
+        for (index i = 0; i < basis.rows; ++i) {
+            R squares = 0;
+            for (index k = 0; k < basis.cols; ++k) squares += abs2(basis(i, k));
+            lines.set(i, unit, V(sqrt(squares)));
+        }
+    }
+
+    [[nodiscard]] REAM_INLINE R to_balanced(index i, index j) const {
+        return real(rows_(i, unit)) * real(columns_(j, unit));
+    }
+
+    /// Notes the largest balanced entry of each row and column, times `shrink`, and returns the largest of all.
+    [[nodiscard]] REAM_PORTABLE R find_peaks(matrix<V> y, R shrink) const {
+        R peak = 0;
+        for (index j = 0; j < y.cols; ++j) columns_.set(j, line_peak, V(0));
+        for (index i = 0; i < y.rows; ++i) {
+            R row = 0;
+            for (index j = 0; j < y.cols; ++j) {
+                const R size = largest_part(y(i, j)) * shrink * to_balanced(i, j);
+                row = larger(row, size);
+                columns_.set(j, line_peak, V(larger(real(columns_(j, line_peak)), size)));
+            }
+            rows_.set(i, line_peak, V(row));
+            peak = larger(peak, row);
+        }
+        return peak;
+    }
+
+    [[nodiscard]] REAM_INLINE static R least_of(matrix<V> lines, index column) {
+        R least = infinity<V>;
+        for (index i = 0; i < lines.rows; ++i) least = smaller(least, real(lines(i, column)));
+        return least;
+    }
+
+    /// Errors are in proportion to the balanced `peak`; this is the least share of it that matters. That is where the
+    /// smallest row and column cross, or else the smallest entry, as far as the units could magnify it.
+    [[nodiscard]] REAM_INLINE R evenness_below(R peak, R shrink) const {
+        const R crossing = least_of(rows_, line_peak) / peak * (least_of(columns_, line_peak) / peak);
+        const R narrowest = least_of(rows_, unit) / largest_entry(rows_.block(0, unit, x_.rows, 1)) *
+                            (least_of(columns_, unit) / largest_entry(columns_.block(0, unit, x_.cols, 1)));
+        if (crossing <= narrowest) return crossing;
+        R least = peak;
+        for (index i = 0; i < x_.rows; ++i) {
+            for (index j = 0; j < x_.cols; ++j)
+                least = smaller(least, largest_part(x_(i, j)) * shrink * to_balanced(i, j));
+        }
+        return smaller(crossing, larger(least / peak, narrowest));
+    }
+
+    /// Returns the largest residual relative to its terms. One well within `rounding` is cleared, since the
+    /// correction would spread its rounding over the small entries again.
+    [[nodiscard]] REAM_INLINE R find_residual(R peak, R shrink, R rounding) const {
+        const matrix<V> a = a_.entries, b = b_.entries, sizes = spare_;
+        const bool continuous = kind_ == sylvester_kind::continuous;
+        const R highest_floor = epsilon<V> * largest_entry(x_);
+        for (index i = 0; i < x_.rows; ++i) {
+            // An entry that should be zero is never right beside itself, so its row and column give it a size.
+            const R share = epsilon<V> * (real(rows_(i, line_peak)) / peak);
+            for (index j = 0; j < x_.cols; ++j) {
+                const R floor = share * real(columns_(j, line_peak)) / to_balanced(i, j) / shrink;
+                sizes.set(i, j, V(abs1(x_(i, j)) + smaller(floor, highest_floor) + smallest_normal<V>));
+            }
+        }
+        R worst = 0;
+        for (index j = 0; j < x_.cols; ++j) {
+            // The column of X B, and the size of its terms.
+            for (index i = 0; i < x_.rows; ++i) {
+                V sum(0);
+                R size = 0;
+                for (index k = 0; k < x_.cols; ++k) {
+                    sum = multiply_add(x_(i, k), b(k, j), sum);
+                    size += real(sizes(i, k)) * abs1(b(k, j));
+                }
+                carried_.set(i, 0, sum);
+                carried_.set(i, 1, V(size));
+            }
+            for (index i = 0; i < x_.rows; ++i) {
+                V sum = continuous ? carried_(i, 0) : -x_(i, j);
+                R size = real(continuous ? carried_(i, 1) : sizes(i, j)) + abs1(c_(i, j)) + smallest_normal<V>;
+                for (index k = 0; k < x_.rows; ++k) {
+                    sum = multiply_add(a(i, k), continuous ? x_(k, j) : carried_(k, 0), sum);
+                    size += abs1(a(i, k)) * real(continuous ? sizes(k, j) : carried_(k, 1));
+                }
+                const V rest = continuous ? c_(i, j) - sum : c_(i, j) + sum;
+                const R error = is_finite(size) ? abs1(rest) / size : infinity<V>;
+                residual_.set(i, j, error > rounding / 2 ? rest : V(0));
+                worst = larger(worst, error);
+            }
+        }
+        return worst;
+    }
+
+    /// Overwrites the residual, and returns the status. Balanced entries below `cut` times the largest are left to a
+    /// later step, since their rounding errors could overflow in the caller's units.
+    [[nodiscard]] REAM_INLINE int solve_for_correction(R cut) const {
+        // The residual is brought to order 1 in the balanced units by two factors, whose product may be out of range.
+        const R first = scale_of(largest_entry(residual_)), second = scale_of(find_peaks(residual_, 1 / first));
+        for (index i = 0; i < x_.rows; ++i) {
+            for (index j = 0; j < x_.cols; ++j) residual_.set(i, j, residual_(i, j) / first / second);
+        }
+        multiply(a_.form.inverse, residual_, spare_);
+        multiply(spare_, b_.form.vectors, residual_);
+        const triangular_sylvester<V> system{kind_, a_.form.triangle, b_.form.triangle, residual_, spare_, carried_};
+        if (const int status = system.solve(0); status != 0) return status;
+        multiply(a_.form.vectors, spare_, residual_);
+        multiply(residual_, b_.form.inverse, spare_);
+        const R least = cut * find_peaks(spare_, 1);
+        for (index i = 0; i < x_.rows; ++i) {
+            for (index j = 0; j < x_.cols; ++j) {
+                const bool waits = largest_part(spare_(i, j)) * to_balanced(i, j) < least;
+                residual_.set(i, j, waits ? V(0) : spare_(i, j) * second * first);
+            }
+        }
+        return all_finite(residual_) ? 0 : status_overflow;
+    }
+
+    [[gnu::noinline]] REAM_PORTABLE static void multiply(matrix<V> a, matrix<V> b, matrix<V> c) { matmul(a, b, c); }
+};
+
+}  // namespace ream::detail::lanes
