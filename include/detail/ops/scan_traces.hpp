@@ -74,7 +74,7 @@ public:
         pooled_vector<value> unsettled(carries_);
         for (std::size_t i = 0; i < carries_; ++i) {
             value& carry = given_[i].content;
-            if (!broadcasts_to(carry.shape(), carried_[i]))
+            if (!lacks_only_batch(carry.shape(), carried_[i]))
                 unsettled[i] = std::exchange(carry, make_zeros(placeholders_[i].type()));
             spread(given_[i], carried_[i]);
         }
@@ -98,6 +98,10 @@ private:
         return all;
     }
 
+    [[nodiscard]] static bool lacks_only_batch(const shape& s, const shape& settled) {
+        return broadcasts_to(s, settled) && (differing_axes(s, settled) & matrix_axes) == 0;
+    }
+
     static void spread(loop_operand& x, const shape& s) {
         if (x.content.shape() != s) x.content = x.view(x.content, {{}, s});
     }
@@ -116,7 +120,7 @@ private:
             if (!does_the_same_on_more(traces_[t].graph, settled)) return false;
             for (std::size_t i = 0; i < carries_; ++i) {
                 grown[i] |= differing_axes(traces_[t].carried[i], carried_[i]);
-                if ((grown[i] & matrix_axes) != 0 || !broadcasts_to(traces_[t].carried[i], carried_[i])) return false;
+                if (!lacks_only_batch(traces_[t].carried[i], carried_[i])) return false;
             }
         }
         for (int axis = first_batch_axis; axis < max_rank; ++axis) {
