@@ -7,6 +7,8 @@
 #define REAM_KERNEL(...) REAM_INSTANCE struct ream::detail::kernel<ream::detail::__VA_ARGS__, test::space>;
 #define REAM_RULE(...) REAM_INSTANCE struct ream::detail::rule<ream::detail::__VA_ARGS__, test::space>;
 #define REAM_KERNEL_AND_RULE(...) REAM_KERNEL(__VA_ARGS__) REAM_RULE(__VA_ARGS__)
+#ifndef REAM_FOR_EACH_TYPE  // a partial build may want fewer
 #define REAM_FOR_EACH_TYPE(list) list(float) list(double) list(test::cfloat) list(test::cdouble)
+#endif
 
 #define REAM_INSTANCE extern template

@@ -9,22 +9,9 @@
 #include "../kernels/lu.hpp"
 #include "../kernels/qr.hpp"
 #include "../kernels/svd.hpp"
-#include "../support/dice.hpp"
+#include "random_support.hpp"
 
 namespace test {
-
-template <class T>
-array<T> place_as(const naive::array& x) {
-    ream::array<T> converted(x.shape());
-    for (std::int64_t i = 0; i < x.size(); ++i) {
-        if constexpr (ream::detail::is_complex<T>) {
-            converted.data()[i] = static_cast<T>(x[i]);
-        } else {
-            converted.data()[i] = static_cast<T>(x[i].real());
-        }
-    }
-    return place(converted);
-}
 
 /// X is `lazy<T>`, or `naive::array`.
 template <class X, class T>
@@ -243,14 +230,7 @@ private:
         return matmul(q, r);
     }
 
-    static X constant(const naive::array& x) {
-        if constexpr (is_naive) {
-            return x;
-        } else {
-            return place_as<T>(x);
-        }
-    }
-
+    static X constant(const naive::array& x) { return constant_as<X>(x); }
     static X scaled(in a, double factor) { return a * constant(factor); }
     static shape items_of(in a) { return naive::with_matrix(a.shape(), 1, 1); }
     static double order_of(in a) { return static_cast<double>(std::max<int64_t>(a.shape()[-1], 1)); }

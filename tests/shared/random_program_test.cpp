@@ -2,8 +2,6 @@
 // REAM_PROGRAMS sets how many run, and REAM_FIRST_PROGRAM the first seed.
 #include "random_program.hpp"
 
-#include <cstdlib>
-
 #include "../support/test.hpp"
 
 using namespace test;
@@ -11,27 +9,6 @@ using ream::detail::text_of;
 using std::int64_t;
 
 namespace {
-
-unsigned setting(const char* name, unsigned otherwise) {
-    const char* text = std::getenv(name);
-    return text == nullptr ? otherwise : static_cast<unsigned>(std::stoul(text));
-}
-
-template <class T>
-naive::array fetch_naive(const array<T>& x) {
-    std::vector<T> elements(static_cast<std::size_t>(x.size()));
-    ream::detail::backend<space>::download(elements.data(), x.data(), elements.size() * sizeof(T));
-    naive::array fetched(x.shape());
-    std::copy(elements.begin(), elements.end(), fetched.elements.begin());
-    return fetched;
-}
-
-/// Σ Re(ā b), leaving out NaN in b.
-double inner_product(const naive::array& a, const naive::array& b) {
-    double total = 0;
-    for (int64_t i = 0; i < a.size(); ++i) total += naive::is_nan(b[i]) ? 0 : (std::conj(a[i]) * b[i]).real();
-    return total;
-}
 
 /// Runs one program in each way, and lists what is wrong.
 template <class T>
