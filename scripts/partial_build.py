@@ -12,6 +12,7 @@ ROOT = Path(__file__).resolve().parent.parent
 DEFINES = ["-DREAM_HAS_LAPACK", "-DREAM_HAS_ZLIB", "-DBOOST_TEST_DYN_LINK"]
 LIBRARIES = ["-lboost_unit_test_framework", "-lopenblas", "-lz", "-lstdc++", "-lm"]
 ENVIRONMENT = {**os.environ, "OMP_WAIT_POLICY": "passive", "OPENBLAS_NUM_THREADS": "1"}
+JOBS = int(os.environ.get("JOBS", len(os.sched_getaffinity(0))))
 
 
 def install(*packages: str) -> None:
@@ -36,7 +37,7 @@ def build(
         return output
 
     folder.mkdir(parents=True, exist_ok=True)
-    with ThreadPoolExecutor(int(os.environ.get("JOBS", len(os.sched_getaffinity(0))))) as pool:
+    with ThreadPoolExecutor(JOBS) as pool:
         # The linker keeps the first copy of an inline function, so the optimised ones come first.
         objects = list(pool.map(compile_one, [*sorted(kernels), *sources]))
     subprocess.run([*command, *objects, *LIBRARIES, "-o", folder / "test"], cwd=ROOT, check=True)

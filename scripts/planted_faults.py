@@ -1,10 +1,12 @@
 """Tests the tests. A copy of the headers holds every fault, and REAM_FAULT picks one, so that one build serves all."""
 
+import re
 import shutil
 import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
+from nested_programs import build_sanitized, run_seeds
 from partial_build import ENVIRONMENT, ROOT, build
 
 SWITCH = """#pragma once
@@ -45,16 +47,41 @@ FAULTS = [
 ]
 
 
-def plant(headers: Path) -> None:
+# The adjoint of a loop differentiates placeholders for the captures, and puts the real ones in afterwards. The rules of
+# solve and lstsq then look for a factorisation's other outputs on a placeholder, which has only one.
+OVERRUN = {
+    "step_type(sequence.type())) : inputs[i]": (
+        "step_type(sequence.type())) : planted_fault ? make_loop_placeholder(inputs[i].type()) : inputs[i]"
+    ),
+    "const auto backward_body =": """if (planted_fault) {
+        pooled_vector<value> stand_ins = placeholders, real = placeholders;
+        stand_ins.insert(stand_ins.end(), arguments.begin() + looped, arguments.end());
+        real.insert(real.end(), inputs.begin() + looped, inputs.end());
+        made = subgraph(list_of(stand_ins), list_of(made)).call(real);
+    }
+    const auto backward_body =""",
+}
+
+
+def copy_headers(headers: Path) -> list[str]:
+    """Returns the flags that build with the copy."""
     shutil.copytree(ROOT / "include", headers, dirs_exist_ok=True)
     (headers / "switch.hpp").write_text(SWITCH)
+    return [f"-I{headers}", f"-include{headers / 'switch.hpp'}"]
+
+
+def rewrite(header: Path, old: str, new: str) -> None:
+    text = header.read_text()
+    if old not in text:
+        raise LookupError(f"{header} no longer holds {old}")
+    header.write_text(text.replace(old, new))
+
+
+def plant(headers: Path) -> None:
     for number, fault in enumerate(FAULTS, 1):
-        path = headers / "detail" / fault.header
-        text = path.read_text()
-        if fault.expression not in text:
-            raise LookupError(f"{fault.header} no longer holds {fault.expression}")
         wrong = fault.expression.replace(fault.right, fault.wrong, 1)
-        path.write_text(text.replace(fault.expression, f"(planted_fault == {number} ? {wrong} : {fault.expression})"))
+        either = f"(planted_fault == {number} ? {wrong} : {fault.expression})"
+        rewrite(headers / "detail" / fault.header, fault.expression, either)
 
 
 def first_failure(program: Path, number: int, *arguments: str) -> str | None:
@@ -72,9 +99,10 @@ def first_failure(program: Path, number: int, *arguments: str) -> str | None:
 
 def all_are_caught(folder: Path) -> bool:
     headers = folder / "include"
+    flags = copy_headers(headers)
     plant(headers)
     tests = [f"tests/shared/{topic}_test.cpp" for topic in SUITES]
-    program = build(folder, tests, [f"-I{headers}", f"-include{headers / 'switch.hpp'}"])
+    program = build(folder, tests, flags)
     if failure := first_failure(program, 0):
         print(f"{failure} fails without any fault")
         return False
@@ -84,3 +112,18 @@ def all_are_caught(folder: Path) -> bool:
         caught += failure is not None
         print(f"{fault.header}: {f'caught by {failure}' if failure else 'MISSED'}", flush=True)
     return caught == len(FAULTS)
+
+
+def overrun_is_caught(folder: Path) -> bool:
+    """By the seeds that the suite runs. Only a report of the sanitizer counts, and they must pass without the fault."""
+    flags = copy_headers(folder / "include")
+    for old, new in OVERRUN.items():
+        rewrite(folder / "include/detail/adjoint/scan.hpp", old, new)
+    program = build_sanitized(folder, flags)
+    sound, faulty = (run_seeds(program, range(200), REAM_FAULT=number) for number in "01")
+    if sound.returncode != 0:
+        print(f"{sound.stdout}The nests fail without any fault")
+        return False
+    report = re.search(r"SUMMARY: (AddressSanitizer: .*)(?s:.*)last checkpoint: (program \d+)", faulty.stdout)
+    print(f"adjoint/scan.hpp: {f'caught by {report[2]}: {report[1]}' if report else 'MISSED'}")
+    return report is not None

@@ -3,18 +3,21 @@
 Usage: scripts/stress [NAME...]
 
   programs   100,000 random programs, a quarter in each element type
+  nests      20,000 random nests of loops, factorisations, maps and custom rules, under AddressSanitizer
   threads    the tests of threads, under ThreadSanitizer
   sizes      graphs of a million nodes, and arrays of more than 2^31 elements; needs 5 GB of memory and 2 of disk
   files      the readers' limits under caps on memory and time, and how the cost of a load grows
   faults     plants faults in kernels and adjoints, each of which a test must catch
+  overrun    plants a read out of bounds in the adjoint of scan, which the random nests must find
 """
 
 import subprocess
 import sys
 from pathlib import Path
 
+from nested_programs import all_pass
 from partial_build import ENVIRONMENT, ROOT, build, install
-from planted_faults import all_are_caught
+from planted_faults import all_are_caught, overrun_is_caught
 
 
 def passes(program: Path, **variables: str) -> bool:
@@ -49,7 +52,15 @@ def files(folder: Path) -> bool:
     return subprocess.run([sys.executable, ROOT / "tests/fuzz/limits.py", folder / "load"], check=False).returncode == 0
 
 
-CHECKS = {"programs": programs, "threads": threads, "sizes": sizes, "files": files, "faults": all_are_caught}
+CHECKS = {
+    "programs": programs,
+    "nests": all_pass,
+    "threads": threads,
+    "sizes": sizes,
+    "files": files,
+    "faults": all_are_caught,
+    "overrun": overrun_is_caught,
+}
 
 if __name__ == "__main__":
     if not set(sys.argv[1:]) <= set(CHECKS):
