@@ -100,6 +100,10 @@ private:
         return all;
     }
 
+    [[nodiscard]] static bool lacks_only_batch(const shape& s, const shape& settled) {
+        return broadcasts_to(s, settled) && (differing_axes(s, settled) & matrix_axes) == 0;
+    }
+
     static void spread(loop_operand& x, const shape& s) {
         if (x.content.shape() != s) x.content = x.view(x.content, {{}, s});
     }
