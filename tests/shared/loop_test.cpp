@@ -195,7 +195,7 @@ BOOST_AUTO_TEST_CASE(a_shared_start_that_meets_a_batch_runs_as_one_loop) {
     const body step = [](const state& c, const real& x) -> state {
         const auto& [m, p] = c;
         const real both = concat(lazies<double>{transpose(m), 0.5 * m}, -2);
-        return {cholesky(m + x), solve(ream::eye<double>(1) + p, sum(both))};
+        return {cholesky(m + x), matmul(ream::eye<double>(1) + p, sum(both))};
     };
     const state start{given({1, 1}, {2}), given({1, 1}, {3})};
     const std::string schedule = ream::explain(looped(step, start, place(host(ream::full({6, 9, 1, 1}, 1.0))), true));
