@@ -13,7 +13,7 @@
 #include "../detail/expr/shared_view.hpp"
 #include "../detail/interop/memory.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET {
 namespace detail {
 
 /// kDLBool, which DLPack has named since 0.8.
@@ -179,4 +179,4 @@ requires matrix_expression<std::remove_cvref_t<X>>
 
 #endif
 
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET

@@ -10,7 +10,7 @@
 
 #include "../detail/interop/memory.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET {
 namespace detail {
 
 static_assert(Eigen::Dynamic == dynamic);
@@ -84,4 +84,4 @@ template <detail::in_memory X, std::integral... Indices>
                matrix::IsRowMajor ? strides(down, across) : strides(across, down));
 }
 
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET

@@ -17,7 +17,7 @@
 #include "../detail/io/npy.hpp"
 #include "core.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET {
 
 /// Reads a .npy file of any numeric type, byte order and memory order.
 /// Refuses complex data for a real `T`, and a value that an integer `T` cannot hold exactly.
@@ -71,4 +71,4 @@ template <detail::file_element T>
     return std::move(*result);
 }
 
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET

@@ -9,7 +9,7 @@
 
 #include "../detail/mpi/summed_loss.hpp"
 
-namespace ream::mpi {
+namespace ream::mpi::inline REAM_TARGET {
 
 /// Gives f(). If that throws on any rank, this throws on all.
 template <class Function>
@@ -56,4 +56,4 @@ requires(sizeof...(Ts) > 0) [[nodiscard]] auto eval_sum(Function&& f, const shar
     return std::move(*sums);
 }
 
-}  // namespace ream::mpi
+}  // namespace ream::mpi::inline REAM_TARGET

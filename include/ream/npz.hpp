@@ -15,7 +15,7 @@
 #include "io.hpp"
 #include "tensor_map.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET {
 namespace detail {
 
 template <class Sink, class T, class Key>
@@ -201,4 +201,4 @@ template <detail::file_element T, map_key Key = std::string>
     return decode<T, Key>(bytes, detail::key_set<Key>(keys));
 }
 
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET

@@ -8,7 +8,7 @@
 #include "../detail/base/traps.hpp"
 #include "qr.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET {
 namespace detail {
 
 /// SplitMix64 (Steele, Lea and Flood, 2014). The standard's distributions would differ between its libraries.
@@ -116,4 +116,4 @@ template <class T>
     return detail::hermitian_part(matmul(q * values, conj_transpose(q)));
 }
 
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET

@@ -32,7 +32,7 @@ struct rnn_slot {
 /// All matrices come first, layer by layer and forward before backward, and then all biases in the same order.
 class rnn_layout {
 public:
-    explicit rnn_layout(const rnn_options& options) : o_(options) {
+    REAM_PER_TARGET explicit rnn_layout(const rnn_options& options) : o_(options) {
         if (o_.input_size < 1 || o_.hidden_size < 1 || o_.layers < 1) {
             detail::fail("rnn_layout", "input_size, hidden_size and layers must be positive, but are ", o_.input_size,
                          ", ", o_.hidden_size, " and ", o_.layers);
@@ -49,16 +49,17 @@ public:
         (void)shape{o_.layers, 64, o_.hidden_size, std::max(o_.input_size, o_.hidden_size)};  // refuses an overflow
     }
 
-    [[nodiscard]] std::int64_t gates() const noexcept {
+    [[nodiscard]] REAM_PER_TARGET std::int64_t gates() const noexcept {
         return o_.cell == rnn_cell::lstm ? 4 : o_.cell == rnn_cell::gru ? 3 : 1;
     }
 
     /// The elements of the whole buffer.
-    [[nodiscard]] std::int64_t size() const noexcept {
+    [[nodiscard]] REAM_PER_TARGET std::int64_t size() const noexcept {
         return matrices_before(o_.layers, 0) + o_.layers * o_.directions * biases() * o_.hidden_size;
     }
 
-    [[nodiscard]] rnn_slot matrix_slot(std::int64_t layer, std::int64_t direction, std::int64_t id) const {
+    [[nodiscard]] REAM_PER_TARGET rnn_slot matrix_slot(std::int64_t layer, std::int64_t direction,
+                                                       std::int64_t id) const {
         require(layer, direction, id, id >= 0 && id < 2 * gates() + (o_.projection_size > 0 ? 1 : 0), "matrix");
         const std::int64_t h = o_.hidden_size, on_input = std::min(id, gates());
         const std::int64_t offset =
@@ -67,7 +68,8 @@ public:
         return {offset, h, id < gates() ? inputs(layer) : outputs()};
     }
 
-    [[nodiscard]] rnn_slot bias_slot(std::int64_t layer, std::int64_t direction, std::int64_t id) const {
+    [[nodiscard]] REAM_PER_TARGET rnn_slot bias_slot(std::int64_t layer, std::int64_t direction,
+                                                     std::int64_t id) const {
         const std::int64_t first = o_.bias == rnn_bias::recurrent ? gates() : 0;
         require(layer, direction, id, id >= first && id < first + biases(), "bias");
         const std::int64_t before = (layer * o_.directions + direction) * biases() + id - first;
@@ -77,41 +79,45 @@ public:
     /// A view if the buffer is a view or a writable array. Otherwise an expression, whose gradient lands in the same
     /// slice of the buffer's.
     template <class Buffer>
-    [[nodiscard]] auto matrix(Buffer&& buffer, std::int64_t layer, std::int64_t direction, std::int64_t id) const {
+    [[nodiscard]] REAM_PER_TARGET auto matrix(Buffer&& buffer, std::int64_t layer, std::int64_t direction,
+                                              std::int64_t id) const {
         return part(std::forward<Buffer>(buffer), matrix_slot(layer, direction, id));
     }
 
     /// A column, given as `matrix` gives it.
     template <class Buffer>
-    [[nodiscard]] auto bias(Buffer&& buffer, std::int64_t layer, std::int64_t direction, std::int64_t id) const {
+    [[nodiscard]] REAM_PER_TARGET auto bias(Buffer&& buffer, std::int64_t layer, std::int64_t direction,
+                                            std::int64_t id) const {
         return part(std::forward<Buffer>(buffer), bias_slot(layer, direction, id));
     }
 
 private:
-    [[nodiscard]] std::int64_t outputs() const noexcept {
+    [[nodiscard]] REAM_PER_TARGET std::int64_t outputs() const noexcept {
         return o_.projection_size > 0 ? o_.projection_size : o_.hidden_size;
     }
-    [[nodiscard]] std::int64_t inputs(std::int64_t layer) const noexcept {
+    [[nodiscard]] REAM_PER_TARGET std::int64_t inputs(std::int64_t layer) const noexcept {
         return layer == 0 ? o_.input_size : o_.directions * outputs();
     }
-    [[nodiscard]] std::int64_t biases() const noexcept {
+    [[nodiscard]] REAM_PER_TARGET std::int64_t biases() const noexcept {
         return gates() * (o_.bias == rnn_bias::both ? 2 : o_.bias == rnn_bias::none ? 0 : 1);
     }
 
-    [[nodiscard]] std::int64_t matrices_before(std::int64_t layer, std::int64_t direction) const noexcept {
+    [[nodiscard]] REAM_PER_TARGET std::int64_t matrices_before(std::int64_t layer,
+                                                               std::int64_t direction) const noexcept {
         const auto each = [&](std::int64_t k) {
             return o_.hidden_size * (gates() * (inputs(k) + outputs()) + o_.projection_size);
         };
         return (layer > 0 ? o_.directions * (each(0) + (layer - 1) * each(1)) : 0) + direction * each(layer);
     }
 
-    void require(std::int64_t layer, std::int64_t direction, std::int64_t id, bool has_id, const char* what) const {
+    REAM_PER_TARGET void require(std::int64_t layer, std::int64_t direction, std::int64_t id, bool has_id,
+                                 const char* what) const {
         if (has_id && layer >= 0 && layer < o_.layers && direction >= 0 && direction < o_.directions) return;
         detail::fail("rnn_layout", "there is no ", what, " ", id, " in layer ", layer, ", direction ", direction);
     }
 
     template <class Buffer>
-    [[nodiscard]] auto part(Buffer&& buffer, rnn_slot slot) const {
+    [[nodiscard]] REAM_PER_TARGET auto part(Buffer&& buffer, rnn_slot slot) const {
         using B = std::remove_cvref_t<Buffer>;
         if (buffer.shape() != shape{size()}) {
             detail::fail("rnn_layout", "the buffer must have shape ", shape{size()}, ", but has shape ",

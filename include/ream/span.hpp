@@ -13,7 +13,7 @@
 
 #include "../detail/interop/memory.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET {
 namespace detail {
 
 template <class M>
@@ -143,4 +143,4 @@ template <class M, detail::in_memory X>
     }
 }
 
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET

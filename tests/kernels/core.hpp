@@ -2,12 +2,12 @@
 
 #include "instance.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 template <class Function, class T>
 using unary_op = map_op<call<Function, T, leaf<T>>>;
 template <class Function, class T>
 using binary_op = map_op<call<Function, T, leaf<T>, leaf<T>>>;
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail
 
 #define REAM_CORE_KERNELS(T)                                             \
     REAM_INSTANCE struct ream::detail::cotangents_of<T, test::space>;    \

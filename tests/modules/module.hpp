@@ -31,3 +31,5 @@ inline array ones(std::int64_t n, std::int64_t count = 1) {
 
 // Built with every option that was found, for this processor.
 extern "C" __attribute__((visibility("default"))) const test::functions full_module;
+// Built with none, for any processor.
+extern "C" __attribute__((visibility("default"))) const test::functions plain_module;

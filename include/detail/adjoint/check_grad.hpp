@@ -10,7 +10,7 @@
 #include "../base/traps.hpp"
 #include "jvp.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET {
 namespace detail {
 
 /// Works on real numbers alone, a complex one as two, since Re(gᴴ d) is their plain inner product.
@@ -155,4 +155,4 @@ requires(sizeof...(Arguments) > 0) [[nodiscard]] double check_grad(Function&& f,
     return worst;
 }
 
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET

@@ -5,7 +5,7 @@
 #include "../ops/cholesky.hpp"
 #include "solve_triangular.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 template <class T, class Space>
 [[nodiscard]] auto phi(const term<T, Space, true>& x) {
@@ -48,4 +48,4 @@ struct rule<cholesky_adjoint_op<T>, Space> {
     }
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -4,7 +4,7 @@
 #include "../ops/cholesky_solve.hpp"
 #include "solve_triangular.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 template <class T, class Space>
 struct rule<cholesky_solve_op<T>, Space> {
@@ -21,4 +21,4 @@ struct rule<cholesky_solve_op<T>, Space> {
     }
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

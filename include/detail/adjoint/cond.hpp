@@ -4,7 +4,7 @@
 #include "../ops/cond.hpp"
 #include "svdvals.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 template <class R, class Space>
 struct rule<cond_op<R>, Space> {
@@ -20,4 +20,4 @@ struct rule<cond_op<R>, Space> {
     }
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -8,7 +8,7 @@
 
 #include "../ops/scatter.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// What adding up cotangents needs, for one element type and space.
 struct cotangent_algebra {
@@ -111,4 +111,4 @@ private:
     pooled_vector<piece> parts_;
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -4,7 +4,7 @@
 #include "../ops/cumsum.hpp"
 #include "rule.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 template <class T, class Space>
 struct rule<cumsum_op<T>, Space> {
@@ -14,4 +14,4 @@ struct rule<cumsum_op<T>, Space> {
     }
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -9,7 +9,7 @@
 #include "../graph/subgraph.hpp"
 #include "grad.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET {
 namespace detail {
 
 /// Maps the cotangents, the outputs and the arguments to the gradients of some arguments.
@@ -167,4 +167,4 @@ template <class Forward, class Backward>
     return detail::custom_function<Forward, Backward>(std::move(forward), std::move(backward));
 }
 
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET

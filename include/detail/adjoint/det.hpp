@@ -5,7 +5,7 @@
 #include "../ops/det.hpp"
 #include "inv.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 template <class T, class Space>
 struct rule<det_op<T>, Space> {
@@ -32,4 +32,4 @@ struct rule<cofactors_op<T>, Space> {
     }
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

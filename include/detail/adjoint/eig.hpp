@@ -7,7 +7,7 @@
 #include "../ops/inv.hpp"
 #include "matmul.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// The rule in complex arithmetic, which real input shares.
 template <class C, class Space>
@@ -61,4 +61,4 @@ struct rule<eig_op<T>, Space> {
     }
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -8,7 +8,7 @@
 #include "../ops/scatter.hpp"
 #include "matmul.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// The terms of the rule, for one `eigh_op` node.
 template <class T, class Space>
@@ -110,4 +110,4 @@ struct rule<eigvalsh_op<T>, Space> {
     }
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -7,7 +7,7 @@
 #include "fused_kernel.hpp"
 #include "structure.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 template <class Function, class Space, class... Ts>
 struct single_operation {
@@ -254,4 +254,4 @@ struct rule<map_op<call<Function, T, leaf<Ts>...>>, Space> {
     }
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

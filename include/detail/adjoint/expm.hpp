@@ -8,7 +8,7 @@
 #include "../ops/scatter.hpp"
 #include "rule.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 template <class T, class Space>
 struct rule<expm_op<T>, Space> {
@@ -38,4 +38,4 @@ struct rule<expm_op<T>, Space> {
     }
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

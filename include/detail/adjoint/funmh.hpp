@@ -11,7 +11,7 @@
 #include "eigh.hpp"
 #include "hermitian_function.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET {
 namespace detail {
 
 /// An elementwise function, applied to a variable of its own so that it can be differentiated alone.
@@ -158,4 +158,4 @@ auto funmh(const A& a, Function&& f) {
     return term<T, space, true, n, n>(make_funmh_node<T, space>(value_as<T, space>(a), erased));
 }
 
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET

@@ -6,7 +6,7 @@
 #include "../expr/expression.hpp"
 #include "partials.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 namespace lanes {
 
 template <int Position, class First, class... Rest>
@@ -173,4 +173,4 @@ struct map_adjoint_op : adjoint_routing {
     }
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -5,7 +5,7 @@
 
 #include "../graph/leaves.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// Entry i of a fixed sequence in ±[0.5, 1.5), by the mixing function of SplitMix64.
 [[nodiscard]] constexpr double generic_number(std::uint64_t i) noexcept {
@@ -39,4 +39,4 @@ namespace ream::detail {
     return literal;
 }
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -8,7 +8,7 @@
 #include "../graph/differentiating.hpp"
 #include "rule.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET {
 namespace detail {
 
 /// The variables of one differentiation, which stay open while it lives.
@@ -182,4 +182,4 @@ requires(sizeof...(Arguments) > 0) [[nodiscard]] auto grad(Function&& f, const A
         value_and_grad(std::forward<Function>(f), arguments...));
 }
 
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET

@@ -7,7 +7,7 @@
 #include "matmul.hpp"
 #include "mirror_lower.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// L(E). Arguments: E, and the members of `hermitian_derivative`.
 template <class T>
@@ -113,4 +113,4 @@ struct rule<last_basis_op<T>, Space> {
     static void apply(backward_step& step) { refuse_third_derivative(step.n.parameters<last_basis_op<T>>().caller); }
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -4,7 +4,7 @@
 #include "../ops/inv.hpp"
 #include "matmul.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 template <class T, class Space>
 struct rule<inv_op<T>, Space> {
@@ -15,4 +15,4 @@ struct rule<inv_op<T>, Space> {
     }
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

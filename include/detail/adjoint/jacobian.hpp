@@ -9,7 +9,7 @@
 #include "../ops/item_axis.hpp"
 #include "jvp.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET {
 namespace detail {
 
 /// A real literal of zeros, but for a one at each row-major position that is `chosen`.
@@ -142,4 +142,4 @@ template <class Function, matrix_expression X>
                                                   [&](const matrices& unit) -> matrices { return pull(unit); });
 }
 
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET

@@ -7,7 +7,7 @@
 #include "generic.hpp"
 #include "grad.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET {
 namespace detail {
 
 /// A generic cotangent for each output, and the seeds that those make.
@@ -75,4 +75,4 @@ template <class Function, detail::expression_tree X, detail::expression_tree Dir
     return pull.pull(detail::seeds_for<space>({"hvp", "direction", "argument"}, gradient, direction));
 }
 
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET

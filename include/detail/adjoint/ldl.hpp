@@ -5,7 +5,7 @@
 #include "../ops/ldl.hpp"
 #include "ldl_solve.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 template <class T, class Space>
 struct rule<ldl_op<T>, Space> {
@@ -40,4 +40,4 @@ struct rule<ldl_op<T>, Space> {
     }
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

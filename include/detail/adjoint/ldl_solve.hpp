@@ -5,7 +5,7 @@
 #include "solve_triangular.hpp"
 #include "with_status.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// The mask of the 1 x 1 and 2 x 2 blocks of d.
 template <class T, class Space>
@@ -30,4 +30,4 @@ struct rule<solve_block_diagonal_op<T>, Space> {
     }
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

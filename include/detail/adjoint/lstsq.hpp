@@ -10,7 +10,7 @@
 #include "../ops/lstsq.hpp"
 #include "matmul.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 template <class T, class Space>
 struct rule<lstsq_op<T>, Space> {
@@ -51,4 +51,4 @@ void rule<lstsq_op<T>, Space>::apply(backward_step& step) {
     b.add(0, zero_guard(op.adjoint ? matrix(conj_transpose(m_bar)) : m_bar, bar));
 }
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

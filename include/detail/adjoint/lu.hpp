@@ -5,7 +5,7 @@
 #include "../ops/triangle.hpp"
 #include "rule.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 template <class T, class Space>
 struct rule<lu_unpack_op<T>, Space> {
@@ -24,4 +24,4 @@ struct rule<lu_unpack_op<T>, Space> {
     }
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -10,7 +10,7 @@
 #include "solve_triangular.hpp"
 #include "with_status.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// Pᵀ Ā, from the packed factors f and their cotangent g. A zero pivot fails as the label says.
 template <class T, class Space>
@@ -91,4 +91,4 @@ struct rule<lu_adjoint_op<T>, Space> {
     }
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -5,7 +5,7 @@
 #include "../ops/triangle.hpp"
 #include "rule.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 template <class T, class Space>
 struct rule<matmul_op<T>, Space> {
@@ -18,4 +18,4 @@ struct rule<matmul_op<T>, Space> {
     }
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

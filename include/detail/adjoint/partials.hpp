@@ -4,7 +4,7 @@
 
 #include "../kernels/formula.hpp"
 
-namespace ream::detail::calculus {
+namespace ream::inline REAM_TARGET::detail::calculus {
 
 template <int Position>
 struct argument {};
@@ -118,4 +118,4 @@ struct partials_of<call<Function, T, A, Rest...>, true> : partials<Function, is_
 template <class P, class X>
 inline constexpr bool flows = !std::is_same_v<P, none> && is_inexact<typename X::type> && X::leaves > 0;
 
-}  // namespace ream::detail::calculus
+}  // namespace ream::inline REAM_TARGET::detail::calculus

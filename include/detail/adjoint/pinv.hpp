@@ -5,7 +5,7 @@
 #include "../ops/pinv.hpp"
 #include "matmul.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 template <class T, class Space>
 struct rule<pinv_op<T>, Space> {
@@ -35,4 +35,4 @@ struct rule<pinv_op<T>, Space> {
     }
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

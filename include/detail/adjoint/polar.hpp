@@ -10,7 +10,7 @@
 #include "mirror_lower.hpp"
 #include "with_status.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// Ω from M, or else X H⁻¹ from X. Arguments: M or X, and the members of `modulus_solver`.
 template <class T>
@@ -82,4 +82,4 @@ struct rule<polar_op<T>, Space> {
     }
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

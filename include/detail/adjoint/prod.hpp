@@ -5,7 +5,7 @@
 #include "partials.hpp"
 #include "rule.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 template <bool Complex>
 struct calculus::partials<lanes::ldexp_fn, Complex>
@@ -26,4 +26,4 @@ struct rule<prod_op<T>, Space> {
     }
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -14,7 +14,7 @@
 #include "../ops/qr_adjoint.hpp"
 #include "solve_triangular.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 template <class T, class Space>
 struct rule<reorder_columns_op<T>, Space> {
@@ -146,4 +146,4 @@ void rule<qr_op<T>, Space>::apply(backward_step& step) {
     b.add(0, a_bar);
 }
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -4,7 +4,7 @@
 #include "../ops/norm.hpp"
 #include "rule.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 template <class Function, class T, class Space>
 struct rule<reduce_op<Function, T>, Space> {
@@ -31,4 +31,4 @@ struct rule<norm_op<T>, Space> {
     }
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -4,7 +4,7 @@
 #include "../ops/row_swaps.hpp"
 #include "rule.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 template <class T, class Space>
 struct rule<row_swaps_op<T>, Space> {
@@ -16,4 +16,4 @@ struct rule<row_swaps_op<T>, Space> {
     }
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -6,7 +6,7 @@
 #include "../ops/reduce.hpp"
 #include "sweep.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 template <class T, class Space>
 struct cotangents_of {
@@ -179,4 +179,4 @@ void rule<fail_where_op<T>, Space>::apply(backward_step& step) {
     b.add(0, fail_where(unless_zero(b.cotangent(), step.input(1)), op, b.cotangent(), op.code));
 }
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -5,7 +5,7 @@
 #include "../ops/scan.hpp"
 #include "rule.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 template <class Space>
 struct rule<loop_op, Space> {
@@ -106,4 +106,4 @@ void rule<loop_op, Space>::apply(backward_step& step) {
     }
 }
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -5,7 +5,7 @@
 #include "../ops/det.hpp"
 #include "solve.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 template <class T, class Space>
 struct rule<slogdet_op<T>, Space> {
@@ -25,4 +25,4 @@ struct rule<slogdet_op<T>, Space> {
     }
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -6,7 +6,7 @@
 #include "../ops/logsumexp.hpp"
 #include "rule.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// softmax(x) for a step of logsumexp or log_softmax, which has the exponentials already.
 template <class T, class Space>
@@ -55,4 +55,4 @@ struct rule<log_softmax_op<T>, Space> {
     }
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -4,7 +4,7 @@
 #include "../ops/solve.hpp"
 #include "matmul.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 template <class T, class Space>
 struct rule<solve_op<T>, Space> {
@@ -22,4 +22,4 @@ struct rule<solve_op<T>, Space> {
     }
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -4,7 +4,7 @@
 #include "../ops/solve_triangular.hpp"
 #include "matmul.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 template <class T, class Space>
 struct rule<solve_triangular_op<T>, Space> {
@@ -22,4 +22,4 @@ struct rule<solve_triangular_op<T>, Space> {
     }
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -5,7 +5,7 @@
 #include "../ops/triangle.hpp"
 #include "rule.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 template <class T, class Space>
 struct rule<view_op<T>, Space> {
@@ -66,4 +66,4 @@ struct rule<triangle_op<T>, Space> {
     }
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -12,7 +12,7 @@
 #include "../ops/svd.hpp"
 #include "matmul.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// Where the formula has poles, and the denominators of F and G. It depends on the singular values alone.
 template <class R, class Space>
@@ -160,4 +160,4 @@ struct rule<svd_op<T>, Space> {
     }
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -4,7 +4,7 @@
 #include "../ops/svdvals.hpp"
 #include "svd.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 template <class T, class Space>
 struct rule<svdvals_op<T>, Space> {
@@ -16,4 +16,4 @@ struct rule<svdvals_op<T>, Space> {
     }
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -8,7 +8,7 @@
 #include "../graph/walk.hpp"
 #include "cotangent_sum.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// A transpose is a sweep through a pullback, to its cotangents alone.
 enum class sweep_goal : bool { gradient, transpose };
@@ -90,4 +90,4 @@ struct seed {
     return results;
 }
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

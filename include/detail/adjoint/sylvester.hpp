@@ -6,7 +6,7 @@
 #include "../ops/sylvester.hpp"
 #include "matmul.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 template <class T, class Space>
 struct rule<sylvester_op<T>, Space> {
@@ -37,4 +37,4 @@ struct rule<sylvester_op<T>, Space> {
     }
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -4,7 +4,7 @@
 #include "../ops/user_function.hpp"
 #include "elementwise.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 namespace calculus {
 
 template <class Function, int Order>
@@ -28,4 +28,4 @@ struct partial_nodes<calculus::not_supplied<Function, Order>, Space, Ts...> {
     }
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

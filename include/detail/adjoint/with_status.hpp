@@ -4,9 +4,9 @@
 #include "../ops/with_status.hpp"
 #include "rule.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 template <class T, class Space>
 struct rule<with_status_op<T>, Space> : identity_rule<T, Space> {};
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

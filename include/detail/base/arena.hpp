@@ -11,7 +11,7 @@
 
 #include "pool.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// A run of objects, indexed by signed integers.
 template <class T>
@@ -86,4 +86,4 @@ private:
     std::size_t room_ = 0;
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -7,7 +7,7 @@
 
 #include "shape.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 inline constexpr int column_axis = 0;
 inline constexpr int row_axis = 1;
@@ -86,4 +86,4 @@ template <class Function>
     return internal_axis(function, axis, s.rank(), s);
 }
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -5,7 +5,9 @@
 #include <cstdint>
 #include <type_traits>
 
-namespace ream::detail {
+#include "target.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
 
 template <class T>
 inline constexpr bool is_real = std::is_same_v<T, float> || std::is_same_v<T, double>;
@@ -113,4 +115,4 @@ inline constexpr bool always_false = false;
 template <class... Ts>
 struct types {};
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

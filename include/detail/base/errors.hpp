@@ -8,6 +8,7 @@
 #include <type_traits>
 
 #include "config.hpp"
+#include "target.hpp"
 
 namespace ream {
 
@@ -26,13 +27,13 @@ public:
 /// Some matrices of a batch have no factorisation, solution or derivative.
 class REAM_EXPORT linalg_error : public error {
 public:
-    linalg_error(const std::string& message, std::int64_t index, std::int64_t count)
+    REAM_PER_TARGET linalg_error(const std::string& message, std::int64_t index, std::int64_t count)
         : error(message), index_(index), count_(count) {}
 
     /// The first failing matrix, as a row-major index into the batch.
-    [[nodiscard]] std::int64_t index() const noexcept { return index_; }
+    [[nodiscard]] REAM_PER_TARGET std::int64_t index() const noexcept { return index_; }
     /// How many matrices of the batch failed.
-    [[nodiscard]] std::int64_t count() const noexcept { return count_; }
+    [[nodiscard]] REAM_PER_TARGET std::int64_t count() const noexcept { return count_; }
 
 private:
     std::int64_t index_;
@@ -63,12 +64,14 @@ enum class on_failure { raise, nan };
 /// Sets the calling thread's failure policy for as long as it lives.
 class errstate {
 public:
-    [[nodiscard]] explicit errstate(on_failure policy) noexcept : previous_(active()) { active() = policy; }
+    [[nodiscard]] REAM_PER_TARGET explicit errstate(on_failure policy) noexcept : previous_(active()) {
+        active() = policy;
+    }
     errstate(const errstate&) = delete;
     errstate& operator=(const errstate&) = delete;
-    ~errstate() { active() = previous_; }
+    REAM_PER_TARGET ~errstate() { active() = previous_; }
 
-    [[nodiscard]] static on_failure current() noexcept { return active(); }
+    [[nodiscard]] REAM_PER_TARGET static on_failure current() noexcept { return active(); }
 
 private:
     REAM_SHARED_STATE static on_failure& active() noexcept {
@@ -79,6 +82,7 @@ private:
     on_failure previous_;
 };
 
+inline namespace REAM_TARGET {
 namespace detail {
 
 inline void append_text(std::string& text, std::string_view part) { text += part; }
@@ -103,4 +107,5 @@ template <class Error = shape_error, class... Parts>
 }
 
 }  // namespace detail
+}  // namespace REAM_TARGET
 }  // namespace ream

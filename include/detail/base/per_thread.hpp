@@ -4,8 +4,9 @@
 #include <utility>
 
 #include "config.hpp"
+#include "target.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// A thread_local is constructed only once, so each new life of the object takes another one to end it.
 template <class T, int Life = 0>
@@ -33,4 +34,4 @@ template <class T>
     return *object;
 }
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -6,7 +6,9 @@
 #include <memory>
 #include <utility>
 
-namespace ream::detail {
+#include "target.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
 
 template <class Key, class Value>
 class persistent_map {
@@ -102,4 +104,4 @@ private:
     link root_;
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -6,6 +6,8 @@
 #include <new>
 #include <vector>
 
+#include "target.hpp"
+
 #ifdef __SANITIZE_ADDRESS__
 #define REAM_ADDRESS_SANITIZER
 #elif defined(__has_feature)
@@ -14,7 +16,7 @@
 #endif
 #endif
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 class pool {
 public:
@@ -107,4 +109,4 @@ struct pool_allocator {
 template <class T>
 using pooled_vector = std::vector<T, pool_allocator<T>>;
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

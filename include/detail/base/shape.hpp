@@ -21,38 +21,38 @@ inline constexpr int max_rank = 8;
 /// Up to 8 extents. The last two are rows and columns; those before them are the batch.
 class shape {
 public:
-    shape() = default;
+    REAM_PER_TARGET shape() = default;
 
     template <std::integral... Extents>
-    requires(sizeof...(Extents) > 0) shape(Extents... extents) {
+    requires(sizeof...(Extents) > 0) REAM_PER_TARGET shape(Extents... extents) {
         static_assert(sizeof...(Extents) <= max_rank, "ream::shape holds at most 8 extents");
         (push_back(static_cast<std::int64_t>(extents)), ...);
     }
 
-    explicit shape(std::span<const std::int64_t> extents) {
+    REAM_PER_TARGET explicit shape(std::span<const std::int64_t> extents) {
         for (const auto extent : extents) push_back(extent);
     }
 
-    [[nodiscard]] int rank() const noexcept { return rank_; }
+    [[nodiscard]] REAM_PER_TARGET int rank() const noexcept { return rank_; }
 
     /// The number of elements: 1 at rank 0.
-    [[nodiscard]] std::int64_t size() const noexcept {
+    [[nodiscard]] REAM_PER_TARGET std::int64_t size() const noexcept {
         std::int64_t product = 1;
         for (const auto extent : *this) product *= extent;
         return product;
     }
 
     /// The extent of an axis; negative axes count from the end.
-    [[nodiscard]] std::int64_t operator[](std::int64_t axis) const {
+    [[nodiscard]] REAM_PER_TARGET std::int64_t operator[](std::int64_t axis) const {
         if (axis < -rank_ || axis >= rank_) detail::fail("shape", "axis ", axis, " is out of range for rank ", rank_);
         return begin()[axis < 0 ? axis + rank_ : axis];
     }
 
-    [[nodiscard]] const std::int64_t* begin() const noexcept { return extents_.data(); }
-    [[nodiscard]] const std::int64_t* end() const noexcept { return extents_.data() + rank_; }
+    [[nodiscard]] REAM_PER_TARGET const std::int64_t* begin() const noexcept { return extents_.data(); }
+    [[nodiscard]] REAM_PER_TARGET const std::int64_t* end() const noexcept { return extents_.data() + rank_; }
 
     /// Appends an axis.
-    void push_back(std::int64_t extent) {
+    REAM_PER_TARGET void push_back(std::int64_t extent) {
         if (rank_ == max_rank) detail::fail("shape", "at most ", max_rank, " axes are supported");
         if (extent < 0) detail::fail("shape", "extent ", extent, " is negative");
         // Empty axes count as 1, so that no stride or partial product overflows either.
@@ -62,7 +62,7 @@ public:
         extents_[static_cast<std::size_t>(rank_++)] = extent;
     }
 
-    friend bool operator==(const shape& a, const shape& b) noexcept {
+    REAM_PER_TARGET friend bool operator==(const shape& a, const shape& b) noexcept {
         if (a.rank_ != b.rank_) return false;
         for (int axis = 0; axis < a.rank_; ++axis) {
             if (a.begin()[axis] != b.begin()[axis]) return false;
@@ -70,14 +70,15 @@ public:
         return true;
     }
 
-    friend void append_text(std::string& text, const shape& s) {
+    REAM_PER_TARGET friend void append_text(std::string& text, const shape& s) {
         text += '(';
         for (int axis = 0; axis < s.rank_; ++axis) text += (axis > 0 ? ", " : "") + std::to_string(s.begin()[axis]);
         text += ')';
     }
 
     template <class Traits>
-    friend std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out, const shape& s) {
+    REAM_PER_TARGET friend std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out,
+                                                                        const shape& s) {
         return out << detail::text_of(s);
     }
 

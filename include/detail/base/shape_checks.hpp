@@ -7,7 +7,7 @@
 
 #include "axes.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// Broadcasts the axes from `first_axis` up; those below it get extent 1.
 [[nodiscard]] inline shape broadcast_from(std::string_view function, const shape& a, const shape& b, int first_axis) {
@@ -99,4 +99,4 @@ template <class... Extents>
     return result;
 }
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

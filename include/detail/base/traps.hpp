@@ -5,8 +5,9 @@
 #include <cstdint>
 
 #include "config.hpp"
+#include "target.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// On x86-64, saving and restoring the environment costs more than a small evaluation, so ask first.
 [[nodiscard]] inline bool may_trap() noexcept {
@@ -73,4 +74,4 @@ private:
     masked_traps* suspended_ = masked_traps::in_force();
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

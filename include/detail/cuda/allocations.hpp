@@ -13,7 +13,7 @@
 
 #include "stream.hpp"
 
-namespace ream::detail::cuda {
+namespace ream::inline REAM_TARGET::detail::cuda {
 
 class allocations {
 public:
@@ -107,7 +107,7 @@ private:
     std::map<std::uintptr_t, block> blocks_;
 };
 
-}  // namespace ream::detail::cuda
+}  // namespace ream::inline REAM_TARGET::detail::cuda
 
 namespace ream::shared_detail {
 

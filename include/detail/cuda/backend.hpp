@@ -13,7 +13,7 @@
 #include "recording.hpp"
 #include "schedule.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 namespace cuda {
 
 class executable final : public program {
@@ -255,4 +255,4 @@ struct backend<device_space> : cuda::device_memory {
     }
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -4,7 +4,7 @@
 #include "../ops/balanced_lu.hpp"
 #include "batch.hpp"
 
-namespace ream::detail::cuda {
+namespace ream::inline REAM_TARGET::detail::cuda {
 
 template <class T>
 struct balance_row_thread {
@@ -24,4 +24,4 @@ struct lowering<balance_rows_op<T>> {
     }
 };
 
-}  // namespace ream::detail::cuda
+}  // namespace ream::inline REAM_TARGET::detail::cuda

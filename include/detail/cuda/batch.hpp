@@ -7,7 +7,7 @@
 #include "../kernels/matrix.hpp"
 #include "copy.hpp"
 
-namespace ream::detail::cuda {
+namespace ream::inline REAM_TARGET::detail::cuda {
 
 /// A matrix of T for each item of a job. Broadcast items repeat a matrix.
 template <class T>
@@ -158,4 +158,4 @@ void for_each_element(job& j, index rows, index cols, const Body& body) {
     j.launch(j.items() * rows * cols, element_thread<Body>{body, rows, cols});
 }
 
-}  // namespace ream::detail::cuda
+}  // namespace ream::inline REAM_TARGET::detail::cuda

@@ -11,7 +11,7 @@
 
 static_assert(CUSOLVER_VERSION >= 11701, "ream: the CUDA back end needs the cuSOLVER of CUDA 12.6.2 or later");
 
-namespace ream::detail::cuda {
+namespace ream::inline REAM_TARGET::detail::cuda {
 
 [[noreturn, gnu::cold]] inline void fail_call(std::string_view call, std::string_view reason) {
     // The runtime remembers its last error, and Thrust would blame the next launch for it.
@@ -31,4 +31,4 @@ inline void check(cusolverStatus_t status, const char* call) {
     if (status != CUSOLVER_STATUS_SUCCESS) fail_call(call, text_of("cuSOLVER status ", static_cast<int>(status)));
 }
 
-}  // namespace ream::detail::cuda
+}  // namespace ream::inline REAM_TARGET::detail::cuda

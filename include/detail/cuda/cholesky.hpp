@@ -5,7 +5,7 @@
 #include "per_matrix.hpp"
 #include "staging.hpp"
 
-namespace ream::detail::cuda {
+namespace ream::inline REAM_TARGET::detail::cuda {
 
 template <class T>
 struct cholesky_status_thread {
@@ -57,4 +57,4 @@ private:
 template <class T>
 struct lowering<cholesky_adjoint_op<T>> : thread_per_matrix {};
 
-}  // namespace ream::detail::cuda
+}  // namespace ream::inline REAM_TARGET::detail::cuda

@@ -7,7 +7,7 @@
 #include "../ops/scatter.hpp"
 #include "strided.hpp"
 
-namespace ream::detail::cuda {
+namespace ream::inline REAM_TARGET::detail::cuda {
 
 /// Entries fall into phases. An even phase runs once, on whole values. An odd one runs once for each chunk, so what
 /// only it reads needs the room of a chunk. A sum over the batch is in an even phase, and so keeps its order of terms.
@@ -97,4 +97,4 @@ private:
     }
 };
 
-}  // namespace ream::detail::cuda
+}  // namespace ream::inline REAM_TARGET::detail::cuda

@@ -13,9 +13,12 @@
 #include "handles.hpp"
 
 namespace ream {
+inline namespace REAM_TARGET {
 namespace detail::cuda {
 struct context_access;
 }
+
+}  // namespace REAM_TARGET
 
 namespace cuda {
 
@@ -52,7 +55,7 @@ struct context_settings {
 /// One thread uses a context at a time. Arrays and plans may outlive it.
 class context {
 public:
-    explicit context(const context_options& options = {})
+    REAM_PER_TARGET explicit context(const context_options& options = {})
         : queue_(queue_for(options)), pool_(options.pool), handles_(options.blas, options.solver, queue_->stream) {
         const detail::cuda::on_device there(*queue_);
         there.require();
@@ -68,7 +71,7 @@ public:
     context& operator=(const context&) = delete;
 
     /// Waits for the stream.
-    ~context() {
+    REAM_PER_TARGET ~context() {
         const detail::cuda::on_device there(*queue_);
         if (stream() != cudaStreamLegacy || handles_.holds_host_memory()) (void)cudaStreamSynchronize(stream());
         shared_detail::device_allocations().close(*queue_);
@@ -76,7 +79,7 @@ public:
     }
 
     /// That of the calling thread's innermost `context_scope`, or else its default one for the current device.
-    [[nodiscard]] static context& current() {
+    [[nodiscard]] REAM_PER_TARGET static context& current() {
         const int device = detail::cuda::current_device();
         if (context* const chosen = in_scope()) {
             if (chosen->device() == device) return *chosen;
@@ -88,35 +91,37 @@ public:
             .first->second;
     }
 
-    [[nodiscard]] int device() const noexcept { return queue_->device; }
-    [[nodiscard]] cudaStream_t stream() const noexcept { return queue_->stream; }
-    [[nodiscard]] context_settings& settings() noexcept { return settings_; }
-    [[nodiscard]] const context_settings& settings() const noexcept { return settings_; }
+    [[nodiscard]] REAM_PER_TARGET int device() const noexcept { return queue_->device; }
+    [[nodiscard]] REAM_PER_TARGET cudaStream_t stream() const noexcept { return queue_->stream; }
+    [[nodiscard]] REAM_PER_TARGET context_settings& settings() noexcept { return settings_; }
+    [[nodiscard]] REAM_PER_TARGET const context_settings& settings() const noexcept { return settings_; }
 
     /// The handles, for calls of your own on the same stream. Leave their streams and modes as they are.
-    [[nodiscard]] cublasHandle_t blas() {
+    [[nodiscard]] REAM_PER_TARGET cublasHandle_t blas() {
         const detail::cuda::on_device there(*queue_);
         there.require();
         return handles_.blas();
     }
-    [[nodiscard]] cusolverDnHandle_t solver() {
+    [[nodiscard]] REAM_PER_TARGET cusolverDnHandle_t solver() {
         const detail::cuda::on_device there(*queue_);
         there.require();
         return handles_.solver();
     }
 
     /// The host waits until the queued work is done.
-    void synchronise() const {
+    REAM_PER_TARGET void synchronise() const {
         const detail::cuda::on_device there(*queue_);
         there.require();
         detail::cuda::synchronise(stream());
     }
 
     /// Later work here follows all that `other` has queued so far. The host does not wait.
-    void wait_for(const context& other) const { shared_detail::device_allocations().wait_for(*other.queue_, *queue_); }
+    REAM_PER_TARGET void wait_for(const context& other) const {
+        shared_detail::device_allocations().wait_for(*other.queue_, *queue_);
+    }
 
     /// Waits, and then returns the memory that the pool holds in reserve to the device.
-    void trim_memory() {
+    REAM_PER_TARGET void trim_memory() {
         synchronise();
         detail::cuda::check(cudaMemPoolTrimTo(pool(), 0), "cudaMemPoolTrimTo");
     }
@@ -135,7 +140,7 @@ private:
         return by_device;
     }
 
-    static std::shared_ptr<detail::cuda::queue> queue_for(const context_options& options) {
+    REAM_PER_TARGET static std::shared_ptr<detail::cuda::queue> queue_for(const context_options& options) {
         int count = 0;
         detail::cuda::check(cudaGetDeviceCount(&count), "cudaGetDeviceCount");
         const int device = options.device ? *options.device : detail::cuda::current_device();
@@ -156,7 +161,7 @@ private:
         return std::make_shared<detail::cuda::queue>(detail::cuda::queue{device, count > 1, stream});
     }
 
-    [[nodiscard]] cudaMemPool_t pool() {
+    [[nodiscard]] REAM_PER_TARGET cudaMemPool_t pool() {
         if (pool_ == nullptr) pool_ = shared_detail::device_allocations().pool_of(device());
         return pool_;
     }
@@ -172,13 +177,14 @@ private:
 /// While it lives, the calling thread evaluates and allocates on a context, whose device is current.
 class context_scope {
 public:
-    [[nodiscard]] explicit context_scope(context& chosen) : there_(*chosen.queue_), previous_(context::in_scope()) {
+    [[nodiscard]] REAM_PER_TARGET explicit context_scope(context& chosen)
+        : there_(*chosen.queue_), previous_(context::in_scope()) {
         there_.require();
         context::in_scope() = &chosen;
     }
     context_scope(const context_scope&) = delete;
     context_scope& operator=(const context_scope&) = delete;
-    ~context_scope() { context::in_scope() = previous_; }
+    REAM_PER_TARGET ~context_scope() { context::in_scope() = previous_; }
 
 private:
     detail::cuda::on_device there_;
@@ -187,6 +193,7 @@ private:
 
 }  // namespace cuda
 
+inline namespace REAM_TARGET {
 namespace detail::cuda {
 
 using ream::cuda::context;
@@ -204,4 +211,5 @@ struct context_access {
 };
 
 }  // namespace detail::cuda
+}  // namespace REAM_TARGET
 }  // namespace ream

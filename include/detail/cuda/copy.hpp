@@ -7,7 +7,7 @@
 #include "../ops/reshape.hpp"
 #include "job.hpp"
 
-namespace ream::detail::cuda {
+namespace ream::inline REAM_TARGET::detail::cuda {
 
 template <class Word>
 struct copy_thread {
@@ -53,4 +53,4 @@ struct lowering<reshape_op<T>> {
     }
 };
 
-}  // namespace ream::detail::cuda
+}  // namespace ream::inline REAM_TARGET::detail::cuda

@@ -4,7 +4,7 @@
 #include "../ops/cumsum.hpp"
 #include "batch.hpp"
 
-namespace ream::detail::cuda {
+namespace ream::inline REAM_TARGET::detail::cuda {
 
 template <class T>
 struct cumsum_thread {
@@ -25,4 +25,4 @@ struct lowering<cumsum_op<T>> {
     }
 };
 
-}  // namespace ream::detail::cuda
+}  // namespace ream::inline REAM_TARGET::detail::cuda

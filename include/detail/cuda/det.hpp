@@ -5,7 +5,7 @@
 #include "../ops/det.hpp"
 #include "per_matrix.hpp"
 
-namespace ream::detail::cuda {
+namespace ream::inline REAM_TARGET::detail::cuda {
 
 template <class T>
 struct lowering<pivot_product_op<T>> : thread_per_matrix {};
@@ -13,4 +13,4 @@ struct lowering<pivot_product_op<T>> : thread_per_matrix {};
 template <class T>
 struct lowering<adjugate_op<T>> : thread_per_matrix {};
 
-}  // namespace ream::detail::cuda
+}  // namespace ream::inline REAM_TARGET::detail::cuda

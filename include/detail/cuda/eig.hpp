@@ -17,7 +17,7 @@ namespace ream::shared_detail {
 
 }  // namespace ream::shared_detail
 
-namespace ream::detail::cuda {
+namespace ream::inline REAM_TARGET::detail::cuda {
 
 template <class T>
 struct eig_batch {
@@ -94,4 +94,4 @@ struct lowering<eig_op<T>> {
 template <class T>
 struct lowering<eig_ties_op<T>> : thread_per_matrix {};
 
-}  // namespace ream::detail::cuda
+}  // namespace ream::inline REAM_TARGET::detail::cuda

@@ -7,7 +7,7 @@
 #include "../ops/eigh.hpp"
 #include "staging.hpp"
 
-namespace ream::detail::cuda {
+namespace ream::inline REAM_TARGET::detail::cuda {
 
 /// The largest part in each row of a lower triangle.
 template <class T>
@@ -140,4 +140,4 @@ struct lowering<eigvalsh_op<T>> {
     static void run(const eigvalsh_op<T>& /*op*/, job& j) { eigenpairs_of<T>(j, CUSOLVER_EIG_MODE_NOVECTOR); }
 };
 
-}  // namespace ream::detail::cuda
+}  // namespace ream::inline REAM_TARGET::detail::cuda

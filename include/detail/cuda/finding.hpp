@@ -5,7 +5,7 @@
 
 #include "job.hpp"
 
-namespace ream::detail::cuda {
+namespace ream::inline REAM_TARGET::detail::cuda {
 
 /// The integers that lay outside their range. All zeros means none.
 struct finding {
@@ -68,4 +68,4 @@ void find_outside(job& j, const tensor& values, index begin, index end) {
     fail("take", "index ", i, " is out of range for an axis of extent ", length);
 }
 
-}  // namespace ream::detail::cuda
+}  // namespace ream::inline REAM_TARGET::detail::cuda

@@ -4,7 +4,7 @@
 #include "../ops/guard_adjoint.hpp"
 #include "per_matrix.hpp"
 
-namespace ream::detail::cuda {
+namespace ream::inline REAM_TARGET::detail::cuda {
 
 template <class T>
 struct lowering<find_dropped_op<T>> : thread_per_matrix {};
@@ -12,4 +12,4 @@ struct lowering<find_dropped_op<T>> : thread_per_matrix {};
 template <class T>
 struct lowering<unless_zero_op<T>> : thread_per_matrix {};
 
-}  // namespace ream::detail::cuda
+}  // namespace ream::inline REAM_TARGET::detail::cuda

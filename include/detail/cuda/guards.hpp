@@ -5,7 +5,7 @@
 #include "per_matrix.hpp"
 #include "staging.hpp"
 
-namespace ream::detail::cuda {
+namespace ream::inline REAM_TARGET::detail::cuda {
 
 /// Whether one thread would take too long to copy a matrix of the result. The limit is a guess, not a measurement.
 [[nodiscard]] inline bool has_large_matrices(const job& j) noexcept {
@@ -64,4 +64,4 @@ struct lowering<fail_where_op<T>> {
     }
 };
 
-}  // namespace ream::detail::cuda
+}  // namespace ream::inline REAM_TARGET::detail::cuda

@@ -7,7 +7,7 @@
 
 #include "stream.hpp"
 
-namespace ream::detail::cuda {
+namespace ream::inline REAM_TARGET::detail::cuda {
 
 class library_handles {
 public:
@@ -116,4 +116,4 @@ private:
     owned<gesvdjInfo_t, cusolverStatus_t> jacobi_{nullptr, nullptr};
 };
 
-}  // namespace ream::detail::cuda
+}  // namespace ream::inline REAM_TARGET::detail::cuda

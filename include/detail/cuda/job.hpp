@@ -17,7 +17,7 @@
 #include "routine.hpp"
 #include "strided.hpp"
 
-namespace ream::detail::cuda {
+namespace ream::inline REAM_TARGET::detail::cuda {
 
 struct finding;
 
@@ -208,4 +208,4 @@ concept factors_in_place = requires {
 /// One lowering serves them all, including the adjoints, whose type this layer cannot name.
 struct any_fused_loop;
 
-}  // namespace ream::detail::cuda
+}  // namespace ream::inline REAM_TARGET::detail::cuda

@@ -19,7 +19,7 @@
 #define REAM_THRUST_POLICY(stream) ::thrust::cuda::par_nosync.on(stream)
 #endif
 
-namespace ream::detail::cuda {
+namespace ream::inline REAM_TARGET::detail::cuda {
 
 /// Runs `body(i)` for each i below `threads`, in any order.
 template <class Body>
@@ -62,4 +62,4 @@ void launch_spread(cudaStream_t stream, std::int64_t threads, const Body& body) 
 #endif
 }
 
-}  // namespace ream::detail::cuda
+}  // namespace ream::inline REAM_TARGET::detail::cuda

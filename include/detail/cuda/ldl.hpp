@@ -5,7 +5,7 @@
 #include "batch.hpp"
 #include "per_matrix.hpp"
 
-namespace ream::detail::cuda {
+namespace ream::inline REAM_TARGET::detail::cuda {
 
 template <class T>
 struct ldl_batch {
@@ -73,4 +73,4 @@ struct lowering<ldl_op<T>> {
 template <class T>
 struct lowering<ldl_verdict_op<T>> : thread_per_matrix {};
 
-}  // namespace ream::detail::cuda
+}  // namespace ream::inline REAM_TARGET::detail::cuda

@@ -4,9 +4,9 @@
 #include "../ops/ldl_solve.hpp"
 #include "per_matrix.hpp"
 
-namespace ream::detail::cuda {
+namespace ream::inline REAM_TARGET::detail::cuda {
 
 template <class T>
 struct lowering<solve_block_diagonal_op<T>> : thread_per_matrix {};
 
-}  // namespace ream::detail::cuda
+}  // namespace ream::inline REAM_TARGET::detail::cuda

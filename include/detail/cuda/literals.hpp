@@ -8,7 +8,7 @@
 #include "stream.hpp"
 #include "strided.hpp"
 
-namespace ream::detail::cuda {
+namespace ream::inline REAM_TARGET::detail::cuda {
 
 struct literal_thread {
     static constexpr index capacity = 480;
@@ -33,4 +33,4 @@ inline void upload_literals(list<const std::uint64_t> words, char* to, cudaStrea
     }
 }
 
-}  // namespace ream::detail::cuda
+}  // namespace ream::inline REAM_TARGET::detail::cuda

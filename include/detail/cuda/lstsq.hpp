@@ -6,7 +6,7 @@
 #include "../ops/lstsq.hpp"
 #include "staging.hpp"
 
-namespace ream::detail::cuda {
+namespace ream::inline REAM_TARGET::detail::cuda {
 
 template <class T>
 struct balance_thread {
@@ -114,4 +114,4 @@ struct lowering<reveal_rank_op<T>> {
     }
 };
 
-}  // namespace ream::detail::cuda
+}  // namespace ream::inline REAM_TARGET::detail::cuda

@@ -7,7 +7,7 @@
 #include "row_swaps.hpp"
 #include "staging.hpp"
 
-namespace ream::detail::cuda {
+namespace ream::inline REAM_TARGET::detail::cuda {
 
 template <class T>
 struct lowering<lu_unpack_op<T>> {
@@ -25,4 +25,4 @@ struct lowering<reverse_elimination_op<T>> : thread_per_matrix {};
 template <class T>
 struct lowering<pivot_guard_op<T>> : thread_per_matrix {};
 
-}  // namespace ream::detail::cuda
+}  // namespace ream::inline REAM_TARGET::detail::cuda

@@ -10,7 +10,7 @@
 #include "per_matrix.hpp"
 #include "staging.hpp"
 
-namespace ream::detail::cuda {
+namespace ream::inline REAM_TARGET::detail::cuda {
 
 /// getrf counts rows from 1.
 struct getrf_pivots_thread {
@@ -89,4 +89,4 @@ private:
     }
 };
 
-}  // namespace ream::detail::cuda
+}  // namespace ream::inline REAM_TARGET::detail::cuda

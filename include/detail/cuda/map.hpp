@@ -5,7 +5,7 @@
 
 #include "job.hpp"
 
-namespace ream::detail::cuda {
+namespace ream::inline REAM_TARGET::detail::cuda {
 
 template <class Op>
 struct map_thread {
@@ -38,4 +38,4 @@ struct lowering<any_fused_loop> {
     }
 };
 
-}  // namespace ream::detail::cuda
+}  // namespace ream::inline REAM_TARGET::detail::cuda

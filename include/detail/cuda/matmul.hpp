@@ -6,7 +6,7 @@
 #include "../ops/matmul.hpp"
 #include "staging.hpp"
 
-namespace ream::detail::cuda {
+namespace ream::inline REAM_TARGET::detail::cuda {
 
 /// C = α A B, for a column-major C. A and B are column-major or the transposes of such, and nothing is empty.
 template <class T>
@@ -50,4 +50,4 @@ struct lowering<matmul_op<T>> {
     }
 };
 
-}  // namespace ream::detail::cuda
+}  // namespace ream::inline REAM_TARGET::detail::cuda

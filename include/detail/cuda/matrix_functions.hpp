@@ -7,7 +7,7 @@
 #include "../ops/sylvester.hpp"
 #include "per_matrix.hpp"
 
-namespace ream::detail::cuda {
+namespace ream::inline REAM_TARGET::detail::cuda {
 
 template <class T>
 struct lowering<mirror_lower_op<T>> : thread_per_matrix {};
@@ -36,4 +36,4 @@ struct lowering<triangular_sylvester_op<T>> : thread_per_matrix {};
 template <class T>
 struct lowering<refine_sylvester_op<T>> : thread_per_matrix {};
 
-}  // namespace ream::detail::cuda
+}  // namespace ream::inline REAM_TARGET::detail::cuda

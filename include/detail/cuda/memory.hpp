@@ -8,7 +8,7 @@
 
 #include "context.hpp"
 
-namespace ream::detail::cuda {
+namespace ream::inline REAM_TARGET::detail::cuda {
 
 /// What cudaMalloc promises, and so the most that a library may assume.
 inline constexpr std::int64_t alignment = 256;
@@ -86,4 +86,4 @@ inline void admit_operand(const context& on, const void* data) {
     if (reaches_host == 0) fail<device_error>("eval", "a cuda::view points to host memory; copy it with to_device");
 }
 
-}  // namespace ream::detail::cuda
+}  // namespace ream::inline REAM_TARGET::detail::cuda

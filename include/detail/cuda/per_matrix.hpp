@@ -6,7 +6,7 @@
 #include "../kernels/matrix.hpp"
 #include "copy.hpp"
 
-namespace ream::detail::cuda {
+namespace ream::inline REAM_TARGET::detail::cuda {
 
 inline constexpr int most_matrix_operands = 16;
 
@@ -95,4 +95,4 @@ private:
     }
 };
 
-}  // namespace ream::detail::cuda
+}  // namespace ream::inline REAM_TARGET::detail::cuda

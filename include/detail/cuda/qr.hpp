@@ -9,7 +9,7 @@
 #include "per_matrix.hpp"
 #include "staging.hpp"
 
-namespace ream::detail::cuda {
+namespace ream::inline REAM_TARGET::detail::cuda {
 
 /// The scratch of a factorisation that many threads share. Each column of `a` has been divided by its entry in the row
 /// `scales`, a power of two, since the libraries promise nothing about overflow.
@@ -190,4 +190,4 @@ struct lowering<qr_complement_op<T>> : thread_per_matrix {};
 template <class T>
 struct lowering<reorder_columns_op<T>> : thread_per_matrix {};
 
-}  // namespace ream::detail::cuda
+}  // namespace ream::inline REAM_TARGET::detail::cuda

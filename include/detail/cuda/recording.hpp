@@ -5,7 +5,7 @@
 
 #include "context.hpp"
 
-namespace ream::detail::cuda {
+namespace ream::inline REAM_TARGET::detail::cuda {
 
 using recording = owned<cudaGraphExec_t>;
 
@@ -45,4 +45,4 @@ template <class Function>
     return {ready, cudaGraphExecDestroy};
 }
 
-}  // namespace ream::detail::cuda
+}  // namespace ream::inline REAM_TARGET::detail::cuda

@@ -7,7 +7,7 @@
 #include "../ops/reduce.hpp"
 #include "job.hpp"
 
-namespace ream::detail::cuda {
+namespace ream::inline REAM_TARGET::detail::cuda {
 
 /// The most elements that one thread folds. Rounding errors grow with this times the depth of the tree.
 inline constexpr index fan_in = 32;
@@ -76,4 +76,4 @@ struct lowering<reduce_op<Function, T>> {
     }
 };
 
-}  // namespace ream::detail::cuda
+}  // namespace ream::inline REAM_TARGET::detail::cuda

@@ -20,7 +20,7 @@
 /// The routine for T: `REAM_CUDA_TYPED(T, cublas, gemm)`.
 #define REAM_CUDA_TYPED(T, library, name) REAM_CUDA_PAIR(T, library, name, name)
 
-namespace ream::detail::cuda {
+namespace ream::inline REAM_TARGET::detail::cuda {
 
 template <class Status, class Handle, class... Parameters>
 struct routine {
@@ -78,4 +78,4 @@ template <class Parameter, class Argument>
     }
 }
 
-}  // namespace ream::detail::cuda
+}  // namespace ream::inline REAM_TARGET::detail::cuda

@@ -4,7 +4,7 @@
 #include "../ops/row_swaps.hpp"
 #include "batch.hpp"
 
-namespace ream::detail::cuda {
+namespace ream::inline REAM_TARGET::detail::cuda {
 
 template <class T>
 struct swap_status_thread {
@@ -38,4 +38,4 @@ struct lowering<row_swaps_op<T>> {
     }
 };
 
-}  // namespace ream::detail::cuda
+}  // namespace ream::inline REAM_TARGET::detail::cuda

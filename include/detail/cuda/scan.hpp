@@ -4,7 +4,7 @@
 #include "../graph/loop.hpp"
 #include "backend.hpp"
 
-namespace ream::detail::cuda {
+namespace ream::inline REAM_TARGET::detail::cuda {
 
 template <>
 struct lowering<loop_op> {
@@ -17,4 +17,4 @@ struct lowering<loop_op> {
     }
 };
 
-}  // namespace ream::detail::cuda
+}  // namespace ream::inline REAM_TARGET::detail::cuda

@@ -7,7 +7,7 @@
 #include "copy.hpp"
 #include "map.hpp"
 
-namespace ream::detail::cuda {
+namespace ream::inline REAM_TARGET::detail::cuda {
 
 template <class T, bool OntoFirst>
 struct lowering<scatter_op<T, OntoFirst>> {
@@ -28,4 +28,4 @@ struct lowering<scatter_op<T, OntoFirst>> {
     }
 };
 
-}  // namespace ream::detail::cuda
+}  // namespace ream::inline REAM_TARGET::detail::cuda

@@ -11,7 +11,7 @@
 #include "finding.hpp"
 #include "per_matrix.hpp"
 
-namespace ream::detail::cuda {
+namespace ream::inline REAM_TARGET::detail::cuda {
 
 /// Queues a step, or rehearses it. One without a node delivers a result that was not computed in place.
 inline void perform(job& j) {
@@ -251,4 +251,4 @@ private:
     index values_start_ = 0, chunk_start_ = 0;
 };
 
-}  // namespace ream::detail::cuda
+}  // namespace ream::inline REAM_TARGET::detail::cuda

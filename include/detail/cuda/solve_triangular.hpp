@@ -6,7 +6,7 @@
 #include "../ops/solve_triangular.hpp"
 #include "staging.hpp"
 
-namespace ream::detail::cuda {
+namespace ream::inline REAM_TARGET::detail::cuda {
 
 /// Overwrites X with T⁻¹ X, checking nothing. Each is column-major or the transpose of such.
 template <class T>
@@ -78,4 +78,4 @@ struct lowering<solve_triangular_op<T>> {
     }
 };
 
-}  // namespace ream::detail::cuda
+}  // namespace ream::inline REAM_TARGET::detail::cuda

@@ -6,7 +6,7 @@
 
 #include "batch.hpp"
 
-namespace ream::detail::cuda {
+namespace ream::inline REAM_TARGET::detail::cuda {
 
 /// Which entries stand for a matrix. A unit triangle has ones on its diagonal. A Hermitian matrix is its lower triangle
 /// with a real diagonal, mirrored.
@@ -137,4 +137,4 @@ inline void merge_info(job& j, const int* info, int code = 0) {
     j.launch(j.items(), info_thread{info, statuses(j), code});
 }
 
-}  // namespace ream::detail::cuda
+}  // namespace ream::inline REAM_TARGET::detail::cuda

@@ -7,7 +7,7 @@
 
 #include "check.hpp"
 
-namespace ream::detail::cuda {
+namespace ream::inline REAM_TARGET::detail::cuda {
 
 template <class Handle, class Status = cudaError_t>
 using owned = std::unique_ptr<std::remove_pointer_t<Handle>, Status (*)(Handle)>;
@@ -78,4 +78,4 @@ inline void clear_bytes(void* data, std::size_t bytes, cudaStream_t stream) {
     if (bytes > 0) check(cudaMemsetAsync(data, 0, bytes, stream), "cudaMemsetAsync");
 }
 
-}  // namespace ream::detail::cuda
+}  // namespace ream::inline REAM_TARGET::detail::cuda

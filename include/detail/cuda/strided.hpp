@@ -10,7 +10,7 @@
 #include "../graph/node.hpp"
 #include "../graph/tensor.hpp"
 
-namespace ream::detail::cuda {
+namespace ream::inline REAM_TARGET::detail::cuda {
 
 using index = std::int64_t;
 
@@ -134,4 +134,4 @@ enum class storage_order : std::uint8_t { row_major, column_major, interleaved }
     }
 }
 
-}  // namespace ream::detail::cuda
+}  // namespace ream::inline REAM_TARGET::detail::cuda

@@ -10,7 +10,7 @@
 #include "per_matrix.hpp"
 #include "staging.hpp"
 
-namespace ream::detail::cuda {
+namespace ream::inline REAM_TARGET::detail::cuda {
 
 /// The largest part of an entry in each row.
 template <class T>
@@ -197,4 +197,4 @@ struct lowering<svdvals_op<T>> {
 template <class T>
 struct lowering<anchors_op<T>> : thread_per_matrix {};
 
-}  // namespace ream::detail::cuda
+}  // namespace ream::inline REAM_TARGET::detail::cuda

@@ -6,7 +6,7 @@
 #include "../ops/take.hpp"
 #include "finding.hpp"
 
-namespace ream::detail::cuda {
+namespace ream::inline REAM_TARGET::detail::cuda {
 
 /// Indices into an axis of extent `length`.
 struct positions {
@@ -124,4 +124,4 @@ struct lowering<take_op<T, Adds>> {
     }
 };
 
-}  // namespace ream::detail::cuda
+}  // namespace ream::inline REAM_TARGET::detail::cuda

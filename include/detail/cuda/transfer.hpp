@@ -9,7 +9,7 @@
 #include "backend.hpp"
 #include "view_of.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET {
 namespace detail::cuda {
 
 template <class To, class T, std::int64_t R, std::int64_t C, class From>
@@ -58,4 +58,4 @@ template <class T, class Key>
     return eval(map).transform([](const auto& x) { return to_host(x); });
 }
 
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET

@@ -4,7 +4,7 @@
 #include "../ops/triangle.hpp"
 #include "batch.hpp"
 
-namespace ream::detail::cuda {
+namespace ream::inline REAM_TARGET::detail::cuda {
 
 template <class T>
 struct triangle_thread {
@@ -26,4 +26,4 @@ struct lowering<triangle_op<T>> {
     }
 };
 
-}  // namespace ream::detail::cuda
+}  // namespace ream::inline REAM_TARGET::detail::cuda

@@ -7,6 +7,7 @@
 #include "../expr/view.hpp"
 
 namespace ream {
+inline namespace REAM_TARGET {
 namespace detail::cuda {
 
 template <class Vector>
@@ -16,8 +17,10 @@ concept thrust_vector = requires(Vector& v) {
 };
 
 }  // namespace detail::cuda
+}  // namespace REAM_TARGET
 
 namespace cuda {
+inline namespace REAM_TARGET {
 
 /// A row-major view of a whole `thrust::device_vector`, which must keep its memory for as long as the view is in use.
 template <detail::cuda::thrust_vector Vector>
@@ -34,5 +37,6 @@ template <detail::cuda::thrust_vector Vector>
 template <detail::cuda::thrust_vector Vector>
 void view_of(const Vector&& temporary, const shape& extents) = delete;
 
+}  // namespace REAM_TARGET
 }  // namespace cuda
 }  // namespace ream

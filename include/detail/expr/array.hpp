@@ -10,9 +10,12 @@
 #include "view.hpp"
 
 namespace ream {
+inline namespace REAM_TARGET {
 namespace detail {
 struct array_access;
 }
+
+}  // namespace REAM_TARGET
 
 /// Copies like `std::vector`. Expressions share its storage, and read it when they are evaluated.
 template <class T, std::int64_t Rows = dynamic, std::int64_t Cols = dynamic, class Space = host_space>
@@ -27,20 +30,23 @@ public:
     static_assert(detail::is_element<T>, "ream: elements are float, double, complex, bool or integers");
 
     /// No elements.
-    array() = default;
+    REAM_PER_TARGET array() = default;
 
     /// Zeros.
-    explicit array(const ream::shape& extents) : storage_(allocate(extents)) { memory::zero(data(), bytes()); }
+    REAM_PER_TARGET explicit array(const ream::shape& extents) : storage_(allocate(extents)) {
+        memory::zero(data(), bytes());
+    }
     /// Without this, `array({n})` could also be a copy of an `array(n)`.
     template <std::integral Extent>
-    explicit array(const Extent (&extent)[1]) : array(ream::shape{extent[0]}) {}
+    REAM_PER_TARGET explicit array(const Extent (&extent)[1]) : array(ream::shape{extent[0]}) {}
 
     /// Values in row-major order.
-    array(const ream::shape& extents, std::initializer_list<T> values) : storage_(allocate(extents)) {
+    REAM_PER_TARGET array(const ream::shape& extents, std::initializer_list<T> values) : storage_(allocate(extents)) {
         fill(values.begin(), values.size());
     }
     template <class Allocator>
-    array(const ream::shape& extents, const std::vector<T, Allocator>& values) : storage_(allocate(extents)) {
+    REAM_PER_TARGET array(const ream::shape& extents, const std::vector<T, Allocator>& values)
+        : storage_(allocate(extents)) {
         if constexpr (std::is_same_v<T, bool>) {
             const std::vector<char> unpacked(values.begin(), values.end());
             fill(unpacked.data(), unpacked.size());
@@ -51,26 +57,26 @@ public:
 
     /// Evaluates an expression.
     template <matrix_expression X>
-    array(const X& x) : storage_(allocate(x.shape())) {
+    REAM_PER_TARGET array(const X& x) : storage_(allocate(x.shape())) {
         const detail::value root = root_of(x);
         detail::evaluator<Space>::into_fresh({&root, 1}, {&layout(), 1});
     }
 
-    array(const array& other) {
+    REAM_PER_TARGET array(const array& other) {
         if (!other.storage_) return;
         storage_ = allocate(other.shape());
         memory::copy(data(), other.data(), bytes());
     }
-    array(array&& other) noexcept { take_storage(other); }
-    ~array() = default;
+    REAM_PER_TARGET array(array&& other) noexcept { take_storage(other); }
+    REAM_PER_TARGET ~array() = default;
 
     // An assignment of the same shape writes into the storage, so that expressions and plans see it.
-    array& operator=(const array& other) {
+    REAM_PER_TARGET array& operator=(const array& other) {
         if (this != &other && !copy_in_place(other)) adopt(array(other));
         return *this;
     }
     // NOLINTNEXTLINE(performance-noexcept-move-constructor,bugprone-exception-escape): a device can fail that write
-    array& operator=(array&& other) noexcept(std::is_same_v<Space, host_space>) {
+    REAM_PER_TARGET array& operator=(array&& other) noexcept(std::is_same_v<Space, host_space>) {
         if (this == &other) return *this;
         if (copy_in_place(other)) {
             ++other.held().drained;
@@ -81,7 +87,7 @@ public:
         return *this;
     }
     template <matrix_expression X>
-    array& operator=(const X& x) {
+    REAM_PER_TARGET array& operator=(const X& x) {
         if (storage_ && x.shape() == storage_.shape()) {
             const detail::value root = root_of(x);
             detail::evaluator<Space>::into_existing({&root, 1}, {&layout(), 1});
@@ -92,17 +98,17 @@ public:
         return *this;
     }
 
-    [[nodiscard]] ream::shape shape() const {
+    [[nodiscard]] REAM_PER_TARGET ream::shape shape() const {
         if (storage_) return storage_.shape();
         if (Rows == dynamic && Cols == dynamic) return {0};
         return {0, Rows == dynamic ? 0 : Rows, Cols == dynamic ? 0 : Cols};
     }
-    [[nodiscard]] std::int64_t size() const noexcept { return storage_ ? storage_.shape().size() : 0; }
-    [[nodiscard]] T* data() noexcept { return elements(); }
-    [[nodiscard]] const T* data() const noexcept { return elements(); }
+    [[nodiscard]] REAM_PER_TARGET std::int64_t size() const noexcept { return storage_ ? storage_.shape().size() : 0; }
+    [[nodiscard]] REAM_PER_TARGET T* data() noexcept { return elements(); }
+    [[nodiscard]] REAM_PER_TARGET const T* data() const noexcept { return elements(); }
 
     /// The only element.
-    [[nodiscard]] T item() const {
+    [[nodiscard]] REAM_PER_TARGET T item() const {
         if (size() != 1) detail::fail("item", "the array must hold one element, but has shape ", shape());
         T element{};
         memory::download(&element, data(), sizeof element);
@@ -110,22 +116,22 @@ public:
     }
 
     template <std::integral... Indices>
-    [[nodiscard]] T& operator()(Indices... indices) {
+    [[nodiscard]] REAM_PER_TARGET T& operator()(Indices... indices) {
         return *address_of({static_cast<std::int64_t>(indices)...});
     }
     template <std::integral... Indices>
-    [[nodiscard]] const T& operator()(Indices... indices) const {
+    [[nodiscard]] REAM_PER_TARGET const T& operator()(Indices... indices) const {
         return *address_of({static_cast<std::int64_t>(indices)...});
     }
 
-    auto as_expression() const {
+    REAM_PER_TARGET auto as_expression() const {
         return detail::term<T, Space, false, Rows, Cols>(storage_ ? storage_ : allocate(shape()));
     }
 
 private:
     friend detail::array_access;
 
-    [[nodiscard]] detail::value allocate(const ream::shape& extents) const {
+    [[nodiscard]] REAM_PER_TARGET detail::value allocate(const ream::shape& extents) const {
         detail::require_extents("array", extents, Rows, Cols);
         detail::value made = detail::make_owned<Space>({extents, detail::element_of<T>});
         detail::storage_of(made).held.holder = reinterpret_cast<std::uintptr_t>(this);
@@ -133,45 +139,51 @@ private:
     }
 
     template <class X>
-    static detail::value root_of(const X& x) {
+    REAM_PER_TARGET static detail::value root_of(const X& x) {
         static_assert(detail::fits<X, T>, "ream: the destination's element type is too narrow; use cast<T>(x)");
         static_assert(detail::may_equal(Rows, X::static_rows) && detail::may_equal(Cols, X::static_cols),
                       "ream: the expression's static extents are not the destination's");
         return detail::value_as<T, detail::space_of<array, X>>(x);
     }
 
-    [[nodiscard]] const detail::tensor& layout() const noexcept { return detail::storage_of(storage_).layout; }
-    [[nodiscard]] detail::custody& held() const noexcept { return detail::storage_of(storage_).held; }
-    [[nodiscard]] T* elements() const noexcept { return storage_ ? reinterpret_cast<T*>(layout().base) : nullptr; }
-    [[nodiscard]] std::size_t bytes() const noexcept { return detail::storage_of(storage_).owned_bytes; }
+    [[nodiscard]] REAM_PER_TARGET const detail::tensor& layout() const noexcept {
+        return detail::storage_of(storage_).layout;
+    }
+    [[nodiscard]] REAM_PER_TARGET detail::custody& held() const noexcept { return detail::storage_of(storage_).held; }
+    [[nodiscard]] REAM_PER_TARGET T* elements() const noexcept {
+        return storage_ ? reinterpret_cast<T*>(layout().base) : nullptr;
+    }
+    [[nodiscard]] REAM_PER_TARGET std::size_t bytes() const noexcept {
+        return detail::storage_of(storage_).owned_bytes;
+    }
 
-    [[nodiscard]] T* address_of(std::initializer_list<std::int64_t> indices) const {
+    [[nodiscard]] REAM_PER_TARGET T* address_of(std::initializer_list<std::int64_t> indices) const {
         static_assert(std::is_same_v<Space, host_space>, "ream: the host cannot read device memory; use to_host");
         if (!storage_) detail::fail("at", "the array has no elements");
         return reinterpret_cast<T*>(layout().base + detail::element_offset(layout(), storage_.shape(), indices));
     }
 
-    void fill(const void* values, std::size_t count) {
+    REAM_PER_TARGET void fill(const void* values, std::size_t count) {
         if (static_cast<std::int64_t>(count) != size()) {
             detail::fail("array", "shape ", shape(), " needs ", size(), " values, but ", count, " were given");
         }
         memory::upload(data(), values, bytes());
     }
 
-    bool copy_in_place(const array& other) {
+    REAM_PER_TARGET bool copy_in_place(const array& other) {
         if (!storage_ || !other.storage_ || storage_.shape() != other.storage_.shape()) return false;
         memory::copy(data(), other.data(), bytes());
         held().is_drained = false;
         return true;
     }
 
-    void adopt(array&& other) noexcept {
+    REAM_PER_TARGET void adopt(array&& other) noexcept {
         if (storage_) detail::storage_of(storage_).retired = true;
         if (const detail::value former = std::move(former_)) ++detail::storage_of(former).held.replaced;
         take_storage(other);
     }
 
-    void take_storage(array& other) noexcept {
+    REAM_PER_TARGET void take_storage(array& other) noexcept {
         storage_ = std::move(other.storage_);
         if (!storage_) return;
         held().holder = reinterpret_cast<std::uintptr_t>(this);
@@ -183,6 +195,7 @@ private:
     detail::value former_;
 };
 
+inline namespace REAM_TARGET {
 namespace detail {
 
 struct array_access {
@@ -207,4 +220,5 @@ struct array_access {
 };
 
 }  // namespace detail
+}  // namespace REAM_TARGET
 }  // namespace ream

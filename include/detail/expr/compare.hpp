@@ -7,7 +7,7 @@
 #include "../kernels/compare.hpp"
 #include "fuse.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// A number of type R with which every R compares as it does with the integer n.
 template <class Comparison, class R, class Integer>
@@ -41,4 +41,4 @@ template <class Comparison, class Mirrored, class A, class B>
     }
 }
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

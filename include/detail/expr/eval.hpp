@@ -10,6 +10,7 @@
 #include "tree.hpp"
 
 namespace ream {
+inline namespace REAM_TARGET {
 namespace detail {
 
 /// Values to compute, and where each goes.
@@ -94,36 +95,39 @@ void assign(const std::tuple<Arrays&...>& destinations, const Xs&... xs) {
         destinations);
 }
 
+}  // namespace REAM_TARGET
+
 /// A schedule made once. Each `run()` rereads the inputs and allocates nothing. It serves one thread at a time.
 template <class Results, class Space>
 class plan {
 public:
     template <detail::expression_tree... Xs>
-    requires(sizeof...(Xs) > 0) explicit plan(const Xs&... xs) : plan(std::in_place, detail::job_list(), xs...) {}
+    requires(sizeof...(Xs) > 0) REAM_PER_TARGET explicit plan(const Xs&... xs)
+        : plan(std::in_place, detail::job_list(), xs...) {}
 
-    plan(plan&&) noexcept = default;
-    plan& operator=(plan&& other) noexcept {
+    REAM_PER_TARGET plan(plan&&) noexcept = default;
+    REAM_PER_TARGET plan& operator=(plan&& other) noexcept {
         if (this == &other) return *this;
         // Assigning the arrays would copy their elements, and the program writes to the other plan's storage.
         std::destroy_at(this);
         return *std::construct_at(this, std::move(other));
     }
-    ~plan() = default;
+    REAM_PER_TARGET ~plan() = default;
 
     /// The results stay the plan's own, and the next run overwrites them.
-    const Results& run() {
+    REAM_PER_TARGET const Results& run() {
         inputs_.require_unswapped(this);
         program_->run();
         return results_;
     }
 
-    [[nodiscard]] std::string explain() const { return program_->explain(); }
+    [[nodiscard]] REAM_PER_TARGET std::string explain() const { return program_->explain(); }
 
 private:
     friend detail::plan_access;
 
     template <class... Xs>
-    plan(std::in_place_t /*tag*/, detail::job_list jobs, const Xs&... xs)
+    REAM_PER_TARGET plan(std::in_place_t /*tag*/, detail::job_list jobs, const Xs&... xs)
         : results_(jobs.add_results(xs...)),
           flow_(std::make_unique<detail::dataflow>(list_of(jobs.roots))),
           program_(detail::backend<Space>::compile(*flow_, list_of(jobs.destinations))),
@@ -138,10 +142,13 @@ private:
 template <detail::expression_tree... Xs>
 plan(const Xs&...) -> plan<detail::results_t<Xs...>, detail::tree_space<Xs...>>;
 
+inline namespace REAM_TARGET {
+
 /// The schedule as text: stages, fused kernels, library calls and scratch bytes.
 template <detail::expression_tree... Xs>
 [[nodiscard]] std::string explain(const Xs&... xs) {
     return plan(xs...).explain();
 }
 
+}  // namespace REAM_TARGET
 }  // namespace ream

@@ -10,7 +10,7 @@
 #include "../graph/leaves.hpp"
 #include "../kernels/formula.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET {
 namespace detail {
 
 /// A fused loop as a node. A back end calls `state::start` once, then `step` with the address of each slot.
@@ -153,4 +153,4 @@ template <class Space, class F, std::int64_t R, std::int64_t C, class Own, bool 
 }
 
 }  // namespace detail
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET

@@ -9,7 +9,7 @@
 #include "../kernels/compare.hpp"
 #include "expression.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// A larger operand becomes a node. Without a cap, reusing an `auto` doubles the type at every level.
 inline constexpr int most_fused_operations = 20, most_fused_leaves = 15;
@@ -113,4 +113,4 @@ template <class T, class Space, operand X>
 template <class X, class T>
 inline constexpr bool fits = std::is_same_v<promoted_t<T, typename operand_traits<X>::promotes_as>, T>;
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

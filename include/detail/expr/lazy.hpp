@@ -15,7 +15,7 @@ public:
     static constexpr bool tracked = true;
 
     /// Zeros: of rank 0, unless the type has extents.
-    lazy() {
+    REAM_PER_TARGET lazy() {
         const T zero{};
         const ream::shape matrix{Rows == dynamic ? 1 : Rows, Cols == dynamic ? 1 : Cols};
         const auto extents = Rows == dynamic && Cols == dynamic ? ream::shape() : matrix;
@@ -23,7 +23,7 @@ public:
     }
 
     template <operand X>
-    lazy(const X& x) : value_(detail::value_as<T, Space>(x)) {
+    REAM_PER_TARGET lazy(const X& x) : value_(detail::value_as<T, Space>(x)) {
         static_assert(detail::fits<X, T>, "ream: this lazy's element type is too narrow; use cast<T>(x)");
         static_assert(std::is_same_v<detail::space_of<lazy, X>, Space>);
         if constexpr (matrix_expression<X>) {
@@ -33,15 +33,15 @@ public:
         detail::require_extents("lazy", value_.shape(), Rows, Cols);
     }
 
-    explicit lazy(detail::value v) noexcept : value_(std::move(v)) {}
+    REAM_PER_TARGET explicit lazy(detail::value v) noexcept : value_(std::move(v)) {}
 
     // There is no move, so that no lazy is ever empty.
-    lazy(const lazy&) = default;
-    lazy& operator=(const lazy&) = default;
-    ~lazy() = default;
+    REAM_PER_TARGET lazy(const lazy&) = default;
+    REAM_PER_TARGET lazy& operator=(const lazy&) = default;
+    REAM_PER_TARGET ~lazy() = default;
 
-    [[nodiscard]] ream::shape shape() const noexcept { return value_.shape(); }
-    auto as_expression() const noexcept { return detail::term<T, Space, true, Rows, Cols>(value_); }
+    [[nodiscard]] REAM_PER_TARGET ream::shape shape() const noexcept { return value_.shape(); }
+    REAM_PER_TARGET auto as_expression() const noexcept { return detail::term<T, Space, true, Rows, Cols>(value_); }
 
 private:
     detail::value value_;

@@ -11,7 +11,7 @@
 
 #include "../base/element.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// From here up, neighbouring values of T are too far apart for plain digits.
 template <class T>
@@ -147,4 +147,4 @@ template <class T>
     }
 }
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -21,6 +21,7 @@ struct print_options {
     std::int64_t line_width = 75;
 };
 
+inline namespace REAM_TARGET {
 namespace detail {
 
 template <class T>
@@ -131,4 +132,5 @@ std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& o
     return out << ream::to_string(x);
 }
 
+}  // namespace REAM_TARGET
 }  // namespace ream

@@ -8,6 +8,7 @@
 #include "view.hpp"
 
 namespace ream {
+inline namespace REAM_TARGET {
 namespace detail {
 
 /// The parameters of a source whose memory has an owner outside ream.
@@ -23,15 +24,16 @@ inline constexpr operation kept_source_operation{
     .name = "input", .kind = node_kind::source, .destroy = kept_storage::destroy, .copy = kept_storage::copy};
 
 }  // namespace detail
+}  // namespace REAM_TARGET
 
 /// A view that holds a share of its memory's owner, as does every expression built from it.
 template <class T, std::int64_t Rows = dynamic, std::int64_t Cols = dynamic, class Space = host_space>
 class shared_view : public view<T, Rows, Cols, Space> {
 public:
-    shared_view(const view<T, Rows, Cols, Space>& elements, std::shared_ptr<const void> owner)
+    REAM_PER_TARGET shared_view(const view<T, Rows, Cols, Space>& elements, std::shared_ptr<const void> owner)
         : view<T, Rows, Cols, Space>(elements), owner_(std::move(owner)) {}
 
-    auto as_expression() const {
+    REAM_PER_TARGET auto as_expression() const {
         using element = std::remove_const_t<T>;
         const detail::result_type type{this->shape(), detail::element_of<element>};
         const detail::kept_storage kept{{.layout = this->layout()}, owner_};

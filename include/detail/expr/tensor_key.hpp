@@ -15,46 +15,46 @@ class tensor_key {
 public:
     /// From a number, which has rank 0, or any host expression.
     template <operand X>
-    tensor_key(const X& x) : tensor_key(std::in_place, eval(x)) {}
+    REAM_PER_TARGET tensor_key(const X& x) : tensor_key(std::in_place, eval(x)) {}
 
     /// `kind` is NumPy's letter for the element type: b, i, u, f or c.
-    tensor_key(char kind, std::size_t element_bytes, const ream::shape& extents, std::string bytes)
+    REAM_PER_TARGET tensor_key(char kind, std::size_t element_bytes, const ream::shape& extents, std::string bytes)
         : kind_(kind), element_bytes_(element_bytes), shape_(extents), bytes_(std::move(bytes)) {
         if (bytes_.size() != static_cast<std::size_t>(extents.size()) * element_bytes) {
             detail::fail("tensor_key", bytes_.size(), " bytes do not fill shape ", extents);
         }
     }
 
-    [[nodiscard]] char kind() const noexcept { return kind_; }
-    [[nodiscard]] std::size_t element_bytes() const noexcept { return element_bytes_; }
-    [[nodiscard]] ream::shape shape() const noexcept { return shape_; }
-    [[nodiscard]] std::string_view bytes() const noexcept { return bytes_; }
+    [[nodiscard]] REAM_PER_TARGET char kind() const noexcept { return kind_; }
+    [[nodiscard]] REAM_PER_TARGET std::size_t element_bytes() const noexcept { return element_bytes_; }
+    [[nodiscard]] REAM_PER_TARGET ream::shape shape() const noexcept { return shape_; }
+    [[nodiscard]] REAM_PER_TARGET std::string_view bytes() const noexcept { return bytes_; }
 
     template <plain_number T>
-    [[nodiscard]] bool holds() const noexcept {
+    [[nodiscard]] REAM_PER_TARGET bool holds() const noexcept {
         return kind_ == kind_of<T> && element_bytes_ == sizeof(T);
     }
 
     /// The elements, which must be of type T.
     template <plain_number T>
-    [[nodiscard]] array<T> values() const {
+    [[nodiscard]] REAM_PER_TARGET array<T> values() const {
         if (!holds<T>()) detail::fail<key_error>("tensor_key", "the key ", *this, " has another element type");
         array<T> result(shape_);
         std::copy(bytes_.begin(), bytes_.end(), reinterpret_cast<char*>(result.data()));
         return result;
     }
 
-    friend bool operator==(const tensor_key& a, const tensor_key& b) = default;
+    REAM_PER_TARGET friend bool operator==(const tensor_key& a, const tensor_key& b) = default;
 
     /// By type, then shape, then bytes.
-    friend bool operator<(const tensor_key& a, const tensor_key& b) {
+    REAM_PER_TARGET friend bool operator<(const tensor_key& a, const tensor_key& b) {
         if (a.kind_ != b.kind_) return a.kind_ < b.kind_;
         if (a.element_bytes_ != b.element_bytes_) return a.element_bytes_ < b.element_bytes_;
         if (a.shape_ == b.shape_) return a.bytes_ < b.bytes_;
         return std::lexicographical_compare(a.shape_.begin(), a.shape_.end(), b.shape_.begin(), b.shape_.end());
     }
 
-    friend void append_text(std::string& text, const tensor_key& key) {
+    REAM_PER_TARGET friend void append_text(std::string& text, const tensor_key& key) {
         text += detail::text_of("of type ", std::string(1, key.kind_), key.element_bytes_, ", shape ", key.shape_,
                                 " and bytes ");
         for (const char c : key.bytes().substr(0, 32)) {
@@ -72,7 +72,7 @@ private:
                                                               : 'u';
 
     template <class T, std::int64_t R, std::int64_t C>
-    tensor_key(std::in_place_t /*tag*/, const array<T, R, C>& a)
+    REAM_PER_TARGET tensor_key(std::in_place_t /*tag*/, const array<T, R, C>& a)
         : tensor_key(kind_of<T>, sizeof(T), a.shape(),
                      {reinterpret_cast<const char*>(a.data()), static_cast<std::size_t>(a.size()) * sizeof(T)}) {}
 

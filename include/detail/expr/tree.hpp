@@ -6,7 +6,7 @@
 
 #include "expression.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// `map(x, f)` gives x's form with f applied to each expression in it, in order; `space` is their common space.
 template <class X>
@@ -85,4 +85,4 @@ template <class... Xs>
     }
 }
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

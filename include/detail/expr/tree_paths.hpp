@@ -7,7 +7,7 @@
 
 #include "tree.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// Appends a path such as `prefix[1][weights]` for each expression, in the order of `map_tree`.
 template <class X>
@@ -49,4 +49,4 @@ template <class X, class Y>
     }
 }
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

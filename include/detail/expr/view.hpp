@@ -8,6 +8,7 @@
 #include "expression.hpp"
 
 namespace ream {
+inline namespace REAM_TARGET {
 namespace detail {
 
 /// The offset in bytes of one element.
@@ -40,6 +41,7 @@ namespace detail {
 }
 
 }  // namespace detail
+}  // namespace REAM_TARGET
 
 /// Borrows memory, which must outlive every expression built from it. T may be const.
 template <class T, std::int64_t Rows = dynamic, std::int64_t Cols = dynamic, class Space = host_space>
@@ -52,46 +54,47 @@ public:
     static_assert(detail::is_element<value_type>, "ream: elements are float, double, complex, bool or integers");
 
     /// Row-major.
-    view(T* data, const ream::shape& extents) : view(nullptr, data, extents) {}
+    REAM_PER_TARGET view(T* data, const ream::shape& extents) : view(nullptr, data, extents) {}
 
     /// Any strides, in elements.
-    view(T* data, const ream::shape& extents, const index_list& strides) : view(&strides, data, extents) {}
+    REAM_PER_TARGET view(T* data, const ream::shape& extents, const index_list& strides)
+        : view(&strides, data, extents) {}
 
     /// Adds const, or forgets or checks static extents.
     template <class U, std::int64_t R, std::int64_t C>
-    requires std::convertible_to<U (*)[1], T (*)[1]> view(const view<U, R, C, Space>& other)
+    requires std::convertible_to<U (*)[1], T (*)[1]> REAM_PER_TARGET view(const view<U, R, C, Space>& other)
         : layout_(other.layout()), shape_(other.shape()) {
         detail::require_extents("view", shape_, Rows, Cols);
     }
 
     /// Assigning a view rebinds it, so assigning values is refused.
     template <operand X>
-    requires(!std::is_convertible_v<X, view>) view& operator=(const X& /*x*/) {
+    requires(!std::is_convertible_v<X, view>) REAM_PER_TARGET view& operator=(const X& /*x*/) {
         static_assert(detail::always_false<X> || !std::is_const_v<T>,
                       "ream: a view of const elements cannot be written; make it view<T>, and use assign(view, x)");
         static_assert(detail::always_false<X> || std::is_const_v<T>, "ream: write to a view with assign(view, x)");
         return *this;
     }
 
-    [[nodiscard]] ream::shape shape() const noexcept { return shape_; }
-    [[nodiscard]] std::int64_t size() const noexcept { return shape_.size(); }
-    [[nodiscard]] T* data() const noexcept { return reinterpret_cast<T*>(layout_.data()); }
+    [[nodiscard]] REAM_PER_TARGET ream::shape shape() const noexcept { return shape_; }
+    [[nodiscard]] REAM_PER_TARGET std::int64_t size() const noexcept { return shape_.size(); }
+    [[nodiscard]] REAM_PER_TARGET T* data() const noexcept { return reinterpret_cast<T*>(layout_.data()); }
 
     template <std::integral... Indices>
-    [[nodiscard]] T& operator()(Indices... indices) const {
+    [[nodiscard]] REAM_PER_TARGET T& operator()(Indices... indices) const {
         static_assert(std::is_same_v<Space, host_space>, "ream: the host cannot read device memory; use to_host");
         const auto offset = detail::element_offset(layout_, shape_, {static_cast<std::int64_t>(indices)...});
         return *reinterpret_cast<T*>(layout_.data() + offset);
     }
 
-    [[nodiscard]] const detail::tensor& layout() const noexcept { return layout_; }
-    auto as_expression() const {
+    [[nodiscard]] REAM_PER_TARGET const detail::tensor& layout() const noexcept { return layout_; }
+    REAM_PER_TARGET auto as_expression() const {
         return detail::term<value_type, Space, false, Rows, Cols>(
             detail::make_borrowed({shape_, detail::element_of<value_type>}, layout_));
     }
 
 private:
-    view(const index_list* strides, T* data, const ream::shape& extents)
+    REAM_PER_TARGET view(const index_list* strides, T* data, const ream::shape& extents)
         : layout_(detail::borrowed_layout(const_cast<value_type*>(data), extents, sizeof(T), strides)),
           shape_(extents) {
         detail::require_extents("view", extents, Rows, Cols);

@@ -6,7 +6,7 @@
 #include "leaves.hpp"
 #include "walk.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 [[nodiscard]] inline bool is_memory(const node& n) noexcept {
     return n.kind() == node_kind::source || n.kind() == node_kind::literal;
@@ -174,4 +174,4 @@ private:
     pooled_vector<const node*> sources_;
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

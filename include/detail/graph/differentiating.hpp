@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../base/config.hpp"
+#include "../base/target.hpp"
 
 namespace ream::shared_detail {
 
@@ -12,7 +13,7 @@ namespace ream::shared_detail {
 
 }  // namespace ream::shared_detail
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// One lives while a function that is being differentiated runs.
 class differentiation_mark {
@@ -26,4 +27,4 @@ public:
 /// Only a hint: an operation must have its gradient either way.
 [[nodiscard]] inline bool differentiating() noexcept { return shared_detail::differentiation_depth() > 0; }
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

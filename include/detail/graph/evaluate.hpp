@@ -4,7 +4,7 @@
 #include "dataflow.hpp"
 #include "program.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 template <class Space>
 struct evaluator {
@@ -36,4 +36,4 @@ void evaluator<Space>::into_existing(list<const value> roots, list<const tensor>
     into_fresh(list_of(staged), destinations);
 }
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

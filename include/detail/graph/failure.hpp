@@ -7,7 +7,7 @@
 
 #include "node.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// A `linalg_error` that remembers its node, for a caller that still holds the graph.
 struct node_error : linalg_error {
@@ -66,4 +66,4 @@ struct failure {
     }
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

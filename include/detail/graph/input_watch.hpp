@@ -5,7 +5,7 @@
 
 #include "dataflow.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// Storage follows its array through a move, and so does a plan. That misleads only if the old array is filled again,
 /// as in a swap, or if a move assignment took the elements and left the storage.
@@ -49,4 +49,4 @@ private:
     std::uintptr_t plan_;
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

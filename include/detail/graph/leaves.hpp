@@ -8,7 +8,7 @@
 #include "spaces.hpp"
 #include "tensor.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// How an array's storage has been moved about, from which a plan tells whether it still reads the array it was given.
 struct custody {
@@ -153,4 +153,4 @@ private:
     return {n.inputs().data + skipped, n.inputs().count - skipped};
 }
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

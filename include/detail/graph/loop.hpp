@@ -7,7 +7,7 @@
 #include "program.hpp"
 #include "subgraph.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 struct cotangent_algebra;
 
@@ -163,4 +163,4 @@ private:
     std::unique_ptr<compiled> start_, step_;
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -16,7 +16,7 @@
 #include "../base/element.hpp"
 #include "../base/pool.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// What a scheduler must know of an operation.
 enum class node_kind : std::uint8_t {
@@ -237,4 +237,4 @@ template <class T>
     return {items.begin(), static_cast<std::int64_t>(items.size())};
 }
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

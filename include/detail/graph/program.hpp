@@ -7,7 +7,7 @@
 
 #include "dataflow.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// What a loop does around each run of its body, for some items of the batch.
 class loop_driver {
@@ -81,4 +81,4 @@ public:
     return text;
 }
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

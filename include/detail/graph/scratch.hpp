@@ -8,7 +8,7 @@
 #include "../base/pool.hpp"
 #include "dataflow.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 class scratch_layout {
 public:
@@ -152,4 +152,4 @@ private:
     char* scratch_ = nullptr;
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -10,6 +10,7 @@ namespace ream {
 struct host_space {};
 struct device_space {};
 
+inline namespace REAM_TARGET {
 namespace detail {
 
 /// The space of numbers, `eye`, `zeros` and `full`, which join operands of either real space.
@@ -75,4 +76,5 @@ template <class Space, bool Tracked, class Op>
 }
 
 }  // namespace detail
+}  // namespace REAM_TARGET
 }  // namespace ream

@@ -9,7 +9,7 @@
 #include "leaves.hpp"
 #include "walk.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// Stands for a value that is given later. `role` is as in `variable_state`.
 [[nodiscard]] inline value make_placeholder(const result_type& type, const char* role) {
@@ -98,4 +98,4 @@ private:
     int parameters_;
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

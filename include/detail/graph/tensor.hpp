@@ -6,7 +6,7 @@
 
 #include "../base/axes.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// Where elements lie, in bytes. Axes count from the last, and one of extent 1 has stride 0.
 struct tensor {
@@ -141,4 +141,4 @@ struct axis_map {
     }
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

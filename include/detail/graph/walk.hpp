@@ -6,7 +6,7 @@
 
 #include "node.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// Nodes oldest first, and their outputs ("values") numbered in the same order.
 class graph_walk {
@@ -82,4 +82,4 @@ private:
     return oldest;
 }
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

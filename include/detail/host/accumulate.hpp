@@ -9,7 +9,7 @@
 #include "../simd/lanes.hpp"
 #include "step.hpp"
 
-namespace ream::detail::host {
+namespace ream::inline REAM_TARGET::detail::host {
 
 /// Each thread adds tiles into one cache line of running sums per element, and flushes those into wider totals.
 /// A chunk of items ends by rounding its totals into its own row of `partials`.
@@ -124,4 +124,4 @@ private:
     std::int64_t width_;
 };
 
-}  // namespace ream::detail::host
+}  // namespace ream::inline REAM_TARGET::detail::host

@@ -11,7 +11,7 @@
 #include "strips.hpp"
 #include "tile_builder.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 namespace host {
 
 class executable {
@@ -186,4 +186,4 @@ struct backend<host_space> : host::engine<host_space> {
     static void download(void* to, const void* from, std::size_t bytes) noexcept { copy(to, from, bytes); }
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -4,7 +4,7 @@
 #include "../graph/scratch.hpp"
 #include "schedule.hpp"
 
-namespace ream::detail::host {
+namespace ream::inline REAM_TARGET::detail::host {
 
 struct build_context {
     const dataflow& flow;
@@ -17,4 +17,4 @@ struct build_context {
     list<int> buffers;
 };
 
-}  // namespace ream::detail::host
+}  // namespace ream::inline REAM_TARGET::detail::host

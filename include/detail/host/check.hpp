@@ -6,7 +6,7 @@
 
 #include "step.hpp"
 
-namespace ream::detail::host {
+namespace ream::inline REAM_TARGET::detail::host {
 
 class check_step final : public step {
 public:
@@ -49,4 +49,4 @@ private:
     axis_set lane_axes_;
 };
 
-}  // namespace ream::detail::host
+}  // namespace ream::inline REAM_TARGET::detail::host

@@ -6,7 +6,7 @@
 #include "../ops/reshape.hpp"
 #include "step.hpp"
 
-namespace ream::detail::host {
+namespace ream::inline REAM_TARGET::detail::host {
 
 template <std::size_t Bytes>
 void copy_strided(char* to, std::int64_t to_stride, const char* from, std::int64_t from_stride, std::int64_t count) {
@@ -85,7 +85,7 @@ inline void bind_reshape(binding& b) {
     emit_copy(to, b.input(0), b.width, b.memory, b.steps);
 }
 
-}  // namespace ream::detail::host
+}  // namespace ream::inline REAM_TARGET::detail::host
 
 template <class T>
 struct ream::detail::kernel<ream::detail::reshape_op<T>, ream::host_space> {

@@ -7,7 +7,7 @@
 
 #include "../graph/dataflow.hpp"
 
-namespace ream::detail::host {
+namespace ream::inline REAM_TARGET::detail::host {
 
 /// Larger matrices overflow the cache when they sit side by side.
 #ifdef REAM_HAS_LAPACK
@@ -42,4 +42,4 @@ inline constexpr std::int64_t least_row_product = 8;
     return found && least >= (by_rows ? least_row_product : least_blas_product);
 }
 
-}  // namespace ream::detail::host
+}  // namespace ream::inline REAM_TARGET::detail::host

@@ -7,7 +7,7 @@
 
 #include "../base/arena.hpp"
 
-namespace ream::detail::host {
+namespace ream::inline REAM_TARGET::detail::host {
 
 /// Memory whose items follow each other with no gaps.
 struct stream {
@@ -49,4 +49,4 @@ private:
     std::int64_t first_ = 0, count_ = 0, burst_ = 0;
 };
 
-}  // namespace ream::detail::host
+}  // namespace ream::inline REAM_TARGET::detail::host

@@ -7,7 +7,7 @@
 #include "copy.hpp"
 #include "map_kernel.hpp"
 
-namespace ream::detail::host {
+namespace ream::inline REAM_TARGET::detail::host {
 
 /// Every operand is contiguous along whole granules, as in any tile.
 class direct_map_step final : public step {
@@ -199,4 +199,4 @@ struct kernel_family<node_kind::map> {
     }
 };
 
-}  // namespace ream::detail::host
+}  // namespace ream::inline REAM_TARGET::detail::host

@@ -5,7 +5,7 @@
 
 #include "../expr/expression.hpp"
 
-namespace ream::detail::host {
+namespace ream::inline REAM_TARGET::detail::host {
 
 inline constexpr int most_map_operands = 96;
 
@@ -103,4 +103,4 @@ template <class Op>
     return {&map_kernel<Op>, &op, 64 / sizeof(widest), costly, static_cast<int>(inputs)};
 }
 
-}  // namespace ream::detail::host
+}  // namespace ream::inline REAM_TARGET::detail::host

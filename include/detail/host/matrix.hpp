@@ -10,7 +10,7 @@
 #include "product_sum.hpp"
 #include "step.hpp"
 
-namespace ream::detail::host {
+namespace ream::inline REAM_TARGET::detail::host {
 
 inline constexpr int most_matrix_operands = 16;
 
@@ -269,4 +269,4 @@ struct kernel_family<node_kind::matrix> {
     }
 };
 
-}  // namespace ream::detail::host
+}  // namespace ream::inline REAM_TARGET::detail::host

@@ -11,7 +11,7 @@
 #include <sys/mman.h>
 #endif
 
-namespace ream::detail::host {
+namespace ream::inline REAM_TARGET::detail::host {
 
 inline constexpr std::size_t cache_line = 64;
 
@@ -62,4 +62,4 @@ private:
     std::size_t bytes_ = 0;
 };
 
-}  // namespace ream::detail::host
+}  // namespace ream::inline REAM_TARGET::detail::host

@@ -3,7 +3,7 @@
 
 #include "stage.hpp"
 
-namespace ream::detail::host {
+namespace ream::inline REAM_TARGET::detail::host {
 
 class observed_step final : public step {
 public:
@@ -38,4 +38,4 @@ inline void run_stages_observed(list<const stage> stages, char* tiles, run_obser
     if (failed.culprit != nullptr && errstate::current() == on_failure::raise) failed.raise();
 }
 
-}  // namespace ream::detail::host
+}  // namespace ream::inline REAM_TARGET::detail::host

@@ -8,7 +8,7 @@
 #include "../ops/matmul.hpp"
 #include "accumulate.hpp"
 
-namespace ream::detail::host {
+namespace ream::inline REAM_TARGET::detail::host {
 
 /// Operands: A, B, the sum, and the cotangent of a `zero_guard` around the product, if there is one.
 template <class T>
@@ -96,4 +96,4 @@ private:
     std::int64_t width_;
 };
 
-}  // namespace ream::detail::host
+}  // namespace ream::inline REAM_TARGET::detail::host

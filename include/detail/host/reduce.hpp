@@ -6,7 +6,7 @@
 #include "../ops/reduce.hpp"
 #include "accumulate.hpp"
 
-namespace ream::detail::host {
+namespace ream::inline REAM_TARGET::detail::host {
 
 template <class Function, class T>
 class reduce_step final : public step {
@@ -104,9 +104,9 @@ private:
     number_cell identity_;
 };
 
-}  // namespace ream::detail::host
+}  // namespace ream::inline REAM_TARGET::detail::host
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 template <class Function, class T>
 struct kernel<reduce_op<Function, T>, host_space> {
@@ -126,4 +126,4 @@ void kernel<reduce_op<Function, T>, host_space>::bind(void* binding) {
     }
 }
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

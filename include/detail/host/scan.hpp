@@ -4,7 +4,7 @@
 #include "../graph/loop.hpp"
 #include "backend.hpp"
 
-namespace ream::detail::host {
+namespace ream::inline REAM_TARGET::detail::host {
 
 class loop_step final : public step {
 public:
@@ -29,4 +29,4 @@ struct kernel_family<node_kind::loop> {
     }
 };
 
-}  // namespace ream::detail::host
+}  // namespace ream::inline REAM_TARGET::detail::host

@@ -4,7 +4,7 @@
 #include "../ops/take.hpp"
 #include "map.hpp"
 
-namespace ream::detail::host {
+namespace ream::inline REAM_TARGET::detail::host {
 
 [[gnu::noinline]] inline void bind_scatter(binding& b, const map_job& add) {
     const auto& header = b.n.parameters<scatter_header>();
@@ -68,9 +68,9 @@ private:
     int axis_;
 };
 
-}  // namespace ream::detail::host
+}  // namespace ream::inline REAM_TARGET::detail::host
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 template <class T, bool OntoFirst>
 struct kernel<scatter_op<T, OntoFirst>, host_space> {
@@ -91,4 +91,4 @@ struct kernel<take_op<T, Adds>, host_space> {
     }
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

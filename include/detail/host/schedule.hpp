@@ -10,7 +10,7 @@
 #include "../ops/reduce.hpp"
 #include "../ops/scatter.hpp"
 
-namespace ream::detail::host {
+namespace ream::inline REAM_TARGET::detail::host {
 
 /// Fewer items run one by one.
 inline constexpr std::int64_t fewest_tiled_items = 4;
@@ -296,4 +296,4 @@ private:
     int now_ = 0;
 };
 
-}  // namespace ream::detail::host
+}  // namespace ream::inline REAM_TARGET::detail::host

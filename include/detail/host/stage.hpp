@@ -9,7 +9,7 @@
 #include "step.hpp"
 #include "write_through.hpp"
 
-namespace ream::detail::host {
+namespace ream::inline REAM_TARGET::detail::host {
 
 /// Memory that a tile loads or stores. `item_bytes` is 0 unless it is one dense run for each item in turn.
 struct access {
@@ -126,4 +126,4 @@ private:
     }
 };
 
-}  // namespace ream::detail::host
+}  // namespace ream::inline REAM_TARGET::detail::host

@@ -15,7 +15,7 @@
 #include <omp.h>
 #endif
 
-namespace ream::detail::host {
+namespace ream::inline REAM_TARGET::detail::host {
 
 /// How many threads new work may use: one, inside the caller's own parallel region.
 [[nodiscard]] inline int available_threads() noexcept {
@@ -217,7 +217,7 @@ struct binding {
 template <node_kind Kind>
 struct kernel_family;
 
-}  // namespace ream::detail::host
+}  // namespace ream::inline REAM_TARGET::detail::host
 
 template <class Op>
 struct ream::detail::kernel<Op, ream::host_space> {

@@ -7,7 +7,7 @@
 #include "build_context.hpp"
 #include "stage.hpp"
 
-namespace ream::detail::host {
+namespace ream::inline REAM_TARGET::detail::host {
 
 [[gnu::noinline]] inline void bind_strips(const build_context& c, list<const int> entries, stage& built) {
     // Each value with no home gets its offset in a strip of one element.
@@ -48,4 +48,4 @@ namespace ream::detail::host {
     }
 }
 
-}  // namespace ream::detail::host
+}  // namespace ream::inline REAM_TARGET::detail::host

@@ -6,7 +6,7 @@
 
 #include "build_context.hpp"
 
-namespace ream::detail::host {
+namespace ream::inline REAM_TARGET::detail::host {
 
 /// A node, or a sum over the lanes together with the product, and any guard around it, that only the sum reads.
 struct task {
@@ -42,4 +42,4 @@ struct task {
     return tasks;
 }
 
-}  // namespace ream::detail::host
+}  // namespace ream::inline REAM_TARGET::detail::host

@@ -13,7 +13,7 @@
 #include "tasks.hpp"
 #include "transfer.hpp"
 
-namespace ream::detail::host {
+namespace ream::inline REAM_TARGET::detail::host {
 
 /// Until the width is known, sizes and strides are those of a tile of one item.
 class tile_builder {
@@ -399,4 +399,4 @@ private:
     double work_ = 0;
 };
 
-}  // namespace ream::detail::host
+}  // namespace ream::inline REAM_TARGET::detail::host

@@ -8,7 +8,7 @@
 #include "copy.hpp"
 #include "write_through.hpp"
 
-namespace ream::detail::host {
+namespace ream::inline REAM_TARGET::detail::host {
 
 /// The widest tile, in items.
 inline constexpr std::int64_t widest_tile = 128;
@@ -196,4 +196,4 @@ private:
     transfer_run first_{};
 };
 
-}  // namespace ream::detail::host
+}  // namespace ream::inline REAM_TARGET::detail::host

@@ -4,7 +4,9 @@
 #include <cstdint>
 #include <cstring>
 
-namespace ream::detail::host {
+#include "../base/target.hpp"
+
+namespace ream::inline REAM_TARGET::detail::host {
 
 /// Results of this size and more are written through.
 inline constexpr std::int64_t least_written_through = std::int64_t{32} << 20;
@@ -34,4 +36,4 @@ inline void finish_writing_through() noexcept {
 #endif
 }
 
-}  // namespace ream::detail::host
+}  // namespace ream::inline REAM_TARGET::detail::host

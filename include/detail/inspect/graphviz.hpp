@@ -9,7 +9,7 @@
 #include "../expr/tree_paths.hpp"
 #include "plan_access.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET {
 namespace detail {
 
 /// The bytes of the printable UTF-8 character that the text starts with, or 0 if it starts with none.
@@ -98,4 +98,4 @@ requires(sizeof...(Xs) > 0) [[nodiscard]] std::string explain_graphviz(const Xs&
     return explain_graphviz(plan(xs...));
 }
 
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET

@@ -5,7 +5,7 @@
 
 #include "../expr/eval.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 struct plan_access {
     template <class Plan>
@@ -33,4 +33,4 @@ struct plan_access {
     return describe_node(n) + (note.library_call != nullptr ? text_of(", by ", note.library_call) : "");
 }
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -30,7 +30,7 @@ struct plan_profile {
     /// Loading and storing tiles, checking statuses and copying results.
     double transfer_seconds = 0;
 
-    [[nodiscard]] double seconds() const noexcept {
+    [[nodiscard]] REAM_PER_TARGET double seconds() const noexcept {
         double total = transfer_seconds;
         for (const node_time& n : nodes) total += n.seconds;
         return total;
@@ -38,7 +38,8 @@ struct plan_profile {
 
     /// A table, the slowest first.
     template <class Traits>
-    friend std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out, const plan_profile& p) {
+    REAM_PER_TARGET friend std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out,
+                                                                        const plan_profile& p) {
         std::vector<node_time> lines = p.nodes;
         lines.push_back({"loads, stores and checks", 0, 0, p.transfer_seconds});
         std::stable_sort(lines.begin(), lines.end(),
@@ -57,6 +58,7 @@ struct plan_profile {
     }
 };
 
+inline namespace REAM_TARGET {
 namespace detail {
 
 class node_clock final : public run_observer {
@@ -137,4 +139,5 @@ template <class Results, class Space>
     return detail::profile_of(detail::plan_access::flow(p), detail::plan_access::steps(p), runs);
 }
 
+}  // namespace REAM_TARGET
 }  // namespace ream

@@ -7,7 +7,7 @@
 
 #include "../expr/array.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// An array or a view.
 template <class X>
@@ -46,4 +46,4 @@ template <class X>
     return std::max<std::int64_t>(size_along(s, only(axis) - 1), 1);
 }
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

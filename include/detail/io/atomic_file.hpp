@@ -15,7 +15,7 @@
 #include "file_path.hpp"
 #include "origin.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// Bytes go to a temporary file beside the target, which `commit` renames and the destructor otherwise removes.
 class atomic_file {
@@ -93,4 +93,4 @@ private:
     descriptor file_;
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -7,7 +7,7 @@
 
 #include "origin.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 template <class Sink>
 concept byte_sink = requires(Sink& sink, std::string_view bytes) {
@@ -23,4 +23,4 @@ struct memory_sink {
     [[nodiscard]] const origin& where() const noexcept { return name; }
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

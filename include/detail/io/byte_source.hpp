@@ -16,7 +16,7 @@
 #include "file_path.hpp"
 #include "origin.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 class byte_source {
 public:
@@ -102,4 +102,4 @@ private:
     std::uint64_t size_ = 0;
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

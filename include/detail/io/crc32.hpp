@@ -5,7 +5,9 @@
 #include <cstdint>
 #include <string_view>
 
-namespace ream::detail {
+#include "../base/target.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
 
 /// Continues the CRC-32 `crc`, which is 0 at the start, over more bytes.
 [[nodiscard]] inline std::uint32_t zip_crc(std::uint32_t crc, std::string_view bytes) {
@@ -34,4 +36,4 @@ namespace ream::detail {
     return ~crc;
 }
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

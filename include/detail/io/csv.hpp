@@ -17,7 +17,7 @@
 #include "element.hpp"
 #include "text_encoding.hpp"
 
-namespace ream::detail::csv {
+namespace ream::inline REAM_TARGET::detail::csv {
 
 /// One decimal mark serves the whole file: the caller's, or else the first that a cell shows.
 class cell_converter {
@@ -106,9 +106,9 @@ private:
     decimal_number number_;
 };
 
-}  // namespace ream::detail::csv
+}  // namespace ream::inline REAM_TARGET::detail::csv
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// Reads rows × columns into `allocate(shape)`, which is row-major.
 template <file_element T, std::invocable<const shape&> Allocate>
@@ -125,4 +125,4 @@ void read_csv(const byte_source& source, const csv_options& options, Allocate al
     if (options.report != nullptr) *options.report = table.report(converter.decimal());
 }
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

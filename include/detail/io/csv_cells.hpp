@@ -7,7 +7,7 @@
 #include "csv_options.hpp"
 #include "decimal_number.hpp"
 
-namespace ream::detail::csv {
+namespace ream::inline REAM_TARGET::detail::csv {
 
 enum class cell_kind { empty, missing, number, text };
 
@@ -79,4 +79,4 @@ enum class cell_kind { empty, missing, number, text };
     return looks_numeric(cell, options) ? cell_kind::number : cell_kind::text;
 }
 
-}  // namespace ream::detail::csv
+}  // namespace ream::inline REAM_TARGET::detail::csv

@@ -11,7 +11,7 @@
 #include "csv_rows.hpp"
 #include "origin.hpp"
 
-namespace ream::detail::csv {
+namespace ream::inline REAM_TARGET::detail::csv {
 
 /// The cells of a header, with their doubled quotes made single.
 [[nodiscard]] inline std::vector<std::string> names_in(const row& header) {
@@ -63,4 +63,4 @@ namespace ream::detail::csv {
     return chosen;
 }
 
-}  // namespace ream::detail::csv
+}  // namespace ream::inline REAM_TARGET::detail::csv

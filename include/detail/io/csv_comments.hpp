@@ -11,7 +11,7 @@
 #include "csv_sample.hpp"
 #include "origin.hpp"
 
-namespace ream::detail::csv {
+namespace ream::inline REAM_TARGET::detail::csv {
 
 class comment_checker {
 public:
@@ -83,4 +83,4 @@ private:
     const csv_options& options_;
 };
 
-}  // namespace ream::detail::csv
+}  // namespace ream::inline REAM_TARGET::detail::csv

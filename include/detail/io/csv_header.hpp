@@ -12,7 +12,7 @@
 #include "csv_sample.hpp"
 #include "origin.hpp"
 
-namespace ream::detail::csv {
+namespace ream::inline REAM_TARGET::detail::csv {
 
 /// Compares a name with a cell whose quotes are still doubled.
 [[nodiscard]] inline bool is_named(std::string_view cell, std::string_view name, bool any_case) {
@@ -208,4 +208,4 @@ private:
     const csv_options& options_;
 };
 
-}  // namespace ream::detail::csv
+}  // namespace ream::inline REAM_TARGET::detail::csv

@@ -15,10 +15,10 @@ namespace ream {
 /// A column by its name in the header, or by its number: from 0, and negative from the end.
 struct csv_column {
     template <std::integral Integer>
-    csv_column(Integer position) : number(static_cast<std::int64_t>(position)) {}
+    REAM_PER_TARGET csv_column(Integer position) : number(static_cast<std::int64_t>(position)) {}
 
     template <std::convertible_to<std::string_view> Text>
-    csv_column(const Text& text) : name(std::string_view(text)) {}
+    REAM_PER_TARGET csv_column(const Text& text) : name(std::string_view(text)) {}
 
     std::optional<std::string> name;
     std::int64_t number = 0;

@@ -15,7 +15,7 @@ struct csv_report {
     struct line_range {
         std::int64_t first = 0, last = 0;
 
-        friend bool operator==(const line_range&, const line_range&) = default;
+        REAM_PER_TARGET friend bool operator==(const line_range&, const line_range&) = default;
     };
 
     std::int64_t rows = 0;
@@ -32,7 +32,8 @@ struct csv_report {
 
     /// One line, with no line end. Long lists are cut short.
     template <class Traits>
-    friend std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out, const csv_report& r) {
+    REAM_PER_TARGET friend std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out,
+                                                                        const csv_report& r) {
         using detail::text_of;
         constexpr std::size_t most_shown = 8;
         const auto lines = [](const line_range& range) {

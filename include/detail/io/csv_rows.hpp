@@ -9,7 +9,7 @@
 #include "csv_cells.hpp"
 #include "csv_options.hpp"
 
-namespace ream::detail::csv {
+namespace ream::inline REAM_TARGET::detail::csv {
 
 /// The text from the start of a line on.
 struct position {
@@ -153,4 +153,4 @@ private:
     const csv_options& options_;
 };
 
-}  // namespace ream::detail::csv
+}  // namespace ream::inline REAM_TARGET::detail::csv

@@ -10,7 +10,7 @@
 #include "csv_options.hpp"
 #include "csv_rows.hpp"
 
-namespace ream::detail::csv {
+namespace ream::inline REAM_TARGET::detail::csv {
 
 struct sampled_row : row {
     std::vector<cell_kind> kinds;
@@ -135,4 +135,4 @@ private:
     return best;
 }
 
-}  // namespace ream::detail::csv
+}  // namespace ream::inline REAM_TARGET::detail::csv

@@ -17,7 +17,7 @@
 #include "csv_sample.hpp"
 #include "origin.hpp"
 
-namespace ream::detail::csv {
+namespace ream::inline REAM_TARGET::detail::csv {
 
 class table {
 public:
@@ -232,4 +232,4 @@ private:
     std::int64_t height_ = 0;
 };
 
-}  // namespace ream::detail::csv
+}  // namespace ream::inline REAM_TARGET::detail::csv

@@ -11,7 +11,7 @@
 
 #include "element.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 [[nodiscard]] constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
@@ -194,4 +194,4 @@ private:
     std::string plain_;
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

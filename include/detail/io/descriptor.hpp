@@ -5,7 +5,9 @@
 
 #include <utility>
 
-namespace ream::detail {
+#include "../base/target.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
 
 class descriptor {
 public:
@@ -28,4 +30,4 @@ private:
     int number_ = -1;
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -10,7 +10,7 @@
 
 #include "../base/errors.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 // Recognised by its members, because <complex> brings <sstream> with it.
 template <class T>
@@ -78,4 +78,4 @@ template <file_element T, class Wide>
     return true;
 }
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

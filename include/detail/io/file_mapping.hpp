@@ -11,7 +11,7 @@
 #include "descriptor.hpp"
 #include "origin.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 class file_mapping {
 public:
@@ -37,4 +37,4 @@ private:
     std::size_t size_;
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

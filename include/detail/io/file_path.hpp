@@ -6,7 +6,9 @@
 #include <string_view>
 #include <utility>
 
-namespace ream::detail {
+#include "../base/target.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
 
 class file_path {
 public:
@@ -24,4 +26,4 @@ private:
     std::string text_;
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

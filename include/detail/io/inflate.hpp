@@ -12,7 +12,7 @@
 
 #include "origin.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 #ifdef REAM_HAS_ZLIB
 
@@ -51,4 +51,4 @@ namespace ream::detail {
 
 #endif
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

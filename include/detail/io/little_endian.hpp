@@ -5,7 +5,9 @@
 #include <string>
 #include <string_view>
 
-namespace ream::detail {
+#include "../base/target.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
 
 [[nodiscard]] inline std::uint64_t little_endian(std::string_view bytes, std::size_t offset, std::size_t width) {
     std::uint64_t value = 0;
@@ -17,4 +19,4 @@ inline void append_little_endian(std::string& bytes, std::uint64_t value, std::s
     for (; width > 0; --width, value >>= 8) bytes += static_cast<char>(value & 0xff);
 }
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -17,7 +17,7 @@
 #include "npy_header.hpp"
 #include "widen.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// Gives the row-major position of each element, in the order of the file.
 class npy_positions {
@@ -126,4 +126,4 @@ void write_npy(byte_sink auto& sink, const T* row_major, const shape& extents) {
     sink.write(image.data);
 }
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -13,7 +13,7 @@
 #include "element.hpp"
 #include "little_endian.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 inline constexpr std::string_view npy_magic = "\x93NUMPY";
 inline constexpr std::uint64_t max_npy_header = 1 << 20;
@@ -192,4 +192,4 @@ private:
     return bytes + dictionary;
 }
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

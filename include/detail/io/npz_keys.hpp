@@ -10,7 +10,7 @@
 #include "npy.hpp"
 #include "npz_member.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// Members under this prefix are ream's own, and never values.
 inline constexpr std::string_view npz_reserved = "__ream__/";
@@ -58,4 +58,4 @@ template <class Integer>
     return key;
 }
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -4,7 +4,7 @@
 #include "npy_header.hpp"
 #include "zip_reader.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// A member can unpack to a thousand times its size, so a large one must first show a header that needs it all.
 [[nodiscard]] inline byte_source open_npy_member(const zip::reader& archive, const zip::member& member) {
@@ -20,4 +20,4 @@ namespace ream::detail {
     return archive.open(member);
 }
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -9,7 +9,7 @@
 
 #include "../base/errors.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 struct origin {
     std::string function;
@@ -47,4 +47,4 @@ template <class Item, class Show>
     return items.size() > most ? text_of(text, " and ", items.size() - most, " more") : text;
 }
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

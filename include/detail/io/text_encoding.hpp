@@ -7,7 +7,7 @@
 
 #include "byte_source.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 inline void append_utf8(std::string& text, std::uint32_t code) {
     const int extra = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
@@ -53,4 +53,4 @@ inline void append_utf8(std::string& text, std::uint32_t code) {
     return text;
 }
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

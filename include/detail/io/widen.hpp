@@ -9,7 +9,9 @@
 #include <type_traits>
 #include <utility>
 
-namespace ream::detail {
+#include "../base/target.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
 
 /// IEEE binary16: a sign, 5 bits of exponent with bias 15, and 10 of fraction.
 [[nodiscard]] inline double half_to_double(std::uint64_t bits) {
@@ -49,4 +51,4 @@ void widen(const char* bytes, std::size_t size, bool swapped, std::size_t count,
     }
 }
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -5,7 +5,9 @@
 #include <string>
 #include <string_view>
 
-namespace ream::detail::zip {
+#include "../base/target.hpp"
+
+namespace ream::inline REAM_TARGET::detail::zip {
 
 inline constexpr std::string_view local_signature = "PK\3\4";
 inline constexpr std::string_view entry_signature = "PK\1\2";
@@ -38,4 +40,4 @@ struct member {
     std::uint64_t flags = utf8_flag;
 };
 
-}  // namespace ream::detail::zip
+}  // namespace ream::inline REAM_TARGET::detail::zip

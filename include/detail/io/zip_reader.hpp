@@ -15,7 +15,7 @@
 #include "little_endian.hpp"
 #include "zip_format.hpp"
 
-namespace ream::detail::zip {
+namespace ream::inline REAM_TARGET::detail::zip {
 
 /// Sizes come from the central directory: NumPy leaves placeholders in the local headers.
 class reader {
@@ -137,4 +137,4 @@ private:
     std::unordered_map<std::string, std::size_t> by_name_;
 };
 
-}  // namespace ream::detail::zip
+}  // namespace ream::inline REAM_TARGET::detail::zip

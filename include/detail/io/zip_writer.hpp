@@ -13,7 +13,7 @@
 #include "little_endian.hpp"
 #include "zip_format.hpp"
 
-namespace ream::detail::zip {
+namespace ream::inline REAM_TARGET::detail::zip {
 
 template <byte_sink Sink>
 class writer {
@@ -112,4 +112,4 @@ private:
     std::unordered_set<std::string> names_;
 };
 
-}  // namespace ream::detail::zip
+}  // namespace ream::inline REAM_TARGET::detail::zip

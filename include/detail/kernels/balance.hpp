@@ -4,7 +4,7 @@
 
 #include "columns.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// No unit is beyond this or its reciprocal, so the ratio of two units is a normal number.
 template <class V>
@@ -75,4 +75,4 @@ REAM_PORTABLE void equalise_norms(matrix<V> h, matrix<V> z, index_range rest) {
     }
 }
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

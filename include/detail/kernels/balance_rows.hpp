@@ -3,7 +3,7 @@
 
 #include "matrix.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// Rows between this size and its reciprocal are left alone: the ratio of any two such sizes is a normal number.
 template <class V>
@@ -38,4 +38,4 @@ template <class V>
     }
 }
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

@@ -3,7 +3,7 @@
 
 #include "columns.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// s, from the largest entry of each column.
 template <class V>
@@ -43,4 +43,4 @@ template <class V>
     for (index j = 0; j < a.cols; ++j) balance_column(a, g, factor, norms, j);
 }
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

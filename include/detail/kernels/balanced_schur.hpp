@@ -8,7 +8,7 @@
 #include "schur.hpp"
 #include "sylvester.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// T is triangular but for a real conjugate pair's 2 x 2 block.
 template <class V>
@@ -174,4 +174,4 @@ private:
     }
 };
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

@@ -5,7 +5,7 @@
 #include "householder.hpp"
 #include "orthogonalize_columns.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// Below the first order Jacobi's method is as fast. The second bounds the vectors kept on the stack.
 inline constexpr index smallest_bidiagonal = 7, largest_bidiagonal = 160;
@@ -128,4 +128,4 @@ REAM_LOOP_NEST mask_of<V> bidiagonal_svd(matrix<V> w, matrix<V> s, matrix<V> v) 
     return finished;
 }
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

@@ -3,7 +3,7 @@
 
 #include "matrix.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// The block [a c̄; c e], divided through by |c| so that no product of two entries is formed.
 template <class V>
@@ -59,4 +59,4 @@ template <class V>
     return status;
 }
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

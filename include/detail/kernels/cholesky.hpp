@@ -3,7 +3,7 @@
 
 #include "matrix.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// Subtracts the products of rows i[] of m with the conjugates of rows j[], over columns [begin, end).
 template <int Rows, class V>
@@ -168,4 +168,4 @@ REAM_LOOP_NEST void cholesky_adjoint(matrix<V> l, matrix<V> l_bar, matrix<V> g) 
     }
 }
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

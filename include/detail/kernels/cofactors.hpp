@@ -4,7 +4,7 @@
 #include "det.hpp"
 #include "lu.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// Factors a in place as L D W, with L and W unit triangles. The columns of `swaps` get the row and the column swaps.
 template <class V>
@@ -101,4 +101,4 @@ template <class V>
     }
 }
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

@@ -3,7 +3,7 @@
 
 #include "matrix.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// Numbers between these two can be summed and inverted with no overflow, and no loss to underflow.
 template <class V>
@@ -80,4 +80,4 @@ REAM_INLINE R centring_factor(R low, R high) {
     return select(high > R(0), R(1) / scale_of(middle), R(1));
 }
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

@@ -6,7 +6,7 @@
 
 #include "elementwise.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// The types that a double cannot hold.
 template <class T>
@@ -37,4 +37,4 @@ struct exact_fn {
     }
 };
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

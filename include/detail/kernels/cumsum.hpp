@@ -3,7 +3,7 @@
 
 #include "matrix.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 template <class V>
 REAM_INLINE void cumsum(matrix<V> x, matrix<V> y) {
@@ -17,4 +17,4 @@ REAM_INLINE void cumsum(matrix<V> x, matrix<V> y) {
     }
 }
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

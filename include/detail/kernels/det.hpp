@@ -3,7 +3,7 @@
 
 #include "row_swaps.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// mantissa × radix^exponent. The mantissa stays within a factor of the radix from 1, unless it is 0 or not finite.
 template <class V>
@@ -67,4 +67,4 @@ template <class V>
     return product;
 }
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

@@ -4,7 +4,7 @@
 
 #include "matrix.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// The inner points of the rule lie this far along the gap from either end: (1 - 1 / √5) / 2.
 inline constexpr double lobatto_point = 0.27639320225002103;
@@ -53,4 +53,4 @@ template <class R>
     }
 }
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

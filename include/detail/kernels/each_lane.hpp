@@ -3,7 +3,7 @@
 
 #include "matrix.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// One lane of V.
 template <class V>
@@ -40,4 +40,4 @@ REAM_INLINE real_of<V> each_lane(const frame<V>& m, Function f) {
     return load<real_of<V>>(statuses);
 }
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

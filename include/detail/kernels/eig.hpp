@@ -4,7 +4,7 @@
 #include "eigenpairs.hpp"
 #include "schur.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// Solves [a b; c d] (x, y) = (x, y) with complete pivoting. A pivot below `least` is replaced by it.
 template <class R>
@@ -112,4 +112,4 @@ template <class V>
     return pairs.finish(0);
 }
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

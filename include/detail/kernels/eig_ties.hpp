@@ -3,7 +3,7 @@
 
 #include "matrix.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// Λ, V, Y = V⁻¹, and the products A V and |A| |V|.
 template <class V>
@@ -64,4 +64,4 @@ template <class V>
     return failed || (defective && used);
 }
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

@@ -5,7 +5,7 @@
 
 #include "matrix.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// Γ ∘ herm(X), Γ ∘ skew(X), or X with column j multiplied by Γ[j, j].
 enum class weighing : std::uint8_t { hermitian, skew, columns };
@@ -97,4 +97,4 @@ template <class V>
     return all(finite) ? R(0) : settle_undefined(!finite, has_nonzero_entry(e) && has_nonzero_entry(z), result);
 }
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

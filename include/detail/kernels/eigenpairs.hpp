@@ -4,7 +4,7 @@
 #include "columns.hpp"
 #include "each_lane.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 template <class R>
 struct eigenpairs {
@@ -78,4 +78,4 @@ private:
     }
 };
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

@@ -5,7 +5,7 @@
 
 #include "tridiagonal_ql.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// Copies the lower triangle, with a real diagonal, and divides it by the power of two that it returns.
 /// That is NaN for a matrix that is not finite, whose copy is zeros.
@@ -132,4 +132,4 @@ REAM_INLINE void write_eigenvectors(const frame<V>& m, real_of<V> status) {
     if (any(failed)) fill_lanes(v, failed, poison<V>());
 }
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

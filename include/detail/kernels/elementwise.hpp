@@ -3,7 +3,7 @@
 
 #include "../simd/lanes.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// Dearer than a test and a branch, so a loop skips it while its operands stay the same.
 struct costly {};
@@ -91,4 +91,4 @@ struct cast_fn {
     }
 };
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

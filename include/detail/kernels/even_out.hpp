@@ -4,7 +4,7 @@
 
 #include "balance.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// Replaces the magnitudes M, whose diagonal is zero, by D⁻¹ M D, until the sums of each row and its column, with
 /// `floor` added to both, are within a factor of `tolerance`. `units` is multiplied by D, unless it has no rows.
@@ -49,4 +49,4 @@ template <class V>
     }
 }
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

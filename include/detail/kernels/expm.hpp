@@ -6,7 +6,7 @@
 #include "even_out.hpp"
 #include "matmul.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// A matrix and its derivative along one direction. The slope has no rows if it is not wanted.
 template <class V>
@@ -214,4 +214,4 @@ private:
     bool derivative_;
 };
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

@@ -3,7 +3,7 @@
 
 #include "columns.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// Gives column j unit length in the chosen lanes, unless it is zero, and returns the length it had.
 template <class V>
@@ -51,4 +51,4 @@ template <class V>
     orthonormalize_column_where(replaced, u, j);
 }
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

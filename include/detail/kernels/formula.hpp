@@ -10,7 +10,7 @@
 
 #include "elementwise.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// A plain number of any element type.
 struct alignas(8) number_cell {
@@ -154,4 +154,4 @@ struct evaluation<call<Function, T, A, B, C>, N, Leaf, Number> {
 };
 
 }  // namespace lanes
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -3,7 +3,7 @@
 
 #include "matrix.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// Which of the `candidates` have only zeros.
 template <class V>
@@ -31,4 +31,4 @@ REAM_INLINE void unless_zero(const frame<V>& m) {
     m.template as<mask_of<V>>(2).set(0, 0, marked && !all_zero(m[0], marked));
 }
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

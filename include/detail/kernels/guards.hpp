@@ -3,7 +3,7 @@
 
 #include "matrix.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// Those of the given lanes in which all of g is zero. A live cotangent nearly always shows in its first entry.
 template <class V>
@@ -34,4 +34,4 @@ REAM_INLINE real_of<V> fail_where(const frame<V>& m, int code) {
     return select(failed, as_lane<V>(code), as_lane<V>(0));
 }
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

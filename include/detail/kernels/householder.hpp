@@ -3,7 +3,7 @@
 
 #include "columns.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 inline constexpr index reflection_panel = 8;
 
@@ -154,4 +154,4 @@ template <class V>
     }
 }
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

@@ -3,7 +3,7 @@
 
 #include "lu.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// X ← T⁻¹ X for a lower triangle.
 template <class V>
@@ -49,4 +49,4 @@ template <class V>
     substitute_in_panels(lu.reversed(), x.rows_reversed(), false);
 }
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

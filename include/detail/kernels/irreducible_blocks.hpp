@@ -6,7 +6,7 @@
 
 #include "matrix.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 using index_column = matrix<std::int32_t>;
 
@@ -69,4 +69,4 @@ REAM_PORTABLE void find_irreducible_blocks(matrix<V> a, index_column states, ind
     }
 }
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

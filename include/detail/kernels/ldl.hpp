@@ -6,7 +6,7 @@
 #include "each_lane.hpp"
 #include "rank_update.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// (1 + √17) / 8, which minimises the bound on growth.
 inline constexpr double pivot_threshold = 0.6403882032022076;
@@ -168,4 +168,4 @@ template <class V>
     return failed;
 }
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

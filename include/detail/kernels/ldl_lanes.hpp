@@ -3,7 +3,7 @@
 
 #include "ldl.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// Meanwhile the first row of p holds the order of A's rows.
 template <class V>
@@ -129,4 +129,4 @@ REAM_LOOP_NEST V ldl_in_lanes(matrix<V> a, matrix<V> p, matrix<V> l, matrix<V> d
     return select(hermitian_is_finite(a), status, as_lane<V>(status_not_finite));
 }
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

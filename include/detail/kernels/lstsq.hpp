@@ -4,7 +4,7 @@
 
 #include "householder.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 template <class V>
 struct rank_operands {
@@ -292,4 +292,4 @@ REAM_INLINE real_of<V> reveal_rank(const frame<V>& f, bool wide, scalar_of<V> rc
     return smaller(rank, R(0));
 }
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

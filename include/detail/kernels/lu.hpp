@@ -5,7 +5,7 @@
 #include "row_swaps.hpp"
 #include "solve_triangular.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// y -= a conj(x), for columns x and y. The last group of rows repeats a row rather than stick out.
 template <class V>
@@ -282,4 +282,4 @@ template <class V>
     return status;
 }
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

@@ -3,7 +3,7 @@
 
 #include "matrix.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// A block that sticks out of c repeats the last row or column, which costs less than code for every edge.
 template <int Rows, int Cols, class V>
@@ -94,4 +94,4 @@ REAM_LOOP_NEST void matmul(matrix<V> a, matrix<V> b, matrix<V> c, bool negate = 
     if (lower_only) clear_above(c);
 }
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

@@ -3,7 +3,7 @@
 
 #include "matrix.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// A block that sticks out of c moves back, and computes some entries twice.
 template <class V, int Rows, int Packs, class T>
@@ -46,4 +46,4 @@ REAM_LOOP_NEST void matmul_by_rows(matrix<T> a, matrix<T> b, matrix<T> c, bool n
     }
 }
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

@@ -9,7 +9,7 @@
 #include "../simd/transpose.hpp"
 #include "runs.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 using index = std::int64_t;
 
@@ -199,4 +199,4 @@ REAM_INLINE void run_on(const Op& op, const frame<V>& operands) {
     }
 }
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

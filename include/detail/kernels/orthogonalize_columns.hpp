@@ -3,7 +3,7 @@
 
 #include "matrix.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// The rotations take fourth powers of column lengths. Those between these two stay normal numbers, even in float.
 inline constexpr float longest_column = 0x1p28F;
@@ -107,4 +107,4 @@ template <class V>
     return rotated;
 }
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

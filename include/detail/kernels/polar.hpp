@@ -3,7 +3,7 @@
 
 #include "matrix.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// Where U Vᵀ is a reflection, negates the last column of U and the last singular value.
 template <class R>
@@ -31,4 +31,4 @@ REAM_INLINE void polar_weights(matrix<R> s, R rounding, bool rotation, matrix<R>
     }
 }
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

@@ -3,7 +3,7 @@
 
 #include "householder.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// The operands of a QR factorisation. Without Q, q has no columns; without pivoting, `order` has none.
 template <class V>
@@ -99,4 +99,4 @@ REAM_INLINE real_of<V> qr(const qr_operands<V>& m, bool positive) {
     return finish_qr(m, scale, positive);
 }
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

@@ -3,7 +3,7 @@
 
 #include "columns.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 template <class V>
 REAM_PORTABLE mask_of<V> has_nonzero(matrix<V> x) {
@@ -85,4 +85,4 @@ REAM_INLINE void reorder_columns(matrix<V> x, matrix<lanes_like<V, std::int64_t>
     }
 }
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

@@ -4,7 +4,7 @@
 
 #include "matrix.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 inline constexpr int panel_width = 4;
 
@@ -45,4 +45,4 @@ REAM_INLINE void subtract_multiples(matrix<V> t, matrix<V> x, index k) {
     }
 }
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

@@ -3,7 +3,7 @@
 
 #include "columns.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// Pivots as memory holds them: a column of 64-bit integers.
 template <class V>
@@ -128,4 +128,4 @@ template <class V>
     return status;
 }
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

@@ -6,7 +6,7 @@
 
 #include "../simd/lanes.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// Whether entries of V that lie this many bytes apart can be read as packs.
 template <class V>
@@ -62,4 +62,4 @@ REAM_INLINE void sum_runs(std::int64_t length, [[maybe_unused]] bool contiguous,
     for (; j < length; ++j) add(totals, j);
 }
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

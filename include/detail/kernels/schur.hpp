@@ -4,7 +4,7 @@
 
 #include "balance.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// Beside entries of order 1, anything smaller counts as zero.
 template <class V>
@@ -212,4 +212,4 @@ private:
     }
 };
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

@@ -6,7 +6,7 @@
 #include "det.hpp"
 #include "inverse.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 inline constexpr int largest_small_lu = 4;
 
@@ -88,4 +88,4 @@ REAM_INLINE V inv_unrolled(matrix<V> a, matrix<V> inverse) {
     return all(lu.ordinary) ? V(0) : redo_small_lu<V>(!lu.ordinary, a, inverse, true);
 }
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

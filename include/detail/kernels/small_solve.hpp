@@ -4,7 +4,7 @@
 #include "balance_rows.hpp"
 #include "lu.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 inline constexpr int largest_small_system = 8;
 
@@ -90,4 +90,4 @@ REAM_INLINE V solve_unrolled(matrix<V> a, matrix<V> b, matrix<V> x, Pause pause)
     return status;
 }
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

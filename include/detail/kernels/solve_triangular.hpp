@@ -3,7 +3,7 @@
 
 #include "rank_update.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// Divides many numbers by one with a single division. A subnormal divisor is scaled up, lest its inverse overflow.
 template <class V>
@@ -212,4 +212,4 @@ REAM_INLINE void solve_triangular_interleaved(const frame<V>& m, const index* ne
     }
 }
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

@@ -5,7 +5,7 @@
 
 #include "matrix.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 enum class function_kind : std::uint8_t { sqrt, inv_sqrt, log, exp, whole_power, fractional_power, given };
 
@@ -126,4 +126,4 @@ REAM_INLINE void divided_differences(scalar_function f, matrix<R> w, matrix<R> v
     }
 }
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

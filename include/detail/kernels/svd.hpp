@@ -6,7 +6,7 @@
 #include "orthogonalize_columns.hpp"
 #include "svd_phase.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 template <class V>
 struct scaled_input {
@@ -152,4 +152,4 @@ REAM_INLINE real_of<V> svd(matrix<V> a, matrix<V> u, matrix<real_of<V>> s, matri
     return status;
 }
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

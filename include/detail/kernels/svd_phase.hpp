@@ -3,7 +3,7 @@
 
 #include "matrix.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// The anchor of unit vector j is its first entry whose squared modulus reaches this. The slack keeps rounding from
 /// choosing among entries that are equal by symmetry.
@@ -66,4 +66,4 @@ template <class V>
     for (index j = 0; j < u.cols || j < vh.rows; ++j) anchor_singular_pair(u, vh, j);
 }
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

@@ -5,7 +5,7 @@
 
 #include "columns.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// The rows, 1 or 2, of the diagonal block of a Schur form that ends before row `end`.
 template <class V>
@@ -117,4 +117,4 @@ private:
     }
 };
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

@@ -7,7 +7,7 @@
 #include "matmul.hpp"
 #include "sylvester.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 template <class V>
 class sylvester_refinement {
@@ -201,4 +201,4 @@ private:
     [[gnu::noinline]] REAM_PORTABLE static void multiply(matrix<V> a, matrix<V> b, matrix<V> c) { matmul(a, b, c); }
 };
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

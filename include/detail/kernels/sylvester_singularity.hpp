@@ -7,7 +7,7 @@
 #include "balanced_schur.hpp"
 #include "sylvester.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// The points z that are eigenvalues of some matrix within rounding of a Schur form S.
 template <class V>
@@ -155,4 +155,4 @@ struct labelled_triangle {
     }
 };
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

@@ -4,7 +4,7 @@
 
 #include "tridiagonalize.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// Rotates rows i and i + 1. The identity changes at most the sign of a zero.
 template <class V>
@@ -85,4 +85,4 @@ REAM_INLINE mask_of<R> tridiagonal_ql(matrix<R> d, matrix<R> e, matrix<V> z) {
     return stuck;
 }
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

@@ -3,7 +3,7 @@
 
 #include "matrix.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// In a matrix of norm near 1, a sum of squares below this may have lost bits to underflow, and counts as zero.
 template <class V>
@@ -95,4 +95,4 @@ REAM_INLINE void multiply_out_reflections(matrix<V> a) {
     }
 }
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

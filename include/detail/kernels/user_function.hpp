@@ -3,7 +3,7 @@
 
 #include "elementwise.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 template <class Function>
 constexpr const char* name_of_user_function() {
@@ -33,4 +33,4 @@ struct user_fn : costly {
     }
 };
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

@@ -22,6 +22,8 @@ struct adam_options {
     fit_callback progress{};
 };
 
+inline namespace REAM_TARGET {
+
 /// Minimises the sum of the 1 x 1 matrices that f returns. The parameters are an array, a map or a tuple.
 template <class Function, detail::expression_tree Parameters>
 [[nodiscard]] auto adam(Function&& f, const Parameters& start, const adam_options& o = {}) {
@@ -81,4 +83,5 @@ template <class Function, detail::expression_tree Parameters>
     }
 }
 
+}  // namespace REAM_TARGET
 }  // namespace ream

@@ -48,17 +48,18 @@ struct fit_result {
     /// One for each problem.
     std::vector<fit_outcome> outcomes;
 
-    [[nodiscard]] bool converged() const noexcept {
+    [[nodiscard]] REAM_PER_TARGET bool converged() const noexcept {
         return std::all_of(outcomes.begin(), outcomes.end(),
                            [](const fit_outcome& o) { return o.status == fit_status::converged; });
     }
-    [[nodiscard]] double value() const noexcept {
+    [[nodiscard]] REAM_PER_TARGET double value() const noexcept {
         double total = 0;
         for (const fit_outcome& o : outcomes) total += o.value;
         return total;
     }
 };
 
+inline namespace REAM_TARGET {
 namespace detail {
 
 /// Whether the fit may go on. The callback runs with the floating-point traps that its author chose.
@@ -155,4 +156,5 @@ private:
 };
 
 }  // namespace detail
+}  // namespace REAM_TARGET
 }  // namespace ream

@@ -19,6 +19,8 @@ struct lbfgs_options {
     fit_callback progress{};
 };
 
+inline namespace REAM_TARGET {
+
 /// Minimises the sum of the 1 x 1 matrices that f returns. The parameters are an array, a map or a tuple.
 /// A failed matrix at the start follows the caller's policy; at any later point the line search backs off.
 template <class Function, detail::expression_tree Parameters>
@@ -79,4 +81,5 @@ template <class Function, detail::expression_tree Parameters>
     return p.result(std::move(outcomes));
 }
 
+}  // namespace REAM_TARGET
 }  // namespace ream

@@ -6,7 +6,7 @@
 
 #include "vectors.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// The recursion starts from a diagonal inverse Hessian, the squares of the parameters' `units`. These are all equal,
 /// as in the textbook, until the steps show that the parameters are scaled badly: measured units are rough, and
@@ -116,4 +116,4 @@ private:
     std::vector<correction> corrections_;
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -14,7 +14,7 @@
 #include "line_search.hpp"
 #include "minimum_test.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// R is the real type in which the loss sees the parameters.
 template <class R>
@@ -241,4 +241,4 @@ private:
     bool unreported_ = false;
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

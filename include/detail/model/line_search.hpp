@@ -6,7 +6,9 @@
 #include <cmath>
 #include <limits>
 
-namespace ream::detail {
+#include "../base/target.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
 
 class line_search {
 public:
@@ -67,4 +69,4 @@ private:
     bool walled_ = false;
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

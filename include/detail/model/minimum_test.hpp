@@ -7,7 +7,7 @@
 
 #include "vectors.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// A parameter passes if its slope changes by its own size within a radius, and following the slope that far would
 /// gain next to nothing. The radius starts as a small share of the parameter, and grows while the gain allows it: a
@@ -69,4 +69,4 @@ private:
     int rounds_ = 0;
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

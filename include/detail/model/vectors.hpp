@@ -7,7 +7,9 @@
 #include <numeric>
 #include <vector>
 
-namespace ream::detail::vectors {
+#include "../base/target.hpp"
+
+namespace ream::inline REAM_TARGET::detail::vectors {
 
 using vector = std::vector<double>;
 
@@ -36,4 +38,4 @@ vector tabulate(std::size_t size, const Entry& entry) {
     return result;
 }
 
-}  // namespace ream::detail::vectors
+}  // namespace ream::inline REAM_TARGET::detail::vectors

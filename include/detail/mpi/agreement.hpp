@@ -10,7 +10,7 @@
 
 #include "communicator.hpp"
 
-namespace ream::detail::mpi {
+namespace ream::inline REAM_TARGET::detail::mpi {
 
 /// What a rank tells the others. Of several, the least is thrown.
 struct outcome {
@@ -107,4 +107,4 @@ inline void require_same(const communicator& ranks, const std::string& form) {
     });
 }
 
-}  // namespace ream::detail::mpi
+}  // namespace ream::inline REAM_TARGET::detail::mpi

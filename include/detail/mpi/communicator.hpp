@@ -18,7 +18,7 @@
 
 #include "../base/errors.hpp"
 
-namespace ream::detail::mpi {
+namespace ream::inline REAM_TARGET::detail::mpi {
 
 class communicator {
 public:
@@ -80,4 +80,4 @@ private:
     int rank_ = 0, size_ = 1;
 };
 
-}  // namespace ream::detail::mpi
+}  // namespace ream::inline REAM_TARGET::detail::mpi

@@ -10,7 +10,7 @@
 #include "../graph/loop.hpp"
 #include "sharded.hpp"
 
-namespace ream::detail::mpi {
+namespace ream::inline REAM_TARGET::detail::mpi {
 
 class failure_sites {
 public:
@@ -110,4 +110,4 @@ private:
     std::vector<site> sites_;
 };
 
-}  // namespace ream::detail::mpi
+}  // namespace ream::inline REAM_TARGET::detail::mpi

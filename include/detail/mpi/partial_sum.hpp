@@ -13,7 +13,7 @@
 #include "../ops/scatter.hpp"
 #include "failure_sites.hpp"
 
-namespace ream::detail::mpi {
+namespace ream::inline REAM_TARGET::detail::mpi {
 
 /// A line for each expression, which is the same on all ranks if their trees can be added.
 template <class Tree>
@@ -115,4 +115,4 @@ private:
     std::vector<double> terms_;
 };
 
-}  // namespace ream::detail::mpi
+}  // namespace ream::inline REAM_TARGET::detail::mpi

@@ -16,7 +16,7 @@ struct partition {
     MPI_Comm communicator;
     std::int64_t first, count, total;
 
-    friend bool operator==(const partition& a, const partition& b) = default;
+    REAM_PER_TARGET friend bool operator==(const partition& a, const partition& b) = default;
 };
 
 template <class T>
@@ -25,6 +25,8 @@ struct sharded {
     lazy<T> local;
     partition part;
 };
+
+inline namespace REAM_TARGET {
 
 /// Each rank keeps its own slice of x, in order and as evenly as can be, and reads no other.
 template <matrix_expression X>
@@ -52,5 +54,7 @@ template <matrix_expression X>
     };
     return {x, {communicator, before(ranks.rank()), s[0], before(ranks.size())}};
 }
+
+}  // namespace REAM_TARGET
 
 }  // namespace ream::mpi

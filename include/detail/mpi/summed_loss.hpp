@@ -12,7 +12,7 @@
 #include "../model/fit.hpp"
 #include "partial_sum.hpp"
 
-namespace ream::detail::mpi {
+namespace ream::inline REAM_TARGET::detail::mpi {
 
 struct loss_state {
     /// The parameters in a row, the loss and, if it is wanted, the gradient.
@@ -165,4 +165,4 @@ private:
     std::tuple<ream::mpi::sharded<Ts>...> data_;
 };
 
-}  // namespace ream::detail::mpi
+}  // namespace ream::inline REAM_TARGET::detail::mpi

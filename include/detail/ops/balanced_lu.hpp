@@ -7,7 +7,7 @@
 #include "solve_triangular.hpp"
 #include "views.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// Operands: A, diag(s) A, s.
 template <class T>
@@ -61,4 +61,4 @@ struct balanced_lu {
     }
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -4,7 +4,7 @@
 #include "../kernels/cholesky.hpp"
 #include "matrix_op.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET {
 namespace detail {
 
 template <class T>
@@ -61,4 +61,4 @@ auto cholesky(const A& a) {
         op, {detail::value_as<T, space>(a)}, {detail::result<T>(a.shape())}));
 }
 
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET

@@ -4,7 +4,7 @@
 #include "solve_triangular.hpp"
 #include "views.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET {
 namespace detail {
 
 template <class T>
@@ -30,4 +30,4 @@ auto cholesky_solve(const L& l, const B& b) {
         cholesky_solve_op<T>{}, {to_value<space>(x), status_value(to_value<space>(y))}, {factor, right}));
 }
 
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET

@@ -4,7 +4,7 @@
 #include "../kernels/cofactors.hpp"
 #include "inv.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 template <class T>
 struct adjugate_op : matrix_op<T> {
@@ -32,4 +32,4 @@ template <class T, class Space>
     return term<T, Space, true>(make_composite_node<Space, true>(cofactors_op<T>{}, {c}, {a, inverse, c.sibling(1)}));
 }
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -6,7 +6,7 @@
 #include "numerical_rank.hpp"
 #include "svdvals.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET {
 namespace detail {
 
 /// Arguments: the largest and the smallest singular value.
@@ -37,4 +37,4 @@ auto cond(const A& a) {
         cond_op<R>{}, {ratio, status_value(to_value<space>(s))}, {largest, smallest}));
 }
 
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET

@@ -3,7 +3,7 @@
 
 #include "../expr/fuse.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET {
 
 /// The element type is that of x unless given.
 template <class T = void, plain_number X>
@@ -38,4 +38,4 @@ auto eye(std::int64_t n) {
     return eye<T>(n, n);
 }
 
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET

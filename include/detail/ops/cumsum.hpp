@@ -5,7 +5,7 @@
 #include "matrix_op.hpp"
 #include "reduce.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET {
 namespace detail {
 
 template <class T>
@@ -41,4 +41,4 @@ auto cumsum(const X& x, Axis user_axis) {
         cumsum_of_columns<total_t<typename X::value_type>>(view_of(x, {swap, swapped}), false), {swap, s});
 }
 
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET

@@ -13,9 +13,10 @@ struct slogdet_result {
     Sign sign;
     Logarithm logabsdet;
 
-    [[nodiscard]] auto members() const { return std::tie(sign, logabsdet); }
+    [[nodiscard]] REAM_PER_TARGET auto members() const { return std::tie(sign, logabsdet); }
 };
 
+inline namespace REAM_TARGET {
 namespace detail {
 
 /// Operands: the packed factors, the pivots and the row scales; then the determinant, or else its sign and logarithm.
@@ -85,4 +86,5 @@ auto slogdet(const A& a) {
     return slogdet_result<Sign, Logarithm>{Sign(both), Logarithm(both.sibling(1))};
 }
 
+}  // namespace REAM_TARGET
 }  // namespace ream

@@ -16,9 +16,10 @@ struct eig_result {
     Values values;
     Vectors vectors;
 
-    [[nodiscard]] auto members() const { return std::tie(values, vectors); }
+    [[nodiscard]] REAM_PER_TARGET auto members() const { return std::tie(values, vectors); }
 };
 
+inline namespace REAM_TARGET {
 namespace detail {
 
 /// Operands: A; the values, the vectors and their anchors; two square workspaces and a complex column.
@@ -80,4 +81,5 @@ auto eig(const A& a) {
     return eig_result<values, vectors>{values(first), vectors(first.sibling(1))};
 }
 
+}  // namespace REAM_TARGET
 }  // namespace ream

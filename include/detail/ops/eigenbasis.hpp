@@ -5,7 +5,7 @@
 #include "matmul.hpp"
 #include "mirror_lower.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// Operands: X, Γ, the result.
 template <class T>
@@ -52,4 +52,4 @@ template <class T, class Space>
     return to_value<Space>(how == lanes::weighing::skew ? matmul(left, vh) : hermitian_product(left, v));
 }
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -15,9 +15,10 @@ struct eigh_result {
     Values values;
     Vectors vectors;
 
-    [[nodiscard]] auto members() const noexcept { return std::tie(values, vectors); }
+    [[nodiscard]] REAM_PER_TARGET auto members() const noexcept { return std::tie(values, vectors); }
 };
 
+inline namespace REAM_TARGET {
 namespace detail {
 
 template <class T>
@@ -111,4 +112,5 @@ auto eigvalsh(const A& a) {
         make_matrix_node<space, A::tracked>(eigvalsh_op<T>{{{"eigvalsh"}}}, {input}, {column, result<T>(s), column}));
 }
 
+}  // namespace REAM_TARGET
 }  // namespace ream

@@ -6,7 +6,7 @@
 #include "../expr/fuse.hpp"
 #include "../expr/lazy.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET {
 namespace detail {
 
 template <class... Xs>
@@ -270,4 +270,4 @@ auto cast(const X& x) {
     return detail::expression_as<U>(x);
 }
 
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET

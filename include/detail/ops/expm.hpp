@@ -4,7 +4,7 @@
 #include "../kernels/expm.hpp"
 #include "matrix_op.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET {
 namespace detail {
 
 /// exp(A), or else its derivative L(A, E). Operands: A, E (A again if unused); the result, workspaces, a real column.
@@ -43,4 +43,4 @@ auto expm(const A& a) {
     return term<T, space, A::tracked, n, n>(make_expm_node<T, space, A::tracked>({{{"expm"}}, false}, input, input));
 }
 
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET

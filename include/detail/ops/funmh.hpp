@@ -4,7 +4,7 @@
 #include "../kernels/difference_weights.hpp"
 #include "hermitian_function.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// Operands: the four of `sampled_function`; then the weights of the values and of the slopes.
 template <class R>
@@ -26,4 +26,4 @@ struct funmh_op : composite_op<T, true> {
     enum argument : int { a, v, w, gamma, curvature, fixed_values, moving_w, moving_values };
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -9,7 +9,7 @@
 #include "solve_triangular.hpp"
 #include "with_status.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET {
 namespace detail {
 
 template <class A, class B>
@@ -77,4 +77,4 @@ auto eigvalsh(const A& a, const B& b) {
     return typename pencil::values(detail::with_status(w, problem.status_with(w)));
 }
 
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET

@@ -4,7 +4,7 @@
 #include "../kernels/guard_adjoint.hpp"
 #include "matrix_op.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 template <class T>
 struct find_dropped_op : matrix_op<T> {
@@ -39,4 +39,4 @@ template <class T, class Space>
         unless_zero_op<T>{}, {to_value<Space>(cotangent), mask}, {result<bool>(with_matrix(cotangent.shape(), 1, 1))}));
 }
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -4,7 +4,7 @@
 #include "../kernels/guards.hpp"
 #include "matrix_op.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// Operands: x, the cotangents, the result.
 template <class T>
@@ -53,4 +53,4 @@ template <class X, class Mask>
         {result<T>(x.shape())}));
 }
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -7,7 +7,7 @@
 #include "eigenbasis.hpp"
 #include "eigh.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET {
 namespace detail {
 
 /// Operands: w, the values of a user's function, the eigensolver's status; then f(w).
@@ -113,4 +113,4 @@ auto powmh(const A& a, double p) {
                                       {kind::fractional_power, p}, a);
 }
 
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET

@@ -6,7 +6,7 @@
 #include "constants.hpp"
 #include "small_lu.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET {
 namespace detail {
 
 template <class T>
@@ -64,4 +64,4 @@ auto inv(const A& a) {
     return detail::invert_as({"inv", "is singular"}, a);
 }
 
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET

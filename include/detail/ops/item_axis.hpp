@@ -7,7 +7,7 @@
 #include "../graph/loop.hpp"
 #include "scatter.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// How a value depends on the items along one axis of a source.
 struct item_axis {
@@ -126,4 +126,4 @@ inline pooled_vector<item_axis> follow_items(const subgraph& graph, list<const i
     return true;
 }
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -15,9 +15,10 @@ struct ldl_result {
     L l;
     D d;
 
-    [[nodiscard]] auto members() const { return std::tie(p, l, d); }
+    [[nodiscard]] REAM_PER_TARGET auto members() const { return std::tie(p, l, d); }
 };
 
+inline namespace REAM_TARGET {
 namespace detail {
 
 /// Operands: A, then P, L and D.
@@ -65,4 +66,5 @@ auto ldl(const A& a) {
     return ldl_result<factor, factor, factor>{factor(p), factor(p.sibling(1)), factor(p.sibling(2))};
 }
 
+}  // namespace REAM_TARGET
 }  // namespace ream

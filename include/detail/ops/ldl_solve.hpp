@@ -8,7 +8,7 @@
 #include "views.hpp"
 #include "with_status.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET {
 namespace detail {
 
 /// Operands: D and B, then D⁻¹ B.
@@ -60,4 +60,4 @@ auto ldl_solve(const ldl_result<P, L, D>& factors, const B& b) {
         with_status<T, space, tracked>(x, to_value<space>(where(of_l != 0, of_l, of_d))));
 }
 
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET

@@ -4,7 +4,7 @@
 #include "matrix_op.hpp"
 #include "reduce.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET {
 namespace detail {
 
 /// Its argument is x.
@@ -77,4 +77,4 @@ auto logsumexp(const X& x, Axis... axis) {
     return as_reduced<Axis...>(term<T, space_of<X>, X::tracked>(e.template with_rule<logsumexp_op<T>, X::tracked>(y)));
 }
 
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET

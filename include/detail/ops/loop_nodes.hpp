@@ -8,7 +8,7 @@
 #include "reshape.hpp"
 #include "scatter.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// The algebra by which cotangents of T add up; the adjoint layer defines it.
 template <class T, class Space>
@@ -144,4 +144,4 @@ template <class Space>
     return rest;
 }
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

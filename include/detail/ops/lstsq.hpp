@@ -20,9 +20,10 @@ struct lstsq_result {
     SquaredResiduals squared_residuals;
     Rank rank;
 
-    [[nodiscard]] auto members() const { return std::tie(x, squared_residuals, rank); }
+    [[nodiscard]] REAM_PER_TARGET auto members() const { return std::tie(x, squared_residuals, rank); }
 };
 
+inline namespace REAM_TARGET {
 namespace detail {
 
 /// From A to G, s and the column norms.
@@ -166,4 +167,5 @@ auto lstsq_fit(const A& a, const B& b, std::optional<double> rcond = {}) {
         rank_type(view_value<std::int64_t, space, false>(system.rank(), {{}, with_matrix(x.shape(), 1, 1)}))};
 }
 
+}  // namespace REAM_TARGET
 }  // namespace ream

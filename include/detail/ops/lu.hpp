@@ -13,9 +13,10 @@ struct lu_result {
     L l;
     U u;
 
-    [[nodiscard]] auto members() const { return std::tie(p, l, u); }
+    [[nodiscard]] REAM_PER_TARGET auto members() const { return std::tie(p, l, u); }
 };
 
+inline namespace REAM_TARGET {
 namespace detail {
 
 /// Operands: the packed factors, the pivots, L, U.
@@ -89,4 +90,5 @@ auto lu(const A& a, row_pivoting pivoting = partial_pivoting) {
                              detail::status_value(detail::to_value<detail::space_of<A>>(factors.lu)));
 }
 
+}  // namespace REAM_TARGET
 }  // namespace ream

@@ -4,7 +4,7 @@
 #include "../kernels/lu.hpp"
 #include "matrix_op.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// Operands: the cotangent, the packed factors, the result. A zero pivot counts as 1.
 template <class T>
@@ -42,4 +42,4 @@ struct lu_adjoint_op : composite_op<T> {
     const char* caller;
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

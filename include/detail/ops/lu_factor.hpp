@@ -22,11 +22,12 @@ struct lu_factors {
     /// A column of swaps, counted from 0: step i exchanged rows i and pivots[i] >= i.
     Pivots pivots;
 
-    [[nodiscard]] auto members() const { return std::tie(lu, pivots); }
+    [[nodiscard]] REAM_PER_TARGET auto members() const { return std::tie(lu, pivots); }
 };
 template <class Packed, class Pivots>
 lu_factors(Packed, Pivots) -> lu_factors<Packed, Pivots>;
 
+inline namespace REAM_TARGET {
 namespace detail {
 
 /// Outputs: the packed factors, the pivots, and the first zero pivot, which unlike the status need be no failure.
@@ -96,4 +97,5 @@ auto lu_factor(const A& a, row_pivoting pivoting = partial_pivoting) {
     return detail::factor_lu("lu_factor", a, pivoting);
 }
 
+}  // namespace REAM_TARGET
 }  // namespace ream

@@ -5,7 +5,7 @@
 #include "solve_triangular.hpp"
 #include "views.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET {
 
 /// The x with P L U x = b, for square factors. A zero pivot fails, as does a swap that is out of range.
 template <matrix_expression Packed, matrix_expression Pivots, matrix_expression B>
@@ -37,4 +37,4 @@ auto lu_solve(const lu_factors<Packed, Pivots>& factors, const B& b) {
         with_status<T, space, tracked>(to_value<space>(x), value_as<std::int32_t, space>(first)));
 }
 
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET

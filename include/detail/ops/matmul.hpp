@@ -5,7 +5,7 @@
 #include "matrix_op.hpp"
 #include "views.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET {
 namespace detail {
 
 /// Adjoints want minus a triangle of a product, and get it here in one pass.
@@ -87,4 +87,4 @@ auto matmul(const A& a, const B& b, const Rest&... rest) {
     }
 }
 
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET

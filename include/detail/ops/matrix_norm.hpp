@@ -23,6 +23,7 @@ inline constexpr infinity_norm_t infinity_norm;
 /// The sum of the singular values.
 inline constexpr nuclear_norm_t nuclear_norm;
 
+inline namespace REAM_TARGET {
 namespace detail {
 
 /// The largest of some sizes in each matrix, and 0 if there are none.
@@ -79,4 +80,5 @@ auto norm(const X& x, nuclear_norm_t /*kind*/) {
     return detail::norm_of_singular_values(x, [](const auto& s) { return sum(s); });
 }
 
+}  // namespace REAM_TARGET
 }  // namespace ream

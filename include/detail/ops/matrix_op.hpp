@@ -8,7 +8,7 @@
 #include "../expr/fuse.hpp"
 #include "../kernels/matrix.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// The base of a function of each matrix. The derived struct holds the options, and has a `name` and
 /// `operator()(lanes::frame<V>)`, which returns the status if it has one. To unroll the sizes 2 to 4 in tiles, it adds
@@ -69,9 +69,9 @@ template <class T, class Space>
     return v.sibling(static_cast<int>(n.outputs().count) - 1);
 }
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail
 
-namespace ream {
+namespace ream::inline REAM_TARGET {
 
 /// An integer, 1 x 1 per matrix: 0 for success, k > 0 for a bad pivot k, -1 for NaN or infinity in the input, -2 for
 /// no convergence, -4 for a result that overflows, and -5 for one that is undefined. Evaluated alone it never throws.
@@ -86,4 +86,4 @@ template <class Result>
 requires requires(const Result& result) { result.members(); }
 [[nodiscard]] auto status(const Result& result) { return status(std::get<0>(result.members())); }
 
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET

@@ -8,7 +8,7 @@
 #include "inv.hpp"
 #include "matmul.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET {
 
 /// Aᵏ by repeated squaring: the identity for k = 0, and a power of the inverse for k < 0.
 /// Its gradient is that of its products, which holds for every matrix.
@@ -34,4 +34,4 @@ auto matrix_power(const A& a, Exponent k) {
     }
 }
 
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET

@@ -7,7 +7,7 @@
 #include "numerical_rank.hpp"
 #include "svdvals.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET {
 namespace detail {
 
 struct matrix_rank_op : composite_op<std::int64_t, true> {
@@ -30,4 +30,4 @@ auto matrix_rank(const A& a, std::optional<double> rcond = {}) {
         make_composite_node<space, false>(matrix_rank_op{}, {rank, status_value(to_value<space>(s))}, {}));
 }
 
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET

@@ -3,7 +3,7 @@
 
 #include "matrix_op.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 template <class T>
 struct mirror_lower_op : matrix_op<T> {
@@ -35,4 +35,4 @@ template <class X>
         make_matrix_node<space, X::tracked>(mirror_lower_op<T>{}, {value_as<T, space>(x)}, {result<T>(x.shape())}));
 }
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -4,7 +4,7 @@
 #include "matrix_op.hpp"
 #include "reduce.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET {
 namespace detail {
 
 template <class T>
@@ -32,4 +32,4 @@ auto norm(const X& x, Axis... axis) {
         term<R, space, X::tracked>(make_composite_node<space, X::tracked>(norm_op<T>{}, {length}, {input})));
 }
 
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET

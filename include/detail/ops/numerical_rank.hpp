@@ -8,7 +8,7 @@
 #include "matrix_op.hpp"
 #include "reduce.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// The fraction of the largest singular value up to which another is only rounding.
 template <class T>
@@ -37,4 +37,4 @@ template <class S>
     return block(s, 0, 0, std::min<std::int64_t>(rows(s.shape()), 1), 1);
 }
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -8,7 +8,7 @@
 #include "numerical_rank.hpp"
 #include "svd.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET {
 namespace detail {
 
 /// Results: A⁺, whether it drops singular values that are not negligible, the status.
@@ -49,4 +49,4 @@ auto pinv(const A& a, std::optional<double> rcond = {}) {
         pinv_op<T>{}, {y, truncated, status_value(to_value<space>(s))}, {input}));
 }
 
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET

@@ -17,9 +17,10 @@ struct polar_result {
     U u;
     P p;
 
-    [[nodiscard]] auto members() const noexcept { return std::tie(u, p); }
+    [[nodiscard]] REAM_PER_TARGET auto members() const noexcept { return std::tie(u, p); }
 };
 
+inline namespace REAM_TARGET {
 namespace detail {
 
 /// Operands: U, s, det(U Vᵀ); then U and s with their signs.
@@ -112,4 +113,5 @@ auto nearest_rotation(const A& a) {
         {input, turned.sibling(1), to_value<space>(vh)}));
 }
 
+}  // namespace REAM_TARGET
 }  // namespace ream

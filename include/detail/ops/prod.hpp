@@ -8,7 +8,7 @@
 #include "reduce.hpp"
 #include "scatter.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET {
 namespace detail {
 namespace lanes {
 
@@ -106,4 +106,4 @@ auto prod(const X& x, Axis... axis) {
         detail::product_value<T, space, X::tracked>(detail::value_as<T, space>(x), axes)));
 }
 
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET

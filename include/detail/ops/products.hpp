@@ -6,7 +6,7 @@
 #include "matmul.hpp"
 #include "take.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET {
 namespace detail {
 
 inline void require_columns(const char* function, const shape& a, const shape& b) {
@@ -105,4 +105,4 @@ auto tensordot(const A& a, const B& b, std::int64_t count = 2) {
     return tensordot(a, b, last, first);
 }
 
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET

@@ -17,7 +17,7 @@ enum class qr_signs { householder, positive };
 inline constexpr qr_signs positive_diagonal = qr_signs::positive;
 
 struct r_only_t {
-    explicit r_only_t() = default;
+    REAM_PER_TARGET explicit r_only_t() = default;
 };
 /// Asks `qr` for R alone, and saves forming Q.
 inline constexpr r_only_t r_only{};
@@ -27,7 +27,7 @@ struct qr_result {
     Q q;
     R r;
 
-    [[nodiscard]] auto members() const { return std::tie(q, r); }
+    [[nodiscard]] REAM_PER_TARGET auto members() const { return std::tie(q, r); }
 };
 
 template <class Q, class R, class Permutation>
@@ -36,9 +36,10 @@ struct qr_pivoted_result {
     R r;
     Permutation permutation;
 
-    [[nodiscard]] auto members() const { return std::tie(q, r, permutation); }
+    [[nodiscard]] REAM_PER_TARGET auto members() const { return std::tie(q, r, permutation); }
 };
 
+inline namespace REAM_TARGET {
 namespace detail {
 
 enum class qr_form : std::uint8_t { r_only, reduced, complete };
@@ -128,4 +129,5 @@ auto qr_pivoted(const A& a, qr_signs signs) {
     return qr_pivoted(a, reduced, signs);
 }
 
+}  // namespace REAM_TARGET
 }  // namespace ream

@@ -4,7 +4,7 @@
 #include "../kernels/qr_adjoint.hpp"
 #include "matrix_op.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// From R, Q̄ and R̄ to s R and s.
 template <class T>
@@ -42,4 +42,4 @@ struct reorder_columns_op : matrix_op<T> {
     }
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -6,7 +6,7 @@
 #include "constants.hpp"
 #include "reshape.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET {
 namespace detail {
 
 /// Folds some axes with add_fn, maximum_fn or minimum_fn, pairwise. No elements give `identity`.
@@ -130,4 +130,4 @@ auto trace(const X& x) {
     return sum(diagonal(x));
 }
 
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET

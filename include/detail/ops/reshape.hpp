@@ -3,7 +3,7 @@
 
 #include "views.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET {
 namespace detail {
 
 template <class T>
@@ -45,4 +45,4 @@ auto reshape(const X& x, const shape& extents) {
     return result(detail::make_node<space, tracked>(detail::reshape_op<T>{}, {&input, 1}, {&type, 1}));
 }
 
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET

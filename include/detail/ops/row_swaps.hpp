@@ -4,7 +4,7 @@
 #include "../kernels/row_swaps.hpp"
 #include "matrix_op.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// With A = P L U, applying the swaps multiplies by Pᵀ, and undoing them by P.
 enum class swap_order : std::uint8_t { apply, undo };
@@ -35,4 +35,4 @@ template <class T, class Space, bool Tracked>
                                                                     {to_value<Space>(x), pivots}, {result<T>(s)}));
 }
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

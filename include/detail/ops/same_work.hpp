@@ -9,7 +9,7 @@
 
 #include "scatter.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 [[nodiscard]] inline bool lacks_only_batch(const shape& s, const shape& whole) noexcept {
     return broadcasts_to(s, whole) && (differing_axes(s, whole) & matrix_axes) == 0;
@@ -107,4 +107,4 @@ private:
     pooled_vector<std::pair<const node*, const node*>> pending_;
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

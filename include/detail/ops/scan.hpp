@@ -7,7 +7,7 @@
 #include "../expr/tree_paths.hpp"
 #include "scan_traces.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET {
 namespace detail {
 
 template <class Form>
@@ -81,4 +81,4 @@ template <class Function, detail::expression_tree Carry, detail::expression_tree
     }
 }
 
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET

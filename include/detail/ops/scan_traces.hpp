@@ -11,7 +11,7 @@
 #include "loop_nodes.hpp"
 #include "same_work.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 class scan_traces {
     using shapes = pooled_vector<shape>;
@@ -197,4 +197,4 @@ private:
     bool cycles_ = false;
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

@@ -7,7 +7,7 @@
 
 #include "views.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET {
 namespace detail {
 
 /// One input, and the view of the output that it goes to.
@@ -151,4 +151,4 @@ auto diag(const X& x) {
         detail::scatter_value<T, space, X::tracked>(square, {true, false}, {&entries, 1}));
 }
 
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET

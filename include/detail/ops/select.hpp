@@ -5,7 +5,7 @@
 
 #include "reduce.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET {
 
 template <matrix_expression X, class... Axis>
 requires detail::optional_axis<Axis...>
@@ -40,4 +40,4 @@ auto argmax(const X& x, Axis... axis) {
     return as_reduced<Axis...>(reduce<lanes::minimum_fn, std::int64_t>(candidates, axes));
 }
 
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET

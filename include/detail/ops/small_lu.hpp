@@ -4,7 +4,7 @@
 #include "../kernels/small_lu.hpp"
 #include "matrix_op.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 template <class T, bool Inverts>
 struct small_lu_op : matrix_op<T, true> {
@@ -45,4 +45,4 @@ template <class T, class Space, bool Inverts>
     return {};
 }
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

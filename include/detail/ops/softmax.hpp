@@ -3,7 +3,7 @@
 
 #include "logsumexp.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET {
 
 template <matrix_expression X, class... Axis>
 requires detail::optional_axis<Axis...>
@@ -28,4 +28,4 @@ auto log_softmax(const X& x, Axis... axis) {
         e.template with_rule<log_softmax_op<T>, X::tracked>(e.x - e.peak - log_total));
 }
 
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET

@@ -5,7 +5,7 @@
 #include "../kernels/small_solve.hpp"
 #include "balanced_lu.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET {
 namespace detail {
 
 /// Arguments: A, B, and the factors for the rule to reuse.
@@ -81,4 +81,4 @@ auto solve(const A& a, const B& b) {
     return detail::solve_as({"solve", "is singular"}, a, b);
 }
 
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET

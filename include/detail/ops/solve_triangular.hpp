@@ -11,7 +11,7 @@ struct triangle_kind {
     detail::lanes::part part;
     bool unit;
 
-    [[nodiscard]] constexpr triangle_kind transposed() const noexcept {
+    [[nodiscard]] REAM_PER_TARGET constexpr triangle_kind transposed() const noexcept {
         using enum detail::lanes::part;
         return {part == lower ? upper : lower, unit};
     }
@@ -21,6 +21,7 @@ inline constexpr triangle_kind upper{detail::lanes::part::upper, false};
 inline constexpr triangle_kind unit_lower{detail::lanes::part::lower, true};
 inline constexpr triangle_kind unit_upper{detail::lanes::part::upper, true};
 
+inline namespace REAM_TARGET {
 namespace detail {
 
 template <class T>
@@ -78,4 +79,5 @@ auto solve_triangular(const T& t, const B& b, triangle_kind triangle) {
     return detail::substitute({"solve_triangular", "is singular"}, "t", t, b, triangle);
 }
 
+}  // namespace REAM_TARGET
 }  // namespace ream

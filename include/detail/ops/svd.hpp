@@ -17,9 +17,10 @@ struct svd_result {
     S s;
     Vh vh;
 
-    [[nodiscard]] auto members() const noexcept { return std::tie(u, s, vh); }
+    [[nodiscard]] REAM_PER_TARGET auto members() const noexcept { return std::tie(u, s, vh); }
 };
 
+inline namespace REAM_TARGET {
 namespace detail {
 
 /// Operands: A, U, s, Vᴴ.
@@ -80,4 +81,5 @@ auto svd(const A& a, on_tie tie) {
     return svd(a, reduced, tie);
 }
 
+}  // namespace REAM_TARGET
 }  // namespace ream

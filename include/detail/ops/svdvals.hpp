@@ -6,7 +6,7 @@
 #include "../graph/differentiating.hpp"
 #include "svd.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET {
 namespace detail {
 
 /// Operands: A, s, a workspace.
@@ -45,4 +45,4 @@ auto svdvals(const A& a) {
     return detail::singular_values("svdvals", a);
 }
 
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET

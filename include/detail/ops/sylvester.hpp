@@ -10,7 +10,7 @@
 #include "../kernels/sylvester_singularity.hpp"
 #include "matmul.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET {
 namespace detail {
 
 /// Operands: A; the triangle, the vectors, their inverse and the labels of the blocks; five workspaces.
@@ -253,4 +253,4 @@ auto solve_discrete_lyapunov(const A& a, const C& c) {
         detail::lanes::sylvester_kind::discrete, a, c);
 }
 
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET

@@ -4,7 +4,7 @@
 #include "reshape.hpp"
 #include "scatter.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET {
 namespace detail {
 
 /// Its inputs are x and a rank-1 list of int64 indices, negative from the end.
@@ -85,4 +85,4 @@ auto take(const X& x, const Indices& indices, Axis user_axis) {
                    whole);
 }
 
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET

@@ -22,32 +22,32 @@ public:
     using key_type = Key;
     using mapped_type = lazy<T, dynamic, dynamic, Space>;
 
-    tensor_map() = default;
-    tensor_map(std::initializer_list<std::pair<Key, mapped_type>> entries) {
+    REAM_PER_TARGET tensor_map() = default;
+    REAM_PER_TARGET tensor_map(std::initializer_list<std::pair<Key, mapped_type>> entries) {
         for (const auto& [key, x] : entries) entries_ = entries_.with(key, x);
     }
 
-    [[nodiscard]] std::int64_t size() const noexcept { return entries_.size(); }
-    [[nodiscard]] bool contains(const Key& key) const { return entries_.find(key) != nullptr; }
-    [[nodiscard]] mapped_type lookup(const Key& key) const { return require("lookup", key); }
+    [[nodiscard]] REAM_PER_TARGET std::int64_t size() const noexcept { return entries_.size(); }
+    [[nodiscard]] REAM_PER_TARGET bool contains(const Key& key) const { return entries_.find(key) != nullptr; }
+    [[nodiscard]] REAM_PER_TARGET mapped_type lookup(const Key& key) const { return require("lookup", key); }
 
     /// Adds the key, or replaces its value.
-    [[nodiscard]] tensor_map insert(const Key& key, const mapped_type& x) const {
+    [[nodiscard]] REAM_PER_TARGET tensor_map insert(const Key& key, const mapped_type& x) const {
         return tensor_map(entries_.with(key, x));
     }
 
     /// As `insert`, but the key must be present.
-    [[nodiscard]] tensor_map replace(const Key& key, const mapped_type& x) const {
+    [[nodiscard]] REAM_PER_TARGET tensor_map replace(const Key& key, const mapped_type& x) const {
         (void)require("replace", key);
         return insert(key, x);
     }
 
-    [[nodiscard]] tensor_map erase(const Key& key) const {
+    [[nodiscard]] REAM_PER_TARGET tensor_map erase(const Key& key) const {
         (void)require("erase", key);
         return tensor_map(entries_.without(key));
     }
 
-    [[nodiscard]] std::vector<Key> keys() const {
+    [[nodiscard]] REAM_PER_TARGET std::vector<Key> keys() const {
         std::vector<Key> all;
         for_each([&](const Key& key, const mapped_type& /*x*/) { all.push_back(key); });
         return all;
@@ -55,13 +55,13 @@ public:
 
     /// Calls f(key, value) in the order of the keys.
     template <class Function>
-    void for_each(Function&& f) const {
+    REAM_PER_TARGET void for_each(Function&& f) const {
         entries_.for_each(f);
     }
 
     /// The map of f(value) under the same keys.
     template <class Function>
-    [[nodiscard]] auto transform(Function&& f) const {
+    [[nodiscard]] REAM_PER_TARGET auto transform(Function&& f) const {
         using result = std::remove_cvref_t<decltype(f(std::declval<const mapped_type&>()))>;
         tensor_map<typename result::value_type, Key, detail::space_of<result>> made;
         for_each([&](const Key& key, const mapped_type& x) { made = made.insert(key, f(x)); });
@@ -69,9 +69,10 @@ public:
     }
 
 private:
-    explicit tensor_map(detail::persistent_map<Key, mapped_type> entries) noexcept : entries_(std::move(entries)) {}
+    REAM_PER_TARGET explicit tensor_map(detail::persistent_map<Key, mapped_type> entries) noexcept
+        : entries_(std::move(entries)) {}
 
-    [[nodiscard]] const mapped_type& require(const char* function, const Key& key) const {
+    [[nodiscard]] REAM_PER_TARGET const mapped_type& require(const char* function, const Key& key) const {
         const mapped_type* found = entries_.find(key);
         const char* quote = std::is_same_v<Key, std::string> ? "'" : "";
         if (found == nullptr) detail::fail<key_error>(function, "the map has no key ", quote, key, quote);
@@ -80,6 +81,8 @@ private:
 
     detail::persistent_map<Key, mapped_type> entries_;
 };
+
+inline namespace REAM_TARGET {
 
 template <class T, class Key, class Space>
 struct detail::tree<tensor_map<T, Key, Space>> {
@@ -138,4 +141,5 @@ template <plain_number K, class T, class Key, class Space>
     return stacked;
 }
 
+}  // namespace REAM_TARGET
 }  // namespace ream

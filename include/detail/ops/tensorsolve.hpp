@@ -5,7 +5,7 @@
 #include "products.hpp"
 #include "solve.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET {
 namespace detail {
 
 /// The extents of the first `count` axes, and of the rest.
@@ -50,4 +50,4 @@ auto tensorinv(const A& a, std::int64_t ind = 2) {
                    joined(rest, first));
 }
 
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET

@@ -3,7 +3,7 @@
 
 #include "matrix_op.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET {
 namespace detail {
 
 template <class T>
@@ -47,4 +47,4 @@ auto triu(const X& x, std::int64_t offset = 0) {
     return detail::triangle("triu", x, detail::lanes::part::upper, offset);
 }
 
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET

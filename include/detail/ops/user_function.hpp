@@ -4,7 +4,7 @@
 #include "../kernels/user_function.hpp"
 #include "elementwise.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET {
 
 /// Applies `Function::value` to each element, in the loop of the operations around it. `Function` is a struct whose
 /// static members `value`, `derivative` and, optionally, `second_derivative` each map a real number to another.
@@ -17,4 +17,4 @@ auto elementwise(const X& x) {
     return detail::apply_inexact<detail::lanes::user_fn<Function, 0>>(x);
 }
 
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET

@@ -7,7 +7,7 @@
 #include "../base/index_list.hpp"
 #include "elementwise.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET {
 namespace detail {
 
 template <class T>
@@ -200,4 +200,4 @@ auto stop_gradient(const X& x) {
         detail::make_constant(detail::value_as<T, space>(x)));
 }
 
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET

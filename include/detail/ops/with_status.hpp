@@ -3,7 +3,7 @@
 
 #include "matrix_op.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 template <class T>
 struct with_status_op : composite_op<T, true> {
@@ -21,4 +21,4 @@ template <class X>
     return with_status<T, space_of<X>, X::tracked>(value_as<T, space_of<X>>(x), code);
 }
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail

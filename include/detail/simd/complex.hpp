@@ -7,7 +7,7 @@
 #include "../base/element.hpp"
 #include "real.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 template <class R>
 struct complex {
@@ -193,4 +193,4 @@ REAM_INLINE V poison() {
     }
 }
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

@@ -4,7 +4,7 @@
 
 #include "complex.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// a b, but zero if b is: keeps the absent part of a real or imaginary argument from turning infinity into NaN.
 template <real_lane R>
@@ -101,4 +101,4 @@ template <class R>
     return select(left, small, one) / (one + small);
 }
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

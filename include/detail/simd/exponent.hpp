@@ -6,7 +6,7 @@
 
 #include "complex.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 template <class V>
 using exponent_lanes = lane<double, width_of<V>>;
@@ -54,4 +54,4 @@ REAM_INLINE V times_power_of_two(V x, exponent_lanes<V> e) {
     return x * factor[2] * factor[1] * factor[0];
 }
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

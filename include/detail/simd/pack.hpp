@@ -9,20 +9,15 @@
 #include "../base/element.hpp"
 #include "scalar.hpp"
 
-// Each width has its own namespace, so that the linker never merges code with different register layouts.
 #if defined(__AVX512F__) && defined(__AVX512DQ__) && defined(__AVX512VL__)
 #define REAM_REGISTER_BYTES 64
-#define REAM_REGISTER_NAMESPACE registers64
 #elif defined(__AVX2__)
 #define REAM_REGISTER_BYTES 32
-#define REAM_REGISTER_NAMESPACE registers32
 #else
 #define REAM_REGISTER_BYTES 16
-#define REAM_REGISTER_NAMESPACE registers16
 #endif
 
-namespace ream::detail::lanes {
-inline namespace REAM_REGISTER_NAMESPACE {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 inline constexpr int register_bytes = REAM_REGISTER_BYTES;
 
@@ -216,8 +211,6 @@ REAM_INLINE pack<T, N> binade(pack<T, N> x) {
 
 #endif
 
-}  // namespace REAM_REGISTER_NAMESPACE
-
 #ifndef __CUDA_ARCH__
 
 template <class T, int N>
@@ -252,4 +245,4 @@ struct lane_traits<pack<T, N>> {
 
 #endif
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

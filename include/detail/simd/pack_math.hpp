@@ -7,8 +7,7 @@
 
 #ifndef __CUDA_ARCH__
 
-namespace ream::detail::lanes {
-inline namespace REAM_REGISTER_NAMESPACE {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 template <plain_real T, int N>
 REAM_INLINE pack<T, N> sqrt(pack<T, N> x) {
@@ -113,7 +112,6 @@ REAM_PACK_FUNCTION(hypot, "vv", REAM_TWO_REGISTERS)
 #undef REAM_FLOAT_SYMBOL
 #undef REAM_DOUBLE_SYMBOL
 
-}  // namespace REAM_REGISTER_NAMESPACE
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes
 
 #endif

@@ -6,7 +6,7 @@
 #include "pack_math.hpp"
 #include "scalar.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 template <class V>
 concept real_lane = !is_complex_lane<V> && plain<scalar_of<V>>;
@@ -106,4 +106,4 @@ REAM_INLINE real_of<V> as_lane(std::int64_t i) {
     return real_of<V>(static_cast<scalar_of<V>>(i));
 }
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

@@ -8,8 +8,9 @@
 #include <type_traits>
 
 #include "../base/config.hpp"
+#include "../base/target.hpp"
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 template <class V>
 struct lane_traits {
@@ -149,4 +150,4 @@ using std::sin;
 using std::sqrt;
 using std::tanh;
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes

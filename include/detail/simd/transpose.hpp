@@ -9,8 +9,7 @@
 #if !defined(__CUDA_ARCH__) && __has_builtin(__builtin_shufflevector)
 #define REAM_HAS_TRANSPOSE 1
 
-namespace ream::detail::lanes {
-inline namespace REAM_REGISTER_NAMESPACE {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// Transposes Block elements of each of a register's worth of items. T only gives the element's size.
 /// Register r holds the runs of items r, r + Block, ... side by side, so no shuffle leaves a run's span.
@@ -113,7 +112,6 @@ private:
     }
 };
 
-}  // namespace REAM_REGISTER_NAMESPACE
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes
 
 #endif

@@ -6,7 +6,7 @@
 
 #ifndef __CUDA_ARCH__
 
-namespace ream::detail::lanes {
+namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// P is a pack of real numbers, or a mask.
 template <class P>
@@ -75,6 +75,6 @@ struct lane_traits<twin<P>> {
     }
 };
 
-}  // namespace ream::detail::lanes
+}  // namespace ream::inline REAM_TARGET::detail::lanes
 
 #endif

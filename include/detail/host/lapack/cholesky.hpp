@@ -6,7 +6,7 @@
 
 #ifdef REAM_HAS_LAPACK
 
-namespace ream::detail::host {
+namespace ream::inline REAM_TARGET::detail::host {
 namespace lapack {
 REAM_FORTRAN_ROUTINE(potrf, spotrf, dpotrf, cpotrf, zpotrf)
 }
@@ -37,6 +37,6 @@ struct library<cholesky_op<T>> {
     }
 };
 
-}  // namespace ream::detail::host
+}  // namespace ream::inline REAM_TARGET::detail::host
 
 #endif

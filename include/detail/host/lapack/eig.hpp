@@ -6,7 +6,7 @@
 
 #ifdef REAM_HAS_LAPACK
 
-namespace ream::detail::host {
+namespace ream::inline REAM_TARGET::detail::host {
 namespace lapack {
 REAM_FORTRAN_ROUTINE(geev, sgeev, dgeev, cgeev, zgeev)
 }
@@ -50,6 +50,6 @@ struct library<eig_op<T>> {
     }
 };
 
-}  // namespace ream::detail::host
+}  // namespace ream::inline REAM_TARGET::detail::host
 
 #endif

@@ -6,7 +6,7 @@
 
 #ifdef REAM_HAS_LAPACK
 
-namespace ream::detail::host {
+namespace ream::inline REAM_TARGET::detail::host {
 namespace lapack {
 
 REAM_FORTRAN_ROUTINE(heevd, ssyevd, dsyevd, cheevd, zheevd)
@@ -73,6 +73,6 @@ struct library<eigvalsh_op<T>> {
     }
 };
 
-}  // namespace ream::detail::host
+}  // namespace ream::inline REAM_TARGET::detail::host
 
 #endif

@@ -6,7 +6,7 @@
 
 #ifdef REAM_HAS_LAPACK
 
-namespace ream::detail::host {
+namespace ream::inline REAM_TARGET::detail::host {
 
 template <class T>
 struct library<expm_op<T>> {
@@ -30,6 +30,6 @@ struct library<expm_op<T>> {
     static int run(const expm_op<T>& op, const lanes::frame<V>& m) { return static_cast<int>(op(m, gemm_product{})); }
 };
 
-}  // namespace ream::detail::host
+}  // namespace ream::inline REAM_TARGET::detail::host
 
 #endif

@@ -14,7 +14,7 @@
 #include "../matrix.hpp"
 #include "../memory.hpp"
 
-namespace ream::detail::host::lapack {
+namespace ream::inline REAM_TARGET::detail::host::lapack {
 
 template <class Argument>
 [[nodiscard]] auto* by_address(Argument& argument) noexcept {
@@ -121,6 +121,6 @@ private:
     }
 };
 
-}  // namespace ream::detail::host::lapack
+}  // namespace ream::inline REAM_TARGET::detail::host::lapack
 
 #endif

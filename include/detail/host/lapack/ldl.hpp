@@ -6,7 +6,7 @@
 
 #ifdef REAM_HAS_LAPACK
 
-namespace ream::detail::host {
+namespace ream::inline REAM_TARGET::detail::host {
 namespace lapack {
 REAM_FORTRAN_ROUTINE(hetrf, ssytrf, dsytrf, chetrf, zhetrf)
 }
@@ -52,6 +52,6 @@ private:
     }
 };
 
-}  // namespace ream::detail::host
+}  // namespace ream::inline REAM_TARGET::detail::host
 
 #endif

@@ -6,7 +6,7 @@
 
 #ifdef REAM_HAS_LAPACK
 
-namespace ream::detail::host {
+namespace ream::inline REAM_TARGET::detail::host {
 namespace lapack {
 REAM_FORTRAN_ROUTINE(invert_triangle, strtri, dtrtri, ctrtri, ztrtri)
 REAM_FORTRAN_ROUTINE(svd_of_triangle, sgesvd, dgesvd, cgesvd, zgesvd)
@@ -51,6 +51,6 @@ struct library<reveal_rank_op<T>> {
     }
 };
 
-}  // namespace ream::detail::host
+}  // namespace ream::inline REAM_TARGET::detail::host
 
 #endif

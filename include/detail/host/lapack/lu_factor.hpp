@@ -6,7 +6,7 @@
 
 #ifdef REAM_HAS_LAPACK
 
-namespace ream::detail::host {
+namespace ream::inline REAM_TARGET::detail::host {
 namespace lapack {
 REAM_FORTRAN_ROUTINE(getrf, sgetrf, dgetrf, cgetrf, zgetrf)
 }
@@ -40,6 +40,6 @@ struct library<lu_factor_op<T>> {
     }
 };
 
-}  // namespace ream::detail::host
+}  // namespace ream::inline REAM_TARGET::detail::host
 
 #endif

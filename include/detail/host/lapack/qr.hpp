@@ -6,7 +6,7 @@
 
 #ifdef REAM_HAS_LAPACK
 
-namespace ream::detail::host {
+namespace ream::inline REAM_TARGET::detail::host {
 namespace lapack {
 REAM_FORTRAN_ROUTINE(geqrf, sgeqrf, dgeqrf, cgeqrf, zgeqrf)
 REAM_FORTRAN_ROUTINE(geqp3, sgeqp3, dgeqp3, cgeqp3, zgeqp3)
@@ -61,6 +61,6 @@ struct library<qr_op<T>> {
     }
 };
 
-}  // namespace ream::detail::host
+}  // namespace ream::inline REAM_TARGET::detail::host
 
 #endif

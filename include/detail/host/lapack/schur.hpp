@@ -6,7 +6,7 @@
 
 #ifdef REAM_HAS_LAPACK
 
-namespace ream::detail::host {
+namespace ream::inline REAM_TARGET::detail::host {
 namespace lapack {
 REAM_FORTRAN_ROUTINE(gehrd, sgehrd, dgehrd, cgehrd, zgehrd)
 REAM_FORTRAN_ROUTINE(orghr, sorghr, dorghr, cunghr, zunghr)
@@ -46,6 +46,6 @@ private:
     }
 };
 
-}  // namespace ream::detail::host
+}  // namespace ream::inline REAM_TARGET::detail::host
 
 #endif

@@ -9,7 +9,7 @@
 
 #ifdef REAM_HAS_LAPACK
 
-namespace ream::detail::host {
+namespace ream::inline REAM_TARGET::detail::host {
 namespace lapack {
 
 REAM_FORTRAN_ROUTINE(gesdd, sgesdd, dgesdd, cgesdd, zgesdd)
@@ -137,6 +137,6 @@ struct library<svdvals_op<T>> {
     }
 };
 
-}  // namespace ream::detail::host
+}  // namespace ream::inline REAM_TARGET::detail::host
 
 #endif

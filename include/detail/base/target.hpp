@@ -1,0 +1,76 @@
+// The target: the instruction set and the optional libraries that a file is compiled for.
+//
+// A linker keeps one copy of each inline function, from whichever file comes first. So ream's code lives in the inline
+// namespace REAM_TARGET, whose name has a bit for each feature. Public types stay outside it, so that files with
+// different targets can exchange them, and their functions are marked REAM_PER_TARGET instead.
+#pragma once
+
+// 1 for a macro that is defined as 1, which then pushes an extra argument in front; otherwise 0.
+#define REAM_BIT(macro) REAM_BIT_OF(macro)
+#define REAM_BIT_OF(value) REAM_SECOND(REAM_EXTRA_ARGUMENT_IF_##value 1, 0, )
+#define REAM_EXTRA_ARGUMENT_IF_1 ,
+#define REAM_SECOND(...) REAM_SECOND_OF(__VA_ARGS__)
+#define REAM_SECOND_OF(first, second, ...) second
+
+#define REAM_JOIN(...) REAM_JOIN_OF(__VA_ARGS__)
+#define REAM_JOIN_OF(a, b, c, d, e) a##b##c##d##e
+#define REAM_QUOTE(name) REAM_QUOTE_OF(name)
+#define REAM_QUOTE_OF(name) #name
+
+// Four features to a digit, since the name appears in compilers' messages.
+#define REAM_DIGIT(a, b, c, d) REAM_JOIN(REAM_HEX_, REAM_BIT(a), REAM_BIT(b), REAM_BIT(c), REAM_BIT(d))
+#define REAM_HEX_0000 0
+#define REAM_HEX_0001 1
+#define REAM_HEX_0010 2
+#define REAM_HEX_0011 3
+#define REAM_HEX_0100 4
+#define REAM_HEX_0101 5
+#define REAM_HEX_0110 6
+#define REAM_HEX_0111 7
+#define REAM_HEX_1000 8
+#define REAM_HEX_1001 9
+#define REAM_HEX_1010 a
+#define REAM_HEX_1011 b
+#define REAM_HEX_1100 c
+#define REAM_HEX_1101 d
+#define REAM_HEX_1110 e
+#define REAM_HEX_1111 f
+
+// The extensions that a compiler may use in ordinary code.
+// clang-format off
+#ifdef __aarch64__
+#define REAM_INSTRUCTION_DIGITS REAM_JOIN(, , , \
+    REAM_DIGIT(__ARM_FEATURE_SVE, __ARM_FEATURE_SVE2, __ARM_FEATURE_COMPLEX, __ARM_FEATURE_DOTPROD), \
+    REAM_DIGIT(__ARM_FEATURE_ATOMICS, __ARM_FEATURE_RCPC, __ARM_FEATURE_SHA3, __ARM_FEATURE_CSSC))
+#else
+#define REAM_INSTRUCTION_DIGITS REAM_JOIN( \
+    REAM_DIGIT(__SSE3__, __SSSE3__, __SSE4_1__, __SSE4_2__), \
+    REAM_DIGIT(__AVX__, __AVX2__, __FMA__, __F16C__), \
+    REAM_DIGIT(__POPCNT__, __LZCNT__, __BMI__, __BMI2__), \
+    REAM_DIGIT(__AVX512F__, __AVX512VL__, __AVX512DQ__, __AVX512BW__), REAM_JOIN(, \
+    REAM_DIGIT(__AVX512CD__, __AVX512VBMI__, __AVX512VBMI2__, __AVX512VNNI__), \
+    REAM_DIGIT(__AVX512BITALG__, __AVX512VPOPCNTDQ__, __AVX512FP16__, __GFNI__), \
+    REAM_DIGIT(__MOVBE__, __AVXVNNI__, __AVX10_2__, __APX_F__), \
+    REAM_DIGIT(__SSE4A__, __FMA4__, __XOP__, __TBM__)))
+#endif
+// clang-format on
+
+// These may be defined as anything.
+#ifdef REAM_HAS_LAPACK
+#define REAM_WITH_LAPACK 1
+#endif
+#ifdef REAM_HAS_ZLIB
+#define REAM_WITH_ZLIB 1
+#endif
+#ifdef _OPENMP
+#define REAM_WITH_OPENMP 1
+#endif
+#define REAM_LIBRARY_DIGIT REAM_DIGIT(0, REAM_WITH_LAPACK, REAM_WITH_ZLIB, REAM_WITH_OPENMP)
+
+#define REAM_TARGET REAM_JOIN(target_, REAM_INSTRUCTION_DIGITS, _, REAM_LIBRARY_DIGIT, )
+#define REAM_PER_TARGET __attribute__((abi_tag(REAM_QUOTE(REAM_TARGET))))
+
+// nvcc takes the tag of a member template for a repeated one, and warns.
+#ifdef __NVCC__
+#pragma nv_diag_suppress 2648
+#endif
