@@ -140,7 +140,7 @@ host_optimised = static_library(
   'host_optimised',
   found['optimised'] + same_bits,
   cpp_args: contracting_args,
-  dependencies: basics,
+  dependencies: basics + eigen,
   override_options: contracting,
 )
 host_tests = static_library('host_tests', host_bodies, dependencies: basics + eigen, override_options: unoptimised)

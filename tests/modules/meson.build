@@ -1,9 +1,15 @@
 # One program in several modules. module.cpp is optimised, as inlining decides which functions the linker may merge.
 
+found_args = [
+  '-DREAM_TEST_FOUND_LAPACK=@0@'.format(openblas.found()),
+  '-DREAM_TEST_FOUND_ZLIB=@0@'.format(zlib.found()),
+]
+
+# clang-tidy checks the whole folder with the flags of this first target.
 full_module = static_library(
   'full_module',
   'module.cpp',
-  cpp_args: '-DREAM_TEST_MODULE=full_module',
+  cpp_args: found_args + '-DREAM_TEST_MODULE=full_module',
   dependencies: ream_dep,
   gnu_symbol_visibility: 'inlineshidden',
   pic: true,
@@ -41,10 +47,7 @@ plain_module = static_library(
 targets_test = static_library(
   'targets_test',
   'targets_test.cpp',
-  cpp_args: baseline + [
-    '-DREAM_TEST_FOUND_LAPACK=@0@'.format(openblas.found()),
-    '-DREAM_TEST_FOUND_ZLIB=@0@'.format(zlib.found()),
-  ],
+  cpp_args: baseline + found_args,
   include_directories: headers,
   dependencies: boost,
   override_options: unoptimised,

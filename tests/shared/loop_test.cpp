@@ -183,7 +183,7 @@ BOOST_AUTO_TEST_CASE(a_body_that_does_other_work_once_it_has_a_batch_gives_what_
         [](const real& c) -> real {
             return c + ream::full({2, 2}, static_cast<double>(c.shape().rank()));
         },
-        [](const real& c) -> real { return c + batch_sum(ream::full(c.shape(), 1.0)); },
+        [](const real& c) -> real { return c + batch_sum(real(ream::full(c.shape(), 1.0))); },
     };
     for (const auto& f : by_rank) {
         const body step = [&](const state& c, const real& x) -> state { return {f(std::get<0>(c)) + x, x}; };
@@ -240,7 +240,7 @@ BOOST_AUTO_TEST_CASE(a_float_gradient_does_not_drift_over_a_long_loop) {
         };
     };
     const auto slope = [](const loss& f, const shape& s) { return sum(ream::grad(f, single(array<float>(s)))); };
-    const auto want = values<float>({1, 1}, {steps / 10});
+    const auto want = values<float>({1, 1}, {500});
     for (const loss& f : {captured, carried, unrolled(false)}) CHECK_CLOSE(slope(f, {1, 1}), 2e-6, want);
     CHECK_CLOSE(slope(unrolled(true), {1, 2}), 2e-6, want);
 
