@@ -179,6 +179,84 @@ BOOST_AUTO_TEST_CASE(lbfgs_does_not_take_a_narrow_valley_for_a_minimum) {
     }
 }
 
+/// The least squares of `rows` values on a constant, the times `origin`, `origin` + 1, …, and `others` more columns.
+/// The least residuals are all ±1, so the least loss is `rows`.
+template <class T>
+auto fit_trend(double origin, std::int64_t rows, std::int64_t others) {
+    ream::array<T> columns(shape{rows, 2 + others}), values(shape{rows, 1});
+    for (std::int64_t i = 0; i < rows; ++i) {
+        // In each four rows the residuals are 1, -1, -1, 1, which is orthogonal to any column that is linear there.
+        const auto time = static_cast<double>(i), group = static_cast<double>(i - i % 4);
+        columns(i, 0) = 1;
+        columns(i, 1) = static_cast<T>(origin + time);
+        values(i, 0) = static_cast<T>(5 + time / 4 + (i % 4 == 0 || i % 4 == 3 ? 1 : -1));
+        for (std::int64_t j = 0; j < others; ++j) {
+            columns(i, 2 + j) = static_cast<T>(std::sin(group * group * static_cast<double>(j + 1)));
+            values(i, 0) += columns(i, 2 + j);
+        }
+    }
+    const lazy<T> x = place(columns), y = place(values);
+    return minimise<T>([&](const lazy<T>& p) { return squares<T>(matmul(x, p) - y); },
+                       std::vector<double>(static_cast<std::size_t>(2 + others)));
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(lbfgs_follows_a_narrow_valley_to_its_end, T, real_types) {
+    constexpr bool single = std::is_same_v<T, float>;
+    for (const double origin : {2e3, single ? 45e3 : 1.7e9, single ? 1e5 : 1.7e12}) {
+        BOOST_TEST_CONTEXT("origin " << origin) {
+            const auto line = fit_trend<T>(origin, 32, 0);
+            BOOST_TEST(line.converged());
+            BOOST_TEST(line.value() == 32, boost::test_tools::tolerance(1e-3));
+        }
+    }
+    // Many easy directions must not hide the hard one.
+    const auto wide = fit_trend<T>(single ? 1e6 : 1.7e12, 320, 40);
+    BOOST_TEST((!wide.converged() || wide.value() < 321), "loss " << wide.value());
+
+    // So far from 0, the valley is about as narrow as the rounding of the parameters.
+    const double origin = single ? 1e6 : 1e14;
+    const auto bent = minimise<T>([&](const lazy<T>& p) { return valley<T>(p - static_cast<T>(origin)); },
+                                  {origin - 1.2, origin + 1});
+    BOOST_TEST((!bent.converged() || bent.value() < 0.1), "loss " << bent.value());
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(lbfgs_stays_in_the_basin_of_its_start, T, real_types) {
+    const loss_of<T> ripples = [](const lazy<T>& p) -> lazy<T> {
+        return 1 - cos(p - 1000) + T(1e-4) * squares<T>(p - 1000);
+    };
+    for (const double from : {-1.5, -0.9, -0.3, 0.1, 0.62, 2.0}) {
+        const auto fit = minimise(ripples, {1000 + from});
+        BOOST_TEST((fit.converged() && std::abs(fetch(fit.parameters).item() - 1000) < 1e-3), "from " << from);
+    }
+    for (const double from : {1e-9, 3e-7, 1e-5, 0.02})
+        check_minimum<T>([](const lazy<T>& p) -> lazy<T> { return cos(p); }, {from}, {std::numbers::pi});
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(lbfgs_soon_converges_on_a_loss_that_decays_to_its_infimum, T, real_types) {
+    const auto check = [](const loss_of<T>& loss, const std::vector<double>& start, double infimum) {
+        const auto fit = minimise(loss, start, {.steps = 100});
+        BOOST_TEST((fit.converged() && fit.outcomes[0].steps < 100));
+        BOOST_TEST(fit.value() - infimum < 10 * std::sqrt(rounding<T>));
+    };
+    check([](const lazy<T>& p) -> lazy<T> { return exp(-p); }, {0}, 0);
+    check([](const lazy<T>& p) -> lazy<T> { return 1 / p; }, {1}, 0);
+    for (const T infimum : {T(0), T(1)}) {
+        const loss_of<T> partly = [&](const lazy<T>& p) -> lazy<T> {
+            return squares<T>(block(p, 0, 0, 1, 1) - 1) + exp(block(p, 1, 0, 1, 1)) + infimum;
+        };
+        check(partly, {0, 0}, infimum);
+    }
+    // Logistic regression, on points times their labels. The weights (1, 1, 1) separate them.
+    const lazy<T> points = place(ream::array<T>({5, 3}, {2, -1, 0, -1, 3, -1, 0, -2, 3, 1, 1, 1, 4, -1, -2}));
+    check([&](const lazy<T>& w) -> lazy<T> { return mean(softplus(-matmul(points, w))); }, {0, 0, 0}, 0);
+
+    // These decay for a long way too, even when measured in small units, but then they turn.
+    for (const T unit : {T(1), T(1e-20)}) {
+        check_minimum<T>([&](const lazy<T>& p) -> lazy<T> { return unit * (exp(p) - p); }, {60}, {0});
+        check_minimum<T>([&](const lazy<T>& p) -> lazy<T> { return unit * (exp(-2 * p) - 2 * exp(-p)); }, {-30}, {0});
+    }
+}
+
 BOOST_AUTO_TEST_CASE(lbfgs_reports_each_step_once) {
     std::vector<ream::fit_progress> reports;
     const auto record = [&](const ream::fit_progress& now) {

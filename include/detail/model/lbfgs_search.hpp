@@ -1,7 +1,8 @@
 // L-BFGS for one problem, as a machine that proposes a point and is then told the loss and gradient there.
 //
-// Without a tolerance, a `minimum_test` decides on convergence. It costs evaluations, so it runs only when the steps
-// have become negligible, or have run out, or no step helps.
+// Without a tolerance, a `minimum_test` and then a `newton_probe` decide on convergence. They cost evaluations, so they
+// run only when the steps have become negligible, or have run out, or no step helps. A loss that only decays has no
+// minimum to test, and is recognised by looking ahead.
 #pragma once
 
 #include <cstdint>
@@ -13,6 +14,7 @@
 #include "lbfgs_history.hpp"
 #include "line_search.hpp"
 #include "minimum_test.hpp"
+#include "newton_probe.hpp"
 
 namespace ream::detail {
 
@@ -29,6 +31,7 @@ public:
 
     lbfgs_search(const settings& s, vector start)
         : settings_(s),
+          start_(start),
           x_(start),
           trial_(std::move(start)),
           extent_(x_.size()),
@@ -47,19 +50,22 @@ public:
         switch (phase_) {
             case phase::start:
                 move_to_trial(value, gradient);
+                start_value_ = value;
                 finite ? aim() : finish(fit_status::not_finite);
                 break;
             case phase::step: continue_step(finite, value, gradient); break;
             case phase::leap: continue_leap(finite, value, gradient); break;
             case phase::test:
             case phase::test_of_stall: continue_test(finite, gradient); break;
+            case phase::probe: continue_probe(finite ? value : infinity, gradient); break;
+            case phase::look_ahead: continue_look_ahead(finite, value, gradient); break;
             case phase::finished: break;
         }
-        return phase_ != phase::test && phase_ != phase::test_of_stall && std::exchange(unreported_, false);
+        return (phase_ == phase::step || phase_ == phase::leap || finished()) && std::exchange(unreported_, false);
     }
 
 private:
-    enum class phase { start, step, leap, test, test_of_stall, finished };
+    enum class phase { start, step, leap, test, test_of_stall, probe, look_ahead, finished };
 
     static constexpr double epsilon = std::numeric_limits<R>::epsilon();
     /// The relative error of a loss, which has been rounded many times.
@@ -70,6 +76,8 @@ private:
     [[nodiscard]] vector each(const Entry& entry) const {
         return vectors::tabulate(x_.size(), entry);
     }
+
+    [[nodiscard]] vector move() const { return vectors::difference(trial_, x_); }
 
     void propose(phase next, double length, const vector& direction) {
         phase_ = next;
@@ -92,8 +100,7 @@ private:
     }
 
     void accept(double value, const vector& gradient) {
-        history_.remember(each([&](std::size_t i) { return trial_[i] - x_[i]; }),
-                          each([&](std::size_t i) { return gradient[i] - gradient_[i]; }), trial_, gradient);
+        history_.remember(move(), vectors::difference(gradient, gradient_), trial_, gradient);
         move_to_trial(value, gradient);
         ++outcome_.steps;
         aim();
@@ -106,24 +113,31 @@ private:
         slope_ = vectors::dot(gradient_, direction_);
         count_idle_steps();
         steepest_slope_ = std::max(steepest_slope_, -slope_);
-        const bool flattened = -slope_ <= epsilon * steepest_slope_;
         // A large constant in the loss can hide real progress along a valley, where the slope falls slowly.
-        if (idle_ >= (flattened ? 10 : 50)) return stall();
+        if (idle_ >= (flattened() ? 10 : 50)) return stall();
         if (settings_.tolerance || history_.empty()) return step();
-        if (outcome_.steps >= settings_.steps) return flattened ? test(phase::test) : step();
-        bool any_vanishes = false;
+        if (outcome_.steps >= settings_.steps) return flattened() ? test(phase::test) : step();
+        bool any_vanishes = false, any_moves = false;
         for (std::size_t i = 0; i < x_.size(); ++i) {
-            if (vanishes(i)) {
-                any_vanishes = true;
-            } else if (std::abs(direction_[i]) > 0.1 * std::sqrt(epsilon) * std::abs(x_[i])) {
-                return step();
-            }
+            any_vanishes = any_vanishes || vanishes(i);
+            any_moves = any_moves || moves(i);
         }
-        any_vanishes ? leap() : test_or_step();
+        if (!any_moves) return any_vanishes ? leap() : test_or_step();
+        // A parameter may run on for ever, down a term too small to change the loss.
+        if (flattened() && level_steps_ % 5 == 4) return test(phase::test);
+        const double small = std::sqrt(epsilon) * std::min(1.0, start_value_ - outcome_.value);
+        -slope_ <= std::min(small, slope_at_look_ahead_ / 30) ? look_ahead() : step();
+    }
+
+    [[nodiscard]] bool flattened() const { return -slope_ <= epsilon * steepest_slope_; }
+
+    [[nodiscard]] bool moves(std::size_t i) const {
+        return !vanishes(i) && std::abs(direction_[i]) > 0.1 * std::sqrt(epsilon) * std::abs(x_[i]);
     }
 
     /// Many steps in a row that lower neither the loss nor the slope only wander in the rounding.
     void count_idle_steps() {
+        level_steps_ = outcome_.value < lowest_value_ ? 0 : level_steps_ + 1;
         if (outcome_.value < lowest_value_ || -slope_ < 0.5 * lowest_slope_) {
             idle_ = 0;
             lowest_value_ = std::min(lowest_value_, outcome_.value);
@@ -140,20 +154,16 @@ private:
         return total;
     }
 
-    /// Down the gradient, by an eighth of the parameters that matter. From 0, by 1, or less if that promises more than
-    /// the whole loss: a short guess is soon lengthened, but a long one may land on a plateau.
+    /// Down the gradient by 1, or by less if that is over an eighth of the parameters that matter or, from 0, promises
+    /// more than the whole loss. A short guess is soon lengthened, but a long one may leave the basin.
     [[nodiscard]] vector first_direction() const {
         const vector& units = history_.units();
         vector d = each([&](std::size_t i) { return gradient_[i] * units[i]; });
         vectors::divide(d, vectors::largest_magnitude(d));
         d = each([&](std::size_t i) { return d[i] * units[i]; });
         vectors::divide(d, vectors::largest_magnitude(d));
-        const double slope = vectors::dot(gradient_, d);
-        double length = leverage() / slope / 8;
-        if (length == 0) {
-            length = 1 / std::sqrt(vectors::dot(d, d));
-            if (outcome_.value != 0) length = std::min(length, std::abs(outcome_.value) / slope);
-        }
+        const double fall = leverage() > 0 ? leverage() / 8 : std::abs(outcome_.value);
+        const double length = std::min(1 / vectors::length(d), fall > 0 ? fall / vectors::dot(gradient_, d) : infinity);
         return each([&](std::size_t i) { return -length * d[i]; });
     }
 
@@ -186,10 +196,30 @@ private:
     }
 
     void continue_leap(bool finite, double value, const vector& gradient) {
-        double slope = 0;
-        for (std::size_t i = 0; i < x_.size(); ++i) slope += gradient[i] * (trial_[i] - x_[i]);
-        if (finite && value <= outcome_.value && slope <= 0) return accept(value, gradient);
-        test_or_step();
+        finite&& descends(value, gradient) ? accept(value, gradient) : test_or_step();
+    }
+
+    /// Whether the loss is no higher at the trial, and not rising there.
+    [[nodiscard]] bool descends(double value, const vector& gradient) const {
+        return value <= outcome_.value && vectors::dot(gradient, move()) <= 0;
+    }
+
+    /// Little is left to gain, yet some parameters still move. They go on the way they came, twice as far each time.
+    /// If the gradient only dies away, the loss decays to its infimum. After a steep start, it turns or persists.
+    void look_ahead() {
+        slope_at_look_ahead_ = -slope_;
+        gradient_ahead_ = outcome_.gradient;
+        propose(phase::look_ahead, 1, each([&](std::size_t i) { return moves(i) ? x_[i] - start_[i] : 0; }));
+    }
+
+    void continue_look_ahead(bool finite, double value, const vector& gradient) {
+        const double ahead = vectors::largest_magnitude(gradient);
+        if (!finite || !descends(value, gradient) || ahead > 0.45 * gradient_ahead_) return step();
+        // A power of the distance would not underflow before the parameters overflow.
+        const bool far = vectors::largest_magnitude(move()) * epsilon > vectors::largest_magnitude(x_);
+        if (ahead == 0 || far) return finish(fit_status::converged);
+        gradient_ahead_ = ahead;
+        propose(phase::look_ahead, 2, move());
     }
 
     /// A step may be small beside the parameters only because they have a large offset, so the loss must agree.
@@ -199,19 +229,58 @@ private:
     }
 
     void test(phase kind) {
-        const vector radii = each([&](std::size_t i) {
+        const vector spacings = each([&](std::size_t i) {
             const double size = std::abs(x_[i] != 0 ? x_[i] : epsilon * direction_[i]);
-            return std::max<double>(4 * std::sqrt(epsilon) * size, std::numeric_limits<R>::min());
+            return std::max<double>(epsilon * size, std::numeric_limits<R>::min());
         });
-        test_ = minimum_test(radii, std::abs(outcome_.value), epsilon, kind == phase::test_of_stall);
+        test_ = minimum_test(spacings, std::abs(outcome_.value), epsilon,
+                             {.stalled = kind == phase::test_of_stall, .flattened = flattened()});
         propose(kind, 1, test_.nudge());
     }
 
     void continue_test(bool finite, const vector& gradient) {
-        const auto verdict = finite ? test_.tell(gradient_, gradient) : minimum_test::verdict::fail;
+        const auto verdict = finite ? test_.tell(move(), gradient_, gradient) : minimum_test::verdict::fail;
         if (verdict == minimum_test::verdict::again) return propose(phase_, 1, test_.nudge());
-        if (verdict == minimum_test::verdict::pass) return finish(fit_status::converged);
+        if (verdict == minimum_test::verdict::pass) {
+            probe_ = newton_probe(gradient_, test_.radii(), test_.changes(),
+                                  {.noise = rounding_of_loss(),
+                                   .resolution = std::sqrt(epsilon) / 4,
+                                   .directions = 100 + outcome_.steps});
+            return probe();
+        }
         phase_ == phase::test ? step() : finish(fit_status::stalled);
+    }
+
+    /// Its own, and that caused by rounding the parameters.
+    [[nodiscard]] double rounding_of_loss() const {
+        double total = noise * std::abs(outcome_.value);
+        for (std::size_t i = 0; i < x_.size(); ++i) {
+            const double share = epsilon * x_[i] / test_.radii()[i] / 16;
+            total += share * (epsilon * x_[i] * test_.changes()[i]);
+        }
+        return total;
+    }
+
+    /// Takes the Newton step if it promises a real gain, unless the last such promise came to nothing.
+    void probe() {
+        if (!probe_.finished()) return propose(phase::probe, 1, probe_.nudge());
+        if (probe_.gave_up()) return finish(fit_status::stalled);
+        // A loss that tends to 0 always has a large share of itself to gain.
+        const bool arrived = flattened() && test_.covers(probe_.step());
+        if (arrived || probe_.gain() <= rounding_of_loss()) return finish(fit_status::converged);
+        if (!(outcome_.value < value_at_probe_))
+            return finish(probe_.gain() <= test_.negligible() ? fit_status::converged : fit_status::stalled);
+        value_at_probe_ = outcome_.value - rounding_of_loss();
+        direction_ = probe_.step();
+        slope_ = -2 * probe_.gain();
+        step();
+    }
+
+    void continue_probe(double value, const vector& gradient) {
+        const vector s = move();
+        const double expected = (vectors::dot(gradient_, s) + vectors::dot(gradient, s)) / 2;
+        probe_.tell(s, vectors::difference(gradient, gradient_), value - outcome_.value - expected);
+        probe();
     }
 
     /// The history may mislead, so the search starts afresh for as long as that lowers the loss.
@@ -228,16 +297,19 @@ private:
     settings settings_;
     phase phase_ = phase::start;
     fit_outcome outcome_{fit_status::stopped, 0, 0, 0};
-    vector x_, trial_, gradient_, direction_;
+    vector start_, x_, trial_, gradient_, direction_;
     /// The largest magnitude that each parameter has had.
     vector extent_;
     lbfgs_history history_;
     line_search line_;
     minimum_test test_;
+    newton_probe probe_;
     /// Of the loss, along `direction_`.
     double slope_ = 0;
     double steepest_slope_ = 0, lowest_value_ = infinity, lowest_slope_ = infinity, value_at_restart_ = infinity;
-    int idle_ = 0;
+    double start_value_ = 0, value_at_probe_ = infinity, slope_at_look_ahead_ = infinity, gradient_ahead_ = 0;
+    /// Steps in a row that have not lowered the loss, and those that have not lowered its slope either.
+    int level_steps_ = 0, idle_ = 0;
     bool unreported_ = false;
 };
 

@@ -40,7 +40,9 @@ public:
         (lower ? shortest_ : longest_) = length_;
         if (!lower) walled_ = !finite;
         if (longest_ == unbounded) {
-            length_ *= std::clamp(0.5 / std::max(bend, 1 / reach_), 4.0, reach_);
+            // A bold step may leave the basin, so only a slope that has hardly changed allows one. Doubling
+            // cannot cross a whole basin on the way down from its rim, where the slope steepens.
+            length_ *= bend < 1e-3 ? std::min(0.5 / bend, reach_) : slope < slope_ ? 2 : 4;
         } else if (shortest_ == 0) {
             // The least of the parabola through the slopes, or through the first slope and the change.
             const double promised = -slope_ * length_;

@@ -2,6 +2,7 @@
 // with its own change when the parameters are nudged. Only like is compared with like, and all units cancel.
 #pragma once
 
+#include <limits>
 #include <random>
 #include <utility>
 
@@ -10,39 +11,64 @@
 namespace ream::detail {
 
 /// A parameter passes if its slope changes by its own size within a radius, and following the slope that far would
-/// gain next to nothing. The radius starts as a small share of the parameter, and grows while the gain allows it: a
-/// parameter near 0 says nothing of its own scale.
+/// gain next to nothing. The radius starts as a small share of the parameter. It shrinks until the gradient is linear
+/// within it, as the parameter may have a large offset. Then it grows while the gain allows it: a parameter near 0 says
+/// nothing of its own scale.
 class minimum_test {
 public:
     using vector = vectors::vector;
     enum class verdict { again, pass, fail };
 
+    struct evidence {
+        /// No step lowers the loss; its slope has fallen to the rounding of the steepest so far.
+        bool stalled, flattened;
+    };
+
     minimum_test() = default;
-    /// The radii are positive. `loss` is its magnitude, and `stalled` says that no step lowers it.
-    minimum_test(vector radii, double loss, double epsilon, bool stalled)
-        : radii_(std::move(radii)),
+    /// `spacings` are the rounding of the parameters, and are positive. `loss` is its magnitude.
+    minimum_test(vector spacings, double loss, double epsilon, evidence e)
+        : spacings_(std::move(spacings)),
+          radii_(spacings_),
           changes_(radii_.size()),
           loss_(loss),
           negligible_(0.1 * epsilon * loss),
-          stalled_(stalled) {}
+          evidence_(e) {
+        vectors::divide(radii_, std::sqrt(epsilon) / 16);
+    }
 
     /// To the point at which the gradient is wanted next. The signs vary, so that the effects of several parameters
     /// do not cancel every time, but in a fixed sequence, so that every rank of MPI visits the same points.
     [[nodiscard]] vector nudge() {
+        if (rounds_ == 0) dice_ = {};
         return vectors::tabulate(radii_.size(), [&](std::size_t i) {
             const auto draw = static_cast<double>(dice_()) / std::minstd_rand::max() - 0.5;
             return radii_[i] * (draw + std::copysign(0.5, draw));
         });
     }
 
-    verdict tell(const vector& gradient, const vector& nudged_gradient) {
+    [[nodiscard]] const vector& radii() const noexcept { return radii_; }
+    /// Of the gradient, within the radii.
+    [[nodiscard]] const vector& changes() const noexcept { return changes_; }
+    /// The largest gain that does not count.
+    [[nodiscard]] double negligible() const noexcept { return negligible_; }
+
+    [[nodiscard]] bool covers(const vector& step) const {
+        return std::equal(step.begin(), step.end(), radii_.begin(),
+                          [](double s, double r) { return std::abs(s) <= r; });
+    }
+
+    /// `move` is the nudge after rounding.
+    verdict tell(const vector& move, const vector& gradient, const vector& nudged_gradient) {
+        const vector change = vectors::difference(nudged_gradient, gradient);
+        if (rounds_ == 0 && shrink(vectors::dot(move, change))) return verdict::again;
         ++rounds_;
         for (std::size_t i = 0; i < radii_.size(); ++i) {
-            changes_[i] = std::max(changes_[i], std::abs(nudged_gradient[i] - gradient[i]));
+            changes_[i] = std::max(changes_[i], std::abs(change[i]));
             // The rounding of the parameters can outweigh that of the loss, so a gain far below the nudge's effect
-            // is excused too. A narrow valley looks the same, so this needs a loss near 0, or one that cannot fall.
-            const double excused = 0.01 * radii_[i] * changes_[i];
-            if (rounds_ <= first_rounds && (stalled_ || loss_ <= excused)) negligible_ = std::max(negligible_, excused);
+            // is excused too. This needs a loss near 0, or one that cannot fall.
+            const double excused = std::max(0.01 * radii_[i], 4 * spacings_[i]) * changes_[i];
+            if (rounds_ <= first_rounds && (linear_ || evidence_.flattened) && (evidence_.stalled || loss_ <= excused))
+                negligible_ = std::max(negligible_, excused);
         }
         bool all_turn = true, gains = false;
         for (std::size_t i = 0; i < radii_.size(); ++i) {
@@ -60,13 +86,23 @@ private:
     /// The first rounds keep the first radii.
     static constexpr int first_rounds = 3, most_rounds = 30;
 
-    vector radii_, changes_;
-    double loss_ = 0;
-    /// The largest gain that does not count.
-    double negligible_ = 0;
-    bool stalled_ = false;
+    /// Where the gradient is linear, a quarter of a nudge meets a sixteenth of the curvature. Returns false once that
+    /// holds, or the nudges are lost in rounding.
+    bool shrink(double curvature) {
+        if (radii_[0] <= 8 * spacings_[0]) return false;
+        linear_ = std::abs(16 * curvature - last_curvature_) <= 0.25 * std::abs(last_curvature_) + 16 * negligible_;
+        if (linear_) return false;
+        last_curvature_ = curvature;
+        vectors::divide(radii_, 4);
+        return true;
+    }
+
+    vector spacings_, radii_, changes_;
+    double loss_ = 0, negligible_ = 0, last_curvature_ = std::numeric_limits<double>::quiet_NaN();
+    evidence evidence_{};
     std::minstd_rand dice_;
     int rounds_ = 0;
+    bool linear_ = false;
 };
 
 }  // namespace ream::detail

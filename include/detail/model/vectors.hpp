@@ -17,6 +17,11 @@ inline void add_to(vector& a, double factor, const vector& b) {
     for (std::size_t i = 0; i < a.size(); ++i) a[i] += factor * b[i];
 }
 
+inline vector difference(vector a, const vector& b) {
+    add_to(a, -1, b);
+    return a;
+}
+
 inline void divide(vector& a, double divisor) {
     for (double& entry : a) entry /= divisor;
 }
@@ -26,6 +31,13 @@ inline double largest_magnitude(const vector& a) {
     double largest = 0;
     for (const double x : a) largest = std::isnan(x) ? x : std::max(largest, std::abs(x));
     return largest;
+}
+
+/// Euclidean, and free of overflow.
+inline double length(vector a) {
+    const double largest = largest_magnitude(a);
+    divide(a, largest);
+    return largest > 0 ? largest * std::sqrt(dot(a, a)) : largest;
 }
 
 /// The vector of `entry(i)`.
