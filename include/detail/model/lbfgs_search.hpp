@@ -112,7 +112,6 @@ private:
         direction_ = history_.empty() ? first_direction() : history_.direction(gradient_);
         slope_ = vectors::dot(gradient_, direction_);
         count_idle_steps();
-        steepest_slope_ = std::max(steepest_slope_, -slope_);
         // A large constant in the loss can hide real progress along a valley, where the slope falls slowly.
         if (idle_ >= (flattened() ? 10 : 50)) return stall();
         if (settings_.tolerance || history_.empty()) return step();
@@ -125,11 +124,12 @@ private:
         if (!any_moves) return any_vanishes ? leap() : test_or_step();
         // A parameter may run on for ever, down a term too small to change the loss.
         if (flattened() && level_steps_ % 5 == 4) return test(phase::test);
-        const double small = std::sqrt(epsilon) * std::min(1.0, start_value_ - outcome_.value);
+        const double small = std::sqrt(epsilon) * std::min(1.0, fall());
         -slope_ <= std::min(small, slope_at_look_ahead_ / 30) ? look_ahead() : step();
     }
 
-    [[nodiscard]] bool flattened() const { return -slope_ <= epsilon * steepest_slope_; }
+    [[nodiscard]] double fall() const { return start_value_ - outcome_.value; }
+    [[nodiscard]] bool flattened() const { return -slope_ <= epsilon * fall(); }
 
     [[nodiscard]] bool moves(std::size_t i) const {
         return !vanishes(i) && std::abs(direction_[i]) > 0.1 * std::sqrt(epsilon) * std::abs(x_[i]);
@@ -162,8 +162,8 @@ private:
         vectors::divide(d, vectors::largest_magnitude(d));
         d = each([&](std::size_t i) { return d[i] * units[i]; });
         vectors::divide(d, vectors::largest_magnitude(d));
-        const double fall = leverage() > 0 ? leverage() / 8 : std::abs(outcome_.value);
-        const double length = std::min(1 / vectors::length(d), fall > 0 ? fall / vectors::dot(gradient_, d) : infinity);
+        const double most = leverage() > 0 ? leverage() / 8 : std::abs(outcome_.value);
+        const double length = std::min(1 / vectors::length(d), most > 0 ? most / vectors::dot(gradient_, d) : infinity);
         return each([&](std::size_t i) { return -length * d[i]; });
     }
 
@@ -265,11 +265,11 @@ private:
     void probe() {
         if (!probe_.finished()) return propose(phase::probe, 1, probe_.nudge());
         if (probe_.gave_up()) return finish(fit_status::stalled);
-        // A loss that tends to 0 always has a large share of itself to gain.
-        const bool arrived = flattened() && test_.covers(probe_.step());
-        if (arrived || probe_.gain() <= rounding_of_loss()) return finish(fit_status::converged);
-        if (!(outcome_.value < value_at_probe_))
-            return finish(probe_.gain() <= test_.negligible() ? fit_status::converged : fit_status::stalled);
+        if (probe_.gain() <= rounding_of_loss()) return finish(fit_status::converged);
+        const bool in_vain = !(outcome_.value < value_at_probe_), spent = outcome_.steps >= settings_.steps;
+        // A loss that tends to 0 always has a large share of itself to gain, so in the end a short step is enough.
+        if ((in_vain || spent) && test_.covers(probe_.step())) return finish(fit_status::converged);
+        if (in_vain) return finish(fit_status::stalled);
         value_at_probe_ = outcome_.value - rounding_of_loss();
         direction_ = probe_.step();
         slope_ = -2 * probe_.gain();
@@ -306,7 +306,7 @@ private:
     newton_probe probe_;
     /// Of the loss, along `direction_`.
     double slope_ = 0;
-    double steepest_slope_ = 0, lowest_value_ = infinity, lowest_slope_ = infinity, value_at_restart_ = infinity;
+    double lowest_value_ = infinity, lowest_slope_ = infinity, value_at_restart_ = infinity;
     double start_value_ = 0, value_at_probe_ = infinity, slope_at_look_ahead_ = infinity, gradient_ahead_ = 0;
     /// Steps in a row that have not lowered the loss, and those that have not lowered its slope either.
     int level_steps_ = 0, idle_ = 0;

@@ -20,7 +20,7 @@ public:
     enum class verdict { again, pass, fail };
 
     struct evidence {
-        /// No step lowers the loss; its slope has fallen to the rounding of the steepest so far.
+        /// No step lowers the loss; the next promises less than the rounding of its fall so far.
         bool stalled, flattened;
     };
 
@@ -49,8 +49,6 @@ public:
     [[nodiscard]] const vector& radii() const noexcept { return radii_; }
     /// Of the gradient, within the radii.
     [[nodiscard]] const vector& changes() const noexcept { return changes_; }
-    /// The largest gain that does not count.
-    [[nodiscard]] double negligible() const noexcept { return negligible_; }
 
     [[nodiscard]] bool covers(const vector& step) const {
         return std::equal(step.begin(), step.end(), radii_.begin(),
@@ -98,7 +96,9 @@ private:
     }
 
     vector spacings_, radii_, changes_;
-    double loss_ = 0, negligible_ = 0, last_curvature_ = std::numeric_limits<double>::quiet_NaN();
+    double loss_ = 0, last_curvature_ = std::numeric_limits<double>::quiet_NaN();
+    /// The largest gain that does not count.
+    double negligible_ = 0;
     evidence evidence_{};
     std::minstd_rand dice_;
     int rounds_ = 0;
