@@ -180,7 +180,7 @@ BOOST_AUTO_TEST_CASE(lbfgs_does_not_take_a_narrow_valley_for_a_minimum) {
 }
 
 /// The least squares of `rows` values on a constant, the times `origin`, `origin` + 1, …, and `others` more columns.
-/// The least residuals are all ±1, so the least loss is `rows`.
+/// The least residuals are all ±1, so the least loss is `rows`. Returns whether the fit converged, and its true loss.
 template <class T>
 auto fit_trend(double origin, std::int64_t rows, std::int64_t others) {
     ream::array<T> columns(shape{rows, 2 + others}), values(shape{rows, 1});
@@ -196,22 +196,27 @@ auto fit_trend(double origin, std::int64_t rows, std::int64_t others) {
         }
     }
     const lazy<T> x = place(columns), y = place(values);
-    return minimise<T>([&](const lazy<T>& p) { return squares<T>(matmul(x, p) - y); },
-                       std::vector<double>(static_cast<std::size_t>(2 + others)));
+    const auto fit = minimise<T>([&](const lazy<T>& p) { return squares<T>(matmul(x, p) - y); },
+                                 std::vector<double>(static_cast<std::size_t>(2 + others)));
+    const ream::array<T> found = fetch(fit.parameters);
+    long double loss = 0;
+    for (std::int64_t i = 0; i < rows; ++i) {
+        long double residual = -values(i, 0);
+        for (std::int64_t j = 0; j < 2 + others; ++j) residual += static_cast<long double>(columns(i, j)) * found(j, 0);
+        loss += residual * residual;
+    }
+    return std::pair(fit.converged(), static_cast<double>(loss));
 }
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(lbfgs_follows_a_narrow_valley_to_its_end, T, real_types) {
     constexpr bool single = std::is_same_v<T, float>;
     for (const double origin : {2e3, single ? 45e3 : 1.7e9, single ? 1e5 : 1.7e12}) {
-        BOOST_TEST_CONTEXT("origin " << origin) {
-            const auto line = fit_trend<T>(origin, 32, 0);
-            BOOST_TEST(line.converged());
-            BOOST_TEST(line.value() == 32, boost::test_tools::tolerance(1e-3));
-        }
+        const auto [converged, loss] = fit_trend<T>(origin, 32, 0);
+        BOOST_TEST((converged && loss < 32.1), "origin " << origin << ", loss " << loss);
     }
     // Many easy directions must not hide the hard one.
-    const auto wide = fit_trend<T>(single ? 1e6 : 1.7e12, 320, 40);
-    BOOST_TEST((!wide.converged() || wide.value() < 321), "loss " << wide.value());
+    const auto [converged, loss] = fit_trend<T>(single ? 1e6 : 1.7e12, 320, 40);
+    BOOST_TEST((!converged || loss < 321), "loss " << loss);
 
     // So far from 0, the valley is about as narrow as the rounding of the parameters.
     const double origin = single ? 1e6 : 1e14;

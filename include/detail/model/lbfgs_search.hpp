@@ -234,7 +234,7 @@ private:
             return std::max<double>(epsilon * size, std::numeric_limits<R>::min());
         });
         test_ = minimum_test(spacings, std::abs(outcome_.value), epsilon,
-                             {.stalled = kind == phase::test_of_stall, .flattened = flattened()});
+                             {.stalled = kind == phase::test_of_stall, .small_gain = noise * fall()});
         propose(kind, 1, test_.nudge());
     }
 
@@ -251,25 +251,27 @@ private:
         phase_ == phase::test ? step() : finish(fit_status::stalled);
     }
 
-    /// Its own, and that caused by rounding the parameters.
-    [[nodiscard]] double rounding_of_loss() const {
-        double total = noise * std::abs(outcome_.value);
-        for (std::size_t i = 0; i < x_.size(); ++i) {
-            const double share = epsilon * x_[i] / test_.radii()[i] / 16;
-            total += share * (epsilon * x_[i] * test_.changes()[i]);
-        }
+    /// What it costs to miss a minimum by ε of each parameter.
+    [[nodiscard]] double cost_of_rounding() const {
+        double total = 0;
+        for (std::size_t i = 0; i < x_.size(); ++i)
+            total += epsilon * x_[i] / test_.radii()[i] * (epsilon * x_[i] * test_.changes()[i]);
         return total;
     }
+
+    [[nodiscard]] double rounding_of_loss() const { return noise * std::abs(outcome_.value) + cost_of_rounding() / 16; }
 
     /// Takes the Newton step if it promises a real gain, unless the last such promise came to nothing.
     void probe() {
         if (!probe_.finished()) return propose(phase::probe, 1, probe_.nudge());
         if (probe_.gave_up()) return finish(fit_status::stalled);
         if (probe_.gain() <= rounding_of_loss()) return finish(fit_status::converged);
-        const bool in_vain = !(outcome_.value < value_at_probe_), spent = outcome_.steps >= settings_.steps;
+        if (!(outcome_.value < value_at_probe_)) {
+            const bool excused = probe_.gain() <= std::min(16 * cost_of_rounding(), noise * fall());
+            return finish(excused || test_.covers(probe_.step()) ? fit_status::converged : fit_status::stalled);
+        }
         // A loss that tends to 0 always has a large share of itself to gain, so in the end a short step is enough.
-        if ((in_vain || spent) && test_.covers(probe_.step())) return finish(fit_status::converged);
-        if (in_vain) return finish(fit_status::stalled);
+        if (outcome_.steps >= settings_.steps && test_.covers(probe_.step())) return finish(fit_status::converged);
         value_at_probe_ = outcome_.value - rounding_of_loss();
         direction_ = probe_.step();
         slope_ = -2 * probe_.gain();

@@ -20,8 +20,10 @@ public:
     enum class verdict { again, pass, fail };
 
     struct evidence {
-        /// No step lowers the loss; the next promises less than the rounding of its fall so far.
-        bool stalled, flattened;
+        /// No step lowers the loss.
+        bool stalled;
+        /// A gain that is negligible beside the fall of the loss so far.
+        double small_gain;
     };
 
     minimum_test() = default;
@@ -63,10 +65,11 @@ public:
         for (std::size_t i = 0; i < radii_.size(); ++i) {
             changes_[i] = std::max(changes_[i], std::abs(change[i]));
             // The rounding of the parameters can outweigh that of the loss, so a gain far below the nudge's effect
-            // is excused too. This needs a loss near 0, or one that cannot fall.
+            // is excused too. This needs a loss near 0, or one that cannot fall. A gradient that is not linear
+            // can excuse anything, so then the gain must also be small in itself.
             const double excused = std::max(0.01 * radii_[i], 4 * spacings_[i]) * changes_[i];
-            if (rounds_ <= first_rounds && (linear_ || evidence_.flattened) && (evidence_.stalled || loss_ <= excused))
-                negligible_ = std::max(negligible_, excused);
+            if (rounds_ <= first_rounds && (evidence_.stalled || loss_ <= excused))
+                negligible_ = std::max(negligible_, linear_ ? excused : std::min(excused, evidence_.small_gain));
         }
         bool all_turn = true, gains = false;
         for (std::size_t i = 0; i < radii_.size(); ++i) {

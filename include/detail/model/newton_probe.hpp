@@ -28,6 +28,8 @@ public:
           newton_(radii_.size()),
           energy_(vectors::dot(radii_, changes_)),
           limits_(l) {
+        // Nudges that cost far more than the noise suggest a steep wall, beside which a slight slope may matter.
+        if (energy_ > l.noise) limits_.resolution *= std::sqrt(l.noise / energy_);
         next_direction();
     }
 
