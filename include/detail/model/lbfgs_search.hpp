@@ -77,6 +77,7 @@ private:
         return vectors::tabulate(x_.size(), entry);
     }
 
+    /// From the current point to the trial, as rounded.
     [[nodiscard]] vector move() const { return vectors::difference(trial_, x_); }
 
     void propose(phase next, double length, const vector& direction) {
@@ -129,6 +130,7 @@ private:
     }
 
     [[nodiscard]] double fall() const { return start_value_ - outcome_.value; }
+    /// Whether the next step promises less than the rounding of the fall so far.
     [[nodiscard]] bool flattened() const { return -slope_ <= epsilon * fall(); }
 
     [[nodiscard]] bool moves(std::size_t i) const {
@@ -196,7 +198,8 @@ private:
     }
 
     void continue_leap(bool finite, double value, const vector& gradient) {
-        finite&& descends(value, gradient) ? accept(value, gradient) : test_or_step();
+        if (finite && descends(value, gradient)) return accept(value, gradient);
+        test_or_step();
     }
 
     /// Whether the loss is no higher at the trial, and not rising there.
@@ -278,6 +281,7 @@ private:
         step();
     }
 
+    /// `value` is infinite where the loss failed.
     void continue_probe(double value, const vector& gradient) {
         const vector s = move();
         const double expected = (vectors::dot(gradient_, s) + vectors::dot(gradient, s)) / 2;

@@ -44,6 +44,7 @@ public:
     /// The rounded nudge `s` changed the gradient by `y`, and the loss by `surprise` more than the slopes explain.
     void tell(vector s, vector y, double surprise) {
         using vectors::add_to, vectors::dot;
+        // What rounding took from this nudge is put back into the next.
         vector lost = vectors::difference(nudge_, s);
         conjugate(lost);
         // Any trace of a steep direction would hide a flat one.
