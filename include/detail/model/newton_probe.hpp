@@ -7,7 +7,7 @@
 
 #include "vectors.hpp"
 
-namespace ream::detail {
+namespace ream::inline REAM_TARGET::detail {
 
 class newton_probe {
 public:
@@ -134,4 +134,4 @@ private:
     int nudges_ = 0;
 };
 
-}  // namespace ream::detail
+}  // namespace ream::inline REAM_TARGET::detail
