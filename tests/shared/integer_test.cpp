@@ -46,12 +46,14 @@ template <class A, class B>
 void check_arrays() {
     const auto a = edges<A>();
     const auto b = edges<B>();
-    ream::array<int64_t> want(shape{a.size(), b.size()});
+    const auto got = comparisons(column_of(a), transpose(column_of(b)));
+    // nvcc 13 misspells ream::array<int64_t> for the host compiler here.
+    decltype(fetch(got)) want(shape{a.size(), b.size()});
     int64_t* next = want.data();
     for (const A x : a) {
         for (const B y : b) *next++ = comparisons<wide, wide>(x, y);
     }
-    CHECK_CLOSE(comparisons(column_of(a), transpose(column_of(b))), 0, want);
+    CHECK_CLOSE(got, 0, want);
 }
 
 /// The number is tried on both sides.
