@@ -254,8 +254,9 @@ BOOST_AUTO_TEST_CASE(chunks_respect_views_that_mix_items_and_count_failures_over
 }
 
 BOOST_AUTO_TEST_CASE(a_chunk_of_one_matrix_takes_the_routine_of_its_batch) {
-    const auto a = to_device(matrices<double>({9, 33, 33}, spectrum::rank_deficient, symmetry::general, 1));
-    for (const lazy<double>& factor : lazies<double>{lu_factor(block(a, 0, 0, 33, 17)).lu, qr(a).q, eigh(a).vectors}) {
+    // The order is even because OpenBLAS's SSE kernels, which the stand-in may call, round by a matrix's alignment.
+    const auto a = to_device(matrices<double>({9, 34, 34}, spectrum::rank_deficient, symmetry::general, 1));
+    for (const lazy<double>& factor : lazies<double>{lu_factor(block(a, 0, 0, 34, 17)).lu, qr(a).q, eigh(a).vectors}) {
         const auto sums = sum(factor, -1);
         const auto whole = fetch(sums);
         const with_settings tiny({.scratch_limit = 0});

@@ -28,7 +28,7 @@ foreach name, exports : {'exported': true, 'unexported': false}
   program = executable(
     name + '_test',
     objects: [full_module, plug_in_test],
-    dependencies: basics + dependency('dl'),
+    dependencies: basics + cpp.find_library('dl', required: false),
     export_dynamic: exports,
     link_language: 'cpp',
   )

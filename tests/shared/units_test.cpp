@@ -353,6 +353,20 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(autoregressions_near_a_unit_root_get_their_varianc
     }
 }
 
+BOOST_AUTO_TEST_CASE(a_nearly_singular_equation_in_float_is_solved_for_the_numbers_that_it_holds) {
+    // The coefficients are exact in float.
+    const std::vector<std::vector<number>> cases{
+        {127 / 128.0L, 127 / 128.0L}, {127 / 128.0L, 0.875L, 0.75L}, {4095 / 4096.0L, 0.5L, -0.25L}};
+    for (const auto& roots : cases) {
+        const dense a = generator::companion_of(roots);
+        dense noise(a.rows, a.rows);
+        noise(0, 0) = 1;
+        const unit_list ones(roots.size(), 1);
+        const auto x = fetch(solve_discrete_lyapunov(stacked<float>({a}), stacked<float>({noise})));
+        BOOST_CHECK_LT(error_in_units(matrix_at(x, 0), ones, autocovariances(a), ones), 1e-5);
+    }
+}
+
 BOOST_AUTO_TEST_CASE_TEMPLATE(a_very_short_step_is_solved_unless_its_system_has_a_rate_of_zero, T, types) {
     const wide step = 128 * epsilon<T>;
     generator random(1, ream::detail::is_complex<T>);

@@ -5,7 +5,7 @@
 
 #include "balanced_schur.hpp"
 #include "matmul.hpp"
-#include "sylvester.hpp"
+#include "sylvester_residual.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
@@ -41,6 +41,7 @@ public:
         find_units(a_.form.inverse.transposed(), rows_);
         find_units(b_.form.vectors, columns_);
         if (finite) {
+            if constexpr (std::is_same_v<R, float>) sharpen();
             const R peak = find_peaks(x_, 1),
                     least = smaller(least_of(rows_, line_peak), least_of(columns_, line_peak));
             const bool in_range = is_finite(peak) && least > negligible<V>;
@@ -60,6 +61,30 @@ private:
     matrix<V> rows_, columns_;
     static constexpr index unit = 0, line_peak = 1;
 
+    /// A solution far larger than its right side has lost as many digits, and single precision has few to lose.
+    /// Corrections for a residual in double bring them back.
+    REAM_INLINE void sharpen() const {
+        constexpr int most_steps = 12;
+        const R left = largest_entry(a_.form.triangle), right = largest_entry(b_.form.triangle);
+        const R peak = find_peaks(x_, 1), gain = kind_ == sylvester_kind::continuous ? left + right : 1 + left * right;
+        if (!is_finite(peak) || peak * gain <= 256 * find_peaks(c_, 1)) return;
+        R previous = peak;
+        for (int step = 0; step < most_steps && previous > 16 * epsilon<V> * peak; ++step) {
+            residual_in_double(kind_, a_.entries, b_.entries, c_, x_, residual_, carried_);
+            if (!all_finite(residual_) || solve_for_correction(0) != 0) return;
+            const R size = find_peaks(residual_, 1);
+            if (size >= previous) return;
+            add_correction();
+            previous = size;
+        }
+    }
+
+    REAM_INLINE void add_correction() const {
+        for (index i = 0; i < x_.rows; ++i) {
+            for (index j = 0; j < x_.cols; ++j) x_.set(i, j, x_(i, j) + residual_(i, j));
+        }
+    }
+
     /// Balanced sizes are kept times `shrink`. `cut` is for `solve_for_correction`. Returns the status.
     [[nodiscard, gnu::noinline]] REAM_PORTABLE int iterate(R shrink, R cut) const {
         constexpr int most_steps = 64;
@@ -74,9 +99,7 @@ private:
             if (const int status = solve_for_correction(cut); status != 0) return status;
             // An ill-conditioned equation magnifies the residual's own rounding, which can cost more than is gained.
             if (cut == 0 && find_peaks(residual_, shrink) * evenness > 64 * epsilon<V> * peak) return 0;
-            for (index i = 0; i < x_.rows; ++i) {
-                for (index j = 0; j < x_.cols; ++j) x_.set(i, j, x_(i, j) + residual_(i, j));
-            }
+            add_correction();
         }
     }
 
@@ -176,7 +199,7 @@ private:
 
     /// Overwrites the residual, and returns the status. Balanced entries below `cut` times the largest are left to a
     /// later step, since their rounding errors could overflow in the caller's units.
-    [[nodiscard]] REAM_INLINE int solve_for_correction(R cut) const {
+    [[nodiscard, gnu::noinline]] REAM_PORTABLE int solve_for_correction(R cut) const {
         // The residual is brought to order 1 in the balanced units by two factors, whose product may be out of range.
         const R first = scale_of(largest_entry(residual_)), second = scale_of(find_peaks(residual_, 1 / first));
         for (index i = 0; i < x_.rows; ++i) {
