@@ -367,6 +367,23 @@ BOOST_AUTO_TEST_CASE(a_nearly_singular_equation_in_float_is_solved_for_the_numbe
     }
 }
 
+BOOST_AUTO_TEST_CASE_TEMPLATE(a_stiff_equation_is_solved_if_its_small_rates_are_known_to_rounding, T, types) {
+    generator random(2, ream::detail::is_complex<T>);
+    const wide fastest = sizeof(T) == 4 ? 1e6L : 4e14L;
+    for (int trial = 0; trial < 20; ++trial) {
+        BOOST_TEST_INFO_SCOPE("trial " << trial);
+        const dense couplings = random.entries(3, 3), rough = random.entries(3, 3);
+        const dense a = tabulate(3, 3, [&](int64_t i, int64_t j) {
+            return i == j ? -std::pow(fastest, static_cast<wide>(i) / 2) : 0.1L * couplings(i, j);
+        });
+        const dense want = tabulate(3, 3, [&](int64_t i, int64_t j) { return rough(i, j) / (a(i, i) + a(j, j)); });
+        const dense c = left_side(equation::lyapunov, a, adjoint(a), want);
+        const unit_list d = random.units(3), over_d = reciprocals(d);
+        const auto x = fetch(solve_lyapunov(stacked<T>({in_units(d, a, d)}), stacked<T>({in_units(d, c, over_d)})));
+        BOOST_CHECK_LT(error_in_units(matrix_at(x, 0), d, want, over_d), sizeof(T) == 4 ? 1e-4 : 1e-12);
+    }
+}
+
 BOOST_AUTO_TEST_CASE_TEMPLATE(a_very_short_step_is_solved_unless_its_system_has_a_rate_of_zero, T, types) {
     const wide step = 128 * epsilon<T>;
     generator random(1, ream::detail::is_complex<T>);

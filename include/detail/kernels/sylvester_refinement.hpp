@@ -19,7 +19,7 @@ public:
         schur_form<V> form;
     };
 
-    /// For an m x n solution, `work` is (2 m + 2) x (n + 4).
+    /// For an m x n solution, `work` is (3 m + 2) x (n + 4).
     REAM_INLINE sylvester_refinement(sylvester_kind kind, const coefficient& a, const coefficient& b, matrix<V> c,
                                      matrix<V> x, matrix<V> work)
         : kind_(kind),
@@ -31,11 +31,14 @@ public:
           spare_(work.block(x.rows, 0, x.rows, x.cols)),
           carried_(work.block(0, x.cols, x.rows, 2)),
           rows_(work.block(0, x.cols + 2, x.rows, 2)),
-          columns_(work.block(2 * x.rows, 0, 2, x.cols).transposed()) {}
+          columns_(work.block(2 * x.rows, 0, 2, x.cols).transposed()),
+          probe_(work.block(2 * x.rows + 2, 0, x.rows, x.cols)) {}
 
     /// Improves x in place. Takes the status so far, and returns the final one.
     [[nodiscard, gnu::noinline]] REAM_PORTABLE int operator()(int status) const {
-        if (x_.rows == 0 || x_.cols == 0 || (status != 0 && status != status_overflow)) return status;
+        if (x_.rows == 0 || x_.cols == 0) return status;
+        if (status == status_undefined) return solve_if_graded();
+        if (status != 0 && status != status_overflow) return status;
         const bool finite = all_finite(x_);
         if (!finite && !(all_finite(c_) && all_finite(a_.form.triangle) && all_finite(b_.form.triangle))) return status;
         find_units(a_.form.inverse.transposed(), rows_);
@@ -59,7 +62,51 @@ private:
     matrix<V> c_, x_, residual_, spare_, carried_;
     /// For each row and each column of x: its factor into balanced units, and its largest entry in them.
     matrix<V> rows_, columns_;
+    matrix<V> probe_;
     static constexpr index unit = 0, line_peak = 1;
+
+    /// A stiff equation can be singular to within the rounding of its largest coefficients, yet far from it when each
+    /// is rounded by itself. Then random right sides are solved with terms not much larger than they are. For a
+    /// singular equation each would have to be nearly orthogonal to the null vector, which one in a hundred is.
+    [[nodiscard, gnu::noinline]] REAM_PORTABLE int solve_if_graded() const {
+        constexpr int probes = 5;
+        const R most_growth = 1 / (1024 * epsilon<V> * sqrt(as_lane<V>(x_.rows * x_.cols)));
+        find_units(a_.form.inverse.transposed(), rows_);
+        find_units(b_.form.vectors, columns_);
+        sylvester_refinement probing = *this;
+        probing.c_ = probe_;
+        std::uint32_t dice = 1;
+        // Each right side takes its sizes from the terms of the one before, and the first only finds those.
+        for (int round = 0; round <= probes; ++round) {
+            for (index i = 0; i < x_.rows; ++i) {
+                for (index j = 0; j < x_.cols; ++j) {
+                    dice = dice * 1664525U + 1013904223U;
+                    const R draw = static_cast<R>(dice >> 8) / (1 << 24) - R(0.5);
+                    const R size = round == 0 ? 1 / to_balanced(i, j) : real(residual_(i, j)) / 4;
+                    probe_.set(i, j, V(size * (draw + (draw < 0 ? R(-0.5) : R(0.5)))));
+                }
+            }
+            if (!probing.solves_from_zero()) return status_undefined;
+            for (index i = 0; i < x_.rows && round > 0; ++i) {
+                for (index j = 0; j < x_.cols; ++j) {
+                    if (real(residual_(i, j)) / most_growth > abs1(probe_(i, j))) return status_undefined;
+                }
+            }
+        }
+        if (all_finite(c_)) return solves_from_zero() ? 0 : status_not_converged;
+        fill(x_, poison<V>());
+        return 0;
+    }
+
+    /// Whether each scalar equation comes to hold to rounding. Leaves the sizes of their terms in the residual's place.
+    [[nodiscard]] REAM_INLINE bool solves_from_zero() const {
+        const R shrink = 1 / scale_of(largest_entry(c_));
+        fill(x_, V(0));
+        if (iterate(shrink, sqrt(epsilon<V>)) != 0) return false;
+        return find_residual(larger(find_peaks(x_, shrink), smallest_normal<V>), shrink, true) <= rounding();
+    }
+
+    [[nodiscard]] REAM_INLINE R rounding() const { return epsilon<V> * (4 + 2 * sqrt(as_lane<V>(x_.rows + x_.cols))); }
 
     /// A solution far larger than its right side has lost as many digits, and single precision has few to lose.
     /// Corrections for a residual in double bring them back.
@@ -88,13 +135,12 @@ private:
     /// Balanced sizes are kept times `shrink`. `cut` is for `solve_for_correction`. Returns the status.
     [[nodiscard, gnu::noinline]] REAM_PORTABLE int iterate(R shrink, R cut) const {
         constexpr int most_steps = 64;
-        const R rounding = epsilon<V> * (4 + 2 * sqrt(as_lane<V>(x_.rows + x_.cols)));
         for (int step = 0;; ++step) {
             const R peak = larger(find_peaks(x_, shrink), smallest_normal<V>);
             if (!is_finite(peak)) return status_overflow;
-            const R evenness = evenness_below(peak, shrink), error = find_residual(peak, shrink, rounding);
+            const R evenness = evenness_below(peak, shrink), error = find_residual(peak, shrink, false);
             if (!is_finite(error)) return status_overflow;
-            if (error <= rounding) return 0;
+            if (error <= rounding()) return 0;
             if (step == most_steps) return error <= sqrt(epsilon<V>) ? 0 : status_not_converged;
             if (const int status = solve_for_correction(cut); status != 0) return status;
             // An ill-conditioned equation magnifies the residual's own rounding, which can cost more than is gained.
@@ -154,12 +200,12 @@ private:
         return smaller(crossing, larger(least / peak, narrowest));
     }
 
-    /// Returns the largest residual relative to its terms. One well within `rounding` is cleared, since the
-    /// correction would spread its rounding over the small entries again.
-    [[nodiscard]] REAM_INLINE R find_residual(R peak, R shrink, R rounding) const {
+    /// Returns the largest residual relative to its terms. One well within rounding is cleared, since the
+    /// correction would spread its rounding over the small entries again. `keep_terms` stores their sizes instead.
+    [[nodiscard, gnu::noinline]] REAM_PORTABLE R find_residual(R peak, R shrink, bool keep_terms) const {
         const matrix<V> a = a_.entries, b = b_.entries, sizes = spare_;
         const bool continuous = kind_ == sylvester_kind::continuous;
-        const R highest_floor = epsilon<V> * largest_entry(x_);
+        const R highest_floor = epsilon<V> * largest_entry(x_), negligible_error = rounding() / 2;
         for (index i = 0; i < x_.rows; ++i) {
             // An entry that should be zero is never right beside itself, so its row and column give it a size.
             const R share = epsilon<V> * (real(rows_(i, line_peak)) / peak);
@@ -190,7 +236,7 @@ private:
                 }
                 const V rest = continuous ? c_(i, j) - sum : c_(i, j) + sum;
                 const R error = is_finite(size) ? abs1(rest) / size : infinity<V>;
-                residual_.set(i, j, error > rounding / 2 ? rest : V(0));
+                residual_.set(i, j, keep_terms ? V(size) : error > negligible_error ? rest : V(0));
                 worst = larger(worst, error);
             }
         }

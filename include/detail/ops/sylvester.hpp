@@ -179,7 +179,7 @@ template <class T, class Space, bool Tracked>
         make_matrix_node<Space, false>(refine_sylvester_op<T>{{label}, equation},
                                        {a.matrix, a.triangle, a.vectors, a.inverse, b.matrix, b.triangle, b.vectors,
                                         b.inverse, c, between(a.vectors, y, b.inverse), status_value(y)},
-                                       {result<T>(s), result<T>(with_matrix(s, 2 * rows(s) + 2, cols(s) + 4))});
+                                       {result<T>(s), result<T>(with_matrix(s, 3 * rows(s) + 2, cols(s) + 4))});
     return make_composite_node<Space, Tracked>(
         sylvester_op<T>{{}, label, equation}, {x, status_value(x)},
         {c, status, a.matrix, a.triangle, a.vectors, a.inverse, b.matrix, b.triangle, b.vectors, b.inverse});
@@ -226,7 +226,8 @@ auto solve_sylvester(const A& a, const B& b, const C& c) {
                   "ream::solve_sylvester: a and b must be square");
     static_assert(may_equal(A::static_rows, C::static_rows) && may_equal(B::static_cols, C::static_cols),
                   "ream::solve_sylvester: c must have the rows of a and the columns of b");
-    constexpr failure_label label{"solve_sylvester", "has an eigenvalue in common with -b, so no solution is unique"};
+    constexpr failure_label label{"solve_sylvester",
+                                  "has an eigenvalue in common with -b, so no solution is unique to working precision"};
     require_sylvester_shapes(label.caller, a.shape(), b.shape(), c.shape());
     constexpr auto equation = lanes::sylvester_kind::continuous;
     const auto left = sylvester_coefficient<T, space>::of(label.caller, equation, value_as<T, space>(a));
@@ -241,7 +242,7 @@ auto solve_sylvester(const A& a, const B& b, const C& c) {
 template <matrix_expression A, matrix_expression C>
 auto solve_lyapunov(const A& a, const C& c) {
     return detail::solve_lyapunov_as(
-        {"solve_lyapunov", "has eigenvalues with p + conj(q) = 0, so no solution is unique"},
+        {"solve_lyapunov", "has eigenvalues with p + conj(q) = 0, so no solution is unique to working precision"},
         detail::lanes::sylvester_kind::continuous, a, c);
 }
 
@@ -249,7 +250,8 @@ auto solve_lyapunov(const A& a, const C& c) {
 template <matrix_expression A, matrix_expression C>
 auto solve_discrete_lyapunov(const A& a, const C& c) {
     return detail::solve_lyapunov_as(
-        {"solve_discrete_lyapunov", "has eigenvalues with p conj(q) = 1, so no solution is unique"},
+        {"solve_discrete_lyapunov",
+         "has eigenvalues with p conj(q) = 1, so no solution is unique to working precision"},
         detail::lanes::sylvester_kind::discrete, a, c);
 }
 
