@@ -161,6 +161,32 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(lbfgs_claims_no_minimum_that_it_has_not_reached, T
     }
 }
 
+BOOST_AUTO_TEST_CASE_TEMPLATE(lbfgs_leaves_a_plateau_while_another_parameter_converges, T, real_types) {
+    const double far = std::is_same_v<T, float> ? 20 : 50;
+    for (const T unit : {T(1), T(1e9)}) {
+        const loss_of<T> loss = [&](const lazy<T>& p) -> lazy<T> {
+            return squares<T>(exp(block(p, 0, 0, 1, 1)) / unit - 2) + squares<T>(block(p, 1, 0, 1, 1) - 1);
+        };
+        const double best = std::log(2 * static_cast<double>(unit));
+        for (const double below : {far + 0.5, 2 * far}) check_minimum(loss, {best - below, 0}, {best, 1});
+    }
+    const double logit = std::log(0.3 / 0.7);
+    check_minimum<T>([](const lazy<T>& p) { return squares<T>(sigmoid(p) - T(0.3)); }, {far + 10, -1}, {logit, logit});
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(lbfgs_does_not_end_on_a_maximum_between_two_close_minima, T, real_types) {
+    for (const T least : {T(1e-2), T(1e-3), T(1e-4)}) {
+        const loss_of<T> wells = [&](const lazy<T>& p) -> lazy<T> {
+            return squares<T>(squares<T>(block(p, 0, 0, 1, 1)) - least * least) + squares<T>(block(p, 1, 0, 1, 1));
+        };
+        for (const double from : {10.0, 100.0, 1000.0}) {
+            const auto fit = minimise(wells, {from, 1});
+            const T found = std::abs(fetch(fit.parameters).data()[0]);
+            BOOST_TEST((fit.converged() && std::abs(found / least - 1) < T(1e-3)), found << " from " << from);
+        }
+    }
+}
+
 BOOST_AUTO_TEST_CASE(lbfgs_does_not_take_a_narrow_valley_for_a_minimum) {
     // A Gaussian [Σ μ] is fitted to data of mean 5 u and covariance 4 u² I. On the way, Σ is singular but for rounding.
     using single = lazy<float>;

@@ -1,8 +1,8 @@
 // L-BFGS for one problem, as a machine that proposes a point and is then told the loss and gradient there.
 //
-// Without a tolerance, a `minimum_test` and then a `newton_probe` decide on convergence. They cost evaluations, so they
-// run only when the steps have become negligible, or have run out, or no step helps. A loss that only decays has no
-// minimum to test, and is recognised by looking ahead.
+// Without a tolerance, a `minimum_test`, a `newton_probe` and an `lbfgs_escape` decide on convergence. They cost
+// evaluations, so they run only when the steps have become negligible, or have run out, or no step helps. A loss that
+// only decays has no minimum to test, and is recognised by looking ahead.
 #pragma once
 
 #include <cstdint>
@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "fit.hpp"
+#include "lbfgs_escape.hpp"
 #include "lbfgs_history.hpp"
 #include "line_search.hpp"
 #include "minimum_test.hpp"
@@ -58,6 +59,8 @@ public:
             case phase::test:
             case phase::test_of_stall: continue_test(finite, gradient); break;
             case phase::probe: continue_probe(finite ? value : infinity, gradient); break;
+            case phase::escape:
+            case phase::escape_after_leap: continue_escape(finite ? value : infinity, gradient); break;
             case phase::look_ahead: continue_look_ahead(finite, value, gradient); break;
             case phase::finished: break;
         }
@@ -65,7 +68,7 @@ public:
     }
 
 private:
-    enum class phase { start, step, leap, test, test_of_stall, probe, look_ahead, finished };
+    enum class phase { start, step, leap, test, test_of_stall, probe, escape, escape_after_leap, look_ahead, finished };
 
     static constexpr double epsilon = std::numeric_limits<R>::epsilon();
     /// The relative error of a loss, which has been rounded many times.
@@ -104,7 +107,10 @@ private:
         history_.remember(move(), vectors::difference(gradient, gradient_), trial_, gradient);
         move_to_trial(value, gradient);
         ++outcome_.steps;
-        aim();
+        if (phase_ != phase::leap) return aim();
+        // The fall along one parameter can hide that another has leapt onto a maximum.
+        escape(phase::escape_after_leap, each([&](std::size_t i) { return vanishes(i) ? x_[i] : 0; }),
+               noise * std::abs(value));
     }
 
     /// Decides what follows at the current point.
@@ -268,13 +274,13 @@ private:
     void probe() {
         if (!probe_.finished()) return propose(phase::probe, 1, probe_.nudge());
         if (probe_.gave_up()) return finish(fit_status::stalled);
-        if (probe_.gain() <= rounding_of_loss()) return finish(fit_status::converged);
+        if (probe_.gain() <= rounding_of_loss()) return conclude();
         if (!(outcome_.value < value_at_probe_)) {
             const bool excused = probe_.gain() <= std::min(16 * cost_of_rounding(), noise * fall());
-            return finish(excused || test_.covers(probe_.step()) ? fit_status::converged : fit_status::stalled);
+            return excused || test_.covers(probe_.step()) ? conclude() : finish(fit_status::stalled);
         }
         // A loss that tends to 0 always has a large share of itself to gain, so in the end a short step is enough.
-        if (outcome_.steps >= settings_.steps && test_.covers(probe_.step())) return finish(fit_status::converged);
+        if (outcome_.steps >= settings_.steps && test_.covers(probe_.step())) return conclude();
         value_at_probe_ = outcome_.value - rounding_of_loss();
         direction_ = probe_.step();
         slope_ = -2 * probe_.gain();
@@ -287,6 +293,29 @@ private:
         const double expected = (vectors::dot(gradient_, s) + vectors::dot(gradient, s)) / 2;
         probe_.tell(s, vectors::difference(gradient, gradient_), value - outcome_.value - expected);
         probe();
+    }
+
+    /// On a plateau the radii of the test have grown, and may reach across the whole basin.
+    void conclude() {
+        escape(phase::escape, each([&](std::size_t i) { return test_.radii()[i] / 256; }), rounding_of_loss());
+    }
+
+    void escape(phase kind, const vector& radii, double rounding) {
+        escape_ = lbfgs_escape(radii, gradient_, rounding);
+        propose(kind, 1, escape_.direction());
+    }
+
+    /// `value` is infinite where the loss failed.
+    void continue_escape(double value, const vector& gradient) {
+        const auto verdict = escape_.tell(value - outcome_.value, gradient_, gradient);
+        if (verdict == lbfgs_escape::verdict::again) return propose(phase_, escape_.length(), escape_.direction());
+        if (verdict == lbfgs_escape::verdict::none)
+            return phase_ == phase::escape ? finish(fit_status::converged) : aim();
+        if (!(outcome_.value < value_at_escape_)) return finish(fit_status::stalled);
+        value_at_escape_ = outcome_.value;
+        direction_ = move();
+        slope_ = vectors::dot(gradient_, direction_);
+        step();
     }
 
     /// The history may mislead, so the search starts afresh for as long as that lowers the loss.
@@ -310,9 +339,11 @@ private:
     line_search line_;
     minimum_test test_;
     newton_probe probe_;
+    lbfgs_escape escape_;
     /// Of the loss, along `direction_`.
     double slope_ = 0;
-    double lowest_value_ = infinity, lowest_slope_ = infinity, value_at_restart_ = infinity;
+    double lowest_value_ = infinity, lowest_slope_ = infinity, value_at_restart_ = infinity,
+           value_at_escape_ = infinity;
     double start_value_ = 0, value_at_probe_ = infinity, slope_at_look_ahead_ = infinity, gradient_ahead_ = 0;
     /// Steps in a row that have not lowered the loss, and those that have not lowered its slope either.
     int level_steps_ = 0, idle_ = 0;
