@@ -3,9 +3,9 @@
 
 #include "core.hpp"
 
-#include "../detail/adjoint/cholesky.hpp"
-#include "../detail/adjoint/cholesky_solve.hpp"
-#include "../detail/adjoint/matmul.hpp"
-#include "../detail/adjoint/solve_triangular.hpp"
-#include "../detail/host/lapack/cholesky.hpp"
-#include "../detail/host/lapack/solve_triangular.hpp"
+#include "../detail/ops/cholesky/adjoint.hpp"
+#include "../detail/ops/cholesky/solve_adjoint.hpp"
+#include "../detail/ops/matmul/adjoint.hpp"
+#include "../detail/ops/solve_triangular/adjoint.hpp"
+#include "../detail/ops/cholesky/lapack.hpp"
+#include "../detail/ops/solve_triangular/lapack.hpp"

@@ -3,5 +3,5 @@
 
 #include "lu.hpp"
 
-#include "../detail/adjoint/eig.hpp"
-#include "../detail/host/lapack/eig.hpp"
+#include "../detail/ops/eig/adjoint.hpp"
+#include "../detail/ops/eig/lapack.hpp"

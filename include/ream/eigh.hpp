@@ -3,8 +3,8 @@
 
 #include "cholesky.hpp"
 
-#include "../detail/adjoint/eigh.hpp"
-#include "../detail/adjoint/mirror_lower.hpp"
-#include "../detail/adjoint/with_status.hpp"
-#include "../detail/host/lapack/eigh.hpp"
-#include "../detail/ops/generalised_eigh.hpp"
+#include "../detail/ops/eigh/adjoint.hpp"
+#include "../detail/ops/mirror_lower/adjoint.hpp"
+#include "../detail/ops/with_status/adjoint.hpp"
+#include "../detail/ops/eigh/lapack.hpp"
+#include "../detail/ops/eigh/generalised_op.hpp"

@@ -3,6 +3,6 @@
 
 #include "cholesky.hpp"
 
-#include "../detail/adjoint/ldl.hpp"
-#include "../detail/adjoint/ldl_solve.hpp"
-#include "../detail/host/lapack/ldl.hpp"
+#include "../detail/ops/ldl/adjoint.hpp"
+#include "../detail/ops/ldl/solve_adjoint.hpp"
+#include "../detail/ops/ldl/lapack.hpp"

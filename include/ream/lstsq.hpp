@@ -3,5 +3,5 @@
 
 #include "qr.hpp"
 
-#include "../detail/adjoint/lstsq.hpp"
-#include "../detail/host/lapack/lstsq.hpp"
+#include "../detail/ops/lstsq/adjoint.hpp"
+#include "../detail/ops/lstsq/lapack.hpp"

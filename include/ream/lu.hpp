@@ -3,11 +3,11 @@
 
 #include "cholesky.hpp"
 
-#include "../detail/adjoint/det.hpp"
-#include "../detail/adjoint/inv.hpp"
-#include "../detail/adjoint/lu.hpp"
-#include "../detail/adjoint/lu_factor.hpp"
-#include "../detail/adjoint/slogdet.hpp"
-#include "../detail/adjoint/solve.hpp"
-#include "../detail/host/lapack/lu_factor.hpp"
+#include "../detail/ops/det/adjoint.hpp"
+#include "../detail/ops/inv/adjoint.hpp"
+#include "../detail/ops/lu/unpack_adjoint.hpp"
+#include "../detail/ops/lu/adjoint.hpp"
+#include "../detail/ops/det/slogdet_adjoint.hpp"
+#include "../detail/ops/solve/adjoint.hpp"
+#include "../detail/ops/lu/lapack.hpp"
 #include "../detail/ops/lu_solve.hpp"

@@ -3,5 +3,5 @@
 
 #include "core.hpp"
 
-#include "../detail/model/adam.hpp"
-#include "../detail/model/lbfgs.hpp"
+#include "../detail/solvers/adam.hpp"
+#include "../detail/solvers/lbfgs.hpp"

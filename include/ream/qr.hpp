@@ -3,5 +3,5 @@
 
 #include "cholesky.hpp"
 
-#include "../detail/adjoint/qr.hpp"
-#include "../detail/host/lapack/qr.hpp"
+#include "../detail/ops/qr/adjoint.hpp"
+#include "../detail/ops/qr/lapack.hpp"

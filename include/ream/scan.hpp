@@ -3,5 +3,5 @@
 
 #include "core.hpp"
 
-#include "../detail/adjoint/scan.hpp"
-#include "../detail/host/scan.hpp"
+#include "../detail/ops/scan/adjoint.hpp"
+#include "../detail/host/loop.hpp"

@@ -3,10 +3,10 @@
 
 #include "core.hpp"
 
-#include "../detail/adjoint/cond.hpp"
-#include "../detail/adjoint/pinv.hpp"
-#include "../detail/adjoint/svd.hpp"
-#include "../detail/adjoint/svdvals.hpp"
-#include "../detail/host/lapack/svd.hpp"
-#include "../detail/ops/matrix_norm.hpp"
+#include "../detail/ops/svd/cond_adjoint.hpp"
+#include "../detail/ops/pinv/adjoint.hpp"
+#include "../detail/ops/svd/adjoint.hpp"
+#include "../detail/ops/svd/values_adjoint.hpp"
+#include "../detail/ops/svd/lapack.hpp"
+#include "norms.hpp"
 #include "../detail/ops/matrix_rank.hpp"

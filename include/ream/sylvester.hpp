@@ -3,5 +3,5 @@
 
 #include "core.hpp"
 
-#include "../detail/adjoint/sylvester.hpp"
-#include "../detail/host/lapack/schur.hpp"
+#include "../detail/ops/sylvester/adjoint.hpp"
+#include "../detail/ops/sylvester/lapack.hpp"

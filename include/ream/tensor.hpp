@@ -3,8 +3,8 @@
 
 #include "lu.hpp"
 
-#include "../detail/adjoint/cumsum.hpp"
+#include "../detail/ops/cumsum/adjoint.hpp"
 #include "../detail/ops/products.hpp"
 #include "../detail/ops/select.hpp"
-#include "../detail/ops/softmax.hpp"
+#include "core/softmax.hpp"
 #include "../detail/ops/tensorsolve.hpp"

@@ -6,8 +6,8 @@
 #include <limits>
 #include <vector>
 
-#include "../ops/item_axis.hpp"
-#include "jvp.hpp"
+#include "../graph/item_axis.hpp"
+#include "../autodiff/pushforward.hpp"
 
 namespace ream::inline REAM_TARGET {
 namespace detail {

@@ -1,9 +1,9 @@
 // Adjoints of the operations that move elements: each is the opposite move.
 #pragma once
 
-#include "../ops/take.hpp"
-#include "../ops/triangle.hpp"
-#include "rule.hpp"
+#include "../../ream/core/take.hpp"
+#include "../ops/triangle/op.hpp"
+#include "../autodiff/rule.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 

@@ -6,8 +6,8 @@
 #include <string>
 
 #include "../base/traps.hpp"
-#include "../graph/failure.hpp"
-#include "../graph/program.hpp"
+#include "../engine/failure.hpp"
+#include "../engine/program.hpp"
 #include "literals.hpp"
 #include "lowering.hpp"
 #include "recording.hpp"

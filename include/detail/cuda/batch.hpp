@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "../kernels/matrix.hpp"
+#include "../lanes/matrix.hpp"
 #include "copy.hpp"
 
 namespace ream::inline REAM_TARGET::detail::cuda {

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "../graph/dataflow.hpp"
-#include "../ops/scatter.hpp"
+#include "../ops/scatter/op.hpp"
 #include "strided.hpp"
 
 namespace ream::inline REAM_TARGET::detail::cuda {

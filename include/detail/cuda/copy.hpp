@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "../ops/reshape.hpp"
+#include "../graph/reshape.hpp"
 #include "job.hpp"
 
 namespace ream::inline REAM_TARGET::detail::cuda {

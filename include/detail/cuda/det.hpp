@@ -1,8 +1,8 @@
 // What determinants and their gradient do beyond the factorisation, a thread per matrix.
 #pragma once
 
-#include "../ops/cofactors.hpp"
-#include "../ops/det.hpp"
+#include "../ops/det/cofactors_op.hpp"
+#include "../../ream/solve.hpp"
 #include "per_matrix.hpp"
 
 namespace ream::inline REAM_TARGET::detail::cuda {

@@ -1,7 +1,7 @@
 // A thread per matrix serves any size here: only a matrix with a zero cotangent is read to its end.
 #pragma once
 
-#include "../ops/guard_adjoint.hpp"
+#include "../ops/guards/dropped_op.hpp"
 #include "per_matrix.hpp"
 
 namespace ream::inline REAM_TARGET::detail::cuda {

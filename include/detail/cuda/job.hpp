@@ -11,7 +11,7 @@
 #include <string_view>
 #include <type_traits>
 
-#include "../graph/program.hpp"
+#include "../engine/program.hpp"
 #include "launch.hpp"
 #include "memory.hpp"
 #include "routine.hpp"

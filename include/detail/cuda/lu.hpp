@@ -2,9 +2,9 @@
 #pragma once
 
 #include "../ops/lu.hpp"
-#include "../ops/lu_adjoint.hpp"
+#include "../ops/lu/backward_op.hpp"
 #include "per_matrix.hpp"
-#include "row_swaps.hpp"
+#include "../ops/row_swaps/cuda.hpp"
 #include "staging.hpp"
 
 namespace ream::inline REAM_TARGET::detail::cuda {

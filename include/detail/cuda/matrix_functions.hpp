@@ -1,9 +1,9 @@
 // What matrix functions and equations do beyond cuSOLVER's decompositions and cuBLAS's products, a thread per matrix.
 #pragma once
 
-#include "../ops/expm.hpp"
-#include "../ops/funmh.hpp"
-#include "../ops/polar.hpp"
+#include "../ops/expm/op.hpp"
+#include "../ops/funmh/op.hpp"
+#include "../../ream/polar.hpp"
 #include "../ops/sylvester.hpp"
 #include "per_matrix.hpp"
 

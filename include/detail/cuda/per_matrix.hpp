@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "../kernels/matrix.hpp"
+#include "../lanes/matrix.hpp"
 #include "copy.hpp"
 
 namespace ream::inline REAM_TARGET::detail::cuda {

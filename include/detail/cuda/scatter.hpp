@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "../ops/scatter.hpp"
+#include "../ops/scatter/op.hpp"
 #include "copy.hpp"
 #include "map.hpp"
 

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <limits>
 
-#include "../graph/scratch.hpp"
+#include "../engine/scratch.hpp"
 #include "chunks.hpp"
 #include "copy.hpp"
 #include "finding.hpp"

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <type_traits>
 
-#include "../kernels/compare.hpp"
+#include "../lanes/compare.hpp"
 #include "fuse.hpp"
 
 namespace ream::inline REAM_TARGET::detail {

@@ -8,7 +8,7 @@
 
 #include "../base/shape_checks.hpp"
 #include "../graph/leaves.hpp"
-#include "../kernels/formula.hpp"
+#include "../lanes/formula.hpp"
 
 namespace ream::inline REAM_TARGET {
 namespace detail {

@@ -6,7 +6,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "../kernels/compare.hpp"
+#include "../lanes/compare.hpp"
 #include "expression.hpp"
 
 namespace ream::inline REAM_TARGET::detail {

@@ -5,7 +5,7 @@
 #include <new>
 #include <utility>
 
-#include "view.hpp"
+#include "../../ream/core/view.hpp"
 
 namespace ream {
 inline namespace REAM_TARGET {

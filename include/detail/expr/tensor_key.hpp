@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "eval.hpp"
+#include "../../ream/core/eval.hpp"
 
 namespace ream {
 

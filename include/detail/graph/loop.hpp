@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "program.hpp"
+#include "../engine/program.hpp"
 #include "subgraph.hpp"
 
 namespace ream::inline REAM_TARGET::detail {

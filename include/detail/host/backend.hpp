@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "../graph/program.hpp"
+#include "../engine/program.hpp"
 #include "memory.hpp"
 #include "observed.hpp"
 #include "strips.hpp"

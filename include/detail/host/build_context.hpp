@@ -1,7 +1,7 @@
 // What the builders of all stages share.
 #pragma once
 
-#include "../graph/scratch.hpp"
+#include "../engine/scratch.hpp"
 #include "schedule.hpp"
 
 namespace ream::inline REAM_TARGET::detail::host {

@@ -3,7 +3,7 @@
 
 #include <cstring>
 
-#include "../ops/reshape.hpp"
+#include "../graph/reshape.hpp"
 #include "step.hpp"
 
 namespace ream::inline REAM_TARGET::detail::host {

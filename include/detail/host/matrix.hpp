@@ -4,10 +4,10 @@
 #include <cstdint>
 
 #include "../kernels/matmul_rows.hpp"
-#include "../kernels/matrix.hpp"
-#include "../ops/guards.hpp"
+#include "../lanes/matrix.hpp"
+#include "../ops/guards/op.hpp"
 #include "../simd/twin.hpp"
-#include "product_sum.hpp"
+#include "../ops/matmul/sum_host.hpp"
 #include "step.hpp"
 
 namespace ream::inline REAM_TARGET::detail::host {

@@ -7,8 +7,8 @@
 #include <limits>
 
 #include "../graph/dataflow.hpp"
-#include "../ops/reduce.hpp"
-#include "../ops/scatter.hpp"
+#include "../ops/reduce/op.hpp"
+#include "../ops/scatter/op.hpp"
 
 namespace ream::inline REAM_TARGET::detail::host {
 

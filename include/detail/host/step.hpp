@@ -5,8 +5,8 @@
 #include <initializer_list>
 
 #include "../base/traps.hpp"
-#include "../graph/failure.hpp"
-#include "../graph/program.hpp"
+#include "../engine/failure.hpp"
+#include "../engine/program.hpp"
 #include "../graph/spaces.hpp"
 #include "../graph/tensor.hpp"
 #include "lookahead.hpp"

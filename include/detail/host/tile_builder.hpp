@@ -5,7 +5,7 @@
 #include <bit>
 #include <cstdint>
 
-#include "../graph/scratch.hpp"
+#include "../engine/scratch.hpp"
 #include "build_context.hpp"
 #include "check.hpp"
 #include "crossovers.hpp"

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "../expr/eval.hpp"
+#include "../../ream/core/eval.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 

@@ -5,7 +5,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "../expr/array.hpp"
+#include "../../ream/core/array.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 

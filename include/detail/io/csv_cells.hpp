@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <string_view>
 
-#include "csv_options.hpp"
+#include "../../ream/io/csv_options.hpp"
 #include "decimal_number.hpp"
 
 namespace ream::inline REAM_TARGET::detail::csv {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "csv_header.hpp"
-#include "csv_options.hpp"
+#include "../../ream/io/csv_options.hpp"
 #include "csv_rows.hpp"
 #include "origin.hpp"
 

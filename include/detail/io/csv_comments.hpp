@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "csv_cells.hpp"
-#include "csv_options.hpp"
+#include "../../ream/io/csv_options.hpp"
 #include "csv_rows.hpp"
 #include "csv_sample.hpp"
 #include "origin.hpp"

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "csv_options.hpp"
+#include "../../ream/io/csv_options.hpp"
 #include "csv_sample.hpp"
 #include "origin.hpp"
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "csv_cells.hpp"
-#include "csv_options.hpp"
+#include "../../ream/io/csv_options.hpp"
 #include "csv_rows.hpp"
 
 namespace ream::inline REAM_TARGET::detail::csv {

@@ -2,7 +2,7 @@
 // have orthonormal columns up to the rank, and zeros after it. G is a multiple of A, or of Aᴴ if A is wide.
 #pragma once
 
-#include "householder.hpp"
+#include "../lanes/householder.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 

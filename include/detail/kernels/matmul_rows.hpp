@@ -1,7 +1,7 @@
 // C = ±A B for one real matrix, with a register's worth of each row in the lanes.
 #pragma once
 
-#include "matrix.hpp"
+#include "../lanes/matrix.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "../graph/failure.hpp"
+#include "../engine/failure.hpp"
 #include "../graph/loop.hpp"
 #include "sharded.hpp"
 

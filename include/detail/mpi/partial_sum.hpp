@@ -6,11 +6,11 @@
 #include <vector>
 
 #include "../base/traps.hpp"
-#include "../expr/eval.hpp"
+#include "../../ream/core/eval.hpp"
 #include "../expr/tree_paths.hpp"
 #include "../host/backend.hpp"
-#include "../ops/constants.hpp"
-#include "../ops/scatter.hpp"
+#include "../../ream/core/constants.hpp"
+#include "../ops/scatter/op.hpp"
 #include "failure_sites.hpp"
 
 namespace ream::inline REAM_TARGET::detail::mpi {

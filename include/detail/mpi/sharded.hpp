@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <numeric>
 
-#include "../expr/lazy.hpp"
-#include "../ops/views.hpp"
+#include "../../ream/core/lazy.hpp"
+#include "../ops/view/op.hpp"
 #include "agreement.hpp"
 
 namespace ream::mpi {

@@ -8,8 +8,8 @@
 #include <tuple>
 #include <vector>
 
-#include "../host/scan.hpp"
-#include "../model/fit.hpp"
+#include "../host/loop.hpp"
+#include "../solvers/fit.hpp"
 #include "partial_sum.hpp"
 
 namespace ream::inline REAM_TARGET::detail::mpi {

@@ -1,8 +1,8 @@
 // Solves with a Cholesky factor.
 #pragma once
 
-#include "solve_triangular.hpp"
-#include "views.hpp"
+#include "solve_triangular/op.hpp"
+#include "view/op.hpp"
 
 namespace ream::inline REAM_TARGET {
 namespace detail {

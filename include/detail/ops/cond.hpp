@@ -3,8 +3,8 @@
 
 #include <limits>
 
-#include "numerical_rank.hpp"
-#include "svdvals.hpp"
+#include "svd/rank_op.hpp"
+#include "svd/values_op.hpp"
 
 namespace ream::inline REAM_TARGET {
 namespace detail {

@@ -4,8 +4,8 @@
 #include <complex>
 #include <tuple>
 
-#include "../kernels/eig.hpp"
-#include "../kernels/eig_ties.hpp"
+#include "eig/kernel.hpp"
+#include "eig/ties.hpp"
 #include "matrix_op.hpp"
 
 namespace ream {

@@ -4,7 +4,7 @@
 #include <tuple>
 
 #include "../graph/differentiating.hpp"
-#include "../kernels/eigh.hpp"
+#include "eigh/kernel.hpp"
 #include "matrix_op.hpp"
 #include "on_tie.hpp"
 

@@ -3,7 +3,7 @@
 
 #include <tuple>
 
-#include "../kernels/ldl_lanes.hpp"
+#include "ldl/lanes_kernel.hpp"
 #include "matrix_op.hpp"
 
 namespace ream {

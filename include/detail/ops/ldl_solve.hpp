@@ -1,12 +1,12 @@
 // Solves with the factors from `ldl`.
 #pragma once
 
-#include "../kernels/block_diagonal.hpp"
+#include "ldl/block_diagonal.hpp"
 #include "ldl.hpp"
-#include "matmul.hpp"
-#include "solve_triangular.hpp"
-#include "views.hpp"
-#include "with_status.hpp"
+#include "matmul/op.hpp"
+#include "solve_triangular/op.hpp"
+#include "view/op.hpp"
+#include "with_status/op.hpp"
 
 namespace ream::inline REAM_TARGET {
 namespace detail {

@@ -1,9 +1,9 @@
 // The LU factorisation as three matrices.
 #pragma once
 
-#include "constants.hpp"
-#include "lu_factor.hpp"
-#include "row_swaps.hpp"
+#include "../../ream/core/constants.hpp"
+#include "lu/op.hpp"
+#include "row_swaps/op.hpp"
 
 namespace ream {
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "lu.hpp"
-#include "solve_triangular.hpp"
-#include "views.hpp"
+#include "solve_triangular/op.hpp"
+#include "view/op.hpp"
 
 namespace ream::inline REAM_TARGET {
 

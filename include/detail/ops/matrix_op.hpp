@@ -6,7 +6,7 @@
 #include <tuple>
 
 #include "../expr/fuse.hpp"
-#include "../kernels/matrix.hpp"
+#include "../lanes/matrix.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 

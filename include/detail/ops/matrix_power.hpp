@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <utility>
 
-#include "inv.hpp"
-#include "matmul.hpp"
+#include "inv/op.hpp"
+#include "matmul/op.hpp"
 
 namespace ream::inline REAM_TARGET {
 

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "numerical_rank.hpp"
-#include "svdvals.hpp"
+#include "svd/rank_op.hpp"
+#include "svd/values_op.hpp"
 
 namespace ream::inline REAM_TARGET {
 namespace detail {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "matrix_op.hpp"
-#include "reduce.hpp"
+#include "reduce/op.hpp"
 
 namespace ream::inline REAM_TARGET {
 namespace detail {

@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "matmul.hpp"
-#include "take.hpp"
+#include "matmul/op.hpp"
+#include "../../ream/core/take.hpp"
 
 namespace ream::inline REAM_TARGET {
 namespace detail {

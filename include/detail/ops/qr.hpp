@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <tuple>
 
-#include "../kernels/qr.hpp"
+#include "qr/kernel.hpp"
 #include "factor_mode.hpp"
 #include "matrix_op.hpp"
 

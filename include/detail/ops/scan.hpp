@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "../expr/tree_paths.hpp"
-#include "scan_traces.hpp"
+#include "scan/traces_op.hpp"
 
 namespace ream::inline REAM_TARGET {
 namespace detail {

@@ -3,7 +3,7 @@
 
 #include <numeric>
 
-#include "reduce.hpp"
+#include "reduce/op.hpp"
 
 namespace ream::inline REAM_TARGET {
 

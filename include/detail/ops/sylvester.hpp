@@ -5,10 +5,10 @@
 #include <complex>
 #include <cstdint>
 
-#include "../kernels/each_lane.hpp"
-#include "../kernels/sylvester_refinement.hpp"
-#include "../kernels/sylvester_singularity.hpp"
-#include "matmul.hpp"
+#include "../lanes/each_lane.hpp"
+#include "sylvester/refinement.hpp"
+#include "sylvester/singularity.hpp"
+#include "matmul/op.hpp"
 
 namespace ream::inline REAM_TARGET {
 namespace detail {

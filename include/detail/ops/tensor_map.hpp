@@ -6,8 +6,8 @@
 
 #include "../base/persistent_map.hpp"
 #include "../expr/tensor_key.hpp"
-#include "constants.hpp"
-#include "elementwise.hpp"
+#include "../../ream/core/constants.hpp"
+#include "../../ream/core/elementwise.hpp"
 
 namespace ream {
 

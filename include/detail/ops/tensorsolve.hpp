@@ -1,9 +1,9 @@
 // Linear systems whose unknowns and equations are tensors. They have no batch axes.
 #pragma once
 
-#include "inv.hpp"
+#include "inv/op.hpp"
 #include "products.hpp"
-#include "solve.hpp"
+#include "solve/op.hpp"
 
 namespace ream::inline REAM_TARGET {
 namespace detail {

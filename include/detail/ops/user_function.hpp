@@ -1,8 +1,8 @@
 // A user's own function of one number, as one more elementwise operation.
 #pragma once
 
-#include "../kernels/user_function.hpp"
-#include "elementwise.hpp"
+#include "elementwise/user_function_kernel.hpp"
+#include "../../ream/core/elementwise.hpp"
 
 namespace ream::inline REAM_TARGET {
 

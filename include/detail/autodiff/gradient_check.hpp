@@ -1,0 +1,158 @@
+// Compares the gradient of a user's function with finite differences.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <limits>
+#include <vector>
+
+#include "../base/traps.hpp"
+#include "pushforward.hpp"
+
+namespace ream::inline REAM_TARGET {
+namespace detail {
+
+/// Works on real numbers alone, a complex one as two, since Re(gᴴ d) is their plain inner product.
+template <class Space>
+class gradient_check {
+    using numbers = std::vector<double>;
+
+public:
+    /// Each seed holds an output y and its weights u. The loss is the inner product of all of them.
+    /// `call` builds the outputs again, which matters if f evaluates its arguments, as a custom_vjp's forward may.
+    gradient_check(const pooled_vector<seed>& seeds, std::function<pooled_vector<value>()> call) {
+        pooled_vector<value> weights;
+        for (const seed& s : seeds) {
+            outputs_.push_back(s.output);
+            weights.push_back(s.cotangent);
+            if (s.output.type().element.real_bytes == sizeof(float)) epsilon_ = std::numeric_limits<float>::epsilon();
+        }
+        u_ = read(weights);
+        y_ = read(outputs_);
+        // A function that draws other random numbers at each call can be checked only as it was first built.
+        if (read(call()) == y_) call_ = std::move(call);
+    }
+
+    /// The worst error of one argument's gradient, over a few directions. `point` is the memory that f reads it from.
+    [[nodiscard]] double error(const value& point, const value& gradient) {
+        const numbers x = read({point}), g = read({gradient});
+        if (x.empty()) return 0;
+        const errstate quiet(on_failure::nan);
+        const double scale = typical_size(x);
+        double worst = 0;
+        for (int trial = 0; trial < 3 && !std::isnan(worst); ++trial) {
+            numbers d(x.size());
+            for (double& entry : d) entry = scale * generic_number(--drawn_);
+            // Some step suits any conditioning, and a wrong gradient agrees at none. fmin passes over NaN.
+            double best = std::numeric_limits<double>::quiet_NaN();
+            for (const double step : {1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7}) {
+                if (step > 100 * epsilon_) best = std::fmin(best, disagreement(point, x, g, d, step));
+            }
+            worst = best <= worst ? worst : best;
+        }
+        write(point, x);
+        return worst;
+    }
+
+private:
+    [[nodiscard]] double disagreement(const value& point, const numbers& x, const numbers& g, const numbers& d,
+                                      double step) const {
+        double claimed = 0, slope_size = 0;
+        for (std::size_t i = 0; i < x.size(); ++i) {
+            claimed += g[i] * d[i];
+            slope_size = std::hypot(slope_size, g[i] * d[i]);
+        }
+        // Central differences of fourth order.
+        constexpr double offsets[] = {-2, -1, 1, 2}, weights[] = {1, -8, 8, -1};
+        double measured = 0, change_size = 0, value_size = 0;
+        for (int k = 0; k < 4; ++k) {
+            numbers moved = x;
+            for (std::size_t i = 0; i < x.size(); ++i) moved[i] += offsets[k] * step * d[i];
+            write(point, moved);
+            const numbers y = read(call_ ? call_() : outputs_);
+            double change = 0;
+            for (std::size_t i = 0; i < y.size(); ++i) change += u_[i] * (y[i] - y_[i]);
+            measured += weights[k] * change / (12 * step);
+            change_size = std::max(change_size, std::abs(change / (offsets[k] * step)));
+        }
+        for (std::size_t i = 0; i < y_.size(); ++i) value_size = std::hypot(value_size, u_[i] * y_[i]);
+        // Where the gradient vanishes, the curvature or else the value itself sets the scale.
+        const double size = std::max({slope_size, change_size, std::sqrt(epsilon_) * value_size});
+        return measured == claimed ? 0 : std::abs(measured - claimed) / size;
+    }
+
+    /// The mean modulus of the finite entries, or 1 if that is zero.
+    [[nodiscard]] static double typical_size(const numbers& x) {
+        double mean = 0;
+        for (const double entry : x) mean += std::isfinite(entry) ? std::abs(entry) / static_cast<double>(x.size()) : 0;
+        return mean > 0 ? mean : 1;
+    }
+
+    [[nodiscard]] static numbers read(const pooled_vector<value>& roots) {
+        pooled_vector<value> results;
+        pooled_vector<tensor> layouts;
+        for (const value& root : roots) {
+            layouts.push_back(storage_of(results.emplace_back(make_owned<Space>(root.type()))).layout);
+        }
+        if (!roots.empty()) evaluator<Space>::into_fresh(list_of(roots), list_of(layouts));
+        numbers all;
+        for (const value& v : results) {
+            if (v.shape().size() == 0) continue;
+            const auto append = [&]<class R>(std::vector<R> parts) {
+                parts.resize(bytes_of(v.type()) / sizeof(R));
+                backend<Space>::download(parts.data(), storage_of(v).layout.base, bytes_of(v.type()));
+                all.insert(all.end(), parts.begin(), parts.end());
+            };
+            v.type().element.real_bytes == sizeof(float) ? append(std::vector<float>()) : append(numbers());
+        }
+        return all;
+    }
+
+    static void write(const value& point, const numbers& x) {
+        const bool single = point.type().element.real_bytes == sizeof(float);
+        const std::vector<float> narrow(x.begin(), single ? x.end() : x.begin());
+        backend<Space>::upload(storage_of(point).layout.base,
+                               single ? static_cast<const void*>(narrow.data()) : x.data(), bytes_of(point.type()));
+    }
+
+    pooled_vector<value> outputs_;
+    std::function<pooled_vector<value>()> call_;
+    numbers u_, y_;
+    double epsilon_ = std::numeric_limits<double>::epsilon();
+    /// Counts down, away from the numbers that the weights took.
+    std::uint64_t drawn_ = 0;
+};
+
+}  // namespace detail
+
+/// The worst relative error of f's gradient in any argument, against finite differences along random directions. f is
+/// as for `vjp`. A right gradient gives about 1e-8 or less in double and 1e-3 in float; NaN means that none is finite.
+template <class Function, detail::expression_tree... Arguments>
+requires(sizeof...(Arguments) > 0) [[nodiscard]] double check_grad(Function&& f, const Arguments&... arguments) {
+    using namespace detail;
+    using space = tree_space<Arguments...>;
+    pooled_vector<value> points;
+    const auto copies = map_tree(std::tie(arguments...), [&]<class X>(const X& x) {
+        const array<typename X::value_type, dynamic, dynamic, space> copy(x.as_expression());
+        return lazy_for<space, X>(points.emplace_back(to_value<space>(copy.as_expression())));
+    });
+    const auto trace = [&] { return std::apply([&](const auto&... x) { return vjp(f, x...); }, copies); };
+    const auto [outputs, pull] = trace();
+    const auto u = generic_cotangents::of<space>(outputs);
+    const masked_traps masked;
+    gradient_check<space> check(u.seeds, [&] {
+        pooled_vector<value> again;
+        for (const seed& s : generic_cotangents::of<space>(trace().first).seeds) again.push_back(s.output);
+        return again;
+    });
+    const value* point = points.data();
+    double worst = 0;
+    for_each_in_tree(pull.pull(u.seeds), [&](const auto& gradient) {
+        const double error = check.error(*point++, to_value<space>(gradient.as_expression()));
+        worst = std::isnan(worst) || error <= worst ? worst : error;
+    });
+    return worst;
+}
+
+}  // namespace ream::inline REAM_TARGET

@@ -1,0 +1,121 @@
+// The adjoint of each elementwise function, written once as a type. A fused kernel evaluates it on lanes, and a rule
+// builds it as nodes of one operation each. Those use no function outside this table, so every order exists.
+#pragma once
+
+#include "../lanes/formula.hpp"
+
+namespace ream::inline REAM_TARGET::detail::calculus {
+
+template <int Position>
+struct argument {};
+/// The function's cotangent, its result, and its arguments.
+using g = argument<0>;
+using y = argument<1>;
+using a = argument<2>;
+using b = argument<3>;
+
+template <class Function, class... Xs>
+struct of {};
+/// Halves / 2, in the element type of Like.
+template <int Halves, class Like>
+struct constant {};
+/// X in the element type of Like; a real type keeps the real part.
+template <class X, class Like>
+struct as {};
+/// No cotangent flows to this argument.
+struct none {};
+
+using zero = constant<0, g>;
+using half = constant<1, g>;
+using one = constant<2, g>;
+
+// clang-format off
+template <class X> using neg = of<lanes::negate_fn, X>;
+template <class X> using conj = of<lanes::conj_fn, X>;
+template <class X> using re = of<lanes::real_fn, X>;
+template <class X> using im = of<lanes::imag_fn, X>;
+template <class X, class Y> using add = of<lanes::add_fn, X, Y>;
+template <class X, class Y> using sub = of<lanes::subtract_fn, X, Y>;
+template <class X, class Y> using mul = of<lanes::multiply_fn, X, Y>;
+template <class X, class Y> using scaled = of<lanes::scaled_fn, X, Y>;
+template <class X, class Y> using divided = of<lanes::divided_fn, X, Y>;
+template <class X, class Y> using crossed = of<lanes::crossed_fn, X, Y>;
+template <class X, class Y> using complex = of<lanes::make_complex_fn, X, Y>;
+template <class M, class X, class Y> using where = of<lanes::where_fn, M, X, Y>;
+
+/// The cotangent for a derivative D, or for one of 1 / D.
+template <class D> using times = scaled<g, conj<D>>;
+template <class D> using over = divided<g, conj<D>>;
+/// X's share in a minimum or maximum: half at a tie.
+template <class X> using share =
+    where<of<lanes::equal_fn, a, b>, mul<g, half>,
+          where<of<lanes::or_fn, of<lanes::equal_fn, X, y>, of<lanes::is_nan_fn, X>>, g, zero>>;
+using radius = of<lanes::hypot_fn, a, b>;
+
+template <class First, class Second = none, class Third = none>
+struct are {
+    using first = First;
+    using second = Second;
+    using third = Third;
+};
+
+/// The cotangent of each argument. `Complex` tells the type of the first.
+template <class Function, bool Complex> struct partials;
+
+template <bool C> struct partials<lanes::add_fn, C> : are<g, g> {};
+template <bool C> struct partials<lanes::subtract_fn, C> : are<g, neg<g>> {};
+template <bool C> struct partials<lanes::negate_fn, C> : are<neg<g>> {};
+template <bool C> struct partials<lanes::multiply_fn, C> : are<times<b>, times<a>> {};
+template <bool C> struct partials<lanes::scaled_fn, C> : are<times<b>, crossed<g, conj<a>>> {};
+template <bool C> struct partials<lanes::crossed_fn, C> : are<crossed<g, conj<b>>, crossed<g, conj<a>>> {};
+template <bool C> struct partials<lanes::divide_fn, C> : are<over<b>, neg<scaled<over<b>, conj<y>>>> {};
+template <bool C> struct partials<lanes::divided_fn, C> : are<over<b>, neg<crossed<g, conj<divided<y, b>>>>> {};
+template <bool C> struct partials<lanes::square_fn, C> : are<times<add<a, a>>> {};
+template <bool C> struct partials<lanes::minimum_fn, C> : are<share<a>, share<b>> {};
+template <bool C> struct partials<lanes::maximum_fn, C> : are<share<a>, share<b>> {};
+template <bool C> struct partials<lanes::where_fn, C> : are<none, where<a, g, zero>, where<a, zero, g>> {};
+template <bool C> struct partials<lanes::scale_fn, C> : are<none> {};
+template <bool C> struct partials<lanes::abs_fn, C> : are<scaled<as<g, a>, of<lanes::sign_fn, a>>> {};
+template <> struct partials<lanes::sign_fn, false> : are<none> {};
+// A change of phase turns y by i y, and nothing else moves it.
+template <> struct partials<lanes::sign_fn, true>
+    : are<scaled<as<divided<im<times<y>>, of<lanes::abs_fn, a>>, a>, complex<neg<im<y>>, re<y>>>> {};
+template <class U, bool C> struct partials<lanes::cast_fn<U>, C> : are<as<g, a>> {};
+template <bool C> struct partials<lanes::real_fn, C> : are<as<g, a>> {};
+template <> struct partials<lanes::imag_fn, false> : are<none> {};
+template <> struct partials<lanes::imag_fn, true> : are<complex<zero, g>> {};
+template <bool C> struct partials<lanes::conj_fn, C> : are<conj<g>> {};
+template <bool C> struct partials<lanes::make_complex_fn, C> : are<re<g>, im<g>> {};
+
+template <bool C> struct partials<lanes::sqrt_fn, C> : are<over<add<y, y>>> {};
+template <bool C> struct partials<lanes::exp_fn, C> : are<times<y>> {};
+template <bool C> struct partials<lanes::expm1_fn, C> : are<times<of<lanes::exp_fn, a>>> {};
+template <bool C> struct partials<lanes::log_fn, C> : are<over<a>> {};
+template <bool C> struct partials<lanes::log1p_fn, C> : are<over<add<a, one>>> {};
+template <bool C> struct partials<lanes::sin_fn, C> : are<times<of<lanes::cos_fn, a>>> {};
+template <bool C> struct partials<lanes::cos_fn, C> : are<neg<times<of<lanes::sin_fn, a>>>> {};
+template <bool C> struct partials<lanes::tanh_fn, C> : are<times<of<lanes::tanh_slope_fn, a>>> {};
+template <bool C> struct partials<lanes::tanh_slope_fn, C>
+    : are<times<mul<mul<constant<-4, g>, y>, of<lanes::tanh_fn, a>>>> {};
+template <bool C> struct partials<lanes::sigmoid_fn, C> : are<times<of<lanes::sigmoid_slope_fn, a>>> {};
+template <bool C> struct partials<lanes::sigmoid_slope_fn, C>
+    : are<neg<times<mul<y, of<lanes::tanh_fn, mul<half, a>>>>>> {};
+template <bool C> struct partials<lanes::softplus_fn, C> : are<times<of<lanes::sigmoid_fn, a>>> {};
+template <bool C> struct partials<lanes::pow_fn, C>
+    : are<times<scaled<b, of<lanes::pow_fn, a, sub<b, one>>>>, times<scaled<y, of<lanes::log_fn, a>>>> {};
+template <bool C> struct partials<lanes::atan2_fn, C>
+    : are<times<divided<divided<b, radius>, radius>>, neg<times<divided<divided<a, radius>, radius>>>> {};
+template <bool C> struct partials<lanes::hypot_fn, C> : are<times<divided<a, y>>, times<divided<b, y>>> {};
+// clang-format on
+
+/// The partials of a call; a mask or an integer has none.
+template <class F, bool = is_inexact<typename F::type>>
+struct partials_of : are<none> {};
+template <class Function, class T, class A, class... Rest>
+struct partials_of<call<Function, T, A, Rest...>, true> : partials<Function, is_complex<typename A::type>> {};
+
+/// Whether a cotangent flows through partial P into the subformula X.
+template <class P, class X>
+inline constexpr bool flows = !std::is_same_v<P, none> && is_inexact<typename X::type> && X::leaves > 0;
+
+}  // namespace ream::inline REAM_TARGET::detail::calculus

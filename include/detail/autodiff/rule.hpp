@@ -1,0 +1,182 @@
+// The typed face of a backward step, on which rules are written.
+#pragma once
+
+#include "../ops/guards/dropped_op.hpp"
+#include "../ops/guards/op.hpp"
+#include "../ops/reduce/op.hpp"
+#include "sweep.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
+
+template <class T, class Space>
+struct cotangents_of {
+    static value add(const value& a, const value& b);
+    static value sum_to(const value& x, const shape& s);
+    static value gather(const shape& s, bool onto_first, list<const piece> pieces);
+    static value lost_in(const value& sum, const value& total, const value& term);
+    static constexpr cotangent_algebra algebra{add, sum_to, gather, lost_in};
+};
+
+template <class T, class Space>
+value cotangents_of<T, Space>::add(const value& a, const value& b) {
+    return make_map<call<lanes::add_fn, T, leaf<T>, leaf<T>>, Space, true>({{a, b}, {}, a.shape()});
+}
+
+template <class T, class Space>
+value cotangents_of<T, Space>::sum_to(const value& x, const shape& s) {
+    const value summed = reduce_value<lanes::add_fn, T, Space, true>(x, ~long_axes(s));
+    return summed.shape() == s ? summed : view_value<T, Space, true>(summed, {{}, s});
+}
+
+template <class T, class Space>
+value cotangents_of<T, Space>::gather(const shape& s, bool onto_first, list<const piece> pieces) {
+    return onto_first ? scatter_value<T, Space, true, true>(s, {false, true}, pieces)
+                      : scatter_value<T, Space, true>(s, {true, pieces.count > 1}, pieces);
+}
+
+template <class T, class Space>
+value cotangents_of<T, Space>::lost_in(const value& sum, const value& total, const value& term) {
+    if constexpr (std::is_same_v<real_t<T>, float>) {
+        const auto rounded = untracked<T, Space>(sum);
+        const auto lost = untracked<T, Space>(term) - (rounded - untracked<T, Space>(total));
+        return make_constant(to_value<Space>(where(isfinite(rounded), lost, 0)));
+    } else {
+        return {};
+    }
+}
+
+/// Reads a step's operands as expressions of element type T, unless another is named.
+/// A rule runs only if some output has a cotangent, and a cotangent has its output's shape.
+template <class T, class Space>
+class backward {
+public:
+    explicit backward(backward_step& step) noexcept : step_(step) {}
+
+    template <class Op>
+    [[nodiscard]] const Op& op() const noexcept {
+        return step_.n.parameters<Op>();
+    }
+    template <class U = T>
+    [[nodiscard]] auto input(int i) const {
+        return term<U, Space, true>(step_.input(i));
+    }
+    template <class U = T>
+    [[nodiscard]] auto output(int j = 0) const {
+        return term<U, Space, true>(value(step_.n, j));
+    }
+    /// False for an output that the loss does not use, whose terms the rule must then skip.
+    [[nodiscard]] bool has_cotangent(int j) const noexcept { return static_cast<bool>(step_.cotangents[j]); }
+    template <class U = T>
+    [[nodiscard]] auto cotangent(int j = 0) const {
+        return term<U, Space, true>(step_.cotangents[j]);
+    }
+    [[nodiscard]] bool wants(int i) const noexcept { return step_.wants(i); }
+
+    /// Adds to an input's cotangent. x has the input's element type, and its shape or a broadcast of it.
+    template <matrix_expression X>
+    void add(int i, const X& x) const {
+        using U = typename X::value_type;
+        if (wants(i)) step_.sums[i]->add(cotangents_of<U, Space>::algebra, value_as<U, Space>(x));
+    }
+
+private:
+    backward_step& step_;
+};
+
+/// (X + Xᴴ) / 2.
+template <matrix_expression X>
+[[nodiscard]] auto hermitian_part(const X& x) {
+    const lazy_like<X> shared = x;
+    return 0.5 * (shared + conj_transpose(shared));
+}
+
+/// g d and g / d, exactly zero wherever g is. To the next order they are the plain product and quotient.
+template <class G, class D>
+[[nodiscard]] auto scaled(const G& g, const D& d) {
+    return apply_exact<lanes::scaled_fn>(g, d);
+}
+template <class G, class D>
+[[nodiscard]] auto divided(const G& g, const D& d) {
+    return apply_exact<lanes::divided_fn>(g, d);
+}
+
+/// The cotangent of a step that is linear in its first input, and fails on what it cannot map. In forward mode that
+/// input is generic, and zero only in the matrices that are dropped. Their tangent is cleared, so they do not fail.
+template <class T, class Space>
+[[nodiscard]] term<T, Space, true> cotangent_unless_dropped(backward_step& step) {
+    const backward<T, Space> b(step);
+    if (step.goal == sweep_goal::gradient) return b.cotangent();
+    return zero_guard(b.cotangent(), untracked<T, Space>(make_constant(step.input(0))));
+}
+
+/// A rule that hands the cotangent on to the first input.
+template <class T, class Space>
+struct identity_rule {
+    static void apply(backward_step& step) {
+        const backward<T, Space> b(step);
+        b.add(0, b.cotangent());
+    }
+};
+
+// The guarded x is linear in the cotangents. Where they are zero it depends on nothing else, but NaN in a dropped
+// matrix would still reach the other operands, times that zero. So such a matrix hands its NaN to the cotangents alone.
+template <class T, class Space>
+struct rule<zero_guard_op<T>, Space> {
+    static void apply(backward_step& step);
+};
+
+template <class T, class Space>
+struct rule<guard_adjoint_op<T>, Space> {
+    static void apply(backward_step& step);
+};
+
+template <class T, class Space>
+void rule<zero_guard_op<T>, Space>::apply(backward_step& step) {
+    const backward<T, Space> b(step);
+    if (step.goal == sweep_goal::transpose) return b.add(0, b.cotangent());
+    const value& h = step.cotangents[0];
+    pooled_vector<value> operands(step.n.inputs().begin(), step.n.inputs().end());
+    operands.insert(operands.begin() + 1, h);
+    const shape batch = with_matrix(h.shape(), 1, 1);
+    const result_type flags[] = {result<T>(batch), result<T>(batch)};
+    const value found = make_node<Space, false>(find_dropped_op<T>{}, list_of(operands), list_of(flags));
+
+    pooled_vector<value> shares{to_value<Space>(scaled(untracked<T, Space>(found), untracked<T, Space>(h)))};
+    for (std::int64_t k = 1; k < step.sums.count; ++k) {
+        const shape& s = step.input(k).shape();
+        shares.push_back(view_value<T, Space, false>(found.sibling(1), {{}, with_matrix(batch, rows(s), cols(s))}));
+    }
+    pooled_vector<result_type> types;
+    for (const value& share : shares) types.push_back(share.type());
+    shares.insert(shares.end(), operands.begin() + 1, operands.end());
+    const value made = make_node<Space, true>(guard_adjoint_op<T>{}, list_of(shares), list_of(types));
+    for (int k = 0; k < step.sums.count; ++k) b.add(k, term<T, Space, true>(made.sibling(k)));
+}
+
+// Transposed, that is the change of x. It is zero where the cotangents are zero and do not change.
+template <class T, class Space>
+void rule<guard_adjoint_op<T>, Space>::apply(backward_step& step) {
+    if (!step.wants(0) || !step.cotangents[0]) return;
+    pooled_vector<value> operands{step.cotangents[0]};
+    for (std::int64_t k = 1; k < step.sums.count; ++k) {
+        operands.push_back(step.input(k));
+        if (step.cotangents[k]) operands.push_back(step.cotangents[k]);
+    }
+    const value guarded = make_node<Space, true>(zero_guard_op<T>{}, list_of(operands), {&step.input(0).type(), 1});
+    step.sums[0]->add(cotangents_of<T, Space>::algebra, guarded);
+}
+
+// What has no value has no derivative either.
+template <class T, class Space>
+struct rule<fail_where_op<T>, Space> {
+    static void apply(backward_step& step);
+};
+
+template <class T, class Space>
+void rule<fail_where_op<T>, Space>::apply(backward_step& step) {
+    const backward<T, Space> b(step);
+    const auto& op = b.template op<fail_where_op<T>>();
+    b.add(0, fail_where(unless_zero(b.cotangent(), step.input(1)), op, b.cotangent(), op.code));
+}
+
+}  // namespace ream::inline REAM_TARGET::detail

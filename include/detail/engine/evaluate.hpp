@@ -1,0 +1,39 @@
+// Computes graph values into memory, on any back end.
+#pragma once
+
+#include "../graph/dataflow.hpp"
+#include "program.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
+
+template <class Space>
+struct evaluator {
+    /// Fills memory that no input shares.
+    static void into_fresh(list<const value> roots, list<const tensor> destinations);
+    /// Fills any memory as if every root were finished first; a failure leaves it untouched.
+    static void into_existing(list<const value> roots, list<const tensor> destinations);
+};
+
+template <class Space>
+void evaluator<Space>::into_fresh(list<const value> roots, list<const tensor> destinations) {
+    const dataflow flow(roots);
+    backend<Space>::run_once(flow, destinations);
+}
+
+template <class Space>
+void evaluator<Space>::into_existing(list<const value> roots, list<const tensor> destinations) {
+    const dataflow flow(roots);
+    if (flow.may_write_directly(destinations, errstate::current())) {
+        return backend<Space>::run_once(flow, destinations);
+    }
+    pooled_vector<value> staged;
+    pooled_vector<tensor> layouts;
+    for (const value& root : roots) {
+        staged.push_back(make_owned<Space>(root.type()));
+        layouts.push_back(storage_of(staged.back()).layout);
+    }
+    backend<Space>::run_once(flow, list_of(layouts));
+    into_fresh(list_of(staged), destinations);
+}
+
+}  // namespace ream::inline REAM_TARGET::detail

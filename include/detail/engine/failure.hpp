@@ -1,0 +1,69 @@
+// The failure that an evaluation reports: that of the earliest-built operation.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <utility>
+
+#include "../graph/node.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
+
+/// A `linalg_error` that remembers its node, for a caller that still holds the graph.
+struct node_error : linalg_error {
+    node_error(const linalg_error& told, const node* n, int code) : linalg_error(told), culprit(n), status(code) {}
+
+    const node* culprit;
+    int status;
+};
+
+struct failure {
+    const node* culprit = nullptr;
+    std::int64_t first = 0;
+    std::int64_t count = 0;
+    int status = 0;
+
+    /// Takes in more failed matrices; the outcome does not depend on the order of the calls.
+    void merge(const failure& more) noexcept {
+        const auto rank = [](const node* n) { return std::pair(n->birth(), reinterpret_cast<std::uintptr_t>(n)); };
+        if (culprit == nullptr || rank(more.culprit) < rank(culprit)) {
+            *this = more;
+        } else if (more.culprit == culprit) {
+            count += more.count;
+            if (more.first < first) {
+                first = more.first;
+                status = more.status;
+            }
+        }
+    }
+
+    [[noreturn, gnu::cold]] void raise() const {
+        const shape& statuses = culprit->outputs().end()[-1].shape;
+        const auto& label = culprit->parameters<failure_label>();
+        std::string text = text_of("ream::", label.caller, ": ");
+        if (statuses.rank() <= 2) {
+            text += "the matrix ";
+        } else {
+            std::string position;
+            std::int64_t rest = first;
+            for (int axis = first_batch_axis; axis < statuses.rank(); ++axis) {
+                position.insert(0, text_of(axis + 1 < statuses.rank() ? ", " : "", rest % extent(statuses, axis)));
+                rest /= extent(statuses, axis);
+            }
+            text += text_of(count, " of ", statuses.size(), " matrices failed; the first is [", position, "], which ");
+        }
+        if (status == status_not_finite) {
+            text += "holds NaN or infinity";
+        } else if (status == status_not_converged) {
+            text += "did not converge";
+        } else if (status == status_overflow) {
+            text += "has a result that overflows";
+        } else {
+            text += label.reason;
+        }
+        if (status > 0) text += text_of(", at pivot ", status);
+        throw node_error({text, first, count}, culprit, status);
+    }
+};
+
+}  // namespace ream::inline REAM_TARGET::detail

@@ -1,0 +1,52 @@
+// Tells when a plan's storage has parted from the array that the user still takes for its input.
+#pragma once
+
+#include <cstdint>
+
+#include "../graph/dataflow.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
+
+/// Storage follows its array through a move, and so does a plan. That misleads only if the old array is filled again,
+/// as in a swap, or if a move assignment took the elements and left the storage.
+class input_watch {
+public:
+    input_watch(const dataflow& flow, const void* plan) : plan_(reinterpret_cast<std::uintptr_t>(plan)) {
+        for (const node* source : flow.sources()) {
+            const custody& held = source->parameters<storage>().held;
+            inputs_.push_back({source, held.holder, held});
+        }
+    }
+
+    /// `plan` is where the plan is now.
+    void require_unswapped(const void* plan) {
+        const std::uintptr_t shift = reinterpret_cast<std::uintptr_t>(plan) - plan_;
+        for (const input& i : inputs_) {
+            const custody& now = i.source->parameters<storage>().held;
+            // The array may be back in its place, or have moved with the plan as a member of the same object.
+            const bool is_at_home =
+                now.holder == i.first_holder || now.holder == i.seen.holder || now.holder == i.seen.holder + shift;
+            const bool swapped = now.replaced != i.seen.replaced && !is_at_home;
+            const bool left_behind = now.drained != i.seen.drained && (now.is_drained || shift != 0);
+            if (!swapped && !left_behind) continue;
+            fail<error>("plan", "an input of shape ", i.source->outputs()[0].shape,
+                        " was swapped or moved from after the plan was made; copy the new values into it, as in "
+                        "x = p.run() or assign(std::tie(x, y), y, x), or make the plan again");
+        }
+        plan_ += shift;
+        for (input& i : inputs_) i.seen = i.source->parameters<storage>().held;
+    }
+
+private:
+    struct input {
+        const node* source;
+        std::uintptr_t first_holder;
+        /// As of the last run.
+        custody seen;
+    };
+
+    pooled_vector<input> inputs_;
+    std::uintptr_t plan_;
+};
+
+}  // namespace ream::inline REAM_TARGET::detail

@@ -1,0 +1,155 @@
+// Lays out scratch memory, reusing what is no longer live.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <limits>
+
+#include "../base/pool.hpp"
+#include "../graph/dataflow.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
+
+class scratch_layout {
+public:
+    /// Every block starts at a multiple of `alignment`, and is padded to one.
+    explicit scratch_layout(std::int64_t alignment) noexcept : alignment_(alignment) {}
+
+    [[nodiscard]] std::int64_t take(std::int64_t bytes) {
+        bytes = padded(bytes);
+        // Only the latest gaps are tried: they are the likeliest to be in cache, and planning stays linear.
+        const auto gaps = list_of(gaps_);
+        gap* best = nullptr;
+        for (std::int64_t i = gaps.count - 1; i >= 0 && i >= gaps.count - 32; --i) {
+            if (gaps[i].bytes >= bytes && (best == nullptr || gaps[i].bytes < best->bytes)) best = &gaps[i];
+        }
+        if (best == nullptr) {
+            if (__builtin_add_overflow(size_, bytes, &size_)) fail("eval", "the scratch size overflows 64 bits");
+            return size_ - bytes;
+        }
+        const std::int64_t offset = best->offset;
+        *best = {offset + bytes, best->bytes - bytes};
+        if (best->bytes == 0) gaps_.erase(gaps_.begin() + (best - gaps.data));
+        return offset;
+    }
+
+    void give_back(std::int64_t offset, std::int64_t bytes) {
+        gap freed{offset, padded(bytes)};
+        for (std::int64_t i = list_of(gaps_).count - 1, tried = 0; i >= 0 && tried < 32; --i, ++tried) {
+            const gap other = gaps_.data()[i];
+            if (other.offset + other.bytes != freed.offset && freed.offset + freed.bytes != other.offset) continue;
+            freed = {std::min(freed.offset, other.offset), freed.bytes + other.bytes};
+            gaps_.erase(gaps_.begin() + i);
+        }
+        gaps_.push_back(freed);
+    }
+
+    [[nodiscard]] std::int64_t size() const noexcept { return size_; }
+
+private:
+    struct gap {
+        std::int64_t offset, bytes;
+    };
+
+    [[nodiscard]] std::int64_t padded(std::int64_t bytes) const noexcept {
+        return bytes <= alignment_ ? alignment_ : ((bytes - 1) / alignment_ + 1) * alignment_;
+    }
+
+    std::int64_t alignment_;
+    std::int64_t size_ = 0;
+    pooled_vector<gap> gaps_;
+};
+
+/// Gives each computed value that must reach memory a row-major home: its destination, or reused scratch.
+class memory_plan {
+public:
+    /// `time[entry]` orders the computing entries, equal times running together; `order` lists them by time.
+    /// A value needs no home if `stays_in_tile[entry]` and only entries of the same time read it.
+    memory_plan(const dataflow& flow, list<const tensor> destinations, list<const int> order, list<const int> time,
+                list<const bool> stays_in_tile, std::int64_t alignment, arena& memory)
+        : flow_(flow), homes_(memory.make_list<home>(flow.value_count())) {
+        for (const int entry : order) {
+            for (const int input : flow.inputs(entry)) homes_[flow[input].base].last_use = time[entry];
+        }
+        for (std::int64_t i = 0; i < destinations.count; ++i) claim(flow.root(i), destinations[i]);
+
+        scratch_layout scratch(alignment);
+        const auto retire = [&](int id, int now) {
+            home& h = homes_[id];
+            if (!h.live || h.last_use > now) return;
+            scratch.give_back(h.offset, static_cast<std::int64_t>(bytes_of(*flow[id].type)));
+            h.live = false;
+        };
+        for (std::int64_t begin = 0, end = 0; begin < order.count; begin = end) {
+            const int now = time[order[begin]];
+            for (; end < order.count && time[order[end]] == now; ++end) {
+                const int entry = order[end];
+                for (std::int64_t j = 0; j < flow.at(entry).outputs().count; ++j) {
+                    home& h = homes_[flow.output(entry, j)];
+                    if (h.destination != nullptr) continue;
+                    if (stays_in_tile.count > 0 && stays_in_tile[entry] && h.last_use <= now) continue;
+                    h.offset = scratch.take(static_cast<std::int64_t>(bytes_of(flow.at(entry).outputs()[j])));
+                    h.live = h.in_scratch = true;
+                }
+            }
+            for (std::int64_t i = begin; i < end; ++i) {
+                for (const int input : flow.inputs(order[i])) retire(flow[input].base, now);
+                for (std::int64_t j = 0; j < flow.at(order[i]).outputs().count; ++j) {
+                    retire(flow.output(order[i], j), now);
+                }
+            }
+        }
+        scratch_bytes_ = scratch.size();
+    }
+
+    [[nodiscard]] std::int64_t scratch_bytes() const noexcept { return scratch_bytes_; }
+    void set_scratch(char* scratch) noexcept { scratch_ = scratch; }
+
+    [[nodiscard]] bool has_home(int id) const noexcept {
+        return homes_[id].in_scratch || homes_[id].destination != nullptr;
+    }
+
+    /// Where a value lies. A literal lies in host memory.
+    [[nodiscard]] tensor locate(int id) const noexcept {
+        const int base = flow_[id].base;
+        const node& producer = flow_.at(flow_[id].producer);
+        if (is_memory(producer)) return flow_.derive(id, producer.parameters<storage>().layout);
+        const home& h = homes_[base];
+        char* start = h.destination != nullptr ? h.destination : scratch_ + h.offset;
+        return flow_.derive(id, row_major(start, flow_.shape_of(base), flow_[base].type->element.bytes));
+    }
+
+    /// Whether a root is computed where it is wanted; the others must be copied there at the end.
+    [[nodiscard]] bool is_delivered(int root, const tensor& destination) const noexcept {
+        return destination.size() == 0 ||
+               (homes_[flow_[root].base].destination == destination.data() && locate(root) == destination);
+    }
+
+private:
+    struct home {
+        char* destination = nullptr;
+        std::int64_t offset = 0;
+        int last_use = -1;
+        bool in_scratch = false;
+        bool live = false;
+    };
+
+    void claim(int root, const tensor& destination) noexcept {
+        const int base = flow_[root].base;
+        home& h = homes_[base];
+        h.last_use = std::numeric_limits<int>::max();
+        const shape& whole = flow_.shape_of(base);
+        if (h.destination != nullptr || !computes(flow_.at(flow_[root].producer))) return;
+        const axis_map* map = flow_[root].map;
+        if (map != nullptr && !map->covers(whole, flow_.shape_of(root))) return;
+        const tensor placed = flow_.derive(root, row_major(destination.data(), whole, destination.element_bytes));
+        if (placed == destination) h.destination = destination.data();
+    }
+
+    const dataflow& flow_;
+    list<home> homes_;
+    std::int64_t scratch_bytes_ = 0;
+    char* scratch_ = nullptr;
+};
+
+}  // namespace ream::inline REAM_TARGET::detail

@@ -1,0 +1,27 @@
+// Tames rows of extreme size, a thread per row.
+#pragma once
+
+#include "op.hpp"
+#include "../../cuda/batch.hpp"
+
+namespace ream::inline REAM_TARGET::detail::cuda {
+
+template <class T>
+struct balance_row_thread {
+    batch<T> a, m;
+    batch<real_t<T>> s;
+
+    REAM_INLINE void operator()(index item, index i, index /*column*/) const {
+        lanes::balance_rows(a[item].block(i, 0, 1, m.cols), m[item].block(i, 0, 1, m.cols), s[item].block(i, 0, 1, 1));
+    }
+};
+
+template <class T>
+struct lowering<balance_rows_op<T>> {
+    static void run(const balance_rows_op<T>& /*op*/, job& j) {
+        const auto m = output<T>(j);
+        for_each_element(j, m.rows, 1, balance_row_thread<T>{input<T>(j, 0), m, output<real_t<T>>(j, 1)});
+    }
+};
+
+}  // namespace ream::inline REAM_TARGET::detail::cuda

@@ -1,0 +1,70 @@
+// Determinants as products of pivots, with the exponent kept apart.
+#pragma once
+
+#include "../../lanes/row_swaps.hpp"
+
+namespace ream::inline REAM_TARGET::detail::lanes {
+
+/// mantissa × radix^exponent. The mantissa stays within a factor of the radix from 1, unless it is 0 or not finite.
+template <class V>
+struct wide_number {
+    using R = real_of<V>;
+    static constexpr bool single = sizeof(scalar_of<V>) == 4;
+    static constexpr auto radix = static_cast<scalar_of<V>>(single ? 0x1p32 : 0x1p256);
+    static constexpr auto log_radix = static_cast<scalar_of<V>>((single ? 32 : 256) * 0.6931471805599453094);
+
+    V mantissa;
+    R exponent;
+
+    REAM_INLINE explicit wide_number(V x) : mantissa(x), exponent(0) { normalise(); }
+
+    REAM_INLINE void multiply(V x) {
+        const wide_number factor(x);
+        mantissa = mantissa * factor.mantissa;
+        exponent = exponent + factor.exponent;
+        normalise();
+    }
+
+    [[nodiscard]] REAM_INLINE V rounded() const {
+        V x = mantissa;
+        // Eight steps take any mantissa out of range.
+        for (R rest = smaller(larger(exponent, R(-8)), R(8)); any(rest != R(0)); rest = rest - sign(rest)) {
+            x = x * select(rest > R(0), R(radix), select(rest < R(0), R(1 / radix), R(1)));
+        }
+        return x;
+    }
+
+    [[nodiscard]] REAM_INLINE R log_modulus() const { return multiply_add(exponent, R(log_radix), log(abs(mantissa))); }
+
+private:
+    REAM_INLINE void normalise() {
+        const R size = largest_part(mantissa);
+        if (any(size > R(radix) || size < R(1 / radix))) *this = shifted(*this);
+    }
+
+    [[gnu::noinline]] REAM_PORTABLE static wide_number shifted(wide_number x) {
+        for (;;) {
+            const R size = largest_part(x.mantissa);
+            const mask_of<V> large = size > R(radix) && is_finite(size), small = size < R(1 / radix) && size > R(0);
+            if (!any(large || small)) return x;
+            x.mantissa = x.mantissa * select(large, R(1 / radix), select(small, R(radix), R(1)));
+            x.exponent = x.exponent + select(large, R(1), select(small, R(-1), R(0)));
+        }
+    }
+};
+
+/// det A, from the factors of diag(s) A.
+template <class V>
+[[gnu::noinline]] REAM_PORTABLE wide_number<V> determinant(matrix<V> lu, pivot_column<V> pivots, matrix<real_of<V>> s) {
+    using R = real_of<V>;
+    wide_number<V> product(V(1));
+    for (index k = 0; k < lu.rows; ++k) {
+        product.multiply(select(pivot_at<V>(pivots, k) == as_lane<V>(k), lu(k, k), -lu(k, k)));
+        if (const R scale = s(k, 0); any(scale != R(1))) product.multiply(V(R(1) / scale));
+    }
+    // A singular matrix has no sign.
+    product.mantissa = product.mantissa + V(0);
+    return product;
+}
+
+}  // namespace ream::inline REAM_TARGET::detail::lanes

@@ -1,0 +1,81 @@
+// Gives the eigenvalues and vectors of one general matrix ream's order, norm and phase, whoever computed them.
+#pragma once
+
+#include "../../lanes/columns.hpp"
+#include "../../lanes/each_lane.hpp"
+
+namespace ream::inline REAM_TARGET::detail::lanes {
+
+template <class R>
+struct eigenpairs {
+    using C = complex<R>;
+
+    matrix<C> values, vectors;
+    /// In each column, the entry that was made real and positive.
+    matrix<bool> anchors;
+
+    /// Column j from LAPACK's form, where a real matrix keeps the two parts of a conjugate pair side by side.
+    template <class V>
+    REAM_PORTABLE void unpack_column(matrix<V> packed, index j) const {
+        const R side = is_complex_lane<V> ? R(0) : values(j, 0).im;
+        for (index i = 0; i < vectors.rows; ++i) {
+            if (side == 0) {
+                vectors.set(i, j, C(packed(i, j)));
+            } else {
+                const index first = side > 0 ? j : j - 1;
+                vectors.set(i, j, C(real(packed(i, first)), sign(side) * real(packed(i, first + 1))));
+            }
+        }
+    }
+
+    /// Sorts and normalises, or makes everything NaN. Takes the status so far, and returns the final one.
+    [[nodiscard]] REAM_PORTABLE int finish(int status) const {
+        if (status == 0) {
+            sort();
+            for (index j = 0; j < vectors.cols; ++j) normalise(j);
+            if (all_finite(values) && all_finite(vectors)) return 0;
+            status = status_overflow;
+        }
+        fill(values, poison<C>());
+        fill(vectors, poison<C>());
+        fill(anchors, false);
+        return status;
+    }
+
+private:
+    REAM_INLINE void sort() const {
+        for (index j = 0; j < values.rows; ++j) {
+            index least = j;
+            for (index k = j + 1; k < values.rows; ++k) {
+                const C x = values(k, 0), y = values(least, 0);
+                if (x.re < y.re || (x.re == y.re && x.im < y.im)) least = k;
+            }
+            exchange_rows(values, j, least);
+            exchange_columns(vectors, j, least);
+        }
+    }
+
+    REAM_INLINE void normalise(index j) const {
+        const index n = vectors.rows;
+        R peak = 0, squares = 0, largest_square = 0;
+        for (index i = 0; i < n; ++i) peak = larger(peak, largest_part(vectors(i, j)));
+        const R shrink = 1 / scale_of(peak);
+        for (index i = 0; i < n; ++i) {
+            const R square = abs2(vectors(i, j) * shrink);
+            squares += square;
+            largest_square = larger(largest_square, square);
+        }
+        // The margin keeps rounding from choosing among equal moduli, which rotations and circulants have.
+        index anchor = 0;
+        while (anchor + 1 < n && abs2(vectors(anchor, j) * shrink) < R(0.999 * 0.999) * largest_square) ++anchor;
+        const C head = vectors(anchor, j) * shrink;
+        const R modulus = sqrt(abs2(head)), length = sqrt(squares);
+        const C factor = conj(head) / (modulus * length);
+        for (index i = 0; i < n; ++i) {
+            vectors.set(i, j, i == anchor ? C(modulus / length) : vectors(i, j) * shrink * factor);
+            anchors.set(i, j, i == anchor);
+        }
+    }
+};
+
+}  // namespace ream::inline REAM_TARGET::detail::lanes

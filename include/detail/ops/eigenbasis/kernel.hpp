@@ -1,0 +1,100 @@
+// In a basis of eigenvectors, the derivatives of a matrix function only weigh entries (Daleckii and Krein 1965).
+#pragma once
+
+#include <cstdint>
+
+#include "../../lanes/matrix.hpp"
+
+namespace ream::inline REAM_TARGET::detail::lanes {
+
+/// Γ ∘ herm(X), Γ ∘ skew(X), or X with column j multiplied by Γ[j, j].
+enum class weighing : std::uint8_t { hermitian, skew, columns };
+
+template <class V>
+[[gnu::noinline]] REAM_PORTABLE mask_of<V> has_nonzero_entry(matrix<V> x) {
+    mask_of<V> found(false);
+    for (index i = 0; i < x.rows; ++i) {
+        for (index j = 0; j < x.cols; ++j) found = found || x(i, j) != V(0);
+    }
+    return found;
+}
+
+/// Weights that are not finite mean that there is no derivative. The result is NaN, for a `zero_guard` to clear;
+/// only a matrix whose change is not zero fails.
+template <class V>
+REAM_INLINE real_of<V> settle_undefined(mask_of<V> undefined, mask_of<V> changes, matrix<V> result) {
+    fill_lanes(result, undefined, poison<V>());
+    return select(undefined && changes, as_lane<V>(status_no_derivative), real_of<V>(0));
+}
+
+/// Γ is real and symmetric. Returns the status.
+template <class V>
+REAM_INLINE real_of<V> weigh(weighing how, matrix<V> x, matrix<real_of<V>> gamma, matrix<V> result) {
+    using R = real_of<V>;
+    mask_of<V> finite(true);
+    if (how == weighing::columns) {
+        for (index j = 0; j < x.cols; ++j) {
+            const R weight = gamma(j, j);
+            finite = finite && is_finite(weight);
+            for (index i = 0; i < x.rows; ++i) result.set(i, j, x(i, j) * weight);
+        }
+    } else {
+        const R parity(how == weighing::hermitian ? 1.0F : -1.0F), half(0.5);
+        for (index i = 0; i < x.rows; ++i) {
+            for (index j = 0; j <= i; ++j) {
+                const R weight = gamma(i, j);
+                const V entry = (x(i, j) * half + conj(x(j, i)) * (parity * half)) * weight;
+                finite = finite && is_finite(weight);
+                result.set(j, i, conj(entry) * parity);
+                result.set(i, j, entry);
+            }
+        }
+    }
+    return all(finite) ? R(0) : settle_undefined(!finite, has_nonzero_entry(x), result);
+}
+
+/// The second divided differences of f, from ascending w, the first ones Γ, and the column f″(w).
+template <class R>
+struct second_differences {
+    matrix<R> w, gamma, curvature;
+
+    /// For low ≤ middle ≤ high. The quotient errs by ε / gap and the mean of f″ / 2 by gap², so the better of the two
+    /// is good to about ε^(2/3).
+    [[nodiscard]] REAM_INLINE R operator()(index low, index middle, index high) const {
+        const R gap = w(high, 0) - w(low, 0), size = larger(abs(w(high, 0)), abs(w(low, 0)));
+        const R upper = gamma(high, middle), lower = gamma(middle, low), rise = upper - lower;
+        const R mean = (curvature(low, 0) + curvature(middle, 0) + curvature(high, 0)) * R(scalar_of<R>(1.0 / 6));
+        const R slopes = abs(upper) + abs(lower), rounding = R(16 * epsilon<R>) * (slopes + size * abs(mean));
+        const R cube_root_of_epsilon(sizeof(scalar_of<R>) == 4 ? 0x1p-8F : 0x1p-18F);
+        const auto consistent = abs(mean * gap - rise) <= rounding && is_finite(rounding);
+        // A user's f′ may carry more rounding than `consistent` allows.
+        const auto close = gap <= cube_root_of_epsilon * size && abs(rise) <= cube_root_of_epsilon * slopes;
+        return select(gap == R(0) || consistent || close, mean, rise / gap);
+    }
+};
+
+/// M[i, j] = Σ f[w[i], w[k], w[j]] (E[i, k] Z[k, j] + Z[i, k] E[k, j]) over k, on the Hermitian parts of E and Z.
+/// Returns the status.
+template <class V>
+[[gnu::noinline]] REAM_PORTABLE real_of<V> weigh_pair(matrix<V> e, matrix<V> z, const second_differences<real_of<V>>& f,
+                                                      matrix<V> result) {
+    using R = real_of<V>;
+    const auto hermitian = [](matrix<V> x, index i, index j) { return x(i, j) * R(0.5) + conj(x(j, i)) * R(0.5); };
+    mask_of<V> finite(true);
+    for (index i = 0; i < e.rows; ++i) {
+        for (index j = 0; j <= i; ++j) {
+            V sum(0);
+            for (index k = 0; k < e.rows; ++k) {
+                const R weight = f(k < j ? k : j, k < j ? j : (k < i ? k : i), k < i ? i : k);
+                finite = finite && is_finite(weight);
+                sum = sum + hermitian(e, i, k) * weight * hermitian(z, k, j) +
+                      hermitian(z, i, k) * weight * hermitian(e, k, j);
+            }
+            result.set(j, i, conj(sum));
+            result.set(i, j, sum);
+        }
+    }
+    return all(finite) ? R(0) : settle_undefined(!finite, has_nonzero_entry(e) && has_nonzero_entry(z), result);
+}
+
+}  // namespace ream::inline REAM_TARGET::detail::lanes

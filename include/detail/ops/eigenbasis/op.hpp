@@ -1,0 +1,55 @@
+// The operations from which the derivatives of Hermitian functions and of the polar factor are made.
+#pragma once
+
+#include "kernel.hpp"
+#include "../matmul/op.hpp"
+#include "../mirror_lower/op.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
+
+/// Operands: X, Γ, the result.
+template <class T>
+struct weigh_op : matrix_op<T, true> {
+    static constexpr const char* name = "weigh";
+    lanes::weighing how;
+
+    template <class V>
+    REAM_INLINE auto operator()(const lanes::frame<V>& m) const {
+        return lanes::weigh(how, m[0], m.template as<lanes::real_of<V>>(1), m[2]);
+    }
+};
+
+/// Operands: E, Z, w, Γ, f″(w), the result.
+template <class T>
+struct weigh_pair_op : matrix_op<T, true> {
+    static constexpr const char* name = "weigh_pair";
+
+    template <class V>
+    REAM_INLINE auto operator()(const lanes::frame<V>& m) const {
+        using R = lanes::real_of<V>;
+        return lanes::weigh_pair(m[0], m[1], {m.template as<R>(2), m.template as<R>(3), m.template as<R>(4)}, m[5]);
+    }
+};
+
+/// V X Vᴴ for a Hermitian X, given V X: Hermitian to the bit.
+template <class VX, class V>
+[[nodiscard]] auto hermitian_product(const VX& vx, const V& v) {
+    static_assert(!any_tracked<VX, V>, "the Hermitian cotangent of mirror_lower would lose its upper triangle");
+    return mirror_lower(product(vx, conj_transpose(v), {false, lanes::part::lower}));
+}
+
+/// Takes X to the basis V, weighs it there, and takes it back. It attaches no rules.
+template <class T, class Space>
+[[nodiscard]] value weigh_in_basis(const failure_label& label, lanes::weighing how, const value& basis,
+                                   const value& gamma, const value& x) {
+    using matrices = term<T, Space, false>;
+    const matrices v(basis), vh(to_value<Space>(conj_transpose(v))), xv = matmul(matrices(x), v);
+    const value turned = to_value<Space>(how == lanes::weighing::columns ? xv : matmul(vh, xv));
+    const matrices weighed(
+        make_matrix_node<Space, false>(weigh_op<T>{{label}, how}, {turned, gamma}, {result<T>(turned.shape())}));
+    if (how == lanes::weighing::columns) return to_value<Space>(matmul(weighed, vh));
+    const matrices left = matmul(v, weighed);
+    return to_value<Space>(how == lanes::weighing::skew ? matmul(left, vh) : hermitian_product(left, v));
+}
+
+}  // namespace ream::inline REAM_TARGET::detail

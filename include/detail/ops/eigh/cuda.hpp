@@ -1,0 +1,143 @@
+// Hermitian eigenproblems, on XsyevBatched, or Xsyevd for one matrix. cuSOLVER promises no scaling and no phases, so
+// both are done here.
+#pragma once
+
+#include <limits>
+
+#include "../eigh.hpp"
+#include "../../cuda/staging.hpp"
+
+namespace ream::inline REAM_TARGET::detail::cuda {
+
+/// The largest part in each row of a lower triangle.
+template <class T>
+struct eigh_row_peak_thread {
+    batch<T> a;
+    batch<real_t<T>> peaks;
+
+    REAM_INLINE void operator()(index item, index i, index /*column*/) const {
+        const auto matrix = a[item];
+        real_t<T> peak = 0;
+        for (index k = 0; k <= i; ++k) peak = lanes::larger(peak, lanes::largest_part(matrix(i, k)));
+        peaks[item].set(i, 0, peak);
+    }
+};
+
+template <class R>
+struct eigh_scale_thread {
+    batch<R> peaks;
+    R* scales;
+
+    REAM_INLINE void operator()(index item) const {
+        const auto column = peaks[item];
+        R peak = 0;
+        for (index i = 0; i < column.rows; ++i) peak = lanes::larger(peak, column(i, 0));
+        scales[item] = lanes::scale_of(peak);
+    }
+};
+
+template <class T>
+struct eigh_shrink_thread {
+    batch<T> a;
+    const real_t<T>* scales;
+
+    REAM_INLINE void operator()(index item, index i, index k) const { a[item].set(i, k, a[item](i, k) / scales[item]); }
+};
+
+template <class R>
+struct eigenvalue_thread {
+    batch<R> w;
+    const R* scales;
+    const std::int32_t* status;
+
+    REAM_INLINE void operator()(index item, index i, index /*column*/) const {
+        w[item].set(i, 0, status[item] == 0 ? w[item](i, 0) * scales[item] : lanes::poison<R>());
+    }
+};
+
+template <class T>
+struct eigenvector_thread {
+    batch<T> conjugates, v;
+    batch<bool> anchors;
+    const std::int32_t* status;
+
+    REAM_INLINE void operator()(index item, index /*row*/, index k) const {
+        const auto to = v[item].block(0, k, v.rows, 1);
+        lanes::write_anchored_vector(conjugates[item].block(0, k, v.rows, 1), to, anchors[item].block(0, k, v.rows, 1));
+        if (status[item] != 0) lanes::fill(to, lanes::poison<lanes::lane<T, 1>>());
+    }
+};
+
+/// Destroys a, whose rows become those of Vᴴ if asked: cuSOLVER sees Aᵀ, and the lower triangle as its upper one.
+template <class T>
+void call_syev(job& j, const batch<T>& a, const batch<real_t<T>>& w, cusolverEigMode_t mode) {
+    constexpr cudaDataType type = data_type<T>, real_type = data_type<real_t<T>>;
+    auto* const options = j.handles().solver_options();
+    int* const info = j.scratch<int>(j.items());
+    const index n = a.rows;
+    workspace room;
+    index room_is_for = 0;
+    // The manual limits the elements of a call, and JAX, more cautiously, its bytes.
+    const index span = n * n * batch<T>::bytes;
+    const bool one_by_one = j.whole_batch() == 1 || span > std::numeric_limits<int>::max() / 2;
+    for_each_cut(j, span, [&](index first, index count) {
+        const auto solve = [&](const auto& size_routine, const auto& routine, auto... batch_count) {
+            if (count != room_is_for) {
+                // Not `workspace_for`: the batch count comes after the sizes.
+                j.query(size_routine, options, mode, CUBLAS_FILL_MODE_UPPER, n, type, a.native(first), n, real_type,
+                        w.native(first), type, &room.device_bytes, &room.host_bytes, batch_count...);
+                room.device = j.scratch<char>(static_cast<index>(room.device_bytes));
+                room.host = j.handles().host_workspace(room.host_bytes);
+                room_is_for = count;
+            }
+            j.call(routine, options, mode, CUBLAS_FILL_MODE_UPPER, n, type, a.native(first), n, real_type,
+                   w.native(first), type, room.device, room.device_bytes, room.host, room.host_bytes, info + first,
+                   batch_count...);
+        };
+        if (one_by_one) {
+            solve(REAM_CUDA_ROUTINE(cusolverDnXsyevd_bufferSize), REAM_CUDA_ROUTINE(cusolverDnXsyevd));
+        } else {
+            solve(REAM_CUDA_ROUTINE(cusolverDnXsyevBatched_bufferSize), REAM_CUDA_ROUTINE(cusolverDnXsyevBatched),
+                  count);
+        }
+    });
+    merge_info(j, info, status_not_converged);
+}
+
+/// Writes the eigenvalues and the statuses, and returns the matrices that cuSOLVER worked on.
+template <class T>
+batch<T> eigenpairs_of(job& j, cusolverEigMode_t mode) {
+    using R = real_t<T>;
+    const batch<T> a = j.given().owns_input ? input<T>(j, 0) : output<T>(j, eigh_output::work);
+    const batch<R> w = output<R>(j, eigh_output::values);
+    copy_in(j, input<T>(j, 0), a, reading::hermitian);
+    if (a.rows == 0) return a;
+    R* const scales = j.scratch<R>(j.items());
+    for_each_element(j, a.rows, 1, eigh_row_peak_thread<T>{a, w});
+    j.launch(j.items(), eigh_scale_thread<R>{w, scales});
+    for_each_element(j, a.rows, a.cols, eigh_shrink_thread<T>{a, scales});
+    call_syev(j, a, w, mode);
+    for_each_element(j, a.rows, 1, eigenvalue_thread<R>{w, scales, statuses(j)});
+    return a;
+}
+
+template <class T>
+struct lowering<eigh_op<T>> {
+    static constexpr storage_order factors_in = storage_order::row_major;
+
+    static void run(const eigh_op<T>& /*op*/, job& j) {
+        const batch<T> vh = eigenpairs_of<T>(j, CUSOLVER_EIG_MODE_VECTOR), v = output<T>(j, eigh_output::vectors);
+        // A real matrix has no anchors, and its thread never touches what stands in for them.
+        const auto anchors = output<bool>(j, is_complex<T> ? eigh_output::anchors : eigh_output::vectors);
+        for_each_element(j, 1, v.cols, eigenvector_thread<T>{vh.transposed(), v, anchors, statuses(j)});
+    }
+};
+
+template <class T>
+struct lowering<eigvalsh_op<T>> {
+    static constexpr storage_order factors_in = storage_order::row_major;
+
+    static void run(const eigvalsh_op<T>& /*op*/, job& j) { eigenpairs_of<T>(j, CUSOLVER_EIG_MODE_NOVECTOR); }
+};
+
+}  // namespace ream::inline REAM_TARGET::detail::cuda

@@ -1,0 +1,176 @@
+// The adjoint of a fused loop as one more loop: it recomputes the formula, then sweeps it backwards for all leaves.
+#pragma once
+
+#include <cstdint>
+
+#include "../../expr/expression.hpp"
+#include "../../autodiff/partials.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
+namespace lanes {
+
+template <int Position, class First, class... Rest>
+REAM_INLINE auto pick(const First& first, const Rest&... rest) {
+    if constexpr (Position == 0) {
+        return first;
+    } else {
+        return pick<Position - 1>(rest...);
+    }
+}
+
+/// Evaluates a partial, given g, y and the arguments.
+template <class P>
+struct partial;
+template <int Position>
+struct partial<calculus::argument<Position>> {
+    template <class... Vs>
+    REAM_INLINE static auto at(const Vs&... v) {
+        return pick<Position>(v...);
+    }
+};
+template <class Function, class... Xs>
+struct partial<calculus::of<Function, Xs...>> {
+    template <class... Vs>
+    REAM_INLINE static auto at(const Vs&... v) {
+        return Function::apply(partial<Xs>::at(v...)...);
+    }
+};
+template <int Halves, class Like>
+struct partial<calculus::constant<Halves, Like>> {
+    template <class... Vs>
+    REAM_INLINE static auto at(const Vs&... v) {
+        return decltype(partial<Like>::at(v...))(0.5F * Halves);
+    }
+};
+template <class X, class Like>
+struct partial<calculus::as<X, Like>> {
+    template <class... Vs>
+    REAM_INLINE static auto at(const Vs&... v) {
+        return lane_cast<typename lane_traits<decltype(partial<Like>::at(v...))>::element>(partial<X>::at(v...));
+    }
+};
+
+/// Where the cotangents of the leaves go.
+struct cotangent_sink {
+    char* const* slot;
+    std::uint64_t wanted;
+    /// These repeat an earlier leaf, and add to its cotangent.
+    std::uint64_t repeated;
+};
+
+template <class T, int N, int Leaf, int Number, class V>
+REAM_INLINE void sweep(const evaluation<leaf<T>, N, Leaf, Number>& /*e*/, const V& g, const cotangent_sink& sink) {
+    char* to = sink.slot[Leaf];
+    store(to, (sink.repeated & leaf_bits<Leaf, 1>) != 0 ? load<V>(to) + g : g);
+}
+
+template <class Function, class T, class... Xs, int N, int Leaf, int Number, class V>
+REAM_INLINE void sweep(const evaluation<call<Function, T, Xs...>, N, Leaf, Number>& e, const V& g,
+                       const cotangent_sink& sink);
+
+template <class P, class X, int N, int Leaf, int Number, class... Vs>
+REAM_INLINE void sweep_into(const evaluation<X, N, Leaf, Number>& argument, const cotangent_sink& sink,
+                            const Vs&... v) {
+    if constexpr (calculus::flows<P, X>) {
+        if ((sink.wanted & leaf_bits<Leaf, X::leaves>) != 0) sweep(argument, partial<P>::at(v...), sink);
+    }
+}
+
+template <class Function, class T, class... Xs, int N, int Leaf, int Number, class V>
+REAM_INLINE void sweep(const evaluation<call<Function, T, Xs...>, N, Leaf, Number>& e, const V& g,
+                       const cotangent_sink& sink) {
+    using P = calculus::partials_of<call<Function, T, Xs...>>;
+    if constexpr (sizeof...(Xs) == 1) {
+        sweep_into<typename P::first>(e.a, sink, g, e.result, e.a.result);
+    } else if constexpr (sizeof...(Xs) == 2) {
+        sweep_into<typename P::first>(e.a, sink, g, e.result, e.a.result, e.b.result);
+        sweep_into<typename P::second>(e.b, sink, g, e.result, e.a.result, e.b.result);
+    } else {
+        sweep_into<typename P::second>(e.b, sink, g, e.result, e.a.result);
+        sweep_into<typename P::third>(e.c, sink, g, e.result, e.a.result);
+    }
+}
+
+}  // namespace lanes
+
+/// Which leaves of a formula get a cotangent, which of those get the formula's own, unchanged, and which have a value
+/// that some partial reads.
+struct leaf_flow {
+    std::uint64_t reached = 0, direct = 0, read = 0;
+};
+
+/// A bit for each position among g, y and the arguments whose value a partial reads.
+template <class P>
+inline constexpr unsigned positions_read = ~0U;
+template <>
+inline constexpr unsigned positions_read<calculus::none> = 0;
+template <int Position>
+inline constexpr unsigned positions_read<calculus::argument<Position>> = 1U << Position;
+template <class Function, class... Xs>
+inline constexpr unsigned positions_read<calculus::of<Function, Xs...>> = (positions_read<Xs> | ...);
+template <int Halves, class Like>
+inline constexpr unsigned positions_read<calculus::constant<Halves, Like>> = 0;
+template <class X, class Like>
+inline constexpr unsigned positions_read<calculus::as<X, Like>> = positions_read<X>;
+
+template <class F>
+struct flow_of {
+    static constexpr leaf_flow value{1, 1};
+};
+template <class Function, class T, class... Xs>
+struct flow_of<call<Function, T, Xs...>> {
+    template <class... Ps>
+    static constexpr leaf_flow through(calculus::are<Ps...> /*partials*/) {
+        const bool none[] = {std::is_same_v<Ps, calculus::none>...}, same[] = {std::is_same_v<Ps, calculus::g>...};
+        const leaf_flow inner[] = {(calculus::flows<calculus::g, Xs> ? flow_of<Xs>::value : leaf_flow{})...};
+        const int leaves[] = {Xs::leaves...};
+        const unsigned reads[] = {positions_read<Ps>...};
+        unsigned read = 0;
+        for (int i = 0; i < int{sizeof...(Xs)}; ++i) read |= inner[i].reached != 0 ? reads[i] : 0;
+        leaf_flow flow;
+        for (int i = 0, first = 0; i < int{sizeof...(Xs)}; first += leaves[i++]) {
+            flow.reached |= none[i] ? 0 : inner[i].reached << first;
+            flow.direct |= same[i] ? inner[i].direct << first : 0;
+            const bool whole = (read & (2U | 4U << i)) != 0;
+            flow.read |= (whole ? (std::uint64_t{1} << leaves[i]) - 1 : inner[i].read) << first;
+        }
+        return flow;
+    }
+    static constexpr leaf_flow value = through(calculus::partials_of<call<Function, T, Xs...>>{});
+};
+
+/// What the untyped code reads of a fused adjoint.
+struct adjoint_routing {
+    static constexpr int most_leaves = 64;
+    std::uint64_t wanted, repeated;
+    std::uint8_t output_of[most_leaves];
+};
+
+/// Inputs: the leaves of F, then its cotangent. Outputs: the wanted cotangents, each of F's whole shape.
+template <class F>
+struct map_adjoint_op : adjoint_routing {
+    static constexpr const char* name = "fused adjoint of";
+    static constexpr node_kind kind = node_kind::map;
+    static constexpr int slots = 2 * F::leaves + 1;
+    using widest = typename F::widest;
+    template <int N>
+    using state = lanes::evaluation<F, N>;
+    static constexpr std::uint64_t computed = flow_of<F>::value.reached & ~flow_of<F>::value.direct;
+    static_assert(F::leaves < most_leaves);
+
+    number_cell numbers[F::numbers + 1];
+
+    static void describe(std::string& text) { F::describe(text); }
+    [[nodiscard]] int operand_of(int slot) const noexcept {
+        return slot <= F::leaves ? slot : F::leaves + 1 + output_of[slot - F::leaves - 1];
+    }
+
+    template <int N>
+    REAM_INLINE void step(state<N>& formula, char* const* slot, std::uint64_t moved) const {
+        formula.update(slot, moved);
+        const auto g = lanes::load<lanes::lane<typename F::type, N>>(slot[F::leaves]);
+        lanes::sweep(formula, g, lanes::cotangent_sink{slot + F::leaves + 1, wanted & computed, repeated});
+    }
+};
+
+}  // namespace ream::inline REAM_TARGET::detail

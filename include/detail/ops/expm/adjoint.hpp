@@ -1,0 +1,41 @@
+// Y = exp(A): Ā = L(Aᴴ, Ȳ), where L is the Fréchet derivative (Higham, "Functions of Matrices", 2008, chapter 10).
+// L(A, E) is the top right block of exp([A E; 0 A]) (Mathias, "A chain rule for matrix functions", 1996). So with Z =
+// L̄, Ē = L(Aᴴ, Z), and Ā is that block of L([Aᴴ Eᴴ; 0 Aᴴ], [Z 0; 0 Z]).
+#pragma once
+
+#include "../../../ream/core/constants.hpp"
+#include "op.hpp"
+#include "../scatter/op.hpp"
+#include "../../autodiff/rule.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
+
+template <class T, class Space>
+struct rule<expm_op<T>, Space> {
+    using matrices = lazy<T, dynamic, dynamic, Space>;
+
+    static matrices derivative(const failure_label& label, const matrices& a, const matrices& e) {
+        return matrices(make_expm_node<T, Space, true>({{label}, true}, value_as<T, Space>(a), value_as<T, Space>(e)));
+    }
+
+    static matrices block_triangle(const matrices& diagonal, const matrices& corner) {
+        const auto join = [](const matrices& x, const matrices& y, int axis) { return matrices(concat(x, y, axis)); };
+        return join(join(diagonal, corner, -1), join(zeros<T>(corner.shape()), diagonal, -1), -2);
+    }
+
+    static void apply(backward_step& step) {
+        const backward<T, Space> b(step);
+        const auto& op = b.template op<expm_op<T>>();
+        const matrices ah = conj_transpose(b.input(0)), z = b.cotangent();
+        b.add(op.derivative ? 1 : 0, zero_guard(derivative(op, ah, z), z));
+        if (!op.derivative || !b.wants(0)) return;
+        const matrices eh = conj_transpose(b.input(1));
+        // Silent, since NaN in a cotangent only propagates.
+        const matrices whole = derivative({.caller = "expm", .silent = true}, block_triangle(ah, eh),
+                                          block_triangle(z, zeros<T>(z.shape())));
+        const std::int64_t n = rows(z.shape());
+        b.add(0, zero_guard(zero_guard(block(whole, 0, n, n, n), z), eh));
+    }
+};
+
+}  // namespace ream::inline REAM_TARGET::detail

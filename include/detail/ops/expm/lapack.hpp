@@ -1,0 +1,35 @@
+// Large exponentials, with their products on gemm.
+#pragma once
+
+#include "op.hpp"
+#include "../matmul/lapack.hpp"
+
+#ifdef REAM_HAS_LAPACK
+
+namespace ream::inline REAM_TARGET::detail::host {
+
+template <class T>
+struct library<expm_op<T>> {
+    using V = lanes::lane<T, 1>;
+    static constexpr const char* routine = "gemm";
+
+    struct gemm_product {
+        void operator()(lanes::matrix<V> a, lanes::matrix<V> b, lanes::matrix<V> c) const {
+            char* const data[] = {a.data, b.data, c.data};
+            const lanes::matrix_layout square{a.rows, a.cols, a.row_stride, a.col_stride};
+            const lanes::matrix_layout layouts[] = {square, square, square};
+            library<matmul_op<T>>::run({}, {data, layouts, 3});
+        }
+    };
+
+    static bool accepts(const expm_op<T>& /*op*/, const lanes::matrix_layout* m) {
+        const lanes::matrix_layout squares[] = {m[2], m[2], m[2]};
+        return library<matmul_op<T>>::accepts({}, squares);
+    }
+
+    static int run(const expm_op<T>& op, const lanes::frame<V>& m) { return static_cast<int>(op(m, gemm_product{})); }
+};
+
+}  // namespace ream::inline REAM_TARGET::detail::host
+
+#endif

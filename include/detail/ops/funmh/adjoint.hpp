@@ -1,0 +1,161 @@
+// A user's function of a Hermitian matrix. It has the rule of the built-in ones, with Γ made from f and its gradient.
+// What f captures gets its gradient through f(w), whose cotangent is Re diag(Vᴴ Ȳ V).
+#pragma once
+
+#include <functional>
+#include <type_traits>
+#include <vector>
+
+#include "../../../ream/core/constants.hpp"
+#include "op.hpp"
+#include "../eigh/adjoint.hpp"
+#include "../hermitian_function/adjoint.hpp"
+
+namespace ream::inline REAM_TARGET {
+namespace detail {
+
+/// An elementwise function, applied to a variable of its own so that it can be differentiated alone.
+template <class R, class Space>
+struct elementwise_call {
+    using reals = lazy<R, dynamic, dynamic, Space>;
+    using function = std::function<reals(const reals&)>;
+
+    value x, y;
+
+    elementwise_call(const function& f, const reals& points)
+        : x(make_variable(value_as<R, Space>(points), &identity_rule<R, Space>::apply)) {
+        const reals made = f(reals(x));
+        state_of(x).open = false;
+        y = value_as<R, Space>(broadcast_to(made, broadcast("funmh", made.shape(), x.shape())));
+    }
+
+    /// The cotangent of x, given that of an output.
+    [[nodiscard]] static reals pull(const value& x, const value& output, const value& cotangent) {
+        const seed start{output, cotangent, &cotangents_of<R, Space>::algebra};
+        const value gradient = sweep_back({&start, 1}, {&x, 1}).front();
+        return gradient ? reals(gradient) : reals(zeros<R>(x.shape()));
+    }
+
+    [[nodiscard]] reals derivative_of(const reals& output) const {
+        return pull(x, value_as<R, Space>(output), value_as<R, Space>(full<R>(x.shape(), 1)));
+    }
+
+    /// Whether each entry of y reads only its own entry of x.
+    [[nodiscard]] bool is_elementwise() const {
+        const value roots[] = {x, y};
+        const graph_walk walk({roots, 2}, evaluated_inputs, x.producer().birth());
+        std::vector<bool> reads_x(static_cast<std::size_t>(walk.value_count()));
+        const auto reads = [&](int id) { return static_cast<bool>(reads_x[static_cast<std::size_t>(id)]); };
+        for (const auto& entry : walk.entries()) {
+            const auto inputs = walk.inputs(entry);
+            if (entry.n != &x.producer() && std::none_of(inputs.begin(), inputs.end(), reads)) continue;
+            if (entry.n->kind() > node_kind::map || !keeps_places(*entry.n)) return false;
+            std::fill_n(reads_x.begin() + entry.first_value, entry.n->outputs().count, true);
+        }
+        return true;
+    }
+
+private:
+    [[nodiscard]] static bool keeps_places(const node& n) {
+        if (n.kind() != node_kind::view) return true;
+        const shape& base = n.inputs()[0].shape();
+        const auto& map = n.parameters<axis_map>();
+        for (int axis = 0; axis < base.rank(); ++axis) {
+            if (extent(base, axis) == 1) continue;
+            if (map.driver[axis] != axis || !map.is_whole(axis, base, n.outputs()[0].shape)) return false;
+        }
+        return true;
+    }
+};
+
+template <class R, class Space>
+[[nodiscard]] value sampled_differences(const typename elementwise_call<R, Space>::function& f,
+                                        const value& eigenvalues, const value& checked_values,
+                                        const value& fixed_values, const value& slopes) {
+    using reals = lazy<R, dynamic, dynamic, Space>;
+    const auto w = untracked<R, Space>(eigenvalues);
+    const elementwise_call<R, Space> inner(f, transpose(w) + static_cast<R>(lanes::lobatto_point) * (w - transpose(w)));
+    const reals inner_slopes = inner.derivative_of(reals(inner.y));
+    const result_type square = result<R>(inner.x.shape());
+    const value weights = make_matrix_node<Space, false>(
+        difference_weights_op<R>{}, {eigenvalues, checked_values, slopes, value_as<R, Space>(inner_slopes)},
+        {square, square});
+    const reals of_values(make_constant(weights)), of_slopes(make_constant(weights.sibling(1)));
+    // Each step is a node, so that differentiating it needs no kernels but the common ones.
+    const reals all_slopes = reals(slopes) + reals(reals(5) * inner_slopes);
+    const reals half = reals(scaled(of_values, reals(fixed_values))) + reals(scaled(of_slopes, all_slopes));
+    return value_as<R, Space>(half + transpose(half));
+}
+
+template <class T, class Space>
+[[nodiscard]] value make_funmh_node(const value& a, const typename elementwise_call<real_t<T>, Space>::function& f) {
+    using R = real_t<T>;
+    using call = elementwise_call<R, Space>;
+    using reals = typename call::reals;
+    const value w = make_eigh_node<T, Space, true>("funmh", a), v = w.sibling(eigh_output::vectors);
+    const shape probed = call(f, zeros<R>(with_matrix(a.shape(), 1, 1))).y.shape();
+    // What f captures may have a larger batch than A.
+    const reals spread = broadcast_to(reals(w), with_matrix(probed, rows(a.shape()), 1));
+    const value fixed_w = to_value<Space>(stop_gradient(spread));
+    const call fixed(f, reals(fixed_w)), moving(f, spread);
+    if (rows(probed) != 1 || cols(probed) != 1 || !fixed.is_elementwise()) {
+        fail("funmh",
+             "f must apply one elementwise function to every eigenvalue; what it captures must be 1 x 1 for "
+             "each matrix, and it may not reduce or rearrange its argument");
+    }
+    const value values = map_eigenvalues<R, Space>({"funmh", "has an eigenvalue at which f is not finite"},
+                                                   {lanes::function_kind::given}, w, fixed.y);
+    const reals slopes = fixed.derivative_of(reals(fixed.y));
+    const value gamma = sampled_differences<R, Space>(f, fixed_w, values, fixed.y, value_as<R, Space>(slopes));
+    const value curvature = value_as<R, Space>(fixed.derivative_of(slopes));
+    return make_composite_node<Space, true>(funmh_op<T>{}, {from_eigenpairs<T, Space>(v, values), status_value(values)},
+                                            {a, v, fixed_w, gamma, curvature, fixed.y, moving.x, moving.y});
+}
+
+template <class T, class Space>
+struct rule<funmh_op<T>, Space> {
+    static void apply(backward_step& step) {
+        using R = real_t<T>;
+        using op = funmh_op<T>;
+        const backward<T, Space> b(step);
+        const hermitian_derivative<T, Space> derivative{
+            "funmh",           step.input(op::a),     step.input(op::v),
+            step.input(op::w), step.input(op::gamma), step.input(op::curvature)};
+        if (b.wants(op::a)) b.add(op::a, derivative(step.cotangents[0]));
+        if (!b.wants(op::fixed_values)) return;
+
+        const auto v = b.input(op::v), y_bar = b.cotangent();
+        const term<T, Space, true> turned = zero_guard(matmul(conj_transpose(v), y_bar, v), y_bar);
+        const value values_bar = value_as<R, Space>(real(diagonal(turned)));
+        // Through the moving values, so that a mixed second derivative sees w move. What that sends on to A is in
+        // L(Ȳ) already, and is taken back.
+        b.add(op::moving_values, term<R, Space, true>(values_bar));
+        if (!b.wants(op::moving_w)) return;
+        b.add(op::moving_w,
+              -elementwise_call<R, Space>::pull(step.input(op::moving_w), step.input(op::moving_values), values_bar));
+    }
+};
+
+}  // namespace detail
+
+/// V f(w) Vᴴ, where f maps a `lazy` of real eigenvalues elementwise. Reads the lower triangle of a. The gradient holds
+/// at equal eigenvalues, and reaches what f captures.
+template <matrix_expression A, class Function>
+auto funmh(const A& a, Function&& f) {
+    using namespace detail;
+    using T = inexact_t<typename A::value_type>;
+    using space = space_of<A>;
+    using reals = lazy<real_t<T>, dynamic, dynamic, space>;
+    static_assert(may_equal(A::static_rows, A::static_cols), "ream::funmh: a must be square");
+    constexpr auto n = known_of(A::static_rows, A::static_cols);
+    require_square("funmh", "a", a.shape());
+    const auto erased = [&f](reals w) {
+        const auto values = f(w);
+        static_assert(!is_complex<typename operand_traits<std::remove_const_t<decltype(values)>>::value_type>,
+                      "ream::funmh: f must give real values; expm takes a complex matrix");
+        return reals(value_as<real_t<T>, space>(values));
+    };
+    return term<T, space, true, n, n>(make_funmh_node<T, space>(value_as<T, space>(a), erased));
+}
+
+}  // namespace ream::inline REAM_TARGET

@@ -1,0 +1,42 @@
+// The operations that only the adjoints of the guards use.
+#pragma once
+
+#include "dropped_kernel.hpp"
+#include "../matrix_op.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
+
+template <class T>
+struct find_dropped_op : matrix_op<T> {
+    static constexpr const char* name = "find_dropped";
+
+    template <class V>
+    REAM_INLINE void operator()(const lanes::frame<V>& m) const {
+        lanes::find_dropped(m);
+    }
+};
+
+/// What each operand of a zero guard gets. Arguments: the guard's own cotangent, and those it guards by.
+template <class T>
+struct guard_adjoint_op : composite_op<T> {
+    static constexpr const char* name = "guard_adjoint";
+};
+
+template <class T>
+struct unless_zero_op : matrix_op<T> {
+    static constexpr const char* name = "unless_zero";
+
+    template <class V>
+    REAM_INLINE void operator()(const lanes::frame<V>& m) const {
+        lanes::unless_zero(m);
+    }
+};
+
+/// The 1 x 1 mask, cleared for each matrix whose cotangent is zero.
+template <class T, class Space>
+[[nodiscard]] auto unless_zero(const term<T, Space, true>& cotangent, const value& mask) {
+    return untracked<bool, Space>(make_matrix_node<Space, false>(
+        unless_zero_op<T>{}, {to_value<Space>(cotangent), mask}, {result<bool>(with_matrix(cotangent.shape(), 1, 1))}));
+}
+
+}  // namespace ream::inline REAM_TARGET::detail

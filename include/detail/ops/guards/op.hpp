@@ -1,0 +1,56 @@
+// Two identities that rules wrap around their results: the zero rule, and failure where no derivative exists.
+#pragma once
+
+#include "kernel.hpp"
+#include "../matrix_op.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
+
+/// Operands: x, the cotangents, the result.
+template <class T>
+struct zero_guard_op : matrix_op<T> {
+    static constexpr const char* name = "zero_guard";
+    static constexpr node_role role = node_role::zero_guard;
+    static constexpr bool may_overwrite = true;
+
+    template <class V>
+    REAM_INLINE void operator()(const lanes::frame<V>& m) const {
+        lanes::zero_guard(m);
+    }
+};
+
+/// x, but exactly zero in each matrix whose cotangents are all zero. To the next order it is just x.
+/// x must have the batch of the cotangents, before any sum over a broadcast.
+template <class X, class... Cotangents>
+[[nodiscard]] auto zero_guard(const X& x, const Cotangents&... cotangents) {
+    using T = typename X::value_type;
+    using space = space_of<X, Cotangents...>;
+    return term<T, space, true>(make_matrix_node<space, true>(
+        zero_guard_op<T>{}, {value_as<T, space>(x), value_as<T, space>(cotangents)...}, {result<T>(x.shape())}));
+}
+
+/// Operands: x, the mask, the result.
+template <class T>
+struct fail_where_op : matrix_op<T, true> {
+    static constexpr const char* name = "fail_where";
+    static constexpr bool may_overwrite = true;
+    int code;
+
+    template <class V>
+    REAM_INLINE auto operator()(const lanes::frame<V>& m) const {
+        return lanes::fail_where(m, code);
+    }
+};
+
+/// x, but each matrix whose 1 x 1 mask is set fails. x must have the mask's batch.
+template <class X, class Mask>
+[[nodiscard]] auto fail_where(const Mask& failed, const failure_label& label, const X& x,
+                              int code = status_no_derivative) {
+    using T = typename X::value_type;
+    using space = space_of<X, Mask>;
+    return term<T, space, X::tracked>(make_matrix_node<space, X::tracked>(
+        fail_where_op<T>{{label}, code}, {value_as<T, space>(x), value_as<bool, space>(failed)},
+        {result<T>(x.shape())}));
+}
+
+}  // namespace ream::inline REAM_TARGET::detail

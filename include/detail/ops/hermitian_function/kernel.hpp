@@ -1,0 +1,129 @@
+// A real function of the eigenvalues of a Hermitian matrix, and its divided differences in forms that do not cancel.
+#pragma once
+
+#include <cstdint>
+
+#include "../../lanes/matrix.hpp"
+
+namespace ream::inline REAM_TARGET::detail::lanes {
+
+enum class function_kind : std::uint8_t { sqrt, inv_sqrt, log, exp, whole_power, fractional_power, given };
+
+struct scalar_function {
+    function_kind kind;
+    double exponent = 0;
+};
+
+/// f(w) for ascending w, or NaN. Takes the eigensolver's status and returns the final one.
+/// `given` holds the values of a user's function.
+template <class R>
+REAM_INLINE R map_eigenvalues(scalar_function f, matrix<R> w, matrix<R> given, R status, matrix<R> values) {
+    const index n = w.rows;
+    if (n == 0) return status;
+    const bool is_root = f.kind == function_kind::sqrt || (f.kind == function_kind::fractional_power && f.exponent > 0);
+    // Rounding leaves the zero eigenvalues of a semidefinite matrix on either side of zero.
+    const R lowest = R(-8 * epsilon<R>) * as_lane<R>(n) * w(n - 1, 0);
+    mask_of<R> outside(false), overflows(false);
+    for (index i = 0; i < n; ++i) {
+        R x = w(i, 0), y(0);
+        if (is_root) x = select(x < R(0) && x >= lowest, R(0), x);
+        switch (f.kind) {
+            case function_kind::sqrt: y = sqrt(x); break;
+            case function_kind::inv_sqrt: y = R(1) / sqrt(x); break;
+            case function_kind::log: y = log(x); break;
+            case function_kind::exp: y = exp(x); break;
+            case function_kind::given: y = given(i, 0); break;
+            default: y = pow(x, R(static_cast<scalar_of<R>>(f.exponent)));
+        }
+        outside = outside || y != y || (!is_finite(y) && (x == R(0) || mask_of<R>(f.kind == function_kind::given)));
+        overflows = overflows || !is_finite(x) || !is_finite(y);
+        values.set(i, 0, y);
+    }
+    const R own = select(outside, as_lane<R>(status_undefined), select(overflows, as_lane<R>(status_overflow), R(0)));
+    status = select(status != R(0), status, own);
+    if (any(status != R(0))) fill_lanes(values, status != R(0), poison<R>());
+    return status;
+}
+
+/// (aᵖ - bᵖ) / (a - b) for a ≥ b, given aᵖ⁻¹ and bᵖ⁻¹.
+template <class R>
+REAM_INLINE R power_difference(R p, R a, R b, R lowered_a, R lowered_b) {
+    const auto a_leads = abs(a) >= abs(b);
+    const R large = select(a_leads, a, b), small = select(a_leads, b, a);
+    const R lowered = select(a_leads, lowered_a, lowered_b);
+    const R r = (small - large) / large;
+    // The logarithm of the ratio of the powers: NaN or infinite unless a and b have one sign.
+    const R t = p * select(r > R(-0.5), log1p(r), log(small / large));
+    const R half_gap = a * R(0.5) - b * R(0.5);
+    const R apart = (a * R(0.5) / half_gap) * lowered_a - (b * R(0.5) / half_gap) * lowered_b;
+    return select(a == b, p * lowered, select(abs(t) < R(1), lowered * (expm1(t) / r), apart));
+}
+
+template <class R>
+[[gnu::noinline]] REAM_PORTABLE void power_differences(scalar_function f, matrix<R> w, matrix<R> gamma,
+                                                       matrix<R> curvature) {
+    if (f.exponent == 0 || f.exponent == 1) {
+        fill(gamma, R(f.exponent == 0 ? 0.0F : 1.0F));
+        return fill(curvature, R(0));
+    }
+    const auto lane_of = [](double x) { return R(static_cast<scalar_of<R>>(x)); };
+    const auto eigenvalue = [&](index i) {
+        return f.kind == function_kind::whole_power ? w(i, 0) : larger(w(i, 0), R(0));
+    };
+    const R p = lane_of(f.exponent);
+    const matrix<R> lowered = curvature;
+    for (index i = 0; i < w.rows; ++i) {
+        const R a = eigenvalue(i);
+        lowered.set(i, 0, pow(a, lane_of(f.exponent - 1)));
+        gamma.set(i, i, p * lowered(i, 0));
+        for (index j = 0; j < i; ++j) {
+            gamma.set(i, j, power_difference(p, a, eigenvalue(j), lowered(i, 0), lowered(j, 0)));
+            gamma.set(j, i, gamma(i, j));
+        }
+    }
+    const R factor = lane_of(f.exponent * (f.exponent - 1));
+    for (index i = 0; i < w.rows; ++i) curvature.set(i, 0, factor * pow(eigenvalue(i), lane_of(f.exponent - 2)));
+}
+
+/// Γ[i, j] = (f(w[i]) - f(w[j])) / (w[i] - w[j]), which is f′ at a tie, and the column f″(w). w is ascending.
+template <class R>
+REAM_INLINE void divided_differences(scalar_function f, matrix<R> w, matrix<R> values, matrix<R> gamma,
+                                     matrix<R> curvature) {
+    using kind = function_kind;
+    if (f.kind == kind::whole_power || f.kind == kind::fractional_power) {
+        return power_differences(f, w, gamma, curvature);
+    }
+    for (index i = 0; i < w.rows; ++i) {
+        const R a = w(i, 0), fa = values(i, 0);
+        R slope = fa, bend = fa;
+        if (f.kind == kind::sqrt) {
+            slope = R(0.5) / fa;
+            bend = R(-0.5) * slope / a;
+        } else if (f.kind != kind::exp) {
+            const R inverse = R(1) / a;
+            slope = f.kind == kind::log ? inverse : R(-0.5) * fa * inverse;
+            bend = R(f.kind == kind::log ? -1.0F : -1.5F) * slope * inverse;
+        }
+        gamma.set(i, i, slope);
+        curvature.set(i, 0, bend);
+        for (index j = 0; j < i; ++j) {
+            const R b = w(j, 0), fb = values(j, 0), gap = a - b;
+            R difference(0);
+            if (f.kind == kind::sqrt) {
+                difference = R(1) / (fa + fb);
+            } else if (f.kind == kind::inv_sqrt) {
+                difference = -(fa * fb) * (fa * (fb / (fa + fb)));
+            } else if (f.kind == kind::log) {
+                const R r = gap / b;
+                difference = select(is_finite(r), log1p(r), fa - fb) / gap;
+            } else {
+                difference = fa * (expm1(-gap) / -gap);
+            }
+            difference = select(gap == R(0), slope, difference);
+            gamma.set(i, j, difference);
+            gamma.set(j, i, difference);
+        }
+    }
+}
+
+}  // namespace ream::inline REAM_TARGET::detail::lanes

@@ -1,0 +1,76 @@
+// The indefinite factorisation. cuSOLVER's sytrf is neither batched nor Hermitian, so ream's kernel serves every size.
+#pragma once
+
+#include "../ldl.hpp"
+#include "../../cuda/batch.hpp"
+#include "../../cuda/per_matrix.hpp"
+
+namespace ream::inline REAM_TARGET::detail::cuda {
+
+template <class T>
+struct ldl_batch {
+    batch<T> a, p, l, d;
+
+    [[nodiscard]] REAM_INLINE lanes::ldl_factors<lanes::lane<T, 1>> operator[](index item) const {
+        return {p[item], l[item], d[item]};
+    }
+};
+
+template <class T>
+struct ldl_start_thread {
+    ldl_batch<T> factors;
+
+    REAM_INLINE void operator()(index item, index i, index k) const { factors[item].start(factors.a[item], i, k); }
+};
+
+template <class T>
+struct ldl_pivot_thread {
+    ldl_batch<T> factors;
+    index step;
+
+    REAM_INLINE void operator()(index item) const { factors[item].eliminate(step); }
+};
+
+/// Counts rows and columns from the one after `step`.
+template <class T>
+struct ldl_update_thread {
+    ldl_batch<T> factors;
+    index step;
+
+    REAM_INLINE void operator()(index item, index i, index k) const {
+        if (k > i) return;
+        const auto f = factors[item];
+        if (step + 1 + k >= f.first_updated(step)) f.update(step, step + 1 + i, step + 1 + k);
+    }
+};
+
+template <class T>
+struct ldl_finish_thread {
+    ldl_batch<T> factors;
+    std::int32_t* status;
+
+    REAM_INLINE void operator()(index item) const { status[item] = factors[item].finish(factors.a[item]); }
+};
+
+template <class T>
+struct lowering<ldl_op<T>> {
+    /// Beyond this each step is two launches over the whole batch, and each entry's update has its own thread.
+    static constexpr index largest_per_thread = 32;
+
+    static void run(const ldl_op<T>& op, job& j) {
+        const ldl_batch<T> factors{input<T>(j, 0), output<T>(j, 0), output<T>(j, 1), output<T>(j, 2)};
+        const index n = factors.a.rows;
+        if (n <= largest_per_thread) return thread_per_matrix::run(op, j);
+        for_each_element(j, n, n, ldl_start_thread<T>{factors});
+        for (index step = 0; step < n; ++step) {
+            j.launch(j.items(), ldl_pivot_thread<T>{factors, step});
+            for_each_element(j, n - step - 1, n - step - 1, ldl_update_thread<T>{factors, step});
+        }
+        j.launch(j.items(), ldl_finish_thread<T>{factors, statuses(j)});
+    }
+};
+
+template <class T>
+struct lowering<ldl_verdict_op<T>> : thread_per_matrix {};
+
+}  // namespace ream::inline REAM_TARGET::detail::cuda

@@ -1,0 +1,171 @@
+// A = P L D Lᴴ Pᵀ for one matrix, with the pivots of Bunch and Kaufman (1977) chosen as LAPACK chooses them.
+#pragma once
+
+#include "block_diagonal.hpp"
+#include "../../lanes/columns.hpp"
+#include "../../lanes/each_lane.hpp"
+#include "../../lanes/rank_update.hpp"
+
+namespace ream::inline REAM_TARGET::detail::lanes {
+
+/// (1 + √17) / 8, which minimises the bound on growth.
+inline constexpr double pivot_threshold = 0.6403882032022076;
+
+/// The steps are separate so that a device can give each entry of a large matrix its own thread.
+/// Meanwhile l holds the rest of A in its lower triangle, and the finished rows of D Lᴴ in its upper one.
+template <class V>
+struct ldl_factors {
+    using R = real_of<V>;
+
+    matrix<V> p, l, d;
+
+    REAM_INLINE void start(matrix<V> a, index i, index j) const {
+        p.set(i, j, V(i == j ? 1 : 0));
+        l.set(i, j, j < i ? a(i, j) : j == i ? V(real(a(i, i))) : V(0));
+        d.set(i, j, V(0));
+    }
+
+    REAM_INLINE void start_all(matrix<V> a) const {
+        fill(p, V(0));
+        fill(d, V(0));
+        copy(a, l);
+        clear_above(l);
+        for (index i = 0; i < l.rows; ++i) start(a, i, i);
+    }
+
+    [[nodiscard]] REAM_INLINE bool starts_pair(index k) const { return k + 1 < d.rows && d(k + 1, k) != V(0); }
+
+    /// Picks the pivot at k, and makes its one or two columns of L.
+    REAM_PORTABLE void eliminate(index k) const {
+        if (k > 0 && starts_pair(k - 1)) return;
+        if (!bring_pivot(k)) {
+            const R pivot = real(l(k, k));
+            d.set(k, k, V(pivot));
+            for (index i = k + 1; i < l.rows; ++i) {
+                const V entry = l(i, k);
+                l.set(k, i, conj(entry));
+                if (entry != V(0)) l.set(i, k, entry / pivot);
+            }
+            return;
+        }
+        const pivot_pair<V> pair(real(l(k, k)), l(k + 1, k), real(l(k + 1, k + 1)));
+        take_pair(k);
+        for (index i = k + 2; i < l.rows; ++i) {
+            V first = conj(l(i, k)), second = conj(l(i, k + 1));
+            l.set(k, i, first);
+            l.set(k + 1, i, second);
+            pair.solve(first, second);
+            l.set(i, k, conj(first));
+            l.set(i, k + 1, conj(second));
+        }
+    }
+
+    /// The first column that column k of L changes.
+    [[nodiscard]] REAM_INLINE index first_updated(index k) const { return starts_pair(k) ? k + 2 : k + 1; }
+
+    REAM_INLINE void update(index k, index i, index j) const { l.set(i, j, multiply_add(-l(i, k), l(k, j), l(i, j))); }
+
+    /// Moves the 2 x 2 pivot at k from l to d.
+    REAM_INLINE void take_pair(index k) const {
+        d.set(k, k, V(real(l(k, k))));
+        d.set(k + 1, k + 1, V(real(l(k + 1, k + 1))));
+        d.set(k + 1, k, l(k + 1, k));
+        d.set(k, k + 1, conj(l(k + 1, k)));
+        l.set(k + 1, k, V(0));
+    }
+
+    /// Completes column k of L, and tells whether it and its pivot are finite.
+    [[nodiscard]] REAM_INLINE bool finish_column(index k) const {
+        bool finite = is_finite(d(k, k)) && (k + 1 == l.rows || is_finite(d(k + 1, k)));
+        for (index i = 0; i <= k; ++i) l.set(i, k, V(i == k ? 1 : 0));
+        for (index i = k + 1; i < l.rows; ++i) finite = finite && is_finite(l(i, k));
+        return finite;
+    }
+
+    /// The status. NaN or infinity in A always reaches a factor, so a sound A is not read again.
+    [[nodiscard]] REAM_PORTABLE int finish(matrix<V> a) const {
+        for (index k = 0; k < l.rows; ++k) {
+            if (finish_column(k)) continue;
+            fill(p, poison<V>());
+            fill(l, poison<V>());
+            fill(d, poison<V>());
+            return hermitian_is_finite(a) ? static_cast<int>(k + 1) : status_not_finite;
+        }
+        return 0;
+    }
+
+private:
+    /// Moves the pivot to k, and tells whether it is 2 x 2.
+    [[nodiscard]] REAM_INLINE bool bring_pivot(index k) const {
+        constexpr auto alpha = static_cast<R>(pivot_threshold);
+        const R diagonal = abs(real(l(k, k)));
+        R in_column = 0, in_row = 0;
+        index r = k;
+        for (index i = k + 1; i < l.rows; ++i) {
+            if (abs1(l(i, k)) > in_column) in_column = abs1(l(r = i, k));
+        }
+        if (r == k || diagonal >= alpha * in_column) return false;
+        for (index j = k; j < l.rows; ++j) {
+            if (j != r) in_row = larger(in_row, abs1(j < r ? l(r, j) : l(j, r)));
+        }
+        if (diagonal > 0 && diagonal >= alpha * in_column * (in_column / in_row)) return false;
+        const bool pair = abs(real(l(r, r))) < alpha * in_row;
+        interchange(pair ? k + 1 : k, r);
+        return pair;
+    }
+
+    /// Swaps rows and columns k and r >= k of the Hermitian matrix whose lower triangle l holds.
+    REAM_INLINE void interchange(index k, index r) const {
+        if (r == k) return;
+        exchange_columns(p, k, r);
+        exchange_rows(l.block(0, 0, l.rows, k), k, r);
+        exchange_columns(l.block(r + 1, 0, l.rows - r - 1, l.cols), k, r);
+        for (index j = k + 1; j < r; ++j) {
+            const V kept = l(j, k);
+            l.set(j, k, conj(l(r, j)));
+            l.set(r, j, conj(kept));
+        }
+        l.set(r, k, conj(l(r, k)));
+        const V kept = l(k, k);
+        l.set(k, k, l(r, r));
+        l.set(r, r, kept);
+    }
+};
+
+/// Reads the lower triangle of a. A positive status is the first pivot that overflows.
+template <class V>
+[[gnu::noinline]] REAM_PORTABLE int ldl(matrix<V> a, matrix<V> p, matrix<V> l, matrix<V> d) {
+    const ldl_factors<V> f{p, l, d};
+    const index n = a.rows;
+    f.start_all(a);
+    for (index k = 0; k < n; ++k) {
+        f.eliminate(k);
+        const index first = f.first_updated(k);
+        for (index i = first; i < n; ++i) {
+            const index length = i + 1 - first;
+            subtract_block_product<1, 1>(l.block(i, first, 1, length), l.block(i, k, 1, 1),
+                                         l.block(k, first, 1, length));
+        }
+    }
+    return f.finish(a);
+}
+
+/// Whether a cotangent reaches anything that was computed by dividing by a zero pivot.
+template <class V>
+[[gnu::noinline]] REAM_PORTABLE mask_of<V> ldl_lacks_derivative(matrix<V> d, matrix<V> l_bar, matrix<V> d_bar) {
+    mask_of<V> used(false), failed(false);
+    for (index k = d.rows - 1; k >= 0; --k) {
+        mask_of<V> zero = d(k, k) == V(0);
+        if (k > 0) zero = zero && d(k, k - 1) == V(0);
+        if (k + 1 < d.rows) {
+            zero = zero && d(k + 1, k) == V(0);
+            used = used || d_bar(k + 1, k) != V(0) || d_bar(k, k + 1) != V(0);
+        }
+        for (index i = k + 1; i < d.rows; ++i) used = used || l_bar(i, k) != V(0);
+        failed = failed || (zero && used);
+        used = used || d_bar(k, k) != V(0);
+    }
+    return failed;
+}
+
+}  // namespace ream::inline REAM_TARGET::detail::lanes

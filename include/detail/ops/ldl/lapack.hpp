@@ -1,0 +1,57 @@
+// Large indefinite factorisations, on sytrf and hetrf.
+#pragma once
+
+#include "../ldl.hpp"
+#include "../../host/fortran.hpp"
+
+#ifdef REAM_HAS_LAPACK
+
+namespace ream::inline REAM_TARGET::detail::host {
+namespace lapack {
+REAM_FORTRAN_ROUTINE(hetrf, ssytrf, dsytrf, chetrf, zhetrf)
+}
+
+template <class T>
+struct library<ldl_op<T>> {
+    using V = lanes::lane<T, 1>;
+    static constexpr const char* routine = is_complex<T> ? "hetrf" : "sytrf";
+
+    static bool accepts(const ldl_op<T>& /*op*/, const lanes::matrix_layout* m) {
+        return m[0].rows >= (is_real<T> ? 128 : 32) && lapack::fits(m[0]);
+    }
+
+    static int run(const ldl_op<T>& /*op*/, const lanes::frame<V>& m) {
+        // LAPACK inverts its pivots, which overflows for subnormal ones; the kernel divides, and has the last word.
+        if (lanes::hermitian_is_finite(m[0]) && factorise(m[0], {m[1], m[2], m[3]}) == 0) return 0;
+        return lanes::ldl(m[0], m[1], m[2], m[3]);
+    }
+
+private:
+    static int factorise(lanes::matrix<V> a, const lanes::ldl_factors<V>& f) {
+        const lapack::dense<T> packed(0, a);
+        const int n = packed.rows, work_size = 64 * n;
+        for (int i = 0; i < n; ++i) packed.view().set(i, i, V(lanes::real(a(i, i))));
+        int* pivots = lapack::workspace<int>(1, n);
+        int first_zero = 0;
+        lapack::hetrf<T>('L', n, packed.data, n, pivots, lapack::workspace<T>(2, work_size), work_size, &first_zero);
+
+        f.start_all(packed.view());
+        // LAPACK counts from 1, negates both entries of a pair, and leaves the columns before a swap as they were.
+        for (int k = 0; k < n; ++k) {
+            const bool pair = pivots[k] < 0;
+            const int moved = pair ? k + 1 : k, from = std::abs(pivots[k]) - 1;
+            lanes::exchange_rows(f.l.block(0, 0, n, k), moved, from);
+            lanes::exchange_columns(f.p, moved, from);
+            if (pair) {
+                f.take_pair(k++);
+            } else {
+                f.d.set(k, k, f.l(k, k));
+            }
+        }
+        return f.finish(a);
+    }
+};
+
+}  // namespace ream::inline REAM_TARGET::detail::host
+
+#endif

@@ -1,0 +1,54 @@
+// For X = M⁺ B and E = B - M X, at constant rank (Golub and Pereyra, "The differentiation of pseudo-inverses and
+// nonlinear least squares problems whose variables separate", 1973):
+//
+//     from X̄:   B̄ = M⁺ᴴ X̄,          M̄ = -B̄ Xᴴ + E (M⁺ B̄)ᴴ + M⁺ᴴ X ((I - M⁺ M) X̄)ᴴ
+//     from Ē:   B̄ = (I - M M⁺) Ē,   M̄ = -B̄ Xᴴ - E (M⁺ Ē)ᴴ
+//
+// Every factor is again a solution or a residual of M or Mᴴ, so one factorisation serves all orders.
+#pragma once
+
+#include "op.hpp"
+#include "../matmul/adjoint.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
+
+template <class T, class Space>
+struct rule<lstsq_op<T>, Space> {
+    static void apply(backward_step& step);
+};
+
+template <class T, class Space>
+void rule<lstsq_op<T>, Space>::apply(backward_step& step) {
+    using matrix = lazy<T, dynamic, dynamic, Space>;
+    using system = factored_system<T, Space>;
+    const auto solve = [](const system& m, const matrix& b) {
+        return matrix(m.template solve<true>(value_as<T, Space>(b)));
+    };
+    const auto residual = [](const system& m, const matrix& b) { return matrix(m.residual(value_as<T, Space>(b))); };
+
+    const backward<T, Space> b(step);
+    const auto& op = b.template op<lstsq_op<T>>();
+    const system m{step.input(0), step.input(2), step.input(3), op.adjoint}, mh = m.conjugate_transposed();
+    const matrix right = b.input(1), bar = b.cotangent();
+    const matrix b_bar = op.residual ? residual(m, bar) : solve(mh, bar);
+    b.add(1, zero_guard(b_bar, bar));
+    if (!b.wants(0)) return;
+
+    const matrix x = op.residual ? solve(m, right) : matrix(b.output());
+    // The terms go side by side, to make one product.
+    pooled_vector<matrix> left{-b_bar}, other{x};
+    if (op.residual) {
+        left.push_back(-matrix(b.output()));
+        other.push_back(solve(m, bar));
+    } else {
+        // M⁺ B̄ goes as 1 / ‖M‖², which could leave the range if s did not move one factor over to E.
+        const auto s = untracked<T, Space>(make_constant(m.s));
+        const matrix inverse_s = matrix(to_value<Space>(1 / s));
+        left.insert(left.end(), {residual(m, right) * matrix(s), solve(mh, x)});
+        other.insert(other.end(), {solve(m, b_bar * inverse_s), residual(mh, bar)});
+    }
+    const matrix m_bar = matmul(matrix(concat(left, -1)), conj_transpose(matrix(concat(other, -1))));
+    b.add(0, zero_guard(op.adjoint ? matrix(conj_transpose(m_bar)) : m_bar, bar));
+}
+
+}  // namespace ream::inline REAM_TARGET::detail

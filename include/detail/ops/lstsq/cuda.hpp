@@ -1,0 +1,117 @@
+// The steps of least squares on either side of QR, a thread per column. One thread finishes a matrix of doubtful rank.
+#pragma once
+
+#include <cstdint>
+
+#include "op.hpp"
+#include "../../cuda/staging.hpp"
+
+namespace ream::inline REAM_TARGET::detail::cuda {
+
+template <class T>
+struct balance_thread {
+    using V = lanes::lane<T, 1>;
+    enum class pass : std::uint8_t { sizes, factor, columns };
+    batch<T> a, g, s, norms;
+    pass current;
+
+    REAM_INLINE void operator()(index item, index /*row*/, index k) const {
+        if (current == pass::sizes) {
+            norms[item].set(k, 0, V(lanes::largest_entry(lanes::column_of(a[item], k))));
+        } else if (current == pass::factor) {
+            s[item].set(0, 0, V(lanes::balancing_factor(norms[item])));
+        } else {
+            lanes::balance_column(a[item], g[item], lanes::real(s[item](0, 0)), norms[item], k);
+        }
+    }
+};
+
+template <class T>
+struct lowering<balance_system_op<T>> {
+    static void run(const balance_system_op<T>& /*op*/, job& j) {
+        using pass = typename balance_thread<T>::pass;
+        const batch<T> a = input<T>(j, 0);
+        for (const pass p : {pass::sizes, pass::factor, pass::columns}) {
+            for_each_element(j, 1, p == pass::factor ? 1 : a.cols,
+                             balance_thread<T>{a, output<T>(j, 0), output<T>(j, 1), output<T>(j, 2), p});
+        }
+    }
+};
+
+/// A `lanes::rank_operands` for each item.
+template <class T>
+struct rank_batches {
+    batch<T> g, r, norms, q, t, z, square, tall, values;
+    bool wide;
+
+    [[nodiscard]] REAM_INLINE lanes::rank_operands<lanes::lane<T, 1>> operator[](index i) const {
+        return {g[i], r[i], norms[i], q[i], t[i], z[i], square[i], tall[i], values[i], wide};
+    }
+};
+
+/// Column k of Z = I, and the squared norm of column k of the normalised triangle's inverse.
+template <class T>
+struct rank_bound_thread {
+    using V = lanes::lane<T, 1>;
+    rank_batches<T> operands;
+
+    REAM_INLINE void operator()(index item, index /*row*/, index k) const {
+        const auto m = operands[item];
+        for (index i = 0; i < m.z.rows; ++i) m.z.set(i, k, V(i == k));
+        const real_t<T> longest = m.wide ? lanes::largest_entry(m.norms) : 0;
+        real_t<T> squares = 0;
+        for (index i = k; i >= 0; --i) {
+            V sum(i == k);
+            for (index l = i + 1; l <= k; ++l) sum -= m.r(i, l) * m.square(l, k);
+            m.square.set(i, k, sum / lanes::real(m.r(i, i)));
+            squares += lanes::abs2(m.square(i, k) * (m.wide ? longest : lanes::real(m.norms(i, 0))));
+        }
+        m.values.set(k, 0, V(squares));
+    }
+};
+
+template <class T>
+struct rank_thread {
+    rank_batches<T> operands;
+    std::int64_t* ranks;
+    std::int32_t* status;
+    real_t<T> rcond;
+
+    REAM_INLINE void operator()(index item) const {
+        const auto m = operands[item];
+        index rank = m.r.rows;
+        real_t<T> squares = 0;
+        for (index k = 0; k < rank; ++k) squares += lanes::real(m.values(k, 0));
+        if (rank > 0 && !lanes::is_finite(m.r(0, 0))) {
+            rank = status_not_finite;
+        } else if (!lanes::bound_shows_full_rank(squares, m.norms.rows, rcond)) {
+            rank = lanes::resolve_rank<lanes::own_rank_routines>(m, rcond);
+        }
+        ranks[item] = rank < 0 ? -1 : rank;
+        status[item] = rank < 0 ? static_cast<std::int32_t>(rank) : 0;
+    }
+};
+
+template <class T>
+struct lowering<reveal_rank_op<T>> {
+    static void run(const reveal_rank_op<T>& op, job& j) {
+        const rank_batches<T> m{input<T>(j, 2),
+                                input<T>(j, 1),
+                                input<T>(j, 3),
+                                output<T>(j, 0),
+                                output<T>(j, 1),
+                                output<T>(j, 2),
+                                output<T>(j, 4).transposed(),
+                                output<T>(j, 5).transposed(),
+                                output<T>(j, 6),
+                                op.wide};
+        copy(j, j.input(0), j.output(0));
+        copy(j, j.input(1), j.output(1));
+        for_each_element(j, 1, m.r.cols, rank_bound_thread<T>{m});
+        auto* const ranks = reinterpret_cast<std::int64_t*>(j.output(3).data());
+        j.launch(j.items(), rank_thread<T>{m, ranks, statuses(j), op.rcond});
+        copy_out(j, m.q, m.q);
+    }
+};
+
+}  // namespace ream::inline REAM_TARGET::detail::cuda

@@ -1,0 +1,92 @@
+// The LU factorisation, on getrfBatched or a loop of getrf. Small rectangular matrices have no batched routine, and
+// run ream's kernel.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "op.hpp"
+#include "../../cuda/per_matrix.hpp"
+#include "../../cuda/staging.hpp"
+
+namespace ream::inline REAM_TARGET::detail::cuda {
+
+/// getrf counts rows from 1.
+struct getrf_pivots_thread {
+    /// Null without pivoting.
+    const int* swaps;
+    batch<std::int64_t> pivots;
+
+    REAM_INLINE void operator()(index item, index k, index /*column*/) const {
+        pivots[item].set(k, 0, swaps == nullptr ? k : swaps[item * pivots.rows + k] - 1);
+    }
+};
+
+/// Judges what getrf left in the outputs, given its verdict in the status. The libraries promise nothing about the
+/// factors of a singular matrix, and a subnormal pivot's reciprocal overflows, so the kernel does those again.
+template <class T>
+struct conclude_lu_op : matrix_op<T, true> {
+    lu_factor_op<T> op;
+
+    template <class V>
+    REAM_INLINE auto operator()(const lanes::frame<V>& m) const {
+        const auto verdict = lanes::load<std::int32_t>(m.data[m.count - 1]);
+        if (verdict < 0 || (verdict > 0 && op.singular_fails)) return op.judge(m, lanes::as_lane<V>(verdict));
+        bool sound = verdict == 0 && lanes::pivot_status(m[1]) == 0;
+        for (index k = 0; k < op.pivots(m).rows && sound; ++k) {
+            sound = lanes::largest_part(m[1](k, k)) >= lanes::smallest_normal<V>;
+        }
+        return sound ? op.judge(m, lanes::as_lane<V>(0)) : op(m);
+    }
+};
+
+template <class T>
+struct lowering<lu_factor_op<T>> {
+    static void run(const lu_factor_op<T>& op, job& j) {
+        const batch<T> a = input<T>(j, 0);
+        const index k = std::min(a.rows, a.cols);
+        const bool many = is_worth_batching(a.rows, a.cols, j.whole_batch());
+        if (k == 0 || (many && a.rows != a.cols && (a.rows * a.cols <= 64 * 64 || j.whole_batch() >= 256))) {
+            return thread_per_matrix::run(op, j);
+        }
+        const batch<T> f = checked_copy(j, a);
+        int* swaps = op.pivoting ? j.scratch<int>(j.items() * k) : nullptr;
+        int* info = j.scratch<int>(j.items());
+        const auto swaps_of = [&](index item) { return op.pivoting ? swaps + item * k : nullptr; };
+        if (many && a.rows == a.cols) {
+            auto** matrices = pointers(j, f);
+            for_each_cut(j, f.span(), [&](index first, index count) {
+                j.call(REAM_CUDA_TYPED(T, cublas, getrfBatched), k, matrices + first, f.ld(), swaps_of(first),
+                       info + first, count);
+            });
+        } else {
+            if (f.span() > std::numeric_limits<int>::max()) {
+                fail(op.caller, "cuSOLVER is known to pivot wrongly in a matrix as large as ", f.rows, " x ", f.cols);
+            }
+            int elements = 0;
+            j.query(REAM_CUDA_TYPED(T, cusolverDn, getrf_bufferSize), f.rows, f.cols, f.native(), f.ld(), &elements);
+            auto* work = j.scratch<native_t<T>>(elements);
+            for (index item = 0; item < j.items(); ++item) {
+                j.clear(work, elements * batch<T>::bytes);  // MatX does so for Xgetrf, which has needed it
+                j.call(REAM_CUDA_TYPED(T, cusolverDn, getrf), f.rows, f.cols, f.native(item), f.ld(), work,
+                       swaps_of(item), info + item);
+            }
+        }
+        merge_info(j, info);
+        copy_matrices(j, f, output<T>(j));
+        for_each_element(j, k, 1, getrf_pivots_thread{swaps, output<std::int64_t>(j, 1)});
+        thread_per_matrix::run(conclude_lu_op<T>{{}, op}, j);
+    }
+
+private:
+    /// PyTorch's thresholds between getrfBatched and a loop.
+    static bool is_worth_batching(index rows, index cols, index items) {
+        const auto size = static_cast<double>(rows * cols), b = static_cast<double>(items);
+        if (items == 1) return false;
+        if (sizeof(real_t<T>) == 4) return size <= (items == 2 ? 8400 : 18600) * b;
+        return size <= (items == 2 ? 2200 * b : (is_complex<T> ? 5200 : 16600) * b * std::sqrt(b));
+    }
+};
+
+}  // namespace ream::inline REAM_TARGET::detail::cuda

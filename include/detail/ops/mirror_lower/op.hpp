@@ -1,0 +1,38 @@
+// The Hermitian matrix that a lower triangle stands for.
+#pragma once
+
+#include "../matrix_op.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
+
+template <class T>
+struct mirror_lower_op : matrix_op<T> {
+    static constexpr const char* name = "mirror_lower";
+    static constexpr bool may_overwrite = true;
+
+    template <class V>
+    REAM_INLINE void operator()(const lanes::frame<V>& m) const {
+        const lanes::matrix<V> from = m[0], to = m[1];
+        for (lanes::index i = 0; i < to.rows; ++i) {
+            for (lanes::index j = 0; j < i; ++j) {
+                const V x = from(i, j);
+                to.set(i, j, x);
+                to.set(j, i, lanes::conj(x));
+            }
+            const auto x = lanes::real(from(i, i));
+            using lanes::select;
+            to.set(i, i, select(x != x, lanes::poison<V>(), V(x)));
+        }
+    }
+};
+
+/// Reads the lower triangle and the real part of the diagonal. Its gradient is Hermitian, like that of `eigh`.
+template <class X>
+[[nodiscard]] auto mirror_lower(const X& x) {
+    using T = typename X::value_type;
+    using space = space_of<X>;
+    return term<T, space, X::tracked>(
+        make_matrix_node<space, X::tracked>(mirror_lower_op<T>{}, {value_as<T, space>(x)}, {result<T>(x.shape())}));
+}
+
+}  // namespace ream::inline REAM_TARGET::detail

@@ -1,0 +1,38 @@
+// Y = A⁺ at constant rank (Golub and Pereyra 1973), which has no difference of singular values in it:
+//     Ā = -Yᴴ Ȳ Yᴴ + (I - A Y) Ȳᴴ Y Yᴴ + Yᴴ Y Ȳᴴ (I - Y A).
+#pragma once
+
+#include "op.hpp"
+#include "../matmul/adjoint.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
+
+template <class T, class Space>
+struct rule<pinv_op<T>, Space> {
+    using matrices = lazy<T, dynamic, dynamic, Space>;
+
+    /// For a square or tall A, in an order that forms nothing larger than A.
+    static matrices tall_adjoint(const matrices& a, const matrices& y, const matrices& y_bar) {
+        const matrices yh = conj_transpose(y), p = matmul(y_bar, yh);
+        // Two factors of Y together could leave the range of T, so one of each pair lends its scale to a neighbour.
+        const matrices factor = unit_factor<T, Space>(value_as<T, Space>(y)), unit_y = y * factor;
+        const matrices left = matmul(divided(matrices(conj_transpose(y_bar)), factor), matmul(unit_y, yh));
+        const matrices off_range = left - matmul(divided(a, factor), matmul(unit_y, left)), right = conj_transpose(p);
+        const matrices off_row_space = right - matmul(right, matmul(y, a));
+        return off_range + matmul(yh, off_row_space - p);
+    }
+
+    static void apply(backward_step& step) {
+        const backward<T, Space> b(step);
+        const matrices a = b.input(0), y = b.output(), y_bar = b.cotangent();
+        const matrices a_bar = rows(a.shape()) >= cols(a.shape())
+                                   ? tall_adjoint(a, y, y_bar)
+                                   : matrices(transpose(tall_adjoint(transpose(a), transpose(y), transpose(y_bar))));
+        const auto used = reduce<lanes::maximum_fn, real_t<T>>(abs(stop_gradient(y_bar)), matrix_axes) > 0;
+        constexpr failure_label truncated{"pinv",
+                                          "has singular values under rcond that are too large to ignore in a gradient"};
+        b.add(0, fail_where(b.template output<bool>(1) && used, truncated, zero_guard(a_bar, y_bar)));
+    }
+};
+
+}  // namespace ream::inline REAM_TARGET::detail

@@ -1,0 +1,85 @@
+// A = W H: Ā = W Ω + (I - W Wᴴ) W̄ H⁻¹, where H Ω + Ω H = M - Mᴴ and M = Wᴴ W̄ (Gawlik and Leok, "Iterative computation
+// of the Fréchet derivative of the polar decomposition", 2017). It divides by sums of singular values, never by gaps.
+// The nearest rotation has the same rule, with an H whose last eigenvalue may be negative (Brégier, "Deep regression on
+// manifolds", 2021).
+#pragma once
+
+#include "../svd/rank_op.hpp"
+#include "../../../ream/polar.hpp"
+#include "../matmul/adjoint.hpp"
+#include "../mirror_lower/adjoint.hpp"
+#include "../with_status/adjoint.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
+
+/// Ω from M, or else X H⁻¹ from X. Arguments: M or X, and the members of `modulus_solver`.
+template <class T>
+struct modulus_solve_op : composite_op<T> {
+    static constexpr const char* name = "modulus_solve";
+    failure_label label;
+    lanes::weighing how;
+};
+
+template <class T, class Space>
+struct modulus_solver {
+    using matrices = term<T, Space, true>;
+
+    failure_label label;
+    /// H, which is never evaluated, and its eigenvectors and `polar_weights`, through which no gradient flows.
+    value h, v, weights;
+
+    [[nodiscard]] matrices operator()(lanes::weighing how, const matrices& right_side) const {
+        const value x = to_value<Space>(right_side);
+        return matrices(make_composite_node<Space, true>(modulus_solve_op<T>{{}, label, how},
+                                                         {weigh_in_basis<T, Space>(label, how, v, weights, x)},
+                                                         {x, h, v, weights}));
+    }
+};
+
+// Both solves are their own adjoints. Only the Hermitian part of H̄ counts, since H is Hermitian for every A.
+template <class T, class Space>
+struct rule<modulus_solve_op<T>, Space> {
+    static void apply(backward_step& step) {
+        const backward<T, Space> b(step);
+        const auto& op = b.template op<modulus_solve_op<T>>();
+        const modulus_solver<T, Space> solver{op.label, step.input(1), step.input(2), step.input(3)};
+        const auto x_bar = solver(op.how, cotangent_unless_dropped<T, Space>(step));
+        b.add(0, zero_guard(x_bar, b.cotangent()));
+        if (!b.wants(1)) return;
+        const auto h_bar = product(conj_transpose(b.output()), x_bar, {true});
+        b.add(1, zero_guard(zero_guard(h_bar, b.cotangent()), b.input(0)));
+    }
+};
+
+template <class T, class Space>
+struct rule<polar_op<T>, Space> {
+    using R = real_t<T>;
+    using matrices = lazy<T, dynamic, dynamic, Space>;
+
+    static constexpr failure_label at_lost_rank{"polar", "lacks full rank, so its factors have no gradient"};
+    static constexpr failure_label at_several_rotations{"nearest_rotation",
+                                                        "has several nearest rotations, and so no gradient"};
+
+    static void apply(backward_step& step) {
+        const backward<T, Space> b(step);
+        const bool rotation = b.template op<polar_op<T>>().rotation;
+        const auto a = b.input(0), w = b.output(), w_bar = b.cotangent();
+        const std::int64_t n = cols(a.shape());
+        const auto rounding = static_cast<R>(4 * default_rcond<T>(a.shape()));
+        const matrices wh = conj_transpose(w);
+        const modulus_solver<T, Space> solver{
+            rotation ? at_several_rotations : at_lost_rank, to_value<Space>(matmul(wh, a)),
+            to_value<Space>(conj_transpose(untracked<T, Space>(step.input(2)))),
+            make_matrix_node<Space, false>(polar_weights_op<R>{{}, rounding, rotation}, {step.input(1)},
+                                           {result<R>(with_matrix(a.shape(), n, n))})};
+        const auto m = matmul(wh, w_bar);
+        matrices a_bar = matmul(w, solver(lanes::weighing::skew, m));
+        if (rows(a.shape()) > n) {
+            const matrices outside = w_bar - matmul(w, m);
+            a_bar = a_bar + solver(lanes::weighing::columns, outside.as_expression());
+        }
+        b.add(0, zero_guard(a_bar, w_bar));
+    }
+};
+
+}  // namespace ream::inline REAM_TARGET::detail

@@ -1,0 +1,109 @@
+// Products along an axis, or of each matrix. Exponents are kept apart, so only a result can overflow or underflow.
+#pragma once
+
+#include <bit>
+
+#include "../../simd/exponent.hpp"
+#include "../matrix_op.hpp"
+#include "../reduce/op.hpp"
+#include "../scatter/op.hpp"
+
+namespace ream::inline REAM_TARGET {
+namespace detail {
+namespace lanes {
+
+struct exponent_fn {
+    static constexpr const char* name = "exponent";
+    template <class V>
+    REAM_INLINE static auto apply(V x) {
+        return exponent_of(x);
+    }
+};
+
+struct ldexp_fn {
+    static constexpr const char* name = "ldexp";
+    template <class V, class E>
+    REAM_INLINE static V apply(V x, E e) {
+        return times_power_of_two(x, e);
+    }
+};
+
+}  // namespace lanes
+
+template <class T>
+struct prod_op : composite_op<T> {
+    static constexpr const char* name = "prod";
+    axis_set axes;
+};
+
+/// Multiplies one half of the first long axis by the other. These are elementwise products, so zeros need no care.
+template <class T, class Space, bool Tracked>
+[[nodiscard]] value multiply_halves(const value& x, axis_set axes) {
+    const int axis = std::countr_zero(axes & long_axes(x.shape()));
+    const std::int64_t n = extent(x.shape(), axis);
+    const auto cut = [&](std::int64_t start, std::int64_t length) {
+        return term<T, Space, Tracked>(view_value<T, Space, Tracked>(x, slice_recipe(x.shape(), axis, start, length)));
+    };
+    const auto pairs = cut(0, n / 2) * cut(n / 2, n / 2);
+    return n % 2 == 0 ? to_value<Space>(pairs) : to_value<Space>(concat(pairs, cut(n - 1, 1), -1 - axis));
+}
+
+/// mantissa × 2^exponent, for each element.
+template <class T, class Space, bool Tracked>
+struct split_value {
+    value mantissa, exponent;
+
+    explicit split_value(const value& x) : exponent(to_value<Space>(fuse<lanes::exponent_fn>(untracked<T, Space>(x)))) {
+        mantissa = joined(x, to_value<Space>(-untracked<double, Space>(exponent)));
+    }
+
+    [[nodiscard]] static value joined(const value& m, const value& e) {
+        return to_value<Space>(fuse<lanes::ldexp_fn>(term<T, Space, Tracked>(m), untracked<double, Space>(e)));
+    }
+
+    /// The product over some axes, none of them empty.
+    [[nodiscard]] split_value product(axis_set axes) const {
+        split_value total = *this;
+        total.exponent = reduce_value<lanes::add_fn, double, Space, false>(exponent, axes);
+        for (int level = 0; size_along(total.mantissa.shape(), axes) > 1; ++level) {
+            // Sixteen mantissas are far from overflow, even in float.
+            if (level > 0 && level % 4 == 0) {
+                const split_value again(total.mantissa);
+                const auto more = reduce<lanes::add_fn, double>(untracked<double, Space>(again.exponent), axes);
+                total.mantissa = again.mantissa;
+                total.exponent = to_value<Space>(untracked<double, Space>(total.exponent) + more);
+            }
+            total.mantissa = multiply_halves<T, Space, Tracked>(total.mantissa, axes);
+        }
+        return total;
+    }
+};
+
+template <class T, class Space, bool Tracked>
+[[nodiscard]] value product_value(value x, axis_set axes) {
+    const std::int64_t count = size_along(x.shape(), axes);
+    if (count == 0) return to_value<Space>(full(collapsed(x.shape(), axes), T(1)));
+    if constexpr (is_inexact<T>) {
+        if (count == 1) return x;
+        const auto total = split_value<T, Space, false>(x).product(axes);
+        return make_composite_node<Space, Tracked>(prod_op<T>{{}, axes}, {total.joined(total.mantissa, total.exponent)},
+                                                   {x});
+    } else {
+        while (size_along(x.shape(), axes) > 1) x = multiply_halves<T, Space, false>(x, axes);
+        return x;
+    }
+}
+
+}  // namespace detail
+
+template <matrix_expression X, class... Axis>
+requires detail::optional_axis<Axis...>
+auto prod(const X& x, Axis... axis) {
+    using T = detail::total_t<typename X::value_type>;
+    using space = detail::space_of<X>;
+    const auto axes = detail::reduced_axes("prod", x.shape(), axis...);
+    return detail::as_reduced<Axis...>(detail::term<T, space, X::tracked>(
+        detail::product_value<T, space, X::tracked>(detail::value_as<T, space>(x), axes)));
+}
+
+}  // namespace ream::inline REAM_TARGET

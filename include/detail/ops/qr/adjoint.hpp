@@ -1,0 +1,149 @@
+// With C = Qᴴ Q̄, W = R̄ Rᴴ - C, R₁ the first k columns of R, and Φ the lower triangle with its diagonal halved,
+//
+//     Ā = Q R̄ + [(Q̄ - Q C + Q Φ(Wᴴ - W)) R₁⁻ᴴ, 0].
+//
+// This is the rule of Seeger et al., "Auto-differentiating linear algebra", with Q R̄ taken out of the solve. So it
+// covers wide matrices too, and a pivot that the loss does not depend on only ever divides exact zeros.
+#pragma once
+
+#include <cmath>
+#include <optional>
+
+#include "../../../ream/core/constants.hpp"
+#include "../qr.hpp"
+#include "backward_op.hpp"
+#include "../solve_triangular/adjoint.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
+
+template <class T, class Space>
+struct rule<reorder_columns_op<T>, Space> {
+    [[nodiscard]] static term<T, Space, true> reorder(const value& x, const value& permutation, bool inverse) {
+        return term<T, Space, true>(make_matrix_node<Space, true>(reorder_columns_op<T>{{}, inverse}, {x, permutation},
+                                                                  {result<T>(x.shape())}));
+    }
+
+    static void apply(backward_step& step) {
+        const backward<T, Space> b(step);
+        b.add(0, reorder(step.cotangents[0], step.input(1), !b.template op<reorder_columns_op<T>>().inverse));
+    }
+};
+
+template <class T, class Space>
+struct rule<qr_pivots_op<T>, Space> {
+    static void apply(backward_step& step) {
+        const backward<T, Space> b(step);
+        b.add(0, zero_guard(b.cotangent() * stop_gradient(b.output(1)), b.cotangent()));
+    }
+};
+
+template <class T, class Space>
+struct rule<qr_op<T>, Space> {
+    using matrix = lazy<T, dynamic, dynamic, Space>;
+    using cotangent = std::optional<matrix>;
+
+    static void apply(backward_step& step);
+
+private:
+    [[nodiscard]] static value value_of(const matrix& x) { return value_as<T, Space>(x); }
+    [[nodiscard]] static matrix adjoint(const matrix& x) { return conj_transpose(x); }
+
+    /// Y R⁻ᴴ.
+    [[nodiscard]] static matrix divide(const matrix& y, const matrix& r) {
+        return adjoint(substitute_silently(r, adjoint(y), upper));
+    }
+
+    [[nodiscard]] static matrix skew_triangle(const matrix& w) {
+        const matrix skew = adjoint(w) - w;
+        if constexpr (is_complex<T>) {
+            return matrix(tril(skew) + tril(skew, -1)) * matrix(real_t<T>(0.5));
+        } else {
+            return tril(skew, -1);
+        }
+    }
+
+    /// The formula above, with R and Q̄ both multiplied by s so that R̄ Rᴴ stays in range.
+    [[nodiscard]] static matrix reduced_rule(const qr_op<T>& op, const matrix& q, const matrix& r, cotangent q_bar,
+                                             const cotangent& r_bar) {
+        const std::int64_t m = rows(q.shape()), k = cols(q.shape()), n = cols(r.shape());
+        // In a real square Q the other columns fix the last, whatever its pivot.
+        const qr_pivots_op<T> judge{{{op.caller, "has dependent columns, where its factors have no derivative"}},
+                                    4 * std::sqrt(static_cast<real_t<T>>(m)) * lanes::epsilon<real_t<T>>,
+                                    m == k && !is_complex<T> && op.options.signs == qr_signs::householder};
+        const matrix absent = block(r, 0, 0, 0, 0);
+        const value judged = make_matrix_node<Space, true>(
+            judge, {value_of(r), value_of(q_bar.value_or(absent)), value_of(r_bar.value_or(absent))},
+            {result<T>(r.shape()), result<T>(with_matrix(r.shape(), 1, 1))});
+        const matrix scaled_r(judged), r1 = block(scaled_r, 0, 0, k, k);
+
+        cotangent c;
+        if (q_bar) {
+            q_bar = *q_bar * stop_gradient(matrix(judged.sibling(1)));
+            c = matmul(adjoint(q), *q_bar);
+        }
+        // Wᴴ - W is the same for -C and for Cᴴ.
+        matrix w = r_bar ? matrix(matmul(*r_bar, adjoint(scaled_r))) : adjoint(*c);
+        if (r_bar && c) w = w - *c;
+        const matrix psi = skew_triangle(w);
+        if (c && m > k) {
+            const matrix solved = divide(*q_bar + matmul(q, matrix(psi - *c)), r1);
+            return r_bar ? matrix(solved + matmul(q, *r_bar)) : solved;
+        }
+        // Here Q̄ - Q C is zero.
+        matrix h = divide(psi, r1);
+        if (n > k) h = concat(h, matrix(zeros<T>(with_matrix(r.shape(), k, n - k))), -1);
+        return matmul(q, r_bar ? matrix(h + *r_bar) : h);
+    }
+
+    // Moves the cotangent of the extra columns Q₂ onto Q₁. Their span gives -Q₂ Q̄₂ᴴ Q₁. Within it, Householder's Q₂
+    // turns as Q₂ = [0; I] + D Zᴴ requires, where D = Q₁ - I and Z = D₂ D₁⁻¹ (Papanicolopulos, "Derivatives of the
+    // full QR factorisation"). That gives (Q₂ + [-Zᴴ; I]) S Z, with S = skew(Q₂ᴴ Q̄₂).
+    [[nodiscard]] static matrix fold_complement(const qr_op<T>& op, const matrix& q, const matrix& q_bar,
+                                                const value& flips) {
+        const std::int64_t m = rows(q.shape()), k = rows(flips.shape());
+        const matrix q1 = block(q, 0, 0, m, k), q2 = block(q, 0, k, m, m - k), q2_bar = block(q_bar, 0, k, m, m - k);
+        const matrix overlap = matmul(adjoint(q2), q2_bar);
+        const matrix twist = matrix(overlap - adjoint(overlap)) * matrix(real_t<T>(0.5));
+        const qr_complement_op<T> judge{{{op.caller, "is where the extra columns of its complete Q jump"}}};
+        const matrix signs(make_constant(make_matrix_node<Space, false>(
+            judge, {flips, value_of(twist), value_of(q2_bar)}, {result<T>(with_matrix(q.shape(), 1, k))})));
+
+        const matrix d1 = matrix(block(q1, 0, 0, k, k) * signs) - matrix(eye<T>(k));
+        const value d1_q = qr_value<T, Space, true>({.caller = op.caller, .silent = true}, value_of(d1), {});
+        const matrix zh = substitute_silently(matrix(d1_q.sibling(qr_op<T>::r_output)),
+                                              matmul(adjoint(matrix(d1_q)), block(q2, 0, 0, k, m - k)), upper);
+        const matrix t = matmul(twist, adjoint(zh)) * signs;
+        const matrix turn = matmul(q2, t) + concat(matrix(product(zh, t, {true})), t, -2);
+        const matrix moved = turn - matmul(q2, matmul(adjoint(q2_bar), q1));
+        return block(q_bar, 0, 0, m, k) + zero_guard(moved, q2_bar);
+    }
+};
+
+template <class T, class Space>
+void rule<qr_op<T>, Space>::apply(backward_step& step) {
+    using op_type = qr_op<T>;
+    const backward<T, Space> b(step);
+    const auto& op = b.template op<op_type>();
+    const value& a = step.input(0);
+    const std::int64_t m = rows(a.shape()), n = cols(a.shape()), k = std::min(m, n);
+    if (k == 0) return;
+
+    const value factors = op.options.form == qr_form::r_only
+                              ? qr_value<T, Space, true>(op, a, {qr_form::reduced, op.options.signs})
+                              : value(step.n, op_type::q_output);
+    const matrix q(factors), r(factors.sibling(op_type::r_output));
+    cotangent q_bar, r_bar;
+    if (b.has_cotangent(op_type::q_output)) q_bar = b.cotangent(op_type::q_output);
+    if (b.has_cotangent(op_type::r_output)) r_bar = triu(block(b.cotangent(op_type::r_output), 0, 0, k, n));
+    if (q_bar && cols(q.shape()) > k) q_bar = fold_complement(op, q, *q_bar, factors.sibling(op_type::flips_output));
+
+    matrix a_bar = reduced_rule(op, block(q, 0, 0, m, k), block(r, 0, 0, k, n), q_bar, r_bar);
+    a_bar = q_bar && r_bar ? zero_guard(a_bar, *q_bar, *r_bar) : zero_guard(a_bar, q_bar ? *q_bar : *r_bar);
+    if (op.options.pivots) {
+        const value permutation = factors.sibling(op_type::permutation_output);
+        a_bar = rule<reorder_columns_op<T>, Space>::reorder(value_of(a_bar), permutation, true);
+    }
+    b.add(0, a_bar);
+}
+
+}  // namespace ream::inline REAM_TARGET::detail

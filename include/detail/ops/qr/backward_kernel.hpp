@@ -1,0 +1,88 @@
+// The steps of QR's adjoint that decide something for each matrix.
+#pragma once
+
+#include "../../lanes/columns.hpp"
+
+namespace ream::inline REAM_TARGET::detail::lanes {
+
+template <class V>
+REAM_PORTABLE mask_of<V> has_nonzero(matrix<V> x) {
+    mask_of<V> found(false);
+    for (index i = 0; i < x.rows; ++i) found = found || x(i, 0) != V(0);
+    return found;
+}
+
+/// Writes s R, with a power of two s that brings it near 1. A pivot that rounding alone could have left is a failure
+/// if the loss uses that column of Q or row of R, or a later one. Otherwise only zeros are divided by it, and if it is
+/// zero it becomes a number too small to matter. `last_is_free` exempts the last pivot. An absent cotangent is empty.
+template <class V>
+[[gnu::noinline]] REAM_PORTABLE real_of<V> judge_qr_pivots(matrix<V> r, matrix<V> q_bar, matrix<V> r_bar,
+                                                           matrix<V> scaled, matrix<V> s, real_of<V> tolerance,
+                                                           bool last_is_free) {
+    using R = real_of<V>;
+    R low(largest<V>), high(0), first_lost = as_lane<V>(r.rows);
+    for (index j = r.rows - 1; j >= 0; --j) {
+        const R pivot = abs(real(r(j, j)));
+        const auto lost = pivot <= tolerance * largest_entry(r.block(0, j, j, 1));
+        low = select(lost, low, smaller(low, pivot));
+        high = larger(high, pivot);
+        if (j + 1 < r.rows || !last_is_free) first_lost = select(lost, as_lane<V>(j), first_lost);
+    }
+    low = smaller(low, high);
+    const R factor = centring_factor(low, high);
+    const V stand_in(larger(low * factor * R(epsilon<V> * epsilon<V>), R(smallest_normal<V>)));
+    s.set(0, 0, V(factor));
+    for (index i = 0; i < r.rows; ++i) {
+        for (index j = 0; j < r.cols; ++j) scaled.set(i, j, r(i, j) * factor);
+        scaled.set(i, i, select(scaled(i, i) == V(0), stand_in, scaled(i, i)));
+    }
+    if (!any(first_lost < as_lane<V>(r.rows))) return R(0);
+
+    mask_of<V> failed(false);
+    for (index j = 0; j < r.rows; ++j) {
+        mask_of<V> used(false);
+        if (q_bar.cols > 0) used = has_nonzero(column_of(q_bar, j));
+        if (r_bar.cols > 0) used = used || has_nonzero(column_of(r_bar.transposed(), j, j));
+        failed = failed || (used && first_lost <= as_lane<V>(j));
+    }
+    fill_lanes(scaled, failed, poison<V>());
+    return select(failed, as_lane<V>(status_no_derivative), R(0));
+}
+
+/// Writes the row of `flips`. Where a reflector is the identity, Q's extra columns jump within their span, so that only
+/// a loss of the span has a derivative. Its `twist` is rounding error and the row is zeros; any other loss fails.
+template <class V>
+[[gnu::noinline]] REAM_PORTABLE real_of<V> judge_qr_complement(matrix<V> flips, matrix<V> twist, matrix<V> q2_bar,
+                                                               matrix<V> row) {
+    using R = real_of<V>;
+    mask_of<V> jumps(false);
+    for (index j = 0; j < flips.rows; ++j) jumps = jumps || flips(j, 0) == V(0);
+    for (index j = 0; j < flips.rows; ++j) row.set(0, j, select(jumps, V(0), flips(j, 0)));
+    if (!any(jumps)) return R(0);
+    const R noise = as_lane<V>(8 * q2_bar.rows) * R(epsilon<V>) * largest_entry(q2_bar);
+    const auto failed = jumps && largest_entry(twist) > noise;
+    fill_lanes(row, failed, poison<V>());
+    return select(failed, as_lane<V>(status_no_derivative), R(0));
+}
+
+/// Column j of y is column permutation[j] of x, or the other way round for the inverse.
+template <class V>
+REAM_INLINE void reorder_columns(matrix<V> x, matrix<lanes_like<V, std::int64_t>> permutation, matrix<V> y,
+                                 bool inverse) {
+    for (index j = 0; j < x.cols; ++j) {
+        if constexpr (width_of<V> == 1) {
+            const index l = permutation(j, 0);
+            copy(column_of(x, inverse ? j : l), column_of(y, inverse ? l : j));
+        } else {
+            const real_of<V> position = convert<scalar_of<V>>(permutation(j, 0));
+            for (index l = 0; l < x.cols; ++l) {
+                const auto chosen = position == as_lane<V>(l);
+                if (!any(chosen)) continue;
+                const index from = inverse ? j : l, to = inverse ? l : j;
+                for (index i = 0; i < x.rows; ++i) y.set(i, to, select(chosen, x(i, from), y(i, to)));
+            }
+        }
+    }
+}
+
+}  // namespace ream::inline REAM_TARGET::detail::lanes

@@ -1,0 +1,79 @@
+// Reductions over any set of axes, as a tree of launches whose shape depends only on how many elements are folded.
+#pragma once
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "op.hpp"
+#include "../../cuda/job.hpp"
+
+namespace ream::inline REAM_TARGET::detail::cuda {
+
+/// The most elements that one thread folds. Rounding errors grow with this times the depth of the tree.
+inline constexpr index fan_in = 32;
+
+/// One level: for each of `results`, part p folds elements p, p + parts, p + 2 parts, … of `length`.
+struct reduction_level {
+    /// Where each result's elements start, and their offsets from the first result's start.
+    strided<1> kept, folded;
+    index results, length, parts;
+    /// Neighbouring threads take neighbouring parts rather than results, whichever lie closer in memory.
+    bool parts_first;
+    /// Thread i writes element i here.
+    char* to;
+};
+
+template <class Function, class T>
+struct reduce_thread {
+    using V = lanes::lane<T, 1>;
+    reduction_level level;
+    number_cell identity;
+
+    REAM_INLINE void operator()(index i) const {
+        const index result = level.parts_first ? i / level.parts : i % level.results;
+        const index part = level.parts_first ? i % level.parts : i / level.results;
+        lanes::store(level.to + i * index{sizeof(T)}, level.length == 0 ? nothing() : fold(result, part));
+    }
+
+    [[nodiscard]] REAM_INLINE V fold(index result, index part) const {
+        const index shift = level.kept.at(result) - level.kept.starts[0];
+        V total = lanes::load<V>(level.folded.at(part) + shift);
+        for (index k = part + level.parts; k < level.length; k += level.parts) {
+            total = Function::apply(total, lanes::load<V>(level.folded.at(k) + shift));
+        }
+        return total;
+    }
+
+    [[nodiscard]] REAM_INLINE V nothing() const {
+        V x;
+        __builtin_memcpy(&x, identity.bytes, sizeof x);
+        return x;
+    }
+};
+
+/// The first level over `x`, or the only one, which writes to `to`.
+[[nodiscard]] inline reduction_level level_over(job& j, const tensor& x, axis_set axes, char* to) {
+    const strided<1> kept({x}, ~axes), folded({x}, axes);
+    const index parts = std::max<index>((folded.size() + fan_in - 1) / fan_in, 1);
+    const bool parts_first = kept.rank == 0 || std::abs(folded.strides[0]) < std::abs(kept.strides[0]);
+    if (parts > 1) to = j.scratch<char>(kept.size() * parts * x.element_bytes);
+    return {kept, folded, kept.size(), folded.size(), parts, parts_first, to};
+}
+
+template <class Function, class T>
+struct lowering<reduce_op<Function, T>> {
+    static void run(const reduce_op<Function, T>& op, job& j) {
+        if (j.output().size() == 0) return;
+        reduction_level level = level_over(j, j.input(0), op.axes, j.output().data());
+        while (true) {
+            j.launch(level.results * level.parts, reduce_thread<Function, T>{level, op.identity});
+            if (level.parts == 1) return;
+            const shape written =
+                level.parts_first ? shape{level.results, level.parts} : shape{level.parts, level.results};
+            const axis_set parts_axis = only(level.parts_first ? column_axis : row_axis);
+            level = level_over(j, row_major(level.to, written, sizeof(T)), parts_axis, j.output().data());
+        }
+    }
+};
+
+}  // namespace ream::inline REAM_TARGET::detail::cuda

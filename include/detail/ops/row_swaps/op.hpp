@@ -1,0 +1,38 @@
+// Applies the row swaps of a pivoted factorisation.
+#pragma once
+
+#include "../../lanes/row_swaps.hpp"
+#include "../matrix_op.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
+
+/// With A = P L U, applying the swaps multiplies by Pᵀ, and undoing them by P.
+enum class swap_order : std::uint8_t { apply, undo };
+
+/// Operands: x, the pivots, the result.
+template <class T>
+struct row_swaps_op : matrix_op<T, true> {
+    static constexpr const char* name = "row_swaps";
+    static constexpr bool may_overwrite = true;
+    swap_order order;
+
+    template <class V>
+    REAM_INLINE auto operator()(const lanes::frame<V>& m) const {
+        return lanes::apply_swaps(m[0], m.template as<lanes::lanes_like<V, std::int64_t>>(1), m[2],
+                                  order == swap_order::undo);
+    }
+};
+
+inline constexpr const char* bad_swap_reason = "has a swap that is out of range";
+/// For pivots that ream has just computed: they are out of range only where the factorisation has failed.
+inline constexpr failure_label trusted_swaps{.caller = "lu", .silent = true};
+
+template <class T, class Space, bool Tracked>
+[[nodiscard]] auto swap_rows(const failure_label& label, const term<T, Space, Tracked>& x, const value& pivots,
+                             swap_order order) {
+    const shape s = common_batch(label.caller, pivots.shape(), x.shape(), rows(x.shape()), cols(x.shape()));
+    return term<T, Space, Tracked>(make_matrix_node<Space, Tracked>(row_swaps_op<T>{{label}, order},
+                                                                    {to_value<Space>(x), pivots}, {result<T>(s)}));
+}
+
+}  // namespace ream::inline REAM_TARGET::detail

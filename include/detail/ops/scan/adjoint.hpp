@@ -1,0 +1,109 @@
+// The adjoint of a loop is a loop in the other direction. Each step takes the carry that the forward step started
+// from, runs that step again, and pulls the cotangents back through it. Those of captured values add up in carries.
+#pragma once
+
+#include "../scan.hpp"
+#include "../../autodiff/rule.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
+
+template <class Space>
+struct rule<loop_op, Space> {
+    static void apply(backward_step& step);
+};
+
+template <class Space>
+void rule<loop_op, Space>::apply(backward_step& step) {
+    const loop_op& op = step.n.parameters<loop_op>();
+    const loop_body& body = *op.body;
+    const auto inputs = step.n.inputs();
+    const int carries = body.carries, looped = carries + body.sequences;
+    const int results = static_cast<int>(body.graph.results().count);
+    const value forward = op.keeps_history
+                              ? value(step.n, 0)
+                              : make_loop<Space>({op.body, op.steps, op.reversed, true}, {inputs.data, looped},
+                                                 {inputs.data + looped, inputs.count - looped});
+
+    // The backward loop's carries and sequences: a placeholder in its body, and what the loop is given for it.
+    struct bound {
+        pooled_vector<value> placeholders, given;
+        value add(const value& v, const result_type& type) {
+            given.push_back(v);
+            return placeholders.emplace_back(make_loop_placeholder(type));
+        }
+    } carried, sliced;
+
+    // The captures are the real ones, because a rule may look at how its input was made, as that of `solve` does.
+    pooled_vector<value> arguments, variables;
+    pooled_vector<int> wanted;
+    for (int i = 0; i < inputs.count; ++i) {
+        const value sequence = i < carries ? forward.sibling(results + i) : inputs[i];
+        arguments.push_back(i < looped ? sliced.add(sequence, step_type(sequence.type())) : inputs[i]);
+        if (i < carries ? !inputs[i].type().element.inexact : !step.wants(i)) continue;
+        wanted.push_back(i);
+        variables.push_back(arguments.back());
+    }
+    const pooled_vector<value> outputs = body.graph(list_of(arguments));
+
+    pooled_vector<seed> seeds;
+    for (int j = 0; j < step.cotangents.count; ++j) {
+        const value& g = step.cotangents[j];
+        const bool is_history = j >= results;
+        const cotangent_algebra* algebra = body.algebras.data()[is_history ? j - results : j];
+        const value& output = is_history ? arguments.data()[j - results] : outputs.data()[j];
+        if (algebra == nullptr || (j >= carries && !g)) continue;
+        seeds.push_back(
+            {output,
+             j < carries ? carried.add(g ? g : make_zeros(output.type()), output.type()) : sliced.add(g, output.type()),
+             algebra});
+    }
+    pooled_vector<const cotangent_algebra*> found;
+    const auto gradients =
+        sweep_back(list_of(seeds), list_of(variables), &found, step.goal, first_birth(list_of(sliced.placeholders)));
+
+    // The backward body's results: the carries' cotangents, the running totals, and then the slices' cotangents.
+    pooled_vector<value> made;
+    pooled_vector<const cotangent_algebra*> algebras;
+    pooled_vector<int> receivers;
+    constexpr int nobody = -1;
+    const auto give = [&](int receiver, const cotangent_algebra* algebra, const value& result) {
+        receivers.push_back(receiver);
+        algebras.push_back(algebra);
+        made.push_back(result);
+    };
+    for (std::size_t k = 0; k < wanted.size() && wanted[k] < carries; ++k) {
+        give(wanted[k], body.algebras.data()[wanted[k]], gradients[k] ? gradients[k] : make_zeros(variables[k].type()));
+    }
+    for (std::size_t k = 0; k < wanted.size(); ++k) {
+        if (wanted[k] < looped || !gradients[k]) continue;
+        const result_type& type = variables[k].type();
+        const value total = carried.add(make_zeros(type), type);
+        // Kahan's summation: what rounding lost joins the next term.
+        const bool compensates = drifts(type, op.steps);
+        const value term =
+            compensates ? found[k]->add(gradients[k], carried.add(make_zeros(type), type)) : gradients[k];
+        const value sum = found[k]->add(total, term);
+        give(wanted[k], found[k], sum);
+        if (compensates) give(nobody, found[k], found[k]->lost_in(sum, total, term));
+    }
+    for (std::size_t k = 0; k < wanted.size(); ++k) {
+        if (wanted[k] >= carries && wanted[k] < looped && gradients[k]) give(wanted[k], found[k], gradients[k]);
+    }
+    if (made.empty()) return;
+
+    pooled_vector<value> placeholders = carried.placeholders, given = carried.given;
+    placeholders.insert(placeholders.end(), sliced.placeholders.begin(), sliced.placeholders.end());
+    given.insert(given.end(), sliced.given.begin(), sliced.given.end());
+    const auto backward_body = std::make_shared<const loop_body>(loop_body{{list_of(placeholders), list_of(made)},
+                                                                           static_cast<int>(carried.given.size()),
+                                                                           static_cast<int>(sliced.given.size()),
+                                                                           algebras});
+    const value loop = make_loop<Space>({backward_body, op.steps, !op.reversed, false}, list_of(given),
+                                        backward_body->graph.captures());
+    for (std::size_t k = 0; k < receivers.size(); ++k) {
+        if (receivers[k] != nobody && step.wants(receivers[k]))
+            step.sums[receivers[k]]->add(*algebras[k], loop.sibling(static_cast<int>(k)));
+    }
+}
+
+}  // namespace ream::inline REAM_TARGET::detail

@@ -1,0 +1,200 @@
+// Makes a scan equal to the plain loop although its carry changes shape in the first steps.
+// The body is traced for each step until the shapes settle. Those steps then run apart, before a loop over the rest.
+// But a carry that only takes on a batch, which the body treats item by item, can as well be broadcast at the start.
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+
+#include "../../graph/item_axis.hpp"
+#include "segments_op.hpp"
+#include "../../graph/same_work.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
+
+class scan_traces {
+    using shapes = pooled_vector<shape>;
+
+public:
+    /// `given` holds the carries, then the sequences.
+    scan_traces(pooled_vector<loop_operand> given, int carries)
+        : given_(std::move(given)),
+          carries_(static_cast<std::size_t>(carries)),
+          steps_(count_steps({given_.data() + carries, std::ssize(given_) - carries})),
+          carried_(carry_shapes(given_)) {}
+
+    /// The arguments on which to call the body.
+    [[nodiscard, gnu::noinline]] const value* begin_trace() {
+        placeholders_.clear();
+        for (std::size_t i = 0; i < given_.size(); ++i) {
+            const result_type& type = given_[i].content.type();
+            placeholders_.push_back(
+                make_loop_placeholder(i < carries_ ? result_type{carried_[i], type.element} : step_type(type)));
+        }
+        return placeholders_.data();
+    }
+
+    /// Takes the next carries and then the outputs. Returns whether the shapes have settled.
+    [[nodiscard, gnu::noinline]] bool end_trace(pooled_vector<loop_operand> results) {
+        results_ = std::move(results);
+        pooled_vector<value> made;
+        for (std::size_t j = 0; j < results_.size(); ++j) {
+            const shape& s = results_[j].content.shape();
+            if (j < carries_ && (cycles_ || differing_axes(carried_[j], s) == 0))
+                spread(results_[j], broadcast("scan", carried_[j], s));
+            made.push_back(results_[j].content);
+        }
+        traces_.push_back({carried_, placeholders_, {list_of(placeholders_), list_of(made)}});
+        const shapes next = carry_shapes(results_);
+        if (next == carried_) return true;
+        if (traces_.size() > (max_rank + 1) * carries_) refuse_unsettled(next);
+        cycles_ = cycles_ || std::any_of(traces_.begin(), traces_.end(), [&](auto& t) { return t.carried == next; });
+        carried_ = next;
+        // Carries that trade places never settle, unless all have the batch.
+        for (std::size_t t = 0; t < traces_.size() && cycles_; ++t) {
+            for (std::size_t i = 0; i < carries_; ++i) {
+                const shape &a = traces_[t].carried[i], &b = carried_[i];
+                if ((differing_axes(a, b) & (matrix_axes | (long_axes(a) & long_axes(b)))) != 0) refuse_unsettled(next);
+                carried_[i] = broadcast("scan", a, b);
+            }
+        }
+        return false;
+    }
+
+    /// The last carries, then the stacked outputs.
+    template <class Space>
+    [[nodiscard, gnu::noinline]] pooled_vector<value> build() {
+        std::int64_t apart = 0;
+        if (!may_broadcast_at_start()) {
+            if (cycles_) refuse_unsettled(traces_[1].carried, traces_[0].carried);
+            apart = std::min(steps_, std::ssize(traces_) - 1);
+        }
+        const pooled_vector<value> early = run_apart(apart);
+        // If the steps end before the shapes settle, the loop has none and gives only the shapes of the outputs.
+        pooled_vector<value> unsettled(carries_);
+        for (std::size_t i = 0; i < carries_; ++i) {
+            value& carry = given_[i].content;
+            if (!lacks_only_batch(carry.shape(), carried_[i]))
+                unsettled[i] = std::exchange(carry, make_zeros(placeholders_[i].type()));
+            spread(given_[i], carried_[i]);
+        }
+        auto outputs = build_scan<Space>(settled_body(), list_of(given_), list_of(results_), steps_ - apart);
+        for (std::size_t j = 0; j < outputs.size(); ++j) {
+            if (j < carries_ && unsettled[j]) outputs[j] = unsettled[j];
+            if (j >= carries_ && early[j]) outputs[j] = results_[j].join(early[j], outputs[j]);
+        }
+        return outputs;
+    }
+
+private:
+    struct trace {
+        shapes carried;
+        pooled_vector<value> placeholders;
+        subgraph graph;
+    };
+
+    [[nodiscard]] shapes carry_shapes(const pooled_vector<loop_operand>& operands) const {
+        shapes all;
+        for (std::size_t i = 0; i < carries_; ++i) all.push_back(operands[i].content.shape());
+        return all;
+    }
+
+    [[nodiscard]] static bool lacks_only_batch(const shape& s, const shape& settled) {
+        return broadcasts_to(s, settled) && (differing_axes(s, settled) & matrix_axes) == 0;
+    }
+
+    static void spread(loop_operand& x, const shape& s) {
+        if (x.content.shape() != s) x.content = x.view(x.content, {{}, s});
+    }
+
+    [[noreturn]] void refuse_unsettled(const shapes& next) const { refuse_unsettled(next, traces_.back().carried); }
+    [[noreturn]] static void refuse_unsettled(const shapes& next, const shapes& before) {
+        const auto [from, to] = std::mismatch(before.begin(), before.end(), next.begin());
+        fail("scan", "f turns a carry of shape ", *from, " into one of shape ", *to,
+             ", and the shapes never settle; start from the full shape and keep it, or write a for loop");
+    }
+
+    [[nodiscard]] bool may_broadcast_at_start() const {
+        const subgraph& settled = traces_.back().graph;
+        pooled_vector<axis_set> grown(carries_);
+        for (std::size_t t = 0; t + 1 < traces_.size(); ++t) {
+            same_work work(list_of(traces_[t].placeholders), list_of(placeholders_));
+            if (!work.gives(traces_[t].graph.results(), settled.results())) return false;
+            for (std::size_t i = 0; i < carries_; ++i) {
+                grown[i] |= differing_axes(traces_[t].carried[i], carried_[i]);
+                if (!lacks_only_batch(traces_[t].carried[i], carried_[i])) return false;
+            }
+        }
+        for (int axis = first_batch_axis; axis < max_rank; ++axis) {
+            if (std::none_of(grown.begin(), grown.end(), [&](axis_set axes) { return contains(axes, axis); })) continue;
+            pooled_vector<item_axis> arguments(given_.size() + static_cast<std::size_t>(settled.captures().count));
+            for (std::size_t i = 0; i < carries_; ++i) {
+                if (contains(grown[i], axis)) arguments[i] = item_axis::of(carried_[i], axis);
+            }
+            const auto results = follow_items(settled, list_of(arguments));
+            if (std::find(results.begin(), results.end(), item_axis::mixed()) != results.end()) return false;
+        }
+        return true;
+    }
+
+    /// Takes the first steps off `given_`, and returns their stacked outputs, in the places that they have as results.
+    [[nodiscard]] pooled_vector<value> run_apart(std::int64_t count) {
+        pooled_vector<value> stacked(results_.size());
+        for (std::int64_t t = 0; t < count; ++t) {
+            pooled_vector<value> arguments;
+            for (const loop_operand& x : given_) {
+                const shape& s = x.content.shape();
+                const bool is_carry = arguments.size() < carries_;
+                arguments.push_back(is_carry ? x.content : x.view(x.content, index_recipe(s, s.rank() - 1, t)));
+            }
+            const auto made = traces_.data()[t].graph.call(arguments);
+            if (made.size() != results_.size()) fail("scan", "f must give the same outputs at every step");
+            for (std::size_t i = 0; i < carries_; ++i) given_[i].content = made[i];
+            for (std::size_t j = carries_; j < made.size(); ++j) {
+                const shape& s = results_[j].content.shape();
+                if (!broadcasts_to(made[j].shape(), s))
+                    fail("scan", "f gives outputs of shapes ", made[j].shape(), " and then ", s,
+                         ", which do not stack");
+                const value y = results_[j].view(made[j], {{}, with_leading(s, {1}, 0)});
+                stacked[j] = stacked[j] ? results_[j].join(stacked[j], y) : y;
+            }
+        }
+        for (std::size_t i = carries_; i < given_.size() && count > 0; ++i) {
+            const shape s = given_[i].content.shape();
+            given_[i].content = given_[i].view(given_[i].content, slice_recipe(s, s.rank() - 1, count, steps_ - count));
+        }
+        return stacked;
+    }
+
+    /// A carry that never changes is read as a capture, so that its gradient is summed with the same care.
+    [[nodiscard]] std::shared_ptr<const loop_body> settled_body() const {
+        subgraph graph = traces_.back().graph;
+        pooled_vector<value> arguments = placeholders_;
+        for (std::size_t i = 0; i < carries_; ++i) {
+            if (results_[i].content == placeholders_[i]) arguments[i] = given_[i].content;
+        }
+        if (arguments != placeholders_) {
+            auto made = graph.call(arguments);
+            for (std::size_t i = 0; i < carries_; ++i)
+                made[i] = arguments[i] == placeholders_[i] ? made[i] : placeholders_[i];
+            graph = {list_of(placeholders_), list_of(made)};
+        }
+        pooled_vector<const cotangent_algebra*> algebras;
+        for (const loop_operand& result : results_) algebras.push_back(result.algebra);
+        return std::make_shared<const loop_body>(loop_body{std::move(graph), static_cast<int>(carries_),
+                                                           static_cast<int>(given_.size() - carries_), algebras});
+    }
+
+    pooled_vector<loop_operand> given_;
+    std::size_t carries_;
+    std::int64_t steps_;
+    /// Of the latest trace.
+    shapes carried_;
+    pooled_vector<value> placeholders_;
+    pooled_vector<loop_operand> results_;
+    pooled_vector<trace> traces_;
+    bool cycles_ = false;
+};
+
+}  // namespace ream::inline REAM_TARGET::detail

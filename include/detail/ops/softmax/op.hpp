@@ -1,0 +1,80 @@
+// log Σ eˣ, and the shifted exponentials that it shares with softmax and log_softmax.
+#pragma once
+
+#include "../matrix_op.hpp"
+#include "../reduce/op.hpp"
+
+namespace ream::inline REAM_TARGET {
+namespace detail {
+
+/// Its argument is x.
+template <class T>
+struct softmax_op : composite_op<T> {
+    static constexpr const char* name = "softmax";
+    axis_set axes;
+};
+
+/// The arguments of these two are x, and the weights and total of its `exponentials`.
+template <class T>
+struct logsumexp_op : composite_op<T> {
+    static constexpr const char* name = "logsumexp";
+    axis_set axes;
+};
+template <class T>
+struct log_softmax_op : composite_op<T> {
+    static constexpr const char* name = "log_softmax";
+    axis_set axes;
+};
+
+/// The weights e^(x - peak), where the peak is the maximum of x along some axes, and their total.
+/// Where the peak is not finite, the total is NaN.
+template <class T, class Space>
+struct exponentials {
+    using part = term<T, Space, false>;
+    axis_set axes;
+    part x, peak, weights, total;
+
+    exponentials(const value& input, axis_set along)
+        : axes(along),
+          x(input),
+          peak(reduce<lanes::maximum_fn, T>(x, axes)),
+          weights(to_value<Space>(exp(x - peak))),
+          total(reduce<lanes::add_fn, T>(weights, axes)) {}
+
+    /// The peak's own weight of 1 would round small weights away, so those are also summed without it.
+    /// A total below 1.5 has just one weight of 1.
+    [[nodiscard]] auto log_total() const {
+        const auto others = reduce<lanes::add_fn, T>(where(weights < T(1), weights, T(0)), axes);
+        return log1p(where(total < T(1.5), others, total - T(1)));
+    }
+
+    /// Gives a function of x the rule of Op.
+    template <class Op, bool Tracked, class Y>
+    [[nodiscard]] value with_rule(const Y& y) const {
+        return make_composite_node<Space, Tracked>(
+            Op{{}, axes}, {to_value<Space>(y)}, {to_value<Space>(x), to_value<Space>(weights), to_value<Space>(total)});
+    }
+};
+
+template <class X, class... Axis>
+[[nodiscard]] auto exponentials_of(const char* function, const X& x, Axis... axis) {
+    using T = inexact_t<typename X::value_type>;
+    require_ordered<X>();
+    const axis_set axes = reduced_axes(function, x.shape(), axis...);
+    return exponentials<T, space_of<X>>(value_as<T, space_of<X>>(x), axes);
+}
+
+}  // namespace detail
+
+/// log Σ eˣ, without overflow.
+template <matrix_expression X, class... Axis>
+requires detail::optional_axis<Axis...>
+auto logsumexp(const X& x, Axis... axis) {
+    using namespace detail;
+    using T = inexact_t<typename X::value_type>;
+    const auto e = exponentials_of("logsumexp", x, axis...);
+    const auto y = where(isfinite(e.peak), e.peak + e.log_total(), e.peak);
+    return as_reduced<Axis...>(term<T, space_of<X>, X::tracked>(e.template with_rule<logsumexp_op<T>, X::tracked>(y)));
+}
+
+}  // namespace ream::inline REAM_TARGET

@@ -1,0 +1,163 @@
+// With J = skew(Uᴴ Ū), K = skew(Vᴴ V̄), F[i, j] = 1 / (s[j] - s[i]) off the diagonal and G[i, j] = 1 / (s[i] + s[j]),
+//     Ā = U (diag(s̄) + F ∘ (J + K) + G ∘ (J - K)) Vᴴ + (I - U Uᴴ) Ū S⁻¹ Vᴴ + U S⁻¹ V̄ᴴ (I - V Vᴴ)
+// (Townsend, "Differentiating the singular value decomposition", 2016; Wan and Zhang 2019 for the diagonal of G).
+// A vector without a cotangent contributes zero. One with a cotangent fails the matrix if it has no derivative.
+#pragma once
+
+#include <algorithm>
+#include <limits>
+#include <optional>
+
+#include "rank_op.hpp"
+#include "op.hpp"
+#include "../matmul/adjoint.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
+
+/// Where the formula has poles, and the denominators of F and G. It depends on the singular values alone.
+template <class R, class Space>
+struct singular_gaps {
+    using reals = lazy<R, dynamic, dynamic, Space>;
+    using masks = lazy<bool, dynamic, dynamic, Space>;
+
+    masks diagonal, tied, zero;
+    /// Infinity where a term is left out, and exactly 0 at a pole, so that a higher derivative is never plausible.
+    reals differences, means, values;
+
+    singular_gaps(const reals& s, double rounding, on_tie tie) : diagonal(eye<bool>(rows(s.shape()))) {
+        constexpr R never = std::numeric_limits<R>::infinity();
+        const R pole = tie == on_tie::mask ? never : 0;
+        const auto fixed = stop_gradient(s);
+        tied = abs(transpose(fixed) - fixed) <= 8 * rounding * leading_value(fixed) && !diagonal;
+        zero = fixed <= rounding * leading_value(fixed);
+        differences = unless(diagonal, never, unless(tied, pole, transpose(s) - s));
+        const reals half = 0.5 * s;
+        means = unless(zero && transpose(zero), pole, transpose(half) + half);
+        values = unless(zero, 0, s);
+    }
+
+    static reals unless(const masks& replaced, R replacement, const reals& x) {
+        return where(replaced, replacement, x);
+    }
+};
+
+template <class T, class Space>
+struct rule<svd_op<T>, Space> {
+    using R = real_t<T>;
+    using matrices = lazy<T, dynamic, dynamic, Space>;
+    using reals = lazy<R, dynamic, dynamic, Space>;
+    using masks = lazy<bool, dynamic, dynamic, Space>;
+
+    static constexpr failure_label at_equal_values{
+        "svd",
+        "has equal singular values, whose vectors have no gradient; polar, nearest_rotation and pinv have one "
+        "there, and on_tie::mask serves a loss on subspaces"};
+    static constexpr failure_label at_zero_value{"svd", "has a zero singular value, whose vectors have no gradient"};
+    static constexpr failure_label at_extra_basis{
+        "svd", "has several vectors beyond the reduced ones, of which only the span has a gradient"};
+
+    /// U or V, as columns: the k that have singular values, and the extra ones of a complete decomposition.
+    struct side {
+        matrices x, extra;
+        std::optional<matrices> whole_bar, bar, extra_bar;
+
+        side(const matrices& all, const std::optional<matrices>& all_bar, std::int64_t k)
+            : x(slice(all, -1, 0, k)), extra(slice(all, -1, k, cols(all.shape()))), whole_bar(all_bar) {
+            if (all_bar) bar = slice(*all_bar, -1, 0, k);
+            if (all_bar && cols(all.shape()) > k) extra_bar = slice(*all_bar, -1, k, cols(all.shape()));
+        }
+    };
+
+    static matrices adjoint_of(const matrices& x) { return conj_transpose(x); }
+    static matrices skew(const matrices& x) { return 0.5 * (x - adjoint_of(x)); }
+    static matrices overlaps(const matrices& x, const matrices& y) { return matmul(adjoint_of(x), y); }
+    static auto peak(const matrices& x, axis_set axes) {
+        return reduce<lanes::maximum_fn, R>(abs(stop_gradient(x)), axes);
+    }
+    static masks anywhere(const masks& x) { return sum(x) > 0; }
+    /// A row that marks the vectors with a cotangent.
+    static masks used(const matrices& bar) { return peak(bar, only(row_axis)) > 0; }
+
+    /// Fixing the phases turns each vector by an angle that depends on its anchor. So what the loss feels of a turn,
+    /// the imaginary part of `felt`, goes back to that entry.
+    static matrices through_anchors(const matrices& x, const matrices& felt) {
+        const term<R, Space, false> marks(make_constant(
+            make_matrix_node<Space, false>(anchors_op<T>{}, {value_as<T, Space>(x)}, {result<R>(x.shape())})));
+        const matrices turn = 0.5 * (matrices(conj(felt)) - felt), anchors = marks;
+        return anchors * matrices(divided(turn, sum(anchors * x, -2)));
+    }
+    static matrices felt_by(const matrices& x, const matrices& bar) { return sum(matrices(conj(x)) * bar, -2); }
+
+    /// (I - X Xᴴ) X̄, and what the extra vectors add by staying orthogonal to X.
+    static matrices outside(const side& v) {
+        const matrices own = *v.bar - matmul(v.x, overlaps(v.x, *v.bar));
+        return v.extra_bar ? matrices(own - matmul(v.extra, overlaps(*v.extra_bar, v.x))) : own;
+    }
+
+    /// Whether the loss tells apart the extra vectors, of which only the span has a derivative.
+    static masks sees_extra_basis(const side& v) {
+        const double rounding = 64 * default_rcond<T>(v.x.shape());
+        return peak(skew(overlaps(v.extra, *v.extra_bar)), matrix_axes) > rounding * peak(*v.extra_bar, matrix_axes);
+    }
+
+    static matrices vector_terms(side u, side v, const reals& s, const shape& a, on_tie tie) {
+        const singular_gaps<R, Space> gaps(s, default_rcond<T>(a), tie);
+        const bool tall = rows(a) > cols(a), wide = rows(a) < cols(a);
+        const matrices nothing = zeros<T>({1, 1});
+        const masks none = full(with_matrix(a, 1, 1), false);
+        const masks u_used = u.bar ? used(*u.bar) : none, v_used = v.bar ? used(*v.bar) : none;
+        // As a value passes through zero its u changes sign; its v is smooth unless it joins a null space.
+        masks at_zero = anywhere(transpose(gaps.zero) && (wide ? masks(u_used || v_used) : u_used));
+        const masks at_tie = tie == on_tie::mask ? none : anywhere(gaps.tied && masks(u_used || v_used));
+        // The guard keeps a pole of a dropped matrix out of the next order.
+        const auto over = [u_bar = u.whole_bar.value_or(nothing), v_bar = v.whole_bar.value_or(nothing)](
+                              const matrices& x, const reals& divisor) -> matrices {
+            return divided(zero_guard(x, u_bar, v_bar), matrices(divisor));
+        };
+
+        if constexpr (is_complex<T>) {
+            const matrices felt = (u.bar ? felt_by(u.x, *u.bar) : nothing) + (v.bar ? felt_by(v.x, *v.bar) : nothing);
+            v.bar = v.bar.value_or(nothing) + through_anchors(v.x, felt);
+            if (side& longer = tall ? u : v; longer.extra_bar) {
+                longer.extra_bar =
+                    *longer.extra_bar + through_anchors(longer.extra, felt_by(longer.extra, *longer.extra_bar));
+            }
+        }
+        const matrices j = u.bar ? skew(overlaps(u.x, *u.bar)) : nothing;
+        const matrices k = v.bar ? skew(overlaps(v.x, *v.bar)) : nothing;
+        // The anchors have made the diagonal of K that of -J, which is exactly zero for an unused u.
+        const matrices j_minus_k = j - matrices(where(gaps.diagonal, matrices(-j), k));
+        const matrices vh = adjoint_of(v.x), core = over(j + k, gaps.differences) + over(0.5 * j_minus_k, gaps.means);
+        matrices a_bar = matmul(u.x, matmul(core, vh));
+        if (tall && u.bar) a_bar = a_bar + matmul(over(outside(u), transpose(gaps.values)), vh);
+        if (wide && v.bar) a_bar = a_bar + matmul(u.x, over(adjoint_of(outside(v)), gaps.values));
+
+        if (const side& longer = tall ? u : v; longer.extra_bar) {
+            at_zero = at_zero || masks(anywhere(gaps.zero) && anywhere(used(*longer.extra_bar)));
+            if (cols(longer.extra.shape()) > 1) a_bar = fail_where(sees_extra_basis(longer), at_extra_basis, a_bar);
+        }
+        return fail_where(at_tie, at_equal_values, fail_where(at_zero, at_zero_value, a_bar));
+    }
+
+    static void apply(backward_step& step) {
+        const backward<T, Space> b(step);
+        const shape a = b.input(0).shape();
+        const std::int64_t k = std::min(rows(a), cols(a));
+        if (k == 0) return;
+        const auto cotangent = [&](int output) {
+            return b.has_cotangent(output) ? std::optional<matrices>(b.cotangent(output)) : std::nullopt;
+        };
+        const std::optional<matrices> u_bar = cotangent(0), vh_bar = cotangent(2);
+        const side u(b.output(0), u_bar, k);
+        const side v(adjoint_of(b.output(2)), vh_bar ? std::optional(adjoint_of(*vh_bar)) : std::nullopt, k);
+        const matrices nothing = zeros<T>({1, 1});
+        const matrices s_bar = b.has_cotangent(1) ? matrices(b.template cotangent<R>(1)) : nothing;
+        const auto add = [&](const matrices& term, const auto&... bars) { b.add(0, zero_guard(term, bars...)); };
+        if (b.has_cotangent(1)) add(matmul(u.x, s_bar * slice(b.output(2), -2, 0, k)), s_bar);
+        if (!u_bar && !vh_bar) return;
+        add(vector_terms(u, v, b.template output<R>(1), a, b.template op<svd_op<T>>().tie), u_bar.value_or(nothing),
+            vh_bar.value_or(nothing));
+    }
+};
+
+}  // namespace ream::inline REAM_TARGET::detail

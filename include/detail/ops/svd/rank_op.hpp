@@ -1,0 +1,40 @@
+// What the functions of the ratios of singular values share.
+#pragma once
+
+#include <algorithm>
+#include <limits>
+#include <optional>
+
+#include "../matrix_op.hpp"
+#include "../reduce/op.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
+
+/// The fraction of the largest singular value up to which another is only rounding.
+template <class T>
+[[nodiscard]] double default_rcond(const shape& s) noexcept {
+    return std::numeric_limits<real_t<T>>::epsilon() * static_cast<double>(std::max(rows(s), cols(s)));
+}
+
+template <class T>
+[[nodiscard]] double checked_rcond(const char* function, const shape& s, std::optional<double> rcond) {
+    require_matrices(function, "a", s);
+    if (rcond && (*rcond < 0 || *rcond != *rcond)) fail(function, "rcond must be a number that is not negative");
+    return rcond.value_or(default_rcond<T>(s));
+}
+
+/// The power of two that brings each matrix near 1, so that its singular values cannot overflow. It has no gradient.
+template <class T, class Space>
+[[nodiscard]] term<real_t<T>, Space, false> unit_factor(const value& a) {
+    using R = real_t<T>;
+    const auto peak = reduce<lanes::maximum_fn, R>(abs(untracked<T, Space>(a)), matrix_axes);
+    return untracked<R, Space>(make_constant(to_value<Space>(1 / fuse<lanes::scale_fn>(peak))));
+}
+
+/// The first of the descending singular values, if there are any.
+template <class S>
+[[nodiscard]] auto leading_value(const S& s) {
+    return block(s, 0, 0, std::min<std::int64_t>(rows(s.shape()), 1), 1);
+}
+
+}  // namespace ream::inline REAM_TARGET::detail

@@ -1,0 +1,94 @@
+// Assembles a result from pieces, or from positions along an axis.
+#pragma once
+
+#include "../../../ream/core/take.hpp"
+#include "../../host/map.hpp"
+
+namespace ream::inline REAM_TARGET::detail::host {
+
+[[gnu::noinline]] inline void bind_scatter(binding& b, const map_job& add) {
+    const auto& header = b.n.parameters<scatter_header>();
+    if (header.clears) b.emit<clear_step>(b.output(), b.width);
+    for (std::int64_t i = 0; i < b.n.inputs().count; ++i) {
+        const tensor& part = b.input(i);
+        const shape extents = shape_from(b.n.inputs()[i].shape().rank(), [&](int axis) { return part.extent[axis]; });
+        const tensor to = header.place(i).apply(b.output(), extents);
+        if (header.adds && i > 0) {
+            const tensor operands[] = {to, part, to};
+            emit_map(b, add, list_of(operands));
+        } else {
+            emit_copy(to, part, b.width, b.memory, b.steps);
+        }
+    }
+}
+
+template <class T, bool Adds>
+class take_step final : public step {
+public:
+    take_step(binding& b, int axis)
+        : nest_(b.nest({b.output(), b.input(0)}, ~only(axis))),
+          indices_(b.input(1)),
+          indexed_(Adds ? b.output() : b.input(0)),
+          counted_stride_((Adds ? b.input(0) : b.output()).stride[axis]),
+          axis_(axis) {}
+
+    void run(tile& t) const override {
+        const std::int64_t length = indexed_.extent[axis_];
+        for (std::int64_t j = 0; j < indices_.extent[0]; ++j) {
+            const auto i = *reinterpret_cast<const std::int64_t*>(indices_.data() + j * indices_.stride[0]);
+            if (i < -length || i >= length)
+                fail("take", "index ", i, " is out of range for an axis of extent ", length);
+            if (nest_.size() == 0) continue;
+            char* at[2];
+            nest_.start(t, at);
+            at[Adds ? 0 : 1] += (i < 0 ? i + length : i) * indexed_.stride[axis_];
+            at[Adds ? 1 : 0] += j * counted_stride_;
+            if constexpr (Adds) {
+                add_slab(at);
+            } else {
+                copy_nest(nest_, at[0], at[1], sizeof(T));
+            }
+        }
+    }
+
+private:
+    void add_slab(char** at) const {
+        std::int64_t position[most_loops] = {};
+        do {
+            for (std::int64_t k = 0; k < nest_.extent[0]; ++k) {
+                *reinterpret_cast<T*>(at[0] + k * nest_.stride(0)[0]) +=
+                    *reinterpret_cast<T*>(at[1] + k * nest_.stride(0)[1]);
+            }
+        } while (nest_.advance(1, position, at));
+    }
+
+    loop_nest nest_;
+    tensor indices_, indexed_;
+    std::int64_t counted_stride_;
+    int axis_;
+};
+
+}  // namespace ream::inline REAM_TARGET::detail::host
+
+namespace ream::inline REAM_TARGET::detail {
+
+template <class T, bool OntoFirst>
+struct kernel<scatter_op<T, OntoFirst>, host_space> {
+    static void bind(void* binding) {
+        auto& b = *static_cast<host::binding*>(binding);
+        static constexpr map_op<call<lanes::add_fn, T, leaf<T>, leaf<T>>> add{};
+        const host::map_job job = host::job_for(add, 2);
+        host::bind_scatter(b, job);
+    }
+};
+
+template <class T, bool Adds>
+struct kernel<take_op<T, Adds>, host_space> {
+    static void bind(void* binding) {
+        auto& b = *static_cast<host::binding*>(binding);
+        if (Adds) b.emit<host::clear_step>(b.output(), 1);
+        b.emit<host::take_step<T, Adds>>(b, b.n.parameters<take_op<T, Adds>>().axis);
+    }
+};
+
+}  // namespace ream::inline REAM_TARGET::detail

@@ -1,0 +1,29 @@
+// The lower or upper triangle of each matrix, a thread per element.
+#pragma once
+
+#include "op.hpp"
+#include "../../cuda/batch.hpp"
+
+namespace ream::inline REAM_TARGET::detail::cuda {
+
+template <class T>
+struct triangle_thread {
+    batch<T> from, to;
+    lanes::part kept;
+    index offset;
+
+    REAM_INLINE void operator()(index item, index i, index k) const {
+        const bool inside = kept == lanes::part::lower ? k - i <= offset : k - i >= offset;
+        to[item].set(i, k, inside ? from[item](i, k) : lanes::lane<T, 1>(false));
+    }
+};
+
+template <class T>
+struct lowering<triangle_op<T>> {
+    static void run(const triangle_op<T>& op, job& j) {
+        const auto to = output<T>(j);
+        for_each_element(j, to.rows, to.cols, triangle_thread<T>{input<T>(j, 0), to, op.kept, op.offset});
+    }
+};
+
+}  // namespace ream::inline REAM_TARGET::detail::cuda

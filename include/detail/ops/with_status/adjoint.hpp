@@ -1,0 +1,12 @@
+// Attaching a status changes no value.
+#pragma once
+
+#include "op.hpp"
+#include "../../autodiff/rule.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
+
+template <class T, class Space>
+struct rule<with_status_op<T>, Space> : identity_rule<T, Space> {};
+
+}  // namespace ream::inline REAM_TARGET::detail

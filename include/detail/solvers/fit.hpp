@@ -1,0 +1,160 @@
+// What the optimisers share: their reports, and parameters of any form packed into one array.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include "../../ream/core/grad.hpp"
+#include "../base/traps.hpp"
+#include "../../ream/core/eval.hpp"
+#include "../ops/scatter/op.hpp"
+
+namespace ream {
+
+/// For a batch of problems, the value is their sum and the gradient the steepest of all.
+struct fit_progress {
+    std::int64_t step;
+    double value;
+    /// The largest magnitude in the gradient.
+    double gradient;
+    std::int64_t unfinished;
+};
+
+/// Called at the start and after each step. Returning false stops the fit.
+using fit_callback = std::function<bool(const fit_progress&)>;
+
+enum class fit_status {
+    converged,
+    /// No step lowers the loss any further, although the test of convergence fails.
+    stalled,
+    out_of_steps,
+    /// By the callback.
+    stopped,
+    /// The loss or its gradient is NaN or infinite.
+    not_finite,
+};
+
+struct fit_outcome {
+    fit_status status;
+    double value, gradient;
+    std::int64_t steps;
+};
+
+template <class Parameters>
+struct fit_result {
+    /// Evaluated, in the form of the start.
+    Parameters parameters;
+    /// One for each problem.
+    std::vector<fit_outcome> outcomes;
+
+    [[nodiscard]] REAM_PER_TARGET bool converged() const noexcept {
+        return std::all_of(outcomes.begin(), outcomes.end(),
+                           [](const fit_outcome& o) { return o.status == fit_status::converged; });
+    }
+    [[nodiscard]] REAM_PER_TARGET double value() const noexcept {
+        double total = 0;
+        for (const fit_outcome& o : outcomes) total += o.value;
+        return total;
+    }
+};
+
+inline namespace REAM_TARGET {
+namespace detail {
+
+/// Whether the fit may go on. The callback runs with the floating-point traps that its author chose.
+[[nodiscard]] inline bool report_progress(const fit_callback& callback, const fit_progress& now) {
+    const callers_traps restored;
+    return !callback || callback(now);
+}
+
+template <class Parameters>
+struct element_in_tree {
+    using type = typename Parameters::value_type;
+};
+template <class Parameters>
+requires requires { typename Parameters::mapped_type; }
+struct element_in_tree<Parameters> : element_in_tree<typename Parameters::mapped_type> {};
+template <class First, class... Rest>
+struct element_in_tree<std::tuple<First, Rest...>> : element_in_tree<First> {};
+
+/// All parameters side by side in one array, with a row for each problem.
+template <class Parameters>
+class packed_parameters {
+public:
+    using T = typename element_in_tree<Parameters>::type;
+    using space = tree_space<Parameters>;
+    using flat = lazy<T, dynamic, dynamic, space>;
+    static_assert(is_inexact<T>, "ream: the parameters of a fit must be float, double or complex");
+
+    /// The first `batch_axes` axes of every parameter count the problems.
+    packed_parameters(const char* function, const Parameters& start, int batch_axes)
+        : function_(function), form_(start) {
+        std::vector<flat> rows;
+        shape batch;
+        for_each_in_tree(start, [&]<class X>(const X& x) {
+            static_assert(std::is_same_v<typename X::value_type, T>,
+                          "ream: the parameters of a fit share one element type");
+            const shape s = x.shape();
+            if (batch_axes < 0 || batch_axes > s.rank())
+                fail(function, "a parameter of shape ", s, " has no ", batch_axes, " batch axes");
+            const shape own(std::span(s.begin(), s.begin() + batch_axes));
+            if (!rows.empty() && own != batch)
+                fail(function, "the parameters' batches ", batch, " and ", own, " differ");
+            batch = own;
+            widths_.push_back(size_along(s, only(s.rank() - batch_axes) - 1));
+            rows.emplace_back(reshape(x, shape{batch.size(), widths_.back()}));
+        });
+        if (rows.empty()) fail(function, "there are no parameters");
+        point = concat(rows, 1);
+    }
+
+    /// (problems, parameters of each).
+    array<T, dynamic, dynamic, space> point;
+
+    [[nodiscard]] auto unpack(const flat& packed) const {
+        const std::int64_t* width = widths_.data();
+        std::int64_t end = 0;
+        return map_tree(form_, [&]<class X>(const X& like) {
+            const std::int64_t begin = std::exchange(end, end + *width++);
+            return lazy_for<space, X>(reshape(slice(packed, 1, begin, end), like.shape()));
+        });
+    }
+
+    /// The loss of each problem, and the gradient, both at `point`.
+    template <class Function>
+    [[nodiscard]] auto loss_and_gradient(Function& f) const {
+        const std::int64_t problems = point.shape()[0];
+        return value_and_grad(
+            [&](const flat& packed) {
+                const stand_in_scope traced(value_as<T, space>(packed),
+                                            "the parameters of a fit, whose loss is traced once for all steps; the "
+                                            "callback and the result have their values");
+                auto parameters = unpack(packed);
+                const auto loss = f(parameters);
+                const shape s = loss.shape();
+                if (rows(s) != 1 || cols(s) != 1 || (problems != 1 && s.size() != problems)) {
+                    fail(function_, "f must return 1 x 1 matrices, one for each of ", problems,
+                         " problems, but gave shape ", s);
+                }
+                const lazy_like<decltype(loss)> each = loss;
+                return reshape(problems == 1 ? lazy_like<decltype(loss)>(batch_sum(each)) : each,
+                               shape{problems, 1, 1});
+            },
+            point);
+    }
+
+    [[nodiscard]] auto result(std::vector<fit_outcome> outcomes) const {
+        auto parameters = eval(unpack(point));
+        return fit_result<decltype(parameters)>{std::move(parameters), std::move(outcomes)};
+    }
+
+private:
+    const char* function_;
+    const Parameters& form_;
+    std::vector<std::int64_t> widths_;
+};
+
+}  // namespace detail
+}  // namespace REAM_TARGET
+}  // namespace ream

@@ -1,0 +1,273 @@
+// The elementwise operators and functions. Operands broadcast, and any but one may be a plain number.
+#pragma once
+
+#include "array.hpp"
+#include "../../detail/expr/compare.hpp"
+#include "../../detail/expr/fuse.hpp"
+#include "lazy.hpp"
+
+namespace ream::inline REAM_TARGET {
+namespace detail {
+
+template <class... Xs>
+concept elementwise_operands = (operand<Xs> && ...) && (matrix_expression<Xs> || ...);
+
+/// An array, which is updated, or a lazy, which is rebound.
+template <class X>
+concept updatable = matrix_expression<X> && !std::is_const_v<X>;
+
+template <class Function, class... Xs>
+[[nodiscard]] auto apply_exact(const Xs&... xs) {
+    return apply_as<Function, common_t<Xs...>>(xs...);
+}
+
+template <class Function, class... Xs>
+[[nodiscard]] auto apply_inexact(const Xs&... xs) {
+    return apply_as<Function, inexact_t<common_t<Xs...>>>(xs...);
+}
+
+template <class... Xs>
+constexpr void require_ordered() {
+    static_assert(!is_complex<common_t<Xs...>>, "ream: this function is for real operands; use real, imag or abs");
+}
+
+template <class... Xs>
+constexpr void require_numeric() {
+    static_assert(!std::is_same_v<common_t<Xs...>, bool>, "ream: masks have no sign; use !, != or cast<T>");
+}
+
+}  // namespace detail
+
+template <class A, class B>
+requires detail::elementwise_operands<A, B>
+auto operator+(const A& a, const B& b) { return detail::apply_exact<detail::lanes::add_fn>(a, b); }
+
+template <class A, class B>
+requires detail::elementwise_operands<A, B>
+auto operator-(const A& a, const B& b) {
+    detail::require_numeric<A, B>();
+    return detail::apply_exact<detail::lanes::subtract_fn>(a, b);
+}
+
+template <class A, class B>
+requires detail::elementwise_operands<A, B>
+auto operator*(const A& a, const B& b) { return detail::apply_exact<detail::lanes::multiply_fn>(a, b); }
+
+/// True division: integers give `double`.
+template <class A, class B>
+requires detail::elementwise_operands<A, B>
+auto operator/(const A& a, const B& b) { return detail::apply_inexact<detail::lanes::divide_fn>(a, b); }
+
+template <matrix_expression X>
+auto operator-(const X& x) {
+    detail::require_numeric<X>();
+    return detail::apply_exact<detail::lanes::negate_fn>(x);
+}
+
+template <detail::updatable X, operand B>
+X& operator+=(X& x, const B& b) {
+    return x = x + b;
+}
+template <detail::updatable X, operand B>
+X& operator-=(X& x, const B& b) {
+    return x = x - b;
+}
+template <detail::updatable X, operand B>
+X& operator*=(X& x, const B& b) {
+    return x = x * b;
+}
+template <detail::updatable X, operand B>
+X& operator/=(X& x, const B& b) {
+    return x = x / b;
+}
+
+template <class A, class B>
+requires detail::elementwise_operands<A, B>
+auto operator==(const A& a, const B& b) {
+    return detail::apply_comparison<detail::lanes::equal_fn, detail::lanes::equal_fn>(a, b);
+}
+
+template <class A, class B>
+requires detail::elementwise_operands<A, B>
+auto operator!=(const A& a, const B& b) {
+    return detail::apply_comparison<detail::lanes::not_equal_fn, detail::lanes::not_equal_fn>(a, b);
+}
+
+template <class A, class B>
+requires detail::elementwise_operands<A, B>
+auto operator<(const A& a, const B& b) {
+    detail::require_ordered<A, B>();
+    return detail::apply_comparison<detail::lanes::less_fn, detail::lanes::greater_fn>(a, b);
+}
+
+template <class A, class B>
+requires detail::elementwise_operands<A, B>
+auto operator<=(const A& a, const B& b) {
+    detail::require_ordered<A, B>();
+    return detail::apply_comparison<detail::lanes::less_equal_fn, detail::lanes::greater_equal_fn>(a, b);
+}
+
+template <class A, class B>
+requires detail::elementwise_operands<A, B>
+auto operator>(const A& a, const B& b) {
+    detail::require_ordered<A, B>();
+    return detail::apply_comparison<detail::lanes::greater_fn, detail::lanes::less_fn>(a, b);
+}
+
+template <class A, class B>
+requires detail::elementwise_operands<A, B>
+auto operator>=(const A& a, const B& b) {
+    detail::require_ordered<A, B>();
+    return detail::apply_comparison<detail::lanes::greater_equal_fn, detail::lanes::less_equal_fn>(a, b);
+}
+
+template <class A, class B>
+requires detail::elementwise_operands<A, B>
+auto operator&&(const A& a, const B& b) { return detail::apply_as<detail::lanes::and_fn, bool>(a, b); }
+
+template <class A, class B>
+requires detail::elementwise_operands<A, B>
+auto operator||(const A& a, const B& b) { return detail::apply_as<detail::lanes::or_fn, bool>(a, b); }
+
+template <matrix_expression X>
+auto operator!(const X& x) {
+    return detail::apply_as<detail::lanes::not_fn, bool>(x);
+}
+
+/// a where the mask holds, and b elsewhere. What is dropped, even NaN, stays out of the gradient.
+template <class Mask, class A, class B>
+requires detail::elementwise_operands<Mask, A, B>
+auto where(const Mask& mask, const A& a, const B& b) {
+    using T = detail::common_t<A, B>;
+    return detail::fuse<detail::lanes::where_fn>(detail::expression_as<bool>(mask), detail::expression_as<T>(a),
+                                                 detail::expression_as<T>(b));
+}
+
+/// NaN if either is.
+template <class A, class B>
+requires detail::elementwise_operands<A, B>
+auto minimum(const A& a, const B& b) {
+    detail::require_ordered<A, B>();
+    return detail::apply_exact<detail::lanes::minimum_fn>(a, b);
+}
+
+/// NaN if either is.
+template <class A, class B>
+requires detail::elementwise_operands<A, B>
+auto maximum(const A& a, const B& b) {
+    detail::require_ordered<A, B>();
+    return detail::apply_exact<detail::lanes::maximum_fn>(a, b);
+}
+
+template <matrix_expression X, operand Low, operand High>
+auto clamp(const X& x, const Low& low, const High& high) {
+    return minimum(maximum(x, low), high);
+}
+
+template <class A, class B>
+requires detail::elementwise_operands<A, B>
+auto pow(const A& base, const B& exponent) { return detail::apply_inexact<detail::lanes::pow_fn>(base, exponent); }
+
+template <class A, class B>
+requires detail::elementwise_operands<A, B>
+auto atan2(const A& y, const B& x) {
+    detail::require_ordered<A, B>();
+    return detail::apply_inexact<detail::lanes::atan2_fn>(y, x);
+}
+
+template <matrix_expression X>
+auto abs(const X& x) {
+    detail::require_numeric<X>();
+    return detail::apply_exact<detail::lanes::abs_fn>(x);
+}
+/// x / |x|, and 0 at 0.
+template <matrix_expression X>
+auto sign(const X& x) {
+    detail::require_numeric<X>();
+    return detail::apply_exact<detail::lanes::sign_fn>(x);
+}
+template <matrix_expression X>
+auto square(const X& x) {
+    return detail::apply_exact<detail::lanes::square_fn>(x);
+}
+template <matrix_expression X>
+auto sqrt(const X& x) {
+    return detail::apply_inexact<detail::lanes::sqrt_fn>(x);
+}
+template <matrix_expression X>
+auto exp(const X& x) {
+    return detail::apply_inexact<detail::lanes::exp_fn>(x);
+}
+template <matrix_expression X>
+auto expm1(const X& x) {
+    return detail::apply_inexact<detail::lanes::expm1_fn>(x);
+}
+template <matrix_expression X>
+auto log(const X& x) {
+    return detail::apply_inexact<detail::lanes::log_fn>(x);
+}
+template <matrix_expression X>
+auto log1p(const X& x) {
+    return detail::apply_inexact<detail::lanes::log1p_fn>(x);
+}
+template <matrix_expression X>
+auto sin(const X& x) {
+    return detail::apply_inexact<detail::lanes::sin_fn>(x);
+}
+template <matrix_expression X>
+auto cos(const X& x) {
+    return detail::apply_inexact<detail::lanes::cos_fn>(x);
+}
+template <matrix_expression X>
+auto tanh(const X& x) {
+    return detail::apply_inexact<detail::lanes::tanh_fn>(x);
+}
+template <matrix_expression X>
+auto sigmoid(const X& x) {
+    return detail::apply_inexact<detail::lanes::sigmoid_fn>(x);
+}
+/// log(1 + eˣ), without overflow.
+template <matrix_expression X>
+auto softplus(const X& x) {
+    detail::require_ordered<X>();
+    return detail::apply_inexact<detail::lanes::softplus_fn>(x);
+}
+template <matrix_expression X>
+auto isfinite(const X& x) {
+    return detail::apply_exact<detail::lanes::is_finite_fn>(x);
+}
+template <matrix_expression X>
+auto isnan(const X& x) {
+    return detail::apply_exact<detail::lanes::is_nan_fn>(x);
+}
+
+template <matrix_expression X>
+auto real(const X& x) {
+    if constexpr (detail::is_complex<typename X::value_type>) {
+        return detail::apply_exact<detail::lanes::real_fn>(x);
+    } else {
+        return x.as_expression();
+    }
+}
+template <matrix_expression X>
+auto imag(const X& x) {
+    return detail::apply_exact<detail::lanes::imag_fn>(x);
+}
+template <matrix_expression X>
+auto conj(const X& x) {
+    if constexpr (detail::is_complex<typename X::value_type>) {
+        return detail::apply_exact<detail::lanes::conj_fn>(x);
+    } else {
+        return x.as_expression();
+    }
+}
+
+/// Converts each element as `static_cast` does, but a real number stops at the ends of an integer type's range.
+template <plain_number U, matrix_expression X>
+auto cast(const X& x) {
+    static_assert(detail::is_complex<U> || !detail::is_complex<typename X::value_type> || std::is_same_v<U, bool>,
+                  "ream: this cast would drop the imaginary part; use real(x) or abs(x)");
+    return detail::expression_as<U>(x);
+}
+
+}  // namespace ream::inline REAM_TARGET

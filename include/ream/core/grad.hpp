@@ -1,0 +1,185 @@
+// vjp, grad and value_and_grad.
+#pragma once
+
+#include <tuple>
+#include <utility>
+
+#include "../../detail/expr/tree.hpp"
+#include "../../detail/graph/differentiating.hpp"
+#include "../../detail/autodiff/rule.hpp"
+
+namespace ream::inline REAM_TARGET {
+namespace detail {
+
+/// The variables of one differentiation, which stay open while it lives.
+class variable_scope {
+public:
+    variable_scope() = default;
+    variable_scope(const variable_scope&) = delete;
+    variable_scope& operator=(const variable_scope&) = delete;
+    ~variable_scope() {
+        for (const value& v : variables_) state_of(v).open = false;
+    }
+
+    template <class Space, class X>
+    [[nodiscard]] auto open(const X& x) {
+        using T = typename X::value_type;
+        static_assert(is_inexact<T>, "ream: integers and masks have no gradient; use cast<double>(x), or capture x");
+        variables_.push_back(make_variable(value_as<T, Space>(x), &identity_rule<T, Space>::apply));
+        return lazy<T, X::static_rows, X::static_cols, working_space<Space, typename X::space_type>>(variables_.back());
+    }
+
+private:
+    differentiation_mark mark_;
+    pooled_vector<value> variables_;
+};
+
+/// A value that stays differentiable, in the type of X.
+template <class Space, class X>
+using lazy_for = lazy<typename X::value_type, X::static_rows, X::static_cols, Space>;
+
+/// References to the expressions and maps of a form, in order. No array is copied, so evaluation reads it afresh.
+template <class X>
+[[nodiscard]] auto flatten(const X& x) {
+    if constexpr (operand<X> || requires { typename X::mapped_type; }) {
+        return std::tuple<const X&>(x);
+    } else if constexpr (requires { x.members(); }) {
+        return flatten(x.members());
+    } else {
+        return std::apply([](const auto&... member) { return std::tuple_cat(flatten(member)...); }, x);
+    }
+}
+
+/// Calls f on each expression of `form` with its counterpart in `given`. A key that a given map lacks is passed over.
+template <class Form, class Given, class Function>
+void for_each_pair(const Form& form, const Given& given, const Function& f) {
+    const auto xs = flatten(form);
+    const auto ys = flatten(given);
+    constexpr auto count = std::tuple_size_v<decltype(xs)>;
+    static_assert(count == std::tuple_size_v<decltype(ys)>,
+                  "ream: give one cotangent per output, and one tangent or gradient per argument");
+    const auto visit = [&]<class X>(const X& x, const auto& y) {
+        if constexpr (matrix_expression<X>) {
+            f(x, y);
+        } else {
+            y.for_each([&](const auto& key, const auto& entry) { f(x.lookup(key), entry); });
+        }
+    };
+    [&]<std::size_t... I>(std::index_sequence<I...>) { (visit(std::get<I>(xs), std::get<I>(ys)), ...); }
+    (std::make_index_sequence<count>{});
+}
+
+/// How a message speaks of the two sides of a seed.
+struct seed_names {
+    const char *function, *given, *target;
+};
+
+/// Seeds each expression of `form` with its counterpart in `given`, broadcast to its shape.
+template <class Space, class Form, class Given>
+[[nodiscard]] pooled_vector<seed> seeds_for(const seed_names& names, const Form& form, const Given& given) {
+    pooled_vector<seed> seeds;
+    for_each_pair(form, given, [&]<class X, class G>(const X& x, const G& cotangent) {
+        using T = typename X::value_type;
+        if constexpr (is_inexact<T>) {
+            static_assert(is_complex<T> || !is_complex<typename operand_traits<G>::value_type>,
+                          "ream: a real value takes a real cotangent or tangent");
+            value g = value_as<T, Space>(cotangent);
+            const shape s = x.shape();
+            if (broadcast_operands(names.function, s, g.shape()) != s) {
+                fail(names.function, "a ", names.given, " of shape ", g.shape(), " does not fit an ", names.target,
+                     " of shape ", s);
+            }
+            if (g.shape() != s) g = view_value<T, Space, true>(g, {{}, s});
+            seeds.push_back({value_as<T, Space>(x), g, &cotangents_of<T, Space>::algebra});
+        }
+    });
+    return seeds;
+}
+
+/// What a sweep found for the lazy x.
+template <class X>
+[[nodiscard]] X or_zeros(const value& found, const X& x) {
+    return found ? X(found) : X(zeros<typename X::value_type>(x.shape()));
+}
+
+/// Maps the cotangents of a function's outputs to those of its arguments.
+template <class Space, class Outputs, class... Variables>
+class pullback {
+public:
+    pullback(Outputs outputs, std::tuple<Variables...> variables)
+        : outputs_(std::move(outputs)), variables_(std::move(variables)) {}
+
+    /// Takes a cotangent per output, in order. Each broadcasts to its output's shape.
+    template <expression_tree... Cotangents>
+    [[nodiscard]] auto operator()(const Cotangents&... cotangents) const {
+        static_assert(std::is_same_v<working_space<Space, typename tree<Cotangents>::space...>, Space>);
+        return pull(seeds_for<Space>({"pullback", "cotangent", "output"}, outputs_, std::tie(cotangents...)));
+    }
+
+    [[nodiscard]] auto pull(const pooled_vector<seed>& seeds) const {
+        pooled_vector<value> variables;
+        for_each_in_tree(variables_, [&](const auto& x) { variables.push_back(to_value<Space>(x.as_expression())); });
+        const auto gradients = sweep_back(list_of(seeds), list_of(variables));
+        const value* next = gradients.data();
+        const auto gradient_of = [&](const auto& x) { return or_zeros(*next++, x); };
+        return std::apply([&](const auto&... x) { return map_tree(bundle(x...), gradient_of); }, variables_);
+    }
+
+private:
+    Outputs outputs_;
+    std::tuple<Variables...> variables_;
+};
+
+}  // namespace detail
+
+/// Calls f on fresh variables, and returns its outputs and their pullback.
+template <class Function, detail::expression_tree... Arguments>
+requires(sizeof...(Arguments) > 0) [[nodiscard]] auto vjp(Function&& f, const Arguments&... arguments) {
+    using space = detail::tree_space<Arguments...>;
+    detail::variable_scope scope;
+    const auto variables =
+        detail::map_tree(std::tie(arguments...), [&](const auto& x) { return scope.open<space>(x); });
+    // f gets copies, so it may take references and even assign to them.
+    auto handed = variables;
+    const auto outputs =
+        detail::map_tree(std::apply(f, handed), []<class X>(const X& x) { return detail::lazy_for<space, X>(x); });
+    return std::apply(
+        [&]<class... Variables>(const Variables&... /*variable*/) {
+            using outputs_type = std::remove_const_t<decltype(outputs)>;
+            return std::pair{outputs, detail::pullback<space, outputs_type, Variables...>(outputs, variables)};
+        },
+        variables);
+}
+
+/// The tuple (value, gradients…). f returns real 1 x 1 matrices, and the gradients are those of their sum.
+template <class Function, detail::expression_tree... Arguments>
+requires(sizeof...(Arguments) > 0) [[nodiscard]] auto value_and_grad(Function&& f, const Arguments&... arguments) {
+    const auto [loss, pull] = vjp(std::forward<Function>(f), arguments...);
+    using loss_type = std::remove_const_t<decltype(loss)>;
+    static_assert(matrix_expression<loss_type>, "ream::grad: f must return one expression; vjp takes several");
+    static_assert(detail::is_real<typename loss_type::value_type>, "ream::grad: f must return float or double");
+    static_assert(detail::may_equal(loss_type::static_rows, 1) && detail::may_equal(loss_type::static_cols, 1),
+                  "ream::grad: f must return 1 x 1 matrices; reduce them with sum(x)");
+    if (detail::rows(loss.shape()) != 1 || detail::cols(loss.shape()) != 1) {
+        detail::fail("grad", "f must return 1 x 1 matrices, but gave shape ", loss.shape(),
+                     "; reduce them with sum(x)");
+    }
+    const auto gradients = pull(full<typename loss_type::value_type>(loss.shape(), 1));
+    if constexpr (sizeof...(Arguments) == 1) {
+        return std::tuple{loss, gradients};
+    } else {
+        return std::tuple_cat(std::tuple{loss}, gradients);
+    }
+}
+
+/// One gradient for one argument, and a tuple of them for several. Each has its argument's shape and type.
+template <class Function, detail::expression_tree... Arguments>
+requires(sizeof...(Arguments) > 0) [[nodiscard]] auto grad(Function&& f, const Arguments&... arguments) {
+    return std::apply(
+        [](const auto& /*loss*/, const auto&... gradients) {
+            return detail::map_tree(detail::bundle(gradients...), [](const auto& gradient) { return gradient; });
+        },
+        value_and_grad(std::forward<Function>(f), arguments...));
+}
+
+}  // namespace ream::inline REAM_TARGET

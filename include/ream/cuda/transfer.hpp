@@ -1,0 +1,61 @@
+// Copies between the host and the device.
+#pragma once
+
+#include <cstddef>
+#include <type_traits>
+
+#include "../core/array.hpp"
+#include "../../detail/ops/tensor_map.hpp"
+#include "../../detail/cuda/backend.hpp"
+#include "view_of.hpp"
+
+namespace ream::inline REAM_TARGET {
+namespace detail::cuda {
+
+template <class To, class T, std::int64_t R, std::int64_t C, class From>
+[[nodiscard]] array<T, R, C, To> transfer(const array<T, R, C, From>& a) {
+    auto copied = array_access::uninitialised<array<T, R, C, To>>(a.shape());
+    const auto move = std::is_same_v<To, device_space> ? device_memory::upload : device_memory::download;
+    move(copied.data(), a.data(), static_cast<std::size_t>(a.size()) * sizeof(T));
+    return copied;
+}
+
+/// An array as it is, and anything else evaluated.
+template <class Space, class X>
+[[nodiscard]] decltype(auto) as_array(const X& x) {
+    using dense = array<typename X::value_type, X::static_rows, X::static_cols, Space>;
+    if constexpr (std::is_same_v<X, dense>) {
+        return (x);
+    } else {
+        return dense(x);
+    }
+}
+
+}  // namespace detail::cuda
+
+/// A copy in device memory of a host array, view or expression.
+template <matrix_expression X>
+[[nodiscard]] auto to_device(const X& x) {
+    static_assert(!std::is_same_v<typename X::space_type, device_space>, "ream::to_device: x is on the device already");
+    return detail::cuda::transfer<device_space>(detail::cuda::as_array<host_space>(x));
+}
+
+/// A copy in host memory of a device array, view or expression. Waits for the device.
+template <matrix_expression X>
+[[nodiscard]] auto to_host(const X& x) {
+    static_assert(!std::is_same_v<typename X::space_type, host_space>, "ream::to_host: x is on the host already");
+    return detail::cuda::transfer<host_space>(detail::cuda::as_array<device_space>(x));
+}
+
+/// Evaluates a map in one pass, and copies every value.
+template <class T, class Key>
+[[nodiscard]] auto to_device(const tensor_map<T, Key, host_space>& map) {
+    return eval(map).transform([](const auto& x) { return to_device(x); });
+}
+
+template <class T, class Key>
+[[nodiscard]] auto to_host(const tensor_map<T, Key, device_space>& map) {
+    return eval(map).transform([](const auto& x) { return to_host(x); });
+}
+
+}  // namespace ream::inline REAM_TARGET

@@ -1,0 +1,42 @@
+// Views over Thrust's vectors.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "../core/view.hpp"
+
+namespace ream {
+inline namespace REAM_TARGET {
+namespace detail::cuda {
+
+template <class Vector>
+concept thrust_vector = requires(Vector& v) {
+    *v.data().get();
+    v.size();
+};
+
+}  // namespace detail::cuda
+}  // namespace REAM_TARGET
+
+namespace cuda {
+inline namespace REAM_TARGET {
+
+/// A row-major view of a whole `thrust::device_vector`, which must keep its memory for as long as the view is in use.
+template <detail::cuda::thrust_vector Vector>
+[[nodiscard]] auto view_of(Vector& vector, const shape& extents) {
+    if (static_cast<std::int64_t>(vector.size()) != extents.size()) {
+        detail::fail("cuda::view_of", "shape ", extents, " needs ", extents.size(), " elements, but the vector has ",
+                     vector.size());
+    }
+    auto* const data = vector.data().get();
+    return ream::view<std::remove_pointer_t<decltype(vector.data().get())>, dynamic, dynamic, device_space>(data,
+                                                                                                            extents);
+}
+
+template <detail::cuda::thrust_vector Vector>
+void view_of(const Vector&& temporary, const shape& extents) = delete;
+
+}  // namespace REAM_TARGET
+}  // namespace cuda
+}  // namespace ream
