@@ -1,7 +1,8 @@
 # One set of test bodies, three programs:
 #   host       kernels, support, shared, optimised, host, io
-#   stand-in   kernels, support, shared, optimised, device, standin   the CUDA back end, by g++, against tests/standin
-#   gpu        kernels, support, shared, optimised, device, gpu       the CUDA back end, by nvcc, against the real libraries
+#   stand-in   kernels, support, shared, optimised, cuda, standin     the CUDA back end, by g++, against tests/standin
+#   gpu        kernels, support, shared, optimised, cuda, gpu         the CUDA back end, by nvcc, against the real libraries
+# The shared tests are in autodiff, expr, ops, passes, random and solvers.
 # A cross build has only the kernels' tests, in one program that an emulator runs.
 # Sources are found by folder when Meson configures, which scripts/test has it do on each run.
 
@@ -14,10 +15,10 @@ found = {}
 foreach name, pattern : {
   'kernels': 'kernels/*.cpp',
   'support': 'support/*.cpp',
-  'shared': 'shared/*.cpp',
+  'shared': 'autodiff/*.cpp expr/*.cpp ops/*.cpp passes/*.cpp random/*.cpp solvers/*.cpp',
   'optimised': 'optimised/*.cpp',
   'host': 'host/*.cpp io/*.cpp',
-  'device': 'device/*.cpp optimised/*.cpp',
+  'device': 'cuda/*.cpp optimised/*.cpp',
   'standin': 'standin/*.cpp',
   'compile_errors': 'compile_errors/*.cpp',
   'fuzz': 'fuzz/*.cpp',

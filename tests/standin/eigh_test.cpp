@@ -1,7 +1,7 @@
 // What only the stand-in can provoke or count in the lowering of eigh.
 #include "../kernels/eigh.hpp"
 
-#include "../device/settings.hpp"
+#include "../cuda/settings.hpp"
 #include "../support/test.hpp"
 #include "control.hpp"
 
