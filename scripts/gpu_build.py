@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from unity import write_unit
+from unity import SHARED_TESTS, write_unit
 
 ROOT = Path(__file__).resolve().parent.parent
 TESTS = ROOT / "tests"
@@ -125,7 +125,7 @@ class Builder:
         support = sorted(TESTS.glob("support/*.cpp"))
         scan = ("-MM", "-MG", "-nostdinc", f"-I{TESTS}", "-DREAM_TEST_STAND_IN")
         plain = [path for path in support if all(p.name != "backend.hpp" for p in included_by([path], *scan))]
-        patterns = [f"shared/{pattern}.cpp", "optimised/*.cpp", "device/*.cpp"]
+        patterns = [*(f"{folder}/{pattern}.cpp" for folder in SHARED_TESTS), "optimised/*.cpp", "cuda/*.cpp"]
         bodies = [source for each in patterns for source in sorted(TESTS.glob(each))]
         bodies += [path for path in support if path not in plain]
         # A device has only the kernels whose headers its tests include.

@@ -174,7 +174,7 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--report", type=Path, default=ROOT / "build-gpu/report.md", help="default: %(default)s")
     parser.add_argument("--seconds", type=float, default=470, help="all parts end by then; default: %(default)s")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
-    parser.add_argument("--tests", default="*", metavar="GLOB", help="of the files in tests/shared, without .cpp")
+    parser.add_argument("--tests", default="*", metavar="GLOB", help="of the shared tests' files, without .cpp")
     parser.add_argument("--arch", metavar="80,90", help="build for these, and not for the GPU that is here")
     parser.add_argument("--unoptimised", action="store_true", help="device code: quicker to build, useless to time")
     parser.add_argument("--build-only", action="store_true", help="needs no GPU, given --arch")

@@ -17,7 +17,7 @@ def build_sanitized(folder: Path, flags: Sequence[str] = ()) -> Path:
     sanitized = ["-fsanitize=address", "-gline-tables-only"]
     # Instrumented code is slow to inline, and the nests use only double.
     quick = ["-Dalways_inline=unused", "-DREAM_FOR_EACH_TYPE(list)=list(double)"]
-    return build(folder, ["tests/shared/random_nest_test.cpp"], [*flags, *sanitized, *quick], "clang++")
+    return build(folder, ["tests/random/random_nest_test.cpp"], [*flags, *sanitized, *quick], "clang++")
 
 
 def run_seeds(program: Path, seeds: range, **variables: str) -> subprocess.CompletedProcess[str]:

@@ -28,22 +28,22 @@ class Fault(NamedTuple):
 
 
 FAULTS = [
-    Fault("cholesky", "kernels/cholesky.hpp", "-conj(sum[0][1] * inverse[0])", "conj", ""),
-    Fault("qr", "kernels/householder.hpp", "conj(head) / abs2(head)", "conj", ""),
-    Fault("lu", "kernels/lu.hpp", "multiply_add(-f[i][k], f[k][j], f[i][j])", "f[k][j]", "f[j][k]"),
-    Fault("eigh", "kernels/tridiagonalize.hpp", "multiply_add(conj(entry), u, p(j, 0))", "conj", ""),
-    Fault("svd", "kernels/orthogonalize_columns.hpp", "conj(found[k].s)", "conj", "-conj"),
+    Fault("cholesky", "ops/cholesky/kernel.hpp", "-conj(sum[0][1] * inverse[0])", "conj", ""),
+    Fault("qr", "lanes/householder.hpp", "conj(head) / abs2(head)", "conj", ""),
+    Fault("lu", "ops/lu/kernel.hpp", "multiply_add(-f[i][K], f[K][j], f[i][j])", "-f[i][K]", "f[i][K]"),
+    Fault("eigh", "ops/eigh/tridiagonalize.hpp", "multiply_add(conj(entry), u, p(j, 0))", "conj", ""),
+    Fault("svd", "lanes/orthogonalize_columns.hpp", "conj(found[k].s)", "conj", "-conj"),
     Fault(
         "cholesky",
-        "adjoint/matmul.hpp",
-        "b.add(0, zero_guard(product(c_bar, conj_transpose(b.input(1)), {negate}), c_bar))",
+        "ops/matmul/adjoint.hpp",
+        "product(c_bar, conj_transpose(b.input(op::b)), {negate})",
         "conj_transpose",
         "transpose",
     ),
-    Fault("lu", "adjoint/solve.hpp", "plain ? system_side::adjoint : system_side::plain", "plain ?", "!plain ?"),
-    Fault("qr", "adjoint/qr.hpp", "adjoint(*c)", "adjoint", "matrix"),
-    Fault("eigh", "adjoint/eigh.hpp", "to_value<Space>(v_bar - where(anchors, turn, 0))", "-", "+"),
-    Fault("svd", "adjoint/svd.hpp", "over(0.5 * j_minus_k, gaps.means)", "0.5", "-0.5"),
+    Fault("lu", "ops/solve/adjoint.hpp", "plain ? system_side::adjoint : system_side::plain", "plain ?", "!plain ?"),
+    Fault("qr", "ops/qr/adjoint.hpp", "adjoint(*c)", "adjoint", "matrix"),
+    Fault("eigh", "ops/eigh/adjoint.hpp", "to_value<Space>(v_bar - where(anchors, turn, 0))", "-", "+"),
+    Fault("svd", "ops/svd/adjoint.hpp", "over(0.5 * j_minus_k, gaps.means)", "0.5", "-0.5"),
 ]
 
 
@@ -101,7 +101,7 @@ def all_are_caught(folder: Path) -> bool:
     headers = folder / "include"
     flags = copy_headers(headers)
     plant(headers)
-    tests = [f"tests/shared/{topic}_test.cpp" for topic in SUITES]
+    tests = [f"tests/ops/{topic}_test.cpp" for topic in SUITES]
     program = build(folder, tests, flags)
     if failure := first_failure(program, 0):
         print(f"{failure} fails without any fault")
@@ -118,12 +118,12 @@ def overrun_is_caught(folder: Path) -> bool:
     """By the seeds that the suite runs. Only a report of the sanitizer counts, and they must pass without the fault."""
     flags = copy_headers(folder / "include")
     for old, new in OVERRUN.items():
-        rewrite(folder / "include/detail/adjoint/scan.hpp", old, new)
+        rewrite(folder / "include/detail/ops/scan/adjoint.hpp", old, new)
     program = build_sanitized(folder, flags)
     sound, faulty = (run_seeds(program, range(200), REAM_FAULT=number) for number in "01")
     if sound.returncode != 0:
         print(f"{sound.stdout}The nests fail without any fault")
         return False
     report = re.search(r"SUMMARY: (AddressSanitizer: .*)(?s:.*)last checkpoint: (program \d+)", faulty.stdout)
-    print(f"adjoint/scan.hpp: {f'caught by {report[2]}: {report[1]}' if report else 'MISSED'}")
+    print(f"ops/scan/adjoint.hpp: {f'caught by {report[2]}: {report[1]}' if report else 'MISSED'}")
     return report is not None

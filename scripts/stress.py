@@ -3,6 +3,7 @@
 Usage: scripts/stress [NAME...]
 
   programs   100,000 random programs, a quarter in each element type
+  passes     30,000 random programs, with the passes on and off
   nests      20,000 random nests of loops, factorisations, maps and custom rules, under AddressSanitizer
   threads    the tests of threads, under ThreadSanitizer
   sizes      graphs of a million nodes, and arrays of more than 2^31 elements; needs 5 GB of memory and 2 of disk
@@ -27,7 +28,11 @@ def passes(program: Path, **variables: str) -> bool:
 
 
 def programs(folder: Path) -> bool:
-    return passes(build(folder, ["tests/shared/random_program_test.cpp"], ["-DREAM_TEST_LONG"]))
+    return passes(build(folder, ["tests/random/random_program_test.cpp"], ["-DREAM_TEST_LONG"]))
+
+
+def agreement(folder: Path) -> bool:
+    return passes(build(folder, ["tests/passes/agreement_test.cpp"]), REAM_PROGRAMS="30000")
 
 
 def threads(folder: Path) -> bool:
@@ -54,6 +59,7 @@ def files(folder: Path) -> bool:
 
 CHECKS = {
     "programs": programs,
+    "passes": agreement,
     "nests": all_pass,
     "threads": threads,
     "sizes": sizes,

@@ -14,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from unity import gets_namespace, is_test_or_program, write_unit
+from unity import SHARED_TESTS, gets_namespace, is_test_or_program, write_unit
 
 ROOT = Path(__file__).resolve().parent.parent
 STAND_IN = "-DREAM_TEST_STAND_IN"
@@ -49,6 +49,8 @@ def units_of(build: Path) -> list[Unit]:
         seen.add(source)
         if name in ("tests/interop", "tests/optimised"):
             name = "tests/host"
+        if name.removeprefix("tests/") in SHARED_TESTS:
+            name = "tests on every back end"
         if name == "docs/examples" or (is_test_or_program(source) and not gets_namespace(source)):
             name += f"/{source.stem}"
         if STAND_IN in flags:

@@ -10,6 +10,9 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+# The folders of tests/ that run on every back end.
+SHARED_TESTS = ("autodiff", "expr", "ops", "passes", "random", "solvers")
+
 PREAMBLE = re.compile(r"^#\s*(?:include|if|ifdef|ifndef|elif|else|endif)\b(?:.*\\\n)*.*", re.MULTILINE)
 QUOTED = re.compile(r'(?<=include ")[^"]+')
 MACRO = re.compile(r"^#\s*define\s+(\w+)", re.MULTILINE)

@@ -1,6 +1,7 @@
 // Arrays in device memory, on which every function runs through cuSOLVER, cuBLAS and Thrust. Compile with nvcc.
 #pragma once
 
+#include "../detail/ops/lu/singular_cuda.hpp"
 #include "core.hpp"
 #include "linalg.hpp"
 #include "scan.hpp"
@@ -8,32 +9,28 @@
 #include "tensor_map.hpp"
 
 #include "../detail/cuda/backend.hpp"
+#include "../detail/cuda/loop.hpp"
+#include "../detail/cuda/map.hpp"
 #include "../detail/ops/balanced_lu/cuda.hpp"
 #include "../detail/ops/cholesky/cuda.hpp"
 #include "../detail/ops/cumsum/cuda.hpp"
-#include "../detail/cuda/det.hpp"
 #include "../detail/ops/eig/cuda.hpp"
 #include "../detail/ops/eigh/cuda.hpp"
-#include "../detail/cuda/guard_adjoint.hpp"
 #include "../detail/ops/guards/cuda.hpp"
 #include "../detail/ops/ldl/cuda.hpp"
-#include "../detail/cuda/ldl_solve.hpp"
 #include "../detail/ops/lstsq/cuda.hpp"
-#include "../detail/cuda/lu.hpp"
 #include "../detail/ops/lu/cuda.hpp"
-#include "../detail/cuda/map.hpp"
+#include "../detail/ops/lu/unpack_cuda.hpp"
 #include "../detail/ops/matmul/cuda.hpp"
-#include "../detail/cuda/matrix_functions.hpp"
 #include "../detail/ops/qr/cuda.hpp"
 #include "../detail/ops/reduce/cuda.hpp"
 #include "../detail/ops/row_swaps/cuda.hpp"
-#include "../detail/cuda/loop.hpp"
-#include "../detail/cuda/scatter.hpp"
+#include "../detail/ops/scatter/cuda.hpp"
 #include "../detail/ops/solve_triangular/cuda.hpp"
 #include "../detail/ops/svd/cuda.hpp"
 #include "../detail/ops/take/cuda.hpp"
-#include "cuda/transfer.hpp"
 #include "../detail/ops/triangle/cuda.hpp"
+#include "cuda/transfer.hpp"
 
 namespace ream::cuda {
 

@@ -10,12 +10,12 @@
 #include "../detail/io/atomic_file.hpp"
 #include "../detail/io/byte_source.hpp"
 #include "../detail/io/csv.hpp"
-#include "io/csv_options.hpp"
-#include "io/csv_report.hpp"
 #include "../detail/io/file_mapping.hpp"
 #include "../detail/io/file_path.hpp"
 #include "../detail/io/npy.hpp"
 #include "core.hpp"
+#include "io/csv_options.hpp"
+#include "io/csv_report.hpp"
 
 namespace ream::inline REAM_TARGET {
 

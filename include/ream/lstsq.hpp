@@ -1,7 +1,62 @@
 // Least squares, of any shape and rank.
 #pragma once
 
-#include "qr.hpp"
+#include <cstdint>
+#include <optional>
+#include <tuple>
 
 #include "../detail/ops/lstsq/adjoint.hpp"
 #include "../detail/ops/lstsq/lapack.hpp"
+#include "qr.hpp"
+
+namespace ream {
+
+/// What `lstsq_fit` returns.
+template <class X, class SquaredResiduals, class Rank>
+struct lstsq_result {
+    X x;
+    SquaredResiduals squared_residuals;
+    Rank rank;
+
+    [[nodiscard]] REAM_PER_TARGET auto members() const { return std::tie(x, squared_residuals, rank); }
+};
+
+inline namespace REAM_TARGET {
+
+/// The x of least norm among those that minimise ‖a x - b‖, for any shape and rank. With the columns of a scaled to
+/// unit norm, singular values up to `rcond` times the largest count as zero; the default is ε max(m, n).
+template <matrix_expression A, matrix_expression B>
+auto lstsq(const A& a, const B& b, std::optional<double> rcond = {}) {
+    using namespace detail;
+    using T = inexact_t<common_t<A, B>>;
+    using space = space_of<A, B>;
+    constexpr bool tracked = any_tracked<A, B>;
+    const value right = value_as<T, space>(b);
+    return term<T, space, tracked, A::static_cols, B::static_cols>(
+        factor_system("lstsq", a, b, rcond).template solve<tracked>(right));
+}
+
+/// The x of `lstsq`, a row with ‖a x - b‖² for each column of b, and the rank that was found.
+template <matrix_expression A, matrix_expression B>
+auto lstsq_fit(const A& a, const B& b, std::optional<double> rcond = {}) {
+    using namespace detail;
+    using T = inexact_t<common_t<A, B>>;
+    using space = space_of<A, B>;
+    constexpr bool tracked = any_tracked<A, B>;
+    const value right = value_as<T, space>(b);
+    const auto system = factor_system("lstsq_fit", a, b, rcond);
+    const value x = system.template solve<tracked>(right);
+    // Not a projection of b, which would leave out what the discarded singular values add.
+    const auto misfit = untracked<T, space>(right) - matmul(untracked<T, space>(system.a), untracked<T, space>(x));
+    const term<T, space, tracked> e(system.template with_rule<tracked>(to_value<space>(misfit), right, true));
+
+    using x_type = term<T, space, tracked, A::static_cols, B::static_cols>;
+    using squares_type = term<real_t<T>, space, tracked, 1, B::static_cols>;
+    using rank_type = term<std::int64_t, space, tracked, 1, 1>;
+    return lstsq_result<x_type, squares_type, rank_type>{
+        x_type(x), squares_type(to_value<space>(sum(real(conj(e) * e), -2))),
+        rank_type(view_value<std::int64_t, space, false>(system.rank(), {{}, with_matrix(x.shape(), 1, 1)}))};
+}
+
+}  // namespace REAM_TARGET
+}  // namespace ream

@@ -1,13 +1,163 @@
-// The LU factorisation, and the solves, inverses and determinants that come from it.
+// The LU factorisation, packed or as three matrices, and solves with its factors.
 #pragma once
 
-#include "cholesky.hpp"
+#include <algorithm>
+#include <cstdint>
+#include <tuple>
+#include <type_traits>
 
-#include "../detail/ops/det/adjoint.hpp"
-#include "../detail/ops/inv/adjoint.hpp"
 #include "../detail/ops/lu/unpack_adjoint.hpp"
-#include "../detail/ops/lu/adjoint.hpp"
-#include "../detail/ops/det/slogdet_adjoint.hpp"
-#include "../detail/ops/solve/adjoint.hpp"
-#include "../detail/ops/lu/lapack.hpp"
-#include "../detail/ops/lu_solve.hpp"
+#include "cholesky.hpp"
+#include "solve.hpp"
+
+namespace ream {
+
+/// How the LU factorisation picks its pivots.
+enum class row_pivoting : std::uint8_t { partial, none };
+
+/// Each pivot is the first entry of largest |Re| + |Im| in its column.
+inline constexpr row_pivoting partial_pivoting = row_pivoting::partial;
+/// The rows keep their order, and a zero pivot is a failure.
+inline constexpr row_pivoting no_pivoting = row_pivoting::none;
+
+/// a = P L U, packed as `lu_factor` gives it.
+template <class Packed, class Pivots>
+struct lu_factors {
+    /// U, and below its diagonal L.
+    Packed lu;
+    /// A column of swaps, counted from 0: step i exchanged rows i and pivots[i] >= i.
+    Pivots pivots;
+
+    [[nodiscard]] REAM_PER_TARGET auto members() const { return std::tie(lu, pivots); }
+};
+template <class Packed, class Pivots>
+lu_factors(Packed, Pivots) -> lu_factors<Packed, Pivots>;
+
+/// a = p l u.
+template <class P, class L, class U>
+struct lu_result {
+    P p;
+    L l;
+    U u;
+
+    [[nodiscard]] REAM_PER_TARGET auto members() const { return std::tie(p, l, u); }
+};
+
+inline namespace REAM_TARGET {
+namespace detail {
+
+template <class A>
+[[nodiscard]] auto factor_lu(const char* function, const A& a, row_pivoting pivoting) {
+    using T = inexact_t<typename A::value_type>;
+    using space = space_of<A>;
+    require_matrices(function, "a", a.shape());
+    require_countable_rows<T>(function, a.shape());
+    const bool pivoted = pivoting == partial_pivoting;
+    const lu_factor_op<T> op{{{function, "cannot be factored without pivoting"}}, pivoted, !pivoted};
+    const value lu = make_lu_node<space, A::tracked>(op, value_as<T, space>(a));
+    const value pivots = lu.sibling(lu_factor_op<T>::pivots), first_zero = lu.sibling(lu_factor_op<T>::first_zero);
+    return lu_factors{
+        term<T, space, A::tracked, A::static_rows, A::static_cols>(with_status<T, space, A::tracked>(lu, first_zero)),
+        term<std::int64_t, space, false, static_min(A::static_rows, A::static_cols), 1>(
+            with_status<std::int64_t, space, false>(pivots, first_zero))};
+}
+
+/// Checks factors that may come from anywhere, and gives their pivots.
+template <class T, class Space, class Packed, class Pivots>
+[[nodiscard]] value checked_pivots(const char* function, const lu_factors<Packed, Pivots>& factors) {
+    static_assert(std::is_integral_v<typename Pivots::value_type>, "ream: the pivots of an LU must be integers");
+    const shape s = factors.lu.shape(), given = factors.pivots.shape();
+    require_matrices(function, "lu", s);
+    require_matrices(function, "pivots", given);
+    require_countable_rows<T>(function, s);
+    const std::int64_t k = std::min(rows(s), cols(s));
+    if (rows(given) != k || cols(given) != 1) {
+        fail(function, "pivots must be ", k, " x 1 to match lu ", s, ", but has shape ", given);
+    }
+    return value_as<std::int64_t, Space>(factors.pivots);
+}
+
+/// Each member answers `status` with the given one, if there is one.
+template <class Packed, class Pivots>
+[[nodiscard]] auto unpack_lu(const failure_label& label, const lu_factors<Packed, Pivots>& factors,
+                             const value& status = {}) {
+    using T = inexact_t<typename Packed::value_type>;
+    using space = space_of<Packed, Pivots>;
+    constexpr bool tracked = Packed::tracked;
+    const value pivots = checked_pivots<T, space>(label.caller, factors);
+    const std::int64_t m = rows(factors.lu.shape()), n = cols(factors.lu.shape()), k = std::min(m, n);
+    const shape s = common_batch(label.caller, factors.lu.shape(), pivots.shape(), m, k);
+    value l = make_matrix_node<space, tracked>(lu_unpack_op<T>{{label}}, {value_as<T, space>(factors.lu), pivots},
+                                               {result<T>(s), result<T>(with_matrix(s, k, n))});
+    value u = l.sibling(lu_unpack_op<T>::u);
+    // A node of its own, since most callers never read it and a tall matrix has a very large one.
+    value p =
+        to_value<space>(swap_rows(label, untracked<T, space>(value_as<T, space>(eye<T>(m))), pivots, swap_order::undo));
+    if (status) {
+        p = with_status<T, space, false>(p, status);
+        l = with_status<T, space, tracked>(l, status);
+        u = with_status<T, space, tracked>(u, status);
+    }
+    constexpr auto sm = Packed::static_rows, sn = Packed::static_cols, sk = static_min(sm, sn);
+    using P = term<T, space, false, sm, sm>;
+    using L = term<T, space, tracked, sm, sk>;
+    using U = term<T, space, tracked, sk, sn>;
+    return lu_result<P, L, U>{P(p), L(l), U(u)};
+}
+
+}  // namespace detail
+
+/// A = P L U, packed, for a of any shape. With pivoting a singular matrix has factors like any other, and only its
+/// `status` names the first zero pivot.
+template <matrix_expression A>
+auto lu_factor(const A& a, row_pivoting pivoting = partial_pivoting) {
+    return detail::factor_lu("lu_factor", a, pivoting);
+}
+
+/// The p, l and u of packed factors. A swap that is out of range fails.
+template <matrix_expression Packed, matrix_expression Pivots>
+auto lu_unpack(const lu_factors<Packed, Pivots>& factors) {
+    return detail::unpack_lu({"lu_unpack", detail::bad_swap_reason}, factors);
+}
+
+/// A = P L U for an m x n matrix: with k = min(m, n), P is an m x m permutation, L is m x k with a unit diagonal, and
+/// U is k x n. Fails as `lu_factor` does.
+template <matrix_expression A>
+auto lu(const A& a, row_pivoting pivoting = partial_pivoting) {
+    const auto factors = detail::factor_lu("lu", a, pivoting);
+    return detail::unpack_lu(detail::trusted_swaps, factors,
+                             detail::status_value(detail::to_value<detail::space_of<A>>(factors.lu)));
+}
+
+/// The x with P L U x = b, for square factors. A zero pivot fails, as does a swap that is out of range.
+template <matrix_expression Packed, matrix_expression Pivots, matrix_expression B>
+auto lu_solve(const lu_factors<Packed, Pivots>& factors, const B& b) {
+    using namespace detail;
+    using T = inexact_t<common_t<Packed, B>>;
+    using space = space_of<Packed, Pivots, B>;
+    constexpr bool tracked = any_tracked<Packed, B>;
+    static_assert(may_equal(Packed::static_rows, Packed::static_cols), "ream::lu_solve: the factors must be square");
+    static_assert(may_equal(Packed::static_rows, B::static_rows),
+                  "ream::lu_solve: b must have the rows of the factors");
+    require_square("lu_solve", "lu", factors.lu.shape());
+    const value pivots = checked_pivots<T, space>("lu_solve", factors);
+    const shape s = solution_shape("lu_solve", "lu", factors.lu.shape(), b.shape());
+
+    const term<T, space, tracked> packed(value_as<T, space>(factors.lu));
+    const term<T, space, tracked> right(view_value<T, space, tracked>(value_as<T, space>(b), {{}, s}));
+    constexpr failure_label singular{"lu_solve", "is singular"};
+    const auto swapped = swap_rows({"lu_solve", bad_swap_reason}, right, pivots, swap_order::apply);
+    const auto y = substitute(singular, "lu", packed, swapped, unit_lower);
+    const auto x = substitute(singular, "lu", packed, y, upper);
+
+    const auto status_of = [](const auto& e) {
+        return untracked<std::int32_t, space>(status_value(to_value<space>(e)));
+    };
+    const auto of_l = status_of(y), of_u = status_of(x);
+    const auto first = where(of_l != 0, of_l, where(of_u != 0, of_u, status_of(swapped)));
+    return term<T, space, tracked, known_of(Packed::static_rows, B::static_rows), B::static_cols>(
+        with_status<T, space, tracked>(to_value<space>(x), value_as<std::int32_t, space>(first)));
+}
+
+}  // namespace REAM_TARGET
+}  // namespace ream

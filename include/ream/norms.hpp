@@ -1,8 +1,10 @@
 // The operator norms and the nuclear norm. Like every reduction they propagate NaN rather than fail.
 #pragma once
 
-#include "../detail/ops/norm.hpp"
-#include "../detail/ops/svd/values_op.hpp"
+#include "../detail/ops/svd/lapack.hpp"
+#include "../detail/ops/svd/rewrite.hpp"
+#include "../detail/ops/svd/values_adjoint.hpp"
+#include "core.hpp"
 
 namespace ream {
 
@@ -55,26 +57,31 @@ template <class X, class Fold>
 
 }  // namespace detail
 
+/// The root of the sum of squared moduli, 1 x 1 per matrix.
 template <matrix_expression X>
 auto norm(const X& x, frobenius_norm_t /*kind*/) {
     return norm(x);
 }
 
+/// The largest sum of moduli in a column, 1 x 1 per matrix.
 template <matrix_expression X>
 auto norm(const X& x, one_norm_t /*kind*/) {
     return detail::largest_sum_of_moduli(x, -2);
 }
 
+/// The largest sum of moduli in a row, 1 x 1 per matrix.
 template <matrix_expression X>
 auto norm(const X& x, infinity_norm_t /*kind*/) {
     return detail::largest_sum_of_moduli(x, -1);
 }
 
+/// The largest singular value, 1 x 1 per matrix.
 template <matrix_expression X>
 auto norm(const X& x, two_norm_t /*kind*/) {
     return detail::norm_of_singular_values(x, [](const auto& s) { return detail::largest_size(s); });
 }
 
+/// The sum of the singular values, 1 x 1 per matrix.
 template <matrix_expression X>
 auto norm(const X& x, nuclear_norm_t /*kind*/) {
     return detail::norm_of_singular_values(x, [](const auto& s) { return sum(s); });

@@ -1,13 +1,12 @@
 // The polar decomposition, and the nearest rotation.
 #pragma once
 
+#include <cstdint>
 #include <tuple>
 
-#include "../detail/ops/polar/kernel.hpp"
+#include "../detail/ops/polar/adjoint.hpp"
 #include "solve.hpp"
-#include "../detail/ops/eigenbasis/op.hpp"
-#include "../detail/ops/svd/op.hpp"
-#include "../detail/ops/with_status/op.hpp"
+#include "svd.hpp"
 
 namespace ream {
 
@@ -22,36 +21,6 @@ struct polar_result {
 
 inline namespace REAM_TARGET {
 namespace detail {
-
-/// Operands: U, s, det(U Vᵀ); then U and s with their signs.
-template <class R>
-struct orient_op : matrix_op<R> {
-    static constexpr const char* name = "orient";
-
-    template <class V>
-    REAM_INLINE void operator()(const lanes::frame<V>& m) const {
-        lanes::orient(m[0], m[1], m[2](0, 0), m[3], m[4]);
-    }
-};
-
-template <class R>
-struct polar_weights_op : matrix_op<R> {
-    static constexpr const char* name = "polar_weights";
-    R rounding;
-    bool rotation;
-
-    template <class V>
-    REAM_INLINE void operator()(const lanes::frame<V>& m) const {
-        lanes::polar_weights(m[0], V(rounding), rotation, m[1]);
-    }
-};
-
-/// U Vᴴ for a square or tall A. Arguments: A, and s and Vᴴ for the rule to reuse.
-template <class T>
-struct polar_op : composite_op<T, true> {
-    static constexpr const char* name = "polar";
-    bool rotation;
-};
 
 template <class A>
 [[nodiscard]] auto decompose_polar(const A& a) {
@@ -110,7 +79,7 @@ auto nearest_rotation(const A& a) {
     return term<T, space, A::tracked, n, n>(make_composite_node<space, A::tracked>(
         polar_op<T>{{}, true},
         {to_value<space>(matmul(untracked<T, space>(turned), vh)), status_value(to_value<space>(u))},
-        {input, turned.sibling(1), to_value<space>(vh)}));
+        {input, turned.sibling(orient_op<T>::signed_s), to_value<space>(vh)}));
 }
 
 }  // namespace REAM_TARGET

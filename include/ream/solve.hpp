@@ -1,10 +1,19 @@
-// Determinants, plain and as a sign and a logarithm.
+// Square systems, inverses and determinants, all by LU with partial pivoting.
 #pragma once
 
-#include "../detail/graph/differentiating.hpp"
-#include "../detail/ops/det/kernel.hpp"
-#include "../detail/ops/balanced_lu/op.hpp"
-#include "../detail/ops/small_lu/op.hpp"
+#include <tuple>
+
+#include "../detail/ops/det/adjoint.hpp"
+#include "../detail/ops/det/rewrite.hpp"
+#include "../detail/ops/det/slogdet_adjoint.hpp"
+#include "../detail/ops/inv/adjoint.hpp"
+#include "../detail/ops/inv/rewrite.hpp"
+#include "../detail/ops/lu/adjoint.hpp"
+#include "../detail/ops/lu/lapack.hpp"
+#include "../detail/ops/lu/rewrite.hpp"
+#include "../detail/ops/solve/adjoint.hpp"
+#include "../detail/ops/solve/rewrite.hpp"
+#include "triangular.hpp"
 
 namespace ream {
 
@@ -17,35 +26,19 @@ struct slogdet_result {
 };
 
 inline namespace REAM_TARGET {
-namespace detail {
 
-/// Operands: the packed factors, the pivots and the row scales; then the determinant, or else its sign and logarithm.
-template <class T>
-struct pivot_product_op : matrix_op<T> {
-    static constexpr const char* name = "pivot_product";
-    bool logarithmic;
+/// The x with a x = b, by LU with partial pivoting. b is always a matrix; `as_vectors` makes columns.
+/// An exactly zero pivot fails, as does NaN or infinity in a; in b they only propagate.
+template <matrix_expression A, matrix_expression B>
+auto solve(const A& a, const B& b) {
+    return detail::solve_as({"solve", "is singular"}, a, b);
+}
 
-    template <class V>
-    REAM_INLINE void operator()(const lanes::frame<V>& m) const {
-        using R = lanes::real_of<V>;
-        const auto product =
-            lanes::determinant(m[0], m.template as<lanes::lanes_like<V, std::int64_t>>(1), m.template as<R>(2));
-        m[3].set(0, 0, logarithmic ? lanes::sign(product.mantissa) : product.rounded());
-        if (logarithmic) m.template as<R>(4).set(0, 0, product.log_modulus());
-    }
-};
-
-/// The arguments of both are A, and the factors for the rule to reuse.
-template <class T>
-struct det_op : composite_op<T, true> {
-    static constexpr const char* name = "det";
-};
-template <class T>
-struct slogdet_op : composite_op<T, true> {
-    static constexpr const char* name = "slogdet";
-};
-
-}  // namespace detail
+/// A⁻¹. Fails as `solve` does.
+template <matrix_expression A>
+auto inv(const A& a) {
+    return detail::invert_as({"inv", "is singular"}, a);
+}
 
 /// The determinant, 1 x 1 per matrix. It overflows or underflows only if the answer does. A singular matrix gives 0.
 template <matrix_expression A>
@@ -56,15 +49,9 @@ auto det(const A& a) {
     static_assert(may_equal(A::static_rows, A::static_cols), "ream::det: a must be square");
     const value matrix = value_as<T, space>(a);
     const auto f = balanced_lu<T, space>::of({"det"}, matrix);
-    // A gradient evaluates the factors anyway.
-    if (const value x = A::tracked && differentiating() ? value() : small_lu_value<T, space, false>({"det"}, matrix)) {
-        return term<T, space, A::tracked, 1, 1>(
-            make_composite_node<space, A::tracked>(det_op<T>{}, {x, status_value(x)}, {matrix, f.lu}));
-    }
-    const value product = make_matrix_node<space, false>(pivot_product_op<T>{{}, false}, {f.lu, f.pivots(), f.scales()},
-                                                         {result<T>(with_matrix(a.shape(), 1, 1))});
-    return term<T, space, A::tracked, 1, 1>(
-        make_composite_node<space, A::tracked>(det_op<T>{}, {product, f.status()}, {matrix, f.lu}));
+    const value small = small_lu_value<T, space, false>({"det"}, matrix);
+    return term<T, space, A::tracked, 1, 1>(make_composite_node<space, A::tracked>(
+        det_op<T>{}, {small ? small : determinant_of(f), small ? status_value(small) : f.status()}, {matrix, f.lu}));
 }
 
 /// det A = sign exp(logabsdet), where the sign has modulus 1. A singular matrix gives 0 and -∞.
@@ -77,13 +64,13 @@ auto slogdet(const A& a) {
     const value matrix = value_as<T, space>(a);
     const auto f = balanced_lu<T, space>::of({"slogdet"}, matrix);
     const shape s = with_matrix(a.shape(), 1, 1);
-    const value parts = make_matrix_node<space, false>(pivot_product_op<T>{{}, true}, {f.lu, f.pivots(), f.scales()},
+    const value parts = make_matrix_node<space, false>(pivot_product_op<T>{{}, true}, {f.lu, f.pivots, f.scales},
                                                        {result<T>(s), result<real_t<T>>(s)});
-    const value both =
-        make_composite_node<space, A::tracked>(slogdet_op<T>{}, {parts, parts.sibling(1), f.status()}, {matrix, f.lu});
+    const value both = make_composite_node<space, A::tracked>(
+        slogdet_op<T>{}, {parts, parts.sibling(pivot_product_op<T>::logarithm), f.status()}, {matrix, f.lu});
     using Sign = term<T, space, A::tracked, 1, 1>;
     using Logarithm = term<real_t<T>, space, A::tracked, 1, 1>;
-    return slogdet_result<Sign, Logarithm>{Sign(both), Logarithm(both.sibling(1))};
+    return slogdet_result<Sign, Logarithm>{Sign(both), Logarithm(both.sibling(slogdet_op<T>::logarithm))};
 }
 
 }  // namespace REAM_TARGET

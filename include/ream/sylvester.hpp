@@ -1,7 +1,82 @@
 // Sylvester and Lyapunov equations.
 #pragma once
 
+#include "../detail/ops/sylvester/adjoint.hpp"
+#include "../detail/ops/sylvester/coefficient_op.hpp"
+#include "../detail/ops/sylvester/lapack.hpp"
 #include "core.hpp"
 
-#include "../detail/ops/sylvester/adjoint.hpp"
-#include "../detail/ops/sylvester/lapack.hpp"
+namespace ream::inline REAM_TARGET {
+namespace detail {
+
+inline void require_sylvester_shapes(const char* caller, const shape& a, const shape& b, const shape& c) {
+    require_square(caller, "a", a);
+    require_square(caller, "b", b);
+    require_matrices(caller, "c", c);
+    if (rows(c) != rows(a) || cols(c) != rows(b)) {
+        fail(caller, "c must hold ", rows(a), " x ", rows(b), " matrices, but has shape ", c);
+    }
+    (void)common_batch(caller, common_batch(caller, a, b, rows(a), rows(b)), c, 1, 1);
+}
+
+template <class A, class C>
+[[nodiscard]] auto solve_lyapunov_as(const failure_label& label, lanes::sylvester_kind equation, const A& a,
+                                     const C& c) {
+    using T = inexact_t<common_t<A, C>>;
+    using space = space_of<A, C>;
+    constexpr bool tracked = any_tracked<A, C>;
+    constexpr auto n = known_of(A::static_rows, A::static_cols);
+    static_assert(may_equal(A::static_rows, A::static_cols), "ream: the a of a Lyapunov equation must be square");
+    static_assert(may_equal(n, C::static_rows) && may_equal(n, C::static_cols), "ream: c must have the extents of a");
+    require_sylvester_shapes(label.caller, a.shape(), a.shape(), c.shape());
+    const auto left = sylvester_coefficient<T, space>::of(label.caller, equation, value_as<T, space>(a));
+    const auto right = left.template conjugate_transposed<tracked>();
+    return term<T, space, tracked, known_of(n, C::static_rows), known_of(n, C::static_cols)>(
+        solve_by_schur<T, space, tracked>(label, equation, left.factors, right.factors,
+                                          left.status_with(right, label.caller, equation, true),
+                                          value_as<T, space>(c)));
+}
+
+}  // namespace detail
+
+/// The x with a x + x b = c. It fails if an eigenvalue of a and one of b add up to zero, to working precision.
+template <matrix_expression A, matrix_expression B, matrix_expression C>
+auto solve_sylvester(const A& a, const B& b, const C& c) {
+    using namespace detail;
+    using T = inexact_t<common_t<A, B, C>>;
+    using space = space_of<A, B, C>;
+    constexpr bool tracked = any_tracked<A, B, C>;
+    static_assert(may_equal(A::static_rows, A::static_cols) && may_equal(B::static_rows, B::static_cols),
+                  "ream::solve_sylvester: a and b must be square");
+    static_assert(may_equal(A::static_rows, C::static_rows) && may_equal(B::static_cols, C::static_cols),
+                  "ream::solve_sylvester: c must have the rows of a and the columns of b");
+    constexpr failure_label label{"solve_sylvester",
+                                  "has an eigenvalue in common with -b, so no solution is unique to working precision"};
+    require_sylvester_shapes(label.caller, a.shape(), b.shape(), c.shape());
+    constexpr auto equation = lanes::sylvester_kind::continuous;
+    const auto left = sylvester_coefficient<T, space>::of(label.caller, equation, value_as<T, space>(a));
+    const auto right = sylvester_coefficient<T, space>::of(label.caller, equation, value_as<T, space>(b));
+    return term<T, space, tracked, known_of(A::static_rows, C::static_rows), known_of(B::static_cols, C::static_cols)>(
+        solve_by_schur<T, space, tracked>(label, equation, left.factors, right.factors,
+                                          left.status_with(right, label.caller, equation, false),
+                                          value_as<T, space>(c)));
+}
+
+/// The x with a x + x aᴴ = c. All of c is read, and it need not be Hermitian.
+template <matrix_expression A, matrix_expression C>
+auto solve_lyapunov(const A& a, const C& c) {
+    return detail::solve_lyapunov_as(
+        {"solve_lyapunov", "has eigenvalues with p + conj(q) = 0, so no solution is unique to working precision"},
+        detail::lanes::sylvester_kind::continuous, a, c);
+}
+
+/// The x with x = a x aᴴ + c. All of c is read, and it need not be Hermitian.
+template <matrix_expression A, matrix_expression C>
+auto solve_discrete_lyapunov(const A& a, const C& c) {
+    return detail::solve_lyapunov_as(
+        {"solve_discrete_lyapunov",
+         "has eigenvalues with p conj(q) = 1, so no solution is unique to working precision"},
+        detail::lanes::sylvester_kind::discrete, a, c);
+}
+
+}  // namespace ream::inline REAM_TARGET

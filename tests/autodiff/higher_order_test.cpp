@@ -1,5 +1,4 @@
-// Forward mode, Jacobians and Hessians, rules of a user's own, and the zero rule at every order of every operation.
-#include <ream/optimise.hpp>
+// Forward mode, nested transformations, a user's elementwise function, and the zero rule at every order.
 #include <ream/scan.hpp>
 #include <ream/tensor_map.hpp>
 
@@ -10,28 +9,13 @@
 #include "../kernels/matrix_functions.hpp"
 #include "../support/literals.hpp"
 #include "../support/test.hpp"
+#include "../support/transformations.hpp"
 
 using namespace test;
+using namespace test::transformations;
 using ream::shape;
 
 namespace {
-
-using expr = lazy<double>;
-using doubles = ream::array<double>;
-using function = std::function<expr(const expr&)>;
-
-// Each transformation is compiled once, and every formula below is a single operation.
-expr gradient(const function& f, const expr& x) { return ream::grad(f, x); }
-expr tangent(const function& f, const expr& x, const expr& t) { return std::get<1>(ream::jvp(f, x, t)); }
-expr curvature(const function& f, const expr& x, const expr& t) { return ream::hvp(f, x, t); }
-expr jacobian_of(const function& f, const expr& x) { return ream::jacobian(f, x); }
-expr hessian_of(const function& f, const expr& x) { return ream::hessian(f, x); }
-double gradient_error(const function& f, const expr& x) { return ream::check_grad(f, x); }
-
-expr times(const expr& a, const expr& b) { return a * b; }
-expr plus(const expr& a, const expr& b) { return a + b; }
-expr squared(const expr& x) { return x * x; }
-expr kept(const lazy<bool>& mask, const expr& x) { return where(mask, x, expr(0.0)); }
 
 struct error_function {
     static constexpr const char* name = "erf";
@@ -44,19 +28,6 @@ struct cube_root {
     REAM_PORTABLE static double value(double x) { return std::cbrt(x); }
     REAM_PORTABLE static double derivative(double x) { return 1 / (3 * value(x * x)); }
 };
-
-/// A solver whose rule calls the solver.
-expr own_solve(const expr& a, const expr& b) {
-    const auto forward = [](const expr& m, const expr& right) { return solve(m, right); };
-    const auto backward = [](const expr& x_bar, const expr& x, const expr& m, const expr& /*right*/) {
-        const expr b_bar = own_solve(transpose(m), x_bar);
-        return std::tuple{-matmul(b_bar, transpose(x)), b_bar};
-    };
-    return ream::custom_vjp(forward, backward)(a, b);
-}
-
-using rule = std::function<expr(const expr&, const expr&, const expr&)>;
-function with_rule(const function& forward, const rule& backward) { return ream::custom_vjp(forward, backward); }
 
 /// Every operation that has a rule, as a function of 3 x 3 matrices.
 std::vector<std::pair<const char*, function>> operations() {
@@ -145,13 +116,6 @@ BOOST_AUTO_TEST_CASE(a_dropped_matrix_stays_out_of_every_order_of_every_operatio
         const ream::errstate quiet(ream::on_failure::nan);
         BOOST_CHECK_EQUAL(mismatch(derivatives(broken), want, 1e-12), "");
     }
-}
-
-BOOST_AUTO_TEST_CASE(what_where_drops_stays_out_of_a_hessian) {
-    const auto x = given({3, 1, 1}, {4, 0, -9});
-    const function entropy = [](const expr& p) { return kept(p > 0, p * log(p)); };
-    CHECK_CLOSE(hessian_of(entropy, x), 1e-15, values({3, 1, 1}, {0.25, 0, 0}));
-    CHECK_CLOSE(jacobian_of(entropy, x), 1e-15, values({3, 1, 1}, {1 + std::log(4), 0, 0}));
 }
 
 BOOST_AUTO_TEST_CASE(where_the_gradient_does_not_exist_no_other_derivative_is_given_a_number) {
@@ -248,208 +212,6 @@ BOOST_AUTO_TEST_CASE(transformations_nest_through_loops_and_captures) {
 BOOST_AUTO_TEST_CASE(complex_reductions_have_first_and_second_derivatives) {
     const auto f = []<class U>(const lazies<U>& v) -> lazies<U> { return {prod(v[0], -1), norm(v[0])}; };
     CHECK_BOTH_PRECISIONS(cdouble, f, {random<cdouble>({5, 2, 3}, 9)});
-}
-
-BOOST_AUTO_TEST_CASE(a_jacobian_is_one_matrix_for_each_item) {
-    const auto a = given({2, 2, 3}, {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12});
-    const function linear = [&](const expr& x) { return matmul(a, x); };
-    CHECK_CLOSE(jacobian_of(linear, array<double>({2, 3, 1})), 0, fetch(a));
-    CHECK_CLOSE(jacobian_of(linear, array<double>({3, 1})), 0, fetch(a));
-    const function wide = [&](const expr& x) { return matmul(ream::index(a, 0, 0), x); };
-    CHECK_CLOSE(jacobian_of(wide, array<double>({3, 1})), 0, values({2, 3}, {1, 2, 3, 4, 5, 6}));
-    const function flipped = [](const expr& x) { return transpose(x); };
-    CHECK_CLOSE(jacobian_of(flipped, array<double>({2, 2})), 0,
-                values({4, 4}, {1, 0, 0, 0, 0, 0, 1, 0, 0, 1, 0, 0, 0, 0, 0, 1}));
-    CHECK_CLOSE(jacobian_of(squared, given({2}, {3, 4})), 0, values({2, 2}, {6, 0, 0, 8}));
-    CHECK_CLOSE(jacobian_of(squared, array<double>({0, 2, 1})), 0, doubles(shape{0, 2, 2}));
-    CHECK_CLOSE(jacobian_of(squared, array<double>({5, 0, 1})), 0, doubles(shape{5, 0, 0}));
-}
-
-BOOST_AUTO_TEST_CASE(items_that_read_each_other_have_no_jacobian_of_their_own) {
-    const auto x = given({4, 1, 1}, {1, 2, 3, 4});
-    CHECK_THROWS(ream::shape_error, "ream::jacobian: f must keep the batch of x (4, 1, 1), but gave shape (1, 1)",
-                 jacobian_of([](const expr& v) { return batch_sum(v); }, x));
-    const function coupled = [](const expr& v) { return squared(batch_sum(v)); };
-    CHECK_THROWS(ream::linalg_error, "depends on other matrices of the batch", fetch(hessian_of(coupled, x)));
-    const function as_one_item = [&](const expr& v) { return coupled(reshape(v, x.shape())); };
-    CHECK_CLOSE(hessian_of(as_one_item, reshape(x, {4, 1})), 0, doubles({4, 4}, std::vector<double>(16, 2)));
-}
-
-BOOST_AUTO_TEST_CASE(every_single_coupling_of_two_items_is_found) {
-    constexpr std::int64_t items = 8;
-    const auto x = place(random<double>({items, 1, 1}, 10));
-    for (std::int64_t reader = 0; reader < items; ++reader) {
-        for (std::int64_t read = 0; read < items; ++read) {
-            ream::array<std::int64_t> picks(shape{items});
-            for (std::int64_t i = 0; i < items; ++i) picks(i) = i == reader ? read : i;
-            const function f = [&](const expr& v) { return times(v, take(v, place(picks), 0)); };
-            if (reader == read) {
-                CHECK_CLOSE(jacobian_of(f, x), 0, fetch(plus(x, x)));
-            } else {
-                CHECK_THROWS(ream::linalg_error, "depends on other matrices of the batch", fetch(jacobian_of(f, x)));
-                CHECK_THROWS(ream::linalg_error, "depends on other matrices of the batch", fetch(hessian_of(f, x)));
-            }
-        }
-    }
-    const function by_largest = [](const expr& v) -> expr { return v / max(v, 0); };
-    CHECK_THROWS(ream::linalg_error, "ream::jacobian", fetch(jacobian_of(by_largest, given({3, 1, 1}, {1, 4, 2}))));
-}
-
-BOOST_AUTO_TEST_CASE(a_coupling_that_cancels_is_none_but_a_weak_one_is_found) {
-    const auto x = place(random<double>({9, 3, 1}, 12));
-    const function shifted = [](const expr& v) -> expr {
-        const expr peak = max(max(v), 0);
-        return plus(peak, log(sum(exp(v - peak))));
-    };
-    CHECK_CLOSE(jacobian_of(shifted, x), 1e-14, fetch(transpose(exp(x - shifted(x)))));
-    const function weak = [](const expr& v) { return plus(v, times(1e-12, batch_sum(v))); };
-    CHECK_THROWS(ream::linalg_error, "depends on other matrices of the batch", fetch(jacobian_of(weak, x)));
-}
-
-BOOST_AUTO_TEST_CASE(items_that_the_graph_keeps_apart_need_no_check) {
-    const auto x = place(random<double>({2, 3, 2, 1}, 11));
-    const auto twice = given({2, 2}, {2, 0, 0, 2});
-    const std::vector<function> doubled{
-        [&](const expr& v) -> expr {
-            return reshape(matmul(reshape(v, {6, 2}), twice), v.shape());
-        },
-        [&](const expr& v) -> expr {
-            return sum(stack(lazies<double>{v, v}, 0), 0);
-        },
-        [&](const expr& v) -> expr { return solve(inv(twice), v); },
-        [](const expr& v) -> expr {
-            return ream::scan([&](const expr& c, const expr&) { return plus(c, v); }, 0.0, array<double>(shape{2}));
-        },
-    };
-    for (const function& f : doubled) {
-        const expr jacobian = jacobian_of(f, x);
-        BOOST_TEST(fetch(max(reshape(abs(jacobian - twice), {24, 1}))).item() == 0);
-        BOOST_TEST(ream::explain(jacobian).find("greater") == std::string::npos);
-    }
-}
-
-BOOST_AUTO_TEST_CASE(a_hessian_is_one_matrix_for_each_item_or_the_total_for_a_shared_argument) {
-    const function determinant = [](const expr& a) { return det(a); };
-    const auto pattern = values({4, 4}, {0, 0, 0, 1, 0, 0, -1, 0, 0, -1, 0, 0, 1, 0, 0, 0});
-    const auto a = place(matrices<double>({9, 2, 2}, spectrum::clustered, symmetry::general, 3));
-    CHECK_CLOSE(hessian_of(determinant, a), 1e-14, doubles(broadcast_to(pattern, {9, 4, 4})));
-    const function shared = [&](const expr& w) { return det(plus(a, w)); };
-    CHECK_CLOSE(hessian_of(shared, array<double>({2, 2})), 1e-13, fetch(times(9.0, place(pattern))));
-
-    // One step of Newton's method solves each quadratic problem.
-    const auto target = given({2, 2, 1}, {1, 2, 3, 4});
-    const function f = [&](const expr& x) -> expr { return sum(squared(matmul(ream::index(a, 0, 0), x - target))); };
-    const expr x = array<double>({2, 2, 1});
-    const auto next = x - solve(ream::hessian(f, x), ream::grad(f, x));
-    CHECK_CLOSE(next, 1e-13, fetch(target));
-}
-
-BOOST_AUTO_TEST_CASE(a_custom_rule_replaces_that_of_the_forward_function) {
-    const auto rounded =
-        ream::custom_vjp([](const auto& x) { return sign(x); },
-                         [](const auto& y_bar, const auto& /*y*/, const auto& /*x*/) { return y_bar; });
-    const auto x = given({2, 1, 1}, {-3, 0.5});
-    CHECK_CLOSE(rounded(x), 0, values({2, 1, 1}, {-1, 1}));
-    CHECK_CLOSE(gradient([&](const expr& v) { return squared(rounded(v)); }, x), 0, values({2, 1, 1}, {-2, 2}));
-
-    // The rule's locals are gone by the time the gradient is built, and scan builds its node again at each order.
-    const function scaled_in_a_loop = [](const expr& v) -> expr {
-        const auto step = [](const expr& total, const expr& /*step*/) {
-            const expr factor = given({}, {3});
-            return with_rule(
-                [](const expr& u) { return u; },
-                [&](const expr& g, const expr& /*y*/, const expr& /*u*/) { return times(g, factor); })(total);
-        };
-        return ream::scan(step, v, array<double>(shape{2}));
-    };
-    CHECK_CLOSE(gradient(scaled_in_a_loop, x), 0, values({2, 1, 1}, {9, 9}));
-
-    const auto solver = [](const lazies<double>& v) -> lazies<double> { return {own_solve(v[0], v[1])}; };
-    CHECK_DERIVATIVES(double, solver, {values({2, 2}, {2, 0.5, -0.25, 1.5}), random<double>({3, 2, 1}, 4)});
-}
-
-BOOST_AUTO_TEST_CASE(a_custom_rule_gets_zeros_for_an_unused_output_and_may_return_a_number) {
-    const auto forward = [](const expr& x, const expr& y) { return std::tuple{x, y}; };
-    const auto backward = [](const auto& bars, const auto& /*outputs*/, const expr& /*x*/, const expr& /*y*/) {
-        return std::tuple{plus(std::get<0>(bars), times(10.0, std::get<1>(bars))), 0};
-    };
-    const function f = [&](const expr& x) -> expr {
-        return sum(std::get<1>(ream::custom_vjp(forward, backward)(x, x)));
-    };
-    CHECK_CLOSE(gradient(f, given({2, 1}, {2, 3})), 0, values({2, 1}, {10, 10}));
-}
-
-BOOST_AUTO_TEST_CASE(a_custom_rule_may_not_capture_a_variable_or_give_the_wrong_shape) {
-    const expr x = given({1, 1}, {2});
-    const function same = [](const expr& u) { return u; };
-    const rule passes = [](const expr& g, const expr& /*y*/, const expr& /*u*/) { return g; };
-    const function in_forward = [&](const expr& a) {
-        return with_rule([&](const expr& u) { return times(u, a); }, passes)(a);
-    };
-    CHECK_THROWS(ream::error, "ream::custom_vjp: the forward function captures", gradient(in_forward, x));
-    const function in_backward = [&](const expr& a) {
-        return with_rule(same, [&](const expr& g, const expr& /*y*/, const expr& /*u*/) { return times(g, a); })(a);
-    };
-    CHECK_THROWS(ream::error, "ream::custom_vjp: the backward function captures", gradient(in_backward, x));
-    const function stopped = [&](const expr& a) {
-        return with_rule([&](const expr& u) { return times(u, stop_gradient(a)); }, passes)(a);
-    };
-    CHECK_CLOSE(gradient(stopped, x), 0, values({1, 1}, {1}));
-    const rule sums = [](const expr& g, const expr& /*y*/, const expr& /*u*/) { return sum(g); };
-    CHECK_THROWS(ream::shape_error, "a gradient of shape (1, 1) does not fit an argument of shape (2, 2)",
-                 with_rule(same, sums)(array<double>({2, 2})));
-}
-
-BOOST_AUTO_TEST_CASE(what_is_traced_without_a_value_cannot_be_evaluated) {
-    const function eager = [](const expr& u) -> expr { return array<double>(squared(stop_gradient(u))); };
-    const rule slope = [](const expr& g, const expr& /*y*/, const expr& u) { return times(g, plus(u, u)); };
-    const function own_square = with_rule(eager, slope);
-    const expr x = given({1, 1}, {3});
-    CHECK_CLOSE(gradient([&](const expr& v) { return squared(own_square(v)); }, x), 0, values({1, 1}, {108}));
-    BOOST_CHECK_LT(gradient_error(own_square, x), 1e-10);
-
-    const auto looping = [&](const function& f) {
-        return ream::scan([&](const expr& c, const expr&) { return f(c); }, x, array<double>(shape{2}));
-    };
-    CHECK_THROWS(ream::error, "depends on an argument of scan", looping(eager));
-    CHECK_THROWS(ream::error, "Keep it lazy: branch with where(mask, a, b)", looping(own_square));
-    const auto reads_its_slice = [&](const expr& /*c*/, const expr& slice) { return eager(slice); };
-    CHECK_THROWS(ream::error, "an argument of scan", ream::scan(reads_its_slice, x, array<double>({2, 1, 1})));
-    // What the body captures has one value for all steps.
-    CHECK_CLOSE(looping([&](const expr& c) { return plus(c, eager(x)); }), 0, values({1, 1}, {21}));
-
-    const rule reads_cotangent = [&](const expr& g, const expr& /*y*/, const expr& /*u*/) { return eager(g); };
-    const rule reads_argument = [&](const expr& /*g*/, const expr& /*y*/, const expr& u) { return eager(u); };
-    for (const rule& backward : {reads_cotangent, reads_argument})
-        CHECK_THROWS(ream::error, "an argument of a custom_vjp's backward", with_rule(squared, backward)(x));
-
-    CHECK_THROWS(ream::error, "the parameters of a fit", ream::lbfgs(own_square, x));
-    CHECK_THROWS(ream::error, "the parameters of a fit", ream::adam(own_square, x));
-}
-
-BOOST_AUTO_TEST_CASE(check_grad_tells_a_right_gradient_from_a_wrong_one_at_any_scale) {
-    const auto square_with_slope = [](double slope) {
-        return with_rule(squared,
-                         [=](const expr& g, const expr& /*y*/, const expr& x) { return times(times(g, x), slope); });
-    };
-    for (const double scale : {1e-30, 1.0, 1e30}) {
-        const expr x = times(place(random<double>({5, 2, 2}, 5)), scale);
-        BOOST_CHECK_LT(gradient_error(square_with_slope(2), x), 1e-10);
-        BOOST_CHECK_GT(gradient_error(square_with_slope(2.002), x), 1e-4);
-        BOOST_CHECK_GT(gradient_error(square_with_slope(0), x), 0.1);
-    }
-    BOOST_CHECK_LT(gradient_error(squared, array<double>({2, 2})), 1e-10);
-    BOOST_TEST(std::isnan(gradient_error(square_with_slope(test::nan), given({2}, {1, 2}))));
-
-    double drawn = 0;
-    BOOST_CHECK_LT(gradient_error([&](const expr& x) { return times(x, ++drawn); }, given({2}, {1, 2})), 1e-10);
-
-    // The longer steps leave the domain, which is no failure.
-    const function factor = [](const expr& a) { return cholesky(plus(a, transpose(a))); };
-    BOOST_CHECK_LT(gradient_error(factor, given({2, 2}, {1, 0.9999, 0.9999, 1})), 1e-7);
-    const auto product = [](const lazy<cfloat>& a, const lazy<cfloat>& b) { return matmul(a, b); };
-    BOOST_CHECK_LT(ream::check_grad(product, place(random<cfloat>({3, 2}, 6)), place(random<cfloat>({4, 2, 2}, 7))),
-                   1e-3);
 }
 
 BOOST_AUTO_TEST_CASE(a_users_elementwise_function_fuses_like_a_built_in_one) {

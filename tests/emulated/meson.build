@@ -10,10 +10,13 @@ foreach source : found['optimised']
   contracted += files('..' / source)
 endforeach
 
+# The tests of kernels that have no file of the same name in kernels/.
+others = ['elementwise', 'expm', 'hermitian_function', 'matmul', 'polar', 'sylvester']
+
 plain = []
 foreach source : bodies
   topic = fs.stem(source).replace('_test', '')
-  if source.startswith('support/') or topic == 'elementwise' or 'kernels' / topic + '.cpp' in found['kernels']
+  if source.startswith('support/') or topic in others or 'kernels' / topic + '.cpp' in found['kernels']
     plain += files('..' / source)
   endif
 endforeach

@@ -5,6 +5,7 @@
 #define REAM_LU_KERNELS(T)                \
     REAM_KERNEL(lu_factor_op<T>)          \
     REAM_KERNEL(lu_unpack_op<T>)          \
+    REAM_KERNEL(discard_singular_op<T>)   \
     REAM_KERNEL_AND_RULE(row_swaps_op<T>) \
     REAM_KERNEL(balance_rows_op<T>)       \
     REAM_KERNEL(pivot_product_op<T>)      \

@@ -13,7 +13,7 @@ TARGET = re.compile(r"target_[0-9a-f]+_[0-9a-f]")
 # Implicit members cannot be marked: default, copy, move and inherited constructors, destructors and assignments.
 IMPLICIT = re.compile(r"(C[125]Ev|(C[125]|aS)E(RK|O)S\w*_|CI[125]\w+|D[0125]Ev)$")
 
-SHARED = ["errstate::active", "shared_detail::differentiation_depth"]
+SHARED = ["errstate::active"]
 SHARED_BY_CUDA = [
     "cuda::context::in_scope",
     "cuda::context::defaults",

@@ -14,7 +14,7 @@ const char* archive() {
 }
 
 bool calls_gemm(const functions& module) {
-    return module.explain(module.squared(ones(200))).find("gemm") != std::string::npos;
+    return module.explain(module.squared(ones(300))).find("gemm") != std::string::npos;
 }
 
 bool inflates(const functions& module) {
@@ -26,10 +26,10 @@ bool inflates(const functions& module) {
     }
 }
 
-/// In tiles, and one matrix at a time.
+/// In tiles, one matrix at a time, and on gemm.
 void check_results(const functions& builder, const functions& evaluator) {
-    for (const std::int64_t n : {3, 100, 200}) {
-        const array a = ones(n, 60000 / (n * n));
+    for (const std::int64_t n : {3, 100, 200, 300}) {
+        const array a = ones(n, 90000 / (n * n));
         const auto want = static_cast<double>(n);
         const array square = evaluator.evaluate(builder.squared(a)), w = evaluator.evaluate(builder.eigenvalues(a));
         const array g = evaluator.gradient(builder.squared_norm, a);

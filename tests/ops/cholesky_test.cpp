@@ -1,4 +1,4 @@
-// Products, triangular solves and the Cholesky factorisation, and how a bad matrix is reported.
+// Triangular solves and the Cholesky factorisation, and how a bad matrix is reported.
 #include "../kernels/cholesky.hpp"
 #include "../support/literals.hpp"
 #include "../support/test.hpp"
@@ -47,12 +47,6 @@ ream::array<T> dominant(const shape& s, unsigned seed) {
     return a;
 }
 
-/// One column, a few, and enough for BLAS.
-int64_t columns_for(const trial& t) {
-    const int64_t choices[] = {1, 3, 0, 9, 2};
-    return choices[(t.n + static_cast<int64_t>(t.kind) * 2 + t.n / 6) % 5];
-}
-
 template <class Function>
 linalg_error failure_of(Function f) {
     try {
@@ -66,34 +60,6 @@ linalg_error failure_of(Function f) {
 }  // namespace
 
 BOOST_AUTO_TEST_SUITE(cholesky_family)
-
-BOOST_AUTO_TEST_CASE_TEMPLATE(matmul_matches_long_double_in_any_layout, T, all_types) {
-    for (const trial& t : trials()) {
-        const int64_t m = columns_for(t) * 2 / 3 + t.n % 7, p = columns_for(t), shared = t.n % 3 == 0 ? 1 : t.batch;
-        const auto a = random<T>({t.batch, m, t.n}, 1), b = random<T>({shared, t.n, p}, 2);
-        const lazy<T> left = place(a), right = place(b);
-        const auto stored_by_columns = [](const lazy<T>& x) { return transpose(array<T>(transpose(x))); };
-        const auto backwards = [&](const lazy<T>& x, int axis) { return slice(x, axis, -1, -t.n - 1, -1); };
-        for (const auto& c : {fetch(matmul(left, right)), fetch(matmul(backwards(left, 2), backwards(right, 1))),
-                              fetch(matmul(stored_by_columns(left), stored_by_columns(right)))}) {
-            for (int64_t i = 0; i < t.batch; ++i) {
-                BOOST_TEST_INFO(a.shape() << " by " << b.shape() << ", item " << i);
-                const dense x = matrix_at(a, i), y = matrix_at(b, i % shared);
-                BOOST_CHECK_LT(scaled_error<T>(matrix_at(c, i) - x * y, norm1(x) * norm1(y)), 30);
-            }
-        }
-    }
-}
-
-BOOST_AUTO_TEST_CASE(a_long_float_product_keeps_its_digits) {
-    constexpr int count = 1000001;
-    const lazy<float> x = broadcast_to(given<float>({1, 1}, {0.3F}), {1, count});
-    const auto f = [&](const lazy<float>& w) { return matmul(x, broadcast_to(w, {count, 1})); };
-    const auto [value, slope] = ream::value_and_grad(f, given<float>({1, 1}, {1}));
-    // One running sum would be off by 1.5e-3. The bound is that of the longest run, 4096 terms.
-    CHECK_CLOSE(value, 1024 * epsilon<float>, values<float>({1, 1}, {300000.3F}));
-    CHECK_CLOSE(slope, 1e-6, values<float>({1, 1}, {300000.3F}));
-}
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(cholesky_reconstructs_its_input_from_the_lower_triangle, T, all_types) {
     for (const auto& [n, batch, kind] : trials()) {

@@ -111,6 +111,15 @@ BOOST_AUTO_TEST_CASE(rcond_is_a_ratio_of_singular_values) {
     CHECK_THROWS(ream::shape_error, "ream::lstsq: b must have 2 rows", lstsq(a, transpose(b)));
 }
 
+BOOST_AUTO_TEST_CASE_TEMPLATE(an_rcond_of_zero_keeps_values_far_below_rounding, T, all_types) {
+    // The column of zeros leaves the rank in doubt, so that an SVD has to find the tiny value.
+    const T tiny(static_cast<ream::detail::real_t<T>>(epsilon<T> > 1e-10 ? 1e-15 : 1e-140)), one(1), zero(0);
+    const ream::array<T> a({3, 3}, {one, one, zero, zero, tiny, zero, zero, zero, zero});
+    const auto fit = lstsq_fit(place(a), place(ream::array<T>({3, 1}, {zero, tiny, zero})), 0.0);
+    CHECK_CLOSE(fit.rank, 0, ranks({1, 1}, {2}));
+    CHECK_CLOSE(fit.x, 10 * epsilon<T>, ream::array<T>({3, 1}, {-one, one, zero}));
+}
+
 BOOST_AUTO_TEST_CASE(scaling_the_problem_scales_the_gradient_exactly) {
     const auto a = place(random<double>({4, 2}, 5)), b = place(random<double>({4, 1}, 6));
     const auto gradient = [&](double scale) {

@@ -1,3 +1,4 @@
+#include <bit>
 #include <cmath>
 
 #include "../kernels/lu.hpp"
@@ -197,6 +198,21 @@ BOOST_AUTO_TEST_CASE(pivots_are_swaps_counted_from_zero) {
         // The first of the largest |Re| + |Im|.
         const auto column = place(repeated<cdouble>(b, 3, 1, {3, {2, 2}, {0, -4}}));
         CHECK_CLOSE(lu_factor(column).pivots, 0, repeated<int64_t>(b, 1, 1, {1}));
+    }
+}
+
+// Elimination is exact on a corner of Sylvester's Hadamard matrix, and each diagonal entry ties with some below it.
+BOOST_AUTO_TEST_CASE_TEMPLATE(a_tie_goes_to_the_first_row_at_every_size, T, all_types) {
+    for (const unsigned n : {2U, 3U, 4U, 7U, 16U, 40U}) {
+        std::vector<T> signs;
+        std::vector<int64_t> unmoved;
+        for (unsigned i = 0; i < n; ++i) {
+            unmoved.push_back(i);
+            for (unsigned j = 0; j < n; ++j) signs.push_back(std::popcount(i & j) % 2 == 0 ? T(1) : T(-1));
+        }
+        for (const int64_t b : batches) {
+            CHECK_CLOSE(lu_factor(place(repeated(b, n, n, signs))).pivots, 0, repeated(b, n, 1, unmoved));
+        }
     }
 }
 

@@ -38,7 +38,7 @@ bool is_anchored(const dense& vh, int64_t i) {
     long double peak = 0;
     for (int64_t j = 0; j < vh.cols; ++j) peak = std::max(peak, std::norm(vh(i, j)));
     int64_t j = 0;
-    while (j + 1 < vh.cols && std::norm(vh(i, j)) < 0.998L * peak) ++j;
+    while (j + 1 < vh.cols && std::norm(vh(i, j)) < 0.999L * 0.999L * peak) ++j;
     return vh(i, j).real() > 0 && vh(i, j).imag() == 0;
 }
 
@@ -132,6 +132,13 @@ BOOST_AUTO_TEST_CASE(signs_follow_the_convention_where_entries_are_equal) {
     CHECK_CLOSE(u, 1e-15, doubles({2, 2}, {-r, -r, -r, r}));
     CHECK_CLOSE(s, 1e-15, doubles({2, 1}, {3, 1}));
     CHECK_CLOSE(vh, 1e-15, doubles({2, 2}, {r, r, r, -r}));
+}
+
+BOOST_AUTO_TEST_CASE(an_entry_decides_the_sign_only_within_a_thousandth_of_the_largest) {
+    for (const double ratio : {0.999 + 1e-7, 0.999 - 1e-7}) {
+        const double factor = (ratio > 0.999 ? 1 : -1) / std::hypot(ratio, 1.0);
+        CHECK_CLOSE(svd(place(doubles({1, 2}, {ratio, -1}))).vh, 1e-14, doubles({1, 2}, {ratio * factor, -factor}));
+    }
 }
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(neighbours_never_change_a_bit_of_an_svd, T, all_types) {

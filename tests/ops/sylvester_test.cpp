@@ -1,205 +1,87 @@
-// A change of the states' units, A → D A D⁻¹, changes neither the accuracy of expm and of the Sylvester solvers in
-// those units, nor which equations are singular. REAM_UNIT_ROUNDS repeats the sweeps with further seeds and more sizes.
+// The Sylvester and Lyapunov equations.
+#include <array>
 #include <cmath>
-#include <cstdlib>
-#include <functional>
 #include <vector>
 
 #include "../kernels/matrix_functions.hpp"
-#include "../support/dice.hpp"
 #include "../support/literals.hpp"
+#include "../support/matrix_functions.hpp"
 #include "../support/test.hpp"
+#include "../support/units.hpp"
 
 using namespace test;
 using ream::shape;
 
+BOOST_AUTO_TEST_SUITE(matrix_functions)
+
+using namespace test::functions;
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(sylvester_and_lyapunov_solutions_have_small_residuals, T, types) {
+    for (const auto& [batch, m, n] :
+         {std::array<int64_t, 3>{3, 1, 1}, {19, 2, 3}, {6, 7, 4}, {1, 50, 5}, {5, 0, 2}, {0, 2, 2}}) {
+        BOOST_TEST_INFO_SCOPE(m << " x " << n);
+        const auto as = random<T>({batch, m, m}, 1), bs = random<T>({n, n}, 2);
+        const auto cs = random<T>({batch, m, n}, 3), qs = random<T>({m, m}, 4);
+        const lazy<T> left = place(as), right = place(bs), side = place(cs), square = place(qs);
+        const auto xs = fetch(solve_sylvester(left, right, side)), ys = fetch(solve_lyapunov(left, square));
+        const auto zs = fetch(solve_discrete_lyapunov(left, square));
+        BOOST_REQUIRE_EQUAL(xs.shape(), cs.shape());
+        for (int64_t i = 0; i < batch; ++i) {
+            const dense a = matrix_at(as, i), b = matrix_at(bs, 0), c = matrix_at(cs, i), q = matrix_at(qs, 0);
+            const dense x = matrix_at(xs, i), y = matrix_at(ys, i), z = matrix_at(zs, i);
+            BOOST_CHECK_LT(scaled_error<T>(c - a * x - x * b, (norm1(a) + norm1(b)) * norm1(x)), 30);
+            BOOST_CHECK_LT(scaled_error<T>(q - a * y - y * adjoint(a), 2 * norm1(a) * norm1(y)), 30);
+            BOOST_CHECK_LT(scaled_error<T>(z - a * z * adjoint(a) - q, (1 + norm1(a) * norm1(a)) * norm1(z)), 30);
+        }
+    }
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(sylvester_derivatives_match_finite_differences, T, double_types) {
+    const auto f = [](const lazies<T>& x) {
+        return lazies<T>{solve_sylvester(x[0], x[1], x[2]), solve_lyapunov(x[0], x[3]),
+                         solve_discrete_lyapunov(x[0], x[3])};
+    };
+    // Random, defective and a multiple of the identity, all with eigenvalues near 3.
+    dense jordan = times(3, identity(3));
+    jordan(0, 1) = jordan(1, 2) = 1;
+    std::vector<dense> points{jordan, times(3, identity(3))};
+    for (unsigned seed = 1; seed <= 3; ++seed)
+        points.push_back(plus(jordan, 0.5L, matrix_at(random<T>({3, 3}, seed), 0)));
+    const auto b = batch_of<T>({plus(identity(2), 1, unitary<T>(2, 4))});
+    CHECK_DERIVATIVES(T, f, {batch_of<T>(points), b, random<T>({3, 2}, 5), random<T>({5, 3, 3}, 6)});
+}
+
+BOOST_AUTO_TEST_CASE(an_equation_without_a_unique_solution_fails_alone) {
+    // The second matrix has the eigenvalues i and -i.
+    const lazy<double> a = given({3, 2, 2}, {-2, 0, 0, -2, 1, -2, 1, -1, test::nan, 0, 0, 1});
+    const lazy<double> c = given({2, 2}, {12, 0, 0, 24}), pair = slice(a, 0, 0, 2), turn = given({2, 2}, {0, 1, -1, 0});
+    CHECK_THROWS(ream::linalg_error, "[1], which has an eigenvalue in common with -b",
+                 fetch(solve_sylvester(pair, turn, c)));
+    CHECK_THROWS(ream::linalg_error, "ream::solve_discrete_lyapunov: 1 of 2", fetch(solve_discrete_lyapunov(pair, c)));
+    CHECK_THROWS(ream::shape_error, "c must hold 2 x 2 matrices", solve_lyapunov(a, lazy<double>(slice(c, 0, 0, 1))));
+    CHECK_THROWS(ream::shape_error, "ream::solve_sylvester: the batches", solve_sylvester(a, c, pair));
+    const function<double> f = [&](const lazy<double>& x) { return solve_lyapunov(x, c); };
+    const auto statuses = fetch(status(f(a)));
+    for (int i = 0; i < 3; ++i) BOOST_CHECK_EQUAL(statuses(i, 0, 0), (std::array{0, -5, -1}.data()[i]));
+    const ream::errstate quiet(ream::on_failure::nan);
+    const double n = test::nan;
+    CHECK_CLOSE(f(a), 1e-15, values({3, 2, 2}, {-3, 0, 0, -6, n, n, n, n, n, n, n, n}));
+    CHECK_CLOSE(pull_back<double>(f, a, given({3, 2, 2}, {1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0})), 1e-15,
+                values({3, 2, 2}, {-1.5, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0}));
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+// An emulated build leaves out the sweeps over units.
+#ifndef REAM_TEST_EMULATED
 BOOST_AUTO_TEST_SUITE(units)
 
-using std::int64_t;
+using namespace test::any_units;
 
 namespace {
 
-using wide = long double;
-using number = dense::entry;
-using types = std::tuple<float, double, cdouble>;
-
 enum class equation { sylvester, lyapunov, discrete };
 constexpr equation all_equations[] = {equation::sylvester, equation::lyapunov, equation::discrete};
-
-enum pattern {
-    full,
-    triangular,
-    block_triangular,
-    diagonal,
-    tridiagonal,
-    cycle,
-    chain,
-    companion,
-    sparse,
-    weakly_coupled,
-    nearly_triangular,
-    nearly_a_chain,
-    drifting,
-    pattern_count
-};
-
-/// The sizes of a sweep, each with a seed of its own. 48 goes to LAPACK.
-void for_each_size(const std::function<void(int64_t, unsigned)>& f) {
-    const char* asked = std::getenv("REAM_UNIT_ROUNDS");
-    const int64_t rounds = asked != nullptr ? std::atoi(asked) : 1;
-    unsigned seed = 0;
-    for (int64_t round = 0; round < rounds; ++round) {
-        for (const int64_t n : {int64_t{2}, int64_t{3}, 4 + round % 4, 12 + round % 29}) f(n, ++seed);
-        if (round % 8 == 0) f(48 + round % 61, ++seed);
-    }
-}
-
-template <class Function>
-dense tabulate(int64_t rows, int64_t cols, Function entry) {
-    dense a(rows, cols);
-    for (int64_t i = 0; i < rows; ++i) {
-        for (int64_t j = 0; j < cols; ++j) a(i, j) = entry(i, j);
-    }
-    return a;
-}
-
-dense operator+(const dense& a, const dense& b) {
-    return tabulate(a.rows, a.cols, [&](int64_t i, int64_t j) { return a(i, j) + b(i, j); });
-}
-dense scaled_by(wide s, const dense& a) {
-    return tabulate(a.rows, a.cols, [&](int64_t i, int64_t j) { return s * a(i, j); });
-}
-
-/// A unit for each state: a matrix in those units has the entries rows[i] a(i, j) / columns[j].
-using unit_list = std::vector<wide>;
-
-unit_list reciprocals(unit_list list) {
-    for (wide& unit : list) unit = 1 / unit;
-    return list;
-}
-
-dense in_units(const unit_list& rows, const dense& a, const unit_list& columns) {
-    return tabulate(a.rows, a.cols,
-                    [&](int64_t i, int64_t j) { return a(i, j) * (rows.data()[i] / columns.data()[j]); });
-}
-
-/// The largest error of an entry, back in the units of `want`, beside the largest entry there.
-double error_in_units(const dense& got, const unit_list& rows, const dense& want, const unit_list& columns) {
-    const dense difference = in_units(reciprocals(rows), got, reciprocals(columns)) - want;
-    wide error = 0, size = 0;
-    for (const number& x : difference.entries) error = std::isnan(std::abs(x)) ? inf : std::max(error, std::abs(x));
-    for (const number& x : want.entries) size = std::max(size, std::abs(x));
-    return static_cast<double>(error / size);
-}
-
-template <class T>
-lazy<T> stacked(const std::vector<dense>& items) {
-    ream::array<T> batch(shape{std::ssize(items), items[0].rows, items[0].cols});
-    T* next = batch.data();
-    for (const dense& item : items) {
-        for (const number& x : item.entries) {
-            if constexpr (ream::detail::is_complex<T>) {
-                *next++ = static_cast<T>(x);
-            } else {
-                *next++ = static_cast<T>(x.real());
-            }
-        }
-    }
-    return place(batch);
-}
-
-class generator {
-public:
-    generator(unsigned seed, bool complex) : dice_(seed, complex), complex_(complex) {}
-
-    int64_t below(int64_t count) { return dice_.below(count); }
-    wide uniform() { return static_cast<wide>(below(1 << 23)) / (1 << 22) - 1; }
-    number entry() { return {uniform(), complex_ ? uniform() : 0}; }
-    dense entries(int64_t rows, int64_t cols) {
-        return tabulate(rows, cols, [&](int64_t, int64_t) { return entry(); });
-    }
-
-    /// Up to 2^15 apart: at random, in a ramp either way, at both ends, or all alike.
-    unit_list units(int64_t n) {
-        const int64_t kind = below(6);
-        unit_list list;
-        for (int64_t i = 0; i < n; ++i) {
-            const wide ramp = static_cast<wide>(i) / static_cast<wide>(std::max<int64_t>(n - 1, 1));
-            const wide shares[] = {
-                std::abs(uniform()), static_cast<wide>(below(16)) / 15, ramp, -ramp, static_cast<wide>(below(2)), 0};
-            list.push_back(std::exp2(15 * shares[kind]));
-        }
-        return list;
-    }
-
-    /// Its rows and columns sum to at most 3/4 in magnitude.
-    dense contraction(int64_t n, int64_t kind) {
-        const int64_t width = 2 + below(n / 2);
-        const wide tiny = std::pow(10.0L, -static_cast<wide>(3 + below(28))), centre = uniform();
-        const dense a = tabulate(n, n, [&](int64_t i, int64_t j) -> number {
-            const number x = entry(), link = 1.0L + x / 4.0L;
-            switch (kind) {
-                case triangular: return j >= i ? x : 0;
-                case block_triangular: return j / width >= i / width ? x : 0;
-                case diagonal: return i == j ? x : 0;
-                case tridiagonal: return std::abs(i - j) <= 1 ? link : 0;
-                case cycle: return j == (i + 1) % n ? link : 0;
-                case chain: return j == i + 1 ? link : i == j ? x / 8.0L : 0;
-                case companion: return i == 0 ? x / static_cast<wide>(n) : j == i - 1 ? 1 : 0;
-                case sparse: return i == j || below(n) < 2 ? x : 0;
-                case weakly_coupled: return j / width == i / width ? x : x * tiny;
-                case nearly_triangular: return j >= i ? x : x * tiny;
-                case nearly_a_chain: return j == i + 1 ? 1 : i == j ? centre : i == n - 1 && j == 0 ? tiny : 0;
-                case drifting: return j == i + 1 ? 1 : i == j ? centre : j == i - 1 ? 1e-3L : 0;
-                default: return x;
-            }
-        });
-        const dense bounded = scaled_by(0.75L / std::max(norm1(a), norm1(adjoint(a))), a);
-        return below(2) == 0 ? bounded : shuffled(bounded);
-    }
-
-    /// A matrix with the given eigenvalues among its own, which are ill-conditioned. A value that is not real stands
-    /// for a conjugate pair too.
-    dense with_eigenvalues(int64_t n, const std::vector<number>& wanted) {
-        std::vector<number> roots;
-        for (const number& root : wanted) {
-            const bool pair = root.imag() != 0;
-            if (std::ssize(roots) + (pair ? 2 : 1) > n) break;
-            roots.push_back(root);
-            if (pair) roots.push_back(std::conj(root));
-        }
-        const int64_t given = std::ssize(roots);
-        while (std::ssize(roots) < std::min<int64_t>(n, 12)) roots.emplace_back(0.95L * uniform());
-        const dense core = companion_of(below(2) == 0 ? roots : std::vector(roots.begin(), roots.begin() + given));
-        const dense a = tabulate(n, n, [&](int64_t i, int64_t j) -> number {
-            return j < core.rows ? (i < core.rows ? core(i, j) : 0) : j >= i ? entry() / 2.0L : 0;
-        });
-        if (below(2) == 0) return below(2) == 0 ? a : shuffled(a);
-        const dense v = entries(n, 1), mirror = identity(n) - scaled_by(2 / norm1(adjoint(v) * v), v * adjoint(v));
-        return mirror * a * mirror;
-    }
-
-    /// The transition matrix of the autoregression with these roots.
-    static dense companion_of(const std::vector<number>& roots) {
-        const int64_t n = std::ssize(roots);
-        dense polynomial(1, n + 1);
-        polynomial(0, 0) = 1;
-        for (const number& root : roots) {
-            for (int64_t k = n; k > 0; --k) polynomial(0, k) -= root * polynomial(0, k - 1);
-        }
-        return tabulate(
-            n, n, [&](int64_t i, int64_t j) { return i == 0 ? -polynomial(0, j + 1) : number(j == i - 1 ? 1 : 0); });
-    }
-
-private:
-    dense shuffled(const dense& a) {
-        const auto order = dice_.order(a.rows);
-        return tabulate(a.rows, a.cols, [&](int64_t i, int64_t j) { return a(order.data()[i], order.data()[j]); });
-    }
-
-    dice dice_;
-    bool complex_;
-};
 
 template <class T>
 lazy<T> solution(equation kind, const lazy<T>& a, const lazy<T>& b, const lazy<T>& c) {
@@ -210,21 +92,6 @@ lazy<T> solution(equation kind, const lazy<T>& a, const lazy<T>& b, const lazy<T
 
 dense left_side(equation kind, const dense& a, const dense& b, const dense& x) {
     return kind == equation::discrete ? x - a * x * b : a * x + x * b;
-}
-
-template <class T>
-ream::array<T> gradient_of(const std::function<lazy<T>(const lazy<T>&)>& f, const lazy<T>& at,
-                           const lazy<T>& cotangent) {
-    return fetch(ream::vjp(f, at).second(cotangent));
-}
-
-/// By its Taylor series, for a norm of at most 8.
-dense exponential(const dense& a) {
-    const dense eighth = scaled_by(0.125L, a);
-    dense sum = identity(a.rows);
-    for (int k = 20; k > 0; --k) sum = identity(a.rows) + scaled_by(1.0L / k, eighth * sum);
-    for (int k = 0; k < 3; ++k) sum = sum * sum;
-    return sum;
 }
 
 /// The covariance of an autoregression's states under noise of variance 1, by the Levinson recursion run backwards.
@@ -459,62 +326,6 @@ BOOST_AUTO_TEST_CASE(stiff_and_resonant_equations_have_their_closed_forms) {
     BOOST_CHECK_CLOSE_FRACTION(apart(1, 2), -1e18F / 3, 1e-5);
 }
 
-BOOST_AUTO_TEST_CASE_TEMPLATE(expm_and_its_gradient_are_accurate_in_any_units, T, types) {
-    for_each_size([](int64_t n, unsigned seed) {
-        if (n > 16 && seed % 16 != 0) return;
-        generator random(seed, ream::detail::is_complex<T>);
-        std::vector<dense> points, cotangents, as, gs;
-        std::vector<unit_list> lists;
-        for (int64_t item = 0; item < (n < 8 ? 4 : 1) * pattern_count; ++item) {
-            points.push_back(scaled_by(std::exp2(3 * random.uniform()), random.contraction(n, item % pattern_count)));
-            cotangents.push_back(random.entries(n, n));
-            unit_list d = random.units(n);
-            // Up to 2^60 apart.
-            for (wide& unit : d) unit = item % 3 == 0 ? std::pow(unit, 4.0L) : unit;
-            as.push_back(in_units(d, points.back(), d));
-            gs.push_back(in_units(reciprocals(d), cotangents.back(), reciprocals(d)));
-            lists.push_back(d);
-        }
-        const ream::errstate quiet(ream::on_failure::nan);
-        const auto values = fetch(expm(stacked<T>(as)));
-        const auto slopes = gradient_of<T>([](const lazy<T>& a) { return expm(a); }, stacked<T>(as), stacked<T>(gs));
-        for (int64_t item = 0; item < std::ssize(as); ++item) {
-            BOOST_TEST_INFO_SCOPE("n " << n << ", seed " << seed << ", item " << item);
-            // exp([Aᴴ G / n; 0 Aᴴ]) holds exp(A)ᴴ, and the gradient over n.
-            const dense ah = adjoint(points.data()[item]),
-                        g = scaled_by(1 / static_cast<wide>(n), cotangents.data()[item]);
-            const dense whole = exponential(tabulate(2 * n, 2 * n, [&](int64_t i, int64_t j) {
-                return i / n == j / n ? ah(i % n, j % n) : i < j ? g(i, j - n) : 0;
-            }));
-            const dense value = tabulate(n, n, [&](int64_t i, int64_t j) { return std::conj(whole(j, i)); });
-            const dense slope =
-                tabulate(n, n, [&](int64_t i, int64_t j) { return whole(i, j + n) * static_cast<wide>(n); });
-            const unit_list &d = lists.data()[item], over_d = reciprocals(d);
-            BOOST_CHECK_LT(error_in_units(matrix_at(values, item), d, value, d), 200 * epsilon<T>);
-            BOOST_CHECK_LT(error_in_units(matrix_at(slopes, item), over_d, slope, over_d), 200 * epsilon<T>);
-        }
-    });
-}
-
-BOOST_AUTO_TEST_CASE(expm_reaches_the_end_of_a_chain_of_integrators) {
-    constexpr int64_t n = 12;
-    const dense chain = tabulate(n, n, [](int64_t i, int64_t j) { return j == i + 1 ? 0.125L : 0; });
-    const auto e = fetch(expm(stacked<float>({chain})));
-    double want = 1;
-    for (int k = 1; k < n; ++k) {
-        want *= 0.125 / k;
-        BOOST_CHECK_CLOSE_FRACTION(double{e(0, 0, k)}, want, 1e-5);
-    }
-}
-
-BOOST_AUTO_TEST_CASE(expm_takes_units_as_far_apart_as_the_type_allows) {
-    // A damped oscillator: exp(A) = e^(-1/4) (cos(w) I + sin(w) / w (A + I / 4)), where w² = 2 - 1/16.
-    const auto e = fetch(expm(lazy<float>(given<float>({2, 2}, {0, 1e-30F, -2e30F, -0.5F}))));
-    const double w = std::sqrt(1.9375), even = std::exp(-0.25) * std::cos(w), odd = std::exp(-0.25) * std::sin(w) / w;
-    const double want[] = {even + odd / 4, 1e-30 * odd, -2e30 * odd, even - odd / 4};
-    for (int k = 0; k < 4; ++k) BOOST_CHECK_CLOSE_FRACTION(double{e.data()[k]}, want[k], 2e-4);
-}
-
 BOOST_AUTO_TEST_CASE_TEMPLATE(the_units_of_one_matrix_change_no_bit_of_another, T, types) {
     generator random(1, ream::detail::is_complex<T>);
     std::vector<dense> mixed;
@@ -533,3 +344,4 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(the_units_of_one_matrix_change_no_bit_of_another, 
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+#endif

@@ -2,7 +2,7 @@
 // REAM_PROGRAMS sets how many run, and REAM_FIRST_PROGRAM the first seed.
 #include "random_program.hpp"
 
-#include "../support/test.hpp"
+#include "../passes/support.hpp"
 
 using namespace test;
 using ream::detail::text_of;
@@ -16,9 +16,15 @@ class examination {
 public:
     explicit examination(unsigned seed) : program_(seed), dice_(~seed, ream::detail::is_complex<T>) {
         take_differences();
-        check_values_and_gradients();
-        check_assignment();
-        if (!faults.empty()) faults = text_of("program ", seed, ":", faults, program_.text());
+        // Few of these matrices are large enough to be widened, so most programs also run with all widened.
+        for (const passes which : {passes::on, seed % 3 == 0 ? passes::off : passes::widening_everything}) {
+            const with_passes chosen(which);
+            check_values_and_gradients();
+            check_assignment();
+            if (faults.empty()) continue;
+            faults = text_of("program ", seed, ", passes ", static_cast<int>(which), ":", faults, program_.text());
+            break;
+        }
     }
 
     std::string faults;
@@ -71,6 +77,7 @@ private:
     }
 
     void check_values_and_gradients() {
+        buffer_ = place_as<T>(program_.buffer);
         const auto& picked = program_.outputs;
         const auto f = [&](const lazy<T>& a, const lazy<T>& b, const lazy<T>& c) {
             const lazies<T> all = program_.run(lazies<T>{a, b, c});

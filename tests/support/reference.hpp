@@ -71,6 +71,11 @@ struct trial {
 };
 /// Every size from 0 to 70 and a few to 300, with batches either side of a register, through every spectrum.
 std::vector<trial> trials();
+/// One column, a few, and enough for BLAS.
+inline std::int64_t columns_for(const trial& t) {
+    const std::int64_t choices[] = {1, 3, 0, 9, 2};
+    return choices[(t.n + static_cast<std::int64_t>(t.kind) * 2 + t.n / 6) % 5];
+}
 
 /// Empty if shapes match and |got - want| <= tolerance (1 + |want|) everywhere, NaN matching NaN; else what differs.
 template <class T>

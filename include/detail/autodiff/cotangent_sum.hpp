@@ -25,7 +25,7 @@ struct cotangent_algebra {
 inline constexpr int longest_plain_sum = 128;
 
 [[nodiscard]] inline bool drifts(const result_type& term, std::int64_t terms) noexcept {
-    return term.element.real_bytes == sizeof(float) && terms > longest_plain_sum;
+    return term.element.is_single_precision() && terms > longest_plain_sum;
 }
 
 /// The cotangent of one value while its terms arrive.

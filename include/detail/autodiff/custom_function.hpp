@@ -1,16 +1,17 @@
-// A function with a rule of the user's own. The rule is traced when the function is called, so it may capture locals.
+// The node of a custom_vjp. Its rule is traced when the function is called, so it may capture locals.
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <memory>
 #include <tuple>
+#include <type_traits>
 #include <utility>
 
-#include "../graph/subgraph.hpp"
 #include "../../ream/core/grad.hpp"
+#include "../graph/subgraph.hpp"
 
-namespace ream::inline REAM_TARGET {
-namespace detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// Maps the cotangents, the outputs and the arguments to the gradients of some arguments.
 struct traced_rule {
@@ -158,13 +159,4 @@ private:
     Backward backward_;
 };
 
-}  // namespace detail
-
-/// A function that computes `forward(args…)`, and is differentiated by `backward(cotangent, output, args…)`. That gets
-/// a cotangent in the form of the output, must be linear in it, and returns as `grad` does.
-template <class Forward, class Backward>
-[[nodiscard]] auto custom_vjp(Forward forward, Backward backward) {
-    return detail::custom_function<Forward, Backward>(std::move(forward), std::move(backward));
-}
-
-}  // namespace ream::inline REAM_TARGET
+}  // namespace ream::inline REAM_TARGET::detail

@@ -1,17 +1,19 @@
-// Compares the gradient of a user's function with finite differences.
+// Measures how far a gradient is from finite differences.
 #pragma once
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
 #include <functional>
 #include <limits>
+#include <utility>
 #include <vector>
 
-#include "../base/traps.hpp"
-#include "pushforward.hpp"
+#include "../../ream/core/eval.hpp"
+#include "generic.hpp"
+#include "sweep.hpp"
 
-namespace ream::inline REAM_TARGET {
-namespace detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// Works on real numbers alone, a complex one as two, since Re(gᴴ d) is their plain inner product.
 template <class Space>
@@ -26,7 +28,7 @@ public:
         for (const seed& s : seeds) {
             outputs_.push_back(s.output);
             weights.push_back(s.cotangent);
-            if (s.output.type().element.real_bytes == sizeof(float)) epsilon_ = std::numeric_limits<float>::epsilon();
+            if (s.output.type().element.is_single_precision()) epsilon_ = std::numeric_limits<float>::epsilon();
         }
         u_ = read(weights);
         y_ = read(outputs_);
@@ -104,13 +106,13 @@ private:
                 backend<Space>::download(parts.data(), storage_of(v).layout.base, bytes_of(v.type()));
                 all.insert(all.end(), parts.begin(), parts.end());
             };
-            v.type().element.real_bytes == sizeof(float) ? append(std::vector<float>()) : append(numbers());
+            v.type().element.is_single_precision() ? append(std::vector<float>()) : append(numbers());
         }
         return all;
     }
 
     static void write(const value& point, const numbers& x) {
-        const bool single = point.type().element.real_bytes == sizeof(float);
+        const bool single = point.type().element.is_single_precision();
         const std::vector<float> narrow(x.begin(), single ? x.end() : x.begin());
         backend<Space>::upload(storage_of(point).layout.base,
                                single ? static_cast<const void*>(narrow.data()) : x.data(), bytes_of(point.type()));
@@ -124,35 +126,4 @@ private:
     std::uint64_t drawn_ = 0;
 };
 
-}  // namespace detail
-
-/// The worst relative error of f's gradient in any argument, against finite differences along random directions. f is
-/// as for `vjp`. A right gradient gives about 1e-8 or less in double and 1e-3 in float; NaN means that none is finite.
-template <class Function, detail::expression_tree... Arguments>
-requires(sizeof...(Arguments) > 0) [[nodiscard]] double check_grad(Function&& f, const Arguments&... arguments) {
-    using namespace detail;
-    using space = tree_space<Arguments...>;
-    pooled_vector<value> points;
-    const auto copies = map_tree(std::tie(arguments...), [&]<class X>(const X& x) {
-        const array<typename X::value_type, dynamic, dynamic, space> copy(x.as_expression());
-        return lazy_for<space, X>(points.emplace_back(to_value<space>(copy.as_expression())));
-    });
-    const auto trace = [&] { return std::apply([&](const auto&... x) { return vjp(f, x...); }, copies); };
-    const auto [outputs, pull] = trace();
-    const auto u = generic_cotangents::of<space>(outputs);
-    const masked_traps masked;
-    gradient_check<space> check(u.seeds, [&] {
-        pooled_vector<value> again;
-        for (const seed& s : generic_cotangents::of<space>(trace().first).seeds) again.push_back(s.output);
-        return again;
-    });
-    const value* point = points.data();
-    double worst = 0;
-    for_each_in_tree(pull.pull(u.seeds), [&](const auto& gradient) {
-        const double error = check.error(*point++, to_value<space>(gradient.as_expression()));
-        worst = std::isnan(worst) || error <= worst ? worst : error;
-    });
-    return worst;
-}
-
-}  // namespace ream::inline REAM_TARGET
+}  // namespace ream::inline REAM_TARGET::detail

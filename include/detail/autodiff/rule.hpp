@@ -1,9 +1,15 @@
 // The typed face of a backward step, on which rules are written.
 #pragma once
 
-#include "../ops/guards/dropped_op.hpp"
+#include <type_traits>
+
+#include "../../ream/core/constants.hpp"
+#include "../../ream/core/join.hpp"
+#include "../../ream/core/matmul.hpp"
+#include "../../ream/core/reductions.hpp"
+#include "../../ream/core/triangles.hpp"
 #include "../ops/guards/op.hpp"
-#include "../ops/reduce/op.hpp"
+#include "../ops/scatter/op.hpp"
 #include "sweep.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
@@ -64,12 +70,26 @@ public:
     [[nodiscard]] auto output(int j = 0) const {
         return term<U, Space, true>(value(step_.n, j));
     }
+    template <class U = T, operand_name Slot>
+    [[nodiscard]] auto output(Slot slot) const {
+        return output<U>(step_.n.output_at(slot));
+    }
+
     /// False for an output that the loss does not use, whose terms the rule must then skip.
     [[nodiscard]] bool has_cotangent(int j) const noexcept { return static_cast<bool>(step_.cotangents[j]); }
     template <class U = T>
     [[nodiscard]] auto cotangent(int j = 0) const {
         return term<U, Space, true>(step_.cotangents[j]);
     }
+    template <operand_name Slot>
+    [[nodiscard]] bool has_cotangent(Slot slot) const noexcept {
+        return has_cotangent(step_.n.output_at(slot));
+    }
+    template <class U = T, operand_name Slot>
+    [[nodiscard]] auto cotangent(Slot slot) const {
+        return cotangent<U>(step_.n.output_at(slot));
+    }
+
     [[nodiscard]] bool wants(int i) const noexcept { return step_.wants(i); }
 
     /// Adds to an input's cotangent. x has the input's element type, and its shape or a broadcast of it.
@@ -117,66 +137,5 @@ struct identity_rule {
         b.add(0, b.cotangent());
     }
 };
-
-// The guarded x is linear in the cotangents. Where they are zero it depends on nothing else, but NaN in a dropped
-// matrix would still reach the other operands, times that zero. So such a matrix hands its NaN to the cotangents alone.
-template <class T, class Space>
-struct rule<zero_guard_op<T>, Space> {
-    static void apply(backward_step& step);
-};
-
-template <class T, class Space>
-struct rule<guard_adjoint_op<T>, Space> {
-    static void apply(backward_step& step);
-};
-
-template <class T, class Space>
-void rule<zero_guard_op<T>, Space>::apply(backward_step& step) {
-    const backward<T, Space> b(step);
-    if (step.goal == sweep_goal::transpose) return b.add(0, b.cotangent());
-    const value& h = step.cotangents[0];
-    pooled_vector<value> operands(step.n.inputs().begin(), step.n.inputs().end());
-    operands.insert(operands.begin() + 1, h);
-    const shape batch = with_matrix(h.shape(), 1, 1);
-    const result_type flags[] = {result<T>(batch), result<T>(batch)};
-    const value found = make_node<Space, false>(find_dropped_op<T>{}, list_of(operands), list_of(flags));
-
-    pooled_vector<value> shares{to_value<Space>(scaled(untracked<T, Space>(found), untracked<T, Space>(h)))};
-    for (std::int64_t k = 1; k < step.sums.count; ++k) {
-        const shape& s = step.input(k).shape();
-        shares.push_back(view_value<T, Space, false>(found.sibling(1), {{}, with_matrix(batch, rows(s), cols(s))}));
-    }
-    pooled_vector<result_type> types;
-    for (const value& share : shares) types.push_back(share.type());
-    shares.insert(shares.end(), operands.begin() + 1, operands.end());
-    const value made = make_node<Space, true>(guard_adjoint_op<T>{}, list_of(shares), list_of(types));
-    for (int k = 0; k < step.sums.count; ++k) b.add(k, term<T, Space, true>(made.sibling(k)));
-}
-
-// Transposed, that is the change of x. It is zero where the cotangents are zero and do not change.
-template <class T, class Space>
-void rule<guard_adjoint_op<T>, Space>::apply(backward_step& step) {
-    if (!step.wants(0) || !step.cotangents[0]) return;
-    pooled_vector<value> operands{step.cotangents[0]};
-    for (std::int64_t k = 1; k < step.sums.count; ++k) {
-        operands.push_back(step.input(k));
-        if (step.cotangents[k]) operands.push_back(step.cotangents[k]);
-    }
-    const value guarded = make_node<Space, true>(zero_guard_op<T>{}, list_of(operands), {&step.input(0).type(), 1});
-    step.sums[0]->add(cotangents_of<T, Space>::algebra, guarded);
-}
-
-// What has no value has no derivative either.
-template <class T, class Space>
-struct rule<fail_where_op<T>, Space> {
-    static void apply(backward_step& step);
-};
-
-template <class T, class Space>
-void rule<fail_where_op<T>, Space>::apply(backward_step& step) {
-    const backward<T, Space> b(step);
-    const auto& op = b.template op<fail_where_op<T>>();
-    b.add(0, fail_where(unless_zero(b.cotangent(), step.input(1)), op, b.cotangent(), op.code));
-}
 
 }  // namespace ream::inline REAM_TARGET::detail

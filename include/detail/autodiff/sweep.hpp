@@ -56,7 +56,7 @@ struct seed {
         const auto inputs = walk.inputs(entry);
         if (std::none_of(inputs.begin(), inputs.end(), sum_of)) continue;
         for (int j = 0; j < entry.n->outputs().count; ++j) {
-            states[entry.first_value + j].active = entry.n->outputs()[j].element.inexact;
+            states[entry.first_value + j].active = entry.n->outputs()[j].element.is_inexact();
         }
     }
     for (std::int64_t i = 0; i < seeds.count; ++i) {

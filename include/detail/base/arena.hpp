@@ -38,8 +38,13 @@ template <class Range>
 class arena {
 public:
     arena() = default;
-    arena(const arena&) = delete;
-    arena& operator=(const arena&) = delete;
+    arena(arena&& other) noexcept { *this = std::move(other); }
+    arena& operator=(arena&& other) noexcept {
+        std::swap(last_, other.last_);
+        std::swap(next_, other.next_);
+        std::swap(room_, other.room_);
+        return *this;
+    }
     ~arena() {
         while (block* dead = last_) {
             last_ = dead->previous;

@@ -51,6 +51,13 @@ inline constexpr axis_set matrix_axes = 3;
 
 [[nodiscard]] inline std::int64_t batch_size(const shape& s) noexcept { return size_along(s, ~matrix_axes); }
 
+/// The innermost of the longest.
+[[nodiscard]] inline int longest_batch_axis(const shape& s) noexcept {
+    int longest = first_batch_axis;
+    for (int axis = longest; axis < s.rank(); ++axis) longest = extent(s, axis) > extent(s, longest) ? axis : longest;
+    return longest;
+}
+
 /// The shape whose axis k has extent `extent_of(k)`.
 template <class Function>
 [[nodiscard]] shape shape_from(int rank, Function extent_of) {

@@ -99,15 +99,33 @@ struct promotion<A, weak<B>, Rest...> : promotion<decltype(promoted_by_number<A,
 template <class... Ts>
 using promoted_t = typename promotion<Ts...>::type;
 
+enum class element_kind : std::uint8_t { boolean, signed_integer, unsigned_integer, real, complex };
+
 /// What the untyped graph knows of an element type.
 struct element_type {
+    element_kind kind = element_kind::boolean;
     std::uint8_t bytes = 0;
-    std::uint8_t real_bytes = 0;
-    bool inexact = false;
+
+    [[nodiscard]] constexpr bool is_inexact() const noexcept { return kind >= element_kind::real; }
+    /// The size of one part of a complex number, and otherwise of the element.
+    [[nodiscard]] constexpr int real_bytes() const noexcept {
+        return kind == element_kind::complex ? bytes / 2 : bytes;
+    }
+    [[nodiscard]] constexpr bool is_single_precision() const noexcept { return is_inexact() && real_bytes() == 4; }
+
+    friend constexpr bool operator==(element_type a, element_type b) noexcept = default;
 };
 
 template <class T>
-inline constexpr element_type element_of{sizeof(T), sizeof(real_t<T>), is_inexact<T>};
+constexpr element_kind kind_of() noexcept {
+    using enum element_kind;
+    if (is_inexact<T>) return is_complex<T> ? complex : real;
+    if (std::is_same_v<T, bool>) return boolean;
+    return std::is_signed_v<T> ? signed_integer : unsigned_integer;
+}
+
+template <class T>
+inline constexpr element_type element_of{kind_of<T>(), sizeof(T)};
 
 template <class...>
 inline constexpr bool always_false = false;

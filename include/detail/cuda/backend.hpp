@@ -3,11 +3,13 @@
 
 #include <algorithm>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "../base/traps.hpp"
 #include "../engine/failure.hpp"
 #include "../engine/program.hpp"
+#include "../passes/rewriter.hpp"
 #include "literals.hpp"
 #include "lowering.hpp"
 #include "recording.hpp"
@@ -30,6 +32,10 @@ public:
         for (const step& s : plan_->steps) {
             checks_statuses_ = checks_statuses_ || s.reports_failure;
             checks_indices_ = checks_indices_ || s.notes.checks_indices;
+        }
+        if (!flow.constants.roots.empty()) {
+            constant_flow_.emplace(list_of(flow.constants.roots));
+            constants_ = std::make_unique<executable>(*constant_flow_, list_of(flow.constants.destinations), false);
         }
         if (block_) memories_.push_back(block_.get());
         const auto remember = [&](const tensor& t) {
@@ -123,8 +129,7 @@ private:
         context& on = context::current();
         if (const auto& now = context_access::queue_of(on); now != last_queue_ || !admitted_) move_to(on, now);
         captured_by_user_ = is_being_captured(on);
-        if (!has_literals_)
-            upload_literals(list_of(plan_->literals), block_.get() + plan_->literals_start, on.stream());
+        if (!has_literals_) prepare_constants(on);
         has_literals_ = has_literals_ || !captured_by_user_;
         if (reads_findings()) {
             if (captured_by_user_) {
@@ -135,6 +140,13 @@ private:
             clear_bytes(block_.get(), finding_bytes(), on.stream());
         }
         return on;
+    }
+
+    void prepare_constants(const context& on) {
+        upload_literals(list_of(plan_->literals), block_.get() + plan_->literals_start, on.stream());
+        // Apart from its graph a node may seem to report failures, although nothing there depends on its success.
+        const errstate quiet(on_failure::nan);
+        if (constants_) constants_->run();
     }
 
     /// The last run may still be using the scratch, and graphs depend on the handles that they were recorded with.
@@ -224,7 +236,9 @@ private:
             const node& n = flow_.at(plan_->checked[k]);
             if (found.count == 0) continue;
             if (n.kind() == node_kind::indexed) fail_index(found.value, found.limit);
-            failed.merge({&n, found.first(), static_cast<index>(found.count), static_cast<int>(found.value)});
+            const failure own{flow_.reported_as(plan_->checked[k]), found.first(), static_cast<index>(found.count),
+                              static_cast<int>(found.value)};
+            failed.merge(failure::among(n.outputs().end()[-1].shape, own));
         }
         if (failed.culprit != nullptr) failed.raise();
     }
@@ -232,6 +246,9 @@ private:
     const dataflow& flow_;
     buffer block_;
     std::unique_ptr<schedule> plan_;
+    /// Runs when the literals are uploaded, so that making a plan queues no work.
+    std::optional<dataflow> constant_flow_;
+    std::unique_ptr<program> constants_;
     /// An address in each piece of memory that a run touches.
     pooled_vector<const void*> memories_;
     pooled_vector<finding> findings_;
@@ -246,6 +263,18 @@ private:
 
 template <>
 struct backend<device_space> : cuda::device_memory {
+    /// The sizes are guesses, not measurements. A sum is widened for its memory, however many columns its terms have.
+    [[nodiscard]] static bool gains_by_widening(const thin_work& work) {
+        const std::int64_t m = rows(work.common.shape), n = cols(work.common.shape);
+        if (m * n < 256 || (work.columns > 64 && work.what != thin_work::form::sum_of_products)) return false;
+        const ream::cuda::context_settings& settings = cuda::context::current().settings();
+        return settings.small_matrices != ream::cuda::strategy::threads || std::max(m, n) > settings.largest_small;
+    }
+
+    static constexpr std::nullptr_t multiplies_in_lanes = nullptr;
+    /// Any launch takes longer than a pass.
+    static constexpr double least_work_per_node = 0;
+
     /// The dataflow must outlive the program.
     [[nodiscard]] static std::unique_ptr<program> compile(const dataflow& flow, list<const tensor> destinations) {
         return std::make_unique<cuda::executable>(flow, destinations, true);

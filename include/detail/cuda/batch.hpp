@@ -65,6 +65,11 @@ template <class T>
     return batch_of<T>(j, j.output(k));
 }
 
+template <class T, operand_name Slot>
+[[nodiscard]] batch<T> operand(const job& j, Slot slot) noexcept {
+    return batch_of<T>(j, j.operand(slot));
+}
+
 /// One for each item.
 [[nodiscard]] inline std::int32_t* statuses(const job& j) noexcept {
     return reinterpret_cast<std::int32_t*>(j.operands().end()[-1].data());

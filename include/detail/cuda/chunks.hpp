@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "../graph/dataflow.hpp"
-#include "../ops/scatter/op.hpp"
+#include "../graph/parameters.hpp"
 #include "strided.hpp"
 
 namespace ream::inline REAM_TARGET::detail::cuda {
@@ -80,8 +80,9 @@ private:
             int earliest = 0;
             for (const int id : flow.inputs(entry)) {
                 const auto& input = flow[id];
-                const bool mixes = in_chunks[input.producer] && input.map != nullptr &&
-                                   !keeps_chunks(*input.map, flow.shape_of(input.base), flow.shape_of(id));
+                const bool mixes = in_chunks[input.producer] && !input.is_whole() &&
+                                   (input.recast != nullptr ||
+                                    !keeps_chunks(*input.map, flow.shape_of(input.base), flow.shape_of(id)));
                 earliest = std::max(earliest, phase[input.producer] + (mixes ? 1 : 0));
             }
             phase[entry] = earliest + ((earliest % 2 == 1) != cut ? 1 : 0);

@@ -46,9 +46,9 @@ struct copy_thread {
 /// `t` has no gaps.
 inline void clear(job& j, const tensor& t) { j.clear(t.data(), t.size() * t.element_bytes); }
 
-template <class T>
-struct lowering<reshape_op<T>> {
-    static void run(const reshape_op<T>& /*op*/, job& j) {
+template <>
+struct lowering<reshape_op> {
+    static void run(const reshape_op& /*op*/, job& j) {
         copy(j, j.input(0), dense_like(j.input(0), j.output().data()));
     }
 };

@@ -60,6 +60,10 @@ struct step {
     std::unique_ptr<program> nested{};
 };
 
+/// How the device computes Op; lowering.hpp has the default.
+template <class Op>
+struct lowering;
+
 /// The two workspaces of a routine of cuSOLVER's 64-bit interface.
 struct workspace {
     void* device = nullptr;
@@ -88,6 +92,12 @@ public:
     [[nodiscard]] list<const tensor> operands() const noexcept { return step_.operands; }
     [[nodiscard]] const tensor& input(index i) const noexcept { return step_.operands[i]; }
     [[nodiscard]] const tensor& output(index j = 0) const noexcept { return input(source().inputs().count + j); }
+    /// An input, a result or a workspace, by its name in the operation.
+    template <operand_name Slot>
+    [[nodiscard]] const tensor& operand(Slot slot) const noexcept {
+        return step_.operands[slot];
+    }
+
     /// The number of matrices in the first output.
     [[nodiscard]] index items() const noexcept {
         index count = 1;
@@ -191,21 +201,5 @@ private:
     rehearsal* notes_;
     index used_ = 0;
 };
-
-/// How the device computes Op: `static void run(const Op&, job&)`. A matrix operation never sees an empty batch, but
-/// may see empty matrices, and must write every status.
-template <class Op>
-struct lowering {
-    static_assert(always_false<Op>, "ream: this operation has no CUDA lowering");
-};
-
-/// A lowering of one input may name the order in which it factors that: then a fused loop writes straight there.
-template <class Lowering>
-concept factors_in_place = requires {
-    Lowering::factors_in;
-};
-
-/// One lowering serves them all, including the adjoints, whose type this layer cannot name.
-struct any_fused_loop;
 
 }  // namespace ream::inline REAM_TARGET::detail::cuda

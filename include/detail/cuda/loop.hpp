@@ -1,7 +1,7 @@
 // Runs a loop from the host, queueing its body's program once for each step.
 #pragma once
 
-#include "../graph/loop.hpp"
+#include "../engine/loop_program.hpp"
 #include "backend.hpp"
 
 namespace ream::inline REAM_TARGET::detail::cuda {

@@ -6,6 +6,30 @@
 #include "../graph/spaces.hpp"
 #include "per_matrix.hpp"
 
+namespace ream::inline REAM_TARGET::detail::cuda {
+
+/// How the device computes Op: `static void run(const Op&, job&)`. A matrix operation never sees an empty batch, but
+/// may see empty matrices, and must write every status.
+template <class Op>
+struct lowering : thread_per_matrix {
+    static_assert(Op::kind == node_kind::matrix, "ream: this operation has no CUDA lowering");
+};
+
+/// A lowering of one input may name the order in which it factors that: then a fused loop writes straight there.
+template <class Lowering>
+concept factors_in_place = requires {
+    Lowering::factors_in;
+};
+
+/// One lowering serves them all, including the adjoints, whose type this layer cannot name.
+struct any_fused_loop;
+
+}  // namespace ream::inline REAM_TARGET::detail::cuda
+
+/// Shortcuts serve SIMD lanes. Spelled out, their factorisations reach cuSOLVER and cuBLAS.
+template <ream::detail::shortcut Op>
+inline constexpr bool ream::detail::has_kernel<Op, ream::device_space> = false;
+
 template <class Op>
 struct ream::detail::kernel<Op, ream::device_space> {
     static void bind(void* binding);

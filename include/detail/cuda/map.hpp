@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "job.hpp"
+#include "lowering.hpp"
 
 namespace ream::inline REAM_TARGET::detail::cuda {
 

@@ -72,7 +72,7 @@ private:
     tensor tensors_[most_matrix_operands];
 };
 
-/// A lowering derives from this, or calls it for small matrices.
+/// The lowering of a matrix operation that has none of its own. Others may call it for small matrices.
 struct thread_per_matrix {
     template <class Op>
     static void run(const Op& op, job& j) {

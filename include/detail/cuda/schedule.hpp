@@ -160,14 +160,14 @@ private:
                 const int id = flow_.output(entry, j);
                 // A chunk of an interleaved value would have gaps, and no output may.
                 const bool in_pieces = cut_.in_chunks[entry] && homes_.has_home(id);
-                if (is_small(flow_.shape_of(id)) && !in_pieces) values_[id].order = storage_order::interleaved;
+                if (is_small(flow_.shape_of(id)) && !in_pieces && !flow_[id].has_window)
+                    values_[id].order = storage_order::interleaved;
             }
         }
         if (n.kind() != node_kind::matrix || per_matrix || n.inputs().count != 1) return;
-        const auto& input = flow_[flow_.inputs(entry)[0]];
-        placement& p = values_[input.base];
-        if (input.map != nullptr || flow_[input.base].readers != 1 || flow_.at(input.producer).kind() != node_kind::map)
-            return;
+        const int input = flow_.inputs(entry)[0], supplier = flow_.sole_supplier(input);
+        if (supplier < 0 || flow_.at(supplier).kind() != node_kind::map) return;
+        placement& p = values_[flow_[input].base];
         step probe{.n = &n, .is_probe = true};
         rehearse(on, probe);
         p.expendable = probe.notes.factors_in.has_value();

@@ -1,7 +1,8 @@
 // Computes graph values into memory, on any back end.
 #pragma once
 
-#include "../graph/dataflow.hpp"
+#include "../passes/pipeline.hpp"
+#include "aliasing.hpp"
 #include "program.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
@@ -16,14 +17,14 @@ struct evaluator {
 
 template <class Space>
 void evaluator<Space>::into_fresh(list<const value> roots, list<const tensor> destinations) {
-    const dataflow flow(roots);
+    const dataflow flow = prepare<Space>(roots, runs::once);
     backend<Space>::run_once(flow, destinations);
 }
 
 template <class Space>
 void evaluator<Space>::into_existing(list<const value> roots, list<const tensor> destinations) {
-    const dataflow flow(roots);
-    if (flow.may_write_directly(destinations, errstate::current())) {
+    const dataflow flow = prepare<Space>(roots, runs::once);
+    if (may_write_directly(flow, destinations, errstate::current())) {
         return backend<Space>::run_once(flow, destinations);
     }
     pooled_vector<value> staged;

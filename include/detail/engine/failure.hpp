@@ -23,6 +23,19 @@ struct failure {
     std::int64_t count = 0;
     int status = 0;
 
+    /// For matrices that are counted in the shape `statuses`. After a pass, one of them may stand for many of the
+    /// culprit's.
+    [[nodiscard]] static failure among(const shape& statuses, failure found) noexcept {
+        const shape& whole = found.culprit->outputs().end()[-1].shape;
+        std::int64_t rest = std::exchange(found.first, 0), stride = 1;
+        for (int axis = first_batch_axis; axis < whole.rank(); stride *= extent(whole, axis++)) {
+            found.first += rest % extent(statuses, axis) * stride;
+            rest /= extent(statuses, axis);
+        }
+        found.count *= whole.size() / statuses.size();
+        return found;
+    }
+
     /// Takes in more failed matrices; the outcome does not depend on the order of the calls.
     void merge(const failure& more) noexcept {
         const auto rank = [](const node* n) { return std::pair(n->birth(), reinterpret_cast<std::uintptr_t>(n)); };

@@ -68,8 +68,9 @@ public:
     std::string text = n.op().name;
     if (n.op().describe != nullptr) n.op().describe(text += ' ');
     text += " ->";
-    for (std::int64_t j = 0; j < n.outputs().count - (n.has_status() ? 1 : 0); ++j) {
-        text += text_of(" ", n.outputs()[j].shape);
+    for (const result_type& type : n.results()) {
+        const bool is_left_out = &type != n.results().begin() && rows(type.shape) == 0 && cols(type.shape) == 0;
+        if (!is_left_out) text += text_of(" ", type.shape);
     }
     return text;
 }

@@ -111,28 +111,32 @@ public:
 
     /// Where a value lies. A literal lies in host memory.
     [[nodiscard]] tensor locate(int id) const noexcept {
-        const int base = flow_[id].base;
-        const node& producer = flow_.at(flow_[id].producer);
-        if (is_memory(producer)) return flow_.derive(id, producer.parameters<storage>().layout);
-        const home& h = homes_[base];
-        char* start = h.destination != nullptr ? h.destination : scratch_ + h.offset;
-        return flow_.derive(id, row_major(start, flow_.shape_of(base), flow_[base].type->element.bytes));
+        return flow_[id].is_whole() ? locate_base(flow_[id].base) : flow_.derive(id, locate_base(flow_[id].base));
     }
 
-    /// Whether a root is computed where it is wanted; the others must be copied there at the end.
+    /// Whether a root is computed in its destination, which must be the one that the plan was given. The others must be
+    /// copied there at the end.
     [[nodiscard]] bool is_delivered(int root, const tensor& destination) const noexcept {
-        return destination.size() == 0 ||
-               (homes_[flow_[root].base].destination == destination.data() && locate(root) == destination);
+        return homes_[flow_[root].base].claimed_for == &destination || destination.size() == 0;
     }
 
 private:
     struct home {
         char* destination = nullptr;
+        const tensor* claimed_for = nullptr;
         std::int64_t offset = 0;
         int last_use = -1;
         bool in_scratch = false;
         bool live = false;
     };
+
+    [[nodiscard]] tensor locate_base(int base) const noexcept {
+        const node& producer = flow_.at(flow_[base].producer);
+        if (is_memory(producer)) return producer.parameters<storage>().layout;
+        const home& h = homes_[base];
+        char* start = h.destination != nullptr ? h.destination : scratch_ + h.offset;
+        return row_major(start, flow_.shape_of(base), flow_[base].type->element.bytes);
+    }
 
     void claim(int root, const tensor& destination) noexcept {
         const int base = flow_[root].base;
@@ -141,9 +145,12 @@ private:
         const shape& whole = flow_.shape_of(base);
         if (h.destination != nullptr || !computes(flow_.at(flow_[root].producer))) return;
         const axis_map* map = flow_[root].map;
-        if (map != nullptr && !map->covers(whole, flow_.shape_of(root))) return;
+        const shape& seen = flow_[root].recast != nullptr ? *flow_[root].recast->extents : whole;
+        if (seen.size() != whole.size() || (map != nullptr && !map->covers(seen, flow_.shape_of(root)))) return;
         const tensor placed = flow_.derive(root, row_major(destination.data(), whole, destination.element_bytes));
-        if (placed == destination) h.destination = destination.data();
+        if (placed != destination) return;
+        h.destination = destination.data();
+        h.claimed_for = &destination;
     }
 
     const dataflow& flow_;

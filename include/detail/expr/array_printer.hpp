@@ -1,28 +1,16 @@
-// Prints values as NumPy does: nested lists of aligned numbers, with the middle of a large array left out.
+// Lays out an array as nested lists of aligned numbers, with the middle of a large one left out.
 #pragma once
 
-#include <iosfwd>
+#include <cstdint>
 #include <string>
 #include <vector>
 
+#include "../../ream/core/print_options.hpp"
 #include "../base/traps.hpp"
-#include "../../ream/core/array.hpp"
+#include "../graph/tensor.hpp"
 #include "number_text.hpp"
 
-namespace ream {
-
-/// The defaults are NumPy's.
-struct print_options {
-    /// The most digits after the point.
-    int precision = 8;
-    /// With more elements than this, only the edges of each axis are shown.
-    std::int64_t threshold = 1000;
-    std::int64_t edge_items = 3;
-    std::int64_t line_width = 75;
-};
-
-inline namespace REAM_TARGET {
-namespace detail {
+namespace ream::inline REAM_TARGET::detail {
 
 template <class T>
 class array_printer {
@@ -107,30 +95,4 @@ private:
     std::size_t next_cell_ = 0, line_start_ = 0;
 };
 
-}  // namespace detail
-
-/// The text that NumPy's `print` gives. An expression is evaluated; an array or a view is read only where it is shown.
-template <matrix_expression X>
-[[nodiscard]] std::string to_string(const X& x, const print_options& options = {}) {
-    using T = typename X::value_type;
-    static_assert(std::is_same_v<detail::space_of<X>, host_space>,
-                  "ream: the host cannot read device memory; use to_host");
-    if (options.precision < 0 || options.precision > 64 || options.edge_items < 1) {
-        detail::fail("to_string", "precision must be from 0 to 64, and edge_items positive");
-    }
-    if constexpr (requires { x.layout(); }) {
-        return detail::array_printer<T>(x.layout(), x.shape(), options).text();
-    } else if constexpr (requires { x.data(); }) {
-        return to_string(view<const T>(x.data(), x.shape()), options);
-    } else {
-        return to_string(array<T>(x), options);
-    }
-}
-
-template <class Traits, matrix_expression X>
-std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out, const X& x) {
-    return out << ream::to_string(x);
-}
-
-}  // namespace REAM_TARGET
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET::detail

@@ -13,11 +13,15 @@
 namespace ream::inline REAM_TARGET {
 namespace detail {
 
+template <class F, class T = typename F::type>
+inline constexpr bool is_addition = std::is_same_v<F, call<lanes::add_fn, T, leaf<T>, leaf<T>>>;
+
 /// A fused loop as a node. A back end calls `state::start` once, then `step` with the address of each slot.
 template <class F>
 struct map_op {
     static constexpr const char* name = "fused";
     static constexpr node_kind kind = node_kind::map;
+    static constexpr node_role role = is_addition<F> ? node_role::addition : node_role::other;
     static constexpr int slots = F::leaves + 1;
     using widest = typename F::widest;
     template <int N>

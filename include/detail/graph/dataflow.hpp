@@ -13,15 +13,39 @@ namespace ream::inline REAM_TARGET::detail {
 }
 [[nodiscard]] inline bool computes(const node& n) noexcept { return n.kind() >= node_kind::map; }
 
+/// A node of a rewritten graph that must run even if nothing reads it, since it can fail.
+struct duty {
+    /// An output of the node, or a view of one.
+    value made;
+    /// The node of the original graph whose failures it reports; null if it throws for itself.
+    const node* reported_as;
+};
+
+/// Values that no run changes. A back end computes them once, into memory that the rest of the graph reads.
+struct folded_constants {
+    pooled_vector<value> roots;
+    pooled_vector<tensor> destinations;
+    /// Keeps the destinations alive, since a rewrite may drop all that reads one.
+    pooled_vector<value> memory;
+};
+
 class dataflow {
 public:
+    /// A row-major run of a base's memory.
+    struct window {
+        const shape* extents;
+        std::int64_t offset;
+    };
+
     struct value_info {
         const result_type* type;
         /// The entry that made this value, or for a view or alias its base.
         int producer;
         /// The value that holds the elements: itself, unless this is a view or an alias.
         int base;
-        /// Null if this is all of the base, unchanged.
+        /// If set, the map starts from this window, and the base must lie in memory.
+        const window* recast;
+        /// Null if this is all of the base or window, unchanged.
         const axis_map* map;
         /// More than a status depends on it, so a failure in it is reported.
         bool checked;
@@ -29,14 +53,31 @@ public:
         bool exposed;
         /// Of a base: the roots and the inputs of computing nodes that read it.
         int readers = 0;
+        /// Of a base: something reads it through a window, so it must be row-major.
+        bool has_window = false;
+
+        [[nodiscard]] bool is_whole() const noexcept { return map == nullptr && recast == nullptr; }
     };
 
+    folded_constants constants;
+
     explicit dataflow(list<const value> roots)
-        : roots_(roots.begin(), roots.end()),
-          walk_(list_of(roots_), evaluated_inputs),
-          values_(memory_.make_list<value_info>(walk_.value_count())) {
-        resolve_views();
+        : dataflow(pooled_vector<value>(roots.begin(), roots.end()), roots.count) {
         mark_uses();
+    }
+
+    /// Of a graph that a pass has made from that of `before`. It fails where that one would, and in the same words.
+    dataflow(pooled_vector<value> roots, list<const duty> duties, const dataflow& before)
+        : dataflow(with_duties(std::move(roots), duties), before.root_count_) {
+        constants = before.constants;
+        original_roots_ = before.original_roots_.empty() ? before.roots_ : before.original_roots_;
+        sources_ = before.sources_;
+        reported_as_ = memory_.make_list<const node*>(entries().count);
+        for (std::int64_t i = 0; i < duties.count; ++i) {
+            const node* offered = duties[i].reported_as;
+            const node*& chosen = reported_as_[values_[walk_.root(root_count_ + i)].producer];
+            if (offered != nullptr && (chosen == nullptr || offered->birth() < chosen->birth())) chosen = offered;
+        }
     }
 
     [[nodiscard]] list<const graph_walk::entry> entries() const noexcept { return walk_.entries(); }
@@ -45,16 +86,20 @@ public:
     [[nodiscard]] int output(std::int64_t entry, std::int64_t j) const noexcept {
         return entries()[entry].first_value + static_cast<int>(j);
     }
+    [[nodiscard]] int computing_entries() const noexcept { return computing_entries_; }
+    /// Lets a pass see at once that it has nothing to do.
+    [[nodiscard]] bool has(node_kind kind) const noexcept { return (kinds_ >> static_cast<int>(kind) & 1) != 0; }
+    [[nodiscard]] bool has(node_role role) const noexcept { return (roles_ >> static_cast<int>(role) & 1) != 0; }
     [[nodiscard]] int value_count() const noexcept { return walk_.value_count(); }
     [[nodiscard]] const value_info& operator[](int id) const noexcept { return values_[id]; }
     [[nodiscard]] const shape& shape_of(int id) const noexcept { return values_[id].type->shape; }
-    [[nodiscard]] std::int64_t root_count() const noexcept { return list_of(roots_).count; }
+    [[nodiscard]] std::int64_t root_count() const noexcept { return root_count_; }
     [[nodiscard]] int root(std::int64_t i) const noexcept { return walk_.root(i); }
     [[nodiscard]] list<const node* const> sources() const noexcept { return list_of(sources_); }
 
     /// The layout of a value, given that of its base.
     [[nodiscard]] tensor derive(int id, const tensor& base) const noexcept {
-        return values_[id].map == nullptr ? base : values_[id].map->apply(base, shape_of(id));
+        return values_[id].is_whole() ? base : derive_part(values_[id], base);
     }
 
     /// The strides that a value has in memory, or would have there.
@@ -64,14 +109,22 @@ public:
         return derive(id, row_major(nullptr, shape_of(info.base), info.type->element.bytes));
     }
 
-    /// Whether the entry's failures are reported.
-    [[nodiscard]] bool reports_failure(std::int64_t entry) const noexcept {
+    /// The node, as the user built it, whose failures the entry reports. Null if it reports none.
+    [[nodiscard]] const node* reported_as(std::int64_t entry) const noexcept {
+        if (!original_roots_.empty()) return reported_as_[entry];
         const node& n = at(entry);
-        if (n.kind() != node_kind::matrix || !n.has_status() || n.parameters<failure_label>().silent) return false;
-        for (std::int64_t j = 0; j + 1 < n.outputs().count; ++j) {
-            if (values_[output(entry, j)].checked) return true;
+        if (n.kind() != node_kind::matrix || !n.has_status() || n.parameters<failure_label>().silent) return nullptr;
+        for (std::int64_t j = 0; j < n.results().count; ++j) {
+            if (values_[output(entry, j)].checked) return &n;
         }
-        return false;
+        return nullptr;
+    }
+    [[nodiscard]] bool reports_failure(std::int64_t entry) const noexcept { return reported_as(entry) != nullptr; }
+
+    /// The entry that computes all of a value and no more, if this is its only reader; otherwise -1.
+    [[nodiscard]] int sole_supplier(int id) const noexcept {
+        const value_info& info = values_[id];
+        return info.is_whole() && values_[info.base].readers == 1 && computes(at(info.producer)) ? info.producer : -1;
     }
 
     void require_live_storage() const {
@@ -83,35 +136,26 @@ public:
         }
     }
 
-    /// Whether results may go straight to these places: nothing throws, and no element is written before it is read.
-    [[nodiscard]] bool may_write_directly(list<const tensor> destinations, on_failure policy) const noexcept {
-        bool only_maps = true;
-        for (std::int64_t entry = 0; entry < entries().count; ++entry) {
-            only_maps = only_maps && (!computes(at(entry)) || at(entry).kind() == node_kind::map);
-            if (at(entry).kind() == node_kind::indexed || at(entry).kind() == node_kind::loop) return false;
-            if (policy == on_failure::raise && reports_failure(entry)) return false;
-        }
-        for (const tensor& destination : destinations) {
-            for (const node* source : sources_) {
-                if (!overlap(destination, source->parameters<storage>().layout)) continue;
-                return destinations.count == 1 && only_maps && is_read_in_place(destination);
-            }
-        }
-        return true;
+private:
+    dataflow(pooled_vector<value> walked, std::int64_t root_count)
+        : roots_(std::move(walked)),
+          root_count_(root_count),
+          walk_(list_of(roots_), evaluated_inputs),
+          values_(memory_.make_list<value_info>(walk_.value_count())) {
+        resolve_views();
+        for (std::int64_t i = 0; i < root_count; ++i) ++values_[values_[root(i)].base].readers;
     }
 
-private:
-    [[nodiscard]] bool is_read_in_place(const tensor& destination) const noexcept {
-        const value_info& result = values_[root(0)];
-        if (result.map != nullptr || at(result.producer).kind() != node_kind::map) return false;
-        for (std::int64_t entry = 0; entry < entries().count; ++entry) {
-            for (const int input : inputs(entry)) {
-                if (!computes(at(entry)) || !is_memory(at(values_[input].producer))) continue;
-                const tensor read = expected_layout(input);
-                if (read != destination && overlap(read, destination)) return false;
-            }
-        }
-        return true;
+    [[nodiscard]] static pooled_vector<value> with_duties(pooled_vector<value> roots, list<const duty> duties) {
+        for (const duty& d : duties) roots.push_back(d.made);
+        return roots;
+    }
+
+    [[nodiscard, gnu::noinline]] static tensor derive_part(const value_info& info, const tensor& base) noexcept {
+        if (info.recast == nullptr) return info.map->apply(base, info.type->shape);
+        tensor run = row_major(base.base, *info.recast->extents, base.element_bytes);
+        run.offset = base.offset + info.recast->offset;
+        return info.map == nullptr ? run : info.map->apply(run, info.type->shape);
     }
 
     static void require_value(const variable_state& variable) {
@@ -123,17 +167,26 @@ private:
     }
 
     void resolve_views() {
+        sources_.reserve(8);
         for (std::int64_t entry = 0; entry < entries().count; ++entry) {
             const node& n = at(entry);
+
+            kinds_ |= 1U << static_cast<int>(n.kind());
+            roles_ |= 1U << static_cast<int>(n.op().role);
             if (n.kind() == node_kind::source) sources_.push_back(&n);
             if (n.kind() == node_kind::variable) require_value(n.parameters<variable_state>());
+            if (computes(n)) {
+                ++computing_entries_;
+                for (const int input : inputs(entry)) ++values_[values_[input].base].readers;
+            }
             for (std::int64_t j = 0; j < n.outputs().count; ++j) {
                 const int id = output(entry, j);
                 value_info& info = values_[id];
                 info = is_memory(n) || computes(n)
-                           ? value_info{nullptr, static_cast<int>(entry), id, nullptr, false, false}
+                           ? value_info{nullptr, static_cast<int>(entry), id, nullptr, nullptr, false, false}
                            : values_[inputs(entry)[j]];
                 info.type = &n.outputs()[j];
+                if (n.kind() == node_kind::recast) open_window(info, inputs(entry)[0]);
                 if (n.kind() != node_kind::view) continue;
                 const axis_map& map = n.parameters<axis_map>();
                 info.map = info.map == nullptr ? &map : memory_.make<axis_map>(info.map->then(map));
@@ -141,11 +194,15 @@ private:
         }
     }
 
+    void open_window(value_info& info, int input) {
+        const std::int64_t offset = expected_layout(input).offset - expected_layout(info.base).offset;
+        info.recast = memory_.make<window>(window{&info.type->shape, offset});
+        info.map = nullptr;
+        values_[info.base].has_window = true;
+    }
+
     void mark_uses() {
-        for (std::int64_t i = 0; i < root_count(); ++i) {
-            values_[root(i)].checked = values_[root(i)].exposed = true;
-            ++values_[values_[root(i)].base].readers;
-        }
+        for (std::int64_t i = 0; i < root_count(); ++i) values_[root(i)].checked = values_[root(i)].exposed = true;
         for (std::int64_t entry = entries().count - 1; entry >= 0; --entry) {
             const node& n = at(entry);
             bool checked = false, exposed = false;
@@ -160,18 +217,24 @@ private:
                             "gradient; keep it lazy, or evaluate stop_gradient(x)");
             }
             for (const int input : inputs(entry)) {
-                values_[values_[input].base].readers += computes(n) ? 1 : 0;
                 values_[input].checked = values_[input].checked || checked;
                 values_[input].exposed = values_[input].exposed || (exposed && n.kind() != node_kind::constant);
             }
         }
     }
 
+    /// Any duties follow the roots.
     pooled_vector<value> roots_;
+    std::int64_t root_count_;
     graph_walk walk_;
     arena memory_;
     list<value_info> values_;
+    int computing_entries_ = 0;
+    unsigned kinds_ = 0, roles_ = 0;
     pooled_vector<const node*> sources_;
+    /// Set in a rewritten graph, whose errors name the nodes of the original.
+    pooled_vector<value> original_roots_;
+    list<const node*> reported_as_;
 };
 
 }  // namespace ream::inline REAM_TARGET::detail

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "loop.hpp"
-#include "../ops/scatter/op.hpp"
+#include "parameters.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 
@@ -63,10 +63,9 @@ struct item_axis {
         keeps_axis = false;
     } else if (n.kind() == node_kind::matrix && in.axis < first_batch_axis) {
         // A product keeps the rows of its first factor apart, and the columns of its second.
-        keeps_axis = n.op().role == node_role::real_product && in.axis == (input == 0 ? row_axis : column_axis);
+        keeps_axis = n.op().role == node_role::product && in.axis == (input == 0 ? row_axis : column_axis);
     } else if (n.kind() == node_kind::indexed) {
-        const int indexed_axis = n.parameters<int>();
-        keeps_axis = input == 0 && in.axis != indexed_axis;
+        keeps_axis = input == 0 && in.axis != indexed_axis(n);
     } else if (n.kind() == node_kind::loop) {
         keeps_axis = false;
     }

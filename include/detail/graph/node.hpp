@@ -7,7 +7,7 @@
 #include <cstring>
 #include <initializer_list>
 #include <new>
-#include <string>
+
 #include <type_traits>
 #include <utility>
 
@@ -15,76 +15,22 @@
 #include "../base/axes.hpp"
 #include "../base/element.hpp"
 #include "../base/pool.hpp"
+#include "../base/status.hpp"
+#include "operation.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
-
-/// What a scheduler must know of an operation.
-enum class node_kind : std::uint8_t {
-    source,     // memory in the graph's space
-    literal,    // immutable host memory, usable from any space
-    alias,      // output j is input j; further inputs only serve the rule
-    variable,   // an alias that is an argument of a differentiation
-    constant,   // an alias that no gradient crosses
-    view,       // other strides over its input
-    map,        // a fused elementwise loop
-    matrix,     // a function of each matrix
-    reduction,  // folds a set of axes
-    sum,        // a reduction that may accumulate across tiles
-    scatter,    // places or adds each input into a part of the output
-    reshape,
-    indexed,  // reads or writes along one axis at run-time indices
-    loop,     // runs a program of its own for each step
-};
-
-/// The matrix operations that a scheduler may merge into a sum over the batch.
-enum class node_role : std::uint8_t { other, real_product, zero_guard };
-
-/// The status of one matrix: 0, a pivot's position counted from 1, or one of these.
-enum status_code : int {
-    status_not_finite = -1,
-    status_not_converged = -2,
-    status_no_derivative = -3,
-    status_overflow = -4,
-    /// Outside the domain of a function, or an equation with no unique solution.
-    status_undefined = -5
-};
-
-/// An operation as one memory space sees it.
-struct operation {
-    const char* name = "";
-    node_kind kind = node_kind::source;
-    /// Appends the node's steps to a back end's program; the argument is that back end's binding.
-    void (*bind)(void* binding) = nullptr;
-    /// The last output is a status: an int32, 1 x 1 per matrix.
-    bool has_status = false;
-    /// Names a fused formula for `explain`.
-    void (*describe)(std::string& text) = nullptr;
-    /// For parameters that own something.
-    void (*destroy)(void* parameters) = nullptr;
-    void (*copy)(void* to, const void* from) = nullptr;
-    /// The kernel is right when its first output is stored over its first input.
-    bool may_overwrite = false;
-    node_role role = node_role::other;
-};
-
-/// The parameters of every matrix node start with this: how its failures read.
-struct failure_label {
-    /// The function that the user called.
-    const char* caller = "";
-    /// Completes "the matrix ..." for a positive status, `status_no_derivative` or `status_undefined`.
-    const char* reason = "";
-    /// Failed matrices are NaN under any policy. For steps whose caller judges the outcome itself.
-    bool silent = false;
-};
 
 struct result_type {
     ream::shape shape;
     element_type element;
 };
 
-class node;
 class backward_step;
 using rule_function = void (*)(backward_step&);
+
+/// An operation names its operands in an `enum slot`: the inputs, then the results, then the workspaces.
+template <class Slot>
+concept operand_name = std::is_enum_v<Slot>;
 
 /// One output of a node, which it keeps alive.
 class value {
@@ -113,6 +59,9 @@ public:
     [[nodiscard]] bool is_shared() const noexcept;
     /// Another output of the same node.
     [[nodiscard]] value sibling(int output) const noexcept { return {*node_, output}; }
+    /// The same by its name in the operation.
+    template <operand_name Slot>
+    [[nodiscard]] value sibling(Slot slot) const noexcept;
 
 private:
     static void release(const node* last) noexcept;
@@ -125,13 +74,14 @@ private:
 class alignas(16) node {
 public:
     /// The parameters start as a copy of the given bytes, or as zeros if there are none to copy.
+    /// The outputs are the results, then so many `workspaces`, then the status if the operation has one.
     [[nodiscard, gnu::noinline]] static value make(const operation& op, rule_function rule, list<const value> inputs,
                                                    list<const result_type> outputs, const void* parameters,
-                                                   std::size_t parameter_bytes) {
+                                                   std::size_t parameter_bytes, int workspaces = 0) {
         const std::size_t padded = (parameter_bytes + 15) / 16 * 16;
         const std::size_t bytes = sizeof(node) + padded + static_cast<std::size_t>(inputs.count) * sizeof(value) +
                                   static_cast<std::size_t>(outputs.count) * sizeof(result_type);
-        auto* made = new (pool::allocate(bytes)) node(op, rule, next_birth(inputs), bytes);
+        auto* made = new (pool::allocate(bytes)) node(op, rule, next_birth(inputs), bytes, workspaces);
         char* next = static_cast<char*>(made->parameter_bytes());
         if (op.copy != nullptr) {
             op.copy(next, parameters);
@@ -149,7 +99,18 @@ public:
 
     /// The same operation on other values of the same types.
     [[nodiscard]] value with_inputs(list<const value> inputs) const {
-        return make(*op_, rule_, inputs, outputs_, parameter_bytes(), parameter_size());
+        return make(*op_, rule_, inputs, outputs_, parameter_bytes(), parameter_size(), workspaces_);
+    }
+
+    /// The same operation with other shapes, for a pass. It has no rule.
+    [[nodiscard]] value with_shapes(list<const value> inputs, list<const result_type> outputs) const {
+        return make(*op_, nullptr, inputs, outputs, parameter_bytes(), parameter_size(), workspaces_);
+    }
+
+    /// The parameters, if the node is an Op. A node from another module may be one and give null all the same.
+    template <class Op>
+    [[nodiscard]] const Op* as() const noexcept {
+        return op_->type == &type_tag<Op> ? &parameters<Op>() : nullptr;
     }
 
     [[nodiscard]] const operation& op() const noexcept { return *op_; }
@@ -159,7 +120,19 @@ public:
     [[nodiscard]] std::uint64_t birth() const noexcept { return birth_; }
     [[nodiscard]] list<const value> inputs() const noexcept { return inputs_; }
     [[nodiscard]] list<const result_type> outputs() const noexcept { return outputs_; }
+    /// The first outputs: those that other nodes may read, apart from the status.
+    [[nodiscard]] list<const result_type> results() const noexcept {
+        return {outputs_.data, outputs_.count - workspaces_ - (has_status() ? 1 : 0)};
+    }
+    /// How many outputs are only room for the kernel to work in.
+    [[nodiscard]] int workspaces() const noexcept { return workspaces_; }
     [[nodiscard]] bool has_status() const noexcept { return op_->has_status; }
+
+    /// Which output a name stands for. An alias does not name the first inputs, which it hands on.
+    template <operand_name Slot>
+    [[nodiscard]] int output_at(Slot slot) const noexcept {
+        return static_cast<int>(std::int64_t{slot} - inputs_.count + (kind() == node_kind::alias ? outputs_.count : 0));
+    }
 
     /// Only storage and variables change theirs after construction.
     [[nodiscard]] void* parameter_bytes() const noexcept { return const_cast<node*>(this) + 1; }
@@ -175,8 +148,8 @@ public:
 private:
     friend class value;
 
-    node(const operation& op, rule_function rule, std::uint64_t birth, std::size_t bytes) noexcept
-        : op_(&op), rule_(rule), birth_(birth), bytes_(bytes) {}
+    node(const operation& op, rule_function rule, std::uint64_t birth, std::size_t bytes, int workspaces) noexcept
+        : op_(&op), rule_(rule), birth_(birth), bytes_(bytes), workspaces_(workspaces) {}
 
     /// Each shared library may have a counter of its own, so it catches up with inputs from another: Lamport's clock.
     [[nodiscard]] static std::uint64_t next_birth(list<const value> inputs) noexcept {
@@ -200,6 +173,7 @@ private:
     rule_function rule_;
     std::uint64_t birth_;
     std::size_t bytes_;
+    int workspaces_;
     list<value> inputs_;
     list<result_type> outputs_;
 };
@@ -213,6 +187,11 @@ inline value::value(const value& other) noexcept : node_(other.node_), output_(o
 }
 
 inline const result_type& value::type() const noexcept { return node_->outputs_[output_]; }
+
+template <operand_name Slot>
+value value::sibling(Slot slot) const noexcept {
+    return sibling(node_->output_at(slot));
+}
 
 inline bool value::is_shared() const noexcept { return node_->references_.load(std::memory_order_relaxed) > 1; }
 

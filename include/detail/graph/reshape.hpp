@@ -1,15 +1,15 @@
 // The same elements in row-major order, under another shape.
 #pragma once
 
-#include "../ops/view/op.hpp"
+#include "leaves.hpp"
 
-namespace ream::inline REAM_TARGET {
-namespace detail {
+namespace ream::inline REAM_TARGET::detail {
 
-template <class T>
 struct reshape_op {
     static constexpr const char* name = "reshape";
     static constexpr node_kind kind = node_kind::reshape;
+
+    static bool same_options(const node& /*a*/, const node& /*b*/) noexcept { return true; }
 };
 
 /// Finds the view from one shape to another, if they differ only by axes of extent 1.
@@ -25,24 +25,21 @@ struct reshape_op {
     return (long_axes(to) >> next) == 0;
 }
 
-}  // namespace detail
-
-template <matrix_expression X>
-auto reshape(const X& x, const shape& extents) {
-    using T = typename X::value_type;
-    using space = detail::space_of<X>;
-    using result = detail::term<T, space, X::tracked>;
-    const detail::value input = detail::value_as<T, space>(x);
-    if (input.shape().size() != extents.size()) {
-        detail::fail("reshape", "shapes ", input.shape(), " and ", extents, " hold different numbers of elements");
-    }
-    detail::view_recipe recipe{{}, extents};
-    if (detail::find_unit_reshape(input.shape(), extents, recipe.map)) {
-        return result(detail::view_value<T, space, X::tracked>(input, recipe));
-    }
-    const detail::result_type type{extents, detail::element_of<T>};
-    constexpr bool tracked = X::tracked && detail::is_inexact<T>;
-    return result(detail::make_node<space, tracked>(detail::reshape_op<T>{}, {&input, 1}, {&type, 1}));
+/// A view if one will do, and otherwise a node of `copy`, the space's `reshape_op`.
+[[nodiscard, gnu::noinline]] inline value make_reshape(const operation& copy, const value& x, const shape& s,
+                                                       rule_function as_view = nullptr,
+                                                       rule_function as_copy = nullptr) {
+    if (axis_map map; find_unit_reshape(x.shape(), s, map)) return make_view(x, map, s, as_view);
+    const result_type type{s, x.type().element};
+    return node::make(copy, as_copy, {&x, 1}, {&type, 1}, nullptr, 0);
 }
 
-}  // namespace ream::inline REAM_TARGET
+inline constexpr operation recast_operation{.name = "reshape", .kind = node_kind::recast};
+
+/// For an x that is row-major where it lies.
+[[nodiscard]] inline value make_recast(const value& x, const shape& s) {
+    const result_type type{s, x.type().element};
+    return node::make(recast_operation, nullptr, {&x, 1}, {&type, 1}, nullptr, 0);
+}
+
+}  // namespace ream::inline REAM_TARGET::detail

@@ -7,7 +7,8 @@
 #include <set>
 #include <utility>
 
-#include "../ops/scatter/op.hpp"
+#include "leaves.hpp"
+#include "parameters.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 
@@ -63,7 +64,7 @@ private:
     /// The options of a matrix operation do not speak of the batch, so they are not compared.
     [[nodiscard]] static bool same_parameters(const node& a, const node& b) {
         const auto input_axes = [](const node& n) { return long_axes(n.inputs()[0].shape()); };
-        const auto folded_axes = [&](const node& n) { return n.parameters<axis_set>() & input_axes(n); };
+        const auto folded = [&](const node& n) { return folded_axes(n) & input_axes(n); };
         const auto is_placeholder = [](const node& n) { return n.parameters<variable_state>().stands_for != nullptr; };
         switch (a.kind()) {
             case node_kind::source:
@@ -72,9 +73,9 @@ private:
             case node_kind::view: return agree(a.parameters<axis_map>(), b.parameters<axis_map>(), input_axes(a));
             case node_kind::map: return std::memcmp(a.parameter_bytes(), b.parameter_bytes(), a.parameter_size()) == 0;
             case node_kind::reduction:
-            case node_kind::sum: return folded_axes(a) == folded_axes(b);
+            case node_kind::sum: return folded(a) == folded(b);
             case node_kind::scatter: return same_places(a, b);
-            case node_kind::indexed: return a.parameters<int>() == b.parameters<int>();
+            case node_kind::indexed: return indexed_axis(a) == indexed_axis(b);
             case node_kind::loop: return false;
             default: return true;
         }

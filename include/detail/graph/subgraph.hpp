@@ -55,7 +55,6 @@ public:
 
     [[nodiscard]] list<const value> captures() const noexcept { return list_of(captures_); }
     [[nodiscard]] list<const value> results() const noexcept { return list_of(results_); }
-    [[nodiscard]] list<const node* const> nodes() const noexcept { return list_of(nodes_); }
 
     /// Carries something through the nodes in place of their values, and returns it for each result. There is an
     /// argument for each placeholder, then for each capture. `visit(node, inputs, slots)` appends one for each output.

@@ -27,6 +27,13 @@ struct tensor {
         return product;
     }
 
+    /// Along the other axes one element is repeated.
+    [[nodiscard]] axis_set moving_axes() const noexcept {
+        axis_set axes = 0;
+        for (int axis = 0; axis < max_rank; ++axis) axes |= stride[axis] != 0 ? only(axis) : 0;
+        return axes;
+    }
+
     [[nodiscard]] bool is_row_major() const noexcept {
         std::int64_t expected = element_bytes;
         for (int axis = 0; axis < max_rank; ++axis) {
@@ -74,6 +81,8 @@ struct axis_map {
     int driver[max_rank] = {0, 1, 2, 3, 4, 5, 6, 7};
     std::int64_t start[max_rank] = {};
     std::int64_t step[max_rank] = {1, 1, 1, 1, 1, 1, 1, 1};
+
+    friend bool operator==(const axis_map& a, const axis_map& b) noexcept = default;
 
     /// Fixes the base axes that a view of shape `s` does not move along.
     void normalise(const shape& base, const shape& s) noexcept {

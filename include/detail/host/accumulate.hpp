@@ -84,6 +84,17 @@ public:
     }
 
 protected:
+    void flush(const tile& t) const noexcept {
+        R* running = reinterpret_cast<R*>(t.scratch + state);
+        for (std::int64_t i = 0; i < elements; ++i, running += sums * parts) {
+            for (std::int64_t half = sums * parts / 2; half >= parts; half /= 2) {
+                for (std::int64_t k = 0; k < half; ++k) running[k] += running[k + half];
+            }
+            for (std::int64_t k = 0; k < parts; ++k) totals(t)[i * parts + k] += running[k];
+        }
+        std::memset(t.scratch + state, 0, static_cast<std::size_t>(running_bytes()));
+    }
+
     void flush_when_due(const tile& t) const noexcept {
         if (((t.first + width_) & (sums * terms_per_flush - 1)) == 0) flush(t);
     }
@@ -107,17 +118,6 @@ private:
         }
 #endif
         for (std::int64_t k = 0; k < count * parts - whole; ++k) running[k] += items[whole + k];
-    }
-
-    void flush(const tile& t) const noexcept {
-        R* running = reinterpret_cast<R*>(t.scratch + state);
-        for (std::int64_t i = 0; i < elements; ++i, running += sums * parts) {
-            for (std::int64_t half = sums * parts / 2; half >= parts; half /= 2) {
-                for (std::int64_t k = 0; k < half; ++k) running[k] += running[k + half];
-            }
-            for (std::int64_t k = 0; k < parts; ++k) totals(t)[i * parts + k] += running[k];
-        }
-        std::memset(t.scratch + state, 0, static_cast<std::size_t>(running_bytes()));
     }
 
     loop_nest nest_;

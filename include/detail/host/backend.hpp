@@ -44,6 +44,7 @@ public:
             if (homes.is_delivered(flow.root(i), destinations[i])) continue;
             emit_copy(destinations[i], homes.locate(flow.root(i)), 1, memory_, stages_.end()[-1].steps);
         }
+        if (!flow.constants.roots.empty()) compute(flow.constants);
     }
 
     void run() const {
@@ -102,6 +103,13 @@ public:
     }
 
 private:
+    /// Apart from its graph a node may seem to report failures, although nothing there depends on its success.
+    [[gnu::noinline]] static void compute(const folded_constants& constants) {
+        const errstate quiet(on_failure::nan);
+        const dataflow flow(list_of(constants.roots));
+        executable(flow, list_of(constants.destinations)).run();
+    }
+
     [[nodiscard]] list<const int> entries_of(std::int64_t s) const noexcept {
         const auto& range = plan_.stages()[s];
         return {plan_.order().data + range.begin, range.end - range.begin};
@@ -120,7 +128,8 @@ private:
             b.bind_node();
             c.library_calls[entry] = b.library_call;
             if (b.nested) nested_.push_back(std::move(b.nested));
-            if (c.flow.reports_failure(entry)) b.emit<check_step>(n, tensors.back(), axis_set{0}, 1);
+            if (const node* named = c.flow.reported_as(entry))
+                b.emit<check_step>(n, *named, tensors.back(), axis_set{0}, 1);
         }
     }
 
@@ -176,6 +185,10 @@ void engine<Space>::run_once(const dataflow& flow, list<const tensor> destinatio
 
 template <>
 struct backend<host_space> : host::engine<host_space> {
+    [[nodiscard]] static bool gains_by_widening(const thin_work& work) { return host::gains_by_widening(work); }
+    static constexpr auto multiplies_in_lanes = &host::multiplies_in_lanes;
+    static constexpr double least_work_per_node = 400;
+
     [[nodiscard]] static void* allocate(std::size_t bytes) { return host::allocate_aligned(bytes); }
     static void release(void* data, std::size_t bytes) noexcept { host::release_aligned(data, bytes); }
     static void zero(void* data, std::size_t bytes) noexcept { std::memset(data, 0, bytes); }

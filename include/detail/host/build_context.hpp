@@ -13,7 +13,7 @@ struct build_context {
     arena& memory;
     /// By entry: the library routine that it calls, if any.
     list<const char*> library_calls;
-    /// By value: its buffer in the current tile, or the latest load of it; -1 if it is never stored.
+    /// By value: its buffer in the current tile, or the latest load of it.
     list<int> buffers;
 };
 

@@ -11,8 +11,13 @@ namespace ream::inline REAM_TARGET::detail::host {
 class check_step final : public step {
 public:
     /// `statuses` is the node's last output, in memory or in a tile over `lane_axes`.
-    check_step(const node& n, const tensor& statuses, axis_set lane_axes, std::int64_t width)
-        : node_(n), start_(statuses), count_(statuses.size() * width), width_(width), lane_axes_(lane_axes) {}
+    check_step(const node& n, const node& reported_as, const tensor& statuses, axis_set lane_axes, std::int64_t width)
+        : node_(n),
+          reported_as_(reported_as),
+          start_(statuses),
+          count_(statuses.size() * width),
+          width_(width),
+          lane_axes_(lane_axes) {}
 
     void run(tile& t) const override {
         const auto* statuses = reinterpret_cast<const std::int32_t*>(start_.in(t));
@@ -39,11 +44,11 @@ private:
                 flat += rest % extent(batch, axis) * stride;
                 rest /= extent(batch, axis);
             }
-            t.failed.merge({&node_, flat, 1, statuses[i]});
+            t.failed.merge(failure::among(batch, {&reported_as_, flat, 1, statuses[i]}));
         }
     }
 
-    const node& node_;
+    const node &node_, &reported_as_;
     place start_;
     std::int64_t count_, width_;
     axis_set lane_axes_;

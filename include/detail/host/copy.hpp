@@ -3,14 +3,20 @@
 
 #include <cstring>
 
-#include "../graph/reshape.hpp"
+#include "../base/config.hpp"
 #include "step.hpp"
 
 namespace ream::inline REAM_TARGET::detail::host {
 
 template <std::size_t Bytes>
 void copy_strided(char* to, std::int64_t to_stride, const char* from, std::int64_t from_stride, std::int64_t count) {
-    for (std::int64_t i = 0; i < count; ++i) std::memcpy(to + i * to_stride, from + i * from_stride, Bytes);
+    // Four at a time, since a loop of one move takes half as long again wherever it happens to cross a line of code.
+    for (; count >= 4; count -= 4, to += 4 * to_stride, from += 4 * from_stride) {
+        REAM_UNROLL for (int i = 0; i < 4; ++i) std::memcpy(to + i * to_stride, from + i * from_stride, Bytes);
+    }
+    REAM_UNROLL for (int i = 0; i < 3; ++i) {
+        if (i < count) std::memcpy(to + i * to_stride, from + i * from_stride, Bytes);
+    }
 }
 
 [[gnu::noinline]] inline void copy_run(char* to, std::int64_t to_stride, const char* from, std::int64_t from_stride,
@@ -73,21 +79,20 @@ inline void emit_copy(const tensor& to, const tensor& from, std::int64_t width, 
     steps.append(memory.make<copy_step>(loop_nest(list_of(both), ~0U, width, memory), to.element_bytes));
 }
 
-inline void bind_reshape(binding& b) {
-    // The output is row-major, so it can be addressed under the input's shape.
-    tensor to = b.input(0);
-    to.base = b.output().base;
-    to.offset = b.output().offset;
-    to.item_stride = b.output().item_stride;
-    for (std::int64_t axis = 0, stride = to.element_bytes * b.width; axis < max_rank; stride *= to.extent[axis++]) {
-        to.stride[axis] = to.extent[axis] == 1 ? 0 : stride;
+template <>
+struct kernel_family<node_kind::reshape> {
+    template <class Op>
+    static void bind(binding& b) {
+        // The output is row-major, so it can be addressed under the input's shape.
+        tensor to = b.input(0);
+        to.base = b.output().base;
+        to.offset = b.output().offset;
+        to.item_stride = b.output().item_stride;
+        for (std::int64_t axis = 0, stride = to.element_bytes * b.width; axis < max_rank; stride *= to.extent[axis++]) {
+            to.stride[axis] = to.extent[axis] == 1 ? 0 : stride;
+        }
+        emit_copy(to, b.input(0), b.width, b.memory, b.steps);
     }
-    emit_copy(to, b.input(0), b.width, b.memory, b.steps);
-}
+};
 
 }  // namespace ream::inline REAM_TARGET::detail::host
-
-template <class T>
-struct ream::detail::kernel<ream::detail::reshape_op<T>, ream::host_space> {
-    static void bind(void* binding) { host::bind_reshape(*static_cast<host::binding*>(binding)); }
-};

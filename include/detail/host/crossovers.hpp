@@ -1,45 +1,85 @@
-// The measured sizes from which a stage takes its matrices one by one, and not a register's worth at a time.
+// The measured sizes from which matrices are better taken one by one, or as one, than a register's worth at a time.
 #pragma once
 
 #include <algorithm>
 #include <cstdint>
-#include <limits>
 
 #include "../graph/dataflow.hpp"
+#include "../passes/rewriter.hpp"
 
 namespace ream::inline REAM_TARGET::detail::host {
 
-/// Larger matrices overflow the cache when they sit side by side.
 #ifdef REAM_HAS_LAPACK
-inline constexpr std::int64_t most_lane_elements = std::int64_t{64} * 64;
-inline constexpr std::int64_t least_blas_product = 40;
+inline constexpr bool has_blas = true;
 #else
-inline constexpr std::int64_t most_lane_elements = std::int64_t{160} * 160;
-inline constexpr std::int64_t least_blas_product = 161;
+inline constexpr bool has_blas = false;
 #endif
 
-/// For a stage of nothing but products that can run along their rows, which needs no transposes.
-inline constexpr std::int64_t least_row_product = 8;
+/// Larger matrices overflow the cache when they sit side by side.
+inline constexpr std::int64_t most_lane_elements = has_blas ? 64 * 64 : 160 * 160;
 
-/// Whether a stage's products are faster one by one, and nothing else in it needs lanes.
-[[nodiscard]] inline bool is_all_large_products(const dataflow& flow, list<const int> entries) {
-    std::int64_t least = std::numeric_limits<std::int64_t>::max();
-    bool found = false, by_rows = true;
+/// The least extent from which any product is faster alone.
+inline constexpr std::int64_t least_single_product = has_blas ? 40 : 161;
+
+/// Wide work needs a stage of its own, so its operands go through memory, and several columns of an item must be copied
+/// side by side. It pays if there is enough arithmetic for each element that moves.
+[[nodiscard]] inline bool gains_by_widening(const thin_work& work) noexcept {
+    const std::int64_t m = rows(work.common.shape), n = cols(work.common.shape), intensity = m * n / (m + n);
+    const bool is_solve = work.what == thin_work::form::solve;
+    // Items whose columns fill a register are wide enough alone.
+    if (work.items < 4 || work.columns >= (is_solve ? 16 : 64 / work.common.element.real_bytes())) return false;
+    // One by one, only a product with several columns has a fast kernel.
+    const bool is_fast_alone = work.what == thin_work::form::product && work.columns > 1;
+    if (m * n > most_lane_elements) return intensity >= (is_fast_alone ? 16 : 4) * work.columns;
+    // Only BLAS has wide kernels for complex numbers.
+    if (!has_blas && work.common.element.kind == element_kind::complex) return false;
+    // A solve has half the arithmetic, which shows once its columns leave the cache.
+    return intensity >= (is_solve && work.items > 512 ? 40 : 16) * work.columns;
+}
+
+[[nodiscard]] inline bool multiplies_in_lanes(std::int64_t m, std::int64_t k, std::int64_t n) noexcept {
+    return std::max({m * k, k * n, m * n}) <= most_lane_elements && std::min({m, k, n}) < least_single_product;
+}
+
+/// How a matrix operation would take its batch.
+enum class batch_habit : std::uint8_t {
+    in_lanes,
+    /// Two registers at a time, to hide the waits of an iteration.
+    in_twin_lanes,
+    either,
+    /// One by one, if the stage has nothing but matrix operations that need no transposes.
+    singly_among_its_kind,
+    singly,
+};
+
+/// What `operation::advise` is asked on the host.
+struct habit_question {
+    const dataflow& flow;
+    int entry;
+    batch_habit answer = batch_habit::in_lanes;
+};
+
+[[nodiscard]] inline batch_habit habit_of(const dataflow& flow, int entry) {
+    habit_question asked{flow, entry};
+    if (const auto advise = flow.at(entry).op().advise) advise(&asked);
+    return asked.answer;
+}
+
+/// Whether something in a stage is faster one by one, and nothing else in it needs lanes.
+[[nodiscard]] inline bool prefers_single_items(const dataflow& flow, list<const int> entries) {
+    bool gains = false, only_matrices = true, needs_only_matrices = false;
     for (const int entry : entries) {
         const node& n = flow.at(entry);
-        if (n.op().role == node_role::real_product) {
-            const tensor b = flow.expected_layout(flow.inputs(entry)[1]);
-            least = std::min({least, rows(n.outputs()[0].shape), b.extent[row_axis], b.extent[column_axis]});
-            by_rows =
-                by_rows && b.stride[column_axis] == b.element_bytes && b.extent[column_axis] * b.element_bytes >= 64;
-            found = true;
-        } else if (n.kind() == node_kind::matrix && n.op().role != node_role::zero_guard) {
-            return false;
-        } else {
-            by_rows = false;
+        if (n.kind() != node_kind::matrix && n.kind() != node_kind::matrix_sum) {
+            only_matrices = false;
+            continue;
         }
+        const batch_habit habit = habit_of(flow, entry);
+        if (habit == batch_habit::in_lanes || habit == batch_habit::in_twin_lanes) return false;
+        gains = gains || habit != batch_habit::either;
+        needs_only_matrices = needs_only_matrices || habit == batch_habit::singly_among_its_kind;
     }
-    return found && least >= (by_rows ? least_row_product : least_blas_product);
+    return gains && (only_matrices || !needs_only_matrices);
 }
 
 }  // namespace ream::inline REAM_TARGET::detail::host

@@ -1,7 +1,7 @@
 // Runs a loop as one step, whose body is a program of its own.
 #pragma once
 
-#include "../graph/loop.hpp"
+#include "../engine/loop_program.hpp"
 #include "backend.hpp"
 
 namespace ream::inline REAM_TARGET::detail::host {

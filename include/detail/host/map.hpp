@@ -74,19 +74,7 @@ public:
 
     void run(tile& t) const override {
         if (in_strip_) return run_range(t, 0, t.first, t.valid);
-#ifdef _OPENMP
-        if (t.scratch == nullptr && blocks_ > 1 && nest_.size() >= 65536 && available_threads() > 1) {
-            const callers_traps for_new_threads;
-#pragma omp parallel
-            {
-                const masked_traps masked;
-#pragma omp for schedule(static) nowait
-                for (std::int64_t i = 0; i < blocks_; ++i) run_block(t, i);
-            }
-            return;
-        }
-#endif
-        for (std::int64_t i = 0; i < blocks_; ++i) run_block(t, i);
+        for_each_part(blocks_, t.scratch == nullptr && nest_.size() >= 65536, [&](std::int64_t i) { run_block(t, i); });
     }
 
 private:

@@ -7,8 +7,7 @@
 #include <limits>
 
 #include "../graph/dataflow.hpp"
-#include "../ops/reduce/op.hpp"
-#include "../ops/scatter/op.hpp"
+#include "../graph/parameters.hpp"
 
 namespace ream::inline REAM_TARGET::detail::host {
 
@@ -18,14 +17,13 @@ inline constexpr std::int64_t fewest_tiled_items = 4;
 /// Stands for lane axes that do not survive a view or a reshape.
 inline constexpr axis_set no_lanes = ~0U;
 
-/// The axes that a reduction folds; every `reduce_op` starts with them.
-[[nodiscard]] inline axis_set folded_axes(const node& n) noexcept { return n.parameters<axis_set>(); }
-[[nodiscard]] inline bool is_reduction(const node& n) noexcept {
-    return n.kind() == node_kind::sum || n.kind() == node_kind::reduction;
+[[nodiscard]] inline bool works_on_matrices(const node& n) noexcept {
+    return n.kind() == node_kind::matrix || n.kind() == node_kind::matrix_sum;
 }
 
 /// The shape that a node loops over, and in which its lane axes are counted.
 [[nodiscard]] inline const shape& loop_shape(const node& n) noexcept {
+    if (n.kind() == node_kind::matrix_sum) return n.parameters<summed_terms>().shape;
     return is_reduction(n) ? n.inputs()[0].shape() : n.outputs()[0].shape;
 }
 
@@ -112,7 +110,8 @@ public:
     [[nodiscard]] bool shares_tile(int entry, std::int64_t i) const {
         const int id = flow_.inputs(entry)[i];
         const placement &made = placements_[flow_[id].producer], &wanted = placements_[entry];
-        if (wanted.items == 0 || made.items != wanted.items || made.sums_lanes) return false;
+        if (wanted.items == 0 || made.items != wanted.items || made.sums_lanes || flow_[id].recast != nullptr)
+            return false;
         const axis_map* map = flow_[id].map;
         const axis_set offered =
             map == nullptr ? made.lanes
@@ -140,9 +139,7 @@ private:
             const shape& s = loop_shape(flow_.at(entry));
             axis_set lanes = long_axes(s) & ~matrix_axes;
             if (std::popcount(lanes) > 1 && std::find(split.begin(), split.end(), batch_of(s)) != split.end()) {
-                int longest = first_batch_axis;
-                for (int axis = longest; axis < s.rank(); ++axis)
-                    longest = extent(s, axis) > extent(s, longest) ? axis : longest;
+                const int longest = longest_batch_axis(s);
                 if (extent(s, longest) >= 16) lanes = only(longest);
             }
             place(entry, lanes);
@@ -152,14 +149,20 @@ private:
     [[nodiscard]] bool treats_batch_unevenly(int entry, axis_set batch) const {
         const node& n = flow_.at(entry);
         const auto is_part = [&](axis_set axes) { return (axes & batch) != 0 && (axes & batch) != batch; };
-        if (is_reduction(n)) return is_part(folded_axes(n));
-        if (n.kind() != node_kind::map && n.kind() != node_kind::matrix && n.kind() != node_kind::scatter) return false;
+        if (is_reduction(n) && is_part(folded_axes(n))) return true;
+        if (n.kind() != node_kind::map && !works_on_matrices(n) && n.kind() != node_kind::scatter) return false;
         return std::any_of(n.inputs().begin(), n.inputs().end(),
                            [&](const value& v) { return is_part(long_axes(v.shape())); });
     }
 
     void place(int entry, axis_set lanes) {
         const node& n = flow_.at(entry);
+        if (n.kind() == node_kind::matrix_sum) {
+            // It has no other way to run than to sum its lanes.
+            lanes = (lanes & ~folded_axes(n)) == 0 ? lanes : folded_axes(n);
+            placements_[entry] = {lanes, size_along(loop_shape(n), lanes), true};
+            return;
+        }
         const std::int64_t items = size_along(loop_shape(n), lanes);
         // A factorisation may leave its first factor out.
         const bool empty = loop_shape(n).size() == 0 && (n.outputs().count == 1 || n.inputs()[0].shape().size() == 0 ||
@@ -281,7 +284,7 @@ private:
             for (const int id : flow_.inputs(order()[k])) {
                 const int producer = flow_[id].producer;
                 const bool in_strip = computes(flow_.at(producer)) && time_[producer] == 0;
-                if (in_strip ? flow_[id].map != nullptr : even_run(id, loop_shape(n)) < size) return k;
+                if (in_strip ? !flow_[id].is_whole() : even_run(id, loop_shape(n)) < size) return k;
             }
         }
         return end;

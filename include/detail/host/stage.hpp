@@ -32,7 +32,7 @@ struct stage {
     /// The items are single elements, and the scratch is on each thread's stack.
     bool in_strips = false;
     bool writes_through = false;
-    list<const access> accesses;
+    list<access> accesses;
     list<const stream> streams;
     std::int64_t prefetch_burst = 0;
 

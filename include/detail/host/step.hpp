@@ -4,27 +4,14 @@
 #include <cstdint>
 #include <initializer_list>
 
-#include "../base/traps.hpp"
 #include "../engine/failure.hpp"
 #include "../engine/program.hpp"
 #include "../graph/spaces.hpp"
 #include "../graph/tensor.hpp"
 #include "lookahead.hpp"
-
-#ifdef _OPENMP
-#include <omp.h>
-#endif
+#include "threads.hpp"
 
 namespace ream::inline REAM_TARGET::detail::host {
-
-/// How many threads new work may use: one, inside the caller's own parallel region.
-[[nodiscard]] inline int available_threads() noexcept {
-#ifdef _OPENMP
-    return omp_in_parallel() != 0 ? 1 : omp_get_max_threads();
-#else
-    return 1;
-#endif
-}
 
 /// What one thread is working on. Outside a tiled stage there is one item and no scratch.
 struct tile {
@@ -221,7 +208,13 @@ struct kernel_family;
 
 template <class Op>
 struct ream::detail::kernel<Op, ream::host_space> {
-    static void bind(void* binding) {
-        host::kernel_family<Op::kind>::template bind<Op>(*static_cast<host::binding*>(binding));
+    using family = host::kernel_family<Op::kind>;
+
+    static void bind(void* binding) { family::template bind<Op>(*static_cast<host::binding*>(binding)); }
+
+    static constexpr auto advice() {
+        void (*advise)(void*) = nullptr;
+        if constexpr (requires { &family::template advise<Op>; }) advise = &family::template advise<Op>;
+        return advise;
     }
 };

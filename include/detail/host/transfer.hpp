@@ -29,10 +29,13 @@ template <std::size_t Bytes, bool ToLanes>
 void transfer_scalars(const transfer_run& run) {
     const auto [memory, item, tile, length, width, spacing, dense] = run;
     for (std::int64_t e = 0; e < length; ++e) {
-        for (std::int64_t i = 0; i < width; ++i) {
-            char *far = memory + item[i] + e * std::int64_t{Bytes},
-                 *near = tile + e * spacing + i * std::int64_t{Bytes};
-            std::memcpy(ToLanes ? near : far, ToLanes ? far : near, Bytes);
+        // Every width is a multiple of four.
+        for (std::int64_t first = 0; first < width; first += 4) {
+            REAM_UNROLL for (int k = 0; k < 4; ++k) {
+                char* const far = memory + item[first + k] + e * std::int64_t{Bytes};
+                char* const near = tile + e * spacing + (first + k) * std::int64_t{Bytes};
+                std::memcpy(ToLanes ? near : far, ToLanes ? far : near, Bytes);
+            }
         }
     }
 }

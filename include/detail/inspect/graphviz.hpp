@@ -6,11 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "../expr/tree_paths.hpp"
 #include "plan_access.hpp"
 
-namespace ream::inline REAM_TARGET {
-namespace detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// The bytes of the printable UTF-8 character that the text starts with, or 0 if it starts with none.
 [[nodiscard]] inline std::size_t printable_length(std::string_view text) noexcept {
@@ -51,7 +49,8 @@ namespace detail {
     const auto notes = notes_of(flow, steps);
     // A view is no node: its edge comes from the memory that it reads, and is dashed.
     const auto edge = [&](int id, const std::string& to) {
-        const std::string style = flow[id].map ? " [style=dashed, " + dot_label(text_of(flow.shape_of(id))) + "]" : "";
+        const std::string style =
+            !flow[id].is_whole() ? " [style=dashed, " + dot_label(text_of(flow.shape_of(id))) + "]" : "";
         return text_of("  n", flow[id].producer, " -> ", to, style, ";\n");
     };
     std::vector<std::string> stages(1);
@@ -83,19 +82,4 @@ namespace detail {
     return text + edges + "}\n";
 }
 
-}  // namespace detail
-
-/// What `explain` tells, for `dot` to draw: a box for each node, a frame for each stage, and results named by their
-/// keys.
-template <class Results, class Space>
-[[nodiscard]] std::string explain_graphviz(const plan<Results, Space>& p) {
-    using access = detail::plan_access;
-    return detail::dot_graph(access::flow(p), access::steps(p), detail::paths_of("result", access::results(p)));
-}
-
-template <detail::expression_tree... Xs>
-requires(sizeof...(Xs) > 0) [[nodiscard]] std::string explain_graphviz(const Xs&... xs) {
-    return explain_graphviz(plan(xs...));
-}
-
-}  // namespace ream::inline REAM_TARGET
+}  // namespace ream::inline REAM_TARGET::detail

@@ -7,11 +7,11 @@
 #include <string>
 #include <string_view>
 
+#include "../../ream/io/csv_options.hpp"
 #include "../base/shape.hpp"
 #include "../base/traps.hpp"
 #include "byte_source.hpp"
 #include "csv_cells.hpp"
-#include "../../ream/io/csv_options.hpp"
 #include "csv_table.hpp"
 #include "decimal_number.hpp"
 #include "element.hpp"

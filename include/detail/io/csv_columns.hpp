@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "csv_header.hpp"
 #include "../../ream/io/csv_options.hpp"
+#include "csv_header.hpp"
 #include "csv_rows.hpp"
 #include "origin.hpp"
 

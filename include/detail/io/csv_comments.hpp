@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <string_view>
 
-#include "csv_cells.hpp"
 #include "../../ream/io/csv_options.hpp"
+#include "csv_cells.hpp"
 #include "csv_rows.hpp"
 #include "csv_sample.hpp"
 #include "origin.hpp"

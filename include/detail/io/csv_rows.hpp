@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "csv_cells.hpp"
 #include "../../ream/io/csv_options.hpp"
+#include "csv_cells.hpp"
 
 namespace ream::inline REAM_TARGET::detail::csv {
 

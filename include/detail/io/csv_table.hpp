@@ -8,11 +8,11 @@
 #include <utility>
 #include <vector>
 
+#include "../../ream/io/csv_options.hpp"
+#include "../../ream/io/csv_report.hpp"
 #include "csv_columns.hpp"
 #include "csv_comments.hpp"
 #include "csv_header.hpp"
-#include "../../ream/io/csv_options.hpp"
-#include "../../ream/io/csv_report.hpp"
 #include "csv_rows.hpp"
 #include "csv_sample.hpp"
 #include "origin.hpp"

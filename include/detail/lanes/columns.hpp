@@ -35,6 +35,15 @@ template <class V>
     }
 }
 
+template <class V>
+REAM_INLINE void conjugate([[maybe_unused]] matrix<V> a) {
+    if constexpr (is_complex_lane<V>) {
+        for (index j = 0; j < a.cols; ++j) {
+            for (index i = 0; i < a.rows; ++i) a.set(i, j, conj(a(i, j)));
+        }
+    }
+}
+
 /// The sum of |factor xᵢ|² over a column.
 template <class V>
 REAM_INLINE real_of<V> sum_of_squares(matrix<V> x, real_of<V> factor) {
@@ -71,6 +80,17 @@ REAM_INLINE void exchange_columns(matrix<V> a, index j, index l, mask_of<V> chos
 template <class V>
 REAM_INLINE void exchange_rows(matrix<V> a, index i, index k) {
     exchange_columns(a.transposed(), i, k);
+}
+
+template <class V>
+REAM_INLINE void transpose_in_place(matrix<V> square) {
+    for (index i = 0; i < square.rows; ++i) {
+        for (index j = 0; j < i; ++j) {
+            const V below = square(i, j);
+            square.set(i, j, square(j, i));
+            square.set(j, i, below);
+        }
+    }
 }
 
 /// A power of two whose product with both `low` and `high` is as near 1 as can be.

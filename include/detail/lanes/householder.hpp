@@ -7,7 +7,43 @@ namespace ream::inline REAM_TARGET::detail::lanes {
 
 inline constexpr index reflection_panel = 8;
 
-/// Overwrites the column x with β and the tail of v, where Hᴴ x = β e₀ and β is real, and returns τ.
+/// The reflection with Hᴴ x = β e₀, from α = x₀ and ‖x‖². β is real, and its sign keeps `head` from cancelling.
+template <class V>
+struct reflector {
+    real_of<V> beta;
+    /// The first entry of u = x - β e₀. So v = u / head.
+    V head;
+
+    REAM_INLINE reflector(V alpha, real_of<V> squares)
+        : beta(-copy_sign(sqrt(squares), real(alpha))), head(alpha - V(beta)) {}
+
+    [[nodiscard]] REAM_INLINE V tau() const { return -head / beta; }
+
+    [[nodiscard]] REAM_INLINE V inverse_head() const {
+        if constexpr (is_complex_lane<V>) {
+            return conj(head) / abs2(head);
+        } else {
+            return V(1) / head;
+        }
+    }
+
+    /// σ in H = I - σ u uᴴ, a form that leaves the tail of x as it is.
+    [[nodiscard]] REAM_INLINE V sigma() const {
+        if constexpr (is_complex_lane<V>) {
+            return -head / abs2(head) / beta;
+        } else {
+            return V(-1) / (head * beta);
+        }
+    }
+};
+
+/// Whether a `reflector` may be made from a column unscaled, given the sums of squares of its tail and of all of it.
+template <class R>
+REAM_INLINE mask_of<R> reflects_unscaled(R tail_squares, R squares) {
+    return tail_squares > R(safe_minimum<R>) && squares < R(safe_maximum<R>);
+}
+
+/// At any scale, overwrites the column x with β and the tail of v, where Hᴴ x = β e₀ and β is real, and returns τ.
 /// A column that is already a real multiple of e₀ gets τ = 0.
 template <class V>
 REAM_INLINE V make_reflector(matrix<V> x) {
@@ -19,7 +55,7 @@ REAM_INLINE V make_reflector(matrix<V> x) {
     const R tail_squares = sum_of_squares(tail, R(1));
     R squares = tail_squares + abs2(alpha), scale(1);
     mask_of<V> identity(false);
-    if (const auto awkward = !(tail_squares > R(safe_minimum<V>) && squares < R(safe_maximum<V>)); any(awkward)) {
+    if (const auto awkward = !reflects_unscaled(tail_squares, squares); any(awkward)) {
         const R tail_size = largest_entry(tail);
         identity = tail_size == R(0) && imag(alpha) == R(0);
         scale = select(awkward, scale_of(larger(tail_size, largest_part(alpha))), R(1));
@@ -27,17 +63,11 @@ REAM_INLINE V make_reflector(matrix<V> x) {
         alpha = alpha * (R(1) / scale);
         squares = select(identity, R(1), select(awkward, sum_of_squares(tail, R(1)) + abs2(alpha), squares));
     }
-    const R beta = -copy_sign(sqrt(squares), real(alpha));
-    const V head = alpha - V(beta);
-    V inverse;
-    if constexpr (is_complex_lane<V>) {
-        inverse = conj(head) / abs2(head);
-    } else {
-        inverse = V(1) / head;
-    }
+    const reflector<V> h(alpha, squares);
+    const V inverse = h.inverse_head();
     for (index i = 0; i < tail.rows; ++i) tail.set(i, 0, tail(i, 0) * inverse);
-    x.set(0, 0, select(identity, original, V(beta * scale)));
-    return select(identity, V(0), -head / beta);
+    x.set(0, 0, select(identity, original, V(h.beta * scale)));
+    return select(identity, V(0), h.tau());
 }
 
 template <int Count, class V>

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "../graph/node.hpp"
+#include "../base/status.hpp"
 #include "../simd/lanes.hpp"
 #include "../simd/transpose.hpp"
 #include "runs.hpp"

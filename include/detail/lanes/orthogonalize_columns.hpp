@@ -5,10 +5,9 @@
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// The rotations take fourth powers of column lengths. Those between these two stay normal numbers, even in float.
-inline constexpr float longest_column = 0x1p28F;
+/// The rotations take fourth powers of column lengths, which stay finite if the matrix has a norm near this.
 template <class V>
-inline constexpr scalar_of<V> shortest_column = epsilon<V>* epsilon<V>* longest_column;
+inline constexpr scalar_of<V> longest_column = static_cast<scalar_of<V>>(sizeof(scalar_of<V>) == 4 ? 0x1p28 : 0x1p252);
 
 /// xᴴ x, yᴴ y and xᴴ y.
 template <class V>
@@ -35,6 +34,17 @@ REAM_INLINE column_products<V> products_of_columns(matrix<V> w, index p, index q
     return total;
 }
 
+/// c x + s y. In complex numbers s y is summed first: for a small angle, only one rounding is then as large as x's.
+template <class V>
+REAM_INLINE V rotated_entry(real_of<V> c, V x, V s, V y) {
+    if constexpr (is_complex_lane<V>) {
+        return {multiply_add(c, x.re, multiply_add(s.re, y.re, -s.im * y.im)),
+                multiply_add(c, x.im, multiply_add(s.re, y.im, s.im * y.re))};
+    } else {
+        return multiply_add(s, y, x * c);
+    }
+}
+
 /// (x, y) ← (c x - s̄ y, s x + c y) on columns p and q. The identity changes nothing but the sign of a zero.
 template <class V>
 REAM_INLINE void rotate_column_pair(matrix<V> w, index p, index q, real_of<V> c, V s) {
@@ -42,8 +52,8 @@ REAM_INLINE void rotate_column_pair(matrix<V> w, index p, index q, real_of<V> c,
     char *first = w.at(0, p), *second = w.at(0, q);
     for (index i = w.rows; i > 0; --i, first += w.row_stride, second += w.row_stride) {
         const V x = held(load<V>(first)), y = held(load<V>(second));
-        store(first, multiply_add(minus_s, y, x * c));
-        store(second, multiply_add(s, x, y * c));
+        store(first, rotated_entry(c, x, minus_s, y));
+        store(second, rotated_entry(c, y, s, x));
     }
 }
 
@@ -55,14 +65,16 @@ struct column_rotation {
     index p, q;
 };
 
-/// The smaller rotation that makes columns p and q orthogonal; the identity where they are, or one is negligible.
+/// The smaller rotation that makes columns p and q orthogonal; the identity where they are, or one is too short.
 template <class V>
-REAM_INLINE column_rotation<V> rotation_of_columns(matrix<V> w, index p, index q, real_of<V> tolerance_squared) {
+REAM_INLINE column_rotation<V> rotation_of_columns(matrix<V> w, index p, index q, real_of<V> tolerance_squared,
+                                                   real_of<V> shortest_squared) {
     using R = real_of<V>;
     const column_products<V> g = products_of_columns(w, p, q);
     const R coupling = abs2(g.xy), difference = g.yy - g.xx;
-    const mask_of<V> needed =
-        coupling > g.xx * g.yy * tolerance_squared && smaller(g.xx, g.yy) > R(shortest_column<V> * shortest_column<V>);
+    // A subnormal coupling has too few bits to give c² + |s|² = 1.
+    const R allowed = multiply_add(g.xx * g.yy, tolerance_squared, R(smallest_normal<V>));
+    const mask_of<V> needed = coupling > allowed && smaller(g.xx, g.yy) > shortest_squared;
     const R opposite_squared = R(4) * coupling;
     const R adjacent = abs(difference) + sqrt(multiply_add(difference, difference, opposite_squared));
     const R inverse = R(1) / sqrt(multiply_add(adjacent, adjacent, opposite_squared));
@@ -71,9 +83,10 @@ REAM_INLINE column_rotation<V> rotation_of_columns(matrix<V> w, index p, index q
 }
 
 /// W ← W Z and `right` ← `right` Z̄ for a unitary Z that makes W's columns orthogonal. Gives the lanes that failed to.
-/// Z is the identity in the lanes that are `finished`.
+/// Columns no longer than `shortest` are left out. Z is the identity in the lanes that are `finished`.
 template <class V>
-[[gnu::noinline]] REAM_PORTABLE mask_of<V> orthogonalize_columns(matrix<V> w, matrix<V> right, mask_of<V> finished) {
+[[gnu::noinline]] REAM_PORTABLE mask_of<V> orthogonalize_columns(matrix<V> w, matrix<V> right, scalar_of<V> shortest,
+                                                                 mask_of<V> finished) {
     using R = real_of<V>;
     // Random matrices take 5 to 10 sweeps, and graded ones of order 300 about 30.
     constexpr int most_sweeps = 100;
@@ -92,12 +105,14 @@ template <class V>
                 column_rotation<V> found[group];
                 mask_of<V> needed(false);
                 for (index k = 0; k < count; ++k, --p, ++q) {
-                    found[k] = rotation_of_columns(w, p < 0 ? p + n : p, q < n ? q : q - n, tolerance * tolerance);
+                    found[k] = rotation_of_columns(w, p < 0 ? p + n : p, q < n ? q : q - n, tolerance * tolerance,
+                                                   R(shortest * shortest));
                     needed = needed || found[k].needed;
                 }
                 if (!any(needed)) continue;
                 rotated = rotated || needed;
                 for (index k = 0; k < count; ++k) {
+                    if (width_of<V> == 1 && !any(found[k].needed)) continue;
                     rotate_column_pair(w, found[k].p, found[k].q, found[k].c, found[k].s);
                     rotate_column_pair(right, found[k].p, found[k].q, found[k].c, conj(found[k].s));
                 }

@@ -3,12 +3,13 @@
 #pragma once
 
 #include "balance.hpp"
+#include "householder.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// Beside entries of order 1, anything smaller counts as zero.
 template <class V>
-inline constexpr scalar_of<V> negligible = smallest_normal<V> / epsilon<V>;
+inline constexpr scalar_of<V> negligible = safe_minimum<V>;
 
 /// The eigenvalues of [a b; c d], for c != 0: `near` is the one nearer d, and `far` has the vector (offset, c).
 template <class V>
@@ -52,9 +53,11 @@ struct schur_reduction {
             const matrix<V> v = h.block(k + 1, k, length, 1);
             const reflection q = make_reflection(v);
             if (q.tau == 0) continue;
-            reflect_rows<true>(v, q.tau, h.block(k + 1, k + 1, length, h.cols - k - 1).transposed());
-            reflect_rows<false>(v, q.tau, h.block(0, k + 1, rest.end, length));
-            reflect_rows<false>(v, q.tau, z.block(0, k + 1, z.rows, length));
+            reflect_columns(v, q.tau, h.block(k + 1, k + 1, length, h.cols - k - 1));
+            // A product from the right is one from the left of the transpose, with v conjugated.
+            conjugate(v);
+            reflect_columns(v, q.tau, h.block(0, k + 1, rest.end, length).transposed());
+            reflect_columns(v, q.tau, z.block(0, k + 1, z.rows, length).transposed());
             for (index i = 0; i < length; ++i) v.set(i, 0, i == 0 ? q.image : V(0));
         }
     }
@@ -94,59 +97,50 @@ private:
 
     REAM_INLINE static V narrowed(C x) { return lane_cast<typename lane_traits<V>::element>(x); }
 
-    /// Overwrites the column x with v, which starts with 1, unless τ is 0.
+    /// Overwrites the tail of the column x with that of v. A real τ is cheaper to apply, so a complex x is first turned
+    /// to start with a real number, which does not change v.
     REAM_INLINE static reflection make_reflection(matrix<V> x) {
-        R peak = 0, squares = 0;
-        for (index i = 1; i < x.rows; ++i) peak = larger(peak, largest_part(x(i, 0)));
-        if (peak == 0) return {0, x(0, 0)};
-        const R scale = scale_of(larger(peak, largest_part(x(0, 0)))), shrink = 1 / scale;
-        for (index i = 0; i < x.rows; ++i) squares += abs2(x(i, 0) * shrink);
-        const V head = x(0, 0) * shrink, phase = head == V(0) ? V(1) : sign(head);
-        const R length = sqrt(squares), reach = real(conj(phase) * head) + length;
-        const V factor = conj(phase) / reach;
-        x.set(0, 0, V(1));
-        for (index i = 1; i < x.rows; ++i) x.set(i, 0, x(i, 0) * shrink * factor);
-        return {reach / length, -phase * (length * scale)};
+        const V first = x(0, 0);
+        V phase(1);
+        if constexpr (is_complex_lane<V>) {
+            if (first != V(0)) phase = sign(first);
+            x.set(0, 0, V(real(conj(phase) * first)));
+            for (index i = 1; i < x.rows; ++i) x.set(i, 0, conj(phase) * x(i, 0));
+        }
+        const R tau = real(make_reflector(x));
+        if (tau == 0) x.set(0, 0, first);
+        return {tau, tau == 0 ? first : phase * real(x(0, 0))};
     }
 
-    /// The same for three entries. Nearly always they need no scaling, which would be half of the wait.
+    /// The same for three entries, in registers if they need no scaling. The next reflection waits for this one.
     REAM_INLINE static reflection make_short_reflection(V (&x)[3]) {
         if constexpr (!is_complex_lane<V>) {
             const R tail = x[1] * x[1] + x[2] * x[2], squares = x[0] * x[0] + tail;
-            if (tail > negligible<V> && squares < 1 / negligible<V>) {
-                const R length = x[0] < 0 ? -sqrt(squares) : sqrt(squares), reach = x[0] + length;
-                x[1] /= reach;
-                x[2] /= reach;
-                return {reach / length, -length};
+            if (reflects_unscaled(tail, squares)) {
+                const reflector<V> q(x[0], squares);
+                x[1] /= q.head;
+                x[2] /= q.head;
+                return {q.tau(), q.beta};
             }
         }
         return make_reflection({reinterpret_cast<char*>(x), 3, 1, sizeof(V), 0});
     }
 
-    /// a ← a (I - τ v vᴴ). For a product from the left, pass the transpose and conjugate v.
-    template <bool Conjugate>
-    REAM_INLINE static void reflect_rows(matrix<V> v, R tau, matrix<V> a) {
-        for (index i = 0; i < a.rows; ++i) {
-            V sum(0);
-            for (index j = 0; j < a.cols; ++j) sum = multiply_add(a(i, j), Conjugate ? conj(v(j, 0)) : v(j, 0), sum);
-            sum = sum * -tau;
-            for (index j = 0; j < a.cols; ++j) {
-                a.set(i, j, multiply_add(sum, Conjugate ? v(j, 0) : conj(v(j, 0)), a(i, j)));
-            }
-        }
+    [[gnu::noinline]] REAM_PORTABLE static void reflect_columns(const matrix<V>& v, R tau, const matrix<V>& a) {
+        reflect(v, V(tau), a);
     }
 
-    /// The same for v = (1, second, third), held in registers. a has two or three columns.
+    /// a ← a (I - τ v vᴴ) for v = (1, second, third), held in registers. a has two or three columns.
     REAM_INLINE static void reflect_short_rows(V second, V third, R tau, matrix<V> a) {
         const bool three = a.cols == 3;
-        const auto reflect = [&]<class U>(U zero, index i) __attribute__((always_inline)) {
+        const auto update = [&]<class U>(U zero, index i) __attribute__((always_inline)) {
             const U x = load<U>(a.at(i, 0)), y = load<U>(a.at(i, 1)), w = three ? load<U>(a.at(i, 2)) : zero;
             const U sum = multiply_add(w, U(third), multiply_add(y, U(second), x)) * real_of<U>(-tau);
             store(a.at(i, 0), x + sum);
             store(a.at(i, 1), multiply_add(sum, U(conj(second)), y));
             if (three) store(a.at(i, 2), multiply_add(sum, U(conj(third)), w));
         };
-        for_each_run<V>(a.rows, a.rows >= 8 && is_run<V>(a.row_stride), reflect);
+        for_each_run<V>(a.rows, a.rows >= 8 && is_run<V>(a.row_stride), update);
     }
 
     /// Reflects `length` rows and columns from k so that x becomes a multiple of (1, 0, 0), which is returned.

@@ -6,9 +6,10 @@
 #include <cstdint>
 #include <vector>
 
+#include "../../ream/mpi/sharded.hpp"
 #include "../engine/failure.hpp"
 #include "../graph/loop.hpp"
-#include "sharded.hpp"
+#include "agreement.hpp"
 
 namespace ream::inline REAM_TARGET::detail::mpi {
 

@@ -5,12 +5,12 @@
 #include <string>
 #include <vector>
 
-#include "../base/traps.hpp"
+#include "../../ream/core/constants.hpp"
 #include "../../ream/core/eval.hpp"
+#include "../../ream/core/join.hpp"
+#include "../base/traps.hpp"
 #include "../expr/tree_paths.hpp"
 #include "../host/backend.hpp"
-#include "../../ream/core/constants.hpp"
-#include "../ops/scatter/op.hpp"
 #include "failure_sites.hpp"
 
 namespace ream::inline REAM_TARGET::detail::mpi {
@@ -83,11 +83,12 @@ public:
 
 private:
     void schedule(const ream::mpi::partition& part, list<const value> larger) {
-        flow_ = std::make_unique<dataflow>(list_of(jobs_.roots));
+        flow_ = std::make_unique<dataflow>(prepare<host_space>(list_of(jobs_.roots), runs::repeatedly));
         program_ = backend<host_space>::compile(*flow_, list_of(jobs_.destinations));
         sites_ = failure_sites(part, list_of(jobs_.roots), larger);
         std::size_t count = 1;
-        for (const value& root : jobs_.roots) count += bytes_of(root.type()) / root.type().element.real_bytes;
+        for (const value& root : jobs_.roots)
+            count += bytes_of(root.type()) / static_cast<std::size_t>(root.type().element.real_bytes());
         terms_.resize(count);
     }
 
@@ -99,7 +100,7 @@ private:
             const auto visit = [&]<class R>(R* own) {
                 for (R* const end = own + bytes_of(jobs_.roots[i].type()) / sizeof(R); own != end;) f(*own++, *term++);
             };
-            if (jobs_.roots[i].type().element.real_bytes == sizeof(float)) {
+            if (jobs_.roots[i].type().element.is_single_precision()) {
                 visit(reinterpret_cast<float*>(jobs_.destinations[i].data()));
             } else {
                 visit(reinterpret_cast<double*>(jobs_.destinations[i].data()));

@@ -3,19 +3,22 @@
 
 #include <cstdint>
 #include <initializer_list>
-#include <tuple>
+#include <utility>
 
 #include "../expr/fuse.hpp"
 #include "../lanes/matrix.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// The base of a function of each matrix. The derived struct holds the options, and has a `name` and
-/// `operator()(lanes::frame<V>)`, which returns the status if it has one. To unroll the sizes 2 to 4 in tiles, it adds
-/// `operands` (their count; all but the status are of type T), `unrolled_size(layouts)` and `unrolled<N>(frame)`;
-/// `unrolls_to_eight` extends that to 8. Other sizes can take several packs at once, with `interleaves(layouts)` and
-/// `interleaved<Packs>(frame, next)`. With `pauses`, `unrolled` also takes a function to call between columns.
-/// An iterative function of one input takes two packs at once up to `twin_rows`.
+/// The base of a function of each matrix. The derived struct has a `name`, an `enum slot` of its operands, any options
+/// with a `key()` of them, and `operator()(lanes::frame<V>)`, which returns the status if it has one.
+///
+/// Faster forms for tiles are optional:
+/// - To unroll the sizes 2 to 4, it adds `operands` (their count; all but the status are of type T),
+///   `unrolled_size(layouts)` and `unrolled<N>(frame)`. `unrolls_to_eight` extends that to 8. With `pauses`, `unrolled`
+///   also takes a function to call between columns.
+/// - Other sizes can take several packs at once, with `interleaves(layouts)` and `interleaved<Packs>(frame, next)`.
+/// - An iterative function of one input takes two packs at once up to `twin_rows`.
 template <class T, bool HasStatus = false>
 struct matrix_op : failure_label {
     using value_type = T;
@@ -36,13 +39,25 @@ template <class T>
     return {s, element_of<T>};
 }
 
-/// Every output has the whole batch; one that nobody reads is a workspace. The status is appended here.
+[[nodiscard, gnu::noinline]] inline pooled_vector<result_type> outputs_of(std::initializer_list<result_type> results,
+                                                                          std::initializer_list<result_type> workspaces,
+                                                                          bool has_status) {
+    pooled_vector<result_type> all;
+    all.reserve(results.size() + workspaces.size() + 1);
+    for (const result_type& type : results) all.push_back(type);
+    for (const result_type& type : workspaces) all.push_back(type);
+    if (has_status) all.push_back(result<std::int32_t>(with_matrix(all.front().shape, 1, 1)));
+    return all;
+}
+
+/// Every result and workspace has the whole batch. The status is appended here.
 template <class Space, bool Tracked, class Op>
 [[nodiscard, gnu::noinline]] value make_matrix_node(const Op& op, std::initializer_list<value> inputs,
-                                                    std::initializer_list<result_type> outputs) {
-    pooled_vector<result_type> all(outputs);
-    if (Op::has_status) all.push_back(result<std::int32_t>(with_matrix(all.front().shape, 1, 1)));
-    return make_node < Space, Tracked && is_inexact < typename Op::value_type >> (op, list_of(inputs), list_of(all));
+                                                    std::initializer_list<result_type> results,
+                                                    std::initializer_list<result_type> workspaces = {}) {
+    const pooled_vector<result_type> all = outputs_of(results, workspaces, Op::has_status);
+    constexpr bool has_rule = Tracked && is_inexact<typename Op::value_type>;
+    return make_node<Space, has_rule>(op, list_of(inputs), list_of(all), static_cast<int>(workspaces.size()));
 }
 
 /// Gives `results`, the status last if there is one, the rule of Op with respect to `arguments`.
@@ -70,20 +85,3 @@ template <class T, class Space>
 }
 
 }  // namespace ream::inline REAM_TARGET::detail
-
-namespace ream::inline REAM_TARGET {
-
-/// An integer, 1 x 1 per matrix: 0 for success, k > 0 for a bad pivot k, -1 for NaN or infinity in the input, -2 for
-/// no convergence, -4 for a result that overflows, and -5 for one that is undefined. Evaluated alone it never throws.
-template <matrix_expression X>
-[[nodiscard]] auto status(const X& x) {
-    using space = detail::space_of<X>;
-    return detail::term<std::int32_t, space, X::tracked, 1, 1>(
-        detail::status_value(detail::value_as<typename X::value_type, space>(x)));
-}
-
-template <class Result>
-requires requires(const Result& result) { result.members(); }
-[[nodiscard]] auto status(const Result& result) { return status(std::get<0>(result.members())); }
-
-}  // namespace ream::inline REAM_TARGET

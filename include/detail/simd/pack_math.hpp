@@ -34,6 +34,26 @@ REAM_INLINE pack<T, N> sqrt(pack<T, N> x) {
     return pack<T, N>::of(lanes);
 }
 
+#ifdef __AVX512F__
+/// 1 / √x to 14 bits.
+template <plain_real T, int N>
+requires(sizeof(T) * N == 64) REAM_INLINE pack<T, N> estimate_inverse_sqrt(pack<T, N> x) {
+    auto lanes = x.v;
+    if constexpr (sizeof(T) == 4) __asm__("vrsqrt14ps %0, %0" : "+v"(lanes));
+    if constexpr (sizeof(T) == 8) __asm__("vrsqrt14pd %0, %0" : "+v"(lanes));
+    return pack<T, N>::of(lanes);
+}
+
+/// a b + c with one rounding, at any level of optimisation.
+template <plain_real T, int N>
+requires(sizeof(T) * N == 64) REAM_INLINE pack<T, N> fused(pack<T, N> a, pack<T, N> b, pack<T, N> c) {
+    auto lanes = c.v;
+    if constexpr (sizeof(T) == 4) __asm__("vfmadd231ps %2, %1, %0" : "+v"(lanes) : "v"(a.v), "v"(b.v));
+    if constexpr (sizeof(T) == 8) __asm__("vfmadd231pd %2, %1, %0" : "+v"(lanes) : "v"(a.v), "v"(b.v));
+    return pack<T, N>::of(lanes);
+}
+#endif
+
 template <class T>
 using native_vector = vector<T, native_width<T>>;
 

@@ -51,6 +51,17 @@ struct twin {
     friend REAM_INLINE twin copy_sign(twin a, twin b) { return {copy_sign(a.low, b.low), copy_sign(a.high, b.high)}; }
 };
 
+template <class P>
+requires requires(P x) { estimate_inverse_sqrt(x); }
+REAM_INLINE twin<P> estimate_inverse_sqrt(twin<P> x) {
+    return {estimate_inverse_sqrt(x.low), estimate_inverse_sqrt(x.high)};
+}
+
+template <class P>
+REAM_INLINE twin<P> fused(twin<P> a, twin<P> b, twin<P> c) {
+    return {fused(a.low, b.low, c.low), fused(a.high, b.high, c.high)};
+}
+
 template <class U, class P>
 REAM_INLINE auto convert(const twin<P>& x) {
     return twin<typename lane_traits<P>::template with<U>>(convert<U>(x.low), convert<U>(x.high));

@@ -1,66 +1,19 @@
-// What the optimisers share: their reports, and parameters of any form packed into one array.
+// What the optimisers share: the call of the callback, and parameters of any form packed into one array.
 #pragma once
 
 #include <cstdint>
-#include <functional>
+#include <span>
+#include <tuple>
+#include <utility>
 #include <vector>
 
-#include "../../ream/core/grad.hpp"
-#include "../base/traps.hpp"
 #include "../../ream/core/eval.hpp"
+#include "../../ream/core/grad.hpp"
+#include "../../ream/optimise/reports.hpp"
+#include "../base/traps.hpp"
 #include "../ops/scatter/op.hpp"
 
-namespace ream {
-
-/// For a batch of problems, the value is their sum and the gradient the steepest of all.
-struct fit_progress {
-    std::int64_t step;
-    double value;
-    /// The largest magnitude in the gradient.
-    double gradient;
-    std::int64_t unfinished;
-};
-
-/// Called at the start and after each step. Returning false stops the fit.
-using fit_callback = std::function<bool(const fit_progress&)>;
-
-enum class fit_status {
-    converged,
-    /// No step lowers the loss any further, although the test of convergence fails.
-    stalled,
-    out_of_steps,
-    /// By the callback.
-    stopped,
-    /// The loss or its gradient is NaN or infinite.
-    not_finite,
-};
-
-struct fit_outcome {
-    fit_status status;
-    double value, gradient;
-    std::int64_t steps;
-};
-
-template <class Parameters>
-struct fit_result {
-    /// Evaluated, in the form of the start.
-    Parameters parameters;
-    /// One for each problem.
-    std::vector<fit_outcome> outcomes;
-
-    [[nodiscard]] REAM_PER_TARGET bool converged() const noexcept {
-        return std::all_of(outcomes.begin(), outcomes.end(),
-                           [](const fit_outcome& o) { return o.status == fit_status::converged; });
-    }
-    [[nodiscard]] REAM_PER_TARGET double value() const noexcept {
-        double total = 0;
-        for (const fit_outcome& o : outcomes) total += o.value;
-        return total;
-    }
-};
-
-inline namespace REAM_TARGET {
-namespace detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// Whether the fit may go on. The callback runs with the floating-point traps that its author chose.
 [[nodiscard]] inline bool report_progress(const fit_callback& callback, const fit_progress& now) {
@@ -155,6 +108,4 @@ private:
     std::vector<std::int64_t> widths_;
 };
 
-}  // namespace detail
-}  // namespace REAM_TARGET
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET::detail

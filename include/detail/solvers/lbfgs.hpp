@@ -1,43 +1,30 @@
 // L-BFGS on one reused plan, for one problem or a batch of them.
 #pragma once
 
-#include <optional>
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+#include <vector>
 
+#include "../../ream/optimise/options.hpp"
+#include "fit.hpp"
 #include "lbfgs_search.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET::detail {
 
-struct lbfgs_options {
-    std::int64_t steps = 1000;
-    /// If set, a problem has converged once no magnitude in its gradient is above this. The default test depends on no
-    /// units: it compares the gradient with its own change when the parameters are nudged.
-    std::optional<double> tolerance{};
-    /// How many past steps shape the next.
-    std::int64_t memory = 10;
-    /// The first axes of every parameter count independent problems, and f returns a loss for each.
-    int batch_axes = 0;
-    fit_callback progress{};
-};
-
-inline namespace REAM_TARGET {
-
-/// Minimises the sum of the 1 x 1 matrices that f returns. The parameters are an array, a map or a tuple.
-/// A failed matrix at the start follows the caller's policy; at any later point the line search backs off.
-template <class Function, detail::expression_tree Parameters>
-[[nodiscard]] auto lbfgs(Function&& f, const Parameters& start, const lbfgs_options& o = {}) {
-    using packed = detail::packed_parameters<Parameters>;
-    using R = detail::real_t<typename packed::T>;
-    using search_type = detail::lbfgs_search<R>;
-    using memory = detail::backend<typename packed::space>;
-    if (o.memory < 1 || o.steps < 0) detail::fail("lbfgs", "memory must be positive, and steps not negative");
+template <class Function, expression_tree Parameters>
+[[nodiscard]] auto run_lbfgs(Function& f, const Parameters& start, const lbfgs_options& o) {
+    using packed = packed_parameters<Parameters>;
+    using R = real_t<typename packed::T>;
+    using search_type = lbfgs_search<R>;
+    using memory = backend<typename packed::space>;
     packed p("lbfgs", start, o.batch_axes);
     const auto [loss, slope] = p.loss_and_gradient(f);
-    const detail::masked_traps masked;
+    const masked_traps masked;
     plan evaluate(cast<double>(loss), slope);
 
     // A complex parameter is two real ones, and its gradient holds their derivatives.
-    const std::int64_t problems = p.point.shape()[0],
-                       n = p.point.shape()[1] * (detail::is_complex<typename packed::T> ? 2 : 1);
+    const std::int64_t problems = p.point.shape()[0], n = p.point.shape()[1] * (is_complex<typename packed::T> ? 2 : 1);
     std::vector<R> flat(static_cast<std::size_t>(problems * n));
     std::vector<double> values(static_cast<std::size_t>(problems)), row;
     const std::size_t bytes = flat.size() * sizeof(R);
@@ -71,7 +58,7 @@ template <class Function, detail::expression_tree Parameters>
             now = {std::max(now.step, own.steps), now.value + own.value, std::max(now.gradient, own.gradient),
                    now.unfinished + (search.finished() ? 0 : 1)};
         }
-        if ((moved && !detail::report_progress(o.progress, now)) || now.unfinished == 0) break;
+        if ((moved && !report_progress(o.progress, now)) || now.unfinished == 0) break;
         move_to(&search_type::trial);
     }
     move_to(&search_type::best);
@@ -81,5 +68,4 @@ template <class Function, detail::expression_tree Parameters>
     return p.result(std::move(outcomes));
 }
 
-}  // namespace REAM_TARGET
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET::detail

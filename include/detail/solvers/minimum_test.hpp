@@ -2,10 +2,14 @@
 // with its own change when the parameters are nudged. Only like is compared with like, and all units cancel.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
 #include <limits>
-#include <random>
 #include <utility>
 
+#include "../base/generic_number.hpp"
 #include "vectors.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
@@ -41,11 +45,8 @@ public:
     /// To the point at which the gradient is wanted next. The signs vary, so that the effects of several parameters
     /// do not cancel every time, but in a fixed sequence, so that every rank of MPI visits the same points.
     [[nodiscard]] vector nudge() {
-        if (rounds_ == 0) dice_ = {};
-        return vectors::tabulate(radii_.size(), [&](std::size_t i) {
-            const auto draw = static_cast<double>(dice_()) / std::minstd_rand::max() - 0.5;
-            return radii_[i] * (draw + std::copysign(0.5, draw));
-        });
+        if (rounds_ == 0) drawn_ = 0;
+        return vectors::tabulate(radii_.size(), [&](std::size_t i) { return radii_[i] * generic_fraction(drawn_++); });
     }
 
     [[nodiscard]] const vector& radii() const noexcept { return radii_; }
@@ -103,7 +104,7 @@ private:
     /// The largest gain that does not count.
     double negligible_ = 0;
     evidence evidence_{};
-    std::minstd_rand dice_;
+    std::uint64_t drawn_ = 0;
     int rounds_ = 0;
     bool linear_ = false;
 };

@@ -6,8 +6,8 @@
 #include <tuple>
 
 #include "../../detail/engine/input_watch.hpp"
-#include "array.hpp"
 #include "../../detail/expr/tree.hpp"
+#include "array.hpp"
 
 namespace ream {
 inline namespace REAM_TARGET {
@@ -129,7 +129,8 @@ private:
     template <class... Xs>
     REAM_PER_TARGET plan(std::in_place_t /*tag*/, detail::job_list jobs, const Xs&... xs)
         : results_(jobs.add_results(xs...)),
-          flow_(std::make_unique<detail::dataflow>(list_of(jobs.roots))),
+          flow_(std::make_unique<detail::dataflow>(
+              detail::prepare<Space>(list_of(jobs.roots), detail::runs::repeatedly))),
           program_(detail::backend<Space>::compile(*flow_, list_of(jobs.destinations))),
           inputs_(*flow_, this) {}
 

@@ -4,9 +4,8 @@
 #include <tuple>
 #include <utility>
 
-#include "../../detail/expr/tree.hpp"
-#include "../../detail/graph/differentiating.hpp"
 #include "../../detail/autodiff/rule.hpp"
+#include "../../detail/expr/tree.hpp"
 
 namespace ream::inline REAM_TARGET {
 namespace detail {
@@ -30,7 +29,6 @@ public:
     }
 
 private:
-    differentiation_mark mark_;
     pooled_vector<value> variables_;
 };
 

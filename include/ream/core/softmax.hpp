@@ -1,10 +1,22 @@
-// Exponentials that sum to 1, and their logarithms, without overflow.
+// log Σ eˣ, exponentials that sum to 1, and their logarithms, all without overflow.
 #pragma once
 
 #include "../../detail/ops/softmax/op.hpp"
 
 namespace ream::inline REAM_TARGET {
 
+/// log Σ eˣ, without overflow.
+template <matrix_expression X, class... Axis>
+requires detail::optional_axis<Axis...>
+auto logsumexp(const X& x, Axis... axis) {
+    using namespace detail;
+    using T = inexact_t<typename X::value_type>;
+    const auto e = exponentials_of("logsumexp", x, axis...);
+    const auto y = where(isfinite(e.peak), e.peak + e.log_total(), e.peak);
+    return as_reduced<Axis...>(term<T, space_of<X>, X::tracked>(e.template with_rule<logsumexp_op<T>, X::tracked>(y)));
+}
+
+/// eˣ / Σ eˣ, over each matrix or along an axis.
 template <matrix_expression X, class... Axis>
 requires detail::optional_axis<Axis...>
 auto softmax(const X& x, Axis... axis) {
@@ -16,6 +28,7 @@ auto softmax(const X& x, Axis... axis) {
         softmax_op<T>{{}, e.axes}, {to_value<space>(e.weights / e.total)}, {to_value<space>(e.x)}));
 }
 
+/// x − log Σ eˣ, over each matrix or along an axis.
 template <matrix_expression X, class... Axis>
 requires detail::optional_axis<Axis...>
 auto log_softmax(const X& x, Axis... axis) {

@@ -1,40 +1,16 @@
 // Picks positions along one axis.
 #pragma once
 
-#include "../../detail/graph/reshape.hpp"
+#include <concepts>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
 #include "../../detail/ops/scatter/op.hpp"
+#include "../../detail/ops/take/op.hpp"
+#include "views.hpp"
 
 namespace ream::inline REAM_TARGET {
-namespace detail {
-
-/// Its inputs are x and a rank-1 list of int64 indices, negative from the end.
-/// Gathers: out[j] = x[indices[j]]. Or, if `Adds`, starts from zeros: out[indices[j]] += x[j].
-template <class T, bool Adds>
-struct take_op {
-    static constexpr const char* name = Adds ? "add_at" : "take";
-    static constexpr node_kind kind = node_kind::indexed;
-    int axis;
-};
-
-template <class T, class Space, bool Tracked, bool Adds>
-[[nodiscard]] value indexed_value(const value& x, const value& indices, int axis, std::int64_t length) {
-    const value inputs[] = {x, indices};
-    const result_type type{with_extent(x.shape(), axis, length), element_of<T>};
-    return make_node < Space, Tracked && is_inexact < T >> (take_op<T, Adds>{axis}, list_of(inputs), {&type, 1});
-}
-
-/// An unsigned index beyond the range of int64 must stay out of range, and not wrap round to count from the end.
-template <class Space, class Indices>
-[[nodiscard]] value signed_indices(const Indices& indices) {
-    using I = typename Indices::value_type;
-    if constexpr (std::is_unsigned_v<I> && sizeof(I) == 8) {
-        return value_as<std::int64_t, Space>(minimum(indices, lanes::largest<std::int64_t>));
-    } else {
-        return value_as<std::int64_t, Space>(indices);
-    }
-}
-
-}  // namespace detail
 
 /// The given positions of an axis, in order. They may repeat, and negative ones count from the end.
 template <matrix_expression X, std::integral Axis>
@@ -46,8 +22,8 @@ auto take(const X& x, const index_list& indices, Axis user_axis) {
     const value input = value_as<T, space>(x);
     const shape& s = input.shape();
     const int axis = internal_axis("take", static_cast<std::int64_t>(user_axis), s);
-    // A few slices stay inside a tile, and their cotangents share one buffer. On a device each would be a launch.
-    const std::int64_t most_slices = std::is_same_v<space, host_space> ? 32 : 1;
+    // A few slices stay inside a tile, and their cotangents share one buffer.
+    constexpr std::int64_t most_slices = 32;
     if (indices.size() > 0 && indices.size() <= most_slices) {
         pooled_vector<piece> slices;
         for (const auto i : indices) {

@@ -4,9 +4,9 @@
 #include <cstddef>
 #include <type_traits>
 
-#include "../core/array.hpp"
-#include "../../detail/ops/tensor_map.hpp"
 #include "../../detail/cuda/backend.hpp"
+#include "../core/array.hpp"
+#include "../tensor_map.hpp"
 #include "view_of.hpp"
 
 namespace ream::inline REAM_TARGET {

@@ -1,8 +1,8 @@
 // Tames rows of extreme size, a thread per row.
 #pragma once
 
-#include "op.hpp"
 #include "../../cuda/batch.hpp"
+#include "op.hpp"
 
 namespace ream::inline REAM_TARGET::detail::cuda {
 
@@ -19,8 +19,10 @@ struct balance_row_thread {
 template <class T>
 struct lowering<balance_rows_op<T>> {
     static void run(const balance_rows_op<T>& /*op*/, job& j) {
-        const auto m = output<T>(j);
-        for_each_element(j, m.rows, 1, balance_row_thread<T>{input<T>(j, 0), m, output<real_t<T>>(j, 1)});
+        using op = balance_rows_op<T>;
+        const auto m = operand<T>(j, op::balanced);
+        for_each_element(j, m.rows, 1,
+                         balance_row_thread<T>{operand<T>(j, op::a), m, operand<real_t<T>>(j, op::scales)});
     }
 };
 

@@ -1,9 +1,8 @@
 // The Cholesky factorisation, on potrfBatched, or Xpotrf for one matrix.
 #pragma once
 
-#include "op.hpp"
-#include "../../cuda/per_matrix.hpp"
 #include "../../cuda/staging.hpp"
+#include "op.hpp"
 
 namespace ream::inline REAM_TARGET::detail::cuda {
 
@@ -24,6 +23,8 @@ struct cholesky_status_thread {
 
 template <class T>
 struct lowering<cholesky_op<T>> {
+    using slot = typename cholesky_op<T>::slot;
+
     static constexpr storage_order factors_in = storage_order::column_major;
 
     static void run(const cholesky_op<T>& /*op*/, job& j) {
@@ -40,7 +41,7 @@ struct lowering<cholesky_op<T>> {
             });
         }
         j.launch(j.items(), cholesky_status_thread<T>{l, info, statuses(j)});
-        copy_out(j, l, output<T>(j), reading::lower);
+        copy_out(j, l, operand<T>(j, slot::l), reading::lower);
     }
 
 private:
@@ -53,8 +54,5 @@ private:
                l.ld(), data_type<T>, w.device, w.device_bytes, w.host, w.host_bytes, info);
     }
 };
-
-template <class T>
-struct lowering<cholesky_adjoint_op<T>> : thread_per_matrix {};
 
 }  // namespace ream::inline REAM_TARGET::detail::cuda

@@ -1,8 +1,8 @@
 // Large Cholesky factorisations, on potrf.
 #pragma once
 
-#include "op.hpp"
 #include "../../host/fortran.hpp"
+#include "op.hpp"
 
 #ifdef REAM_HAS_LAPACK
 
@@ -13,15 +13,16 @@ REAM_FORTRAN_ROUTINE(potrf, spotrf, dpotrf, cpotrf, zpotrf)
 
 template <class T>
 struct library<cholesky_op<T>> {
+    using slot = typename cholesky_op<T>::slot;
     using V = lanes::lane<T, 1>;
     static constexpr const char* routine = "potrf";
 
     static bool accepts(const cholesky_op<T>& /*op*/, const lanes::matrix_layout* m) {
-        return m[0].rows >= 32 && lapack::fits(m[0]);
+        return m[slot::a].rows >= 32 && lapack::fits(m[slot::a]);
     }
 
     static int run(const cholesky_op<T>& /*op*/, const lanes::frame<V>& m) {
-        const auto a = m[0], l = m[1];
+        const auto a = m[slot::a], l = m[slot::l];
         int status = status_not_finite;
         if (lanes::hermitian_is_finite(a)) {
             // A row-major lower triangle is a column-major upper one, and needs no conjugation.

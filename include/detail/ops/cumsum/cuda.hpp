@@ -1,8 +1,8 @@
 // Running sums, a thread per column.
 #pragma once
 
-#include "op.hpp"
 #include "../../cuda/batch.hpp"
+#include "op.hpp"
 
 namespace ream::inline REAM_TARGET::detail::cuda {
 
@@ -19,9 +19,11 @@ struct cumsum_thread {
 
 template <class T>
 struct lowering<cumsum_op<T>> {
+    using slot = typename cumsum_op<T>::slot;
+
     static void run(const cumsum_op<T>& op, job& j) {
-        const auto to = output<T>(j);
-        for_each_element(j, 1, to.cols, cumsum_thread<T>{input<T>(j, 0), to, op.upwards});
+        const auto to = operand<T>(j, slot::y);
+        for_each_element(j, 1, to.cols, cumsum_thread<T>{operand<T>(j, slot::x), to, op.upwards});
     }
 };
 

@@ -1,9 +1,9 @@
 // d = det A: Ā = d̄ C, where C is the conjugated cofactor matrix, which exists at every rank.
 #pragma once
 
-#include "cofactors_op.hpp"
-#include "../../../ream/solve.hpp"
 #include "../inv/adjoint.hpp"
+#include "cofactors_op.hpp"
+#include "op.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 
@@ -11,8 +11,10 @@ template <class T, class Space>
 struct rule<det_op<T>, Space> {
     static void apply(backward_step& step) {
         const backward<T, Space> b(step);
-        const auto c = cofactors(step.input(0), balanced_lu<T, Space>{step.input(1)}, to_value<Space>(b.output()));
-        b.add(0, scaled(b.cotangent(), c));
+        using op = det_op<T>;
+        const auto c = cofactors(step.input(op::a), balanced_lu<T, Space>::around(step.input(op::lu)),
+                                 to_value<Space>(b.output()));
+        b.add(op::a, scaled(b.cotangent(), c));
     }
 };
 
@@ -21,14 +23,15 @@ template <class T, class Space>
 struct rule<cofactors_op<T>, Space> {
     static void apply(backward_step& step) {
         const backward<T, Space> b(step);
-        const std::int64_t n = rows(step.input(0).shape());
+        using op = cofactors_op<T>;
+        const std::int64_t n = rows(step.input(op::a).shape());
         if (n <= 1) return;
         const auto c_bar = b.cotangent();
         const auto k = matmul(conj_transpose(c_bar), b.output());
-        const auto a_bar = zero_guard(matmul(conj_transpose(b.input(1)), trace(k) * eye<T>(n) - k), c_bar);
-        const auto marked = untracked<T, Space>(to_value<Space>(zero_guard(b.input(2), c_bar)));
-        b.add(0, fail_where(marked != T(0), {"det", "is too near singular or out of range for a second derivative"},
-                            a_bar));
+        const auto a_bar = zero_guard(matmul(conj_transpose(b.input(op::inverse)), trace(k) * eye<T>(n) - k), c_bar);
+        const auto marked = untracked<T, Space>(to_value<Space>(zero_guard(b.input(op::poor), c_bar)));
+        b.add(op::a, fail_where(marked != T(0), {"det", "is too near singular or out of range for a second derivative"},
+                                a_bar));
     }
 };
 

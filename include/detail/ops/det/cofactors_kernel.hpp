@@ -1,8 +1,10 @@
 // The conjugated cofactor matrix, at every rank (Stewart, "On the adjugate matrix", 1998).
 #pragma once
 
+#include "../../lanes/pivoting.hpp"
+#include "../../lanes/row_swaps.hpp"
+#include "../solve_triangular/kernel.hpp"
 #include "kernel.hpp"
-#include "../lu/kernel.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
@@ -11,20 +13,13 @@ template <class V>
 REAM_INLINE void eliminate_completely(matrix<V> a, matrix<real_of<V>> swaps) {
     using R = real_of<V>;
     const index n = a.rows;
+    const auto size = [a](index i, index j) __attribute__((always_inline)) { return largest_part(a(i, j)); };
     for (index k = 0; k < n; ++k) {
-        R row = as_lane<V>(k), column = row, best(0);
-        for (index i = k; i < n; ++i) {
-            for (index j = k; j < n; ++j) {
-                const R size = largest_part(a(i, j));
-                row = select(size > best, as_lane<V>(i), row);
-                column = select(size > best, as_lane<V>(j), column);
-                best = larger(best, size);
-            }
-        }
-        swaps.set(k, 0, row);
-        swaps.set(k, 1, column);
-        exchange_with_row(a, k, row);
-        exchange_with_row(a.transposed(), k, column);
+        const auto pivot = largest_in_square<R>(k, n, size);
+        swaps.set(k, 0, pivot.row);
+        swaps.set(k, 1, pivot.column);
+        exchange_with_row(a, k, pivot.row);
+        exchange_with_row(a.transposed(), k, pivot.column);
         divide_by_pivot(a.block(k + 1, k, n - k - 1, 1), a(k, k));
         subtract_pivot_row(a, k);
         divide_by_pivot(a.transposed().block(k + 1, k, n - k - 1, 1), a(k, k));
@@ -65,15 +60,21 @@ template <class V>
     }
 }
 
-/// Operands: A⁻¹, det A, diag(s) A and s; then the result, the mark, and workspaces of n x n and n x 2.
-/// The result is conj(det A) A⁻ᴴ where both are in range, and comes from complete pivoting elsewhere.
-/// The mark is 1 where the inverse is too poor to give a second derivative, and otherwise 0.
+/// A⁻¹, diag(s) A, s and det A.
 template <class V>
-[[gnu::noinline]] REAM_PORTABLE void cofactors(const frame<V>& m) {
+struct cofactor_sources {
+    matrix<V> inverse, balanced;
+    matrix<real_of<V>> s;
+    V det;
+};
+
+/// c is conj(det A) A⁻ᴴ where both are in range, and comes from complete pivoting elsewhere, in the workspaces of n x n
+/// and n x 2. Returns 1 where the inverse is too poor to give a second derivative, and otherwise 0.
+template <class V>
+[[gnu::noinline]] REAM_PORTABLE V cofactors(const cofactor_sources<V>& from, matrix<V> c, matrix<V> square,
+                                            matrix<real_of<V>> columns) {
     using R = real_of<V>;
-    const matrix<V> inverse = m[0], balanced = m[2], c = m[4];
-    const matrix<R> s = m.template as<R>(3);
-    const V det = m[1](0, 0);
+    const auto [inverse, balanced, s, det] = from;
     mask_of<V> plain = is_finite(det) && largest_part(det) >= R(smallest_normal<V>);
     R size(0), inverse_size(0);
     for (index i = 0; i < c.rows; ++i) {
@@ -85,13 +86,13 @@ template <class V>
         }
         inverse_size = larger(inverse_size, column_size / s(i, 0));
     }
-    m[5].set(0, 0, select(plain && size * inverse_size < R(1 / (1024 * epsilon<V>)), V(0), V(1)));
+    const V poor = select(plain && size * inverse_size < R(1 / (1024 * epsilon<V>)), V(0), V(1));
     // A failed matrix stays NaN.
     plain = plain || det != det;
     const bool repair = !all(plain);
     if (repair) {
-        copy(balanced, m[6]);
-        adjugate(m[6], s, m.template as<R>(7), c.transposed());
+        copy(balanced, square);
+        adjugate(square, s, columns, c.transposed());
     }
     for (index i = 0; i < c.rows; ++i) {
         for (index j = 0; j < c.cols; ++j) {
@@ -99,6 +100,7 @@ template <class V>
             c.set(i, j, conj(repair ? select(plain, product, c(i, j)) : product));
         }
     }
+    return poor;
 }
 
 }  // namespace ream::inline REAM_TARGET::detail::lanes

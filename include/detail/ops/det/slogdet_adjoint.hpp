@@ -2,8 +2,8 @@
 #pragma once
 
 #include "../../../ream/core/constants.hpp"
-#include "../../../ream/solve.hpp"
 #include "../solve/adjoint.hpp"
+#include "op.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 
@@ -11,17 +11,18 @@ template <class T, class Space>
 struct rule<slogdet_op<T>, Space> {
     static void apply(backward_step& step) {
         const backward<T, Space> b(step);
-        const auto sign = b.output(0);
+        using op = slogdet_op<T>;
+        const auto sign = b.output(op::sign);
         lazy<T, dynamic, dynamic, Space> weight = zeros<T>(sign.shape());
-        if (b.has_cotangent(1)) weight = cast<T>(b.template cotangent<real_t<T>>(1));
+        if (b.has_cotangent(op::logarithm)) weight = cast<T>(b.template cotangent<real_t<T>>(op::logarithm));
         if constexpr (is_complex<T>) {
-            if (b.has_cotangent(0)) weight = weight + T(0, 1) * imag(scaled(b.cotangent(0), conj(sign)));
+            if (b.has_cotangent(op::sign)) weight = weight + T(0, 1) * imag(scaled(b.cotangent(op::sign), conj(sign)));
         }
-        const value right = value_as<T, Space>(weight * eye<T>(rows(step.input(0).shape())));
-        const term<T, Space, true> a_bar(
-            solve_factored<true>(step.input(0), balanced_lu<T, Space>{step.input(1)}, right, system_side::adjoint));
-        b.add(0, fail_where(sign == T(0) && weight != T(0), {"slogdet", "is singular and has no derivative"},
-                            zero_guard(a_bar, weight)));
+        const value right = value_as<T, Space>(weight * eye<T>(rows(step.input(op::a).shape())));
+        const term<T, Space, true> a_bar(solve_factored<true>(
+            step.input(op::a), balanced_lu<T, Space>::around(step.input(op::lu)), right, system_side::adjoint));
+        b.add(op::a, fail_where(sign == T(0) && weight != T(0), {"slogdet", "is singular and has no derivative"},
+                                zero_guard(a_bar, weight)));
     }
 };
 

@@ -3,9 +3,9 @@
 // real, g = v̄ - v Re c - i eₖ Im c / vₖ. The order of the values, and each k, are held constant.
 #pragma once
 
-#include "../eig.hpp"
 #include "../inv/op.hpp"
 #include "../matmul/adjoint.hpp"
+#include "op.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 
@@ -18,24 +18,28 @@ struct eig_adjoint {
 template <class C, class Space>
 value eig_adjoint<C, Space>::of(const value& input, backward_step& step) {
     using matrices = lazy<C, dynamic, dynamic, Space>;
+    using op = eig_op<C>;
     const backward<C, Space> b(step);
-    const auto values = b.output(0), v = b.output(1);
+    const auto values = b.output(op::values), v = b.output(op::vectors);
     const matrices vh = conj_transpose(v), y = invert_as({.caller = "eig", .silent = true}, v);
-    const matrices values_bar = b.has_cotangent(0) ? matrices(b.cotangent(0)) : matrices(zeros<C>(values.shape()));
-    const matrices v_bar = b.has_cotangent(1) ? matrices(b.cotangent(1)) : matrices(zeros<C>(v.shape()));
+    const matrices values_bar =
+        b.has_cotangent(op::values) ? matrices(b.cotangent(op::values)) : matrices(zeros<C>(values.shape()));
+    const matrices v_bar =
+        b.has_cotangent(op::vectors) ? matrices(b.cotangent(op::vectors)) : matrices(zeros<C>(v.shape()));
 
     const auto a = untracked<C, Space>(input), fixed_v = untracked<C, Space>(to_value<Space>(v));
     const value ties = make_matrix_node<Space, false>(
         eig_ties_op<C>{},
         {to_value<Space>(values), to_value<Space>(v), value_as<C, Space>(y), to_value<Space>(matmul(a, fixed_v)),
          to_value<Space>(matmul(abs(a), abs(fixed_v))), value_as<C, Space>(values_bar), value_as<C, Space>(v_bar)},
-        {result<bool>(v.shape()), result<bool>(with_matrix(v.shape(), 1, 1)), result<real_t<C>>(values.shape())});
-    const auto tied = untracked<bool, Space>(ties), failed = untracked<bool, Space>(ties.sibling(1));
+        {result<bool>(v.shape()), result<bool>(with_matrix(v.shape(), 1, 1))}, {result<real_t<C>>(values.shape())});
+    const auto tied = untracked<bool, Space>(ties),
+               failed = untracked<bool, Space>(ties.sibling(eig_ties_op<C>::failed));
 
     // Each step is a node of its own, so that both terms and every order share a few small kernels.
     matrices right = values_bar * vh;
-    if (b.has_cotangent(1)) {
-        const auto anchors = untracked<bool, Space>(value(step.n, 2));
+    if (b.has_cotangent(op::vectors)) {
+        const auto anchors = untracked<bool, Space>(to_value<Space>(b.template output<bool>(op::anchors)));
         const matrices c = sum(matrices(transpose(vh) * v_bar), -2), along = real(c), across = c - along;
         const matrices turned = where(anchors, matrices(divided(across, v)), 0), stretched = v * along;
         const matrices g = matrices(v_bar - stretched) - turned;
@@ -51,12 +55,12 @@ struct rule<eig_op<T>, Space> {
     static void apply(backward_step& step) {
         using C = std::complex<real_t<T>>;
         const backward<T, Space> b(step);
-        const value a = value_as<C, Space>(untracked<T, Space>(step.input(0)));
+        const value a = value_as<C, Space>(untracked<T, Space>(step.input(eig_op<T>::a)));
         const term<C, Space, true> a_bar(eig_adjoint<C, Space>::of(a, step));
         if constexpr (is_complex<T>) {
-            b.add(0, a_bar);
+            b.add(eig_op<T>::a, a_bar);
         } else {
-            b.add(0, real(a_bar));
+            b.add(eig_op<T>::a, real(a_bar));
         }
     }
 };

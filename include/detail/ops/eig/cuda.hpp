@@ -3,9 +3,9 @@
 
 #include <mutex>
 
-#include "../eig.hpp"
 #include "../../cuda/per_matrix.hpp"
 #include "../../cuda/staging.hpp"
+#include "op.hpp"
 
 namespace ream::shared_detail {
 
@@ -61,7 +61,8 @@ struct lowering<eig_op<T>> {
     }
 
     static void run(const eig_op<T>& op, job& j) {
-        const index n = input<T>(j, 0).rows;
+        using slot = typename eig_op<T>::slot;
+        const index n = operand<T>(j, slot::a).rows;
         if (suits_threads(n, j.whole_batch())) return thread_per_matrix::run(op, j);
 
         const batch<T> a = checked_input<T>(j), vectors = packed<T>(j, n, n);
@@ -84,14 +85,12 @@ struct lowering<eig_op<T>> {
         }
         merge_info(j, info, status_not_converged);
 
-        const eig_batch<T> pairs{output<C>(j, 0), output<C>(j, 1), output<bool>(j, 2)};
+        const eig_batch<T> pairs{operand<C>(j, slot::values), operand<C>(j, slot::vectors),
+                                 operand<bool>(j, slot::anchors)};
         copy_out(j, values, pairs.values);
         for_each_element(j, 1, n, eig_unpack_thread<T>{pairs, vectors, statuses(j)});
         j.launch(j.items(), eig_finish_thread<T>{pairs, statuses(j)});
     }
 };
-
-template <class T>
-struct lowering<eig_ties_op<T>> : thread_per_matrix {};
 
 }  // namespace ream::inline REAM_TARGET::detail::cuda

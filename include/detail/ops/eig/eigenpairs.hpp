@@ -1,6 +1,7 @@
 // Gives the eigenvalues and vectors of one general matrix ream's order, norm and phase, whoever computed them.
 #pragma once
 
+#include "../../lanes/anchor.hpp"
 #include "../../lanes/columns.hpp"
 #include "../../lanes/each_lane.hpp"
 
@@ -57,23 +58,19 @@ private:
 
     REAM_INLINE void normalise(index j) const {
         const index n = vectors.rows;
-        R peak = 0, squares = 0, largest_square = 0;
+        R peak = 0, squares = 0;
         for (index i = 0; i < n; ++i) peak = larger(peak, largest_part(vectors(i, j)));
         const R shrink = 1 / scale_of(peak);
         for (index i = 0; i < n; ++i) {
-            const R square = abs2(vectors(i, j) * shrink);
-            squares += square;
-            largest_square = larger(largest_square, square);
+            const C entry = vectors(i, j) * shrink;
+            squares += abs2(entry);
+            vectors.set(i, j, entry);
         }
-        // The margin keeps rounding from choosing among equal moduli, which rotations and circulants have.
-        index anchor = 0;
-        while (anchor + 1 < n && abs2(vectors(anchor, j) * shrink) < R(0.999 * 0.999) * largest_square) ++anchor;
-        const C head = vectors(anchor, j) * shrink;
-        const R modulus = sqrt(abs2(head)), length = sqrt(squares);
-        const C factor = conj(head) / (modulus * length);
+        anchor<C> phase(column_of(vectors, j));
+        phase.divide_by(sqrt(squares));
         for (index i = 0; i < n; ++i) {
-            vectors.set(i, j, i == anchor ? C(modulus / length) : vectors(i, j) * shrink * factor);
-            anchors.set(i, j, i == anchor);
+            vectors.set(i, j, phase.turned(vectors(i, j), i));
+            anchors.set(i, j, phase.is_at(i));
         }
     }
 };

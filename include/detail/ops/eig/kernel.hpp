@@ -1,8 +1,8 @@
 // A V = V Λ for one general matrix: balance it, reduce it to Schur form, and substitute back for the vectors.
 #pragma once
 
-#include "eigenpairs.hpp"
 #include "../../lanes/schur.hpp"
+#include "eigenpairs.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 

@@ -1,8 +1,8 @@
 // Large general eigenproblems, on geev.
 #pragma once
 
-#include "../eig.hpp"
 #include "../../host/fortran.hpp"
+#include "op.hpp"
 
 #ifdef REAM_HAS_LAPACK
 
@@ -13,18 +13,19 @@ REAM_FORTRAN_ROUTINE(geev, sgeev, dgeev, cgeev, zgeev)
 
 template <class T>
 struct library<eig_op<T>> {
+    using op = eig_op<T>;
     using V = lanes::lane<T, 1>;
     using R = real_t<T>;
     static constexpr const char* routine = "geev";
 
     static bool accepts(const eig_op<T>& /*op*/, const lanes::matrix_layout* m) {
-        return m[0].rows >= 48 && lapack::fits(m[0]);
+        return m[op::a].rows >= 48 && lapack::fits(m[op::a]);
     }
 
     static int run(const eig_op<T>& /*op*/, const lanes::frame<V>& m) {
-        const auto pairs = eig_op<T>::pairs_in(m);
-        if (!lanes::all_finite(m[0])) return pairs.finish(status_not_finite);
-        const lapack::dense<T> a(0, m[0]), vectors(1, m[0].rows, m[0].rows);
+        const auto pairs = op::pairs_in(m);
+        if (!lanes::all_finite(m[op::a])) return pairs.finish(status_not_finite);
+        const lapack::dense<T> a(0, m[op::a]), vectors(1, m[op::a].rows, m[op::a].rows);
         const int n = a.rows;
         R* reals = lapack::workspace<R>(2, 2 * std::int64_t{n});
         int unconverged = 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../../lanes/matrix.hpp"
+#include "../../lanes/zero.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
@@ -48,8 +49,8 @@ template <class V>
 
     mask_of<V> failed(false), defective(false), used(false);
     for (index j = 0; j < n; ++j) {
-        mask_of<V> uses_vector(false), repeated(false);
-        for (index i = 0; i < n; ++i) uses_vector = uses_vector || vectors_bar(i, j) != V(0);
+        const mask_of<V> uses_vector = !all_zero(vectors_bar.block(0, j, n, 1));
+        mask_of<V> repeated(false);
         for (index i = 0; i < n; ++i) {
             const mask_of<V> tie = !(abs1(e.values(i, 0) - e.values(j, 0)) > radii(i, 0) + radii(j, 0));
             tied.set(i, j, i == j ? mask_of<V>(true) : tie);

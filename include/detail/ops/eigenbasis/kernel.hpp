@@ -4,20 +4,12 @@
 #include <cstdint>
 
 #include "../../lanes/matrix.hpp"
+#include "../../lanes/zero.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// Γ ∘ herm(X), Γ ∘ skew(X), or X with column j multiplied by Γ[j, j].
 enum class weighing : std::uint8_t { hermitian, skew, columns };
-
-template <class V>
-[[gnu::noinline]] REAM_PORTABLE mask_of<V> has_nonzero_entry(matrix<V> x) {
-    mask_of<V> found(false);
-    for (index i = 0; i < x.rows; ++i) {
-        for (index j = 0; j < x.cols; ++j) found = found || x(i, j) != V(0);
-    }
-    return found;
-}
 
 /// Weights that are not finite mean that there is no derivative. The result is NaN, for a `zero_guard` to clear;
 /// only a matrix whose change is not zero fails.
@@ -50,7 +42,7 @@ REAM_INLINE real_of<V> weigh(weighing how, matrix<V> x, matrix<real_of<V>> gamma
             }
         }
     }
-    return all(finite) ? R(0) : settle_undefined(!finite, has_nonzero_entry(x), result);
+    return all(finite) ? R(0) : settle_undefined(!finite, !all_zero(x), result);
 }
 
 /// The second divided differences of f, from ascending w, the first ones Γ, and the column f″(w).
@@ -94,7 +86,7 @@ template <class V>
             result.set(i, j, sum);
         }
     }
-    return all(finite) ? R(0) : settle_undefined(!finite, has_nonzero_entry(e) && has_nonzero_entry(z), result);
+    return all(finite) ? R(0) : settle_undefined(!finite, !all_zero(e) && !all_zero(z), result);
 }
 
 }  // namespace ream::inline REAM_TARGET::detail::lanes

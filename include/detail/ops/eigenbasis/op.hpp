@@ -1,33 +1,40 @@
 // The operations from which the derivatives of Hermitian functions and of the polar factor are made.
 #pragma once
 
-#include "kernel.hpp"
-#include "../matmul/op.hpp"
+#include <tuple>
+
+#include "../../../ream/core/matmul.hpp"
+#include "../../../ream/core/views.hpp"
 #include "../mirror_lower/op.hpp"
+#include "kernel.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// Operands: X, Γ, the result.
 template <class T>
 struct weigh_op : matrix_op<T, true> {
     static constexpr const char* name = "weigh";
+    enum slot : int { x, gamma, y };
     lanes::weighing how;
+
+    [[nodiscard]] auto key() const noexcept { return std::tuple(how); }
 
     template <class V>
     REAM_INLINE auto operator()(const lanes::frame<V>& m) const {
-        return lanes::weigh(how, m[0], m.template as<lanes::real_of<V>>(1), m[2]);
+        return lanes::weigh(how, m[x], m.template as<lanes::real_of<V>>(gamma), m[y]);
     }
 };
 
-/// Operands: E, Z, w, Γ, f″(w), the result.
+/// The curvature is f″(w).
 template <class T>
 struct weigh_pair_op : matrix_op<T, true> {
     static constexpr const char* name = "weigh_pair";
+    enum slot : int { e, z, w, gamma, curvature, y };
 
     template <class V>
     REAM_INLINE auto operator()(const lanes::frame<V>& m) const {
         using R = lanes::real_of<V>;
-        return lanes::weigh_pair(m[0], m[1], {m.template as<R>(2), m.template as<R>(3), m.template as<R>(4)}, m[5]);
+        return lanes::weigh_pair(m[e], m[z],
+                                 {m.template as<R>(w), m.template as<R>(gamma), m.template as<R>(curvature)}, m[y]);
     }
 };
 

@@ -4,9 +4,9 @@
 
 #include <limits>
 
-#include "../eigh.hpp"
-#include "../scatter/op.hpp"
 #include "../matmul/adjoint.hpp"
+#include "../scatter/op.hpp"
+#include "op.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 
@@ -19,17 +19,18 @@ class eigh_adjoint {
     using mask = term<bool, Space, true>;
 
 public:
-    explicit eigh_adjoint(const value& eigenvalues) : w_(eigenvalues), v_(eigenvalues.sibling(eigh_output::vectors)) {}
+    explicit eigh_adjoint(const value& eigenvalues) : w_(eigenvalues), v_(eigenvalues.sibling(eigh_op<T>::vectors)) {}
 
-    /// Adds Ā, given which outputs of the step's node are the values and the vectors.
-    void add_to(const backward<T, Space>& b, int values, int vectors, on_tie tie) const {
+    /// Adds Ā in the step of an `eigh_op` or a `masked_eigh_op`.
+    template <class Op>
+    void add_to(const backward<T, Space>& b, on_tie tie) const {
         if (v_.shape().size() == 0) return;
-        if (!b.has_cotangent(vectors)) return b.add(0, of_values(b.template cotangent<R>(values)));
-        const matrices v_bar = b.cotangent(vectors);
+        if (!b.has_cotangent(Op::vectors)) return b.add(Op::a, of_values(b.template cotangent<R>(Op::values)));
+        const matrices v_bar = b.cotangent(Op::vectors);
         const matrices x = rotations(v_bar, tie);
-        if (!b.has_cotangent(values)) return b.add(0, zero_guard(from_eigenbasis(matmul(v_, x)), v_bar));
-        const matrices w_bar(value_as<T, Space>(b.template cotangent<R>(values)));
-        b.add(0, zero_guard(from_eigenbasis(matmul(v_, x) + v_ * transpose(w_bar)), v_bar, w_bar));
+        if (!b.has_cotangent(Op::values)) return b.add(Op::a, zero_guard(from_eigenbasis(matmul(v_, x)), v_bar));
+        const matrices w_bar(value_as<T, Space>(b.template cotangent<R>(Op::values)));
+        b.add(Op::a, zero_guard(from_eigenbasis(matmul(v_, x) + v_ * transpose(w_bar)), v_bar, w_bar));
     }
 
     /// V diag(w̄) Vᴴ. It divides by no gap, and at a tie is a subgradient.
@@ -48,7 +49,7 @@ private:
     /// Keeping the anchor v[k] real turns v by the angle -Im dv[k] / v[k], which takes i Im(vᴴ v̄) / v[k] from v̄[k].
     [[nodiscard]] matrices with_phases_fixed(const matrices& v_bar) const {
         if constexpr (is_complex<T>) {
-            const mask anchors(to_value<Space>(v_).sibling(eigh_output::anchors));
+            const mask anchors(to_value<Space>(v_).sibling(eigh_op<T>::anchors));
             const auto overlap = sum(conj(v_) * v_bar, -2);
             const matrices turn(to_value<Space>(0.5 * (overlap - conj(overlap)) / sum(where(anchors, v_, 0), -2)));
             return matrices(to_value<Space>(v_bar - where(anchors, turn, 0)));
@@ -87,8 +88,8 @@ private:
 template <class T, class Space>
 struct rule<eigh_op<T>, Space> {
     static void apply(backward_step& step) {
-        const eigh_adjoint<T, Space> adjoint(value(step.n, eigh_output::values));
-        adjoint.add_to(backward<T, Space>(step), eigh_output::values, eigh_output::vectors, on_tie::fail);
+        const value w(step.n, step.n.output_at(eigh_op<T>::values));
+        eigh_adjoint<T, Space>(w).template add_to<eigh_op<T>>(backward<T, Space>(step), on_tie::fail);
     }
 };
 
@@ -96,7 +97,8 @@ struct rule<eigh_op<T>, Space> {
 template <class T, class Space>
 struct rule<masked_eigh_op<T>, Space> {
     static void apply(backward_step& step) {
-        eigh_adjoint<T, Space>(step.n.inputs()[0]).add_to(backward<T, Space>(step), 0, 1, on_tie::mask);
+        const value& unmasked = step.n.inputs()[step.n.output_at(masked_eigh_op<T>::values)];
+        eigh_adjoint<T, Space>(unmasked).template add_to<masked_eigh_op<T>>(backward<T, Space>(step), on_tie::mask);
     }
 };
 
@@ -104,9 +106,10 @@ struct rule<masked_eigh_op<T>, Space> {
 template <class T, class Space>
 struct rule<eigvalsh_op<T>, Space> {
     static void apply(backward_step& step) {
+        using op = eigvalsh_op<T>;
         const backward<T, Space> b(step);
-        const eigh_adjoint<T, Space> adjoint(make_eigh_node<T, Space, true>("eigvalsh", step.input(0)));
-        b.add(0, adjoint.of_values(b.template cotangent<real_t<T>>()));
+        const eigh_adjoint<T, Space> adjoint(make_eigh_node<T, Space, true>("eigvalsh", step.input(op::a)));
+        b.add(op::a, adjoint.of_values(b.template cotangent<real_t<T>>(op::values)));
     }
 };
 

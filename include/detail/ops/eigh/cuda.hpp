@@ -4,8 +4,8 @@
 
 #include <limits>
 
-#include "../eigh.hpp"
 #include "../../cuda/staging.hpp"
+#include "op.hpp"
 
 namespace ream::inline REAM_TARGET::detail::cuda {
 
@@ -57,14 +57,13 @@ struct eigenvalue_thread {
 
 template <class T>
 struct eigenvector_thread {
-    batch<T> conjugates, v;
+    batch<T> vh, v;
     batch<bool> anchors;
     const std::int32_t* status;
 
     REAM_INLINE void operator()(index item, index /*row*/, index k) const {
-        const auto to = v[item].block(0, k, v.rows, 1);
-        lanes::write_anchored_vector(conjugates[item].block(0, k, v.rows, 1), to, anchors[item].block(0, k, v.rows, 1));
-        if (status[item] != 0) lanes::fill(to, lanes::poison<lanes::lane<T, 1>>());
+        lanes::write_eigenvector(vh[item], v[item], anchors[item], k);
+        if (status[item] != 0) lanes::fill(lanes::column_of(v[item], k), lanes::poison<lanes::lane<T, 1>>());
     }
 };
 
@@ -105,12 +104,12 @@ void call_syev(job& j, const batch<T>& a, const batch<real_t<T>>& w, cusolverEig
 }
 
 /// Writes the eigenvalues and the statuses, and returns the matrices that cuSOLVER worked on.
-template <class T>
+template <class Op, class T = typename Op::value_type>
 batch<T> eigenpairs_of(job& j, cusolverEigMode_t mode) {
     using R = real_t<T>;
-    const batch<T> a = j.given().owns_input ? input<T>(j, 0) : output<T>(j, eigh_output::work);
-    const batch<R> w = output<R>(j, eigh_output::values);
-    copy_in(j, input<T>(j, 0), a, reading::hermitian);
+    const batch<T> a = operand<T>(j, j.given().owns_input ? Op::a : Op::work);
+    const batch<R> w = operand<R>(j, Op::values);
+    copy_in(j, operand<T>(j, Op::a), a, reading::hermitian);
     if (a.rows == 0) return a;
     R* const scales = j.scratch<R>(j.items());
     for_each_element(j, a.rows, 1, eigh_row_peak_thread<T>{a, w});
@@ -126,10 +125,10 @@ struct lowering<eigh_op<T>> {
     static constexpr storage_order factors_in = storage_order::row_major;
 
     static void run(const eigh_op<T>& /*op*/, job& j) {
-        const batch<T> vh = eigenpairs_of<T>(j, CUSOLVER_EIG_MODE_VECTOR), v = output<T>(j, eigh_output::vectors);
-        // A real matrix has no anchors, and its thread never touches what stands in for them.
-        const auto anchors = output<bool>(j, is_complex<T> ? eigh_output::anchors : eigh_output::vectors);
-        for_each_element(j, 1, v.cols, eigenvector_thread<T>{vh.transposed(), v, anchors, statuses(j)});
+        using op = eigh_op<T>;
+        const batch<T> vh = eigenpairs_of<op>(j, CUSOLVER_EIG_MODE_VECTOR), v = operand<T>(j, op::vectors);
+        const auto anchors = operand<bool>(j, op::anchors);
+        for_each_element(j, 1, v.cols, eigenvector_thread<T>{vh, v, anchors, statuses(j)});
     }
 };
 
@@ -137,7 +136,9 @@ template <class T>
 struct lowering<eigvalsh_op<T>> {
     static constexpr storage_order factors_in = storage_order::row_major;
 
-    static void run(const eigvalsh_op<T>& /*op*/, job& j) { eigenpairs_of<T>(j, CUSOLVER_EIG_MODE_NOVECTOR); }
+    static void run(const eigvalsh_op<T>& /*op*/, job& j) {
+        eigenpairs_of<eigvalsh_op<T>>(j, CUSOLVER_EIG_MODE_NOVECTOR);
+    }
 };
 
 }  // namespace ream::inline REAM_TARGET::detail::cuda

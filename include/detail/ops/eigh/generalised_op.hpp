@@ -2,15 +2,17 @@
 // The reduction is smooth, so the rules of its steps have no pole but that of `eigh` at a tie.
 #pragma once
 
-#include "../cholesky/op.hpp"
-#include "../eigh.hpp"
+#include <cstdint>
+
 #include "../../../ream/core/elementwise.hpp"
+#include "../../../ream/core/views.hpp"
+#include "../cholesky/op.hpp"
 #include "../mirror_lower/op.hpp"
 #include "../solve_triangular/op.hpp"
 #include "../with_status/op.hpp"
+#include "op.hpp"
 
-namespace ream::inline REAM_TARGET {
-namespace detail {
+namespace ream::inline REAM_TARGET::detail {
 
 template <class A, class B>
 struct reduced_pencil {
@@ -50,31 +52,4 @@ private:
     }
 };
 
-}  // namespace detail
-
-/// A V = B V diag(w) for Hermitian A and positive definite B = L Lᴴ, of which the lower triangles are read.
-/// w is ascending, Vᴴ B V = I, and Lᴴ V has the phases of `eigh`.
-template <matrix_expression A, matrix_expression B>
-[[nodiscard]] auto eigh(const A& a, const B& b, on_tie tie = on_tie::fail) {
-    using namespace detail;
-    using pencil = reduced_pencil<A, B>;
-    using values = typename pencil::values;
-    using vectors = term<typename pencil::T, typename pencil::space, pencil::tracked, pencil::n, pencil::n>;
-    const pencil problem("eigh", a, b);
-    const auto [w, u] = eigh(problem.standard, tie);
-    const value code = problem.status_with(w);
-    return eigh_result<values, vectors>{
-        values(with_status(w, code)),
-        vectors(with_status(substitute_silently(conj_transpose(problem.l), u, upper), code))};
-}
-
-/// The eigenvalues of `eigh(a, b)`, without the cost of the vectors.
-template <matrix_expression A, matrix_expression B>
-auto eigvalsh(const A& a, const B& b) {
-    using pencil = detail::reduced_pencil<A, B>;
-    const pencil problem("eigvalsh", a, b);
-    const auto w = eigvalsh(problem.standard);
-    return typename pencil::values(detail::with_status(w, problem.status_with(w)));
-}
-
-}  // namespace ream::inline REAM_TARGET
+}  // namespace ream::inline REAM_TARGET::detail

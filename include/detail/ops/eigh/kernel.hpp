@@ -3,6 +3,8 @@
 // n = 4, 8 and 16.
 #pragma once
 
+#include "../../lanes/anchor.hpp"
+#include "../../lanes/columns.hpp"
 #include "tridiagonal_ql.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {
@@ -55,17 +57,22 @@ REAM_INLINE void sort_eigenpairs(matrix<R> w, matrix<V> z) {
     }
 }
 
-/// Gives the eigenvalues w and, if asked, leaves Vᴴ in `work`, with arbitrary phases. Returns the status.
+/// What finding the eigenvalues takes. `work` is as large as a, and `subdiagonal` is a workspace too.
 template <class V>
-[[gnu::noinline]] REAM_PORTABLE real_of<V> hermitian_eigenpairs(const matrix<V>& a, const matrix<real_of<V>>& values,
-                                                                const matrix<V>& workspace,
-                                                                const matrix<real_of<V>>& subdiagonal, bool vectors) {
+struct hermitian_operands {
+    matrix<V> a, work;
+    matrix<real_of<V>> values, subdiagonal;
+};
+
+/// Gives the eigenvalues and, if asked, leaves Vᴴ in `work`, with arbitrary phases. Returns the status.
+template <class V>
+[[gnu::noinline]] REAM_PORTABLE real_of<V> hermitian_eigenpairs(const hermitian_operands<V>& m, bool vectors) {
     using R = real_of<V>;
     // Copies, which no store can alias.
-    const matrix<R> w = values, e = subdiagonal;
-    const matrix<V> work = workspace, z = work.block(0, 0, work.rows, vectors ? work.rows : 0);
+    const matrix<R> w = m.values, e = m.subdiagonal;
+    const matrix<V> work = m.work, z = work.block(0, 0, work.rows, vectors ? work.rows : 0);
     if (w.rows == 0) return R(0);
-    const R scale = copy_hermitian_scaled(a, work);
+    const R scale = copy_hermitian_scaled(m.a, work);
     tridiagonalize(work, w, e);
     if (vectors) multiply_out_reflections(work);
     const auto stuck = tridiagonal_ql(w, e, z);
@@ -76,58 +83,21 @@ template <class V>
     return select(scale != scale, as_lane<V>(status_not_finite), select(stuck, as_lane<V>(status_not_converged), R(0)));
 }
 
-/// Writes the unit vector whose conjugate is `from` as the column `to`, turned so that its anchor is real and positive.
-/// The anchor is the first entry within 0.1% of the largest modulus: with no slack, rounding would choose the sign of
-/// (1, -1). A complex vector marks it in the column `anchor`, for the derivative.
+/// Writes column j of V from row j of Vᴴ, anchored, and with no negative zeros. A complex vector marks its anchor,
+/// for the derivative.
 template <class V>
-REAM_INLINE void write_anchored_vector(matrix<V> from, matrix<V> to, [[maybe_unused]] matrix<mask_of<V>> anchor) {
-    using R = real_of<V>;
-    R peak(0);
-    for (index k = 0; k < to.rows; ++k) peak = larger(peak, abs2(from(k, 0)));
-    const R least = peak * R(scalar_of<V>(0.999 * 0.999));
-    V chosen(1);
-    R position(0);
-    for (index k = to.rows - 1; k >= 0; --k) {
-        const V entry = from(k, 0);
-        const auto large = abs2(entry) >= least;
-        chosen = select(large, entry, chosen);
-        position = select(large, as_lane<V>(k), position);
-    }
-    if constexpr (is_complex_lane<V>) {
-        const R modulus = sqrt(abs2(chosen));
-        const V phase = chosen / modulus;
-        for (index k = 0; k < to.rows; ++k) {
-            const auto here = position == as_lane<V>(k);
-            to.set(k, 0, select(here, V(modulus), conj(from(k, 0)) * phase + V(0)));
-            anchor.set(k, 0, here);
-        }
-    } else {
-        const V phase = copy_sign(V(1), chosen);
-        for (index k = 0; k < to.rows; ++k) to.set(k, 0, from(k, 0) * phase + V(0));
+REAM_INLINE void write_eigenvector(matrix<V> vh, matrix<V> v, [[maybe_unused]] matrix<mask_of<V>> anchors, index j) {
+    const anchor<V> phase(column_of(vh.transposed(), j));
+    for (index i = 0; i < v.rows; ++i) {
+        v.set(i, j, conj(phase.turned(vh(j, i), i)) + V(0));
+        if constexpr (is_complex_lane<V>) anchors.set(i, j, phase.is_at(i));
     }
 }
 
-/// The operands of the eigensolvers, in order. `eigvalsh` stops before the vectors, and a real `eigh` after them.
-struct eigh_operand {
-    static constexpr int a = 0, values = 1, work = 2, subdiagonal = 3, vectors = 4, anchors = 5;
-};
-
+/// From Vᴴ to V, or to NaN where the status is not zero.
 template <class V>
-REAM_INLINE real_of<V> eigenpairs_of(const frame<V>& m, bool vectors) {
-    using R = real_of<V>;
-    return hermitian_eigenpairs(m[eigh_operand::a], m.template as<R>(eigh_operand::values), m[eigh_operand::work],
-                                m.template as<R>(eigh_operand::subdiagonal), vectors);
-}
-
-/// From the Vᴴ in the workspace to V, or to NaN where the status is not zero.
-template <class V>
-REAM_INLINE void write_eigenvectors(const frame<V>& m, real_of<V> status) {
-    const matrix<V> from = m[eigh_operand::work].transposed(), v = m[eigh_operand::vectors];
-    const auto anchors = m.template as<mask_of<V>>(is_complex_lane<V> ? eigh_operand::anchors : eigh_operand::vectors);
-    const index n = v.rows;
-    for (index j = 0; j < n; ++j) {
-        write_anchored_vector(from.block(0, j, n, 1), v.block(0, j, n, 1), anchors.block(0, j, n, 1));
-    }
+REAM_INLINE void write_eigenvectors(matrix<V> vh, matrix<V> v, matrix<mask_of<V>> anchors, real_of<V> status) {
+    for (index j = 0; j < v.cols; ++j) write_eigenvector(vh, v, anchors, j);
     const auto failed = status != real_of<V>(0);
     if (any(failed)) fill_lanes(v, failed, poison<V>());
 }

@@ -1,8 +1,8 @@
 // Large Hermitian eigenproblems, on syevd and heevd.
 #pragma once
 
-#include "../eigh.hpp"
 #include "../../host/fortran.hpp"
+#include "op.hpp"
 
 #ifdef REAM_HAS_LAPACK
 
@@ -14,13 +14,13 @@ REAM_FORTRAN_ROUTINE(heevd, ssyevd, dsyevd, cheevd, zheevd)
 /// Whether the workspace of 2 n² entries and more can be counted in 32 bits.
 [[nodiscard]] inline bool heevd_fits(const lanes::matrix_layout& a) noexcept { return a.rows <= 32000; }
 
-/// As `lanes::eigenpairs_of`, which takes over a matrix that is not finite or that LAPACK gives up on.
+/// As `lanes::hermitian_eigenpairs`, which takes over a matrix that is not finite or that LAPACK gives up on.
 template <class T>
-[[nodiscard]] int eigenpairs_of(const lanes::frame<lanes::lane<T, 1>>& m, bool vectors) {
+[[nodiscard]] int eigenpairs_of(const lanes::hermitian_operands<lanes::lane<T, 1>>& m, bool vectors) {
     using R = real_t<T>;
-    const auto a = m[lanes::eigh_operand::work];
-    const auto w = m.template as<R>(lanes::eigh_operand::values);
-    const R scale = lanes::copy_hermitian_scaled(m[lanes::eigh_operand::a], a);
+    const auto a = m.work;
+    const auto w = m.values;
+    const R scale = lanes::copy_hermitian_scaled(m.a, a);
     int info = status_not_finite;
     if (lanes::is_finite(scale)) {
         // The documented minimum, and room for blocks of 64 columns.
@@ -36,7 +36,7 @@ template <class T>
             heevd<T>(job, 'U', n, a.data, n, w.data, work, count, integer_work, integers, &info);
         }
     }
-    if (info != 0) return static_cast<int>(lanes::eigenpairs_of(m, vectors));
+    if (info != 0) return static_cast<int>(lanes::hermitian_eigenpairs(m, vectors));
     for (lanes::index i = 0; i < w.rows; ++i) w.set(i, 0, w(i, 0) * scale);
     return 0;
 }
@@ -45,31 +45,33 @@ template <class T>
 
 template <class T>
 struct library<eigh_op<T>> {
+    using op = eigh_op<T>;
     static constexpr const char* routine = is_complex<T> ? "heevd" : "syevd";
 
     // Against OpenBLAS, ream's kernel takes 0.75 of the time at n = 32, and 1.1 to 1.4 times as long at 48.
     static bool accepts(const eigh_op<T>& /*op*/, const lanes::matrix_layout* m) {
-        return m[0].rows >= 44 && lapack::heevd_fits(m[0]);
+        return m[op::a].rows >= 44 && lapack::heevd_fits(m[op::a]);
     }
 
     static int run(const eigh_op<T>& /*op*/, const lanes::frame<lanes::lane<T, 1>>& m) {
-        const int status = lapack::eigenpairs_of<T>(m, true);
-        lanes::write_eigenvectors(m, static_cast<real_t<T>>(status));
+        const int status = lapack::eigenpairs_of<T>(hermitian_operands_in<op>(m), true);
+        op::write_vectors(m, static_cast<real_t<T>>(status));
         return status;
     }
 };
 
 template <class T>
 struct library<eigvalsh_op<T>> {
+    using op = eigvalsh_op<T>;
     static constexpr const char* routine = library<eigh_op<T>>::routine;
 
     // Without vectors the two tie between n = 48 and 64.
     static bool accepts(const eigvalsh_op<T>& /*op*/, const lanes::matrix_layout* m) {
-        return m[0].rows >= 56 && lapack::heevd_fits(m[0]);
+        return m[op::a].rows >= 56 && lapack::heevd_fits(m[op::a]);
     }
 
     static int run(const eigvalsh_op<T>& /*op*/, const lanes::frame<lanes::lane<T, 1>>& m) {
-        return lapack::eigenpairs_of<T>(m, false);
+        return lapack::eigenpairs_of<T>(hermitian_operands_in<op>(m), false);
     }
 };
 

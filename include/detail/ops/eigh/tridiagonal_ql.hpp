@@ -2,6 +2,7 @@
 // (Dubrulle, Martin and Wilkinson, "The implicit QL algorithm", 1968).
 #pragma once
 
+#include "../../lanes/square_root.hpp"
 #include "tridiagonalize.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {
@@ -31,12 +32,13 @@ REAM_INLINE void ql_step(matrix<R> d, matrix<R> e, matrix<V> z, index top, R shi
     mask_of<R> fresh(true);
     for (index i = last - 1; i >= top; --i) {
         const R above = d(i, 0), coupling = e(i, 0);
-        const R bulge = s * coupling, b = c * coupling, square = multiply_add(g, g, bulge * bulge), root = sqrt(square);
+        const R bulge = s * coupling, b = c * coupling, square = multiply_add(g, g, bulge * bulge);
+        const square_root<R> root(square);
         const auto joined = active && couples(above, coupling, below, least_square);
         const auto rotates = joined && square > R(negligible_square<R>);
         c = select(rotates, g / root, R(1));
         s = select(rotates, bulge / root, R(0));
-        e.set(i + 1, 0, select(fresh, at_split, select(rotates, root, g)));
+        e.set(i + 1, 0, select(fresh, at_split, select(rotates, root.value, g)));
         const R moved = below - p, r = multiply_add(above - moved, s, (b + b) * c);
         p = s * r;
         d.set(i + 1, 0, moved + p);
@@ -49,6 +51,25 @@ REAM_INLINE void ql_step(matrix<R> d, matrix<R> e, matrix<V> z, index top, R shi
     }
     d.set(top, 0, below - p);
     e.set(top, 0, select(fresh, at_split, g));
+}
+
+/// Of the smaller rotation that makes a 2 x 2 block diagonal, given half the difference of its diagonal.
+template <class R>
+REAM_INLINE R smaller_tangent(R gap, R coupling) {
+    const R radius = sqrt(multiply_add(gap, gap, coupling * coupling));
+    return coupling / (gap + select(gap < R(0), -radius, radius));
+}
+
+/// Enough for a shift, whose error changes no result and hardly slows the convergence. Each step waits for it.
+template <class R>
+REAM_INLINE R rough_tangent(R gap, R coupling) {
+    if constexpr (estimates_roots<R>) {
+        const R square = multiply_add(gap, gap, coupling * coupling);
+        const R sum = multiply_add(square, estimate_inverse_sqrt(square), abs(gap));
+        return select(gap < R(0), -coupling, coupling) * estimate_inverse_sqrt(sum * sum);
+    } else {
+        return smaller_tangent(gap, coupling);
+    }
 }
 
 /// Turns the diagonal d into the eigenvalues, in no order, and applies each rotation to the rows of z, which may have
@@ -68,18 +89,17 @@ REAM_INLINE mask_of<R> tridiagonal_ql(matrix<R> d, matrix<R> e, matrix<V> z) {
                 stuck = stuck || active;
                 break;
             }
-            // The tangent of the smaller rotation that makes the leading 2 x 2 block diagonal.
-            const R gap = (below - above) * R(0.5), radius = sqrt(multiply_add(gap, gap, coupling * coupling));
-            const R t = select(active, coupling / (gap + select(gap < R(0), -radius, radius)), R(0));
-            const R nearer = above - t * coupling;
+            const R gap = (below - above) * R(0.5);
             if (top + 2 == d.rows) {
-                d.set(top, 0, nearer);
+                const R t = select(active, smaller_tangent(gap, coupling), R(0));
+                d.set(top, 0, above - t * coupling);
                 d.set(top + 1, 0, below + t * coupling);
                 const R c = R(1) / sqrt(multiply_add(t, t, R(1)));
                 rotate_adjacent_rows(z, top, c, t * c);
                 break;
             }
-            ql_step(d, e, z, top, nearer, active, least_square);
+            const R shift = above - select(active, rough_tangent(gap, coupling), R(0)) * coupling;
+            ql_step(d, e, z, top, shift, active, least_square);
         }
     }
     return stuck;

@@ -1,13 +1,13 @@
 // A = Q T Qᴴ for Hermitian A, with T real and tridiagonal, by Householder reflections from the last row up.
 #pragma once
 
-#include "../../lanes/matrix.hpp"
+#include "../../lanes/householder.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// In a matrix of norm near 1, a sum of squares below this may have lost bits to underflow, and counts as zero.
 template <class V>
-inline constexpr scalar_of<V> negligible_square = smallest_normal<V> / epsilon<V>;
+inline constexpr scalar_of<V> negligible_square = safe_minimum<V>;
 
 /// B ← Hᴴ B H on the lower triangle of b, for H = I - σ u uᴴ and the row y = uᴴ. The column p is a workspace.
 template <class V>
@@ -58,18 +58,11 @@ REAM_INLINE void tridiagonalize(matrix<V> a, matrix<real_of<V>> d, matrix<real_o
             a.set(i, i, V(0));
             continue;
         }
-        const R norm = sqrt(multiply_add(real(alpha), real(alpha), tail));
-        const R beta = select(real(alpha) < R(0), norm, -norm);
-        const V head = alpha - V(beta);
-        V sigma;
-        if constexpr (is_complex_lane<V>) {
-            sigma = -head / abs2(head) / beta;
-        } else {
-            sigma = R(-1) / (head * beta);
-        }
-        sigma = select(reflects, sigma, V(0));
-        e.set(i - 1, 0, select(reflects, beta, real(alpha)));
-        a.set(i, i - 1, conj(head));
+        // A lane that idled in an earlier step may have had the sign of a zero changed; adding zero forgets it.
+        const reflector<V> h(alpha + V(0), multiply_add(real(alpha), real(alpha), tail));
+        const V sigma = select(reflects, h.sigma(), V(0));
+        e.set(i - 1, 0, select(reflects, h.beta, real(alpha)));
+        a.set(i, i - 1, conj(h.head));
         a.set(i, i, sigma);
         reflect_both_sides(a.block(0, 0, i, i), a.block(i, 0, 1, i), sigma, a.block(0, i, i, 1));
     }

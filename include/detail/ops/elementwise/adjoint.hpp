@@ -4,8 +4,8 @@
 
 #include <cstdint>
 
+#include "../view/adjoint.hpp"
 #include "fused_adjoint.hpp"
-#include "../../adjoint/structure.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 

@@ -2,9 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
-#include "../../expr/expression.hpp"
 #include "../../autodiff/partials.hpp"
+#include "../../expr/expression.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 namespace lanes {
@@ -145,6 +146,7 @@ struct adjoint_routing {
     std::uint64_t wanted, repeated;
     std::uint8_t output_of[most_leaves];
 };
+static_assert(std::has_unique_object_representations_v<adjoint_routing>, "equal maps are found by their bytes");
 
 /// Inputs: the leaves of F, then its cotangent. Outputs: the wanted cotangents, each of F's whole shape.
 template <class F>

@@ -1,8 +1,10 @@
 // The derivatives of a user's elementwise function are those that it supplies, and the next order throws.
 #pragma once
 
-#include "../user_function.hpp"
+#include <type_traits>
+
 #include "adjoint.hpp"
+#include "user_function_kernel.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 namespace calculus {

@@ -4,14 +4,15 @@
 #pragma once
 
 #include "../../../ream/core/constants.hpp"
-#include "op.hpp"
-#include "../scatter/op.hpp"
 #include "../../autodiff/rule.hpp"
+#include "../scatter/op.hpp"
+#include "op.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 
 template <class T, class Space>
 struct rule<expm_op<T>, Space> {
+    using op = expm_op<T>;
     using matrices = lazy<T, dynamic, dynamic, Space>;
 
     static matrices derivative(const failure_label& label, const matrices& a, const matrices& e) {
@@ -25,16 +26,16 @@ struct rule<expm_op<T>, Space> {
 
     static void apply(backward_step& step) {
         const backward<T, Space> b(step);
-        const auto& op = b.template op<expm_op<T>>();
-        const matrices ah = conj_transpose(b.input(0)), z = b.cotangent();
-        b.add(op.derivative ? 1 : 0, zero_guard(derivative(op, ah, z), z));
-        if (!op.derivative || !b.wants(0)) return;
-        const matrices eh = conj_transpose(b.input(1));
+        const op& options = b.template op<op>();
+        const matrices ah = conj_transpose(b.input(op::a)), z = b.cotangent(op::y);
+        b.add(options.derivative ? op::e : op::a, zero_guard(derivative(options, ah, z), z));
+        if (!options.derivative || !b.wants(op::a)) return;
+        const matrices eh = conj_transpose(b.input(op::e));
         // Silent, since NaN in a cotangent only propagates.
         const matrices whole = derivative({.caller = "expm", .silent = true}, block_triangle(ah, eh),
                                           block_triangle(z, zeros<T>(z.shape())));
         const std::int64_t n = rows(z.shape());
-        b.add(0, zero_guard(zero_guard(block(whole, 0, n, n, n), z), eh));
+        b.add(op::a, zero_guard(zero_guard(block(whole, 0, n, n, n), z), eh));
     }
 };
 

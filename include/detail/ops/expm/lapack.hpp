@@ -1,8 +1,8 @@
 // Large exponentials, with their products on gemm.
 #pragma once
 
-#include "op.hpp"
 #include "../matmul/lapack.hpp"
+#include "op.hpp"
 
 #ifdef REAM_HAS_LAPACK
 
@@ -10,6 +10,7 @@ namespace ream::inline REAM_TARGET::detail::host {
 
 template <class T>
 struct library<expm_op<T>> {
+    using slot = typename expm_op<T>::slot;
     using V = lanes::lane<T, 1>;
     static constexpr const char* routine = "gemm";
 
@@ -23,7 +24,7 @@ struct library<expm_op<T>> {
     };
 
     static bool accepts(const expm_op<T>& /*op*/, const lanes::matrix_layout* m) {
-        const lanes::matrix_layout squares[] = {m[2], m[2], m[2]};
+        const lanes::matrix_layout squares[] = {m[slot::y], m[slot::y], m[slot::y]};
         return library<matmul_op<T>>::accepts({}, squares);
     }
 

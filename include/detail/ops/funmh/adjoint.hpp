@@ -2,17 +2,17 @@
 // What f captures gets its gradient through f(w), whose cotangent is Re diag(Vᴴ Ȳ V).
 #pragma once
 
+#include <algorithm>
+#include <cstddef>
 #include <functional>
-#include <type_traits>
 #include <vector>
 
 #include "../../../ream/core/constants.hpp"
-#include "op.hpp"
 #include "../eigh/adjoint.hpp"
 #include "../hermitian_function/adjoint.hpp"
+#include "op.hpp"
 
-namespace ream::inline REAM_TARGET {
-namespace detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// An elementwise function, applied to a variable of its own so that it can be differentiated alone.
 template <class R, class Space>
@@ -80,7 +80,8 @@ template <class R, class Space>
     const value weights = make_matrix_node<Space, false>(
         difference_weights_op<R>{}, {eigenvalues, checked_values, slopes, value_as<R, Space>(inner_slopes)},
         {square, square});
-    const reals of_values(make_constant(weights)), of_slopes(make_constant(weights.sibling(1)));
+    const reals of_values(make_constant(weights));
+    const reals of_slopes(make_constant(weights.sibling(difference_weights_op<R>::of_slopes)));
     // Each step is a node, so that differentiating it needs no kernels but the common ones.
     const reals all_slopes = reals(slopes) + reals(reals(5) * inner_slopes);
     const reals half = reals(scaled(of_values, reals(fixed_values))) + reals(scaled(of_slopes, all_slopes));
@@ -92,7 +93,7 @@ template <class T, class Space>
     using R = real_t<T>;
     using call = elementwise_call<R, Space>;
     using reals = typename call::reals;
-    const value w = make_eigh_node<T, Space, true>("funmh", a), v = w.sibling(eigh_output::vectors);
+    const value w = make_eigh_node<T, Space, true>("funmh", a), v = w.sibling(eigh_op<T>::vectors);
     const shape probed = call(f, zeros<R>(with_matrix(a.shape(), 1, 1))).y.shape();
     // What f captures may have a larger batch than A.
     const reals spread = broadcast_to(reals(w), with_matrix(probed, rows(a.shape()), 1));
@@ -121,10 +122,10 @@ struct rule<funmh_op<T>, Space> {
         const hermitian_derivative<T, Space> derivative{
             "funmh",           step.input(op::a),     step.input(op::v),
             step.input(op::w), step.input(op::gamma), step.input(op::curvature)};
-        if (b.wants(op::a)) b.add(op::a, derivative(step.cotangents[0]));
+        if (b.wants(op::a)) b.add(op::a, derivative(to_value<Space>(b.cotangent(op::y))));
         if (!b.wants(op::fixed_values)) return;
 
-        const auto v = b.input(op::v), y_bar = b.cotangent();
+        const auto v = b.input(op::v), y_bar = b.cotangent(op::y);
         const term<T, Space, true> turned = zero_guard(matmul(conj_transpose(v), y_bar, v), y_bar);
         const value values_bar = value_as<R, Space>(real(diagonal(turned)));
         // Through the moving values, so that a mixed second derivative sees w move. What that sends on to A is in
@@ -136,26 +137,4 @@ struct rule<funmh_op<T>, Space> {
     }
 };
 
-}  // namespace detail
-
-/// V f(w) Vᴴ, where f maps a `lazy` of real eigenvalues elementwise. Reads the lower triangle of a. The gradient holds
-/// at equal eigenvalues, and reaches what f captures.
-template <matrix_expression A, class Function>
-auto funmh(const A& a, Function&& f) {
-    using namespace detail;
-    using T = inexact_t<typename A::value_type>;
-    using space = space_of<A>;
-    using reals = lazy<real_t<T>, dynamic, dynamic, space>;
-    static_assert(may_equal(A::static_rows, A::static_cols), "ream::funmh: a must be square");
-    constexpr auto n = known_of(A::static_rows, A::static_cols);
-    require_square("funmh", "a", a.shape());
-    const auto erased = [&f](reals w) {
-        const auto values = f(w);
-        static_assert(!is_complex<typename operand_traits<std::remove_const_t<decltype(values)>>::value_type>,
-                      "ream::funmh: f must give real values; expm takes a complex matrix");
-        return reals(value_as<real_t<T>, space>(values));
-    };
-    return term<T, space, true, n, n>(make_funmh_node<T, space>(value_as<T, space>(a), erased));
-}
-
-}  // namespace ream::inline REAM_TARGET
+}  // namespace ream::inline REAM_TARGET::detail

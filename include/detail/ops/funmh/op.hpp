@@ -1,19 +1,20 @@
-// The nodes of a user's function of a Hermitian matrix. `funmh` differentiates f, so it is in adjoint/funmh.hpp.
+// The nodes of a user's function of a Hermitian matrix. Building them differentiates f, so adjoint.hpp does that.
 #pragma once
 
-#include "kernel.hpp"
 #include "../hermitian_function/op.hpp"
+#include "kernel.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// Operands: the four of `sampled_function`; then the weights of the values and of the slopes.
+/// The inputs are the members of `sampled_function`, and the results the weights of the values and of the slopes.
 template <class R>
 struct difference_weights_op : matrix_op<R> {
     static constexpr const char* name = "difference_weights";
+    enum slot : int { w, values, slopes, inner_slopes, of_values, of_slopes };
 
     template <class V>
     REAM_INLINE void operator()(const lanes::frame<V>& m) const {
-        lanes::difference_weights<V>({m[0], m[1], m[2], m[3]}, m[4], m[5]);
+        lanes::difference_weights<V>({m[w], m[values], m[slopes], m[inner_slopes]}, m[of_values], m[of_slopes]);
     }
 };
 
@@ -23,7 +24,7 @@ struct funmh_op : composite_op<T, true> {
 
     /// `fixed_values` is f at eigenvalues that have no gradient, so it depends only on what f captures.
     /// `moving_values` is f at the variable `moving_w`, whose gradient flows on to A.
-    enum argument : int { a, v, w, gamma, curvature, fixed_values, moving_w, moving_values };
+    enum slot : int { a, v, w, gamma, curvature, fixed_values, moving_w, moving_values, y };
 };
 
 }  // namespace ream::inline REAM_TARGET::detail

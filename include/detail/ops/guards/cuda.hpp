@@ -1,9 +1,9 @@
 // The zero rule, and failure where no derivative exists.
 #pragma once
 
-#include "op.hpp"
 #include "../../cuda/per_matrix.hpp"
 #include "../../cuda/staging.hpp"
+#include "op.hpp"
 
 namespace ream::inline REAM_TARGET::detail::cuda {
 
@@ -59,8 +59,8 @@ template <class T>
 struct lowering<fail_where_op<T>> {
     static void run(const fail_where_op<T>& op, job& j) {
         if (!has_large_matrices(j)) return thread_per_matrix::run(op, j);
-        j.launch(j.items(), mask_status_thread{input<bool>(j, 1), statuses(j), op.code});
-        copy_out(j, input<T>(j, 0), output<T>(j));
+        j.launch(j.items(), mask_status_thread{operand<bool>(j, fail_where_op<T>::failed), statuses(j), op.code});
+        copy_out(j, operand<T>(j, fail_where_op<T>::x), operand<T>(j, fail_where_op<T>::y));
     }
 };
 

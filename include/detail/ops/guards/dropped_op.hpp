@@ -1,8 +1,8 @@
 // The operations that only the adjoints of the guards use.
 #pragma once
 
-#include "dropped_kernel.hpp"
 #include "../matrix_op.hpp"
+#include "dropped_kernel.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 
@@ -25,10 +25,13 @@ struct guard_adjoint_op : composite_op<T> {
 template <class T>
 struct unless_zero_op : matrix_op<T> {
     static constexpr const char* name = "unless_zero";
+    enum slot : int { cotangent, marked, still_marked };
 
     template <class V>
     REAM_INLINE void operator()(const lanes::frame<V>& m) const {
-        lanes::unless_zero(m);
+        using mask = lanes::mask_of<V>;
+        const mask given = m.template as<mask>(marked)(0, 0);
+        m.template as<mask>(still_marked).set(0, 0, given && !lanes::all_zero(m[cotangent], given));
     }
 };
 

@@ -1,12 +1,14 @@
 // Two identities that rules wrap around their results: the zero rule, and failure where no derivative exists.
 #pragma once
 
-#include "kernel.hpp"
+#include <tuple>
+
 #include "../matrix_op.hpp"
+#include "kernel.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// Operands: x, the cotangents, the result.
+/// Its operands are x, any number of cotangents, and the result.
 template <class T>
 struct zero_guard_op : matrix_op<T> {
     static constexpr const char* name = "zero_guard";
@@ -29,16 +31,18 @@ template <class X, class... Cotangents>
         zero_guard_op<T>{}, {value_as<T, space>(x), value_as<T, space>(cotangents)...}, {result<T>(x.shape())}));
 }
 
-/// Operands: x, the mask, the result.
 template <class T>
 struct fail_where_op : matrix_op<T, true> {
     static constexpr const char* name = "fail_where";
     static constexpr bool may_overwrite = true;
+    enum slot : int { x, failed, y };
     int code;
+
+    [[nodiscard]] auto key() const noexcept { return std::tuple(code); }
 
     template <class V>
     REAM_INLINE auto operator()(const lanes::frame<V>& m) const {
-        return lanes::fail_where(m, code);
+        return lanes::fail_where(m[x], m.template as<lanes::mask_of<V>>(failed)(0, 0), m[y], code);
     }
 };
 

@@ -3,23 +3,25 @@
 // Neither goes through the derivative of V, so both hold at equal eigenvalues.
 #pragma once
 
-#include "op.hpp"
 #include "../matmul/adjoint.hpp"
 #include "../mirror_lower/adjoint.hpp"
+#include "op.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// L(E). Arguments: E, and the members of `hermitian_derivative`.
+/// L(E). The other arguments are the members of `hermitian_derivative`.
 template <class T>
 struct hermitian_derivative_op : composite_op<T> {
     static constexpr const char* name = "hermitian_derivative";
+    enum slot : int { e, a, v, w, gamma, curvature, y };
     const char* caller;
 };
 
-/// The V in a second derivative, which a third would have to differentiate. Argument: A.
+/// The V in a second derivative, which a third would have to differentiate.
 template <class T>
 struct last_basis_op : composite_op<T> {
     static constexpr const char* name = "last_basis";
+    enum slot : int { a, v };
     const char* caller;
 };
 
@@ -48,62 +50,73 @@ struct hermitian_derivative {
 
 template <class T, class Space>
 struct rule<hermitian_function_op<T>, Space> {
+    using op = hermitian_function_op<T>;
+
     static void apply(backward_step& step) {
         using R = real_t<T>;
         const backward<T, Space> b(step);
-        const auto& op = b.template op<hermitian_function_op<T>>();
-        const value &a = step.input(0), &v = step.input(1), &w = step.input(2);
+        const op& options = b.template op<op>();
+        const value &a = step.input(op::a), &v = step.input(op::v), &w = step.input(op::w);
         const value gamma =
-            make_matrix_node<Space, false>(divided_differences_op<R>{{}, op.function}, {w, step.input(3)},
+            make_matrix_node<Space, false>(divided_differences_op<R>{{}, options.function}, {w, step.input(op::values)},
                                            {result<R>(a.shape()), result<R>(w.shape())});
-        const hermitian_derivative<T, Space> derivative{op.caller, a, v, w, make_constant(gamma), gamma.sibling(1)};
-        b.add(0, derivative(step.cotangents[0]));
+        const value curvature = gamma.sibling(divided_differences_op<R>::curvature);
+        const hermitian_derivative<T, Space> derivative{options.caller, a, v, w, make_constant(gamma), curvature};
+        b.add(op::a, derivative(to_value<Space>(b.cotangent(op::y))));
     }
 };
 
 // L is its own adjoint, and tr(W D²f(E, Z)) is symmetric in W, E and Z. So with Z = L̄, Ē = L(Z) and Ā = D²f(E, Z).
 template <class T, class Space>
 struct rule<hermitian_derivative_op<T>, Space> {
+    using op = hermitian_derivative_op<T>;
     using matrices = term<T, Space, true>;
 
     static void apply(backward_step& step) {
         const backward<T, Space> b(step);
-        const char* caller = b.template op<hermitian_derivative_op<T>>().caller;
-        const hermitian_derivative<T, Space> f{caller,        step.input(1), step.input(2),
-                                               step.input(3), step.input(4), step.input(5)};
-        if (b.wants(0)) b.add(0, f(to_value<Space>(cotangent_unless_dropped<T, Space>(step))));
-        if (!b.wants(1) && !b.wants(4)) return;
+        const char* caller = b.template op<op>().caller;
+        const hermitian_derivative<T, Space> f{caller,
+                                               step.input(op::a),
+                                               step.input(op::v),
+                                               step.input(op::w),
+                                               step.input(op::gamma),
+                                               step.input(op::curvature)};
+        if (b.wants(op::e)) b.add(op::e, f(to_value<Space>(cotangent_unless_dropped<T, Space>(step))));
+        if (!b.wants(op::a) && !b.wants(op::gamma)) return;
 
         const matrices v(make_composite_node<Space, true>(last_basis_op<T>{{}, caller}, {f.v}, {f.a}));
-        const matrices vh(to_value<Space>(conj_transpose(v))), e = b.input(0), z = b.cotangent();
+        const matrices vh(to_value<Space>(conj_transpose(v))), e = b.input(op::e), z = b.cotangent(op::y);
         const matrices turned_e = matmul(vh, e, v), turned_z = matmul(vh, z, v);
         const auto guarded = [&](const matrices& x) { return zero_guard(zero_guard(x, z), e); };
-        if (b.wants(1)) {
+        if (b.wants(op::a)) {
             const matrices m(make_matrix_node<Space, true>(
                 weigh_pair_op<T>{{at_infinite_derivative(caller)}},
                 {to_value<Space>(turned_e), to_value<Space>(turned_z), f.w, f.gamma, f.curvature},
                 {result<T>(z.shape())}));
-            b.add(1, guarded(mirror_lower(matmul(v, m, vh))));
+            b.add(op::a, guarded(mirror_lower(matmul(v, m, vh))));
         }
-        if (b.wants(4)) {
+        if (b.wants(op::gamma)) {
             const matrices left(to_value<Space>(hermitian_part(turned_e)));
             const matrices right(to_value<Space>(hermitian_part(turned_z)));
-            b.add(4, real(guarded(matrices(to_value<Space>(transpose(left) * right)))));
+            b.add(op::gamma, real(guarded(matrices(to_value<Space>(transpose(left) * right)))));
         }
     }
 };
 
 template <class T, class Space>
 struct rule<weigh_pair_op<T>, Space> {
+    using op = weigh_pair_op<T>;
+
     static void apply(backward_step& step) {
         const backward<T, Space> b(step);
-        if (b.wants(3)) refuse_third_derivative(b.template op<weigh_pair_op<T>>().caller);
-        for (int side = 0; side < 2; ++side) {
+        if (b.wants(op::gamma)) refuse_third_derivative(b.template op<op>().caller);
+        for (const int side : {op::e, op::z}) {
             if (!b.wants(side)) continue;
-            const value inputs[] = {step.cotangents[0], step.input(1 - side), step.input(2), step.input(3),
-                                    step.input(4)};
+            const int other = side == op::e ? op::z : op::e;
+            const value inputs[] = {to_value<Space>(b.cotangent(op::y)), step.input(other), step.input(op::w),
+                                    step.input(op::gamma), step.input(op::curvature)};
             const term<T, Space, true> weighed(step.n.with_inputs({inputs, 5}));
-            b.add(side, zero_guard(zero_guard(weighed, b.cotangent()), b.input(1 - side)));
+            b.add(side, zero_guard(zero_guard(weighed, b.cotangent(op::y)), b.input(other)));
         }
     }
 };

@@ -1,8 +1,8 @@
 // Y = A⁻¹: Ā = -Yᴴ Ȳ Yᴴ (Giles 2008).
 #pragma once
 
-#include "op.hpp"
 #include "../matmul/adjoint.hpp"
+#include "op.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 
@@ -11,7 +11,7 @@ struct rule<inv_op<T>, Space> {
     static void apply(backward_step& step) {
         const backward<T, Space> b(step);
         const auto yh = conj_transpose(b.output());
-        b.add(0, zero_guard(product(matmul(yh, b.cotangent()), yh, {.negate = true}), b.cotangent()));
+        b.add(inv_op<T>::a, zero_guard(product(matmul(yh, b.cotangent()), yh, {.negate = true}), b.cotangent()));
     }
 };
 

@@ -1,7 +1,9 @@
 // A⁻¹ = U⁻¹ L⁻¹ Pᵀ diag(s), from the factors of a real diag(s) A.
 #pragma once
 
-#include "../lu/kernel.hpp"
+#include "../../lanes/divisor.hpp"
+#include "../../lanes/rank_update.hpp"
+#include "../../lanes/row_swaps.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 

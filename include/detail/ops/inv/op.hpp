@@ -1,43 +1,52 @@
 // The inverse of a square matrix.
 #pragma once
 
-#include "kernel.hpp"
-#include "../balanced_lu/op.hpp"
-#include "../../../ream/core/constants.hpp"
-#include "../small_lu/op.hpp"
+#include <cstdint>
 
-namespace ream::inline REAM_TARGET {
-namespace detail {
+#include "../../../ream/core/constants.hpp"
+#include "../balanced_lu/op.hpp"
+#include "../small_lu/op.hpp"
+#include "kernel.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
 
 template <class T>
 struct inv_op : composite_op<T, true> {
     static constexpr const char* name = "inv";
+    enum slot : int { a, inverse };
 };
 
-/// Operands: the packed factors, the pivots, the row scales and the inverse.
+/// For real factors.
 template <class T>
 struct invert_factors_op : matrix_op<T> {
     static constexpr const char* name = "invert_factors";
-    /// Beyond this, two calls of `trsm` are faster.
-    static constexpr std::int64_t largest = 192;
+    static constexpr bool is_shortcut = true;
+    enum slot : int { lu, pivots, scales, inverse };
 
     template <class V>
     REAM_INLINE void operator()(const lanes::frame<V>& m) const {
-        lanes::invert_factors(m[0], m.template as<lanes::lanes_like<V, std::int64_t>>(1), m[2], m[3]);
+        lanes::invert_factors(m[lu], m.template as<lanes::lanes_like<V, std::int64_t>>(pivots), m[scales], m[inverse]);
     }
 };
 
+template <class T, class Space>
+[[nodiscard]] value inverse_by_solving(const balanced_lu<T, Space>& factors) {
+    return factors.solve(value_as<T, Space>(eye<T>(rows(factors.lu.shape()))), system_side::plain);
+}
+
+template <class T, class Space>
+[[nodiscard]] value inverse_of(const balanced_lu<T, Space>& factors) {
+    if constexpr (is_real<T>) {
+        return make_matrix_node<Space, false>(invert_factors_op<T>{}, {factors.lu, factors.pivots, factors.scales},
+                                              {result<T>(factors.lu.shape())});
+    } else {
+        return inverse_by_solving(factors);
+    }
+}
+
 template <bool Tracked, class T, class Space>
 [[nodiscard]] value invert_factored(const value& a, const balanced_lu<T, Space>& factors) {
-    value inverse;
-    if constexpr (is_real<T> && std::is_same_v<Space, host_space>) {
-        if (rows(a.shape()) <= invert_factors_op<T>::largest) {
-            inverse = make_matrix_node<Space, false>(
-                invert_factors_op<T>{}, {factors.lu, factors.pivots(), factors.scales()}, {result<T>(a.shape())});
-        }
-    }
-    if (!inverse) inverse = factors.solve(value_as<T, Space>(eye<T>(rows(a.shape()))), system_side::plain);
-    return make_composite_node<Space, Tracked>(inv_op<T>{}, {inverse, factors.status()}, {a});
+    return make_composite_node<Space, Tracked>(inv_op<T>{}, {inverse_of(factors), factors.status()}, {a});
 }
 
 /// `inv`, for a function that reports failures under its own name.
@@ -56,12 +65,4 @@ template <class A>
         invert_factored<A::tracked>(matrix, balanced_lu<T, space>::of(label, matrix)));
 }
 
-}  // namespace detail
-
-/// A⁻¹. Fails as `solve` does.
-template <matrix_expression A>
-auto inv(const A& a) {
-    return detail::invert_as({"inv", "is singular"}, a);
-}
-
-}  // namespace ream::inline REAM_TARGET
+}  // namespace ream::inline REAM_TARGET::detail

@@ -2,23 +2,25 @@
 // So Ā = P herm(L⁻ᴴ S L⁻¹) Pᵀ, where S is D̄ within the blocks, (Lᴴ L̄) D⁻¹ below them, and zero above them.
 #pragma once
 
-#include "../ldl.hpp"
+#include "op.hpp"
 #include "solve_adjoint.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 
 template <class T, class Space>
 struct rule<ldl_op<T>, Space> {
+    using op = ldl_op<T>;
+
     static void apply(backward_step& step) {
         using matrices = lazy<T, dynamic, dynamic, Space>;
         const backward<T, Space> b(step);
-        const bool uses_l = b.has_cotangent(1), uses_d = b.has_cotangent(2);
+        const bool uses_l = b.has_cotangent(op::l), uses_d = b.has_cotangent(op::d);
         if (!uses_l && !uses_d) return;
-        const auto p = b.output(0), d = b.output(2);
+        const auto p = b.output(op::p), d = b.output(op::d);
         const auto blocks = diagonal_blocks(d);
-        const matrices lh = conj_transpose(b.output(1)), none = zeros<T>(d.shape());
-        const matrices l_bar = uses_l ? matrices(where(blocks, 0, tril(b.cotangent(1), -1))) : none;
-        const matrices d_bar = uses_d ? matrices(where(blocks, b.cotangent(2), 0)) : none;
+        const matrices lh = conj_transpose(b.output(op::l)), none = zeros<T>(d.shape());
+        const matrices l_bar = uses_l ? matrices(where(blocks, 0, tril(b.cotangent(op::l), -1))) : none;
+        const matrices d_bar = uses_d ? matrices(where(blocks, b.cotangent(op::d), 0)) : none;
 
         matrices s = d_bar;
         if (uses_l) {
@@ -35,8 +37,8 @@ struct rule<ldl_op<T>, Space> {
         const auto failed = untracked<bool, Space>(make_matrix_node<Space, false>(
             ldl_verdict_op<T>{}, {to_value<Space>(d), value_as<T, Space>(l_bar), value_as<T, Space>(d_bar)},
             {result<bool>(with_matrix(d.shape(), 1, 1))}));
-        b.add(0, fail_where(failed, {"ldl", "has a zero pivot, after which its factors have no derivative"},
-                            zero_guard(a_bar, l_bar, d_bar)));
+        b.add(op::a, fail_where(failed, {"ldl", "has a zero pivot, after which its factors have no derivative"},
+                                zero_guard(a_bar, l_bar, d_bar)));
     }
 };
 

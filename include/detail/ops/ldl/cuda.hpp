@@ -1,9 +1,9 @@
 // The indefinite factorisation. cuSOLVER's sytrf is neither batched nor Hermitian, so ream's kernel serves every size.
 #pragma once
 
-#include "../ldl.hpp"
 #include "../../cuda/batch.hpp"
 #include "../../cuda/per_matrix.hpp"
+#include "op.hpp"
 
 namespace ream::inline REAM_TARGET::detail::cuda {
 
@@ -54,11 +54,14 @@ struct ldl_finish_thread {
 
 template <class T>
 struct lowering<ldl_op<T>> {
+    using slot = typename ldl_op<T>::slot;
+
     /// Beyond this each step is two launches over the whole batch, and each entry's update has its own thread.
     static constexpr index largest_per_thread = 32;
 
     static void run(const ldl_op<T>& op, job& j) {
-        const ldl_batch<T> factors{input<T>(j, 0), output<T>(j, 0), output<T>(j, 1), output<T>(j, 2)};
+        const ldl_batch<T> factors{operand<T>(j, slot::a), operand<T>(j, slot::p), operand<T>(j, slot::l),
+                                   operand<T>(j, slot::d)};
         const index n = factors.a.rows;
         if (n <= largest_per_thread) return thread_per_matrix::run(op, j);
         for_each_element(j, n, n, ldl_start_thread<T>{factors});
@@ -69,8 +72,5 @@ struct lowering<ldl_op<T>> {
         j.launch(j.items(), ldl_finish_thread<T>{factors, statuses(j)});
     }
 };
-
-template <class T>
-struct lowering<ldl_verdict_op<T>> : thread_per_matrix {};
 
 }  // namespace ream::inline REAM_TARGET::detail::cuda

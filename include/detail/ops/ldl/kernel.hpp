@@ -1,10 +1,12 @@
 // A = P L D Lᴴ Pᵀ for one matrix, with the pivots of Bunch and Kaufman (1977) chosen as LAPACK chooses them.
 #pragma once
 
-#include "block_diagonal.hpp"
 #include "../../lanes/columns.hpp"
 #include "../../lanes/each_lane.hpp"
+#include "../../lanes/pivoting.hpp"
 #include "../../lanes/rank_update.hpp"
+#include "../../lanes/zero.hpp"
+#include "block_diagonal.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
@@ -99,12 +101,11 @@ private:
     [[nodiscard]] REAM_INLINE bool bring_pivot(index k) const {
         constexpr auto alpha = static_cast<R>(pivot_threshold);
         const R diagonal = abs(real(l(k, k)));
-        R in_column = 0, in_row = 0;
-        index r = k;
-        for (index i = k + 1; i < l.rows; ++i) {
-            if (abs1(l(i, k)) > in_column) in_column = abs1(l(r = i, k));
-        }
-        if (r == k || diagonal >= alpha * in_column) return false;
+        const auto below = largest_in_column(l, k, k + 1);
+        const R in_column = below.best;
+        if (in_column == 0 || diagonal >= alpha * in_column) return false;
+        const auto r = static_cast<index>(below.row);
+        R in_row = 0;
         for (index j = k; j < l.rows; ++j) {
             if (j != r) in_row = larger(in_row, abs1(j < r ? l(r, j) : l(j, r)));
         }
@@ -161,7 +162,7 @@ template <class V>
             zero = zero && d(k + 1, k) == V(0);
             used = used || d_bar(k + 1, k) != V(0) || d_bar(k, k + 1) != V(0);
         }
-        for (index i = k + 1; i < d.rows; ++i) used = used || l_bar(i, k) != V(0);
+        used = !all_zero(column_of(l_bar, k, k + 1), !used);
         failed = failed || (zero && used);
         used = used || d_bar(k, k) != V(0);
     }

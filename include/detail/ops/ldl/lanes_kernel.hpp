@@ -1,6 +1,7 @@
 // The steps of `ldl_factors` for real matrices side by side, where each lane takes its own pivots.
 #pragma once
 
+#include "../../lanes/pivoting.hpp"
 #include "kernel.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {
@@ -15,11 +16,9 @@ struct ldl_lanes {
     /// Moves the pivot to k in the chosen lanes, and tells in which it is 2 x 2.
     REAM_INLINE mask bring_pivot(index k, mask chosen) const {
         const V alpha(static_cast<scalar_of<V>>(pivot_threshold)), diagonal = abs(l(k, k));
-        V in_column(0), partner(0), in_row(0), other(0);
-        for (index i = k + 1; i < l.rows; ++i) {
-            partner = select(abs(l(i, k)) > in_column, as_lane<V>(i), partner);
-            in_column = larger(in_column, abs(l(i, k)));
-        }
+        const auto below = largest_in_column(l, k, k + 1);
+        const V in_column = below.best, partner = below.row;
+        V in_row(0), other(0);
         chosen = chosen && diagonal < alpha * in_column;
         for (index r = k + 1; r < l.rows; ++r) {
             const mask here = chosen && partner == as_lane<V>(r);

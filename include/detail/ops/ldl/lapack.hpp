@@ -1,8 +1,8 @@
 // Large indefinite factorisations, on sytrf and hetrf.
 #pragma once
 
-#include "../ldl.hpp"
 #include "../../host/fortran.hpp"
+#include "op.hpp"
 
 #ifdef REAM_HAS_LAPACK
 
@@ -13,17 +13,19 @@ REAM_FORTRAN_ROUTINE(hetrf, ssytrf, dsytrf, chetrf, zhetrf)
 
 template <class T>
 struct library<ldl_op<T>> {
+    using slot = typename ldl_op<T>::slot;
     using V = lanes::lane<T, 1>;
     static constexpr const char* routine = is_complex<T> ? "hetrf" : "sytrf";
 
     static bool accepts(const ldl_op<T>& /*op*/, const lanes::matrix_layout* m) {
-        return m[0].rows >= (is_real<T> ? 128 : 32) && lapack::fits(m[0]);
+        return m[slot::a].rows >= (is_real<T> ? 128 : 32) && lapack::fits(m[slot::a]);
     }
 
     static int run(const ldl_op<T>& /*op*/, const lanes::frame<V>& m) {
+        const auto a = m[slot::a], p = m[slot::p], l = m[slot::l], d = m[slot::d];
         // LAPACK inverts its pivots, which overflows for subnormal ones; the kernel divides, and has the last word.
-        if (lanes::hermitian_is_finite(m[0]) && factorise(m[0], {m[1], m[2], m[3]}) == 0) return 0;
-        return lanes::ldl(m[0], m[1], m[2], m[3]);
+        if (lanes::hermitian_is_finite(a) && factorise(a, {p, l, d}) == 0) return 0;
+        return lanes::ldl(a, p, l, d);
     }
 
 private:

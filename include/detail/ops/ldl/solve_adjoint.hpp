@@ -1,9 +1,10 @@
 // X = D⁻¹ B: B̄ = D⁻¹ X̄, and D̄ = -herm(B̄ Xᴴ) within D's blocks, from the rule for a solve (Giles 2008).
 #pragma once
 
-#include "../ldl_solve.hpp"
 #include "../solve_triangular/adjoint.hpp"
+#include "../solve_triangular/op.hpp"
 #include "../with_status/adjoint.hpp"
+#include "solve_op.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 
@@ -16,17 +17,18 @@ template <class T, class Space>
 
 template <class T, class Space>
 struct rule<solve_block_diagonal_op<T>, Space> {
+    using op = solve_block_diagonal_op<T>;
+
     static void apply(backward_step& step) {
         const backward<T, Space> b(step);
-        const auto d = b.input(0), x_bar = b.cotangent();
+        const auto d = b.input(op::d), x_bar = b.cotangent(op::x);
         // The solve keeps its label: a gradient evaluated without the value must still report a singular D.
-        const auto b_bar =
-            zero_guard(solve_block_diagonal(b.template op<solve_block_diagonal_op<T>>(), d, x_bar), x_bar);
-        b.add(1, b_bar);
-        if (!b.wants(0)) return;
+        const auto b_bar = zero_guard(solve_block_diagonal(b.template op<op>(), d, x_bar), x_bar);
+        b.add(op::b, b_bar);
+        if (!b.wants(op::d)) return;
         const lazy<T, dynamic, dynamic, Space> d_bar =
-            hermitian_part(product(b_bar, conj_transpose(b.output()), {true}));
-        b.add(0, zero_guard(where(diagonal_blocks(d), d_bar, 0), x_bar));
+            hermitian_part(product(b_bar, conj_transpose(b.output(op::x)), {true}));
+        b.add(op::d, zero_guard(where(diagonal_blocks(d), d_bar, 0), x_bar));
     }
 };
 

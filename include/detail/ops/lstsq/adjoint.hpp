@@ -7,8 +7,8 @@
 // Every factor is again a solution or a residual of M or Mᴴ, so one factorisation serves all orders.
 #pragma once
 
-#include "op.hpp"
 #include "../matmul/adjoint.hpp"
+#include "op.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 
@@ -20,6 +20,7 @@ struct rule<lstsq_op<T>, Space> {
 template <class T, class Space>
 void rule<lstsq_op<T>, Space>::apply(backward_step& step) {
     using matrix = lazy<T, dynamic, dynamic, Space>;
+    using slot = typename lstsq_op<T>::slot;
     using system = factored_system<T, Space>;
     const auto solve = [](const system& m, const matrix& b) {
         return matrix(m.template solve<true>(value_as<T, Space>(b)));
@@ -28,17 +29,18 @@ void rule<lstsq_op<T>, Space>::apply(backward_step& step) {
 
     const backward<T, Space> b(step);
     const auto& op = b.template op<lstsq_op<T>>();
-    const system m{step.input(0), step.input(2), step.input(3), op.adjoint}, mh = m.conjugate_transposed();
-    const matrix right = b.input(1), bar = b.cotangent();
+    const system m{step.input(slot::a), step.input(slot::q), step.input(slot::s), op.adjoint},
+        mh = m.conjugate_transposed();
+    const matrix right = b.input(slot::b), bar = b.cotangent(slot::x);
     const matrix b_bar = op.residual ? residual(m, bar) : solve(mh, bar);
-    b.add(1, zero_guard(b_bar, bar));
-    if (!b.wants(0)) return;
+    b.add(slot::b, zero_guard(b_bar, bar));
+    if (!b.wants(slot::a)) return;
 
-    const matrix x = op.residual ? solve(m, right) : matrix(b.output());
+    const matrix x = op.residual ? solve(m, right) : matrix(b.output(slot::x));
     // The terms go side by side, to make one product.
     pooled_vector<matrix> left{-b_bar}, other{x};
     if (op.residual) {
-        left.push_back(-matrix(b.output()));
+        left.push_back(-matrix(b.output(slot::x)));
         other.push_back(solve(m, bar));
     } else {
         // M⁺ B̄ goes as 1 / ‖M‖², which could leave the range if s did not move one factor over to E.
@@ -48,7 +50,7 @@ void rule<lstsq_op<T>, Space>::apply(backward_step& step) {
         other.insert(other.end(), {solve(m, b_bar * inverse_s), residual(mh, bar)});
     }
     const matrix m_bar = matmul(matrix(concat(left, -1)), conj_transpose(matrix(concat(other, -1))));
-    b.add(0, zero_guard(op.adjoint ? matrix(conj_transpose(m_bar)) : m_bar, bar));
+    b.add(slot::a, zero_guard(op.adjoint ? matrix(conj_transpose(m_bar)) : m_bar, bar));
 }
 
 }  // namespace ream::inline REAM_TARGET::detail

@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include "op.hpp"
 #include "../../cuda/staging.hpp"
+#include "op.hpp"
 
 namespace ream::inline REAM_TARGET::detail::cuda {
 
@@ -30,10 +30,11 @@ template <class T>
 struct lowering<balance_system_op<T>> {
     static void run(const balance_system_op<T>& /*op*/, job& j) {
         using pass = typename balance_thread<T>::pass;
-        const batch<T> a = input<T>(j, 0);
+        using op = balance_system_op<T>;
+        const batch<T> a = operand<T>(j, op::a), g = operand<T>(j, op::g), s = operand<T>(j, op::s),
+                       norms = operand<T>(j, op::norms);
         for (const pass p : {pass::sizes, pass::factor, pass::columns}) {
-            for_each_element(j, 1, p == pass::factor ? 1 : a.cols,
-                             balance_thread<T>{a, output<T>(j, 0), output<T>(j, 1), output<T>(j, 2), p});
+            for_each_element(j, 1, p == pass::factor ? 1 : a.cols, balance_thread<T>{a, g, s, norms, p});
         }
     }
 };
@@ -95,20 +96,22 @@ struct rank_thread {
 template <class T>
 struct lowering<reveal_rank_op<T>> {
     static void run(const reveal_rank_op<T>& op, job& j) {
-        const rank_batches<T> m{input<T>(j, 2),
-                                input<T>(j, 1),
-                                input<T>(j, 3),
-                                output<T>(j, 0),
-                                output<T>(j, 1),
-                                output<T>(j, 2),
-                                output<T>(j, 4).transposed(),
-                                output<T>(j, 5).transposed(),
-                                output<T>(j, 6),
+        using slot = typename reveal_rank_op<T>::slot;
+        const auto at = [&](slot name) { return operand<T>(j, name); };
+        const rank_batches<T> m{at(slot::g),
+                                at(slot::r),
+                                at(slot::norms),
+                                at(slot::q),
+                                at(slot::t),
+                                at(slot::z),
+                                at(slot::square).transposed(),
+                                at(slot::tall).transposed(),
+                                at(slot::values),
                                 op.wide};
-        copy(j, j.input(0), j.output(0));
-        copy(j, j.input(1), j.output(1));
+        copy(j, j.operand(slot::given_q), j.operand(slot::q));
+        copy(j, j.operand(slot::r), j.operand(slot::t));
         for_each_element(j, 1, m.r.cols, rank_bound_thread<T>{m});
-        auto* const ranks = reinterpret_cast<std::int64_t*>(j.output(3).data());
+        auto* const ranks = reinterpret_cast<std::int64_t*>(j.operand(slot::rank).data());
         j.launch(j.items(), rank_thread<T>{m, ranks, statuses(j), op.rcond});
         copy_out(j, m.q, m.q);
     }

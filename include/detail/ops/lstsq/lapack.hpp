@@ -1,8 +1,8 @@
 // The rank of a large least-squares problem: trtri shows that it is full, and only failing that does gesvd count.
 #pragma once
 
-#include "op.hpp"
 #include "../../host/fortran.hpp"
+#include "op.hpp"
 
 #ifdef REAM_HAS_LAPACK
 
@@ -18,11 +18,12 @@ struct library<reveal_rank_op<T>> {
     static constexpr const char* routine = "trtri";
 
     static bool accepts(const reveal_rank_op<T>& /*op*/, const lanes::matrix_layout* m) {
-        return m[1].rows >= 32 && lapack::fits(m[1]);
+        const lanes::matrix_layout& r = m[reveal_rank_op<T>::r];
+        return r.rows >= 32 && lapack::fits(r);
     }
 
     static int run(const reveal_rank_op<T>& op, const lanes::frame<V>& m) {
-        return static_cast<int>(lanes::reveal_rank<library>(m, op.wide, op.rcond));
+        return static_cast<int>(op.template run_with<library>(m));
     }
 
     static void invert_triangle(lanes::matrix<V> u) {
@@ -32,21 +33,20 @@ struct library<reveal_rank_op<T>> {
         if (info != 0) u.set(0, 0, lanes::poison<V>());
     }
 
-    static bool decompose(lanes::matrix<V> u, lanes::matrix<V> values, lanes::matrix<V> v, real_t<T> /*floor*/) {
+    static bool decompose(lanes::matrix<V> u, lanes::matrix<V> values, lanes::matrix<V> right, real_t<T> /*norm*/,
+                          real_t<T> /*floor*/) {
         const int k = static_cast<int>(u.rows), room = 68 * k;
         T* const work = lapack::workspace<T>(0, room);
         auto* const s = lapack::workspace<real_t<T>>(1, 6 * std::int64_t{k});
         int info = 0;
-        // Column-major Vᴴ is the conjugate of row-major V.
+        // Column-major Rᵀ is row-major R.
         if constexpr (is_complex<T>) {
-            lapack::svd_of_triangle<T>('O', 'A', k, k, u.data, k, s, u.data, k, v.data, k, work, room, s + k, &info);
+            lapack::svd_of_triangle<T>('O', 'A', k, k, u.data, k, s, u.data, k, right.data, k, work, room, s + k,
+                                       &info);
         } else {
-            lapack::svd_of_triangle<T>('O', 'A', k, k, u.data, k, s, u.data, k, v.data, k, work, room, &info);
+            lapack::svd_of_triangle<T>('O', 'A', k, k, u.data, k, s, u.data, k, right.data, k, work, room, &info);
         }
-        for (int i = 0; i < k; ++i) {
-            values.set(i, 0, V(s[i]));
-            for (int j = 0; j < k; ++j) v.set(i, j, lanes::conj(v(i, j)));
-        }
+        for (int i = 0; i < k; ++i) values.set(i, 0, V(s[i]));
         return info == 0;
     }
 };

@@ -1,59 +1,65 @@
 // Least squares. A is factored once, however many right-hand sides it is broadcast to, and the adjoint reuses that.
 #pragma once
 
+#include <algorithm>
+#include <cstdint>
 #include <optional>
+#include <tuple>
 
-#include "balance_system.hpp"
-#include "../../kernels/lstsq.hpp"
-#include "../matmul/op.hpp"
-#include "../svd/rank_op.hpp"
-#include "../qr.hpp"
-#include "../reduce/op.hpp"
+#include "../../../ream/core/matmul.hpp"
+#include "../../../ream/core/views.hpp"
+#include "../qr/op.hpp"
 #include "../solve_triangular/op.hpp"
-#include "../view/op.hpp"
+#include "../svd/rank_op.hpp"
+#include "balance_system.hpp"
+#include "kernel.hpp"
+#include "rank_routines.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET::detail {
 
-template <class X, class SquaredResiduals, class Rank>
-struct lstsq_result {
-    X x;
-    SquaredResiduals squared_residuals;
-    Rank rank;
-
-    [[nodiscard]] REAM_PER_TARGET auto members() const { return std::tie(x, squared_residuals, rank); }
-};
-
-inline namespace REAM_TARGET {
-namespace detail {
-
-/// From A to G, s and the column norms.
+/// G = s A, or s Aᴴ if A is wide, and the norms of the columns of s A.
 template <class T>
 struct balance_system_op : matrix_op<T> {
     static constexpr const char* name = "balance_system";
+    enum slot : int { a, g, s, norms };
 
     template <class V>
     REAM_INLINE void operator()(const lanes::frame<V>& m) const {
-        lanes::balance_system(m[0], m[1], m[2], m[3]);
+        lanes::balance_system(m[a], m[g], m[s], m[norms]);
     }
 };
 
+/// From the QR factors of G to G = Q T Zᴴ and the rank.
 template <class T>
 struct reveal_rank_op : matrix_op<T, true> {
     static constexpr const char* name = "reveal_rank";
     static constexpr bool may_overwrite = true;
+    /// The last three are workspaces.
+    enum slot : int { given_q, r, g, norms, q, t, z, rank, square, tall, values };
     real_t<T> rcond;
     bool wide;
 
+    [[nodiscard]] auto key() const noexcept { return std::tuple(rcond, wide); }
+
+    template <class Routines, class V>
+    [[nodiscard]] REAM_INLINE auto run_with(const lanes::frame<V>& m) const {
+        const lanes::rank_operands<V> factors{
+            m[g], m[r], m[norms], m[q], m[t], m[z], m[square].transposed(), m[tall].transposed(), m[values], wide};
+        return lanes::reveal_rank<Routines>(m[given_q], factors,
+                                            m.template as<lanes::lanes_like<V, std::int64_t>>(rank), rcond);
+    }
+
     template <class V>
     REAM_INLINE auto operator()(const lanes::frame<V>& m) const {
-        return lanes::reveal_rank<lanes::own_rank_routines>(m, wide, rcond);
+        return run_with<lanes::own_rank_routines>(m);
     }
 };
 
-/// M⁺ B, or the residual B - M M⁺ B, where M is A or Aᴴ. The arguments are A, B, Q and s of a `factored_system`.
+/// X = M⁺ B, or the residual B - M M⁺ B, where M is A or Aᴴ. Q and s are those of a `factored_system`.
 template <class T>
 struct lstsq_op : composite_op<T, true> {
     static constexpr const char* name = "lstsq";
+    enum slot : int { a, b, q, s, x };
     bool adjoint, residual;
 };
 
@@ -61,6 +67,7 @@ struct lstsq_op : composite_op<T, true> {
 template <class T, class Space>
 struct factored_system {
     using matrix = term<T, Space, false>;
+    using factors = reveal_rank_op<T>;
 
     /// T, Z, the rank and the status are siblings of q.
     value a, q, s;
@@ -79,19 +86,19 @@ struct factored_system {
         const reveal_rank_op<T> op{{{function}}, static_cast<real_t<T>>(std::min(cutoff, 1.0)), k < n};
         return {a,
                 make_matrix_node<Space, false>(
-                    op, {q, q.sibling(qr_op<T>::r_output), g, g.sibling(2)},
-                    {output(p, k), output(k, k), output(k, k), result<std::int64_t>(with_matrix(extents, 1, 1)),
-                     output(k, k), output(k, p), output(k, 1)}),
-                g.sibling(1)};
+                    op, {q, q.sibling(qr_op<T>::r), g, g.sibling(balance_system_op<T>::norms)},
+                    {output(p, k), output(k, k), output(k, k), result<std::int64_t>(with_matrix(extents, 1, 1))},
+                    {output(k, k), output(k, p), output(k, 1)}),
+                g.sibling(balance_system_op<T>::s)};
     }
 
     [[nodiscard]] factored_system conjugate_transposed() const { return {a, q, s, !adjoint}; }
-    [[nodiscard]] value rank() const { return q.sibling(3); }
+    [[nodiscard]] value rank() const { return q.sibling(factors::rank); }
 
     /// M⁺ B.
     template <bool Tracked>
     [[nodiscard]] value solve(const value& b) const {
-        const matrix t(q.sibling(1)), scaled(to_value<Space>(matrix(b) * matrix(s)));
+        const matrix t(q.sibling(factors::t)), scaled(to_value<Space>(matrix(b) * matrix(s)));
         const matrix y(to_value<Space>(matmul(conj_transpose(range()), scaled)));
         const auto w = is_tall() ? substitute_silently(t, y, upper)
                                  : substitute_silently(matrix(to_value<Space>(conj_transpose(t))), y, lower);
@@ -118,7 +125,7 @@ struct factored_system {
 private:
     [[nodiscard]] bool is_tall() const { return (rows(a.shape()) >= cols(a.shape())) != adjoint; }
     /// An orthonormal basis of the range of M, padded with zeros.
-    [[nodiscard]] matrix range() const { return matrix(is_tall() ? q : q.sibling(2)); }
+    [[nodiscard]] matrix range() const { return matrix(is_tall() ? q : q.sibling(factors::z)); }
 };
 
 template <class A, class B>
@@ -130,42 +137,4 @@ template <class A, class B>
     return factored_system<T, space>::of(function, value_as<T, space>(a), rcond);
 }
 
-}  // namespace detail
-
-/// The x of least norm among those that minimise ‖a x - b‖, for any shape and rank. With the columns of a scaled to
-/// unit norm, singular values up to `rcond` times the largest count as zero; the default is ε max(m, n).
-template <matrix_expression A, matrix_expression B>
-auto lstsq(const A& a, const B& b, std::optional<double> rcond = {}) {
-    using namespace detail;
-    using T = inexact_t<common_t<A, B>>;
-    using space = space_of<A, B>;
-    constexpr bool tracked = any_tracked<A, B>;
-    const value right = value_as<T, space>(b);
-    return term<T, space, tracked, A::static_cols, B::static_cols>(
-        factor_system("lstsq", a, b, rcond).template solve<tracked>(right));
-}
-
-/// The x of `lstsq`, a row with ‖a x - b‖² for each column of b, and the rank that was found.
-template <matrix_expression A, matrix_expression B>
-auto lstsq_fit(const A& a, const B& b, std::optional<double> rcond = {}) {
-    using namespace detail;
-    using T = inexact_t<common_t<A, B>>;
-    using space = space_of<A, B>;
-    constexpr bool tracked = any_tracked<A, B>;
-    const value right = value_as<T, space>(b);
-    const auto system = factor_system("lstsq_fit", a, b, rcond);
-    const value x = system.template solve<tracked>(right);
-    // Not a projection of b, which would leave out what the discarded singular values add.
-    const auto misfit = untracked<T, space>(right) - matmul(untracked<T, space>(system.a), untracked<T, space>(x));
-    const term<T, space, tracked> e(system.template with_rule<tracked>(to_value<space>(misfit), right, true));
-
-    using x_type = term<T, space, tracked, A::static_cols, B::static_cols>;
-    using squares_type = term<real_t<T>, space, tracked, 1, B::static_cols>;
-    using rank_type = term<std::int64_t, space, tracked, 1, 1>;
-    return lstsq_result<x_type, squares_type, rank_type>{
-        x_type(x), squares_type(to_value<space>(sum(real(conj(e) * e), -2))),
-        rank_type(view_value<std::int64_t, space, false>(system.rank(), {{}, with_matrix(x.shape(), 1, 1)}))};
-}
-
-}  // namespace REAM_TARGET
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET::detail

@@ -3,12 +3,13 @@
 // LU decomposition", 2021).
 #pragma once
 
-#include "backward_op.hpp"
-#include "op.hpp"
 #include "../../../ream/core/grad.hpp"
+#include "../guards/dropped_op.hpp"
 #include "../row_swaps/adjoint.hpp"
 #include "../solve_triangular/adjoint.hpp"
 #include "../with_status/adjoint.hpp"
+#include "backward_op.hpp"
+#include "op.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 
@@ -41,19 +42,22 @@ template <class T, class Space>
 
 template <class T, class Space>
 struct rule<lu_factor_op<T>, Space> {
+    using op = lu_factor_op<T>;
+
     /// Beyond this, the formula on BLAS beats a kernel that does a fifth of its work.
     static constexpr std::int64_t largest_fused = 64;
 
     static void apply(backward_step& step) {
         const backward<T, Space> b(step);
-        const char* caller = b.template op<lu_factor_op<T>>().caller;
-        const value f = to_value<Space>(b.output()), g = to_value<Space>(b.cotangent());
+        const char* caller = b.template op<op>().caller;
+        const value f = to_value<Space>(b.output(op::lu)), g = to_value<Space>(b.cotangent(op::lu));
         const value guarded =
             make_matrix_node<Space, false>(pivot_guard_op<T>{{{caller, "is singular and has no derivative"}}},
                                            {ignoring_zero_pivots(f, g), f, g}, {result<T>(f.shape())});
         const term<T, Space, true> swapped(
             make_composite_node<Space, true>(lu_adjoint_op<T>{{}, caller}, {guarded}, {f, g}));
-        b.add(0, zero_guard(swap_rows(trusted_swaps, swapped, f.sibling(1), swap_order::undo), b.cotangent()));
+        b.add(op::a, zero_guard(swap_rows(trusted_swaps, swapped, f.sibling(op::pivots), swap_order::undo),
+                                b.cotangent(op::lu)));
     }
 
 private:
@@ -72,6 +76,8 @@ private:
 // Higher derivatives are those of the formula.
 template <class T, class Space>
 struct rule<lu_adjoint_op<T>, Space> {
+    using op = lu_adjoint_op<T>;
+
     static void apply(backward_step& step) {
         const backward<T, Space> b(step);
         const auto formula = [](const auto& f, const auto& g) {
@@ -79,15 +85,15 @@ struct rule<lu_adjoint_op<T>, Space> {
             return lu_adjoint_formula({.silent = true}, matrices(value_as<T, Space>(f)),
                                       matrices(value_as<T, Space>(g)));
         };
-        const auto singular = reduce<lanes::maximum_fn, bool>(stop_gradient(diagonal(b.input(0))) == 0, matrix_axes);
-        const auto used = unless_zero(b.input(1), to_value<Space>(singular));
-        const auto bar = fail_where(
-            unless_zero(b.cotangent(), to_value<Space>(used)),
-            {b.template op<lu_adjoint_op<T>>().caller, "is singular and has no forward or second derivative"},
-            b.cotangent());
-        const auto [f_bar, g_bar] = ream::vjp(formula, b.input(0), b.input(1)).second(bar);
-        b.add(0, zero_guard(f_bar, b.input(1)));
-        b.add(1, g_bar);
+        const auto singular =
+            reduce<lanes::maximum_fn, bool>(stop_gradient(diagonal(b.input(op::lu))) == 0, matrix_axes);
+        const auto used = unless_zero(b.input(op::lu_bar), to_value<Space>(singular));
+        const auto bar = fail_where(unless_zero(b.cotangent(op::product_bar), to_value<Space>(used)),
+                                    {b.template op<op>().caller, "is singular and has no forward or second derivative"},
+                                    b.cotangent(op::product_bar));
+        const auto [f_bar, g_bar] = ream::vjp(formula, b.input(op::lu), b.input(op::lu_bar)).second(bar);
+        b.add(op::lu, zero_guard(f_bar, b.input(op::lu_bar)));
+        b.add(op::lu_bar, g_bar);
     }
 };
 

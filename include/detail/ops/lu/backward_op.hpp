@@ -1,44 +1,47 @@
 // The steps from the cotangent of packed LU factors to that of their product.
 #pragma once
 
-#include "kernel.hpp"
 #include "../matrix_op.hpp"
+#include "backward_kernel.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// Operands: the cotangent, the packed factors, the result. A zero pivot counts as 1.
+/// A zero pivot counts as 1.
 template <class T>
 struct reverse_elimination_op : matrix_op<T> {
     static constexpr const char* name = "reverse_elimination";
+    enum slot : int { lu_bar, lu, product_bar };
 
     template <class V>
     REAM_INLINE void operator()(const lanes::frame<V>& m) const {
-        lanes::copy(m[0], m[2]);
-        lanes::eliminate_backwards(m[1], m[2]);
+        lanes::copy(m[lu_bar], m[product_bar]);
+        lanes::eliminate_backwards(m[lu], m[product_bar]);
     }
 };
 
-/// Operands: x, the packed factors, their cotangent, and x again, but failed where a zero pivot leaves no derivative.
+/// y is x, but failed where a zero pivot leaves no derivative.
 template <class T>
 struct pivot_guard_op : matrix_op<T, true> {
     static constexpr const char* name = "pivot_guard";
+    enum slot : int { x, lu, lu_bar, y };
     static constexpr bool may_overwrite = true;
 
     template <class V>
     REAM_INLINE auto operator()(const lanes::frame<V>& m) const {
-        if (m.data[0] != m.data[3]) lanes::copy(m[0], m[3]);
-        const auto status = lanes::pivot_without_derivative(m[1], m[2]);
+        if (m.data[x] != m.data[y]) lanes::copy(m[x], m[y]);
+        const auto status = lanes::pivot_without_derivative(m[lu], m[lu_bar]);
         const auto failed = status != lanes::real_of<V>(0);
         using lanes::any;
-        if (any(failed)) lanes::fill_lanes(m[3], failed, lanes::poison<V>());
+        if (any(failed)) lanes::fill_lanes(m[y], failed, lanes::poison<V>());
         return status;
     }
 };
 
-/// The whole step, however it was computed. Arguments: the packed factors and their cotangent.
+/// The whole step, however it was computed.
 template <class T>
 struct lu_adjoint_op : composite_op<T> {
     static constexpr const char* name = "lu_adjoint";
+    enum slot : int { lu, lu_bar, product_bar };
     const char* caller;
 };
 

@@ -6,9 +6,9 @@
 #include <cmath>
 #include <limits>
 
-#include "op.hpp"
 #include "../../cuda/per_matrix.hpp"
 #include "../../cuda/staging.hpp"
+#include "op.hpp"
 
 namespace ream::inline REAM_TARGET::detail::cuda {
 
@@ -33,9 +33,10 @@ struct conclude_lu_op : matrix_op<T, true> {
     REAM_INLINE auto operator()(const lanes::frame<V>& m) const {
         const auto verdict = lanes::load<std::int32_t>(m.data[m.count - 1]);
         if (verdict < 0 || (verdict > 0 && op.singular_fails)) return op.judge(m, lanes::as_lane<V>(verdict));
-        bool sound = verdict == 0 && lanes::pivot_status(m[1]) == 0;
-        for (index k = 0; k < op.pivots(m).rows && sound; ++k) {
-            sound = lanes::largest_part(m[1](k, k)) >= lanes::smallest_normal<V>;
+        const lanes::matrix<V> lu = m[lu_factor_op<T>::lu];
+        bool sound = verdict == 0 && lanes::pivot_status(lu) == 0;
+        for (index k = 0; k < op.pivots_in(m).rows && sound; ++k) {
+            sound = lanes::largest_part(lu(k, k)) >= lanes::smallest_normal<V>;
         }
         return sound ? op.judge(m, lanes::as_lane<V>(0)) : op(m);
     }
@@ -43,8 +44,10 @@ struct conclude_lu_op : matrix_op<T, true> {
 
 template <class T>
 struct lowering<lu_factor_op<T>> {
+    using slot = typename lu_factor_op<T>::slot;
+
     static void run(const lu_factor_op<T>& op, job& j) {
-        const batch<T> a = input<T>(j, 0);
+        const batch<T> a = operand<T>(j, slot::a);
         const index k = std::min(a.rows, a.cols);
         const bool many = is_worth_batching(a.rows, a.cols, j.whole_batch());
         if (k == 0 || (many && a.rows != a.cols && (a.rows * a.cols <= 64 * 64 || j.whole_batch() >= 256))) {
@@ -74,8 +77,8 @@ struct lowering<lu_factor_op<T>> {
             }
         }
         merge_info(j, info);
-        copy_matrices(j, f, output<T>(j));
-        for_each_element(j, k, 1, getrf_pivots_thread{swaps, output<std::int64_t>(j, 1)});
+        copy_matrices(j, f, operand<T>(j, slot::lu));
+        for_each_element(j, k, 1, getrf_pivots_thread{swaps, operand<std::int64_t>(j, slot::pivots)});
         thread_per_matrix::run(conclude_lu_op<T>{{}, op}, j);
     }
 

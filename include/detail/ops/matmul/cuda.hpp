@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "op.hpp"
 #include "../../cuda/staging.hpp"
+#include "op.hpp"
 
 namespace ream::inline REAM_TARGET::detail::cuda {
 
@@ -38,9 +38,11 @@ void gemm(job& j, real_t<T> factor, const batch<T>& left, const batch<T>& right,
 
 template <class T>
 struct lowering<matmul_op<T>> {
+    using slot = typename matmul_op<T>::slot;
+
     static void run(const matmul_op<T>& op, job& j) {
-        if (j.output().size() == 0 || j.input(0).extent[column_axis] == 0) return clear(j, j.output());
-        const batch<T> a = library_input<T>(j, 0), b = library_input<T>(j, 1);
+        if (j.output().size() == 0 || j.operand(slot::a).extent[column_axis] == 0) return clear(j, j.output());
+        const batch<T> a = library_input<T>(j, slot::a), b = library_input<T>(j, slot::b);
         const tensor product = library_output(j);
         const batch<T> c = batch_of<T>(j, product);
         // The row-major C is the column-major Cᵀ = Bᵀ Aᵀ.

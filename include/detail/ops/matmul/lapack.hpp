@@ -1,8 +1,8 @@
 // Large products, on gemm.
 #pragma once
 
-#include "op.hpp"
 #include "../../host/fortran.hpp"
+#include "op.hpp"
 
 #ifdef REAM_HAS_LAPACK
 
@@ -13,19 +13,20 @@ REAM_FORTRAN_ROUTINE(gemm, sgemm, dgemm, cgemm, zgemm)
 
 template <class T>
 struct library<matmul_op<T>> {
+    using slot = typename matmul_op<T>::slot;
     static constexpr const char* routine = "gemm";
 
     static bool accepts(const matmul_op<T>& /*op*/, const lanes::matrix_layout* m) {
-        return lapack::fits(m[0]) && lapack::fits(m[1]) && lapack::fits(m[2]) && m[0].cols > 1 &&
-               m[0].rows * m[0].cols * m[1].cols >= 1024;
+        return lapack::fits(m[slot::a]) && lapack::fits(m[slot::b]) && lapack::fits(m[slot::c]) &&
+               m[slot::a].cols > 1 && m[slot::a].rows * m[slot::a].cols * m[slot::b].cols >= 1024;
     }
 
     // The row-major C is the column-major Cᵀ = Bᵀ Aᵀ.
     static void run(const matmul_op<T>& op, const lanes::frame<lanes::lane<T, 1>>& m) {
-        const lapack::strided<T> at(0, m[0].transposed()), bt(1, m[1].transposed());
-        const auto c = m[2];
+        const lapack::strided<T> at(0, m[slot::a].transposed()), bt(1, m[slot::b].transposed());
+        const auto c = m[slot::c];
         const int rows = static_cast<int>(c.rows), cols = static_cast<int>(c.cols);
-        lapack::gemm<T>(bt.transposition, at.transposition, cols, rows, static_cast<int>(m[0].cols),
+        lapack::gemm<T>(bt.transposition, at.transposition, cols, rows, static_cast<int>(m[slot::a].cols),
                         T(op.options.negate ? -1.0F : 1.0F), bt.data, bt.leading, at.data, at.leading, T(0), c.data,
                         cols);
         if (op.options.kept != lanes::part::whole)

@@ -1,12 +1,16 @@
 // The matrix product.
 #pragma once
 
-#include "kernel.hpp"
+#include <cstdint>
+#include <tuple>
+#include <type_traits>
+
+#include "../../../ream/core/elementwise.hpp"
 #include "../matrix_op.hpp"
 #include "../view/op.hpp"
+#include "kernel.hpp"
 
-namespace ream::inline REAM_TARGET {
-namespace detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// Adjoints want minus a triangle of a product, and get it here in one pass.
 struct product_options {
@@ -17,22 +21,38 @@ struct product_options {
 template <class T>
 struct matmul_op : matrix_op<T> {
     static constexpr const char* name = "matmul";
-    static constexpr node_role role = is_real<T> ? node_role::real_product : node_role::other;
+    static constexpr node_role role = node_role::product;
+    enum slot : int { a, b, c };
     product_options options;
+
+    [[nodiscard]] auto key() const noexcept { return std::tuple(options.negate, options.kept); }
 
     template <class V>
     REAM_INLINE void operator()(const lanes::frame<V>& m) const {
-        lanes::matmul(m[0], m[1], m[2], options.negate, options.kept);
+        lanes::matmul(m[a], m[b], m[c], options.negate, options.kept);
     }
 
     static constexpr int operands = 3;
     static lanes::index unrolled_size(const lanes::matrix_layout* m) {
-        return m[2].rows == m[2].cols && m[0].cols > 0 ? m[2].rows : 0;
+        return m[c].rows == m[c].cols && m[a].cols > 0 ? m[c].rows : 0;
     }
     template <int N, class V>
     REAM_INLINE auto unrolled(const lanes::frame<V>& m) const {
-        return lanes::matmul_unrolled<N>(m[0], m[1], m[2], options.negate, options.kept);
+        return lanes::matmul_unrolled<N>(m[a], m[b], m[c], options.negate, options.kept);
     }
+};
+
+/// Σ A B over some axes of the batch, without the items whose cotangent, if there is one, is zero.
+template <class T>
+struct product_sum_op : summed_terms {
+    static constexpr const char* name = "summed matmul";
+    static constexpr node_kind kind = node_kind::matrix_sum;
+    static constexpr bool is_shortcut = true;
+    /// The sum is the last operand.
+    enum slot : int { a, b, cotangent };
+    product_options options;
+
+    [[nodiscard]] auto key() const noexcept { return std::tuple(axes, options.negate, options.kept); }
 };
 
 [[nodiscard]] inline shape product_shape(const shape& a, const shape& b) {
@@ -75,16 +95,4 @@ template <class A, class B>
         product_node<T, space, tracked>(left, right, s, options));
 }
 
-}  // namespace detail
-
-/// a b …, from left to right. The batches broadcast, and integers are multiplied in `double`.
-template <matrix_expression A, matrix_expression B, matrix_expression... Rest>
-auto matmul(const A& a, const B& b, const Rest&... rest) {
-    if constexpr (sizeof...(Rest) == 0) {
-        return detail::product(a, b);
-    } else {
-        return matmul(detail::product(a, b), rest...);
-    }
-}
-
-}  // namespace ream::inline REAM_TARGET
+}  // namespace ream::inline REAM_TARGET::detail

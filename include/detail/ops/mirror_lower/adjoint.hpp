@@ -1,16 +1,18 @@
 // Along Hermitian changes of X, mirroring it changes nothing: X̄ = herm(Ȳ).
 #pragma once
 
-#include "op.hpp"
 #include "../../autodiff/rule.hpp"
+#include "op.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 
 template <class T, class Space>
 struct rule<mirror_lower_op<T>, Space> {
+    using op = mirror_lower_op<T>;
+
     static void apply(backward_step& step) {
         const backward<T, Space> b(step);
-        b.add(0, hermitian_part(b.cotangent()));
+        b.add(op::x, hermitian_part(b.cotangent(op::y)));
     }
 };
 

@@ -8,20 +8,21 @@ namespace ream::inline REAM_TARGET::detail {
 template <class T>
 struct mirror_lower_op : matrix_op<T> {
     static constexpr const char* name = "mirror_lower";
+    enum slot : int { x, y };
     static constexpr bool may_overwrite = true;
 
     template <class V>
     REAM_INLINE void operator()(const lanes::frame<V>& m) const {
-        const lanes::matrix<V> from = m[0], to = m[1];
+        const lanes::matrix<V> from = m[x], to = m[y];
         for (lanes::index i = 0; i < to.rows; ++i) {
             for (lanes::index j = 0; j < i; ++j) {
-                const V x = from(i, j);
-                to.set(i, j, x);
-                to.set(j, i, lanes::conj(x));
+                const V entry = from(i, j);
+                to.set(i, j, entry);
+                to.set(j, i, lanes::conj(entry));
             }
-            const auto x = lanes::real(from(i, i));
+            const auto entry = lanes::real(from(i, i));
             using lanes::select;
-            to.set(i, i, select(x != x, lanes::poison<V>(), V(x)));
+            to.set(i, i, select(entry != entry, lanes::poison<V>(), V(entry)));
         }
     }
 };

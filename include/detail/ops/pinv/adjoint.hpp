@@ -2,8 +2,8 @@
 //     Ā = -Yᴴ Ȳ Yᴴ + (I - A Y) Ȳᴴ Y Yᴴ + Yᴴ Y Ȳᴴ (I - Y A).
 #pragma once
 
-#include "op.hpp"
 #include "../matmul/adjoint.hpp"
+#include "op.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 
@@ -23,15 +23,16 @@ struct rule<pinv_op<T>, Space> {
     }
 
     static void apply(backward_step& step) {
+        using op = pinv_op<T>;
         const backward<T, Space> b(step);
-        const matrices a = b.input(0), y = b.output(), y_bar = b.cotangent();
+        const matrices a = b.input(op::a), y = b.output(op::y), y_bar = b.cotangent(op::y);
         const matrices a_bar = rows(a.shape()) >= cols(a.shape())
                                    ? tall_adjoint(a, y, y_bar)
                                    : matrices(transpose(tall_adjoint(transpose(a), transpose(y), transpose(y_bar))));
         const auto used = reduce<lanes::maximum_fn, real_t<T>>(abs(stop_gradient(y_bar)), matrix_axes) > 0;
         constexpr failure_label truncated{"pinv",
                                           "has singular values under rcond that are too large to ignore in a gradient"};
-        b.add(0, fail_where(b.template output<bool>(1) && used, truncated, zero_guard(a_bar, y_bar)));
+        b.add(op::a, fail_where(b.template output<bool>(op::truncated) && used, truncated, zero_guard(a_bar, y_bar)));
     }
 };
 

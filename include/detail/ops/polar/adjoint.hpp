@@ -4,18 +4,19 @@
 // manifolds", 2021).
 #pragma once
 
-#include "../svd/rank_op.hpp"
-#include "../../../ream/polar.hpp"
 #include "../matmul/adjoint.hpp"
 #include "../mirror_lower/adjoint.hpp"
+#include "../svd/rank_op.hpp"
 #include "../with_status/adjoint.hpp"
+#include "op.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// Ω from M, or else X H⁻¹ from X. Arguments: M or X, and the members of `modulus_solver`.
+/// Ω from x = M, or else X H⁻¹ from x = X. The other arguments are the members of `modulus_solver`.
 template <class T>
 struct modulus_solve_op : composite_op<T> {
     static constexpr const char* name = "modulus_solve";
+    enum slot : int { x, h, v, weights, y };
     failure_label label;
     lanes::weighing how;
 };
@@ -39,20 +40,24 @@ struct modulus_solver {
 // Both solves are their own adjoints. Only the Hermitian part of H̄ counts, since H is Hermitian for every A.
 template <class T, class Space>
 struct rule<modulus_solve_op<T>, Space> {
+    using op = modulus_solve_op<T>;
+
     static void apply(backward_step& step) {
         const backward<T, Space> b(step);
-        const auto& op = b.template op<modulus_solve_op<T>>();
-        const modulus_solver<T, Space> solver{op.label, step.input(1), step.input(2), step.input(3)};
-        const auto x_bar = solver(op.how, cotangent_unless_dropped<T, Space>(step));
-        b.add(0, zero_guard(x_bar, b.cotangent()));
-        if (!b.wants(1)) return;
-        const auto h_bar = product(conj_transpose(b.output()), x_bar, {true});
-        b.add(1, zero_guard(zero_guard(h_bar, b.cotangent()), b.input(0)));
+        const op& options = b.template op<op>();
+        const modulus_solver<T, Space> solver{options.label, step.input(op::h), step.input(op::v),
+                                              step.input(op::weights)};
+        const auto x_bar = solver(options.how, cotangent_unless_dropped<T, Space>(step));
+        b.add(op::x, zero_guard(x_bar, b.cotangent(op::y)));
+        if (!b.wants(op::h)) return;
+        const auto h_bar = product(conj_transpose(b.output(op::y)), x_bar, {true});
+        b.add(op::h, zero_guard(zero_guard(h_bar, b.cotangent(op::y)), b.input(op::x)));
     }
 };
 
 template <class T, class Space>
 struct rule<polar_op<T>, Space> {
+    using op = polar_op<T>;
     using R = real_t<T>;
     using matrices = lazy<T, dynamic, dynamic, Space>;
 
@@ -62,15 +67,15 @@ struct rule<polar_op<T>, Space> {
 
     static void apply(backward_step& step) {
         const backward<T, Space> b(step);
-        const bool rotation = b.template op<polar_op<T>>().rotation;
-        const auto a = b.input(0), w = b.output(), w_bar = b.cotangent();
+        const bool rotation = b.template op<op>().rotation;
+        const auto a = b.input(op::a), w = b.output(op::w), w_bar = b.cotangent(op::w);
         const std::int64_t n = cols(a.shape());
         const auto rounding = static_cast<R>(4 * default_rcond<T>(a.shape()));
         const matrices wh = conj_transpose(w);
         const modulus_solver<T, Space> solver{
             rotation ? at_several_rotations : at_lost_rank, to_value<Space>(matmul(wh, a)),
-            to_value<Space>(conj_transpose(untracked<T, Space>(step.input(2)))),
-            make_matrix_node<Space, false>(polar_weights_op<R>{{}, rounding, rotation}, {step.input(1)},
+            to_value<Space>(conj_transpose(untracked<T, Space>(step.input(op::vh)))),
+            make_matrix_node<Space, false>(polar_weights_op<R>{{}, rounding, rotation}, {step.input(op::s)},
                                            {result<R>(with_matrix(a.shape(), n, n))})};
         const auto m = matmul(wh, w_bar);
         matrices a_bar = matmul(w, solver(lanes::weighing::skew, m));
@@ -78,7 +83,7 @@ struct rule<polar_op<T>, Space> {
             const matrices outside = w_bar - matmul(w, m);
             a_bar = a_bar + solver(lanes::weighing::columns, outside.as_expression());
         }
-        b.add(0, zero_guard(a_bar, w_bar));
+        b.add(op::a, zero_guard(a_bar, w_bar));
     }
 };
 

@@ -1,9 +1,9 @@
 // y = Π x: x̄ᵢ = ȳ conj(the product of the others), which the tree of mantissas gives without dividing.
 #pragma once
 
-#include "op.hpp"
 #include "../../autodiff/partials.hpp"
 #include "../../autodiff/rule.hpp"
+#include "op.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 
@@ -13,16 +13,18 @@ struct calculus::partials<lanes::ldexp_fn, Complex>
 
 template <class T, class Space>
 struct rule<prod_op<T>, Space> {
+    using op = prod_op<T>;
+
     static void apply(backward_step& step) {
-        if (step.input(0).shape().size() == 0) return;
+        if (step.input(op::x).shape().size() == 0) return;
         const backward<T, Space> b(step);
-        const split_value<T, Space, true> x(step.input(0));
-        const auto y = x.product(b.template op<prod_op<T>>().axes);
+        const split_value<T, Space, true> x(step.input(op::x));
+        const auto y = x.product(b.template op<op>().axes);
         const seed one{y.mantissa, to_value<Space>(full(y.mantissa.shape(), T(1))), &cotangents_of<T, Space>::algebra};
         const value others = sweep_back({&one, 1}, {&x.mantissa, 1}).front();
         // The exponents come in last, since the others' product may fit where y does not.
         const auto exponent = untracked<double, Space>(y.exponent) - untracked<double, Space>(x.exponent);
-        b.add(0, scaled(b.cotangent(), term<T, Space, true>(x.joined(others, to_value<Space>(exponent)))));
+        b.add(op::x, scaled(b.cotangent(op::y), term<T, Space, true>(x.joined(others, to_value<Space>(exponent)))));
     }
 };
 

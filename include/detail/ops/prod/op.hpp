@@ -2,14 +2,15 @@
 #pragma once
 
 #include <bit>
+#include <cstdint>
 
+#include "../../../ream/core/constants.hpp"
+#include "../../../ream/core/join.hpp"
 #include "../../simd/exponent.hpp"
 #include "../matrix_op.hpp"
 #include "../reduce/op.hpp"
-#include "../scatter/op.hpp"
 
-namespace ream::inline REAM_TARGET {
-namespace detail {
+namespace ream::inline REAM_TARGET::detail {
 namespace lanes {
 
 struct exponent_fn {
@@ -33,6 +34,7 @@ struct ldexp_fn {
 template <class T>
 struct prod_op : composite_op<T> {
     static constexpr const char* name = "prod";
+    enum slot : int { x, y };
     axis_set axes;
 };
 
@@ -94,16 +96,4 @@ template <class T, class Space, bool Tracked>
     }
 }
 
-}  // namespace detail
-
-template <matrix_expression X, class... Axis>
-requires detail::optional_axis<Axis...>
-auto prod(const X& x, Axis... axis) {
-    using T = detail::total_t<typename X::value_type>;
-    using space = detail::space_of<X>;
-    const auto axes = detail::reduced_axes("prod", x.shape(), axis...);
-    return detail::as_reduced<Axis...>(detail::term<T, space, X::tracked>(
-        detail::product_value<T, space, X::tracked>(detail::value_as<T, space>(x), axes)));
-}
-
-}  // namespace ream::inline REAM_TARGET
+}  // namespace ream::inline REAM_TARGET::detail

@@ -10,9 +10,9 @@
 #include <optional>
 
 #include "../../../ream/core/constants.hpp"
-#include "../qr.hpp"
-#include "backward_op.hpp"
 #include "../solve_triangular/adjoint.hpp"
+#include "backward_op.hpp"
+#include "op.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 
@@ -24,16 +24,20 @@ struct rule<reorder_columns_op<T>, Space> {
     }
 
     static void apply(backward_step& step) {
+        using op = reorder_columns_op<T>;
         const backward<T, Space> b(step);
-        b.add(0, reorder(step.cotangents[0], step.input(1), !b.template op<reorder_columns_op<T>>().inverse));
+        const value y_bar = to_value<Space>(b.cotangent(op::y));
+        b.add(op::x, reorder(y_bar, step.input(op::permutation), !b.template op<op>().inverse));
     }
 };
 
 template <class T, class Space>
 struct rule<qr_pivots_op<T>, Space> {
     static void apply(backward_step& step) {
+        using op = qr_pivots_op<T>;
         const backward<T, Space> b(step);
-        b.add(0, zero_guard(b.cotangent() * stop_gradient(b.output(1)), b.cotangent()));
+        const auto scaled_bar = b.cotangent(op::scaled_r);
+        b.add(op::r, zero_guard(scaled_bar * stop_gradient(b.output(op::s)), scaled_bar));
     }
 };
 
@@ -78,7 +82,7 @@ private:
 
         cotangent c;
         if (q_bar) {
-            q_bar = *q_bar * stop_gradient(matrix(judged.sibling(1)));
+            q_bar = *q_bar * stop_gradient(matrix(judged.sibling(qr_pivots_op<T>::s)));
             c = matmul(adjoint(q), *q_bar);
         }
         // Wᴴ - W is the same for -C and for Cᴴ.
@@ -110,7 +114,7 @@ private:
 
         const matrix d1 = matrix(block(q1, 0, 0, k, k) * signs) - matrix(eye<T>(k));
         const value d1_q = qr_value<T, Space, true>({.caller = op.caller, .silent = true}, value_of(d1), {});
-        const matrix zh = substitute_silently(matrix(d1_q.sibling(qr_op<T>::r_output)),
+        const matrix zh = substitute_silently(matrix(d1_q.sibling(qr_op<T>::r)),
                                               matmul(adjoint(matrix(d1_q)), block(q2, 0, 0, k, m - k)), upper);
         const matrix t = matmul(twist, adjoint(zh)) * signs;
         const matrix turn = matmul(q2, t) + concat(matrix(product(zh, t, {true})), t, -2);
@@ -124,26 +128,26 @@ void rule<qr_op<T>, Space>::apply(backward_step& step) {
     using op_type = qr_op<T>;
     const backward<T, Space> b(step);
     const auto& op = b.template op<op_type>();
-    const value& a = step.input(0);
+    const value& a = step.input(op_type::a);
     const std::int64_t m = rows(a.shape()), n = cols(a.shape()), k = std::min(m, n);
     if (k == 0) return;
 
     const value factors = op.options.form == qr_form::r_only
                               ? qr_value<T, Space, true>(op, a, {qr_form::reduced, op.options.signs})
-                              : value(step.n, op_type::q_output);
-    const matrix q(factors), r(factors.sibling(op_type::r_output));
+                              : to_value<Space>(b.output(op_type::q));
+    const matrix q(factors), r(factors.sibling(op_type::r));
     cotangent q_bar, r_bar;
-    if (b.has_cotangent(op_type::q_output)) q_bar = b.cotangent(op_type::q_output);
-    if (b.has_cotangent(op_type::r_output)) r_bar = triu(block(b.cotangent(op_type::r_output), 0, 0, k, n));
-    if (q_bar && cols(q.shape()) > k) q_bar = fold_complement(op, q, *q_bar, factors.sibling(op_type::flips_output));
+    if (b.has_cotangent(op_type::q)) q_bar = b.cotangent(op_type::q);
+    if (b.has_cotangent(op_type::r)) r_bar = triu(block(b.cotangent(op_type::r), 0, 0, k, n));
+    if (q_bar && cols(q.shape()) > k) q_bar = fold_complement(op, q, *q_bar, factors.sibling(op_type::flips));
 
     matrix a_bar = reduced_rule(op, block(q, 0, 0, m, k), block(r, 0, 0, k, n), q_bar, r_bar);
     a_bar = q_bar && r_bar ? zero_guard(a_bar, *q_bar, *r_bar) : zero_guard(a_bar, q_bar ? *q_bar : *r_bar);
     if (op.options.pivots) {
-        const value permutation = factors.sibling(op_type::permutation_output);
+        const value permutation = factors.sibling(op_type::permutation);
         a_bar = rule<reorder_columns_op<T>, Space>::reorder(value_of(a_bar), permutation, true);
     }
-    b.add(0, a_bar);
+    b.add(op_type::a, a_bar);
 }
 
 }  // namespace ream::inline REAM_TARGET::detail

@@ -2,15 +2,9 @@
 #pragma once
 
 #include "../../lanes/columns.hpp"
+#include "../../lanes/zero.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {
-
-template <class V>
-REAM_PORTABLE mask_of<V> has_nonzero(matrix<V> x) {
-    mask_of<V> found(false);
-    for (index i = 0; i < x.rows; ++i) found = found || x(i, 0) != V(0);
-    return found;
-}
 
 /// Writes s R, with a power of two s that brings it near 1. A pivot that rounding alone could have left is a failure
 /// if the loss uses that column of Q or row of R, or a later one. Otherwise only zeros are divided by it, and if it is
@@ -41,8 +35,8 @@ template <class V>
     mask_of<V> failed(false);
     for (index j = 0; j < r.rows; ++j) {
         mask_of<V> used(false);
-        if (q_bar.cols > 0) used = has_nonzero(column_of(q_bar, j));
-        if (r_bar.cols > 0) used = used || has_nonzero(column_of(r_bar.transposed(), j, j));
+        if (q_bar.cols > 0) used = !all_zero(column_of(q_bar, j));
+        if (r_bar.cols > 0) used = used || !all_zero(column_of(r_bar.transposed(), j, j));
         failed = failed || (used && first_lost <= as_lane<V>(j));
     }
     fill_lanes(scaled, failed, poison<V>());

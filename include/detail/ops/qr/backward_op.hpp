@@ -1,44 +1,54 @@
 // The operations that only QR's adjoint uses.
 #pragma once
 
-#include "backward_kernel.hpp"
+#include <tuple>
+
 #include "../matrix_op.hpp"
+#include "backward_kernel.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// From R, Q̄ and R̄ to s R and s.
+/// Fails a matrix whose loss uses a lost pivot, and scales R by a power of two s.
 template <class T>
 struct qr_pivots_op : matrix_op<T, true> {
     static constexpr const char* name = "qr_pivots";
+    enum slot : int { r, q_bar, r_bar, scaled_r, s };
     real_t<T> tolerance;
     bool last_is_free;
 
+    [[nodiscard]] auto key() const noexcept { return std::tuple(tolerance, last_is_free); }
+
     template <class V>
     REAM_INLINE auto operator()(const lanes::frame<V>& m) const {
-        return lanes::judge_qr_pivots(m[0], m[1], m[2], m[3], m[4], lanes::real_of<V>(tolerance), last_is_free);
+        return lanes::judge_qr_pivots(m[r], m[q_bar], m[r_bar], m[scaled_r], m[s], lanes::real_of<V>(tolerance),
+                                      last_is_free);
     }
 };
 
-/// From the flips, skew(Q₂ᴴ Q̄₂) and Q̄₂ to a row of signs.
+/// Fails a matrix whose loss sees the extra columns Q₂ jump. The twist is skew(Q₂ᴴ Q̄₂), and the signs are a row.
 template <class T>
 struct qr_complement_op : matrix_op<T, true> {
     static constexpr const char* name = "qr_complement";
+    enum slot : int { flips, twist, q2_bar, signs };
 
     template <class V>
     REAM_INLINE auto operator()(const lanes::frame<V>& m) const {
-        return lanes::judge_qr_complement(m[0], m[1], m[2], m[3]);
+        return lanes::judge_qr_complement(m[flips], m[twist], m[q2_bar], m[signs]);
     }
 };
 
-/// From X and a permutation to X P, or to X Pᵀ.
+/// Y = X P, or X Pᵀ for the inverse.
 template <class T>
 struct reorder_columns_op : matrix_op<T> {
     static constexpr const char* name = "reorder_columns";
+    enum slot : int { x, permutation, y };
     bool inverse;
+
+    [[nodiscard]] auto key() const noexcept { return std::tuple(inverse); }
 
     template <class V>
     REAM_INLINE void operator()(const lanes::frame<V>& m) const {
-        lanes::reorder_columns(m[0], m.template as<lanes::lanes_like<V, std::int64_t>>(1), m[2], inverse);
+        lanes::reorder_columns(m[x], m.template as<lanes::lanes_like<V, std::int64_t>>(permutation), m[y], inverse);
     }
 };
 

@@ -4,10 +4,9 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "../qr.hpp"
-#include "backward_op.hpp"
 #include "../../cuda/per_matrix.hpp"
 #include "../../cuda/staging.hpp"
+#include "op.hpp"
 
 namespace ream::inline REAM_TARGET::detail::cuda {
 
@@ -87,22 +86,22 @@ struct qr_basis_thread {
 
 /// Writes an element of one output, with its sign settled.
 template <class T>
-struct qr_output_thread {
+struct qr_thread {
     using V = lanes::lane<T, 1>;
     packed_qr<T> f;
     batch<T> q, to;
     const std::int32_t* status;
-    int output;
+    typename qr_op<T>::slot output;
     bool positive;
 
     REAM_INLINE void operator()(index item, index i, index k) const {
         const auto a = f.a[item];
-        const index pivot = output == qr_op<T>::q_output ? k : i;
+        const index pivot = output == qr_op<T>::q ? k : i;
         const real_t<T> flip = positive && pivot < f.tau.rows && lanes::real(a(pivot, pivot)) < 0 ? -1 : 1;
         V x(0);
-        if (output == qr_op<T>::q_output) {
+        if (output == qr_op<T>::q) {
             x = q[item](i, k) * flip;
-        } else if (output == qr_op<T>::r_output) {
+        } else if (output == qr_op<T>::r) {
             if (k >= i) x = (k == i ? V(lanes::real(a(i, k))) : a(i, k)) * (flip * lanes::real(f.scales[item](0, k)));
         } else if (f.tau[item](i, 0) != V(0)) {
             x = V(flip);
@@ -117,8 +116,8 @@ struct lowering<qr_op<T>> {
     static constexpr index most_elements_per_thread = 1024;
 
     static void run(const qr_op<T>& op, job& j) {
-        const batch<T> a = input<T>(j, 0);
-        const index m = a.rows, n = a.cols, k = std::min(m, n), q_cols = output<T>(j).cols;
+        const batch<T> a = operand<T>(j, qr_op<T>::a);
+        const index m = a.rows, n = a.cols, k = std::min(m, n), q_cols = operand<T>(j, qr_op<T>::q).cols;
         if (k == 0 || m * std::max(n, q_cols) <= most_elements_per_thread) return thread_per_matrix::run(op, j);
 
         const packed_qr<T> f{checked_input<T>(j), packed<T>(j, k, 1), packed<T>(j, 1, n)};
@@ -132,10 +131,10 @@ struct lowering<qr_op<T>> {
             op.options.pivots ? factor_pivoted(j, f) : factor_batch(j, f);
             for_each_element(j, 1, q_cols, qr_basis_thread<T>{f, q});
         }
-        for (const int which : {qr_op<T>::q_output, qr_op<T>::r_output, qr_op<T>::flips_output}) {
-            const batch<T> to = output<T>(j, which);
+        for (const auto which : {qr_op<T>::q, qr_op<T>::r, qr_op<T>::flips}) {
+            const batch<T> to = operand<T>(j, which);
             for_each_element(j, to.rows, to.cols,
-                             qr_output_thread<T>{f, q, to, statuses(j), which, op.options.signs == qr_signs::positive});
+                             qr_thread<T>{f, q, to, statuses(j), which, op.options.signs == qr_signs::positive});
         }
     }
 
@@ -151,7 +150,7 @@ private:
 
     static void factor_pivoted(job& j, const packed_qr<T>& f) {
         const batch<T> norms = packed<T>(j, 1, f.a.cols);
-        const auto permutation = output<std::int64_t>(j, qr_op<T>::permutation_output);
+        const auto permutation = operand<std::int64_t>(j, qr_op<T>::permutation);
         for (index step = 0; step <= f.tau.rows; ++step) {
             for_each_element(j, 1, f.a.cols - step, qr_advance_thread<T>{f, norms, step});
             if (step < f.tau.rows) j.launch(j.items(), qr_pivot_thread<T>{f, norms, permutation, step});
@@ -180,14 +179,5 @@ private:
         }
     }
 };
-
-template <class T>
-struct lowering<qr_pivots_op<T>> : thread_per_matrix {};
-
-template <class T>
-struct lowering<qr_complement_op<T>> : thread_per_matrix {};
-
-template <class T>
-struct lowering<reorder_columns_op<T>> : thread_per_matrix {};
 
 }  // namespace ream::inline REAM_TARGET::detail::cuda

@@ -15,15 +15,6 @@ struct qr_operands {
     matrix<V> packed;
     matrix<V> order;
     matrix<lanes_like<V, std::int64_t>> permutation;
-
-    REAM_INLINE explicit qr_operands(const frame<V>& m)
-        : a(m[0]),
-          q(m[1]),
-          r(m[2]),
-          tau(m[3]),
-          packed(m[4].transposed()),
-          order(m[5]),
-          permutation(m.template as<lanes_like<V, std::int64_t>>(6)) {}
 };
 
 /// Copies A, scaled if it is next to either end of the range, and returns the factor that undoes the scaling.

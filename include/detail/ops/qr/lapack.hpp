@@ -1,8 +1,8 @@
 // Large QR factorisations, on geqrf or geqp3, and orgqr.
 #pragma once
 
-#include "../qr.hpp"
 #include "../../host/fortran.hpp"
+#include "op.hpp"
 
 #ifdef REAM_HAS_LAPACK
 
@@ -21,7 +21,7 @@ struct library<qr_op<T>> {
     static constexpr int work_per_column = 66;
 
     static bool accepts(const qr_op<T>& op, const lanes::matrix_layout* m) {
-        const lanes::matrix_layout &a = m[0], &q = m[1];
+        const lanes::matrix_layout &a = m[qr_op<T>::a], &q = m[qr_op<T>::q];
         // LAPACK works column by column too until the matrix is large, and ream's real kernel does that faster.
         if (is_real<T> && !op.options.pivots && std::min(a.rows, a.cols) < 200 && a.rows * a.cols < 1 << 17)
             return false;
@@ -31,7 +31,7 @@ struct library<qr_op<T>> {
     }
 
     static int run(const qr_op<T>& op, const lanes::frame<V>& frame) {
-        const lanes::qr_operands<V> o(frame);
+        const lanes::qr_operands<V> o = qr_op<T>::operands_in(frame);
         const auto scale = lanes::begin_qr(o);
         const int m = static_cast<int>(o.a.rows), n = static_cast<int>(o.a.cols), k = std::min(m, n);
         const int room = (std::max(n, static_cast<int>(o.q.cols)) + 1) * work_per_column;

@@ -1,7 +1,6 @@
 // Adjoints of the reductions.
 #pragma once
 
-#include "../norm.hpp"
 #include "../../autodiff/rule.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
@@ -19,15 +18,6 @@ struct rule<reduce_op<Function, T>, Space> {
             const auto ties = reduce<lanes::add_fn, T>(chosen, b.template op<reduce_op<Function, T>>().axes);
             b.add(0, where(chosen != 0, b.cotangent() / ties, 0));
         }
-    }
-};
-
-// x̄ = n̄ x / n, and 0 at x = 0.
-template <class T, class Space>
-struct rule<norm_op<T>, Space> {
-    static void apply(backward_step& step) {
-        const backward<real_t<T>, Space> b(step);
-        b.add(0, scaled(b.cotangent(), divided(b.template input<T>(0), b.output())));
     }
 };
 

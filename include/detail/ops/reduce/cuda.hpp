@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "op.hpp"
 #include "../../cuda/job.hpp"
+#include "op.hpp"
 
 namespace ream::inline REAM_TARGET::detail::cuda {
 

@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include "op.hpp"
 #include "../../host/accumulate.hpp"
+#include "op.hpp"
 
 namespace ream::inline REAM_TARGET::detail::host {
 

@@ -1,13 +1,15 @@
-// Reductions. Without an axis each makes every matrix 1 x 1; with one it keeps that axis, at extent 1.
+// Folds a set of axes by sum, maximum or minimum.
 #pragma once
 
+#include <concepts>
+#include <cstdint>
 #include <limits>
+#include <tuple>
+#include <type_traits>
 
-#include "../../../ream/core/constants.hpp"
-#include "../../graph/reshape.hpp"
+#include "../../../ream/core/elementwise.hpp"
 
-namespace ream::inline REAM_TARGET {
-namespace detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// Folds some axes with add_fn, maximum_fn or minimum_fn, pairwise. No elements give `identity`.
 template <class Function, class T>
@@ -17,6 +19,8 @@ struct reduce_op {
     static constexpr node_kind kind = is_sum && is_inexact<T> ? node_kind::sum : node_kind::reduction;
     axis_set axes;
     number_cell identity;
+
+    [[nodiscard]] auto key() const noexcept { return std::tuple(axes); }
 };
 
 template <class Function, class T>
@@ -83,51 +87,4 @@ template <class Function, class X, class... Axis>
     return as_reduced<Axis...>(reduce<Function, typename X::value_type>(x, axes));
 }
 
-}  // namespace detail
-
-template <matrix_expression X, class... Axis>
-requires detail::optional_axis<Axis...>
-auto sum(const X& x, Axis... axis) {
-    using T = detail::total_t<typename X::value_type>;
-    const auto axes = detail::reduced_axes("sum", x.shape(), axis...);
-    return detail::as_reduced<Axis...>(detail::reduce<detail::lanes::add_fn, T>(x, axes));
-}
-
-template <matrix_expression X, class... Axis>
-requires detail::optional_axis<Axis...>
-auto mean(const X& x, Axis... axis) {
-    const auto count = detail::size_along(x.shape(), detail::reduced_axes("mean", x.shape(), axis...));
-    return sum(cast<detail::inexact_t<typename X::value_type>>(x), axis...) / static_cast<double>(count);
-}
-
-template <matrix_expression X, class... Axis>
-requires detail::optional_axis<Axis...>
-auto max(const X& x, Axis... axis) { return detail::extreme<detail::lanes::maximum_fn>("max", x, axis...); }
-
-template <matrix_expression X, class... Axis>
-requires detail::optional_axis<Axis...>
-auto min(const X& x, Axis... axis) { return detail::extreme<detail::lanes::minimum_fn>("min", x, axis...); }
-
-/// The sum over the batch, whose axes are dropped.
-template <matrix_expression X>
-auto batch_sum(const X& x) {
-    using T = detail::total_t<typename X::value_type>;
-    const shape s = x.shape();
-    const shape matrix = s.rank() <= 2 ? s : shape{detail::rows(s), detail::cols(s)};
-    return detail::view_of<X::static_rows, X::static_cols>(
-        detail::reduce<detail::lanes::add_fn, T>(x, ~detail::matrix_axes), {{}, matrix});
-}
-
-template <matrix_expression X>
-auto batch_mean(const X& x) {
-    const auto count = static_cast<double>(detail::batch_size(x.shape()));
-    return batch_sum(cast<detail::inexact_t<typename X::value_type>>(x)) / count;
-}
-
-template <matrix_expression X>
-auto trace(const X& x) {
-    detail::require_matrices("trace", "x", x.shape());
-    return sum(diagonal(x));
-}
-
-}  // namespace ream::inline REAM_TARGET
+}  // namespace ream::inline REAM_TARGET::detail

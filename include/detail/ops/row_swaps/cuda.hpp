@@ -1,8 +1,8 @@
 // Row swaps, a thread per column.
 #pragma once
 
-#include "op.hpp"
 #include "../../cuda/batch.hpp"
+#include "op.hpp"
 
 namespace ream::inline REAM_TARGET::detail::cuda {
 
@@ -30,11 +30,14 @@ struct swap_column_thread {
 
 template <class T>
 struct lowering<row_swaps_op<T>> {
+    using slot = typename row_swaps_op<T>::slot;
+
     static void run(const row_swaps_op<T>& op, job& j) {
-        const auto y = output<T>(j);
-        const auto pivots = input<std::int64_t>(j, 1);
+        const auto y = operand<T>(j, slot::y);
+        const auto pivots = operand<std::int64_t>(j, slot::pivots);
         j.launch(j.items(), swap_status_thread<T>{pivots, y.rows, statuses(j)});
-        for_each_element(j, 1, y.cols, swap_column_thread<T>{input<T>(j, 0), y, pivots, op.order == swap_order::undo});
+        for_each_element(j, 1, y.cols,
+                         swap_column_thread<T>{operand<T>(j, slot::x), y, pivots, op.order == swap_order::undo});
     }
 };
 

@@ -1,6 +1,8 @@
 // Applies the row swaps of a pivoted factorisation.
 #pragma once
 
+#include <tuple>
+
 #include "../../lanes/row_swaps.hpp"
 #include "../matrix_op.hpp"
 
@@ -9,16 +11,18 @@ namespace ream::inline REAM_TARGET::detail {
 /// With A = P L U, applying the swaps multiplies by Pᵀ, and undoing them by P.
 enum class swap_order : std::uint8_t { apply, undo };
 
-/// Operands: x, the pivots, the result.
 template <class T>
 struct row_swaps_op : matrix_op<T, true> {
     static constexpr const char* name = "row_swaps";
+    enum slot : int { x, pivots, y };
     static constexpr bool may_overwrite = true;
     swap_order order;
 
+    [[nodiscard]] auto key() const noexcept { return std::tuple(order); }
+
     template <class V>
     REAM_INLINE auto operator()(const lanes::frame<V>& m) const {
-        return lanes::apply_swaps(m[0], m.template as<lanes::lanes_like<V, std::int64_t>>(1), m[2],
+        return lanes::apply_swaps(m[x], m.template as<lanes::lanes_like<V, std::int64_t>>(pivots), m[y],
                                   order == swap_order::undo);
     }
 };

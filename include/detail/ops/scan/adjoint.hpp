@@ -2,8 +2,11 @@
 // from, runs that step again, and pulls the cotangents back through it. Those of captured values add up in carries.
 #pragma once
 
-#include "../scan.hpp"
+#include <cstddef>
+#include <memory>
+
 #include "../../autodiff/rule.hpp"
+#include "op.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 
@@ -39,7 +42,7 @@ void rule<loop_op, Space>::apply(backward_step& step) {
     for (int i = 0; i < inputs.count; ++i) {
         const value sequence = i < carries ? forward.sibling(results + i) : inputs[i];
         arguments.push_back(i < looped ? sliced.add(sequence, step_type(sequence.type())) : inputs[i]);
-        if (i < carries ? !inputs[i].type().element.inexact : !step.wants(i)) continue;
+        if (i < carries ? !inputs[i].type().element.is_inexact() : !step.wants(i)) continue;
         wanted.push_back(i);
         variables.push_back(arguments.back());
     }

@@ -1,89 +1,14 @@
-// The nodes that run a traced body over its sequences: one loop, or loops over segments.
+// Cuts a long loop into segments, so that its gradient keeps the carries of only a few steps.
 #pragma once
 
 #include <cmath>
+#include <cstdint>
 #include <memory>
 
-#include "../../graph/loop.hpp"
-#include "../../graph/reshape.hpp"
-#include "../scatter/op.hpp"
+#include "op.hpp"
+#include "operand_op.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
-
-/// The algebra by which cotangents of T add up; the adjoint layer defines it.
-template <class T, class Space>
-struct cotangents_of;
-
-template <class Space>
-inline constexpr operation loop_operation{.name = loop_op::name,
-                                          .kind = loop_op::kind,
-                                          .bind = &kernel<loop_op, Space>::bind,
-                                          .destroy = &loop_op::destroy,
-                                          .copy = &loop_op::copy};
-
-[[nodiscard]] inline value make_loop_placeholder(const result_type& type) {
-    return make_placeholder(type, "an argument of scan, whose body is traced once for all steps");
-}
-
-/// `given` holds the carries and the sequences, and `captures` what the body captured.
-template <class Space>
-[[nodiscard, gnu::noinline]] value make_loop(const loop_op& op, list<const value> given, list<const value> captures) {
-    pooled_vector<value> inputs(given.begin(), given.end());
-    inputs.insert(inputs.end(), captures.begin(), captures.end());
-    pooled_vector<result_type> outputs;
-    const auto stacked = [&](const value& step) {
-        const shape& s = step.shape();
-        outputs.push_back(
-            {shape_from(s.rank() + 1, [&](int axis) { return axis < s.rank() ? extent(s, axis) : op.steps; }),
-             step.type().element});
-    };
-    for (int j = 0; j < op.body->carries; ++j) outputs.push_back(given[j].type());
-    std::for_each(op.body->graph.results().begin() + op.body->carries, op.body->graph.results().end(), stacked);
-    if (op.keeps_history) std::for_each(given.begin(), given.begin() + op.body->carries, stacked);
-    return node::make(loop_operation<Space>, rule_of<loop_op, Space, true>(), list_of(inputs), list_of(outputs), &op,
-                      sizeof op);
-}
-
-/// One carry or sequence, with what untyped code needs of its element type.
-struct loop_operand {
-    value content;
-    const cotangent_algebra* algebra;
-    value (*view)(const value& x, const view_recipe& recipe);
-    value (*reshape)(const value& x, const shape& s);
-    value (*join)(const value& first, const value& second);
-
-    template <class Space, class X>
-    [[nodiscard]] static loop_operand of(const X& x) {
-        using T = typename X::value_type;
-        using tracked = term<T, Space, true>;
-        const cotangent_algebra* algebra = nullptr;
-        if constexpr (is_inexact<T>) algebra = &cotangents_of<T, Space>::algebra;
-        return {
-            value_as<T, Space>(x), algebra, &view_value<T, Space, true>,
-            [](const value& v, const shape& s) { return to_value<Space>(ream::reshape(tracked(v), s)); },
-            [](const value& a, const value& b) { return to_value<Space>(ream::concat(tracked(a), tracked(b), 0)); }};
-    }
-};
-
-/// `s` with its first axis replaced.
-[[nodiscard]] inline shape with_leading(const shape& s, std::initializer_list<std::int64_t> leading, int replaced = 1) {
-    shape result;
-    for (const auto length : leading) result.push_back(length);
-    for (int i = replaced; i < s.rank(); ++i) result.push_back(s[i]);
-    return result;
-}
-
-/// The steps of a sequence: the extent of its first axis.
-[[nodiscard]] inline std::int64_t count_steps(list<const loop_operand> sequences) {
-    if (sequences.count == 0) fail("scan", "xs holds no sequence");
-    for (const loop_operand& x : sequences) {
-        const shape &s = x.content.shape(), &first = sequences[0].content.shape();
-        if (s.rank() == 0) fail("scan", "xs has rank 0, but its first axis must be the steps");
-        if (s[0] != first[0])
-            fail("scan", "sequences of shapes ", first, " and ", s, " differ in their number of steps");
-    }
-    return sequences[0].content.shape()[0];
-}
 
 /// The outputs of the loop: the carries, then the stacked results. `given` holds the carries, then the sequences.
 /// A gradient needs the carry of every step. So a long loop becomes √steps segments of √steps each: the outer loop

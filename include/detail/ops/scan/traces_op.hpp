@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "../../graph/item_axis.hpp"
-#include "segments_op.hpp"
 #include "../../graph/same_work.hpp"
+#include "segments_op.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 
@@ -98,10 +98,6 @@ private:
         shapes all;
         for (std::size_t i = 0; i < carries_; ++i) all.push_back(operands[i].content.shape());
         return all;
-    }
-
-    [[nodiscard]] static bool lacks_only_batch(const shape& s, const shape& settled) {
-        return broadcasts_to(s, settled) && (differing_axes(s, settled) & matrix_axes) == 0;
     }
 
     static void spread(loop_operand& x, const shape& s) {

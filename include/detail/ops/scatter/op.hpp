@@ -1,14 +1,17 @@
-// The functions that assemble a result from parts.
+// Places or adds pieces into one result.
 #pragma once
 
-#include <initializer_list>
+#include <algorithm>
+#include <cstdint>
 #include <iterator>
 #include <tuple>
+#include <type_traits>
+#include <utility>
 
+#include "../../../ream/core/elementwise.hpp"
 #include "../view/op.hpp"
 
-namespace ream::inline REAM_TARGET {
-namespace detail {
+namespace ream::inline REAM_TARGET::detail {
 
 /// One input, and the view of the output that it goes to.
 struct piece {
@@ -16,23 +19,17 @@ struct piece {
     axis_map place;
 };
 
-struct alignas(8) scatter_header {
-    /// Start from zeros, because the pieces do not cover the output.
-    bool clears;
-    /// Pieces may meet, so they are added. The first of an `OntoFirst` scatter is copied all the same.
-    bool adds;
-
-    [[nodiscard]] const axis_map& place(std::int64_t input) const noexcept {
-        return reinterpret_cast<const axis_map*>(this + 1)[input];
-    }
-};
-
-/// Its parameters are a `scatter_header` and then an axis map for each input.
 template <class T, bool OntoFirst>
 struct scatter_op {
     static constexpr const char* name = "scatter";
     static constexpr node_kind kind = node_kind::scatter;
     static constexpr bool may_overwrite = OntoFirst;
+
+    static bool same_options(const node& a, const node& b) noexcept {
+        const auto &x = a.parameters<scatter_header>(), &y = b.parameters<scatter_header>();
+        return x.clears == y.clears && x.adds == y.adds &&
+               std::equal(&x.place(0), &x.place(a.inputs().count), &y.place(0));
+    }
 };
 
 [[nodiscard, gnu::noinline]] inline value make_scatter(const operation& op, rule_function adjoint, const shape& s,
@@ -105,50 +102,4 @@ template <class... Xs>
         xs);
 }
 
-}  // namespace detail
-
-/// Joins a braced list, a range or a tuple of expressions along one of their axes.
-template <class Parts, std::integral Axis>
-auto concat(const Parts& parts, Axis axis) -> decltype(detail::join("", parts, 0, false)) {
-    return detail::join("concat", parts, static_cast<std::int64_t>(axis), false);
-}
-template <matrix_expression X, std::integral Axis>
-auto concat(std::initializer_list<X> parts, Axis axis) {
-    return detail::join("concat", parts, static_cast<std::int64_t>(axis), false);
-}
-template <matrix_expression A, matrix_expression B, std::integral Axis>
-auto concat(const A& a, const B& b, Axis axis) {
-    return concat(std::tie(a, b), axis);
-}
-
-/// Joins expressions of one shape along a new axis, which is `axis` of the result.
-template <class Parts, std::integral Axis>
-auto stack(const Parts& parts, Axis axis) -> decltype(detail::join("", parts, 0, true)) {
-    return detail::join("stack", parts, static_cast<std::int64_t>(axis), true);
-}
-template <matrix_expression X, std::integral Axis>
-auto stack(std::initializer_list<X> parts, Axis axis) {
-    return detail::join("stack", parts, static_cast<std::int64_t>(axis), true);
-}
-template <matrix_expression A, matrix_expression B, std::integral Axis>
-auto stack(const A& a, const B& b, Axis axis) {
-    return stack(std::tie(a, b), axis);
-}
-
-/// Each column of x as a diagonal matrix.
-template <matrix_expression X>
-auto diag(const X& x) {
-    using T = typename X::value_type;
-    using space = detail::space_of<X>;
-    static_assert(detail::may_equal(X::static_cols, 1), "ream: diag takes columns; diagonal(x) extracts one");
-    const shape s = x.shape();
-    detail::require_matrices("diag", "x", s);
-    if (detail::cols(s) != 1)
-        detail::fail("diag", "x must be columns, but has shape ", s, "; diagonal(x) extracts one");
-    const shape square = detail::with_matrix(s, detail::rows(s), detail::rows(s));
-    const detail::piece entries{detail::value_as<T, space>(x), detail::diagonal_recipe(square).map};
-    return detail::term<T, space, X::tracked, X::static_rows, X::static_rows>(
-        detail::scatter_value<T, space, X::tracked>(square, {true, false}, {&entries, 1}));
-}
-
-}  // namespace ream::inline REAM_TARGET
+}  // namespace ream::inline REAM_TARGET::detail

@@ -5,6 +5,7 @@
 #include "../balanced_lu/kernel.hpp"
 #include "../det/kernel.hpp"
 #include "../inv/kernel.hpp"
+#include "../lu/kernel.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 

@@ -3,55 +3,63 @@
 // applying it twice changes nothing in exact arithmetic, and the second pass removes the error of the first.
 #pragma once
 
-#include "op.hpp"
 #include "../../autodiff/rule.hpp"
+#include "op.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 
 /// softmax(x) for a step of logsumexp or log_softmax, which has the exponentials already.
-template <class T, class Space>
-[[nodiscard]] auto probabilities(const backward_step& step, axis_set axes) {
-    const auto inverse = untracked<T, Space>(to_value<Space>(T(1) / untracked<T, Space>(step.input(2))));
-    const value p = to_value<Space>(untracked<T, Space>(step.input(1)) * inverse);
-    return term<T, Space, true>(make_composite_node<Space, true>(softmax_op<T>{{}, axes}, {p}, {step.input(0)}));
+template <class Op, class Space>
+[[nodiscard]] auto probabilities(const backward_step& step) {
+    using T = typename Op::value_type;
+    const axis_set axes = step.n.parameters<Op>().axes;
+    const auto inverse = untracked<T, Space>(to_value<Space>(T(1) / untracked<T, Space>(step.input(Op::total))));
+    const value p = to_value<Space>(untracked<T, Space>(step.input(Op::weights)) * inverse);
+    return term<T, Space, true>(make_composite_node<Space, true>(softmax_op<T>{{}, axes}, {p}, {step.input(Op::x)}));
 }
 
 // x̄ = p (p̄ - Σ p p̄). No shift of p̄ changes that, so the first pass is not differentiated with respect to p.
 template <class T, class Space>
 struct rule<softmax_op<T>, Space> {
+    using op = softmax_op<T>;
+
     static void apply(backward_step& step) {
         const backward<T, Space> b(step);
-        const axis_set axes = b.template op<softmax_op<T>>().axes;
+        const axis_set axes = b.template op<op>().axes;
         const auto centred = [axes](const auto& g, const auto& p) {
             return g - reduce<lanes::add_fn, T>(scaled(g, p), axes);
         };
-        const auto p = b.output();
-        const term<T, Space, true> once(to_value<Space>(centred(b.cotangent(), stop_gradient(p))));
-        b.add(0, scaled(centred(once, p), p));
+        const auto p = b.output(op::p);
+        const term<T, Space, true> once(to_value<Space>(centred(b.cotangent(op::p), stop_gradient(p))));
+        b.add(op::x, scaled(centred(once, p), p));
     }
 };
 
 // x̄ = ȳ p.
 template <class T, class Space>
 struct rule<logsumexp_op<T>, Space> {
+    using op = logsumexp_op<T>;
+
     static void apply(backward_step& step) {
         const backward<T, Space> b(step);
-        b.add(0, scaled(b.cotangent(), probabilities<T, Space>(step, b.template op<logsumexp_op<T>>().axes)));
+        b.add(op::x, scaled(b.cotangent(op::y), probabilities<op, Space>(step)));
     }
 };
 
 // x̄ = ȳ - p Σ ȳ. That sums to zero, so the second pass is not differentiated with respect to p.
 template <class T, class Space>
 struct rule<log_softmax_op<T>, Space> {
+    using op = log_softmax_op<T>;
+
     static void apply(backward_step& step) {
         const backward<T, Space> b(step);
-        const axis_set axes = b.template op<log_softmax_op<T>>().axes;
+        const axis_set axes = b.template op<op>().axes;
         const auto balanced = [axes](const auto& g, const auto& p) {
             return g - scaled(reduce<lanes::add_fn, T>(g, axes), p);
         };
-        const auto p = probabilities<T, Space>(step, axes);
-        const term<T, Space, true> once(to_value<Space>(balanced(b.cotangent(), p)));
-        b.add(0, balanced(once, stop_gradient(p)));
+        const auto p = probabilities<op, Space>(step);
+        const term<T, Space, true> once(to_value<Space>(balanced(b.cotangent(op::y), p)));
+        b.add(op::x, balanced(once, stop_gradient(p)));
     }
 };
 

@@ -4,25 +4,26 @@
 #include "../matrix_op.hpp"
 #include "../reduce/op.hpp"
 
-namespace ream::inline REAM_TARGET {
-namespace detail {
+namespace ream::inline REAM_TARGET::detail {
 
-/// Its argument is x.
 template <class T>
 struct softmax_op : composite_op<T> {
     static constexpr const char* name = "softmax";
+    enum slot : int { x, p };
     axis_set axes;
 };
 
-/// The arguments of these two are x, and the weights and total of its `exponentials`.
+/// These two keep the weights and the total of the `exponentials` of x, for their rules to reuse.
 template <class T>
 struct logsumexp_op : composite_op<T> {
     static constexpr const char* name = "logsumexp";
+    enum slot : int { x, weights, total, y };
     axis_set axes;
 };
 template <class T>
 struct log_softmax_op : composite_op<T> {
     static constexpr const char* name = "log_softmax";
+    enum slot : int { x, weights, total, y };
     axis_set axes;
 };
 
@@ -64,17 +65,4 @@ template <class X, class... Axis>
     return exponentials<T, space_of<X>>(value_as<T, space_of<X>>(x), axes);
 }
 
-}  // namespace detail
-
-/// log Σ eˣ, without overflow.
-template <matrix_expression X, class... Axis>
-requires detail::optional_axis<Axis...>
-auto logsumexp(const X& x, Axis... axis) {
-    using namespace detail;
-    using T = inexact_t<typename X::value_type>;
-    const auto e = exponentials_of("logsumexp", x, axis...);
-    const auto y = where(isfinite(e.peak), e.peak + e.log_total(), e.peak);
-    return as_reduced<Axis...>(term<T, space_of<X>, X::tracked>(e.template with_rule<logsumexp_op<T>, X::tracked>(y)));
-}
-
-}  // namespace ream::inline REAM_TARGET
+}  // namespace ream::inline REAM_TARGET::detail

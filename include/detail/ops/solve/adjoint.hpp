@@ -1,8 +1,8 @@
 // X = A⁻¹ B: B̄ = A⁻ᴴ X̄ from the same factors, and Ā = -B̄ Xᴴ (Giles 2008). For X = A⁻ᴴ B, Ā is its conjugate transpose.
 #pragma once
 
-#include "op.hpp"
 #include "../matmul/adjoint.hpp"
+#include "op.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 
@@ -10,15 +10,17 @@ template <class T, class Space>
 struct rule<solve_op<T>, Space> {
     static void apply(backward_step& step) {
         const backward<T, Space> b(step);
-        const bool plain = b.template op<solve_op<T>>().side == system_side::plain;
+        using op = solve_op<T>;
+        const bool plain = b.template op<op>().side == system_side::plain;
         const auto x = b.output(), x_bar = b.cotangent();
-        const term<T, Space, true> solved(solve_factored<true>(step.input(0), balanced_lu<T, Space>{step.input(2)},
-                                                               to_value<Space>(x_bar),
-                                                               plain ? system_side::adjoint : system_side::plain));
+        const term<T, Space, true> solved(
+            solve_factored<true>(step.input(op::a), balanced_lu<T, Space>::around(step.input(op::lu)),
+                                 to_value<Space>(x_bar), plain ? system_side::adjoint : system_side::plain));
         const auto b_bar = zero_guard(solved, x_bar);
-        b.add(1, b_bar);
-        if (!b.wants(0)) return;
-        b.add(0, zero_guard(product(plain ? b_bar : x, conj_transpose(plain ? x : b_bar), {.negate = true}), x_bar));
+        b.add(op::b, b_bar);
+        if (!b.wants(op::a)) return;
+        b.add(op::a,
+              zero_guard(product(plain ? b_bar : x, conj_transpose(plain ? x : b_bar), {.negate = true}), x_bar));
     }
 };
 

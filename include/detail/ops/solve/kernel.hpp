@@ -3,6 +3,7 @@
 
 #include "../balanced_lu/kernel.hpp"
 #include "../lu/kernel.hpp"
+#include "../solve_triangular/kernel.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
@@ -34,27 +35,6 @@ REAM_INLINE V solve_small(matrix<V> a, matrix<V> b, matrix<V> x) {
     return status;
 }
 
-/// Step K of the elimination of [A b], and the steps after it.
-template <int K, int N, class V, class Pause>
-REAM_INLINE void eliminate_augmented(V (&f)[N][N + 1], Pause pause) {
-    pause();
-    V row(K), best = abs(f[K][K]);
-    REAM_UNROLL for (int i = K + 1; i < N; ++i) {
-        row = select(abs(f[i][K]) > best, V(i), row);
-        best = larger(best, abs(f[i][K]));
-    }
-    REAM_UNROLL for (int j = K; j <= N; ++j) {
-        const V old = f[K][j];
-        REAM_UNROLL for (int i = K + 1; i < N; ++i) f[K][j] = select(row == V(i), f[i][j], f[K][j]);
-        const V pivot = select(f[K][K] == V(0), V(1), f[K][K]);
-        REAM_UNROLL for (int i = K + 1; i < N; ++i) {
-            const V entry = select(row == V(i), old, f[i][j]);
-            f[i][j] = j == K ? entry / pivot : multiply_add(-f[i][K], f[K][j], entry);
-        }
-    }
-    if constexpr (K + 2 < N) eliminate_augmented<K + 1>(f, pause);
-}
-
 /// For one right-hand side.
 template <int N, class V, class Pause>
 REAM_INLINE V solve_unrolled(matrix<V> a, matrix<V> b, matrix<V> x, Pause pause) {
@@ -72,12 +52,11 @@ REAM_INLINE V solve_unrolled(matrix<V> a, matrix<V> b, matrix<V> x, Pause pause)
         a = m;
         b = x;
     }
-    V f[N][N + 1], probe(0);
+    V f[N][N + 1], pivots[N], probe(0);
     REAM_UNROLL for (int i = 0; i < N; ++i) {
         REAM_UNROLL for (int j = 0; j <= N; ++j) f[i][j] = j < N ? a(i, j) : b(i, 0);
     }
-    eliminate_augmented<0>(f, pause);
-    pause();
+    eliminate_in_registers(f, pivots, pause);
     V status(0);
     REAM_UNROLL for (int i = N - 1; i >= 0; --i) {
         REAM_UNROLL for (int k = N - 1; k > i; --k) f[i][N] = multiply_add(-f[i][k], f[k][N], f[i][N]);

@@ -1,37 +1,40 @@
 // Square linear systems.
 #pragma once
 
-#include "../../graph/differentiating.hpp"
-#include "kernel.hpp"
+#include <cstdint>
+
 #include "../balanced_lu/op.hpp"
+#include "kernel.hpp"
 
-namespace ream::inline REAM_TARGET {
-namespace detail {
+namespace ream::inline REAM_TARGET::detail {
 
-/// Arguments: A, B, and the factors for the rule to reuse.
 template <class T>
 struct solve_op : composite_op<T, true> {
     static constexpr const char* name = "solve";
+    /// The rule reuses the packed factors.
+    enum slot : int { a, b, lu, x };
     system_side side;
 };
 
-/// Where no rule is likely to want the factors.
+/// Factors and solves in one kernel, for a real matrix of a few rows that serves one system.
 template <class T>
 struct small_solve_op : matrix_op<T, true> {
     static constexpr const char* name = "solve";
+    static constexpr bool is_shortcut = true;
+    enum slot : int { a, b, x };
 
     template <class V>
     REAM_INLINE auto operator()(const lanes::frame<V>& m) const {
-        return lanes::solve_small(m[0], m[1], m[2]);
+        return lanes::solve_small(m[a], m[b], m[x]);
     }
 
     static constexpr int operands = 4;
     static constexpr bool unrolls_to_eight = true;
-    static lanes::index unrolled_size(const lanes::matrix_layout* m) { return m[1].cols == 1 ? m[0].rows : 0; }
+    static lanes::index unrolled_size(const lanes::matrix_layout* m) { return m[b].cols == 1 ? m[a].rows : 0; }
     static constexpr bool pauses = true;
     template <int N, class V, class Pause = lanes::no_pause>
     REAM_INLINE auto unrolled(const lanes::frame<V>& m, Pause pause = {}) const {
-        return lanes::solve_unrolled<N>(m[0], m[1], m[2], pause);
+        return lanes::solve_unrolled<N>(m[a], m[b], m[x], pause);
     }
 };
 
@@ -55,9 +58,8 @@ template <class A, class B>
     require_square(label.caller, "a", a.shape());
     const shape s = solution_shape(label.caller, "a", a.shape(), b.shape());
     const value matrix = value_as<T, space>(a), right = value_as<T, space>(b);
-    if constexpr (is_real<T> && std::is_same_v<space, host_space>) {
-        const bool small = rows(s) <= lanes::largest_small_system && with_matrix(s, rows(s), rows(s)) == a.shape();
-        if (small && !(tracked && differentiating())) {
+    if constexpr (is_real<T>) {
+        if (rows(s) <= lanes::largest_small_system && with_matrix(s, rows(s), rows(s)) == a.shape()) {
             const value x = make_matrix_node<space, false>(small_solve_op<T>{{label}}, {matrix, right}, {result<T>(s)});
             if constexpr (tracked) {
                 return solution(
@@ -72,13 +74,4 @@ template <class A, class B>
         solve_factored<tracked>(matrix, balanced_lu<T, space>::of(label, matrix), right, system_side::plain));
 }
 
-}  // namespace detail
-
-/// The x with a x = b, by LU with partial pivoting. b is always a matrix; `as_vectors` makes columns.
-/// An exactly zero pivot fails, as does NaN or infinity in a; in b they only propagate.
-template <matrix_expression A, matrix_expression B>
-auto solve(const A& a, const B& b) {
-    return detail::solve_as({"solve", "is singular"}, a, b);
-}
-
-}  // namespace ream::inline REAM_TARGET
+}  // namespace ream::inline REAM_TARGET::detail

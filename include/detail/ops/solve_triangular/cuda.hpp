@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "op.hpp"
 #include "../../cuda/staging.hpp"
+#include "op.hpp"
 
 namespace ream::inline REAM_TARGET::detail::cuda {
 
@@ -64,17 +64,19 @@ struct pivot_thread {
 
 template <class T>
 struct lowering<solve_triangular_op<T>> {
+    using slot = typename solve_triangular_op<T>::slot;
+
     static void run(const solve_triangular_op<T>& op, job& j) {
-        if (j.input(0).size() == 0) return clear_statuses(j);
-        const batch<T> t = library_input<T>(j, 0);
+        if (j.operand(slot::t).size() == 0) return clear_statuses(j);
+        const batch<T> t = library_input<T>(j, slot::t);
         const tensor solution = library_output(j);
         const batch<T> x = batch_of<T>(j, solution);
         flag_non_finite(j, t, reading_of(op.triangle));
-        copy(j, j.input(1), solution);
+        copy(j, j.operand(slot::b), solution);
         trsm(j, t, op.triangle, x);
         if (!op.triangle.unit)
-            j.launch(j.items(), pivot_thread<T>{t, input<T>(j, 1), x, op.triangle.part, statuses(j)});
-        copy_out(j, x, output<T>(j));
+            j.launch(j.items(), pivot_thread<T>{t, operand<T>(j, slot::b), x, op.triangle.part, statuses(j)});
+        copy_out(j, x, operand<T>(j, slot::x));
     }
 };
 

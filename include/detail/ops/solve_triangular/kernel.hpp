@@ -1,22 +1,10 @@
 // T X = B by substitution.
 #pragma once
 
+#include "../../lanes/divisor.hpp"
 #include "../../lanes/rank_update.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {
-
-/// Divides many numbers by one with a single division. A subnormal divisor is scaled up, lest its inverse overflow.
-template <class V>
-struct divisor {
-    real_of<V> boost;
-    V inverse;
-
-    divisor() = default;
-    REAM_INLINE explicit divisor(V d)
-        : boost(select(largest_part(d) < real_of<V>(smallest_normal<V>), real_of<V>(1 / epsilon<V>), real_of<V>(1))),
-          inverse(V(1) / (d * boost)) {}
-    friend REAM_INLINE V operator/(V x, const divisor& d) { return x * d.boost * d.inverse; }
-};
 
 template <bool Conjugate, class V>
 REAM_INLINE V entry_of(matrix<V> t, index i, index j) {
@@ -44,12 +32,13 @@ REAM_INLINE void substitute_vector(matrix<V> t, matrix<V> b, matrix<V> x, bool u
 }
 
 /// Some rows from `top` on, a few columns at a time. A group of columns that sticks out repeats the last.
-template <int Rows, bool Conjugate, class V>
-REAM_INLINE void substitute_rows(matrix<V> t, matrix<V> b, matrix<V> x, index top, bool unit) {
+/// t has a matrix in each lane, or else one for all.
+template <int Rows, bool Conjugate, class U, class V>
+REAM_INLINE void substitute_rows(matrix<U> t, matrix<V> b, matrix<V> x, index top, bool unit) {
     constexpr int group = is_complex_lane<V> ? 2 : 4;
     divisor<V> pivot[Rows];
     REAM_UNROLL for (int r = 0; r < Rows; ++r) pivot[r] =
-        divisor<V>(unit ? V(1) : entry_of<Conjugate>(t, top + r, top + r));
+        divisor<V>(unit ? V(1) : V(entry_of<Conjugate>(t, top + r, top + r)));
     for (index first = 0; first < x.cols; first += group) {
         index j[group];
         V sum[Rows][group];
@@ -61,13 +50,13 @@ REAM_INLINE void substitute_rows(matrix<V> t, matrix<V> b, matrix<V> x, index to
             V known[group];
             REAM_UNROLL for (int s = 0; s < group; ++s) known[s] = x(k, j[s]);
             REAM_UNROLL for (int r = 0; r < Rows; ++r) {
-                const V factor = -entry_of<Conjugate>(t, top + r, k);
+                const V factor = -V(entry_of<Conjugate>(t, top + r, k));
                 REAM_UNROLL for (int s = 0; s < group; ++s) sum[r][s] = multiply_add(factor, known[s], sum[r][s]);
             }
         }
         REAM_UNROLL for (int r = 0; r < Rows; ++r) {
             REAM_UNROLL for (int k = 0; k < r; ++k) {
-                const V factor = -entry_of<Conjugate>(t, top + r, top + k);
+                const V factor = -V(entry_of<Conjugate>(t, top + r, top + k));
                 REAM_UNROLL for (int s = 0; s < group; ++s) sum[r][s] = multiply_add(factor, sum[k][s], sum[r][s]);
             }
             REAM_UNROLL for (int s = 0; s < group; ++s) x.set(top + r, j[s], sum[r][s] = sum[r][s] / pivot[r]);
@@ -75,8 +64,8 @@ REAM_INLINE void substitute_rows(matrix<V> t, matrix<V> b, matrix<V> x, index to
     }
 }
 
-template <bool Conjugate, class V>
-REAM_LOOP_NEST void substitute_matrix(matrix<V> t, matrix<V> b, matrix<V> x, bool unit) {
+template <bool Conjugate, class U, class V>
+REAM_LOOP_NEST void substitute_matrix(matrix<U> t, matrix<V> b, matrix<V> x, bool unit) {
     constexpr int rows = is_complex_lane<V> || width_of<V> == 1 ? 1 : sizeof(V) == 64 ? 4 : 2;
     // The rows that are left over go first, where the sums are shortest.
     index i = 0;
@@ -178,14 +167,21 @@ REAM_INLINE V solve_triangular_unrolled(matrix<V> t, matrix<V> b, matrix<V> x, p
     return any(probe != probe) ? condemn_triangle(t, x, triangle, unit) : V(0);
 }
 
+/// The operands of the first of several packs, and the bytes from each pack to the next. Those of x are adjacent.
+template <class V>
+struct systems_in_packs {
+    matrix<V> t, b, x;
+    char* status;
+    index next_t, next_b, next_status;
+};
+
 /// Solves and judges real systems with one right-hand side in several packs at once, so that their divisions overlap.
-/// `next` leads from one pack to the next in each operand of m: t, b, x and the status.
 template <int Packs, class V>
-REAM_INLINE void solve_triangular_interleaved(const frame<V>& m, const index* next, part triangle, bool unit) {
+REAM_INLINE void solve_triangular_interleaved(const systems_in_packs<V>& s, part triangle, bool unit) {
     const bool flip = triangle == part::upper;
-    const matrix<V> l = flip ? m[0].reversed() : m[0];
-    const matrix<V> b = flip ? m[1].rows_reversed() : m[1], x = flip ? m[2].rows_reversed() : m[2];
-    const index next_l = next[0], next_b = next[1];
+    const matrix<V> l = flip ? s.t.reversed() : s.t;
+    const matrix<V> b = flip ? s.b.rows_reversed() : s.b, x = flip ? s.x.rows_reversed() : s.x;
+    const index next_l = s.next_t, next_b = s.next_b;
     constexpr index next_x = sizeof(V);
     V sum[Packs], probe(0);
     for (index i = 0; i < x.rows; ++i) {
@@ -204,11 +200,11 @@ REAM_INLINE void solve_triangular_interleaved(const frame<V>& m, const index* ne
         probe = probe + residue;
     }
     for (int p = 0; p < Packs; ++p) {
-        matrix<V> t = m[0], solution = m[2];
+        matrix<V> t = s.t, solution = s.x;
         t.data += p * next_l;
         solution.data += p * next_x;
         const V status = any(probe != probe) ? condemn_triangle(t, solution, triangle, unit) : V(0);
-        store(m.data[3] + p * next[3], convert<std::int32_t>(status));
+        store(s.status + p * s.next_status, convert<std::int32_t>(status));
     }
 }
 

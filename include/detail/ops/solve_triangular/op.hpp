@@ -1,51 +1,42 @@
 // Triangular systems.
 #pragma once
 
-#include "kernel.hpp"
+#include <tuple>
+
+#include "../../../ream/options.hpp"
 #include "../matrix_op.hpp"
+#include "kernel.hpp"
 
-namespace ream {
-
-/// Which triangle of a matrix is read. A unit triangle has ones on its diagonal, which is not read.
-struct triangle_kind {
-    detail::lanes::part part;
-    bool unit;
-
-    [[nodiscard]] REAM_PER_TARGET constexpr triangle_kind transposed() const noexcept {
-        using enum detail::lanes::part;
-        return {part == lower ? upper : lower, unit};
-    }
-};
-inline constexpr triangle_kind lower{detail::lanes::part::lower, false};
-inline constexpr triangle_kind upper{detail::lanes::part::upper, false};
-inline constexpr triangle_kind unit_lower{detail::lanes::part::lower, true};
-inline constexpr triangle_kind unit_upper{detail::lanes::part::upper, true};
-
-inline namespace REAM_TARGET {
-namespace detail {
+namespace ream::inline REAM_TARGET::detail {
 
 template <class T>
 struct solve_triangular_op : matrix_op<T, true> {
     static constexpr const char* name = "solve_triangular";
+    static constexpr node_role role = node_role::column_solve;
+    enum slot : int { t, b, x };
     triangle_kind triangle;
+
+    [[nodiscard]] auto key() const noexcept { return std::tuple(triangle.part, triangle.unit); }
 
     template <class V>
     REAM_INLINE auto operator()(const lanes::frame<V>& m) const {
-        lanes::substitute(m[0], m[1], m[2], triangle.part, triangle.unit);
-        return lanes::judge_triangle(m[0], m[2], triangle.part, triangle.unit);
+        lanes::substitute(m[t], m[b], m[x], triangle.part, triangle.unit);
+        return lanes::judge_triangle(m[t], m[x], triangle.part, triangle.unit);
     }
 
     static constexpr int operands = 4;
-    static lanes::index unrolled_size(const lanes::matrix_layout* m) { return m[1].cols > 0 ? m[0].rows : 0; }
+    static lanes::index unrolled_size(const lanes::matrix_layout* m) { return m[b].cols > 0 ? m[t].rows : 0; }
     template <int N, class V>
     REAM_INLINE auto unrolled(const lanes::frame<V>& m) const {
-        return lanes::solve_triangular_unrolled<N>(m[0], m[1], m[2], triangle.part, triangle.unit);
+        return lanes::solve_triangular_unrolled<N>(m[t], m[b], m[x], triangle.part, triangle.unit);
     }
 
-    static bool interleaves(const lanes::matrix_layout* m) { return m[1].cols == 1; }
+    static bool interleaves(const lanes::matrix_layout* m) { return m[b].cols == 1; }
     template <int Packs, class V>
     REAM_INLINE void interleaved(const lanes::frame<V>& m, const lanes::index* next) const {
-        lanes::solve_triangular_interleaved<Packs>(m, next, triangle.part, triangle.unit);
+        const int status = m.count - 1;
+        const lanes::systems_in_packs<V> systems{m[t], m[b], m[x], m.data[status], next[t], next[b], next[status]};
+        lanes::solve_triangular_interleaved<Packs>(systems, triangle.part, triangle.unit);
     }
 };
 
@@ -70,14 +61,4 @@ template <class A, class B>
     return substitute({.caller = "solve_triangular", .silent = true}, "t", t, b, triangle);
 }
 
-}  // namespace detail
-
-/// The x with t x = b, reading one triangle of t. A zero on the diagonal fails, as does NaN or infinity in the
-/// triangle; in b they only propagate.
-template <matrix_expression T, matrix_expression B>
-auto solve_triangular(const T& t, const B& b, triangle_kind triangle) {
-    return detail::substitute({"solve_triangular", "is singular"}, "t", t, b, triangle);
-}
-
-}  // namespace REAM_TARGET
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET::detail

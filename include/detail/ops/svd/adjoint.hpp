@@ -8,9 +8,9 @@
 #include <limits>
 #include <optional>
 
-#include "rank_op.hpp"
-#include "op.hpp"
 #include "../matmul/adjoint.hpp"
+#include "op.hpp"
+#include "rank_op.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 
@@ -140,22 +140,23 @@ struct rule<svd_op<T>, Space> {
     }
 
     static void apply(backward_step& step) {
+        using op = svd_op<T>;
         const backward<T, Space> b(step);
-        const shape a = b.input(0).shape();
+        const shape a = b.input(op::a).shape();
         const std::int64_t k = std::min(rows(a), cols(a));
         if (k == 0) return;
-        const auto cotangent = [&](int output) {
+        const auto cotangent = [&](typename op::slot output) {
             return b.has_cotangent(output) ? std::optional<matrices>(b.cotangent(output)) : std::nullopt;
         };
-        const std::optional<matrices> u_bar = cotangent(0), vh_bar = cotangent(2);
-        const side u(b.output(0), u_bar, k);
-        const side v(adjoint_of(b.output(2)), vh_bar ? std::optional(adjoint_of(*vh_bar)) : std::nullopt, k);
+        const std::optional<matrices> u_bar = cotangent(op::u), vh_bar = cotangent(op::vh);
+        const side u(b.output(op::u), u_bar, k);
+        const side v(adjoint_of(b.output(op::vh)), vh_bar ? std::optional(adjoint_of(*vh_bar)) : std::nullopt, k);
         const matrices nothing = zeros<T>({1, 1});
-        const matrices s_bar = b.has_cotangent(1) ? matrices(b.template cotangent<R>(1)) : nothing;
-        const auto add = [&](const matrices& term, const auto&... bars) { b.add(0, zero_guard(term, bars...)); };
-        if (b.has_cotangent(1)) add(matmul(u.x, s_bar * slice(b.output(2), -2, 0, k)), s_bar);
+        const matrices s_bar = b.has_cotangent(op::s) ? matrices(b.template cotangent<R>(op::s)) : nothing;
+        const auto add = [&](const matrices& term, const auto&... bars) { b.add(op::a, zero_guard(term, bars...)); };
+        if (b.has_cotangent(op::s)) add(matmul(u.x, s_bar * slice(b.output(op::vh), -2, 0, k)), s_bar);
         if (!u_bar && !vh_bar) return;
-        add(vector_terms(u, v, b.template output<R>(1), a, b.template op<svd_op<T>>().tie), u_bar.value_or(nothing),
+        add(vector_terms(u, v, b.template output<R>(op::s), a, b.template op<op>().tie), u_bar.value_or(nothing),
             vh_bar.value_or(nothing));
     }
 };

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "op.hpp"
-#include "values_op.hpp"
 #include "../../cuda/per_matrix.hpp"
 #include "../../cuda/staging.hpp"
+#include "op.hpp"
+#include "values_op.hpp"
 
 namespace ream::inline REAM_TARGET::detail::cuda {
 
@@ -180,21 +180,22 @@ void lower_svd(const Op& op, job& j, const svd_operands<T>& x) {
 template <class T>
 struct lowering<svd_op<T>> {
     static void run(const svd_op<T>& op, job& j) {
+        using slot = typename svd_op<T>::slot;
         lower_svd(op, j,
-                  svd_operands<T>{input<T>(j, 0), output<T>(j, 0), output<T>(j, 2), output<real_t<T>>(j, 1), true});
+                  svd_operands<T>{operand<T>(j, slot::a), operand<T>(j, slot::u), operand<T>(j, slot::vh),
+                                  operand<real_t<T>>(j, slot::s), true});
     }
 };
 
 template <class T>
 struct lowering<svdvals_op<T>> {
     static void run(const svdvals_op<T>& op, job& j) {
-        const batch<T> spare = output<T>(j, 1);
+        using slot = typename svdvals_op<T>::slot;
+        const batch<T> work = operand<T>(j, slot::work);
         lower_svd(op, j,
-                  svd_operands<T>{input<T>(j, 0), spare, spare.block(0, 0, 0, 0), output<real_t<T>>(j, 0), false});
+                  svd_operands<T>{operand<T>(j, slot::a), work, work.block(0, 0, 0, 0), operand<real_t<T>>(j, slot::s),
+                                  false});
     }
 };
-
-template <class T>
-struct lowering<anchors_op<T>> : thread_per_matrix {};
 
 }  // namespace ream::inline REAM_TARGET::detail::cuda

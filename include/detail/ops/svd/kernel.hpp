@@ -1,9 +1,9 @@
 // A = U S Vᴴ from A V = U S: rotate the columns of A until they are orthogonal, and their lengths are the values.
 #pragma once
 
+#include "../../lanes/orthogonalize_columns.hpp"
 #include "bidiagonal.hpp"
 #include "extend_basis.hpp"
-#include "../../lanes/orthogonalize_columns.hpp"
 #include "phase.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {
@@ -48,6 +48,9 @@ REAM_INLINE void sort_singular_values(matrix<real_of<V>> s, matrix<V> left, matr
     }
 }
 
+/// Shorter columns are left out of the rotations.
+template <class V>
+inline constexpr scalar_of<V> shortest_column = epsilon<V>* epsilon<V>* longest_column<V>;
 /// Columns shorter than this may have been left out of the rotations.
 template <class V>
 inline constexpr scalar_of<V> negligible_column = 2 * shortest_column<V>;
@@ -96,7 +99,7 @@ template <class V>
                                                     matrix<V> right) {
     using R = real_of<V>;
     const matrix<V> w = left.block(0, 0, a.rows, a.cols);
-    R size(longest_column);
+    R size(longest_column<V>);
     for (index entries = a.rows * a.cols; entries > 1; entries = (entries + 3) / 4) size = size * R(0.5);
     const scaled_input<V> input = copy_rescaled(a, w, size);
     for (index j = 0; j < right.cols; ++j) {
@@ -110,7 +113,7 @@ template <class V>
         }
     }
     if (!all(finished)) {
-        unconverged = orthogonalize_columns(w, right, finished);
+        unconverged = orthogonalize_columns(w, right, shortest_column<V>, finished);
         measure_columns(w, s, finished);
     }
     const bool with_vectors = right.rows == a.cols;
@@ -138,13 +141,7 @@ REAM_INLINE real_of<V> svd(matrix<V> a, matrix<V> u, matrix<real_of<V>> s, matri
     const matrix<V> us = in_rows ? u.transposed() : u, vs = vh.transposed();
     const R status = tall_svd(wide ? a.transposed() : a, wide ? vs : us, s, wide ? us : vs);
     anchor_singular_vectors(us, vh);
-    for (index i = 0; in_rows && i < u.rows; ++i) {
-        for (index j = 0; j < i; ++j) {
-            const V below = u(i, j);
-            u.set(i, j, u(j, i));
-            u.set(j, i, below);
-        }
-    }
+    if (in_rows) transpose_in_place(u);
     if (any(status != R(0))) {
         fill_lanes(u, status != R(0), poison<V>());
         fill_lanes(vh, status != R(0), poison<V>());

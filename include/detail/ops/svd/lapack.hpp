@@ -3,9 +3,9 @@
 
 #include <functional>
 
+#include "../../host/fortran.hpp"
 #include "op.hpp"
 #include "values_op.hpp"
-#include "../../host/fortran.hpp"
 
 #ifdef REAM_HAS_LAPACK
 
@@ -110,29 +110,31 @@ int singular_value_decomposition(lanes::matrix<V> a, lanes::matrix<V> u, lanes::
 
 template <class T>
 struct library<svd_op<T>> {
+    using op = svd_op<T>;
     static constexpr const char* routine = "gesdd";
 
     static bool accepts(const svd_op<T>& /*op*/, const lanes::matrix_layout* m) {
-        return lapack::suits_gesdd(m[0]) && lapack::fits(m[1]) && lapack::fits(m[3]);
+        return lapack::suits_gesdd(m[op::a]) && lapack::fits(m[op::u]) && lapack::fits(m[op::vh]);
     }
 
     static int run(const svd_op<T>& /*op*/, const lanes::frame<lanes::lane<T, 1>>& m) {
-        return lapack::singular_value_decomposition<T>(m[0], m[1], m.template as<real_t<T>>(2), m[3],
+        return lapack::singular_value_decomposition<T>(m[op::a], m[op::u], m.template as<real_t<T>>(op::s), m[op::vh],
                                                        std::mem_fn(&lapack::svd_call<T>::divide_and_conquer));
     }
 };
 
 template <class T>
 struct library<svdvals_op<T>> {
+    using op = svdvals_op<T>;
     static constexpr const char* routine = "gesdd";
 
     static bool accepts(const svdvals_op<T>& /*op*/, const lanes::matrix_layout* m) {
-        return lapack::suits_gesdd(m[0]);
+        return lapack::suits_gesdd(m[op::a]);
     }
 
     static int run(const svdvals_op<T>& /*op*/, const lanes::frame<lanes::lane<T, 1>>& m) {
-        const auto none = m[2].block(0, 0, 0, 0);
-        return lapack::singular_value_decomposition<T>(m[0], none, m.template as<real_t<T>>(1), none,
+        const auto none = m[op::work].block(0, 0, 0, 0);
+        return lapack::singular_value_decomposition<T>(m[op::a], none, m.template as<real_t<T>>(op::s), none,
                                                        std::mem_fn(&lapack::svd_call<T>::divide_and_conquer));
     }
 };

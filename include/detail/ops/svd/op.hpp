@@ -2,37 +2,28 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <tuple>
 
-#include "kernel.hpp"
-#include "../factor_mode.hpp"
+#include "../../../ream/options.hpp"
 #include "../matrix_op.hpp"
-#include "../on_tie.hpp"
+#include "kernel.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET::detail {
 
-template <class U, class S, class Vh>
-struct svd_result {
-    U u;
-    S s;
-    Vh vh;
-
-    [[nodiscard]] REAM_PER_TARGET auto members() const noexcept { return std::tie(u, s, vh); }
-};
-
-inline namespace REAM_TARGET {
-namespace detail {
-
-/// Operands: A, U, s, Vᴴ.
 template <class T>
 struct svd_op : matrix_op<T, true> {
     static constexpr const char* name = "svd";
     static constexpr int twin_rows = 16;
+    enum slot : int { a, u, s, vh };
     on_tie tie = on_tie::fail;
+
+    /// Only the rule reads `tie`.
+    [[nodiscard]] static auto key() noexcept { return std::tuple(0); }
 
     template <class V>
     REAM_INLINE auto operator()(const lanes::frame<V>& m) const {
-        return lanes::svd(m[0], m[1], m.template as<lanes::real_of<V>>(2), m[3]);
+        return lanes::svd(m[a], m[u], m.template as<lanes::real_of<V>>(s), m[vh]);
     }
 };
 
@@ -40,11 +31,19 @@ struct svd_op : matrix_op<T, true> {
 template <class T>
 struct anchors_op : matrix_op<T> {
     static constexpr const char* name = "anchors";
+    enum slot : int { vectors, marks };
 
     template <class V>
     REAM_INLINE void operator()(const lanes::frame<V>& m) const {
-        lanes::mark_anchors(m[0], m.template as<lanes::real_of<V>>(1));
+        lanes::mark_anchors(m[vectors], m.template as<lanes::real_of<V>>(marks));
     }
+};
+
+template <class U, class S, class Vh>
+struct singular_factors {
+    U u;
+    S s;
+    Vh vh;
 };
 
 template <class A>
@@ -64,22 +63,7 @@ template <class A>
     using U = term<T, space, A::tracked, static_m, static_k == static_m ? static_k : dynamic>;
     using S = term<real_t<T>, space, A::tracked, static_k, 1>;
     using Vh = term<T, space, A::tracked, static_k == static_n ? static_k : dynamic, static_n>;
-    return svd_result<U, S, Vh>{U(u), S(u.sibling(1)), Vh(u.sibling(2))};
+    return singular_factors<U, S, Vh>{U(u), S(u.sibling(svd_op<T>::s)), Vh(u.sibling(svd_op<T>::vh))};
 }
 
-}  // namespace detail
-
-/// A = U diag(s) Vᴴ, with s descending. In each row of Vᴴ, the first entry within 0.1% of the largest modulus is
-/// real and positive.
-template <matrix_expression A>
-auto svd(const A& a, factor_mode mode = reduced, on_tie tie = on_tie::fail) {
-    return detail::decompose_singular("svd", a, mode, tie);
-}
-
-template <matrix_expression A>
-auto svd(const A& a, on_tie tie) {
-    return svd(a, reduced, tie);
-}
-
-}  // namespace REAM_TARGET
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET::detail

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <limits>
 #include <optional>
 
+#include "../../../ream/core/views.hpp"
 #include "../matrix_op.hpp"
 #include "../reduce/op.hpp"
 
@@ -36,5 +38,9 @@ template <class S>
 [[nodiscard]] auto leading_value(const S& s) {
     return block(s, 0, 0, std::min<std::int64_t>(rows(s.shape()), 1), 1);
 }
+
+struct matrix_rank_op : composite_op<std::int64_t, true> {
+    static constexpr const char* name = "matrix_rank";
+};
 
 }  // namespace ream::inline REAM_TARGET::detail

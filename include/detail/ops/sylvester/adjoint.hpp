@@ -3,36 +3,37 @@
 // G comes from the same Schur forms with their roles exchanged, so no gradient passes through one.
 #pragma once
 
-#include "../sylvester.hpp"
 #include "../matmul/adjoint.hpp"
+#include "op.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 
 template <class T, class Space>
 struct rule<sylvester_op<T>, Space> {
+    using op = sylvester_op<T>;
     using matrices = term<T, Space, true>;
-    static constexpr int c = 0, status = 1, left = 2, right = 6;
 
     static void apply(backward_step& step) {
         const backward<T, Space> b(step);
-        const auto factors = [&](int first) {
-            return schur_factors{step.input(first), step.input(first + 1), step.input(first + 2),
-                                 step.input(first + 3)};
-        };
-        const auto& op = b.template op<sylvester_op<T>>();
-        const bool continuous = op.equation == lanes::sylvester_kind::continuous;
-        const matrices x = b.output(), x_bar = b.cotangent();
-        const matrices g(solve_by_schur<T, Space, true>(op.label, op.equation, factors(right), factors(left),
-                                                        step.input(status), to_value<Space>(conj_transpose(x_bar))));
+        const schur_factors left{step.input(op::a), step.input(op::a_triangle), step.input(op::a_vectors),
+                                 step.input(op::a_inverse)};
+        const schur_factors right{step.input(op::b), step.input(op::b_triangle), step.input(op::b_vectors),
+                                  step.input(op::b_inverse)};
+        const op& options = b.template op<op>();
+        const bool continuous = options.equation == lanes::sylvester_kind::continuous;
+        const matrices x = b.output(op::x), x_bar = b.cotangent(op::x);
+        const matrices g(solve_by_schur<T, Space, true>(options.label, options.equation, right, left,
+                                                        step.input(op::coefficient_status),
+                                                        to_value<Space>(conj_transpose(x_bar))));
         const matrices c_bar = zero_guard(conj_transpose(g), x_bar);
-        b.add(c, c_bar);
-        if (b.wants(left)) {
-            const matrices after = continuous ? x : matmul(x, b.input(right));
-            b.add(left, zero_guard(product(c_bar, conj_transpose(after), {continuous}), x_bar));
+        b.add(op::c, c_bar);
+        if (b.wants(op::a)) {
+            const matrices after = continuous ? x : matmul(x, b.input(op::b));
+            b.add(op::a, zero_guard(product(c_bar, conj_transpose(after), {continuous}), x_bar));
         }
-        if (b.wants(right)) {
-            const matrices before = continuous ? x : matmul(b.input(left), x);
-            b.add(right, zero_guard(product(conj_transpose(before), c_bar, {continuous}), x_bar));
+        if (b.wants(op::b)) {
+            const matrices before = continuous ? x : matmul(b.input(op::a), x);
+            b.add(op::b, zero_guard(product(conj_transpose(before), c_bar, {continuous}), x_bar));
         }
     }
 };

@@ -4,8 +4,8 @@
 #pragma once
 
 #include "../../lanes/even_out.hpp"
-#include "irreducible_blocks.hpp"
 #include "../../lanes/schur.hpp"
+#include "irreducible_blocks.hpp"
 #include "kernel.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "../../lanes/columns.hpp"
+#include "../../lanes/pivoting.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
@@ -14,45 +15,48 @@ REAM_INLINE index height_of_block(matrix<V> t, index end) {
 }
 
 /// At most four equations, each followed by its right side.
-template <class V>
+template <int N, class V>
 struct small_system {
-    V rows[4][5];
-    int size;
+    V rows[N][N + 1];
 
     /// Elimination with complete pivoting. Returns the status.
-    REAM_INLINE int solve(V (&x)[4]) {
-        int pivot_row[4] = {}, pivot_column[4] = {};
-        unsigned used_rows = 0, used_columns = 0;
-        for (int step = 0; step < size; ++step) {
-            real_of<V> peak = -1;
-            for (int i = 0; i < size; ++i) {
-                for (int j = 0; j < size; ++j) {
-                    if (((used_rows >> i | used_columns >> j) & 1) != 0) continue;
-                    if (!is_finite(rows[i][j])) return status_overflow;
-                    if (largest_part(rows[i][j]) <= peak) continue;
-                    peak = largest_part(rows[i][j]);
-                    pivot_row[step] = i;
-                    pivot_column[step] = j;
-                }
-            }
-            if (peak == 0) return status_undefined;
-            const int r = pivot_row[step], c = pivot_column[step];
-            used_rows |= 1U << r;
-            used_columns |= 1U << c;
-            for (int i = 0; i < size; ++i) {
-                if ((used_rows >> i & 1) != 0) continue;
-                const V ratio = rows[i][c] / rows[r][c];
-                for (int j = 0; j <= size; ++j) rows[i][j] = rows[i][j] - ratio * rows[r][j];
+    REAM_INLINE int solve(V (&x)[N]) {
+        // The entries stay where they are. These list the rows and columns of the pivots so far, and then the others.
+        int row_at[N], column_at[N];
+        for (int k = 0; k < N; ++k) row_at[k] = column_at[k] = k;
+        bool finite = true;
+        const auto size_at = [&](index i, index j) __attribute__((always_inline)) {
+            const V entry = rows[row_at[i]][column_at[j]];
+            finite = finite && is_finite(entry);
+            return largest_part(entry);
+        };
+        REAM_UNROLL for (int step = 0; step < N; ++step) {
+            const auto pivot = largest_in_square<real_of<V>>(step, N, size_at);
+            if (!finite) return status_overflow;
+            if (pivot.size == 0) return status_undefined;
+            const V* top = rows[bring_forward(row_at, static_cast<int>(pivot.row), step)];
+            const int c = bring_forward(column_at, static_cast<int>(pivot.column), step);
+            for (int later = step + 1; later < N; ++later) {
+                V* row = rows[row_at[later]];
+                const V ratio = row[c] / top[c];
+                for (int j = 0; j <= N; ++j) row[j] = row[j] - ratio * top[j];
             }
         }
-        for (int step = size - 1; step >= 0; --step) {
-            const V* row = rows[pivot_row[step]];
-            V sum = row[size];
-            for (int later = step + 1; later < size; ++later)
-                sum = sum - row[pivot_column[later]] * x[pivot_column[later]];
-            x[pivot_column[step]] = sum / row[pivot_column[step]];
+        for (int step = N - 1; step >= 0; --step) {
+            const V* row = rows[row_at[step]];
+            V sum = row[N];
+            for (int later = step + 1; later < N; ++later) sum = sum - row[column_at[later]] * x[column_at[later]];
+            x[column_at[step]] = sum / row[column_at[step]];
         }
         return 0;
+    }
+
+private:
+    /// Moves an entry of a list to an earlier place, keeps the order of the others, and returns the entry.
+    REAM_INLINE static int bring_forward(int (&order)[N], int from, int to) {
+        const int entry = order[from];
+        REAM_UNROLL for (int k = N - 1; k > 0; --k) order[k] = k > to && k <= from ? order[k - 1] : order[k];
+        return order[to] = entry;
     }
 };
 
@@ -74,7 +78,12 @@ struct triangular_sylvester {
             }
             for (index end = s.rows, height = 0; end > 0 && status == 0; end -= height) {
                 height = height_of_block(s, end);
-                status = solve_block(end - height, height, j, width);
+                const index i = end - height;
+                if (height == 1) {
+                    status = width == 1 ? solve_block<1, 1>(i, j) : solve_block<1, 2>(i, j);
+                } else {
+                    status = width == 1 ? solve_block<2, 1>(i, j) : solve_block<2, 2>(i, j);
+                }
             }
         }
         if (status == 0 && !all_finite(y) && all_finite(c)) status = status_overflow;
@@ -91,27 +100,29 @@ private:
     }
 
     /// `carried` holds the part of Y T that is known, in the columns of the block.
-    [[nodiscard]] REAM_INLINE int solve_block(index i, index height, index j, index width) const {
-        const matrix<V> left = s.block(i, i, height, height), right = t.block(j, j, width, width);
+    template <int Height, int Width>
+    [[nodiscard]] REAM_INLINE int solve_block(index i, index j) const {
+        constexpr int unknowns = Height * Width;
+        const matrix<V> left = s.block(i, i, Height, Height), right = t.block(j, j, Width, Width);
         const bool continuous = kind == sylvester_kind::continuous;
-        small_system<V> system{{}, static_cast<int>(height * width)};
-        for (int p = 0; p < system.size; ++p) {
-            const index r = p / width, l = p % width;
-            for (int q = 0; q < system.size; ++q) {
-                const V a = left(r, q / width), b = right(q % width, l);
+        small_system<unknowns, V> system;
+        for (int p = 0; p < unknowns; ++p) {
+            const index r = p / Width, l = p % Width;
+            for (int q = 0; q < unknowns; ++q) {
+                const V a = left(r, q / Width), b = right(q % Width, l);
                 system.rows[p][q] =
-                    continuous ? (l == q % width ? a : V(0)) + (r == q / width ? b : V(0)) : V(p == q ? 1 : 0) - a * b;
+                    continuous ? (l == q % Width ? a : V(0)) + (r == q / Width ? b : V(0)) : V(p == q ? 1 : 0) - a * b;
             }
-            system.rows[p][system.size] =
-                continuous ? c(i + r, j + l) - carried(i + r, l) - dot(s, i + r, y, j + l, i + height, s.rows)
+            system.rows[p][unknowns] =
+                continuous ? c(i + r, j + l) - carried(i + r, l) - dot(s, i + r, y, j + l, i + Height, s.rows)
                            : c(i + r, j + l) + dot(s, i + r, carried, l, i, s.rows);
         }
-        V x[4] = {};
+        V x[unknowns] = {};
         if (const int status = system.solve(x); status != 0) return status;
-        for (int p = 0; p < system.size; ++p) y.set(i + p / width, j + p % width, x[p]);
-        for (int p = 0; p < system.size && !continuous; ++p) {
-            const index r = i + p / width, l = p % width;
-            carried.set(r, l, carried(r, l) + dot(y, r, t, j + l, j, j + width));
+        for (int p = 0; p < unknowns; ++p) y.set(i + p / Width, j + p % Width, x[p]);
+        for (int p = 0; p < unknowns && !continuous; ++p) {
+            const index r = i + p / Width, l = p % Width;
+            carried.set(r, l, carried(r, l) + dot(y, r, t, j + l, j, j + Width));
         }
         return 0;
     }

@@ -1,8 +1,8 @@
 // Large Schur forms, on gehrd and hseqr. Their driver, gees, would permute the states out of their irreducible blocks.
 #pragma once
 
-#include "../sylvester.hpp"
 #include "../../host/fortran.hpp"
+#include "schur_op.hpp"
 
 #ifdef REAM_HAS_LAPACK
 
@@ -15,15 +15,16 @@ REAM_FORTRAN_ROUTINE(hseqr, shseqr, dhseqr, chseqr, zhseqr)
 
 template <class T>
 struct library<schur_op<T>> {
+    using slot = typename schur_op<T>::slot;
     using V = lanes::lane<T, 1>;
     static constexpr const char* routine = "hseqr";
 
     static bool accepts(const schur_op<T>& /*op*/, const lanes::matrix_layout* m) {
-        return m[0].rows >= 48 && lapack::fits(m[0]);
+        return m[slot::a].rows >= 48 && lapack::fits(m[slot::a]);
     }
 
     static int run(const schur_op<T>& op, const lanes::frame<V>& m) {
-        const lapack::dense<T> h(0, m[0].rows, m[0].rows), z(1, m[0].rows, m[0].rows);
+        const lapack::dense<T> h(0, m[slot::a].rows, m[slot::a].rows), z(1, m[slot::a].rows, m[slot::a].rows);
         return op.method(m, {h.view(), z.view()})([&] { return triangularise(h, z); });
     }
 

@@ -3,8 +3,8 @@
 
 #include <utility>
 
-#include "../../../ream/core/take.hpp"
 #include "../../cuda/finding.hpp"
+#include "op.hpp"
 
 namespace ream::inline REAM_TARGET::detail::cuda {
 

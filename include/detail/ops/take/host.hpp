@@ -1,35 +1,24 @@
-// Assembles a result from pieces, or from positions along an axis.
+// Reads, or adds to, run-time positions along an axis.
 #pragma once
 
-#include "../../../ream/core/take.hpp"
-#include "../../host/map.hpp"
+#include <cstdint>
 
-namespace ream::inline REAM_TARGET::detail::host {
+#include "../../host/copy.hpp"
+#include "op.hpp"
 
-[[gnu::noinline]] inline void bind_scatter(binding& b, const map_job& add) {
-    const auto& header = b.n.parameters<scatter_header>();
-    if (header.clears) b.emit<clear_step>(b.output(), b.width);
-    for (std::int64_t i = 0; i < b.n.inputs().count; ++i) {
-        const tensor& part = b.input(i);
-        const shape extents = shape_from(b.n.inputs()[i].shape().rank(), [&](int axis) { return part.extent[axis]; });
-        const tensor to = header.place(i).apply(b.output(), extents);
-        if (header.adds && i > 0) {
-            const tensor operands[] = {to, part, to};
-            emit_map(b, add, list_of(operands));
-        } else {
-            emit_copy(to, part, b.width, b.memory, b.steps);
-        }
-    }
-}
+namespace ream::inline REAM_TARGET::detail {
+namespace host {
 
 template <class T, bool Adds>
 class take_step final : public step {
+    using op = take_op<T, Adds>;
+
 public:
     take_step(binding& b, int axis)
-        : nest_(b.nest({b.output(), b.input(0)}, ~only(axis))),
-          indices_(b.input(1)),
-          indexed_(Adds ? b.output() : b.input(0)),
-          counted_stride_((Adds ? b.input(0) : b.output()).stride[axis]),
+        : nest_(b.nest({b.output(), b.input(op::x)}, ~only(axis))),
+          indices_(b.input(op::indices)),
+          indexed_(Adds ? b.output() : b.input(op::x)),
+          counted_stride_((Adds ? b.input(op::x) : b.output()).stride[axis]),
           axis_(axis) {}
 
     void run(tile& t) const override {
@@ -68,19 +57,7 @@ private:
     int axis_;
 };
 
-}  // namespace ream::inline REAM_TARGET::detail::host
-
-namespace ream::inline REAM_TARGET::detail {
-
-template <class T, bool OntoFirst>
-struct kernel<scatter_op<T, OntoFirst>, host_space> {
-    static void bind(void* binding) {
-        auto& b = *static_cast<host::binding*>(binding);
-        static constexpr map_op<call<lanes::add_fn, T, leaf<T>, leaf<T>>> add{};
-        const host::map_job job = host::job_for(add, 2);
-        host::bind_scatter(b, job);
-    }
-};
+}  // namespace host
 
 template <class T, bool Adds>
 struct kernel<take_op<T, Adds>, host_space> {

@@ -1,8 +1,8 @@
 // The lower or upper triangle of each matrix, a thread per element.
 #pragma once
 
-#include "op.hpp"
 #include "../../cuda/batch.hpp"
+#include "op.hpp"
 
 namespace ream::inline REAM_TARGET::detail::cuda {
 
@@ -20,9 +20,11 @@ struct triangle_thread {
 
 template <class T>
 struct lowering<triangle_op<T>> {
+    using slot = typename triangle_op<T>::slot;
+
     static void run(const triangle_op<T>& op, job& j) {
-        const auto to = output<T>(j);
-        for_each_element(j, to.rows, to.cols, triangle_thread<T>{input<T>(j, 0), to, op.kept, op.offset});
+        const auto to = operand<T>(j, slot::y);
+        for_each_element(j, to.rows, to.cols, triangle_thread<T>{operand<T>(j, slot::x), to, op.kept, op.offset});
     }
 };
 

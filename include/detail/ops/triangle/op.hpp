@@ -1,24 +1,31 @@
 // The lower or upper triangle of each matrix.
 #pragma once
 
+#include <algorithm>
+#include <cstdint>
+#include <tuple>
+
 #include "../matrix_op.hpp"
 
-namespace ream::inline REAM_TARGET {
-namespace detail {
+namespace ream::inline REAM_TARGET::detail {
 
 template <class T>
 struct triangle_op : matrix_op<T> {
     static constexpr const char* name = "triangle";
+    static constexpr node_role role = node_role::linear;
+    enum slot : int { x, y };
     static constexpr bool may_overwrite = true;
     lanes::part kept;
     /// The outermost diagonal that is kept: 0 is the main one, and positive ones lie above it.
     std::int64_t offset;
 
+    [[nodiscard]] auto key() const noexcept { return std::tuple(kept, offset); }
+
     template <class V>
     REAM_INLINE void operator()(const lanes::frame<V>& m) const {
-        if (m.data[0] != m.data[1]) lanes::copy(m[0], m[1]);
+        if (m.data[x] != m.data[y]) lanes::copy(m[x], m[y]);
         const bool lower = kept == lanes::part::lower;
-        lanes::clear_above(lower ? m[1] : m[1].transposed(), lower ? offset : -offset);
+        lanes::clear_above(lower ? m[y] : m[y].transposed(), lower ? offset : -offset);
     }
 };
 
@@ -33,18 +40,4 @@ template <class X>
         make_matrix_node<space, X::tracked>(op, {value_as<T, space>(x)}, {result<T>(s)}));
 }
 
-}  // namespace detail
-
-/// Zeros above the given diagonal, whatever was there.
-template <matrix_expression X>
-auto tril(const X& x, std::int64_t offset = 0) {
-    return detail::triangle("tril", x, detail::lanes::part::lower, offset);
-}
-
-/// Zeros below the given diagonal, whatever was there.
-template <matrix_expression X>
-auto triu(const X& x, std::int64_t offset = 0) {
-    return detail::triangle("triu", x, detail::lanes::part::upper, offset);
-}
-
-}  // namespace ream::inline REAM_TARGET
+}  // namespace ream::inline REAM_TARGET::detail

@@ -1,14 +1,15 @@
-// The functions that only change how elements are addressed.
+// How each view derives its layout from that of its base.
 #pragma once
 
 #include <algorithm>
 #include <cstdint>
+#include <type_traits>
+#include <utility>
 
 #include "../../base/index_list.hpp"
-#include "../../../ream/core/elementwise.hpp"
+#include "../../expr/fuse.hpp"
 
-namespace ream::inline REAM_TARGET {
-namespace detail {
+namespace ream::inline REAM_TARGET::detail {
 
 template <class T>
 struct view_op;
@@ -107,97 +108,4 @@ template <std::int64_t Rows = dynamic, std::int64_t Cols = dynamic, class X>
     return recipe;
 }
 
-}  // namespace detail
-
-template <matrix_expression X>
-auto transpose(const X& x) {
-    return detail::view_of<X::static_cols, X::static_rows>(x, detail::transpose_recipe("transpose", x.shape()));
-}
-
-template <matrix_expression X>
-auto conj_transpose(const X& x) {
-    return detail::view_of<X::static_cols, X::static_rows>(conj(x),
-                                                           detail::transpose_recipe("conj_transpose", x.shape()));
-}
-
-/// The diagonal of each matrix, as a column.
-template <matrix_expression X>
-auto diagonal(const X& x) {
-    detail::require_matrices("diagonal", "x", x.shape());
-    return detail::view_of<detail::static_min(X::static_rows, X::static_cols), 1>(x,
-                                                                                  detail::diagonal_recipe(x.shape()));
-}
-
-template <matrix_expression X>
-auto block(const X& x, std::int64_t row, std::int64_t col, std::int64_t rows, std::int64_t cols) {
-    const shape s = x.shape();
-    detail::require_matrices("block", "x", s);
-    if (std::min({row, col, rows, cols}) < 0 || rows > detail::rows(s) - row || cols > detail::cols(s) - col) {
-        detail::fail("block", "a block of ", rows, " x ", cols, " at (", row, ", ", col, ") does not fit in shape ", s);
-    }
-    detail::view_recipe recipe{{}, detail::with_matrix(s, rows, cols)};
-    recipe.map.start[detail::row_axis] = rows > 0 ? row : 0;
-    recipe.map.start[detail::column_axis] = cols > 0 ? col : 0;
-    return detail::view_of(x, recipe);
-}
-
-/// Python's x[start:stop:step] along one axis.
-template <matrix_expression X, std::integral Axis>
-auto slice(const X& x, Axis axis, std::int64_t start, std::int64_t stop, std::int64_t step = 1) {
-    return detail::view_of(x, detail::python_slice(x.shape(), static_cast<std::int64_t>(axis), start, stop, step));
-}
-
-/// Position i of an axis, which is dropped.
-template <matrix_expression X, std::integral Axis, std::integral Index>
-auto index(const X& x, Axis axis, Index i) {
-    const shape s = x.shape();
-    const int dropped = detail::internal_axis("index", static_cast<std::int64_t>(axis), s);
-    const auto position = detail::checked_index("index", static_cast<std::int64_t>(i), s, dropped);
-    return detail::view_of(x, detail::index_recipe(s, dropped, position));
-}
-
-/// Adds an axis of extent 1, which is `axis` of the result.
-template <matrix_expression X, std::integral Axis>
-auto unsqueeze(const X& x, Axis axis) {
-    const shape s = x.shape();
-    const int position = detail::internal_axis("unsqueeze", static_cast<std::int64_t>(axis), s.rank() + 1, s);
-    return detail::view_of(x, detail::insert_axes(s, position, 1));
-}
-
-/// (…, n) as (…, n, 1).
-template <matrix_expression X>
-auto as_vectors(const X& x) {
-    if (x.shape().rank() == 0) detail::fail("as_vectors", "x has rank 0; as_scalars(x) makes it a 1 x 1 matrix");
-    return detail::view_of<X::static_cols, 1>(x, detail::insert_axes(x.shape(), 0, 1));
-}
-
-/// (…) as (…, 1, 1).
-template <matrix_expression X>
-auto as_scalars(const X& x) {
-    return detail::view_of<1, 1>(x, detail::insert_axes(x.shape(), 0, 2));
-}
-
-/// Axis i of the result is axis `order[i]` of x.
-template <matrix_expression X>
-auto permute(const X& x, const index_list& order) {
-    return detail::view_of(x, detail::permute_recipe(x.shape(), order));
-}
-
-template <matrix_expression X>
-auto broadcast_to(const X& x, const shape& extents) {
-    if (detail::broadcast("broadcast_to", x.shape(), extents) != extents) {
-        detail::fail("broadcast_to", "shape ", x.shape(), " does not broadcast to ", extents);
-    }
-    return detail::view_of(x, {{}, extents});
-}
-
-/// The value of x, through which no gradient flows.
-template <matrix_expression X>
-auto stop_gradient(const X& x) {
-    using T = typename X::value_type;
-    using space = detail::space_of<X>;
-    return detail::term<T, space, false, X::static_rows, X::static_cols>(
-        detail::make_constant(detail::value_as<T, space>(x)));
-}
-
-}  // namespace ream::inline REAM_TARGET
+}  // namespace ream::inline REAM_TARGET::detail

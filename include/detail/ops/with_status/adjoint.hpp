@@ -1,8 +1,8 @@
 // Attaching a status changes no value.
 #pragma once
 
-#include "op.hpp"
 #include "../../autodiff/rule.hpp"
+#include "op.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 

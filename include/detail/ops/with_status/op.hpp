@@ -8,6 +8,7 @@ namespace ream::inline REAM_TARGET::detail {
 template <class T>
 struct with_status_op : composite_op<T, true> {
     static constexpr const char* name = "with_status";
+    enum slot : int { x, y };
 };
 
 /// x, as the output of a node whose status is `code`.

@@ -1,0 +1,18 @@
+// What became of one matrix.
+#pragma once
+
+#include "target.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
+
+/// The status of one matrix: 0, a pivot's position counted from 1, or one of these.
+enum status_code : int {
+    status_not_finite = -1,
+    status_not_converged = -2,
+    status_no_derivative = -3,
+    status_overflow = -4,
+    /// Outside the domain of a function, or an equation with no unique solution.
+    status_undefined = -5
+};
+
+}  // namespace ream::inline REAM_TARGET::detail

@@ -1,0 +1,138 @@
+// The program that runs the body of a loop once for each step.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "../graph/loop.hpp"
+#include "../passes/pipeline.hpp"
+#include "program.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
+
+/// Schedules the body once, over buffers of its own, and copies each step's slices in and out.
+template <class Space>
+class loop_program final : public program, loop_driver {
+    using memory = backend<Space>;
+
+public:
+    loop_program(const node& n, list<const tensor> operands) : op_(n.parameters<loop_op>()) {
+        const loop_body& body = *op_.body;
+        const auto inputs = n.inputs();
+        pooled_vector<value> arguments, strided;
+        pooled_vector<tensor> packed;
+        for (std::int64_t i = 0; i < inputs.count; ++i) {
+            const value given = make_borrowed(inputs[i].type(), operands[i]);
+            if (i >= body.carries + body.sequences) {
+                arguments.push_back(given);
+                continue;
+            }
+            const bool is_carry = i < body.carries;
+            arguments.push_back(keep(is_carry ? given.type() : step_type(given.type())));
+            char* sequence = operands[i].data();
+            if (is_carry || !operands[i].is_row_major()) {
+                strided.push_back(given);
+                packed.push_back(storage_of(is_carry ? arguments.back() : keep(given.type())).layout);
+                sequence = packed.back().base;
+            }
+            if (!is_carry)
+                before_.push_back(
+                    {data_of(arguments.back()), sequence, bytes_of(arguments.back().type()), false, true});
+        }
+        start_ = std::make_unique<compiled>(list_of(strided), list_of(packed));
+
+        const pooled_vector<value> results = body.graph(list_of(arguments));
+        pooled_vector<value> roots;
+        pooled_vector<tensor> destinations;
+        for (std::size_t j = 0; j < results.size(); ++j) {
+            const std::size_t bytes = bytes_of(results[j].type());
+            char* output = operands.data[arguments.size() + j].data();
+            const bool is_carry = static_cast<int>(j) < body.carries;
+            if (is_carry) finish_.push_back({output, data_of(arguments[j]), bytes, false, false});
+            if (is_carry && op_.keeps_history) {
+                char* history = operands.data[arguments.size() + results.size() + j].data();
+                before_.push_back({history, data_of(arguments[j]), bytes, true, false});
+            }
+            // The cotangent of a running total is a carry that never changes.
+            if (is_carry && results[j] == arguments[j]) continue;
+            const value made = keep(results[j].type());
+            roots.push_back(results[j]);
+            destinations.push_back(storage_of(made).layout);
+            after_.push_back({is_carry ? data_of(arguments[j]) : output, data_of(made), bytes, !is_carry, false});
+        }
+        step_ = std::make_unique<compiled>(list_of(roots), list_of(destinations));
+
+        shared_ = destinations;
+        for (int i = 0; i < body.carries + body.sequences; ++i)
+            shared_.push_back(storage_of(arguments.data()[i]).layout);
+        steps = op_.steps;
+        buffers = list_of(shared_);
+    }
+
+    void run() override {
+        start_->steps->run();
+        const bool by_items = step_->steps->suits_loop_by_items(*this);
+        if (!by_items || !step_->steps->run_loop_by_items(*this)) {
+            // Step by step, the first failure in time is the one that is reported.
+            if (by_items) start_->steps->run();
+            for (std::int64_t i = 0; i < steps; ++i) {
+                before(i, 0, 1, 1);
+                step_->steps->run();
+                after(i, 0, 1, 1);
+            }
+        }
+        move_all(finish_, 0, 0, 1, 1);
+    }
+
+    [[nodiscard]] std::string explain() const override {
+        return text_of(op_.steps, " steps of ", step_->steps->explain());
+    }
+
+private:
+    struct compiled {
+        dataflow flow;
+        std::unique_ptr<program> steps;
+        compiled(list<const value> roots, list<const tensor> destinations)
+            : flow(prepare<Space>(roots, runs::repeatedly)), steps(memory::compile(flow, destinations)) {}
+    };
+
+    /// Either end may be a sequence, and then moves with the step.
+    struct transfer {
+        char* to;
+        const char* from;
+        std::size_t bytes;
+        bool to_sequence, from_sequence;
+    };
+
+    void before(std::int64_t i, std::int64_t first, std::int64_t count, std::int64_t items) const override {
+        move_all(before_, i, first, count, items);
+    }
+    void after(std::int64_t i, std::int64_t first, std::int64_t count, std::int64_t items) const override {
+        move_all(after_, i, first, count, items);
+    }
+
+    /// Moves the share of some items, at the loop's trip i.
+    void move_all(const pooled_vector<transfer>& transfers, std::int64_t i, std::int64_t first, std::int64_t count,
+                  std::int64_t items) const {
+        const std::int64_t t = op_.reversed ? steps - 1 - i : i;
+        for (const transfer& m : transfers) {
+            const auto bytes = static_cast<std::int64_t>(m.bytes);
+            const std::int64_t share = items == 1 ? bytes : bytes / items;
+            memory::copy(m.to + (m.to_sequence ? t * bytes : 0) + first * share,
+                         m.from + (m.from_sequence ? t * bytes : 0) + first * share,
+                         static_cast<std::size_t>(count * share));
+        }
+    }
+    [[nodiscard]] static char* data_of(const value& source) noexcept { return storage_of(source).layout.base; }
+    [[nodiscard]] value keep(const result_type& type) { return buffers_.emplace_back(make_owned<Space>(type)); }
+
+    const loop_op& op_;
+    pooled_vector<value> buffers_;
+    pooled_vector<tensor> shared_;
+    pooled_vector<transfer> before_, after_, finish_;
+    std::unique_ptr<compiled> start_, step_;
+};
+
+}  // namespace ream::inline REAM_TARGET::detail

@@ -1,0 +1,38 @@
+// The parameters that all nodes of one kind have, which untyped code may read.
+#pragma once
+
+#include "node.hpp"
+#include "tensor.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
+
+/// The parameters of a `matrix_sum` start with this.
+struct summed_terms {
+    axis_set axes = 0;
+    /// Of the terms, before they are summed.
+    ream::shape shape;
+};
+
+[[nodiscard]] inline bool is_reduction(const node& n) noexcept {
+    return n.kind() == node_kind::reduction || n.kind() == node_kind::sum || n.kind() == node_kind::matrix_sum;
+}
+
+/// The parameters of every reduction start with the axes that it folds.
+[[nodiscard]] inline axis_set folded_axes(const node& n) noexcept { return n.parameters<axis_set>(); }
+
+/// The parameters of an `indexed` node are its axis.
+[[nodiscard]] inline int indexed_axis(const node& n) noexcept { return n.parameters<int>(); }
+
+/// The parameters of a scatter are this, and then an axis map for each input.
+struct alignas(8) scatter_header {
+    /// Start from zeros, because the pieces do not cover the output.
+    bool clears;
+    /// Pieces may meet, so they are added. The first of an `OntoFirst` scatter is copied all the same.
+    bool adds;
+
+    [[nodiscard]] const axis_map& place(std::int64_t input) const noexcept {
+        return reinterpret_cast<const axis_map*>(this + 1)[input];
+    }
+};
+
+}  // namespace ream::inline REAM_TARGET::detail

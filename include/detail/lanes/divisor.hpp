@@ -1,0 +1,21 @@
+// Division by way of a reciprocal.
+#pragma once
+
+#include "matrix.hpp"
+
+namespace ream::inline REAM_TARGET::detail::lanes {
+
+/// Divides many numbers by one with a single division. A subnormal divisor is scaled up, lest its inverse overflow.
+template <class V>
+struct divisor {
+    real_of<V> boost;
+    V inverse;
+
+    divisor() = default;
+    REAM_INLINE explicit divisor(V d)
+        : boost(select(largest_part(d) < real_of<V>(smallest_normal<V>), real_of<V>(1 / epsilon<V>), real_of<V>(1))),
+          inverse(V(1) / (d * boost)) {}
+    friend REAM_INLINE V operator/(V x, const divisor& d) { return x * d.boost * d.inverse; }
+};
+
+}  // namespace ream::inline REAM_TARGET::detail::lanes

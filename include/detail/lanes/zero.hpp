@@ -1,0 +1,20 @@
+// Whether a cotangent is zero.
+#pragma once
+
+#include "matrix.hpp"
+
+namespace ream::inline REAM_TARGET::detail::lanes {
+
+/// Those of the `candidates` in which all of g is zero. A live cotangent nearly always shows in its first entry.
+template <class V>
+REAM_INLINE mask_of<V> all_zero(matrix<V> g, mask_of<V> candidates = mask_of<V>(true)) {
+    for (index i = 0; i < g.rows; ++i) {
+        for (index j = 0; j < g.cols; ++j) {
+            candidates = candidates && g(i, j) == V(0);
+            if (!any(candidates)) return candidates;
+        }
+    }
+    return candidates;
+}
+
+}  // namespace ream::inline REAM_TARGET::detail::lanes

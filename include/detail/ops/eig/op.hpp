@@ -1,0 +1,52 @@
+// The eigenvalues and eigenvectors of general matrices.
+#pragma once
+
+#include "../matrix_op.hpp"
+#include "kernel.hpp"
+#include "ties.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
+
+template <class T>
+struct eig_op : matrix_op<T, true> {
+    using V = lanes::lane<T, 1>;
+    using C = lanes::complex_of<V>;
+    static constexpr const char* name = "eig";
+    /// The last three are workspaces: two of T, as large as A, and a complex column.
+    enum slot : int { a, values, vectors, anchors, schur_form, schur_vectors, column };
+
+    /// The outputs among the operands of one matrix.
+    template <class Operands>
+    REAM_INLINE static lanes::eigenpairs<real_t<T>> pairs_in(const Operands& m) {
+        return {m.template as<C>(values), m.template as<C>(vectors), m.template as<bool>(anchors)};
+    }
+
+    template <class Lanes>
+    REAM_INLINE auto operator()(const lanes::frame<Lanes>& m) const {
+        return lanes::each_lane(m, [](const lanes::lane_operands<Lanes>& one) {
+            return lanes::eig<V>(one[a], pairs_in(one),
+                                 {one.workspace(schur_form), one.workspace(schur_vectors).transposed()},
+                                 one.template as<C>(column));
+        });
+    }
+};
+
+/// `lanes::find_eig_ties`, whose `eig_evidence` is the first five operands. `radii` is a workspace.
+template <class T>
+struct eig_ties_op : matrix_op<T> {
+    static constexpr const char* name = "eig_ties";
+    enum slot : int { values, vectors, inverse, image, image_bound, values_bar, vectors_bar, tied, failed, radii };
+
+    template <class V>
+    REAM_INLINE void operator()(const lanes::frame<V>& m) const {
+        using R = lanes::real_of<V>;
+        using mask = lanes::mask_of<V>;
+        const lanes::eig_evidence<V> evidence{m[values], m[vectors], m[inverse], m[image],
+                                              m.template as<R>(image_bound)};
+        m.template as<mask>(failed).set(0, 0,
+                                        lanes::find_eig_ties(evidence, m[values_bar], m[vectors_bar],
+                                                             m.template as<mask>(tied), m.template as<R>(radii)));
+    }
+};
+
+}  // namespace ream::inline REAM_TARGET::detail

@@ -1,0 +1,17 @@
+// Eigenvalues alone come from the whole decomposition if the graph has that too, as a gradient does.
+#pragma once
+
+#include "op.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
+
+template <class T, class Space>
+struct rewrites_of<eigvalsh_op<T>, Space> {
+    static bool is_served_by(const node& /*n*/, const node& other) { return other.as<eigh_op<T>>() != nullptr; }
+
+    static replacement finish_from(const node& n, list<const value> /*inputs*/, const value& other) {
+        return only_result(n, eigvalsh_op<T>::values, other.sibling(eigh_op<T>::values), status_value(other));
+    }
+};
+
+}  // namespace ream::inline REAM_TARGET::detail

@@ -1,0 +1,73 @@
+// The adjoints of the guards, which only second and forward derivatives reach.
+#pragma once
+
+#include <cstdint>
+
+#include "../../autodiff/rule.hpp"
+#include "dropped_op.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
+
+// The guarded x is linear in the cotangents. Where they are zero it depends on nothing else, but NaN in a dropped
+// matrix would still reach the other operands, times that zero. So such a matrix hands its NaN to the cotangents alone.
+template <class T, class Space>
+struct rule<zero_guard_op<T>, Space> {
+    static void apply(backward_step& step);
+};
+
+template <class T, class Space>
+struct rule<guard_adjoint_op<T>, Space> {
+    static void apply(backward_step& step);
+};
+
+template <class T, class Space>
+void rule<zero_guard_op<T>, Space>::apply(backward_step& step) {
+    const backward<T, Space> b(step);
+    if (step.goal == sweep_goal::transpose) return b.add(0, b.cotangent());
+    const value& h = step.cotangents[0];
+    pooled_vector<value> operands(step.n.inputs().begin(), step.n.inputs().end());
+    operands.insert(operands.begin() + 1, h);
+    const shape batch = with_matrix(h.shape(), 1, 1);
+    const result_type flags[] = {result<T>(batch), result<T>(batch)};
+    const value found = make_node<Space, false>(find_dropped_op<T>{}, list_of(operands), list_of(flags));
+
+    pooled_vector<value> shares{to_value<Space>(scaled(untracked<T, Space>(found), untracked<T, Space>(h)))};
+    for (std::int64_t k = 1; k < step.sums.count; ++k) {
+        const shape& s = step.input(k).shape();
+        shares.push_back(view_value<T, Space, false>(found.sibling(1), {{}, with_matrix(batch, rows(s), cols(s))}));
+    }
+    pooled_vector<result_type> types;
+    for (const value& share : shares) types.push_back(share.type());
+    shares.insert(shares.end(), operands.begin() + 1, operands.end());
+    const value made = make_node<Space, true>(guard_adjoint_op<T>{}, list_of(shares), list_of(types));
+    for (int k = 0; k < step.sums.count; ++k) b.add(k, term<T, Space, true>(made.sibling(k)));
+}
+
+// Transposed, that is the change of x. It is zero where the cotangents are zero and do not change.
+template <class T, class Space>
+void rule<guard_adjoint_op<T>, Space>::apply(backward_step& step) {
+    if (!step.wants(0) || !step.cotangents[0]) return;
+    pooled_vector<value> operands{step.cotangents[0]};
+    for (std::int64_t k = 1; k < step.sums.count; ++k) {
+        operands.push_back(step.input(k));
+        if (step.cotangents[k]) operands.push_back(step.cotangents[k]);
+    }
+    const value guarded = make_node<Space, true>(zero_guard_op<T>{}, list_of(operands), {&step.input(0).type(), 1});
+    step.sums[0]->add(cotangents_of<T, Space>::algebra, guarded);
+}
+
+// What has no value has no derivative either.
+template <class T, class Space>
+struct rule<fail_where_op<T>, Space> {
+    static void apply(backward_step& step);
+};
+
+template <class T, class Space>
+void rule<fail_where_op<T>, Space>::apply(backward_step& step) {
+    const backward<T, Space> b(step);
+    const auto& op = b.template op<fail_where_op<T>>();
+    b.add(fail_where_op<T>::x,
+          fail_where(unless_zero(b.cotangent(), step.input(fail_where_op<T>::failed)), op, b.cotangent(), op.code));
+}
+
+}  // namespace ream::inline REAM_TARGET::detail

@@ -1,0 +1,37 @@
+// A cheap proof that a matrix has full rank, which spares nearly every matrix an SVD.
+#pragma once
+
+#include "../../lanes/columns.hpp"
+#include "rank_operands.hpp"
+
+namespace ream::inline REAM_TARGET::detail::lanes {
+
+/// Whether σ_min > rcond σ_max for certain, given ‖R⁻¹‖_F² for the triangle of a matrix with n unit columns.
+/// It uses σ_min ≥ 1 / ‖R⁻¹‖_F and σ_max ≤ √n, and a factor of two for the error in the inverse.
+template <class R>
+REAM_INLINE mask_of<R> bound_shows_full_rank(R inverse_squares, index n, scalar_of<R> rcond) {
+    return sqrt(inverse_squares) * (sqrt(as_lane<R>(4 * n)) * R(rcond)) < R(1);
+}
+
+/// The same from the triangle itself, which is overwritten.
+template <class Routines, class V>
+REAM_INLINE mask_of<V> is_clearly_regular(matrix<V> triangle, index n, scalar_of<V> rcond) {
+    using R = real_of<V>;
+    Routines::invert_triangle(triangle);
+    R squares(0);
+    for (index j = 0; j < triangle.cols; ++j) squares += sum_of_squares(triangle.block(0, j, j + 1, 1), R(1));
+    return bound_shows_full_rank(squares, n, rcond);
+}
+
+/// R with the columns of A at unit norm. If those are the rows of G, the largest norm gives a bound.
+template <class V>
+REAM_PORTABLE void normalise_triangle(const rank_operands<V>& m) {
+    using R = real_of<V>;
+    const R longest = m.wide ? largest_entry(m.norms) : R(0);
+    for (index j = 0; j < m.r.cols; ++j) {
+        const R inverse = R(1) / larger(m.wide ? longest : real(m.norms(j, 0)), R(smallest_normal<V>));
+        for (index i = 0; i < m.r.rows; ++i) m.square.set(i, j, m.r(i, j) * inverse);
+    }
+}
+
+}  // namespace ream::inline REAM_TARGET::detail::lanes

@@ -1,0 +1,44 @@
+// The inverse and the SVD of a triangle, where LAPACK does not give them.
+#pragma once
+
+#include "../../lanes/columns.hpp"
+#include "../../lanes/orthogonalize_columns.hpp"
+
+namespace ream::inline REAM_TARGET::detail::lanes {
+
+/// The two steps that LAPACK can take over.
+struct own_rank_routines {
+    template <class V>
+    REAM_INLINE static void invert_triangle(matrix<V> u) {
+        for (index j = 0; j < u.cols; ++j) {
+            const real_of<V> inverse = real_of<V>(1) / real(u(j, j));
+            for (index i = 0; i < j; ++i) {
+                V sum(0);
+                for (index l = i; l < j; ++l) sum = multiply_add(u(i, l), u(l, j), sum);
+                u.set(i, j, -sum * inverse);
+            }
+            u.set(j, j, V(inverse));
+        }
+    }
+
+    /// u = U S Rᵀ for a u whose Frobenius norm is at most about `norm`. u becomes U, and `right` goes from the identity
+    /// to R. The values are in no order, and those below `floor` come out as zero.
+    template <class S>
+    REAM_PORTABLE static bool decompose(matrix<S> u, matrix<S> values, matrix<S> right, real_of<S> norm,
+                                        real_of<S> floor) {
+        using R = real_of<S>;
+        const R size = longest_column<S> / scale_of(norm), shortest = larger(floor, sqrt(safe_minimum<S>)) * size;
+        rescale(u, size);
+        // R is built in rows, whose entries are close together, and transposed afterwards.
+        const bool unconverged = orthogonalize_columns(u, right.transposed(), shortest, false);
+        transpose_in_place(right);
+        for (index j = 0; j < u.cols; ++j) {
+            const R length = sqrt(sum_of_squares(column_of(u, j), R(1)));
+            values.set(j, 0, S(length > shortest ? length / size : 0));
+            if (length > shortest) rescale(column_of(u, j), 1 / length);
+        }
+        return !unconverged;
+    }
+};
+
+}  // namespace ream::inline REAM_TARGET::detail::lanes

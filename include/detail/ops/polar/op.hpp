@@ -1,0 +1,46 @@
+// The polar decomposition, and the nearest rotation.
+#pragma once
+
+#include <tuple>
+
+#include "../eigenbasis/op.hpp"
+#include "kernel.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
+
+/// Gives U and s the signs of a rotation. The determinant is that of U Vᵀ.
+template <class R>
+struct orient_op : matrix_op<R> {
+    static constexpr const char* name = "orient";
+    enum slot : int { u, s, determinant, turned_u, signed_s };
+
+    template <class V>
+    REAM_INLINE void operator()(const lanes::frame<V>& m) const {
+        lanes::orient(m[u], m[s], m[determinant](0, 0), m[turned_u], m[signed_s]);
+    }
+};
+
+template <class R>
+struct polar_weights_op : matrix_op<R> {
+    static constexpr const char* name = "polar_weights";
+    enum slot : int { s, weights };
+    R rounding;
+    bool rotation;
+
+    [[nodiscard]] auto key() const noexcept { return std::tuple(rounding, rotation); }
+
+    template <class V>
+    REAM_INLINE void operator()(const lanes::frame<V>& m) const {
+        lanes::polar_weights(m[s], V(rounding), rotation, m[weights]);
+    }
+};
+
+/// W = U Vᴴ for a square or tall A. It keeps s and Vᴴ for the rule to reuse.
+template <class T>
+struct polar_op : composite_op<T, true> {
+    static constexpr const char* name = "polar";
+    enum slot : int { a, s, vh, w };
+    bool rotation;
+};
+
+}  // namespace ream::inline REAM_TARGET::detail

@@ -1,0 +1,87 @@
+// Assembles a result from pieces. Those that lie alike share a launch, and pieces which meet are added in order.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "../../cuda/copy.hpp"
+#include "op.hpp"
+
+namespace ream::inline REAM_TARGET::detail::cuda {
+
+/// A thread takes one position of every piece.
+template <class T>
+struct scatter_thread {
+    static constexpr int most_pieces = 16;
+
+    /// Where the first piece goes and comes from, and how far from that each piece does.
+    strided<2> first;
+    bool adds;
+    int pieces = 0;
+    index to[most_pieces] = {}, from[most_pieces] = {};
+
+    REAM_INLINE void operator()(index i) const {
+        using V = lanes::lane<T, 1>;
+        char* at[2];
+        first.locate(i, at);
+#ifdef __CUDA_ARCH__
+#pragma unroll
+#endif
+        for (int p = 0; p < most_pieces; ++p) {
+            if (p >= pieces) return;
+            const V x = lanes::load<V>(at[1] + from[p]);
+            lanes::store(at[0] + to[p], adds ? lanes::add_fn::apply(lanes::load<V>(at[0] + to[p]), x) : x);
+        }
+    }
+};
+
+template <class T, bool OntoFirst>
+struct lowering<scatter_op<T, OntoFirst>> {
+    static void run(const scatter_op<T, OntoFirst>& /*op*/, job& j) {
+        const auto& header = j.source().parameters<scatter_header>();
+        const index count = j.source().inputs().count;
+        if (header.clears) clear(j, j.output());
+        for (index begin = 0, end = 0; begin < count; begin = end) {
+            const tensor to = place_of(j, begin), &from = j.input(begin);
+            tensor ends[] = {to, from};
+            order_for_coalescing(list_of(ends));
+            scatter_thread<T> body{strided<2>(list_of(ends)), header.adds && (header.clears || begin > 0)};
+            // A first piece that is only copied takes a launch of its own.
+            const index most = body.adds == header.adds ? scatter_thread<T>::most_pieces : 1;
+            for (; end < count && body.pieces < most && lie_alike(j, begin, end); ++end, ++body.pieces) {
+                body.to[body.pieces] = place_of(j, end).offset - to.offset;
+                body.from[body.pieces] = address_of(j.input(end)) - address_of(from);
+            }
+            j.launch(to.size(), body);
+        }
+    }
+
+private:
+    [[nodiscard]] static index address_of(const tensor& t) noexcept {
+        return reinterpret_cast<std::intptr_t>(t.data());
+    }
+
+    [[nodiscard]] static tensor place_of(const job& j, index i) {
+        const node& n = j.source();
+        tensor to = n.parameters<scatter_header>().place(i).apply(j.output(), n.inputs()[i].shape());
+        std::copy_n(j.input(i).extent, max_rank, to.extent);  // a chunk has less than the node's shape
+        return to;
+    }
+
+    /// Whether two pieces differ only in where they start. If they can meet, it must be in the same thread.
+    [[nodiscard]] static bool lie_alike(const job& j, index a, index b) {
+        const auto& header = j.source().parameters<scatter_header>();
+        const tensor &x = j.input(a), &y = j.input(b);
+        const axis_map &p = header.place(a), &q = header.place(b);
+        for (int axis = 0; axis < max_rank; ++axis) {
+            if (x.extent[axis] != y.extent[axis] || x.stride[axis] != y.stride[axis] ||
+                p.driver[axis] != q.driver[axis])
+                return false;
+            if (p.driver[axis] == axis_map::fixed) continue;
+            if (p.step[axis] != q.step[axis] || (header.adds && p.start[axis] != q.start[axis])) return false;
+        }
+        return true;
+    }
+};
+
+}  // namespace ream::inline REAM_TARGET::detail::cuda

@@ -1,0 +1,120 @@
+// Solves a Sylvester equation, given the Schur forms of its coefficients.
+#pragma once
+
+#include <cstdint>
+#include <tuple>
+
+#include "../../../ream/core/matmul.hpp"
+#include "../../lanes/each_lane.hpp"
+#include "graded.hpp"
+#include "refinement.hpp"
+#include "schur_op.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
+
+/// a and b are Schur forms, and `carried` is a workspace.
+template <class T>
+struct triangular_sylvester_op : matrix_op<T, true> {
+    using V = lanes::lane<T, 1>;
+    static constexpr const char* name = "triangular_sylvester";
+    enum slot : int { a, b, c, status_so_far, x, carried };
+    lanes::sylvester_kind equation;
+
+    [[nodiscard]] auto key() const noexcept { return std::tuple(equation); }
+
+    template <class Lanes>
+    REAM_INLINE auto operator()(const lanes::frame<Lanes>& m) const {
+        return lanes::each_lane(m, [form = equation](const lanes::lane_operands<Lanes>& one) {
+            const lanes::triangular_sylvester<V> system{form, one[a], one[b], one[c], one[x], one[carried]};
+            return system.solve(one.template as<std::int32_t>(status_so_far)(0, 0));
+        });
+    }
+};
+
+/// Improves `rough_x`, which the `schur_factors` of A and B have given, or rescues a stiff equation.
+/// `work` and `probe` are workspaces.
+template <class T>
+struct refine_sylvester_op : matrix_op<T, true> {
+    using V = lanes::lane<T, 1>;
+    static constexpr const char* name = "refine_sylvester";
+    enum slot : int {
+        a,
+        a_triangle,
+        a_vectors,
+        a_inverse,
+        b,
+        b_triangle,
+        b_vectors,
+        b_inverse,
+        c,
+        rough_x,
+        status_so_far,
+        x,
+        work,
+        probe
+    };
+    lanes::sylvester_kind equation;
+
+    [[nodiscard]] auto key() const noexcept { return std::tuple(equation); }
+
+    template <class Lanes>
+    REAM_INLINE auto operator()(const lanes::frame<Lanes>& m) const {
+        lanes::copy(m[rough_x], m[x]);
+        return lanes::each_lane(m, [form = equation](const lanes::lane_operands<Lanes>& one) {
+            int status = one.template as<std::int32_t>(status_so_far)(0, 0);
+            if (one[x].rows == 0 || one[x].cols == 0) return status;
+            const lanes::sylvester_refinement<V> system(
+                form, {one[a], {one[a_triangle], one[a_vectors], one[a_inverse]}},
+                {one[b], {one[b_triangle], one[b_vectors], one[b_inverse]}}, one[c], one[x], one.workspace(work));
+            status = status == status_undefined ? lanes::solve_if_graded(system, one.workspace(probe))
+                                                : system.improve(status);
+            if (status != 0) lanes::fill(one[x], lanes::poison<V>());
+            return status;
+        });
+    }
+};
+
+/// Keeps the `schur_factors` of A and of B, for the rule to reuse.
+template <class T>
+struct sylvester_op : composite_op<T, true> {
+    static constexpr const char* name = "sylvester";
+    enum slot : int {
+        c,
+        coefficient_status,
+        a,
+        a_triangle,
+        a_vectors,
+        a_inverse,
+        b,
+        b_triangle,
+        b_vectors,
+        b_inverse,
+        x
+    };
+    failure_label label;
+    lanes::sylvester_kind equation;
+};
+
+template <class T, class Space, bool Tracked>
+[[nodiscard]] value solve_by_schur(const failure_label& label, lanes::sylvester_kind equation, const schur_factors& a,
+                                   const schur_factors& b, const value& status, const value& c) {
+    const auto between = [](const value& left, const value& middle, const value& right) {
+        using matrices = term<T, Space, false>;
+        return to_value<Space>(matmul(matrices(left), matrices(middle), matrices(right)));
+    };
+    const value turned = between(a.inverse, c, b.vectors);
+    const shape s = turned.shape();
+    const value y = make_matrix_node<Space, false>(
+        triangular_sylvester_op<T>{{{.caller = label.caller, .silent = true}}, equation},
+        {a.triangle, b.triangle, turned, status}, {result<T>(s)}, {result<T>(with_matrix(s, rows(s), 2))});
+    const value x = make_matrix_node<Space, false>(
+        refine_sylvester_op<T>{{label}, equation},
+        {a.matrix, a.triangle, a.vectors, a.inverse, b.matrix, b.triangle, b.vectors, b.inverse, c,
+         between(a.vectors, y, b.inverse), status_value(y)},
+        {result<T>(s)}, {result<T>(with_matrix(s, 2 * rows(s) + 2, cols(s) + 4)), result<T>(s)});
+    return make_composite_node<Space, Tracked>(
+        sylvester_op<T>{{}, label, equation}, {x, status_value(x)},
+        {c, status, a.matrix, a.triangle, a.vectors, a.inverse, b.matrix, b.triangle, b.vectors, b.inverse});
+}
+
+}  // namespace ream::inline REAM_TARGET::detail

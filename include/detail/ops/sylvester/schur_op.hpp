@@ -1,0 +1,49 @@
+// The balanced Schur form of a coefficient of a Sylvester equation.
+#pragma once
+
+#include <cstdint>
+#include <tuple>
+
+#include "../../lanes/each_lane.hpp"
+#include "../matrix_op.hpp"
+#include "balanced_schur.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
+
+/// The members of `balanced_schur`. The operands after `labels` are workspaces.
+template <class T>
+struct schur_op : matrix_op<T, true> {
+    using V = lanes::lane<T, 1>;
+    static constexpr const char* name = "schur";
+    enum slot : int { a, triangle, vectors, inverse, labels, states, changes, eigenvalues, h, z };
+    lanes::sylvester_kind equation;
+
+    [[nodiscard]] auto key() const noexcept { return std::tuple(equation); }
+
+    template <class Operands>
+    [[nodiscard]] REAM_INLINE lanes::balanced_schur<V> method(const Operands& m,
+                                                              lanes::schur_reduction<V> reduction) const {
+        return {equation,
+                m[a],
+                {m[triangle], m[vectors], m[inverse]},
+                m.template as<std::int32_t>(labels),
+                m.template as<std::int32_t>(states),
+                m.template as<real_t<T>>(changes),
+                reduction};
+    }
+
+    template <class Lanes>
+    REAM_INLINE auto operator()(const lanes::frame<Lanes>& m) const {
+        return lanes::each_lane(m, [this](const lanes::lane_operands<Lanes>& one) {
+            return method(one, {one.workspace(h), one.workspace(z).transposed()})
+                .by_francis_steps(one.template as<lanes::complex_of<V>>(eigenvalues));
+        });
+    }
+};
+
+/// matrix = vectors triangle inverse. A gradient flows only through `matrix`.
+struct schur_factors {
+    value matrix, triangle, vectors, inverse;
+};
+
+}  // namespace ream::inline REAM_TARGET::detail

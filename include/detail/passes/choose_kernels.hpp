@@ -1,0 +1,21 @@
+// Spells out each shortcut that the back end lacks, or that is slow at its size, as the general operations.
+#pragma once
+
+#include <optional>
+
+#include "rewriter.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
+
+[[nodiscard]] inline std::optional<dataflow> choose_kernels(const dataflow& flow, const pass_target& /*target*/) {
+    const auto is_declined = [&](int entry) {
+        const node& n = flow.at(entry);
+        return n.op().bind == nullptr || (offers(n).is_slow != nullptr && offers(n).is_slow(n));
+    };
+    return replace_each(flow, is_declined, [&](rewriter& r, int entry) {
+        const pooled_vector<value> inputs = r.inputs(entry);
+        return offers(flow.at(entry)).spell_out(flow.at(entry), list_of(inputs));
+    });
+}
+
+}  // namespace ream::inline REAM_TARGET::detail

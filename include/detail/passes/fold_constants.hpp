@@ -1,0 +1,56 @@
+// A plan computes small constants once, and not in every run.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <optional>
+#include <utility>
+
+#include "constants.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
+
+/// A plan keeps what is folded, so it must be small. It must have no batch either: that would change the tiles of a
+/// plan, and so its bits from those of `eval`. What can fail is left to fail in each run, under that run's policy.
+[[nodiscard]] inline bool is_worth_folding(const dataflow& flow, int entry) {
+    constexpr std::int64_t most_elements = 16384;
+    const node& n = flow.at(entry);
+    const auto is_small = [](const shape& s) { return batch_size(s) == 1 && s.size() <= most_elements; };
+    return !flow.reports_failure(entry) &&
+           std::all_of(n.inputs().begin(), n.inputs().end(), [&](const value& x) { return is_small(x.shape()); }) &&
+           std::all_of(n.outputs().begin(), n.outputs().end(), [&](const result_type& t) { return is_small(t.shape); });
+}
+
+[[nodiscard]] inline std::optional<dataflow> fold_constants(const dataflow& flow, const pass_target& target) {
+    if (target.how_often == runs::once || !has_constant_work(flow)) return std::nullopt;
+    pooled_vector<char> folded(static_cast<std::size_t>(flow.entries().count));
+    pooled_vector<value> kept(static_cast<std::size_t>(flow.value_count())), roots;
+    pooled_vector<tensor> destinations;
+    const auto keep_if_folded = [&](int id) {
+        const auto& info = flow[id];
+        value& memory = kept.data()[info.base];
+        if (folded.data()[info.producer] == 0 || memory) return;
+        // As a constant, since it may descend from an argument of grad.
+        roots.push_back(make_constant(value(flow.at(info.producer), info.base - flow.output(info.producer, 0))));
+        memory = target.allocate(roots.back().type());
+        destinations.push_back(storage_of(memory).layout);
+    };
+    for (int entry = 0; entry < flow.entries().count; ++entry) {
+        if (reads_only_constants(flow, entry, folded) && is_worth_folding(flow, entry)) {
+            folded.data()[entry] = 1;
+        } else if (computes(flow.at(entry))) {
+            std::for_each(flow.inputs(entry).begin(), flow.inputs(entry).end(), keep_if_folded);
+        }
+    }
+    for (std::int64_t i = 0; i < flow.root_count(); ++i) keep_if_folded(flow.root(i));
+    if (roots.empty()) return std::nullopt;
+
+    dataflow rest = rewriter::rewrite(flow, [&](rewriter& r, int entry) {
+        const auto first = kept.begin() + flow.output(entry, 0);
+        if (folded.data()[entry] != 0) r.replace(entry, replacement(first, first + flow.at(entry).outputs().count));
+    });
+    rest.constants = {std::move(roots), std::move(destinations), std::move(kept)};
+    return rest;
+}
+
+}  // namespace ream::inline REAM_TARGET::detail

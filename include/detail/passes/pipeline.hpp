@@ -1,0 +1,85 @@
+// The passes that every graph goes through before a back end schedules it, in their order.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <utility>
+
+#include "choose_kernels.hpp"
+#include "fold_constants.hpp"
+#include "free_reshapes.hpp"
+#include "fuse_summed_products.hpp"
+#include "narrow_constants.hpp"
+#include "reshape_first.hpp"
+#include "share_equal_nodes.hpp"
+#include "share_factorisations.hpp"
+#include "widen_shared_matrices.hpp"
+#include "widen_summed_products.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
+
+/// Lets a test compare a graph with and without the passes, and widen small matrices.
+struct pass_overrides {
+    std::optional<bool> optimises;
+    widening_policy widens = nullptr;
+
+    [[nodiscard]] static pass_overrides& of_thread() noexcept {
+        thread_local pass_overrides mine;
+        return mine;
+    }
+};
+
+template <class Space>
+[[nodiscard]] pass_target target_for(runs how_often) {
+    const widening_policy widens = pass_overrides::of_thread().widens;
+    return {how_often,
+            widens != nullptr ? widens : &backend<Space>::gains_by_widening,
+            backend<Space>::multiplies_in_lanes,
+            backend<Space>::least_work_per_node,
+            &operation_of<reshape_op, Space>,
+            &make_owned<Space>};
+}
+
+/// A few tiny matrices may be computed in less time than their graph is rewritten. With no batch, leaving the passes
+/// out changes no bit.
+[[nodiscard]] inline bool repays_passes(const dataflow& flow, const pass_target& target) {
+    if (target.how_often == runs::repeatedly) return true;
+    double work = 0;
+    const bool has_batch = any_entry(flow, [&](int entry) {
+        const node& n = flow.at(entry);
+        const shape &from = n.inputs()[0].shape(), &to = n.outputs()[0].shape;
+        const std::int64_t passes_over = n.kind() == node_kind::matrix ? std::min(rows(from), cols(from)) : 1;
+        work += static_cast<double>(std::max(from.size(), to.size())) * static_cast<double>(passes_over);
+        return batch_size(from) > 1 || batch_size(to) > 1;
+    });
+    return has_batch || work >= target.least_work_per_node * flow.computing_entries();
+}
+
+[[gnu::noinline]] inline void run_passes(dataflow& flow, const pass_target& target) {
+    const auto changes = [&](pass apply) {
+        std::optional<dataflow> next = apply(flow, target);
+        if (next) flow = std::move(*next);
+        return next.has_value();
+    };
+    // What a shortcut spells out may hold another.
+    while (changes(choose_kernels)) {
+    }
+    if (!pass_overrides::of_thread().optimises.value_or(repays_passes(flow, target))) return;
+    do {
+        changes(share_equal_nodes);
+    } while (changes(share_factorisations));
+    for (const pass next : {narrow_constants, fold_constants, reshape_first, widen_summed_products,
+                            widen_shared_matrices, fuse_summed_products, free_reshapes})
+        changes(next);
+}
+
+/// The dataflow that a back end runs for some values.
+template <class Space>
+[[nodiscard]] dataflow prepare(list<const value> roots, runs how_often) {
+    dataflow flow(roots);
+    run_passes(flow, target_for<Space>(how_often));
+    return flow;
+}
+
+}  // namespace ream::inline REAM_TARGET::detail

@@ -1,0 +1,151 @@
+// What every pass is given, and how it builds its graph.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <utility>
+
+#include "../graph/dataflow.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
+
+enum class runs : bool { once, repeatedly };
+
+/// Many thin products or solves that could be one wide one.
+struct thin_work {
+    enum class form : std::uint8_t { product, solve, sum_of_products };
+
+    form what;
+    /// The matrix that the items share, or their sum.
+    const result_type& common;
+    /// The columns that each item brings, and the number of items.
+    std::int64_t columns, items;
+};
+
+using widening_policy = bool (*)(const thin_work& work);
+
+/// What a pass may know of the back end and of the evaluation.
+struct pass_target {
+    runs how_often;
+    widening_policy gains_by_widening;
+    /// Whether m x k by k x n products run side by side in SIMD lanes. Null if none do.
+    bool (*multiplies_in_lanes)(std::int64_t m, std::int64_t k, std::int64_t n);
+    /// The operations that a node must take on average, or a graph that runs once is not worth rewriting.
+    double least_work_per_node;
+    /// The space's `reshape_op`.
+    const operation* copy;
+    value (*allocate)(const result_type& type);
+};
+
+/// A pass gives nothing if it has nothing to change, which it must find out quickly.
+using pass = std::optional<dataflow> (*)(const dataflow& flow, const pass_target& target);
+
+/// Builds a graph again, entry by entry, so that the new nodes keep the order of the old. Aliases are left out.
+class rewriter {
+public:
+    explicit rewriter(const dataflow& flow)
+        : flow_(flow),
+          values_(static_cast<std::size_t>(flow.value_count())),
+          built_(static_cast<std::size_t>(flow.entries().count)) {}
+
+    /// Keeps each computing entry that `change(rewriter, entry)` does not build.
+    template <class Change>
+    [[nodiscard]] static dataflow rewrite(const dataflow& flow, const Change& change) {
+        rewriter r(flow);
+        for (int entry = 0; entry < flow.entries().count; ++entry) {
+            if (!computes(flow.at(entry)) || r.is_built(entry)) continue;
+            change(r, entry);
+            if (!r.is_built(entry)) r.keep(entry);
+        }
+        return r.finish();
+    }
+
+    /// What now stands for a value whose producer has been built.
+    [[nodiscard, gnu::noinline]] const value& operator[](int id) {
+        const dataflow::value_info& info = flow_[id];
+        value &base = values_.data()[info.base], &own = values_.data()[id];
+        if (is_memory(flow_.at(info.producer)) && !base) base = value(flow_.at(info.producer), 0);
+        if (info.map == nullptr) return base;
+        if (!own) own = make_view(base, *info.map, info.type->shape, nullptr);
+        return own;
+    }
+
+    [[nodiscard, gnu::noinline]] pooled_vector<value> inputs(int entry) {
+        pooled_vector<value> all;
+        all.reserve(static_cast<std::size_t>(flow_.inputs(entry).count));
+        for (const int id : flow_.inputs(entry)) all.push_back((*this)[id]);
+        return all;
+    }
+
+    /// Builds the entry as it was, on these inputs, unless it is built already.
+    [[gnu::noinline]] void keep_on(int entry, list<const value> given) {
+        if (is_built(entry)) return;
+        const node& n = flow_.at(entry);
+        const value made = n.with_shapes(given, n.outputs());
+        for (int j = 0; j < n.outputs().count; ++j) values_.data()[flow_.output(entry, j)] = made.sibling(j);
+        conclude(entry);
+    }
+
+    /// Each output keeps its type, unless the pass rebuilds all that reads it.
+    [[gnu::noinline]] void replace(int entry, const replacement& outputs) {
+        std::copy(outputs.begin(), outputs.end(), values_.begin() + flow_.output(entry, 0));
+        conclude(entry);
+    }
+
+private:
+    [[nodiscard]] bool is_built(int entry) const noexcept { return built_.data()[entry] != 0; }
+
+    [[gnu::noinline]] void keep(int entry) {
+        const pooled_vector<value> given = inputs(entry);
+        keep_on(entry, list_of(given));
+    }
+
+    void conclude(int entry) {
+        built_.data()[entry] = 1;
+        const node &n = flow_.at(entry), *named = flow_.reported_as(entry);
+        if (named != nullptr || n.kind() == node_kind::indexed || n.kind() == node_kind::loop)
+            duties_.push_back({values_.data()[flow_.output(entry, n.outputs().count - 1)], named});
+    }
+
+    [[nodiscard, gnu::noinline]] dataflow finish() {
+        pooled_vector<value> roots;
+        for (std::int64_t i = 0; i < flow_.root_count(); ++i) roots.push_back((*this)[flow_.root(i)]);
+        return {std::move(roots), list_of(duties_), flow_};
+    }
+
+    const dataflow& flow_;
+    pooled_vector<value> values_;
+    pooled_vector<char> built_;
+    pooled_vector<duty> duties_;
+};
+
+/// Whether a computing entry passes a test.
+template <class Test>
+[[nodiscard]] bool any_entry(const dataflow& flow, const Test& test) {
+    for (int entry = 0; entry < flow.entries().count; ++entry) {
+        if (computes(flow.at(entry)) && test(entry)) return true;
+    }
+    return false;
+}
+
+/// A pass that looks at one entry at a time: `build(rewriter, entry)` replaces each one that is `chosen`.
+template <class Test, class Build>
+[[nodiscard]] std::optional<dataflow> replace_each(const dataflow& flow, const Test& chosen, const Build& build) {
+    if (!any_entry(flow, chosen)) return std::nullopt;
+    return rewriter::rewrite(flow, [&](rewriter& r, int entry) {
+        if (chosen(entry)) r.replace(entry, build(r, entry));
+    });
+}
+
+/// The first position of x along some axes.
+[[nodiscard]] inline value first_along(const value& x, axis_set axes) {
+    return (axes & long_axes(x.shape())) == 0 ? x : make_view(x, {}, collapsed(x.shape(), axes), nullptr);
+}
+
+[[nodiscard]] inline value broadcast_value(const value& x, const shape& s) {
+    return x.shape() == s ? x : make_view(x, {}, s, nullptr);
+}
+
+}  // namespace ream::inline REAM_TARGET::detail

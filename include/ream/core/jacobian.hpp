@@ -1,0 +1,42 @@
+// Jacobians and Hessians, one matrix for each item of the batch.
+#pragma once
+
+#include <type_traits>
+#include <utility>
+
+#include "../../detail/autodiff/jacobian.hpp"
+#include "jvp.hpp"
+
+namespace ream::inline REAM_TARGET {
+
+/// For f from (…, m, n) to (…, p, q), the matrices (…, p q, m n) of each item's derivatives, entries counted by rows.
+template <class Function, matrix_expression X>
+[[nodiscard]] auto jacobian(Function&& f, const X& x) {
+    using namespace detail;
+    require_real_argument<X>();
+    using R = typename X::value_type;
+    using space = space_of<X>;
+    const auto [y, pull] = vjp(std::forward<Function>(f), x);
+    using Y = std::remove_const_t<decltype(y)>;
+    static_assert(matrix_expression<Y>, "ream::jacobian: f must return one expression; concat joins several");
+    using T = typename Y::value_type;
+    static_assert(is_inexact<T>, "ream::jacobian: integers and masks have no derivative");
+    const shape whole = jacobian_shape("jacobian", x.shape(), y.shape());
+    if (prefers_rows<R, T>(x.shape(), whole)) {
+        if (const auto by_rows = jacobian_by_rows<R, T, space>(y.shape(), whole, pull)) return *by_rows;
+    }
+    return jacobian_by_columns<R, T, space>("jacobian", x.shape(), whole, pushforward(pull, y));
+}
+
+/// For x of shape (…, m, n), the matrices (…, m n, m n) of the second derivatives of f, which is as for `grad`.
+template <class Function, matrix_expression X>
+[[nodiscard]] auto hessian(Function&& f, const X& x) {
+    using namespace detail;
+    require_real_argument<X>();
+    using R = typename X::value_type;
+    const auto pull = vjp([&](const auto& at) { return grad(f, at); }, x).second;
+    const shape whole = jacobian_shape("hessian", x.shape(), x.shape());
+    return jacobian_by_columns<R, R, space_of<X>>("hessian", x.shape(), whole, pull);
+}
+
+}  // namespace ream::inline REAM_TARGET

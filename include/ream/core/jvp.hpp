@@ -1,0 +1,32 @@
+// Derivatives along one direction: jvp and hvp.
+#pragma once
+
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+#include "../../detail/autodiff/pushforward.hpp"
+#include "grad.hpp"
+
+namespace ream::inline REAM_TARGET {
+
+/// The tuple (f(x), its derivative along `tangent`). x may be a tuple, a result struct or a map, and so may f(x);
+/// the tangent has the form of x.
+template <class Function, detail::expression_tree X, detail::expression_tree Tangent>
+[[nodiscard]] auto jvp(Function&& f, const X& x, const Tangent& tangent) {
+    const auto [outputs, pull] = vjp(std::forward<Function>(f), x);
+    auto derivatives = detail::pushforward(pull, outputs)(tangent);
+    return std::tuple<decltype(derivatives), decltype(derivatives)>{outputs, derivatives};
+}
+
+/// The Hessian of f at x times `direction`, which has the form of x. f is as for `grad`.
+template <class Function, detail::expression_tree X, detail::expression_tree Direction>
+[[nodiscard]] auto hvp(Function&& f, const X& x, const Direction& direction) {
+    using space = detail::tree_space<X>;
+    static_assert(std::is_same_v<detail::tree_space<X, Direction>, space>);
+    // A Hessian is symmetric, so the gradient's pullback is its pushforward.
+    const auto [gradient, pull] = vjp([&](const auto& at) { return grad(f, at); }, x);
+    return pull.pull(detail::seeds_for<space>({"hvp", "direction", "argument"}, gradient, direction));
+}
+
+}  // namespace ream::inline REAM_TARGET

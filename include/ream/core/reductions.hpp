@@ -1,0 +1,147 @@
+// Reductions. Without an axis each makes every matrix 1 x 1; with one it keeps that axis, at extent 1.
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+#include <cstdint>
+#include <numeric>
+#include <utility>
+
+#include "../../detail/ops/cumsum/op.hpp"
+#include "../../detail/ops/norm/op.hpp"
+#include "../../detail/ops/prod/op.hpp"
+#include "../../detail/ops/reduce/op.hpp"
+#include "views.hpp"
+
+namespace ream::inline REAM_TARGET {
+
+/// Σ x. Masks and integers are summed in 64 bits.
+template <matrix_expression X, class... Axis>
+requires detail::optional_axis<Axis...>
+auto sum(const X& x, Axis... axis) {
+    using T = detail::total_t<typename X::value_type>;
+    const auto axes = detail::reduced_axes("sum", x.shape(), axis...);
+    return detail::as_reduced<Axis...>(detail::reduce<detail::lanes::add_fn, T>(x, axes));
+}
+
+/// Σ x over the count. Integers give `double`.
+template <matrix_expression X, class... Axis>
+requires detail::optional_axis<Axis...>
+auto mean(const X& x, Axis... axis) {
+    const auto count = detail::size_along(x.shape(), detail::reduced_axes("mean", x.shape(), axis...));
+    return sum(cast<detail::inexact_t<typename X::value_type>>(x), axis...) / static_cast<double>(count);
+}
+
+/// The largest entry, or NaN if any is. Entries that tie share the gradient evenly.
+template <matrix_expression X, class... Axis>
+requires detail::optional_axis<Axis...>
+auto max(const X& x, Axis... axis) { return detail::extreme<detail::lanes::maximum_fn>("max", x, axis...); }
+
+/// The least entry, or NaN if any is. Entries that tie share the gradient evenly.
+template <matrix_expression X, class... Axis>
+requires detail::optional_axis<Axis...>
+auto min(const X& x, Axis... axis) { return detail::extreme<detail::lanes::minimum_fn>("min", x, axis...); }
+
+/// The sum over the batch, whose axes are dropped.
+template <matrix_expression X>
+auto batch_sum(const X& x) {
+    using T = detail::total_t<typename X::value_type>;
+    const shape s = x.shape();
+    const shape matrix = s.rank() <= 2 ? s : shape{detail::rows(s), detail::cols(s)};
+    return detail::view_of<X::static_rows, X::static_cols>(
+        detail::reduce<detail::lanes::add_fn, T>(x, ~detail::matrix_axes), {{}, matrix});
+}
+
+/// The mean over the batch, whose axes are dropped.
+template <matrix_expression X>
+auto batch_mean(const X& x) {
+    const auto count = static_cast<double>(detail::batch_size(x.shape()));
+    return batch_sum(cast<detail::inexact_t<typename X::value_type>>(x)) / count;
+}
+
+/// The sum of each matrix's diagonal.
+template <matrix_expression X>
+auto trace(const X& x) {
+    detail::require_matrices("trace", "x", x.shape());
+    return sum(diagonal(x));
+}
+
+/// Π x. It overflows only if the result does, and its gradient is right at zeros too.
+template <matrix_expression X, class... Axis>
+requires detail::optional_axis<Axis...>
+auto prod(const X& x, Axis... axis) {
+    using T = detail::total_t<typename X::value_type>;
+    using space = detail::space_of<X>;
+    const auto axes = detail::reduced_axes("prod", x.shape(), axis...);
+    return detail::as_reduced<Axis...>(detail::term<T, space, X::tracked>(
+        detail::product_value<T, space, X::tracked>(detail::value_as<T, space>(x), axes)));
+}
+
+/// √(Σ |x|²). It scales by a power of two before squaring, so it overflows or underflows only if the result does.
+template <matrix_expression X, class... Axis>
+requires detail::optional_axis<Axis...>
+auto norm(const X& x, Axis... axis) {
+    using namespace detail;
+    using T = inexact_t<typename X::value_type>;
+    using R = real_t<T>;
+    using space = space_of<X>;
+    const axis_set axes = reduced_axes("norm", x.shape(), axis...);
+    const value input = value_as<T, space>(x);
+    const auto size = untracked<R, space>(to_value<space>(abs(untracked<T, space>(input))));
+    const auto scale = fuse<lanes::scale_fn>(reduce<lanes::maximum_fn, R>(size, axes));
+    const auto inverse = untracked<R, space>(to_value<space>(1 / scale));
+    const value length = to_value<space>(sqrt(reduce<lanes::add_fn, R>(square(size * inverse), axes)) * scale);
+    return as_reduced<Axis...>(
+        term<R, space, X::tracked>(make_composite_node<space, X::tracked>(norm_op<T>{}, {length}, {input})));
+}
+
+/// Whether some entry is not zero; false if there are none.
+template <matrix_expression X, class... Axis>
+requires detail::optional_axis<Axis...>
+auto any(const X& x, Axis... axis) {
+    const auto axes = detail::reduced_axes("any", x.shape(), axis...);
+    return detail::as_reduced<Axis...>(detail::reduce<detail::lanes::maximum_fn, bool>(x, axes));
+}
+
+/// Whether no entry is zero; true if there are none.
+template <matrix_expression X, class... Axis>
+requires detail::optional_axis<Axis...>
+auto all(const X& x, Axis... axis) {
+    const auto axes = detail::reduced_axes("all", x.shape(), axis...);
+    return detail::as_reduced<Axis...>(detail::reduce<detail::lanes::minimum_fn, bool>(x, axes));
+}
+
+/// The position of the first NaN, or else of the first maximum. Without an axis it counts through each matrix by rows.
+template <matrix_expression X, class... Axis>
+requires detail::optional_axis<Axis...>
+auto argmax(const X& x, Axis... axis) {
+    using namespace detail;
+    using T = typename X::value_type;
+    using space = space_of<X>;
+    const term<T, space, X::tracked> values(value_as<T, space>(x));
+    const auto peak = extreme<lanes::maximum_fn>("argmax", values, axis...);
+    const axis_set axes = reduced_axes("argmax", x.shape(), axis...);
+    const result_type type{collapsed(x.shape(), ~axes), element_of<std::int64_t>};
+    const value positions = make_literal(type, bytes_of(type));
+    auto* first = reinterpret_cast<std::int64_t*>(storage_of(positions).layout.base);
+    std::iota(first, first + type.shape.size(), std::int64_t{0});
+    const auto candidates =
+        where(values == peak || isnan(values), term<std::int64_t, space, false>(positions), type.shape.size());
+    return as_reduced<Axis...>(reduce<lanes::minimum_fn, std::int64_t>(candidates, axes));
+}
+
+/// Running sums along an axis, compensated for rounding. The shape stays.
+template <matrix_expression X, std::integral Axis>
+auto cumsum(const X& x, Axis user_axis) {
+    using namespace detail;
+    const shape s = x.shape();
+    const int axis = internal_axis("cumsum", static_cast<std::int64_t>(user_axis), s);
+    // The axis trades places with the rows, there and back.
+    axis_map swap;
+    std::swap(swap.driver[axis], swap.driver[row_axis]);
+    const shape swapped = shape_from(std::max(s.rank(), 2), [&](int k) { return extent(s, swap.driver[k]); });
+    return view_of<X::static_rows, X::static_cols>(
+        cumsum_of_columns<total_t<typename X::value_type>>(view_of(x, {swap, swapped}), false), {swap, s});
+}
+
+}  // namespace ream::inline REAM_TARGET
