@@ -34,21 +34,54 @@ void copy_strided(char* to, std::int64_t to_stride, const char* from, std::int64
     }
 }
 
-/// Copies operand 1 of a nest to operand 0.
-[[gnu::noinline]] inline void copy_nest(const loop_nest& nest, char* to, char* from, int bytes) {
-    const std::int64_t *inner = nest.stride(0), *outer = nest.stride(1);
-    const bool one_line = inner[0] == bytes && inner[1] == bytes && nest.extent[0] * bytes == 64;
+/// Calls `copy_plane(to, from)` at each start of the two innermost loops.
+template <class CopyPlane>
+void for_each_plane(const loop_nest& nest, char* to, char* from, CopyPlane copy_plane) {
+    // The third loop stays in registers: `advance` costs as much as copying a small matrix.
+    const bool deep = nest.rank > 2;
+    const std::int64_t planes = deep ? nest.extent[2] : 1;
+    const std::int64_t to_stride = deep ? nest.stride(2)[0] : 0, from_stride = deep ? nest.stride(2)[1] : 0;
     char* at[] = {to, from};
     std::int64_t position[most_loops] = {};
     do {
-        if (one_line) {
-            copy_strided<64>(at[0], outer[0], at[1], outer[1], nest.extent[1]);
-            continue;
+        for (std::int64_t i = 0; i < planes; ++i) copy_plane(at[0] + i * to_stride, at[1] + i * from_stride);
+    } while (nest.advance(3, position, at));
+}
+
+template <class CopyRow>
+void for_each_row(const loop_nest& nest, char* to, char* from, CopyRow copy_row) {
+    const std::int64_t rows = nest.extent[1], to_stride = nest.stride(1)[0], from_stride = nest.stride(1)[1];
+    for_each_plane(nest, to, from, [=](char* target, const char* source) {
+        for (std::int64_t i = 0; i < rows; ++i) copy_row(target + i * to_stride, source + i * from_stride);
+    });
+}
+
+template <std::size_t Bytes>
+[[gnu::noinline]] void copy_elements(const loop_nest& nest, char* to, char* from) {
+    const std::int64_t count = nest.extent[0], to_stride = nest.stride(0)[0], from_stride = nest.stride(0)[1];
+    for_each_row(nest, to, from, [=](char* target, const char* source) {
+        copy_strided<Bytes>(target, to_stride, source, from_stride, count);
+    });
+}
+
+/// Copies operand 1 of a nest to operand 0.
+[[gnu::noinline]] inline void copy_nest(const loop_nest& nest, char* to, char* from, int bytes) {
+    if (nest.stride(0)[0] != bytes || nest.stride(0)[1] != bytes) {
+        switch (bytes) {
+            case 1: return copy_elements<1>(nest, to, from);
+            case 2: return copy_elements<2>(nest, to, from);
+            case 4: return copy_elements<4>(nest, to, from);
+            case 8: return copy_elements<8>(nest, to, from);
+            default: return copy_elements<16>(nest, to, from);
         }
-        for (std::int64_t i = 0; i < nest.extent[1]; ++i) {
-            copy_run(at[0] + i * outer[0], inner[0], at[1] + i * outer[1], inner[1], nest.extent[0], bytes);
-        }
-    } while (nest.advance(2, position, at));
+    }
+    const auto row_bytes = static_cast<std::size_t>(nest.extent[0] * bytes);
+    if (row_bytes == 64) {
+        return for_each_plane(nest, to, from, [&](char* target, const char* source) {
+            copy_strided<64>(target, nest.stride(1)[0], source, nest.stride(1)[1], nest.extent[1]);
+        });
+    }
+    for_each_row(nest, to, from, [=](char* target, const char* source) { std::memcpy(target, source, row_bytes); });
 }
 
 class copy_step final : public step {
