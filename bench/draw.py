@@ -50,7 +50,7 @@ class Draw:
         return np.linalg.cholesky(self.covariance())
 
     def orthogonal(self, rows: int | None = None) -> Array:
-        return np.linalg.qr(self.normal(rows or self.n, self.n)).Q
+        return np.linalg.qr(self.normal(rows or self.n, self.n))[0]
 
     def spectrum(self) -> Array:
         """A row of descending values between 2 and 0.5, no two of them close."""
