@@ -34,7 +34,8 @@ REAM_INLINE pack<T, N> sqrt(pack<T, N> x) {
     return pack<T, N>::of(lanes);
 }
 
-#ifdef __AVX512F__
+// Only AMD has SSE4A, and its divider is faster than refining an estimate (measured on Zen 5).
+#if defined(__AVX512F__) && !defined(__SSE4A__)
 /// 1 / √x to 14 bits.
 template <plain_real T, int N>
 requires(sizeof(T) * N == 64) REAM_INLINE pack<T, N> estimate_inverse_sqrt(pack<T, N> x) {
