@@ -311,6 +311,25 @@ BOOST_AUTO_TEST_CASE(every_function_reads_any_strides) {
     }
 }
 
+BOOST_AUTO_TEST_CASE(axes_may_come_in_any_order) {
+    // Rows of 8 doubles fill a cache line, and those have a copy of their own.
+    for (const int64_t columns : {5, 8}) {
+        const position extents = {2, 3, 2, 4, columns};
+        const host x = random<double>(shape(extents), 1);
+        const auto reordered = [](const position& p, const position& order) {
+            position result;
+            for (const int64_t axis : order) result.push_back(p.data()[axis]);
+            return result;
+        };
+        position order = counting(0, 5), inverse(5);
+        do {
+            for (int64_t axis = 0; axis < 5; ++axis) inverse.data()[order.data()[axis]] = axis;
+            const auto entry = [&](const position& p) { return at(x, reordered(p, inverse)); };
+            CHECK_CLOSE(permute(place(x), order), 0, tabulate(reordered(extents, order), entry));
+        } while (std::next_permutation(order.begin(), order.end()));
+    }
+}
+
 BOOST_AUTO_TEST_CASE(every_function_has_first_and_second_derivatives) {
     for (const shape& s : {shape{4}, shape{3, 2}, shape{9, 2, 3}, shape{2, 17, 2, 1}}) {
         for (const operation& op : operations_on(s)) {
