@@ -60,7 +60,8 @@ BOOST_AUTO_TEST_CASE(a_constant_that_only_an_unused_output_reads_keeps_its_memor
             [](const auto& g, const auto& /*y*/, const auto& /*a*/) { return std::get<0>(g) * 3; });
         const rewritten graph({fold_constants}, {std::get<0>(both(x))});
         // This would take over the constant's memory if that had been freed.
-        const array<double> bystander = place(random<double>({n, n}, 1));
+        array<double> bystander(x.shape());
+        bystander = x;
         CHECK_CLOSE(graph.result(), 0, fetch(x * 3));
         CHECK_CLOSE(bystander, 0, fetch(x));
     }
