@@ -126,7 +126,7 @@ template <class T, class Space>
 [[nodiscard]] term<T, Space, true> cotangent_unless_dropped(backward_step& step) {
     const backward<T, Space> b(step);
     if (step.goal == sweep_goal::gradient) return b.cotangent();
-    return zero_guard(b.cotangent(), untracked<T, Space>(make_constant(step.input(0))));
+    return zero_guard<false>(b.cotangent(), untracked<T, Space>(make_constant(step.input(0))));
 }
 
 /// A rule that hands the cotangent on to the first input.

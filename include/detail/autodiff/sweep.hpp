@@ -38,6 +38,7 @@ struct seed {
     sweep_goal goal = sweep_goal::gradient, std::uint64_t oldest = 0) {
     pooled_vector<value> results(static_cast<std::size_t>(variables.count)), roots(variables.begin(), variables.end());
     if (variables.count == 0) return results;
+    const derivative_scope derivative(true);
     for (const seed& s : seeds) roots.push_back(s.output);
     const graph_walk walk(list_of(roots), differentiated_inputs, std::max(oldest, first_birth(variables)));
 

@@ -65,7 +65,11 @@
 #ifdef _OPENMP
 #define REAM_WITH_OPENMP 1
 #endif
-#define REAM_LIBRARY_DIGIT REAM_DIGIT(0, REAM_WITH_LAPACK, REAM_WITH_ZLIB, REAM_WITH_OPENMP)
+// Stages are compiled for AVX2 and AVX-512, by the System V convention.
+#if defined(REAM_HAS_XBYAK) && defined(__x86_64__) && defined(__linux__) && defined(__AVX2__) && defined(__FMA__) && !defined(__CUDACC__)
+#define REAM_WITH_COMPILER 1
+#endif
+#define REAM_LIBRARY_DIGIT REAM_DIGIT(REAM_WITH_COMPILER, REAM_WITH_LAPACK, REAM_WITH_ZLIB, REAM_WITH_OPENMP)
 
 #define REAM_TARGET REAM_JOIN(target_, REAM_INSTRUCTION_DIGITS, _, REAM_LIBRARY_DIGIT, )
 #define REAM_PER_TARGET __attribute__((abi_tag(REAM_QUOTE(REAM_TARGET))))

@@ -22,6 +22,8 @@ struct failure {
     std::int64_t first = 0;
     std::int64_t count = 0;
     int status = 0;
+    /// Orders the failures of a stage that has loops in it. It is odd inside a loop.
+    std::int64_t moment = 0;
 
     /// For matrices that are counted in the shape `statuses`. After a pass, one of them may stand for many of the
     /// culprit's.
@@ -39,9 +41,10 @@ struct failure {
     /// Takes in more failed matrices; the outcome does not depend on the order of the calls.
     void merge(const failure& more) noexcept {
         const auto rank = [](const node* n) { return std::pair(n->birth(), reinterpret_cast<std::uintptr_t>(n)); };
-        if (culprit == nullptr || rank(more.culprit) < rank(culprit)) {
+        const bool is_earlier = more.moment != moment ? more.moment < moment : culprit != nullptr && rank(more.culprit) < rank(culprit);
+        if (culprit == nullptr || is_earlier) {
             *this = more;
-        } else if (more.culprit == culprit) {
+        } else if (more.culprit == culprit && more.moment == moment) {
             count += more.count;
             if (more.first < first) {
                 first = more.first;

@@ -18,7 +18,8 @@ class loop_program final : public program, loop_driver {
     using memory = backend<Space>;
 
 public:
-    loop_program(const node& n, list<const tensor> operands) : op_(n.parameters<loop_op>()) {
+    /// The loop itself is expected to run so many times.
+    loop_program(const node& n, list<const tensor> operands, double runs = 1) : op_(n.parameters<loop_op>()) {
         const loop_body& body = *op_.body;
         const auto inputs = n.inputs();
         pooled_vector<value> arguments, strided;
@@ -41,7 +42,7 @@ public:
                 before_.push_back(
                     {data_of(arguments.back()), sequence, bytes_of(arguments.back().type()), false, true});
         }
-        start_ = std::make_unique<compiled>(list_of(strided), list_of(packed));
+        start_ = std::make_unique<compiled>(list_of(strided), list_of(packed), runs);
 
         const pooled_vector<value> results = body.graph(list_of(arguments));
         pooled_vector<value> roots;
@@ -62,7 +63,7 @@ public:
             destinations.push_back(storage_of(made).layout);
             after_.push_back({is_carry ? data_of(arguments[j]) : output, data_of(made), bytes, !is_carry, false});
         }
-        step_ = std::make_unique<compiled>(list_of(roots), list_of(destinations));
+        step_ = std::make_unique<compiled>(list_of(roots), list_of(destinations), runs * static_cast<double>(op_.steps));
 
         shared_ = destinations;
         for (int i = 0; i < body.carries + body.sequences; ++i)
@@ -94,8 +95,11 @@ private:
     struct compiled {
         dataflow flow;
         std::unique_ptr<program> steps;
-        compiled(list<const value> roots, list<const tensor> destinations)
-            : flow(prepare<Space>(roots, runs::repeatedly)), steps(memory::compile(flow, destinations)) {}
+        compiled(list<const value> roots, list<const tensor> destinations, double expected_runs)
+            : flow(prepare<Space>(roots, runs::repeatedly)) {
+            flow.expected_runs = expected_runs;
+            steps = memory::compile(flow, destinations);
+        }
     };
 
     /// Either end may be a sequence, and then moves with the step.

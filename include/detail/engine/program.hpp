@@ -40,6 +40,8 @@ struct node_note {
     /// The items of a tile; 0 for whole operands.
     std::int64_t tile_width = 0;
     const char* library_call = nullptr;
+    /// In a compiled stage, which runs as one piece: the node's part of its operations. Otherwise 0.
+    double compiled_share = 0;
 };
 
 class program {

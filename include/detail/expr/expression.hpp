@@ -8,7 +8,7 @@
 
 #include "../base/shape_checks.hpp"
 #include "../graph/leaves.hpp"
-#include "../lanes/formula.hpp"
+#include "../lanes/traced_formula.hpp"
 
 namespace ream::inline REAM_TARGET {
 namespace detail {
@@ -23,6 +23,7 @@ struct map_op {
     static constexpr node_kind kind = node_kind::map;
     static constexpr node_role role = is_addition<F> ? node_role::addition : node_role::other;
     static constexpr int slots = F::leaves + 1;
+    using formula = F;
     using widest = typename F::widest;
     template <int N>
     using state = lanes::evaluation<F, N>;
@@ -34,9 +35,13 @@ struct map_op {
     [[nodiscard]] static int operand_of(int slot) noexcept { return slot; }
 
     template <int N>
-    REAM_INLINE void step(state<N>& formula, char* const* slot, std::uint64_t moved) const {
-        formula.update(slot, moved);
-        lanes::store(slot[F::leaves], formula.result);
+    REAM_INLINE void step(state<N>& values, char* const* slot, std::uint64_t moved) const {
+        values.update(slot, moved);
+        lanes::store(slot[F::leaves], values.result);
+    }
+
+    void trace(const lanes::traced_call& traced) const {
+        lanes::trace_formula(traced, list_of(lanes::traced_words<F>), numbers);
     }
 };
 

@@ -60,6 +60,8 @@ public:
     };
 
     folded_constants constants;
+    /// How often it will run, as far as is known.
+    double expected_runs = 1;
 
     explicit dataflow(list<const value> roots)
         : dataflow(pooled_vector<value>(roots.begin(), roots.end()), roots.count) {

@@ -70,6 +70,24 @@ private:
     int output_ = 0;
 };
 
+/// While it lives, the nodes that this thread builds are part of a derivative, or are not. Compiled code takes more
+/// liberties with those that are. If a module misses the mark of another, its nodes only keep the stricter rules.
+class derivative_scope {
+public:
+    [[nodiscard]] explicit derivative_scope(bool inside) noexcept : outer_(std::exchange(is_open(), inside)) {}
+    derivative_scope(const derivative_scope&) = delete;
+    derivative_scope& operator=(const derivative_scope&) = delete;
+    ~derivative_scope() { is_open() = outer_; }
+
+    [[nodiscard]] static bool& is_open() noexcept {
+        thread_local bool open = false;
+        return open;
+    }
+
+private:
+    bool outer_;
+};
+
 /// Inputs, outputs and parameters follow the node in one block.
 class alignas(16) node {
 public:
@@ -99,12 +117,12 @@ public:
 
     /// The same operation on other values of the same types.
     [[nodiscard]] value with_inputs(list<const value> inputs) const {
-        return make(*op_, rule_, inputs, outputs_, parameter_bytes(), parameter_size(), workspaces_);
+        return copy(rule_, inputs, outputs_);
     }
 
     /// The same operation with other shapes, for a pass. It has no rule.
     [[nodiscard]] value with_shapes(list<const value> inputs, list<const result_type> outputs) const {
-        return make(*op_, nullptr, inputs, outputs, parameter_bytes(), parameter_size(), workspaces_);
+        return copy(nullptr, inputs, outputs);
     }
 
     /// The parameters, if the node is an Op. A node from another module may be one and give null all the same.
@@ -118,6 +136,7 @@ public:
     [[nodiscard]] rule_function rule() const noexcept { return rule_; }
     /// Above those of the inputs. It grows with the time of creation, but nodes of different modules may share one.
     [[nodiscard]] std::uint64_t birth() const noexcept { return birth_; }
+    [[nodiscard]] bool is_derivative() const noexcept { return is_derivative_; }
     [[nodiscard]] list<const value> inputs() const noexcept { return inputs_; }
     [[nodiscard]] list<const result_type> outputs() const noexcept { return outputs_; }
     /// The first outputs: those that other nodes may read, apart from the status.
@@ -151,6 +170,13 @@ private:
     node(const operation& op, rule_function rule, std::uint64_t birth, std::size_t bytes, int workspaces) noexcept
         : op_(&op), rule_(rule), birth_(birth), bytes_(bytes), workspaces_(workspaces) {}
 
+    [[nodiscard, gnu::noinline]] value copy(rule_function rule, list<const value> inputs,
+                                            list<const result_type> outputs) const {
+        value made = make(*op_, rule, inputs, outputs, parameter_bytes(), parameter_size(), workspaces_);
+        const_cast<node&>(made.producer()).is_derivative_ = is_derivative_;
+        return made;
+    }
+
     /// Each shared library may have a counter of its own, so it catches up with inputs from another: Lamport's clock.
     [[nodiscard]] static std::uint64_t next_birth(list<const value> inputs) noexcept {
         static std::atomic<std::uint64_t> births{0};
@@ -174,6 +200,7 @@ private:
     std::uint64_t birth_;
     std::size_t bytes_;
     int workspaces_;
+    bool is_derivative_ = derivative_scope::is_open();
     list<value> inputs_;
     list<result_type> outputs_;
 };

@@ -54,6 +54,10 @@ struct operation {
     void (*bind)(void* binding) = nullptr;
     /// If set, answers a question of the back end's own before any step is bound.
     void (*advise)(void* question) = nullptr;
+    /// Records the node's work in an item program; the argument is a `traced_call`. If null, a program calls its steps.
+    void (*trace)(const void* call) = nullptr;
+    /// The size of the vectors that those steps work on, or 0 if no program may trace or call it.
+    int register_bytes = 0;
     /// The last output is a status: an int32, 1 x 1 per matrix.
     bool has_status = false;
     /// Names a fused formula for `explain`.

@@ -40,7 +40,8 @@ using working_space =
 template <class Space>
 struct backend;
 
-/// How one space computes Op: `static void bind(void* binding)`, and perhaps `advice()`, for `operation::advise`.
+/// How one space computes Op: `static void bind(void* binding)`, and perhaps `advice()` and `tracer()`, for
+/// `operation::advise` and `operation::trace`.
 template <class Op, class Space>
 struct kernel;
 
@@ -95,6 +96,10 @@ constexpr operation describe_operation() {
     if constexpr (has_kernel<Op, Space>) {
         op.bind = &kernel<Op, Space>::bind;
         if constexpr (requires { &kernel<Op, Space>::advice; }) op.advise = kernel<Op, Space>::advice();
+        if constexpr (requires { &kernel<Op, Space>::tracer; }) {
+            op.trace = kernel<Op, Space>::tracer();
+            op.register_bytes = kernel<Op, Space>::register_bytes;
+        }
     }
     if constexpr (requires { Op::has_status; }) op.has_status = Op::has_status;
     if constexpr (requires { &Op::describe; }) op.describe = &Op::describe;

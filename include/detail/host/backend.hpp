@@ -3,9 +3,11 @@
 
 #include <cstring>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "../engine/program.hpp"
+#include "compiled/choice.hpp"
 #include "memory.hpp"
 #include "observed.hpp"
 #include "strips.hpp"
@@ -16,35 +18,21 @@ namespace host {
 
 class executable {
 public:
-    executable(const dataflow& flow, list<const tensor> destinations)
-        : flow_(flow),
-          plan_(flow, memory_),
-          stages_(memory_.make_list<stage>(plan_.stages().count + 1)),
-          library_calls_(memory_.make_list<const char*>(flow.entries().count)) {
-        memory_plan homes(flow, destinations, plan_.order(), plan_.times(), plan_.stays_in_tile(), cache_line, memory_);
-        between_bytes_ = homes.scratch_bytes();
-        if (between_bytes_ > 0) homes.set_scratch(between_stages_.reserve(between_bytes_));
-        const build_context context{flow,    plan_,          homes,
-                                    memory_, library_calls_, memory_.make_list<int>(flow.value_count())};
-        std::int64_t tile_bytes = 0;
-        for (std::int64_t s = 0; s < plan_.stages().count; ++s) {
-            stage& built = stages_[s];
-            built.items = plan_.stages()[s].items;
-            if (plan_.stages()[s].in_strips) {
-                bind_strips(context, entries_of(s), built);
-            } else if (built.items == 0) {
-                bind_whole(context, entries_of(s), built);
-            } else {
-                const tile_builder builder(context, entries_of(s), built);
-                tile_bytes = std::max(tile_bytes, built.thread_bytes * built.most_threads);
+    /// A schedule may count on stages that only a compiler can run. If it refuses one, they are planned again.
+    executable(const dataflow& flow, list<const tensor> destinations, const pass_target& passes) : flow_(flow) {
+        if (!flow.constants.roots.empty()) compute(flow.constants, passes);
+        for (int entry = 0; has_compiler && entry < flow.entries().count; ++entry) {
+            if (!computes(flow.at(entry)) || !may_join_compiled_stage(flow, entry)) continue;
+            if (joins_.count == 0) {
+                joins_ = memory_.make_list<bool>(flow.entries().count);
+                refusals_ = memory_.make_list<const char*>(joins_.count);
             }
+            joins_[entry] = true;
         }
-        if (tile_bytes > 0) tiles_ = tile_memory_.reserve(tile_bytes);
-        for (std::int64_t i = 0; i < destinations.count; ++i) {
-            if (homes.is_delivered(flow.root(i), destinations[i])) continue;
-            emit_copy(destinations[i], homes.locate(flow.root(i)), 1, memory_, stages_.end()[-1].steps);
+        constexpr int most_attempts = 3;
+        for (int attempt = 1; !build(destinations, passes); ++attempt) {
+            if (attempt == most_attempts) joins_ = {};
         }
-        if (!flow.constants.roots.empty()) compute(flow.constants);
     }
 
     void run() const {
@@ -62,16 +50,22 @@ public:
     }
 
     void annotate(list<node_note> notes) const {
-        for (std::int64_t s = 0; s < plan_.stages().count; ++s) {
-            for (const int entry : entries_of(s))
-                notes[entry] = {s + 1, stages_[s].items == 0 ? 0 : stages_[s].width, library_calls_[entry]};
+        for (std::int64_t s = 0; s < plan_->stages().count; ++s) {
+            const stage& built = stages_[s];
+            const auto work = built.code != nullptr ? built.code->work : list<const double>();
+            double total = 0;
+            for (const double part : work) total += part;
+            for (std::int64_t k = 0; k < entries_of(s).count; ++k) {
+                const int entry = entries_of(s)[k];
+                notes[entry] = {s + 1, built.items == 0 ? 0 : built.width, library_calls_[entry], work.count > 0 ? work[k] / total : 0};
+            }
         }
     }
 
     [[nodiscard]] bool suits_loop_by_items(const loop_driver& driver) const {
         const stage& first = stages_[0];
         const auto is_apart = [&](const tensor& buffer) { return first.keeps_items_apart(buffer); };
-        return stages_.count == 2 && first.items > 0 && !first.in_strips && first.accumulators.count == 0 &&
+        return stages_.count == 2 && first.items > 0 && !first.in_strips && first.code == nullptr && first.accumulators.count == 0 &&
                stages_[1].steps.empty() && std::all_of(driver.buffers.begin(), driver.buffers.end(), is_apart);
     }
 
@@ -82,19 +76,21 @@ public:
     }
 
     [[nodiscard]] std::string explain() const {
-        const std::int64_t count = plan_.stages().count;
+        const std::int64_t count = plan_->stages().count;
         std::string text = text_of("host: ", count, count == 1 ? " stage\n" : " stages\n");
         std::int64_t thread_bytes = 0, shared_bytes = between_bytes_;
         const auto* loop = nested_.data();
         for (std::int64_t s = 0; s < count; ++s) {
             const stage& built = stages_[s];
             text += text_of("stage ", s + 1, ": ");
-            const char* parts = built.in_strips ? " elements in strips of " : " items in tiles of ";
-            text += built.items == 0 ? "whole operands\n" : text_of(built.items, parts, built.width, "\n");
+            text += describe(built) + "\n";
             for (const int entry : entries_of(s)) {
+                const bool is_loop = flow_.at(entry).kind() == node_kind::loop;
                 text += "  " + describe_node(flow_.at(entry));
                 if (library_calls_[entry] != nullptr) text += text_of(", by ", library_calls_[entry]);
-                text += flow_.at(entry).kind() == node_kind::loop ? indented(": " + (*loop++)->explain()) : "\n";
+                if (is_loop && built.code != nullptr) text += text_of(": ", flow_.at(entry).parameters<loop_op>().steps, " steps");
+                if (refusals_.count > 0 && refusals_[entry] != nullptr) text += text_of(" (not compiled: ", refusals_[entry], ")");
+                text += is_loop && built.code == nullptr ? indented(": " + (*loop++)->explain()) : "\n";
             }
             thread_bytes = std::max(thread_bytes, built.thread_bytes);
             shared_bytes += built.shared_bytes;
@@ -103,16 +99,76 @@ public:
     }
 
 private:
+    [[nodiscard]] static std::string describe(const stage& built) {
+        if (built.items == 0) return "whole operands";
+        if (built.in_strips) return text_of(built.items, " elements in strips of ", built.width);
+        if (built.code == nullptr) return text_of(built.items, " items in tiles of ", built.width, " (not compiled: ", built.why_not_compiled, ")");
+        return text_of(built.items, built.items == 1 ? " item" : " items", ", compiled: ", built.code->operations,
+                       " operations, in ", built.code->instructions, " instructions for ", built.width, " lanes");
+    }
+
+    [[nodiscard]] bool build(list<const tensor> destinations, const pass_target& passes) {
+        const schedule& plan = plan_.emplace(flow_, joins_, memory_);
+        stages_ = memory_.make_list<stage>(plan.stages().count + 1);
+        library_calls_ = memory_.make_list<const char*>(flow_.entries().count);
+        memory_plan homes(flow_, destinations, plan.order(), plan.times(), plan.stays_in_tile(), cache_line, memory_);
+        between_bytes_ = homes.scratch_bytes();
+        if (between_bytes_ > 0) homes.set_scratch(between_stages_.reserve(between_bytes_));
+        const build_context context{flow_, plan, homes, memory_, library_calls_, memory_.make_list<int>(flow_.value_count()), passes};
+        if (!compile_stages(context)) return false;
+        std::int64_t tile_bytes = 0;
+        for (std::int64_t s = 0; s < plan.stages().count; ++s) {
+            stage& built = stages_[s];
+            if (plan.stages()[s].in_strips) {
+                bind_strips(context, entries_of(s), built);
+            } else if (built.items == 0) {
+                bind_whole(context, entries_of(s), built);
+            } else {
+                if (built.code == nullptr) (void)tile_builder(context, entries_of(s), built);
+                tile_bytes = std::max(tile_bytes, built.thread_bytes * built.most_threads);
+            }
+        }
+        if (tile_bytes > 0) tiles_ = tile_memory_.reserve(tile_bytes);
+        for (std::int64_t i = 0; i < destinations.count; ++i) {
+            if (homes.is_delivered(flow_.root(i), destinations[i])) continue;
+            emit_copy(destinations[i], homes.locate(flow_.root(i)), 1, memory_, stages_.end()[-1].steps);
+        }
+        return true;
+    }
+
+    /// False if a stage that needs the compiler was refused.
+    [[nodiscard]] bool compile_stages(const build_context& c) {
+        compiled_.clear();
+        bool is_complete = true;
+        for (std::int64_t s = 0; s < c.plan.stages().count; ++s) {
+            const schedule::stage& planned = c.plan.stages()[s];
+            stage& built = stages_[s];
+            built.items = planned.items;
+            if (planned.items == 0 || planned.in_strips) continue;
+            if (auto code = try_to_compile(c, entries_of(s), planned.needs_compiler, built)) {
+                built.code = compiled_.emplace_back(std::move(code)).get();
+            } else if (planned.needs_compiler) {
+                is_complete = false;
+                for (const int entry : entries_of(s)) {
+                    joins_[entry] = false;
+                    if (flow_.at(entry).kind() == node_kind::loop) refusals_[entry] = built.why_not_compiled;
+                }
+            }
+        }
+        return is_complete;
+    }
+
     /// Apart from its graph a node may seem to report failures, although nothing there depends on its success.
-    [[gnu::noinline]] static void compute(const folded_constants& constants) {
+    [[gnu::noinline]] static void compute(const folded_constants& constants, const pass_target& passes) {
         const errstate quiet(on_failure::nan);
+        const use_engine once(host_engine::tiles);
         const dataflow flow(list_of(constants.roots));
-        executable(flow, list_of(constants.destinations)).run();
+        executable(flow, list_of(constants.destinations), passes).run();
     }
 
     [[nodiscard]] list<const int> entries_of(std::int64_t s) const noexcept {
-        const auto& range = plan_.stages()[s];
-        return {plan_.order().data + range.begin, range.end - range.begin};
+        const auto& range = plan_->stages()[s];
+        return {plan_->order().data + range.begin, range.end - range.begin};
     }
 
     void bind_whole(const build_context& c, list<const int> entries, stage& built) {
@@ -125,6 +181,7 @@ private:
             for (std::int64_t j = 0; j < n.outputs().count; ++j)
                 tensors.push_back(c.homes.locate(c.flow.output(entry, j)));
             binding b{n, list_of(tensors), 1, c.memory, built.steps};
+            b.expected_runs = c.flow.expected_runs;
             b.bind_node();
             c.library_calls[entry] = b.library_call;
             if (b.nested) nested_.push_back(std::move(b.nested));
@@ -135,12 +192,16 @@ private:
 
     const dataflow& flow_;
     arena memory_;
-    schedule plan_;
+    /// By entry, if any may join a compiled stage: whether it still may, and for a loop why it may not.
+    list<bool> joins_;
+    list<const char*> refusals_;
+    std::optional<schedule> plan_;
     /// The last one copies the results that were not computed in place.
     list<stage> stages_;
     list<const char*> library_calls_;
     /// The programs of loops, in the order that they run.
     pooled_vector<std::unique_ptr<program>> nested_;
+    pooled_vector<std::unique_ptr<compiled_stage>> compiled_;
     buffer between_stages_, tile_memory_;
     char* tiles_ = nullptr;
     std::int64_t between_bytes_ = 0;
@@ -158,7 +219,7 @@ template <class Space>
 std::unique_ptr<program> engine<Space>::compile(const dataflow& flow, list<const tensor> destinations) {
     class host_program final : public program {
     public:
-        host_program(const dataflow& flow, list<const tensor> destinations) : executable_(flow, destinations) {}
+        host_program(const dataflow& flow, list<const tensor> destinations) : executable_(flow, destinations, target_for<Space>(runs::repeatedly)) {}
         void run() override { executable_.run(); }
         void run_observed(run_observer& observer) override { executable_.run_observed(observer); }
         void annotate(list<node_note> notes) const override { executable_.annotate(notes); }
@@ -178,7 +239,7 @@ std::unique_ptr<program> engine<Space>::compile(const dataflow& flow, list<const
 
 template <class Space>
 void engine<Space>::run_once(const dataflow& flow, list<const tensor> destinations) {
-    executable(flow, destinations).run();
+    executable(flow, destinations, target_for<Space>(runs::repeatedly)).run();
 }
 
 }  // namespace host
@@ -186,6 +247,9 @@ void engine<Space>::run_once(const dataflow& flow, list<const tensor> destinatio
 template <>
 struct backend<host_space> : host::engine<host_space> {
     [[nodiscard]] static bool gains_by_widening(const thin_work& work) { return host::gains_by_widening(work); }
+    [[nodiscard]] static bool may_compile(const dataflow& flow) {
+        return host::has_compiler && any_entry(flow, [&](int entry) { return host::repays_compiling(flow.at(entry), 1); });
+    }
     static constexpr auto multiplies_in_lanes = &host::multiplies_in_lanes;
     static constexpr double least_work_per_node = 400;
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../engine/scratch.hpp"
+#include "../passes/rewriter.hpp"
 #include "schedule.hpp"
 
 namespace ream::inline REAM_TARGET::detail::host {
@@ -15,6 +16,8 @@ struct build_context {
     list<const char*> library_calls;
     /// By value: its buffer in the current tile, or the latest load of it.
     list<int> buffers;
+    /// For the bodies of loops.
+    const pass_target& passes;
 };
 
 }  // namespace ream::inline REAM_TARGET::detail::host

@@ -36,7 +36,7 @@ private:
     [[gnu::cold]] void report(tile& t, const std::int32_t* statuses) const {
         const shape& batch = node_.outputs().end()[-1].shape;
         for (std::int64_t i = 0; i < count_; ++i) {
-            if (statuses[i] == 0 || i % width_ >= t.valid) continue;
+            if (statuses[i] == 0 || i % width_ >= t.valid || i % width_ < t.repeated) continue;
             // The item counts through the lane axes, and the position in the tile through the others.
             std::int64_t item = t.first + i % width_, inner = i / width_, flat = 0, stride = 1;
             for (int axis = first_batch_axis; axis < batch.rank(); stride *= extent(batch, axis++)) {

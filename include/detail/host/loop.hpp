@@ -24,7 +24,7 @@ template <>
 struct kernel_family<node_kind::loop> {
     template <class Op, class Space = host_space>
     static void bind(binding& b) {
-        b.nested = std::make_unique<loop_program<Space>>(b.n, b.operands);
+        b.nested = std::make_unique<loop_program<Space>>(b.n, b.operands, b.expected_runs);
         b.emit<loop_step>(*b.nested);
     }
 };

@@ -89,6 +89,12 @@ struct kernel_family<node_kind::matrix> {
         }
     }
 
+    template <class Op>
+    requires(Op::traces && is_inexact<typename Op::value_type>) static void trace(const lanes::traced_call& call) {
+        using V = lanes::lane<typename Op::value_type, lanes::traced_width>;
+        lanes::run_on(*static_cast<const Op*>(call.parameters), lanes::frame<V>{call.data, call.layouts, call.count});
+    }
+
 private:
     template <class Op>
     [[nodiscard]] static matrix_function for_tiles([[maybe_unused]] const matrix_call& call) {

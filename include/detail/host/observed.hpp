@@ -34,6 +34,7 @@ inline void run_stages_observed(list<const stage> stages, char* tiles, run_obser
         s.most_threads = 1;
         observer.finished(nullptr);
         s.run(tiles, failed);
+        if (s.code != nullptr) observer.finished(s.code->first_node);
     }
     if (failed.culprit != nullptr && errstate::current() == on_failure::raise) failed.raise();
 }

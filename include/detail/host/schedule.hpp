@@ -6,54 +6,13 @@
 #include <cstdint>
 #include <limits>
 
-#include "../graph/dataflow.hpp"
-#include "../graph/parameters.hpp"
+#include "../base/host_engine.hpp"
+#include "lane_axes.hpp"
 
 namespace ream::inline REAM_TARGET::detail::host {
 
 /// Fewer items run one by one.
 inline constexpr std::int64_t fewest_tiled_items = 4;
-
-/// Stands for lane axes that do not survive a view or a reshape.
-inline constexpr axis_set no_lanes = ~0U;
-
-[[nodiscard]] inline bool works_on_matrices(const node& n) noexcept {
-    return n.kind() == node_kind::matrix || n.kind() == node_kind::matrix_sum;
-}
-
-/// The shape that a node loops over, and in which its lane axes are counted.
-[[nodiscard]] inline const shape& loop_shape(const node& n) noexcept {
-    if (n.kind() == node_kind::matrix_sum) return n.parameters<summed_terms>().shape;
-    return is_reduction(n) ? n.inputs()[0].shape() : n.outputs()[0].shape;
-}
-
-/// The axes of a view that are these axes of its base, item for item.
-[[nodiscard]] inline axis_set lanes_in_view(const axis_map& map, const shape& base, const shape& view, axis_set lanes) {
-    axis_set found = 0;
-    for (int axis = 0; axis < base.rank(); ++axis) {
-        if (!contains(lanes, axis)) continue;
-        if (!map.is_whole(axis, base, view) || only(map.driver[axis]) <= found) return no_lanes;
-        found |= only(map.driver[axis]);
-    }
-    for (int axis = 0; axis < base.rank(); ++axis) {
-        if (!contains(lanes, axis) && map.driver[axis] != axis_map::fixed && contains(found, map.driver[axis]))
-            return no_lanes;
-    }
-    return found;
-}
-
-/// The axes of a reshape's input that count the same items as a run of axes of its output.
-[[nodiscard]] inline axis_set lanes_before_reshape(const shape& from, const shape& to, axis_set lanes) {
-    const std::int64_t inner = size_along(to, only(std::countr_zero(lanes)) - 1), items = size_along(to, lanes);
-    axis_set found = 0;
-    std::int64_t below = 1;
-    for (int axis = 0; axis < from.rank(); below *= extent(from, axis++)) {
-        if (extent(from, axis) > 1 && below >= inner && below < inner * items) found |= only(axis);
-    }
-    const bool same =
-        found != 0 && size_along(from, found) == items && size_along(from, only(std::countr_zero(found)) - 1) == inner;
-    return same ? found : no_lanes;
-}
 
 class schedule {
 public:
@@ -70,10 +29,14 @@ public:
         std::int64_t begin, end, items;
         /// The nodes are fused loops, and the items their elements.
         bool in_strips = false;
+        /// Tiles cannot run it: it has a loop, or it is one item of nodes that would run whole.
+        bool needs_compiler = false;
     };
 
-    schedule(const dataflow& flow, arena& memory)
+    /// `joins` tells which of the nodes that tiles would run whole may be part of a compiled stage. It may be empty.
+    schedule(const dataflow& flow, list<const bool> joins, arena& memory)
         : flow_(flow),
+          joins_(joins),
           placements_(memory.make_list<placement>(flow.entries().count)),
           time_(memory.make_list<int>(flow.entries().count)),
           stays_in_tile_(memory.make_list<bool>(flow.entries().count)) {
@@ -97,13 +60,8 @@ public:
     [[nodiscard]] list<const bool> stays_in_tile() const noexcept { return stays_in_tile_; }
     [[nodiscard]] const placement& operator[](int entry) const noexcept { return placements_[entry]; }
 
-    /// A node's lane axes as its input counts them. The input may be broadcast along some of them.
     [[nodiscard]] axis_set input_lanes(int entry, std::int64_t i) const {
-        const node& n = flow_.at(entry);
-        const axis_set lanes = placements_[entry].lanes;
-        if (n.kind() == node_kind::reshape) return lanes_before_reshape(n.inputs()[0].shape(), loop_shape(n), lanes);
-        if (n.kind() != node_kind::scatter) return lanes;
-        return lanes_in_view(n.parameters<scatter_header>().place(i), loop_shape(n), n.inputs()[i].shape(), lanes);
+        return host::input_lanes(flow_.at(entry), placements_[entry].lanes, i);
     }
 
     /// Whether an input's producer makes, in each tile, just the items that the node needs.
@@ -112,14 +70,20 @@ public:
         const placement &made = placements_[flow_[id].producer], &wanted = placements_[entry];
         if (wanted.items == 0 || made.items != wanted.items || made.sums_lanes || flow_[id].recast != nullptr)
             return false;
+        const node& producer = flow_.at(flow_[id].producer);
+        const int base = flow_[id].base, j = base - flow_.output(flow_[id].producer, 0);
+        // An item holds all the steps of a sequence only on its way from one loop to another.
+        if (makes_sequence(producer, j) != reads_sequence(flow_.at(entry), i)) return false;
         const axis_map* map = flow_[id].map;
-        const axis_set offered =
-            map == nullptr ? made.lanes
-                           : lanes_in_view(*map, flow_.shape_of(flow_[id].base), flow_.shape_of(id), made.lanes);
-        return offered == input_lanes(entry, i);
+        const axis_set own = output_lanes(producer, made.lanes, j);
+        if (own == 0) return true;
+        return (map == nullptr ? own : lanes_in_view(*map, flow_.shape_of(base), flow_.shape_of(id), own)) == input_lanes(entry, i);
     }
 
 private:
+    [[nodiscard]] bool joins(int entry) const noexcept { return joins_.count > 0 && joins_[entry]; }
+    [[nodiscard]] bool is_loop(int entry) const noexcept { return flow_.at(entry).kind() == node_kind::loop; }
+
     /// All batch axes make one lane axis, unless something broadcasts or reduces along just some of them, as over
     /// the components of a mixture. Then the longest is the lane axis, and the others are loops inside the tile.
     void choose_lanes() {
@@ -150,7 +114,7 @@ private:
         const node& n = flow_.at(entry);
         const auto is_part = [&](axis_set axes) { return (axes & batch) != 0 && (axes & batch) != batch; };
         if (is_reduction(n) && is_part(folded_axes(n))) return true;
-        if (n.kind() != node_kind::map && !works_on_matrices(n) && n.kind() != node_kind::scatter) return false;
+        if (is_loop(entry) ? !joins(entry) : n.kind() != node_kind::map && !works_on_matrices(n) && n.kind() != node_kind::scatter) return false;
         return std::any_of(n.inputs().begin(), n.inputs().end(),
                            [&](const value& v) { return is_part(long_axes(v.shape())); });
     }
@@ -167,7 +131,7 @@ private:
         // A factorisation may leave its first factor out.
         const bool empty = loop_shape(n).size() == 0 && (n.outputs().count == 1 || n.inputs()[0].shape().size() == 0 ||
                                                          n.kind() != node_kind::matrix);
-        if (items < fewest_tiled_items || n.kind() == node_kind::indexed || n.kind() == node_kind::loop || empty)
+        if (items < fewest_tiled_items || n.kind() == node_kind::indexed || (is_loop(entry) && !joins(entry)) || empty)
             return;
         placement& p = placements_[entry];
         p = {lanes, items, is_reduction(n) && (folded_axes(n) & lanes) != 0};
@@ -214,17 +178,22 @@ private:
     void cut_stages() {
         for (std::int64_t begin = 0, end = 0; begin < order().count; begin = end) {
             const placement& first = placements_[order()[begin]];
-            bool gains = false;
+            bool gains = false, has_loop = false;
             for (; end < order().count; ++end) {
                 const placement& p = placements_[order()[end]];
                 if (p.level != first.level || p.items != first.items) break;
                 gains = gains || (p.items > 0 && gains_from_tiles(order()[end]));
+                has_loop = has_loop || (p.items > 0 && is_loop(order()[end]));
             }
-            if (gains) {
-                add_stage({begin, end, first.items});
+            if (gains || has_loop) {
+                add_stage({begin, end, first.items, false, has_loop});
                 continue;
             }
             for (std::int64_t k = begin; k < end; k = stages_.back().end) {
+                if (const std::int64_t last = first.items == 0 ? end_of_single_item(k, end) : k; last > k) {
+                    add_stage({k, last, 1, false, true});
+                    continue;
+                }
                 const std::int64_t last = end_of_strip(k, end);
                 add_stage(last > k + 1 ? stage{k, last, loop_shape(flow_.at(order()[k])).size(), true}
                                        : stage{k, k + 1, 0});
@@ -271,6 +240,15 @@ private:
         return run;
     }
 
+    /// Small nodes in a row are compiled as one item. A loop is alone, so that its sequences take no room in lanes.
+    [[nodiscard]] std::int64_t end_of_single_item(std::int64_t begin, std::int64_t end) const {
+        constexpr std::int64_t fewest_nodes = 3;
+        if (is_loop(order()[begin])) return joins(order()[begin]) ? begin + 1 : begin;
+        std::int64_t k = begin;
+        while (k < end && joins(order()[k]) && !is_loop(order()[k])) ++k;
+        return k - begin >= fewest_nodes || use_engine::current() == host_engine::compiled ? k : begin;
+    }
+
     /// Fused loops share a strip if each element of each depends on the same element of the others.
     [[nodiscard]] std::int64_t end_of_strip(std::int64_t begin, std::int64_t end) const {
         const std::int64_t size = loop_shape(flow_.at(order()[begin])).size();
@@ -291,6 +269,7 @@ private:
     }
 
     const dataflow& flow_;
+    list<const bool> joins_;
     list<placement> placements_;
     list<int> time_;
     list<bool> stays_in_tile_;

@@ -19,7 +19,30 @@ struct access {
 
 inline constexpr std::int64_t strip_bytes = 32768;
 
+/// A stage as machine code, which takes the place of its steps.
+class compiled_stage {
+public:
+    /// Those of the item program, and of the code for it.
+    std::int64_t operations = 0, instructions = 0;
+    /// Of each node, in any unit.
+    list<const double> work;
+    const node* first_node = nullptr;
+
+    compiled_stage() = default;
+    compiled_stage(const compiled_stage&) = delete;
+    compiled_stage& operator=(const compiled_stage&) = delete;
+    virtual ~compiled_stage() = default;
+
+    /// Runs a range of chunks.
+    virtual void run(char* scratch, std::int64_t begin, std::int64_t end, failure& failed) const = 0;
+    /// Adds up the chunks of its sums.
+    virtual void finish() const = 0;
+};
+
 struct stage {
+    const compiled_stage* code = nullptr;
+    /// Completes "not compiled: ...".
+    const char* why_not_compiled = nullptr;
     /// Once per thread, for operands that are the same in every lane; then once per tile.
     step_list prologue, steps;
     list<accumulator*> accumulators;
@@ -53,17 +76,28 @@ struct stage {
             return;
         }
         const int threads = std::min(most_threads, available_threads());
+        failure own;
         if (threads == 1) {
-            run_share(scratch, 0, chunks, failed, loop);
+            run_share(scratch, 0, chunks, own, loop);
         } else {
-            run_in_parallel(scratch, threads, failed, loop);
+            run_in_parallel(scratch, threads, own, loop);
         }
+        if (code != nullptr) code->finish();
+        if (own.culprit != nullptr) report(own, failed);
         for (const accumulator* sum : accumulators) sum->finish(chunks);
     }
 
 private:
+    /// A loop throws at once, unless something failed before it. Its NaN would only fail again later.
+    [[gnu::cold]] static void report(failure own, failure& failed) {
+        const bool in_loop = std::exchange(own.moment, 0) % 2 == 1;
+        if (!in_loop) return failed.merge(own);
+        if (failed.culprit == nullptr && errstate::current() == on_failure::raise) own.raise();
+    }
+
     void run_share(char* scratch, std::int64_t begin, std::int64_t end, failure& failed,
                    const loop_driver* loop) const {
+        if (code != nullptr) return code->run(scratch, begin, end, failed);
         if (in_strips) return run_strips(begin, end, failed);
         run_chunks(scratch, begin, end, failed, loop);
     }

@@ -4,10 +4,12 @@
 #include <cstdint>
 #include <initializer_list>
 
+#include "../base/host_engine.hpp"
 #include "../engine/failure.hpp"
 #include "../engine/program.hpp"
 #include "../graph/spaces.hpp"
 #include "../graph/tensor.hpp"
+#include "../lanes/traced_call.hpp"
 #include "lookahead.hpp"
 #include "threads.hpp"
 
@@ -21,6 +23,8 @@ struct tile {
     std::int64_t valid = 1;
     failure failed;
     lookahead ahead{};
+    /// So many of the first items were in the tile before, too.
+    std::int64_t repeated = 0;
 };
 
 class step {
@@ -177,6 +181,7 @@ struct binding {
     bool in_strip = false;
     /// The library routine that the kernel chose, if any.
     const char* library_call = nullptr;
+    double expected_runs = 1;
     /// A loop leaves the program of its body here.
     std::unique_ptr<program> nested{};
 
@@ -200,6 +205,11 @@ struct binding {
     }
 };
 
+/// What every kernel tells a compiled stage of itself.
+inline constexpr int compiled_register_bytes = has_compiler ? lanes::register_bytes : 0;
+
+using trace_function = void (*)(const void* call);
+
 /// Binds every operation of one kind.
 template <node_kind Kind>
 struct kernel_family;
@@ -216,5 +226,23 @@ struct ream::detail::kernel<Op, ream::host_space> {
         void (*advise)(void*) = nullptr;
         if constexpr (requires { &family::template advise<Op>; }) advise = &family::template advise<Op>;
         return advise;
+    }
+
+    static constexpr int register_bytes = host::compiled_register_bytes;
+
+    static constexpr host::trace_function tracer() {
+        if constexpr (host::has_compiler && requires { &family::template trace<Op>; }) {
+            return &trace<Op>;
+        } else {
+            return nullptr;
+        }
+    }
+
+private:
+    template <class Traced>
+    static void trace(const void* given) {
+        const auto& call = *static_cast<const lanes::traced_call*>(given);
+        call.activate();
+        family::template trace<Traced>(call);
     }
 };

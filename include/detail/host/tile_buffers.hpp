@@ -11,18 +11,6 @@
 
 namespace ream::inline REAM_TARGET::detail::host {
 
-/// Splits a tensor in memory into its items, which it returns, and the elements of one item.
-inline tensor split_off_items(tensor& elements, axis_set lanes, const shape& loop) noexcept {
-    tensor items{.base = elements.base, .element_bytes = elements.element_bytes};
-    for (int axis = 0; axis < max_rank; ++axis) {
-        if (!contains(lanes, axis)) continue;
-        items.extent[axis] = extent(loop, axis);
-        items.stride[axis] = std::exchange(elements.stride[axis], 0);
-        elements.extent[axis] = 1;
-    }
-    return items;
-}
-
 /// Sizes, offsets and strides are those of a tile of one item.
 class tile_buffers {
 public:
@@ -141,18 +129,6 @@ private:
             if (home.size() > 0 && home.is_row_major() && step_through(home, items)) return home;
         }
         return row_major(nullptr, collapsed(c_.flow.shape_of(id), lanes), c_.flow[id].type->element.bytes);
-    }
-
-    /// Gives the elements of an item the stride of the items, if one stride leads through them all.
-    static bool step_through(tensor& elements, const tensor& items) noexcept {
-        std::int64_t stride = 0, count = 1;
-        for (int axis = 0; axis < max_rank; count *= items.extent[axis++]) {
-            if (items.extent[axis] == 1) continue;
-            if (count == 1) stride = items.stride[axis];
-            if (items.stride[axis] != stride * count) return false;
-        }
-        elements.item_stride = stride;
-        return true;
     }
 
     /// The tile keeps the order that elements have in memory, so x and its transpose share one load.

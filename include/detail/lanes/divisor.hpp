@@ -12,9 +12,13 @@ struct divisor {
     V inverse;
 
     divisor() = default;
-    REAM_INLINE explicit divisor(V d)
-        : boost(select(largest_part(d) < real_of<V>(smallest_normal<V>), real_of<V>(1 / epsilon<V>), real_of<V>(1))),
-          inverse(V(1) / (d * boost)) {}
+    REAM_INLINE explicit divisor(V d) : boost(1) {
+        using R = real_of<V>;
+        if constexpr (!is_traced<V>) boost = select(largest_part(d) < R(smallest_normal<V>), R(1 / epsilon<V>), boost);
+        inverse = V(1) / (d * boost);
+        if constexpr (is_traced<V>) (void)all(is_finite(inverse));
+    }
+
     friend REAM_INLINE V operator/(V x, const divisor& d) { return x * d.boost * d.inverse; }
 };
 

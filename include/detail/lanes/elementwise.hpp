@@ -69,10 +69,10 @@ REAM_COSTLY(sigmoid_slope_fn, "sigmoid_slope", (V a), real_of<V>(0.25) * tanh_sl
 // A power of two near |a|, for scaling without rounding.
 REAM_CHEAP(scale_fn, "scale", (V a), scale_of(largest_part(a)))
 // g d and g / d for a cotangent g: exactly zero where g is, even if d is infinite or NaN.
-REAM_CHEAP(scaled_fn, "scaled", (V g, V d), select(g == V(0), V(0), rounded_product(g, d)))
-REAM_CHEAP(divided_fn, "divided", (V g, V d), select(g == V(0), V(0), g / d))
+REAM_CHEAP(scaled_fn, "scaled", (V g, V d), cleared(g == V(0), rounded_product(g, d)))
+REAM_CHEAP(divided_fn, "divided", (V g, V d), cleared(g == V(0), V(g / d)))
 // The product of two cotangents, of different orders: exactly zero where either is.
-REAM_CHEAP(crossed_fn, "crossed", (V g, V h), select(g == V(0) || h == V(0), V(0), rounded_product(g, h)))
+REAM_CHEAP(crossed_fn, "crossed", (V g, V h), cleared(g == V(0) || h == V(0), rounded_product(g, h)))
 
 #undef REAM_COSTLY
 #undef REAM_CHEAP

@@ -142,7 +142,7 @@ template <class V>
     }
     for (index l = j + 1; l < a.cols; ++l) {
         const auto chosen = pivot == as_lane<V>(l);
-        if (!any(chosen)) continue;
+        if (!may_need(chosen)) continue;
         exchange_columns(a, j, l, chosen);
         exchange_columns(order, j, l, chosen);
     }

@@ -13,12 +13,16 @@ using pivot_column = matrix<lanes_like<V, std::int64_t>>;
 /// of 32-bit words instead, which lie in memory as the parts of complex numbers do.
 template <class V>
 using pivot_words = complex<lanes_like<V, std::int32_t>>;
+/// The 64-bit words that one pivot takes in every lane of V.
+template <class V>
+inline constexpr int words_per_pivot = is_traced<V> ? 1 : width_of<V>;
+
 inline constexpr bool low_word_first = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__;
 
 /// Out of range if the pivot is, however large that may be.
 template <class V>
 REAM_INLINE real_of<V> pivot_at(pivot_column<V> pivots, index k) {
-    if constexpr (width_of<V> == 1) {
+    if constexpr (width_of<V> <= 1) {
         return convert<scalar_of<V>>(pivots(k, 0));
     } else {
         using word = lanes_like<V, std::int32_t>;
@@ -30,7 +34,7 @@ REAM_INLINE real_of<V> pivot_at(pivot_column<V> pivots, index k) {
 
 template <class V>
 REAM_INLINE void set_pivot(pivot_column<V> pivots, index k, real_of<V> row) {
-    if constexpr (width_of<V> == 1) {
+    if constexpr (width_of<V> <= 1) {
         pivots.set(k, 0, convert<std::int64_t>(row));
     } else {
         using word = lanes_like<V, std::int32_t>;
@@ -93,11 +97,11 @@ REAM_INLINE void exchange_with_row(matrix<V> a, index k, real_of<V> partner) {
             store(a.at(k, j), entry);
         };
         for_each_run<V>(a.cols, is_run<V>(a.col_stride), exchange);
-    } else if (any(partner != as_lane<V>(k))) {
-        if constexpr (!is_complex_lane<V>) {
+    } else if (may_need(partner != as_lane<V>(k))) {
+        if constexpr (!is_complex_lane<V> && !is_traced<V>) {
             if (a.rows - k > width_of<V> + 4) return exchange_lane_by_lane(a, k, partner);
         }
-        constexpr int group = is_complex_lane<V> ? 1 : 4;
+        constexpr int group = is_complex_lane<V> || is_traced<V> ? 1 : 4;
         index j = 0;
         for (; group > 1 && j + group <= a.cols; j += group) exchange_in_columns<group>(a, k, j, partner);
         for (; j < a.cols; ++j) exchange_in_columns<1>(a, k, j, partner);

@@ -11,10 +11,18 @@ REAM_INLINE mask_of<V> all_zero(matrix<V> g, mask_of<V> candidates = mask_of<V>(
     for (index i = 0; i < g.rows; ++i) {
         for (index j = 0; j < g.cols; ++j) {
             candidates = candidates && g(i, j) == V(0);
-            if (!any(candidates)) return candidates;
+            if (!may_need(candidates)) return candidates;
         }
     }
     return candidates;
+}
+
+/// Makes each entry `cleared`.
+template <class V>
+REAM_PORTABLE void clear_lanes(matrix<V> a, mask_of<V> chosen) {
+    for (index i = 0; i < a.rows; ++i) {
+        for (index j = 0; j < a.cols; ++j) a.set(i, j, cleared(chosen, a(i, j)));
+    }
 }
 
 }  // namespace ream::inline REAM_TARGET::detail::lanes

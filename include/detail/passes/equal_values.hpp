@@ -137,6 +137,8 @@ private:
             !std::equal(a.outputs().begin(), a.outputs().end(), b.outputs().begin(), b.outputs().end(), same_type))
             return false;
         if (is_memory(a)) return same_memory(a, b);
+        // A value must not come under the looser rules of a derivative.
+        if (b.is_derivative() && !a.is_derivative()) return false;
         const auto x = flow_.inputs(entry), y = flow_.inputs(other);
         return std::equal(x.begin(), x.end(), y.begin(), y.end(), [&](int i, int j) { return same(i, j); }) &&
                a.op().same_options(a, b);

@@ -56,7 +56,8 @@ template <class Space>
     return has_batch || work >= target.least_work_per_node * flow.computing_entries();
 }
 
-[[gnu::noinline]] inline void run_passes(dataflow& flow, const pass_target& target) {
+/// The body of a compiled loop wants only the sharing. It has no memory to arrange, and its tracing folds constants.
+[[gnu::noinline]] inline void run_passes(dataflow& flow, const pass_target& target, bool only_sharing = false) {
     const auto changes = [&](pass apply) {
         std::optional<dataflow> next = apply(flow, target);
         if (next) flow = std::move(*next);
@@ -69,16 +70,26 @@ template <class Space>
     do {
         changes(share_equal_nodes);
     } while (changes(share_factorisations));
+    if (only_sharing) return;
     for (const pass next : {narrow_constants, fold_constants, reshape_first, widen_summed_products,
                             widen_shared_matrices, fuse_summed_products, free_reshapes})
         changes(next);
 }
 
+/// A plan is taken to run so often that any preparation repays itself.
+inline constexpr double runs_of_a_plan = 1e6;
+
 /// The dataflow that a back end runs for some values.
 template <class Space>
 [[nodiscard]] dataflow prepare(list<const value> roots, runs how_often) {
     dataflow flow(roots);
+    const double expected_runs = how_often == runs::once ? 1 : runs_of_a_plan;
+    // A compiler must see constants as numbers, so they are folded for it as for a plan.
+    if constexpr (requires { &backend<Space>::may_compile; }) {
+        if (backend<Space>::may_compile(flow)) how_often = runs::repeatedly;
+    }
     run_passes(flow, target_for<Space>(how_often));
+    flow.expected_runs = expected_runs;
     return flow;
 }
 

@@ -56,6 +56,7 @@ public:
         rewriter r(flow);
         for (int entry = 0; entry < flow.entries().count; ++entry) {
             if (!computes(flow.at(entry)) || r.is_built(entry)) continue;
+            const derivative_scope like_the_original(flow.at(entry).is_derivative());
             change(r, entry);
             if (!r.is_built(entry)) r.keep(entry);
         }

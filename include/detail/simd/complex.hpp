@@ -55,9 +55,8 @@ struct lane_traits<complex<R>> {
     using with = typename lane_traits<R>::template with<U>;
 
     REAM_INLINE static complex<R> load(const void* from) {
-        const auto* parts = static_cast<const scalar*>(from);
-        const R low = lanes::load<R>(parts), high = lanes::load<R>(parts + width);
-        if constexpr (width == 1) {
+        const R low = lanes::load<R>(from), high = lanes::load<R>(static_cast<const char*>(from) + sizeof(R));
+        if constexpr (width <= 1) {
             return {low, high};
         } else {
             return split(low, high, std::make_integer_sequence<int, width>{});
@@ -67,7 +66,7 @@ struct lane_traits<complex<R>> {
     REAM_INLINE static void store(void* to, complex<R> x) {
         if constexpr (width > 1) x = interleave(x.re, x.im, std::make_integer_sequence<int, width>{});
         lanes::store(to, x.re);
-        lanes::store(static_cast<scalar*>(to) + width, x.im);
+        lanes::store(static_cast<char*>(to) + sizeof(R), x.im);
     }
 
 private:
@@ -181,6 +180,18 @@ REAM_INLINE V splat(const void* from) {
     } else {
         return V(parts[0]);
     }
+}
+
+/// a / b, which compiled code may compute with a reciprocal that it has anyway.
+template <class V>
+REAM_INLINE V loose_quotient(V a, V b) {
+    return a / b;
+}
+
+/// Zero in the chosen lanes, for an x that can only be zero or NaN there. Compiled code just checks that it is finite.
+template <class Mask, class V>
+REAM_INLINE V cleared(Mask chosen, V x) {
+    return select(chosen, V(0), x);
 }
 
 /// NaN in every part.

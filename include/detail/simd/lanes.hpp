@@ -4,3 +4,4 @@
 #include "complex.hpp"
 #include "complex_math.hpp"
 #include "real.hpp"
+#include "traced.hpp"

@@ -37,6 +37,11 @@ inline constexpr int width_of = lane_traits<V>::width;
 template <class V>
 inline constexpr bool is_complex_lane = lane_traits<V>::is_complex;
 
+/// The width of the lanes in traced.hpp, which stand for any number of items.
+inline constexpr int traced_width = 0;
+template <class V>
+inline constexpr bool is_traced = width_of<V> == traced_width;
+
 template <class V>
 REAM_INLINE V load(const void* from) {
     return lane_traits<V>::load(from);
@@ -72,8 +77,15 @@ template <plain T>
 REAM_INLINE T select(bool take_first, T a, T b) {
     return take_first ? a : b;
 }
+// A kernel that can be traced asks `any` and `all` only about a rare repair, which compiled code leaves to the kernel.
 REAM_INLINE bool any(bool mask) { return mask; }
 REAM_INLINE bool all(bool mask) { return mask; }
+
+/// `any`, where the answer only serves to skip work that would change no lane. Compiled code does that work.
+template <class Mask>
+REAM_INLINE bool may_need(Mask mask) {
+    return any(mask);
+}
 
 /// Converts each lane to the element type U.
 template <class U, plain T>

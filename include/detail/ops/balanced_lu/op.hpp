@@ -12,6 +12,7 @@ namespace ream::inline REAM_TARGET::detail {
 template <class T>
 struct balance_rows_op : matrix_op<T> {
     static constexpr const char* name = "balance_rows";
+    static constexpr bool traces = true;
     static constexpr bool may_overwrite = true;
     enum slot : int { a, balanced, scales };
 

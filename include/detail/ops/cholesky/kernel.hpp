@@ -24,7 +24,7 @@ REAM_INLINE void subtract_row_products(V (&sum)[2][Rows], matrix<V> m, const ind
 
 /// How many rows share the loads of a pair of columns. A group that sticks out repeats the last row.
 template <class V>
-inline constexpr int row_group = is_complex_lane<V> ? 2 : 4;
+inline constexpr int row_group = is_complex_lane<V> || is_traced<V> ? 2 : 4;
 
 /// Gives failed matrices their status, and NaN for a factor. A bad pivot has left a diagonal that is not positive.
 template <class V>

@@ -9,6 +9,7 @@ namespace ream::inline REAM_TARGET::detail {
 template <class T>
 struct cholesky_op : matrix_op<T, true> {
     static constexpr const char* name = "cholesky";
+    static constexpr bool traces = true;
     enum slot : int { a, l };
 
     template <class V>
@@ -30,6 +31,7 @@ struct cholesky_op : matrix_op<T, true> {
 template <class T>
 struct cholesky_adjoint_op : matrix_op<T> {
     static constexpr const char* name = "cholesky_adjoint";
+    static constexpr bool traces = true;
     enum slot : int { l, l_bar, a_bar };
 
     template <class V>

@@ -12,6 +12,7 @@ namespace ream::inline REAM_TARGET::detail {
 template <class T>
 struct cumsum_op : matrix_op<T> {
     static constexpr const char* name = "cumsum";
+    static constexpr bool traces = true;
     enum slot : int { x, y };
     bool upwards;
 

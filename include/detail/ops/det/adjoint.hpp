@@ -29,7 +29,7 @@ struct rule<cofactors_op<T>, Space> {
         const auto c_bar = b.cotangent();
         const auto k = matmul(conj_transpose(c_bar), b.output());
         const auto a_bar = zero_guard(matmul(conj_transpose(b.input(op::inverse)), trace(k) * eye<T>(n) - k), c_bar);
-        const auto marked = untracked<T, Space>(to_value<Space>(zero_guard(b.input(op::poor), c_bar)));
+        const auto marked = untracked<T, Space>(to_value<Space>(zero_guard<false>(b.input(op::poor), c_bar)));
         b.add(op::a, fail_where(marked != T(0), {"det", "is too near singular or out of range for a second derivative"},
                                 a_bar));
     }

@@ -9,6 +9,7 @@ namespace ream::inline REAM_TARGET::detail {
 template <class T>
 struct adjugate_op : matrix_op<T> {
     static constexpr const char* name = "adjugate";
+    static constexpr bool traces = true;
     enum slot : int { inverse, det, balanced, scales, cofactors, poor, square_work, column_work };
 
     template <class V>

@@ -14,6 +14,7 @@ namespace ream::inline REAM_TARGET::detail {
 template <class T>
 struct pivot_product_op : matrix_op<T> {
     static constexpr const char* name = "pivot_product";
+    static constexpr bool traces = true;
     enum slot : int { lu, pivots, scales, det_or_sign, logarithm };
     bool logarithmic;
 

@@ -13,6 +13,7 @@ namespace ream::inline REAM_TARGET::detail {
 template <class T>
 struct weigh_op : matrix_op<T, true> {
     static constexpr const char* name = "weigh";
+    static constexpr bool traces = true;
     enum slot : int { x, gamma, y };
     lanes::weighing how;
 
@@ -28,6 +29,7 @@ struct weigh_op : matrix_op<T, true> {
 template <class T>
 struct weigh_pair_op : matrix_op<T, true> {
     static constexpr const char* name = "weigh_pair";
+    static constexpr bool traces = true;
     enum slot : int { e, z, w, gamma, curvature, y };
 
     template <class V>

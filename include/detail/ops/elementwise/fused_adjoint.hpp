@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <tuple>
 #include <type_traits>
+#include <utility>
 
 #include "../../autodiff/partials.hpp"
 #include "../../expr/expression.hpp"
@@ -48,6 +50,29 @@ struct partial<calculus::as<X, Like>> {
     template <class... Vs>
     REAM_INLINE static auto at(const Vs&... v) {
         return lane_cast<typename lane_traits<decltype(partial<Like>::at(v...))>::element>(partial<X>::at(v...));
+    }
+};
+
+/// The partials of one function, as a `traced_partial`.
+template <class Function, class T, class... Ts>
+struct traced_partials {
+    static traced_number apply(int argument, const traced_number* given) {
+        return spread(argument, given, std::index_sequence_for<Ts...>());
+    }
+
+    template <std::size_t... I>
+    static traced_number spread(int argument, const traced_number* given, std::index_sequence<I...> /*positions*/) {
+        using P = calculus::partials_of<call<Function, T, leaf<Ts>...>>;
+        using V = lane<T, traced_width>;
+        using in_order = std::tuple<typename P::first, typename P::second, typename P::third>;
+        traced_number share{};
+        ((argument == int{I} ? evaluate<std::tuple_element_t<I, in_order>, Ts>(share, load<V>(given), load<V>(given + 1), given + 2, std::index_sequence<I...>()) : void()), ...);
+        return share;
+    }
+
+    template <class P, class U, class V, std::size_t... I>
+    static void evaluate(traced_number& share, V g, V y, const traced_number* x, std::index_sequence<I...> /*positions*/) {
+        if constexpr (calculus::flows<P, leaf<U>>) share = number_of(partial<P>::at(g, y, load<lane<Ts, traced_width>>(x + I)...));
     }
 };
 
@@ -148,12 +173,31 @@ struct adjoint_routing {
 };
 static_assert(std::has_unique_object_representations_v<adjoint_routing>, "equal maps are found by their bytes");
 
+/// The formula is traced as the value is, so that they share all of it.
+[[gnu::noinline]] inline void trace_adjoint(const lanes::traced_call& traced, list<const lanes::traced_word> words,
+                                            const number_cell* numbers, int leaves, std::uint64_t wanted,
+                                            const std::uint8_t* output_of) {
+    codegen::builder& program = traced.program;
+    const codegen::strictness rules = std::exchange(program.rules, codegen::strictness::exact);
+    const lanes::traced_formula values(traced, words, numbers);
+    program.rules = rules;
+    std::uint64_t begun = 0;
+    values.sweep(traced.data[leaves], wanted, [&](int leaf, lanes::traced_number g, int parts) {
+        auto* sum = reinterpret_cast<codegen::id*>(traced.data[leaves + 1 + output_of[leaf]]);
+        const std::uint64_t bit = std::uint64_t{1} << output_of[leaf];
+        for (int k = 0; k < parts; ++k)
+            sum[k] = (begun & bit) != 0 ? program.apply(codegen::opcode::add, sum[k], g.parts[k]) : g.parts[k];
+        begun |= bit;
+    });
+}
+
 /// Inputs: the leaves of F, then its cotangent. Outputs: the wanted cotangents, each of F's whole shape.
 template <class F>
 struct map_adjoint_op : adjoint_routing {
     static constexpr const char* name = "fused adjoint of";
     static constexpr node_kind kind = node_kind::map;
     static constexpr int slots = 2 * F::leaves + 1;
+    using formula = F;
     using widest = typename F::widest;
     template <int N>
     using state = lanes::evaluation<F, N>;
@@ -168,10 +212,14 @@ struct map_adjoint_op : adjoint_routing {
     }
 
     template <int N>
-    REAM_INLINE void step(state<N>& formula, char* const* slot, std::uint64_t moved) const {
-        formula.update(slot, moved);
+    REAM_INLINE void step(state<N>& values, char* const* slot, std::uint64_t moved) const {
+        values.update(slot, moved);
         const auto g = lanes::load<lanes::lane<typename F::type, N>>(slot[F::leaves]);
-        lanes::sweep(formula, g, lanes::cotangent_sink{slot + F::leaves + 1, wanted & computed, repeated});
+        lanes::sweep(values, g, lanes::cotangent_sink{slot + F::leaves + 1, wanted & computed, repeated});
+    }
+
+    void trace(const lanes::traced_call& traced) const {
+        trace_adjoint(traced, list_of(lanes::traced_words<F, lanes::traced_partials>), numbers, F::leaves, wanted & computed, output_of);
     }
 };
 

@@ -39,7 +39,8 @@ void rule<zero_guard_op<T>, Space>::apply(backward_step& step) {
     pooled_vector<result_type> types;
     for (const value& share : shares) types.push_back(share.type());
     shares.insert(shares.end(), operands.begin() + 1, operands.end());
-    const value made = make_node<Space, true>(guard_adjoint_op<T>{}, list_of(shares), list_of(types));
+    const guard_adjoint_op<T> op{{}, step.n.parameters<zero_guard_op<T>>().is_linear};
+    const value made = make_node<Space, true>(op, list_of(shares), list_of(types));
     for (int k = 0; k < step.sums.count; ++k) b.add(k, term<T, Space, true>(made.sibling(k)));
 }
 
@@ -52,7 +53,8 @@ void rule<guard_adjoint_op<T>, Space>::apply(backward_step& step) {
         operands.push_back(step.input(k));
         if (step.cotangents[k]) operands.push_back(step.cotangents[k]);
     }
-    const value guarded = make_node<Space, true>(zero_guard_op<T>{}, list_of(operands), {&step.input(0).type(), 1});
+    const zero_guard_op<T> op{{}, step.n.parameters<guard_adjoint_op<T>>().is_linear};
+    const value guarded = make_node<Space, true>(op, list_of(operands), {&step.input(0).type(), 1});
     step.sums[0]->add(cotangents_of<T, Space>::algebra, guarded);
 }
 

@@ -9,6 +9,7 @@ namespace ream::inline REAM_TARGET::detail {
 template <class T>
 struct find_dropped_op : matrix_op<T> {
     static constexpr const char* name = "find_dropped";
+    static constexpr bool traces = true;
 
     template <class V>
     REAM_INLINE void operator()(const lanes::frame<V>& m) const {
@@ -20,11 +21,13 @@ struct find_dropped_op : matrix_op<T> {
 template <class T>
 struct guard_adjoint_op : composite_op<T> {
     static constexpr const char* name = "guard_adjoint";
+    bool is_linear;
 };
 
 template <class T>
 struct unless_zero_op : matrix_op<T> {
     static constexpr const char* name = "unless_zero";
+    static constexpr bool traces = true;
     enum slot : int { cotangent, marked, still_marked };
 
     template <class V>

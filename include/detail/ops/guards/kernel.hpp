@@ -6,12 +6,15 @@
 namespace ream::inline REAM_TARGET::detail::lanes {
 
 template <class V>
-REAM_INLINE void zero_guard(const frame<V>& m) {
+REAM_INLINE void zero_guard(const frame<V>& m, [[maybe_unused]] bool is_linear) {
     const int last = m.count - 1;
     if (m.data[0] != m.data[last]) copy(m[0], m[last]);
     mask_of<V> zero(true);
     for (int k = 1; k < last; ++k) zero = all_zero(m[k], zero);
-    if (any(zero)) fill_lanes(m[last], zero, V(0));
+    if constexpr (is_traced<V>) {
+        if (is_linear) return clear_lanes(m[last], zero);
+    }
+    if (may_need(zero)) fill_lanes(m[last], zero, V(0));
 }
 
 template <class V>

@@ -12,28 +12,34 @@ namespace ream::inline REAM_TARGET::detail {
 template <class T>
 struct zero_guard_op : matrix_op<T> {
     static constexpr const char* name = "zero_guard";
+    static constexpr bool traces = true;
     static constexpr node_role role = node_role::zero_guard;
     static constexpr bool may_overwrite = true;
+    /// x is linear in the cotangents, so the guard changes nothing but NaN.
+    bool is_linear = true;
+
+    [[nodiscard]] auto key() const noexcept { return std::tuple(is_linear); }
 
     template <class V>
     REAM_INLINE void operator()(const lanes::frame<V>& m) const {
-        lanes::zero_guard(m);
+        lanes::zero_guard(m, is_linear);
     }
 };
 
 /// x, but exactly zero in each matrix whose cotangents are all zero. To the next order it is just x.
-/// x must have the batch of the cotangents, before any sum over a broadcast.
-template <class X, class... Cotangents>
+/// x must have the batch of the cotangents, before any sum over a broadcast. It must be linear in them, or say not.
+template <bool IsLinear = true, class X, class... Cotangents>
 [[nodiscard]] auto zero_guard(const X& x, const Cotangents&... cotangents) {
     using T = typename X::value_type;
     using space = space_of<X, Cotangents...>;
     return term<T, space, true>(make_matrix_node<space, true>(
-        zero_guard_op<T>{}, {value_as<T, space>(x), value_as<T, space>(cotangents)...}, {result<T>(x.shape())}));
+        zero_guard_op<T>{{}, IsLinear}, {value_as<T, space>(x), value_as<T, space>(cotangents)...}, {result<T>(x.shape())}));
 }
 
 template <class T>
 struct fail_where_op : matrix_op<T, true> {
     static constexpr const char* name = "fail_where";
+    static constexpr bool traces = true;
     static constexpr bool may_overwrite = true;
     enum slot : int { x, failed, y };
     int code;

@@ -20,6 +20,7 @@ struct inv_op : composite_op<T, true> {
 template <class T>
 struct invert_factors_op : matrix_op<T> {
     static constexpr const char* name = "invert_factors";
+    static constexpr bool traces = true;
     static constexpr bool is_shortcut = true;
     enum slot : int { lu, pivots, scales, inverse };
 

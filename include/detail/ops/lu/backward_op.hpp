@@ -10,6 +10,7 @@ namespace ream::inline REAM_TARGET::detail {
 template <class T>
 struct reverse_elimination_op : matrix_op<T> {
     static constexpr const char* name = "reverse_elimination";
+    static constexpr bool traces = true;
     enum slot : int { lu_bar, lu, product_bar };
 
     template <class V>
@@ -23,6 +24,7 @@ struct reverse_elimination_op : matrix_op<T> {
 template <class T>
 struct pivot_guard_op : matrix_op<T, true> {
     static constexpr const char* name = "pivot_guard";
+    static constexpr bool traces = true;
     enum slot : int { x, lu, lu_bar, y };
     static constexpr bool may_overwrite = true;
 

@@ -72,7 +72,7 @@ REAM_LOOP_NEST void eliminate(matrix<V> a, pivot_column<V> pivots, bool pivoting
         if constexpr (width_of<V> == 1) {
             subtract_pivot_row(a, k);
         } else {
-            constexpr int group = is_complex_lane<V> ? 1 : 4;
+            constexpr int group = is_complex_lane<V> || is_traced<V> ? 1 : 4;
             index j = k + 1;
             for (; group > 1 && j + group <= a.cols; j += group) exchange_and_subtract<group>(a, k, j, row);
             for (; j < a.cols; ++j) exchange_and_subtract<1>(a, k, j, row);
@@ -121,7 +121,7 @@ REAM_LOOP_NEST void eliminate_in_panels(matrix<V> a, pivot_column<V> pivots, boo
 
 template <class V>
 REAM_INLINE void lu_in_place(matrix<V> a, pivot_column<V> pivots, bool pivoting) {
-    if constexpr (!is_complex_lane<V>) {
+    if constexpr (!is_complex_lane<V> && !is_traced<V>) {
         // Panels win once the exchanges no longer have to visit most rows.
         const index fewest_rows = width_of<V> == 1 || !pivoting ? 8 : 2 * width_of<V>;
         if (a.rows >= fewest_rows) return eliminate_in_panels(a, pivots, pivoting);

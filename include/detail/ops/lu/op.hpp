@@ -15,6 +15,7 @@ namespace ream::inline REAM_TARGET::detail {
 template <class T>
 struct lu_factor_op : matrix_op<T, true> {
     static constexpr const char* name = "lu_factor";
+    static constexpr bool traces = true;
     enum slot : int { a, lu, pivots, first_zero };
     static constexpr bool may_overwrite = true;
     bool pivoting;

@@ -10,6 +10,7 @@ namespace ream::inline REAM_TARGET::detail {
 template <class T>
 struct discard_singular_op : matrix_op<T, true> {
     static constexpr const char* name = "discard_singular";
+    static constexpr bool traces = true;
     static constexpr bool may_overwrite = true;
     enum slot : int { any_lu, first_zero, lu };
 

@@ -11,6 +11,7 @@ namespace ream::inline REAM_TARGET::detail {
 template <class T>
 struct lu_unpack_op : matrix_op<T, true> {
     static constexpr const char* name = "lu_unpack";
+    static constexpr bool traces = true;
     enum slot : int { lu, pivots, l, u };
 
     template <class V>

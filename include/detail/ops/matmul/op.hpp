@@ -21,6 +21,7 @@ struct product_options {
 template <class T>
 struct matmul_op : matrix_op<T> {
     static constexpr const char* name = "matmul";
+    static constexpr bool traces = true;
     static constexpr node_role role = node_role::product;
     enum slot : int { a, b, c };
     product_options options;

@@ -8,6 +8,7 @@ namespace ream::inline REAM_TARGET::detail {
 template <class T>
 struct mirror_lower_op : matrix_op<T> {
     static constexpr const char* name = "mirror_lower";
+    static constexpr bool traces = true;
     enum slot : int { x, y };
     static constexpr bool may_overwrite = true;
 

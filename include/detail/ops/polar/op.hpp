@@ -12,6 +12,7 @@ namespace ream::inline REAM_TARGET::detail {
 template <class R>
 struct orient_op : matrix_op<R> {
     static constexpr const char* name = "orient";
+    static constexpr bool traces = true;
     enum slot : int { u, s, determinant, turned_u, signed_s };
 
     template <class V>
@@ -23,6 +24,7 @@ struct orient_op : matrix_op<R> {
 template <class R>
 struct polar_weights_op : matrix_op<R> {
     static constexpr const char* name = "polar_weights";
+    static constexpr bool traces = true;
     enum slot : int { s, weights };
     R rounding;
     bool rotation;

@@ -71,7 +71,7 @@ REAM_INLINE void reorder_columns(matrix<V> x, matrix<lanes_like<V, std::int64_t>
             const real_of<V> position = convert<scalar_of<V>>(permutation(j, 0));
             for (index l = 0; l < x.cols; ++l) {
                 const auto chosen = position == as_lane<V>(l);
-                if (!any(chosen)) continue;
+                if (!may_need(chosen)) continue;
                 const index from = inverse ? j : l, to = inverse ? l : j;
                 for (index i = 0; i < x.rows; ++i) y.set(i, to, select(chosen, x(i, from), y(i, to)));
             }

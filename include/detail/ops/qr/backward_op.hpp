@@ -12,6 +12,7 @@ namespace ream::inline REAM_TARGET::detail {
 template <class T>
 struct qr_pivots_op : matrix_op<T, true> {
     static constexpr const char* name = "qr_pivots";
+    static constexpr bool traces = true;
     enum slot : int { r, q_bar, r_bar, scaled_r, s };
     real_t<T> tolerance;
     bool last_is_free;
@@ -29,6 +30,7 @@ struct qr_pivots_op : matrix_op<T, true> {
 template <class T>
 struct qr_complement_op : matrix_op<T, true> {
     static constexpr const char* name = "qr_complement";
+    static constexpr bool traces = true;
     enum slot : int { flips, twist, q2_bar, signs };
 
     template <class V>
@@ -41,6 +43,7 @@ struct qr_complement_op : matrix_op<T, true> {
 template <class T>
 struct reorder_columns_op : matrix_op<T> {
     static constexpr const char* name = "reorder_columns";
+    static constexpr bool traces = true;
     enum slot : int { x, permutation, y };
     bool inverse;
 

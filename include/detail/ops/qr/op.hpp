@@ -22,6 +22,7 @@ struct qr_options {
 template <class T>
 struct qr_op : matrix_op<T, true> {
     static constexpr const char* name = "qr";
+    static constexpr bool traces = true;
     /// `flips` is the `tau` of `lanes::qr_operands`. `packed` and `order` are workspaces.
     enum slot : int { a, q, r, flips, permutation, packed, order };
     qr_options options;

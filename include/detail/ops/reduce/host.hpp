@@ -8,6 +8,15 @@
 
 namespace ream::inline REAM_TARGET::detail::host {
 
+/// Folds the second operand, one element, into the first.
+template <class Function, class T>
+void trace_fold(const void* given) {
+    using V = lanes::lane<T, lanes::traced_width>;
+    const auto& call = *static_cast<const lanes::traced_call*>(given);
+    call.activate();
+    lanes::store(call.data[0], Function::apply(lanes::load<V>(call.data[0]), lanes::load<V>(call.data[1])));
+}
+
 template <class Function, class T>
 class reduce_step final : public step {
 public:
@@ -111,6 +120,16 @@ namespace ream::inline REAM_TARGET::detail {
 template <class Function, class T>
 struct kernel<reduce_op<Function, T>, host_space> {
     static void bind(void* binding);
+
+    static constexpr int register_bytes = host::compiled_register_bytes;
+
+    static constexpr host::trace_function tracer() {
+        if constexpr (host::has_compiler && (is_inexact<T> || std::is_same_v<T, bool>)) {
+            return &host::trace_fold<Function, T>;
+        } else {
+            return nullptr;
+        }
+    }
 };
 
 template <class Function, class T>

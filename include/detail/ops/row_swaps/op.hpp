@@ -14,6 +14,7 @@ enum class swap_order : std::uint8_t { apply, undo };
 template <class T>
 struct row_swaps_op : matrix_op<T, true> {
     static constexpr const char* name = "row_swaps";
+    static constexpr bool traces = true;
     enum slot : int { x, pivots, y };
     static constexpr bool may_overwrite = true;
     swap_order order;

@@ -38,7 +38,7 @@ template <class V>
 [[gnu::noinline, gnu::cold]] REAM_PORTABLE V redo_small_lu(mask_of<V> chosen, matrix<V> a, matrix<V> x, bool inverts) {
     constexpr index most = largest_small_lu, size = sizeof(V);
     V factors[most * most], scales[most], results[most * most];
-    std::int64_t swaps[most * width_of<V>];
+    std::int64_t swaps[most * words_per_pivot<V>];
     const auto held_in = [&](V* data, index cols) {
         return matrix<V>{reinterpret_cast<char*>(data), a.rows, cols, cols * size, size};
     };

@@ -9,12 +9,13 @@ namespace ream::inline REAM_TARGET::detail {
 template <class T, bool Inverts>
 struct small_lu_op : matrix_op<T, true> {
     static constexpr const char* name = Inverts ? "inv" : "det";
+    static constexpr bool traces = true;
     static constexpr bool is_shortcut = true;
     enum slot : int { a, y };
 
     template <class V>
     REAM_INLINE V operator()([[maybe_unused]] const lanes::frame<V>& m) const {
-        if constexpr (lanes::width_of<V> == 1) {
+        if constexpr (lanes::width_of<V> <= 1) {
             return m[a].rows == 2 ? unrolled<2>(m) : m[a].rows == 3 ? unrolled<3>(m) : unrolled<4>(m);
         } else {
             return lanes::redo_small_lu<V>(lanes::mask_of<V>(true), m[a], m[y], Inverts);

@@ -23,7 +23,7 @@ template <class V>
 REAM_INLINE V solve_small(matrix<V> a, matrix<V> b, matrix<V> x) {
     constexpr index most = largest_small_system, size = sizeof(V);
     V factors[most * most];
-    std::int64_t swaps[most * width_of<V>];
+    std::int64_t swaps[most * words_per_pivot<V>];
     const matrix<V> lu{reinterpret_cast<char*>(factors), a.rows, a.rows, a.rows * size, size};
     const pivot_column<V> pivots{reinterpret_cast<char*>(swaps), a.rows, 1, sizeof swaps / most, 0};
     balance_equations(a, b, lu, x);

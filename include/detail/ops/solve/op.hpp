@@ -20,6 +20,7 @@ struct solve_op : composite_op<T, true> {
 template <class T>
 struct small_solve_op : matrix_op<T, true> {
     static constexpr const char* name = "solve";
+    static constexpr bool traces = true;
     static constexpr bool is_shortcut = true;
     enum slot : int { a, b, x };
 

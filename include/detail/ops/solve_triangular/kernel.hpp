@@ -23,11 +23,11 @@ REAM_INLINE void substitute_vector(matrix<V> t, matrix<V> b, matrix<V> x, bool u
             first = multiply_add(entry_of<Conjugate>(t, i, k), known, first);
             second = multiply_add(entry_of<Conjugate>(t, next, k), known, second);
         }
-        if (!unit) first = first / entry_of<Conjugate>(t, i, i);
+        if (!unit) first = loose_quotient(first, entry_of<Conjugate>(t, i, i));
         x.set(i, 0, first);
         if (next == i) break;
         second = multiply_add(entry_of<Conjugate>(t, next, i), -first, second);
-        x.set(next, 0, unit ? second : second / entry_of<Conjugate>(t, next, next));
+        x.set(next, 0, unit ? second : loose_quotient(second, entry_of<Conjugate>(t, next, next)));
     }
 }
 
@@ -35,7 +35,7 @@ REAM_INLINE void substitute_vector(matrix<V> t, matrix<V> b, matrix<V> x, bool u
 /// t has a matrix in each lane, or else one for all.
 template <int Rows, bool Conjugate, class U, class V>
 REAM_INLINE void substitute_rows(matrix<U> t, matrix<V> b, matrix<V> x, index top, bool unit) {
-    constexpr int group = is_complex_lane<V> ? 2 : 4;
+    constexpr int group = is_traced<V> ? 1 : is_complex_lane<V> ? 2 : 4;
     divisor<V> pivot[Rows];
     REAM_UNROLL for (int r = 0; r < Rows; ++r) pivot[r] =
         divisor<V>(unit ? V(1) : V(entry_of<Conjugate>(t, top + r, top + r)));
@@ -66,7 +66,7 @@ REAM_INLINE void substitute_rows(matrix<U> t, matrix<V> b, matrix<V> x, index to
 
 template <bool Conjugate, class U, class V>
 REAM_LOOP_NEST void substitute_matrix(matrix<U> t, matrix<V> b, matrix<V> x, bool unit) {
-    constexpr int rows = is_complex_lane<V> || width_of<V> == 1 ? 1 : sizeof(V) == 64 ? 4 : 2;
+    constexpr int rows = is_complex_lane<V> || width_of<V> <= 1 ? 1 : sizeof(V) == 64 ? 4 : 2;
     // The rows that are left over go first, where the sums are shortest.
     index i = 0;
     for (; rows > 1 && i < x.rows % rows; ++i) substitute_rows<1, Conjugate>(t, b, x, i, unit);
@@ -140,7 +140,11 @@ template <class V>
 template <class V>
 REAM_INLINE real_of<V> judge_triangle(matrix<V> t, matrix<V> x, part triangle, bool unit) {
     using R = real_of<V>;
-    if (x.cols > 0) {
+    if constexpr (is_traced<V>) {
+        mask_of<V> sound = x.cols > 0 ? all_finite(x.block(0, 0, x.rows, 1)) : mask_of<V>(false);
+        for (index i = 0; i < x.rows && !unit; ++i) sound = sound && is_finite(t(i, i));
+        if (all(sound)) return R(0);
+    } else if (x.cols > 0) {
         V probe(0);
         for (index i = 0; i < x.rows; ++i) probe += (unit ? x(i, 0) : x(i, 0) * t(i, i)) * R(0);
         if (!any(probe != probe)) return R(0);

@@ -12,6 +12,7 @@ namespace ream::inline REAM_TARGET::detail {
 template <class T>
 struct solve_triangular_op : matrix_op<T, true> {
     static constexpr const char* name = "solve_triangular";
+    static constexpr bool traces = true;
     static constexpr node_role role = node_role::column_solve;
     enum slot : int { t, b, x };
     triangle_kind triangle;

@@ -12,6 +12,7 @@ namespace ream::inline REAM_TARGET::detail {
 template <class T>
 struct triangle_op : matrix_op<T> {
     static constexpr const char* name = "triangle";
+    static constexpr bool traces = true;
     static constexpr node_role role = node_role::linear;
     enum slot : int { x, y };
     static constexpr bool may_overwrite = true;

@@ -1,0 +1,269 @@
+// Simplifies operations as they are traced.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <limits>
+#include <utility>
+
+#include "recorder.hpp"
+
+namespace ream::inline REAM_TARGET::detail::codegen {
+
+/// How far the code may stray from what is traced.
+enum class strictness : std::uint8_t {
+    /// Every bit is kept: for the elementwise operations that a user wrote.
+    exact,
+    /// Products may be contracted into sums.
+    kernel,
+    /// Also, zero times anything is zero, whose sign does not matter, and quotients may share a reciprocal.
+    derivative,
+};
+
+/// A program that `speculates` takes the usual way at every branch, and doubts the items that needed another.
+class builder : public recorder {
+public:
+    strictness rules = strictness::exact;
+    const bool speculates;
+    /// Set when traced code needs a branch that the program cannot take. What it then gives is of no use.
+    bool met_branch = false;
+
+    builder(int real_bytes, bool speculating) : recorder(real_bytes), speculates(speculating) {}
+
+    /// What traced lanes record into, on this thread.
+    [[nodiscard]] static builder*& active() noexcept {
+        thread_local builder* mine = nullptr;
+        return mine;
+    }
+
+    [[nodiscard, gnu::noinline]] id constant(double x) {
+        return share({.op = opcode::constant,
+                      .immediate = std::bit_cast<std::int64_t>(real_bytes() == 4 ? static_cast<float>(x) : x)});
+    }
+    [[nodiscard, gnu::noinline]] id truth(bool x) { return share({.op = opcode::truth, .immediate = x ? 1 : 0}); }
+
+    [[nodiscard, gnu::noinline]] id apply(opcode op, id a, id b = 0, id c = 0) {
+        if (op >= opcode::both) return logic(op, settled(a), settled(b));
+        if (op == opcode::select) return select(settled(a), b, c);
+        if (is_constant(a) && (b == 0 || is_constant(b)) && (c == 0 || is_constant(c))) return fold(op, a, b, c);
+        switch (op) {
+            case opcode::add:
+            case opcode::subtract: return sum(op == opcode::subtract, a, b);
+            case opcode::multiply: return product(a, b, rules != strictness::exact);
+            case opcode::divide: return quotient(a, b, rules == strictness::derivative);
+            case opcode::multiply_add: return multiply_add(a, b, c);
+            case opcode::negate: return is(a, opcode::negate) ? (*this)[a].a : share({.op = op, .a = a});
+            case opcode::abs: return is(a, opcode::abs) ? a : share({.op = op, .a = unsigned_part(a)});
+            default: return op >= opcode::equal ? compare(op, a, b) : share({.op = op, .a = a, .b = b});
+        }
+    }
+
+    [[nodiscard, gnu::noinline]] id apply(function which, id a, id b) {
+        return share({.op = opcode::function, .a = a, .b = b, .immediate = static_cast<std::int64_t>(which)});
+    }
+
+    [[nodiscard, gnu::noinline]] id product(id a, id b, bool contracts) {
+        if (is_constant(a) && is_constant(b)) return fold(opcode::multiply, a, b, 0);
+        if (vanishes(a) || vanishes(b)) return constant(0);
+        const bool minus = strip_sign(a) != strip_sign(b);
+        if (is_number(a, 1) || is_number(b, 1)) return with_sign(minus, is_number(a, 1) ? b : a);
+        return with_sign(minus, share({.op = opcode::multiply,
+                                       .flags = allow(contracts, instruction::contracts),
+                                       .a = std::min(a, b),
+                                       .b = std::max(a, b)}));
+    }
+
+    [[nodiscard, gnu::noinline]] id quotient(id a, id b, bool inverts) {
+        if (is_constant(a) && is_constant(b)) return fold(opcode::divide, a, b, 0);
+        if (vanishes(a)) return constant(0);
+        const bool minus = strip_sign(a) != strip_sign(b);
+        if (has_exact_reciprocal(b)) return with_sign(minus, product(a, constant(1 / (*this)[b].number()), false));
+        const std::uint8_t flags = allow(inverts, instruction::inverts | instruction::contracts);
+        return with_sign(minus, share({.op = opcode::divide, .flags = flags, .a = a, .b = b}));
+    }
+
+    /// Zero where the mask is set, for an x that is zero or NaN there.
+    [[nodiscard, gnu::noinline]] id cleared(id mask, id x) {
+        if (!speculates || rules == strictness::exact || is_constant(x) || is(settled(mask), opcode::truth))
+            return apply(opcode::select, mask, constant(0), x);
+        (*this)[unsigned_part(x)].flags |= instruction::presumed_finite;
+        return x;
+    }
+
+    /// Whether a mask is known to be this in every item.
+    [[nodiscard]] bool always(id mask, bool wanted) {
+        const instruction& known = (*this)[settled(mask)];
+        return known.op == opcode::truth && (known.immediate != 0) == wanted;
+    }
+
+    /// Goes on as if a mask were this in every item.
+    [[gnu::noinline]] void assume(id mask, bool wanted) {
+        if (always(mask, wanted)) return;
+        if (!speculates || always(mask, !wanted)) {
+            met_branch = true;
+            return;
+        }
+        const instruction x = (*this)[mask];
+        if (x.op == opcode::invert) {
+            assume(x.a, !wanted);
+        } else if (x.op == (wanted ? opcode::both : opcode::either)) {
+            assume(x.a, wanted);
+            assume(x.b, wanted);
+        } else if (const id tested = tested_for_finiteness(x, wanted)) {
+            (void)share({.op = opcode::probe, .a = unsigned_part(tested)});
+        } else if (!assume_of_status(x, wanted)) {
+            (void)share({.op = opcode::doubt, .a = wanted ? apply(opcode::invert, mask) : mask});
+        }
+        const id known = truth(wanted);
+        assumed_.resize(static_cast<std::size_t>(size()));
+        assumed_.data()[mask] = known;
+    }
+
+private:
+    [[nodiscard]] bool is(id x, opcode op) { return (*this)[x].op == op; }
+    [[nodiscard]] bool is_constant(id x) { return is(x, opcode::constant); }
+    [[nodiscard]] bool is_number(id x, double number) { return is_constant(x) && (*this)[x].number() == number; }
+    [[nodiscard]] bool vanishes(id x) { return rules == strictness::derivative && is_number(x, 0); }
+    [[nodiscard]] id unsigned_part(id x) { return is(x, opcode::negate) ? (*this)[x].a : x; }
+    [[nodiscard]] id with_sign(bool minus, id x) { return minus ? apply(opcode::negate, x) : x; }
+    [[nodiscard]] static std::uint8_t allow(bool allowed, int flags) noexcept {
+        return static_cast<std::uint8_t>(allowed ? flags : 0);
+    }
+
+    [[nodiscard]] id settled(id mask) const noexcept {
+        return mask < std::ssize(assumed_) && assumed_.data()[mask] != 0 ? assumed_.data()[mask] : mask;
+    }
+
+    /// Signs move outwards, so that x y and -x y share a product.
+    [[nodiscard, gnu::noinline]] bool strip_sign(id& x) {
+        const bool minus = is(x, opcode::negate) || (is_constant(x) && (*this)[x].number() < 0);
+        x = with_sign(minus, x);
+        return minus;
+    }
+
+    [[nodiscard]] bool has_exact_reciprocal(id x) {
+        int exponent = 0;
+        return is_constant(x) && std::frexp((*this)[x].number(), &exponent) == 0.5 && std::abs(exponent) < 100;
+    }
+
+    /// A double holds enough bits that rounding twice gives the float result, except for the fused operation.
+    [[nodiscard, gnu::noinline]] id fold(opcode op, id a, id b, id c) {
+        const double x = (*this)[a].number(), y = (*this)[b].number(), z = (*this)[c].number();
+        switch (op) {
+            case opcode::add: return constant(x + y);
+            case opcode::subtract: return constant(x - y);
+            case opcode::multiply: return constant(x * y);
+            case opcode::divide: return constant(x / y);
+            case opcode::multiply_add: return constant(std::fma(x, y, z));
+            case opcode::negate: return constant(-x);
+            case opcode::abs: return constant(std::fabs(x));
+            case opcode::copy_sign: return constant(std::copysign(x, y));
+            case opcode::equal: return truth(x == y);
+            case opcode::not_equal: return truth(x != y);
+            case opcode::less: return truth(x < y);
+            case opcode::less_equal: return truth(x <= y);
+            default: return op == opcode::sqrt && x >= 0 ? constant(std::sqrt(x)) : share({.op = op, .a = a});
+        }
+    }
+
+    [[nodiscard, gnu::noinline]] id sum(bool subtracts, id a, id b) {
+        if (vanishes(b)) return a;
+        if (vanishes(a)) return with_sign(subtracts, b);
+        if (is(b, opcode::negate)) return sum(!subtracts, a, (*this)[b].a);
+        if (is(a, opcode::negate) && !subtracts) return sum(true, b, (*this)[a].a);
+        if (rules == strictness::derivative && subtracts) {
+            if (is(a, opcode::negate)) return with_sign(true, sum(false, (*this)[a].a, b));
+        }
+        if (!subtracts && a > b) std::swap(a, b);
+        return share({.op = subtracts ? opcode::subtract : opcode::add,
+                      .flags = allow(rules != strictness::exact, instruction::contracts),
+                      .a = a,
+                      .b = b});
+    }
+
+    [[nodiscard, gnu::noinline]] id multiply_add(id a, id b, id c) {
+        if (vanishes(a) || vanishes(b)) return c;
+        if (is_number(c, 0)) return product(a, b, true);
+        if (is_constant(a) && is_constant(b)) return sum(false, product(a, b, true), c);
+        const bool minus = strip_sign(a) != strip_sign(b);
+        if (is_number(a, 1) || is_number(b, 1)) return apply(minus ? opcode::subtract : opcode::add, c, is_number(a, 1) ? b : a);
+        const int flags = instruction::contracts | allow(minus, instruction::minus_product) |
+                          allow(is(c, opcode::negate), instruction::minus_addend);
+        return share({.op = opcode::multiply_add,
+                      .flags = static_cast<std::uint8_t>(flags),
+                      .a = std::min(a, b),
+                      .b = std::max(a, b),
+                      .c = unsigned_part(c)});
+    }
+
+    [[nodiscard, gnu::noinline]] id select(id mask, id a, id b) {
+        const instruction m = (*this)[mask];
+        if (m.op == opcode::truth) return m.immediate != 0 ? a : b;
+        if (a == b) return a;
+        if (m.op == opcode::invert) return select(settled(m.a), b, a);
+        if (m.op == opcode::less && m.a == b && m.b == a) return share({.op = opcode::larger, .a = b, .b = a});
+        if (m.op == opcode::less && m.a == a && m.b == b) return share({.op = opcode::smaller, .a = b, .b = a});
+        return share({.op = opcode::select, .a = mask, .b = a, .c = b});
+    }
+
+    /// Statuses and pivots are choices among constants, and a test of one is logic on the masks that chose.
+    [[nodiscard]] bool is_choice(id x, int depth = 8) {
+        const instruction& i = (*this)[x];
+        return is_constant(x) ||
+               (i.op == opcode::select && depth > 0 && is_choice(i.b, depth - 1) && is_choice(i.c, depth - 1));
+    }
+
+    [[nodiscard, gnu::noinline]] id compare(opcode op, id a, id b) {
+        if (is_constant(b) && is_choice(a, 2)) {
+            const instruction choice = (*this)[a];
+            const id first = apply(opcode::both, choice.a, apply(op, choice.b, b));
+            return apply(opcode::either, first,
+                         apply(opcode::both, apply(opcode::invert, choice.a), apply(op, choice.c, b)));
+        }
+        const bool symmetric = op == opcode::equal || op == opcode::not_equal;
+        if (symmetric && (is_number(b, 0) || a == b)) {
+            b = a == b ? unsigned_part(a) : b;
+            a = unsigned_part(a);
+        }
+        return settled(share({.op = op, .a = a, .b = b}));
+    }
+
+    [[nodiscard, gnu::noinline]] id logic(opcode op, id a, id b) {
+        if (op == opcode::invert) {
+            if (is(a, opcode::truth)) return truth((*this)[a].immediate == 0);
+            return is(a, opcode::invert) ? settled((*this)[a].a) : share({.op = op, .a = a});
+        }
+        if (is(a, opcode::truth)) std::swap(a, b);
+        if (is(b, opcode::truth)) {
+            const bool set = (*this)[b].immediate != 0;
+            if (op == opcode::differ) return set ? logic(opcode::invert, a, 0) : a;
+            return set == (op == opcode::both) ? a : b;
+        }
+        if (a == b) return op == opcode::differ ? truth(false) : a;
+        return settled(share({.op = op, .a = std::min(a, b), .b = std::max(a, b)}));
+    }
+
+    /// A number that is finite only if the comparison gives `wanted`.
+    [[nodiscard]] id tested_for_finiteness(const instruction& x, bool wanted) {
+        if (!wanted) return x.op == opcode::not_equal && x.a == x.b ? x.a : 0;
+        const bool tests = x.op == opcode::less && is(x.a, opcode::abs) &&
+                           is_number(x.b, std::numeric_limits<double>::infinity());
+        return tests ? (*this)[x.a].a : 0;
+    }
+
+    /// For a comparison of a long choice with a constant: rules out each constant that would give another answer.
+    [[nodiscard]] bool assume_of_status(const instruction& x, bool wanted) {
+        if (x.op < opcode::equal || x.op > opcode::less_equal || !is_constant(x.b) || !is_choice(x.a)) return false;
+        const instruction choice = (*this)[x.a];
+        const id first = apply(x.op, choice.b, x.b), second = apply(x.op, choice.c, x.b);
+        if (always(first, !wanted) || always(second, !wanted)) assume(choice.a, always(second, !wanted));
+        if (!always(choice.a, false)) assume(first, wanted);
+        if (!always(choice.a, true)) assume(second, wanted);
+        return true;
+    }
+
+    /// The truth that each mask is taken to be, if any.
+    pooled_vector<id> assumed_;
+};
+
+}  // namespace ream::inline REAM_TARGET::detail::codegen

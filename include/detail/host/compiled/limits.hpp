@@ -1,0 +1,56 @@
+// What can be compiled, and the measured sizes from which that pays.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "../../base/host_engine.hpp"
+#include "../lane_axes.hpp"
+
+namespace ream::inline REAM_TARGET::detail::host {
+
+/// Longer straight-line code runs no faster than tiles, since the processor cannot fetch it in time.
+[[nodiscard]] inline std::int64_t most_traced_operations() noexcept {
+    return use_engine::current() == host_engine::compiled ? 200000 : 60000;
+}
+[[nodiscard]] inline std::int64_t most_operations_of_a_node() noexcept {
+    return use_engine::current() == host_engine::compiled ? 20000 : 2400;
+}
+
+/// Roughly, for one item.
+[[nodiscard, gnu::noinline]] inline std::int64_t operations_of(const node& n, axis_set lanes) noexcept {
+    std::int64_t elements = size_along(loop_shape(n), ~lanes), depth = 1;
+    for (std::int64_t i = 0; i < n.inputs().count && works_on_matrices(n); ++i) {
+        const shape& s = n.inputs()[i].shape();
+        elements = std::max(elements, size_along(s, ~lanes));
+        if (n.op().role != node_role::zero_guard) depth = std::max(depth, std::min(rows(s), cols(s)));
+    }
+    for (const result_type& type : n.outputs()) elements = std::max(elements, size_along(type.shape, ~lanes));
+    return std::min<std::int64_t>(elements, 1 << 24) * std::min<std::int64_t>(depth, 1 << 24);
+}
+
+/// Whether work that runs on so many items so often repays its compilation. A few items cost as much as a tile.
+[[nodiscard]] inline bool repays_compiling(std::int64_t items, double runs) noexcept {
+    if (!has_compiler || use_engine::current() != host_engine::automatic)
+        return has_compiler && use_engine::current() == host_engine::compiled;
+    return static_cast<double>(std::max<std::int64_t>(items, 128)) * runs >= 65536;
+}
+
+[[nodiscard]] inline bool repays_compiling(const node& n, double runs) noexcept {
+    if (n.kind() == node_kind::loop) runs *= static_cast<double>(n.parameters<loop_op>().steps);
+    return repays_compiling(batch_size(loop_shape(n)), runs);
+}
+
+/// Whether a node that tiles would run whole, a loop or one with no batch, may be part of a compiled stage.
+[[nodiscard, gnu::noinline]] inline bool may_join_compiled_stage(const dataflow& flow, int entry) noexcept {
+    constexpr std::int64_t most_elements = 256;
+    const node& n = flow.at(entry);
+    if (!repays_compiling(n, flow.expected_runs) || n.kind() == node_kind::indexed) return false;
+    if (n.kind() == node_kind::loop) return n.parameters<loop_op>().body->carries > 0;
+    for (const int input : flow.inputs(entry)) {
+        if (flow[input].recast != nullptr && computes(flow.at(flow[input].producer))) return false;
+    }
+    return loop_shape(n).size() <= most_elements && operations_of(n, 0) <= most_operations_of_a_node();
+}
+
+}  // namespace ream::inline REAM_TARGET::detail::host

@@ -1,0 +1,127 @@
+// Compiles a stage, and shares its items out among threads.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <cstdlib>
+#include <memory>
+
+#include "../../codegen/print.hpp"
+#include "../stage.hpp"
+#include "../tile_width.hpp"
+#include "pack_runner.hpp"
+
+namespace ream::inline REAM_TARGET::detail::host {
+
+inline int tune(const char* name, int otherwise) { const char* v = std::getenv(name); return v ? std::atoi(v) : otherwise; }
+
+class x86_stage final : public compiled_stage {
+public:
+    /// Throws a `refusal`.
+    [[gnu::noinline]] x86_stage(const build_context& c, list<const int> entries, stage& built) {
+        s_.items = built.items;
+        stage_tracer usual(c, entries, built.items, true, parts_);
+        const codegen::item_program p = codegen::finish(usual.memory.program);
+        if (tune("REAM_PRINT", 0)) std::fputs(codegen::print(p).c_str(), stderr);
+        const survey found(p, usual.memory);
+        if (found.kernel_calls > 0 && 4 * found.kernel_calls > entries.count && entries.count < 4 && p.trips.size() == 1 &&
+            use_engine::current() == host_engine::automatic)
+            refuse("its work is in a kernel that would only be called");
+        s_.target = machine_for(p, found);
+        s_.usual = stage_code(usual.memory, p, s_.target, parts_.memory);
+        if (found.has_doubts) {
+            stage_tracer careful(c, entries, built.items, false, parts_);
+            s_.careful = stage_code(careful.memory, codegen::finish(careful.memory.program), s_.target, parts_.memory);
+        }
+        sums_ = usual.sums;
+        work = usual.work;
+        first_node = &c.flow.at(entries[0]);
+        operations = std::ssize(p.code);
+        instructions = s_.usual.code->instructions;
+        if (tune("REAM_STATS", 0)) std::fprintf(stderr, "items %ld ops %ld instr %ld moves %ld slots %ld calls %ld packs %d careful %ld\n", built.items, operations, instructions, s_.usual.code->moves, s_.usual.code->slot_bytes, s_.usual.calls.count, s_.target.packs, s_.careful.code ? s_.careful.code->instructions : 0);
+        for (const item_sum& sum : sums_) s_.sum_cells += sum.cells;
+        s_.lay_out();
+        share_out(built, found.operations_run);
+    }
+
+    void run(char* scratch, std::int64_t begin, std::int64_t end, failure& failed) const override {
+        s_.target.real_bytes == 4 ? run_as<float>(scratch, begin, end, failed) : run_as<double>(scratch, begin, end, failed);
+    }
+
+    void finish() const override { s_.target.real_bytes == 4 ? finish_as<float>() : finish_as<double>(); }
+
+private:
+    struct survey {
+        /// For one item, in all the trips of the loops.
+        double operations_run = 0;
+        std::int64_t kernel_calls = 0;
+        bool has_doubts = false, calls_twins = false;
+
+        [[gnu::noinline]] survey(const codegen::item_program& p, const item_memory& traced) {
+            using enum codegen::opcode;
+            double trips[codegen::deepest_nest + 2] = {0, 1};
+            for (const codegen::instruction& x : p.code) {
+                if (x.op == begin_loop && x.depth > 0) trips[x.depth + 1] = trips[x.depth] * static_cast<double>(p.trips.data()[x.immediate]);
+                const node* called = x.op == call ? traced.calls.data()[x.immediate]->n : nullptr;
+                operations_run += trips[x.depth] * (called != nullptr ? 500 : x.op == codegen::opcode::function ? 30 : 1);
+                has_doubts = has_doubts || x.op == doubt || x.op == probe;
+                kernel_calls += called != nullptr && called->kind() == node_kind::matrix ? 1 : 0;
+            }
+        }
+    };
+
+    [[nodiscard]] codegen::x86::machine machine_for(const codegen::item_program& p, const survey& found) const noexcept {
+        codegen::x86::machine target{lanes::register_bytes, p.real_bytes, 1, 0, 0, 0};
+        target.filled_lanes = static_cast<int>(std::min<std::int64_t>(s_.items, target.lanes()));
+        if (s_.items >= 2 * target.lanes()) target.packs = tune("REAM_PACKS", found.kernel_calls > 0 ? 2 : 1);
+        target.interleaves = tune("REAM_INTER", 0);
+        target.lookahead = tune("REAM_AHEAD", 0);
+        return target;
+    }
+
+    /// Chunks depend on shapes alone. The last takes the items that fill no pack.
+    void share_out(stage& built, double operations_run) {
+        constexpr double least_per_chunk = 4e4, least_for_threads = 1e5;
+        const std::int64_t width = s_.target.width(), packs = std::max<std::int64_t>(s_.items / width, 1);
+        const double per_pack = (operations_run + 1) * s_.target.packs;
+        const auto chunk_packs = std::max((packs - 1) / 64 + 1, static_cast<std::int64_t>(least_per_chunk / per_pack));
+        chunk_items_ = chunk_packs * width;
+        chunks_ = (packs - 1) / chunk_packs + 1;
+        built.width = width;
+        built.chunks = chunks_;
+        built.thread_bytes = s_.thread_bytes;
+        built.shared_bytes = chunks_ * s_.sum_cells * s_.target.real_bytes;
+        partials_ = parts_.memory.make_list<char>(built.shared_bytes).data;
+        if (per_pack * static_cast<double>(packs) >= least_for_threads)
+            built.most_threads = static_cast<int>(std::min<std::int64_t>(available_threads(), chunks_));
+    }
+
+    template <class R>
+    void run_as(char* scratch, std::int64_t begin, std::int64_t end, failure& failed) const {
+        pack_runner<R> runner(s_, scratch, failed);
+        for (std::int64_t chunk = begin; chunk < end; ++chunk) {
+            runner.run(chunk * chunk_items_, chunk + 1 == chunks_ ? s_.items : (chunk + 1) * chunk_items_,
+                       reinterpret_cast<R*>(partials_) + chunk * s_.sum_cells);
+        }
+    }
+
+    template <class R>
+    void finish_as() const {
+        for (const item_sum& sum : sums_) {
+            for (std::int64_t i = 0; i < sum.cells; ++i) {
+                typename pack_runner<R>::wide total = 0;
+                for (std::int64_t chunk = 0; chunk < chunks_; ++chunk)
+                    total += reinterpret_cast<const R*>(partials_)[chunk * s_.sum_cells + sum.first_cell + i];
+                reinterpret_cast<R*>(sum.result)[i] = static_cast<R>(total);
+            }
+        }
+    }
+
+    traced_parts parts_;
+    stage_programs s_;
+    list<item_sum> sums_;
+    char* partials_ = nullptr;
+    std::int64_t chunk_items_ = 0, chunks_ = 0;
+};
+
+}  // namespace ream::inline REAM_TARGET::detail::host

@@ -1,0 +1,65 @@
+// One of the two programs of a compiled stage, as machine code with all that it needs to run.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+
+#include "../../codegen/finish.hpp"
+#include "../../codegen/x86/cache.hpp"
+#include "../check.hpp"
+#include "stage_tracer.hpp"
+
+namespace ream::inline REAM_TARGET::detail::host {
+
+/// The very functions that tiles call, so that both engines give the same bits.
+template <class R>
+[[nodiscard]] codegen::x86::function_table vector_functions() noexcept {
+    using namespace lanes;
+    using V = native_vector<R>;
+    const auto unary = [](V (*f)(V)) { return reinterpret_cast<void (*)()>(f); };
+    const auto binary = [](V (*f)(V, V)) { return reinterpret_cast<void (*)()>(f); };
+    return {{unary(register_exp), unary(register_expm1), unary(register_log), unary(register_log1p), unary(register_sin),
+             unary(register_cos), unary(register_tanh), binary(register_pow), binary(register_atan2), binary(register_hypot)}};
+}
+
+struct stage_code {
+    std::shared_ptr<const codegen::x86::machine_code> code;
+    /// For the first item, and from one to the next. Null for the doubts and the cells, which are each thread's own.
+    list<char*> addresses;
+    list<std::int64_t> item_strides;
+    list<call_site*> calls;
+    std::int64_t cells = 0;
+
+    stage_code() = default;
+
+    [[gnu::noinline]] stage_code(const item_memory& traced, const codegen::item_program& p,
+                                 const codegen::x86::machine& target, arena& memory)
+        : code(codegen::x86::code_cache::shared().compile(p, target, p.real_bytes == 4 ? vector_functions<float>() : vector_functions<double>())),
+          addresses(memory.make_list<char*>(std::ssize(traced.addresses))),
+          item_strides(memory.make_list<std::int64_t>(addresses.count)),
+          calls(memory.make_list<call_site*>(std::ssize(traced.calls))),
+          cells(traced.cells) {
+        if (!code->can_run()) refuse("the system refuses executable memory");
+        for (std::int64_t k = 0; k < addresses.count; ++k) {
+            addresses[k] = traced.addresses.data()[k];
+            item_strides[k] = p.pointers.data()[k].item_stride;
+        }
+        for (std::int64_t k = 0; k < calls.count; ++k) bind(*(calls[k] = traced.calls.data()[k]), target.width(), memory);
+    }
+
+private:
+    /// The cells are the scratch of a tile, as wide as the code.
+    [[gnu::noinline]] static void bind(call_site& site, std::int64_t width, arena& memory) {
+        if (site.n == nullptr) return;
+        for (tensor& t : site.operands) {
+            t.offset *= width;
+            for (std::int64_t& stride : t.stride) stride *= width;
+        }
+        binding b{*site.n, site.operands, width, memory, site.steps};
+        if (site.reported_as == nullptr) return b.bind_node();
+        b.emit<check_step>(*site.n, *site.reported_as, site.operands[0], site.lanes, width);
+    }
+};
+
+}  // namespace ream::inline REAM_TARGET::detail::host

@@ -1,0 +1,339 @@
+// Traces the nodes of a stage, and the bodies of its loops, into one item program.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+
+#include "../../passes/pipeline.hpp"
+#include "../build_context.hpp"
+#include "limits.hpp"
+#include "node_tracer.hpp"
+
+namespace ream::inline REAM_TARGET::detail::host {
+
+/// A sum over the items, whose running totals lie in cells.
+struct item_sum {
+    std::int64_t first_cell, cells;
+    char* result;
+};
+
+/// What must outlive the tracing.
+struct traced_parts {
+    arena memory;
+    /// Of loops: the calls and the failures name their nodes.
+    pooled_vector<std::unique_ptr<dataflow>> bodies;
+};
+
+class stage_tracer {
+    using id = codegen::id;
+    using kind = location::kind;
+
+    arena temporary_;
+
+public:
+    item_memory memory;
+    /// Their cells come first.
+    list<item_sum> sums;
+    /// The operations that each node of the stage takes for an item, before any are dropped.
+    list<double> work;
+
+    [[gnu::noinline]] stage_tracer(const build_context& c, list<const int> entries, std::int64_t items, bool speculates,
+                                   traced_parts& kept)
+        : memory(real_bytes_of(c.flow, entries), speculates, items, kept.memory, temporary_),
+          sums{kept.memory.make_list<item_sum>(entries.count).data, 0},
+          work(kept.memory.make_list<double>(entries.count)),
+          c_(c),
+          program_(memory.program),
+          kept_(kept) {
+        graph stage{c.flow, c.buffers, {}, true};
+        for (const int entry : entries) {
+            for (const int input : c.flow.inputs(entry)) state_of(stage, c.flow[input].base).is_read = true;
+            const result_type& type = c.flow.at(entry).outputs()[0];
+            if (!c.plan[entry].sums_lanes) continue;
+            const std::int64_t cells = type.shape.size() * lanes::parts_of(type.element);
+            sums[sums.count++] = {memory.take_cells(cells), cells, c.homes.locate(c.flow.output(entry, 0)).data()};
+        }
+        for (std::int64_t k = 0; k < entries.count; ++k) {
+            trace(stage, entries[k], c.plan[entries[k]].lanes);
+            work[k] = std::exchange(work_so_far_, 0);
+        }
+    }
+
+private:
+    struct value_state {
+        location at, home;
+        bool is_read = false;
+    };
+
+    /// The stage's own graph, or the body of a loop.
+    struct graph {
+        const dataflow& flow;
+        /// By value: one more than the position of its state, if it has one. It leaves them zero.
+        list<int> numbers;
+        pooled_vector<std::pair<int, value_state*>> states{};
+        bool is_stage = false;
+
+        ~graph() {
+            for (const auto& state : states) numbers[state.first] = 0;
+        }
+    };
+
+    [[nodiscard, gnu::noinline]] static int real_bytes_of(const dataflow& flow, list<const int> entries) {
+        for (const int entry : entries) {
+            for (const value& input : flow.at(entry).inputs()) {
+                if (input.type().element.is_inexact()) return input.type().element.real_bytes();
+            }
+        }
+        refuse("it has no real numbers");
+    }
+
+    [[nodiscard, gnu::noinline]] value_state& state_of(graph& g, int base) {
+        if (g.numbers[base] != 0) return *g.states.data()[g.numbers[base] - 1].second;
+        value_state& made = *g.states.emplace_back(base, temporary_.make<value_state>()).second;
+        g.numbers[base] = static_cast<int>(g.states.size());
+        const node& producer = g.flow.at(g.flow[base].producer);
+        if (!g.is_stage && producer.kind() == node_kind::source) {
+            made.at = *reinterpret_cast<const location*>(producer.parameters<storage>().layout.base);
+        } else if (is_memory(producer) || (g.is_stage && c_.homes.has_home(base))) {
+            const tensor layout = is_memory(producer) ? producer.parameters<storage>().layout : c_.homes.locate(base);
+            const auto& folded = c_.flow.constants.destinations;
+            const bool is_constant = producer.kind() == node_kind::literal || std::find(folded.begin(), folded.end(), layout) != folded.end();
+            made.home = made.at = {is_constant ? kind::constant : kind::memory, g.flow[base].type->element, layout};
+            made.at.first_readable = layout.offset;
+            made.at.end_readable = layout.offset + (layout.is_row_major() ? layout.size() * layout.element_bytes : 0);
+        }
+        return made;
+    }
+
+    [[nodiscard, gnu::noinline]] location locate(graph& g, int value) {
+        const dataflow::value_info& info = g.flow[value];
+        location seen = state_of(g, info.base).at;
+        const shape& s = info.type->shape;
+        if (seen.lanes != 0 && info.map != nullptr) seen.lanes = lanes_in_view(*info.map, g.flow.shape_of(info.base), s, seen.lanes);
+        seen.layout = g.flow.derive(value, seen.layout);
+        for (int axis = 0; axis < max_rank; ++axis) seen.layout.extent[axis] = extent(s, axis);
+        return seen;
+    }
+
+    [[gnu::noinline]] void require_elements(graph& g, int entry) {
+        const node& n = g.flow.at(entry);
+        const auto require = [&](element_type element, bool may_count) {
+            if (element.is_inexact() && element.real_bytes() != program_.real_bytes()) refuse("it mixes single and double precision");
+            const bool counts = may_count && element.kind == element_kind::signed_integer && element.bytes >= 4;
+            if (!element.is_inexact() && element.kind != element_kind::boolean && !counts) refuse("it computes on integers");
+        };
+        // Real lanes hold the statuses and positions that kernels make and take, and no other integers.
+        const bool is_kernel = n.kind() == node_kind::matrix;
+        for (std::int64_t i = 0; i < n.inputs().count; ++i) {
+            const bool is_made_here = locate(g, g.flow.inputs(entry)[i]).is == kind::numbers;
+            require(n.inputs()[i].type().element, is_kernel ? i > 0 : is_made_here || n.kind() == node_kind::loop);
+        }
+        for (std::int64_t j = 0; j < n.outputs().count; ++j) require(n.outputs()[j].element, is_kernel && j > 0);
+    }
+
+    [[gnu::noinline]] void trace(graph& g, int entry, axis_set lanes) {
+        const node& n = g.flow.at(entry);
+        require_elements(g, entry);
+        if (n.kind() == node_kind::indexed) refuse("it takes by index");
+        if (n.kind() == node_kind::loop) return trace_loop(g, entry, lanes);
+        const bool sums_lanes = is_reduction(n) && (folded_axes(n) & lanes) != 0;
+        if (sums_lanes && !g.is_stage) refuse("a loop reduces over the batch at each step");
+        const std::int64_t operations = operations_of(n, lanes), before = program_.size();
+        const std::int64_t matrices = works_on_matrices(n) ? size_along(loop_shape(n), ~lanes & ~matrix_axes) : 1;
+        if (operations > most_operations_of_a_node() * std::max<std::int64_t>(matrices, 1)) refuse("its matrices are too large");
+        if (before + operations > most_traced_operations()) refuse("it has too many operations for one item");
+
+        const std::int64_t inputs = n.inputs().count;
+        const auto operands = temporary_.make_list<tensor>(inputs + n.outputs().count);
+        const bool renumbers = n.kind() == node_kind::reshape || n.kind() == node_kind::scatter;
+        for (std::int64_t i = 0; i < inputs; ++i) {
+            operands[i] = memory.read(locate(g, g.flow.inputs(entry)[i]), input_lanes(n, lanes, i), renumbers ? n.inputs()[i].shape() : loop_shape(n));
+        }
+        for (std::int64_t j = 0; j < n.outputs().count; ++j)
+            operands[inputs + j] = memory.new_numbers(collapsed(n.outputs()[j].shape, lanes), n.outputs()[j].element);
+
+        const node* reported_as = g.flow.reported_as(entry);
+        using enum codegen::strictness;
+        program_.rules = n.is_derivative() && reported_as == nullptr ? derivative : works_on_matrices(n) ? kernel : exact;
+        node_tracer tracer(memory, kept_.memory, temporary_, n, operands);
+        tracer.trace();
+        if (reported_as != nullptr) tracer.check(*reported_as, lanes);
+        if (sums_lanes) add_to_sum(sums[sums_done_++], operands[inputs]);
+        for (std::int64_t j = 0; j < n.outputs().count && !sums_lanes; ++j) define(g, g.flow.output(entry, j), operands[inputs + j], lanes);
+        work_so_far_ += static_cast<double>(program_.size() - before + 1) * trips_;
+    }
+
+    [[gnu::noinline]] void define(graph& g, int value, const tensor& numbers, axis_set lanes) {
+        value_state& state = state_of(g, value);
+        const result_type& type = *g.flow[value].type;
+        state.at = {kind::numbers, type.element, numbers, lanes};
+        if (state.home.is != kind::nowhere) store(state.home, numbers, lanes, type.shape);
+    }
+
+    /// An item may run twice, so it must not change what it reads.
+    [[gnu::noinline]] void store(const location& home, const tensor& numbers, axis_set lanes, const shape& s) {
+        for (const node* source : c_.flow.sources()) {
+            if (home.is == kind::memory && overlap(home.layout, source->parameters<storage>().layout)) refuse("it updates an array in place");
+        }
+        memory.write(home, numbers, lanes, s);
+    }
+
+    [[gnu::noinline]] void add_to_sum(const item_sum& sum, const tensor& terms) {
+        location cell{kind::cells, program_.real_bytes() == 4 ? element_of<float> : element_of<double>};
+        program_.rules = codegen::strictness::kernel;
+        for (std::int64_t k = 0; k < sum.cells; ++k) {
+            const id term = reinterpret_cast<const id*>(terms.data())[k];
+            if (term == program_.constant(0)) continue;
+            cell.layout.offset = sum.first_cell + k;
+            const tensor total = memory.read(cell, 0, {});
+            id& number = *reinterpret_cast<id*>(total.data());
+            number = program_.apply(codegen::opcode::add, number, term);
+            memory.write(cell, total, 0, {});
+        }
+    }
+
+    /// The lanes of a node in the body of a loop over `lanes` of `batch`.
+    [[nodiscard, gnu::noinline]] axis_set lanes_in_body(graph& g, int entry, const shape& batch, axis_set lanes) {
+        const node& n = g.flow.at(entry);
+        const bool keeps_axes = n.kind() == node_kind::map || n.kind() == node_kind::matrix || is_reduction(n);
+        axis_set found = lanes_in_step(loop_shape(n), batch, lanes);
+        for (const int input : g.flow.inputs(entry)) {
+            if (const axis_set offered = locate(g, input).lanes; keeps_axes && offered != 0) found = offered;
+        }
+        if ((found & matrix_axes) != 0) refuse("an operand does not follow the batch item by item");
+        return found;
+    }
+
+    /// The element of a sequence that the open loop is at.
+    [[nodiscard, gnu::noinline]] location at_step(location sequence, int time_axis, int loop, const loop_op& op) {
+        tensor& layout = sequence.layout;
+        const std::int64_t stride = std::exchange(layout.stride[time_axis], 0), span = (op.steps - 1) * stride;
+        layout.extent[time_axis] = 1;
+        if (stride == 0) return sequence;
+        if (sequence.period != 0 && stride % sequence.period != 0) refuse("a loop runs across the steps of another");
+        const std::int64_t start = op.reversed ? span : 0;
+        if (sequence.is == kind::cells) {
+            layout.offset += start;
+        } else {
+            // The base moves, so that offsets stay small.
+            const std::int64_t shift = std::exchange(layout.offset, 0);
+            layout.base += shift + start;
+            sequence.first_readable -= shift + std::min<std::int64_t>(span, 0);
+            sequence.end_readable -= shift + std::max<std::int64_t>(span, 0);
+        }
+        sequence.depth = program_.depth();
+        sequence.advances[sequence.depth - 2] = {loop, op.reversed ? -stride : stride};
+        return sequence;
+    }
+
+    /// The sources of its graph stand for `arguments`, and their bases point to those.
+    [[nodiscard, gnu::noinline]] const dataflow& body_of(const node& n, list<location> arguments, list<bool> unchanged) {
+        const loop_body& body = *n.parameters<loop_op>().body;
+        pooled_vector<value> given;
+        for (std::int64_t i = 0; i < arguments.count; ++i) {
+            const result_type type = reads_sequence(n, i) ? step_type(n.inputs()[i].type()) : n.inputs()[i].type();
+            given.push_back(make_borrowed(type, row_major(reinterpret_cast<char*>(&arguments[i]), type.shape, type.element.bytes)));
+        }
+        const pooled_vector<value> results = body.graph(list_of(given));
+        for (int j = 0; j < body.carries; ++j) unchanged[j] = results.data()[j] == given.data()[j];
+        dataflow& flow = *kept_.bodies.emplace_back(std::make_unique<dataflow>(list_of(results)));
+        run_passes(flow, c_.passes, true);
+        return flow;
+    }
+
+    void trace_loop(graph& g, int entry, axis_set lanes);
+
+    const build_context& c_;
+    codegen::builder& program_;
+    traced_parts& kept_;
+    std::int64_t sums_done_ = 0;
+    double work_so_far_ = 0, trips_ = 1;
+};
+
+/// Carries stay in cells from the first step to the last. So does a sequence that only this stage reads.
+[[gnu::noinline]] inline void stage_tracer::trace_loop(graph& g, int entry, axis_set lanes) {
+    const node& n = g.flow.at(entry);
+    const loop_op& op = n.parameters<loop_op>();
+    const shape& batch = loop_shape(n);
+    const int carries = op.body->carries, results = static_cast<int>(op.body->graph.results().count);
+    if (op.steps == 0 || carries == 0) refuse("a loop has no steps, or carries nothing");
+    if (program_.depth() > codegen::deepest_nest) refuse("its loops are nested too deeply");
+    const auto arguments = temporary_.make_list<location>(n.inputs().count), carried = temporary_.make_list<location>(carries);
+    const auto unchanged = temporary_.make_list<bool>(carries);
+    const dataflow& flow = body_of(n, arguments, unchanged);
+    const auto numbers_of = [&](const location& from, axis_set own) {
+        if (from.layout.size() / size_along(batch, own) > most_traced_operations() - program_.size()) refuse("its matrices are too large");
+        return location{kind::numbers, from.element, memory.read(from, own, batch), own};
+    };
+    const auto own_lanes = [&](std::int64_t j) {
+        const axis_set own = output_lanes(n, lanes, j);
+        if (own == no_lanes) refuse("an operand does not follow the batch item by item");
+        return own;
+    };
+
+    for (std::int64_t i = 0; i < arguments.count; ++i) {
+        location& given = arguments[i] = locate(g, g.flow.inputs(entry)[i]);
+        if (i < carries && !unchanged[i]) {
+            const result_type& type = n.outputs()[i];
+            const tensor start = numbers_of(given, own_lanes(i)).layout;
+            carried[i] = memory.new_cells(type, own_lanes(i), start.size());
+            memory.write(carried[i], start, own_lanes(i), batch);
+        }
+        if (reads_sequence(n, i) && given.is == kind::numbers)
+            given = memory.to_cells(memory.read(given, given.lanes, batch), given.element, given.lanes);
+    }
+
+    const int loop = program_.begin_loop(op.steps);
+    const double outer_trips = std::exchange(trips_, trips_ * static_cast<double>(op.steps));
+    for (std::int64_t i = 0; i < arguments.count; ++i) {
+        location& given = arguments[i];
+        if (i < carries && !unchanged[i]) given = numbers_of(carried[i], carried[i].lanes);
+        if (!reads_sequence(n, i)) continue;
+        given = at_step(given, n.inputs()[i].shape().rank() - 1, loop, op);
+        if (given.is == kind::cells) given = numbers_of(given, given.lanes);
+    }
+
+    // Where each step puts its part of each sequence: in cells, at home, or both.
+    const auto places = temporary_.make_list<value_state>(n.outputs().count);
+    graph body{flow, temporary_.make_list<int>(flow.value_count())};
+    for (int value = 0; value < flow.value_count(); ++value) {
+        if (flow[value].readers > 0) state_of(body, value).is_read = true;
+    }
+    for (std::int64_t j = carries; j < places.count; ++j) {
+        value_state& state = state_of(g, g.flow.output(entry, j));
+        const result_type& type = n.outputs()[j];
+        const int time_axis = type.shape.rank() - 1;
+        if (state.home.is != kind::nowhere) places[j].home = at_step(state.home, time_axis, loop, op);
+        if (state.is_read) {
+            state.at = memory.new_cells(type, own_lanes(j), size_along(step_type(type).shape, ~own_lanes(j)));
+            places[j].at = at_step(state.at, time_axis, loop, op);
+        }
+        // An inner loop may fill the home by itself.
+        const int root = j < results ? flow.root(j) : 0;
+        if (j < results && !state.is_read && flow.sole_supplier(root) >= 0 && flow.at(flow[root].producer).kind() == node_kind::loop) {
+            state_of(body, flow[root].base).home = std::exchange(places[j].home, {});
+            state_of(body, flow[root].base).is_read = false;
+        }
+    }
+    const auto put = [&](std::int64_t j, const location& from) {
+        for (const location* to : {&places[j].at, &places[j].home}) {
+            if (to->is != kind::nowhere) store(*to, numbers_of(from, own_lanes(j)).layout, own_lanes(j), batch);
+        }
+    };
+    for (std::int64_t j = results; j < places.count; ++j) put(j, arguments[j - results]);
+    for (int inner = 0; inner < flow.entries().count; ++inner) {
+        if (computes(flow.at(inner))) trace(body, inner, lanes_in_body(body, inner, batch, lanes));
+    }
+    for (int j = 0; j < results; ++j) {
+        if (j < carries && !unchanged[j]) places[j].at = carried[j];
+        if (places[j].at.is != kind::nowhere || places[j].home.is != kind::nowhere) put(j, locate(body, flow.root(j)));
+    }
+    program_.end_loop();
+    trips_ = outer_trips;
+
+    for (int j = 0; j < carries; ++j)
+        define(g, g.flow.output(entry, j), numbers_of(unchanged[j] ? arguments[j] : carried[j], own_lanes(j)).layout, own_lanes(j));
+}
+
+}  // namespace ream::inline REAM_TARGET::detail::host

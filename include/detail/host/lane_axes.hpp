@@ -1,0 +1,122 @@
+// Follows the axes of a batch that lie along the lanes, through views, reshapes and loops.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <utility>
+
+#include "../graph/dataflow.hpp"
+#include "../graph/loop.hpp"
+#include "../graph/parameters.hpp"
+
+namespace ream::inline REAM_TARGET::detail::host {
+
+/// Stands for lane axes that do not survive a view or a reshape.
+inline constexpr axis_set no_lanes = ~0U;
+
+[[nodiscard]] inline bool works_on_matrices(const node& n) noexcept {
+    return n.kind() == node_kind::matrix || n.kind() == node_kind::matrix_sum;
+}
+
+/// The shape that a node loops over, and in which its lane axes are counted.
+[[nodiscard]] inline const shape& loop_shape(const node& n) noexcept {
+    if (n.kind() == node_kind::matrix_sum) return n.parameters<summed_terms>().shape;
+    if (n.kind() == node_kind::loop) {
+        // Its carry with the longest batch.
+        const result_type* longest = n.outputs().begin();
+        for (const result_type& carry : list<const result_type>{longest, n.parameters<loop_op>().body->carries})
+            longest = batch_size(carry.shape) > batch_size(longest->shape) ? &carry : longest;
+        return longest->shape;
+    }
+    return is_reduction(n) ? n.inputs()[0].shape() : n.outputs()[0].shape;
+}
+
+/// The axes of a view that are these axes of its base, item for item.
+[[nodiscard]] inline axis_set lanes_in_view(const axis_map& map, const shape& base, const shape& view, axis_set lanes) {
+    axis_set found = 0;
+    for (int axis = 0; axis < base.rank(); ++axis) {
+        if (!contains(lanes, axis)) continue;
+        if (!map.is_whole(axis, base, view) || only(map.driver[axis]) <= found) return no_lanes;
+        found |= only(map.driver[axis]);
+    }
+    for (int axis = 0; axis < base.rank(); ++axis) {
+        if (!contains(lanes, axis) && map.driver[axis] != axis_map::fixed && contains(found, map.driver[axis]))
+            return no_lanes;
+    }
+    return found;
+}
+
+/// The axes of a reshape's input that count the same items as a run of axes of its output.
+[[nodiscard]] inline axis_set lanes_before_reshape(const shape& from, const shape& to, axis_set lanes) {
+    const std::int64_t inner = size_along(to, only(std::countr_zero(lanes)) - 1), items = size_along(to, lanes);
+    axis_set found = 0;
+    std::int64_t below = 1;
+    for (int axis = 0; axis < from.rank(); below *= extent(from, axis++)) {
+        if (extent(from, axis) > 1 && below >= inner && below < inner * items) found |= only(axis);
+    }
+    const bool same =
+        found != 0 && size_along(from, found) == items && size_along(from, only(std::countr_zero(found)) - 1) == inner;
+    return same ? found : no_lanes;
+}
+
+/// For an operand of a loop, given the shape of one step: all the lanes, none if every item shares it, or `no_lanes`.
+[[nodiscard]] inline axis_set lanes_in_step(const shape& step, const shape& batch, axis_set lanes) noexcept {
+    if ((differing_axes(step, batch) & lanes) == 0) return lanes;
+    return (long_axes(step) & lanes) == 0 ? 0 : no_lanes;
+}
+
+[[nodiscard]] inline bool reads_sequence(const node& n, std::int64_t i) noexcept {
+    if (n.kind() != node_kind::loop) return false;
+    const loop_body& body = *n.parameters<loop_op>().body;
+    return i >= body.carries && i < body.carries + body.sequences;
+}
+
+[[nodiscard]] inline bool makes_sequence(const node& n, std::int64_t j) noexcept {
+    return n.kind() == node_kind::loop && j >= n.parameters<loop_op>().body->carries;
+}
+
+/// A node's lane axes as its input counts them. The input may be broadcast along some of them.
+[[nodiscard, gnu::noinline]] inline axis_set input_lanes(const node& n, axis_set lanes, std::int64_t i) {
+    const result_type& input = n.inputs()[i].type();
+    if (lanes == 0) return 0;
+    switch (n.kind()) {
+        case node_kind::reshape: return lanes_before_reshape(input.shape, loop_shape(n), lanes);
+        case node_kind::scatter:
+            return lanes_in_view(n.parameters<scatter_header>().place(i), loop_shape(n), input.shape, lanes);
+        case node_kind::loop:
+            return lanes_in_step(reads_sequence(n, i) ? step_type(input).shape : input.shape, loop_shape(n), lanes);
+        default: return lanes;
+    }
+}
+
+[[nodiscard, gnu::noinline]] inline axis_set output_lanes(const node& n, axis_set lanes, std::int64_t j) {
+    const result_type& output = n.outputs()[j];
+    if (n.kind() != node_kind::loop) return lanes;
+    return lanes_in_step(makes_sequence(n, j) ? step_type(output).shape : output.shape, loop_shape(n), lanes);
+}
+
+/// Splits a tensor in memory into its items, which it returns, and the elements of one item.
+inline tensor split_off_items(tensor& elements, axis_set lanes, const shape& loop) noexcept {
+    tensor items{.base = elements.base, .element_bytes = elements.element_bytes};
+    for (int axis = 0; axis < max_rank; ++axis) {
+        if (!contains(lanes, axis)) continue;
+        items.extent[axis] = extent(loop, axis);
+        items.stride[axis] = std::exchange(elements.stride[axis], 0);
+        elements.extent[axis] = 1;
+    }
+    return items;
+}
+
+/// Gives the elements of an item the stride of the items, if one stride leads through them all.
+inline bool step_through(tensor& elements, const tensor& items) noexcept {
+    std::int64_t stride = 0, count = 1;
+    for (int axis = 0; axis < max_rank; count *= items.extent[axis++]) {
+        if (items.extent[axis] == 1) continue;
+        if (count == 1) stride = items.stride[axis];
+        if (items.stride[axis] != stride * count) return false;
+    }
+    elements.item_stride = stride;
+    return true;
+}
+
+}  // namespace ream::inline REAM_TARGET::detail::host

@@ -1,0 +1,44 @@
+// What an operation is given when it is traced.
+#pragma once
+
+#include <cstring>
+
+#include "../simd/traced.hpp"
+#include "matrix.hpp"
+
+namespace ream::inline REAM_TARGET::detail::lanes {
+
+/// The operands, inputs first, hold traced lanes. Each is one matrix, or for a fused loop one element.
+struct traced_call {
+    codegen::builder& program;
+    const void* parameters;
+    char* const* data;
+    const matrix_layout* layouts;
+    int count;
+
+    /// The operation does this itself, since the module that it comes from may have its own variable.
+    void activate() const noexcept { codegen::builder::active() = &program; }
+};
+
+/// A real number, a mask, or both parts of a complex number.
+struct traced_number {
+    codegen::id parts[2];
+};
+
+/// How many traced lanes an element takes.
+[[nodiscard]] constexpr int parts_of(element_type element) noexcept {
+    return element.kind == element_kind::complex ? 2 : 1;
+}
+
+/// One part of an element in memory, which is a truth or a real or complex number.
+[[nodiscard, gnu::noinline]] inline codegen::id constant_at(codegen::builder& program, element_type element,
+                                                            const void* data, int part) {
+    const auto read = [&](auto x) {
+        std::memcpy(&x, static_cast<const char*>(data) + part * element.real_bytes(), sizeof x);
+        return x;
+    };
+    if (element.kind == element_kind::boolean) return program.truth(read(false));
+    return program.constant(element.real_bytes() == 4 ? read(0.0F) : read(0.0));
+}
+
+}  // namespace ream::inline REAM_TARGET::detail::lanes
