@@ -9,6 +9,7 @@ project(ream VERSION ${version} LANGUAGES CXX)
 option(REAM_OPENMP "Spread tiles over cores, if OpenMP is found" ON)
 option(REAM_LAPACK "Use BLAS and LAPACK for large matrices, if they are found" ON)
 option(REAM_ZLIB "Read compressed .npz files, if zlib is found" ON)
+option(REAM_XBYAK "Compile stages to x86-64 code, if Xbyak is found" ON)
 
 add_library(ream INTERFACE)
 add_library(ream::ream ALIAS ream)

@@ -12,14 +12,17 @@ cpp = meson.get_compiler('cpp')
 openmp = dependency('openmp', required: get_option('openmp'))
 zlib = dependency('zlib', required: get_option('zlib'))
 openblas = dependency('openblas', required: get_option('lapack'), include_type: 'system')
+# It has only headers, so a copy with no package files will do.
+xbyak = dependency('xbyak', required: false, include_type: 'system')
+has_xbyak = cpp.has_header('xbyak/xbyak.h', dependencies: xbyak, required: get_option('xbyak'))
 
-defines = (openblas.found() ? ['-DREAM_HAS_LAPACK'] : []) + (zlib.found() ? ['-DREAM_HAS_ZLIB'] : [])
+defines = (has_xbyak ? ['-DREAM_HAS_XBYAK'] : []) + (openblas.found() ? ['-DREAM_HAS_LAPACK'] : []) + (zlib.found() ? ['-DREAM_HAS_ZLIB'] : [])
 headers = include_directories('include')
 
 ream_dep = declare_dependency(
   include_directories: headers,
   compile_args: defines,
-  dependencies: [openmp, openblas, zlib],
+  dependencies: [openmp, openblas, zlib, xbyak],
 )
 meson.override_dependency('ream', ream_dep)
 
@@ -32,13 +35,13 @@ import('pkgconfig').generate(
   name: 'ream',
   description: 'Batched matrices with gradients, in C++20',
   subdirs: versioned,
-  libraries: [openmp, openblas, zlib],
+  libraries: [openmp, openblas, zlib, xbyak],
   extra_cflags: defines,
 )
 
 subdir('cmake')
 
-summary({'OpenMP': openmp.found(), 'BLAS and LAPACK': openblas.found(), 'zlib': zlib.found()}, bool_yn: true)
+summary({'OpenMP': openmp.found(), 'BLAS and LAPACK': openblas.found(), 'zlib': zlib.found(), 'Xbyak': has_xbyak}, bool_yn: true)
 
 if meson.is_subproject()
   subdir_done()

@@ -15,6 +15,7 @@ values = {
   'headers': to_headers,
   'openmp': openmp.found().to_string('ON', 'OFF'),
   'lapack': openblas.found().to_string('ON', 'OFF'),
+  'xbyak': has_xbyak.to_string('ON', 'OFF'),
   'zlib': zlib.found().to_string('ON', 'OFF'),
 }
 foreach name : ['ream-config.cmake', 'ream-config-version.cmake']

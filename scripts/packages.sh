@@ -30,7 +30,7 @@ install_build_packages() {
     command -v meson >/dev/null && meson= || meson=meson
     command -v ninja >/dev/null && ninja= || ninja=ninja-build
     install_packages $compiler $meson $ninja || return 1
-    install_packages pkg-config libopenblas-dev zlib1g-dev || echo "Going on without them." >&2
+    install_packages pkg-config libopenblas-dev zlib1g-dev libxbyak-dev || echo "Going on without them." >&2
 }
 
 have_nvcc() {

@@ -16,7 +16,8 @@ Includes = dict[Path, list[Path]]
 BUILT_ON = {
     "base": [],
     "io": ["base"],
-    "simd": ["base"],
+    "codegen": ["base"],
+    "simd": ["codegen"],
     "lanes": ["simd"],
     "graph": ["base"],
     "passes": ["graph"],

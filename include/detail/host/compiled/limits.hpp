@@ -23,10 +23,10 @@ namespace ream::inline REAM_TARGET::detail::host {
     for (std::int64_t i = 0; i < n.inputs().count && works_on_matrices(n); ++i) {
         const shape& s = n.inputs()[i].shape();
         elements = std::max(elements, size_along(s, ~lanes));
-        if (n.op().role != node_role::zero_guard) depth = std::max(depth, std::min(rows(s), cols(s)));
+        depth = std::min({i == 0 ? rows(s) : depth, rows(s), cols(s)});
     }
     for (const result_type& type : n.outputs()) elements = std::max(elements, size_along(type.shape, ~lanes));
-    return std::min<std::int64_t>(elements, 1 << 24) * std::min<std::int64_t>(depth, 1 << 24);
+    return std::min<std::int64_t>(elements, 1 << 24) * std::clamp<std::int64_t>(depth, 1, 1 << 24);
 }
 
 /// Whether work that runs on so many items so often repays its compilation. A few items cost as much as a tile.

@@ -49,7 +49,6 @@ public:
           totals_(reinterpret_cast<wide*>(scratch + s.totals_at)),
           failed_(failed) {
         frame_.call = &called;
-        frame_.context = this;
     }
 
     /// A last pack that would not be full starts earlier instead, and runs some items again.
@@ -111,6 +110,7 @@ private:
         for (std::int64_t k = 1; k < program.addresses.count; ++k)
             pointers[k] = program.addresses[k] != nullptr ? program.addresses[k] + first * program.item_strides[k] : reinterpret_cast<char*>(cells_);
         pointers[codegen::doubts_pointer] = reinterpret_cast<char*>(doubts);
+        frame_.context = this;
         frame_.trips[0] = packs;
         running_ = &program;
         end_ = first + packs * width_;
