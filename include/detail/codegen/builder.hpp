@@ -169,6 +169,8 @@ private:
     [[nodiscard, gnu::noinline]] id sum(bool subtracts, id a, id b) {
         if (vanishes(b)) return a;
         if (vanishes(a)) return with_sign(subtracts, b);
+        // The first term of a sum of sizes.
+        if (!subtracts && is_number(a, 0) && is(b, opcode::abs)) return b;
         if (is(b, opcode::negate)) return sum(!subtracts, a, (*this)[b].a);
         if (is(a, opcode::negate) && !subtracts) return sum(true, b, (*this)[a].a);
         if (rules == strictness::derivative && subtracts) {

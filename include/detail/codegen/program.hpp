@@ -42,6 +42,7 @@ enum class opcode : std::uint8_t {
     store,
     doubt,  // the item's results are not to be trusted if this mask is set,
     probe,  // or if this number is not finite
+    ask,    // the innermost loop goes on only if some item sets this mask
     call,
     begin_loop,
     end_loop,
@@ -82,8 +83,8 @@ struct instruction {
     [[nodiscard]] double number() const noexcept { return std::bit_cast<double>(immediate); }
 };
 
-/// Loops within the one over the items.
-inline constexpr int deepest_nest = 3;
+/// Loops within the one over the items. The last may be the iteration of a kernel.
+inline constexpr int deepest_nest = 4;
 
 /// How far a pointer moves in each trip of a loop. Loops count from 1.
 struct advance {
@@ -106,6 +107,8 @@ struct pointer {
 
 /// The first pointer leads to a number for each item, which a run leaves finite unless it doubts the item.
 inline constexpr int doubts_pointer = 0;
+/// The second leads to the first cell, and no loop moves it.
+inline constexpr int cells_pointer = 1;
 
 /// No record has padding, so equal programs have equal bytes.
 struct item_program {
@@ -113,7 +116,7 @@ struct item_program {
     /// In the order that they run, after one that is none. Loop 0 is the one over the items.
     pooled_vector<instruction> code;
     pooled_vector<pointer> pointers;
-    /// Of each loop. That of loop 0 is given at run time.
+    /// Of each loop, or the most if items `ask`. That of loop 0 is given at run time.
     pooled_vector<std::int64_t> trips;
 };
 

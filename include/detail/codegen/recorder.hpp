@@ -12,7 +12,10 @@ namespace ream::inline REAM_TARGET::detail::codegen {
 
 class recorder {
 public:
-    explicit recorder(int real_bytes) : made_{real_bytes, {{}}, {{.item_stride = real_bytes}}, {0}}, table_(1024) {}
+    /// How many of the item's cells are in use.
+    std::int64_t cells = 0;
+
+    explicit recorder(int real_bytes) : made_{real_bytes, {{}}, {{.item_stride = real_bytes}, {.in_cells = 1}}, {0}}, table_(1024) {}
 
     [[nodiscard]] int real_bytes() const noexcept { return made_.real_bytes; }
     [[nodiscard]] std::int64_t size() const noexcept { return std::ssize(made_.code); }
@@ -52,6 +55,16 @@ public:
         append({.op = opcode::begin_loop, .immediate = loop});
         for (const id x : body) open_[depth_].push_back(x);
         append({.op = opcode::end_loop, .immediate = loop});
+    }
+
+    /// A cell that holds a number from one trip of a loop to the next. It is dropped if nothing reads it.
+    [[nodiscard]] std::int64_t new_variable(id start) { return set(cells++, start); }
+    [[gnu::noinline]] std::int64_t set(std::int64_t variable, id x) {
+        append({.op = opcode::store, .a = x, .pointer = cells_pointer, .tag = static_cast<id>(variable + 1), .immediate = variable});
+        return variable;
+    }
+    [[nodiscard, gnu::noinline]] id get(std::int64_t variable) {
+        return append({.op = opcode::load, .pointer = cells_pointer, .tag = static_cast<id>(variable + 1), .immediate = variable});
     }
 
     /// Ends the loop over the items. Dead instructions are still there.

@@ -29,7 +29,7 @@ public:
         std::int64_t begin, end, items;
         /// The nodes are fused loops, and the items their elements.
         bool in_strips = false;
-        /// Tiles cannot run it: it has a loop, or it is one item of nodes that would run whole.
+        /// Tiles cannot run it: it has a loop, or too few items.
         bool needs_compiler = false;
     };
 
@@ -45,7 +45,7 @@ public:
         for (int entry = 0; entry < flow.entries().count; ++entry) {
             if (!computes(flow.at(entry))) continue;
             order_.push_back(entry);
-            batched = batched || batch_size(loop_shape(flow.at(entry))) >= fewest_tiled_items;
+            batched = batched || batch_size(loop_shape(flow.at(entry))) >= fewest_items(entry);
         }
         if (batched) {
             choose_lanes();
@@ -82,6 +82,7 @@ public:
 
 private:
     [[nodiscard]] bool joins(int entry) const noexcept { return joins_.count > 0 && joins_[entry]; }
+    [[nodiscard]] std::int64_t fewest_items(int entry) const noexcept { return joins(entry) ? 2 : fewest_tiled_items; }
     [[nodiscard]] bool is_loop(int entry) const noexcept { return flow_.at(entry).kind() == node_kind::loop; }
 
     /// All batch axes make one lane axis, unless something broadcasts or reduces along just some of them, as over
@@ -131,7 +132,7 @@ private:
         // A factorisation may leave its first factor out.
         const bool empty = loop_shape(n).size() == 0 && (n.outputs().count == 1 || n.inputs()[0].shape().size() == 0 ||
                                                          n.kind() != node_kind::matrix);
-        if (items < fewest_tiled_items || n.kind() == node_kind::indexed || (is_loop(entry) && !joins(entry)) || empty)
+        if (items < fewest_items(entry) || n.kind() == node_kind::indexed || (is_loop(entry) && !joins(entry)) || empty)
             return;
         placement& p = placements_[entry];
         p = {lanes, items, is_reduction(n) && (folded_axes(n) & lanes) != 0};
@@ -178,15 +179,15 @@ private:
     void cut_stages() {
         for (std::int64_t begin = 0, end = 0; begin < order().count; begin = end) {
             const placement& first = placements_[order()[begin]];
-            bool gains = false, has_loop = false;
+            bool gains = false, needs_compiler = first.items > 0 && first.items < fewest_tiled_items;
             for (; end < order().count; ++end) {
                 const placement& p = placements_[order()[end]];
                 if (p.level != first.level || p.items != first.items) break;
                 gains = gains || (p.items > 0 && gains_from_tiles(order()[end]));
-                has_loop = has_loop || (p.items > 0 && is_loop(order()[end]));
+                needs_compiler = needs_compiler || (p.items > 0 && is_loop(order()[end]));
             }
-            if (gains || has_loop) {
-                add_stage({begin, end, first.items, false, has_loop});
+            if (gains || needs_compiler) {
+                add_stage({begin, end, first.items, false, needs_compiler});
                 continue;
             }
             for (std::int64_t k = begin; k < end; k = stages_.back().end) {

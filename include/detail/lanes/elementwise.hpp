@@ -12,6 +12,7 @@ struct costly {};
 #define REAM_FUNCTION(type, label, base, parameters, ...) \
     struct type base {                                    \
         static constexpr const char* name = label;        \
+        static constexpr bool traces = true;              \
         template <class V>                                \
         REAM_INLINE static auto apply parameters {        \
             return __VA_ARGS__;                           \
@@ -81,6 +82,7 @@ REAM_CHEAP(crossed_fn, "crossed", (V g, V h), cleared(g == V(0) || h == V(0), ro
 template <class U>
 struct cast_fn {
     static constexpr const char* name = "cast";
+    static constexpr bool traces = true;
     template <class V>
     REAM_INLINE static auto apply(V a) {
         if constexpr (std::is_integral_v<U> && !std::is_same_v<U, bool> && plain_real<scalar_of<V>>) {

@@ -1,6 +1,7 @@
 // One-sided Jacobi: plane rotations of pairs of columns, until all are orthogonal (Hestenes 1958).
 #pragma once
 
+#include "iterate.hpp"
 #include "matrix.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {
@@ -94,9 +95,8 @@ template <class V>
     constexpr index group = 4;
     const index n = w.cols;
     const R tolerance = select(finished, R(infinity<V>), R(epsilon<V>) * (R(1) + sqrt(as_lane<V>(w.rows))));
-    mask_of<V> rotated(true);
-    for (int sweep = 0; sweep < most_sweeps && any(rotated); ++sweep) {
-        rotated = mask_of<V>(false);
+    const auto sweep = [&]() __attribute__((always_inline)) {
+        mask_of<V> rotated(false);
         // The pairs with p + q = round (mod n) are disjoint, and their order is equivalent to the row-cyclic one.
         for (index round = 1; round <= n; ++round) {
             index p = (round - 1) / 2, q = round - p;
@@ -109,7 +109,7 @@ template <class V>
                                                    R(shortest * shortest));
                     needed = needed || found[k].needed;
                 }
-                if (!any(needed)) continue;
+                if (!may_need(needed)) continue;
                 rotated = rotated || needed;
                 for (index k = 0; k < count; ++k) {
                     if (width_of<V> == 1 && !any(found[k].needed)) continue;
@@ -118,8 +118,9 @@ template <class V>
                 }
             }
         }
-    }
-    return rotated;
+        return rotated;
+    };
+    return iterate(most_sweeps, sweep, w, right);
 }
 
 }  // namespace ream::inline REAM_TARGET::detail::lanes

@@ -44,9 +44,9 @@ struct traced_application {
     }
 };
 
-/// Where a function is out of line so that it rounds alike everywhere, or is a user's, a program must call it too.
+/// A program calls a function that does not say that it `traces`, or that is out of line so that it always rounds alike.
 template <class Function, class T>
-inline constexpr bool is_called = requires { Function::is_opaque; } ||
+inline constexpr bool is_called = !requires { Function::traces; } ||
                                   (is_complex<T> && (std::is_base_of_v<costly, Function> ||
                                                      std::is_same_v<Function, divide_fn> ||
                                                      std::is_same_v<Function, sign_fn>));

@@ -18,7 +18,7 @@ inline constexpr int exponent_bias = std::numeric_limits<scalar_of<V>>::max_expo
 
 template <class To, class From>
 REAM_INLINE To reinterpreted(From x) {
-    static_assert(sizeof(To) == sizeof(From));
+    static_assert(sizeof(To) == sizeof(From) && !is_traced<From>);
     To result;
     __builtin_memcpy(static_cast<void*>(&result), &x, sizeof x);
     return result;

@@ -116,7 +116,7 @@ private:
             case mnemonic::store_pieces: return move_pieces(m);
             case mnemonic::store:
                 return m.a >= first_mask_register ? kmovw(resolve(v.at), mask(m.a)) : store_vector(resolve(v.at), vector(m.a));
-            case mnemonic::prefetch: return prefetcht0(resolve(v.at));
+            case mnemonic::ask: return encode_ask(m.a);
             case mnemonic::doubt: return encode_doubt(m);
             case mnemonic::probe: return encode_probe(m);
             case mnemonic::function:
@@ -186,6 +186,13 @@ private:
         m.how = form::onto_addend;
         m.d = doubts(m.v.pack);
         encode(m);
+    }
+
+    [[gnu::noinline]] void encode_ask(int r) {
+        target_.has_mask_registers() ? kmovw(eax, mask(r)) : vmovmskps(eax, vector(r));
+        // Sums of so few bits do not wrap round.
+        add(in_header(offsetof(frame, asks)), rax);
+        is_asked_ = true;
     }
 
     /// Single numbers pass through the frame.
@@ -266,6 +273,8 @@ private:
         }
         starts_[depth_++] = getCurr();
         forget_pointers();
+        set_word(Operand::RAX, 0);
+        mov(in_header(offsetof(frame, asks)), rax);
         if (loop == 0) move_doubts(offsetof(frame, first_doubts), true);
     }
 
@@ -275,6 +284,12 @@ private:
         --depth_;
         advance_pointers(loop, 1);
         add_to(trips_left(), -1);
+        if (std::exchange(is_asked_, false)) {
+            // The product is zero if either is.
+            load_word(Operand::RAX, trips_left());
+            imul(rax, in_header(offsetof(frame, asks)));
+            test(rax, rax);
+        }
         jnz(starts_[depth_]);
         if (loop != 0) advance_pointers(loop, -p_.trips.data()[loop]);
         forget_pointers();
@@ -295,6 +310,7 @@ private:
     /// One more than the pointer that each register holds.
     int cached_[cached_pointers] = {};
     int next_cached_ = 0, depth_ = 0;
+    bool is_asked_ = false;
     const std::uint8_t* starts_[deepest_nest + 1] = {};
 };
 

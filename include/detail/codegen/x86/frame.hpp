@@ -16,6 +16,7 @@ struct alignas(64) frame {
     /// The trips that each open loop has left. The first is given: the packs to run.
     std::int64_t trips[deepest_nest + 1];
     /// The rest is room for the code.
+    std::int64_t asks;
     alignas(64) char staged[64];
     char first_doubts[2][64], saved_doubts[2][64];
 

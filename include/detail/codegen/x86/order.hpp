@@ -153,8 +153,9 @@ private:
             copy(order[begin], 0);
             continue;
         }
-        while (target.interleaves == 0 && end < order.count && !p[order[end]].is_barrier()) ++end;
-        copy_all({order.data + begin, end - begin});
+        while (end < order.count && !p[order[end]].is_barrier()) ++end;
+        const std::int64_t together = end - begin <= target.longest_interleaved ? 1 : end - begin;
+        for (std::int64_t k = begin; k < end; k += together) copy_all({order.data + k, together});
     }
     return made;
 }

@@ -191,6 +191,7 @@ private:
                 return masks ? emit(mask_not, a) : emit(bit_xor, a, all_bits_);
             case opcode::doubt: return emit(doubt, a);
             case opcode::probe: return emit(probe, a);
+            case opcode::ask: return emit(ask, a);
             case opcode::call: return emit(call, 0, 0, 0, static_cast<int>(x.immediate));
             case opcode::begin_loop: return emit(begin_loop, 0, 0, 0, static_cast<int>(x.immediate));
             default: return emit(end_loop, 0, 0, 0, static_cast<int>(x.immediate));

@@ -13,12 +13,10 @@ struct machine {
     /// 32 for AVX2, and 64 for AVX-512.
     int vector_bytes;
     int real_bytes;
-    /// The registers of items that go through the code together, and whether their instructions alternate.
-    int packs, interleaves;
+    /// The registers of items that go through the code together, and the longest run of instructions in which they alternate.
+    int packs, longest_interleaved;
     /// The lanes of a pack that have items. The others repeat the last of those.
     int filled_lanes;
-    /// How many items ahead memory is asked for; 0 for not at all.
-    int lookahead;
 
     [[nodiscard]] bool has_mask_registers() const noexcept { return vector_bytes == 64; }
     [[nodiscard]] int lanes() const noexcept { return vector_bytes / real_bytes; }
@@ -64,9 +62,9 @@ enum class mnemonic : std::uint8_t {
     // The rest give nothing.
     store,
     store_pieces,
-    prefetch,
     doubt,
     probe,  // of a, and of b if there is one
+    ask,
     call,
     begin_loop,
     end_loop,

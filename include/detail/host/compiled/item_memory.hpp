@@ -66,9 +66,8 @@ class item_memory {
 public:
     codegen::builder program;
     /// Of each pointer, for the first item. Null for the doubts, and for cells.
-    pooled_vector<char*> addresses{nullptr};
+    pooled_vector<char*> addresses{nullptr, nullptr};
     pooled_vector<call_site*> calls;
-    std::int64_t cells = 0;
 
     /// `kept` holds the calls, and `temporary` the rest.
     item_memory(int real_bytes, bool speculates, std::int64_t items, arena& kept, arena& temporary)
@@ -96,8 +95,8 @@ public:
 
     [[nodiscard]] std::int64_t take_cells(std::int64_t count) {
         // Their offsets must fit in 32 bits.
-        if (cells + count > 1 << 22) refuse("a loop keeps too much for each item");
-        return std::exchange(cells, cells + count);
+        if (program.cells + count > 1 << 22) refuse("a loop keeps too much for each item");
+        return std::exchange(program.cells, program.cells + count);
     }
 
     /// The numbers of one item. `batch` has the extents of the lanes.

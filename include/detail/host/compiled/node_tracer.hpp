@@ -165,7 +165,7 @@ private:
         const int bytes = cells.element.bytes, parts = lanes::parts_of(cells.element), real_bytes = program_.real_bytes();
         tensor& tile = site.operands[k] = cells.layout;
         if (cells.element.kind != element_kind::real) {
-            const std::int64_t count = (memory_.cells - cells.first_cell) / parts;
+            const std::int64_t count = (program_.cells - cells.first_cell) / parts;
             tile.offset = memory_.take_cells((count * bytes + real_bytes - 1) / real_bytes);
             conversions[conversions.count++] = {cells.element, cells.first_cell, count, -1, tile.offset};
         }

@@ -27,6 +27,7 @@ public:
         if (found.kernel_calls > 0 && 4 * found.kernel_calls > entries.count && entries.count < 4 && p.trips.size() == 1 &&
             use_engine::current() == host_engine::automatic)
             refuse("its work is in a kernel that would only be called");
+        if (found.has_doubts && usual.has_independent_matrices) refuse("each item holds several matrices that may fail apart");
         s_.target = machine_for(p, found);
         s_.usual = stage_code(usual.memory, p, s_.target, parts_.memory);
         if (found.has_doubts) {
@@ -55,7 +56,7 @@ private:
         /// For one item, in all the trips of the loops.
         double operations_run = 0;
         std::int64_t kernel_calls = 0;
-        bool has_doubts = false, calls_twins = false;
+        bool has_doubts = false;
 
         [[gnu::noinline]] survey(const codegen::item_program& p, const item_memory& traced) {
             using enum codegen::opcode;
@@ -71,11 +72,10 @@ private:
     };
 
     [[nodiscard]] codegen::x86::machine machine_for(const codegen::item_program& p, const survey& found) const noexcept {
-        codegen::x86::machine target{lanes::register_bytes, p.real_bytes, 1, 0, 0, 0};
+        codegen::x86::machine target{lanes::register_bytes, p.real_bytes, 1, 0, 0};
         target.filled_lanes = static_cast<int>(std::min<std::int64_t>(s_.items, target.lanes()));
-        if (s_.items >= 2 * target.lanes()) target.packs = tune("REAM_PACKS", found.kernel_calls > 0 ? 2 : 1);
-        target.interleaves = tune("REAM_INTER", 0);
-        target.lookahead = tune("REAM_AHEAD", 0);
+        if (s_.items >= 2 * target.lanes()) target.packs = tune("REAM_PACKS", 2);
+        target.longest_interleaved = tune("REAM_INTER", 1500);
         return target;
     }
 

@@ -39,7 +39,7 @@ struct stage_code {
           addresses(memory.make_list<char*>(std::ssize(traced.addresses))),
           item_strides(memory.make_list<std::int64_t>(addresses.count)),
           calls(memory.make_list<call_site*>(std::ssize(traced.calls))),
-          cells(traced.cells) {
+          cells(traced.program.cells) {
         if (!code->can_run()) refuse("the system refuses executable memory");
         for (std::int64_t k = 0; k < addresses.count; ++k) {
             addresses[k] = traced.addresses.data()[k];

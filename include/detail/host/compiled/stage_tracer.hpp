@@ -37,6 +37,9 @@ public:
     list<item_sum> sums;
     /// The operations that each node of the stage takes for an item, before any are dropped.
     list<double> work;
+    /// An item gives several matrices of a batch that need not depend on each other. A doubt about one of them would
+    /// change the rounding of all.
+    bool has_independent_matrices = false;
 
     [[gnu::noinline]] stage_tracer(const build_context& c, list<const int> entries, std::int64_t items, bool speculates,
                                    traced_parts& kept)
@@ -64,6 +67,8 @@ private:
     struct value_state {
         location at, home;
         bool is_read = false;
+        /// It depends on a reduction over the matrices of an item.
+        bool is_blended = false;
     };
 
     /// The stage's own graph, or the body of a loop.
@@ -132,9 +137,23 @@ private:
         for (std::int64_t j = 0; j < n.outputs().count; ++j) require(n.outputs()[j].element, is_kernel && j > 0);
     }
 
+    [[gnu::noinline]] void note_independence(graph& g, int entry, axis_set lanes) {
+        const node& n = g.flow.at(entry);
+        const axis_set inner = ~lanes & ~matrix_axes;
+        bool is_blended = is_reduction(n) && size_along(loop_shape(n), folded_axes(n) & inner) > 1;
+        for (const int input : g.flow.inputs(entry)) is_blended = is_blended || state_of(g, g.flow[input].base).is_blended;
+        for (std::int64_t j = 0; j < n.outputs().count && g.is_stage; ++j) {
+            value_state& state = state_of(g, g.flow.output(entry, j));
+            const shape s = makes_sequence(n, j) ? loop_shape(n) : n.outputs()[j].shape;
+            state.is_blended = is_blended;
+            if (!is_blended && state.home.is != kind::nowhere && size_along(s, inner) > 1) has_independent_matrices = true;
+        }
+    }
+
     [[gnu::noinline]] void trace(graph& g, int entry, axis_set lanes) {
         const node& n = g.flow.at(entry);
         require_elements(g, entry);
+        note_independence(g, entry, lanes);
         if (n.kind() == node_kind::indexed) refuse("it takes by index");
         if (n.kind() == node_kind::loop) return trace_loop(g, entry, lanes);
         const bool sums_lanes = is_reduction(n) && (folded_axes(n) & lanes) != 0;
@@ -258,7 +277,7 @@ private:
     const shape& batch = loop_shape(n);
     const int carries = op.body->carries, results = static_cast<int>(op.body->graph.results().count);
     if (op.steps == 0 || carries == 0) refuse("a loop has no steps, or carries nothing");
-    if (program_.depth() > codegen::deepest_nest) refuse("its loops are nested too deeply");
+    if (program_.depth() >= codegen::deepest_nest) refuse("its loops are nested too deeply");
     const auto arguments = temporary_.make_list<location>(n.inputs().count), carried = temporary_.make_list<location>(carries);
     const auto unchanged = temporary_.make_list<bool>(carries);
     const dataflow& flow = body_of(n, arguments, unchanged);

@@ -88,7 +88,7 @@ template <class V>
     }
     const V poor = select(plain && size * inverse_size < R(1 / (1024 * epsilon<V>)), V(0), V(1));
     // A failed matrix stays NaN.
-    plain = plain || det != det;
+    if constexpr (!is_traced<V>) plain = plain || det != det;
     const bool repair = !all(plain);
     if (repair) {
         copy(balanced, square);

@@ -17,6 +17,7 @@ REAM_INLINE lanes::hermitian_operands<V> hermitian_operands_in(const lanes::fram
 template <class T>
 struct eigh_op : matrix_op<T, true> {
     static constexpr const char* name = "eigh";
+    static constexpr bool traces = true;
     static constexpr int twin_rows = 16;
     /// Only the derivative of a complex vector needs its anchor, so for a real T `anchors` is empty.
     /// The last two are workspaces.
@@ -39,6 +40,7 @@ struct eigh_op : matrix_op<T, true> {
 template <class T>
 struct eigvalsh_op : matrix_op<T, true> {
     static constexpr const char* name = "eigvalsh";
+    static constexpr bool traces = true;
     static constexpr int twin_rows = 16;
     /// The last two are workspaces.
     enum slot : int { a, values, work, subdiagonal };

@@ -2,6 +2,7 @@
 // (Dubrulle, Martin and Wilkinson, "The implicit QL algorithm", 1968).
 #pragma once
 
+#include "../../lanes/iterate.hpp"
 #include "../../lanes/square_root.hpp"
 #include "tridiagonalize.hpp"
 
@@ -72,35 +73,50 @@ REAM_INLINE R rough_tangent(R gap, R coupling) {
     }
 }
 
+/// One rotation finishes the last 2 x 2 block.
+template <class V, class R>
+REAM_INLINE void diagonalise_last_pair(matrix<R> d, R coupling, matrix<V> z, mask_of<R> active) {
+    const index top = d.rows - 2;
+    const R above = d(top, 0), below = d(top + 1, 0);
+    const R t = select(active, smaller_tangent((below - above) * R(0.5), coupling), R(0));
+    d.set(top, 0, above - t * coupling);
+    d.set(top + 1, 0, below + t * coupling);
+    const R c = R(1) / sqrt(multiply_add(t, t, R(1)));
+    rotate_adjacent_rows(z, top, c, t * c);
+}
+
 /// Turns the diagonal d into the eigenvalues, in no order, and applies each rotation to the rows of z, which may have
 /// no columns. The norm must be near 1. Returns the lanes that did not converge.
 template <class V, class R>
 REAM_INLINE mask_of<R> tridiagonal_ql(matrix<R> d, matrix<R> e, matrix<V> z) {
     // An eigenvalue takes two or three steps. A graded matrix that holds out gets a test relative to its norm.
-    constexpr int patient_steps = 20, most_steps = 80;
+    constexpr int patient_steps = 20, further_steps = 60;
     mask_of<R> stuck(false);
     for (index top = 0; top + 1 < d.rows; ++top) {
-        for (int step = 0;; ++step) {
-            const R least_square(step < patient_steps ? negligible_square<R> : epsilon<R> * epsilon<R>);
-            const R above = d(top, 0), coupling = e(top, 0), below = d(top + 1, 0);
-            const auto active = couples(above, coupling, below, least_square);
-            if (!any(active)) break;
-            if (step == most_steps) {
-                stuck = stuck || active;
-                break;
-            }
-            const R gap = (below - above) * R(0.5);
-            if (top + 2 == d.rows) {
-                const R t = select(active, smaller_tangent(gap, coupling), R(0));
-                d.set(top, 0, above - t * coupling);
-                d.set(top + 1, 0, below + t * coupling);
-                const R c = R(1) / sqrt(multiply_add(t, t, R(1)));
-                rotate_adjacent_rows(z, top, c, t * c);
-                break;
-            }
+        R least_square(negligible_square<R>);
+        const auto unfinished = [&]() __attribute__((always_inline)) {
+            return couples(d(top, 0), e(top, 0), d(top + 1, 0), least_square);
+        };
+        mask_of<R> active = unfinished();
+        if (top + 2 == d.rows) {
+            if (may_need(active)) diagonalise_last_pair(d, e(top, 0), z, active);
+            break;
+        }
+        const auto step = [&]() __attribute__((always_inline)) {
+            // A traced loop keeps nothing but its matrices from one step to the next.
+            if constexpr (is_traced<R>) active = unfinished();
+            const R above = d(top, 0), coupling = e(top, 0), gap = (d(top + 1, 0) - above) * R(0.5);
             const R shift = above - select(active, rough_tangent(gap, coupling), R(0)) * coupling;
             ql_step(d, e, z, top, shift, active, least_square);
+            return active = unfinished();
+        };
+        for (int steps = patient_steps; may_need(active); steps = further_steps) {
+            active = iterate(steps, step, d, e, z);
+            if (steps == further_steps || !any(active)) break;
+            least_square = R(epsilon<R> * epsilon<R>);
+            active = unfinished();
         }
+        stuck = stuck || active;
     }
     return stuck;
 }

@@ -53,7 +53,7 @@ REAM_INLINE void tridiagonalize(matrix<V> a, matrix<real_of<V>> d, matrix<real_o
         for (index j = 0; j < i - 1; ++j) tail += abs2(a(i, j));
         const auto reflects = tail > R(negligible_square<V>);
         d.set(i, 0, real(a(i, i)));
-        if (!any(reflects)) {
+        if (!may_need(reflects)) {
             e.set(i - 1, 0, real(alpha));
             a.set(i, i, V(0));
             continue;

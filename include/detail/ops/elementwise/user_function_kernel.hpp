@@ -17,7 +17,6 @@ constexpr const char* name_of_user_function() {
 template <class Function, int Order>
 struct user_fn : costly {
     static constexpr const char* name = name_of_user_function<Function>();
-    static constexpr bool is_opaque = true;
 
     template <class V>
     REAM_INLINE static V apply(V a) {

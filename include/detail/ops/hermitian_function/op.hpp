@@ -14,6 +14,7 @@ namespace ream::inline REAM_TARGET::detail {
 template <class R>
 struct map_eigenvalues_op : matrix_op<R, true> {
     static constexpr const char* name = "map_eigenvalues";
+    static constexpr bool traces = true;
     enum slot : int { w, given, solver_status, values };
     lanes::scalar_function function;
 
@@ -30,6 +31,7 @@ struct map_eigenvalues_op : matrix_op<R, true> {
 template <class R>
 struct divided_differences_op : matrix_op<R> {
     static constexpr const char* name = "divided_differences";
+    static constexpr bool traces = true;
     enum slot : int { w, values, gamma, curvature };
     lanes::scalar_function function;
 

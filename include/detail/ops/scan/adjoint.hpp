@@ -10,6 +10,15 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
+/// A small matrix that the batch shares gets a total for each item, and those are added after the last step. The items
+/// are then independent, so they can go through the whole loop a few at a time.
+[[nodiscard]] inline value before_sum_over_batch(const value& gradient) {
+    constexpr std::int64_t most_elements = 64;
+    const node& n = gradient.producer();
+    const bool sums_batch = n.kind() == node_kind::sum && (folded_axes(n) & matrix_axes) == 0;
+    return sums_batch && gradient.shape().size() <= most_elements ? n.inputs()[0] : gradient;
+}
+
 template <class Space>
 struct rule<loop_op, Space> {
     static void apply(backward_step& step);
@@ -61,7 +70,7 @@ void rule<loop_op, Space>::apply(backward_step& step) {
              algebra});
     }
     pooled_vector<const cotangent_algebra*> found;
-    const auto gradients =
+    auto gradients =
         sweep_back(list_of(seeds), list_of(variables), &found, step.goal, first_birth(list_of(sliced.placeholders)));
 
     // The backward body's results: the carries' cotangents, the running totals, and then the slices' cotangents.
@@ -79,7 +88,8 @@ void rule<loop_op, Space>::apply(backward_step& step) {
     }
     for (std::size_t k = 0; k < wanted.size(); ++k) {
         if (wanted[k] < looped || !gradients[k]) continue;
-        const result_type& type = variables[k].type();
+        gradients[k] = before_sum_over_batch(gradients[k]);
+        const result_type& type = gradients[k].type();
         const value total = carried.add(make_zeros(type), type);
         // Kahan's summation: what rounding lost joins the next term.
         const bool compensates = drifts(type, op.steps);

@@ -40,7 +40,7 @@ REAM_INLINE void sort_singular_values(matrix<real_of<V>> s, matrix<V> left, matr
     for (index last = 1; last < s.rows; ++last) {
         for (index j = last; j > 0; --j) {
             const mask_of<V> rises = s(j - 1, 0) < s(j, 0);
-            if (!any(rises)) break;
+            if (!may_need(rises)) break;
             exchange_columns(s.transposed(), j - 1, j, rises);
             exchange_columns(left, j - 1, j, rises);
             exchange_columns(right, j - 1, j, rises);
@@ -76,7 +76,11 @@ REAM_INLINE void normalize_singular_vectors(matrix<V> left, matrix<real_of<V>> l
         const mask_of<V> negligible = length < R(negligible_column<V>);
         const R inverse = R(1) / select(negligible, R(1), length);
         for (index i = 0; i < left.rows; ++i) left.set(i, j, given ? left(i, j) * inverse : V(0));
-        if (any(negligible)) extend_basis(negligible, left, j);
+        if constexpr (is_traced<V>) {
+ (void)any(negligible);
+} else if (any(negligible)) {
+ extend_basis(negligible, left, j);
+}
     }
 }
 
@@ -106,13 +110,13 @@ template <class V>
         for (index i = 0; i < right.rows; ++i) right.set(i, j, V(i == j ? 1 : 0));
     }
     mask_of<V> finished(false), unconverged(false);
-    if constexpr (width_of<V> != 1 && !is_complex_lane<V>) {
+    if constexpr (width_of<V> > 1 && !is_complex_lane<V>) {
         if (a.cols >= smallest_bidiagonal && a.cols <= largest_bidiagonal) {
             finished = bidiagonal_svd(w, s, right);
             if (!all(finished)) start_again(!finished, a, input, size, w, right);
         }
     }
-    if (!all(finished)) {
+    if (may_need(!finished)) {
         unconverged = orthogonalize_columns(w, right, shortest_column<V>, finished);
         measure_columns(w, s, finished);
     }

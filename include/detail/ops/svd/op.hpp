@@ -14,6 +14,7 @@ namespace ream::inline REAM_TARGET::detail {
 template <class T>
 struct svd_op : matrix_op<T, true> {
     static constexpr const char* name = "svd";
+    static constexpr bool traces = true;
     static constexpr int twin_rows = 16;
     enum slot : int { a, u, s, vh };
     on_tie tie = on_tie::fail;
@@ -31,6 +32,7 @@ struct svd_op : matrix_op<T, true> {
 template <class T>
 struct anchors_op : matrix_op<T> {
     static constexpr const char* name = "anchors";
+    static constexpr bool traces = true;
     enum slot : int { vectors, marks };
 
     template <class V>

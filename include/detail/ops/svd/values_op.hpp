@@ -11,6 +11,7 @@ namespace ream::inline REAM_TARGET::detail {
 template <class T>
 struct svdvals_op : matrix_op<T, true> {
     static constexpr const char* name = "svdvals";
+    static constexpr bool traces = true;
     static constexpr int twin_rows = 16;
     enum slot : int { a, s, work };
 

@@ -1,0 +1,65 @@
+// An iteration that goes on while any lane needs it.
+#pragma once
+
+#include <initializer_list>
+
+#include "matrix.hpp"
+
+namespace ream::inline REAM_TARGET::detail::lanes {
+
+/// Calls f with each traced lane of some matrices.
+template <class Function>
+void for_each_traced(std::initializer_list<matrix<traced<float>>> parts, const Function& f) {
+    for (const auto& a : parts) {
+        for (index i = 0; i < a.rows * a.cols; ++i) f(*reinterpret_cast<codegen::id*>(a.at(i / a.cols, i % a.cols)));
+    }
+}
+
+/// The real or the imaginary parts of a traced matrix, whatever its type. A real matrix has none of the second.
+template <class V>
+matrix<traced<float>> parts_of_entries(matrix<V> a, int part) {
+    const bool exists = part == 0 || is_complex_lane<V>;
+    return {a.data + (exists ? part * sizeof(codegen::id) : 0), exists ? a.rows : 0, a.cols, a.row_stride, a.col_stride};
+}
+
+/// Records `step` as the body of a loop. Lanes that it leaves unfinished are doubted.
+template <class Step>
+void trace_iteration(int most_steps, std::initializer_list<matrix<traced<float>>> changed, const Step& step) {
+    codegen::builder& program = tracing::program();
+    // It would doubt, so the kernel must be called anyway.
+    program.met_branch = program.met_branch || !program.speculates;
+    if (program.met_branch) return;
+    const std::int64_t unfinished = program.new_variable(program.constant(0));
+    const auto with_variables = [&](const auto& f) {
+        std::int64_t next = unfinished;
+        for_each_traced(changed, [&](codegen::id& x) { f(++next, x); });
+    };
+    const auto get = [&](std::int64_t variable, codegen::id& x) { x = program.get(variable); };
+    for_each_traced(changed, [&](codegen::id x) { (void)program.new_variable(x); });
+    program.begin_loop(most_steps);
+    with_variables(get);
+    const traced<bool> active = step();
+    with_variables([&](std::int64_t variable, codegen::id x) { program.set(variable, x); });
+    program.set(unfinished, convert<float>(active).v);
+    program.append({.op = codegen::opcode::ask, .a = active.v});
+    program.end_loop();
+    with_variables(get);
+    (void)any(convert<bool>(traced<float>::of(program.get(unfinished))));
+}
+
+/// Repeats `step`, which gives the lanes that need another, and returns those that still do after `most_steps`. It must
+/// change nothing but the matrices listed, and nothing at all in a lane that has finished.
+template <class Step, class... Vs>
+REAM_INLINE auto iterate(int most_steps, Step step, [[maybe_unused]] matrix<Vs>... changed) {
+    using mask = decltype(step());
+    if constexpr (is_traced<mask>) {
+        trace_iteration(most_steps, {parts_of_entries(changed, 0)..., parts_of_entries(changed, 1)...}, step);
+        return mask(false);
+    } else {
+        mask active(true);
+        for (int done = 0; done < most_steps && any(active); ++done) active = step();
+        return active;
+    }
+}
+
+}  // namespace ream::inline REAM_TARGET::detail::lanes
