@@ -14,7 +14,7 @@ namespace ream::inline REAM_TARGET::detail::host {
     return use_engine::current() == host_engine::compiled ? 200000 : 60000;
 }
 [[nodiscard]] inline std::int64_t most_operations_of_a_node() noexcept {
-    return use_engine::current() == host_engine::compiled ? 20000 : 2400;
+    return use_engine::current() == host_engine::compiled ? 20000 : 4500;
 }
 
 /// Roughly, for one item.

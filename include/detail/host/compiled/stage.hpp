@@ -56,17 +56,24 @@ private:
         /// For one item, in all the trips of the loops.
         double operations_run = 0;
         std::int64_t kernel_calls = 0;
-        bool has_doubts = false;
+        /// The most operations with no loop or call among them.
+        std::int64_t longest_run = 0;
+        /// An iteration waits for each square root and division in turn.
+        bool has_doubts = false, waits = false;
 
         [[gnu::noinline]] survey(const codegen::item_program& p, const item_memory& traced) {
             using enum codegen::opcode;
             double trips[codegen::deepest_nest + 2] = {0, 1};
+            std::int64_t run = 0;
             for (const codegen::instruction& x : p.code) {
+                run = x.op >= call ? 0 : run + 1;
+                longest_run = std::max(longest_run, run);
                 if (x.op == begin_loop && x.depth > 0) trips[x.depth + 1] = trips[x.depth] * static_cast<double>(p.trips.data()[x.immediate]);
                 const node* called = x.op == call ? traced.calls.data()[x.immediate]->n : nullptr;
                 operations_run += trips[x.depth] * (called != nullptr ? 500 : x.op == codegen::opcode::function ? 30 : 1);
                 has_doubts = has_doubts || x.op == doubt || x.op == probe;
                 kernel_calls += called != nullptr && called->kind() == node_kind::matrix ? 1 : 0;
+                waits = waits || x.op == ask || kernel_calls > 0;
             }
         }
     };
@@ -74,7 +81,7 @@ private:
     [[nodiscard]] codegen::x86::machine machine_for(const codegen::item_program& p, const survey& found) const noexcept {
         codegen::x86::machine target{lanes::register_bytes, p.real_bytes, 1, 0, 0};
         target.filled_lanes = static_cast<int>(std::min<std::int64_t>(s_.items, target.lanes()));
-        if (s_.items >= 2 * target.lanes()) target.packs = tune("REAM_PACKS", 2);
+        if (s_.items >= 2 * target.lanes()) target.packs = tune("REAM_PACKS", found.waits || found.longest_run <= tune("REAM_RUN", 2500) ? 2 : 1);
         target.longest_interleaved = tune("REAM_INTER", 1500);
         return target;
     }
