@@ -66,7 +66,8 @@
 #define REAM_WITH_OPENMP 1
 #endif
 // Stages are compiled for AVX2 and AVX-512, by the System V convention.
-#if defined(REAM_HAS_XBYAK) && defined(__x86_64__) && defined(__linux__) && defined(__AVX2__) && defined(__FMA__) && !defined(__CUDACC__)
+#if defined(REAM_HAS_XBYAK) && defined(__x86_64__) && defined(__linux__) && defined(__AVX2__) && defined(__FMA__) && \
+    !defined(__CUDACC__)
 #define REAM_WITH_COMPILER 1
 #endif
 #define REAM_LIBRARY_DIGIT REAM_DIGIT(REAM_WITH_COMPILER, REAM_WITH_LAPACK, REAM_WITH_ZLIB, REAM_WITH_OPENMP)

@@ -8,6 +8,7 @@
 
 #include "recorder.hpp"
 
+REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail::codegen {
 
 /// How far the code may stray from what is traced.
@@ -188,7 +189,8 @@ private:
         if (is_number(c, 0)) return product(a, b, true);
         if (is_constant(a) && is_constant(b)) return sum(false, product(a, b, true), c);
         const bool minus = strip_sign(a) != strip_sign(b);
-        if (is_number(a, 1) || is_number(b, 1)) return apply(minus ? opcode::subtract : opcode::add, c, is_number(a, 1) ? b : a);
+        if (is_number(a, 1) || is_number(b, 1))
+            return apply(minus ? opcode::subtract : opcode::add, c, is_number(a, 1) ? b : a);
         const int flags = instruction::contracts | allow(minus, instruction::minus_product) |
                           allow(is(c, opcode::negate), instruction::minus_addend);
         return share({.op = opcode::multiply_add,
@@ -248,8 +250,8 @@ private:
     /// A number that is finite only if the comparison gives `wanted`.
     [[nodiscard]] id tested_for_finiteness(const instruction& x, bool wanted) {
         if (!wanted) return x.op == opcode::not_equal && x.a == x.b ? x.a : 0;
-        const bool tests = x.op == opcode::less && is(x.a, opcode::abs) &&
-                           is_number(x.b, std::numeric_limits<double>::infinity());
+        const bool tests =
+            x.op == opcode::less && is(x.a, opcode::abs) && is_number(x.b, std::numeric_limits<double>::infinity());
         return tests ? (*this)[x.a].a : 0;
     }
 
@@ -269,3 +271,4 @@ private:
 };
 
 }  // namespace ream::inline REAM_TARGET::detail::codegen
+REAM_END_QUICK_BUILD

@@ -7,6 +7,7 @@
 
 #include "builder.hpp"
 
+REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail::codegen {
 
 /// Writes a program again, in order.
@@ -101,7 +102,8 @@ private:
             code.keep(x);
         }
         if (takers.data()[x] > 1)
-            reciprocal.data()[x] = code.add({.op = opcode::divide, .depth = made.depth, .a = one, .b = code.name_of(x)});
+            reciprocal.data()[x] =
+                code.add({.op = opcode::divide, .depth = made.depth, .a = one, .b = code.name_of(x)});
     }
 }
 
@@ -183,3 +185,4 @@ void for_each_contagious(const instruction& x, const Function& f) {
 }
 
 }  // namespace ream::inline REAM_TARGET::detail::codegen
+REAM_END_QUICK_BUILD

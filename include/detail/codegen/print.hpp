@@ -11,10 +11,10 @@ namespace ream::inline REAM_TARGET::detail::codegen {
 
 [[nodiscard]] inline std::string name_of(const instruction& x) {
     static constexpr const char* opcodes[] = {
-        "none",   "constant", "truth", "load",      "add",    "subtract",   "multiply", "divide",
-        "multiply_add", "negate", "abs", "sqrt",    "binade", "copy_sign",  "larger",   "smaller",
-        "function", "select", "equal", "not_equal", "less",   "less_equal", "both",     "either",
-        "differ", "invert",   "store", "doubt",     "probe", "ask",  "call",       "loop",     "end"};
+        "none",   "constant",  "truth", "load",       "add",       "subtract", "multiply", "divide",   "multiply_add",
+        "negate", "abs",       "sqrt",  "binade",     "copy_sign", "larger",   "smaller",  "function", "select",
+        "equal",  "not_equal", "less",  "less_equal", "both",      "either",   "differ",   "invert",   "store",
+        "doubt",  "probe",     "ask",   "call",       "loop",      "end"};
     static constexpr const char* functions[function_count] = {"exp", "expm1", "log", "log1p", "sin",
                                                               "cos", "tanh",  "pow", "atan2", "hypot"};
     return x.op == opcode::function ? functions[x.immediate] : opcodes[static_cast<int>(x.op)];

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstdint>
 
+#include "../base/config.hpp"
 #include "../base/pool.hpp"
 
 namespace ream::inline REAM_TARGET::detail::codegen {
@@ -101,6 +102,8 @@ struct pointer {
     /// Offsets in this range may be read for every item and trip, whether the program needs them or not.
     std::int64_t first_readable = 0, end_readable = 0;
     advance advances[deepest_nest] = {};
+    /// It runs through memory that is too large for the cache, and touches most of it.
+    std::int64_t is_streamed = 0;
 
     friend bool operator==(const pointer& a, const pointer& b) noexcept = default;
 };

@@ -8,6 +8,7 @@
 
 #include "program.hpp"
 
+REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail::codegen {
 
 class recorder {
@@ -15,7 +16,8 @@ public:
     /// How many of the item's cells are in use.
     std::int64_t cells = 0;
 
-    explicit recorder(int real_bytes) : made_{real_bytes, {{}}, {{.item_stride = real_bytes}, {.in_cells = 1}}, {0}}, table_(1024) {}
+    explicit recorder(int real_bytes)
+        : made_{real_bytes, {{}}, {{.item_stride = real_bytes}, {.in_cells = 1}}, {0}}, table_(1024) {}
 
     [[nodiscard]] int real_bytes() const noexcept { return made_.real_bytes; }
     [[nodiscard]] std::int64_t size() const noexcept { return std::ssize(made_.code); }
@@ -25,7 +27,8 @@ public:
 
     /// For an instruction with no effect. It keeps only the liberties that all who ask for it allow.
     [[nodiscard, gnu::noinline]] id share(instruction wanted) {
-        wanted.depth = std::max({wanted.depth, (*this)[wanted.a].depth, (*this)[wanted.b].depth, (*this)[wanted.c].depth});
+        wanted.depth =
+            std::max({wanted.depth, (*this)[wanted.a].depth, (*this)[wanted.b].depth, (*this)[wanted.c].depth});
         id& known = slot_of(wanted);
         if (known != 0) {
             (*this)[known].flags &= static_cast<std::uint8_t>(wanted.flags | ~liberties);
@@ -60,11 +63,18 @@ public:
     /// A cell that holds a number from one trip of a loop to the next. It is dropped if nothing reads it.
     [[nodiscard]] std::int64_t new_variable(id start) { return set(cells++, start); }
     [[gnu::noinline]] std::int64_t set(std::int64_t variable, id x) {
-        append({.op = opcode::store, .a = x, .pointer = cells_pointer, .tag = static_cast<id>(variable + 1), .immediate = variable});
+        append({.op = opcode::store,
+                .a = x,
+                .pointer = cells_pointer,
+                .tag = static_cast<id>(variable + 1),
+                .immediate = variable});
         return variable;
     }
     [[nodiscard, gnu::noinline]] id get(std::int64_t variable) {
-        return append({.op = opcode::load, .pointer = cells_pointer, .tag = static_cast<id>(variable + 1), .immediate = variable});
+        return append({.op = opcode::load,
+                       .pointer = cells_pointer,
+                       .tag = static_cast<id>(variable + 1),
+                       .immediate = variable});
     }
 
     /// Ends the loop over the items. Dead instructions are still there.
@@ -121,3 +131,4 @@ private:
 };
 
 }  // namespace ream::inline REAM_TARGET::detail::codegen
+REAM_END_QUICK_BUILD

@@ -41,7 +41,8 @@ struct failure {
     /// Takes in more failed matrices; the outcome does not depend on the order of the calls.
     void merge(const failure& more) noexcept {
         const auto rank = [](const node* n) { return std::pair(n->birth(), reinterpret_cast<std::uintptr_t>(n)); };
-        const bool is_earlier = more.moment != moment ? more.moment < moment : culprit != nullptr && rank(more.culprit) < rank(culprit);
+        const bool is_earlier =
+            more.moment != moment ? more.moment < moment : culprit != nullptr && rank(more.culprit) < rank(culprit);
         if (culprit == nullptr || is_earlier) {
             *this = more;
         } else if (more.culprit == culprit && more.moment == moment) {

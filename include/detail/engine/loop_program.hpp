@@ -63,7 +63,8 @@ public:
             destinations.push_back(storage_of(made).layout);
             after_.push_back({is_carry ? data_of(arguments[j]) : output, data_of(made), bytes, !is_carry, false});
         }
-        step_ = std::make_unique<compiled>(list_of(roots), list_of(destinations), runs * static_cast<double>(op_.steps));
+        step_ =
+            std::make_unique<compiled>(list_of(roots), list_of(destinations), runs * static_cast<double>(op_.steps));
 
         shared_ = destinations;
         for (int i = 0; i < body.carries + body.sequences; ++i)

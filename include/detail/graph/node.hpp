@@ -116,9 +116,7 @@ public:
     }
 
     /// The same operation on other values of the same types.
-    [[nodiscard]] value with_inputs(list<const value> inputs) const {
-        return copy(rule_, inputs, outputs_);
-    }
+    [[nodiscard]] value with_inputs(list<const value> inputs) const { return copy(rule_, inputs, outputs_); }
 
     /// The same operation with other shapes, for a pass. It has no rule.
     [[nodiscard]] value with_shapes(list<const value> inputs, list<const result_type> outputs) const {

@@ -57,7 +57,8 @@ public:
             for (const double part : work) total += part;
             for (std::int64_t k = 0; k < entries_of(s).count; ++k) {
                 const int entry = entries_of(s)[k];
-                notes[entry] = {s + 1, built.items == 0 ? 0 : built.width, library_calls_[entry], work.count > 0 ? work[k] / total : 0};
+                notes[entry] = {s + 1, built.items == 0 ? 0 : built.width, library_calls_[entry],
+                                work.count > 0 ? work[k] / total : 0};
             }
         }
     }
@@ -65,8 +66,9 @@ public:
     [[nodiscard]] bool suits_loop_by_items(const loop_driver& driver) const {
         const stage& first = stages_[0];
         const auto is_apart = [&](const tensor& buffer) { return first.keeps_items_apart(buffer); };
-        return stages_.count == 2 && first.items > 0 && !first.in_strips && first.code == nullptr && first.accumulators.count == 0 &&
-               stages_[1].steps.empty() && std::all_of(driver.buffers.begin(), driver.buffers.end(), is_apart);
+        return stages_.count == 2 && first.items > 0 && !first.in_strips && first.code == nullptr &&
+               first.accumulators.count == 0 && stages_[1].steps.empty() &&
+               std::all_of(driver.buffers.begin(), driver.buffers.end(), is_apart);
     }
 
     [[nodiscard]] bool run_loop_by_items(const loop_driver& driver) const {
@@ -88,8 +90,10 @@ public:
                 const bool is_loop = flow_.at(entry).kind() == node_kind::loop;
                 text += "  " + describe_node(flow_.at(entry));
                 if (library_calls_[entry] != nullptr) text += text_of(", by ", library_calls_[entry]);
-                if (is_loop && built.code != nullptr) text += text_of(": ", flow_.at(entry).parameters<loop_op>().steps, " steps");
-                if (refusals_.count > 0 && refusals_[entry] != nullptr) text += text_of(" (not compiled: ", refusals_[entry], ")");
+                if (is_loop && built.code != nullptr)
+                    text += text_of(": ", flow_.at(entry).parameters<loop_op>().steps, " steps");
+                if (refusals_.count > 0 && refusals_[entry] != nullptr)
+                    text += text_of(" (not compiled: ", refusals_[entry], ")");
                 text += is_loop && built.code == nullptr ? indented(": " + (*loop++)->explain()) : "\n";
             }
             thread_bytes = std::max(thread_bytes, built.thread_bytes);
@@ -102,7 +106,9 @@ private:
     [[nodiscard]] static std::string describe(const stage& built) {
         if (built.items == 0) return "whole operands";
         if (built.in_strips) return text_of(built.items, " elements in strips of ", built.width);
-        if (built.code == nullptr) return text_of(built.items, " items in tiles of ", built.width, " (not compiled: ", built.why_not_compiled, ")");
+        if (built.code == nullptr)
+            return text_of(built.items, " items in tiles of ", built.width, " (not compiled: ", built.why_not_compiled,
+                           ")");
         return text_of(built.items, built.items == 1 ? " item" : " items", ", compiled: ", built.code->operations,
                        " operations, in ", built.code->instructions, " instructions for ", built.width, " lanes");
     }
@@ -114,7 +120,8 @@ private:
         memory_plan homes(flow_, destinations, plan.order(), plan.times(), plan.stays_in_tile(), cache_line, memory_);
         between_bytes_ = homes.scratch_bytes();
         if (between_bytes_ > 0) homes.set_scratch(between_stages_.reserve(between_bytes_));
-        const build_context context{flow_, plan, homes, memory_, library_calls_, memory_.make_list<int>(flow_.value_count()), passes};
+        const build_context context{
+            flow_, plan, homes, memory_, library_calls_, memory_.make_list<int>(flow_.value_count()), passes};
         if (!compile_stages(context)) return false;
         std::int64_t tile_bytes = 0;
         for (std::int64_t s = 0; s < plan.stages().count; ++s) {
@@ -219,7 +226,8 @@ template <class Space>
 std::unique_ptr<program> engine<Space>::compile(const dataflow& flow, list<const tensor> destinations) {
     class host_program final : public program {
     public:
-        host_program(const dataflow& flow, list<const tensor> destinations) : executable_(flow, destinations, target_for<Space>(runs::repeatedly)) {}
+        host_program(const dataflow& flow, list<const tensor> destinations)
+            : executable_(flow, destinations, target_for<Space>(runs::repeatedly)) {}
         void run() override { executable_.run(); }
         void run_observed(run_observer& observer) override { executable_.run_observed(observer); }
         void annotate(list<node_note> notes) const override { executable_.annotate(notes); }
@@ -248,7 +256,8 @@ template <>
 struct backend<host_space> : host::engine<host_space> {
     [[nodiscard]] static bool gains_by_widening(const thin_work& work) { return host::gains_by_widening(work); }
     [[nodiscard]] static bool may_compile(const dataflow& flow) {
-        return host::has_compiler && any_entry(flow, [&](int entry) { return host::repays_compiling(flow.at(entry), 1); });
+        return host::has_compiler &&
+               any_entry(flow, [&](int entry) { return host::repays_compiling(flow.at(entry), 1); });
     }
     static constexpr auto multiplies_in_lanes = &host::multiplies_in_lanes;
     static constexpr double least_work_per_node = 400;

@@ -90,7 +90,7 @@ struct kernel_family<node_kind::matrix> {
     }
 
     template <class Op>
-    requires(Op::traces && is_inexact<typename Op::value_type>) static void trace(const lanes::traced_call& call) {
+    requires(Op::traces&& is_inexact<typename Op::value_type>) static void trace(const lanes::traced_call& call) {
         using V = lanes::lane<typename Op::value_type, lanes::traced_width>;
         if constexpr (requires { Op::twin_rows; }) {
             call.program.met_branch = std::max(call.layouts[0].rows, call.layouts[0].cols) > largest_traced_iteration;

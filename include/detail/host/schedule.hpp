@@ -77,7 +77,8 @@ public:
         const axis_map* map = flow_[id].map;
         const axis_set own = output_lanes(producer, made.lanes, j);
         if (own == 0) return true;
-        return (map == nullptr ? own : lanes_in_view(*map, flow_.shape_of(base), flow_.shape_of(id), own)) == input_lanes(entry, i);
+        return (map == nullptr ? own : lanes_in_view(*map, flow_.shape_of(base), flow_.shape_of(id), own)) ==
+               input_lanes(entry, i);
     }
 
 private:
@@ -115,7 +116,9 @@ private:
         const node& n = flow_.at(entry);
         const auto is_part = [&](axis_set axes) { return (axes & batch) != 0 && (axes & batch) != batch; };
         if (is_reduction(n) && is_part(folded_axes(n))) return true;
-        if (is_loop(entry) ? !joins(entry) : n.kind() != node_kind::map && !works_on_matrices(n) && n.kind() != node_kind::scatter) return false;
+        if (is_loop(entry) ? !joins(entry)
+                           : n.kind() != node_kind::map && !works_on_matrices(n) && n.kind() != node_kind::scatter)
+            return false;
         return std::any_of(n.inputs().begin(), n.inputs().end(),
                            [&](const value& v) { return is_part(long_axes(v.shape())); });
     }

@@ -66,7 +66,9 @@ namespace ream::inline REAM_TARGET::detail {
         stages.resize(std::max(stages.size(), static_cast<std::size_t>(note.stage) + 1));
         std::string& stage = stages.data()[note.stage];
         if (stage.empty() && note.stage > 0) {
-            const std::string mode = note.compiled_share > 0 ? "compiled" : note.tile_width > 0 ? text_of("tiles of ", note.tile_width) : "whole operands";
+            const std::string mode = note.compiled_share > 0 ? "compiled"
+                                     : note.tile_width > 0   ? text_of("tiles of ", note.tile_width)
+                                                             : "whole operands";
             stage = "  " + dot_label(text_of("stage ", note.stage, ": ", mode)) + ";\n";
         }
         stage += text_of("  n", entry, " [", dot_label(describe_node(n, note)), "];\n");

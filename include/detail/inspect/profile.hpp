@@ -80,8 +80,10 @@ private:
         // The first node of a compiled stage is told the time of all.
         const double share = notes[i].compiled_share;
         const auto in_same_stage = [&](const node_note& other) { return other.stage == notes[i].stage; };
-        const auto& t = share > 0 ? best.data()[std::find_if(notes.begin(), notes.end(), in_same_stage) - notes.begin()] : best[i];
-        found.nodes.push_back({describe_node(n, notes[i]), notes[i].stage, t.calls, seconds(t) * (share > 0 ? share : 1)});
+        const auto& t =
+            share > 0 ? best.data()[std::find_if(notes.begin(), notes.end(), in_same_stage) - notes.begin()] : best[i];
+        found.nodes.push_back(
+            {describe_node(n, notes[i]), notes[i].stage, t.calls, seconds(t) * (share > 0 ? share : 1)});
     }
     return found;
 }

@@ -19,7 +19,8 @@ void for_each_traced(std::initializer_list<matrix<traced<float>>> parts, const F
 template <class V>
 matrix<traced<float>> parts_of_entries(matrix<V> a, int part) {
     const bool exists = part == 0 || is_complex_lane<V>;
-    return {a.data + (exists ? part * sizeof(codegen::id) : 0), exists ? a.rows : 0, a.cols, a.row_stride, a.col_stride};
+    return {a.data + (exists ? part * sizeof(codegen::id) : 0), exists ? a.rows : 0, a.cols, a.row_stride,
+            a.col_stride};
 }
 
 /// Records `step` as the body of a loop. Lanes that it leaves unfinished are doubted.

@@ -44,12 +44,14 @@ struct traced_application {
     }
 };
 
-/// A program calls a function that does not say that it `traces`, or that is out of line so that it always rounds alike.
+/// A program calls a function that does not say that it `traces`, or that is out of line so that it always rounds
+/// alike.
 template <class Function, class T>
-inline constexpr bool is_called = !requires { Function::traces; } ||
-                                  (is_complex<T> && (std::is_base_of_v<costly, Function> ||
-                                                     std::is_same_v<Function, divide_fn> ||
-                                                     std::is_same_v<Function, sign_fn>));
+inline constexpr bool is_called = !requires {
+    Function::traces;
+}
+|| (is_complex<T> &&
+    (std::is_base_of_v<costly, Function> || std::is_same_v<Function, divide_fn> || std::is_same_v<Function, sign_fn>));
 
 /// Whether a formula can be traced in a program whose real type is R.
 template <class F, class R = typename F::widest>

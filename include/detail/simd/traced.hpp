@@ -158,9 +158,9 @@ complex<traced<T>> cleared(traced<bool> m, complex<traced<T>> z) {
     traced<T> name(traced<T> x, Others... others) {                                    \
         return traced<T>::of(tracing::apply(codegen::opcode::name, x.v, others.v...)); \
     }
-#define REAM_TRACED_FUNCTION(name)                                                                           \
-    template <plain_real T, class... Others>                                                                 \
-    traced<T> name(traced<T> x, Others... others) {                                                          \
+#define REAM_TRACED_FUNCTION(name)                                                                          \
+    template <plain_real T, class... Others>                                                                \
+    traced<T> name(traced<T> x, Others... others) {                                                         \
         return traced<T>::of(tracing::program().apply(codegen::function::name, x.v, (others.v + ... + 0))); \
     }
 

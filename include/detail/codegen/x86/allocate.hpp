@@ -5,6 +5,7 @@
 
 #include "registers.hpp"
 
+REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail::codegen::x86 {
 
 /// No value stays in a register across a call, or from one trip of a loop to the next.
@@ -59,7 +60,10 @@ private:
         const id c = m.v.c;
         // The result replaces an operand that dies here, or else one that has to be loaded anyway.
         const auto merit = [&](id operand) {
-            return registers.may_overwrite(operand) ? 3 : registers.holds(operand) ? 0 : registers.is_last_use(operand) ? 2 : 1;
+            return registers.may_overwrite(operand) ? 3
+                   : registers.holds(operand)       ? 0
+                   : registers.is_last_use(operand) ? 2
+                                                    : 1;
         };
         if (merit(b) > merit(a)) std::swap(a, b);
         id target = c, second = a, last = b;
@@ -81,7 +85,8 @@ private:
         return overwrite(x, m, m.v.c, m.v.a, m.v.b);
     }
 
-    [[nodiscard, gnu::noinline]] placed_instruction overwrite(id x, placed_instruction m, id target, id second, id last) {
+    [[nodiscard, gnu::noinline]] placed_instruction overwrite(id x, placed_instruction m, id target, id second,
+                                                              id last) {
         m.a = registers.fetch(second);
         m.d = registers.fetch_copy(target);
         m.b = registers.fetch_or_address(last, m.v.at);
@@ -112,3 +117,4 @@ private:
 };
 
 }  // namespace ream::inline REAM_TARGET::detail::codegen::x86
+REAM_END_QUICK_BUILD

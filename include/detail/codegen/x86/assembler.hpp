@@ -10,6 +10,7 @@
 #include "registers.hpp"
 #include "xbyak.hpp"
 
+REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail::codegen::x86 {
 
 /// Makes a function `void(frame*, const void* constants)` of the System V convention, which runs at any address.
@@ -23,7 +24,7 @@ public:
         push(rax);
         mov(rbx, rdi);
         mov(rbp, rsi);
-        lea(r15, ptr[rdi - slot_bias()]);
+        point_at(Operand::R15, -window_bytes() / 2);
         for (int pack = 0; pack < target.packs; ++pack) move(doubts(pack), in_memory, {in_constants, 0});
         for (const placed_instruction& m : code) encode(m);
         vzeroupper();
@@ -47,15 +48,16 @@ private:
     using Xmm = Xbyak::Xmm;
     using Operand = Xbyak::Operand;
 
-    static constexpr int kept_registers[] = {Operand::RBX, Operand::RBP, Operand::R12, Operand::R13, Operand::R14, Operand::R15};
+    static constexpr int kept_registers[] = {Operand::RBX, Operand::RBP, Operand::R12,
+                                             Operand::R13, Operand::R14, Operand::R15};
     /// They cache the program's pointers.
     static constexpr int pointer_registers[] = {Operand::RCX, Operand::RDX, Operand::RSI, Operand::RDI,
                                                 Operand::R8,  Operand::R9,  Operand::R10, Operand::R11,
                                                 Operand::R12, Operand::R13, Operand::R14};
     static constexpr int cached_pointers = 11;
 
-    /// From the middle of the first slots, a displacement of one byte reaches twice as many.
-    [[nodiscard]] int slot_bias() const noexcept { return 128 * target_.vector_bytes; }
+    /// The slots that a displacement of one byte reaches from their middle. Long code waits for its bytes to be fetched.
+    [[nodiscard]] int window_bytes() const noexcept { return 256 * target_.vector_bytes; }
     [[nodiscard]] bool is_single() const noexcept { return target_.real_bytes == 4; }
     [[nodiscard]] int doubts(int pack) const noexcept { return (target_.has_mask_registers() ? 31 : 15) - pack; }
 
@@ -75,19 +77,24 @@ private:
         return in_header(sizeof(frame) + 8 * static_cast<std::size_t>(k));
     }
 
-    /// May first load the pointer.
+    /// May first load a register.
     [[nodiscard, gnu::noinline]] Xbyak::Address resolve(const address& a, std::int64_t further = 0) {
         if (a.base == in_constants) return at(Operand::RBP, a.offset);
-        if (a.base == in_frame) return at(Operand::R15, slot_bias() - target_.vector_bytes - a.offset);
+        const int window = a.base == in_frame ? a.offset / window_bytes() : 0;
+        const int middle = window * window_bytes() + window_bytes() / 2;
+        const std::int64_t offset = a.base == in_frame ? middle - target_.vector_bytes - a.offset : a.offset + further;
+        if (a.base == in_frame && window == 0) return at(Operand::R15, offset);
+        const int key = a.base == in_frame ? -window : a.base + 1;
         int k = 0;
-        while (k < cached_pointers && cached_[k] != a.base + 1) ++k;
+        while (k < cached_pointers && cached_[k] != key) ++k;
         if (k == cached_pointers) {
             k = std::exchange(next_cached_, (next_cached_ + 1) % cached_pointers);
-            cached_[k] = a.base + 1;
-            load_word(pointer_registers[k], pointer_slot(a.base));
+            cached_[k] = key;
+            window == 0 ? load_word(pointer_registers[k], pointer_slot(a.base)) : point_at(pointer_registers[k], -middle);
         }
-        return at(pointer_registers[k], a.offset + further, a.broadcast);
+        return at(pointer_registers[k], offset, a.broadcast);
     }
+    [[gnu::noinline]] void point_at(int r, std::int64_t in_frame_at) { lea(Xbyak::Reg64(r), at(Operand::RBX, in_frame_at)); }
     void forget_pointers() noexcept { std::fill_n(cached_, cached_pointers, 0); }
 
     [[gnu::noinline]] void load_word(int r, const Xbyak::Address& from) { mov(Xbyak::Reg64(r), from); }
@@ -115,7 +122,9 @@ private:
             case mnemonic::load_pieces:
             case mnemonic::store_pieces: return move_pieces(m);
             case mnemonic::store:
-                return m.a >= first_mask_register ? kmovw(resolve(v.at), mask(m.a)) : store_vector(resolve(v.at), vector(m.a));
+                return m.a >= first_mask_register ? kmovw(resolve(v.at), mask(m.a))
+                                                  : store_vector(resolve(v.at), vector(m.a));
+            case mnemonic::prefetch: return prefetcht0(resolve(v.at));
             case mnemonic::ask: return encode_ask(m.a);
             case mnemonic::doubt: return encode_doubt(m);
             case mnemonic::probe: return encode_probe(m);
@@ -128,7 +137,7 @@ private:
     }
 
 #define REAM_FOR_TYPE(name, ...) is_single() ? name##ps(__VA_ARGS__) : name##pd(__VA_ARGS__)
-#define REAM_FOR_FORM(name)                                                  \
+#define REAM_FOR_FORM(name)                                          \
     m.how == form::onto_addend   ? REAM_FOR_TYPE(name##231, d, a, b) \
     : m.how == form::onto_factor ? REAM_FOR_TYPE(name##213, d, a, b) \
                                  : REAM_FOR_TYPE(name##132, d, a, b)
@@ -176,7 +185,12 @@ private:
     [[gnu::noinline]] void encode_doubt(const placed_instruction& m) {
         const int sum = doubts(m.v.pack);
         if (!target_.has_mask_registers()) return encode({{.what = mnemonic::bit_or}, form::plain, sum, sum, m.a});
-        encode({{.what = mnemonic::blend, .at = {in_constants, target_.vector_bytes}}, form::plain, sum, sum, in_memory, m.a});
+        encode({{.what = mnemonic::blend, .at = {in_constants, target_.vector_bytes}},
+                form::plain,
+                sum,
+                sum,
+                in_memory,
+                m.a});
     }
 
     /// Adds the product of two numbers, or that of one and zero.
@@ -204,7 +218,8 @@ private:
         for (int k = 0; k < target_.vector_bytes / bytes; ++k) {
             const int item = m.v.item + k * bytes / target_.real_bytes, last = target_.filled_lanes - 1;
             if (!loads && item > last) break;
-            const Xbyak::Address far = resolve(m.v.at, std::min(item, last) * p_.pointers.data()[m.v.at.base].item_stride);
+            const Xbyak::Address far =
+                resolve(m.v.at, std::min(item, last) * p_.pointers.data()[m.v.at.base].item_stride);
             const auto position = static_cast<std::uint8_t>(k);
             if (bytes < 16 && !loads && k == 0) {
                 is_single() ? vmovss(far, piece) : vmovsd(far, piece);
@@ -307,7 +322,7 @@ private:
     const item_program& p_;
     const machine& target_;
     const function_table& functions_;
-    /// One more than the pointer that each register holds.
+    /// One more than the pointer that each register holds, or minus its window of slots.
     int cached_[cached_pointers] = {};
     int next_cached_ = 0, depth_ = 0;
     bool is_asked_ = false;
@@ -315,3 +330,4 @@ private:
 };
 
 }  // namespace ream::inline REAM_TARGET::detail::codegen::x86
+REAM_END_QUICK_BUILD

@@ -8,6 +8,7 @@
 
 #include "machine_code.hpp"
 
+REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail::codegen::x86 {
 
 /// Equal programs give equal code, so a hit or a miss changes nothing but the time. Plans keep their own code alive.
@@ -24,7 +25,8 @@ public:
     }
 
     /// A thread that finds the cache busy goes without it. So none waits, not even in the child of a `fork`.
-    [[nodiscard, gnu::noinline]] std::shared_ptr<const machine_code> compile(const item_program& p, const machine& target,
+    [[nodiscard, gnu::noinline]] std::shared_ptr<const machine_code> compile(const item_program& p,
+                                                                             const machine& target,
                                                                              const function_table& functions) {
         std::string key;
         const auto append = [&](const auto* data, std::size_t count) {
@@ -86,3 +88,4 @@ private:
 };
 
 }  // namespace ream::inline REAM_TARGET::detail::codegen::x86
+REAM_END_QUICK_BUILD

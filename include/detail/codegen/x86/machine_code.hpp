@@ -11,21 +11,24 @@
 #include "allocate.hpp"
 #include "assembler.hpp"
 #include "order.hpp"
+#include "prefetch.hpp"
 #include "select.hpp"
 
+REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail::codegen::x86 {
 
 class machine_code {
 public:
-    /// The instructions, those of them that only load or evict a value, and the bytes that lie before the frame.
-    std::int64_t instructions = 0, moves = 0, slot_bytes = 0;
+    std::int64_t instructions = 0;
+    /// What it needs before its frame.
+    std::int64_t slot_bytes = 0;
 
     [[gnu::noinline]] machine_code(const item_program& p, const machine& target, const function_table& functions) {
         const vector_program vectors = ordered(std::move(selector(p, target).made), list_of(p.pointers));
-        const allocator placed(vectors);
-        const auto code = list_of(placed.registers.made);
+        allocator placed(vectors);
+        const auto final_code = with_prefetches(p, target, std::move(placed.registers.made));
+        const auto code = list_of(final_code);
         instructions = code.count;
-        for (const placed_instruction& m : code) moves += m.how == form::move || (m.v.what == mnemonic::store && m.v.at.base == in_frame) ? 1 : 0;
         slot_bytes = (std::int64_t{placed.registers.slots} * target.vector_bytes + 63) / 64 * 64;
 
         constant_bytes_ = 4 * vectors.constants.size();
@@ -42,7 +45,8 @@ public:
     // There is no type in front of the code for the sanitizers to check.
     [[clang::no_sanitize("function", "cfi")]]
 #endif
-    void run(frame& given) const noexcept {
+    void
+    run(frame& given) const noexcept {
         reinterpret_cast<void (*)(frame*, const void*)>(pages_.start + constant_bytes_)(&given, pages_.start);
     }
 
@@ -87,3 +91,4 @@ private:
 };
 
 }  // namespace ream::inline REAM_TARGET::detail::codegen::x86
+REAM_END_QUICK_BUILD

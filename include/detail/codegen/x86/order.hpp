@@ -8,10 +8,11 @@
 #include "../../base/arena.hpp"
 #include "vector_program.hpp"
 
+REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail::codegen::x86 {
 
-/// Keeps the order of the trace, with two changes between one barrier and the next. A load waits until it is needed.
-/// An instruction that frees a register runs as soon as it can.
+/// Between one barrier and the next, stores and checks keep their order, and each value waits until one needs it. But an
+/// instruction that frees a register runs as soon as it can.
 class scheduler {
 public:
     /// Without what is dead, or in memory.
@@ -22,9 +23,9 @@ public:
         order.reserve(p.code.size());
         for (id begin = 1; begin < p.end(); begin = end_ + 1) {
             for (end_ = begin; end_ < p.end() && !p[end_].is_barrier();) ++end_;
-            for (const bool lazy : {false, true}) {
+            for (const bool gives_value : {false, true}) {
                 for (id x = begin; x < end_; ++x) {
-                    if (p[x].is_lazy == lazy && is_waiting(x)) demand(x);
+                    if (p[x].gives_value() == gives_value && is_waiting(x)) demand(x);
                 }
             }
             if (end_ < p.end()) order.push_back(end_);
@@ -58,15 +59,23 @@ private:
         }
     }
 
-    [[gnu::noinline]] void demand(id x) {
-        p_[x].for_each_operand([&](id operand) {
-            if (is_waiting(operand)) demand(operand);
-        });
-        if (!is_waiting(x)) return;
-        candidates_.clear();
-        run(x);
-        for (std::size_t k = 0; k < candidates_.size(); ++k) {
-            if (is_eager(candidates_[k])) run(candidates_[k]);
+    /// Depth first, and the earliest operand first.
+    [[gnu::noinline]] void demand(id root) {
+        for (wanted_.push_back(root); !wanted_.empty();) {
+            const id x = wanted_.back();
+            id earliest = x;
+            p_[x].for_each_operand([&](id operand) { earliest = is_waiting(operand) ? std::min(earliest, operand) : earliest; });
+            if (earliest != x) {
+                wanted_.push_back(earliest);
+                continue;
+            }
+            wanted_.pop_back();
+            candidates_.clear();
+            if (is_waiting(x)) run(x);
+            // Running one adds more.
+            for (std::size_t k = 0; k < candidates_.size(); ++k) {
+                if (is_eager(candidates_[k])) run(candidates_[k]);
+            }
         }
     }
 
@@ -112,7 +121,7 @@ private:
     const vector_program& p_;
     arena memory_;
     list<state> states_;
-    pooled_vector<id> candidates_;
+    pooled_vector<id> wanted_, candidates_;
     /// The next barrier.
     id end_ = 0;
 };
@@ -125,7 +134,9 @@ private:
     made.constants = std::move(p.constants);
     made.code.reserve(p.code.size() * static_cast<std::size_t>(target.packs));
     pooled_vector<id> names(p.code.size() * static_cast<std::size_t>(target.packs));
-    const auto name_of = [&](id x, int pack) -> id& { return names.data()[x * target.packs + (p[x].is_uniform ? 0 : pack)]; };
+    const auto name_of = [&](id x, int pack) -> id& {
+        return names.data()[x * target.packs + (p[x].is_uniform ? 0 : pack)];
+    };
     const auto copy = [&](id x, int pack) {
         vector_instruction v = p[x];
         if (x == 0 || (pack > 0 && v.is_uniform)) return;
@@ -134,7 +145,8 @@ private:
         v.pack = static_cast<std::uint8_t>(pack);
         if (v.at.base >= 0) {
             const pointer& from = pointers[v.at.base];
-            v.at.offset += static_cast<std::int32_t>(pack * (from.in_cells != 0 ? target.vector_bytes : target.lanes() * from.item_stride));
+            v.at.offset += static_cast<std::int32_t>(
+                pack * (from.in_cells != 0 ? target.vector_bytes : target.lanes() * from.item_stride));
         }
         name_of(x, pack) = made.end();
         made.code.push_back(v);
@@ -161,3 +173,4 @@ private:
 }
 
 }  // namespace ream::inline REAM_TARGET::detail::codegen::x86
+REAM_END_QUICK_BUILD

@@ -10,6 +10,7 @@
 #include "../../base/arena.hpp"
 #include "vector_program.hpp"
 
+REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail::codegen::x86 {
 
 /// Vector registers count from 0, and mask registers from this.
@@ -92,7 +93,8 @@ public:
         const bool must_load = is_mask(x) || (v.home.broadcast && !p_.target.has_mask_registers());
         if (holds(x) || must_load) return fetch(x);
         // The result will want a register too.
-        if (!is_last_use(x) && (std::popcount(vectors_ & ~used_) > 1 || distance_of(victim(vectors_)) > 2 * distance_of_value(v)))
+        if (!is_last_use(x) &&
+            (std::popcount(vectors_ & ~used_) > 1 || distance_of(victim(vectors_)) > 2 * distance_of_value(v)))
             return fetch(x);
         at = v.home;
         return in_memory;
@@ -172,7 +174,9 @@ private:
     }
 
     /// A value that has a home needs no store, so it counts as twice as far.
-    [[nodiscard]] std::int64_t distance_of_value(const value& v) const noexcept { return std::int64_t{v.next_use} - now_; }
+    [[nodiscard]] std::int64_t distance_of_value(const value& v) const noexcept {
+        return std::int64_t{v.next_use} - now_;
+    }
     [[nodiscard]] std::int64_t distance_of(int r) const noexcept {
         const value& v = values_[owners_[r]];
         return distance_of_value(v) * (v.has_home ? 2 : 1);
@@ -241,3 +245,4 @@ private:
 };
 
 }  // namespace ream::inline REAM_TARGET::detail::codegen::x86
+REAM_END_QUICK_BUILD

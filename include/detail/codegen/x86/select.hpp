@@ -8,6 +8,7 @@
 
 #include "transposes.hpp"
 
+REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail::codegen::x86 {
 
 class selector {
@@ -45,7 +46,9 @@ private:
     };
 
     [[nodiscard]] const instruction& at(id x) const noexcept { return p_.code.data()[x]; }
-    [[nodiscard]] const pointer& pointer_of(const instruction& x) const noexcept { return p_.pointers.data()[x.pointer]; }
+    [[nodiscard]] const pointer& pointer_of(const instruction& x) const noexcept {
+        return p_.pointers.data()[x.pointer];
+    }
 
     [[nodiscard]] access_list* list_of_access(const instruction& x) const noexcept {
         if ((x.op != opcode::load && x.op != opcode::store) || pointer_of(x).in_cells != 0) return nullptr;
@@ -116,7 +119,8 @@ private:
 
     [[nodiscard, gnu::noinline]] id splat(std::int64_t bits) {
         std::int32_t words[16];
-        for (int i = 0; i < 16; ++i) words[i] = static_cast<std::int32_t>(bits >> (p_.real_bytes == 8 ? i % 2 * 32 : 0));
+        for (int i = 0; i < 16; ++i)
+            words[i] = static_cast<std::int32_t>(bits >> (p_.real_bytes == 8 ? i % 2 * 32 : 0));
         return made.constant(words);
     }
     [[nodiscard, gnu::noinline]] id splat(double x) {
@@ -135,7 +139,8 @@ private:
 
     [[nodiscard]] address address_of(const instruction& x) const noexcept {
         const bool in_cells = pointer_of(x).in_cells != 0;
-        return {x.pointer, static_cast<std::int32_t>(x.immediate * (in_cells ? made.target.cell_bytes() : 1)), !in_cells};
+        return {x.pointer, static_cast<std::int32_t>(x.immediate * (in_cells ? made.target.cell_bytes() : 1)),
+                !in_cells};
     }
 
     [[nodiscard, gnu::noinline]] id select(id n) {
@@ -152,14 +157,17 @@ private:
                 if (const access_list* own = list_of_access(x)) return load_all(*own, x.pointer), names_[n];
                 return made.add({.what = memory, .is_uniform = address_of(x).broadcast, .at = address_of(x)});
             case opcode::store:
-                return list_of_access(x) != nullptr ? 0 : made.add({.what = store, .a = a, .b = overwritten_by(n), .at = address_of(x)});
+                return list_of_access(x) != nullptr
+                           ? 0
+                           : made.add({.what = store, .a = a, .b = overwritten_by(n), .at = address_of(x)});
             case opcode::add: return emit(add, a, b);
             case opcode::subtract: return emit(subtract, a, b);
             case opcode::multiply: return emit(multiply, a, b);
             case opcode::divide: return emit(divide, a, b);
             case opcode::multiply_add:
                 return emit(multiply_add, a, b, c,
-                            ((x.flags & instruction::minus_product) != 0 ? 2 : 0) + ((x.flags & instruction::minus_addend) != 0 ? 1 : 0));
+                            ((x.flags & instruction::minus_product) != 0 ? 2 : 0) +
+                                ((x.flags & instruction::minus_addend) != 0 ? 1 : 0));
             case opcode::negate: return emit(bit_xor, a, sign_bit());
             case opcode::abs: return emit(bit_and, a, magnitude_bits());
             case opcode::sqrt: return emit(sqrt, 0, a);
@@ -205,11 +213,13 @@ private:
         for (; indexed_ < store; ++indexed_) {
             const instruction& x = at(indexed_);
             if (x.op != opcode::load || !is_fixed_cell(x)) continue;
-            if (x.immediate >= std::ssize(latest_load_)) latest_load_.resize(2 * static_cast<std::size_t>(x.immediate) + 1);
+            if (x.immediate >= std::ssize(latest_load_))
+                latest_load_.resize(2 * static_cast<std::size_t>(x.immediate) + 1);
             latest_load_.data()[x.immediate] = indexed_;
         }
         const instruction& x = at(store);
-        return is_fixed_cell(x) && x.immediate < std::ssize(latest_load_) ? names_[latest_load_.data()[x.immediate]] : 0;
+        return is_fixed_cell(x) && x.immediate < std::ssize(latest_load_) ? names_[latest_load_.data()[x.immediate]]
+                                                                          : 0;
     }
     [[nodiscard]] bool is_fixed_cell(const instruction& x) const noexcept {
         return pointer_of(x).in_cells != 0 && pointer_of(x).advances[0].loop == 0;
@@ -226,3 +236,4 @@ private:
 };
 
 }  // namespace ream::inline REAM_TARGET::detail::codegen::x86
+REAM_END_QUICK_BUILD

@@ -9,6 +9,7 @@
 #include "../../base/arena.hpp"
 #include "vector_program.hpp"
 
+REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail::codegen::x86 {
 
 /// Elements of an item that move together. `dense` ones are all of it, and the items follow each other with no gaps.
@@ -84,7 +85,6 @@ public:
 
     /// Gives a vector for each element of the block.
     [[gnu::noinline]] void load(int pointer, const block& b, id* vectors) {
-        is_lazy_ = true;
         for (int r = 0; r < b.elements; ++r) vectors[r] = made_.add(access(true, pointer, b, r));
         if (!b.dense) return transpose_pieces(b.elements, vectors);
         const dense_network network(b.elements, lanes_);
@@ -95,14 +95,14 @@ public:
     }
 
     [[gnu::noinline]] void store(int pointer, const block& b, id* vectors) {
-        is_lazy_ = false;
         id moved[longest_dense_item];
         if (b.dense) {
             const dense_network network(b.elements, lanes_);
             for (int r = 0; r < b.elements; ++r) moved[r] = vectors[network.element_in[r]];
             for (int round = network.rounds - 1; round >= 0; --round) {
                 std::int16_t back[dense_network::most_positions];
-                for (int i = 0; i < b.elements * lanes_; ++i) back[network.sources[round][i]] = static_cast<std::int16_t>(i);
+                for (int i = 0; i < b.elements * lanes_; ++i)
+                    back[network.sources[round][i]] = static_cast<std::int16_t>(i);
                 rearrange(b.elements, moved, back);
             }
             vectors = moved;
@@ -154,12 +154,11 @@ private:
         return {.what = loads ? mnemonic::load_pieces : mnemonic::store_pieces,
                 .piece_bytes = static_cast<std::uint8_t>(b.elements * target.real_bytes),
                 .item = static_cast<std::uint8_t>(r),
-                .is_lazy = loads,
                 .at = {pointer, static_cast<std::int32_t>(b.offset)}};
     }
 
     [[nodiscard, gnu::noinline]] id shuffle(mnemonic what, id a, id b, int immediate = 0, id c = 0) {
-        return made_.add({.what = what, .is_lazy = is_lazy_, .a = a, .b = b, .c = c, .immediate = immediate});
+        return made_.add({.what = what, .a = a, .b = b, .c = c, .immediate = immediate});
     }
 
     /// Transposes the n x n squares that n vectors form side by side.
@@ -176,7 +175,8 @@ private:
             if (!across_blocks) return shuffle(high != 0 ? mnemonic::unpack_high : mnemonic::unpack_low, a, b);
             if (n == lanes_) return shuffle(mnemonic::shuffle_blocks, a, b, high != 0 ? 0xDD : 0x88);
             int from[16];
-            for (int l = 0; l < lanes_; ++l) from[l] = (l & ~in_block) + high * in_block + ((l & in_block) != 0 ? lanes_ : 0);
+            for (int l = 0; l < lanes_; ++l)
+                from[l] = (l & ~in_block) + high * in_block + ((l & in_block) != 0 ? lanes_ : 0);
             return shuffle(mnemonic::permute_two, a, b, 0, indices(from));
         };
         for (int distance = std::min(n, in_block) / 2; distance > 0; distance /= 2)
@@ -231,8 +231,8 @@ private:
 
     vector_program& made_;
     int lanes_;
-    bool is_lazy_ = false;
     pooled_vector<id> patterns_;
 };
 
 }  // namespace ream::inline REAM_TARGET::detail::codegen::x86
+REAM_END_QUICK_BUILD

@@ -6,6 +6,7 @@
 
 #include "../program.hpp"
 
+REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail::codegen::x86 {
 
 /// What the code is made for. It has no padding.
@@ -13,7 +14,8 @@ struct machine {
     /// 32 for AVX2, and 64 for AVX-512.
     int vector_bytes;
     int real_bytes;
-    /// The registers of items that go through the code together, and the longest run of instructions in which they alternate.
+    /// The registers of items that go through the code together, and the longest run of instructions in which they
+    /// alternate.
     int packs, longest_interleaved;
     /// The lanes of a pack that have items. The others repeat the last of those.
     int filled_lanes;
@@ -62,6 +64,7 @@ enum class mnemonic : std::uint8_t {
     // The rest give nothing.
     store,
     store_pieces,
+    prefetch,
     doubt,
     probe,  // of a, and of b if there is one
     ask,
@@ -84,8 +87,6 @@ struct vector_instruction {
     std::uint8_t pack = 0, piece_bytes = 0, item = 0;
     /// The same in every pack.
     bool is_uniform = false;
-    /// Brings items in, so it waits until something needs it.
-    bool is_lazy = false;
     /// Values, by the position of their instruction. A store's b is the `memory` that it overwrites, if any.
     id a = 0, b = 0, c = 0;
     std::int32_t immediate = 0;
@@ -130,3 +131,4 @@ struct vector_program {
 };
 
 }  // namespace ream::inline REAM_TARGET::detail::codegen::x86
+REAM_END_QUICK_BUILD

@@ -47,7 +47,8 @@ template <class R, class Part, bool IntoCells>
 void convert_parts(const conversion& c, const running_pack& pack) noexcept {
     const std::int64_t parts = lanes::parts_of(c.element), bytes = c.element.bytes;
     const bool in_tile = c.pointer < 0;
-    char* far = in_tile ? pack.cells + c.offset * pack.width * std::int64_t{sizeof(R)} : pack.pointers[c.pointer] + c.offset;
+    char* far =
+        in_tile ? pack.cells + c.offset * pack.width * std::int64_t{sizeof(R)} : pack.pointers[c.pointer] + c.offset;
     const std::int64_t stride = in_tile ? bytes : c.item_stride, last = in_tile ? pack.width : pack.filled;
     R* near = reinterpret_cast<R*>(pack.cells) + c.cell * pack.width;
     for (std::int64_t k = 0; k < c.count * parts; ++k, near += pack.width) {

@@ -7,8 +7,10 @@
 #include <limits>
 
 #include "../lane_axes.hpp"
+#include "../write_through.hpp"
 #include "calls.hpp"
 
+REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail::host {
 
 /// Thrown while a stage is traced, and caught before its builder returns. The reason completes "not compiled: ...".
@@ -37,6 +39,9 @@ struct location {
     std::uint16_t depth = 0;
     /// Of memory: the bytes that may be read, counted from the base, at every trip of those loops.
     std::int64_t first_readable = 0, end_readable = 0;
+    /// Of memory: the size of the whole array, if it has no gaps.
+    std::int64_t dense_bytes = 0;
+    bool may_write_through = false;
     /// Of cells: so many from the first are told apart, and dropped if no one reads them. Later ones repeat those.
     std::int64_t first_cell = 0, period = 0;
 };
@@ -68,6 +73,8 @@ public:
     /// Of each pointer, for the first item. Null for the doubts, and for cells.
     pooled_vector<char*> addresses{nullptr, nullptr};
     pooled_vector<call_site*> calls;
+    /// The pointers to results that should go round the cache. Each item is one dense run.
+    pooled_vector<id> written_through;
 
     /// `kept` holds the calls, and `temporary` the rest.
     item_memory(int real_bytes, bool speculates, std::int64_t items, arena& kept, arena& temporary)
@@ -80,14 +87,16 @@ public:
     /// Row-major, and zero.
     [[nodiscard, gnu::noinline]] tensor new_numbers(const shape& s, element_type element) {
         const auto numbers = temporary_.make_list<id>(s.size() * lanes::parts_of(element));
-        std::fill(numbers.begin(), numbers.end(), element.kind == element_kind::boolean ? program.truth(false) : program.constant(0));
+        std::fill(numbers.begin(), numbers.end(),
+                  element.kind == element_kind::boolean ? program.truth(false) : program.constant(0));
         return row_major(reinterpret_cast<char*>(numbers.data), s, lanes::parts_of(element) * int{sizeof(id)});
     }
 
     /// Row-major. `period` is as in a location.
     [[nodiscard, gnu::noinline]] location new_cells(const result_type& type, axis_set lanes, std::int64_t period) {
         const int parts = lanes::parts_of(type.element);
-        location made{location::kind::cells, type.element, row_major(nullptr, collapsed(type.shape, lanes), parts), lanes};
+        location made{location::kind::cells, type.element, row_major(nullptr, collapsed(type.shape, lanes), parts),
+                      lanes};
         made.layout.offset = made.first_cell = take_cells(made.layout.size() * parts);
         made.period = period * parts;
         return made;
@@ -121,8 +130,10 @@ public:
     [[gnu::noinline]] void write(const location& to, const tensor& numbers, axis_set lanes, const shape& batch) {
         const access target = open(to, lanes, batch);
         const bool in_memory = to.is == location::kind::memory;
-        if (in_memory && (!to.element.is_inexact() || (lanes == 0 && items_ > 1))) return write_by_call(to, target, numbers);
+        if (in_memory && (!to.element.is_inexact() || (lanes == 0 && items_ > 1)))
+            return write_by_call(to, target, numbers);
         const int pointer = pointer_to(to, target);
+        if (is_written_through(to, target)) written_through.push_back(pointer);
         const element_walk each = walk({numbers, target.elements});
         for (std::int64_t i = 0; i < each.size(); ++i) {
             for (int part = 0; part < lanes::parts_of(to.element); ++part) {
@@ -131,7 +142,8 @@ public:
                 if (is_mask(to.element)) x = program.apply(opcode::select, x, program.constant(1), program.constant(0));
                 if (in_memory && !program.speculates && items_ > 1)
                     x = program.apply(opcode::select, is_doubted(), x, load(to, pointer, offset));
-                program.append({.op = opcode::store, .a = x, .pointer = pointer, .tag = tag_of(to, offset), .immediate = offset});
+                program.append(
+                    {.op = opcode::store, .a = x, .pointer = pointer, .tag = tag_of(to, offset), .immediate = offset});
             }
         }
     }
@@ -170,10 +182,23 @@ private:
 
     [[nodiscard]] static bool is_mask(element_type element) noexcept { return element.kind == element_kind::boolean; }
 
+    [[nodiscard]] bool is_prefetched(const location& at, const access& a) const noexcept {
+        constexpr std::int64_t least_bytes = 2 << 20, small_item = 256;
+        const std::int64_t touched = a.elements.size() * a.elements.element_bytes;
+        return at.dense_bytes >= least_bytes && a.item_stride <= std::max(small_item, 2 * touched) && !is_written_through(at, a);
+    }
+
+    [[nodiscard]] bool is_written_through(const location& at, const access& a) const noexcept {
+        return at.may_write_through && at.dense_bytes >= least_written_through && at.depth == 0 &&
+               a.elements.is_row_major() && a.elements.size() * a.elements.element_bytes == a.item_stride &&
+               reinterpret_cast<std::uintptr_t>(at.layout.data()) % 16 == 0;
+    }
+
     [[nodiscard]] static axis_set empty_axes(const tensor& t) noexcept { return t.size() == 0 ? ~0U : 0; }
 
     [[nodiscard]] static shape distinct_extents(const tensor& t) {
-        return shape_from(max_rank, [&](int axis) { return t.stride[axis] != 0 || t.extent[axis] == 0 ? t.extent[axis] : 1; });
+        return shape_from(max_rank,
+                          [&](int axis) { return t.stride[axis] != 0 || t.extent[axis] == 0 ? t.extent[axis] : 1; });
     }
 
     /// Numbers that repeat where the elements do.
@@ -191,8 +216,9 @@ private:
         tensor elements = at.layout;
         const tensor items = split_off_items(elements, lanes, batch);
         const bool own = at.is == location::kind::cells || at.is == location::kind::numbers;
-        const bool follows = lanes != no_lanes && (own ? items.moving_axes() == 0 && (at.lanes == 0 || at.lanes == lanes)
-                                                       : step_through(elements, items));
+        const bool follows =
+            lanes != no_lanes &&
+            (own ? items.moving_axes() == 0 && (at.lanes == 0 || at.lanes == lanes) : step_through(elements, items));
         if (!follows) refuse("an operand does not follow the batch item by item");
         return {elements, std::exchange(elements.item_stride, 0)};
     }
@@ -213,9 +239,11 @@ private:
             wanted.first_readable = at.first_readable - std::min<std::int64_t>(travel, 0);
             wanted.end_readable = at.end_readable - std::max<std::int64_t>(travel, 0);
         }
+        wanted.is_streamed = is_prefetched(at, a) ? 1 : 0;
         // A displacement has 32 bits, and no more than 32 items go together.
         std::int64_t reach = std::abs(a.elements.offset) + 32 * std::abs(a.item_stride);
-        for (int axis = 0; axis < max_rank; ++axis) reach += std::abs(a.elements.stride[axis]) * a.elements.extent[axis];
+        for (int axis = 0; axis < max_rank; ++axis)
+            reach += std::abs(a.elements.stride[axis]) * a.elements.extent[axis];
         if (reach > 1 << 30) refuse("the elements of an item lie too far apart");
         for (auto k = static_cast<int>(addresses.size()) - 1; k > 0; --k) {
             if (addresses.data()[k] == at.layout.base && program.pointers().data()[k] == wanted) return k;
@@ -227,14 +255,16 @@ private:
 
     /// Cells may change, so each of their loads is its own.
     [[nodiscard, gnu::noinline]] id load(const location& from, int pointer, std::int64_t offset) {
-        codegen::instruction x{.op = opcode::load, .pointer = pointer, .tag = tag_of(from, offset), .immediate = offset};
+        codegen::instruction x{
+            .op = opcode::load, .pointer = pointer, .tag = tag_of(from, offset), .immediate = offset};
         const bool is_shared = program.pointers().data()[pointer].item_stride == 0 && items_ > 1;
         x.depth = std::max<std::uint16_t>(from.depth, is_shared ? 0 : 1);
         const id number = from.is == location::kind::cells ? program.append(x) : program.share(x);
         return is_mask(from.element) ? program.apply(opcode::not_equal, number, program.constant(0)) : number;
     }
 
-    [[nodiscard, gnu::noinline]] list<conversion> conversions(const location& far, const access& a, const location& near) {
+    [[nodiscard, gnu::noinline]] list<conversion> conversions(const location& far, const access& a,
+                                                              const location& near) {
         const element_walk each = walk({near.layout, a.elements}, near.layout.moving_axes() | empty_axes(near.layout));
         const auto all = kept_.make_list<conversion>(each.size());
         const int pointer = pointer_to(far, a);
@@ -267,3 +297,4 @@ private:
 };
 
 }  // namespace ream::inline REAM_TARGET::detail::host
+REAM_END_QUICK_BUILD

@@ -10,9 +10,17 @@
 namespace ream::inline REAM_TARGET::detail::host {
 
 /// Longer straight-line code runs no faster than tiles, since the processor cannot fetch it in time.
+inline constexpr std::int64_t most_compiled_operations = 24000;
+/// Two packs hide each other's waits, for square roots and divisions above all. In a longer run of instructions they
+/// evict too much of each other, so they take turns. That still pays for an iteration, while the code is short.
+inline constexpr int longest_interleaved = 1500;
+inline constexpr std::int64_t most_doubled_operations = 10000;
+
+/// Before the dead ones are dropped.
 [[nodiscard]] inline std::int64_t most_traced_operations() noexcept {
     return use_engine::current() == host_engine::compiled ? 200000 : 60000;
 }
+/// For one matrix. Measured: the gain fades between 16 x 16 and 20 x 20.
 [[nodiscard]] inline std::int64_t most_operations_of_a_node() noexcept {
     return use_engine::current() == host_engine::compiled ? 20000 : 4500;
 }

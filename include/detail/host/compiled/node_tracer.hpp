@@ -8,6 +8,7 @@
 #include "../matrix_kernels.hpp"
 #include "item_memory.hpp"
 
+REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail::host {
 
 class node_tracer {
@@ -25,7 +26,8 @@ public:
             case node_kind::reshape: return reshape();
             default: break;
         }
-        if (n_.op().register_bytes != lanes::register_bytes) refuse("a node comes from a file with other build options");
+        if (n_.op().register_bytes != lanes::register_bytes)
+            refuse("a node comes from a file with other build options");
         program_.met_branch = n_.op().trace == nullptr;
         if (!program_.met_branch) is_reduction(n_) ? fold() : apply_to_each(operands_);
         if (program_.met_branch) call();
@@ -34,7 +36,8 @@ public:
     /// A program that speculates doubts every item that fails. The other reports those.
     [[gnu::noinline]] void check(const node& reported_as, axis_set lanes) {
         const tensor& statuses = operands_.end()[-1];
-        const tensor doubted = memory_.new_numbers(shape_from(max_rank, [&](int axis) { return statuses.extent[axis]; }), element_of<std::int32_t>);
+        const tensor doubted = memory_.new_numbers(
+            shape_from(max_rank, [&](int axis) { return statuses.extent[axis]; }), element_of<std::int32_t>);
         const element_walk each = memory_.walk({statuses, doubted});
         const id zero = program_.constant(0);
         for (std::int64_t i = 0; i < each.size(); ++i) {
@@ -83,7 +86,8 @@ private:
         if (n_.kind() == node_kind::matrix_sum) {
             const auto batch_of_inputs = [&](int axis) {
                 std::int64_t length = result.extent[axis];
-                for (std::int64_t k = 0; k < n_.inputs().count && axis >= first_batch_axis; ++k) length = std::max(length, operands_[k].extent[axis]);
+                for (std::int64_t k = 0; k < n_.inputs().count && axis >= first_batch_axis; ++k)
+                    length = std::max(length, operands_[k].extent[axis]);
                 return length;
             };
             operands_.end()[-1] = terms = memory_.new_numbers(shape_from(max_rank, batch_of_inputs), element);
@@ -131,7 +135,8 @@ private:
         const auto& header = n_.parameters<scatter_header>();
         for (std::int64_t k = 0; k < n_.inputs().count; ++k) {
             const tensor& part = operands_[k];
-            const shape extents = shape_from(n_.inputs()[k].shape().rank(), [&](int axis) { return part.extent[axis]; });
+            const shape extents =
+                shape_from(n_.inputs()[k].shape().rank(), [&](int axis) { return part.extent[axis]; });
             const element_walk each = memory_.walk({header.place(k).apply(output(), extents), part});
             for (std::int64_t i = 0; i < each.size(); ++i) {
                 if (header.adds && k > 0) {
@@ -162,7 +167,8 @@ private:
 
     /// Cells of real numbers are a tile as they are. Other elements get one beside them.
     [[gnu::noinline]] void pass(call_site& site, std::int64_t k, const location& cells, list<conversion>& conversions) {
-        const int bytes = cells.element.bytes, parts = lanes::parts_of(cells.element), real_bytes = program_.real_bytes();
+        const int bytes = cells.element.bytes, parts = lanes::parts_of(cells.element),
+                  real_bytes = program_.real_bytes();
         tensor& tile = site.operands[k] = cells.layout;
         if (cells.element.kind != element_kind::real) {
             const std::int64_t count = (program_.cells - cells.first_cell) / parts;
@@ -180,7 +186,9 @@ private:
         for (std::int64_t k = 0; k < inputs; ++k)
             pass(site, k, memory_.to_cells(operands_[k], n_.inputs()[k].type().element, 0), site.out_of_cells);
         const auto results = temporary_.make_list<location>(n_.outputs().count);
-        const auto is_workspace = [&](std::int64_t j) { return j >= n_.results().count && j < n_.results().count + n_.workspaces(); };
+        const auto is_workspace = [&](std::int64_t j) {
+            return j >= n_.results().count && j < n_.results().count + n_.workspaces();
+        };
         for (std::int64_t j = 0; j < results.count; ++j) {
             const shape extents = shape_from(max_rank, [&](int axis) { return operands_[inputs + j].extent[axis]; });
             results[j] = memory_.new_cells({extents, n_.outputs()[j].element}, 0, 0);
@@ -202,3 +210,4 @@ private:
 };
 
 }  // namespace ream::inline REAM_TARGET::detail::host
+REAM_END_QUICK_BUILD

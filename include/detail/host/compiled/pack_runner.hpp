@@ -14,23 +14,31 @@ namespace ream::inline REAM_TARGET::detail::host {
 /// The usual program speculates. The careful one then runs on the packs with an item that it doubts, and replaces the
 /// results of those items alone. So what an item gets never depends on its neighbours.
 struct stage_programs {
-    /// The packs that one call of the code may take, which is also how many terms a running sum takes between flushes.
-    static constexpr std::int64_t packs_per_run = 64;
-
     codegen::x86::machine target{};
+    /// The careful one takes a single register of items.
     stage_code usual, careful;
     std::int64_t items = 0, sum_cells = 0;
+    /// The packs that one call of the code takes, which is also how many terms a running sum takes between flushes.
+    std::int64_t packs_per_run = 64;
     /// In a thread's scratch.
-    std::int64_t frame_at = 0, doubts_at = 0, totals_at = 0, kept_sums_at = 0, cells_at = 0, thread_bytes = 0;
+    std::int64_t frame_at = 0, doubts_at = 0, totals_at = 0, kept_sums_at = 0, cells_at = 0, careful_cells_at = 0, staged_at = 0, thread_bytes = 0;
 
     void lay_out() noexcept {
-        const auto take = [&](std::int64_t bytes) { return std::exchange(thread_bytes, thread_bytes + (bytes + 63) / 64 * 64); };
+        const auto take = [&](std::int64_t bytes) {
+            return std::exchange(thread_bytes, thread_bytes + (bytes + 63) / 64 * 64);
+        };
         (void)take(std::max(usual.code->slot_bytes, careful.code ? careful.code->slot_bytes : 0));
-        frame_at = take(std::int64_t{sizeof(codegen::x86::frame)} + 8 * std::max(usual.addresses.count, careful.addresses.count));
-        cells_at = take(std::max(usual.cells, careful.cells) * target.cell_bytes());
+        frame_at = take(std::int64_t{sizeof(codegen::x86::frame)} +
+                        8 * std::max(usual.addresses.count, careful.addresses.count));
+        cells_at = take(usual.cell_bytes);
+        careful_cells_at = take(careful.cell_bytes);
+        // Whole lines must be written in order, so such results are first put together in the cache.
+        const std::int64_t staged_pack_bytes = usual.staged_item_bytes * target.width();
+        if (staged_pack_bytes > 0) packs_per_run = std::clamp<std::int64_t>(4096 / staged_pack_bytes, 1, packs_per_run);
+        staged_at = take(packs_per_run * staged_pack_bytes);
         doubts_at = take(packs_per_run * target.cell_bytes());
         totals_at = take(sum_cells * std::int64_t{sizeof(long double)});
-        kept_sums_at = take(2 * sum_cells * target.cell_bytes());
+        kept_sums_at = take(sum_cells * target.cell_bytes());
     }
 };
 
@@ -44,6 +52,8 @@ public:
           width_(s.target.width()),
           frame_(*new (scratch + s.frame_at) codegen::x86::frame),
           cells_(reinterpret_cast<R*>(scratch + s.cells_at)),
+          careful_cells_(reinterpret_cast<R*>(scratch + s.careful_cells_at)),
+          staged_(scratch + s.staged_at),
           doubts_(reinterpret_cast<R*>(scratch + s.doubts_at)),
           kept_sums_(reinterpret_cast<R*>(scratch + s.kept_sums_at)),
           totals_(reinterpret_cast<wide*>(scratch + s.totals_at)),
@@ -56,13 +66,16 @@ public:
         std::fill_n(totals_, s_.sum_cells, 0);
         clear_sums();
         for (std::int64_t packs = 0; end - first >= width_; first += packs * width_) {
-            packs = std::min((end - first) / width_, stage_programs::packs_per_run);
+            packs = std::min((end - first) / width_, s_.packs_per_run);
+            first_staged_ = first;
             run_packs(first, packs);
+            write_staged(first, packs * width_);
             flush();
         }
+        first_staged_ = -1;
+        if (s_.usual.staged_item_bytes > 0) finish_writing_through();
         if (first < end) {
-            const std::int64_t start = std::max<std::int64_t>(end - width_, 0);
-            run_warily(start, first - start);
+            run_warily(std::max<std::int64_t>(end - width_, 0), first);
             flush();
         }
         for (std::int64_t i = 0; i < s_.sum_cells; ++i) sums[i] = static_cast<R>(totals_[i]);
@@ -72,7 +85,9 @@ public:
 private:
     using lane_set = std::uint32_t;
 
-    [[nodiscard]] std::size_t sum_bytes() const noexcept { return static_cast<std::size_t>(s_.sum_cells * width_) * sizeof(R); }
+    [[nodiscard]] std::size_t sum_bytes() const noexcept {
+        return static_cast<std::size_t>(s_.sum_cells * width_) * sizeof(R);
+    }
     void clear_sums() noexcept { std::memset(cells_, 0, sum_bytes()); }
     [[nodiscard]] std::int64_t filled() const noexcept { return std::min(width_, s_.items); }
     [[nodiscard]] static lane_set first_lanes(std::int64_t count) noexcept {
@@ -94,68 +109,85 @@ private:
 
     [[nodiscard]] bool has_doubts(std::int64_t packs) const noexcept {
         using V = lanes::pack<R, lanes::native_width<R>>;
+        if (!s_.careful.code) return false;
         lanes::mask_of<V> finite(true);
-        for (std::int64_t i = 0; i < packs * width_; i += lanes::width_of<V>) finite = finite && is_finite(lanes::load<V>(doubts_ + i));
+        for (std::int64_t i = 0; i < packs * width_; i += lanes::width_of<V>)
+            finite = finite && is_finite(lanes::load<V>(doubts_ + i));
         return !all(finite);
     }
 
-    [[nodiscard, gnu::noinline]] lane_set doubted_in(const R* doubts) const noexcept {
-        lane_set found = 0;
-        for (std::int64_t l = 0; l < filled(); ++l) found |= lanes::is_finite(doubts[l]) ? 0 : lane_set{1} << l;
-        return found;
-    }
-
-    [[gnu::noinline]] void execute(const stage_code& program, std::int64_t first, std::int64_t packs, R* doubts, lane_set stored) {
+    [[gnu::noinline]] void execute(const stage_code& program, R* cells, std::int64_t first, std::int64_t packs, R* doubts, lane_set stored) {
         char** pointers = frame_.pointers();
-        for (std::int64_t k = 1; k < program.addresses.count; ++k)
-            pointers[k] = program.addresses[k] != nullptr ? program.addresses[k] + first * program.item_strides[k] : reinterpret_cast<char*>(cells_);
+        for (std::int64_t k = 1; k < program.addresses.count; ++k) {
+            char* const start = program.addresses[k];
+            pointers[k] = start != nullptr ? start + first * program.item_strides[k] : reinterpret_cast<char*>(cells);
+            if (first_staged_ >= 0 && program.staged_at[k] >= 0) pointers[k] = staged(program, k) + (first - first_staged_) * program.item_strides[k];
+        }
         pointers[codegen::doubts_pointer] = reinterpret_cast<char*>(doubts);
         frame_.context = this;
         frame_.trips[0] = packs;
         running_ = &program;
-        end_ = first + packs * width_;
+        end_ = first + packs * program.width;
         stored_ = stored;
         moment_ = 0;
         program.code->run(frame_);
     }
 
+    [[nodiscard]] char* staged(const stage_code& program, std::int64_t k) const noexcept {
+        return staged_ + program.staged_at[k] * s_.packs_per_run * width_;
+    }
+
+    void write_staged(std::int64_t first, std::int64_t count) const noexcept {
+        const stage_code& program = s_.usual;
+        for (std::int64_t k = 0; k < program.addresses.count && program.staged_item_bytes > 0; ++k) {
+            const std::int64_t bytes = program.item_strides[k];
+            if (program.staged_at[k] >= 0) write_through(program.addresses[k] + first * bytes, staged(program, k), count * bytes);
+        }
+    }
+
     /// A doubt spoils the running sums, so those packs run again one by one, as do the next.
     void run_packs(std::int64_t first, std::int64_t packs) {
         if (!is_wary_) {
-            execute(s_.usual, first, packs, doubts_, first_lanes(width_));
-            if (!s_.careful.code || !has_doubts(packs)) return;
-            for (std::int64_t k = 0; k < packs && s_.sum_cells == 0; ++k) {
-                R* const doubts = doubts_ + k * width_;
-                if (const lane_set doubted = doubted_in(doubts)) execute(s_.careful, first + k * width_, 1, doubts, doubted);
-            }
-            if (s_.sum_cells == 0) return;
+            execute(s_.usual, cells_, first, packs, doubts_, first_lanes(width_));
+            if (!has_doubts(packs)) return;
+            if (s_.sum_cells == 0) return redo_doubted(first, packs);
             clear_sums();
         }
         is_wary_ = false;
-        for (std::int64_t k = 0; k < packs; ++k) is_wary_ = run_warily(first + k * width_, 0) || is_wary_;
+        for (std::int64_t k = 0; k < packs; ++k) run_warily(first + k * width_, first + k * width_);
     }
 
-    /// Returns whether any item was doubted.
-    [[gnu::noinline]] bool run_warily(std::int64_t first, std::int64_t repeated) {
-        R *const before = kept_sums_, *const usual = kept_sums_ + s_.sum_cells * width_;
-        repeated_ = repeated;
-        std::memcpy(before, cells_, sum_bytes());
-        execute(s_.usual, first, 1, doubts_, first_lanes(filled()));
-        const lane_set doubted = s_.careful.code ? doubted_in(doubts_) : 0;
-        if (doubted != 0) {
-            std::memcpy(usual, cells_, sum_bytes());
-            std::memcpy(cells_, before, sum_bytes());
-            execute(s_.careful, first, 1, doubts_, doubted);
-            restore_sums(usual, ~doubted);
+    /// The items before `first_new` have run already.
+    [[gnu::noinline]] void run_warily(std::int64_t first, std::int64_t first_new) {
+        first_new_ = first_new;
+        std::memcpy(kept_sums_, cells_, sum_bytes());
+        execute(s_.usual, cells_, first, 1, doubts_, first_lanes(filled()));
+        if (has_doubts(1)) {
+            is_wary_ = s_.sum_cells > 0;
+            redo_doubted(first, 1);
         }
-        restore_sums(before, first_lanes(repeated) | ~first_lanes(filled()));
-        repeated_ = 0;
-        return doubted != 0;
+        for (std::int64_t l = 0; l < width_; ++l) {
+            if (first + l >= first_new && l < filled()) continue;
+            for (std::int64_t i = l; i < s_.sum_cells * width_; i += width_) cells_[i] = kept_sums_[i];
+        }
+        first_new_ = 0;
     }
 
-    [[gnu::noinline]] void restore_sums(const R* from, lane_set chosen) noexcept {
-        for (chosen &= first_lanes(width_); chosen != 0; chosen &= chosen - 1) {
-            for (std::int64_t i = std::countr_zero(chosen); i < s_.sum_cells * width_; i += width_) cells_[i] = from[i];
+    /// With sums, there is one pack, and they were kept before it ran.
+    [[gnu::noinline]] void redo_doubted(std::int64_t first, std::int64_t packs) {
+        const std::int64_t width = s_.careful.width;
+        for (std::int64_t start = 0; start < packs * width_; start += width) {
+            lane_set doubted = 0;
+            for (std::int64_t l = 0; l < std::min(width, s_.items); ++l)
+                doubted |= lanes::is_finite(doubts_[start + l]) ? 0 : lane_set{1} << l;
+            if (doubted == 0) continue;
+            std::fill_n(careful_cells_, s_.sum_cells * width, R(0));
+            execute(s_.careful, careful_cells_, first + start, 1, doubts_ + start, doubted);
+            for (; doubted != 0; doubted &= doubted - 1) {
+                const std::int64_t l = std::countr_zero(doubted);
+                for (std::int64_t k = 0, i = start + l; k < s_.sum_cells; ++k, i += width_)
+                    cells_[i] = kept_sums_[i] + careful_cells_[k * width + l];
+            }
         }
     }
 
@@ -170,8 +202,9 @@ private:
     }
 
     void call(const call_site& site) {
-        tile t{.scratch = reinterpret_cast<char*>(cells_), .first = end_ - frame_.trips[0] * width_, .valid = filled(), .failed = {}, .repeated = repeated_};
-        running_pack pack{t.scratch, frame_.pointers(), width_, t.valid, stored_};
+        const std::int64_t width = running_->width, first = end_ - frame_.trips[0] * width;
+        tile t{.scratch = frame_.pointers()[codegen::cells_pointer], .first = first, .valid = std::min(width, s_.items), .failed = {}, .repeated = first_new_ - first};
+        running_pack pack{t.scratch, frame_.pointers(), width, t.valid, stored_};
         if (site.reported_as != nullptr && site.in_loop) ++moment_;
         // The first item speaks for what all share.
         if (site.lanes == 0 && site.into_cells.count == 0) {
@@ -189,11 +222,13 @@ private:
     const stage_programs& s_;
     const std::int64_t width_;
     codegen::x86::frame& frame_;
-    R *const cells_, *const doubts_, *const kept_sums_;
+    R *const cells_, *const careful_cells_;
+    char* const staged_;
+    R *const doubts_, *const kept_sums_;
     wide* const totals_;
     failure& failed_;
     const stage_code* running_ = nullptr;
-    std::int64_t end_ = 0, repeated_ = 0, moment_ = 0;
+    std::int64_t end_ = 0, first_new_ = 0, first_staged_ = -1, moment_ = 0;
     lane_set stored_ = 0;
     bool is_wary_ = false;
     std::exception_ptr thrown_;

@@ -3,17 +3,14 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <cstdlib>
 #include <memory>
 
-#include "../../codegen/print.hpp"
 #include "../stage.hpp"
-#include "../tile_width.hpp"
 #include "pack_runner.hpp"
 
+REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail::host {
 
-inline int tune(const char* name, int otherwise) { const char* v = std::getenv(name); return v ? std::atoi(v) : otherwise; }
 
 class x86_stage final : public compiled_stage {
 public:
@@ -22,31 +19,34 @@ public:
         s_.items = built.items;
         stage_tracer usual(c, entries, built.items, true, parts_);
         const codegen::item_program p = codegen::finish(usual.memory.program);
-        if (tune("REAM_PRINT", 0)) std::fputs(codegen::print(p).c_str(), stderr);
         const survey found(p, usual.memory);
-        if (found.kernel_calls > 0 && 4 * found.kernel_calls > entries.count && entries.count < 4 && p.trips.size() == 1 &&
-            use_engine::current() == host_engine::automatic)
-            refuse("its work is in a kernel that would only be called");
-        if (found.has_doubts && usual.has_independent_matrices) refuse("each item holds several matrices that may fail apart");
+        if (use_engine::current() == host_engine::automatic) {
+            if (std::ssize(p.code) > most_compiled_operations) refuse("it has too many operations for one item");
+            if (found.calls_kernel && entries.count < 4 && p.trips.size() == 1) refuse("its work is in a kernel that would only be called");
+        }
+        if (found.has_doubts && usual.has_independent_matrices)
+            refuse("each item holds several matrices that may fail apart");
         s_.target = machine_for(p, found);
         s_.usual = stage_code(usual.memory, p, s_.target, parts_.memory);
         if (found.has_doubts) {
             stage_tracer careful(c, entries, built.items, false, parts_);
-            s_.careful = stage_code(careful.memory, codegen::finish(careful.memory.program), s_.target, parts_.memory);
+            codegen::x86::machine narrow = s_.target;
+            narrow.packs = 1;
+            s_.careful = stage_code(careful.memory, codegen::finish(careful.memory.program), narrow, parts_.memory);
         }
         sums_ = usual.sums;
         work = usual.work;
         first_node = &c.flow.at(entries[0]);
         operations = std::ssize(p.code);
         instructions = s_.usual.code->instructions;
-        if (tune("REAM_STATS", 0)) std::fprintf(stderr, "items %ld ops %ld instr %ld moves %ld slots %ld calls %ld packs %d careful %ld\n", built.items, operations, instructions, s_.usual.code->moves, s_.usual.code->slot_bytes, s_.usual.calls.count, s_.target.packs, s_.careful.code ? s_.careful.code->instructions : 0);
         for (const item_sum& sum : sums_) s_.sum_cells += sum.cells;
         s_.lay_out();
         share_out(built, found.operations_run);
     }
 
     void run(char* scratch, std::int64_t begin, std::int64_t end, failure& failed) const override {
-        s_.target.real_bytes == 4 ? run_as<float>(scratch, begin, end, failed) : run_as<double>(scratch, begin, end, failed);
+        s_.target.real_bytes == 4 ? run_as<float>(scratch, begin, end, failed)
+                                  : run_as<double>(scratch, begin, end, failed);
     }
 
     void finish() const override { s_.target.real_bytes == 4 ? finish_as<float>() : finish_as<double>(); }
@@ -55,11 +55,9 @@ private:
     struct survey {
         /// For one item, in all the trips of the loops.
         double operations_run = 0;
-        std::int64_t kernel_calls = 0;
         /// The most operations with no loop or call among them.
         std::int64_t longest_run = 0;
-        /// An iteration waits for each square root and division in turn.
-        bool has_doubts = false, waits = false;
+        bool has_doubts = false, iterates = false, calls_kernel = false;
 
         [[gnu::noinline]] survey(const codegen::item_program& p, const item_memory& traced) {
             using enum codegen::opcode;
@@ -68,21 +66,25 @@ private:
             for (const codegen::instruction& x : p.code) {
                 run = x.op >= call ? 0 : run + 1;
                 longest_run = std::max(longest_run, run);
-                if (x.op == begin_loop && x.depth > 0) trips[x.depth + 1] = trips[x.depth] * static_cast<double>(p.trips.data()[x.immediate]);
+                if (x.op == begin_loop && x.depth > 0)
+                    trips[x.depth + 1] = trips[x.depth] * static_cast<double>(p.trips.data()[x.immediate]);
                 const node* called = x.op == call ? traced.calls.data()[x.immediate]->n : nullptr;
-                operations_run += trips[x.depth] * (called != nullptr ? 500 : x.op == codegen::opcode::function ? 30 : 1);
+                operations_run += trips[x.depth] * (called != nullptr                   ? 500
+                                                    : x.op == codegen::opcode::function ? 30
+                                                                                        : 1);
                 has_doubts = has_doubts || x.op == doubt || x.op == probe;
-                kernel_calls += called != nullptr && called->kind() == node_kind::matrix ? 1 : 0;
-                waits = waits || x.op == ask || kernel_calls > 0;
+                iterates = iterates || x.op == ask;
+                calls_kernel = calls_kernel || (called != nullptr && called->kind() == node_kind::matrix);
             }
         }
     };
 
-    [[nodiscard]] codegen::x86::machine machine_for(const codegen::item_program& p, const survey& found) const noexcept {
-        codegen::x86::machine target{lanes::register_bytes, p.real_bytes, 1, 0, 0};
+    [[nodiscard]] codegen::x86::machine machine_for(const codegen::item_program& p,
+                                                    const survey& found) const noexcept {
+        codegen::x86::machine target{lanes::register_bytes, p.real_bytes, 1, longest_interleaved, 0};
         target.filled_lanes = static_cast<int>(std::min<std::int64_t>(s_.items, target.lanes()));
-        if (s_.items >= 2 * target.lanes()) target.packs = tune("REAM_PACKS", found.waits || found.longest_run <= tune("REAM_RUN", 2500) ? 2 : 1);
-        target.longest_interleaved = tune("REAM_INTER", 1500);
+        const bool waits = (found.iterates || found.calls_kernel) && std::ssize(p.code) <= most_doubled_operations;
+        if (s_.items >= 2 * target.lanes() && (waits || found.longest_run <= longest_interleaved)) target.packs = 2;
         return target;
     }
 
@@ -132,3 +134,4 @@ private:
 };
 
 }  // namespace ream::inline REAM_TARGET::detail::host
+REAM_END_QUICK_BUILD

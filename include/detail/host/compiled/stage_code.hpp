@@ -10,6 +10,7 @@
 #include "../check.hpp"
 #include "stage_tracer.hpp"
 
+REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail::host {
 
 /// The very functions that tiles call, so that both engines give the same bits.
@@ -19,8 +20,9 @@ template <class R>
     using V = native_vector<R>;
     const auto unary = [](V (*f)(V)) { return reinterpret_cast<void (*)()>(f); };
     const auto binary = [](V (*f)(V, V)) { return reinterpret_cast<void (*)()>(f); };
-    return {{unary(register_exp), unary(register_expm1), unary(register_log), unary(register_log1p), unary(register_sin),
-             unary(register_cos), unary(register_tanh), binary(register_pow), binary(register_atan2), binary(register_hypot)}};
+    return {{unary(register_exp), unary(register_expm1), unary(register_log), unary(register_log1p),
+             unary(register_sin), unary(register_cos), unary(register_tanh), binary(register_pow),
+             binary(register_atan2), binary(register_hypot)}};
 }
 
 struct stage_code {
@@ -29,23 +31,33 @@ struct stage_code {
     list<char*> addresses;
     list<std::int64_t> item_strides;
     list<call_site*> calls;
-    std::int64_t cells = 0;
+    /// For a result that goes round the cache: the bytes of all such before it, for one item. Otherwise -1.
+    list<std::int64_t> staged_at;
+    std::int64_t staged_item_bytes = 0;
+    /// The items that it takes at once, and the bytes of its cells.
+    std::int64_t width = 0, cell_bytes = 0;
 
     stage_code() = default;
 
     [[gnu::noinline]] stage_code(const item_memory& traced, const codegen::item_program& p,
                                  const codegen::x86::machine& target, arena& memory)
-        : code(codegen::x86::code_cache::shared().compile(p, target, p.real_bytes == 4 ? vector_functions<float>() : vector_functions<double>())),
+        : code(codegen::x86::code_cache::shared().compile(
+              p, target, p.real_bytes == 4 ? vector_functions<float>() : vector_functions<double>())),
           addresses(memory.make_list<char*>(std::ssize(traced.addresses))),
           item_strides(memory.make_list<std::int64_t>(addresses.count)),
           calls(memory.make_list<call_site*>(std::ssize(traced.calls))),
-          cells(traced.program.cells) {
+          staged_at(memory.make_list<std::int64_t>(addresses.count)),
+          width(target.width()),
+cell_bytes(traced.program.cells * target.cell_bytes()) {
         if (!code->can_run()) refuse("the system refuses executable memory");
         for (std::int64_t k = 0; k < addresses.count; ++k) {
             addresses[k] = traced.addresses.data()[k];
             item_strides[k] = p.pointers.data()[k].item_stride;
+            staged_at[k] = -1;
         }
-        for (std::int64_t k = 0; k < calls.count; ++k) bind(*(calls[k] = traced.calls.data()[k]), target.width(), memory);
+        for (const int k : traced.written_through) staged_at[k] = std::exchange(staged_item_bytes, staged_item_bytes + item_strides[k]);
+        for (std::int64_t k = 0; k < calls.count; ++k)
+            bind(*(calls[k] = traced.calls.data()[k]), target.width(), memory);
     }
 
 private:
@@ -63,3 +75,4 @@ private:
 };
 
 }  // namespace ream::inline REAM_TARGET::detail::host
+REAM_END_QUICK_BUILD

@@ -10,6 +10,7 @@
 #include "limits.hpp"
 #include "node_tracer.hpp"
 
+REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail::host {
 
 /// A sum over the items, whose running totals lie in cells.
@@ -49,6 +50,7 @@ public:
           c_(c),
           program_(memory.program),
           kept_(kept) {
+        for (const int entry : entries) has_sums_ = has_sums_ || c.plan[entry].sums_lanes;
         graph stage{c.flow, c.buffers, {}, true};
         for (const int entry : entries) {
             for (const int input : c.flow.inputs(entry)) state_of(stage, c.flow[input].base).is_read = true;
@@ -103,10 +105,14 @@ private:
         } else if (is_memory(producer) || (g.is_stage && c_.homes.has_home(base))) {
             const tensor layout = is_memory(producer) ? producer.parameters<storage>().layout : c_.homes.locate(base);
             const auto& folded = c_.flow.constants.destinations;
-            const bool is_constant = producer.kind() == node_kind::literal || std::find(folded.begin(), folded.end(), layout) != folded.end();
+            const bool is_constant = producer.kind() == node_kind::literal ||
+                                     std::find(folded.begin(), folded.end(), layout) != folded.end();
             made.home = made.at = {is_constant ? kind::constant : kind::memory, g.flow[base].type->element, layout};
+            made.home.dense_bytes = made.at.dense_bytes = layout.is_row_major() ? layout.size() * layout.element_bytes : 0;
+            // That changes how sums are grouped, and whether it can be done depends on an address.
+            made.home.may_write_through = !has_sums_;
             made.at.first_readable = layout.offset;
-            made.at.end_readable = layout.offset + (layout.is_row_major() ? layout.size() * layout.element_bytes : 0);
+            made.at.end_readable = layout.offset + made.at.dense_bytes;
         }
         return made;
     }
@@ -115,7 +121,8 @@ private:
         const dataflow::value_info& info = g.flow[value];
         location seen = state_of(g, info.base).at;
         const shape& s = info.type->shape;
-        if (seen.lanes != 0 && info.map != nullptr) seen.lanes = lanes_in_view(*info.map, g.flow.shape_of(info.base), s, seen.lanes);
+        if (seen.lanes != 0 && info.map != nullptr)
+            seen.lanes = lanes_in_view(*info.map, g.flow.shape_of(info.base), s, seen.lanes);
         seen.layout = g.flow.derive(value, seen.layout);
         for (int axis = 0; axis < max_rank; ++axis) seen.layout.extent[axis] = extent(s, axis);
         return seen;
@@ -124,9 +131,11 @@ private:
     [[gnu::noinline]] void require_elements(graph& g, int entry) {
         const node& n = g.flow.at(entry);
         const auto require = [&](element_type element, bool may_count) {
-            if (element.is_inexact() && element.real_bytes() != program_.real_bytes()) refuse("it mixes single and double precision");
+            if (element.is_inexact() && element.real_bytes() != program_.real_bytes())
+                refuse("it mixes single and double precision");
             const bool counts = may_count && element.kind == element_kind::signed_integer && element.bytes >= 4;
-            if (!element.is_inexact() && element.kind != element_kind::boolean && !counts) refuse("it computes on integers");
+            if (!element.is_inexact() && element.kind != element_kind::boolean && !counts)
+                refuse("it computes on integers");
         };
         // Real lanes hold the statuses and positions that kernels make and take, and no other integers.
         const bool is_kernel = n.kind() == node_kind::matrix;
@@ -141,12 +150,14 @@ private:
         const node& n = g.flow.at(entry);
         const axis_set inner = ~lanes & ~matrix_axes;
         bool is_blended = is_reduction(n) && size_along(loop_shape(n), folded_axes(n) & inner) > 1;
-        for (const int input : g.flow.inputs(entry)) is_blended = is_blended || state_of(g, g.flow[input].base).is_blended;
+        for (const int input : g.flow.inputs(entry))
+            is_blended = is_blended || state_of(g, g.flow[input].base).is_blended;
         for (std::int64_t j = 0; j < n.outputs().count && g.is_stage; ++j) {
             value_state& state = state_of(g, g.flow.output(entry, j));
             const shape s = makes_sequence(n, j) ? loop_shape(n) : n.outputs()[j].shape;
             state.is_blended = is_blended;
-            if (!is_blended && state.home.is != kind::nowhere && size_along(s, inner) > 1) has_independent_matrices = true;
+            if (!is_blended && state.home.is != kind::nowhere && size_along(s, inner) > 1)
+                has_independent_matrices = true;
         }
     }
 
@@ -160,26 +171,31 @@ private:
         if (sums_lanes && !g.is_stage) refuse("a loop reduces over the batch at each step");
         const std::int64_t operations = operations_of(n, lanes), before = program_.size();
         const std::int64_t matrices = works_on_matrices(n) ? size_along(loop_shape(n), ~lanes & ~matrix_axes) : 1;
-        if (operations > most_operations_of_a_node() * std::max<std::int64_t>(matrices, 1)) refuse("its matrices are too large");
+        if (operations > most_operations_of_a_node() * std::max<std::int64_t>(matrices, 1))
+            refuse("its matrices are too large");
         if (before + operations > most_traced_operations()) refuse("it has too many operations for one item");
 
         const std::int64_t inputs = n.inputs().count;
         const auto operands = temporary_.make_list<tensor>(inputs + n.outputs().count);
         const bool renumbers = n.kind() == node_kind::reshape || n.kind() == node_kind::scatter;
         for (std::int64_t i = 0; i < inputs; ++i) {
-            operands[i] = memory.read(locate(g, g.flow.inputs(entry)[i]), input_lanes(n, lanes, i), renumbers ? n.inputs()[i].shape() : loop_shape(n));
+            operands[i] = memory.read(locate(g, g.flow.inputs(entry)[i]), input_lanes(n, lanes, i),
+                                      renumbers ? n.inputs()[i].shape() : loop_shape(n));
         }
         for (std::int64_t j = 0; j < n.outputs().count; ++j)
             operands[inputs + j] = memory.new_numbers(collapsed(n.outputs()[j].shape, lanes), n.outputs()[j].element);
 
         const node* reported_as = g.flow.reported_as(entry);
         using enum codegen::strictness;
-        program_.rules = n.is_derivative() && reported_as == nullptr ? derivative : works_on_matrices(n) ? kernel : exact;
+        program_.rules = n.is_derivative() && reported_as == nullptr ? derivative
+                         : works_on_matrices(n)                      ? kernel
+                                                                     : exact;
         node_tracer tracer(memory, kept_.memory, temporary_, n, operands);
         tracer.trace();
         if (reported_as != nullptr) tracer.check(*reported_as, lanes);
         if (sums_lanes) add_to_sum(sums[sums_done_++], operands[inputs]);
-        for (std::int64_t j = 0; j < n.outputs().count && !sums_lanes; ++j) define(g, g.flow.output(entry, j), operands[inputs + j], lanes);
+        for (std::int64_t j = 0; j < n.outputs().count && !sums_lanes; ++j)
+            define(g, g.flow.output(entry, j), operands[inputs + j], lanes);
         work_so_far_ += static_cast<double>(program_.size() - before + 1) * trips_;
     }
 
@@ -193,7 +209,8 @@ private:
     /// An item may run twice, so it must not change what it reads.
     [[gnu::noinline]] void store(const location& home, const tensor& numbers, axis_set lanes, const shape& s) {
         for (const node* source : c_.flow.sources()) {
-            if (home.is == kind::memory && overlap(home.layout, source->parameters<storage>().layout)) refuse("it updates an array in place");
+            if (home.is == kind::memory && overlap(home.layout, source->parameters<storage>().layout))
+                refuse("it updates an array in place");
         }
         memory.write(home, numbers, lanes, s);
     }
@@ -247,12 +264,14 @@ private:
     }
 
     /// The sources of its graph stand for `arguments`, and their bases point to those.
-    [[nodiscard, gnu::noinline]] const dataflow& body_of(const node& n, list<location> arguments, list<bool> unchanged) {
+    [[nodiscard, gnu::noinline]] const dataflow& body_of(const node& n, list<location> arguments,
+                                                         list<bool> unchanged) {
         const loop_body& body = *n.parameters<loop_op>().body;
         pooled_vector<value> given;
         for (std::int64_t i = 0; i < arguments.count; ++i) {
             const result_type type = reads_sequence(n, i) ? step_type(n.inputs()[i].type()) : n.inputs()[i].type();
-            given.push_back(make_borrowed(type, row_major(reinterpret_cast<char*>(&arguments[i]), type.shape, type.element.bytes)));
+            given.push_back(
+                make_borrowed(type, row_major(reinterpret_cast<char*>(&arguments[i]), type.shape, type.element.bytes)));
         }
         const pooled_vector<value> results = body.graph(list_of(given));
         for (int j = 0; j < body.carries; ++j) unchanged[j] = results.data()[j] == given.data()[j];
@@ -266,6 +285,7 @@ private:
     const build_context& c_;
     codegen::builder& program_;
     traced_parts& kept_;
+    bool has_sums_ = false;
     std::int64_t sums_done_ = 0;
     double work_so_far_ = 0, trips_ = 1;
 };
@@ -278,11 +298,13 @@ private:
     const int carries = op.body->carries, results = static_cast<int>(op.body->graph.results().count);
     if (op.steps == 0 || carries == 0) refuse("a loop has no steps, or carries nothing");
     if (program_.depth() >= codegen::deepest_nest) refuse("its loops are nested too deeply");
-    const auto arguments = temporary_.make_list<location>(n.inputs().count), carried = temporary_.make_list<location>(carries);
+    const auto arguments = temporary_.make_list<location>(n.inputs().count),
+               carried = temporary_.make_list<location>(carries);
     const auto unchanged = temporary_.make_list<bool>(carries);
     const dataflow& flow = body_of(n, arguments, unchanged);
     const auto numbers_of = [&](const location& from, axis_set own) {
-        if (from.layout.size() / size_along(batch, own) > most_traced_operations() - program_.size()) refuse("its matrices are too large");
+        if (from.layout.size() / size_along(batch, own) > most_traced_operations() - program_.size())
+            refuse("its matrices are too large");
         return location{kind::numbers, from.element, memory.read(from, own, batch), own};
     };
     const auto own_lanes = [&](std::int64_t j) {
@@ -330,7 +352,8 @@ private:
         }
         // An inner loop may fill the home by itself.
         const int root = j < results ? flow.root(j) : 0;
-        if (j < results && !state.is_read && flow.sole_supplier(root) >= 0 && flow.at(flow[root].producer).kind() == node_kind::loop) {
+        if (j < results && !state.is_read && flow.sole_supplier(root) >= 0 &&
+            flow.at(flow[root].producer).kind() == node_kind::loop) {
             state_of(body, flow[root].base).home = std::exchange(places[j].home, {});
             state_of(body, flow[root].base).is_read = false;
         }
@@ -352,7 +375,9 @@ private:
     trips_ = outer_trips;
 
     for (int j = 0; j < carries; ++j)
-        define(g, g.flow.output(entry, j), numbers_of(unchanged[j] ? arguments[j] : carried[j], own_lanes(j)).layout, own_lanes(j));
+        define(g, g.flow.output(entry, j), numbers_of(unchanged[j] ? arguments[j] : carried[j], own_lanes(j)).layout,
+               own_lanes(j));
 }
 
 }  // namespace ream::inline REAM_TARGET::detail::host
+REAM_END_QUICK_BUILD

@@ -66,13 +66,18 @@ struct traced_partials {
         using V = lane<T, traced_width>;
         using in_order = std::tuple<typename P::first, typename P::second, typename P::third>;
         traced_number share{};
-        ((argument == int{I} ? evaluate<std::tuple_element_t<I, in_order>, Ts>(share, load<V>(given), load<V>(given + 1), given + 2, std::index_sequence<I...>()) : void()), ...);
+        ((argument == int{I} ? evaluate<std::tuple_element_t<I, in_order>, Ts>(
+                                   share, load<V>(given), load<V>(given + 1), given + 2, std::index_sequence<I...>())
+                             : void()),
+         ...);
         return share;
     }
 
     template <class P, class U, class V, std::size_t... I>
-    static void evaluate(traced_number& share, V g, V y, const traced_number* x, std::index_sequence<I...> /*positions*/) {
-        if constexpr (calculus::flows<P, leaf<U>>) share = number_of(partial<P>::at(g, y, load<lane<Ts, traced_width>>(x + I)...));
+    static void evaluate(traced_number& share, V g, V y, const traced_number* x,
+                         std::index_sequence<I...> /*positions*/) {
+        if constexpr (calculus::flows<P, leaf<U>>)
+            share = number_of(partial<P>::at(g, y, load<lane<Ts, traced_width>>(x + I)...));
     }
 };
 
@@ -219,7 +224,8 @@ struct map_adjoint_op : adjoint_routing {
     }
 
     void trace(const lanes::traced_call& traced) const {
-        trace_adjoint(traced, list_of(lanes::traced_words<F, lanes::traced_partials>), numbers, F::leaves, wanted & computed, output_of);
+        trace_adjoint(traced, list_of(lanes::traced_words<F, lanes::traced_partials>), numbers, F::leaves,
+                      wanted & computed, output_of);
     }
 };
 

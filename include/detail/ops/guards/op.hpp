@@ -33,7 +33,8 @@ template <bool IsLinear = true, class X, class... Cotangents>
     using T = typename X::value_type;
     using space = space_of<X, Cotangents...>;
     return term<T, space, true>(make_matrix_node<space, true>(
-        zero_guard_op<T>{{}, IsLinear}, {value_as<T, space>(x), value_as<T, space>(cotangents)...}, {result<T>(x.shape())}));
+        zero_guard_op<T>{{}, IsLinear}, {value_as<T, space>(x), value_as<T, space>(cotangents)...},
+        {result<T>(x.shape())}));
 }
 
 template <class T>

@@ -21,6 +21,7 @@ namespace ream::inline REAM_TARGET::detail {
 template <class T>
 struct balance_system_op : matrix_op<T> {
     static constexpr const char* name = "balance_system";
+    static constexpr bool traces = true;
     enum slot : int { a, g, s, norms };
 
     template <class V>
@@ -33,6 +34,7 @@ struct balance_system_op : matrix_op<T> {
 template <class T>
 struct reveal_rank_op : matrix_op<T, true> {
     static constexpr const char* name = "reveal_rank";
+    static constexpr bool traces = true;
     static constexpr bool may_overwrite = true;
     /// The last three are workspaces.
     enum slot : int { given_q, r, g, norms, q, t, z, rank, square, tall, values };

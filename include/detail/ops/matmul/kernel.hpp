@@ -85,7 +85,8 @@ REAM_LOOP_NEST void matmul(matrix<V> a, matrix<V> b, matrix<V> c, bool negate = 
     constexpr bool many_registers = sizeof(V) == 64 && !is_complex_lane<V>;
     constexpr int block_rows = is_complex_lane<V> ? 2 : 4, block_cols = many_registers ? 4 : 2;
     if constexpr (is_traced<V>) {
-        multiply_blocks<1, 1>(a, b, c, negate, lower_only);
+        a.cols > 4 && c.cols > 1 ? multiply_blocks<4, 4>(a, b, c, negate, lower_only)
+                                 : multiply_blocks<1, 1>(a, b, c, negate, lower_only);
     } else if (c.cols == 1) {
         multiply_blocks<block_rows, 1>(a, b, c, negate, lower_only);
     } else if (!is_complex_lane<V> && padded_size<3, 3>(c) * 9 < padded_size<block_rows, block_cols>(c) * 8) {

@@ -77,10 +77,10 @@ REAM_INLINE void normalize_singular_vectors(matrix<V> left, matrix<real_of<V>> l
         const R inverse = R(1) / select(negligible, R(1), length);
         for (index i = 0; i < left.rows; ++i) left.set(i, j, given ? left(i, j) * inverse : V(0));
         if constexpr (is_traced<V>) {
- (void)any(negligible);
-} else if (any(negligible)) {
- extend_basis(negligible, left, j);
-}
+            (void)any(negligible);
+        } else if (any(negligible)) {
+            extend_basis(negligible, left, j);
+        }
     }
 }
 
@@ -110,7 +110,7 @@ template <class V>
         for (index i = 0; i < right.rows; ++i) right.set(i, j, V(i == j ? 1 : 0));
     }
     mask_of<V> finished(false), unconverged(false);
-    if constexpr (width_of<V> > 1 && !is_complex_lane<V>) {
+    if constexpr (width_of < V >> 1 && !is_complex_lane<V>) {
         if (a.cols >= smallest_bidiagonal && a.cols <= largest_bidiagonal) {
             finished = bidiagonal_svd(w, s, right);
             if (!all(finished)) start_again(!finished, a, input, size, w, right);
