@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -85,25 +86,48 @@ private:
 inline namespace REAM_TARGET {
 namespace detail {
 
-inline void append_text(std::string& text, std::string_view part) { text += part; }
+[[gnu::noinline]] inline void append_text(std::string& text, std::string_view part) { text += part; }
 
 template <class Integer, std::enable_if_t<std::is_integral_v<Integer>, int> = 0>
 void append_text(std::string& text, Integer part) {
-    text += std::to_string(part);
+    append_text(text, std::to_string(part));
+}
+
+/// One part of a message. Messages are joined by one function, since a copy for each would slow every build.
+struct text_part {
+    const void* part;
+    void (*append)(std::string& text, const void* part);
+
+    template <class Part>
+    text_part(const Part& given) noexcept
+        : part(&given), append([](std::string& text, const void* p) { append_text(text, *static_cast<const Part*>(p)); }) {}
+    text_part(const char* given) noexcept
+        : part(given), append([](std::string& text, const void* p) { append_text(text, static_cast<const char*>(p)); }) {}
+};
+
+[[gnu::noinline]] inline void append_parts(std::string& text, std::initializer_list<text_part> parts) {
+    for (const text_part& p : parts) p.append(text, p.part);
 }
 
 /// Joins strings, integers and shapes.
 template <class... Parts>
 [[nodiscard]] std::string text_of(const Parts&... parts) {
     std::string text;
-    (append_text(text, parts), ...);
+    append_parts(text, {parts...});
     return text;
+}
+
+template <class Error>
+[[noreturn, gnu::cold, gnu::noinline]] void throw_parts(std::string_view function, std::initializer_list<text_part> parts) {
+    std::string text = text_of("ream::", function, ": ");
+    append_parts(text, parts);
+    throw Error(text);
 }
 
 /// Throws `Error` with the message "ream::function: parts".
 template <class Error = shape_error, class... Parts>
 [[noreturn, gnu::cold, gnu::noinline]] void fail(std::string_view function, Parts... parts) {
-    throw Error(text_of("ream::", function, ": ", parts...));
+    throw_parts<Error>(function, {parts...});
 }
 
 }  // namespace detail

@@ -8,6 +8,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "../base/errors.hpp"
 #include "elementwise.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
@@ -30,7 +31,7 @@ struct leaf {
     using type = T;
     using widest = T;
     static constexpr int leaves = 1, numbers = 0, operations = 0;
-    static void describe(std::string& text) { text += 'x'; }
+    static void describe(std::string& text) { append_text(text, "x"); }
 };
 
 /// Reads the next plain number.
@@ -39,11 +40,20 @@ struct number {
     using type = T;
     using widest = T;
     static constexpr int leaves = 0, numbers = 1, operations = 0;
-    static void describe(std::string& text) { text += 'c'; }
+    static void describe(std::string& text) { append_text(text, "c"); }
 };
 
 template <class... Ts>
 using widest_of = std::conditional_t<((sizeof(real_t<Ts>) > 4) || ...), double, float>;
+
+[[gnu::noinline]] inline void describe_call(std::string& text, const char* name, std::initializer_list<void (*)(std::string&)> arguments) {
+    append_parts(text, {name, "("});
+    for (const auto describe : arguments) {
+        describe(text);
+        append_text(text, ",");
+    }
+    text.back() = ')';
+}
 
 /// Applies a function that gives T.
 template <class Function, class T, class... Arguments>
@@ -55,9 +65,7 @@ struct call {
     static constexpr int operations = 1 + (Arguments::operations + ...);
 
     static void describe(std::string& text) {
-        (text += Function::name) += '(';
-        ((Arguments::describe(text), text += ','), ...);
-        text.back() = ')';
+        describe_call(text, Function::name, {&Arguments::describe...});
     }
 };
 
