@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-DEFINES = ["-DREAM_HAS_LAPACK", "-DREAM_HAS_ZLIB", "-DBOOST_TEST_DYN_LINK"]
+DEFINES = ["-DREAM_HAS_LAPACK", "-DREAM_HAS_ZLIB", "-DREAM_HAS_XBYAK", "-DBOOST_TEST_DYN_LINK"]
 LIBRARIES = ["-lboost_unit_test_framework", "-lopenblas", "-lz", "-lstdc++", "-lm"]
 ENVIRONMENT = {**os.environ, "OMP_WAIT_POLICY": "passive", "OPENBLAS_NUM_THREADS": "1"}
 JOBS = int(os.environ.get("JOBS", len(os.sched_getaffinity(0))))

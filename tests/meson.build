@@ -1,5 +1,5 @@
 # One set of test bodies, three programs:
-#   host       kernels, support, shared, optimised, host, io
+#   host       kernels, support, shared, optimised, codegen, host, io
 #   stand-in   kernels, support, shared, optimised, cuda, standin     the CUDA back end, by g++, against tests/standin
 #   gpu        kernels, support, shared, optimised, cuda, gpu         the CUDA back end, by nvcc, against the real libraries
 # The shared tests are in autodiff, expr, ops, passes, random and solvers.
@@ -17,7 +17,7 @@ foreach name, pattern : {
   'support': 'support/*.cpp',
   'shared': 'autodiff/*.cpp expr/*.cpp ops/*.cpp passes/*.cpp random/*.cpp solvers/*.cpp',
   'optimised': 'optimised/*.cpp',
-  'host': 'host/*.cpp io/*.cpp',
+  'host': 'codegen/*.cpp host/*.cpp io/*.cpp',
   'device': 'cuda/*.cpp optimised/*.cpp',
   'standin': 'standin/*.cpp',
   'compile_errors': 'compile_errors/*.cpp',
@@ -174,6 +174,19 @@ if 'stand-in' in programs
     env: threads + {'REAM_TEST_STRATEGY': 'threads'},
     timeout: 1200,
   )
+endif
+if has_xbyak
+  # Once more with every stage compiled that can be, however small its batch.
+  test(
+    'host-compiled',
+    programs['host'],
+    args: ['--report_level=detailed', '--report_format=XML', '--report_sink=' + meson.current_build_dir() / 'host-compiled.xml'],
+    env: threads + {'REAM_TEST_ENGINE': 'compiled'},
+    timeout: 1200,
+    priority: 1,
+  )
+else
+  left_out += {'host-compiled': 'Xbyak (libxbyak-dev) was not found'}
 endif
 foreach name, program : programs
   report = meson.current_build_dir() / name + '.xml'

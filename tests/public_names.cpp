@@ -247,3 +247,12 @@ inline void file_reports_and_chosen_members(const char* path, const std::vector<
 }
 
 }  // namespace names
+
+namespace names {
+
+inline void engines() {
+    const ream::use_engine chosen(ream::host_engine::compiled);
+    use(ream::use_engine::current(), ream::host_engine::automatic, ream::host_engine::tiles);
+}
+
+}  // namespace names

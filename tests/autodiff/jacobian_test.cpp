@@ -297,7 +297,10 @@ BOOST_AUTO_TEST_CASE(a_matrix_without_a_value_or_a_derivative_fails_alone_by_row
         CHECK_THROWS(ream::linalg_error, "1 of 3 matrices failed; the first is [1]", fetch(jacobian_of(f, x)));
         const ream::errstate quiet(ream::on_failure::nan);
         BOOST_TEST(std::isnan(norm1(matrix_at(fetch(jacobian_of(f, x)), 1))));
-        CHECK_CLOSE(jacobian_of(f, x), 1e-14, fetch(by_tangents(f, x)));
+        // Compiled code may keep the zeros of the failed matrix, and rows have other zeros than columns.
+        const bool keeps_zeros = ream::use_engine::current() == ream::host_engine::compiled;
+        const auto compared = given<bool>({3, 1, 1}, {true, !keeps_zeros, true});
+        CHECK_CLOSE(kept(compared, jacobian_of(f, x)), 1e-14, fetch(kept(compared, by_tangents(f, x))));
         const function dropped = [&](const expr& a) { return kept(given<bool>({3, 1, 1}, {true, false, true}), f(a)); };
         BOOST_CHECK_EQUAL(norm1(matrix_at(fetch(jacobian_of(dropped, x)), 1)), 0);
         CHECK_CLOSE(jacobian_of(dropped, x), 1e-14, fetch(by_tangents(dropped, x)));

@@ -75,6 +75,7 @@ expr random_program(unsigned seed, int64_t n, lazies<double> pool) {
 BOOST_AUTO_TEST_SUITE(host_engine)
 
 BOOST_AUTO_TEST_CASE(the_gaussian_and_its_gradients_are_one_stage) {
+    const ream::use_engine tiles(ream::host_engine::tiles);
     const expr x = random<double>({100, 3, 1}, 2), mu = random<double>({100, 3, 1}, 3);
     const std::string text = ream::explain(gaussian<double>(x, mu, covariances<double>({100, 3, 3})));
     BOOST_TEST_INFO_SCOPE(text);

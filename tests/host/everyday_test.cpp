@@ -126,6 +126,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(random_matrices_have_their_structure, T, double_ty
 }
 
 BOOST_AUTO_TEST_CASE(a_drawing_has_every_node_and_keeps_keys_as_text) {
+    const ream::use_engine tiles(ream::host_engine::tiles);
     const array<double> a(shape{64, 3, 3});
     const lazy<double> l = cholesky(a);
     const ream::tensor_map<double> results{{"a\"];x[\\N/&lt;é\n\xff\\", l}, {"t", transpose(l)}};
@@ -138,6 +139,7 @@ BOOST_AUTO_TEST_CASE(a_drawing_has_every_node_and_keeps_keys_as_text) {
 }
 
 BOOST_AUTO_TEST_CASE(a_profile_visits_each_node_and_changes_no_result) {
+    const ream::use_engine tiles(ream::host_engine::tiles);
     auto a = ream::random_positive_definite<double>({1000, 3, 3}, 1);
     const auto l = cholesky(a);
     ream::plan p(matmul(l, transpose(l)));

@@ -44,8 +44,11 @@ BOOST_AUTO_TEST_CASE(threads_evaluate_plan_and_differentiate_one_expression) {
     const expr a = positive({8000, 3, 3});
     const auto shared = ream::vjp(total_of, a);
     const expr &y = shared.first, g = shared.second(a);
+    // Each thread compiles for itself, or finds the code of another in the cache.
+    const ream::use_engine compiled(ream::host_engine::compiled);
     const array<double> want_y = y, want_g = g;
     BOOST_CHECK(on_every_thread([&](int k) {
+        const ream::use_engine likewise(ream::host_engine::compiled);
         const thread_count count(1 + k % 2);
         ream::plan own(y);
         return same_bits<double>(array<double>(g), want_g) && same_bits(own.run(), want_y) &&
@@ -88,12 +91,15 @@ BOOST_AUTO_TEST_CASE(each_thread_has_its_own_failure_policy_and_its_own_error) {
 BOOST_AUTO_TEST_CASE(a_callers_parallel_region_may_evaluate_and_run_plans_made_outside_it) {
     const thread_count count(3);
     const expr y = total_of(positive({8000, 3, 3}));
-    const array<double> want = y;
+    const ream::host_engine engine = ream::use_engine::current();
+    const array<double> want = y, want_of_plan = ream::plan(y).run();
     std::array plans{ream::plan(y), ream::plan(y), ream::plan(y)};
     std::array<bool, plans.size()> same{};
 #pragma omp parallel for
-    for (std::size_t k = 0; k < plans.size(); ++k)
-        same[k] = same_bits<double>(array<double>(y), want) && same_bits(plans[k].run(), want);
+    for (std::size_t k = 0; k < plans.size(); ++k) {
+        const ream::use_engine likewise(engine);
+        same[k] = same_bits<double>(array<double>(y), want) && same_bits(plans[k].run(), want_of_plan);
+    }
     BOOST_CHECK_EQUAL(std::count(same.begin(), same.end(), true), 3);
 }
 #endif

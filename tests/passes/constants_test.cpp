@@ -129,6 +129,7 @@ BOOST_AUTO_TEST_CASE(elementwise_work_moves_from_the_table_to_the_batch) {
 
 #ifndef REAM_TEST_DEVICE
 BOOST_AUTO_TEST_CASE(a_long_table_keeps_its_stage_in_simd_lanes) {
+    const ream::use_engine tiles(ream::host_engine::tiles);
     const array<double> table({30000, 8});
     for (const expr& part : {expr(table), expr(2 * table), expr(slice(table, -1, 0, 8, 2))}) {
         const expr batch = reshape(part, {30000, 2, part.shape()[1] / 2});

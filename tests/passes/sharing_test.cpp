@@ -163,6 +163,7 @@ BOOST_AUTO_TEST_CASE(a_gradient_and_its_value_factor_once) {
 
 #ifndef REAM_TEST_DEVICE
 BOOST_AUTO_TEST_CASE(a_tiny_eval_that_rewrites_nothing_has_the_bits_of_a_plan) {
+    const ream::use_engine tiles(ream::host_engine::tiles);
     for (int64_t n = 1; n <= 8; ++n) {
         const array<double> a = dominant<double>({n, n}, 1), b = random<double>({n, 1}, 2);
         const auto loss = [&](const expr& x) -> expr {

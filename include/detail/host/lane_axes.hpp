@@ -11,6 +11,9 @@
 
 namespace ream::inline REAM_TARGET::detail::host {
 
+/// Fewer items run one by one.
+inline constexpr std::int64_t fewest_tiled_items = 4;
+
 /// Stands for lane axes that do not survive a view or a reshape.
 inline constexpr axis_set no_lanes = ~0U;
 

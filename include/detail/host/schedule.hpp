@@ -11,9 +11,6 @@
 
 namespace ream::inline REAM_TARGET::detail::host {
 
-/// Fewer items run one by one.
-inline constexpr std::int64_t fewest_tiled_items = 4;
-
 class schedule {
 public:
     struct placement {
@@ -249,8 +246,10 @@ private:
         constexpr std::int64_t fewest_nodes = 3;
         if (is_loop(order()[begin])) return joins(order()[begin]) ? begin + 1 : begin;
         std::int64_t k = begin;
-        while (k < end && joins(order()[k]) && !is_loop(order()[k])) ++k;
-        return k - begin >= fewest_nodes || use_engine::current() == host_engine::compiled ? k : begin;
+        bool pays = use_engine::current() == host_engine::compiled;
+        for (; k < end && joins(order()[k]) && !is_loop(order()[k]); ++k)
+            pays = pays || k + 1 - begin >= fewest_nodes || works_on_matrices(flow_.at(order()[k]));
+        return pays ? k : begin;
     }
 
     /// Fused loops share a strip if each element of each depends on the same element of the others.

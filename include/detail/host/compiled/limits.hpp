@@ -20,9 +20,11 @@ inline constexpr std::int64_t most_doubled_operations = 10000;
 [[nodiscard]] inline std::int64_t most_traced_operations() noexcept {
     return use_engine::current() == host_engine::compiled ? 200000 : 60000;
 }
-/// For one matrix. Measured: the gain fades between 16 x 16 and 20 x 20.
-[[nodiscard]] inline std::int64_t most_operations_of_a_node() noexcept {
-    return use_engine::current() == host_engine::compiled ? 20000 : 4500;
+/// For one matrix. Measured: the gain fades between 16 x 16 and 20 x 20. Fewer items than a tile takes would otherwise
+/// run one by one, with registers along their rows, which wins sooner.
+[[nodiscard]] inline std::int64_t most_operations_of_a_node(std::int64_t items) noexcept {
+    if (use_engine::current() == host_engine::compiled) return 20000;
+    return items < fewest_tiled_items ? 256 * items : 4500;
 }
 
 /// Roughly, for one item.
@@ -51,14 +53,15 @@ inline constexpr std::int64_t most_doubled_operations = 10000;
 
 /// Whether a node that tiles would run whole, a loop or one with no batch, may be part of a compiled stage.
 [[nodiscard, gnu::noinline]] inline bool may_join_compiled_stage(const dataflow& flow, int entry) noexcept {
-    constexpr std::int64_t most_elements = 256;
+    constexpr std::int64_t most_elements = 64;
     const node& n = flow.at(entry);
     if (!repays_compiling(n, flow.expected_runs) || n.kind() == node_kind::indexed) return false;
     if (n.kind() == node_kind::loop) return n.parameters<loop_op>().body->carries > 0;
     for (const int input : flow.inputs(entry)) {
         if (flow[input].recast != nullptr && computes(flow.at(flow[input].producer))) return false;
     }
-    return loop_shape(n).size() <= most_elements && operations_of(n, 0) <= most_operations_of_a_node();
+    return loop_shape(n).size() <= most_elements &&
+           operations_of(n, 0) <= most_operations_of_a_node(batch_size(loop_shape(n)));
 }
 
 }  // namespace ream::inline REAM_TARGET::detail::host

@@ -49,7 +49,8 @@ public:
           work(kept.memory.make_list<double>(entries.count)),
           c_(c),
           program_(memory.program),
-          kept_(kept) {
+          kept_(kept),
+          items_(items) {
         for (const int entry : entries) has_sums_ = has_sums_ || c.plan[entry].sums_lanes;
         graph stage{c.flow, c.buffers, {}, true};
         for (const int entry : entries) {
@@ -108,7 +109,8 @@ private:
             const bool is_constant = producer.kind() == node_kind::literal ||
                                      std::find(folded.begin(), folded.end(), layout) != folded.end();
             made.home = made.at = {is_constant ? kind::constant : kind::memory, g.flow[base].type->element, layout};
-            made.home.dense_bytes = made.at.dense_bytes = layout.is_row_major() ? layout.size() * layout.element_bytes : 0;
+            made.home.dense_bytes = made.at.dense_bytes =
+                layout.is_row_major() ? layout.size() * layout.element_bytes : 0;
             // That changes how sums are grouped, and whether it can be done depends on an address.
             made.home.may_write_through = !has_sums_;
             made.at.first_readable = layout.offset;
@@ -171,7 +173,7 @@ private:
         if (sums_lanes && !g.is_stage) refuse("a loop reduces over the batch at each step");
         const std::int64_t operations = operations_of(n, lanes), before = program_.size();
         const std::int64_t matrices = works_on_matrices(n) ? size_along(loop_shape(n), ~lanes & ~matrix_axes) : 1;
-        if (operations > most_operations_of_a_node() * std::max<std::int64_t>(matrices, 1))
+        if (operations > most_operations_of_a_node(items_) * std::max<std::int64_t>(matrices, 1))
             refuse("its matrices are too large");
         if (before + operations > most_traced_operations()) refuse("it has too many operations for one item");
 
@@ -285,6 +287,7 @@ private:
     const build_context& c_;
     codegen::builder& program_;
     traced_parts& kept_;
+    std::int64_t items_;
     bool has_sums_ = false;
     std::int64_t sums_done_ = 0;
     double work_so_far_ = 0, trips_ = 1;

@@ -22,32 +22,44 @@ public:
           axis_(axis) {}
 
     void run(tile& t) const override {
-        const std::int64_t length = indexed_.extent[axis_];
-        for (std::int64_t j = 0; j < indices_.extent[0]; ++j) {
-            const auto i = *reinterpret_cast<const std::int64_t*>(indices_.data() + j * indices_.stride[0]);
+        char* starts[2];
+        nest_.start(t, starts);
+        // Local copies, since the stores could alias the members.
+        const std::int64_t length = indexed_.extent[axis_], stride = indexed_.stride[axis_], count = indices_.extent[0];
+        const std::int64_t index_stride = indices_.stride[0], counted_stride = counted_stride_, size = nest_.size();
+        const bool is_short_run =
+            size <= 16 &&
+            (nest_.rank == 0 || (nest_.rank == 1 && nest_.stride(0)[0] == bytes && nest_.stride(0)[1] == bytes));
+        const char* const indices = indices_.data();
+        for (std::int64_t j = 0; j < count; ++j) {
+            const auto i = *reinterpret_cast<const std::int64_t*>(indices + j * index_stride);
             if (i < -length || i >= length)
                 fail("take", "index ", i, " is out of range for an axis of extent ", length);
-            if (nest_.size() == 0) continue;
-            char* at[2];
-            nest_.start(t, at);
-            at[Adds ? 0 : 1] += (i < 0 ? i + length : i) * indexed_.stride[axis_];
-            at[Adds ? 1 : 0] += j * counted_stride_;
+            if (size == 0) continue;
+            const std::int64_t picked = (i < 0 ? i + length : i) * stride, counted = j * counted_stride;
+            char* at[] = {starts[0] + (Adds ? picked : counted), starts[1] + (Adds ? counted : picked)};
             if constexpr (Adds) {
-                add_slab(at);
+                is_short_run ? add_run(at[0], bytes, at[1], bytes, size) : add_slab(at);
             } else {
-                copy_nest(nest_, at[0], at[1], sizeof(T));
+                is_short_run ? copy_strided<bytes>(at[0], bytes, at[1], bytes, size)
+                             : copy_nest(nest_, at[0], at[1], bytes);
             }
         }
     }
 
 private:
+    static constexpr int bytes = sizeof(T);
+
+    static void add_run(char* to, std::int64_t to_stride, const char* from, std::int64_t from_stride,
+                        std::int64_t count) {
+        for (std::int64_t k = 0; k < count; ++k)
+            *reinterpret_cast<T*>(to + k * to_stride) += *reinterpret_cast<const T*>(from + k * from_stride);
+    }
+
     void add_slab(char** at) const {
         std::int64_t position[most_loops] = {};
         do {
-            for (std::int64_t k = 0; k < nest_.extent[0]; ++k) {
-                *reinterpret_cast<T*>(at[0] + k * nest_.stride(0)[0]) +=
-                    *reinterpret_cast<T*>(at[1] + k * nest_.stride(0)[1]);
-            }
+            add_run(at[0], nest_.stride(0)[0], at[1], nest_.stride(0)[1], nest_.extent[0]);
         } while (nest_.advance(1, position, at));
     }
 
