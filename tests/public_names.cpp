@@ -253,6 +253,7 @@ namespace names {
 inline void engines() {
     const ream::use_engine chosen(ream::host_engine::compiled);
     use(ream::use_engine::current(), ream::host_engine::automatic, ream::host_engine::tiles);
+    use(ream::explain_compiled(ream::plan(ream::eye<double>(2))));
 }
 
 }  // namespace names

@@ -1,8 +1,11 @@
-// A schedule drawn by Graphviz, and the time that each of its nodes takes.
+// A schedule drawn by Graphviz, the operations of its compiled stages, and the time that each of its nodes takes.
 #pragma once
 
+#include <cstdint>
+#include <map>
 #include <string>
 
+#include "../detail/codegen/print.hpp"
 #include "../detail/expr/tree_paths.hpp"
 #include "../detail/inspect/graphviz.hpp"
 #include "../detail/inspect/profile.hpp"
@@ -23,6 +26,19 @@ template <class Results, class Space>
 template <detail::expression_tree... Xs>
 requires(sizeof...(Xs) > 0) [[nodiscard]] std::string explain_graphviz(const Xs&... xs) {
     return explain_graphviz(plan(xs...));
+}
+
+/// The scalar operations that each compiled stage does for one item. Empty if no stage is compiled.
+template <class Results, class Space>
+[[nodiscard]] std::string explain_compiled(const plan<Results, Space>& p) {
+    using access = detail::plan_access;
+    std::map<std::int64_t, const detail::codegen::item_program*> stages;
+    for (const detail::node_note& note : detail::notes_of(access::flow(p), access::steps(p))) {
+        if (note.compiled_from != nullptr) stages[note.stage] = note.compiled_from;
+    }
+    std::string text;
+    for (const auto& [stage, source] : stages) text += detail::text_of("stage ", stage, ":\n", print(*source));
+    return text;
 }
 
 /// Runs the plan several times on one thread, and gives the least time of each node.

@@ -1,4 +1,5 @@
 // Compiled stages against tiles: results, failures, neighbours, and the choice between the two.
+#include <ream/inspect.hpp>
 #include <ream/scan.hpp>
 
 #include "../kernels/cholesky.hpp"
@@ -233,6 +234,17 @@ BOOST_AUTO_TEST_CASE(explain_says_why_a_stage_is_not_compiled) {
     BOOST_TEST(holds(ream::explain(sum(ream::cast<float>(a))), "mixes single and double"));
     const auto coupled = [](const expr& carry, const expr& x) { return expr(carry + batch_sum(carry * x)); };
     BOOST_TEST(holds(ream::explain(ream::scan(coupled, a, steps)), "a loop reduces over the batch"));
+}
+
+BOOST_AUTO_TEST_CASE(a_compiled_plan_can_be_listed_and_profiled) {
+    const expr l = cholesky(positive(5000, 2));
+    ream::plan p(matmul(l, transpose(l)));
+    const std::string listing = ream::explain_compiled(p);
+    BOOST_TEST((listing.starts_with("stage 1:\n") && holds(listing, "loop over items\n") && holds(listing, "= sqrt %")),
+               listing);
+    const ream::plan_profile times = ream::profile(p);
+    BOOST_TEST_REQUIRE(times.nodes.size() == 2U);
+    for (const auto& n : times.nodes) BOOST_TEST((n.stage == 1 && n.calls == 1 && n.seconds > 0));
 }
 
 BOOST_AUTO_TEST_CASE(eval_compiles_only_a_long_batch_whatever_ran_before) {

@@ -33,6 +33,10 @@ protected:
     ~run_observer() = default;
 };
 
+namespace codegen {
+struct item_program;
+}
+
 /// Where a node runs.
 struct node_note {
     /// From 1; 0 if the back end has no stages.
@@ -42,6 +46,7 @@ struct node_note {
     const char* library_call = nullptr;
     /// In a compiled stage, which runs as one piece: the node's part of its operations. Otherwise 0.
     double compiled_share = 0;
+    const codegen::item_program* compiled_from = nullptr;
 };
 
 class program {

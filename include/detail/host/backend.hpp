@@ -58,7 +58,8 @@ public:
             for (std::int64_t k = 0; k < entries_of(s).count; ++k) {
                 const int entry = entries_of(s)[k];
                 notes[entry] = {s + 1, built.items == 0 ? 0 : built.width, library_calls_[entry],
-                                work.count > 0 ? work[k] / total : 0};
+                                work.count > 0 ? work[k] / total : 0,
+                                built.code != nullptr ? &built.code->source : nullptr};
             }
         }
     }
@@ -109,8 +110,9 @@ private:
         if (built.code == nullptr)
             return text_of(built.items, " items in tiles of ", built.width, " (not compiled: ", built.why_not_compiled,
                            ")");
-        return text_of(built.items, built.items == 1 ? " item" : " items", ", compiled: ", built.code->operations,
-                       " operations, in ", built.code->instructions, " instructions for ", built.width, " lanes");
+        return text_of(built.items, built.items == 1 ? " item" : " items",
+                       ", compiled: ", built.code->source.code.size() - 1, " operations, in ", built.code->instructions,
+                       " instructions for ", built.width, " lanes");
     }
 
     [[nodiscard]] bool build(list<const tensor> destinations, const pass_target& passes) {

@@ -22,8 +22,9 @@ inline constexpr std::int64_t strip_bytes = 32768;
 /// A stage as machine code, which takes the place of its steps.
 class compiled_stage {
 public:
-    /// Those of the item program, and of the code for it.
-    std::int64_t operations = 0, instructions = 0;
+    /// The one that speculates, and the length of its code.
+    codegen::item_program source;
+    std::int64_t instructions = 0;
     /// Of each node, in any unit.
     list<const double> work;
     const node* first_node = nullptr;

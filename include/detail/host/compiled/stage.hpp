@@ -11,18 +11,18 @@
 REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail::host {
 
-
 class x86_stage final : public compiled_stage {
 public:
     /// Throws a `refusal`.
     [[gnu::noinline]] x86_stage(const build_context& c, list<const int> entries, stage& built) {
         s_.items = built.items;
         stage_tracer usual(c, entries, built.items, true, parts_);
-        const codegen::item_program p = codegen::finish(usual.memory.program);
+        const codegen::item_program& p = source = codegen::finish(usual.memory.program);
         const survey found(p, usual.memory);
         if (use_engine::current() == host_engine::automatic) {
             if (std::ssize(p.code) > most_compiled_operations) refuse("it has too many operations for one item");
-            if (found.calls_kernel && entries.count < 4 && p.trips.size() == 1) refuse("its work is in a kernel that would only be called");
+            if (found.calls_kernel && entries.count < 4 && p.trips.size() == 1)
+                refuse("its work is in a kernel that would only be called");
         }
         if (found.has_doubts && usual.has_independent_matrices)
             refuse("each item holds several matrices that may fail apart");
@@ -37,7 +37,6 @@ public:
         sums_ = usual.sums;
         work = usual.work;
         first_node = &c.flow.at(entries[0]);
-        operations = std::ssize(p.code);
         instructions = s_.usual.code->instructions;
         for (const item_sum& sum : sums_) s_.sum_cells += sum.cells;
         s_.lay_out();

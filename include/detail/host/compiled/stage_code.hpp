@@ -8,7 +8,7 @@
 #include "../../codegen/finish.hpp"
 #include "../../codegen/x86/cache.hpp"
 #include "../check.hpp"
-#include "stage_tracer.hpp"
+#include "loop_tracer.hpp"
 
 REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail::host {
@@ -48,14 +48,15 @@ struct stage_code {
           calls(memory.make_list<call_site*>(std::ssize(traced.calls))),
           staged_at(memory.make_list<std::int64_t>(addresses.count)),
           width(target.width()),
-cell_bytes(traced.program.cells * target.cell_bytes()) {
+          cell_bytes(traced.program.cells * target.cell_bytes()) {
         if (!code->can_run()) refuse("the system refuses executable memory");
         for (std::int64_t k = 0; k < addresses.count; ++k) {
             addresses[k] = traced.addresses.data()[k];
             item_strides[k] = p.pointers.data()[k].item_stride;
             staged_at[k] = -1;
         }
-        for (const int k : traced.written_through) staged_at[k] = std::exchange(staged_item_bytes, staged_item_bytes + item_strides[k]);
+        for (const int k : traced.written_through)
+            staged_at[k] = std::exchange(staged_item_bytes, staged_item_bytes + item_strides[k]);
         for (std::int64_t k = 0; k < calls.count; ++k)
             bind(*(calls[k] = traced.calls.data()[k]), target.width(), memory);
     }

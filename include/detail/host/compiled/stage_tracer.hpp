@@ -1,11 +1,10 @@
-// Traces the nodes of a stage, and the bodies of its loops, into one item program.
+// Traces the nodes of a stage into one item program.
 #pragma once
 
 #include <algorithm>
 #include <cstdint>
 #include <memory>
 
-#include "../../passes/pipeline.hpp"
 #include "../build_context.hpp"
 #include "limits.hpp"
 #include "node_tracer.hpp"
@@ -231,58 +230,11 @@ private:
         }
     }
 
-    /// The lanes of a node in the body of a loop over `lanes` of `batch`.
-    [[nodiscard, gnu::noinline]] axis_set lanes_in_body(graph& g, int entry, const shape& batch, axis_set lanes) {
-        const node& n = g.flow.at(entry);
-        const bool keeps_axes = n.kind() == node_kind::map || n.kind() == node_kind::matrix || is_reduction(n);
-        axis_set found = lanes_in_step(loop_shape(n), batch, lanes);
-        for (const int input : g.flow.inputs(entry)) {
-            if (const axis_set offered = locate(g, input).lanes; keeps_axes && offered != 0) found = offered;
-        }
-        if ((found & matrix_axes) != 0) refuse("an operand does not follow the batch item by item");
-        return found;
-    }
-
-    /// The element of a sequence that the open loop is at.
-    [[nodiscard, gnu::noinline]] location at_step(location sequence, int time_axis, int loop, const loop_op& op) {
-        tensor& layout = sequence.layout;
-        const std::int64_t stride = std::exchange(layout.stride[time_axis], 0), span = (op.steps - 1) * stride;
-        layout.extent[time_axis] = 1;
-        if (stride == 0) return sequence;
-        if (sequence.period != 0 && stride % sequence.period != 0) refuse("a loop runs across the steps of another");
-        const std::int64_t start = op.reversed ? span : 0;
-        if (sequence.is == kind::cells) {
-            layout.offset += start;
-        } else {
-            // The base moves, so that offsets stay small.
-            const std::int64_t shift = std::exchange(layout.offset, 0);
-            layout.base += shift + start;
-            sequence.first_readable -= shift + std::min<std::int64_t>(span, 0);
-            sequence.end_readable -= shift + std::max<std::int64_t>(span, 0);
-        }
-        sequence.depth = program_.depth();
-        sequence.advances[sequence.depth - 2] = {loop, op.reversed ? -stride : stride};
-        return sequence;
-    }
-
-    /// The sources of its graph stand for `arguments`, and their bases point to those.
-    [[nodiscard, gnu::noinline]] const dataflow& body_of(const node& n, list<location> arguments,
-                                                         list<bool> unchanged) {
-        const loop_body& body = *n.parameters<loop_op>().body;
-        pooled_vector<value> given;
-        for (std::int64_t i = 0; i < arguments.count; ++i) {
-            const result_type type = reads_sequence(n, i) ? step_type(n.inputs()[i].type()) : n.inputs()[i].type();
-            given.push_back(
-                make_borrowed(type, row_major(reinterpret_cast<char*>(&arguments[i]), type.shape, type.element.bytes)));
-        }
-        const pooled_vector<value> results = body.graph(list_of(given));
-        for (int j = 0; j < body.carries; ++j) unchanged[j] = results.data()[j] == given.data()[j];
-        dataflow& flow = *kept_.bodies.emplace_back(std::make_unique<dataflow>(list_of(results)));
-        run_passes(flow, c_.passes, true);
-        return flow;
-    }
-
+    // In loop_tracer.hpp.
     void trace_loop(graph& g, int entry, axis_set lanes);
+    [[nodiscard]] axis_set lanes_in_body(graph& g, int entry, const shape& batch, axis_set lanes);
+    [[nodiscard]] location at_step(location sequence, int time_axis, int loop, const loop_op& op);
+    [[nodiscard]] const dataflow& body_of(const node& n, list<location> arguments, list<bool> unchanged);
 
     const build_context& c_;
     codegen::builder& program_;
@@ -292,95 +244,6 @@ private:
     std::int64_t sums_done_ = 0;
     double work_so_far_ = 0, trips_ = 1;
 };
-
-/// Carries stay in cells from the first step to the last. So does a sequence that only this stage reads.
-[[gnu::noinline]] inline void stage_tracer::trace_loop(graph& g, int entry, axis_set lanes) {
-    const node& n = g.flow.at(entry);
-    const loop_op& op = n.parameters<loop_op>();
-    const shape& batch = loop_shape(n);
-    const int carries = op.body->carries, results = static_cast<int>(op.body->graph.results().count);
-    if (op.steps == 0 || carries == 0) refuse("a loop has no steps, or carries nothing");
-    if (program_.depth() >= codegen::deepest_nest) refuse("its loops are nested too deeply");
-    const auto arguments = temporary_.make_list<location>(n.inputs().count),
-               carried = temporary_.make_list<location>(carries);
-    const auto unchanged = temporary_.make_list<bool>(carries);
-    const dataflow& flow = body_of(n, arguments, unchanged);
-    const auto numbers_of = [&](const location& from, axis_set own) {
-        if (from.layout.size() / size_along(batch, own) > most_traced_operations() - program_.size())
-            refuse("its matrices are too large");
-        return location{kind::numbers, from.element, memory.read(from, own, batch), own};
-    };
-    const auto own_lanes = [&](std::int64_t j) {
-        const axis_set own = output_lanes(n, lanes, j);
-        if (own == no_lanes) refuse("an operand does not follow the batch item by item");
-        return own;
-    };
-
-    for (std::int64_t i = 0; i < arguments.count; ++i) {
-        location& given = arguments[i] = locate(g, g.flow.inputs(entry)[i]);
-        if (i < carries && !unchanged[i]) {
-            const result_type& type = n.outputs()[i];
-            const tensor start = numbers_of(given, own_lanes(i)).layout;
-            carried[i] = memory.new_cells(type, own_lanes(i), start.size());
-            memory.write(carried[i], start, own_lanes(i), batch);
-        }
-        if (reads_sequence(n, i) && given.is == kind::numbers)
-            given = memory.to_cells(memory.read(given, given.lanes, batch), given.element, given.lanes);
-    }
-
-    const int loop = program_.begin_loop(op.steps);
-    const double outer_trips = std::exchange(trips_, trips_ * static_cast<double>(op.steps));
-    for (std::int64_t i = 0; i < arguments.count; ++i) {
-        location& given = arguments[i];
-        if (i < carries && !unchanged[i]) given = numbers_of(carried[i], carried[i].lanes);
-        if (!reads_sequence(n, i)) continue;
-        given = at_step(given, n.inputs()[i].shape().rank() - 1, loop, op);
-        if (given.is == kind::cells) given = numbers_of(given, given.lanes);
-    }
-
-    // Where each step puts its part of each sequence: in cells, at home, or both.
-    const auto places = temporary_.make_list<value_state>(n.outputs().count);
-    graph body{flow, temporary_.make_list<int>(flow.value_count())};
-    for (int value = 0; value < flow.value_count(); ++value) {
-        if (flow[value].readers > 0) state_of(body, value).is_read = true;
-    }
-    for (std::int64_t j = carries; j < places.count; ++j) {
-        value_state& state = state_of(g, g.flow.output(entry, j));
-        const result_type& type = n.outputs()[j];
-        const int time_axis = type.shape.rank() - 1;
-        if (state.home.is != kind::nowhere) places[j].home = at_step(state.home, time_axis, loop, op);
-        if (state.is_read) {
-            state.at = memory.new_cells(type, own_lanes(j), size_along(step_type(type).shape, ~own_lanes(j)));
-            places[j].at = at_step(state.at, time_axis, loop, op);
-        }
-        // An inner loop may fill the home by itself.
-        const int root = j < results ? flow.root(j) : 0;
-        if (j < results && !state.is_read && flow.sole_supplier(root) >= 0 &&
-            flow.at(flow[root].producer).kind() == node_kind::loop) {
-            state_of(body, flow[root].base).home = std::exchange(places[j].home, {});
-            state_of(body, flow[root].base).is_read = false;
-        }
-    }
-    const auto put = [&](std::int64_t j, const location& from) {
-        for (const location* to : {&places[j].at, &places[j].home}) {
-            if (to->is != kind::nowhere) store(*to, numbers_of(from, own_lanes(j)).layout, own_lanes(j), batch);
-        }
-    };
-    for (std::int64_t j = results; j < places.count; ++j) put(j, arguments[j - results]);
-    for (int inner = 0; inner < flow.entries().count; ++inner) {
-        if (computes(flow.at(inner))) trace(body, inner, lanes_in_body(body, inner, batch, lanes));
-    }
-    for (int j = 0; j < results; ++j) {
-        if (j < carries && !unchanged[j]) places[j].at = carried[j];
-        if (places[j].at.is != kind::nowhere || places[j].home.is != kind::nowhere) put(j, locate(body, flow.root(j)));
-    }
-    program_.end_loop();
-    trips_ = outer_trips;
-
-    for (int j = 0; j < carries; ++j)
-        define(g, g.flow.output(entry, j), numbers_of(unchanged[j] ? arguments[j] : carried[j], own_lanes(j)).layout,
-               own_lanes(j));
-}
 
 }  // namespace ream::inline REAM_TARGET::detail::host
 REAM_END_QUICK_BUILD
