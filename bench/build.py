@@ -35,6 +35,13 @@ class Build:
         # Without a cache in front of it.
         self.compiler: str = targets[0]["target_sources"][0]["compiler"][-1]
         self.compiler_version = output_of(self.compiler, "--version").splitlines()[0]
+        ream = next(target for target in targets if target["name"] == "ream_float32")
+        self.ream_flags: list[str] = ream["target_sources"][0]["parameters"]
+
+    def has_run_time_compiler(self) -> bool:
+        """ream's own verdict, since Xbyak is not enough on every processor."""
+        header = SOURCE.parent / "include/detail/base/target.hpp"
+        return "#define REAM_WITH_COMPILER " in output_of(self.compiler, *self.ream_flags, "-dM", "-E", header)
 
     @staticmethod
     def mkl_version() -> str | None:

@@ -18,17 +18,21 @@ benchmark = dependency('benchmark', include_type: 'system')
 openblas = dependency('openblas', required: false, include_type: 'system')
 lapacke = dependency('lapacke', required: false, include_type: 'system')
 eigen = dependency('eigen3', required: false, include_type: 'system')
+openmp = dependency('openmp', required: false)
+# It has only headers, so a copy with no package files will do.
+xbyak = dependency('xbyak', required: false, include_type: 'system')
+has_xbyak = cpp.has_header('xbyak/xbyak.h', dependencies: xbyak)
 # Without errno the compiler may vectorise a square root. No value changes.
 vectorised = declare_dependency(compile_args: '-fno-math-errno')
 ream = declare_dependency(
   include_directories: '../include',
-  compile_args: openblas.found() ? ['-DREAM_HAS_LAPACK'] : [],
-  dependencies: [openblas, dependency('openmp', required: false)],
+  compile_args: (has_xbyak ? ['-DREAM_HAS_XBYAK'] : []) + (openblas.found() ? ['-DREAM_HAS_LAPACK'] : []),
+  dependencies: [openblas, openmp, xbyak],
 )
 
 # ream's topics share most of their kernels. So `ream` compiles them all as one unit, and a run of few rows builds only
 # the program of their topic.
-topics = ['cholesky', 'lu', 'qr', 'eigh', 'svd', 'eig', 'functions', 'tensor', 'chain', 'workloads']
+topics = ['cholesky', 'lu', 'qr', 'eigh', 'svd', 'eig', 'functions', 'tensor', 'chain', 'workloads', 'derivatives']
 programs = {}
 ream_sources = []
 foreach topic : topics
@@ -37,7 +41,7 @@ foreach topic : topics
 endforeach
 programs += {
   'ream': {'sources': ream_sources, 'dependencies': ream, 'override_options': ['unity=on', 'unity_size=100']},
-  'loop': {'sources': 'loops/by_hand.cpp', 'dependencies': vectorised, 'override_options': ['optimization=3']},
+  'loop': {'sources': 'loops/by_hand.cpp', 'dependencies': [vectorised, openmp], 'override_options': ['optimization=3']},
 }
 if get_option('lint')
   programs += {'ream': {'sources': ream_sources, 'dependencies': ream}}

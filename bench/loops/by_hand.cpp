@@ -1,4 +1,5 @@
-// Loops written by hand: the elementwise chain, and the two probes from which the limit is computed.
+// Loops written by hand: the elementwise chain, the two probes from which the limit is computed, and the probe of
+// what a second thread can gain.
 #include <cstring>
 
 #include "../chain.hpp"
@@ -26,6 +27,14 @@ real multiply_adds(std::int64_t steps, real factor, real& sink) {
     return real(2 * chains * lanes * steps);
 }
 
+/// Arithmetic that shares nothing and hardly touches memory, so only the machine limits what threads gain.
+void spread_over_threads(const matrices& factors, const matrices& sinks) {
+#ifdef _OPENMP
+#pragma omp parallel for schedule(static)
+#endif
+    for (std::int64_t i = 0; i < factors.count; ++i) multiply_adds(1 << 13, *factors[i], *sinks[i]);
+}
+
 const topic rows([](job& asked) {
     const extents same{asked.inputs[0].rows, asked.n()};
     const std::int64_t size = asked.count() * same.rows * same.cols;
@@ -38,6 +47,9 @@ const topic rows([](job& asked) {
         asked.offer("", {same}, [size](const batches& in, const batches& out) {
             std::memcpy(out[0].data, in[0].data, size * sizeof(real));
         });
+    }
+    if (asked.row == "threads") {
+        asked.offer("", {same}, [](const batches& in, const batches& out) { spread_over_threads(in[0], out[0]); });
     }
     if (asked.row == "peak") {
         asked.offer("", {{1, 1}, {1, 1}}, [](const batches& in, const batches& out) {
