@@ -1,4 +1,4 @@
-"""The whole models of ream/workloads.cpp, and the chain, in PyTorch and JAX alike."""
+"""The whole models of ream/workloads.cpp and ream/derivatives.cpp, and the chain, in PyTorch and JAX alike."""
 
 import math
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from array_rows import Function, Library, Table, total
+from scalar_models import LAMBDA, MU
 
 
 @dataclass
@@ -96,6 +97,43 @@ class Models:
         irregular = t[5] ** 2 * (1 + (lag / t[6]) ** 2 / (2 * t[7])) ** -t[7]
         noise = smooth(8) + t[10] ** 2 * self.library.eye(lag)
         return -self.gaussian(smooth(0) + seasonal + irregular + noise, 0, y)
+
+    def energy(self, f: Any) -> Any:
+        """Of one matrix. The triple product is quicker than `det`, which factorises."""
+        xp = self.library.xp
+        log_j = xp.log((f[0] * xp.linalg.cross(f[1], f[2])).sum())
+        return 0.5 * MU * ((f * f).sum() - 3) + (0.5 * LAMBDA * log_j - MU) * log_j
+
+    def reprojection(self, x: Any, pixel: Any) -> Any:
+        """Of one point."""
+        xp, w, point = self.library.xp, x[:3], x[6:9]
+        angle = xp.sqrt((w * w).sum())
+        turn = xp.linalg.cross(w, point) / angle
+        moved = point + xp.sin(angle) * turn + (1 - xp.cos(angle)) / angle * xp.linalg.cross(w, turn) + x[3:6]
+        image = moved[:2] / moved[2]
+        radius2 = (image * image).sum()
+        return x[9] * (1 + radius2 * (x[10] + radius2 * x[11])) * image - pixel
+
+    def derivative_rows(self, transforms: Any) -> Table:
+        """`transforms` is torch.func or jax."""
+
+        def hessian(differentiate: Function, f: Any) -> list[Any]:
+            def gradient(at: Any) -> Any:
+                first, value = transforms.grad(lambda x: (self.energy(x),) * 2, has_aux=True)(at)
+                return first, (value, first)
+
+            second, lower_orders = differentiate(gradient, has_aux=True)(f)
+            return [*lower_orders, second.reshape(9, 9)]
+
+        def jacobian(differentiate: Function, x: Any, pixel: Any) -> list[Any]:
+            first, value = differentiate(lambda at: (self.reprojection(at, pixel[:, 0]),) * 2, has_aux=True)(x[:, 0])
+            return [value, first]
+
+        return {
+            "hessian/forward": transforms.vmap(partial(hessian, transforms.jacfwd)),
+            "hessian/reverse": transforms.vmap(partial(hessian, transforms.jacrev)),
+            "jacobian": transforms.vmap(partial(jacobian, transforms.jacrev)),
+        }
 
     def table(self, form: str = "") -> Table:
         rows = {

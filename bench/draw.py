@@ -142,6 +142,19 @@ class Draw:
         turn *= np.linalg.det(turn)[:, None, None]
         return [(self.normal(20, 3, 1) + 0.3 * self.normal(20, 3)) @ turn]
 
+    def deformation(self) -> Array:
+        """Stretches between 0.5 and 2, with no reflection."""
+        f = self.conditioned()
+        a: Array = f * np.sign(np.linalg.det(f))[:, None, None]
+        return a
+
+    def sightings(self) -> list[Array]:
+        """A camera's rotation and translation, a point well in front of it, and its lens; and the pixel observed."""
+        centre = np.array([0.4, -0.4, 0.4, 0, 0, 6, 0, 0, 0, 2, 0, 0])
+        spread = np.array([0.3] * 3 + [0.5] * 3 + [1.5] * 3 + [0.5, 0.1, 0.02])
+        unknowns = centre + spread * self.rng.uniform(-1, 1, (self.count, 12))
+        return [unknowns[..., None], self.normal(2, 1)]
+
     def series(self) -> list[Array]:
         """Monthly times, the logarithms of a kernel's 11 parameters, and observations."""
         times = (np.arange(self.n) / 12).reshape(1, -1, 1)

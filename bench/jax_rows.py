@@ -76,11 +76,13 @@ TABLE = LIBRARY.table(
     forward_only={},
 )
 MODELS = Models(LIBRARY)
-TABLE |= MODELS.table()
+TABLE |= MODELS.table() | MODELS.derivative_rows(jax)
 TABLE |= MODELS.kalman_row(lambda step, state, steps: lax.scan(lambda s, y: (step(s, y), None), state, steps)[0])
 
 
-def bind(function: Function, inputs: list[draw.Array]) -> Callable[[], list[Array]]:
+def bind(
+    function: Function, inputs: list[draw.Array], options: dict[str, int] | None = None
+) -> Callable[[], list[Array]]:
     arrays = [jax.device_put(x) for x in inputs]
-    compiled = jax.jit(lambda *args: jax.tree.leaves(function(*args))).lower(*arrays).compile()
+    compiled = jax.jit(lambda *args: jax.tree.leaves(function(*args))).lower(*arrays).compile(options)
     return lambda: [x.block_until_ready() for x in compiled(*arrays)]

@@ -142,6 +142,6 @@ def python_peer(name: str) -> PythonPeer | None:
     try:
         return PythonPeer(name)
     except ModuleNotFoundError as error:
-        if error.name not in ("torch", "jax"):
+        if error.name not in ("torch", "jax", "drjit", "casadi"):
             raise
         return None

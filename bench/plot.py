@@ -16,7 +16,16 @@ PANELS = {
     "eigh": "eigh",
     "svd": "svd",
 }
-STYLES = {"eigen": "C0o-", "lapack": "C7s-", "mkl": "C4D-", "pytorch": "C3^-", "jax": "C2v-"}
+STYLES = {
+    "eigen": "C0o-",
+    "lapack": "C7s-",
+    "mkl": "C4D-",
+    "pytorch": "C3^-",
+    "jax": "C2v-",
+    "jax_unrolled": "C2v:",
+    "drjit": "C1P-",
+    "casadi": "C5X-",
+}
 
 
 def draw_plot(run: Run, path: Path) -> None:
@@ -37,6 +46,6 @@ def draw_plot(run: Run, path: Path) -> None:
         axes.grid(alpha=0.3)
     figure.supxlabel("Order of the matrices (double, one thread)", fontsize="medium")
     figure.supylabel("Peer's time over ream's: above 1, ream wins", fontsize="medium")
-    figure.legend(lines.values(), lines.keys(), loc="outside upper center", ncols=5, frameon=False)
+    figure.legend(lines.values(), lines.keys(), loc="outside upper center", ncols=4, frameon=False)
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "ream"}):
         figure.savefig(path, metadata={"Date": None})

@@ -72,6 +72,7 @@ TABLE = LIBRARY.table(
 )
 EAGER = Models(LIBRARY)
 TABLE |= EAGER.table() | EAGER.kalman_row(lambda step, state, steps: reduce(step, steps, state))
+TABLE |= EAGER.derivative_rows(torch.func)
 if os.environ.get("REAM_BENCH_TORCH_COMPILE"):
     torch._dynamo.config.recompile_limit = 256
     TABLE |= Models(LIBRARY, partial(torch.compile, dynamic=False)).table("compiled")

@@ -15,9 +15,15 @@ TITLES = {
     "loop": "Hand loop",
     "pytorch": "PyTorch",
     "jax": "JAX",
+    "jax_unrolled": "JAX unrolled",
+    "drjit": "Dr.Jit",
+    "casadi": "CasADi",
 }
 RIVALS = tuple(TITLES)[1:]
 PYTHON = ("pytorch", "jax")
+"""As they are commonly written, on arrays."""
+SCALAR = ("jax_unrolled", "drjit", "casadi")
+"""The peers that compile scalar_models.py."""
 VARIANT = "ream varied"
 """ream again: on two threads, or with ten times the batch."""
 
@@ -32,6 +38,8 @@ class Result:
     allocations: int = 0
     """In ream's last timed calls."""
     failures: list[str] = field(default_factory=list)
+    plain_gain: float = 0
+    """What a loop of plain arithmetic gained from two threads, in turns with ream."""
 
     def fastest(self, rivals: Iterable[str] = RIVALS) -> str | None:
         return min((peer for peer in rivals if peer in self.times), key=self.times.__getitem__, default=None)

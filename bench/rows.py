@@ -6,6 +6,7 @@ from enum import Enum
 
 import numpy as np
 
+import flops as counts
 from draw import Array, Draw
 
 Inputs = Callable[[Draw], list[Array]]
@@ -185,12 +186,14 @@ def whole_rows() -> Iterator[Row]:
     yield Row("gaussian", "cholesky", Kind.GRADIENT, gaussian, CORE, lambda n: n**3, symmetric_parts(2))
     yield Row("chain", "chain", Kind.OTHER, each(*[Draw.square] * 3), (3, 32), lambda n: 20 * n**2)
     yield Row("solve_eval", "lu", Kind.OTHER, SYSTEM, (4,), batches=(1,))
-    yield workload("mixture", Draw.mixture, 4, (100_000,), 8 * 80, symmetric_parts(2))
-    yield workload("kalman", Draw.state_space, 3, (1, 256), 202 * 1_800)
-    yield workload("diffusion", Draw.diffusion, 3, (10_000,), 14_000)
-    yield workload("diffusion_normal", Draw.diffusion, 3, (10_000,), 14_000)
-    yield workload("alignment", Draw.structures, 3, (128,), 128 * 1_600)
-    yield workload("gaussian_process", Draw.series, 512, (1,), 512**3)
+    yield workload("mixture", Draw.mixture, 4, (100_000,), counts.MIXTURE, symmetric_parts(2))
+    yield workload("kalman", Draw.state_space, 3, (1, 256), 202 * counts.KALMAN_STEP)
+    yield workload("diffusion", Draw.diffusion, 3, (10_000,), counts.diffusion(by_qr=True))
+    yield workload("diffusion_normal", Draw.diffusion, 3, (10_000,), counts.diffusion(by_qr=False))
+    yield workload("alignment", Draw.structures, 3, (128,), counts.alignment())
+    yield workload("gaussian_process", Draw.series, 512, (1,), counts.gaussian_process())
+    yield replace(workload("hessian", each(Draw.deformation), 3, (4096,), counts.HESSIAN), topic="derivatives")
+    yield replace(workload("jacobian", Draw.sightings, 12, (4096,), counts.JACOBIAN), topic="derivatives")
 
 
 ROWS = {

@@ -16,7 +16,7 @@ from cases import Case, Mode, Trial, cases_of
 from measure import Judge
 from peers import ALL_CPUS, CppPeer, Peer, python_peer
 from report import factor, nanoseconds, summary, times_table, write_into
-from results import PYTHON, TITLES, Run
+from results import PYTHON, SCALAR, TITLES, Run
 from rows import ROWS
 
 TYPES = {"float": "float32", "double": "float64"}
@@ -98,6 +98,7 @@ def describe(build: Build) -> dict[str, str]:
     return {
         "Processor": cpu_name(),
         "Compiler": f"{build.compiler_version}, `-O2 -march=native -DNDEBUG`",
+        "ream's run-time compiler": "on" if build.has_run_time_compiler() else "off",
         "OpenBLAS, for ream and the LAPACK loop": (blas or "missing") + (f", {core} kernels" if blas and core else ""),
         "Eigen": build.libraries.get("eigen3", "missing"),
         "MKL compact": build.mkl_version() or "missing",
@@ -125,7 +126,7 @@ def measure_all(args: argparse.Namespace, run: Run) -> None:
     os.sched_setaffinity(0, {max(ALL_CPUS)})
     os.environ["REAM_BENCH_TORCH_COMPILE"] = "1" if args.torch_compile else ""
     peers: dict[str, Peer] = {name: CppPeer(program(name)) for name in cpp}
-    for name in (name for name in PYTHON if name in args.peers):
+    for name in (name for name in PYTHON + SCALAR if name in args.peers):
         peer = python_peer(name)
         run.setting[TITLES[name]] = peer.version if peer else "missing"
         peers |= {name: peer} if peer else {}
