@@ -91,8 +91,10 @@ def trials(row: Row, dtype: str, mode: Mode) -> Iterator[Case]:
     if row.name in ("cholesky", "solve", "chain"):
         for n in (4,) if mode is Mode.QUICK or row.name == "chain" else (3, 4, 8):
             yield Case(row.name, dtype, n, BEYOND_CACHE_BYTES // (n * n * np.dtype(dtype).itemsize), Trial.BEYOND_CACHE)
-    if n := {"gaussian": 16, "eigh": 8, "svd": 8, "mixture": 4}.get(row.name, 0):
-        yield Case(row.name, dtype, n, row.batches[0] if row.batches else 8192, Trial.THREADS)
+    for n in {"gaussian": (4, 16), "eigh": (8,), "svd": (8,)}.get(row.name, ()):
+        yield Case(row.name, dtype, n, 8192, Trial.THREADS)
+    if row.name in ("mixture", "kalman", "hessian", "jacobian"):
+        yield Case(row.name, dtype, row.sizes[0], row.batches[-1], Trial.THREADS)
     if n := {"gaussian": 4, "solve": 4, "eigh": 3, "mixture": 4}.get(row.name, 0):
         yield Case(row.name, dtype, n, 100_000, Trial.TENFOLD)
 

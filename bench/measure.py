@@ -14,6 +14,8 @@ from results import TITLES, VARIANT, Result
 COPY = "copy"
 SLOW_SECONDS = 0.04
 """A call as long as this is its own average, and gets two turns at most."""
+STREAKS = {"gaussian": 8, "hessian": 8, "jacobian": 8}
+"""Turns in a row, for every peer. In these rows Dr.Jit needs a dozen calls to regain its speed after another's turn."""
 
 
 @dataclass
@@ -51,17 +53,20 @@ class Judge:
 
     def __post_init__(self) -> None:
         self.probes = CppPeer(lambda case: f"loop_{case.dtype}")
+        self.plain_loops = [CppPeer(self.probes.program_of, threads) for threads in (1, 2)]
         self.variants = {
             Trial.THREADS: CppPeer(self.ream_program, threads=2),
             Trial.TENFOLD: CppPeer(self.ream_program),
         }
 
-    def race(self, entered: list[Contestant], turns: int) -> None:
+    def race(self, entered: list[Contestant], turns: int, streak: int = 1) -> None:
         """Peers take turns, so a slow spell of the machine falls on all of them."""
         for turn in range(turns):
             for contestant in entered:
                 if turn < 2 or contestant.best < SLOW_SECONDS:
                     contestant.take_turn(self.seconds)
+                    for _ in range(streak - 1 if contestant.best < self.seconds else 0):
+                        contestant.take_turn(self.seconds)
 
     def peak(self, dtype: str) -> float:
         if dtype not in self.peaks:
@@ -76,6 +81,11 @@ class Judge:
         count = max(1, entries // 32)
         (form,) = self.probes.load(Case(COPY, dtype, 1, count), [np.ones((min(count, DISTINCT), 1, 16), dtype)])
         return Contestant(COPY, form)
+
+    def plain_pair(self, dtype: str) -> list[Contestant]:
+        """The same arithmetic on one thread and on two."""
+        case, factors = Case("threads", dtype, 1, 64), np.full((64, 1, 1), 0.5, dtype)
+        return [Contestant("loop", peer.load(case, [factors])[0], by_wall=True) for peer in self.plain_loops]
 
     def enter(self, name: str, peer: Peer, case: Case, inputs: list[Array], result: Result) -> list[Contestant]:
         try:
@@ -101,11 +111,13 @@ class Judge:
             batch = case.batch * (10 if case.trial is Trial.TENFOLD else 1)
             entered += self.enter(VARIANT, variant, replace(case, batch=batch), inputs, result)
         copy = self.copier(case.dtype, entered[0].form.entries + sum(case.count(x) * x[0].size for x in inputs))
-        self.race([*entered, copy], self.turns * (3 if variant else 1))
+        plain = self.plain_pair(case.dtype) if case.trial is Trial.THREADS else []
+        self.race([*entered, *plain, copy], self.turns * (3 if variant else 1), STREAKS.get(case.name, 1))
 
         for contestant in sorted(entered, key=lambda contestant: -contestant.best):
             result.times[contestant.peer] = 1e9 * contestant.best / case.batch
             result.forms[contestant.peer] = contestant.form.name
+        result.plain_gain = plain[0].best / plain[1].best if plain else 0
         result.allocations = entered[0].allocations
         result.limit = 1e9 * max(copy.best / case.batch, case.row.flops(case.n) / peak)
         return result

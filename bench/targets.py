@@ -53,6 +53,26 @@ def eval_latency(results: list[Result]) -> Verdict:
     return Verdict(work, target, f"{time:,.0f} ns, {time / bound:.2f}× the bound", time < bound)
 
 
+def varied(result: Result) -> float | None:
+    return result.times[VARIANT] / result.times["ream"] if VARIANT in result.times else None
+
+
+def two_threads(results: list[Result]) -> Verdict:
+    """Two CPUs may share a core or a host, so the yardstick is what they give to plain arithmetic."""
+
+    def gain(result: Result) -> float | None:
+        return 1 / time if (time := varied(result)) else None
+
+    def share(result: Result) -> float | None:
+        return ours / result.plain_gain if (ours := gain(result)) and result.plain_gain else None
+
+    verdict = every("Two threads", "a plain loop's gain", results, share, 0.9, upper=False)
+    ours, plain = mean_of(results, gain), mean_of(results, lambda result: result.plain_gain)
+    if not (ours and plain):
+        return verdict
+    return verdict._replace(found=f"{verdict.found}; mean gains {ours:.2f}× and the loop's {plain:.2f}×")
+
+
 def compile_time(run: Run) -> Verdict:
     work, target = "Compiling a mixture and its gradients", "≤ 2× an Eigen solve and inverse"
     if not run.compile_seconds:
@@ -85,15 +105,18 @@ def verdicts(run: Run) -> Iterator[Verdict]:
     def tried(trial: Trial) -> list[Result]:
         return [r for r in run.results if r.case.trial is trial]
 
-    def varied(result: Result) -> float | None:
-        return result.times[VARIANT] / result.times["ream"] if VARIANT in result.times else None
-
     python = "the faster of PyTorch and JAX"
     for work, results in (("Value and gradient", run.results), ("… of which `gaussian`", named("gaussian"))):
         yield at_least(f"{work}, n ≤ 16", 20, python, mean_speedup(small_gradients(results), PYTHON))
-        yield at_least(f"{work}, n ≤ 16", 5, "Eigen by hand", mean_speedup(small_gradients(results), ["eigen"]))
+        yield at_least(f"{work}, n ≤ 16", 6, "Eigen by hand", mean_speedup(small_gradients(results), ["eigen"]))
     for name in ("mixture", "diffusion", "diffusion_normal", "alignment"):
         yield every(f"`{name}`", python, named(name), lambda result: result.speedup(PYTHON), 8, upper=False)
+    many, one = ([r for r in named("kalman") if r.case.batch == batch] for batch in (256, 1))
+    yield every("`kalman`, batch 256", python, many, lambda result: result.speedup(PYTHON), 8, upper=False)
+    yield every("`kalman`, batch 1", "JAX", one, lambda result: result.speedup(["jax"]), 15, upper=False)
+    models = usual(run.results)
+    yield at_least("Compiled models", 1.8, "Dr.Jit (geometric mean)", mean_speedup(models, ["drjit"]))
+    yield every("Compiled models", "Dr.Jit in every case", models, lambda r: r.speedup(["drjit"]), 1.1, upper=False)
     yield at_least("Single operations, n ≤ 32", 3, "the fastest peer", mean_speedup(small_operations(run.results)))
     yield every(
         "Batch ≥ 64 or n ≥ 64", "the fastest peer", held_to_parity(run.results), Result.speedup, LOSING, upper=False
@@ -107,7 +130,6 @@ def verdicts(run: Run) -> Iterator[Verdict]:
         "Chain, assigned", "no allocation", str(allocations) if chains else "", not allocations if chains else None
     )
     yield eval_latency(named("solve_eval"))
-    threads = tried(Trial.THREADS)
-    yield every("Two threads", "one thread", threads, lambda r: (time := varied(r)) and 1 / time, 1.7, upper=False)
+    yield two_threads(tried(Trial.THREADS))
     yield every("Ten times the batch", "the time", tried(Trial.TENFOLD), varied, 11, upper=True)
     yield compile_time(run)
