@@ -101,8 +101,9 @@ class Models:
     def energy(self, f: Any) -> Any:
         """Of one matrix. The triple product is quicker than `det`, which factorises."""
         xp = self.library.xp
-        log_j = xp.log((f[0] * xp.linalg.cross(f[1], f[2])).sum())
-        return 0.5 * MU * ((f * f).sum() - 3) + (0.5 * LAMBDA * log_j - MU) * log_j
+        # With no axis left, PyTorch's forward mode would promote tangents in float to double.
+        size, log_j = (f * f).sum()[None], xp.log((f[0] * xp.linalg.cross(f[1], f[2])).sum()[None])
+        return (0.5 * MU * (size - 3) + (0.5 * LAMBDA * log_j - MU) * log_j)[0]
 
     def reprojection(self, x: Any, pixel: Any) -> Any:
         """Of one point."""
