@@ -3,6 +3,7 @@
 Usage: scripts/stress [NAME...]
 
   programs   100,000 random programs, a quarter in each element type
+  code       100,000 random item programs as machine code, against the interpreter
   passes     30,000 random programs, with the passes on and off
   nests      20,000 random nests of loops, factorisations, maps and custom rules, under AddressSanitizer
   threads    the tests of threads, under ThreadSanitizer
@@ -29,6 +30,10 @@ def passes(program: Path, **variables: str) -> bool:
 
 def programs(folder: Path) -> bool:
     return passes(build(folder, ["tests/random/random_program_test.cpp"], ["-DREAM_TEST_LONG"]))
+
+
+def code(folder: Path) -> bool:
+    return passes(build(folder, ["tests/codegen/x86_test.cpp"], ["-DREAM_TEST_LONG"], optimised=True))
 
 
 def agreement(folder: Path) -> bool:
@@ -59,6 +64,7 @@ def files(folder: Path) -> bool:
 
 CHECKS = {
     "programs": programs,
+    "code": code,
     "passes": agreement,
     "nests": all_pass,
     "threads": threads,
