@@ -103,9 +103,14 @@ BOOST_AUTO_TEST_CASE(memory_does_not_grow_with_a_batch_that_is_summed) {
             (void)ream::eval(batch_sum(value), d_mu, d_sigma);
         });
     };
-    (void)bytes_for(8192);
-    const std::size_t few = bytes_for(8192), many = bytes_for(int64_t{64} * 8192);
-    BOOST_CHECK_LE(many, few);
+    const auto check = [&](ream::host_engine engine, int64_t batch, int64_t longer) {
+        const ream::use_engine chosen(engine);
+        (void)bytes_for(batch);
+        const std::size_t few = bytes_for(batch), many = bytes_for(longer);
+        BOOST_CHECK_LE(many, few);
+    };
+    check(ream::host_engine::tiles, 8192, 64 * 8192);
+    check(ream::host_engine::compiled, 16 * 8192, 64 * 8192);
 }
 
 #ifdef _OPENMP

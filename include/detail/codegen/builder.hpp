@@ -83,6 +83,13 @@ public:
         return with_sign(minus, share({.op = opcode::divide, .flags = flags, .a = a, .b = b}));
     }
 
+    [[nodiscard]] id add_to_total(id total, id term) {
+        return append({.op = is(term, opcode::negate) ? opcode::subtract : opcode::add,
+                       .flags = instruction::contracts | instruction::is_total,
+                       .a = total,
+                       .b = unsigned_part(term)});
+    }
+
     /// Zero where the mask is set, for an x that is zero or NaN there.
     [[nodiscard, gnu::noinline]] id cleared(id mask, id x) {
         if (!speculates || rules == strictness::exact || is_constant(x) || is(settled(mask), opcode::truth))

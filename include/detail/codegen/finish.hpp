@@ -123,7 +123,11 @@ private:
         if (!second && !joins(x.a, opcode::multiply)) continue;
         const instruction product = code[second ? x.b : x.a];
         const int sign = !subtracts ? 0 : second ? instruction::minus_product : instruction::minus_addend;
-        x.flags = static_cast<std::uint8_t>(x.flags | sign | (product.flags & instruction::presumed_finite));
+        x.flags = static_cast<std::uint8_t>(x.flags | sign);
+        // A product of finite factors is never NaN.
+        const bool is_total = (x.flags & instruction::is_total) != 0;
+        for (instruction* heir : {is_total ? &code[product.a] : &x, is_total ? &code[product.b] : &x})
+            heir->flags |= product.flags & instruction::presumed_finite;
         x.op = opcode::multiply_add;
         x.c = second ? x.a : x.b;
         x.a = product.a;
@@ -135,6 +139,7 @@ private:
 template <class Function>
 void for_each_contagious(const instruction& x, const Function& f) {
     const bool is_logarithm = x.op == opcode::function && x.immediate == static_cast<std::int64_t>(function::log);
+    if ((x.flags & instruction::is_total) != 0) return;
     if (!is_logarithm && (x.op < opcode::add || x.op > opcode::sqrt)) return;
     for (const id operand : {x.a, x.op == opcode::divide ? 0 : x.b, x.c}) {
         if (operand != 0) f(operand);

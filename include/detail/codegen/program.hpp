@@ -67,6 +67,8 @@ struct instruction {
         // The signs in a `multiply_add`.
         minus_product = 8,
         minus_addend = 16,
+        /// It adds to a sum over the items, so it says nothing of this item alone.
+        is_total = 32,
     };
 
     opcode op = opcode::none;

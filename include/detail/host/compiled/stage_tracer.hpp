@@ -218,14 +218,13 @@ private:
 
     [[gnu::noinline]] void add_to_sum(const item_sum& sum, const tensor& terms) {
         location cell{kind::cells, program_.real_bytes() == 4 ? element_of<float> : element_of<double>};
-        program_.rules = codegen::strictness::kernel;
         for (std::int64_t k = 0; k < sum.cells; ++k) {
             const id term = reinterpret_cast<const id*>(terms.data())[k];
             if (term == program_.constant(0)) continue;
             cell.layout.offset = sum.first_cell + k;
             const tensor total = memory.read(cell, 0, {});
             id& number = *reinterpret_cast<id*>(total.data());
-            number = program_.apply(codegen::opcode::add, number, term);
+            number = program_.add_to_total(number, term);
             memory.write(cell, total, 0, {});
         }
     }

@@ -14,7 +14,11 @@ namespace ream::inline REAM_TARGET::detail {
 /// are then independent, so they can go through the whole loop a few at a time.
 [[nodiscard]] inline value before_sum_over_batch(const value& gradient) {
     constexpr std::int64_t most_elements = 64;
-    const node& n = gradient.producer();
+    const node& last = gradient.producer();
+    const bool drops_unit_axes =
+        last.kind() == node_kind::view && differing_axes(last.inputs()[0].shape(), gradient.shape()) == 0 &&
+        last.parameters<axis_map>().apply(row_major(nullptr, gradient.shape(), 1), gradient.shape()).is_row_major();
+    const node& n = drops_unit_axes ? last.inputs()[0].producer() : last;
     const bool sums_batch = n.kind() == node_kind::sum && (folded_axes(n) & matrix_axes) == 0;
     return sums_batch && gradient.shape().size() <= most_elements ? n.inputs()[0] : gradient;
 }
