@@ -12,6 +12,7 @@ ROOT = Path(__file__).resolve().parent.parent
 DEFINES = ["-DREAM_HAS_LAPACK", "-DREAM_HAS_ZLIB", "-DREAM_HAS_XBYAK", "-DBOOST_TEST_DYN_LINK"]
 LIBRARIES = ["-lboost_unit_test_framework", "-lopenblas", "-lz", "-lstdc++", "-lm"]
 ENVIRONMENT = {**os.environ, "OMP_WAIT_POLICY": "passive", "OPENBLAS_NUM_THREADS": "1"}
+MARCH = os.environ.get("MARCH", "native")
 JOBS = int(os.environ.get("JOBS", len(os.sched_getaffinity(0))))
 
 
@@ -24,7 +25,7 @@ def build(
     folder: Path, tests: Sequence[str], flags: Sequence[str] = (), compiler: str = "g++", optimised: bool = False
 ) -> Path:
     """Kernels are always optimised, and tests on request. JOBS sets how many compilers run at once."""
-    command = [*shlex.split(compiler), "-std=c++20", "-march=native", "-fopenmp", "-Wno-psabi", *flags, *DEFINES]
+    command = [*shlex.split(compiler), "-std=c++20", f"-march={MARCH}", "-fopenmp", "-Wno-psabi", *flags, *DEFINES]
     sources = [*tests, *(str(path.relative_to(ROOT)) for path in sorted(ROOT.glob("tests/support/*.cpp")))]
     scan = subprocess.check_output(["g++", *DEFINES, "-MM", "-MG", "-nostdinc", "-I.", *sources], cwd=ROOT, text=True)
     kernels = {f"tests/kernels/{name}.cpp" for name in re.findall(r"\.\./kernels/(\w+)\.hpp", scan)}
