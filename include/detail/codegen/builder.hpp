@@ -28,6 +28,8 @@ public:
     const bool speculates;
     /// Set when traced code needs a branch that the program cannot take. What it then gives is of no use.
     bool met_branch = false;
+    /// Set when traced code could not be recorded.
+    bool lacks_memory = false;
 
     builder(int real_bytes, bool speculating) : recorder(real_bytes), speculates(speculating) {}
 
@@ -99,7 +101,7 @@ public:
     }
 
     /// Whether a mask is known to be this in every item.
-    [[nodiscard]] bool always(id mask, bool wanted) {
+    [[nodiscard]] bool always(id mask, bool wanted) noexcept {
         const instruction& known = (*this)[settled(mask)];
         return known.op == opcode::truth && (known.immediate != 0) == wanted;
     }

@@ -1,6 +1,8 @@
 // Lanes that compute nothing, and record what is done to them in an item program.
 #pragma once
 
+#include <bit>
+#include <new>
 #include <type_traits>
 
 #include "../codegen/builder.hpp"
@@ -8,15 +10,32 @@
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// Out of line, so that a traced kernel compiles to little more than a list of calls.
+/// Out of line, so that a traced kernel compiles to little more than a list of calls. None throws: that keeps the list
+/// short, and GCC 12 can crash on the cleanups. The program notes a lack of memory instead.
 struct tracing {
     using id = codegen::id;
 
     [[nodiscard]] static codegen::builder& program() noexcept { return *codegen::builder::active(); }
-    [[nodiscard, gnu::noinline]] static id constant(double x) { return program().constant(x); }
-    [[nodiscard, gnu::noinline]] static id apply(codegen::opcode op, id a, id b = 0, id c = 0) {
-        return program().apply(op, a, b, c);
+
+#define REAM_RECORD(name, parameters, ...)                 \
+    [[gnu::noinline]] static id name parameters noexcept { \
+        codegen::builder& p = program();                   \
+        try {                                              \
+            return p.lacks_memory ? 0 : (__VA_ARGS__);     \
+        } catch (const std::bad_alloc&) {                  \
+            p.lacks_memory = true;                         \
+            return 0;                                      \
+        }                                                  \
     }
+    REAM_RECORD(constant, (double x), p.constant(x))
+    REAM_RECORD(truth, (bool x), p.truth(x))
+    REAM_RECORD(apply, (codegen::opcode op, id a, id b = 0, id c = 0), p.apply(op, a, b, c))
+    REAM_RECORD(apply, (codegen::function which, id a, id b = 0), p.apply(which, a, b))
+    REAM_RECORD(rounded_product, (id a, id b), p.product(a, b, p.rules == codegen::strictness::derivative))
+    REAM_RECORD(loose_quotient, (id a, id b), p.quotient(a, b, true))
+    REAM_RECORD(cleared, (id mask, id x), p.cleared(mask, x))
+    REAM_RECORD(rule_out, (id mask), p.assume(mask, false), 0)
+#undef REAM_RECORD
 };
 
 template <class T>
@@ -29,7 +48,7 @@ struct traced<bool> {
     codegen::id v;
 
     traced() = default;
-    explicit traced(bool x) : v(tracing::program().truth(x)) {}
+    explicit traced(bool x) : v(tracing::truth(x)) {}
 
     [[nodiscard]] static traced of(codegen::id made) noexcept { return std::bit_cast<traced>(made); }
 
@@ -48,7 +67,7 @@ struct traced<bool> {
 
     /// The program assumes that no lane asks for a repair, and doubts those that do.
     friend bool any(traced m) {
-        tracing::program().assume(m.v, false);
+        tracing::rule_out(m.v);
         return false;
     }
     friend bool all(traced m) { return !any(!m); }
@@ -134,18 +153,17 @@ traced<T> multiply_add(traced<T> a, traced<T> b, traced<T> c) {
 
 template <plain_real T>
 traced<T> rounded_product(traced<T> a, traced<T> b) {
-    codegen::builder& program = tracing::program();
-    return traced<T>::of(program.product(a.v, b.v, program.rules == codegen::strictness::derivative));
+    return traced<T>::of(tracing::rounded_product(a.v, b.v));
 }
 
 template <plain_real T>
 traced<T> loose_quotient(traced<T> a, traced<T> b) {
-    return traced<T>::of(tracing::program().quotient(a.v, b.v, true));
+    return traced<T>::of(tracing::loose_quotient(a.v, b.v));
 }
 
 template <plain_real T>
 traced<T> cleared(traced<bool> m, traced<T> x) {
-    return traced<T>::of(tracing::program().cleared(m.v, x.v));
+    return traced<T>::of(tracing::cleared(m.v, x.v));
 }
 
 template <plain_real T>
@@ -153,33 +171,27 @@ complex<traced<T>> cleared(traced<bool> m, complex<traced<T>> z) {
     return {cleared(m, z.re), cleared(m, z.im)};
 }
 
-#define REAM_TRACED_OPERATION(name)                                                    \
-    template <plain_real T, class... Others>                                           \
-    traced<T> name(traced<T> x, Others... others) {                                    \
-        return traced<T>::of(tracing::apply(codegen::opcode::name, x.v, others.v...)); \
-    }
-#define REAM_TRACED_FUNCTION(name)                                                                          \
-    template <plain_real T, class... Others>                                                                \
-    traced<T> name(traced<T> x, Others... others) {                                                         \
-        return traced<T>::of(tracing::program().apply(codegen::function::name, x.v, (others.v + ... + 0))); \
+#define REAM_TRACED(kind, name)                                                      \
+    template <plain_real T, class... Others>                                         \
+    traced<T> name(traced<T> x, Others... others) {                                  \
+        return traced<T>::of(tracing::apply(codegen::kind::name, x.v, others.v...)); \
     }
 
-REAM_TRACED_OPERATION(abs)
-REAM_TRACED_OPERATION(sqrt)
-REAM_TRACED_OPERATION(binade)
-REAM_TRACED_OPERATION(copy_sign)
-REAM_TRACED_FUNCTION(exp)
-REAM_TRACED_FUNCTION(expm1)
-REAM_TRACED_FUNCTION(log)
-REAM_TRACED_FUNCTION(log1p)
-REAM_TRACED_FUNCTION(sin)
-REAM_TRACED_FUNCTION(cos)
-REAM_TRACED_FUNCTION(tanh)
-REAM_TRACED_FUNCTION(pow)
-REAM_TRACED_FUNCTION(atan2)
-REAM_TRACED_FUNCTION(hypot)
+REAM_TRACED(opcode, abs)
+REAM_TRACED(opcode, sqrt)
+REAM_TRACED(opcode, binade)
+REAM_TRACED(opcode, copy_sign)
+REAM_TRACED(function, exp)
+REAM_TRACED(function, expm1)
+REAM_TRACED(function, log)
+REAM_TRACED(function, log1p)
+REAM_TRACED(function, sin)
+REAM_TRACED(function, cos)
+REAM_TRACED(function, tanh)
+REAM_TRACED(function, pow)
+REAM_TRACED(function, atan2)
+REAM_TRACED(function, hypot)
 
-#undef REAM_TRACED_FUNCTION
-#undef REAM_TRACED_OPERATION
+#undef REAM_TRACED
 
 }  // namespace ream::inline REAM_TARGET::detail::lanes

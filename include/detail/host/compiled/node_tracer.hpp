@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <new>
 
 #include "../matrix_kernels.hpp"
 #include "item_memory.hpp"
@@ -64,6 +65,7 @@ private:
     void run(list<char*> data, const lanes::matrix_layout* layouts) {
         const lanes::traced_call call{program_, n_.parameter_bytes(), data.data, layouts, static_cast<int>(data.count)};
         n_.op().trace(&call);
+        if (program_.lacks_memory) throw std::bad_alloc();
     }
 
     /// To each element for a fused loop, and otherwise to each matrix.
