@@ -205,6 +205,36 @@ BOOST_AUTO_TEST_CASE(an_exception_from_a_users_function_passes_through) {
     CHECK_THROWS(std::range_error, "too large", compiled(y));
 }
 
+BOOST_AUTO_TEST_CASE(a_loop_gathers_by_index) {
+    for (const int64_t count : {1, 4, 9, 16, 37}) {
+        const expr points = random<double>({11, 3, 1}, 1), own = random<double>({count, 11, 1}, 2);
+        const auto indices = [](const shape& s) {
+            array<int64_t> made(s);
+            for (int64_t i = 0; i < made.size(); ++i) made.data()[i] = i * 7 % 22 - 11;
+            return made;
+        };
+        array<int64_t> visited = indices({3, count});
+        const array<int64_t> rows = indices({4, 3});
+        const expr start = random<double>({count, 3, 1}, 3);
+        const auto walk = [&](const expr& from, int axis, const array<int64_t>& steps) -> expr {
+            const auto step = [&](const expr& carry, const lazy<int64_t>& at) -> expr {
+                return carry * take(from, at, axis);
+            };
+            return ream::scan(step, start, steps);
+        };
+        const expr by_item = walk(points, 0, visited), by_row = walk(own, -2, rows);
+        for (const expr& y : {by_item, by_row}) {
+            const std::string text = on(host_engine::compiled, [&] { return ream::explain(y); });
+            BOOST_TEST((text.starts_with("host: 1 stage\n") && holds(text, ", compiled: ")), text);
+        }
+        const auto total = [&](const expr& x) { return batch_sum(sum(walk(x, 0, visited))); };
+        check_against_tiles({by_item, by_row, ream::grad(total, points)});
+        visited.data()[count] = 11;
+        visited.data()[2 * count] = -12;
+        CHECK_THROWS(ream::shape_error, "index 11 is out of range for an axis of extent 11", compiled(by_item));
+    }
+}
+
 BOOST_AUTO_TEST_CASE(an_update_in_place_happens_once) {
     array<double> a = random<double>({21, 3, 3}, 1);
     const array<double> x = random<double>({21, 3, 1}, 2), want = fetch(a + x);

@@ -100,9 +100,11 @@ struct text_part {
 
     template <class Part>
     text_part(const Part& given) noexcept
-        : part(&given), append([](std::string& text, const void* p) { append_text(text, *static_cast<const Part*>(p)); }) {}
+        : part(&given),
+          append([](std::string& text, const void* p) { append_text(text, *static_cast<const Part*>(p)); }) {}
     text_part(const char* given) noexcept
-        : part(given), append([](std::string& text, const void* p) { append_text(text, static_cast<const char*>(p)); }) {}
+        : part(given),
+          append([](std::string& text, const void* p) { append_text(text, static_cast<const char*>(p)); }) {}
 };
 
 [[gnu::noinline]] inline void append_parts(std::string& text, std::initializer_list<text_part> parts) {
@@ -118,7 +120,8 @@ template <class... Parts>
 }
 
 template <class Error>
-[[noreturn, gnu::cold, gnu::noinline]] void throw_parts(std::string_view function, std::initializer_list<text_part> parts) {
+[[noreturn, gnu::cold, gnu::noinline]] void throw_parts(std::string_view function,
+                                                        std::initializer_list<text_part> parts) {
     std::string text = text_of("ream::", function, ": ");
     append_parts(text, parts);
     throw Error(text);

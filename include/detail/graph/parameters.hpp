@@ -20,8 +20,17 @@ struct summed_terms {
 /// The parameters of every reduction start with the axes that it folds.
 [[nodiscard]] inline axis_set folded_axes(const node& n) noexcept { return n.parameters<axis_set>(); }
 
-/// The parameters of an `indexed` node are its axis.
-[[nodiscard]] inline int indexed_axis(const node& n) noexcept { return n.parameters<int>(); }
+/// The parameters of an `indexed` node, whose inputs are the elements and the indices.
+struct indexed_header {
+    int axis;
+    /// It adds its input at the indices, rather than read it there.
+    bool adds;
+};
+
+[[nodiscard]] inline int indexed_axis(const node& n) noexcept { return n.parameters<indexed_header>().axis; }
+[[nodiscard]] inline bool gathers(const node& n) noexcept {
+    return n.kind() == node_kind::indexed && !n.parameters<indexed_header>().adds;
+}
 
 /// The parameters of a scatter are this, and then an axis map for each input.
 struct alignas(8) scatter_header {

@@ -134,6 +134,7 @@ private:
 
     void run_in_parallel(char* scratch, int threads, failure& failed, const loop_driver* loop) const {
         std::exception_ptr thrown;
+        int first_to_throw = threads;
         const callers_traps for_new_threads;
 #ifdef _OPENMP
 #pragma omp parallel for schedule(static) num_threads(threads)
@@ -154,7 +155,10 @@ private:
 #endif
             {
                 if (mine.culprit != nullptr) failed.merge(mine);
-                if (caught) thrown = caught;
+                if (caught && share < first_to_throw) {
+                    thrown = caught;
+                    first_to_throw = share;
+                }
             }
         }
         if (thrown) std::rethrow_exception(thrown);

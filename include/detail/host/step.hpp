@@ -164,6 +164,12 @@ private:
     }
 };
 
+/// Of an index along an axis, where a negative one counts from the end.
+[[nodiscard]] inline std::int64_t checked_position(std::int64_t i, std::int64_t length) {
+    if (i < -length || i >= length) fail("take", "index ", i, " is out of range for an axis of extent ", length);
+    return i < 0 ? i + length : i;
+}
+
 class accumulator;
 
 /// One node's operands. In a tile their lane axes have extent 1, and each element is `width` items side by side.

@@ -46,7 +46,8 @@ struct number {
 template <class... Ts>
 using widest_of = std::conditional_t<((sizeof(real_t<Ts>) > 4) || ...), double, float>;
 
-[[gnu::noinline]] inline void describe_call(std::string& text, const char* name, std::initializer_list<void (*)(std::string&)> arguments) {
+[[gnu::noinline]] inline void describe_call(std::string& text, const char* name,
+                                            std::initializer_list<void (*)(std::string&)> arguments) {
     append_parts(text, {name, "("});
     for (const auto describe : arguments) {
         describe(text);
@@ -64,9 +65,7 @@ struct call {
     static constexpr int numbers = (Arguments::numbers + ...);
     static constexpr int operations = 1 + (Arguments::operations + ...);
 
-    static void describe(std::string& text) {
-        describe_call(text, Function::name, {&Arguments::describe...});
-    }
+    static void describe(std::string& text) { describe_call(text, Function::name, {&Arguments::describe...}); }
 };
 
 /// The position of argument I's first leaf, or first number, within a call.

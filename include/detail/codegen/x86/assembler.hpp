@@ -56,7 +56,8 @@ private:
                                                 Operand::R12, Operand::R13, Operand::R14};
     static constexpr int cached_pointers = 11;
 
-    /// The slots that a displacement of one byte reaches from their middle. Long code waits for its bytes to be fetched.
+    /// The slots that a displacement of one byte reaches from their middle. Long code waits for its bytes to be
+    /// fetched.
     [[nodiscard]] int window_bytes() const noexcept { return 256 * target_.vector_bytes; }
     [[nodiscard]] bool is_single() const noexcept { return target_.real_bytes == 4; }
     [[nodiscard]] int doubts(int pack) const noexcept { return (target_.has_mask_registers() ? 31 : 15) - pack; }
@@ -90,11 +91,14 @@ private:
         if (k == cached_pointers) {
             k = std::exchange(next_cached_, (next_cached_ + 1) % cached_pointers);
             cached_[k] = key;
-            window == 0 ? load_word(pointer_registers[k], pointer_slot(a.base)) : point_at(pointer_registers[k], -middle);
+            window == 0 ? load_word(pointer_registers[k], pointer_slot(a.base))
+                        : point_at(pointer_registers[k], -middle);
         }
         return at(pointer_registers[k], offset, a.broadcast);
     }
-    [[gnu::noinline]] void point_at(int r, std::int64_t in_frame_at) { lea(Xbyak::Reg64(r), at(Operand::RBX, in_frame_at)); }
+    [[gnu::noinline]] void point_at(int r, std::int64_t in_frame_at) {
+        lea(Xbyak::Reg64(r), at(Operand::RBX, in_frame_at));
+    }
     void forget_pointers() noexcept { std::fill_n(cached_, cached_pointers, 0); }
 
     [[gnu::noinline]] void load_word(int r, const Xbyak::Address& from) { mov(Xbyak::Reg64(r), from); }

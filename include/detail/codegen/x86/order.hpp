@@ -11,8 +11,8 @@
 REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail::codegen::x86 {
 
-/// Between one barrier and the next, stores and checks keep their order, and each value waits until one needs it. But an
-/// instruction that frees a register runs as soon as it can.
+/// Between one barrier and the next, stores and checks keep their order, and each value waits until one needs it. But
+/// an instruction that frees a register runs as soon as it can.
 class scheduler {
 public:
     /// Without what is dead, or in memory.
@@ -64,7 +64,8 @@ private:
         for (wanted_.push_back(root); !wanted_.empty();) {
             const id x = wanted_.back();
             id earliest = x;
-            p_[x].for_each_operand([&](id operand) { earliest = is_waiting(operand) ? std::min(earliest, operand) : earliest; });
+            p_[x].for_each_operand(
+                [&](id operand) { earliest = is_waiting(operand) ? std::min(earliest, operand) : earliest; });
             if (earliest != x) {
                 wanted_.push_back(earliest);
                 continue;

@@ -18,9 +18,25 @@ struct conversion {
     /// In memory, the offset is in bytes from this pointer. In a tile it is a cell, and the pointer is -1.
     int pointer = -1;
     std::int64_t offset = 0, item_stride = 0;
+    /// If not -1, the cells from this one on hold each item's offset, in place of a stride.
+    std::int64_t shifts = -1;
+};
+
+/// Turns each item's indices into offsets, for conversions to shift by.
+struct index_lookup {
+    int pointer = 0;
+    /// Of the indices, of which an item has `count`.
+    std::int64_t offset = 0, item_stride = 0, stride = 0, count = 0;
+    /// Of the axis that they lie along.
+    std::int64_t length = 0, axis_stride = 0;
+    /// Of the elements, if each item has its own.
+    std::int64_t source_item_stride = 0;
+    /// The offsets go here, those of all items for one index after another.
+    std::int64_t cell = 0;
 };
 
 struct call_site {
+    index_lookup lookup{};
     list<conversion> into_cells{}, out_of_cells{};
     /// The node whose steps run between the conversions, on operands in the cells. Those are given for one item.
     const node* n = nullptr;
@@ -43,6 +59,36 @@ struct running_pack {
     std::uint32_t stored;
 };
 
+template <class R>
+[[nodiscard]] std::int64_t* offsets_at(std::int64_t cell, const running_pack& pack) noexcept {
+    return reinterpret_cast<std::int64_t*>(pack.cells + cell * pack.width * std::int64_t{sizeof(R)});
+}
+
+/// In the order of the items, so that the first bad index is the one that is named.
+template <class R>
+[[gnu::noinline]] void look_up(const index_lookup given, const running_pack pack) {
+    std::int64_t* const offsets = offsets_at<R>(given.cell, pack);
+    const char* const indices = pack.pointers[given.pointer] + given.offset;
+    for (std::int64_t l = 0; l < pack.width; ++l) {
+        const std::int64_t item = std::min(l, pack.filled - 1), start = item * given.source_item_stride;
+        const char* next = indices + item * given.item_stride;
+        for (std::int64_t k = 0; k < given.count; ++k, next += given.stride) {
+            const std::int64_t index = *reinterpret_cast<const std::int64_t*>(next);
+            offsets[k * pack.width + l] = start + checked_position(index, given.length) * given.axis_stride;
+        }
+    }
+}
+
+/// Four at a time, as the fewest lanes of a pack are.
+template <class R, class Part>
+void gather_part(R* __restrict to, const char* from, const std::int64_t* shifts, std::int64_t width) noexcept {
+    for (std::int64_t l = 0; l < width; l += 4) {
+        REAM_UNROLL for (int k = 0; k < 4; ++k) {
+            to[l + k] = static_cast<R>(*reinterpret_cast<const Part*>(from + shifts[l + k]));
+        }
+    }
+}
+
 template <class R, class Part, bool IntoCells>
 void convert_parts(const conversion& c, const running_pack& pack) noexcept {
     const std::int64_t parts = lanes::parts_of(c.element), bytes = c.element.bytes;
@@ -53,6 +99,10 @@ void convert_parts(const conversion& c, const running_pack& pack) noexcept {
     R* near = reinterpret_cast<R*>(pack.cells) + c.cell * pack.width;
     for (std::int64_t k = 0; k < c.count * parts; ++k, near += pack.width) {
         char* const first = far + k / parts * pack.width * bytes + k % parts * std::int64_t{sizeof(Part)};
+        if (IntoCells && c.shifts >= 0) {
+            gather_part<R, Part>(near, first, offsets_at<R>(c.shifts, pack), pack.width);
+            continue;
+        }
         for (std::int64_t l = 0; l < pack.width; ++l) {
             Part& x = *reinterpret_cast<Part*>(first + std::min(l, last - 1) * stride);
             if constexpr (IntoCells) {

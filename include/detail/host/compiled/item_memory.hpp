@@ -166,6 +166,43 @@ public:
         return made;
     }
 
+    /// The elements of x at the indices, along an axis. Each item has `count` of them: its own one, if the axis is a
+    /// lane.
+    [[nodiscard, gnu::noinline]] tensor gather(location x, const location& indices, int axis, std::int64_t count,
+                                               axis_set lanes, const shape& batch) {
+        for (const location::kind is : {x.is, indices.is}) {
+            if (is != location::kind::memory && is != location::kind::constant)
+                refuse("it takes from what it computes");
+        }
+        call_site& site = new_call();
+        index_lookup& lookup = site.lookup;
+        lookup = {.offset = indices.layout.offset, .stride = indices.layout.stride[0], .count = count};
+        lookup.item_stride = contains(lanes, axis) ? lookup.stride : 0;
+        lookup.pointer = pointer_to(indices, {{.offset = lookup.offset}, lookup.item_stride});
+        lookup.length = std::exchange(x.layout.extent[axis], 1);
+        lookup.axis_stride = std::exchange(x.layout.stride[axis], 0);
+        if (lookup.length == 0) refuse("it takes from an empty axis");
+        const std::int64_t cells_per_offset = 8 / program.real_bytes();
+        lookup.cell = take_cells(count * cells_per_offset);
+
+        const access source = open(x, lanes & ~only(axis), batch);
+        lookup.source_item_stride = source.item_stride;
+        const location all = new_cells({with_extent(collapsed(batch, lanes), axis, count), x.element}, 0, 0);
+        location slab = all;
+        slab.layout.extent[axis] = 1;
+        slab.layout.stride[axis] = 0;
+        site.into_cells = {kept_.make_list<conversion>(all.layout.size()).data, 0};
+        for (std::int64_t k = 0; k < count; ++k, slab.layout.offset += all.layout.stride[axis]) {
+            for (conversion c : conversions(x, source, slab)) {
+                c.shifts = lookup.cell + k * cells_per_offset;
+                site.into_cells[site.into_cells.count++] = c;
+            }
+        }
+        site.lanes = no_lanes;
+        emit(site);
+        return read(all, 0, {});
+    }
+
     [[nodiscard]] call_site& new_call() { return *kept_.make<call_site>(); }
 
     void emit(call_site& site) {
@@ -185,7 +222,8 @@ private:
     [[nodiscard]] bool is_prefetched(const location& at, const access& a) const noexcept {
         constexpr std::int64_t least_bytes = 2 << 20, small_item = 256;
         const std::int64_t touched = a.elements.size() * a.elements.element_bytes;
-        return at.dense_bytes >= least_bytes && a.item_stride <= std::max(small_item, 2 * touched) && !is_written_through(at, a);
+        return at.dense_bytes >= least_bytes && a.item_stride <= std::max(small_item, 2 * touched) &&
+               !is_written_through(at, a);
     }
 
     [[nodiscard]] bool is_written_through(const location& at, const access& a) const noexcept {

@@ -16,6 +16,9 @@ inline constexpr std::int64_t most_compiled_operations = 24000;
 inline constexpr int longest_interleaved = 1500;
 inline constexpr std::int64_t most_doubled_operations = 10000;
 
+/// For one item. Longer runs are copied faster than they are gathered into lanes.
+inline constexpr std::int64_t most_gathered_elements = 256;
+
 /// Before the dead ones are dropped.
 [[nodiscard]] inline std::int64_t most_traced_operations() noexcept {
     return use_engine::current() == host_engine::compiled ? 200000 : 60000;
@@ -52,6 +55,7 @@ inline constexpr std::int64_t most_doubled_operations = 10000;
 }
 
 /// Whether a node that tiles would run whole, a loop or one with no batch, may be part of a compiled stage.
+/// Outside a loop, a `take` measured more than twice as fast before the stage as inside it.
 [[nodiscard, gnu::noinline]] inline bool may_join_compiled_stage(const dataflow& flow, int entry) noexcept {
     constexpr std::int64_t most_elements = 64;
     const node& n = flow.at(entry);

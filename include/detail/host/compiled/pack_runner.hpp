@@ -21,7 +21,8 @@ struct stage_programs {
     /// The packs that one call of the code takes, which is also how many terms a running sum takes between flushes.
     std::int64_t packs_per_run = 64;
     /// In a thread's scratch.
-    std::int64_t frame_at = 0, doubts_at = 0, totals_at = 0, kept_sums_at = 0, cells_at = 0, careful_cells_at = 0, staged_at = 0, thread_bytes = 0;
+    std::int64_t frame_at = 0, doubts_at = 0, totals_at = 0, kept_sums_at = 0, cells_at = 0, careful_cells_at = 0,
+                 staged_at = 0, thread_bytes = 0;
 
     void lay_out() noexcept {
         const auto take = [&](std::int64_t bytes) {
@@ -116,12 +117,14 @@ private:
         return !all(finite);
     }
 
-    [[gnu::noinline]] void execute(const stage_code& program, R* cells, std::int64_t first, std::int64_t packs, R* doubts, lane_set stored) {
+    [[gnu::noinline]] void execute(const stage_code& program, R* cells, std::int64_t first, std::int64_t packs,
+                                   R* doubts, lane_set stored) {
         char** pointers = frame_.pointers();
         for (std::int64_t k = 1; k < program.addresses.count; ++k) {
             char* const start = program.addresses[k];
             pointers[k] = start != nullptr ? start + first * program.item_strides[k] : reinterpret_cast<char*>(cells);
-            if (first_staged_ >= 0 && program.staged_at[k] >= 0) pointers[k] = staged(program, k) + (first - first_staged_) * program.item_strides[k];
+            if (first_staged_ >= 0 && program.staged_at[k] >= 0)
+                pointers[k] = staged(program, k) + (first - first_staged_) * program.item_strides[k];
         }
         pointers[codegen::doubts_pointer] = reinterpret_cast<char*>(doubts);
         frame_.context = this;
@@ -141,7 +144,8 @@ private:
         const stage_code& program = s_.usual;
         for (std::int64_t k = 0; k < program.addresses.count && program.staged_item_bytes > 0; ++k) {
             const std::int64_t bytes = program.item_strides[k];
-            if (program.staged_at[k] >= 0) write_through(program.addresses[k] + first * bytes, staged(program, k), count * bytes);
+            if (program.staged_at[k] >= 0)
+                write_through(program.addresses[k] + first * bytes, staged(program, k), count * bytes);
         }
     }
 
@@ -191,7 +195,8 @@ private:
         }
     }
 
-    /// No exception can pass through the code, so one that a user's function throws waits until it has ended.
+    /// No exception can pass through the code, so a bad index, or one that a user's function throws, waits until it has
+    /// ended.
     static void called(void* context, int number) noexcept {
         auto& self = *static_cast<pack_runner*>(context);
         try {
@@ -203,7 +208,11 @@ private:
 
     void call(const call_site& site) {
         const std::int64_t width = running_->width, first = end_ - frame_.trips[0] * width;
-        tile t{.scratch = frame_.pointers()[codegen::cells_pointer], .first = first, .valid = std::min(width, s_.items), .failed = {}, .repeated = first_new_ - first};
+        tile t{.scratch = frame_.pointers()[codegen::cells_pointer],
+               .first = first,
+               .valid = std::min(width, s_.items),
+               .failed = {},
+               .repeated = first_new_ - first};
         running_pack pack{t.scratch, frame_.pointers(), width, t.valid, stored_};
         if (site.reported_as != nullptr && site.in_loop) ++moment_;
         // The first item speaks for what all share.
@@ -212,6 +221,7 @@ private:
             t.valid = 1;
             pack.stored &= 1;
         }
+        if (site.lookup.count > 0) look_up<R>(site.lookup, pack);
         convert<R, false>(site.out_of_cells, pack);
         site.steps.run(t);
         convert<R, true>(site.into_cells, pack);

@@ -142,7 +142,7 @@ private:
         const bool is_kernel = n.kind() == node_kind::matrix;
         for (std::int64_t i = 0; i < n.inputs().count; ++i) {
             const bool is_made_here = locate(g, g.flow.inputs(entry)[i]).is == kind::numbers;
-            require(n.inputs()[i].type().element, is_kernel ? i > 0 : is_made_here || n.kind() == node_kind::loop);
+            require(n.inputs()[i].type().element, is_kernel ? i > 0 : is_made_here || n.kind() >= node_kind::indexed);
         }
         for (std::int64_t j = 0; j < n.outputs().count; ++j) require(n.outputs()[j].element, is_kernel && j > 0);
     }
@@ -166,7 +166,7 @@ private:
         const node& n = g.flow.at(entry);
         require_elements(g, entry);
         note_independence(g, entry, lanes);
-        if (n.kind() == node_kind::indexed) refuse("it takes by index");
+        if (n.kind() == node_kind::indexed) return trace_gather(g, entry, lanes);
         if (n.kind() == node_kind::loop) return trace_loop(g, entry, lanes);
         const bool sums_lanes = is_reduction(n) && (folded_axes(n) & lanes) != 0;
         if (sums_lanes && !g.is_stage) refuse("a loop reduces over the batch at each step");
@@ -198,6 +198,20 @@ private:
         for (std::int64_t j = 0; j < n.outputs().count && !sums_lanes; ++j)
             define(g, g.flow.output(entry, j), operands[inputs + j], lanes);
         work_so_far_ += static_cast<double>(program_.size() - before + 1) * trips_;
+    }
+
+    [[gnu::noinline]] void trace_gather(graph& g, int entry, axis_set lanes) {
+        const node& n = g.flow.at(entry);
+        const shape& s = loop_shape(n);
+        const int axis = indexed_axis(n);
+        if (!gathers(n)) refuse("a loop adds at indices");
+        if (contains(lanes, axis) && lanes != only(axis)) refuse("an operand does not follow the batch item by item");
+        const std::int64_t count = contains(lanes, axis) ? 1 : extent(s, axis);
+        if (size_along(s, ~lanes & ~only(axis)) * count > most_gathered_elements) refuse("its matrices are too large");
+        const auto inputs = g.flow.inputs(entry);
+        const tensor numbers = memory.gather(locate(g, inputs[0]), locate(g, inputs[1]), axis, count, lanes, s);
+        define(g, g.flow.output(entry, 0), numbers, lanes);
+        work_so_far_ += static_cast<double>(numbers.size() + 1) * trips_;
     }
 
     [[gnu::noinline]] void define(graph& g, int value, const tensor& numbers, axis_set lanes) {

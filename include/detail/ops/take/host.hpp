@@ -33,10 +33,8 @@ public:
         const char* const indices = indices_.data();
         for (std::int64_t j = 0; j < count; ++j) {
             const auto i = *reinterpret_cast<const std::int64_t*>(indices + j * index_stride);
-            if (i < -length || i >= length)
-                fail("take", "index ", i, " is out of range for an axis of extent ", length);
+            const std::int64_t picked = checked_position(i, length) * stride, counted = j * counted_stride;
             if (size == 0) continue;
-            const std::int64_t picked = (i < 0 ? i + length : i) * stride, counted = j * counted_stride;
             char* at[] = {starts[0] + (Adds ? picked : counted), starts[1] + (Adds ? counted : picked)};
             if constexpr (Adds) {
                 is_short_run ? add_run(at[0], bytes, at[1], bytes, size) : add_slab(at);
@@ -50,10 +48,16 @@ public:
 private:
     static constexpr int bytes = sizeof(T);
 
-    static void add_run(char* to, std::int64_t to_stride, const char* from, std::int64_t from_stride,
-                        std::int64_t count) {
-        for (std::int64_t k = 0; k < count; ++k)
+    [[gnu::always_inline]] static void add_run(char* to, std::int64_t to_stride, const char* from,
+                                               std::int64_t from_stride, std::int64_t count) {
+        const auto add = [&](std::int64_t k) {
             *reinterpret_cast<T*>(to + k * to_stride) += *reinterpret_cast<const T*>(from + k * from_stride);
+        };
+        // A loop would cost more than the few additions of a point or a vector.
+        REAM_UNROLL for (int k = 0; k < 4; ++k) {
+            if (k < count) add(k);
+        }
+        for (std::int64_t k = 4; k < count; ++k) add(k);
     }
 
     void add_slab(char** at) const {

@@ -6,17 +6,17 @@
 #include <type_traits>
 
 #include "../../../ream/core/elementwise.hpp"
+#include "../../graph/parameters.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 
 /// The indices are a rank-1 list of int64, negative from the end.
 /// Gathers: out[j] = x[indices[j]]. Or, if `Adds`, starts from zeros: out[indices[j]] += x[j].
 template <class T, bool Adds>
-struct take_op {
+struct take_op : indexed_header {
     static constexpr const char* name = Adds ? "add_at" : "take";
     static constexpr node_kind kind = node_kind::indexed;
     enum slot : int { x, indices, out };
-    int axis;
 
     [[nodiscard]] auto key() const noexcept { return std::tuple(axis); }
 };
@@ -25,7 +25,8 @@ template <class T, class Space, bool Tracked, bool Adds>
 [[nodiscard]] value indexed_value(const value& x, const value& indices, int axis, std::int64_t length) {
     const value inputs[] = {x, indices};
     const result_type type{with_extent(x.shape(), axis, length), element_of<T>};
-    return make_node < Space, Tracked && is_inexact < T >> (take_op<T, Adds>{axis}, list_of(inputs), {&type, 1});
+    return make_node < Space,
+           Tracked && is_inexact < T >> (take_op<T, Adds>{{axis, Adds}}, list_of(inputs), {&type, 1});
 }
 
 /// An unsigned index beyond the range of int64 must stay out of range, and not wrap round to count from the end.
