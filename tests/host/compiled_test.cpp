@@ -1,4 +1,5 @@
 // Compiled stages against tiles: results, failures, neighbours, and the choice between the two.
+#include <bit>
 #include <ream/inspect.hpp>
 #include <ream/scan.hpp>
 
@@ -251,8 +252,8 @@ BOOST_AUTO_TEST_CASE(a_result_too_large_for_the_cache_is_whole) {
     const ream::errstate quiet(ream::on_failure::nan);
     const array<double> want = compiled(cholesky(few)), got = compiled(cholesky(many));
     int64_t wrong = 0;
-    for (int64_t k = 0; k < copies; ++k)
-        wrong += std::memcmp(got.data() + k * want.size(), want.data(), sizeof(double) * period * 9) == 0 ? 0 : 1;
+    for (int64_t k = 0; k < got.size(); ++k)
+        wrong += std::bit_cast<int64_t>(got.data()[k]) == std::bit_cast<int64_t>(want.data()[k % want.size()]) ? 0 : 1;
     BOOST_TEST(wrong == 0);
 }
 
@@ -264,6 +265,14 @@ BOOST_AUTO_TEST_CASE(explain_says_why_a_stage_is_not_compiled) {
     BOOST_TEST(holds(ream::explain(sum(ream::cast<float>(a))), "mixes single and double"));
     const auto coupled = [](const expr& carry, const expr& x) { return expr(carry + batch_sum(carry * x)); };
     BOOST_TEST(holds(ream::explain(ream::scan(coupled, a, steps)), "a loop reduces over the batch"));
+    const expr square = positive(64, 16);
+    BOOST_TEST(holds(ream::explain(matmul(square, square)), "large products alone"));
+    const auto recurrence = [](int64_t length) {
+        const auto step = [](const expr& carry, const expr& x) { return expr(tanh(carry + x)); };
+        return ream::explain(ream::scan(step, random<double>({length, 1}, 1), random<double>({100, length, 1}, 2)));
+    };
+    BOOST_TEST(holds(recurrence(64), "most lanes idle"), recurrence(64));
+    BOOST_TEST(holds(recurrence(2), "1 item, compiled: "), recurrence(2));
 }
 
 BOOST_AUTO_TEST_CASE(a_compiled_plan_can_be_listed_and_profiled) {

@@ -1,6 +1,8 @@
 // Compiles a stage if that is possible and pays. The choice depends on shapes and settings alone.
 #pragma once
 
+#include <algorithm>
+#include <cstdint>
 #include <memory>
 
 #include "../../passes/pipeline.hpp"
@@ -15,12 +17,22 @@
 
 namespace ream::inline REAM_TARGET::detail::host {
 
+/// The kernel of a product is as good as compiled code once its elements overflow the registers.
+[[nodiscard]] inline bool is_large_product(const node& n) noexcept {
+    constexpr std::int64_t least_terms = 3000, least_totals = 144;
+    const std::int64_t elements = rows(loop_shape(n)) * cols(loop_shape(n));
+    if (n.kind() == node_kind::matrix_sum) return elements >= least_totals;
+    return n.op().role == node_role::product && elements * cols(n.inputs()[0].shape()) >= least_terms;
+}
+
 /// Null if nothing speaks against trying. `is_chosen` says that the schedule has found it to pay.
 [[nodiscard]] inline const char* reason_not_to_compile(const dataflow& flow, list<const int> entries,
                                                        std::int64_t items, bool is_chosen) noexcept {
     if (!has_compiler) return "that takes Xbyak, and x86-64 with AVX2";
     if (is_chosen || use_engine::current() == host_engine::compiled) return nullptr;
     if (use_engine::current() == host_engine::tiles) return "the engine is set to tiles";
+    if (std::all_of(entries.begin(), entries.end(), [&](int entry) { return is_large_product(flow.at(entry)); }))
+        return "large products alone gain nothing";
     if (items < 16 && prefers_single_items(flow, entries)) return "a few products run faster one by one";
     return repays_compiling(items, flow.expected_runs) ? nullptr : "too few items to repay it";
 }

@@ -30,6 +30,19 @@ inline constexpr std::int64_t most_gathered_elements = 256;
     return items < fewest_tiled_items ? 256 * items : 4500;
 }
 
+/// What compiled code saves on a node if some lanes are `idle`, in rough nanoseconds. It saves the dispatch, but the
+/// node's own kernel would fill its registers with the elements of one item.
+[[nodiscard]] inline double time_saved(const node& n, std::int64_t operations, std::int64_t functions,
+                                       double idle) noexcept {
+    constexpr double dispatch = 30, function = 10;
+    const double operation = n.kind() == node_kind::map ? 0.15 : works_on_matrices(n) ? 0.06 : 0;
+    return dispatch - idle * (operation * static_cast<double>(operations) +
+                              function * static_cast<double>(std::max<std::int64_t>(functions - 1, 0)));
+}
+
+/// In the same unit, if the code is in the cache.
+inline constexpr double time_to_trace_an_operation = 150;
+
 /// Roughly, for one item.
 [[nodiscard, gnu::noinline]] inline std::int64_t operations_of(const node& n, axis_set lanes) noexcept {
     std::int64_t elements = size_along(loop_shape(n), ~lanes), depth = 1;

@@ -17,9 +17,14 @@ public:
     [[gnu::noinline]] x86_stage(const build_context& c, list<const int> entries, stage& built) {
         s_.items = built.items;
         stage_tracer usual(c, entries, built.items, true, parts_);
+        const bool must_pay = use_engine::current() == host_engine::automatic;
+        const double tracing = time_to_trace_an_operation * static_cast<double>(usual.memory.program.size());
+        if (must_pay && built.items * usual.memory.program.real_bytes() < lanes::register_bytes &&
+            usual.saving * c.flow.expected_runs < tracing)
+            refuse("so few items would leave most lanes idle");
         const codegen::item_program& p = source = codegen::finish(usual.memory.program);
         const survey found(p, usual.memory);
-        if (use_engine::current() == host_engine::automatic) {
+        if (must_pay) {
             if (std::ssize(p.code) > most_compiled_operations) refuse("it has too many operations for one item");
             if (found.calls_kernel && entries.count < 4 && p.trips.size() == 1)
                 refuse("its work is in a kernel that would only be called");

@@ -40,6 +40,8 @@ public:
     /// An item gives several matrices of a batch that need not depend on each other. A doubt about one of them would
     /// change the rounding of all.
     bool has_independent_matrices = false;
+    /// By `time_saved`, in one run.
+    double saving = 0;
 
     [[gnu::noinline]] stage_tracer(const build_context& c, list<const int> entries, std::int64_t items, bool speculates,
                                    traced_parts& kept)
@@ -197,7 +199,20 @@ private:
         if (sums_lanes) add_to_sum(sums[sums_done_++], operands[inputs]);
         for (std::int64_t j = 0; j < n.outputs().count && !sums_lanes; ++j)
             define(g, g.flow.output(entry, j), operands[inputs + j], lanes);
-        work_so_far_ += static_cast<double>(program_.size() - before + 1) * trips_;
+        note_work(g, n, before);
+    }
+
+    [[gnu::noinline]] void note_work(const graph& g, const node& n, std::int64_t first) {
+        const std::int64_t operations = program_.size() - first, lanes = lanes::register_bytes / program_.real_bytes();
+        work_so_far_ += static_cast<double>(operations + 1) * trips_;
+        // A tile has idle lanes too.
+        const bool would_be_tiled = items_ >= fewest_tiled_items && (g.is_stage || works_on_matrices(n));
+        const double idle =
+            would_be_tiled ? 0 : std::max(1 - static_cast<double>(items_) / static_cast<double>(lanes), 0.0);
+        std::int64_t functions = 0;
+        for (auto x = static_cast<id>(first); idle > 0 && x < program_.size(); ++x)
+            functions += program_[x].op == codegen::opcode::function ? 1 : 0;
+        saving += time_saved(n, operations, functions, idle) * trips_;
     }
 
     [[gnu::noinline]] void trace_gather(graph& g, int entry, axis_set lanes) {
