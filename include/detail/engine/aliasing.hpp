@@ -26,7 +26,7 @@ namespace ream::inline REAM_TARGET::detail {
     bool only_maps = true;
     for (std::int64_t entry = 0; entry < flow.entries().count; ++entry) {
         only_maps = only_maps && (!computes(flow.at(entry)) || flow.at(entry).kind() == node_kind::map);
-        if (flow.at(entry).kind() == node_kind::indexed || flow.at(entry).kind() == node_kind::loop) return false;
+        if (flow.at(entry).kind() == node_kind::indexed || has_own_program(flow.at(entry).kind())) return false;
         if (policy == on_failure::raise && flow.reports_failure(entry)) return false;
     }
     for (const tensor& destination : destinations) {

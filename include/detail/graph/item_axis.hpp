@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <string_view>
 
 #include "loop.hpp"
 #include "parameters.hpp"
@@ -66,7 +65,7 @@ struct item_axis {
         keeps_axis = n.op().role == node_role::product && in.axis == (input == 0 ? row_axis : column_axis);
     } else if (n.kind() == node_kind::indexed) {
         keeps_axis = input == 0 && in.axis != indexed_axis(n);
-    } else if (n.kind() == node_kind::loop) {
+    } else if (has_own_program(n.kind())) {
         keeps_axis = false;
     }
     return keeps_axis ? in : item_axis::mixed();
@@ -99,7 +98,7 @@ inline void through_loop(const node& n, list<const item_axis> inputs, pooled_vec
 
 inline pooled_vector<item_axis> follow_items(const subgraph& graph, list<const item_axis> arguments) {
     return graph.replay(arguments, [](const node& n, list<const item_axis> inputs, pooled_vector<item_axis>& outputs) {
-        if (std::string_view(n.op().name) == loop_op::name) return through_loop(n, inputs, outputs);
+        if (n.kind() == node_kind::loop) return through_loop(n, inputs, outputs);
         // A zero guard only clears what is zero or NaN.
         const bool is_identity = n.kind() == node_kind::alias || n.op().role == node_role::zero_guard;
         for (std::int64_t j = 0; j < n.outputs().count; ++j) {

@@ -26,7 +26,10 @@ enum class node_kind : std::uint8_t {
     reshape,     // copies its input in row-major order
     indexed,     // reads or writes along one axis at run-time indices
     loop,        // runs a program of its own for each step
+    opaque,      // runs a program of its own, which is no graph that a pass or a compiler could open
 };
+
+[[nodiscard]] constexpr bool has_own_program(node_kind kind) noexcept { return kind >= node_kind::loop; }
 
 /// What passes and proofs may assume of an operation's mathematics. The back ends never ask.
 enum class node_role : std::uint8_t {

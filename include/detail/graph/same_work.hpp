@@ -76,7 +76,8 @@ private:
             case node_kind::sum: return folded(a) == folded(b);
             case node_kind::scatter: return same_places(a, b);
             case node_kind::indexed: return indexed_axis(a) == indexed_axis(b);
-            case node_kind::loop: return false;
+            case node_kind::loop:
+            case node_kind::opaque: return false;
             default: return true;
         }
     }

@@ -88,7 +88,7 @@ public:
             text += text_of("stage ", s + 1, ": ");
             text += describe(built) + "\n";
             for (const int entry : entries_of(s)) {
-                const bool is_loop = flow_.at(entry).kind() == node_kind::loop;
+                const bool is_loop = has_own_program(flow_.at(entry).kind());
                 text += "  " + describe_node(flow_.at(entry));
                 if (library_calls_[entry] != nullptr) text += text_of(", by ", library_calls_[entry]);
                 if (is_loop && built.code != nullptr)

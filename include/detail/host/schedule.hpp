@@ -81,7 +81,7 @@ public:
 private:
     [[nodiscard]] bool joins(int entry) const noexcept { return joins_.count > 0 && joins_[entry]; }
     [[nodiscard]] std::int64_t fewest_items(int entry) const noexcept { return joins(entry) ? 2 : fewest_tiled_items; }
-    [[nodiscard]] bool is_loop(int entry) const noexcept { return flow_.at(entry).kind() == node_kind::loop; }
+    [[nodiscard]] bool is_loop(int entry) const noexcept { return has_own_program(flow_.at(entry).kind()); }
 
     /// All batch axes make one lane axis, unless something broadcasts or reduces along just some of them, as over
     /// the components of a mixture. Then the longest is the lane axis, and the others are loops inside the tile.

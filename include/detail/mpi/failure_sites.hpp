@@ -66,7 +66,7 @@ private:
             for (const auto& entry : walk.entries()) {
                 const node& n = *entry.n;
                 if (n.kind() == node_kind::matrix && n.has_status()) found.push_back(&n);
-                if (n.op().destroy != loop_op::destroy || std::count(opened.begin(), opened.end(), &n) > 0) continue;
+                if (n.kind() != node_kind::loop || std::count(opened.begin(), opened.end(), &n) > 0) continue;
                 opened.push_back(&n);
                 for (const value& result : n.parameters<loop_op>().body->graph.results()) roots.push_back(result);
             }

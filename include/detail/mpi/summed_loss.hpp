@@ -60,7 +60,7 @@ inline void bind_summed_loss(void* binding) {
 }
 
 inline constexpr operation summed_loss_operation{.name = "sum_over_ranks",
-                                                 .kind = node_kind::loop,
+                                                 .kind = node_kind::opaque,
                                                  .bind = bind_summed_loss,
                                                  .destroy = summed_loss_op::destroy,
                                                  .copy = summed_loss_op::copy};

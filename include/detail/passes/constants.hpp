@@ -17,7 +17,7 @@ namespace ream::inline REAM_TARGET::detail {
 /// Whether an entry computes on nothing but literals and entries that are `known`.
 [[nodiscard]] inline bool reads_only_constants(const dataflow& flow, int entry, const pooled_vector<char>& known) {
     const node& n = flow.at(entry);
-    if (!computes(n) || n.kind() == node_kind::indexed || n.kind() == node_kind::loop) return false;
+    if (!computes(n) || n.kind() == node_kind::indexed || has_own_program(n.kind())) return false;
     return std::all_of(flow.inputs(entry).begin(), flow.inputs(entry).end(), [&](int id) {
         return known.data()[flow[id].producer] != 0 || flow.at(flow[id].producer).kind() == node_kind::literal;
     });

@@ -106,7 +106,7 @@ private:
     void conclude(int entry) {
         built_.data()[entry] = 1;
         const node &n = flow_.at(entry), *named = flow_.reported_as(entry);
-        if (named != nullptr || n.kind() == node_kind::indexed || n.kind() == node_kind::loop)
+        if (named != nullptr || n.kind() == node_kind::indexed || has_own_program(n.kind()))
             duties_.push_back({values_.data()[flow_.output(entry, n.outputs().count - 1)], named});
     }
 

@@ -22,7 +22,8 @@ namespace ream::inline REAM_TARGET::detail::host {
     constexpr std::int64_t least_terms = 3000, least_totals = 144;
     const std::int64_t elements = rows(loop_shape(n)) * cols(loop_shape(n));
     if (n.kind() == node_kind::matrix_sum) return elements >= least_totals;
-    return n.op().role == node_role::product && elements * cols(n.inputs()[0].shape()) >= least_terms;
+    const bool is_product = n.kind() == node_kind::matrix && n.inputs().count == 2 && !n.has_status();
+    return is_product && elements * cols(n.inputs()[0].shape()) >= least_terms;
 }
 
 /// Null if nothing speaks against trying. `is_chosen` says that the schedule has found it to pay.

@@ -72,7 +72,8 @@ inline constexpr double time_to_trace_an_operation = 150;
 [[nodiscard, gnu::noinline]] inline bool may_join_compiled_stage(const dataflow& flow, int entry) noexcept {
     constexpr std::int64_t most_elements = 64;
     const node& n = flow.at(entry);
-    if (!repays_compiling(n, flow.expected_runs) || n.kind() == node_kind::indexed) return false;
+    if (!repays_compiling(n, flow.expected_runs) || n.kind() == node_kind::indexed || n.kind() == node_kind::opaque)
+        return false;
     if (n.kind() == node_kind::loop) return n.parameters<loop_op>().body->carries > 0;
     for (const int input : flow.inputs(entry)) {
         if (flow[input].recast != nullptr && computes(flow.at(flow[input].producer))) return false;

@@ -166,6 +166,7 @@ private:
 
     [[gnu::noinline]] void trace(graph& g, int entry, axis_set lanes) {
         const node& n = g.flow.at(entry);
+        if (n.kind() == node_kind::opaque) refuse("a loop holds work with a program of its own");
         require_elements(g, entry);
         note_independence(g, entry, lanes);
         if (n.kind() == node_kind::indexed) return trace_gather(g, entry, lanes);
