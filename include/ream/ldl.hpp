@@ -59,10 +59,8 @@ auto ldl_solve(const ldl_result<P, L, D>& factors, const B& b) {
     const auto y = substitute(label, "l", l, matmul(transpose(p), part(value_as<T, space>(b))), unit_lower);
     const auto z = solve_block_diagonal(solve_block_diagonal_op<T>{{label}, false}, d, y);
     const value x = to_value<space>(matmul(p, substitute_silently(conj_transpose(l), z, unit_upper)));
-    const auto of_l = untracked<std::int32_t, space>(status_value(to_value<space>(y)));
-    const auto of_d = untracked<std::int32_t, space>(status_value(to_value<space>(z)));
     return term<T, space, tracked, known_of(L::static_rows, B::static_rows), B::static_cols>(
-        with_status<T, space, tracked>(x, to_value<space>(where(of_l != 0, of_l, of_d))));
+        with_status<T, space, tracked>(x, first_failure<space>(y, z)));
 }
 
 }  // namespace REAM_TARGET

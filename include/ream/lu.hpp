@@ -149,14 +149,8 @@ auto lu_solve(const lu_factors<Packed, Pivots>& factors, const B& b) {
     const auto swapped = swap_rows({"lu_solve", bad_swap_reason}, right, pivots, swap_order::apply);
     const auto y = substitute(singular, "lu", packed, swapped, unit_lower);
     const auto x = substitute(singular, "lu", packed, y, upper);
-
-    const auto status_of = [](const auto& e) {
-        return untracked<std::int32_t, space>(status_value(to_value<space>(e)));
-    };
-    const auto of_l = status_of(y), of_u = status_of(x);
-    const auto first = where(of_l != 0, of_l, where(of_u != 0, of_u, status_of(swapped)));
     return term<T, space, tracked, known_of(Packed::static_rows, B::static_rows), B::static_cols>(
-        with_status<T, space, tracked>(to_value<space>(x), value_as<std::int32_t, space>(first)));
+        with_status<T, space, tracked>(to_value<space>(x), first_failure<space>(y, x, swapped)));
 }
 
 }  // namespace REAM_TARGET

@@ -116,6 +116,20 @@ BOOST_AUTO_TEST_CASE(models_agree_with_tiles_either_side_of_a_pack) {
     }
 }
 
+BOOST_AUTO_TEST_CASE(decompositions_that_count_or_join_statuses_are_compiled) {
+    const expr a = positive(37), x = random<double>({37, 3, 3}, 2);
+    const auto by_vectors = [](const expr& m, const expr& w) -> expr { return sum(w * square(svd(m).u)); };
+    const auto by_factors = [](const expr& m, const expr& w) -> expr { return sum(square(lu_solve(lu_factor(m), w))); };
+    const auto by_pencil = [](const expr& m, const expr& w) -> expr { return sum(square(eigh(w, m).vectors)); };
+    for (const results& wanted :
+         {results(ream::value_and_grad(by_vectors, a, x)), results(ream::value_and_grad(by_factors, a, x)),
+          results(ream::value_and_grad(by_pencil, a, x))}) {
+        const std::string text = on(host_engine::automatic, [&] { return ream::explain(wanted); });
+        BOOST_TEST((holds(text, ", compiled: ") && !holds(text, "not compiled")), text);
+        check_against_tiles(wanted);
+    }
+}
+
 BOOST_AUTO_TEST_CASE(a_failure_reads_as_in_tiles_and_changes_no_bit_of_a_neighbour) {
     for (const model f : {gaussian, looped}) {
         // The last pack overlaps the one before, where a failure must count once.

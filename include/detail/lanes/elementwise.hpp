@@ -74,6 +74,8 @@ REAM_CHEAP(scaled_fn, "scaled", (V g, V d), cleared(g == V(0), rounded_product(g
 REAM_CHEAP(divided_fn, "divided", (V g, V d), cleared(g == V(0), V(g / d)))
 // The product of two cotangents, of different orders: exactly zero where either is.
 REAM_CHEAP(crossed_fn, "crossed", (V g, V h), cleared(g == V(0) || h == V(0), rounded_product(g, h)))
+// Of two statuses.
+REAM_CHEAP(first_failure_fn, "first_failure", (V a, V b), select(a != V(0), a, b))
 
 #undef REAM_COSTLY
 #undef REAM_CHEAP

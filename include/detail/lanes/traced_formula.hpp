@@ -62,6 +62,11 @@ template <class Function, class T, class... Xs, class R>
 inline constexpr bool is_traceable<call<Function, T, Xs...>, R> =
     is_traceable<leaf<T>, R> && !is_called<Function, T> && (is_traceable<Xs, R> && ...);
 
+/// The one formula on integers: it only chooses among statuses, which real lanes hold exactly.
+template <class R>
+inline constexpr bool is_traceable<call<first_failure_fn, std::int32_t, leaf<std::int32_t>, leaf<std::int32_t>>, R> =
+    true;
+
 /// `Partials<Function, T, Ts...>::apply` is a `traced_partial`.
 template <class, class, class...>
 struct no_partials {

@@ -142,11 +142,14 @@ private:
         };
         // Real lanes hold the statuses and positions that kernels make and take, and no other integers.
         const bool is_kernel = n.kind() == node_kind::matrix;
+        const bool is_traced_formula = n.kind() == node_kind::map && n.op().trace != nullptr;
         for (std::int64_t i = 0; i < n.inputs().count; ++i) {
             const bool is_made_here = locate(g, g.flow.inputs(entry)[i]).is == kind::numbers;
-            require(n.inputs()[i].type().element, is_kernel ? i > 0 : is_made_here || n.kind() >= node_kind::indexed);
+            require(n.inputs()[i].type().element,
+                    is_kernel ? i > 0 : is_made_here || is_traced_formula || n.kind() >= node_kind::indexed);
         }
-        for (std::int64_t j = 0; j < n.outputs().count; ++j) require(n.outputs()[j].element, is_kernel && j > 0);
+        for (std::int64_t j = 0; j < n.outputs().count; ++j)
+            require(n.outputs()[j].element, is_traced_formula || (is_kernel && j > 0));
     }
 
     [[gnu::noinline]] void note_independence(graph& g, int entry, axis_set lanes) {

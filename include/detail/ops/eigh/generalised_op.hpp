@@ -2,8 +2,6 @@
 // The reduction is smooth, so the rules of its steps have no pole but that of `eigh` at a tie.
 #pragma once
 
-#include <cstdint>
-
 #include "../../../ream/core/elementwise.hpp"
 #include "../../../ream/core/views.hpp"
 #include "../cholesky/op.hpp"
@@ -33,9 +31,7 @@ struct reduced_pencil {
     /// The status of B's factorisation if that failed, and otherwise that of the eigenvalues w.
     template <class W>
     [[nodiscard]] value status_with(const W& w) const {
-        const auto first = untracked<std::int32_t, space>(status_value(to_value<space>(l)));
-        return to_value<space>(
-            where(first != 0, first, untracked<std::int32_t, space>(status_value(to_value<space>(w)))));
+        return first_failure<space>(l, w);
     }
 
 private:

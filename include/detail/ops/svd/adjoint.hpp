@@ -74,7 +74,7 @@ struct rule<svd_op<T>, Space> {
     static auto peak(const matrices& x, axis_set axes) {
         return reduce<lanes::maximum_fn, R>(abs(stop_gradient(x)), axes);
     }
-    static masks anywhere(const masks& x) { return sum(x) > 0; }
+    static masks anywhere(const masks& x) { return any(x); }
     /// A row that marks the vectors with a cotangent.
     static masks used(const matrices& bar) { return peak(bar, only(row_axis)) > 0; }
 
