@@ -94,7 +94,8 @@ private:
 
     /// Chunks depend on shapes alone. The last takes the items that fill no pack.
     void share_out(stage& built, double operations_run) {
-        constexpr double least_per_chunk = 4e4, least_for_threads = 1e5;
+        // In operations on registers. Short chunks share out evenly, but each must close its sums.
+        const double least_per_chunk = 4e3 + 100 * static_cast<double>(s_.sum_cells), least_per_thread = 1.5e4;
         const std::int64_t width = s_.target.width(), packs = std::max<std::int64_t>(s_.items / width, 1);
         const double per_pack = (operations_run + 1) * s_.target.packs;
         const auto chunk_packs = std::max((packs - 1) / 64 + 1, static_cast<std::int64_t>(least_per_chunk / per_pack));
@@ -105,8 +106,9 @@ private:
         built.thread_bytes = s_.thread_bytes;
         built.shared_bytes = chunks_ * s_.sum_cells * s_.target.real_bytes;
         partials_ = parts_.memory.make_list<char>(built.shared_bytes).data;
-        if (per_pack * static_cast<double>(packs) >= least_for_threads)
-            built.most_threads = static_cast<int>(std::min<std::int64_t>(available_threads(), chunks_));
+        const auto busy_threads = static_cast<std::int64_t>(per_pack * static_cast<double>(packs) / least_per_thread);
+        built.most_threads =
+            static_cast<int>(std::clamp<std::int64_t>(std::min(busy_threads, chunks_), 1, available_threads()));
     }
 
     template <class R>
