@@ -107,7 +107,7 @@ private:
     }
 }
 
-/// Joins a product to the only sum that takes it, and a sum to its only negation.
+/// Joins a product to the only sum that takes it.
 [[gnu::noinline]] inline void contract(item_program& p) {
     const pooled_vector<id> uses = count_uses(p);
     instruction* const code = p.code.data();

@@ -81,7 +81,7 @@ public:
 private:
     [[nodiscard]] bool joins(int entry) const noexcept { return joins_.count > 0 && joins_[entry]; }
     [[nodiscard]] std::int64_t fewest_items(int entry) const noexcept { return joins(entry) ? 2 : fewest_tiled_items; }
-    [[nodiscard]] bool is_loop(int entry) const noexcept { return has_own_program(flow_.at(entry).kind()); }
+    [[nodiscard]] bool has_program(int entry) const noexcept { return has_own_program(flow_.at(entry).kind()); }
 
     /// All batch axes make one lane axis, unless something broadcasts or reduces along just some of them, as over
     /// the components of a mixture. Then the longest is the lane axis, and the others are loops inside the tile.
@@ -113,8 +113,8 @@ private:
         const node& n = flow_.at(entry);
         const auto is_part = [&](axis_set axes) { return (axes & batch) != 0 && (axes & batch) != batch; };
         if (is_reduction(n) && is_part(folded_axes(n))) return true;
-        if (is_loop(entry) ? !joins(entry)
-                           : n.kind() != node_kind::map && !works_on_matrices(n) && n.kind() != node_kind::scatter)
+        if (has_program(entry) ? !joins(entry)
+                               : n.kind() != node_kind::map && !works_on_matrices(n) && n.kind() != node_kind::scatter)
             return false;
         return std::any_of(n.inputs().begin(), n.inputs().end(),
                            [&](const value& v) { return is_part(long_axes(v.shape())); });
@@ -132,7 +132,8 @@ private:
         // A factorisation may leave its first factor out.
         const bool empty = loop_shape(n).size() == 0 && (n.outputs().count == 1 || n.inputs()[0].shape().size() == 0 ||
                                                          n.kind() != node_kind::matrix);
-        if (items < fewest_items(entry) || n.kind() == node_kind::indexed || (is_loop(entry) && !joins(entry)) || empty)
+        if (items < fewest_items(entry) || n.kind() == node_kind::indexed || (has_program(entry) && !joins(entry)) ||
+            empty)
             return;
         placement& p = placements_[entry];
         p = {lanes, items, is_reduction(n) && (folded_axes(n) & lanes) != 0};
@@ -184,7 +185,7 @@ private:
                 const placement& p = placements_[order()[end]];
                 if (p.level != first.level || p.items != first.items) break;
                 gains = gains || (p.items > 0 && gains_from_tiles(order()[end]));
-                needs_compiler = needs_compiler || (p.items > 0 && is_loop(order()[end]));
+                needs_compiler = needs_compiler || (p.items > 0 && has_program(order()[end]));
             }
             if (gains || needs_compiler) {
                 add_stage({begin, end, first.items, false, needs_compiler});
@@ -244,10 +245,10 @@ private:
     /// Small nodes in a row are compiled as one item. A loop is alone, so that its sequences take no room in lanes.
     [[nodiscard]] std::int64_t end_of_single_item(std::int64_t begin, std::int64_t end) const {
         constexpr std::int64_t fewest_nodes = 3;
-        if (is_loop(order()[begin])) return joins(order()[begin]) ? begin + 1 : begin;
+        if (has_program(order()[begin])) return joins(order()[begin]) ? begin + 1 : begin;
         std::int64_t k = begin;
         bool pays = use_engine::current() == host_engine::compiled;
-        for (; k < end && joins(order()[k]) && !is_loop(order()[k]); ++k)
+        for (; k < end && joins(order()[k]) && !has_program(order()[k]); ++k)
             pays = pays || k + 1 - begin >= fewest_nodes || works_on_matrices(flow_.at(order()[k]));
         return pays ? k : begin;
     }

@@ -211,10 +211,26 @@ struct binding {
     }
 };
 
-/// What every kernel tells a compiled stage of itself.
-inline constexpr int compiled_register_bytes = has_compiler ? lanes::register_bytes : 0;
+/// What a kernel tells a compiled stage of itself. It is traced if `Tracer` has a `trace` for its Op, and else called.
+template <class Tracer, class Op>
+struct traced_by {
+    static constexpr int register_bytes = has_compiler ? lanes::register_bytes : 0;
 
-using trace_function = void (*)(const void* call);
+    static constexpr auto tracer() {
+        void (*found)(const void*) = nullptr;
+        if constexpr (has_compiler && requires { &Tracer::template trace<Op>; }) found = &record<Op>;
+        return found;
+    }
+
+private:
+    template <class Traced>
+    static void record(const void* given) {
+        const auto& call = *static_cast<const lanes::traced_call*>(given);
+        // Here, since the module that the kernel comes from may have its own variable.
+        codegen::builder::active() = &call.program;
+        Tracer::template trace<Traced>(call);
+    }
+};
 
 /// Binds every operation of one kind.
 template <node_kind Kind>
@@ -223,7 +239,7 @@ struct kernel_family;
 }  // namespace ream::inline REAM_TARGET::detail::host
 
 template <class Op>
-struct ream::detail::kernel<Op, ream::host_space> {
+struct ream::detail::kernel<Op, ream::host_space> : host::traced_by<host::kernel_family<Op::kind>, Op> {
     using family = host::kernel_family<Op::kind>;
 
     static void bind(void* binding) { family::template bind<Op>(*static_cast<host::binding*>(binding)); }
@@ -232,23 +248,5 @@ struct ream::detail::kernel<Op, ream::host_space> {
         void (*advise)(void*) = nullptr;
         if constexpr (requires { &family::template advise<Op>; }) advise = &family::template advise<Op>;
         return advise;
-    }
-
-    static constexpr int register_bytes = host::compiled_register_bytes;
-
-    static constexpr host::trace_function tracer() {
-        if constexpr (host::has_compiler && requires { &family::template trace<Op>; }) {
-            return &trace<Op>;
-        } else {
-            return nullptr;
-        }
-    }
-
-private:
-    template <class Traced>
-    static void trace(const void* given) {
-        const auto& call = *static_cast<const lanes::traced_call*>(given);
-        call.activate();
-        family::template trace<Traced>(call);
     }
 };

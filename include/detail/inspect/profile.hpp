@@ -74,14 +74,14 @@ private:
     };
     const auto notes = notes_of(flow, steps);
     plan_profile found{{}, seconds(best.back())};
+    // The first node of a compiled stage is told the time of all.
+    std::vector<std::size_t> first_of_stage(notes.size() + 1);
+    for (std::size_t i = notes.size(); i-- > 0;) first_of_stage.data()[notes[i].stage] = i;
     for (std::size_t i = 0; i < notes.size(); ++i) {
         const node& n = flow.at(static_cast<std::int64_t>(i));
         if (!computes(n)) continue;
-        // The first node of a compiled stage is told the time of all.
         const double share = notes[i].compiled_share;
-        const auto in_same_stage = [&](const node_note& other) { return other.stage == notes[i].stage; };
-        const auto& t =
-            share > 0 ? best.data()[std::find_if(notes.begin(), notes.end(), in_same_stage) - notes.begin()] : best[i];
+        const auto& t = best[share > 0 ? first_of_stage.data()[notes[i].stage] : i];
         found.nodes.push_back(
             {describe_node(n, notes[i]), notes[i].stage, t.calls, seconds(t) * (share > 0 ? share : 1)});
     }

@@ -178,7 +178,7 @@ REAM_INLINE void clear_above(matrix<V> a, index offset = 0) {
 /// gains enough to pay for the compile time.
 template <class V, class Function>
 REAM_INLINE bool with_small_size(index n, Function f) {
-    if constexpr (width_of < V >> 1 && !is_complex_lane<V>) {
+    if constexpr (1 < width_of<V> && !is_complex_lane<V>) {
         switch (n) {
             case 2: f(std::integral_constant<int, 2>{}); return true;
             case 3: f(std::integral_constant<int, 3>{}); return true;

@@ -15,9 +15,6 @@ struct traced_call {
     char* const* data;
     const matrix_layout* layouts;
     int count;
-
-    /// The operation does this itself, since the module that it comes from may have its own variable.
-    void activate() const noexcept { codegen::builder::active() = &program; }
 };
 
 /// A real number, a mask, or both parts of a complex number.

@@ -173,10 +173,10 @@ private:
                (what == mnemonic::compare || (what >= mnemonic::mask_and && what <= mnemonic::mask_not));
     }
 
-    /// A value that has a home needs no store, so it counts as twice as far.
     [[nodiscard]] std::int64_t distance_of_value(const value& v) const noexcept {
         return std::int64_t{v.next_use} - now_;
     }
+    /// A value that has a home needs no store, so it counts as twice as far.
     [[nodiscard]] std::int64_t distance_of(int r) const noexcept {
         const value& v = values_[owners_[r]];
         return distance_of_value(v) * (v.has_home ? 2 : 1);

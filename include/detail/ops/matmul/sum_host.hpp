@@ -11,19 +11,19 @@
 
 namespace ream::inline REAM_TARGET::detail::host {
 
-/// One term of the sum, in the last operand.
 template <class T>
-void trace_term(const void* given) {
-    using op = product_sum_op<T>;
-    using V = lanes::lane<T, lanes::traced_width>;
-    const auto& call = *static_cast<const lanes::traced_call*>(given);
-    call.activate();
-    const product_options& options = static_cast<const op*>(call.parameters)->options;
-    const lanes::frame<V> m{call.data, call.layouts, call.count};
-    const lanes::matrix<V> term = m[m.count - 1];
-    lanes::matmul(m[op::a], m[op::b], term, options.negate, options.kept);
-    if (m.count - 1 > op::cotangent) lanes::clear_lanes(term, lanes::all_zero(m[op::cotangent]));
-}
+struct term_tracer {
+    /// One term of the sum, in the last operand.
+    template <class Op>
+    static void trace(const lanes::traced_call& call) {
+        using V = lanes::lane<T, lanes::traced_width>;
+        const product_options& options = static_cast<const Op*>(call.parameters)->options;
+        const lanes::frame<V> m{call.data, call.layouts, call.count};
+        const lanes::matrix<V> term = m[m.count - 1];
+        lanes::matmul(m[Op::a], m[Op::b], term, options.negate, options.kept);
+        if (m.count - 1 > Op::cotangent) lanes::clear_lanes(term, lanes::all_zero(m[Op::cotangent]));
+    }
+};
 
 template <class T>
 class product_sum final : public lane_sum<T> {
@@ -130,19 +130,10 @@ private:
 }  // namespace ream::inline REAM_TARGET::detail::host
 
 template <class T>
-struct ream::detail::kernel<ream::detail::product_sum_op<T>, ream::host_space> {
+struct ream::detail::kernel<ream::detail::product_sum_op<T>, ream::host_space>
+    : host::traced_by<host::term_tracer<T>, product_sum_op<T>> {
     static void bind(void* binding) {
         auto& b = *static_cast<host::binding*>(binding);
         b.steps.append(b.total = b.memory.make<host::product_sum<T>>(b));
-    }
-
-    static constexpr int register_bytes = host::compiled_register_bytes;
-
-    static constexpr host::trace_function tracer() {
-        if constexpr (host::has_compiler) {
-            return &host::trace_term<T>;
-        } else {
-            return nullptr;
-        }
     }
 };

@@ -8,14 +8,16 @@
 
 namespace ream::inline REAM_TARGET::detail::host {
 
-/// Folds the second operand, one element, into the first.
 template <class Function, class T>
-void trace_fold(const void* given) {
-    using V = lanes::lane<T, lanes::traced_width>;
-    const auto& call = *static_cast<const lanes::traced_call*>(given);
-    call.activate();
-    lanes::store(call.data[0], Function::apply(lanes::load<V>(call.data[0]), lanes::load<V>(call.data[1])));
-}
+struct fold_tracer {
+    /// Folds the second operand, one element, into the first.
+    template <class Op>
+    requires is_inexact<T> || std::is_same_v<T, bool>
+    static void trace(const lanes::traced_call& call) {
+        using V = lanes::lane<T, lanes::traced_width>;
+        lanes::store(call.data[0], Function::apply(lanes::load<V>(call.data[0]), lanes::load<V>(call.data[1])));
+    }
+};
 
 template <class Function, class T>
 class reduce_step final : public step {
@@ -55,7 +57,7 @@ private:
 
     template <class V>
     [[nodiscard, gnu::always_inline]] V fold_all(const char* from) const {
-        if (folded_.rank <= 1 && folded_.extent[0] <= (lanes::width_of < V >> 1 ? longest_run : 32) &&
+        if (folded_.rank <= 1 && folded_.extent[0] <= (1 < lanes::width_of<V> ? longest_run : 32) &&
             folded_.extent[0] > 0) {
             return fold_run<V>(from, folded_.extent[0], folded_.stride(0)[0]);
         }
@@ -118,18 +120,9 @@ private:
 namespace ream::inline REAM_TARGET::detail {
 
 template <class Function, class T>
-struct kernel<reduce_op<Function, T>, host_space> {
+struct kernel<reduce_op<Function, T>, host_space>
+    : host::traced_by<host::fold_tracer<Function, T>, reduce_op<Function, T>> {
     static void bind(void* binding);
-
-    static constexpr int register_bytes = host::compiled_register_bytes;
-
-    static constexpr host::trace_function tracer() {
-        if constexpr (host::has_compiler && (is_inexact<T> || std::is_same_v<T, bool>)) {
-            return &host::trace_fold<Function, T>;
-        } else {
-            return nullptr;
-        }
-    }
 };
 
 template <class Function, class T>

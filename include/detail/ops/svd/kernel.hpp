@@ -110,7 +110,7 @@ template <class V>
         for (index i = 0; i < right.rows; ++i) right.set(i, j, V(i == j ? 1 : 0));
     }
     mask_of<V> finished(false), unconverged(false);
-    if constexpr (width_of < V >> 1 && !is_complex_lane<V>) {
+    if constexpr (1 < width_of<V> && !is_complex_lane<V>) {
         if (a.cols >= smallest_bidiagonal && a.cols <= largest_bidiagonal) {
             finished = bidiagonal_svd(w, s, right);
             if (!all(finished)) start_again(!finished, a, input, size, w, right);
