@@ -36,4 +36,18 @@ BOOST_AUTO_TEST_CASE(a_long_float_product_keeps_its_digits) {
     CHECK_CLOSE(slope, 1e-6, values<float>({1, 1}, {300000.3F}));
 }
 
+BOOST_AUTO_TEST_CASE_TEMPLATE(a_matrix_times_its_own_transpose_takes_one_product_for_the_gradient, T, double_types) {
+    for (const ream::shape& s : {ream::shape{2, 4, 3}, ream::shape{3, 3}, ream::shape{5, 1}}) {
+        const auto grams = [](const lazies<T>& x) {
+            const lazy<T> t = transpose(x[0]), upside_down = slice(t, -1, -1, -9, -1);
+            return lazies<T>{matmul(t, x[0]), matmul(x[0], t), matmul(t, transpose(t)), matmul(upside_down, x[0])};
+        };
+        CHECK_DERIVATIVES(T, grams, {random<T>(s, 1)});
+    }
+    const auto [gram, pull] =
+        ream::vjp([](const lazy<T>& x) { return matmul(transpose(x), x); }, place(random<T>({4, 3}, 1)));
+    const std::string text = ream::explain(pull(place(random<T>({3, 3}, 2))));
+    BOOST_TEST(text.find("matmul") == text.rfind("matmul"), text);
+}
+
 BOOST_AUTO_TEST_SUITE_END()

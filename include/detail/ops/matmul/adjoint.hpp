@@ -14,8 +14,16 @@ struct rule<matmul_op<T>, Space> {
         using op = matmul_op<T>;
         const auto [negate, kept] = b.template op<op>().options;
         const auto c_bar = kept == lanes::part::whole ? b.cotangent() : triangle("grad", b.cotangent(), kept, 0);
-        if (b.wants(op::a)) b.add(op::a, zero_guard(product(c_bar, conj_transpose(b.input(op::b)), {negate}), c_bar));
-        if (b.wants(op::b)) b.add(op::b, zero_guard(product(conj_transpose(b.input(op::a)), c_bar, {negate}), c_bar));
+        bool to_a = b.wants(op::a), to_b = b.wants(op::b);
+        // In XᵀX and X Xᵀ, one product with C̄ + C̄ᵀ serves both operands. That pays unless C is larger than X.
+        if (to_a && to_b && cols(b.input(op::a).shape()) >= rows(c_bar.shape())) {
+            to_a = !is_transpose_of(step.input(op::a), step.input(op::b));
+            to_b = !is_transpose_of(step.input(op::b), step.input(op::a));
+        }
+        const bool serves_both = to_a != b.wants(op::a) || to_b != b.wants(op::b);
+        const auto factor = serves_both ? term<T, Space, true>(to_value<Space>(c_bar + transpose(c_bar))) : c_bar;
+        if (to_a) b.add(op::a, zero_guard(product(factor, conj_transpose(b.input(op::b)), {negate}), c_bar));
+        if (to_b) b.add(op::b, zero_guard(product(conj_transpose(b.input(op::a)), factor, {negate}), c_bar));
     }
 };
 

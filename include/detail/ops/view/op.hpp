@@ -83,6 +83,15 @@ template <std::int64_t Rows = dynamic, std::int64_t Cols = dynamic, class X>
     return recipe;
 }
 
+/// Of two matrices.
+[[nodiscard]] inline bool is_transpose_of(const value& x, const value& base) {
+    const node& n = x.producer();
+    if (n.kind() != node_kind::view || n.inputs()[0] != base) return false;
+    view_recipe wanted = transpose_recipe("transpose", base.shape());
+    wanted.map.normalise(base.shape(), wanted.shape);
+    return x.shape() == wanted.shape && n.parameters<axis_map>() == wanted.map;
+}
+
 [[nodiscard]] inline view_recipe python_slice(const shape& s, std::int64_t user_axis, std::int64_t start,
                                               std::int64_t stop, std::int64_t step) {
     const int axis = internal_axis("slice", user_axis, s);
