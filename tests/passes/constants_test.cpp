@@ -1,8 +1,9 @@
-// The passes that fold constants and free reshapes.
+// The passes that fold constants, free reshapes and copy views.
 #include "../kernels/cholesky.hpp"
 #include "support.hpp"
 
 using namespace test;
+using ream::detail::copy_viewed_results;
 using ream::detail::fold_constants;
 using ream::detail::free_reshapes;
 using ream::detail::narrow_constants;
@@ -138,5 +139,21 @@ BOOST_AUTO_TEST_CASE(a_long_table_keeps_its_stage_in_simd_lanes) {
     }
 }
 #endif
+
+BOOST_AUTO_TEST_SUITE_END()
+
+BOOST_AUTO_TEST_SUITE(copying_viewed_results)
+
+BOOST_AUTO_TEST_CASE(a_view_within_each_matrix_is_copied_and_one_across_the_batch_is_not) {
+    const array<double> x = place(random<double>({40, 2, 3}, 1));
+    const expr y = x * x;
+    const std::vector<expr> within{transpose(y), block(y, 1, 1, 1, 2), broadcast_to(sum(y), {40, 2, 2}), y};
+    const rewritten graph({copy_viewed_results, free_reshapes}, within);
+    BOOST_CHECK_EQUAL(graph.count("reshape"), 3);
+    for (std::size_t i = 0; i < within.size(); ++i) CHECK_CLOSE(graph.result(i), 0, fetch_unoptimised(within[i]));
+    const std::vector<expr> others{slice(y, 0, 39, -41, -1), permute(y, {1, 0, 2}), transpose(x),
+                                   transpose(sum(y, -1))};
+    BOOST_CHECK(!rewritten({copy_viewed_results}, others).changed);
+}
 
 BOOST_AUTO_TEST_SUITE_END()

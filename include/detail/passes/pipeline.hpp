@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "choose_kernels.hpp"
+#include "copy_viewed_results.hpp"
 #include "fold_constants.hpp"
 #include "free_reshapes.hpp"
 #include "fuse_summed_products.hpp"
@@ -72,7 +73,7 @@ template <class Space>
     } while (changes(share_factorisations));
     if (only_sharing) return;
     for (const pass next : {narrow_constants, fold_constants, reshape_first, widen_summed_products,
-                            widen_shared_matrices, fuse_summed_products, free_reshapes})
+                            widen_shared_matrices, fuse_summed_products, copy_viewed_results, free_reshapes})
         changes(next);
 }
 

@@ -54,13 +54,24 @@ public:
     template <class Change>
     [[nodiscard]] static dataflow rewrite(const dataflow& flow, const Change& change) {
         rewriter r(flow);
-        for (int entry = 0; entry < flow.entries().count; ++entry) {
-            if (!computes(flow.at(entry)) || r.is_built(entry)) continue;
-            const derivative_scope like_the_original(flow.at(entry).is_derivative());
-            change(r, entry);
-            if (!r.is_built(entry)) r.keep(entry);
-        }
+        r.build_all(change);
         return r.finish();
+    }
+
+    template <class Change>
+    void build_all(const Change& change) {
+        for (int entry = 0; entry < flow_.entries().count; ++entry) {
+            if (!computes(flow_.at(entry)) || is_built(entry)) continue;
+            const derivative_scope like_the_original(flow_.at(entry).is_derivative());
+            change(*this, entry);
+            if (!is_built(entry)) keep(entry);
+        }
+    }
+
+    /// The new graph. Its roots are the old ones, unless others are given.
+    [[nodiscard, gnu::noinline]] dataflow finish(pooled_vector<value> roots = {}) {
+        for (std::int64_t i = std::ssize(roots); i < flow_.root_count(); ++i) roots.push_back((*this)[flow_.root(i)]);
+        return {std::move(roots), list_of(duties_), flow_};
     }
 
     /// What now stands for a value whose producer has been built.
@@ -108,12 +119,6 @@ private:
         const node &n = flow_.at(entry), *named = flow_.reported_as(entry);
         if (named != nullptr || n.kind() == node_kind::indexed || has_own_program(n.kind()))
             duties_.push_back({values_.data()[flow_.output(entry, n.outputs().count - 1)], named});
-    }
-
-    [[nodiscard, gnu::noinline]] dataflow finish() {
-        pooled_vector<value> roots;
-        for (std::int64_t i = 0; i < flow_.root_count(); ++i) roots.push_back((*this)[flow_.root(i)]);
-        return {std::move(roots), list_of(duties_), flow_};
     }
 
     const dataflow& flow_;
