@@ -5,6 +5,7 @@ Usage: scripts/stress [NAME...]
   programs   100,000 random programs, a quarter in each element type
   code       100,000 random item programs as machine code, against the interpreter
   passes     30,000 random programs, with the passes on and off
+  poles      20,000 random second derivatives at special points, and elastic energies at many strains
   nests      20,000 random nests of loops, factorisations, maps and custom rules, under AddressSanitizer
   threads    the tests of threads, under ThreadSanitizer
   sizes      graphs of a million nodes, and arrays of more than 2^31 elements; needs 5 GB of memory and 2 of disk
@@ -40,6 +41,11 @@ def agreement(folder: Path) -> bool:
     return passes(build(folder, ["tests/passes/agreement_test.cpp"]), REAM_PROGRAMS="30000")
 
 
+def poles(folder: Path) -> bool:
+    sources = ["tests/random/special_points_test.cpp", "tests/autodiff/energies_test.cpp"]
+    return passes(build(folder, sources), REAM_PROGRAMS="20000", REAM_STRAINS="20")
+
+
 def threads(folder: Path) -> bool:
     # LLVM's OpenMP tells the sanitizer how its threads synchronise, and GCC's does not.
     install("clang", "libomp-dev", "libclang-rt-dev")
@@ -66,6 +72,7 @@ CHECKS = {
     "programs": programs,
     "code": code,
     "passes": agreement,
+    "poles": poles,
     "nests": all_pass,
     "threads": threads,
     "sizes": sizes,

@@ -6,6 +6,7 @@
 #include "../detail/host/matrix.hpp"
 #include "../detail/ops/cumsum/adjoint.hpp"
 #include "../detail/ops/elementwise/adjoint.hpp"
+#include "../detail/ops/elementwise/pole_adjoint.hpp"
 #include "../detail/ops/elementwise/user_function_adjoint.hpp"
 #include "../detail/ops/guards/adjoint.hpp"
 #include "../detail/ops/guards/host.hpp"

@@ -7,6 +7,7 @@
 
 #include "../detail/ops/lstsq/adjoint.hpp"
 #include "../detail/ops/lstsq/lapack.hpp"
+#include "../detail/ops/truncation/adjoint.hpp"
 #include "qr.hpp"
 
 namespace ream {
@@ -32,8 +33,12 @@ auto lstsq(const A& a, const B& b, std::optional<double> rcond = {}) {
     using space = space_of<A, B>;
     constexpr bool tracked = any_tracked<A, B>;
     const value right = value_as<T, space>(b);
-    return term<T, space, tracked, A::static_cols, B::static_cols>(
-        factor_system("lstsq", a, b, rcond).template solve<tracked>(right));
+    auto system = factor_system("lstsq", a, b, rcond);
+    if constexpr (A::tracked) {
+        if (may_truncate<T>(a.shape(), rcond))
+            system.a = truncation<T, space>::of_unit_columns("lstsq", system.a, system.rank()).kept();
+    }
+    return term<T, space, tracked, A::static_cols, B::static_cols>(system.template solve<tracked>(right));
 }
 
 /// The x of `lstsq`, a row with ‖a x - b‖² for each column of b, and the rank that was found.
@@ -44,11 +49,23 @@ auto lstsq_fit(const A& a, const B& b, std::optional<double> rcond = {}) {
     using space = space_of<A, B>;
     constexpr bool tracked = any_tracked<A, B>;
     const value right = value_as<T, space>(b);
-    const auto system = factor_system("lstsq_fit", a, b, rcond);
+    auto system = factor_system("lstsq_fit", a, b, rcond);
+    value tail;
+    if constexpr (A::tracked) {
+        if (may_truncate<T>(a.shape(), rcond)) {
+            const auto cut = truncation<T, space>::of_unit_columns("lstsq_fit", system.a, system.rank());
+            system.a = cut.kept();
+            tail = value_as<T, space>(cut.tail());
+        }
+    }
     const value x = system.template solve<tracked>(right);
     // Not a projection of b, which would leave out what the discarded singular values add.
     const auto misfit = untracked<T, space>(right) - matmul(untracked<T, space>(system.a), untracked<T, space>(x));
-    const term<T, space, tracked> e(system.template with_rule<tracked>(to_value<space>(misfit), right, true));
+    value residual = system.template with_rule<tracked>(to_value<space>(misfit), right, true);
+    if constexpr (A::tracked) {
+        if (tail) residual = with_tail<T, space>(system, residual, right, tail, x);
+    }
+    const term<T, space, tracked> e(residual);
 
     using x_type = term<T, space, tracked, A::static_cols, B::static_cols>;
     using squares_type = term<real_t<T>, space, tracked, 1, B::static_cols>;

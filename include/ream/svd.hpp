@@ -8,6 +8,7 @@
 
 #include "../detail/ops/pinv/adjoint.hpp"
 #include "../detail/ops/svd/cond_adjoint.hpp"
+#include "../detail/ops/truncation/adjoint.hpp"
 #include "norms.hpp"
 
 namespace ream {
@@ -57,11 +58,21 @@ auto pinv(const A& a, std::optional<double> rcond = {}) {
     const auto [u, s, vh] = decompose_singular("pinv", untracked<T, space>(input) * factor);
     const auto inverses = untracked<R, space>(to_value<space>(where(s > cut * leading_value(s), 1 / s, 0)));
     const value y = to_value<space>(conj_transpose(matmul(u, vh * inverses)) * factor);
-    const value truncated = cut > rounding && rows(s.shape()) > 0
-                                ? is_truncated(untracked<R, space>(to_value<space>(s)), inverses, rounding)
-                                : to_value<space>(full(with_matrix(a.shape(), 1, 1), false));
-    return term<T, space, A::tracked, A::static_cols, A::static_rows>(make_composite_node<space, A::tracked>(
-        pinv_op<T>{}, {y, truncated, status_value(to_value<space>(s))}, {input}));
+    value kept = input;
+    if constexpr (A::tracked) {
+        if (may_truncate<T>(a.shape(), rcond)) {
+            const value rank = to_value<space>(sum(where(inverses != 0, R(1), R(0))));
+            const value least = make_matrix_node<space, false>(least_kept_op<R>{{}, static_cast<R>(rounding)},
+                                                               {to_value<space>(s), rank}, {rank.type()});
+            kept =
+                truncation<T, space>{
+                    {{}, "pinv", false}, input, input, value_as<T, space>(1), to_value<space>(u), to_value<space>(s),
+                    to_value<space>(vh), least}
+                    .kept();
+        }
+    }
+    return term<T, space, A::tracked, A::static_cols, A::static_rows>(
+        make_composite_node<space, A::tracked>(pinv_op<T>{}, {y, status_value(to_value<space>(s))}, {kept}));
 }
 
 /// How many singular values exceed rcond s₀, 1 x 1 per matrix. The default is ε max(m, n). A failed matrix has -1.

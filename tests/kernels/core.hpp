@@ -19,6 +19,7 @@ using binary_op = map_op<call<Function, T, leaf<T>, leaf<T>>>;
     REAM_KERNEL_AND_RULE(zero_guard_op<T>)                               \
     REAM_KERNEL(find_dropped_op<T>)                                      \
     REAM_KERNEL_AND_RULE(fail_where_op<T>)                               \
+    REAM_RULE(zero_step_op<T>)                                           \
     REAM_KERNEL(unless_zero_op<T>)                                       \
     REAM_KERNEL_AND_RULE(unary_op<ream::detail::lanes::negate_fn, T>)    \
     REAM_KERNEL_AND_RULE(binary_op<ream::detail::lanes::add_fn, T>)      \

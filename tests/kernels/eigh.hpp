@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cholesky.hpp"
+#include "spectrum.hpp"
 
 #define REAM_EIGH_KERNELS(T)             \
     REAM_KERNEL_AND_RULE(eigh_op<T>)     \

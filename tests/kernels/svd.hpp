@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cholesky.hpp"
+#include "spectrum.hpp"
 
 #define REAM_SVD_KERNELS(T) \
     REAM_KERNEL(svd_op<T>)  \

@@ -13,6 +13,8 @@ namespace ream::inline REAM_TARGET::detail {
 /// What adding up cotangents needs, for one element type and space.
 struct cotangent_algebra {
     value (*add)(const value& a, const value& b);
+    /// a b, and exactly zero where a is.
+    value (*scale)(const value& a, const value& b);
     /// Undoes a broadcast.
     value (*sum_to)(const value& x, const shape& s);
     /// Adds pieces into zeros, or into the first of them if `onto_first`.

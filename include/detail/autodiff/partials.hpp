@@ -13,6 +13,7 @@ using g = argument<0>;
 using y = argument<1>;
 using a = argument<2>;
 using b = argument<3>;
+using c = argument<4>;
 
 template <class Function, class... Xs>
 struct of {};
@@ -24,6 +25,13 @@ template <class X, class Like>
 struct as {};
 /// No cotangent flows to this argument.
 struct none {};
+
+template <class First, class Second = none, class Third = none>
+struct are {
+    using first = First;
+    using second = Second;
+    using third = Third;
+};
 
 using zero = constant<0, g>;
 using half = constant<1, g>;
@@ -51,13 +59,12 @@ template <class X> using share =
     where<of<lanes::equal_fn, a, b>, mul<g, half>,
           where<of<lanes::or_fn, of<lanes::equal_fn, X, y>, of<lanes::is_nan_fn, X>>, g, zero>>;
 using radius = of<lanes::hypot_fn, a, b>;
-
-template <class First, class Second = none, class Third = none>
-struct are {
-    using first = First;
-    using second = Second;
-    using third = Third;
-};
+using power_slope = scaled<b, of<lanes::pow_fn, a, sub<b, one>>>;
+template <class Exponent, class Logs> using power_log = of<lanes::power_log_fn, a, Exponent, Logs>;
+/// The derivatives of aᵇ logᴷ a.
+template <class K> using power_log_partials =
+    are<times<add<scaled<b, power_log<sub<b, one>, K>>, scaled<K, power_log<sub<b, one>, sub<K, one>>>>>,
+        times<power_log<b, add<K, one>>>>;
 
 /// The cotangent of each argument. `Complex` tells the type of the first.
 template <class Function, bool Complex> struct partials;
@@ -102,7 +109,9 @@ template <bool C> struct partials<lanes::sigmoid_slope_fn, C>
     : are<neg<times<mul<y, of<lanes::tanh_fn, mul<half, a>>>>>> {};
 template <bool C> struct partials<lanes::softplus_fn, C> : are<times<of<lanes::sigmoid_fn, a>>> {};
 template <bool C> struct partials<lanes::pow_fn, C>
-    : are<times<scaled<b, of<lanes::pow_fn, a, sub<b, one>>>>, times<scaled<y, of<lanes::log_fn, a>>>> {};
+    : are<times<power_slope>, times<of<lanes::exponent_slope_fn, a, b, y>>> {};
+template <bool C> struct partials<lanes::exponent_slope_fn, C> : power_log_partials<one> {};
+template <bool C> struct partials<lanes::power_log_fn, C> : power_log_partials<c> {};
 template <bool C> struct partials<lanes::atan2_fn, C>
     : are<times<divided<divided<b, radius>, radius>>, neg<times<divided<divided<a, radius>, radius>>>> {};
 template <bool C> struct partials<lanes::hypot_fn, C> : are<times<divided<a, y>>, times<divided<b, y>>> {};

@@ -42,7 +42,7 @@ public:
     [[nodiscard]] auto operator()(const Tangent& tangent) const {
         static_assert(std::is_same_v<working_space<Space, typename tree<Tangent>::space>, Space>);
         const auto seeds = seeds_for<Space>({"jvp", "tangent", "argument"}, gradient_, tangent);
-        const auto tangents = sweep_back(list_of(seeds), list_of(u_.variables), nullptr, sweep_goal::transpose);
+        const auto tangents = sweep_back(list_of(seeds), list_of(u_.variables), {sweep_goal::transpose}).gradients;
         const value* next = tangents.data();
         return map_tree(outputs_, [&](const auto& y) { return or_zeros(*next++, y); });
     }

@@ -17,15 +17,21 @@ namespace ream::inline REAM_TARGET::detail {
 template <class T, class Space>
 struct cotangents_of {
     static value add(const value& a, const value& b);
+    static value scale(const value& a, const value& b);
     static value sum_to(const value& x, const shape& s);
     static value gather(const shape& s, bool onto_first, list<const piece> pieces);
     static value lost_in(const value& sum, const value& total, const value& term);
-    static constexpr cotangent_algebra algebra{add, sum_to, gather, lost_in};
+    static constexpr cotangent_algebra algebra{add, scale, sum_to, gather, lost_in};
 };
 
 template <class T, class Space>
 value cotangents_of<T, Space>::add(const value& a, const value& b) {
     return make_map<call<lanes::add_fn, T, leaf<T>, leaf<T>>, Space, true>({{a, b}, {}, a.shape()});
+}
+
+template <class T, class Space>
+value cotangents_of<T, Space>::scale(const value& a, const value& b) {
+    return make_map<call<lanes::scaled_fn, T, leaf<T>, leaf<T>>, Space, true>({{a, b}, {}, a.shape()});
 }
 
 template <class T, class Space>
@@ -120,13 +126,19 @@ template <class G, class D>
     return apply_exact<lanes::divided_fn>(g, d);
 }
 
-/// The cotangent of a step that is linear in its first input, and fails on what it cannot map. In forward mode that
+/// The product of two cotangents of different orders, exactly zero wherever either is.
+template <class G, class H>
+[[nodiscard]] auto crossed(const G& g, const H& h) {
+    return apply_exact<lanes::crossed_fn>(g, h);
+}
+
+/// The cotangent of a step that is linear in an input, and fails on what it cannot map. In forward mode that
 /// input is generic, and zero only in the matrices that are dropped. Their tangent is cleared, so they do not fail.
 template <class T, class Space>
-[[nodiscard]] term<T, Space, true> cotangent_unless_dropped(backward_step& step) {
+[[nodiscard]] term<T, Space, true> cotangent_unless_dropped(backward_step& step, int input = 0) {
     const backward<T, Space> b(step);
-    if (step.goal == sweep_goal::gradient) return b.cotangent();
-    return zero_guard<false>(b.cotangent(), untracked<T, Space>(make_constant(step.input(0))));
+    if (step.sweep.goal == sweep_goal::gradient) return b.cotangent();
+    return zero_guard<false>(b.cotangent(), untracked<T, Space>(make_constant(step.input(input))));
 }
 
 /// A rule that hands the cotangent on to the first input.

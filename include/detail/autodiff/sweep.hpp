@@ -3,27 +3,17 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <memory>
 
 #include "../graph/leaves.hpp"
 #include "../graph/walk.hpp"
 #include "cotangent_sum.hpp"
+#include "probe_site.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 
 /// A transpose is a sweep through a pullback, to its cotangents alone.
 enum class sweep_goal : bool { gradient, transpose };
-
-/// What a rule is given: its node, the cotangents of the outputs, and the sums of the inputs that want one.
-class backward_step {
-public:
-    const node& n;
-    list<const value> cotangents;
-    list<cotangent_sum* const> sums;
-    sweep_goal goal;
-
-    [[nodiscard]] bool wants(std::int64_t input) const noexcept { return sums[input] != nullptr; }
-    [[nodiscard]] const value& input(std::int64_t i) const noexcept { return differentiated_inputs(n)[i]; }
-};
 
 struct seed {
     value output;
@@ -31,16 +21,62 @@ struct seed {
     const cotangent_algebra* algebra;
 };
 
-/// The cotangent of each variable; empty where no output depends on it. `algebras` gets the algebra of each.
-/// No gradient passes through a variable, nor through a node born before `oldest`.
-[[nodiscard, gnu::noinline]] inline pooled_vector<value> sweep_back(
-    list<const seed> seeds, list<const value> variables, pooled_vector<const cotangent_algebra*>* algebras = nullptr,
-    sweep_goal goal = sweep_goal::gradient, std::uint64_t oldest = 0) {
-    pooled_vector<value> results(static_cast<std::size_t>(variables.count)), roots(variables.begin(), variables.end());
-    if (variables.count == 0) return results;
+struct sweep_options {
+    sweep_goal goal = sweep_goal::gradient;
+    /// No gradient passes through a node born before this.
+    std::uint64_t oldest = 0;
+    /// In the body of a loop, the cotangents that other steps or the outside hand in.
+    list<const value> handed_in{};
+    /// The graph holds a derivative, or is the body of a loop in one that does.
+    bool is_higher_order = false;
+    /// If set, the sweep is that of a probe, and notes here what the probe may move.
+    pooled_vector<probe_site>* sites = nullptr;
+    /// How many sweeps wait for this one to finish their derivatives at poles.
+    int depth = 0;
+};
+
+/// The cotangent of each variable, empty where no output depends on it, and its algebra.
+struct swept {
+    pooled_vector<value> gradients;
+    pooled_vector<const cotangent_algebra*> algebras;
+};
+
+/// What rules leave until the whole graph has been swept. Only a program with such a rule compiles it.
+class sweep_sequel {
+public:
+    sweep_sequel() = default;
+    sweep_sequel(const sweep_sequel&) = delete;
+    sweep_sequel& operator=(const sweep_sequel&) = delete;
+    virtual ~sweep_sequel() = default;
+    virtual void finish(list<const value> variables, const sweep_options& options, swept& found) = 0;
+};
+
+/// Shared with the sweeps that rules make through graphs of their own.
+struct sweep_state : sweep_options {
+    std::unique_ptr<sweep_sequel> sequel{};
+};
+
+/// What a rule is given: its node, the cotangents of the outputs, and the sums of the inputs that want one.
+class backward_step {
+public:
+    const node& n;
+    list<const value> cotangents;
+    list<cotangent_sum* const> sums;
+    sweep_state& sweep;
+
+    [[nodiscard]] bool wants(std::int64_t input) const noexcept { return sums[input] != nullptr; }
+    [[nodiscard]] const value& input(std::int64_t i) const noexcept { return differentiated_inputs(n)[i]; }
+};
+
+/// Applies the rules, and leaves any sequel to the caller. No gradient passes through a variable.
+[[nodiscard, gnu::noinline]] inline swept apply_rules(list<const seed> seeds, list<const value> variables,
+                                                      sweep_state& sweep) {
+    swept found;
+    if (variables.count == 0) return found;
+    pooled_vector<value> roots(variables.begin(), variables.end());
     const derivative_scope derivative(true);
     for (const seed& s : seeds) roots.push_back(s.output);
-    const graph_walk walk(list_of(roots), differentiated_inputs, std::max(oldest, first_birth(variables)));
+    const graph_walk walk(list_of(roots), differentiated_inputs, std::max(sweep.oldest, first_birth(variables)));
 
     struct state {
         cotangent_sum sum;
@@ -81,14 +117,25 @@ struct seed {
         if (entry.n->rule() == nullptr) fail<error>("grad", entry.n->op().name, " has no derivative");
         sums.clear();
         for (const int input : walk.inputs(entry)) sums.push_back(sum_of(input));
-        backward_step step{*entry.n, list_of(cotangents), list_of(sums), goal};
+        sweep.is_higher_order = sweep.is_higher_order || entry.n->is_derivative();
+        if (sweep.sites != nullptr && entry.n->kind() == node_kind::map && cotangents.size() == 1)
+            sweep.sites->push_back(probe_site::of_rounding(value(*entry.n, 0), cotangents[0], outputs->sum.algebra()));
+        backward_step step{*entry.n, list_of(cotangents), list_of(sums), sweep};
         entry.n->rule()(step);
     }
     for (std::int64_t i = 0; i < variables.count; ++i) {
-        results.data()[i] = states[walk.root(i)].sum.finish(variables[i].shape());
-        if (algebras != nullptr) algebras->push_back(states[walk.root(i)].sum.algebra());
+        found.gradients.push_back(states[walk.root(i)].sum.finish(variables[i].shape()));
+        found.algebras.push_back(states[walk.root(i)].sum.algebra());
     }
-    return results;
+    return found;
+}
+
+[[nodiscard, gnu::noinline]] inline swept sweep_back(list<const seed> seeds, list<const value> variables,
+                                                     const sweep_options& options = {}) {
+    sweep_state sweep{options};
+    swept found = apply_rules(seeds, variables, sweep);
+    if (sweep.sequel) sweep.sequel->finish(variables, sweep, found);
+    return found;
 }
 
 }  // namespace ream::inline REAM_TARGET::detail

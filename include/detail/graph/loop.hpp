@@ -17,6 +17,8 @@ struct loop_body {
     int carries, sequences;
     /// Of each result; null where it has no gradient.
     pooled_vector<const cotangent_algebra*> algebras;
+    /// In the adjoint of a loop, how many of the last sequences are cotangents, as all the carries then are. Else -1.
+    int cotangent_sequences = -1;
 };
 
 struct loop_op {

@@ -74,6 +74,9 @@ REAM_CHEAP(scaled_fn, "scaled", (V g, V d), cleared(g == V(0), rounded_product(g
 REAM_CHEAP(divided_fn, "divided", (V g, V d), cleared(g == V(0), V(g / d)))
 // The product of two cotangents, of different orders: exactly zero where either is.
 REAM_CHEAP(crossed_fn, "crossed", (V g, V h), cleared(g == V(0) || h == V(0), rounded_product(g, h)))
+// aᵇ log a, given aᵇ, and aᵇ logᵏ a. Differentiated whole, they keep their limits at a = 0.
+REAM_COSTLY(exponent_slope_fn, "exponent_slope", (V a, V /*b*/, V power), scaled_fn::apply(power, log(a)))
+REAM_COSTLY(power_log_fn, "power_log", (V a, V b, V k), scaled_fn::apply(pow(a, b), pow(log(a), k)))
 // Of two statuses.
 REAM_CHEAP(first_failure_fn, "first_failure", (V a, V b), select(a != V(0), a, b))
 

@@ -117,7 +117,7 @@ public:
     [[nodiscard]] auto pull(const pooled_vector<seed>& seeds) const {
         pooled_vector<value> variables;
         for_each_in_tree(variables_, [&](const auto& x) { variables.push_back(to_value<Space>(x.as_expression())); });
-        const auto gradients = sweep_back(list_of(seeds), list_of(variables));
+        const auto gradients = sweep_back(list_of(seeds), list_of(variables)).gradients;
         const value* next = gradients.data();
         const auto gradient_of = [&](const auto& x) { return or_zeros(*next++, x); };
         return std::apply([&](const auto&... x) { return map_tree(bundle(x...), gradient_of); }, variables_);

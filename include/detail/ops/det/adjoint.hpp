@@ -1,8 +1,9 @@
 // d = det A: Ā = d̄ C, where C is the conjugated cofactor matrix, which exists at every rank.
 #pragma once
 
-#include "../inv/adjoint.hpp"
+#include "../matmul/adjoint.hpp"
 #include "cofactors_op.hpp"
+#include "minors_op.hpp"
 #include "op.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
@@ -18,21 +19,32 @@ struct rule<det_op<T>, Space> {
     }
 };
 
-// C = conj(d) A⁻ᴴ, so Ā = A⁻ᴴ (tr(C̄ᴴ C) I - C̄ᴴ C). The terms cancel as A nears a singular matrix, which then fails.
+// The derivatives of det are symmetric in their directions. So the cotangent of A adds a direction, and that of a
+// direction takes its place.
 template <class T, class Space>
 struct rule<cofactors_op<T>, Space> {
-    static void apply(backward_step& step) {
-        const backward<T, Space> b(step);
-        using op = cofactors_op<T>;
-        const std::int64_t n = rows(step.input(op::a).shape());
-        if (n <= 1) return;
-        const auto c_bar = b.cotangent();
-        const auto k = matmul(conj_transpose(c_bar), b.output());
-        const auto a_bar = zero_guard(matmul(conj_transpose(b.input(op::inverse)), trace(k) * eye<T>(n) - k), c_bar);
-        const auto marked = untracked<T, Space>(to_value<Space>(zero_guard<false>(b.input(op::poor), c_bar)));
-        b.add(op::a, fail_where(marked != T(0), {"det", "is too near singular or out of range for a second derivative"},
-                                a_bar));
-    }
+    static void apply(backward_step& step);
 };
+
+template <class T, class Space>
+void rule<cofactors_op<T>, Space>::apply(backward_step& step) {
+    using op = cofactors_op<T>;
+    using matrices = term<T, Space, true>;
+    const backward<T, Space> b(step);
+    const value &a = step.input(op::a), &lu = step.input(op::lu);
+    for (int i = 0; i < step.sums.count; ++i) {
+        pooled_vector<value> directions{step.cotangents[0]};
+        for (int k = op::first_direction; k < step.sums.count; ++k) {
+            if (k != i) directions.push_back(step.input(k));
+        }
+        if (i == op::lu || !b.wants(i) || std::ssize(directions) >= rows(a.shape())) continue;
+        pooled_vector<value> inputs{cofactor_derivative(a, balanced_lu<T, Space>::around(lu), list_of(directions)), a,
+                                    lu};
+        inputs.insert(inputs.end(), directions.begin(), directions.end());
+        value made = make_node<Space, true>(op{}, list_of(inputs), {&a.type(), 1});
+        for (const value& e : directions) made = to_value<Space>(zero_guard(matrices(made), matrices(e)));
+        b.add(i, matrices(made));
+    }
+}
 
 }  // namespace ream::inline REAM_TARGET::detail

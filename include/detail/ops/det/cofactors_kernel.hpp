@@ -69,24 +69,16 @@ struct cofactor_sources {
 };
 
 /// c is conj(det A) A⁻ᴴ where both are in range, and comes from complete pivoting elsewhere, in the workspaces of n x n
-/// and n x 2. Returns 1 where the inverse is too poor to give a second derivative, and otherwise 0.
+/// and n x 2.
 template <class V>
-[[gnu::noinline]] REAM_PORTABLE V cofactors(const cofactor_sources<V>& from, matrix<V> c, matrix<V> square,
-                                            matrix<real_of<V>> columns) {
+[[gnu::noinline]] REAM_PORTABLE void cofactors(const cofactor_sources<V>& from, matrix<V> c, matrix<V> square,
+                                               matrix<real_of<V>> columns) {
     using R = real_of<V>;
     const auto [inverse, balanced, s, det] = from;
     mask_of<V> plain = is_finite(det) && largest_part(det) >= R(smallest_normal<V>);
-    R size(0), inverse_size(0);
     for (index i = 0; i < c.rows; ++i) {
-        R column_size(0);
-        for (index j = 0; j < c.cols; ++j) {
-            plain = plain && is_finite(inverse(j, i));
-            column_size = larger(column_size, largest_part(inverse(j, i)));
-            size = larger(size, largest_part(balanced(i, j)));
-        }
-        inverse_size = larger(inverse_size, column_size / s(i, 0));
+        for (index j = 0; j < c.cols; ++j) plain = plain && is_finite(inverse(j, i));
     }
-    const V poor = select(plain && size * inverse_size < R(1 / (1024 * epsilon<V>)), V(0), V(1));
     // A failed matrix stays NaN.
     if constexpr (!is_traced<V>) plain = plain || det != det;
     const bool repair = !all(plain);
@@ -100,7 +92,6 @@ template <class V>
             c.set(i, j, conj(repair ? select(plain, product, c(i, j)) : product));
         }
     }
-    return poor;
 }
 
 }  // namespace ream::inline REAM_TARGET::detail::lanes

@@ -3,6 +3,9 @@
 // real, g = v̄ - v Re c - i eₖ Im c / vₖ. The order of the values, and each k, are held constant.
 #pragma once
 
+#include <limits>
+
+#include "../../autodiff/equivalent.hpp"
 #include "../inv/op.hpp"
 #include "../matmul/adjoint.hpp"
 #include "op.hpp"
@@ -28,16 +31,24 @@ value eig_adjoint<C, Space>::of(const value& input, backward_step& step) {
         b.has_cotangent(op::vectors) ? matrices(b.cotangent(op::vectors)) : matrices(zeros<C>(v.shape()));
 
     const auto a = untracked<C, Space>(input), fixed_v = untracked<C, Space>(to_value<Space>(v));
+    const result_type flag = result<bool>(with_matrix(v.shape(), 1, 1));
     const value ties = make_matrix_node<Space, false>(
         eig_ties_op<C>{},
         {to_value<Space>(values), to_value<Space>(v), value_as<C, Space>(y), to_value<Space>(matmul(a, fixed_v)),
-         to_value<Space>(matmul(abs(a), abs(fixed_v))), value_as<C, Space>(values_bar), value_as<C, Space>(v_bar)},
-        {result<bool>(v.shape()), result<bool>(with_matrix(v.shape(), 1, 1))}, {result<real_t<C>>(values.shape())});
+         to_value<Space>(matmul(abs(a), abs(fixed_v))), value_as<C, Space>(values_bar), value_as<C, Space>(v_bar),
+         input},
+        {result<bool>(v.shape()), flag, result<C>(v.shape()), flag},
+        {result<real_t<C>>(values.shape()), result<C>(v.shape()), result<C>(values.shape()),
+         result<real_t<C>>(with_matrix(v.shape(), rows(v.shape()), 2))});
     const auto tied = untracked<bool, Space>(ties),
                failed = untracked<bool, Space>(ties.sibling(eig_ties_op<C>::failed));
 
     // Each step is a node of its own, so that both terms and every order share a few small kernels.
-    matrices right = values_bar * vh;
+    // A value that has no left vector gets a tangent of NaN, which harms only a loss that uses it.
+    const auto defective = untracked<bool, Space>(ties.sibling(eig_ties_op<C>::defective));
+    const matrices marks = where(defective && untracked<C, Space>(value_as<C, Space>(values_bar)) == C(0),
+                                 C(std::numeric_limits<real_t<C>>::quiet_NaN()), C(1));
+    matrices right = matrices(scaled(values_bar, marks)) * vh;
     if (b.has_cotangent(op::vectors)) {
         const auto anchors = untracked<bool, Space>(to_value<Space>(b.template output<bool>(op::anchors)));
         const matrices c = sum(matrices(transpose(vh) * v_bar), -2), along = real(c), across = c - along;
@@ -46,8 +57,12 @@ value eig_adjoint<C, Space>::of(const value& input, backward_step& step) {
         const matrices conjugates = conj(values), gaps = transpose(conjugates) - conjugates;
         right = right + matmul(where(tied, 0, matrices(divided(matmul(vh, g), gaps))), vh);
     }
+    const auto left = differentiated_as<C, Space>(
+        ties.sibling(eig_ties_op<C>::left),
+        to_value<Space>(
+            fail_where(defective, {"eig", "is defective, where a simple eigenvalue has only a first derivative"}, y)));
     return to_value<Space>(fail_where(failed, {"eig", "has repeated or defective eigenvalues, and so no derivative"},
-                                      zero_guard(matmul(conj_transpose(y), right), values_bar, v_bar)));
+                                      zero_guard(matmul(conj_transpose(left), right), values_bar, v_bar)));
 }
 
 template <class T, class Space>

@@ -3,6 +3,7 @@
 
 #include "../matrix_op.hpp"
 #include "kernel.hpp"
+#include "left_vectors.hpp"
 #include "ties.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
@@ -31,21 +32,49 @@ struct eig_op : matrix_op<T, true> {
     }
 };
 
-/// `lanes::find_eig_ties`, whose `eig_evidence` is the first five operands. `radii` is a workspace.
+/// `lanes::find_eig_ties`, whose `eig_evidence` is the first five operands. `left` is the inverse, mended where the
+/// matrix is defective. The last four are workspaces.
 template <class T>
 struct eig_ties_op : matrix_op<T> {
     static constexpr const char* name = "eig_ties";
-    enum slot : int { values, vectors, inverse, image, image_bound, values_bar, vectors_bar, tied, failed, radii };
+    enum slot : int {
+        values,
+        vectors,
+        inverse,
+        image,
+        image_bound,
+        values_bar,
+        vectors_bar,
+        a,
+        tied,
+        failed,
+        left,
+        defective,
+        radii,
+        square,
+        column,
+        swaps
+    };
 
     template <class V>
     REAM_INLINE void operator()(const lanes::frame<V>& m) const {
         using R = lanes::real_of<V>;
         using mask = lanes::mask_of<V>;
+        using lanes::any;
         const lanes::eig_evidence<V> evidence{m[values], m[vectors], m[inverse], m[image],
                                               m.template as<R>(image_bound)};
-        m.template as<mask>(failed).set(0, 0,
-                                        lanes::find_eig_ties(evidence, m[values_bar], m[vectors_bar],
-                                                             m.template as<mask>(tied), m.template as<R>(radii)));
+        auto [fails, is_defective] = lanes::find_eig_ties(evidence, m[values_bar], m[vectors_bar],
+                                                          m.template as<mask>(tied), m.template as<R>(radii));
+        lanes::copy(m[inverse], m[left]);
+        if (any(is_defective)) {
+            const mask uses_multiple =
+                lanes::mend_left_vectors<V>(m[a], m[values], m[vectors], m[values_bar], is_defective,
+                                            {m[square], m[column], m.template as<R>(swaps)}, m[left]);
+            const mask uses_vectors = is_defective && !lanes::all_zero(m[vectors_bar]);
+            fails = (fails && !is_defective) || uses_multiple || uses_vectors;
+        }
+        m.template as<mask>(failed).set(0, 0, fails);
+        m.template as<mask>(defective).set(0, 0, is_defective);
     }
 };
 

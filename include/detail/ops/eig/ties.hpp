@@ -34,12 +34,19 @@ struct eig_evidence {
     }
 };
 
-/// Marks the tied pairs, and the diagonal, in `tied`; `radii` is a workspace. Returns where no derivative exists:
-/// at a tie whose vectors are used or whose values are weighted unequally, and at any defect if anything is used.
 template <class V>
-[[gnu::noinline]] REAM_PORTABLE mask_of<V> find_eig_ties(const eig_evidence<V>& e, matrix<V> values_bar,
-                                                         matrix<V> vectors_bar, matrix<mask_of<V>> tied,
-                                                         matrix<real_of<V>> radii) {
+struct eig_verdict {
+    /// A tie whose vectors are used or whose values are weighted unequally.
+    mask_of<V> tells_tie_apart;
+    /// V⁻¹ is then of no use.
+    mask_of<V> is_defective;
+};
+
+/// Marks the tied pairs, and the diagonal, in `tied`; `radii` is a workspace.
+template <class V>
+[[gnu::noinline]] REAM_PORTABLE eig_verdict<V> find_eig_ties(const eig_evidence<V>& e, matrix<V> values_bar,
+                                                             matrix<V> vectors_bar, matrix<mask_of<V>> tied,
+                                                             matrix<real_of<V>> radii) {
     using R = real_of<V>;
     const index n = e.values.rows;
     R largest_value(0);
@@ -47,7 +54,7 @@ template <class V>
     const R least_radius = R(4 * epsilon<V>) * as_lane<V>(n) * largest_value;
     for (index j = 0; j < n; ++j) radii.set(j, 0, e.uncertainty(j) + least_radius);
 
-    mask_of<V> failed(false), defective(false), used(false);
+    mask_of<V> failed(false), defective(false);
     for (index j = 0; j < n; ++j) {
         const mask_of<V> uses_vector = !all_zero(vectors_bar.block(0, j, n, 1));
         mask_of<V> repeated(false);
@@ -60,9 +67,8 @@ template <class V>
             repeated = repeated || tie;
         }
         defective = defective || (repeated && e.is_dependent(j));
-        used = used || uses_vector || values_bar(j, 0) != V(0);
     }
-    return failed || (defective && used);
+    return {failed, defective};
 }
 
 }  // namespace ream::inline REAM_TARGET::detail::lanes

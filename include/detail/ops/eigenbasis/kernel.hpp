@@ -89,4 +89,62 @@ template <class V>
     return all(finite) ? R(0) : settle_undefined(!finite, !all_zero(e) && !all_zero(z), result);
 }
 
+/// The third divided differences of f, from the second ones and the column f‴(w).
+template <class R>
+struct third_differences {
+    second_differences<R> second;
+    matrix<R> thirds;
+
+    /// The quotient errs by ε / gap² and the mean of f‴ / 6 by gap², so the better is good to about √ε.
+    [[nodiscard]] REAM_INLINE R operator()(index i, index j, index k, index l) const {
+        index at[] = {i, j, k, l};
+        for (int end = 3; end > 0; --end) {
+            for (int m = 0; m < end; ++m) {
+                const index low = at[m] < at[m + 1] ? at[m] : at[m + 1];
+                at[m + 1] += at[m] - low;
+                at[m] = low;
+            }
+        }
+        const R gap = second.w(at[3], 0) - second.w(at[0], 0);
+        const R size = larger(abs(second.w(at[3], 0)), abs(second.w(at[0], 0)));
+        const R upper = second(at[1], at[2], at[3]), lower = second(at[0], at[1], at[2]), rise = upper - lower;
+        const R mean = (thirds(i, 0) + thirds(j, 0) + thirds(k, 0) + thirds(l, 0)) * R(scalar_of<R>(1.0 / 24));
+        const R slopes = abs(second.gamma(at[3], at[2])) + abs(second.gamma(at[1], at[0]));
+        const R rounding = R(16 * epsilon<R>) * (slopes + size * (abs(upper) + abs(lower)));
+        const auto consistent = abs(mean * gap - rise) * gap <= rounding && is_finite(rounding);
+        const R fourth_root_of_epsilon(sizeof(scalar_of<R>) == 4 ? 0x1p-6F : 0x1p-13F);
+        const auto steady = abs(thirds(at[3], 0) - thirds(at[0], 0)) <= R(24) * fourth_root_of_epsilon * abs(mean);
+        const auto close = gap <= fourth_root_of_epsilon * size && steady;
+        return select(gap == R(0) || consistent || close, mean, rise / gap);
+    }
+};
+
+/// M[i, j] = Σ f[w[i], w[k], w[l], w[j]] X[i, k] Y[k, l] Z[l, j] over k, l and the six orders of three Hermitian
+/// matrices. Returns the status.
+template <class V>
+[[gnu::noinline]] REAM_PORTABLE real_of<V> weigh_triple(const matrix<V> (&x)[3], const third_differences<real_of<V>>& f,
+                                                        matrix<V> result) {
+    using R = real_of<V>;
+    const index n = result.rows;
+    mask_of<V> finite(true);
+    for (index i = 0; i < n; ++i) {
+        for (index j = 0; j <= i; ++j) {
+            V sum(0);
+            for (index pair = 0; pair < n * n; ++pair) {
+                const index k = pair / n, l = pair % n;
+                const R weight = f(i, k, l, j);
+                finite = finite && is_finite(weight);
+                for (int first = 0; first < 3; ++first) {
+                    const matrix<V> y = x[(first + 1) % 3], z = x[(first + 2) % 3];
+                    sum = sum + x[first](i, k) * weight * (y(k, l) * z(l, j) + z(k, l) * y(l, j));
+                }
+            }
+            result.set(j, i, conj(sum));
+            result.set(i, j, sum);
+        }
+    }
+    if (all(finite)) return R(0);
+    return settle_undefined(!finite, !all_zero(x[0]) && !all_zero(x[1]) && !all_zero(x[2]), result);
+}
+
 }  // namespace ream::inline REAM_TARGET::detail::lanes

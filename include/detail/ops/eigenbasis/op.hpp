@@ -40,6 +40,22 @@ struct weigh_pair_op : matrix_op<T, true> {
     }
 };
 
+/// The thirds are f‴(w).
+template <class T>
+struct weigh_triple_op : matrix_op<T, true> {
+    static constexpr const char* name = "weigh_triple";
+    enum slot : int { first, second, third, w, gamma, curvature, thirds, y };
+
+    template <class V>
+    REAM_INLINE auto operator()(const lanes::frame<V>& m) const {
+        using R = lanes::real_of<V>;
+        const lanes::matrix<V> directions[] = {m[first], m[second], m[third]};
+        const lanes::second_differences<R> lower{m.template as<R>(w), m.template as<R>(gamma),
+                                                 m.template as<R>(curvature)};
+        return lanes::weigh_triple(directions, {lower, m.template as<R>(thirds)}, m[y]);
+    }
+};
+
 /// V X Vᴴ for a Hermitian X, given V X: Hermitian to the bit.
 template <class VX, class V>
 [[nodiscard]] auto hermitian_product(const VX& vx, const V& v) {

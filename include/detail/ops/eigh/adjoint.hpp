@@ -1,11 +1,13 @@
 // Ā = V (diag(w̄) + F ∘ skew(Vᴴ V̄)) Vᴴ, with F[i, j] = 1 / (w[j] - w[i]) off the diagonal (Giles, "An extended
 // collection of matrix derivative results", 2008). Ā is Hermitian: it is the gradient along Hermitian changes of A.
+// Higher orders take the two terms apart, in forms that do not differentiate the vectors which the loss leaves out.
 #pragma once
 
 #include <limits>
 
-#include "../matmul/adjoint.hpp"
-#include "../scatter/op.hpp"
+#include "../../autodiff/equivalent.hpp"
+#include "../spectrum/adjoint.hpp"
+#include "../spectrum/resolvent_adjoint.hpp"
 #include "op.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
@@ -14,82 +16,104 @@ namespace ream::inline REAM_TARGET::detail {
 template <class T, class Space>
 class eigh_adjoint {
     using R = real_t<T>;
-    using reals = term<R, Space, true>;
-    using matrices = term<T, Space, true>;
-    using mask = term<bool, Space, true>;
+    using reals = term<R, Space, false>;
+    using fixed = term<T, Space, false>;
+    using matrices = lazy<T, dynamic, dynamic, Space>;
+    using mask = term<bool, Space, false>;
 
 public:
-    explicit eigh_adjoint(const value& eigenvalues) : w_(eigenvalues), v_(eigenvalues.sibling(eigh_op<T>::vectors)) {}
+    explicit eigh_adjoint(const value& eigenvalues)
+        : a_(eigenvalues.producer().inputs()[0]), w_(eigenvalues), v_(eigenvalues.sibling(eigh_op<T>::vectors)) {}
 
     /// Adds Ā in the step of an `eigh_op` or a `masked_eigh_op`.
     template <class Op>
-    void add_to(const backward<T, Space>& b, on_tie tie) const {
+    void add_to(backward_step& step, on_tie tie) const {
+        const backward<T, Space> b(step);
         if (v_.shape().size() == 0) return;
-        if (!b.has_cotangent(Op::vectors)) return b.add(Op::a, of_values(b.template cotangent<R>(Op::values)));
+        const auto by_values = [&] {
+            return of_values(step.sweep, w_, to_value<Space>(b.template cotangent<R>(Op::values)));
+        };
+        if (!b.has_cotangent(Op::vectors)) return b.add(Op::a, by_values());
+
         const matrices v_bar = b.cotangent(Op::vectors);
-        const matrices x = rotations(v_bar, tie);
-        if (!b.has_cotangent(Op::values)) return b.add(Op::a, zero_guard(from_eigenbasis(matmul(v_, x)), v_bar));
-        const matrices w_bar(value_as<T, Space>(b.template cotangent<R>(Op::values)));
-        b.add(Op::a, zero_guard(from_eigenbasis(matmul(v_, x) + v_ * transpose(w_bar)), v_bar, w_bar));
+        const resolvent<T, Space> r = resolvent_for(tie);
+        const matrices turned = with_phases_fixed(v_bar, r, tie);
+        const fixed m = matmul(conj_transpose(fixed(v_)), fixed(value_as<T, Space>(turned)));
+        const value x = to_value<Space>(divided(0.25 * (m - conj_transpose(m)), reals(r.half_gaps)));
+        const fixed vx = matmul(fixed(v_), fixed(checked(x, v_bar, r, tie)));
+        const matrices form =
+            zero_guard(matrices(checked(value_as<T, Space>(r.gradient(turned)), v_bar, r, tie)), v_bar);
+        if (!b.has_cotangent(Op::values)) {
+            return b.add(Op::a, differentiated_as<T, Space>(to_value<Space>(zero_guard(from_eigenbasis(vx), v_bar)),
+                                                            value_as<T, Space>(form)));
+        }
+        const fixed w_bar(value_as<T, Space>(reals(to_value<Space>(b.template cotangent<R>(Op::values)))));
+        const auto both = zero_guard(from_eigenbasis(vx + fixed(v_) * transpose(w_bar)), v_bar, w_bar);
+        b.add(Op::a, differentiated_as<T, Space>(to_value<Space>(both), value_as<T, Space>(form + by_values())));
     }
 
     /// V diag(w̄) Vᴴ. It divides by no gap, and at a tie is a subgradient.
-    [[nodiscard]] matrices of_values(const reals& w_bar) const {
-        const matrices g(value_as<T, Space>(w_bar));
-        return zero_guard(from_eigenbasis(v_ * transpose(g)), g);
+    [[nodiscard]] matrices of_values(sweep_state& sweep, const value& w, const value& w_bar) const {
+        return matrices(spectrum_steps<T, Space>{caller(), false, a_, w, v_, v_}.gradient(sweep, w_bar));
     }
 
 private:
+    [[nodiscard]] const char* caller() const noexcept {
+        return w_.producer().template parameters<failure_label>().caller;
+    }
+
     /// V X Vᴴ from V X, Hermitian to the bit.
     template <class X>
-    [[nodiscard]] matrices from_eigenbasis(const X& vx) const {
-        return matrices(to_value<Space>(hermitian_part(matmul(vx, conj_transpose(v_)))));
+    [[nodiscard]] fixed from_eigenbasis(const X& vx) const {
+        const fixed x = matmul(vx, conj_transpose(fixed(v_)));
+        return fixed(to_value<Space>(0.5 * (x + conj_transpose(x))));
     }
 
     /// Keeping the anchor v[k] real turns v by the angle -Im dv[k] / v[k], which takes i Im(vᴴ v̄) / v[k] from v̄[k].
-    [[nodiscard]] matrices with_phases_fixed(const matrices& v_bar) const {
+    [[nodiscard]] matrices with_phases_fixed(const matrices& v_bar, const resolvent<T, Space>& r, on_tie tie) const {
         if constexpr (is_complex<T>) {
-            const mask anchors(to_value<Space>(v_).sibling(eigh_op<T>::anchors));
-            const auto overlap = sum(conj(v_) * v_bar, -2);
-            const matrices turn(to_value<Space>(0.5 * (overlap - conj(overlap)) / sum(where(anchors, v_, 0), -2)));
-            return matrices(to_value<Space>(v_bar - where(anchors, turn, 0)));
+            const mask anchors(v_.sibling(eigh_op<T>::anchors));
+            const matrices v(v_), overlap = sum(conj(v) * v_bar, -2);
+            const matrices used = tie == on_tie::mask ? overlap : r.without_tied(overlap);
+            const matrices turn = divided(0.5 * (used - conj(used)), sum(where(anchors, v, 0), -2));
+            return v_bar - where(anchors, turn, 0);
         } else {
             return v_bar;
         }
     }
 
-    /// F ∘ skew(Vᴴ V̄).
-    [[nodiscard]] matrices rotations(const matrices& v_bar, on_tie tie) const {
+    [[nodiscard]] resolvent<T, Space> resolvent_for(on_tie tie) const {
         using limits = std::numeric_limits<R>;
         const std::int64_t n = rows(v_.shape());
         const auto diagonal = eye<bool>(n);
+        const reals w(make_constant(w_));
         // Halved, since a difference of eigenvalues may overflow.
-        const reals gap(to_value<Space>(0.5 * transpose(w_) - 0.5 * w_));
-        const auto tolerance = R(4) * static_cast<R>(n) * limits::epsilon() * max(abs(stop_gradient(w_)));
-        const mask tied(to_value<Space>(abs(stop_gradient(gap)) <= tolerance && !diagonal));
+        const reals gap(to_value<Space>(0.5 * transpose(w) - 0.5 * w));
+        const auto tolerance = R(4) * static_cast<R>(n) * limits::epsilon() * max(abs(w));
+        const mask tied(to_value<Space>(abs(gap) <= tolerance && !diagonal));
         // Zero divided by NaN is zero here, but a derivative with respect to that zero is not given a number.
         const R at_tie = tie == on_tie::mask ? limits::infinity() : limits::quiet_NaN();
-        const reals divisor(to_value<Space>(where(diagonal, limits::infinity(), where(tied, at_tie, gap))));
-        // The guard keeps that NaN out of V̄ at the next order, if the matrix is dropped.
-        const auto m = zero_guard(matmul(conj_transpose(v_), with_phases_fixed(v_bar)), v_bar);
-        matrices x(to_value<Space>(divided(0.25 * (m - conj_transpose(m)), divisor)));
-        if (tie == on_tie::mask) return x;
-        const failure_label label{
-            to_value<Space>(w_).producer().template parameters<failure_label>().caller,
-            "has equal eigenvalues, whose vectors have no derivative; use funmh for a function of the "
-            "matrix, or on_tie::mask for a loss on subspaces"};
-        return fail_where(max(tied && max(v_bar != 0, -2)), label, x);
+        return {a_, v_, to_value<Space>(where(diagonal, limits::infinity(), where(tied, at_tie, gap))),
+                to_value<Space>(any(tied, -2))};
     }
 
-    reals w_;
-    matrices v_;
+    [[nodiscard]] value checked(const value& x, const matrices& v_bar, const resolvent<T, Space>& r, on_tie tie) const {
+        if (tie == on_tie::mask) return x;
+        const failure_label label{
+            caller(),
+            "has equal eigenvalues, whose vectors have no derivative; use funmh for a function of the "
+            "matrix, or on_tie::mask for a loss on subspaces"};
+        return to_value<Space>(fail_where(any(mask(r.tied) && v_bar != 0), label, matrices(x)));
+    }
+
+    value a_, w_, v_;
 };
 
 template <class T, class Space>
 struct rule<eigh_op<T>, Space> {
     static void apply(backward_step& step) {
         const value w(step.n, step.n.output_at(eigh_op<T>::values));
-        eigh_adjoint<T, Space>(w).template add_to<eigh_op<T>>(backward<T, Space>(step), on_tie::fail);
+        eigh_adjoint<T, Space>(w).template add_to<eigh_op<T>>(step, on_tie::fail);
     }
 };
 
@@ -98,7 +122,7 @@ template <class T, class Space>
 struct rule<masked_eigh_op<T>, Space> {
     static void apply(backward_step& step) {
         const value& unmasked = step.n.inputs()[step.n.output_at(masked_eigh_op<T>::values)];
-        eigh_adjoint<T, Space>(unmasked).template add_to<masked_eigh_op<T>>(backward<T, Space>(step), on_tie::mask);
+        eigh_adjoint<T, Space>(unmasked).template add_to<masked_eigh_op<T>>(step, on_tie::mask);
     }
 };
 
@@ -108,8 +132,10 @@ struct rule<eigvalsh_op<T>, Space> {
     static void apply(backward_step& step) {
         using op = eigvalsh_op<T>;
         const backward<T, Space> b(step);
+        const value w(step.n, step.n.output_at(op::values));
+        if (w.shape().size() == 0) return;
         const eigh_adjoint<T, Space> adjoint(make_eigh_node<T, Space, true>("eigvalsh", step.input(op::a)));
-        b.add(op::a, adjoint.of_values(b.template cotangent<real_t<T>>(op::values)));
+        b.add(op::a, adjoint.of_values(step.sweep, w, step.cotangents[w.output()]));
     }
 };
 

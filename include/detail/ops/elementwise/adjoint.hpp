@@ -117,53 +117,81 @@ constexpr formula_words<F> postfix() {
     return words;
 }
 
+/// The formula of a step's node, built again from single operations on variables that stand for its inputs.
+class spelled_formula {
+public:
+    /// The leaves at the whole shape, since the outputs of a fused adjoint are not yet summed over any broadcast.
+    pooled_vector<value> spread;
+    pooled_vector<const formula_word*> kinds;
+    value result;
+
+    [[gnu::noinline]] spelled_formula(backward_step& step, list<const formula_word> words, const number_cell* numbers)
+        : step_(step) {
+        pooled_vector<value> stack;
+        for (const formula_word& word : words) {
+            if (word.make != nullptr) {
+                value made = word.make(list_of(stack).end() - word.arguments);
+                stack.resize(stack.size() - static_cast<std::size_t>(word.arguments));
+                stack.push_back(std::move(made));
+            } else if (word.is_number) {
+                stack.push_back(make_filled({{}, word.element}, numbers++));
+            } else {
+                spread.push_back(make_view(next_input(word), {}, step.n.outputs()[0].shape, word.view));
+                stack.push_back(spread.back());
+            }
+        }
+        result = stack.back();
+    }
+
+    [[nodiscard]] value next_input(const formula_word& word) {
+        variables_.push_back(make_variable(step_.input(list_of(variables_).count), word.identity));
+        state_of(variables_.back()).open = false;
+        kinds.push_back(&word);
+        return variables_.back();
+    }
+
+    /// Only to those that are wanted: forward mode needs no second derivative, and a user's function may have none.
+    [[gnu::noinline]] void pull_to_inputs(list<const seed> seeds) const {
+        pooled_vector<value> wanted;
+        for (std::size_t i = 0; i < variables_.size(); ++i) {
+            if (step_.sums.data[i] != nullptr) wanted.push_back(variables_[i]);
+        }
+        const auto gradients = apply_rules(seeds, list_of(wanted), step_.sweep).gradients;
+        for (std::size_t i = 0, k = 0; i < variables_.size(); ++i) {
+            if (step_.sums.data[i] == nullptr) continue;
+            if (const value& found = gradients[k++]) step_.sums.data[i]->add(*kinds[i]->algebra, found);
+        }
+    }
+
+private:
+    backward_step& step_;
+    pooled_vector<value> variables_;
+};
+
 /// The rule of a fused adjoint: rebuilds it from single operations, and sweeps back through those.
 [[gnu::noinline]] inline void differentiate_spelled_out(backward_step& step, list<const formula_word> words,
                                                         const number_cell* numbers) {
     const auto& routing = step.n.parameters<adjoint_routing>();
-    const shape& whole = step.n.outputs()[0].shape;
-    pooled_vector<value> variables, stack;
-    pooled_vector<const formula_word*> kinds;
-    const auto next_variable = [&](const formula_word& word) {
-        variables.push_back(make_variable(step.input(list_of(variables).count), word.identity));
-        variables.back().producer().parameters<variable_state>().open = false;
-        kinds.push_back(&word);
-        return variables.back();
-    };
-    // The leaves at the whole shape, since the kernel's outputs are not yet summed over any broadcast.
-    pooled_vector<value> spread;
-    for (const formula_word& word : words) {
-        if (word.make != nullptr) {
-            value made = word.make(list_of(stack).end() - word.arguments);
-            stack.resize(stack.size() - static_cast<std::size_t>(word.arguments));
-            stack.push_back(std::move(made));
-        } else if (word.is_number) {
-            stack.push_back(make_filled({{}, word.element}, numbers++));
-        } else {
-            spread.push_back(make_view(next_variable(word), {}, whole, word.view));
-            stack.push_back(spread.back());
-        }
-    }
+    spelled_formula formula(step, words, numbers);
     const formula_word& root = words.end()[-1];
-    const seed cotangent{stack.back(), next_variable(root), root.algebra};
-    const auto first_order = sweep_back({&cotangent, 1}, list_of(spread));
+    const seed cotangent{formula.result, formula.next_input(root), root.algebra};
+    const auto first_order = sweep_back({&cotangent, 1}, list_of(formula.spread)).gradients;
 
     pooled_vector<seed> seeds;
-    for (std::size_t i = 0; i < spread.size(); ++i) {
+    for (std::size_t i = 0; i < first_order.size(); ++i) {
         if ((routing.wanted >> i & 1) == 0 || !first_order[i]) continue;
         const value& h = step.cotangents[routing.output_of[i]];
-        if (h) seeds.push_back({first_order[i], h, kinds[i]->algebra});
+        if (h) seeds.push_back({first_order[i], h, formula.kinds[i]->algebra});
     }
-    // Only those that are wanted: forward mode needs no second derivative, and a user's function may have none.
-    pooled_vector<value> wanted;
-    for (std::size_t i = 0; i < variables.size(); ++i) {
-        if (step.sums.data[i] != nullptr) wanted.push_back(variables[i]);
-    }
-    const auto second_order = sweep_back(list_of(seeds), list_of(wanted));
-    for (std::size_t i = 0, k = 0; i < variables.size(); ++i) {
-        if (step.sums.data[i] == nullptr) continue;
-        if (const value& found = second_order[k++]) step.sums.data[i]->add(*kinds[i]->algebra, found);
-    }
+    formula.pull_to_inputs(list_of(seeds));
+}
+
+/// The rule of a fused formula for a probe, which must reach the values inside it.
+[[gnu::noinline]] inline void pull_spelled_out(backward_step& step, list<const formula_word> words,
+                                               const number_cell* numbers) {
+    const spelled_formula formula(step, words, numbers);
+    const seed cotangent{formula.result, step.cotangents[0], words.end()[-1].algebra};
+    formula.pull_to_inputs({&cotangent, 1});
 }
 
 template <class F, class Space>
@@ -215,8 +243,10 @@ template <class F, class Space>
 struct fused_rule {
     static void apply(backward_step& step) {
         static const auto words = postfix<F, Space>();
+        const number_cell* numbers = step.n.parameters<map_op<F>>().numbers;
+        if (step.sweep.sites != nullptr) return pull_spelled_out(step, list_of(words), numbers);
         map_adjoint_op<F> op{};
-        std::copy_n(step.n.parameters<map_op<F>>().numbers, F::numbers, op.numbers);
+        std::copy_n(numbers, F::numbers, op.numbers);
         apply_fused_adjoint(step, list_of(words), flow_of<F>::value, operation_of<map_adjoint_op<F>, Space>,
                             rule_of<map_adjoint_op<F>, Space, true>(), op, sizeof op);
     }
@@ -225,8 +255,8 @@ struct fused_rule {
 template <class F, class Space>
 struct rule<map_op<F>, Space> : fused_rule<F, Space> {};
 
-template <class Function, class T, class... Ts, class Space>
-struct rule<map_op<call<Function, T, leaf<Ts>...>>, Space> {
+template <class Space, class Function, class T, class... Ts>
+struct single_rule {
     using partials = calculus::partials_of<call<Function, T, leaf<Ts>...>>;
 
     static void apply(backward_step& step) {
@@ -253,5 +283,8 @@ struct rule<map_op<call<Function, T, leaf<Ts>...>>, Space> {
         }
     }
 };
+
+template <class Function, class T, class... Ts, class Space>
+struct rule<map_op<call<Function, T, leaf<Ts>...>>, Space> : single_rule<Space, Function, T, Ts...> {};
 
 }  // namespace ream::inline REAM_TARGET::detail

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "../../../ream/core/constants.hpp"
+#include "../../graph/fingerprints.hpp"
 #include "../eigh/adjoint.hpp"
 #include "../hermitian_function/adjoint.hpp"
 #include "op.hpp"
@@ -32,7 +33,7 @@ struct elementwise_call {
     /// The cotangent of x, given that of an output.
     [[nodiscard]] static reals pull(const value& x, const value& output, const value& cotangent) {
         const seed start{output, cotangent, &cotangents_of<R, Space>::algebra};
-        const value gradient = sweep_back({&start, 1}, {&x, 1}).front();
+        const value gradient = sweep_back({&start, 1}, {&x, 1}).gradients.front();
         return gradient ? reals(gradient) : reals(zeros<R>(x.shape()));
     }
 
@@ -49,20 +50,9 @@ struct elementwise_call {
         for (const auto& entry : walk.entries()) {
             const auto inputs = walk.inputs(entry);
             if (entry.n != &x.producer() && std::none_of(inputs.begin(), inputs.end(), reads)) continue;
-            if (entry.n->kind() > node_kind::map || !keeps_places(*entry.n)) return false;
+            if (entry.n->kind() > node_kind::map || (entry.n->kind() == node_kind::view && !only_broadcasts(*entry.n)))
+                return false;
             std::fill_n(reads_x.begin() + entry.first_value, entry.n->outputs().count, true);
-        }
-        return true;
-    }
-
-private:
-    [[nodiscard]] static bool keeps_places(const node& n) {
-        if (n.kind() != node_kind::view) return true;
-        const shape& base = n.inputs()[0].shape();
-        const auto& map = n.parameters<axis_map>();
-        for (int axis = 0; axis < base.rank(); ++axis) {
-            if (extent(base, axis) == 1) continue;
-            if (map.driver[axis] != axis || !map.is_whole(axis, base, n.outputs()[0].shape)) return false;
         }
         return true;
     }
@@ -110,7 +100,7 @@ template <class T, class Space>
     const value gamma = sampled_differences<R, Space>(f, fixed_w, values, fixed.y, value_as<R, Space>(slopes));
     const value curvature = value_as<R, Space>(fixed.derivative_of(slopes));
     return make_composite_node<Space, true>(funmh_op<T>{}, {from_eigenpairs<T, Space>(v, values), status_value(values)},
-                                            {a, v, fixed_w, gamma, curvature, fixed.y, moving.x, moving.y});
+                                            {a, v, fixed.x, gamma, curvature, fixed.y, moving.x, moving.y});
 }
 
 template <class T, class Space>
@@ -120,9 +110,9 @@ struct rule<funmh_op<T>, Space> {
         using op = funmh_op<T>;
         const backward<T, Space> b(step);
         const hermitian_derivative<T, Space> derivative{
-            "funmh",           step.input(op::a),     step.input(op::v),
-            step.input(op::w), step.input(op::gamma), step.input(op::curvature)};
-        if (b.wants(op::a)) b.add(op::a, derivative(to_value<Space>(b.cotangent(op::y))));
+            "funmh",           {lanes::function_kind::given}, step.input(op::a),        step.input(op::v),
+            step.input(op::w), step.input(op::gamma),         step.input(op::curvature)};
+        if (b.wants(op::a)) b.add(op::a, derivative({step.cotangents.data, 1}));
         if (!b.wants(op::fixed_values)) return;
 
         const auto v = b.input(op::v), y_bar = b.cotangent(op::y);

@@ -23,7 +23,7 @@ struct rule<guard_adjoint_op<T>, Space> {
 template <class T, class Space>
 void rule<zero_guard_op<T>, Space>::apply(backward_step& step) {
     const backward<T, Space> b(step);
-    if (step.goal == sweep_goal::transpose) return b.add(0, b.cotangent());
+    if (step.sweep.goal == sweep_goal::transpose) return b.add(0, b.cotangent());
     const value& h = step.cotangents[0];
     pooled_vector<value> operands(step.n.inputs().begin(), step.n.inputs().end());
     operands.insert(operands.begin() + 1, h);

@@ -1,7 +1,10 @@
 // Y = V f(w) Vᴴ: Ā = L(Ȳ), where L(E) = V (Γ ∘ (Vᴴ herm(E) V)) Vᴴ and Γ holds the divided differences of f (Daleckii
-// and Krein 1965; Higham, "Functions of Matrices", 2008, chapter 3). The next order has second divided differences.
-// Neither goes through the derivative of V, so both hold at equal eigenvalues.
+// and Krein 1965; Higham, "Functions of Matrices", 2008, chapter 3). The next orders have second and third divided
+// differences. None goes through the derivative of V, so all hold at equal eigenvalues.
 #pragma once
+
+#include <cstdint>
+#include <limits>
 
 #include "../matmul/adjoint.hpp"
 #include "../mirror_lower/adjoint.hpp"
@@ -9,24 +12,25 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// L(E). The other arguments are the members of `hermitian_derivative`.
+/// The derivative of f at A along one to three directions, which follow the members of `hermitian_derivative`.
 template <class T>
 struct hermitian_derivative_op : composite_op<T> {
     static constexpr const char* name = "hermitian_derivative";
-    enum slot : int { e, a, v, w, gamma, curvature, y };
+    enum slot : int { a, v, w, gamma, curvature, first_direction };
     const char* caller;
+    lanes::scalar_function function;
 };
 
-/// The V in a second derivative, which a third would have to differentiate.
+/// The V in a second derivative in what a user's f captures, which a third would have to differentiate.
 template <class T>
 struct last_basis_op : composite_op<T> {
     static constexpr const char* name = "last_basis";
     enum slot : int { a, v };
-    const char* caller;
 };
 
-[[noreturn]] inline void refuse_third_derivative(const char* caller) {
-    fail<error>("grad", caller, " has first and second derivatives, but no third");
+[[noreturn]] inline void refuse_third_in_captures() {
+    fail<error>("grad",
+                "funmh has no third derivative if f captures an argument; write it with sqrtmh, logmh, expmh or powmh");
 }
 
 [[nodiscard]] constexpr failure_label at_infinite_derivative(const char* caller) noexcept {
@@ -35,16 +39,64 @@ struct last_basis_op : composite_op<T> {
 
 template <class T, class Space>
 struct hermitian_derivative {
+    using R = real_t<T>;
+    using matrices = term<T, Space, true>;
+    using fixed = term<T, Space, false>;
+
     const char* caller;
+    lanes::scalar_function function;
     /// No gradient flows through v, w or the curvature f″(w), and through Γ only to what a user's f captures.
+    /// For a user's f, w is the variable that the curvature is a function of.
     value a, v, w, gamma, curvature;
 
-    [[nodiscard]] term<T, Space, true> operator()(const value& e) const {
-        const value l =
-            weigh_in_basis<T, Space>(at_infinite_derivative(caller), lanes::weighing::hermitian, v, gamma, e);
-        const term<T, Space, true> derivative(make_composite_node<Space, true>(hermitian_derivative_op<T>{{}, caller},
-                                                                               {l}, {e, a, v, w, gamma, curvature}));
-        return zero_guard(derivative, term<T, Space, true>(e));
+    [[nodiscard]] matrices operator()(list<const value> directions) const {
+        pooled_vector<value> inputs{along(directions), a, v, w, gamma, curvature};
+        inputs.insert(inputs.end(), directions.begin(), directions.end());
+        value made = make_node<Space, true>(hermitian_derivative_op<T>{{}, caller, function}, list_of(inputs),
+                                            {&inputs[0].type(), 1});
+        for (const value& e : directions) made = to_value<Space>(zero_guard(matrices(made), matrices(e)));
+        return matrices(made);
+    }
+
+private:
+    [[nodiscard]] value along(list<const value> directions) const {
+        const failure_label label = at_infinite_derivative(caller);
+        if (directions.count == 1)
+            return weigh_in_basis<T, Space>(label, lanes::weighing::hermitian, v, gamma, directions[0]);
+        if (directions.count > 3) {
+            fail<error>("grad", caller,
+                        " has derivatives up to the third; for more at distinct eigenvalues, write it with eigh");
+        }
+        const fixed basis(v), vh(to_value<Space>(conj_transpose(basis)));
+        const auto turned = [&](std::int64_t k) {
+            const fixed x = matmul(vh, fixed(directions[k]), basis);
+            return directions.count == 2 ? to_value<Space>(x) : to_value<Space>(0.5 * (x + conj_transpose(x)));
+        };
+        const result_type type = directions[0].type();
+        const fixed m(directions.count == 2
+                          ? make_matrix_node<Space, false>(weigh_pair_op<T>{{label}},
+                                                           {turned(0), turned(1), w, gamma, curvature}, {type})
+                          : make_matrix_node<Space, false>(
+                                weigh_triple_op<T>{{label}},
+                                {turned(0), turned(1), turned(2), w, gamma, curvature, thirds()}, {type}));
+        return to_value<Space>(hermitian_product(matmul(basis, m), basis));
+    }
+
+    /// f‴(w).
+    [[nodiscard]] value thirds() const {
+        using kind = lanes::function_kind;
+        if (function.kind == kind::exp) return curvature;
+        if (function.kind == kind::given) {
+            const seed ones{curvature, value_as<R, Space>(full<R>(curvature.shape(), 1)),
+                            &cotangents_of<R, Space>::algebra};
+            const value found = sweep_back({&ones, 1}, {&w, 1}).gradients.front();
+            return found ? found : make_zeros(w.type());
+        }
+        const double p = function.kind == kind::sqrt ? 0.5 : function.kind == kind::inv_sqrt ? -0.5 : function.exponent;
+        const double factor = function.kind == kind::log ? 2 : p * (p - 1) * (p - 2);
+        if (factor == 0) return make_zeros(w.type());
+        const R lowest = function.kind == kind::whole_power ? -std::numeric_limits<R>::infinity() : 0;
+        return to_value<Space>(factor * pow(maximum(untracked<R, Space>(w), lowest), p - 3));
     }
 };
 
@@ -61,12 +113,14 @@ struct rule<hermitian_function_op<T>, Space> {
             make_matrix_node<Space, false>(divided_differences_op<R>{{}, options.function}, {w, step.input(op::values)},
                                            {result<R>(a.shape()), result<R>(w.shape())});
         const value curvature = gamma.sibling(divided_differences_op<R>::curvature);
-        const hermitian_derivative<T, Space> derivative{options.caller, a, v, w, make_constant(gamma), curvature};
-        b.add(op::a, derivative(to_value<Space>(b.cotangent(op::y))));
+        const hermitian_derivative<T, Space> derivative{options.caller,       options.function, a, v, w,
+                                                        make_constant(gamma), curvature};
+        b.add(op::a, derivative({step.cotangents.data, 1}));
     }
 };
 
-// L is its own adjoint, and tr(W D²f(E, Z)) is symmetric in W, E and Z. So with Z = L̄, Ē = L(Z) and Ā = D²f(E, Z).
+// tr(Z Dᵏf(E₁, …, Eₖ)) is symmetric in Z and all the E. So the cotangent of A adds a direction, and that of a direction
+// takes its place.
 template <class T, class Space>
 struct rule<hermitian_derivative_op<T>, Space> {
     using op = hermitian_derivative_op<T>;
@@ -74,56 +128,38 @@ struct rule<hermitian_derivative_op<T>, Space> {
 
     static void apply(backward_step& step) {
         const backward<T, Space> b(step);
-        const char* caller = b.template op<op>().caller;
-        const hermitian_derivative<T, Space> f{caller,
-                                               step.input(op::a),
-                                               step.input(op::v),
-                                               step.input(op::w),
-                                               step.input(op::gamma),
+        const op& options = b.template op<op>();
+        const hermitian_derivative<T, Space> f{options.caller,           options.function,  step.input(op::a),
+                                               step.input(op::v),        step.input(op::w), step.input(op::gamma),
                                                step.input(op::curvature)};
-        if (b.wants(op::e)) b.add(op::e, f(to_value<Space>(cotangent_unless_dropped<T, Space>(step))));
-        if (!b.wants(op::a) && !b.wants(op::gamma)) return;
-
-        const matrices v(make_composite_node<Space, true>(last_basis_op<T>{{}, caller}, {f.v}, {f.a}));
-        const matrices vh(to_value<Space>(conj_transpose(v))), e = b.input(op::e), z = b.cotangent(op::y);
-        const matrices turned_e = matmul(vh, e, v), turned_z = matmul(vh, z, v);
-        const auto guarded = [&](const matrices& x) { return zero_guard(zero_guard(x, z), e); };
-        if (b.wants(op::a)) {
-            const matrices m(make_matrix_node<Space, true>(
-                weigh_pair_op<T>{{at_infinite_derivative(caller)}},
-                {to_value<Space>(turned_e), to_value<Space>(turned_z), f.w, f.gamma, f.curvature},
-                {result<T>(z.shape())}));
-            b.add(op::a, guarded(mirror_lower(matmul(v, m, vh))));
+        const auto given = differentiated_inputs(step.n);
+        const pooled_vector<value> directions(given.begin() + op::first_direction, given.end());
+        for (int k = 0; k < std::ssize(directions); ++k) {
+            if (!b.wants(op::first_direction + k)) continue;
+            pooled_vector<value> others = directions;
+            others.data()[k] = to_value<Space>(cotangent_unless_dropped<T, Space>(step, op::first_direction + k));
+            b.add(op::first_direction + k, f(list_of(others)));
         }
-        if (b.wants(op::gamma)) {
-            const matrices left(to_value<Space>(hermitian_part(turned_e)));
-            const matrices right(to_value<Space>(hermitian_part(turned_z)));
-            b.add(op::gamma, real(guarded(matrices(to_value<Space>(transpose(left) * right)))));
-        }
+        if (b.wants(op::gamma) && directions.size() > 1) refuse_third_in_captures();
+        if (b.wants(op::gamma)) b.add(op::gamma, of_weights(f, matrices(directions[0]), b.cotangent()));
+        if (!b.wants(op::a)) return;
+        pooled_vector<value> more = directions;
+        more.push_back(step.cotangents[0]);
+        b.add(op::a, f(list_of(more)));
     }
-};
 
-template <class T, class Space>
-struct rule<weigh_pair_op<T>, Space> {
-    using op = weigh_pair_op<T>;
-
-    static void apply(backward_step& step) {
-        const backward<T, Space> b(step);
-        if (b.wants(op::gamma)) refuse_third_derivative(b.template op<op>().caller);
-        for (const int side : {op::e, op::z}) {
-            if (!b.wants(side)) continue;
-            const int other = side == op::e ? op::z : op::e;
-            const value inputs[] = {to_value<Space>(b.cotangent(op::y)), step.input(other), step.input(op::w),
-                                    step.input(op::gamma), step.input(op::curvature)};
-            const term<T, Space, true> weighed(step.n.with_inputs({inputs, 5}));
-            b.add(side, zero_guard(zero_guard(weighed, b.cotangent(op::y)), b.input(other)));
-        }
+    static auto of_weights(const hermitian_derivative<T, Space>& f, const matrices& e, const matrices& z) {
+        const matrices v(make_composite_node<Space, true>(last_basis_op<T>{}, {f.v}, {f.a}));
+        const auto turned = [&](const matrices& x) {
+            return matrices(to_value<Space>(hermitian_part(matmul(conj_transpose(v), x, v))));
+        };
+        return real(zero_guard(zero_guard(transpose(turned(e)) * turned(z), z), e));
     }
 };
 
 template <class T, class Space>
 struct rule<last_basis_op<T>, Space> {
-    static void apply(backward_step& step) { refuse_third_derivative(step.n.parameters<last_basis_op<T>>().caller); }
+    static void apply(backward_step& /*step*/) { refuse_third_in_captures(); }
 };
 
 }  // namespace ream::inline REAM_TARGET::detail

@@ -7,10 +7,21 @@
 // Every factor is again a solution or a residual of M or Mᴴ, so one factorisation serves all orders.
 #pragma once
 
+#include "../../autodiff/equivalent.hpp"
 #include "../matmul/adjoint.hpp"
 #include "op.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
+
+/// B - A X, where the system is that of A less a tail: the residual of that system, less the tail times X.
+template <class T, class Space>
+[[nodiscard]] value with_tail(const factored_system<T, Space>& system, const value& misfit, const value& b,
+                              const value& tail, const value& x) {
+    using matrix = lazy<T, dynamic, dynamic, Space>;
+    const matrix dropped = matmul(matrix(tail), matrix(x));
+    const matrix residual(system.template with_rule<true>(to_value<Space>(matrix(misfit) + dropped), b, true));
+    return to_value<Space>(differentiated_as<T, Space>(misfit, to_value<Space>(residual - dropped)));
+}
 
 template <class T, class Space>
 struct rule<lstsq_op<T>, Space> {

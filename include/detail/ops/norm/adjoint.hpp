@@ -1,18 +1,24 @@
 // n = ‖x‖: x̄ = n̄ x / n, and 0 at x = 0.
 #pragma once
 
-#include "../../autodiff/rule.hpp"
 #include "op.hpp"
+#include "zero_adjoint.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 
 template <class T, class Space>
 struct rule<norm_op<T>, Space> {
     using op = norm_op<T>;
+    using R = real_t<T>;
 
     static void apply(backward_step& step) {
-        const backward<real_t<T>, Space> b(step);
-        b.add(op::x, scaled(b.cotangent(op::y), divided(b.template input<T>(op::x), b.output(op::y))));
+        const backward<R, Space> b(step);
+        const value &x = step.input(op::x), n = to_value<Space>(b.output(op::y));
+        const value direction = to_value<Space>(divided(b.template input<T>(op::x), b.output(op::y)));
+        zero_steps<T, Space>{zero_pole::norm, x, n, direction}.apply(step, [&](const value& n_bar) {
+            return to_value<Space>(
+                scaled(untracked<R, Space>(n_bar), divided(untracked<T, Space>(x), untracked<R, Space>(n))));
+        });
     }
 };
 

@@ -29,10 +29,7 @@ struct rule<pinv_op<T>, Space> {
         const matrices a_bar = rows(a.shape()) >= cols(a.shape())
                                    ? tall_adjoint(a, y, y_bar)
                                    : matrices(transpose(tall_adjoint(transpose(a), transpose(y), transpose(y_bar))));
-        const auto used = reduce<lanes::maximum_fn, real_t<T>>(abs(stop_gradient(y_bar)), matrix_axes) > 0;
-        constexpr failure_label truncated{"pinv",
-                                          "has singular values under rcond that are too large to ignore in a gradient"};
-        b.add(op::a, fail_where(b.template output<bool>(op::truncated) && used, truncated, zero_guard(a_bar, y_bar)));
+        b.add(op::a, zero_guard(a_bar, y_bar));
     }
 };
 

@@ -21,7 +21,7 @@ struct rule<prod_op<T>, Space> {
         const split_value<T, Space, true> x(step.input(op::x));
         const auto y = x.product(b.template op<op>().axes);
         const seed one{y.mantissa, to_value<Space>(full(y.mantissa.shape(), T(1))), &cotangents_of<T, Space>::algebra};
-        const value others = sweep_back({&one, 1}, {&x.mantissa, 1}).front();
+        const value others = sweep_back({&one, 1}, {&x.mantissa, 1}).gradients.front();
         // The exponents come in last, since the others' product may fit where y does not.
         const auto exponent = untracked<double, Space>(y.exponent) - untracked<double, Space>(x.exponent);
         b.add(op::x, scaled(b.cotangent(op::y), term<T, Space, true>(x.joined(others, to_value<Space>(exponent)))));

@@ -5,6 +5,32 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
+/// The cotangent that the entries tied for an extreme share. `ties` counts them.
+template <class T>
+struct shared_cotangent_op : composite_op<T> {
+    static constexpr const char* name = "shared_cotangent";
+    enum slot : int { shares, x, ties, y };
+};
+
+/// An extreme has a kink at a tie, which no derivative shows. So the probes that check a pole move it, and its shares.
+template <class T, class Space>
+void add_tie_site(backward_step& step, const value& ties, const value& size) {
+    const auto& algebra = cotangents_of<T, Space>::algebra;
+    const value others = to_value<Space>(untracked<T, Space>(ties) - untracked<T, Space>(value_as<T, Space>(1)));
+    probe_site site{value(step.n, 0), step.cotangents[0], &algebra};
+    site.step(probe::moduli_check) = site.step(probe::spectra_check) = size ? algebra.scale(size, others) : others;
+    step.sweep.sites->push_back(site);
+}
+
+template <class T, class Space>
+struct rule<shared_cotangent_op<T>, Space> {
+    static void apply(backward_step& step) {
+        using op = shared_cotangent_op<T>;
+        if (step.sweep.sites != nullptr) add_tie_site<T, Space>(step, step.input(op::ties), step.input(op::shares));
+        identity_rule<T, Space>::apply(step);
+    }
+};
+
 template <class Function, class T, class Space>
 struct rule<reduce_op<Function, T>, Space> {
     static void apply(backward_step& step) {
@@ -16,7 +42,10 @@ struct rule<reduce_op<Function, T>, Space> {
             // The entries that tie for the extreme share its cotangent evenly.
             const auto chosen = stop_gradient(where(x == b.output() || isnan(x), T(1), T(0)));
             const auto ties = reduce<lanes::add_fn, T>(chosen, b.template op<reduce_op<Function, T>>().axes);
-            b.add(0, where(chosen != 0, b.cotangent() / ties, 0));
+            const value shares = to_value<Space>(where(chosen != 0, b.cotangent() / ties, 0));
+            if (step.sweep.sites != nullptr) add_tie_site<T, Space>(step, to_value<Space>(ties), {});
+            b.add(0, term<T, Space, true>(make_composite_node<Space, true>(
+                         shared_cotangent_op<T>{}, {shares}, {shares, step.input(0), to_value<Space>(ties)})));
         }
     }
 };

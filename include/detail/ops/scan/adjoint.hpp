@@ -73,9 +73,17 @@ void rule<loop_op, Space>::apply(backward_step& step) {
              j < carries ? carried.add(g ? g : make_zeros(output.type()), output.type()) : sliced.add(g, output.type()),
              algebra});
     }
-    pooled_vector<const cotangent_algebra*> found;
-    auto gradients =
-        sweep_back(list_of(seeds), list_of(variables), &found, step.goal, first_birth(list_of(sliced.placeholders)));
+    pooled_vector<value> handed_in;
+    for (const seed& s : seeds) handed_in.push_back(s.cotangent);
+    for (int i = 0; i < looped && body.cotangent_sequences >= 0; ++i) {
+        if (i < carries || i >= looped - body.cotangent_sequences) handed_in.push_back(arguments.data()[i]);
+    }
+    auto [gradients, found] = sweep_back(list_of(seeds), list_of(variables),
+                                         {.goal = step.sweep.goal,
+                                          .oldest = first_birth(list_of(sliced.placeholders)),
+                                          .handed_in = list_of(handed_in),
+                                          .is_higher_order = step.sweep.is_higher_order,
+                                          .depth = step.sweep.depth});
 
     // The backward body's results: the carries' cotangents, the running totals, and then the slices' cotangents.
     pooled_vector<value> made;
@@ -111,10 +119,12 @@ void rule<loop_op, Space>::apply(backward_step& step) {
     pooled_vector<value> placeholders = carried.placeholders, given = carried.given;
     placeholders.insert(placeholders.end(), sliced.placeholders.begin(), sliced.placeholders.end());
     given.insert(given.end(), sliced.given.begin(), sliced.given.end());
-    const auto backward_body = std::make_shared<const loop_body>(loop_body{{list_of(placeholders), list_of(made)},
-                                                                           static_cast<int>(carried.given.size()),
-                                                                           static_cast<int>(sliced.given.size()),
-                                                                           algebras});
+    const auto backward_body =
+        std::make_shared<const loop_body>(loop_body{{list_of(placeholders), list_of(made)},
+                                                    static_cast<int>(carried.given.size()),
+                                                    static_cast<int>(sliced.given.size()),
+                                                    algebras,
+                                                    static_cast<int>(sliced.given.size()) - looped});
     const value loop = make_loop<Space>({backward_body, op.steps, !op.reversed, false}, list_of(given),
                                         backward_body->graph.captures());
     for (std::size_t k = 0; k < receivers.size(); ++k) {

@@ -8,7 +8,9 @@
 #include <limits>
 #include <optional>
 
-#include "../matmul/adjoint.hpp"
+#include "../../autodiff/equivalent.hpp"
+#include "../spectrum/adjoint.hpp"
+#include "../spectrum/resolvent_adjoint.hpp"
 #include "op.hpp"
 #include "rank_op.hpp"
 
@@ -52,6 +54,9 @@ struct rule<svd_op<T>, Space> {
         "svd",
         "has equal singular values, whose vectors have no gradient; polar, nearest_rotation and pinv have one "
         "there, and on_tie::mask serves a loss on subspaces"};
+    static constexpr failure_label beyond_mask{"svd",
+                                               "has equal singular values, whose vectors have no second derivative; "
+                                               "polar, nearest_rotation and pinv have one there"};
     static constexpr failure_label at_zero_value{"svd", "has a zero singular value, whose vectors have no gradient"};
     static constexpr failure_label at_extra_basis{
         "svd", "has several vectors beyond the reduced ones, of which only the span has a gradient"};
@@ -76,7 +81,7 @@ struct rule<svd_op<T>, Space> {
     }
     static masks anywhere(const masks& x) { return any(x); }
     /// A row that marks the vectors with a cotangent.
-    static masks used(const matrices& bar) { return peak(bar, only(row_axis)) > 0; }
+    static masks used(const matrices& bar) { return peak(bar, only(row_axis)) != 0; }
 
     /// Fixing the phases turns each vector by an angle that depends on its anchor. So what the loss feels of a turn,
     /// the imaginary part of `felt`, goes back to that entry.
@@ -100,7 +105,30 @@ struct rule<svd_op<T>, Space> {
         return peak(skew(overlaps(v.extra, *v.extra_bar)), matrix_axes) > rounding * peak(*v.extra_bar, matrix_axes);
     }
 
-    static matrices vector_terms(side u, side v, const reals& s, const shape& a, on_tie tie) {
+    /// The same terms for a square or tall A, from V as the eigenvectors of Aᴴ A and U = A V S⁻¹. That is less
+    /// accurate, but differentiates only the vectors that are used. The row `tied` marks those that may not be.
+    static matrices beside_ties(const matrices& a, const side& u, const side& v, const reals& s,
+                                const singular_gaps<R, Space>& gaps) {
+        using limits = std::numeric_limits<R>;
+        const reals factor = unit_factor<T, Space>(value_as<T, Space>(a)), sizes = s * factor,
+                    across = transpose(sizes);
+        const matrices b = a * matrices(factor), none = zeros<T>({1, 1}), u_bar = u.bar.value_or(none);
+        const reals halves = reals(across - sizes) * reals(0.5 * reals(across + sizes));
+        const reals half_gaps =
+            gaps.unless(gaps.diagonal, limits::infinity(), gaps.unless(gaps.tied, limits::quiet_NaN(), halves));
+        const masks tied = any(gaps.tied, -2);
+        const resolvent<T, Space> r{value_as<T, Space>(overlaps(b, b)), value_as<T, Space>(v.x),
+                                    make_constant(value_as<R, Space>(half_gaps)), value_as<bool, Space>(tied)};
+        const matrices t = divided(r.without_tied(broadcast_to(u_bar, u.x.shape())), matrices(across));
+        // The sum is zero, but takes the NaN that is the tangent of a tied vector to U.
+        const matrices x_bar = v.bar.value_or(none) + matrices(where(tied, matrices(sum(u_bar, -2)), overlaps(b, t)));
+        const matrices turned = t - matrices(u.x * matrices(real(felt_by(u.x, t))));
+        const matrices g = matmul(b, r.gradient(x_bar));
+        return matrices(matrices(matmul(turned, adjoint_of(v.x)) + g) + g) * matrices(factor);
+    }
+
+    static matrices vector_terms(const matrices& input, side u, side v, const reals& s, on_tie tie) {
+        const shape a = input.shape();
         const singular_gaps<R, Space> gaps(s, default_rcond<T>(a), tie);
         const bool tall = rows(a) > cols(a), wide = rows(a) < cols(a);
         const matrices nothing = zeros<T>({1, 1});
@@ -108,7 +136,8 @@ struct rule<svd_op<T>, Space> {
         const masks u_used = u.bar ? used(*u.bar) : none, v_used = v.bar ? used(*v.bar) : none;
         // As a value passes through zero its u changes sign; its v is smooth unless it joins a null space.
         masks at_zero = anywhere(transpose(gaps.zero) && (wide ? masks(u_used || v_used) : u_used));
-        const masks at_tie = tie == on_tie::mask ? none : anywhere(gaps.tied && masks(u_used || v_used));
+        const masks is_used = u_used || v_used, uses_tie = anywhere(gaps.tied && is_used);
+        const masks at_tie = tie == on_tie::mask ? none : uses_tie;
         // The guard keeps a pole of a dropped matrix out of the next order.
         const auto over = [u_bar = u.whole_bar.value_or(nothing), v_bar = v.whole_bar.value_or(nothing)](
                               const matrices& x, const reals& divisor) -> matrices {
@@ -117,7 +146,8 @@ struct rule<svd_op<T>, Space> {
 
         if constexpr (is_complex<T>) {
             const matrices felt = (u.bar ? felt_by(u.x, *u.bar) : nothing) + (v.bar ? felt_by(v.x, *v.bar) : nothing);
-            v.bar = v.bar.value_or(nothing) + through_anchors(v.x, felt);
+            const matrices untied = tie == on_tie::mask ? felt : matrices(where(any(gaps.tied, -2), 0, felt));
+            v.bar = v.bar.value_or(nothing) + through_anchors(v.x, untied);
             if (side& longer = tall ? u : v; longer.extra_bar) {
                 longer.extra_bar =
                     *longer.extra_bar + through_anchors(longer.extra, felt_by(longer.extra, *longer.extra_bar));
@@ -131,6 +161,17 @@ struct rule<svd_op<T>, Space> {
         matrices a_bar = matmul(u.x, matmul(core, vh));
         if (tall && u.bar) a_bar = a_bar + matmul(over(outside(u), transpose(gaps.values)), vh);
         if (wide && v.bar) a_bar = a_bar + matmul(u.x, over(adjoint_of(outside(v)), gaps.values));
+
+        matrices form = a_bar;
+        if (!(tall ? u : v).extra_bar) {
+            const matrices other =
+                wide ? adjoint_of(beside_ties(adjoint_of(input), v, u, s, gaps)) : beside_ties(input, u, v, s, gaps);
+            form = where(masks(anywhere(gaps.tied) && anywhere(is_used)), other, a_bar);
+        }
+        // The mask is exact to first order only.
+        if (tie == on_tie::mask) form = fail_where(uses_tie, beyond_mask, form);
+        const value computed = value_as<T, Space>(a_bar);
+        a_bar = differentiated_as<T, Space>(computed, value_as<T, Space>(form), computed);
 
         if (const side& longer = tall ? u : v; longer.extra_bar) {
             at_zero = at_zero || masks(anywhere(gaps.zero) && anywhere(used(*longer.extra_bar)));
@@ -152,12 +193,17 @@ struct rule<svd_op<T>, Space> {
         const side u(b.output(op::u), u_bar, k);
         const side v(adjoint_of(b.output(op::vh)), vh_bar ? std::optional(adjoint_of(*vh_bar)) : std::nullopt, k);
         const matrices nothing = zeros<T>({1, 1});
-        const matrices s_bar = b.has_cotangent(op::s) ? matrices(b.template cotangent<R>(op::s)) : nothing;
-        const auto add = [&](const matrices& term, const auto&... bars) { b.add(op::a, zero_guard(term, bars...)); };
-        if (b.has_cotangent(op::s)) add(matmul(u.x, s_bar * slice(b.output(op::vh), -2, 0, k)), s_bar);
+        const value s(step.n, step.n.output_at(op::s));
+        if (b.has_cotangent(op::s)) {
+            const spectrum_steps<T, Space> steps{
+                b.template op<op>().caller, true,
+                step.input(op::a),          s,
+                value_as<T, Space>(u.x),    to_value<Space>(slice(b.output(op::vh), -2, 0, k))};
+            b.add(op::a, matrices(steps.gradient(step.sweep, step.cotangents[s.output()])));
+        }
         if (!u_bar && !vh_bar) return;
-        add(vector_terms(u, v, b.template output<R>(op::s), a, b.template op<op>().tie), u_bar.value_or(nothing),
-            vh_bar.value_or(nothing));
+        b.add(op::a, zero_guard(vector_terms(b.input(op::a), u, v, reals(s), b.template op<op>().tie),
+                                u_bar.value_or(nothing), vh_bar.value_or(nothing)));
     }
 };
 

@@ -12,8 +12,12 @@ struct rule<svdvals_op<T>, Space> {
         using op = svdvals_op<T>;
         const backward<T, Space> b(step);
         const auto factors = decompose_singular(b.template op<op>().caller, b.input(op::a));
-        const lazy<T, dynamic, dynamic, Space> s_bar = b.template cotangent<real_t<T>>(op::s);
-        b.add(op::a, zero_guard(matmul(factors.u, s_bar * factors.vh), s_bar));
+        const value s(step.n, step.n.output_at(op::s));
+        if (s.shape().size() == 0) return;
+        const spectrum_steps<T, Space> steps{b.template op<op>().caller, true,
+                                             step.input(op::a),          s,
+                                             to_value<Space>(factors.u), to_value<Space>(factors.vh)};
+        b.add(op::a, term<T, Space, true>(steps.gradient(step.sweep, step.cotangents[s.output()])));
     }
 };
 

@@ -1,0 +1,118 @@
+// How some cotangents respond when the values at poles are moved, all at once. That is forward mode from inside the
+// graph, so one sweep from the cotangents is transposed for each probe.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "../graph/fingerprints.hpp"
+#include "generic.hpp"
+#include "sweep.hpp"
+
+REAM_BEGIN_QUICK_BUILD
+namespace ream::inline REAM_TARGET::detail {
+
+/// The cotangent of a value that is computed from `source`.
+struct watched_cotangent {
+    value source, cotangent;
+    const cotangent_algebra* algebra;
+};
+
+class probes {
+public:
+    /// Only what depends on the variables of the sweep that asks is moved.
+    [[gnu::noinline]] probes(list<const watched_cotangent> watched, list<const value> variables,
+                             const sweep_options& asking) {
+        pooled_vector<seed> seeds;
+        for (const watched_cotangent& w : watched) {
+            generic_.push_back(make_constant(make_generic(w.cotangent.type(), generic_.size())));
+            seeds.push_back({w.cotangent, generic_.back(), w.algebra});
+        }
+        pooled_vector<value> reached(variables.begin(), variables.end());
+        for (const value& v : asking.handed_in) {
+            if (v.type().element.is_inexact()) reached.push_back(v);
+        }
+        const swept found = sweep_back(list_of(seeds), list_of(reached),
+                                       {.oldest = asking.oldest, .sites = &sites_, .depth = asking.depth + 1});
+        for (auto i = static_cast<std::size_t>(variables.count); i < reached.size(); ++i) {
+            if (found.gradients[i]) add_handed_in(reached[i], found.gradients[i], found.algebras[i]);
+        }
+        identify(watched, std::max(asking.oldest, first_birth(list_of(reached))));
+    }
+
+    /// The tangent of a watched cotangent; empty if nothing that the probe moves reaches it.
+    [[nodiscard, gnu::noinline]] value response(probe which, std::size_t watched) {
+        pooled_vector<value>& all = responses_[static_cast<std::size_t>(which)];
+        if (!all.empty()) return all[watched];
+        pooled_vector<seed> seeds;
+        for (std::size_t i = 0; i < sites_.size(); ++i) {
+            probe_site& site = sites_[i];
+            value step = site.step(which);
+            if (!step) continue;
+            if (which >= probe::moduli_check) step = site.algebra->scale(step, factors(i, which, step.type()));
+            seeds.push_back({site.cotangent, step, site.algebra});
+        }
+        all = sweep_back(list_of(seeds), list_of(generic_), {sweep_goal::transpose}).gradients;
+        return all[watched];
+    }
+
+    /// What a check multiplies the step of a watched value by.
+    [[nodiscard]] value factors_of(std::size_t watched, probe check, const result_type& type) const {
+        return factors(sites_.size() + watched, check, type);
+    }
+
+private:
+    /// A cotangent that is zero must move too, and a large one by enough to be seen beside its own terms.
+    void add_handed_in(const value& given, const value& cotangent, const cotangent_algebra* algebra) {
+        for (const value& step : {given, make_generic(given.type(), sites_.size())}) {
+            sites_.push_back({given, cotangent, algebra});
+            sites_.back().step(probe::handed_in) = step;
+        }
+    }
+
+    /// Finds the fingerprint of every source. Rounding before a pole is left out, as it only moves the point.
+    [[gnu::noinline]] void identify(list<const watched_cotangent> watched, std::uint64_t oldest) {
+        pooled_vector<value> roots;
+        for (const probe_site& site : sites_) roots.push_back(site.source);
+        for (const watched_cotangent& w : watched) roots.push_back(w.source);
+        const graph_walk walk(list_of(roots), evaluated_inputs, oldest);
+        const pooled_vector<fingerprint> all = fingerprints_of(walk);
+        for (std::int64_t i = 0; i < std::ssize(roots); ++i) sources_.push_back(all.data()[walk.root(i)]);
+
+        pooled_vector<char> follows_pole(all.size());
+        for (std::int64_t i = 0; i < watched.count; ++i) follows_pole.data()[walk.root(std::ssize(sites_) + i)] = 1;
+        for (std::int64_t i = 0; i < std::ssize(sites_); ++i) {
+            if (sites_.data()[i].step(probe::spectra_check)) follows_pole.data()[walk.root(i)] = 1;
+        }
+        for (const auto& entry : walk.entries()) {
+            const auto inputs = walk.inputs(entry);
+            if (std::any_of(inputs.begin(), inputs.end(), [&](int id) { return follows_pole.data()[id] != 0; }))
+                std::fill_n(follows_pole.begin() + entry.first_value, entry.n->outputs().count, 2);
+        }
+        for (std::int64_t i = 0; i < std::ssize(sites_); ++i) {
+            if (follows_pole.data()[walk.root(i)] != 2) sites_.data()[i].step(probe::rounding) = {};
+        }
+    }
+
+    /// Values that are computed alike are one value to a check, and must move alike.
+    [[nodiscard, gnu::noinline]] value factors(std::size_t source, probe which, const result_type& type) const {
+        constexpr std::int64_t most_rows_rounded_apart = 64;
+        const axis_set few_rows = rows(type.shape) <= most_rows_rounded_apart ? only(row_axis) : 0;
+        const bool is_check = which == probe::moduli_check || which == probe::spectra_check;
+        // A spectrum is a column, whichever way its matrix repeats.
+        const fingerprint& f = sources_[source];
+        const axis_set varying = is_check ? f.varying | (cols(type.shape) == 1 ? only(row_axis) : 0) : few_rows;
+        return make_generic({collapsed(type.shape, ~varying), type.element}, is_check ? f.digest >> 40 : source);
+    }
+
+    pooled_vector<value> generic_;
+    pooled_vector<probe_site> sites_;
+    /// Of the sites, and then of the watched cotangents.
+    pooled_vector<fingerprint> sources_;
+    std::array<pooled_vector<value>, probe_count> responses_;
+};
+
+}  // namespace ream::inline REAM_TARGET::detail
+REAM_END_QUICK_BUILD

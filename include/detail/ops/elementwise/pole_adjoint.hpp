@@ -1,0 +1,44 @@
+// `abs`, and the real `sqrt` and `pow`, as single operations. They have the partials of the table, in a form that lets
+// the next order take its limit at zero.
+#pragma once
+
+#include "../norm/zero_adjoint.hpp"
+#include "adjoint.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
+
+template <class Slope, class Space, class Y, class T, class... Others>
+void apply_with_pole(backward_step& step, zero_pole form) {
+    value given[3 + sizeof...(Others)] = {step.cotangents[0], value(step.n, 0)};
+    std::copy_n(step.n.inputs().begin(), 1 + sizeof...(Others), given + 2);
+    const value slope = partial_nodes<Slope, Space, Y, Y, T, Others...>::make(given);
+    zero_steps<T, Space>{form, given[2], given[1], slope}.apply(step);
+}
+
+template <class R, class T, class Space>
+struct rule<map_op<call<lanes::abs_fn, R, leaf<T>>>, Space> {
+    static void apply(backward_step& step) {
+        apply_with_pole<calculus::of<lanes::sign_fn, calculus::a>, Space, R, T>(step, zero_pole::modulus);
+    }
+};
+
+template <class R, class Space>
+requires is_real<R>
+struct rule<map_op<call<lanes::sqrt_fn, R, leaf<R>>>, Space> {
+    static void apply(backward_step& step) {
+        apply_with_pole<calculus::add<calculus::y, calculus::y>, Space, R, R>(step, zero_pole::root);
+    }
+};
+
+template <class R, class Space>
+requires is_real<R>
+struct rule<map_op<call<lanes::pow_fn, R, leaf<R>, leaf<R>>>, Space> {
+    static void apply(backward_step& step) {
+        using plain = single_rule<Space, lanes::pow_fn, R, R, R>;
+        if (step.wants(0)) apply_with_pole<calculus::power_slope, Space, R, R, R>(step, zero_pole::power);
+        const value given[] = {step.cotangents[0], value(step.n, 0), step.input(0), step.input(1)};
+        plain::template send<1, typename plain::partials::second>(step, given);
+    }
+};
+
+}  // namespace ream::inline REAM_TARGET::detail

@@ -1,0 +1,167 @@
+// The weights W[i, j] = (w̄[i] - w̄[j]) / (w[i] - w[j]) of a second derivative through sorted eigenvalues or singular
+// values. For a symmetric f they tend to fᵢᵢ - fᵢⱼ at a tie (Lewis and Sendov, "Twice differentiable spectral
+// functions", 2001). Parting two neighbours evenly finds that limit to the square of their gap, and any other close
+// pair has the mean of the limits between them. Singular values end in a fixed zero, whose cotangent is zero.
+#pragma once
+
+#include <cstdint>
+
+#include "../../autodiff/poles.hpp"
+#include "../matmul/adjoint.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
+
+template <class R, class Space>
+class spectrum_gaps {
+    using tests = pole_tests<R, Space>;
+    using numbers = typename tests::numbers;
+    using flags = typename tests::flags;
+    using reals = lazy<R, dynamic, dynamic, Space>;
+
+public:
+    /// A column with an entry for each gap, and two 1 x 1 masks.
+    enum blank : std::size_t { limits, by_limit, undefined, leaves_step };
+
+    /// `matrix` is the shape of what was decomposed.
+    spectrum_gaps(const value& values, bool are_singular, const shape& matrix)
+        : w_(values),
+          ends_in_zero_(are_singular),
+          size_(rows(values.shape())),
+          gaps_(size_ - (are_singular ? 0 : 1)),
+          rounding_(8 * tests::epsilon * static_cast<R>(std::max(rows(matrix), cols(matrix)))) {}
+
+    [[nodiscard]] pooled_vector<value> blanks() const {
+        const shape each = with_matrix(w_.shape(), gaps_, 1), one = with_matrix(w_.shape(), 1, 1);
+        return {make_blank<R>(each), make_blank<bool>(each), make_blank<bool>(one), make_blank<bool>(one)};
+    }
+
+    [[nodiscard]] flags has_tie() const { return tests::held(any(is_tied())); }
+
+    void add_site(pooled_vector<probe_site>& sites, const value& matrix, const value& w_bar) const {
+        probe_site& site = sites.emplace_back(probe_site{matrix, w_bar, &cotangents_of<R, Space>::algebra});
+        const numbers close = tests::held(where(is_close(), R(1), R(0)));
+        for (std::int64_t parity = 0; parity < std::min<std::int64_t>(gaps_, 2); ++parity) {
+            const auto parting = table(size_, gaps_, [&](std::int64_t i, std::int64_t gap) {
+                if (gap % 2 != parity || (i != gap && i != gap + 1)) return 0.0;
+                return gap + 1 == size_ ? -1.0 : i == gap ? -0.5 : 0.5;
+            });
+            site.step(parity == 0 ? probe::even_pairs : probe::odd_pairs) = to_value<Space>(matmul(parting, close));
+        }
+        site.step(probe::spectra_check) = value_as<R, Space>(full<R>(w_.shape(), 1));
+    }
+
+    /// `is_linear` says that no tangent leaves the rule, so that none can take NaN out of the step of a loop.
+    [[nodiscard]] pooled_vector<value> answer(const pole_question& question, const pole_inquiry& inquiry,
+                                              bool is_linear) const {
+        const auto response = [&](probe which) { return to_value<Space>(tests::response(question, inquiry, which)); };
+        const auto is_even =
+            table(gaps_, 1, [](std::int64_t gap, std::int64_t) { return gap % 2 == 0 ? 1 : 0; }) > R(0);
+        const value c =
+            tests::trusted(inquiry, to_value<Space>(where(tests::held(is_even), rises(response(probe::even_pairs)),
+                                                          rises(response(probe::odd_pairs)))));
+        const value &w_bar = question.watched.cotangent, check = response(probe::spectra_check);
+        const numbers slope(c), gap = fixed(rises(w_)), curvature = tests::held(abs(slope) + larger_ends(check));
+        const numbers terms =
+            tests::held(larger_ends(to_value<Space>(tests::size_of_terms(question, inquiry))) + largest() * curvature);
+        const flags explained =
+            tests::held(is_close() && tests::explains(slope, fixed(rises(w_bar)), gap, terms, curvature));
+
+        value is_smooth = to_value<Space>(explained);
+        if (inquiry.is_checked()) {
+            const value steps = inquiry.probed.factors_of(inquiry.question, probe::spectra_check, w_.type());
+            // Over a gap that only rounding opens, the slope still changes in proportion.
+            const numbers slack = tests::held(curvature * R(8));
+            is_smooth =
+                to_value<Space>(explained && tests::confirms(slope, fixed(rises(check)), fixed(rises(steps)), slack));
+        }
+        const flags tied = is_tied(), is_broken = tests::held(tied && !flags(is_smooth));
+        const value outside = response(probe::handed_in);
+        const numbers noise = tests::held(256 * tests::epsilon * (terms + larger_ends(outside)) + abs(slope * gap));
+        const flags leaves = tests::held(any(tied && abs(fixed(rises(outside))) > noise));
+        const flags may_be_dropped = tests::held(!any(numbers(w_bar) != R(0)) && !is_linear);
+        return {to_value<Space>(where(is_broken, tests::nan, where(explained, reals(c), R(0)))),
+                to_value<Space>(explained || is_broken), to_value<Space>(any(is_broken) || (leaves && !may_be_dropped)),
+                to_value<Space>(leaves)};
+    }
+
+    /// W, with a last row and column for the zero after singular values. Its diagonal is zero.
+    [[nodiscard]] reals weights(const value& w_bar, const pooled_vector<value>& blanks) const {
+        const flags diagonal = tests::held(eye<bool>(gaps_ + 1));
+        // Halved, since a difference may overflow.
+        const auto differences = [&](const value& x) -> reals {
+            const reals half = 0.5 * with_end(x);
+            return transpose(half) - half;
+        };
+        const reals quotients = divided(differences(w_bar), differences(w_));
+        const reals shares = in_proportion(rises(w_)),
+                    by_quotient = tests::held(where(flags(blanks[by_limit]), R(0), R(1)));
+        const reals means = divided(over_spans(shares * reals(blanks[limits])), over_spans(shares));
+        const flags is_cluster = tests::held(fixed(over_spans(by_quotient)) == R(0));
+        return where(diagonal, R(0), reals(where(is_cluster, means, quotients)));
+    }
+
+    /// (s̄[i] + s̄[j]) / (s[i] + s[j]), from the column of s̄ / s.
+    [[nodiscard]] reals weights_of_sums(const reals& own) const {
+        const reals shares = in_proportion(reals(w_)), weighed = scaled(own, shares);
+        return divided(reals(weighed + transpose(weighed)), reals(shares + transpose(shares)));
+    }
+
+private:
+    template <class Entry>
+    [[nodiscard]] static numbers table(std::int64_t row_count, std::int64_t col_count, const Entry& entry) {
+        const result_type type = result<R>({row_count, col_count});
+        const value literal = make_literal(type, bytes_of(type));
+        auto* next = reinterpret_cast<R*>(storage_of(literal).layout.base);
+        for (std::int64_t i = 0; i < row_count * col_count; ++i)
+            next[i] = static_cast<R>(entry(i / col_count, i % col_count));
+        return numbers(literal);
+    }
+
+    [[nodiscard]] static numbers fixed(const reals& x) { return numbers(make_constant(value_as<R, Space>(x))); }
+
+    [[nodiscard]] reals with_end(const value& column) const {
+        if (!ends_in_zero_) return reals(column);
+        return concat(reals(column), reals(zeros<R>(with_matrix(column.shape(), 1, 1))), -2);
+    }
+
+    /// From each entry to the next.
+    [[nodiscard]] reals rises(const value& column) const {
+        const reals x = with_end(column);
+        return slice(x, -2, 1, gaps_ + 1) - slice(x, -2, 0, gaps_);
+    }
+
+    [[nodiscard]] numbers larger_ends(const value& column) const {
+        const numbers x = fixed(with_end(column));
+        return tests::held(maximum(abs(slice(x, -2, 1, gaps_ + 1)), abs(slice(x, -2, 0, gaps_))));
+    }
+
+    [[nodiscard]] numbers largest() const { return fixed(max(abs(numbers(w_)))); }
+    [[nodiscard]] flags is_tied() const { return tests::held(abs(fixed(rises(w_))) <= rounding_ * largest()); }
+    [[nodiscard]] flags is_close() const {
+        return tests::held(abs(fixed(rises(w_))) <= std::max(tests::widest_gap, rounding_) * maximum(largest(), R(1)));
+    }
+
+    /// Positive numbers in proportion to x, which has one sign. Zeros get equal ones.
+    [[nodiscard]] reals in_proportion(const reals& x) const {
+        const numbers unit = fixed(maximum(largest(), std::numeric_limits<R>::min()));
+        const reals ratios = divided(x, reals(unit));
+        return reals(where(tests::held(fixed(x) < R(0)), reals(-ratios), ratios)) +
+               reals(tests::epsilon * tests::epsilon * tests::epsilon);
+    }
+
+    /// For each pair of values, the sum of x over the gaps between them.
+    [[nodiscard]] reals over_spans(const reals& x) const {
+        const reals from = table(gaps_ + 1, gaps_, [](std::int64_t i, std::int64_t gap) { return gap >= i ? 1 : 0; });
+        const reals to = table(gaps_, gaps_ + 1, [](std::int64_t gap, std::int64_t j) { return gap < j ? 1 : 0; });
+        const reals upper = matmul(reals(from * transpose(x)), to);
+        return upper + transpose(upper);
+    }
+
+    value w_;
+    bool ends_in_zero_;
+    std::int64_t size_, gaps_;
+    /// Values tie if they differ by this fraction of the largest.
+    R rounding_;
+};
+
+}  // namespace ream::inline REAM_TARGET::detail

@@ -1,0 +1,218 @@
+// Second derivatives at zeros of norms and at ties of eigenvalues and singular values, against closed forms.
+#include <ream/scan.hpp>
+
+#include "../kernels/matrix_functions.hpp"
+#include "../support/literals.hpp"
+#include "../support/test.hpp"
+#include "../support/transformations.hpp"
+
+using namespace test;
+using namespace test::transformations;
+using ream::shape;
+
+namespace {
+
+expr minus(const expr& a, const expr& b) { return a - b; }
+expr length(const expr& x) { return norm(x); }
+expr modulus(const expr& x) { return abs(x); }
+expr symmetric(const expr& x) { return times(0.5, plus(x, transpose(x))); }
+expr entry(const expr& x, int i, int j = 0) { return block(x, i, j, 1, 1); }
+
+/// The Hessian of f is that of `smooth`, which takes no norm or decomposition, however the two orders are taken.
+void check_hessian(const function& f, const function& smooth, const expr& x, double tolerance = 1e-12) {
+    const doubles want = fetch(hessian_of(smooth, x));
+    CHECK_CLOSE(hessian_of(f, x), tolerance, want);
+    const expr t = place(random<double>(x.shape(), 1)), u = place(random<double>(x.shape(), 2));
+    const function slope = [&](const expr& at) { return gradient(f, at); };
+    const function along = [&](const expr& at) { return tangent(f, at, t); };
+    const doubles product = fetch(curvature(smooth, x, t));
+    CHECK_CLOSE(tangent(slope, x, t), 10 * tolerance, product);
+    CHECK_CLOSE(gradient(along, x), 10 * tolerance, product);
+    CHECK_CLOSE(tangent(along, x, u), 100 * tolerance, fetch(sum(times(place(product), u))));
+}
+
+expr sum_of_squares(const expr& x) { return sum(squared(x)); }
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(poles)
+
+BOOST_AUTO_TEST_CASE(a_smooth_function_of_a_norm_has_its_hessian_at_and_near_zero) {
+    const expr x = given({4, 3, 1}, {0, 0, 0, 1e-17, 0, -3e-17, 1e-200, 2e-200, 0, 0, 0, 0});
+    const std::vector<function> forms{
+        [](const expr& v) -> expr { return square(norm(v)); },
+        [](const expr& v) -> expr { return norm(v) * norm(v); },
+        [](const expr& v) -> expr { return 2 - 2 * cos(norm(v)); },
+        [](const expr& v) -> expr { return exp(norm(v)) + exp(-norm(v)); },
+        [](const expr& v) -> expr { return 2 * (norm(v) - log1p(norm(v))); },
+        [](const expr& v) -> expr { return where(norm(v) < 1, square(norm(v)), 2 * norm(v) - 1); },
+        [](const expr& v) -> expr { return sum(where(abs(v) < 1, abs(v) * abs(v), 2 * abs(v) - 1)); },
+        [](const expr& v) { return sum_of_squares(modulus(v)); },
+        [](const expr& v) { return squared(length(norm(modulus(v), -1))); },
+    };
+    for (std::size_t k = 0; k < forms.size(); ++k) {
+        BOOST_TEST_INFO_SCOPE("form " << k);
+        check_hessian(forms[k], sum_of_squares, x);
+    }
+    const function pair = [](const expr& v) -> expr {
+        const lazy<cdouble> z = lazy<cdouble>(entry(v, 0)) + lazy<cdouble>(entry(v, 1)) * lazy<cdouble>(cdouble(0, 1));
+        return plus(times(abs(z), norm(z)), squared(entry(v, 2)));
+    };
+    check_hessian([&](const expr& v) { return pair(v); }, sum_of_squares, slice(x, 0, 0, 1));
+}
+
+BOOST_AUTO_TEST_CASE(an_exact_fit_gives_the_hessian_of_shared_parameters_and_a_third_derivative) {
+    const expr a = place(random<double>({5, 3, 2}, 3)), best = given({2, 1}, {1, 2});
+    const expr y = place(fetch(exp(matmul(a, best))));
+    const auto residual = [&](const expr& p) { return minus(exp(matmul(a, p)), y); };
+    const function by_norms = [&](const expr& p) -> expr {
+        return log1p(expr(batch_sum(squared(length(residual(p))))));
+    };
+    const function by_squares = [&](const expr& p) -> expr {
+        return log1p(expr(batch_sum(sum_of_squares(residual(p)))));
+    };
+    check_hessian(by_norms, by_squares, best);
+    const auto third = [&](const function& f) {
+        return fetch(hessian_of([&](const expr& p) { return entry(gradient(f, p), 0); }, best));
+    };
+    CHECK_CLOSE(place(third(by_norms)), 1e-11, third(by_squares));
+}
+
+BOOST_AUTO_TEST_CASE(a_kink_keeps_its_convention_and_a_hidden_curvature_fails) {
+    const expr zero = given({2, 1}, {0, 0});
+    CHECK_CLOSE(hessian_of([](const expr& v) -> expr { return sum(abs(v)); }, zero), 0, doubles(shape{2, 2}));
+    CHECK_CLOSE(hessian_of([](const expr& v) -> expr { return sum(v * abs(v)); }, zero), 0, doubles(shape{2, 2}));
+    const auto refuses = [&](const char* part, const function& f) {
+        CHECK_THROWS(ream::linalg_error, part, fetch(hessian_of(f, zero)));
+    };
+    refuses("sum(square(x))", [](const expr& v) { return times(length(v), length(plus(v, v))); });
+    refuses("sum(square(x))", [](const expr& v) { return squared(sum(modulus(v))); });
+    refuses("modulus of a square", [](const expr& v) -> expr { return sum(modulus(squared(v))); });
+    refuses("write norm(x)", [](const expr& v) -> expr { return cos(sqrt(sum(v * v))); });
+    refuses("write norm(x)", [](const expr& v) { return squared(pow(sum_of_squares(v), 0.5)); });
+}
+
+BOOST_AUTO_TEST_CASE(a_distance_that_is_always_zero_does_not_fail) {
+    const expr points = given({3, 1}, {0, 1, 3}), wanted = given({3, 3}, {0, 2, 2, 2, 0, 1, 2, 1, 0});
+    const function by_root = [](const expr& d) -> expr { return sqrt(squared(d)); };
+    for (const function& distance : {function(modulus), by_root}) {
+        const function stress = [&](const expr& v) {
+            return sum_of_squares(minus(distance(minus(v, transpose(v))), wanted));
+        };
+        CHECK_CLOSE(hessian_of(stress, points), 1e-14, values({3, 3}, {8, -4, -4, -4, 8, -4, -4, -4, 8}));
+    }
+}
+
+BOOST_AUTO_TEST_CASE(a_symmetric_function_of_eigenvalues_has_its_hessian_at_every_gap) {
+    for (const std::int64_t n : {2, 3, 5}) {
+        const expr unit = ream::eye<double>(n), noise = symmetric(place(random<double>({7, n, n}, 4)));
+        const expr x = place(
+            fetch(plus(times(2.0, unit), times(noise, given({7, 1, 1}, {0, 1e-15, 1e-11, 1e-8, 1e-5, 1e-3, 0.1})))));
+        const function cubes = [](const expr& a) -> expr {
+            return trace(matmul(symmetric(a), symmetric(a), symmetric(a)));
+        };
+        check_hessian([](const expr& a) -> expr { return sum(pow(eigvalsh(symmetric(a)), 3)); }, cubes, x, 1e-9);
+        check_hessian(
+            [](const expr& a) -> expr { return sum(squared(eigh(symmetric(a)).values) * eigvalsh(symmetric(a))); },
+            cubes, x, 1e-9);
+        const function log_det = [](const expr& a) -> expr { return log(det(symmetric(a))); };
+        check_hessian([](const expr& a) -> expr { return log(prod(eigvalsh(symmetric(a)))); }, log_det, x, 1e-9);
+        // The cotangents round at a size that the eigenvalues do not have.
+        const function shifted = [&](const expr& a) -> expr {
+            return sum(log(2 + eigvalsh(minus(symmetric(a), times(2.0, unit)))));
+        };
+        check_hessian(shifted, log_det, x, 1e-9);
+        const function pencil = [&](const expr& a) -> expr { return -sum(log(eigvalsh(unit, symmetric(a)))); };
+        check_hessian(pencil, log_det, x, 1e-9);
+    }
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(an_even_function_of_singular_values_has_its_hessian_at_ties_and_zeros, T, double_types) {
+    using matrices = lazy<T>;
+    using loss = std::function<expr(const matrices&)>;
+    const loss by_values = [](const matrices& a) -> expr { return sum(squared(squared(svdvals(a)))); };
+    const loss by_svd = [](const matrices& a) { return squared(length(squared(svd(a).s))); };
+    const loss by_products = [](const matrices& a) -> expr {
+        const matrices gram = matmul(conj_transpose(a), a);
+        return real(trace(matmul(gram, gram)));
+    };
+    for (const auto& [m, n] : {std::pair{3, 3}, {4, 3}, {3, 5}}) {
+        const matrices u = svd(place(random<T>({m, 3}, 5))).u, vh = svd(place(random<T>({3, n}, 6))).vh;
+        const matrices s = given({6, 3, 1}, {2, 2, 2, 2, 1, 1, 2, 2, 0, 2, 0, 0, 2, 1e-7, 0, 1 + 1e-6, 1, 1e-9});
+        const matrices a = place(fetch(matmul(u, matrices(s * vh)))), t = place(random<T>(a.shape(), 7));
+        const ream::array<T> want = fetch(ream::hvp(by_products, a, t));
+        CHECK_CLOSE(ream::hvp(by_values, a, t), 1e-9, want);
+        CHECK_CLOSE(ream::hvp(by_svd, a, t), 1e-9, want);
+    }
+}
+
+BOOST_AUTO_TEST_CASE(a_function_that_tells_tied_values_apart_fails_and_a_dropped_one_does_not) {
+    const expr x = given({2, 2, 2}, {3, 1, 1, 2, 2, 0, 0, 2});
+    const lazy<bool> first = given<bool>({2, 1, 1}, {true, false});
+    const std::vector<function> forms{
+        [](const expr& a) { return entry(eigvalsh(symmetric(a)), 0); },
+        [](const expr& a) { return squared(minus(entry(eigvalsh(symmetric(a)), 0), 2.0)); },
+        [](const expr& a) -> expr { return max(eigvalsh(symmetric(a))); },
+        [](const expr& a) { return squared(minus(max(svdvals(a)), min(svdvals(a)))); },
+        [](const expr& a) -> expr { return sum(times(svdvals(a), svdvals(plus(a, a)))); },
+    };
+    for (std::size_t k = 0; k < forms.size(); ++k) {
+        BOOST_TEST_INFO_SCOPE("form " << k);
+        CHECK_THROWS(ream::linalg_error, "the first is [1]", fetch(hessian_of(forms[k], x)));
+        CHECK_THROWS(ream::linalg_error, "write a symmetric function", fetch(hessian_of(forms[k], x)));
+        const expr dropped = hessian_of([&](const expr& a) { return kept(first, forms[k](a)); }, x);
+        CHECK_CLOSE(slice(dropped, 0, 1, 2), 0, doubles(shape{1, 4, 4}));
+    }
+    const function nuclear = [](const expr& a) -> expr { return sum(svdvals(a)); };
+    CHECK_THROWS(ream::linalg_error, "equal or zero singular values",
+                 fetch(hessian_of(nuclear, given({2, 2}, {1, 0, 0, 0}))));
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(an_untied_value_or_vector_has_two_derivatives_beside_a_tied_pair, T, double_types) {
+    const auto beside_tie = [](std::int64_t m, std::int64_t n, std::initializer_list<T> sizes, bool is_hermitian) {
+        const lazy<T> u = svd(place(random<T>({m, 3}, 8))).u, vh = svd(place(random<T>({3, n}, 9))).vh;
+        return fetch(matmul(u, lazy<T>(given<T>({3, 1}, sizes) * (is_hermitian ? lazy<T>(conj_transpose(u)) : vh))));
+    };
+    const auto of_eigh = [](const lazies<T>& x) -> lazies<T> {
+        const auto [w, v] = eigh(lazy<T>(x[0] + lazy<T>(conj_transpose(x[0]))));
+        return {block(w, 2, 0, 1, 1), slice(v, -1, 2, 3)};
+    };
+    CHECK_DERIVATIVES(T, of_eigh, {beside_tie(3, 3, {1, 1, 2}, true)});
+    const auto of_svd = [](const lazies<T>& x) -> lazies<T> {
+        const auto [u, s, vh] = svd(x[0]);
+        return {block(s, 0, 0, 1, 1), slice(u, -1, 0, 1), slice(vh, -2, 0, 1)};
+    };
+    CHECK_DERIVATIVES(T, of_svd, {beside_tie(4, 3, {3, 1, 1}, false)});
+    CHECK_DERIVATIVES(T, of_svd, {beside_tie(3, 4, {3, 0, 0}, false)});
+}
+
+BOOST_AUTO_TEST_CASE(a_loop_finds_the_limits_inside_its_step_and_refuses_those_beyond_it) {
+    const expr x = given({2, 2}, {1, 0, 0, 1}), steps = given({3, 1, 1}, {1, 2, 3}), zero = given({1, 1}, {0});
+    const function to_rest = [&](const expr&a) { return length(minus(a, x)); },
+                   stretches = [](const expr&a) -> expr { return svdvals(a); };
+    const function smooth[] = {[&](const expr& a) { return sum_of_squares(minus(a, x)); }, sum_of_squares};
+    for (int k = 0; k < 2; ++k) {
+        const function& pole = k == 0 ? to_rest : stretches;
+        const function inside = [&](const expr& a) -> expr {
+            const auto step = [&](const expr& total, const expr& weight) {
+                return plus(total, times(weight, sum_of_squares(pole(a))));
+            };
+            return times(ream::scan(step, zero, steps), 1.0 / 6);
+        };
+        CHECK_CLOSE(hessian_of(inside, x), 1e-14, fetch(hessian_of(smooth[k], x)));
+        const auto stacked = [&](const expr& a) -> expr {
+            const auto step = [&](const expr& total, const expr& weight) {
+                return std::pair{total, times(weight, pole(a))};
+            };
+            return ream::scan(step, zero, steps).second;
+        };
+        const function outside = [&](const expr& a) -> expr { return batch_sum(sum_of_squares(stacked(a))); };
+        CHECK_THROWS(ream::linalg_error, "has no second derivative", fetch(hessian_of(outside, x)));
+        const function dropped = [&](const expr& a) -> expr {
+            return batch_sum(sum_of_squares(kept(steps < 0, stacked(a))));
+        };
+        CHECK_CLOSE(hessian_of(dropped, x), 0, doubles(shape{4, 4}));
+    }
+}
+
+BOOST_AUTO_TEST_SUITE_END()

@@ -1,0 +1,6 @@
+#include "spectrum.hpp"
+
+#undef REAM_INSTANCE
+#define REAM_INSTANCE template
+
+REAM_FOR_EACH_TYPE(REAM_SPECTRUM_RULES)
