@@ -58,7 +58,8 @@ BOOST_AUTO_TEST_CASE(pow_has_the_derivatives_that_exist_at_a_zero_base) {
     for (const std::int64_t k : {2, 3})
         BOOST_TEST((h(k, 1, 1) == 0 && !std::isfinite(h(k, 0, 1)) && !std::isfinite(h(k, 1, 0))));
     const double log2 = std::log(2.0);
-    CHECK_CLOSE(along(f, given({2, 2, 1}, {0, 0.5, 2, 3}), given({2, 1}, {0, 1}), 3), 1e-14,
+    const function of_exponent = [](const expr& p) -> expr { return pow(expr(given({2, 1, 1}, {0, 2})), p); };
+    CHECK_CLOSE(along(of_exponent, given({2, 1, 1}, {0.5, 3}), 1.0, 3), 1e-14,
                 values({2, 1, 1}, {0, 8 * log2 * log2 * log2}));
 }
 
@@ -109,6 +110,36 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(a_cut_off_that_drops_a_large_value_has_its_own_gra
     const expr a = given({2, 2, 2}, {3, 1, 1, 2, 3, 1, 1, 0.5});
     const function total = [](const expr& x) -> expr { return sum(pinv(x, 0.1)); };
     CHECK_THROWS(ream::linalg_error, "1 of 2 matrices failed; the first is [1]", fetch(hessian_of(total, a)));
+}
+
+BOOST_AUTO_TEST_CASE(an_exact_fit_does_not_hide_a_derivative_that_is_missing) {
+    const expr a = given({2, 3, 3}, {4, 1, 0, 1, 3, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0});
+    const lazy<bool> first = given<bool>({2, 1, 1}, {true, false});
+    const std::vector<function> forms{
+        [](const expr& x) -> expr { return qr(x).r; }, [](const expr& x) -> expr { return lu(x).u; },
+        [](const expr& x) -> expr { return svd(x).u; }, [](const expr& x) -> expr { return real(eig(x).values); },
+        [](const expr& x) -> expr { return sqrtmh(x); }};
+    for (std::size_t k = 0; k < forms.size(); ++k) {
+        BOOST_TEST_INFO_SCOPE("form " << k);
+        const expr fit = place(fetch(times(-1.0, forms[k](a))));
+        const function loss = [&](const expr& x) -> expr { return sum(squared(plus(forms[k](x), fit))); };
+        CHECK_THROWS(ream::linalg_error, "1 of 2 matrices failed; the first is [1]", fetch(hessian_of(loss, a)));
+        CHECK_THROWS(ream::linalg_error, "the first is [1]",
+                     fetch(curvature(loss, a, place(random<double>({3, 3}, 1)))));
+        CHECK_CLOSE(slice(hessian_of([&](const expr& x) { return kept(first, loss(x)); }, a), 0, 1, 2), 0,
+                    doubles(shape{1, 9, 9}));
+    }
+}
+
+BOOST_AUTO_TEST_CASE(the_gradient_of_a_tangent_is_right_at_an_exact_fit) {
+    const expr a = given({2, 2}, {4, 1, 1, 3}), t = given({2, 2}, {1, 2, 2, -1});
+    for (const function& f : {function([](const expr& x) -> expr { return sqrtmh(x); }),
+                              function([](const expr& x) -> expr { return nearest_rotation(x); })}) {
+        const expr fit = place(fetch(times(-1.0, f(a)))), d = plus(t, given({2, 2}, {0, 1, 0, 0}));
+        const function loss = [&](const expr& x) -> expr { return sum(squared(plus(f(x), fit))); };
+        CHECK_CLOSE(gradient([&](const expr& x) { return tangent(loss, x, d); }, a), 1e-14,
+                    fetch(curvature(loss, a, d)));
+    }
 }
 
 BOOST_AUTO_TEST_SUITE_END()

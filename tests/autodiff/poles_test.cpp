@@ -47,6 +47,8 @@ BOOST_AUTO_TEST_CASE(a_smooth_function_of_a_norm_has_its_hessian_at_and_near_zer
         [](const expr& v) -> expr { return 2 * (norm(v) - log1p(norm(v))); },
         [](const expr& v) -> expr { return where(norm(v) < 1, square(norm(v)), 2 * norm(v) - 1); },
         [](const expr& v) -> expr { return sum(where(abs(v) < 1, abs(v) * abs(v), 2 * abs(v) - 1)); },
+        [](const expr& v) -> expr { return 2 * sum(abs(v) - log1p(abs(v))); },
+        [](const expr& v) -> expr { return 8 * sum(maximum(v, 0) + log1p(exp(-abs(v)))); },
         [](const expr& v) { return sum_of_squares(modulus(v)); },
         [](const expr& v) { return squared(length(norm(modulus(v), -1))); },
     };
@@ -82,6 +84,8 @@ BOOST_AUTO_TEST_CASE(a_kink_keeps_its_convention_and_a_hidden_curvature_fails) {
     const expr zero = given({2, 1}, {0, 0});
     CHECK_CLOSE(hessian_of([](const expr& v) -> expr { return sum(abs(v)); }, zero), 0, doubles(shape{2, 2}));
     CHECK_CLOSE(hessian_of([](const expr& v) -> expr { return sum(v * abs(v)); }, zero), 0, doubles(shape{2, 2}));
+    CHECK_CLOSE(hessian_of([](const expr& v) -> expr { return sum(exp(modulus(v))); }, zero), 0,
+                values({2, 2}, {1, 0, 0, 1}));
     const auto refuses = [&](const char* part, const function& f) {
         CHECK_THROWS(ream::linalg_error, part, fetch(hessian_of(f, zero)));
     };
@@ -117,6 +121,14 @@ BOOST_AUTO_TEST_CASE(a_symmetric_function_of_eigenvalues_has_its_hessian_at_ever
             cubes, x, 1e-9);
         const function log_det = [](const expr& a) -> expr { return log(det(symmetric(a))); };
         check_hessian([](const expr& a) -> expr { return log(prod(eigvalsh(symmetric(a)))); }, log_det, x, 1e-9);
+        const function flat = [&](const expr& a) { return cubes(minus(a, times(2.0, unit))); };
+        const function by_calls = [&](const expr& a) {
+            expr total = 0.0;
+            for (int i = 0; i < n; ++i) total = plus(total, pow(minus(entry(eigvalsh(symmetric(a)), i), 2.0), 3));
+            return total;
+        };
+        const expr change = minus(hessian_of(by_calls, x), hessian_of(flat, x));
+        BOOST_CHECK_LT(fetch(max(reshape(modulus(change), shape{1, change.shape().size()}))).item(), 1e-9);
         // The cotangents round at a size that the eigenvalues do not have.
         const function shifted = [&](const expr& a) -> expr {
             return sum(log(2 + eigvalsh(minus(symmetric(a), times(2.0, unit)))));
@@ -192,17 +204,20 @@ BOOST_AUTO_TEST_CASE(a_loop_finds_the_limits_inside_its_step_and_refuses_those_b
                    stretches = [](const expr&a) -> expr { return svdvals(a); };
     const function smooth[] = {[&](const expr& a) { return sum_of_squares(minus(a, x)); }, sum_of_squares};
     for (int k = 0; k < 2; ++k) {
-        const function& pole = k == 0 ? to_rest : stretches;
+        // It reads the step, or it would be computed before the loop.
+        const auto pole = [&](const expr& a, const expr& weight) {
+            return (k == 0 ? to_rest : stretches)(plus(a, times(weight, zero)));
+        };
         const function inside = [&](const expr& a) -> expr {
             const auto step = [&](const expr& total, const expr& weight) {
-                return plus(total, times(weight, sum_of_squares(pole(a))));
+                return plus(total, times(weight, sum_of_squares(pole(a, weight))));
             };
             return times(ream::scan(step, zero, steps), 1.0 / 6);
         };
         CHECK_CLOSE(hessian_of(inside, x), 1e-14, fetch(hessian_of(smooth[k], x)));
         const auto stacked = [&](const expr& a) -> expr {
             const auto step = [&](const expr& total, const expr& weight) {
-                return std::pair{total, times(weight, pole(a))};
+                return std::pair{total, times(weight, pole(a, weight))};
             };
             return ream::scan(step, zero, steps).second;
         };

@@ -22,6 +22,8 @@ namespace {
 struct part {
     const char* name;
     function f;
+    /// If set, f has a kink wherever an entry of this is zero.
+    function kinks = nullptr;
 };
 
 expr minus(const expr& a, const expr& b) { return a - b; }
@@ -58,15 +60,17 @@ std::vector<part> decompositions() {
                              given({4, 4}, {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1})));
          }},
         {"prod", [](const expr& x) -> expr { return prod(x, -1); }},
-        {"sqrtmh", [](const expr& x) -> expr { return sqrtmh(gram(x)); }},
+        {"sqrtmh", [](const expr& x) -> expr { return sqrtmh(gram(x)); },
+         [](const expr& x) -> expr { return eigh(gram(x)).values; }},
         {"powmh", [](const expr& x) -> expr { return powmh(symmetric(x), 3); }},
         {"funmh",
          [](const expr& x) -> expr { return funmh(symmetric(x), [](const expr& w) { return squared(abs(w)); }); }},
         {"polar.p", [](const expr& x) -> expr { return polar(x).p; }},
         {"to rotation", [](const expr& x) { return minus(x, nearest_rotation(x)); }},
-        {"qr.r", [](const expr& x) -> expr { return qr(x).r; }},
+        {"qr.r", [](const expr& x) -> expr { return qr(x, ream::positive_diagonal).r; }},
         {"lu.u", [](const expr& x) -> expr { return lu(x).u; }},
-        {"eig", [](const expr& x) -> expr { return abs(eig(x).values); }},
+        {"eig", [](const expr& x) -> expr { return abs(eig(x).values); },
+         [](const expr& x) -> expr { return abs(eig(x).values); }},
         {"two_norm", [](const expr& x) -> expr { return norm(x, ream::two_norm); }},
         {"nuclear_norm", [](const expr& x) -> expr { return norm(x, ream::nuclear_norm); }}};
 }
@@ -74,7 +78,7 @@ std::vector<part> decompositions() {
 /// Maps of any shape.
 std::vector<part> middles() {
     return {{"x", [](const expr& x) { return x; }},
-            {"abs", [](const expr& x) -> expr { return abs(x); }},
+            {"abs", [](const expr& x) -> expr { return abs(x); }, [](const expr& x) { return x; }},
             {"norm", [](const expr& x) -> expr { return norm(x); }},
             {"column norms", [](const expr& x) -> expr { return norm(x, -2); }},
             {"root of squares", [](const expr& x) -> expr { return sqrt(sum(squared(x))); }},
@@ -111,11 +115,17 @@ struct composition {
     function f;
     doubles point;
     std::string text;
+    /// Rounding has left a kink just beside the point. Differences then step over it, and a derivative does not.
+    bool is_beside_kink = false;
 
     explicit composition(unsigned seed) {
         dice d(seed, false);
         const auto any_of = [&](const auto& all) { return all[static_cast<std::size_t>(d.below(std::ssize(all)))]; };
+        const ream::errstate quiet(ream::on_failure::nan);
         const auto then = [&](const part& next) {
+            const doubles distances = next.kinks ? fetch(next.kinks(f(place(point)))) : doubles();
+            is_beside_kink |= std::any_of(distances.data(), distances.data() + distances.size(),
+                                          [](double x) { return x != 0 && std::abs(x) < 1e-14; });
             f = [before = f, after = next.f](const expr& x) { return after(before(x)); };
             text += std::string(", ") + next.name;
         };
@@ -127,7 +137,6 @@ struct composition {
         then(any_of(decompositions()));
         if (d.one_in(2)) {
             // As at an exact fit, where every cotangent is zero and its derivative is not.
-            const ream::errstate quiet(ream::on_failure::nan);
             then({"less its value",
                   [fit = expr(place(fetch(f(place(point)))))](const expr& y) { return minus(y, fit); }});
         }
@@ -155,11 +164,15 @@ std::optional<std::array<double, 4>> curvatures(const composition& c, const std:
     const ream::errstate quiet(ream::on_failure::nan);
     const doubles all = fetch(c.f(place(points)));
     std::array<double, 4> found{};
-    double spread = 0, size = 0;
+    double spread = 0, size = 0, jump = 0;
     for (std::size_t k = 0; k < 4; ++k) {
         const double* y = all.data() + count * static_cast<std::int64_t>(k) + reach;
         found[k] = (16 * (y[1] + y[-1]) - (y[2] + y[-2]) - 30 * y[0]) / (12 * step * step);
         size = std::max({size, std::abs(found[k]), 1e-3 * std::abs(y[0])});
+        const auto slope = [&](std::int64_t s) {
+            return (48 * y[s] - 36 * y[2 * s] + 16 * y[3 * s] - 3 * y[4 * s] - 25 * y[0]) / (12 * step);
+        };
+        jump = std::max(jump, std::abs(slope(1) + slope(-1)));
         for (const std::int64_t s : {-2, -1, 1, 2}) {
             const double sided = (35 * y[0] - 104 * y[s] + 114 * y[2 * s] - 56 * y[3 * s] + 11 * y[4 * s]) /
                                  (12 * step * step * static_cast<double>(s * s));
@@ -169,7 +182,7 @@ std::optional<std::array<double, 4>> curvatures(const composition& c, const std:
     }
     tolerance = 1e-3 * size + 1e-5;
     spread = std::max(spread, std::abs(found[2] + found[3] - 2 * (found[0] + found[1])));
-    return spread < tolerance / 8 ? std::optional(found) : std::nullopt;
+    return spread < tolerance / 8 && jump < 1e-6 * tolerance ? std::optional(found) : std::nullopt;
 }
 
 }  // namespace
@@ -186,10 +199,12 @@ BOOST_AUTO_TEST_CASE(no_second_derivative_is_a_wrong_number) {
         const std::array<doubles, 4> directions{a, b, fetch(plus(place(a), place(b))),
                                                 fetch(minus(place(a), place(b)))};
         double tolerance = 0;
-        const auto want = curvatures(c, directions, tolerance);
+        const auto want = c.is_beside_kink ? std::nullopt : curvatures(c, directions, tolerance);
         doubles h;
-        const bool fails =
-            message_of<ream::linalg_error>([&] { h = fetch(hessian_of(c.f, place(c.point))); })[0] != '(';
+        bool fails = message_of<ream::linalg_error>([&] { h = fetch(hessian_of(c.f, place(c.point))); })[0] != '(';
+        // An infinite slope, as of a root at zero, makes the gradient NaN, and the Hessian with it.
+        if (!fails && std::isnan(norm1(matrix_at(h, 0))))
+            fails = !std::isfinite(norm1(matrix_at(fetch(gradient(c.f, place(c.point))), 0)));
         ++(!want ? kinks : fails ? refused : agreed);
         for (std::size_t k = 0; k < 4 && want && !fails; ++k) {
             double got = 0;

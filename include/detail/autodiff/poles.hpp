@@ -5,13 +5,13 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <limits>
 #include <memory>
 #include <utility>
 
-#include "../graph/subgraph.hpp"
+#include "hidden_failure.hpp"
 #include "probes.hpp"
-#include "rule.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 
@@ -21,8 +21,8 @@ struct pole_question {
     watched_cotangent watched;
     /// Zeros, until `answer` gives a value of the same type for each.
     pooled_vector<value> blanks;
-    /// The node of the rule that asks, and the tangent of x.
-    value asker, tangent;
+    /// The node of the rule that asks.
+    value asker;
     pooled_vector<value> (*answer)(const pole_question& question, pole_inquiry& inquiry);
 };
 
@@ -43,15 +43,44 @@ public:
     const sweep_options& sweep;
     pooled_vector<path_question>& paths;
     probes& probed;
+    list<const watched_cotangent> watched;
     std::size_t question;
 
-    /// An answer for a probe is not checked, and has NaN in place of a failure: the sweep that waits for it does that.
-    [[nodiscard]] bool is_checked() const noexcept { return sweep.depth == 0; }
+    /// An answer for a probe has NaN in place of a failure, which the sweep that waits for it then reports.
+    [[nodiscard]] bool may_fail() const noexcept { return sweep.depth == 0; }
+    [[nodiscard]] bool is_checked() const noexcept { return sweep.depth < deepest; }
     [[nodiscard]] bool is_in_loop() const noexcept { return sweep.handed_in.count > 0; }
 
     /// Empty if it is zero by the structure of the graph, or only serves a check that is not made.
+    [[nodiscard]] value own_response(probe which) const { return response_of(which, question); }
+
+    // A value that was written twice has two cotangents, and only their sum says whether the function is smooth.
+    [[nodiscard]] value cotangent() const {
+        return of_twins([&](std::size_t i) { return watched.data[i].cotangent; });
+    }
     [[nodiscard]] value response(probe which) const {
-        return which < probe::moduli_check || is_checked() ? probed.response(which, question) : value();
+        return of_twins([&](std::size_t i) { return response_of(which, i); });
+    }
+    [[nodiscard]] value response_nearby() const {
+        return of_twins([&](std::size_t i) { return probed.response_nearby(i); });
+    }
+
+    /// The sum of f(i) over this question and its twins.
+    template <class Function>
+    [[nodiscard]] value of_twins(const Function& f) const {
+        value sum;
+        for (std::int64_t i = 0; i < watched.count; ++i) {
+            if (!probed.are_twins(watched, i, static_cast<std::int64_t>(question))) continue;
+            const value term = f(static_cast<std::size_t>(i));
+            sum = sum && term ? watched[i].algebra->add(sum, term) : sum ? sum : term;
+        }
+        return sum;
+    }
+
+private:
+    [[nodiscard]] value response_of(probe which, std::size_t i) const {
+        const bool is_made = which < probe::moduli_check || (which < probe::rounding ? is_checked() : may_fail());
+        return is_made ? probed.response(which, i) : value();
     }
 };
 
@@ -73,24 +102,17 @@ public:
         pooled_vector<value> blanks, answers;
         pooled_vector<path_question> paths;
         for (std::size_t i = 0; i < asked_.size(); ++i) {
-            pole_inquiry inquiry{options, paths, probed, i};
+            pole_inquiry inquiry{options, paths, probed, list_of(watched), i};
             const pooled_vector<value> given = asked_[i].answer(asked_[i], inquiry);
             blanks.insert(blanks.end(), asked_[i].blanks.begin(), asked_[i].blanks.begin() + std::ssize(given));
             answers.insert(answers.end(), given.begin(), given.end());
         }
         if (!paths.empty()) answers = with_paths(list_of(paths), list_of(answers), variables, options);
-        if (blanks.empty()) return;
-
         pooled_vector<value*> places;
-        for (value& gradient : found.gradients) {
-            if (gradient) places.push_back(&gradient);
-        }
+        for (value& gradient : found.gradients) places.push_back(&gradient);
         for (std::size_t i = 0; options.sites != nullptr && i < options.sites->size(); ++i)
             places.push_back(&(*options.sites)[i].cotangent);
-        pooled_vector<value> results;
-        for (const value* place : places) results.push_back(*place);
-        results = subgraph(list_of(blanks), list_of(results)).call(std::move(answers));
-        for (std::size_t i = 0; i < places.size(); ++i) *places[i] = results[i];
+        build_again(list_of(places), list_of(blanks), std::move(answers));
     }
 
 private:
@@ -103,12 +125,14 @@ private:
             if (s.output) seeds.push_back({s.output, cotangents.back(), s.algebra});
         }
         // Only whether it is zero matters, so the poles on the way need not find their limits.
-        const swept back = sweep_back(list_of(seeds), variables, {.oldest = oldest, .depth = pole_inquiry::deepest});
+        const swept back = sweep_back(list_of(seeds), variables,
+                                      {.oldest = oldest, .depth = pole_inquiry::deepest, .finds_any_change = true});
         for (std::size_t i = 0; i < back.gradients.size(); ++i) {
             if (const value& g = back.gradients[i])
                 directions.push_back({g, make_generic(g.type(), i), back.algebras[i]});
         }
-        const swept forth = sweep_back(list_of(directions), list_of(cotangents), {sweep_goal::transpose});
+        const swept forth = sweep_back(list_of(directions), list_of(cotangents),
+                                       {.goal = sweep_goal::transpose, .finds_any_change = true});
         for (std::int64_t i = 0; i < moved.count; ++i) moved[i].output = forth.gradients.data()[i];
     }
 
@@ -140,6 +164,17 @@ template <class T>
     return make_constant(make_zeros(result<T>(s)));
 }
 
+/// The derivatives of x along a generic path, wherever a mask says that they are `needed`.
+template <class T, class Space>
+[[nodiscard]] path_question ask_for_path(pole_inquiry& inquiry, const value& x, const value& needed) {
+    const shape whole = broadcast("grad", x.shape(), needed.shape());
+    const auto generic = untracked<T, Space>(make_generic(result<T>(whole), 0));
+    const seed used{view_value<T, Space, true>(x, {{}, whole}),
+                    to_value<Space>(where(untracked<bool, Space>(needed), generic, T(0))),
+                    &cotangents_of<T, Space>::algebra};
+    return inquiry.paths.emplace_back(path_question{used, make_blank<T>(whole), make_blank<T>(whole)});
+}
+
 /// What the answers to all kinds of question share. Its numbers only decide, so they have no gradient.
 template <class R, class Space>
 struct pole_tests {
@@ -154,15 +189,19 @@ struct pole_tests {
         return untracked<typename X::value_type, Space>(to_value<Space>(x));
     }
 
-    [[nodiscard]] static numbers response(const pole_question& question, const pole_inquiry& inquiry, probe which) {
-        const value found = inquiry.response(which);
-        return numbers(found ? found : make_zeros(question.watched.cotangent.type()));
+    [[nodiscard]] static value or_zeros(const pole_inquiry& inquiry, const value& found) {
+        return found ? found : make_zeros(inquiry.watched.data[inquiry.question].cotangent.type());
+    }
+    [[nodiscard]] static numbers response(const pole_inquiry& inquiry, probe which) {
+        return numbers(or_zeros(inquiry, inquiry.response(which)));
     }
 
     /// The size of what the cotangent was computed from, so that its rounding error is about ε times this.
-    [[nodiscard]] static numbers size_of_terms(const pole_question& question, const pole_inquiry& inquiry) {
-        const numbers moved = response(question, inquiry, probe::rounding);
-        return held(abs(numbers(question.watched.cotangent)) + where(isfinite(moved), abs(moved), 0));
+    [[nodiscard]] static numbers size_of_terms(const pole_inquiry& inquiry) {
+        const value sizes = inquiry.of_twins(
+            [&](std::size_t i) { return to_value<Space>(abs(numbers(inquiry.watched.data[i].cotangent))); });
+        const numbers moved = response(inquiry, probe::rounding);
+        return held(numbers(sizes) + where(isfinite(moved), abs(moved), 0));
     }
 
     /// Whether `slope` explains a `rise` over a `gap` up to rounding, and so is no worse than their quotient. Under a
@@ -177,30 +216,17 @@ struct pole_tests {
     /// Whether a check, which parted two values by `step`, found the same slope.
     [[nodiscard]] static flags confirms(const numbers& slope, const numbers& rise, const numbers& step,
                                         const numbers& curvature) {
-        return held(abs(rise - slope * step) <= (sizeof(R) == 4 ? 0x1p-10F : 0x1p-26F) * curvature);
+        return held(abs(rise - slope * step) <= (sizeof(R) == 4 ? 0x1p-8F : 0x1p-23F) * curvature);
     }
 
-    /// Beyond the deepest probe a slope would lack its own poles' share, so there it only tells that there is one.
-    [[nodiscard]] static value trusted(const pole_inquiry& inquiry, const value& slope) {
+    /// This question's share of a response. Beyond the deepest probe that would lack what its own poles add, so there
+    /// it only tells that it is not zero.
+    [[nodiscard]] static value own_slope(const pole_inquiry& inquiry, probe which) {
+        const value slope = or_zeros(inquiry, inquiry.own_response(which));
         if (inquiry.sweep.depth < pole_inquiry::deepest) return slope;
         return make_constant(to_value<Space>(where(numbers(slope) != R(0), nan, R(0))));
     }
 };
-
-/// `fail_where` for a mask of the elements of x, at any rank.
-template <class T, class Space>
-[[nodiscard]] term<T, Space, true> fail_where_any(const value& marked, const failure_label& label, const value& x) {
-    const shape s = x.shape();
-    const value any_marked = reduce_value<lanes::maximum_fn, bool, Space, false>(marked, matrix_axes);
-    const auto as_matrices = [](const value& v, const shape& extents, rule_function adjoint) {
-        return v.shape() == extents ? v : make_view(v, {}, extents, adjoint);
-    };
-    const rule_function of_view = rule_of<view_op<T>, Space, true>();
-    const auto checked =
-        fail_where(untracked<bool, Space>(as_matrices(any_marked, with_matrix(s, 1, 1), nullptr)), label,
-                   term<T, Space, true>(as_matrices(x, with_matrix(s, rows(s), cols(s)), of_view)));
-    return term<T, Space, true>(as_matrices(to_value<Space>(checked), s, of_view));
-}
 
 /// In the body of a loop, a rule cannot see what later steps or the outside make of a value at its pole. It hands them
 /// a tangent of NaN, which `where` may drop. If that comes back as a cotangent, the matrix fails.

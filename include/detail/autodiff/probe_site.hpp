@@ -22,12 +22,19 @@ enum class probe : std::uint8_t {
 };
 inline constexpr std::size_t probe_count = 7;
 
+/// A value, and what takes its place when a response is computed again.
+struct stand_in {
+    value old, replacement;
+};
+
 /// A value that is computed from `source`, and its cotangent in the sweep that the probes transpose.
 struct probe_site {
     value source, cotangent;
     const cotangent_algebra* algebra;
     /// How far each probe moves it; empty for one that does not.
     std::array<value, probe_count> steps{};
+    /// For every check, and for one that is made again a rounding error away.
+    stand_in in_checks{}, nearby{};
 
     [[nodiscard]] static probe_site of_rounding(const value& result, value cotangent,
                                                 const cotangent_algebra* algebra) {

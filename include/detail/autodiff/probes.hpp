@@ -6,19 +6,37 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 #include "../graph/fingerprints.hpp"
+#include "../graph/subgraph.hpp"
 #include "generic.hpp"
 #include "sweep.hpp"
 
 REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail {
 
-/// The cotangent of a value that is computed from `source`.
+/// The cotangent of a value that a function of some `kind` computes from `source`, and the tangent of that.
 struct watched_cotangent {
-    value source, cotangent;
+    value source, tangent, cotangent;
     const cotangent_algebra* algebra;
+    int kind;
 };
+
+/// Builds the values at some places again, with replacements for some old values. Empty ones stay so.
+[[gnu::noinline]] inline void build_again(list<value* const> places, list<const value> old,
+                                          pooled_vector<value> replacements) {
+    if (old.count == 0) return;
+    pooled_vector<value> results;
+    for (const value* place : places) {
+        if (*place) results.push_back(*place);
+    }
+    results = subgraph(old, list_of(results)).call(std::move(replacements));
+    const value* next = results.data();
+    for (value* place : places) {
+        if (*place) *place = *next++;
+    }
+}
 
 class probes {
 public:
@@ -32,12 +50,15 @@ public:
         }
         pooled_vector<value> reached(variables.begin(), variables.end());
         for (const value& v : asking.handed_in) {
-            if (v.type().element.is_inexact()) reached.push_back(v);
+            if (v.type().element.is_inexact() && std::find(reached.begin(), reached.end(), v) == reached.end())
+                reached.push_back(v);
         }
         const swept found = sweep_back(list_of(seeds), list_of(reached),
                                        {.oldest = asking.oldest, .sites = &sites_, .depth = asking.depth + 1});
-        for (auto i = static_cast<std::size_t>(variables.count); i < reached.size(); ++i) {
-            if (found.gradients[i]) add_handed_in(reached[i], found.gradients[i], found.algebras[i]);
+        for (std::size_t i = 0; i < reached.size(); ++i) {
+            const bool is_handed_in =
+                std::find(asking.handed_in.begin(), asking.handed_in.end(), reached[i]) != asking.handed_in.end();
+            if (is_handed_in && found.gradients[i]) add_handed_in(reached[i], found.gradients[i], found.algebras[i]);
         }
         identify(watched, std::max(asking.oldest, first_birth(list_of(reached))));
     }
@@ -55,7 +76,24 @@ public:
             seeds.push_back({site.cotangent, step, site.algebra});
         }
         all = sweep_back(list_of(seeds), list_of(generic_), {sweep_goal::transpose}).gradients;
+        if (which == probe::moduli_check || which == probe::spectra_check) replace(&probe_site::in_checks, all);
         return all[watched];
+    }
+
+    /// The response to `spectra_check`, with every spectrum moved by about its rounding error.
+    [[nodiscard, gnu::noinline]] value response_nearby(std::size_t watched) {
+        if (nearby_.empty()) {
+            static_cast<void>(response(probe::spectra_check, watched));
+            replace(&probe_site::nearby, nearby_ = responses_[static_cast<std::size_t>(probe::spectra_check)]);
+        }
+        return nearby_[watched];
+    }
+
+    /// Whether two watched values are one, written twice.
+    [[nodiscard]] bool are_twins(list<const watched_cotangent> watched, std::int64_t i, std::int64_t j) const noexcept {
+        const fingerprint *sources = sources_.data() + sites_.size(), *tangents = sources + watched.count;
+        return sources[i].digest == sources[j].digest && tangents[i].digest == tangents[j].digest &&
+               watched[i].kind == watched[j].kind && watched[i].cotangent.shape() == watched[j].cotangent.shape();
     }
 
     /// What a check multiplies the step of a watched value by.
@@ -64,6 +102,18 @@ public:
     }
 
 private:
+    [[gnu::noinline]] void replace(stand_in probe_site::*which, pooled_vector<value>& responses) const {
+        pooled_vector<value> old, replacements;
+        for (const probe_site& site : sites_) {
+            if (!(site.*which).old) continue;
+            old.push_back((site.*which).old);
+            replacements.push_back((site.*which).replacement);
+        }
+        pooled_vector<value*> places;
+        for (value& response : responses) places.push_back(&response);
+        build_again(list_of(places), list_of(old), std::move(replacements));
+    }
+
     /// A cotangent that is zero must move too, and a large one by enough to be seen beside its own terms.
     void add_handed_in(const value& given, const value& cotangent, const cotangent_algebra* algebra) {
         for (const value& step : {given, make_generic(given.type(), sites_.size())}) {
@@ -77,6 +127,7 @@ private:
         pooled_vector<value> roots;
         for (const probe_site& site : sites_) roots.push_back(site.source);
         for (const watched_cotangent& w : watched) roots.push_back(w.source);
+        for (const watched_cotangent& w : watched) roots.push_back(w.tangent);
         const graph_walk walk(list_of(roots), evaluated_inputs, oldest);
         const pooled_vector<fingerprint> all = fingerprints_of(walk);
         for (std::int64_t i = 0; i < std::ssize(roots); ++i) sources_.push_back(all.data()[walk.root(i)]);
@@ -109,9 +160,10 @@ private:
 
     pooled_vector<value> generic_;
     pooled_vector<probe_site> sites_;
-    /// Of the sites, and then of the watched cotangents.
+    /// Of the sources of the sites, of those of the watched cotangents, and of their tangents.
     pooled_vector<fingerprint> sources_;
     std::array<pooled_vector<value>, probe_count> responses_;
+    pooled_vector<value> nearby_;
 };
 
 }  // namespace ream::inline REAM_TARGET::detail

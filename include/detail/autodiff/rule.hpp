@@ -132,15 +132,6 @@ template <class G, class H>
     return apply_exact<lanes::crossed_fn>(g, h);
 }
 
-/// The cotangent of a step that is linear in an input, and fails on what it cannot map. In forward mode that
-/// input is generic, and zero only in the matrices that are dropped. Their tangent is cleared, so they do not fail.
-template <class T, class Space>
-[[nodiscard]] term<T, Space, true> cotangent_unless_dropped(backward_step& step, int input = 0) {
-    const backward<T, Space> b(step);
-    if (step.sweep.goal == sweep_goal::gradient) return b.cotangent();
-    return zero_guard<false>(b.cotangent(), untracked<T, Space>(make_constant(step.input(input))));
-}
-
 /// A rule that hands the cotangent on to the first input.
 template <class T, class Space>
 struct identity_rule {

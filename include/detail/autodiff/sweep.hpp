@@ -33,6 +33,8 @@ struct sweep_options {
     pooled_vector<probe_site>* sites = nullptr;
     /// How many sweeps wait for this one to finish their derivatives at poles.
     int depth = 0;
+    /// The sweep only asks whether its seeds change at all, so no kink or guard may hide that.
+    bool finds_any_change = false;
 };
 
 /// The cotangent of each variable, empty where no output depends on it, and its algebra.

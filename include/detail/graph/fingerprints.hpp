@@ -60,6 +60,11 @@ struct fingerprint {
             whole.digest = whole.digest * 0x9E3779B97F4A7C15U + (found.data()[input].digest >> 7);
             whole.varying |= found.data()[input].varying;
         }
+        if (n.op().role == node_role::addition && !is_unknown) {
+            // Terms may come in any order.
+            found.push_back({found.data()[inputs[0]].digest + found.data()[inputs[1]].digest, whole.varying});
+            continue;
+        }
         for (int j = 0; j < n.outputs().count; ++j) {
             const bool is_elementwise = n.kind() == node_kind::map && !is_unknown;
             const fingerprint own{(whole.digest + static_cast<std::uint64_t>(j)) * 0xBF58476D1CE4E5B9U,

@@ -4,7 +4,7 @@
 #include <tuple>
 #include <utility>
 
-#include "../../detail/autodiff/rule.hpp"
+#include "../../detail/autodiff/hidden_failure.hpp"
 #include "../../detail/expr/tree.hpp"
 
 namespace ream::inline REAM_TARGET {
@@ -115,15 +115,26 @@ public:
     }
 
     [[nodiscard]] auto pull(const pooled_vector<seed>& seeds) const {
-        pooled_vector<value> variables;
-        for_each_in_tree(variables_, [&](const auto& x) { variables.push_back(to_value<Space>(x.as_expression())); });
-        const auto gradients = sweep_back(list_of(seeds), list_of(variables)).gradients;
+        const pooled_vector<value> all = variables();
+        const auto gradients = sweep_back(list_of(seeds), list_of(all)).gradients;
         const value* next = gradients.data();
         const auto gradient_of = [&](const auto& x) { return or_zeros(*next++, x); };
         return std::apply([&](const auto&... x) { return map_tree(bundle(x...), gradient_of); }, variables_);
     }
 
+    /// Whether an output, which is a gradient, holds a rule that may find that there is no derivative.
+    [[nodiscard]] bool may_hide_failure(const value& output) const {
+        const pooled_vector<value> all = variables();
+        return has_rule_with_poles(output, first_birth(list_of(all)));
+    }
+
 private:
+    [[nodiscard]] pooled_vector<value> variables() const {
+        pooled_vector<value> all;
+        for_each_in_tree(variables_, [&](const auto& x) { all.push_back(to_value<Space>(x.as_expression())); });
+        return all;
+    }
+
     Outputs outputs_;
     std::tuple<Variables...> variables_;
 };

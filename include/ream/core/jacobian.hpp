@@ -34,9 +34,14 @@ template <class Function, matrix_expression X>
     using namespace detail;
     require_real_argument<X>();
     using R = typename X::value_type;
-    const auto pull = vjp([&](const auto& at) { return grad(f, at); }, x).second;
+    using space = space_of<X>;
+    const auto [gradient, pull] = vjp([&](const auto& at) { return grad(f, at); }, x);
     const shape whole = jacobian_shape("hessian", x.shape(), x.shape());
-    return jacobian_by_columns<R, R, space_of<X>>("hessian", x.shape(), whole, pull);
+    const auto second = jacobian_by_columns<R, R, space>("hessian", x.shape(), whole, pull);
+    const value first = value_as<R, space>(gradient);
+    if (!pull.may_hide_failure(first)) return second;
+    return lazy<R, dynamic, dynamic, space>(
+        reporting_nan<R, space>("hessian", value_as<R, space>(second), {&first, 1}));
 }
 
 }  // namespace ream::inline REAM_TARGET

@@ -26,7 +26,20 @@ template <class Function, detail::expression_tree X, detail::expression_tree Dir
     static_assert(std::is_same_v<detail::tree_space<X, Direction>, space>);
     // A Hessian is symmetric, so the gradient's pullback is its pushforward.
     const auto [gradient, pull] = vjp([&](const auto& at) { return grad(f, at); }, x);
-    return pull.pull(detail::seeds_for<space>({"hvp", "direction", "argument"}, gradient, direction));
+    const auto seeds = detail::seeds_for<space>({"hvp", "direction", "argument"}, gradient, direction);
+    detail::pooled_vector<detail::value> firsts;
+    detail::for_each_in_tree(gradient,
+                             [&](const auto& g) { firsts.push_back(detail::to_value<space>(g.as_expression())); });
+    const detail::value* first = firsts.data();
+    return detail::map_tree(pull.pull(seeds), [&]<class Second>(const Second& second) {
+        using T = typename Second::value_type;
+        detail::pooled_vector<detail::value> given{*first++};
+        if (!pull.may_hide_failure(given[0])) return second;
+        for (const detail::seed& s : seeds) {
+            if (s.output == given[0]) given.push_back(s.cotangent);
+        }
+        return Second(detail::reporting_nan<T, space>("hvp", detail::value_as<T, space>(second), list_of(given)));
+    });
 }
 
 }  // namespace ream::inline REAM_TARGET

@@ -3,9 +3,8 @@
 // real, g = v̄ - v Re c - i eₖ Im c / vₖ. The order of the values, and each k, are held constant.
 #pragma once
 
-#include <limits>
-
 #include "../../autodiff/equivalent.hpp"
+#include "../../autodiff/hidden_failure.hpp"
 #include "../inv/op.hpp"
 #include "../matmul/adjoint.hpp"
 #include "op.hpp"
@@ -44,11 +43,7 @@ value eig_adjoint<C, Space>::of(const value& input, backward_step& step) {
                failed = untracked<bool, Space>(ties.sibling(eig_ties_op<C>::failed));
 
     // Each step is a node of its own, so that both terms and every order share a few small kernels.
-    // A value that has no left vector gets a tangent of NaN, which harms only a loss that uses it.
-    const auto defective = untracked<bool, Space>(ties.sibling(eig_ties_op<C>::defective));
-    const matrices marks = where(defective && untracked<C, Space>(value_as<C, Space>(values_bar)) == C(0),
-                                 C(std::numeric_limits<real_t<C>>::quiet_NaN()), C(1));
-    matrices right = matrices(scaled(values_bar, marks)) * vh;
+    matrices right = values_bar * vh;
     if (b.has_cotangent(op::vectors)) {
         const auto anchors = untracked<bool, Space>(to_value<Space>(b.template output<bool>(op::anchors)));
         const matrices c = sum(matrices(transpose(vh) * v_bar), -2), along = real(c), across = c - along;
@@ -57,12 +52,16 @@ value eig_adjoint<C, Space>::of(const value& input, backward_step& step) {
         const matrices conjugates = conj(values), gaps = transpose(conjugates) - conjugates;
         right = right + matmul(where(tied, 0, matrices(divided(matmul(vh, g), gaps))), vh);
     }
+    const auto defective = untracked<bool, Space>(ties.sibling(eig_ties_op<C>::defective));
     const auto left = differentiated_as<C, Space>(
         ties.sibling(eig_ties_op<C>::left),
         to_value<Space>(
             fail_where(defective, {"eig", "is defective, where a simple eigenvalue has only a first derivative"}, y)));
-    return to_value<Space>(fail_where(failed, {"eig", "has repeated or defective eigenvalues, and so no derivative"},
-                                      zero_guard(matmul(conj_transpose(left), right), values_bar, v_bar)));
+    const value a_bar =
+        to_value<Space>(fail_where(failed, {"eig", "has repeated or defective eigenvalues, and so no derivative"},
+                                   zero_guard(matmul(conj_transpose(left), right), values_bar, v_bar)));
+    const value undefined = to_value<Space>(defective || any(tied && !eye<bool>(rows(v.shape())), -1));
+    return with_undefined_entries<C, Space>(a_bar, to_value<Space>(v), value_as<C, Space>(values_bar), undefined);
 }
 
 template <class T, class Space>

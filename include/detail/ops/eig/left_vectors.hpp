@@ -39,7 +39,7 @@ REAM_INLINE mask_of<V> find_left_vector(matrix<V> a, V value, matrix<V> v, const
 }
 
 /// In the `defective` matrices, replaces each row of `left` by the left vector of its value if that has a cotangent,
-/// and else by ones. Returns where such a value is not simple, or its cotangent is NaN.
+/// and else by zeros. Returns where such a value is not simple, or its cotangent is NaN.
 template <class V>
 [[gnu::noinline, gnu::cold]] REAM_PORTABLE mask_of<V> mend_left_vectors(matrix<V> a, matrix<V> values,
                                                                         matrix<V> vectors, matrix<V> values_bar,
@@ -54,7 +54,7 @@ template <class V>
         if (is_needed) is_simple = find_left_vector(a, values(k, 0), vectors.block(0, k, a.rows, 1), room);
         uses_multiple = uses_multiple || (is_used && (!is_simple || values_bar(k, 0) != values_bar(k, 0)));
         for (index j = 0; j < a.rows; ++j) {
-            const V found = is_needed ? select(is_used, room.column(j, 0), V(1)) : V(1);
+            const V found = is_needed ? select(is_used, room.column(j, 0), V(0)) : V(0);
             left.set(k, j, select(defective, found, left(k, j)));
         }
     }

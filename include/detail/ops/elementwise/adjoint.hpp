@@ -186,7 +186,7 @@ private:
     formula.pull_to_inputs(list_of(seeds));
 }
 
-/// The rule of a fused formula for a probe, which must reach the values inside it.
+/// The rule of a fused formula for a sweep that must reach the values inside it.
 [[gnu::noinline]] inline void pull_spelled_out(backward_step& step, list<const formula_word> words,
                                                const number_cell* numbers) {
     const spelled_formula formula(step, words, numbers);
@@ -244,7 +244,8 @@ struct fused_rule {
     static void apply(backward_step& step) {
         static const auto words = postfix<F, Space>();
         const number_cell* numbers = step.n.parameters<map_op<F>>().numbers;
-        if (step.sweep.sites != nullptr) return pull_spelled_out(step, list_of(words), numbers);
+        if (step.sweep.sites != nullptr || step.sweep.finds_any_change)
+            return pull_spelled_out(step, list_of(words), numbers);
         map_adjoint_op<F> op{};
         std::copy_n(numbers, F::numbers, op.numbers);
         apply_fused_adjoint(step, list_of(words), flow_of<F>::value, operation_of<map_adjoint_op<F>, Space>,

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <limits>
 
+#include "../../autodiff/hidden_failure.hpp"
 #include "../matmul/adjoint.hpp"
 #include "../mirror_lower/adjoint.hpp"
 #include "op.hpp"
@@ -134,11 +135,16 @@ struct rule<hermitian_derivative_op<T>, Space> {
                                                step.input(op::curvature)};
         const auto given = differentiated_inputs(step.n);
         const pooled_vector<value> directions(given.begin() + op::first_direction, given.end());
+        const value& weights = directions.size() == 1 ? f.gamma : f.curvature;
         for (int k = 0; k < std::ssize(directions); ++k) {
             if (!b.wants(op::first_direction + k)) continue;
-            pooled_vector<value> others = directions;
-            others.data()[k] = to_value<Space>(cotangent_unless_dropped<T, Space>(step, op::first_direction + k));
-            b.add(op::first_direction + k, f(list_of(others)));
+            const auto in_its_place = [&](const matrices& z) {
+                pooled_vector<value> others = directions;
+                others.data()[k] = to_value<Space>(z);
+                return f(list_of(others));
+            };
+            b.add(op::first_direction + k,
+                  unless_dropped<T, Space>(step, op::first_direction + k, weights, in_its_place));
         }
         if (b.wants(op::gamma) && directions.size() > 1) refuse_third_in_captures();
         if (b.wants(op::gamma)) b.add(op::gamma, of_weights(f, matrices(directions[0]), b.cotangent()));

@@ -58,6 +58,12 @@ struct zero_steps {
     template <class Compute>
     void apply(backward_step& step, const Compute& compute) const {
         value y_bar = step.cotangents[0];
+        if (step.sweep.finds_any_change && !is_root()) {
+            const entries opened(
+                to_value<Space>(where(is_at_pole(), entries(make_generic(x.type(), 1)), entries(slope))));
+            const zero_steps f{form, x, y, to_value<Space>(opened)};
+            return step.sums[0]->add(cotangents_of<T, Space>::algebra, f.marked(f.pull(y_bar), y_bar, false));
+        }
         if (step.sweep.sites != nullptr) add_site(*step.sweep.sites, y_bar);
         if (may_get_poison_back(step.sweep)) {
             const value returned = to_value<Space>(isnan(numbers(y_bar)) && numbers(y) == R(0));
@@ -106,51 +112,49 @@ struct zero_steps {
 
     /// Whether x, where it is `needed`, has no slope in any direction, and whether it has a curvature.
     [[nodiscard]] std::pair<flags, flags> path_of_x(pole_inquiry& inquiry, const flags& needed) const {
-        const shape whole = broadcast("grad", x.shape(), y.shape());
-        const value used = to_value<Space>(where(needed, untracked<T, Space>(make_generic(result<T>(whole), 0)), T(0)));
-        const auto& algebra = cotangents_of<T, Space>::algebra;
-        const value spread = view_value<T, Space, true>(x, {{}, whole});
-        const path_question& path = inquiry.paths.emplace_back(
-            path_question{{spread, used, &algebra}, make_blank<T>(whole), make_blank<T>(whole)});
-        const auto is_anywhere = [&](const value& tangent) {
-            return reduce<lanes::maximum_fn, bool>(untracked<T, Space>(tangent) != T(0), ~long_axes(y.shape()));
+        const path_question path = ask_for_path<T, Space>(inquiry, x, to_value<Space>(needed));
+        const auto is_anywhere = [&](const auto& mask) {
+            return reduce<lanes::maximum_fn, bool>(mask, ~long_axes(y.shape()));
         };
-        return {tests::held(!is_anywhere(path.slope)), is_anywhere(path.bend)};
+        const numbers slopes = tests::held(abs(untracked<T, Space>(path.slope))),
+                      bends = tests::held(abs(untracked<T, Space>(path.bend)));
+        return {tests::held(!is_anywhere(slopes > 64 * tests::epsilon * bends)), is_anywhere(bends != R(0))};
     }
 
     [[nodiscard]] static pooled_vector<value> answer(const pole_question& question, pole_inquiry& inquiry) {
         const node& asker = question.asker.producer();
         const zero_steps f = of(asker);
-        const numbers y(f.y), y_bar(question.watched.cotangent);
+        const numbers y(f.y), y_bar(inquiry.cotangent());
         const auto touches = [&](const flags& has_kink) {
             const auto [is_still, bends] = f.path_of_x(inquiry, has_kink);
             return tests::held(has_kink && is_still && bends);
         };
         const auto spread = [&](const auto& mask) {
-            return view_value<bool, Space, false>(to_value<Space>(mask), {{}, question.tangent.shape()});
+            return view_value<bool, Space, false>(to_value<Space>(mask), {{}, question.watched.tangent.shape()});
         };
-        if (f.is_root() && !inquiry.is_checked()) return {};
-        if (!inquiry.response(probe::moduli) && !inquiry.response(probe::handed_in)) {
-            if (f.is_root() || !inquiry.is_checked()) return {};
+        if (f.is_root() && !inquiry.may_fail()) return {};
+        const bool has_twin = to_value<Space>(y_bar) != question.watched.cotangent;
+        if (!inquiry.response(probe::moduli) && !inquiry.response(probe::handed_in) && !has_twin) {
+            if (f.is_root() || !inquiry.may_fail()) return {};
             return {question.blanks[limit], question.blanks[by_limit],
                     spread(touches(tests::held(y == R(0) && y_bar != R(0))))};
         }
-        const value c = tests::trusted(inquiry, to_value<Space>(tests::response(question, inquiry, probe::moduli)));
-        const numbers bend(c), size = tests::held(abs(bend));
-        const numbers terms = f.can_turn() ? tests::size_of_terms(question, inquiry) : tests::held(abs(y_bar));
+        const value c = tests::own_slope(inquiry, probe::moduli);
+        const numbers bend = tests::response(inquiry, probe::moduli), size = tests::held(abs(bend));
+        const numbers terms = f.can_turn() ? tests::size_of_terms(inquiry) : tests::held(abs(y_bar));
         const flags explained =
             tests::held(f.is_probed() && tests::explains(bend, y_bar, y, tests::held(terms + y * size), size));
         // Where the cotangent is not zero there is a kink, which never fails.
         const flags is_flat = tests::held(f.is_at_pole() && (explained || y_bar == R(0)));
-        value is_smooth = to_value<Space>(explained);
+        value is_alone = value_as<bool, Space>(true);
         if (inquiry.is_checked()) {
             const numbers step(inquiry.probed.factors_of(inquiry.question, probe::moduli_check, f.y.type()));
-            const numbers rise = tests::response(question, inquiry, probe::moduli_check);
-            is_smooth = to_value<Space>(explained && tests::confirms(bend, rise, step, size));
+            is_alone =
+                to_value<Space>(tests::confirms(bend, tests::response(inquiry, probe::moduli_check), step, size));
         }
-        const flags leaves = tests::held(is_flat && tests::response(question, inquiry, probe::handed_in) != R(0));
-        const flags moves = tests::held(untracked<T, Space>(question.tangent) != T(0));
-        const flags is_broken = tests::held(is_flat && !flags(is_smooth));
+        const flags leaves = tests::held(is_flat && tests::response(inquiry, probe::handed_in) != R(0));
+        const flags moves = tests::held(untracked<T, Space>(question.watched.tangent) != T(0));
+        const flags is_broken = tests::held(is_flat && !(explained && flags(is_alone)));
 
         if (f.is_root()) {
             const flags matters = tests::held(is_broken || leaves || (is_flat && bend != R(0)));
@@ -160,9 +164,13 @@ struct zero_steps {
                                     : tests::held(matters && (moves || f.path_of_x(inquiry, matters).second));
             return {question.blanks[limit], question.blanks[by_limit], to_value<Space>(shows)};
         }
+        // At the kink of a modulus c is the mean of the curvatures on either side, which is right if another cancels
+        // it.
+        const flags at_kink =
+            tests::held(f.is_at_pole() && f.form == zero_pole::modulus && flags(is_alone) && isfinite(bend));
         pooled_vector<value> found{to_value<Space>(where(is_broken, tests::nan, reals(c))),
-                                   to_value<Space>(explained || is_broken)};
-        if (!inquiry.is_checked()) return found;
+                                   to_value<Space>(explained || is_broken || at_kink)};
+        if (!inquiry.may_fail()) return found;
         // Only a tangent can take NaN out of the step.
         const flags is_lost = asker.parameters<op>().pushes ? tests::held(is_broken || leaves) : is_broken;
         found.push_back(to_value<Space>((is_lost && moves) || touches(tests::held(f.is_at_pole() && !is_flat))));
@@ -195,12 +203,17 @@ void rule<zero_step_op<T>, Space>::apply(backward_step& step) {
     if (asks) {
         const shape s = f.y.shape();
         blanks = {make_blank<R>(s), make_blank<bool>(s), make_blank<bool>(h.shape()), make_blank<bool>(s)};
-        pole_questions::ask(
-            step.sweep, {{f.x, y_bar, &cotangents_of<R, Space>::algebra}, blanks, value(step.n, 0), h, &steps::answer});
+        pole_questions::ask(step.sweep, {{f.x, h, y_bar, &cotangents_of<R, Space>::algebra, static_cast<int>(f.form)},
+                                         blanks,
+                                         value(step.n, 0),
+                                         &steps::answer});
     }
     const value y_dot = pushes ? value(step.n, 0) : f.marked(f.push(h, f.slope), h, true);
     if (pushes) {
         b.add(op::given, entries(f.marked(f.pull(y_bar), y_bar, false)));
+    } else if (step.sweep.finds_any_change && f.is_root()) {
+        // The root of x⁴ has a curvature that the first two derivatives of x⁴ do not show.
+        b.add(op::given, reals(y_dot) + reals(to_value<Space>(where(f.is_at_pole(), steps::tests::nan, R(0)))));
     } else if (asks && may_get_poison_back(step.sweep)) {
         const value poisoned = to_value<Space>(
             where(flags(blanks[steps::leaves_step]), T(steps::tests::nan), untracked<T, Space>(f.slope)));
@@ -223,7 +236,6 @@ void rule<zero_step_op<T>, Space>::apply(backward_step& step) {
         return add_checked(op::slope, to_value<Space>(crossed(entries(h), factor)));
     }
     if (!asks) return;
-    // The second derivative of a modulus is taken to be 0 at its kink.
     const auto held_as_reals = [](const auto& x) { return reals(to_value<Space>(x)); };
     const reals quotient =
         f.can_turn() ? held_as_reals(divided(reals(y_bar), reals(f.y))) : held_as_reals(zeros<R>({}));

@@ -4,6 +4,7 @@
 // manifolds", 2021).
 #pragma once
 
+#include "../../autodiff/hidden_failure.hpp"
 #include "../matmul/adjoint.hpp"
 #include "../mirror_lower/adjoint.hpp"
 #include "../svd/rank_op.hpp"
@@ -47,7 +48,8 @@ struct rule<modulus_solve_op<T>, Space> {
         const op& options = b.template op<op>();
         const modulus_solver<T, Space> solver{options.label, step.input(op::h), step.input(op::v),
                                               step.input(op::weights)};
-        const auto x_bar = solver(options.how, cotangent_unless_dropped<T, Space>(step));
+        const auto x_bar = unless_dropped<T, Space>(step, op::x, solver.weights,
+                                                    [&](const auto& z) { return solver(options.how, z); });
         b.add(op::x, zero_guard(x_bar, b.cotangent(op::y)));
         if (!b.wants(op::h)) return;
         const auto h_bar = product(conj_transpose(b.output(op::y)), x_bar, {true});

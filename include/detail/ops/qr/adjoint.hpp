@@ -10,6 +10,7 @@
 #include <optional>
 
 #include "../../../ream/core/constants.hpp"
+#include "../../autodiff/hidden_failure.hpp"
 #include "../solve_triangular/adjoint.hpp"
 #include "backward_op.hpp"
 #include "op.hpp"
@@ -66,14 +67,28 @@ private:
         }
     }
 
+    [[nodiscard]] static qr_pivots_op<T> judge_of(const qr_op<T>& op, std::int64_t m, std::int64_t k) {
+        // In a real square Q the other columns fix the last, whatever its pivot.
+        return {{{op.caller, "has dependent columns, where its factors have no derivative"}},
+                4 * std::sqrt(static_cast<real_t<T>>(m)) * lanes::epsilon<real_t<T>>,
+                m == k && !is_complex<T> && op.options.signs == qr_signs::householder};
+    }
+
+    /// A row that marks the first pivot which the judge finds lost, and all after it.
+    [[nodiscard]] static term<bool, Space, false> after_lost_pivot(const qr_pivots_op<T>& judge, const matrix& r1) {
+        const std::int64_t k = rows(r1.shape());
+        const auto sizes = untracked<real_t<T>, Space>(to_value<Space>(abs(untracked<T, Space>(value_of(r1)))));
+        const auto lost = diagonal(sizes) <= judge.tolerance * transpose(max(sizes, -2));
+        const auto counted = triu(full<real_t<T>>({judge.last_is_free ? k - 1 : k, k}, 1));
+        return untracked<bool, Space>(
+            to_value<Space>(any(block(lost, 0, 0, rows(counted.shape()), 1) && counted != 0, -2)));
+    }
+
     /// The formula above, with R and Q̄ both multiplied by s so that R̄ Rᴴ stays in range.
     [[nodiscard]] static matrix reduced_rule(const qr_op<T>& op, const matrix& q, const matrix& r, cotangent q_bar,
                                              const cotangent& r_bar) {
         const std::int64_t m = rows(q.shape()), k = cols(q.shape()), n = cols(r.shape());
-        // In a real square Q the other columns fix the last, whatever its pivot.
-        const qr_pivots_op<T> judge{{{op.caller, "has dependent columns, where its factors have no derivative"}},
-                                    4 * std::sqrt(static_cast<real_t<T>>(m)) * lanes::epsilon<real_t<T>>,
-                                    m == k && !is_complex<T> && op.options.signs == qr_signs::householder};
+        const qr_pivots_op<T> judge = judge_of(op, m, k);
         const matrix absent = block(r, 0, 0, 0, 0);
         const value judged = make_matrix_node<Space, true>(
             judge, {value_of(r), value_of(q_bar.value_or(absent)), value_of(r_bar.value_or(absent))},
@@ -143,6 +158,14 @@ void rule<qr_op<T>, Space>::apply(backward_step& step) {
 
     matrix a_bar = reduced_rule(op, block(q, 0, 0, m, k), block(r, 0, 0, k, n), q_bar, r_bar);
     a_bar = q_bar && r_bar ? zero_guard(a_bar, *q_bar, *r_bar) : zero_guard(a_bar, q_bar ? *q_bar : *r_bar);
+    const auto undefined = after_lost_pivot(judge_of(op, m, k), block(r, 0, 0, k, k));
+    const auto expose = [&](const cotangent& bar, const auto& marks) {
+        if (bar)
+            a_bar =
+                matrix(with_undefined_entries<T, Space>(value_of(a_bar), a, value_of(*bar), to_value<Space>(marks)));
+    };
+    expose(q_bar, undefined);
+    expose(r_bar, transpose(undefined));
     if (op.options.pivots) {
         const value permutation = factors.sibling(op_type::permutation);
         a_bar = rule<reorder_columns_op<T>, Space>::reorder(value_of(a_bar), permutation, true);

@@ -1,6 +1,7 @@
 // Adjoints of the reductions.
 #pragma once
 
+#include "../../autodiff/generic.hpp"
 #include "../../autodiff/rule.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
@@ -12,22 +13,30 @@ struct shared_cotangent_op : composite_op<T> {
     enum slot : int { shares, x, ties, y };
 };
 
-/// An extreme has a kink at a tie, which no derivative shows. So the probes that check a pole move it, and its shares.
+/// An extreme has a kink at a tie, which no derivative shows. So the probes that check a pole move it, in proportion to
+/// `size` if there is one.
 template <class T, class Space>
-void add_tie_site(backward_step& step, const value& ties, const value& size) {
+probe_site& add_tie_site(backward_step& step, const value& ties, const value& size) {
     const auto& algebra = cotangents_of<T, Space>::algebra;
-    const value others = to_value<Space>(untracked<T, Space>(ties) - untracked<T, Space>(value_as<T, Space>(1)));
-    probe_site site{value(step.n, 0), step.cotangents[0], &algebra};
+    const value others = algebra.add(ties, value_as<T, Space>(-1));
+    probe_site& site = step.sweep.sites->emplace_back(probe_site{value(step.n, 0), step.cotangents[0], &algebra});
     site.step(probe::moduli_check) = site.step(probe::spectra_check) = size ? algebra.scale(size, others) : others;
-    step.sweep.sites->push_back(site);
+    return site;
 }
 
+// The checks also move the shares, and share a change of the cotangent unevenly.
 template <class T, class Space>
 struct rule<shared_cotangent_op<T>, Space> {
     static void apply(backward_step& step) {
         using op = shared_cotangent_op<T>;
-        if (step.sweep.sites != nullptr) add_tie_site<T, Space>(step, step.input(op::ties), step.input(op::shares));
-        identity_rule<T, Space>::apply(step);
+        if (step.sweep.sites == nullptr || !step.wants(op::x)) return identity_rule<T, Space>::apply(step);
+        const auto& algebra = cotangents_of<T, Space>::algebra;
+        const value &ties = step.input(op::ties), &shares = step.input(op::shares);
+        const value ones = make_constant(value_as<T, Space>(full<T>(shares.shape(), 1)));
+        const value uneven = algebra.scale(make_generic(shares.type(), step.sweep.sites->size()),
+                                           algebra.add(ties, value_as<T, Space>(-1)));
+        add_tie_site<T, Space>(step, ties, shares).in_checks = {ones, algebra.add(uneven, value_as<T, Space>(1))};
+        if (step.wants(op::shares)) step.sums[op::shares]->add(algebra, algebra.scale(step.cotangents[0], ones));
     }
 };
 

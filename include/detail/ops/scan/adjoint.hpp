@@ -83,7 +83,8 @@ void rule<loop_op, Space>::apply(backward_step& step) {
                                           .oldest = first_birth(list_of(sliced.placeholders)),
                                           .handed_in = list_of(handed_in),
                                           .is_higher_order = step.sweep.is_higher_order,
-                                          .depth = step.sweep.depth});
+                                          .depth = step.sweep.depth,
+                                          .finds_any_change = step.sweep.finds_any_change});
 
     // The backward body's results: the carries' cotangents, the running totals, and then the slices' cotangents.
     pooled_vector<value> made;

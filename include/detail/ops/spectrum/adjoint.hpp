@@ -41,7 +41,7 @@ struct spectrum_steps {
         return {caller, is_singular ? "has equal or zero singular values, where this form has no second derivative; "
                                       "write a symmetric function of their squares, or use polar or nearest_rotation"
                                     : "has equal eigenvalues, where this form has no second derivative; write a "
-                                      "symmetric function of one call's values, or use funmh"};
+                                      "symmetric function of them, or use funmh"};
     }
 
     /// Ā, for the first-order rule.
@@ -93,8 +93,17 @@ struct spectrum_steps {
     }
 
     [[nodiscard]] static pooled_vector<value> answer(const pole_question& question, pole_inquiry& inquiry) {
+        using flags = term<bool, Space, false>;
         const node& asker = question.asker.producer();
-        return of(asker).between().answer(question, inquiry, asker.parameters<op>().pushes);
+        const spectrum_steps f = of(asker);
+        pooled_vector<value> found = f.between().answer(inquiry, !asker.parameters<op>().pushes);
+        if (!inquiry.may_fail()) return found;
+        // A matrix that stays as it is, such as padding, has no need of a derivative.
+        value& undefined = found[gaps::undefined];
+        const value bend = ask_for_path<T, Space>(inquiry, f.a, undefined).bend;
+        undefined =
+            to_value<Space>(flags(undefined) && any(fixed(question.watched.tangent) != T(0) || fixed(bend) != T(0)));
+        return found;
     }
 };
 
@@ -123,16 +132,16 @@ void rule<spectrum_step_op<T>, Space>::apply(backward_step& step) {
     if (!b.wants(op::a) || (!f.is_singular && rows(f.w.shape()) == 1)) return;
 
     const pooled_vector<value> blanks = f.between().blanks();
-    pole_questions::ask(step.sweep,
-                        {{f.a, w_bar, &cotangents_of<R, Space>::algebra}, blanks, value(step.n, 0), h, &steps::answer});
+    pole_questions::ask(step.sweep, {{f.a, h, w_bar, &cotangents_of<R, Space>::algebra, f.is_singular ? -1 : -2},
+                                     blanks,
+                                     value(step.n, 0),
+                                     &steps::answer});
     const reals weights = f.between().weights(w_bar, blanks);
     const auto term = zero_guard(zero_guard(f.bend(matrices(h), hv, weights), matrices(h)), matrices(weights));
     if (step.sweep.depth > 0) return b.add(op::a, term);
-    b.add(op::a, fail_where(unless_zero(matrices(h).as_expression(), blanks[gaps::undefined]), f.at_tie(), term));
+    b.add(op::a, fail_where(untracked<bool, Space>(blanks[gaps::undefined]), f.at_tie(), term));
     if (pushes || !may_get_poison_back(step.sweep)) return;
-    const reals any_change = real(sum(matrices(matrices(h) * matrices(make_generic(h.type(), 0)))));
-    const reals poison = where(untracked<bool, Space>(blanks[gaps::leaves_step]), pole_tests<R, Space>::nan, R(0));
-    b.add(op::given, broadcast_to(scaled(any_change, poison), w_bar.shape()));
+    b.add(op::given, broadcast_to(real(poisoned_tangent<T, Space>(h, blanks[gaps::leaves_step])), w_bar.shape()));
 }
 
 }  // namespace ream::inline REAM_TARGET::detail

@@ -48,38 +48,48 @@ public:
             site.step(parity == 0 ? probe::even_pairs : probe::odd_pairs) = to_value<Space>(matmul(parting, close));
         }
         site.step(probe::spectra_check) = value_as<R, Space>(full<R>(w_.shape(), 1));
+        const numbers ranks = table(size_, 1, [](std::int64_t i, std::int64_t) { return i + 1; });
+        site.nearby = {w_, to_value<Space>(numbers(w_) + rounding_ * largest() * ranks)};
     }
 
-    /// `is_linear` says that no tangent leaves the rule, so that none can take NaN out of the step of a loop.
-    [[nodiscard]] pooled_vector<value> answer(const pole_question& question, const pole_inquiry& inquiry,
-                                              bool is_linear) const {
-        const auto response = [&](probe which) { return to_value<Space>(tests::response(question, inquiry, which)); };
-        const auto is_even =
-            table(gaps_, 1, [](std::int64_t gap, std::int64_t) { return gap % 2 == 0 ? 1 : 0; }) > R(0);
-        const value c =
-            tests::trusted(inquiry, to_value<Space>(where(tests::held(is_even), rises(response(probe::even_pairs)),
-                                                          rises(response(probe::odd_pairs)))));
-        const value &w_bar = question.watched.cotangent, check = response(probe::spectra_check);
-        const numbers slope(c), gap = fixed(rises(w_)), curvature = tests::held(abs(slope) + larger_ends(check));
+    /// `has_tangent` says that the rule hands one on, which can take NaN out of the step of a loop.
+    [[nodiscard]] pooled_vector<value> answer(const pole_inquiry& inquiry, bool has_tangent) const {
+        const auto response = [&](probe which) { return to_value<Space>(tests::response(inquiry, which)); };
+        const flags is_even =
+            tests::held(table(gaps_, 1, [](std::int64_t gap, std::int64_t) { return 1 - gap % 2; }) > R(0));
+        const auto limits_from = [&](const value& even, const value& odd) -> reals {
+            return where(is_even, rises(even), rises(odd));
+        };
+        const reals own =
+            limits_from(tests::own_slope(inquiry, probe::even_pairs), tests::own_slope(inquiry, probe::odd_pairs));
+        const numbers slope = fixed(limits_from(response(probe::even_pairs), response(probe::odd_pairs)));
+        const value w_bar = inquiry.cotangent(), check = response(probe::spectra_check);
+        const numbers gap = fixed(rises(w_)), local = tests::held(abs(slope) + larger_ends(check));
+        const numbers overall = tests::held(max(abs(numbers(check))) + local),
+                      curvature = tests::held(local + tests::widest_gap * tests::widest_gap * overall);
         const numbers terms =
-            tests::held(larger_ends(to_value<Space>(tests::size_of_terms(question, inquiry))) + largest() * curvature);
+            tests::held(larger_ends(to_value<Space>(tests::size_of_terms(inquiry))) + largest() * curvature);
         const flags explained =
             tests::held(is_close() && tests::explains(slope, fixed(rises(w_bar)), gap, terms, curvature));
 
         value is_smooth = to_value<Space>(explained);
         if (inquiry.is_checked()) {
-            const value steps = inquiry.probed.factors_of(inquiry.question, probe::spectra_check, w_.type());
-            // Over a gap that only rounding opens, the slope still changes in proportion.
-            const numbers slack = tests::held(curvature * R(8));
-            is_smooth =
-                to_value<Space>(explained && tests::confirms(slope, fixed(rises(check)), fixed(rises(steps)), slack));
+            const numbers steps =
+                fixed(rises(inquiry.probed.factors_of(inquiry.question, probe::spectra_check, w_.type())));
+            // Where the function is flat, a gap that only rounding opens changes its curvature by as much as there is.
+            const value drift =
+                to_value<Space>(numbers(tests::or_zeros(inquiry, inquiry.response_nearby())) - numbers(check));
+            const flags only_drifts =
+                tests::held(gap != R(0) && abs(fixed(rises(check)) - slope * steps) <= R(8) * larger_ends(drift));
+            is_smooth = to_value<Space>(explained &&
+                                        (only_drifts || tests::confirms(slope, fixed(rises(check)), steps, overall)));
         }
         const flags tied = is_tied(), is_broken = tests::held(tied && !flags(is_smooth));
         const value outside = response(probe::handed_in);
         const numbers noise = tests::held(256 * tests::epsilon * (terms + larger_ends(outside)) + abs(slope * gap));
         const flags leaves = tests::held(any(tied && abs(fixed(rises(outside))) > noise));
-        const flags may_be_dropped = tests::held(!any(numbers(w_bar) != R(0)) && !is_linear);
-        return {to_value<Space>(where(is_broken, tests::nan, where(explained, reals(c), R(0)))),
+        const flags may_be_dropped = tests::held(!any(numbers(w_bar) != R(0)) && has_tangent);
+        return {to_value<Space>(where(is_broken, tests::nan, where(explained, own, R(0)))),
                 to_value<Space>(explained || is_broken), to_value<Space>(any(is_broken) || (leaves && !may_be_dropped)),
                 to_value<Space>(leaves)};
     }

@@ -120,8 +120,7 @@ struct rule<svd_op<T>, Space> {
         const resolvent<T, Space> r{value_as<T, Space>(overlaps(b, b)), value_as<T, Space>(v.x),
                                     make_constant(value_as<R, Space>(half_gaps)), value_as<bool, Space>(tied)};
         const matrices t = divided(r.without_tied(broadcast_to(u_bar, u.x.shape())), matrices(across));
-        // The sum is zero, but takes the NaN that is the tangent of a tied vector to U.
-        const matrices x_bar = v.bar.value_or(none) + matrices(where(tied, matrices(sum(u_bar, -2)), overlaps(b, t)));
+        const matrices x_bar = v.bar.value_or(none) + r.without_tied(overlaps(b, t));
         const matrices turned = t - matrices(u.x * matrices(real(felt_by(u.x, t))));
         const matrices g = matmul(b, r.gradient(x_bar));
         return matrices(matrices(matmul(turned, adjoint_of(v.x)) + g) + g) * matrices(factor);
@@ -132,6 +131,7 @@ struct rule<svd_op<T>, Space> {
         const singular_gaps<R, Space> gaps(s, default_rcond<T>(a), tie);
         const bool tall = rows(a) > cols(a), wide = rows(a) < cols(a);
         const matrices nothing = zeros<T>({1, 1});
+        const std::optional<matrices> given_v_bar = v.bar;
         const masks none = full(with_matrix(a, 1, 1), false);
         const masks u_used = u.bar ? used(*u.bar) : none, v_used = v.bar ? used(*v.bar) : none;
         // As a value passes through zero its u changes sign; its v is smooth unless it joins a null space.
@@ -166,12 +166,22 @@ struct rule<svd_op<T>, Space> {
         if (!(tall ? u : v).extra_bar) {
             const matrices other =
                 wide ? adjoint_of(beside_ties(adjoint_of(input), v, u, s, gaps)) : beside_ties(input, u, v, s, gaps);
-            form = where(masks(anywhere(gaps.tied) && anywhere(is_used)), other, a_bar);
+            // The mask gives tied vectors a tangent, which serves a loss that is zero at the point.
+            const masks has_pole = anywhere(gaps.tied) || anywhere(gaps.zero);
+            form = where(tie == on_tie::mask ? masks(has_pole && anywhere(is_used)) : has_pole, other, a_bar);
         }
         // The mask is exact to first order only.
         if (tie == on_tie::mask) form = fail_where(uses_tie, beyond_mask, form);
         const value computed = value_as<T, Space>(a_bar);
         a_bar = differentiated_as<T, Space>(computed, value_as<T, Space>(form), computed);
+        const masks ties = tie == on_tie::mask ? none : masks(any(gaps.tied, -2)), poles = ties || transpose(gaps.zero);
+        const auto expose = [&](const std::optional<matrices>& bar, const masks& marks) {
+            if (!bar) return;
+            a_bar = matrices(with_undefined_entries<T, Space>(value_as<T, Space>(a_bar), value_as<T, Space>(input),
+                                                              value_as<T, Space>(*bar), value_as<bool, Space>(marks)));
+        };
+        expose(u.bar, poles);
+        expose(given_v_bar, wide ? poles : ties);
 
         if (const side& longer = tall ? u : v; longer.extra_bar) {
             at_zero = at_zero || masks(anywhere(gaps.zero) && anywhere(used(*longer.extra_bar)));
