@@ -1,4 +1,4 @@
-"""Joins sources into one translation unit, so that nvcc and clang-tidy read the headers once.
+"""Joins sources into one translation unit, so that a compiler or clang-tidy reads the headers once.
 
 Usage: unity.py OUTPUT SOURCE...
 

@@ -11,6 +11,10 @@ sh = find_program('sh')
 python = find_program('python3')
 check_error = find_program('compile_errors/check')
 
+# Most of the time on a source goes to its headers and their templates, so sources are joined into units.
+unity = [python, files('../scripts/unity.py')]
+unity_args = cpp.get_id() == 'gcc' ? ['-Wno-subobject-linkage'] : []
+
 found = {}
 foreach name, pattern : {
   'kernels': 'kernels/*.cpp',
@@ -106,7 +110,7 @@ if no_cuda == ''
   foreach part : [
     ['library', library_sources, strict, ['-Werror=missing-declarations']],
     ['kernels', units['kernels'], strict + ['optimization=1'], []],
-    ['tests', [units['tests']] + test_sources, unoptimised, cpp.get_id() == 'gcc' ? ['-Wno-subobject-linkage'] : []],
+    ['tests', [units['tests']] + test_sources, unoptimised, unity_args],
   ]
     objects += static_library(
       'stand_in_' + part[0],
@@ -131,9 +135,19 @@ endif
 
 # Contraction could also make the bits depend on the path that a matrix takes. That test is for the host alone.
 same_bits = 'host/same_bits_test.cpp'
-host_bodies = bodies
+host_sources = {'shared': bodies, 'host': []}
+host_bodies = []
 foreach source : found['host']
-  host_bodies += source == same_bits ? [] : source
+  if not source.startswith('host/')
+    host_bodies += source
+  elif source != same_bits
+    host_sources += {'host': host_sources['host'] + source}
+  endif
+endforeach
+foreach name, sources : host_sources
+  host_bodies += custom_target(input: files(sources), output: name + '_unit.cpp', command: [unity, '@OUTPUT@', '@INPUT@'])
+  # For clang-tidy, which joins the sources itself.
+  static_library(name + '_parts', sources, dependencies: basics + eigen, build_by_default: false)
 endforeach
 
 host_kernels = static_library('host_kernels', found['kernels'], dependencies: basics, override_options: strict)
@@ -144,7 +158,13 @@ host_optimised = static_library(
   dependencies: basics + eigen,
   override_options: contracting,
 )
-host_tests = static_library('host_tests', host_bodies, dependencies: basics + eigen, override_options: unoptimised)
+host_tests = static_library(
+  'host_tests',
+  host_bodies,
+  cpp_args: unity_args,
+  dependencies: basics + eigen,
+  override_options: unoptimised,
+)
 programs += {
   'host': executable(
     'host_test',

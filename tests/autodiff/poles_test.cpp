@@ -88,6 +88,7 @@ BOOST_AUTO_TEST_CASE(a_kink_keeps_its_convention_and_a_hidden_curvature_fails) {
                 values({2, 2}, {1, 0, 0, 1}));
     const auto refuses = [&](const char* part, const function& f) {
         CHECK_THROWS(ream::linalg_error, part, fetch(hessian_of(f, zero)));
+        CHECK_THROWS(ream::linalg_error, part, fetch(jacobian_of([&](const expr& v) { return gradient(f, v); }, zero)));
     };
     refuses("sum(square(x))", [](const expr& v) { return times(length(v), length(plus(v, v))); });
     refuses("sum(square(x))", [](const expr& v) { return squared(sum(modulus(v))); });
@@ -103,7 +104,13 @@ BOOST_AUTO_TEST_CASE(a_distance_that_is_always_zero_does_not_fail) {
         const function stress = [&](const expr& v) {
             return sum_of_squares(minus(distance(minus(v, transpose(v))), wanted));
         };
-        CHECK_CLOSE(hessian_of(stress, points), 1e-14, values({3, 3}, {8, -4, -4, -4, 8, -4, -4, -4, 8}));
+        const doubles want = values({3, 3}, {8, -4, -4, -4, 8, -4, -4, -4, 8});
+        CHECK_CLOSE(hessian_of(stress, points), 1e-14, want);
+        const function looped = [&](const expr& v) -> expr {
+            const auto step = [&](const expr& total, const expr& size) { return plus(total, stress(times(v, size))); };
+            return ream::scan(step, expr(given({1, 1}, {0})), given({1, 1, 1}, {1}));
+        };
+        CHECK_CLOSE(hessian_of(looped, points), 1e-14, want);
     }
 }
 
@@ -158,6 +165,23 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(an_even_function_of_singular_values_has_its_hessia
     }
 }
 
+BOOST_AUTO_TEST_CASE(a_large_value_does_not_make_small_ones_close) {
+    const expr x = given({2, 3, 3}, {1, 0, 0, 0, 1.3, 0, 0, 0, 1e12, 1, 0, 0, 0, 2, 0, 0, 0, 1e14});
+    const function of_det = [](const expr& a) -> expr { return log(det(a)); };
+    CHECK_CLOSE(hessian_of([](const expr& a) -> expr { return sum(log(svdvals(a))); }, x), 1e-13,
+                fetch(hessian_of(of_det, x)));
+    CHECK_CLOSE(hessian_of([](const expr& a) -> expr { return sum(log(eigvalsh(symmetric(a)))); }, x), 1e-13,
+                fetch(hessian_of([&](const expr& a) { return of_det(symmetric(a)); }, x)));
+}
+
+BOOST_AUTO_TEST_CASE(a_sum_of_cubes_has_its_hessian_at_lost_rank) {
+    const expr x = place(fetch(matmul(place(random<double>({20, 3, 1}, 10)), place(random<double>({20, 1, 3}, 11)))));
+    const function cubes = [](const expr& a) -> expr { return sum(pow(svdvals(a), 3)); };
+    // The others add to the third order only.
+    const function largest = [](const expr& a) -> expr { return pow(entry(svdvals(a), 0), 3); };
+    CHECK_CLOSE(hessian_of(cubes, x), 1e-12, fetch(hessian_of(largest, x)));
+}
+
 BOOST_AUTO_TEST_CASE(a_function_that_tells_tied_values_apart_fails_and_a_dropped_one_does_not) {
     const expr x = given({2, 2, 2}, {3, 1, 1, 2, 2, 0, 0, 2});
     const lazy<bool> first = given<bool>({2, 1, 1}, {true, false});
@@ -172,6 +196,8 @@ BOOST_AUTO_TEST_CASE(a_function_that_tells_tied_values_apart_fails_and_a_dropped
         BOOST_TEST_INFO_SCOPE("form " << k);
         CHECK_THROWS(ream::linalg_error, "the first is [1]", fetch(hessian_of(forms[k], x)));
         CHECK_THROWS(ream::linalg_error, "write a symmetric function", fetch(hessian_of(forms[k], x)));
+        const function along = [&](const expr& a) { return tangent(forms[k], a, given({2, 2}, {1, 2, 2, -3})); };
+        CHECK_THROWS(ream::linalg_error, "the first is [1]", fetch(gradient(along, x)));
         const expr dropped = hessian_of([&](const expr& a) { return kept(first, forms[k](a)); }, x);
         CHECK_CLOSE(slice(dropped, 0, 1, 2), 0, doubles(shape{1, 4, 4}));
     }
@@ -228,6 +254,14 @@ BOOST_AUTO_TEST_CASE(a_loop_finds_the_limits_inside_its_step_and_refuses_those_b
         };
         CHECK_CLOSE(hessian_of(dropped, x), 0, doubles(shape{4, 4}));
     }
+    const function across = [&](const expr& a) -> expr {
+        const expr before = stretches(a);
+        const auto step = [&](const expr& total, const expr& size) {
+            return plus(total, sum(times(before, stretches(times(a, size)))));
+        };
+        return ream::scan(step, zero, steps);
+    };
+    CHECK_THROWS(ream::linalg_error, "has no second derivative", fetch(hessian_of(across, x)));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -15,8 +15,7 @@ if run_command(nvcc, '--help', check: true).stdout().contains('--Ofast-compile')
   nvcc_args += '--Ofast-compile=max'
 endif
 
-# Most of the time on a source goes to its headers, so the sources are joined into units, here and for the stand-in.
-unity = [python, files('../../scripts/unity.py')]
+# The stand-in is built from these units too.
 gpu_objects = []
 units = {}
 foreach name, sources : {'kernels': device_kernels, 'tests': bodies + found['device']}

@@ -6,12 +6,13 @@
 #include <cstdint>
 #include <limits>
 
+#include "../expr/stepwise.hpp"
 #include "generic.hpp"
 #include "rule.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// `fail_where` for a mask of the elements of x, at any rank.
+/// A final `fail_where` for a mask of the elements of x, at any rank.
 template <class T, class Space>
 [[nodiscard]] term<T, Space, true> fail_where_any(const value& marked, const failure_label& label, const value& x) {
     const shape s = x.shape();
@@ -20,10 +21,10 @@ template <class T, class Space>
         return v.shape() == extents ? v : make_view(v, {}, extents, adjoint);
     };
     const rule_function of_view = rule_of<view_op<T>, Space, true>();
-    const auto checked =
-        fail_where(untracked<bool, Space>(as_matrices(any_marked, with_matrix(s, 1, 1), nullptr)), label,
-                   term<T, Space, true>(as_matrices(x, with_matrix(s, rows(s), cols(s)), of_view)));
-    return term<T, Space, true>(as_matrices(to_value<Space>(checked), s, of_view));
+    const auto checked = fail_where(
+        untracked<bool, Space>(as_matrices(any_marked, with_matrix(s, 1, 1), nullptr)), label,
+        term<T, Space, true>(as_matrices(x, with_matrix(s, rows(s), cols(s)), of_view)), status_no_derivative, true);
+    return term<T, Space, true>(as_matrices(stepwise<Space>(checked), s, of_view));
 }
 
 /// NaN where marked, in each matrix whose tangent h is not zero, and else zero. It is linear in h.
@@ -32,7 +33,7 @@ template <class T, class Space>
     using matrices = lazy<T, dynamic, dynamic, Space>;
     const matrices any_change = sum(matrices(matrices(h) * matrices(make_generic(h.type(), 0))));
     const T nan(std::numeric_limits<real_t<T>>::quiet_NaN());
-    return scaled(any_change, matrices(where(untracked<bool, Space>(marks), nan, T(0))));
+    return scaled(any_change, matrices(stepwise<Space>(where(untracked<bool, Space>(marks), nan, T(0)))));
 }
 
 /// Applies a linear `map` that is its own adjoint to the step's cotangent. It fails where its `weights` are not finite.
@@ -43,11 +44,11 @@ template <class T, class Space, class Map>
     const backward<T, Space> b(step);
     if (step.sweep.goal == sweep_goal::gradient) return map(b.cotangent());
     const auto has_derivative =
-        untracked<bool, Space>(to_value<Space>(all(isfinite(untracked<real_t<T>, Space>(weights)))));
+        untracked<bool, Space>(stepwise<Space>(all(isfinite(untracked<real_t<T>, Space>(weights)))));
     const lazy<T, dynamic, dynamic, Space> mapped = map(zero_guard<false>(
         b.cotangent(), untracked<T, Space>(make_constant(step.input(input))), cast<T>(has_derivative)));
     if (!step.sweep.finds_any_change) return mapped;
-    return mapped + poisoned_tangent<T, Space>(step.cotangents[0], to_value<Space>(!has_derivative));
+    return mapped + poisoned_tangent<T, Space>(step.cotangents[0], stepwise<Space>(!has_derivative));
 }
 
 /// Ā, for a rule that would give a finite tangent to the `marked` entries of a result, whose cotangent is given.
@@ -64,7 +65,7 @@ struct rule<undefined_entries_op<T>, Space> {
         const backward<T, Space> b(step);
         b.add(op::a_bar, b.cotangent());
         if (!b.wants(op::a) || !b.wants(op::cotangent)) return;
-        const value hidden = to_value<Space>(b.template input<bool>(op::marked) &&
+        const value hidden = stepwise<Space>(b.template input<bool>(op::marked) &&
                                              untracked<T, Space>(step.input(op::cotangent)) == T(0));
         b.add(op::cotangent, poisoned_tangent<T, Space>(step.cotangents[0], hidden));
     }
@@ -89,13 +90,14 @@ template <class T, class Space>
 template <class T, class Space>
 [[nodiscard]] value reporting_nan(const char* function, const value& second, list<const value> given) {
     const auto anywhere = [](const auto& mask) { return reduce<lanes::maximum_fn, bool>(mask, matrix_axes); };
-    value failed = to_value<Space>(anywhere(isnan(untracked<T, Space>(second))));
+    value failed = stepwise<Space>(anywhere(isnan(untracked<T, Space>(second))));
     for (const value& x : given)
-        failed = to_value<Space>(untracked<bool, Space>(failed) && !anywhere(!isfinite(untracked<T, Space>(x))));
-    const failure_label label{function,
-                              "meets a zero cotangent where an operation has no derivative; leave that result out with "
-                              "where, or write the function with norm, det, funmh or polar"};
-    return to_value<Space>(fail_where_any<T, Space>(failed, label, second));
+        failed = stepwise<Space>(untracked<bool, Space>(failed) && !anywhere(!isfinite(untracked<T, Space>(x))));
+    const failure_label label{
+        function,
+        "meets an operation that has no derivative at this point; leave its result out with where, or "
+        "write the function with one norm, det, funmh or polar"};
+    return stepwise<Space>(fail_where_any<T, Space>(failed, label, second));
 }
 
 }  // namespace ream::inline REAM_TARGET::detail

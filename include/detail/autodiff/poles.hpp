@@ -13,6 +13,7 @@
 #include "hidden_failure.hpp"
 #include "probes.hpp"
 
+REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail {
 
 class pole_inquiry;
@@ -65,6 +66,10 @@ public:
         return of_twins([&](std::size_t i) { return probed.response_nearby(i); });
     }
 
+    [[nodiscard]] value tangent_from_outside() const {
+        return is_in_loop() ? response_of(probe::outside, static_cast<std::size_t>(watched.count) + question) : value();
+    }
+
     /// The sum of f(i) over this question and its twins.
     template <class Function>
     [[nodiscard]] value of_twins(const Function& f) const {
@@ -84,7 +89,6 @@ private:
     }
 };
 
-REAM_BEGIN_QUICK_BUILD
 class pole_questions final : public sweep_sequel {
 public:
     [[gnu::noinline]] static void ask(sweep_state& sweep, const pole_question& question) {
@@ -157,7 +161,6 @@ private:
 
     pooled_vector<pole_question> asked_;
 };
-REAM_END_QUICK_BUILD
 
 template <class T>
 [[nodiscard]] value make_blank(const shape& s) {
@@ -170,7 +173,7 @@ template <class T, class Space>
     const shape whole = broadcast("grad", x.shape(), needed.shape());
     const auto generic = untracked<T, Space>(make_generic(result<T>(whole), 0));
     const seed used{view_value<T, Space, true>(x, {{}, whole}),
-                    to_value<Space>(where(untracked<bool, Space>(needed), generic, T(0))),
+                    stepwise<Space>(where(untracked<bool, Space>(needed), generic, T(0))),
                     &cotangents_of<T, Space>::algebra};
     return inquiry.paths.emplace_back(path_question{used, make_blank<T>(whole), make_blank<T>(whole)});
 }
@@ -186,7 +189,7 @@ struct pole_tests {
 
     template <class X>
     [[nodiscard]] static auto held(const X& x) {
-        return untracked<typename X::value_type, Space>(to_value<Space>(x));
+        return untracked<typename X::value_type, Space>(stepwise<Space>(x));
     }
 
     [[nodiscard]] static value or_zeros(const pole_inquiry& inquiry, const value& found) {
@@ -199,7 +202,7 @@ struct pole_tests {
     /// The size of what the cotangent was computed from, so that its rounding error is about ε times this.
     [[nodiscard]] static numbers size_of_terms(const pole_inquiry& inquiry) {
         const value sizes = inquiry.of_twins(
-            [&](std::size_t i) { return to_value<Space>(abs(numbers(inquiry.watched.data[i].cotangent))); });
+            [&](std::size_t i) { return stepwise<Space>(abs(numbers(inquiry.watched.data[i].cotangent))); });
         const numbers moved = response(inquiry, probe::rounding);
         return held(numbers(sizes) + where(isfinite(moved), abs(moved), 0));
     }
@@ -224,7 +227,7 @@ struct pole_tests {
     [[nodiscard]] static value own_slope(const pole_inquiry& inquiry, probe which) {
         const value slope = or_zeros(inquiry, inquiry.own_response(which));
         if (inquiry.sweep.depth < pole_inquiry::deepest) return slope;
-        return make_constant(to_value<Space>(where(numbers(slope) != R(0), nan, R(0))));
+        return make_constant(stepwise<Space>(where(numbers(slope) != R(0), nan, R(0))));
     }
 };
 
@@ -235,3 +238,4 @@ struct pole_tests {
 }
 
 }  // namespace ream::inline REAM_TARGET::detail
+REAM_END_QUICK_BUILD

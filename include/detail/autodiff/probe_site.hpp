@@ -19,8 +19,9 @@ enum class probe : std::uint8_t {
     spectra_check,  // does that for all eigenvalues
     rounding,       // moves each result that follows a pole, in proportion to its size
     handed_in,      // moves the cotangents that the body of a loop is handed
+    outside,        // moves those, and all else that the body reads
 };
-inline constexpr std::size_t probe_count = 7;
+inline constexpr std::size_t probe_count = 8;
 
 /// A value, and what takes its place when a response is computed again.
 struct stand_in {

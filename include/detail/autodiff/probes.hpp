@@ -21,6 +21,8 @@ struct watched_cotangent {
     value source, tangent, cotangent;
     const cotangent_algebra* algebra;
     int kind;
+    /// The value itself, if its own response is wanted in the body of a loop.
+    value result{};
 };
 
 /// Builds the values at some places again, with replacements for some old values. Empty ones stay so.
@@ -48,6 +50,11 @@ public:
             generic_.push_back(make_constant(make_generic(w.cotangent.type(), generic_.size())));
             seeds.push_back({w.cotangent, generic_.back(), w.algebra});
         }
+        for (const watched_cotangent& w : watched) {
+            if (asking.handed_in.count == 0) break;
+            generic_.push_back(make_constant(make_generic(w.cotangent.type(), generic_.size())));
+            if (w.result) seeds.push_back({w.result, generic_.back(), w.algebra});
+        }
         pooled_vector<value> reached(variables.begin(), variables.end());
         for (const value& v : asking.handed_in) {
             if (v.type().element.is_inexact() && std::find(reached.begin(), reached.end(), v) == reached.end())
@@ -58,12 +65,14 @@ public:
         for (std::size_t i = 0; i < reached.size(); ++i) {
             const bool is_handed_in =
                 std::find(asking.handed_in.begin(), asking.handed_in.end(), reached[i]) != asking.handed_in.end();
-            if (is_handed_in && found.gradients[i]) add_handed_in(reached[i], found.gradients[i], found.algebras[i]);
+            if (asking.handed_in.count > 0 && found.gradients[i])
+                add_outside(reached[i], found.gradients[i], found.algebras[i], is_handed_in);
         }
         identify(watched, std::max(asking.oldest, first_birth(list_of(reached))));
     }
 
-    /// The tangent of a watched cotangent; empty if nothing that the probe moves reaches it.
+    /// The tangent of a watched cotangent, or in a loop of a result, which count on from those. Empty if nothing that
+    /// the probe moves reaches it.
     [[nodiscard, gnu::noinline]] value response(probe which, std::size_t watched) {
         pooled_vector<value>& all = responses_[static_cast<std::size_t>(which)];
         if (!all.empty()) return all[watched];
@@ -115,10 +124,11 @@ private:
     }
 
     /// A cotangent that is zero must move too, and a large one by enough to be seen beside its own terms.
-    void add_handed_in(const value& given, const value& cotangent, const cotangent_algebra* algebra) {
+    void add_outside(const value& given, const value& cotangent, const cotangent_algebra* algebra, bool is_handed_in) {
         for (const value& step : {given, make_generic(given.type(), sites_.size())}) {
             sites_.push_back({given, cotangent, algebra});
-            sites_.back().step(probe::handed_in) = step;
+            sites_.back().step(probe::outside) = step;
+            if (is_handed_in) sites_.back().step(probe::handed_in) = step;
         }
     }
 

@@ -4,24 +4,11 @@
 
 #include <cstdint>
 
+#include "../../expr/stepwise.hpp"
 #include "../view/adjoint.hpp"
 #include "fused_adjoint.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
-
-template <class Function, class Space, class... Ts>
-struct single_operation {
-    using type = result_of<Function, Ts...>;
-
-    [[gnu::noinline]] static value make(const value* arguments) {
-        formula_operands<sizeof...(Ts), 0> operands;
-        for (value& v : operands.leaves) {
-            v = *arguments++;
-            operands.extents = broadcast("grad", operands.extents, v.shape());
-        }
-        return make_map<call<Function, type, leaf<Ts>...>, Space, true>(operands);
-    }
-};
 
 /// Builds a partial as nodes, given g, y and the arguments, whose element types are Ts.
 template <class P, class Space, class... Ts>
@@ -35,7 +22,7 @@ struct partial_nodes<calculus::argument<Position>, Space, Ts...> {
 
 template <class Function, class... Xs, class Space, class... Ts>
 struct partial_nodes<calculus::of<Function, Xs...>, Space, Ts...> {
-    using operation = single_operation<Function, Space, typename partial_nodes<Xs, Space, Ts...>::type...>;
+    using operation = single_operation<Function, Space, true, typename partial_nodes<Xs, Space, Ts...>::type...>;
     using type = typename operation::type;
     static value make(const value* given) {
         const value arguments[] = {partial_nodes<Xs, Space, Ts...>::make(given)...};
@@ -64,57 +51,49 @@ struct partial_nodes<calculus::as<X, Like>, Space, Ts...>
                              X, calculus::of<lanes::cast_fn<typename partial_nodes<Like, Space, Ts...>::type>, X>>,
           Space, Ts...> {};
 
-/// One entry of a formula in postfix order: an operation, or else a leaf or a number.
-struct formula_word {
-    value (*make)(const value* arguments);
-    int arguments;
-    element_type element;
-    bool is_number;
-    /// Set for the element types that have gradients.
+/// What differentiating needs of a leaf or a result. It is empty for the element types that have no gradient.
+struct operand_rules {
     const cotangent_algebra* algebra;
     rule_function identity, view;
 };
 
 template <class T, class Space>
-constexpr formula_word word_of(value (*make)(const value*), int arguments, bool is_number) {
+constexpr operand_rules rules_of() {
     if constexpr (is_inexact<T>) {
-        return {make,
-                arguments,
-                element_of<T>,
-                is_number,
-                &cotangents_of<T, Space>::algebra,
-                &identity_rule<T, Space>::apply,
-                &rule<view_op<T>, Space>::apply};
+        return {&cotangents_of<T, Space>::algebra, &identity_rule<T, Space>::apply, &rule<view_op<T>, Space>::apply};
     } else {
-        return {make, arguments, element_of<T>, is_number, nullptr, nullptr, nullptr};
+        return {};
     }
 }
 
 template <class Space, class T>
-constexpr void spell(leaf<T> /*formula*/, formula_word*& next) {
-    *next++ = word_of<T, Space>(nullptr, 0, false);
+constexpr void list_leaves(leaf<T> /*formula*/, operand_rules*& next) {
+    *next++ = rules_of<T, Space>();
 }
 template <class Space, class T>
-constexpr void spell(number<T> /*formula*/, formula_word*& next) {
-    *next++ = {nullptr, 0, element_of<T>, true, nullptr, nullptr, nullptr};
-}
+constexpr void list_leaves(number<T> /*formula*/, operand_rules*& /*next*/) {}
 template <class Space, class Function, class T, class... Xs>
-constexpr void spell(call<Function, T, Xs...> /*formula*/, formula_word*& next) {
-    (spell<Space>(Xs{}, next), ...);
-    *next++ = word_of<T, Space>(&single_operation<Function, Space, typename Xs::type...>::make, sizeof...(Xs), false);
+constexpr void list_leaves(call<Function, T, Xs...> /*formula*/, operand_rules*& next) {
+    (list_leaves<Space>(Xs{}, next), ...);
 }
 
-template <class F>
-using formula_words = std::array<formula_word, F::leaves + F::numbers + F::operations>;
+/// A formula's steps, and the rules of its leaves and then of its result.
+struct formula_words {
+    list<const formula_step> steps;
+    list<const operand_rules> operands;
+};
 
-/// Callers may not demand a constant: spelling a product names the rule of x * x, which spells a product, and nvcc
-/// instantiates that rule before the first spelling is complete.
 template <class F, class Space>
-constexpr formula_words<F> postfix() {
-    formula_words<F> words{};
-    formula_word* next = words.data();
-    spell<Space>(F{}, next);
-    return words;
+[[nodiscard]] formula_words words_of() {
+    static const auto steps = steps_of<F, Space, true>();
+    static const auto operands = [] {
+        std::array<operand_rules, F::leaves + 1> all{};
+        operand_rules* next = all.data();
+        list_leaves<Space>(F{}, next);
+        *next = rules_of<typename F::type, Space>();
+        return all;
+    }();
+    return {list_of(steps), list_of(operands)};
 }
 
 /// The formula of a step's node, built again from single operations on variables that stand for its inputs.
@@ -122,31 +101,20 @@ class spelled_formula {
 public:
     /// The leaves at the whole shape, since the outputs of a fused adjoint are not yet summed over any broadcast.
     pooled_vector<value> spread;
-    pooled_vector<const formula_word*> kinds;
     value result;
 
-    [[gnu::noinline]] spelled_formula(backward_step& step, list<const formula_word> words, const number_cell* numbers)
-        : step_(step) {
-        pooled_vector<value> stack;
-        for (const formula_word& word : words) {
-            if (word.make != nullptr) {
-                value made = word.make(list_of(stack).end() - word.arguments);
-                stack.resize(stack.size() - static_cast<std::size_t>(word.arguments));
-                stack.push_back(std::move(made));
-            } else if (word.is_number) {
-                stack.push_back(make_filled({{}, word.element}, numbers++));
-            } else {
-                spread.push_back(make_view(next_input(word), {}, step.n.outputs()[0].shape, word.view));
-                stack.push_back(spread.back());
-            }
-        }
-        result = stack.back();
+    [[gnu::noinline]] spelled_formula(backward_step& step, const formula_words& words, const number_cell* numbers)
+        : step_(step), operands_(words.operands) {
+        for (std::int64_t i = 0; i + 1 < operands_.count; ++i)
+            spread.push_back(make_view(next_input(), {}, step.n.outputs()[0].shape, operands_[i].view));
+        result = build_steps(words.steps, spread.data(), numbers);
     }
 
-    [[nodiscard]] value next_input(const formula_word& word) {
-        variables_.push_back(make_variable(step_.input(list_of(variables_).count), word.identity));
+    /// After the leaves, a fused adjoint has the cotangent.
+    [[nodiscard]] value next_input() {
+        const std::int64_t i = std::ssize(variables_);
+        variables_.push_back(make_variable(step_.input(i), operands_[i].identity));
         state_of(variables_.back()).open = false;
-        kinds.push_back(&word);
         return variables_.back();
     }
 
@@ -159,68 +127,64 @@ public:
         const auto gradients = apply_rules(seeds, list_of(wanted), step_.sweep).gradients;
         for (std::size_t i = 0, k = 0; i < variables_.size(); ++i) {
             if (step_.sums.data[i] == nullptr) continue;
-            if (const value& found = gradients[k++]) step_.sums.data[i]->add(*kinds[i]->algebra, found);
+            if (const value& found = gradients[k++]) step_.sums.data[i]->add(*operands_.data[i].algebra, found);
         }
     }
 
 private:
     backward_step& step_;
+    list<const operand_rules> operands_;
     pooled_vector<value> variables_;
 };
 
 /// The rule of a fused adjoint: rebuilds it from single operations, and sweeps back through those.
-[[gnu::noinline]] inline void differentiate_spelled_out(backward_step& step, list<const formula_word> words,
+[[gnu::noinline]] inline void differentiate_spelled_out(backward_step& step, const formula_words& words,
                                                         const number_cell* numbers) {
     const auto& routing = step.n.parameters<adjoint_routing>();
     spelled_formula formula(step, words, numbers);
-    const formula_word& root = words.end()[-1];
-    const seed cotangent{formula.result, formula.next_input(root), root.algebra};
+    const seed cotangent{formula.result, formula.next_input(), words.operands.end()[-1].algebra};
     const auto first_order = sweep_back({&cotangent, 1}, list_of(formula.spread)).gradients;
 
     pooled_vector<seed> seeds;
     for (std::size_t i = 0; i < first_order.size(); ++i) {
         if ((routing.wanted >> i & 1) == 0 || !first_order[i]) continue;
         const value& h = step.cotangents[routing.output_of[i]];
-        if (h) seeds.push_back({first_order[i], h, formula.kinds[i]->algebra});
+        if (h) seeds.push_back({first_order[i], h, words.operands.data[i].algebra});
     }
     formula.pull_to_inputs(list_of(seeds));
 }
 
 /// The rule of a fused formula for a sweep that must reach the values inside it.
-[[gnu::noinline]] inline void pull_spelled_out(backward_step& step, list<const formula_word> words,
+[[gnu::noinline]] inline void pull_spelled_out(backward_step& step, const formula_words& words,
                                                const number_cell* numbers) {
     const spelled_formula formula(step, words, numbers);
-    const seed cotangent{formula.result, step.cotangents[0], words.end()[-1].algebra};
+    const seed cotangent{formula.result, step.cotangents[0], words.operands.end()[-1].algebra};
     formula.pull_to_inputs({&cotangent, 1});
 }
 
 template <class F, class Space>
 struct rule<map_adjoint_op<F>, Space> {
     static void apply(backward_step& step) {
-        static const auto words = postfix<F, Space>();
-        differentiate_spelled_out(step, list_of(words), step.n.parameters<map_adjoint_op<F>>().numbers);
+        differentiate_spelled_out(step, words_of<F, Space>(), step.n.parameters<map_adjoint_op<F>>().numbers);
     }
 };
 
 /// Makes the fused adjoint of a node, from parameters whose routing is still blank, and hands out its outputs.
-[[gnu::noinline]] inline void apply_fused_adjoint(backward_step& step, list<const formula_word> words, leaf_flow flow,
+[[gnu::noinline]] inline void apply_fused_adjoint(backward_step& step, const formula_words& words, leaf_flow flow,
                                                   const operation& op, rule_function adjoint, adjoint_routing& routing,
                                                   std::size_t parameter_bytes) {
     const value& g = step.cotangents[0];
     pooled_vector<value> inputs(step.n.inputs().begin(), step.n.inputs().end());
     pooled_vector<result_type> outputs;
-    const formula_word* kinds[adjoint_routing::most_leaves] = {};
-    int leaves = 0;
-    for (const formula_word& word : words) {
-        if (word.make != nullptr || word.is_number) continue;
-        const int i = leaves++;
+    const auto leaves = static_cast<int>(step.n.inputs().count);
+    for (int i = 0; i < leaves; ++i) {
+        const cotangent_algebra* algebra = words.operands[i].algebra;
         const std::uint64_t bit = std::uint64_t{1} << i;
-        kinds[i] = &word;
         // A leaf that no partial reads need not be waited for or kept, so g stands in for it.
-        if ((flow.read & bit) == 0 && word.algebra == words.end()[-1].algebra) inputs.data()[i] = g;
+        if ((flow.read & bit) == 0 && algebra == words.operands.end()[-1].algebra) inputs.data()[i] = g;
         if (!step.wants(i) || (flow.reached & bit) == 0) continue;
         if ((flow.direct & bit) != 0) {
-            step.sums[i]->add(*word.algebra, g);
+            step.sums[i]->add(*algebra, g);
             continue;
         }
         int twin = 0;
@@ -228,27 +192,26 @@ struct rule<map_adjoint_op<F>, Space> {
         routing.wanted |= bit;
         routing.repeated |= twin < i ? bit : 0;
         routing.output_of[i] = twin < i ? routing.output_of[twin] : static_cast<std::uint8_t>(outputs.size());
-        if (twin == i) outputs.push_back({g.shape(), word.element});
+        if (twin == i) outputs.push_back({g.shape(), step.input(i).type().element});
     }
     if (outputs.empty()) return;
     inputs.push_back(g);
     const value made = node::make(op, adjoint, list_of(inputs), list_of(outputs), &routing, parameter_bytes);
     for (int i = 0; i < leaves; ++i) {
         if (((routing.wanted & ~routing.repeated) >> i & 1) == 0) continue;
-        step.sums[i]->add(*kinds[i]->algebra, made.sibling(routing.output_of[i]));
+        step.sums[i]->add(*words.operands[i].algebra, made.sibling(routing.output_of[i]));
     }
 }
 
 template <class F, class Space>
 struct fused_rule {
     static void apply(backward_step& step) {
-        static const auto words = postfix<F, Space>();
+        const formula_words words = words_of<F, Space>();
         const number_cell* numbers = step.n.parameters<map_op<F>>().numbers;
-        if (step.sweep.sites != nullptr || step.sweep.finds_any_change)
-            return pull_spelled_out(step, list_of(words), numbers);
+        if (step.sweep.sites != nullptr || step.sweep.finds_any_change) return pull_spelled_out(step, words, numbers);
         map_adjoint_op<F> op{};
         std::copy_n(numbers, F::numbers, op.numbers);
-        apply_fused_adjoint(step, list_of(words), flow_of<F>::value, operation_of<map_adjoint_op<F>, Space>,
+        apply_fused_adjoint(step, words, flow_of<F>::value, operation_of<map_adjoint_op<F>, Space>,
                             rule_of<map_adjoint_op<F>, Space, true>(), op, sizeof op);
     }
 };

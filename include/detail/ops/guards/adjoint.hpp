@@ -68,8 +68,9 @@ template <class T, class Space>
 void rule<fail_where_op<T>, Space>::apply(backward_step& step) {
     const backward<T, Space> b(step);
     const auto& op = b.template op<fail_where_op<T>>();
-    b.add(fail_where_op<T>::x,
-          fail_where(unless_zero(b.cotangent(), step.input(fail_where_op<T>::failed)), op, b.cotangent(), op.code));
+    const value& failed = step.input(fail_where_op<T>::failed);
+    const auto marked = op.is_final ? untracked<bool, Space>(failed) : unless_zero(b.cotangent(), failed);
+    b.add(fail_where_op<T>::x, fail_where(marked, op, b.cotangent(), op.code, op.is_final));
 }
 
 }  // namespace ream::inline REAM_TARGET::detail

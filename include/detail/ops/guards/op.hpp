@@ -44,6 +44,8 @@ struct fail_where_op : matrix_op<T, true> {
     static constexpr bool may_overwrite = true;
     enum slot : int { x, failed, y };
     int code;
+    /// Its derivatives fail too, even along a direction in which x does not change.
+    bool is_final = false;
 
     [[nodiscard]] auto key() const noexcept { return std::tuple(code); }
 
@@ -56,11 +58,11 @@ struct fail_where_op : matrix_op<T, true> {
 /// x, but each matrix whose 1 x 1 mask is set fails. x must have the mask's batch.
 template <class X, class Mask>
 [[nodiscard]] auto fail_where(const Mask& failed, const failure_label& label, const X& x,
-                              int code = status_no_derivative) {
+                              int code = status_no_derivative, bool is_final = false) {
     using T = typename X::value_type;
     using space = space_of<X, Mask>;
     return term<T, space, X::tracked>(make_matrix_node<space, X::tracked>(
-        fail_where_op<T>{{label}, code}, {value_as<T, space>(x), value_as<bool, space>(failed)},
+        fail_where_op<T>{{label}, code, is_final}, {value_as<T, space>(x), value_as<bool, space>(failed)},
         {result<T>(x.shape())}));
 }
 

@@ -29,14 +29,19 @@ template <class T, class Space>
 struct rule<shared_cotangent_op<T>, Space> {
     static void apply(backward_step& step) {
         using op = shared_cotangent_op<T>;
-        if (step.sweep.sites == nullptr || !step.wants(op::x)) return identity_rule<T, Space>::apply(step);
         const auto& algebra = cotangents_of<T, Space>::algebra;
-        const value &ties = step.input(op::ties), &shares = step.input(op::shares);
+        const value &ties = step.input(op::ties), &shares = step.input(op::shares), &h = step.cotangents[0];
+        if (step.sweep.sites == nullptr || !step.wants(op::x)) {
+            // Transposed twice, this is the cotangent again.
+            const value marked = make_composite_node<Space, true>(op{}, {h}, {h, step.input(op::x), ties});
+            if (step.wants(op::shares)) step.sums[op::shares]->add(algebra, marked);
+            return;
+        }
         const value ones = make_constant(value_as<T, Space>(full<T>(shares.shape(), 1)));
         const value uneven = algebra.scale(make_generic(shares.type(), step.sweep.sites->size()),
                                            algebra.add(ties, value_as<T, Space>(-1)));
         add_tie_site<T, Space>(step, ties, shares).in_checks = {ones, algebra.add(uneven, value_as<T, Space>(1))};
-        if (step.wants(op::shares)) step.sums[op::shares]->add(algebra, algebra.scale(step.cotangents[0], ones));
+        if (step.wants(op::shares)) step.sums[op::shares]->add(algebra, algebra.scale(h, ones));
     }
 };
 

@@ -5,6 +5,7 @@
 
 #include "gaps_adjoint.hpp"
 
+REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail {
 
 /// Ā from the `given` w̄, or, if it `pushes`, the tangent of w from that of A. Each is the other's transpose.
@@ -48,7 +49,7 @@ struct spectrum_steps {
     [[nodiscard]] value gradient(sweep_state& sweep, value w_bar) const {
         if (sweep.sites != nullptr) between().add_site(*sweep.sites, a, w_bar);
         if (may_get_poison_back(sweep)) {
-            const value returned = to_value<Space>(isnan(untracked<R, Space>(w_bar)) && between().has_tie());
+            const value returned = stepwise<Space>(isnan(untracked<R, Space>(w_bar)) && between().has_tie());
             w_bar = to_value<Space>(fail_where_any<R, Space>(returned, at_tie(), w_bar));
         }
         return pull(w_bar);
@@ -101,8 +102,9 @@ struct spectrum_steps {
         // A matrix that stays as it is, such as padding, has no need of a derivative.
         value& undefined = found[gaps::undefined];
         const value bend = ask_for_path<T, Space>(inquiry, f.a, undefined).bend;
-        undefined =
-            to_value<Space>(flags(undefined) && any(fixed(question.watched.tangent) != T(0) || fixed(bend) != T(0)));
+        undefined = to_value<Space>(
+            flags(undefined) &&
+            any(flags(stepwise<Space>(fixed(question.watched.tangent) != T(0) || fixed(bend) != T(0)))));
         return found;
     }
 };
@@ -132,16 +134,15 @@ void rule<spectrum_step_op<T>, Space>::apply(backward_step& step) {
     if (!b.wants(op::a) || (!f.is_singular && rows(f.w.shape()) == 1)) return;
 
     const pooled_vector<value> blanks = f.between().blanks();
-    pole_questions::ask(step.sweep, {{f.a, h, w_bar, &cotangents_of<R, Space>::algebra, f.is_singular ? -1 : -2},
-                                     blanks,
-                                     value(step.n, 0),
-                                     &steps::answer});
+    const watched_cotangent watched{f.a, h, w_bar, &cotangents_of<R, Space>::algebra, f.is_singular ? -1 : -2, f.w};
+    pole_questions::ask(step.sweep, pole_question{watched, blanks, value(step.n, 0), &steps::answer});
     const reals weights = f.between().weights(w_bar, blanks);
     const auto term = zero_guard(zero_guard(f.bend(matrices(h), hv, weights), matrices(h)), matrices(weights));
     if (step.sweep.depth > 0) return b.add(op::a, term);
-    b.add(op::a, fail_where(untracked<bool, Space>(blanks[gaps::undefined]), f.at_tie(), term));
+    b.add(op::a, fail_where_any<T, Space>(blanks[gaps::undefined], f.at_tie(), to_value<Space>(term)));
     if (pushes || !may_get_poison_back(step.sweep)) return;
     b.add(op::given, broadcast_to(real(poisoned_tangent<T, Space>(h, blanks[gaps::leaves_step])), w_bar.shape()));
 }
 
 }  // namespace ream::inline REAM_TARGET::detail
+REAM_END_QUICK_BUILD

@@ -9,6 +9,7 @@
 #include "../../autodiff/poles.hpp"
 #include "../matmul/adjoint.hpp"
 
+REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail {
 
 template <class R, class Space>
@@ -45,16 +46,16 @@ public:
                 if (gap % 2 != parity || (i != gap && i != gap + 1)) return 0.0;
                 return gap + 1 == size_ ? -1.0 : i == gap ? -0.5 : 0.5;
             });
-            site.step(parity == 0 ? probe::even_pairs : probe::odd_pairs) = to_value<Space>(matmul(parting, close));
+            site.step(parity == 0 ? probe::even_pairs : probe::odd_pairs) = stepwise<Space>(matmul(parting, close));
         }
         site.step(probe::spectra_check) = value_as<R, Space>(full<R>(w_.shape(), 1));
         const numbers ranks = table(size_, 1, [](std::int64_t i, std::int64_t) { return i + 1; });
-        site.nearby = {w_, to_value<Space>(numbers(w_) + rounding_ * largest() * ranks)};
+        site.nearby = {w_, stepwise<Space>(numbers(w_) + rounding_ * largest() * ranks)};
     }
 
     /// `has_tangent` says that the rule hands one on, which can take NaN out of the step of a loop.
     [[nodiscard]] pooled_vector<value> answer(const pole_inquiry& inquiry, bool has_tangent) const {
-        const auto response = [&](probe which) { return to_value<Space>(tests::response(inquiry, which)); };
+        const auto response = [&](probe which) { return stepwise<Space>(tests::response(inquiry, which)); };
         const flags is_even =
             tests::held(table(gaps_, 1, [](std::int64_t gap, std::int64_t) { return 1 - gap % 2; }) > R(0));
         const auto limits_from = [&](const value& even, const value& odd) -> reals {
@@ -64,34 +65,42 @@ public:
             limits_from(tests::own_slope(inquiry, probe::even_pairs), tests::own_slope(inquiry, probe::odd_pairs));
         const numbers slope = fixed(limits_from(response(probe::even_pairs), response(probe::odd_pairs)));
         const value w_bar = inquiry.cotangent(), check = response(probe::spectra_check);
-        const numbers gap = fixed(rises(w_)), local = tests::held(abs(slope) + larger_ends(check));
-        const numbers overall = tests::held(max(abs(numbers(check))) + local),
-                      curvature = tests::held(local + tests::widest_gap * tests::widest_gap * overall);
+        const numbers gap = fixed(rises(w_)), rise = fixed(rises(w_bar)),
+                      curvature = tests::held(abs(slope) + larger_ends(check));
+        const numbers overall = tests::held(max(tests::held(abs(numbers(check)))) + curvature);
         const numbers terms =
-            tests::held(larger_ends(to_value<Space>(tests::size_of_terms(inquiry))) + largest() * curvature);
+            tests::held(larger_ends(to_value<Space>(tests::size_of_terms(inquiry))) + larger_ends(w_) * curvature);
+        // Between values that are only rounding, as in the sum of cubes at zero, neither formula need mean anything.
+        const flags tied = is_tied(),
+                    is_negligible = tests::held(tied && abs(rise - slope * gap) <=
+                                                            tests::widest_gap * tests::widest_gap * overall * abs(gap));
         const flags explained =
-            tests::held(is_close() && tests::explains(slope, fixed(rises(w_bar)), gap, terms, curvature));
+            tests::held(is_negligible || (is_close() && tests::explains(slope, rise, gap, terms, curvature)));
 
         value is_smooth = to_value<Space>(explained);
         if (inquiry.is_checked()) {
             const numbers steps =
                 fixed(rises(inquiry.probed.factors_of(inquiry.question, probe::spectra_check, w_.type())));
+            const numbers found = fixed(rises(check)), miss = tests::held(abs(found - slope * steps));
             // Where the function is flat, a gap that only rounding opens changes its curvature by as much as there is.
             const value drift =
-                to_value<Space>(numbers(tests::or_zeros(inquiry, inquiry.response_nearby())) - numbers(check));
-            const flags only_drifts =
-                tests::held(gap != R(0) && abs(fixed(rises(check)) - slope * steps) <= R(8) * larger_ends(drift));
-            is_smooth = to_value<Space>(explained &&
-                                        (only_drifts || tests::confirms(slope, fixed(rises(check)), steps, overall)));
+                stepwise<Space>(numbers(tests::or_zeros(inquiry, inquiry.response_nearby())) - numbers(check));
+            const flags only_drifts = tests::held(gap != R(0) && miss <= R(8) * larger_ends(drift));
+            is_smooth = stepwise<Space>(explained && (only_drifts || (!tied && R(16) * miss <= overall) ||
+                                                      tests::confirms(slope, found, steps, overall)));
         }
-        const flags tied = is_tied(), is_broken = tests::held(tied && !flags(is_smooth));
-        const value outside = response(probe::handed_in);
-        const numbers noise = tests::held(256 * tests::epsilon * (terms + larger_ends(outside)) + abs(slope * gap));
-        const flags leaves = tests::held(any(tied && abs(fixed(rises(outside))) > noise));
-        const flags may_be_dropped = tests::held(!any(numbers(w_bar) != R(0)) && has_tangent);
-        return {to_value<Space>(where(is_broken, tests::nan, where(explained, own, R(0)))),
-                to_value<Space>(explained || is_broken), to_value<Space>(any(is_broken) || (leaves && !may_be_dropped)),
-                to_value<Space>(leaves)};
+        const flags is_broken = tests::held(tied && !flags(is_smooth));
+        // Whatever else moves, the cotangents of a symmetric function part only as the values do.
+        const value outside = response(probe::outside),
+                    moved = tests::or_zeros(inquiry, inquiry.tangent_from_outside());
+        const numbers noise = tests::held(
+            256 * tests::epsilon * (terms + larger_ends(outside) + curvature * larger_ends(moved)) + abs(slope * gap));
+        const flags leaves =
+            tests::held(any(tests::held(tied && abs(fixed(rises(outside)) - slope * fixed(rises(moved))) > noise)));
+        const flags may_be_dropped = tests::held(!any(tests::held(numbers(w_bar) != R(0))) && has_tangent);
+        return {stepwise<Space>(where(is_broken, tests::nan, where(flags(is_smooth), own, R(0)))),
+                stepwise<Space>(flags(is_smooth) || is_broken),
+                stepwise<Space>(any(is_broken) || (leaves && !may_be_dropped)), stepwise<Space>(leaves)};
     }
 
     /// W, with a last row and column for the zero after singular values. Its diagonal is zero.
@@ -99,7 +108,7 @@ public:
         const flags diagonal = tests::held(eye<bool>(gaps_ + 1));
         // Halved, since a difference may overflow.
         const auto differences = [&](const value& x) -> reals {
-            const reals half = 0.5 * with_end(x);
+            const reals half = reals(0.5) * with_end(x);
             return transpose(half) - half;
         };
         const reals quotients = divided(differences(w_bar), differences(w_));
@@ -107,7 +116,7 @@ public:
                     by_quotient = tests::held(where(flags(blanks[by_limit]), R(0), R(1)));
         const reals means = divided(over_spans(shares * reals(blanks[limits])), over_spans(shares));
         const flags is_cluster = tests::held(fixed(over_spans(by_quotient)) == R(0));
-        return where(diagonal, R(0), reals(where(is_cluster, means, quotients)));
+        return reals(stepwise<Space>(where(diagonal, R(0), where(is_cluster, means, quotients))));
     }
 
     /// (s̄[i] + s̄[j]) / (s[i] + s[j]), from the column of s̄ / s.
@@ -153,7 +162,7 @@ private:
 
     /// Positive numbers in proportion to x, which has one sign. Zeros get equal ones.
     [[nodiscard]] reals in_proportion(const reals& x) const {
-        const numbers unit = fixed(maximum(largest(), std::numeric_limits<R>::min()));
+        const numbers unit = fixed(tests::held(maximum(largest(), std::numeric_limits<R>::min())));
         const reals ratios = divided(x, reals(unit));
         return reals(where(tests::held(fixed(x) < R(0)), reals(-ratios), ratios)) +
                reals(tests::epsilon * tests::epsilon * tests::epsilon);
@@ -175,3 +184,4 @@ private:
 };
 
 }  // namespace ream::inline REAM_TARGET::detail
+REAM_END_QUICK_BUILD

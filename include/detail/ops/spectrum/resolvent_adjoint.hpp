@@ -5,6 +5,7 @@
 
 #include "../matmul/adjoint.hpp"
 
+REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail {
 
 /// The other arguments are the members of `resolvent`.
@@ -67,3 +68,4 @@ void rule<resolvent_op<T>, Space>::apply(backward_step& step) {
 }
 
 }  // namespace ream::inline REAM_TARGET::detail
+REAM_END_QUICK_BUILD

@@ -5,6 +5,7 @@
 #include "../../autodiff/equivalent.hpp"
 #include "op.hpp"
 
+REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail {
 
 /// t′(H), or for no H the tail. The other arguments are the members of `truncation`.
@@ -104,3 +105,4 @@ void rule<tail_op<T>, Space>::apply(backward_step& step) {
 }
 
 }  // namespace ream::inline REAM_TARGET::detail
+REAM_END_QUICK_BUILD

@@ -1,0 +1,113 @@
+// The first derivatives of the functions with a pole at zero, as nodes that the next order knows: see zero_adjoint.hpp.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "../../autodiff/poles.hpp"
+
+REAM_BEGIN_QUICK_BUILD
+namespace ream::inline REAM_TARGET::detail {
+
+/// A root has the slope 2 y, which divides. The slope of the others multiplies.
+enum class zero_pole : std::uint8_t { norm, modulus, root, power };
+
+/// x̄ from the `given` ȳ, or, if it `pushes`, the tangent of y from that of x. Each is the other's transpose.
+template <class T>
+struct zero_step_op : composite_op<T> {
+    static constexpr const char* name = "zero_step";
+    enum slot : int { given, x, y, slope, result };
+    zero_pole form;
+    bool pushes;
+};
+
+[[nodiscard]] constexpr failure_label at_zero_pole(zero_pole form) noexcept {
+    if (form == zero_pole::root || form == zero_pole::power) {
+        return {form == zero_pole::root ? "sqrt" : "pow",
+                "has a zero, where this form has no second derivative; write norm(x) for the root of a sum of squares, "
+                "or use the sum of squares itself"};
+    }
+    return {form == zero_pole::norm ? "norm" : "abs",
+            "has a zero, where this form has no second derivative; write the function of sum(square(x)), leave out the "
+            "modulus of a square, and use a norm inside the step of scan that takes it"};
+}
+
+template <class T, class Space>
+struct zero_steps {
+    using R = real_t<T>;
+    using op = zero_step_op<T>;
+    using tests = pole_tests<R, Space>;
+    using numbers = typename tests::numbers;
+    using flags = typename tests::flags;
+    using reals = term<R, Space, true>;
+    using entries = term<T, Space, true>;
+    /// c; where it replaces ȳ / y; where the matrix fails; and where y leaves the step of a loop at its pole.
+    enum blank : std::size_t { limit, by_limit, undefined, leaves_step };
+
+    zero_pole form;
+    value x, y, slope;
+
+    [[nodiscard]] static zero_steps of(const node& n) {
+        const auto inputs = differentiated_inputs(n);
+        return {n.parameters<op>().form, inputs[op::x], inputs[op::y], inputs[op::slope]};
+    }
+
+    /// The first-order rule. `compute` gives x̄ from ȳ, as `pull` does.
+    template <class Compute>
+    void apply(backward_step& step, const Compute& compute) const {
+        value y_bar = step.cotangents[0];
+        if (step.sweep.finds_any_change && !is_root()) {
+            const entries opened(
+                stepwise<Space>(where(is_at_pole(), entries(make_generic(x.type(), 1)), entries(slope))));
+            const zero_steps f{form, x, y, to_value<Space>(opened)};
+            return step.sums[0]->add(cotangents_of<T, Space>::algebra, f.marked(f.pull(y_bar), y_bar, false));
+        }
+        if (step.sweep.sites != nullptr) add_site(*step.sweep.sites, y_bar);
+        if (may_get_poison_back(step.sweep)) {
+            const value returned = stepwise<Space>(isnan(numbers(y_bar)) && numbers(y) == R(0));
+            y_bar = to_value<Space>(fail_where_any<R, Space>(returned, at_zero_pole(form), y_bar));
+        }
+        step.sums[0]->add(cotangents_of<T, Space>::algebra, marked(compute(y_bar), y_bar, false));
+    }
+    void apply(backward_step& step) const {
+        apply(step, [&](const value& y_bar) { return pull(y_bar); });
+    }
+
+    [[nodiscard]] value marked(const value& computed, const value& given, bool pushes) const {
+        return make_composite_node<Space, true>(op{{}, form, pushes}, {computed}, {given, x, y, slope});
+    }
+
+    [[nodiscard]] value pull(const value& y_bar) const {
+        const auto g = cast<T>(numbers(y_bar));
+        const auto d = untracked<T, Space>(slope);
+        return form == zero_pole::root ? to_value<Space>(divided(g, d)) : to_value<Space>(scaled(g, d));
+    }
+
+    [[nodiscard]] value push(const value& tangent, const value& by) const {
+        const auto h = untracked<T, Space>(tangent), d = untracked<T, Space>(by);
+        const value terms =
+            form == zero_pole::root ? to_value<Space>(real(divided(h, d))) : to_value<Space>(real(scaled(h, conj(d))));
+        return cotangents_of<R, Space>::sum_to(terms, y.shape());
+    }
+
+    [[nodiscard]] bool is_root() const noexcept { return form == zero_pole::root || form == zero_pole::power; }
+    /// Whether x has a direction across u, in which ȳ / y could cancel near zero too.
+    [[nodiscard]] bool can_turn() const noexcept { return form == zero_pole::norm || is_complex<T>; }
+
+    [[nodiscard]] flags is_at_pole() const {
+        const flags zero = tests::held(numbers(y) == R(0));
+        return form == zero_pole::power ? tests::held(zero && !isfinite(untracked<T, Space>(slope))) : zero;
+    }
+    [[nodiscard]] flags is_probed() const {
+        return can_turn() ? tests::held(numbers(y) <= tests::widest_gap) : is_at_pole();
+    }
+
+    void add_site(pooled_vector<probe_site>& sites, const value& y_bar) const {
+        probe_site& site = sites.emplace_back(probe_site{x, y_bar, &cotangents_of<R, Space>::algebra});
+        site.step(probe::moduli) = site.step(probe::moduli_check) = stepwise<Space>(where(is_probed(), R(1), R(0)));
+        site.step(probe::spectra_check) = stepwise<Space>(where(is_at_pole(), R(1), R(0)));
+    }
+};
+
+}  // namespace ream::inline REAM_TARGET::detail
+REAM_END_QUICK_BUILD
