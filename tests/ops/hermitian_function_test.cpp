@@ -96,7 +96,8 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(hermitian_second_derivatives_hold_at_and_near_ties
         const function<T> gradient = [&](const lazy<T>& x) { return pull_back(f, x, g); };
         CHECK_CLOSE(push_forward(gradient, a, t), 1e-12, fetch(pull_back(gradient, a, t)));
         const function<T> second = [&](const lazy<T>& x) { return pull_back(gradient, x, t); };
-        CHECK_THROWS(ream::error, "but no third", pull_back(second, a, t));
+        const lazy<T> step = t * lazy<T>(T(1e-4)), change = second(a + step) - second(a - step);
+        CHECK_CLOSE(pull_back(second, a, t), 1e-4, fetch(change * lazy<T>(T(5e3))));
     }
 }
 

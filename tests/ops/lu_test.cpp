@@ -255,7 +255,7 @@ BOOST_AUTO_TEST_CASE(gradients_at_a_zero_pivot_exist_or_fail) {
         const auto logabsdet = [](const lazy<double>& x) { return slogdet(x).logabsdet; };
         CHECK_THROWS(linalg_error, "ream::slogdet", fetch(gradient<double>(logabsdet, last)));
         CHECK_CLOSE(ream::vjp(logabsdet, last).second(0.0), 0, reals(shape{b, 2, 2}));
-        CHECK_THROWS(linalg_error, "second derivative", fetch(gradient<double>(det_gradient, last)));
+        CHECK_CLOSE(gradient<double>(det_gradient, last), 0, repeated<double>(b, 2, 2, {1, -1, -1, 1}));
     }
     reals large(shape{66, 66}), want(shape{66, 66});
     for (int64_t i = 0; i < 66; ++i) {

@@ -336,7 +336,7 @@ BOOST_AUTO_TEST_CASE(rcond_is_relative_to_each_matrix) {
     CHECK_CLOSE(pinv(a, 0.1), 0, doubles({2, 2, 2}, {0.25, 0, 0, 0, 0x1p600, 0, 0, 0x1p601}));
     CHECK_CLOSE(matrix_rank(a, 0.1), 0, ream::array<int64_t>({2, 1, 1}, {1, 2}));
     const auto loss = [](const lazy<double>& x) { return entry(pinv(x, 0.1), 0, 0); };
-    CHECK_THROWS(ream::linalg_error, "1 of 2 matrices failed; the first is [0]", fetch(gradient(loss, host)));
+    CHECK_CLOSE(gradient(loss, doubles(slice(host, 0, 0, 1))), 0, doubles({1, 2, 2}, {-0.0625, 0, 0, 0}));
     const auto deficient = matrices<double>({2, 9, 5}, spectrum::rank_deficient, symmetry::general, 14);
     CHECK_CLOSE(matrix_rank(place(deficient)), 0, ream::array<int64_t>({2, 1, 1}, {3, 3}));
 }

@@ -45,7 +45,7 @@ template <class T, class Space, class Map>
     if (step.sweep.goal == sweep_goal::gradient) return map(b.cotangent());
     const auto has_derivative =
         untracked<bool, Space>(stepwise<Space>(all(isfinite(untracked<real_t<T>, Space>(weights)))));
-    const lazy<T, dynamic, dynamic, Space> mapped = map(zero_guard<false>(
+    lazy<T, dynamic, dynamic, Space> mapped = map(zero_guard<false>(
         b.cotangent(), untracked<T, Space>(make_constant(step.input(input))), cast<T>(has_derivative)));
     if (!step.sweep.finds_any_change) return mapped;
     return mapped + poisoned_tangent<T, Space>(step.cotangents[0], stepwise<Space>(!has_derivative));

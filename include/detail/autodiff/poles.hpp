@@ -225,7 +225,7 @@ struct pole_tests {
     /// This question's share of a response. Beyond the deepest probe that would lack what its own poles add, so there
     /// it only tells that it is not zero.
     [[nodiscard]] static value own_slope(const pole_inquiry& inquiry, probe which) {
-        const value slope = or_zeros(inquiry, inquiry.own_response(which));
+        value slope = or_zeros(inquiry, inquiry.own_response(which));
         if (inquiry.sweep.depth < pole_inquiry::deepest) return slope;
         return make_constant(stepwise<Space>(where(numbers(slope) != R(0), nan, R(0))));
     }

@@ -37,7 +37,7 @@ template <class Function, matrix_expression X>
     using space = space_of<X>;
     const auto [gradient, pull] = vjp([&](const auto& at) { return grad(f, at); }, x);
     const shape whole = jacobian_shape("hessian", x.shape(), x.shape());
-    const auto second = jacobian_by_columns<R, R, space>("hessian", x.shape(), whole, pull);
+    auto second = jacobian_by_columns<R, R, space>("hessian", x.shape(), whole, pull);
     const value first = value_as<R, space>(gradient);
     if (!pull.may_hide_failure(first)) return second;
     return lazy<R, dynamic, dynamic, space>(

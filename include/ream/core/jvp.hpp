@@ -25,7 +25,9 @@ template <class Function, detail::expression_tree X, detail::expression_tree Dir
     using space = detail::tree_space<X>;
     static_assert(std::is_same_v<detail::tree_space<X, Direction>, space>);
     // A Hessian is symmetric, so the gradient's pullback is its pushforward.
-    const auto [gradient, pull] = vjp([&](const auto& at) { return grad(f, at); }, x);
+    const auto both = vjp([&](const auto& at) { return grad(f, at); }, x);
+    const auto& gradient = both.first;
+    const auto& pull = both.second;
     const auto seeds = detail::seeds_for<space>({"hvp", "direction", "argument"}, gradient, direction);
     detail::pooled_vector<detail::value> firsts;
     detail::for_each_in_tree(gradient,

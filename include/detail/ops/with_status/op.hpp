@@ -28,7 +28,7 @@ template <class X>
 /// The status of the first of these results that failed, or else 0.
 template <class Space, class First, class... Later>
 [[nodiscard]] value first_failure(const First& first, const Later&... later) {
-    const value own = status_value(to_value<Space>(first));
+    value own = status_value(to_value<Space>(first));
     if constexpr (sizeof...(Later) == 0) {
         return own;
     } else {
