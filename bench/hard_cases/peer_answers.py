@@ -24,6 +24,8 @@ class Peer:
     # Beside the forms that are built from eigh and from the SVD.
     own_sqrt: list[Function]
     own_polar: list[Function]
+    each: Callable[[Function], Function]
+    pinv: Callable[[Any, float], Any]
 
 
 def pytorch() -> Peer:
@@ -40,6 +42,8 @@ def pytorch() -> Peer:
         lambda a, b: torch.linalg.lstsq(a, b).solution,
         [],
         [],
+        torch.func.vmap,
+        torch.linalg.pinv,
     )
 
 
@@ -61,6 +65,8 @@ def jax() -> Peer:
         jax.vmap(lambda a, b: xp.linalg.lstsq(a, b)[0]),
         [lambda a: linalg.sqrtm(a).real],
         [xp.vectorize(lambda a: linalg.polar(a)[0], signature="(n,n)->(n,n)")],
+        jax.vmap,
+        xp.linalg.pinv,
     )
 
 
@@ -95,6 +101,25 @@ def forms(peer: Peer) -> dict[str, list[Function]]:
         sign, logabsdet = linalg.slogdet(a)
         return logabsdet + sign.imag
 
+    def symmetric_hessian(loss: Function) -> Function:
+        return peer.hessian(lambda a: loss((a + a.mT) / 2))
+
+    def huber(x: Any) -> Any:
+        return xp.where(abs(x) < 1, abs(x) ** 2 / 2, abs(x) - 0.5).sum()
+
+    def distance_to(rotation: Function) -> Function:
+        return peer.each(peer.hessian(lambda a: linalg.norm(a - rotation(a)) ** 2))
+
+    def of_root(order: int, root: Function) -> Function:
+        def at(a: Any) -> Any:
+            def derivative(k: int) -> Function:
+                return grad(derivative(k - 1)) if k > 0 else lambda t: xp.trace(root(a + t * direction))
+
+            return derivative(order)(zero)
+
+        return at
+
+    direction = peer.array(np.diag([2.0, 1]))
     zero, weights = peer.array(np.zeros(())), peer.array(np.array([1.0, 2, 3]))
     return {
         "sqrt": [symmetric_grad(corner(f)) for f in [sqrt_by_eigh, *peer.own_sqrt]],
@@ -117,4 +142,19 @@ def forms(peer: Peer) -> dict[str, list[Function]]:
         "long_sum": [lambda row: xp.tile(row, (25165824, 1)).sum(0)],
         "cholesky": [grad(lambda a: peer.cholesky(a)[1, 0])],
         "slogdet": [grad(phase_and_size)],
+        "fit_hessian": [peer.hessian(lambda x: linalg.norm(x) ** 2)],
+        "cos_norm": [peer.hessian(lambda x: xp.cos(linalg.norm(x)))],
+        "huber": [peer.hessian(huber)],
+        "rigid": [distance_to(f) for f in [polar_by_svd, *peer.own_polar]],
+        "stretches": [peer.each(peer.hessian(lambda a: ((linalg.svdvals(a) - 1) ** 2).sum()))],
+        "log_values": [symmetric_hessian(lambda a: xp.log(linalg.eigvalsh(a)).sum())],
+        "normal": [symmetric_hessian(lambda a: linalg.eigh(a)[1][2, 0] ** 2)],
+        "det_hessian": [peer.hessian(linalg.det)],
+        "exponent": [peer.hessian(lambda p: (zero**p).sum())],
+        "third": [of_root(3, f) for f in [sqrt_by_eigh, *peer.own_sqrt]],
+        "radius": [grad(lambda a: abs(linalg.eigvals(a)).max())],
+        "cut_off": [grad(lambda a: peer.pinv(a, 0.5)[0, 1])],
+        "fourth": [of_root(4, f) for f in [sqrt_by_eigh, *peer.own_sqrt]],
+        "close_vector": [symmetric_grad(lambda a: linalg.eigh(a)[1][0, 1] * linalg.eigh(a)[1][1, 1])],
+        "abs_square": [peer.hessian(lambda x: abs(x * x).sum())],
     }

@@ -30,6 +30,22 @@ formula<reals> dropped(const reals& a) {
     };
 }
 
+formula<reals> hessian_of(const formula<reals>& f) {
+    return [f](const reals& x) { return ream::hessian(f, x); };
+}
+
+reals symmetric(const reals& a) { return 0.5 * (a + transpose(a)); }
+
+formula<reals> of_root(int order) {
+    return [order](const reals& a) {
+        formula<reals> f = [a](const reals& t) -> reals {
+            return trace(sqrtmh(a + t * ream::array<double>({2, 2}, {2, 0, 0, 1})));
+        };
+        for (int k = 0; k < order; ++k) f = gradient_of(f);
+        return f(ream::zeros<double>({1, 1}));
+    };
+}
+
 std::map<std::string, formula<reals>> double_cases() {
     const reals zero = ream::zeros<double>({1, 1}), weights = ream::array<double>({1, 3}, {1, 2, 3});
     return {
@@ -50,6 +66,21 @@ std::map<std::string, formula<reals>> double_cases() {
         {"expm", [](const reals& a) { return expm(a); }},
         {"eigvalsh", [](const reals& a) { return eigvalsh(a); }},
         {"cholesky", gradient_of([](const reals& a) { return entry(cholesky(a), 1, 0); })},
+        {"fit_hessian", hessian_of([](const reals& x) { return square(norm(x)); })},
+        {"cos_norm", hessian_of([](const reals& x) { return cos(norm(x)); })},
+        {"huber", hessian_of([](const reals& x) { return sum(where(abs(x) < 1, square(abs(x)) / 2, abs(x) - 0.5)); })},
+        {"rigid", hessian_of([](const reals& a) { return square(norm(a - nearest_rotation(a))); })},
+        {"stretches", hessian_of([](const reals& a) { return sum(square(svdvals(a) - 1)); })},
+        {"log_values", hessian_of([](const reals& a) { return sum(log(eigvalsh(symmetric(a)))); })},
+        {"normal", hessian_of([](const reals& a) { return square(entry(eigh(symmetric(a)).vectors, 2, 0)); })},
+        {"det_hessian", hessian_of([](const reals& a) { return det(a); })},
+        {"exponent", hessian_of([=](const reals& p) { return pow(zero, p); })},
+        {"third", of_root(3)},
+        {"radius", gradient_of([](const reals& a) { return max(abs(eig(a).values)); })},
+        {"cut_off", gradient_of([](const reals& a) { return entry(pinv(a, 0.5), 0, 1); })},
+        {"fourth", of_root(4)},
+        {"close_vector", gradient_of([](const reals& a) { return entry(prod(eigh(a).vectors, -2), 0, 1); })},
+        {"abs_square", hessian_of([](const reals& x) { return abs(x * x); })},
     };
 }
 
@@ -70,7 +101,9 @@ reals phase_and_size(const complexes& a) {
 }
 
 void answer(const std::string& name, const std::string& given, const std::string& path) {
-    const ream::errstate quiet(ream::on_failure::nan);
+    // Only these cases expect some of their matrices to fail.
+    const ream::errstate policy(name == "svd" || name.starts_with("dropped") ? ream::on_failure::nan
+                                                                             : ream::on_failure::raise);
     if (name == "slogdet") {
         ream::save_npy(path, ream::grad(phase_and_size, ream::load_npy<std::complex<double>>(given)));
     } else if (const auto cases = float_cases(); cases.contains(name)) {

@@ -38,7 +38,70 @@ def orthogonal_case() -> Case:
     return Case("polar", description, a, a @ (m - m.mT) / 2, counted=True)
 
 
-def all_cases() -> list[Case]:
+def second_order_cases() -> list[Case]:
+    """At a rotation R, the energy Σ (s - 1)² has the Hessian of the squared norm of sym(Rᵀ dF)."""
+    rotations = np.linalg.qr(np.random.default_rng(2).standard_normal((200, 3, 3)))[0]
+    rotations *= np.linalg.det(rotations)[:, None, None]
+    at_rest = np.eye(9) + np.einsum("nil,nkj->nijkl", rotations, rotations).reshape(200, 9, 9)
+    swap = np.eye(4)[[0, 2, 1, 3]]
+    signs = np.array([[[(i - j) * (j - k) * (k - i) / 2 for k in range(3)] for j in range(3)] for i in range(3)])
+    flat = np.outer(real([1, 2, -1]), real([2, 1, 3]))
+    normal = np.zeros((3, 3, 3, 3))
+    for i in (0, 1):
+        for first in ((i, 2), (2, i)):
+            for second in ((i, 2), (2, i)):
+                normal[*first, *second] = -0.5 / 1.75**2
+    return [
+        Case("fit_hessian", "Hessian of a squared norm at an exact fit", np.zeros((3, 1)), 2 * np.eye(3)),
+        Case("cos_norm", "Hessian of `cos(norm(w))` at 0", np.zeros((3, 1)), -np.eye(3)),
+        Case("huber", "Hessian of Huber's loss at 0", real([[0], [3]]), np.diag(real([1, 0]))),
+        Case(
+            "rigid", "Hessian of the squared distance to a rotation, at 200 rotations", rotations, at_rest, 1e-9, True
+        ),
+        Case("stretches", "Hessian of Σ (s - 1)² at 200 rotations", rotations, at_rest, 1e-9, True),
+        Case("log_values", "Hessian of Σ log λ at 2 I", 2 * np.eye(2), -(np.eye(4) + swap) / 8),
+        Case("normal", "Hessian of an eigenvector beside a tied pair", np.diag(real([2, 2, 0.25])), normal),
+        Case("det_hessian", "Hessian of `det` at rank 1", flat, np.einsum("ikm,jln,mn->ijkl", signs, signs, flat)),
+        Case("exponent", "Second derivative in the exponent of a zero base", real([[1.5]]), real([[0]])),
+        Case(
+            "third", "Third derivative of the square root at a repeated eigenvalue", 4 * np.eye(2), real([[27 / 256]])
+        ),
+        Case(
+            "radius",
+            "Gradient of the spectral radius beside a Jordan block",
+            real([[0.8, 0, 0], [1, 0, 0], [0, 1, 0]]),
+            np.outer(real([1, 0, 0]), real([1, 1.25, 1.5625])),
+        ),
+        Case(
+            "cut_off",
+            "Gradient of `pinv` when the cut-off drops 1 beside 3",
+            np.diag(real([3, 1])),
+            real([[0, 1 / 24], [1 / 8, 0]]),
+        ),
+    ]
+
+
+def refused_cases() -> list[Case]:
+    """Those that ream leaves to its peers."""
+    gap = 2.0**-50
+    return [
+        Case(
+            "fourth",
+            "Fourth derivative of the square root at distinct eigenvalues",
+            np.diag(real([1, 4])),
+            real([[-15 - 15 / 2048]]),
+        ),
+        Case(
+            "close_vector",
+            "Gradient of an eigenvector 4 ε from a tie",
+            np.diag(real([1, 1 + gap])),
+            (1 - np.eye(2)) / (2 * gap),
+        ),
+        Case("abs_square", "Hessian of `abs(x * x)` at 0", real([[0]]), real([[2]])),
+    ]
+
+
+def first_order_cases() -> list[Case]:
     nan, inf, cos, sin = np.nan, np.inf, np.cos(0.7), np.sin(0.7)
     double_value = real([[17, 2, 2], [2, 20, 4], [2, 4, 20]])
     complex_matrix = np.array([[1 + 1j, 2], [-1j, 2 + 1j]])
@@ -152,3 +215,7 @@ def all_cases() -> list[Case]:
             (1 + 1j * phase.real) * np.linalg.inv(complex_matrix).conj().T,
         ),
     ]
+
+
+def all_cases() -> list[Case]:
+    return [*first_order_cases(), *second_order_cases(), *refused_cases()]

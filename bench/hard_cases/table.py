@@ -2,7 +2,8 @@
 
 Usage: python bench/hard_cases/table.py
 
-It needs NumPy, PyTorch, JAX and a C++20 compiler (CXX, or else c++). The exit status is 1 unless ream is always right.
+It needs NumPy, PyTorch, JAX and a C++20 compiler (CXX, or else c++). The exit status is 1 unless ream is right,
+or throws where that is expected.
 """
 
 import os
@@ -14,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 from peer_answers import Function, Peer, forms, jax, pytorch
-from right_answers import Array, Case, all_cases
+from right_answers import Array, Case, all_cases, refused_cases
 
 HERE = Path(__file__).resolve().parent
 # From best to worst: a plausible number does the most harm.
@@ -78,7 +79,9 @@ def main() -> int:
     print("|---" * (len(columns) + 1) + "|")
     for case, *row in zip(cases, *columns.values(), strict=True):
         print(f"| {case.description} | " + " | ".join(map(cell, row)) + " |")
-    return 0 if all(cell(verdicts) == "right" for verdicts in columns["ream"]) else 1
+    refused = {case.name for case in refused_cases()}
+    expected = ["throws" if case.name in refused else "right" for case in cases]
+    return 0 if [cell(verdicts) for verdicts in columns["ream"]] == expected else 1
 
 
 if __name__ == "__main__":
