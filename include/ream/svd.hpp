@@ -53,26 +53,24 @@ auto pinv(const A& a, std::optional<double> rcond = {}) {
     using R = real_t<T>;
     using space = space_of<A>;
     const double cut = checked_rcond<T>("pinv", a.shape(), rcond), rounding = default_rcond<T>(a.shape());
-    const value input = value_as<T, space>(a);
+    value input = value_as<T, space>(a);
     const auto factor = unit_factor<T, space>(input);
     const auto [u, s, vh] = decompose_singular("pinv", untracked<T, space>(input) * factor);
     const auto inverses = untracked<R, space>(to_value<space>(where(s > cut * leading_value(s), 1 / s, 0)));
     const value y = to_value<space>(conj_transpose(matmul(u, vh * inverses)) * factor);
-    value kept = input;
     if constexpr (A::tracked) {
         if (may_truncate<T>(a.shape(), rcond)) {
             const value rank = to_value<space>(sum(where(inverses != 0, R(1), R(0))));
             const value least = make_matrix_node<space, false>(least_kept_op<R>{{}, static_cast<R>(rounding)},
                                                                {to_value<space>(s), rank}, {rank.type()});
-            kept =
-                truncation<T, space>{
-                    {{}, "pinv", false}, input, input, value_as<T, space>(1), to_value<space>(u), to_value<space>(s),
-                    to_value<space>(vh), least}
-                    .kept();
+            const truncation<T, space> dropped{
+                {{}, "pinv", false}, input, input, value_as<T, space>(1), to_value<space>(u), to_value<space>(s),
+                to_value<space>(vh), least};
+            input = dropped.kept();
         }
     }
     return term<T, space, A::tracked, A::static_cols, A::static_rows>(
-        make_composite_node<space, A::tracked>(pinv_op<T>{}, {y, status_value(to_value<space>(s))}, {kept}));
+        make_composite_node<space, A::tracked>(pinv_op<T>{}, {y, status_value(to_value<space>(s))}, {input}));
 }
 
 /// How many singular values exceed rcond s₀, 1 x 1 per matrix. The default is ε max(m, n). A failed matrix has -1.

@@ -184,7 +184,7 @@ struct pole_tests {
     using numbers = term<R, Space, false>;
     using flags = term<bool, Space, false>;
     static constexpr R epsilon = std::numeric_limits<R>::epsilon(), nan = std::numeric_limits<R>::quiet_NaN();
-    /// About ε^¼. Over a wider gap, in units of 1 or of the largest value, the quotient is good enough.
+    /// About ε^¼. Over a wider gap, in units of 1 or of the values themselves, the quotient is good enough.
     static constexpr R widest_gap = sizeof(R) == 4 ? 0x1p-6F : 0x1p-13F;
 
     template <class X>

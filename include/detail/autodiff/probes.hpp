@@ -142,18 +142,20 @@ private:
         const pooled_vector<fingerprint> all = fingerprints_of(walk);
         for (std::int64_t i = 0; i < std::ssize(roots); ++i) sources_.push_back(all.data()[walk.root(i)]);
 
+        constexpr char is_source = 1, follows_source = 2;
         pooled_vector<char> follows_pole(all.size());
-        for (std::int64_t i = 0; i < watched.count; ++i) follows_pole.data()[walk.root(std::ssize(sites_) + i)] = 1;
+        for (std::int64_t i = 0; i < watched.count; ++i)
+            follows_pole.data()[walk.root(std::ssize(sites_) + i)] = is_source;
         for (std::int64_t i = 0; i < std::ssize(sites_); ++i) {
-            if (sites_.data()[i].step(probe::spectra_check)) follows_pole.data()[walk.root(i)] = 1;
+            if (sites_.data()[i].step(probe::spectra_check)) follows_pole.data()[walk.root(i)] = is_source;
         }
         for (const auto& entry : walk.entries()) {
             const auto inputs = walk.inputs(entry);
             if (std::any_of(inputs.begin(), inputs.end(), [&](int id) { return follows_pole.data()[id] != 0; }))
-                std::fill_n(follows_pole.begin() + entry.first_value, entry.n->outputs().count, 2);
+                std::fill_n(follows_pole.begin() + entry.first_value, entry.n->outputs().count, follows_source);
         }
         for (std::int64_t i = 0; i < std::ssize(sites_); ++i) {
-            if (follows_pole.data()[walk.root(i)] != 2) sites_.data()[i].step(probe::rounding) = {};
+            if (follows_pole.data()[walk.root(i)] != follows_source) sites_.data()[i].step(probe::rounding) = {};
         }
     }
 

@@ -112,7 +112,7 @@ private:
 /// (X + Xᴴ) / 2.
 template <matrix_expression X>
 [[nodiscard]] auto hermitian_part(const X& x) {
-    const lazy_like<X> shared = x;
+    const lazy_like<X> shared(value_as<typename X::value_type, space_of<X>>(x));
     return 0.5 * (shared + conj_transpose(shared));
 }
 

@@ -79,7 +79,8 @@ private:
         const std::int64_t k = rows(r1.shape());
         const auto sizes = untracked<real_t<T>, Space>(to_value<Space>(abs(untracked<T, Space>(value_of(r1)))));
         const auto lost = diagonal(sizes) <= judge.tolerance * transpose(max(sizes, -2));
-        const auto counted = triu(full<real_t<T>>({judge.last_is_free ? k - 1 : k, k}, 1));
+        const auto counted = triu(untracked<real_t<T>, Space>(
+            value_as<real_t<T>, Space>(full<real_t<T>>({judge.last_is_free ? k - 1 : k, k}, 1))));
         return untracked<bool, Space>(
             to_value<Space>(any(block(lost, 0, 0, rows(counted.shape()), 1) && counted != 0, -2)));
     }

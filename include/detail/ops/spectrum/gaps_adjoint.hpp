@@ -157,7 +157,7 @@ private:
     [[nodiscard]] numbers largest() const { return fixed(max(abs(numbers(w_)))); }
     [[nodiscard]] flags is_tied() const { return tests::held(abs(fixed(rises(w_))) <= rounding_ * largest()); }
     [[nodiscard]] flags is_close() const {
-        return tests::held(abs(fixed(rises(w_))) <= std::max(tests::widest_gap, rounding_) * maximum(largest(), R(1)));
+        return tests::held(is_tied() || abs(fixed(rises(w_))) <= tests::widest_gap * maximum(larger_ends(w_), R(1)));
     }
 
     /// Positive numbers in proportion to x, which has one sign. Zeros get equal ones.
