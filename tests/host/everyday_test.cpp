@@ -129,7 +129,7 @@ BOOST_AUTO_TEST_CASE(a_drawing_has_every_node_and_keeps_keys_as_text) {
     const ream::use_engine tiles(ream::host_engine::tiles);
     const array<double> a(shape{64, 3, 3});
     const lazy<double> l = cholesky(a);
-    const ream::tensor_map<double> results{{"a\"];x[\\N/&lt;é\n\xff\\", l}, {"t", transpose(l)}};
+    const ream::tensor_map<double> results{{"a\"];x[\\N/&lt;é\n\xff\\", l}, {"t", slice(l, 0, 1, 64)}};
     const std::string dot = ream::explain_graphviz(results);
     BOOST_TEST(holds(dot, "n0 [shape=ellipse, label=\"input (64, 3, 3)\"];"), dot);
     BOOST_TEST(holds(dot, "subgraph cluster_1 {\n  label=\"stage 1: tiles of "), dot);
