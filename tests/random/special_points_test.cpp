@@ -69,7 +69,8 @@ std::vector<part> decompositions() {
         {"to rotation", [](const expr& x) { return minus(x, nearest_rotation(x)); }},
         {"qr.r", [](const expr& x) -> expr { return qr(x, ream::positive_diagonal).r; }},
         {"lu.u", [](const expr& x) -> expr { return lu(x).u; }},
-        {"eig", [](const expr& x) -> expr { return abs(eig(x).values); },
+        // A sum, since rounding decides the order of values with equal real parts.
+        {"eig", [](const expr& x) -> expr { return sum(abs(eig(x).values)); },
          [](const expr& x) -> expr { return abs(eig(x).values); }},
         {"two_norm", [](const expr& x) -> expr { return norm(x, ream::two_norm); }},
         {"nuclear_norm", [](const expr& x) -> expr { return norm(x, ream::nuclear_norm); }}};
