@@ -156,5 +156,6 @@ def forms(peer: Peer) -> dict[str, list[Function]]:
         "cut_off": [grad(lambda a: peer.pinv(a, 0.5)[0, 1])],
         "fourth": [of_root(4, f) for f in [sqrt_by_eigh, *peer.own_sqrt]],
         "close_vector": [symmetric_grad(lambda a: linalg.eigh(a)[1][0, 1] * linalg.eigh(a)[1][1, 1])],
+        "parts": [peer.hessian(lambda x: (xp.maximum(x, 0 * x) ** 2 + xp.minimum(x, 0 * x) ** 2).sum())],
         "abs_square": [peer.hessian(lambda x: abs(x * x).sum())],
     }

@@ -80,6 +80,7 @@ std::map<std::string, formula<reals>> double_cases() {
         {"cut_off", gradient_of([](const reals& a) { return entry(pinv(a, 0.5), 0, 1); })},
         {"fourth", of_root(4)},
         {"close_vector", gradient_of([](const reals& a) { return entry(prod(eigh(a).vectors, -2), 0, 1); })},
+        {"parts", hessian_of([](const reals& x) { return square(maximum(x, 0)) + square(minimum(x, 0)); })},
         {"abs_square", hessian_of([](const reals& x) { return abs(x * x); })},
     };
 }

@@ -58,6 +58,8 @@ def second_order_cases() -> list[Case]:
         Case(
             "rigid", "Hessian of the squared distance to a rotation, at 200 rotations", rotations, at_rest, 1e-9, True
         ),
+        Case("abs_square", "Hessian of `abs(x * x)` at 0", real([[0]]), real([[2]])),
+        Case("parts", "Hessian of max(x, 0)² + min(x, 0)² at 0", real([[0]]), real([[2]])),
         Case("stretches", "Hessian of Σ (s - 1)² at 200 rotations", rotations, at_rest, 1e-9, True),
         Case("log_values", "Hessian of Σ log λ at 2 I", 2 * np.eye(2), -(np.eye(4) + swap) / 8),
         Case("normal", "Hessian of an eigenvector beside a tied pair", np.diag(real([2, 2, 0.25])), normal),
@@ -97,7 +99,6 @@ def refused_cases() -> list[Case]:
             np.diag(real([1, 1 + gap])),
             (1 - np.eye(2)) / (2 * gap),
         ),
-        Case("abs_square", "Hessian of `abs(x * x)` at 0", real([[0]]), real([[2]])),
     ]
 
 

@@ -1,37 +1,15 @@
 // Second derivatives at zeros of norms and at ties of eigenvalues and singular values, against closed forms.
-#include <ream/scan.hpp>
-
 #include "../kernels/matrix_functions.hpp"
 #include "../support/literals.hpp"
-#include "../support/test.hpp"
-#include "../support/transformations.hpp"
+#include "../support/second_order.hpp"
 
 using namespace test;
-using namespace test::transformations;
+using namespace test::second_order;
 using ream::shape;
 
 namespace {
 
-expr minus(const expr& a, const expr& b) { return a - b; }
-expr length(const expr& x) { return norm(x); }
-expr modulus(const expr& x) { return abs(x); }
-expr symmetric(const expr& x) { return times(0.5, plus(x, transpose(x))); }
 expr entry(const expr& x, int i, int j = 0) { return block(x, i, j, 1, 1); }
-
-/// The Hessian of f is that of `smooth`, which takes no norm or decomposition, however the two orders are taken.
-void check_hessian(const function& f, const function& smooth, const expr& x, double tolerance = 1e-12) {
-    const doubles want = fetch(hessian_of(smooth, x));
-    CHECK_CLOSE(hessian_of(f, x), tolerance, want);
-    const expr t = place(random<double>(x.shape(), 1)), u = place(random<double>(x.shape(), 2));
-    const function slope = [&](const expr& at) { return gradient(f, at); };
-    const function along = [&](const expr& at) { return tangent(f, at, t); };
-    const doubles product = fetch(curvature(smooth, x, t));
-    CHECK_CLOSE(tangent(slope, x, t), 10 * tolerance, product);
-    CHECK_CLOSE(gradient(along, x), 10 * tolerance, product);
-    CHECK_CLOSE(tangent(along, x, u), 100 * tolerance, fetch(sum(times(place(product), u))));
-}
-
-expr sum_of_squares(const expr& x) { return sum(squared(x)); }
 
 }  // namespace
 
@@ -80,21 +58,38 @@ BOOST_AUTO_TEST_CASE(an_exact_fit_gives_the_hessian_of_shared_parameters_and_a_t
     CHECK_CLOSE(place(third(by_norms)), 1e-11, third(by_squares));
 }
 
-BOOST_AUTO_TEST_CASE(a_kink_keeps_its_convention_and_a_hidden_curvature_fails) {
+BOOST_AUTO_TEST_CASE(a_hidden_curvature_fails) {
     const expr zero = given({2, 1}, {0, 0});
-    CHECK_CLOSE(hessian_of([](const expr& v) -> expr { return sum(abs(v)); }, zero), 0, doubles(shape{2, 2}));
-    CHECK_CLOSE(hessian_of([](const expr& v) -> expr { return sum(v * abs(v)); }, zero), 0, doubles(shape{2, 2}));
-    CHECK_CLOSE(hessian_of([](const expr& v) -> expr { return sum(exp(modulus(v))); }, zero), 0,
-                values({2, 2}, {1, 0, 0, 1}));
     const auto refuses = [&](const char* part, const function& f) {
         CHECK_THROWS(ream::linalg_error, part, fetch(hessian_of(f, zero)));
         CHECK_THROWS(ream::linalg_error, part, fetch(jacobian_of([&](const expr& v) { return gradient(f, v); }, zero)));
     };
     refuses("sum(square(x))", [](const expr& v) { return times(length(v), length(plus(v, v))); });
-    refuses("sum(square(x))", [](const expr& v) { return squared(sum(modulus(v))); });
-    refuses("modulus of a square", [](const expr& v) -> expr { return sum(modulus(squared(v))); });
+    refuses("sum(square(x))", [](const expr& v) { return squared(sum(norm(v, -1))); });
+    refuses("norm of a square", [](const expr& v) { return length(matmul(v, transpose(v))); });
+    refuses("write norm(x)", [](const expr& v) { return sum_of_squares(squared(sqrt(modulus(v)))); });
+    // These two would be one value written twice, but for an option.
+    refuses("sum(square(x))", [](const expr& v) {
+        const expr pair = concat(std::vector<expr>{v, v}, -1);
+        return times(length(tril(pair, 0)), length(tril(pair, 1)));
+    });
     refuses("write norm(x)", [](const expr& v) -> expr { return cos(sqrt(sum(v * v))); });
     refuses("write norm(x)", [](const expr& v) { return squared(pow(sum_of_squares(v), 0.5)); });
+}
+
+BOOST_AUTO_TEST_CASE(a_fourth_derivative_fails_at_a_zero_norm_unless_that_is_dropped) {
+    const auto fourth = [](const function& f, const expr& x) {
+        return fetch(hessian_of([&](const expr& v) { return entry(hessian_of(f, v), 0, 1); }, x));
+    };
+    const expr zero = given({2, 1}, {0, 0});
+    const function quartic = [](const expr& v) { return squared(squared(length(v))); };
+    const function by_root = [](const expr& v) { return squared(squared(sqrt(sum_of_squares(v)))); };
+    for (const function& f : {quartic, by_root}) {
+        CHECK_THROWS(ream::linalg_error, "derivatives end at the third", fourth(f, zero));
+        CHECK_CLOSE(place(fourth(f, given({2, 1}, {1, 2}))), 1e-12, values({2, 2}, {0, 8, 8, 0}));
+        CHECK_CLOSE(place(fourth([&](const expr& v) { return kept(entry(v, 0) > 1, f(v)); }, zero)), 0,
+                    doubles(shape{2, 2}));
+    }
 }
 
 BOOST_AUTO_TEST_CASE(a_distance_that_is_always_zero_does_not_fail) {
@@ -189,7 +184,6 @@ BOOST_AUTO_TEST_CASE(a_function_that_tells_tied_values_apart_fails_and_a_dropped
         [](const expr& a) { return entry(eigvalsh(symmetric(a)), 0); },
         [](const expr& a) { return squared(minus(entry(eigvalsh(symmetric(a)), 0), 2.0)); },
         [](const expr& a) -> expr { return max(eigvalsh(symmetric(a))); },
-        [](const expr& a) { return squared(minus(max(svdvals(a)), min(svdvals(a)))); },
         [](const expr& a) -> expr { return sum(times(svdvals(a), svdvals(plus(a, a)))); },
     };
     for (std::size_t k = 0; k < forms.size(); ++k) {
@@ -201,6 +195,13 @@ BOOST_AUTO_TEST_CASE(a_function_that_tells_tied_values_apart_fails_and_a_dropped
         const expr dropped = hessian_of([&](const expr& a) { return kept(first, forms[k](a)); }, x);
         CHECK_CLOSE(slice(dropped, 0, 1, 2), 0, doubles(shape{1, 4, 4}));
     }
+    const function spread = [](const expr& a) { return squared(minus(max(svdvals(a)), min(svdvals(a)))); };
+    const function skew = [](const expr& a) {
+        return plus(squared(minus(entry(a, 0), entry(a, 1, 1))), squared(plus(entry(a, 0, 1), entry(a, 1))));
+    };
+    check_hessian(spread, skew, x);
+    const function hidden = [](const expr& a) { return length(squared(entry(svdvals(minus(a, transpose(a))), 0))); };
+    CHECK_THROWS(ream::linalg_error, "has no second derivative", fetch(hessian_of(hidden, x)));
     const function nuclear = [](const expr& a) -> expr { return sum(svdvals(a)); };
     CHECK_THROWS(ream::linalg_error, "equal or zero singular values",
                  fetch(hessian_of(nuclear, given({2, 2}, {1, 0, 0, 0}))));
@@ -249,6 +250,9 @@ BOOST_AUTO_TEST_CASE(a_loop_finds_the_limits_inside_its_step_and_refuses_those_b
         };
         const function outside = [&](const expr& a) -> expr { return batch_sum(sum_of_squares(stacked(a))); };
         CHECK_THROWS(ream::linalg_error, "has no second derivative", fetch(hessian_of(outside, x)));
+        const function slope = [&](const expr& a) { return gradient(outside, a); };
+        CHECK_THROWS(ream::linalg_error, "derivative", fetch(jacobian_of(slope, x)));
+        CHECK_THROWS(ream::linalg_error, "derivative", fetch(tangent(slope, x, x)));
         const function dropped = [&](const expr& a) -> expr {
             return batch_sum(sum_of_squares(kept(steps < 0, stacked(a))));
         };

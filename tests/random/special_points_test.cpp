@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdlib>
 #include <optional>
+#include <sstream>
 
 #include "../kernels/eig.hpp"
 #include "../kernels/ldl.hpp"
@@ -10,29 +11,27 @@
 #include "../kernels/matrix_functions.hpp"
 #include "../support/dice.hpp"
 #include "../support/literals.hpp"
-#include "../support/test.hpp"
-#include "../support/transformations.hpp"
+#include "../support/second_order.hpp"
 
 using namespace test;
-using namespace test::transformations;
+using namespace test::second_order;
 using ream::shape;
 
 namespace {
 
 struct part {
-    const char* name;
+    std::string name;
     function f;
     /// If set, f has a kink wherever an entry of this is zero.
     function kinks = nullptr;
 };
 
-expr minus(const expr& a, const expr& b) { return a - b; }
-expr symmetric(const expr& x) { return times(0.5, plus(x, transpose(x))); }
+expr itself(const expr& x) { return x; }
 expr gram(const expr& x) { return matmul(transpose(x), x); }
 
 /// Smooth maps of 3 x 3 matrices.
 std::vector<part> beginnings() {
-    return {{"x", [](const expr& x) { return x; }},
+    return {{"x", itself},
             {"symmetric", symmetric},
             {"gram", gram},
             {"x x", [](const expr& x) -> expr { return matmul(x, x); }},
@@ -44,7 +43,7 @@ std::vector<part> beginnings() {
 /// Operations with poles, of 3 x 3 matrices.
 std::vector<part> decompositions() {
     return {
-        {"x", [](const expr& x) { return x; }},
+        {"x", itself},
         {"eigvalsh", [](const expr& x) -> expr { return eigvalsh(symmetric(x)); }},
         {"eigh.values", [](const expr& x) -> expr { return eigh(gram(x)).values; }},
         {"last vector", [](const expr& x) -> expr { return squared(slice(eigh(symmetric(x)).vectors, -1, 2, 3)); }},
@@ -78,17 +77,30 @@ std::vector<part> decompositions() {
 
 /// Maps of any shape.
 std::vector<part> middles() {
-    return {{"x", [](const expr& x) { return x; }},
-            {"abs", [](const expr& x) -> expr { return abs(x); }, [](const expr& x) { return x; }},
+    return {{"x", itself},
+            {"abs", [](const expr& x) -> expr { return abs(x); }, itself},
             {"norm", [](const expr& x) -> expr { return norm(x); }},
             {"column norms", [](const expr& x) -> expr { return norm(x, -2); }},
             {"root of squares", [](const expr& x) -> expr { return sqrt(sum(squared(x))); }},
             {"|x|^4.5", [](const expr& x) -> expr { return pow(abs(x), 4.5); }},
+            {"root of abs", [](const expr& x) -> expr { return sqrt(abs(x)); }, itself},
+            {"positive", positive, itself},
+            {"negative", [](const expr& x) -> expr { return minimum(x, 0); }, itself},
+            {"both parts", [](const expr& x) { return minus(positive(x), positive(-x)); }},
+            {"clamp", [](const expr& x) -> expr { return clamp(x, 0, 1e3); }, itself},
+            {"by sign", [](const expr& x) { return times(sign(x), x); }, itself},
+            {"sloped moduli", [](const expr& x) { return times(plus(1.0, abs(x)), minus(1.0, abs(-x))); }},
+            {"max", [](const expr& x) -> expr { return max(x); }, [](const expr& x) { return minus(x, max(x)); }},
             {"squared", squared},
             {"exp", [](const expr& x) -> expr { return exp(times(x, 0.125)); }},
             {"less its mean", [](const expr& x) { return minus(x, mean(x)); }},
             {"first", [](const expr& x) -> expr { return block(x, 0, 0, 1, 1); }},
             {"last", [](const expr& x) -> expr { return block(x, x.shape()[-2] - 1, 0, 1, 1); }}};
+}
+
+part looped(const part& inner, bool is_carried) {
+    return {"a loop of " + inner.name, [f = inner.f, is_carried](const expr& x) { return in_loop(f, x, is_carried); },
+            inner.kinks};
 }
 
 std::vector<part> losses() {
@@ -131,17 +143,25 @@ struct composition {
             text += std::string(", ") + next.name;
         };
         point = any_of(special_points());
-        f = [](const expr& x) { return x; };
+        f = itself;
         text = "seed " + std::to_string(seed) + " at";
         for (std::int64_t i = 0; i < 9; ++i) text += " " + std::to_string(point.data()[i]).substr(0, 4);
         if (d.one_in(2)) then(any_of(beginnings()));
-        then(any_of(decompositions()));
+        if (!d.one_in(5)) then(any_of(decompositions()));
         if (d.one_in(2)) {
             // As at an exact fit, where every cotangent is zero and its derivative is not.
             then({"less its value",
                   [fit = expr(place(fetch(f(place(point)))))](const expr& y) { return minus(y, fit); }});
         }
-        for (std::int64_t k = d.below(3); k > 0; --k) then(any_of(middles()));
+        for (std::int64_t k = d.below(4); k > 0; --k) {
+            const part next = any_of(middles());
+            then(d.one_in(4) ? looped(next, d.one_in(2)) : next);
+        }
+        if (d.one_in(6)) {
+            const part other = any_of(middles());
+            const function both = [other](const expr& x) { return times(norm(x), in_loop(other.f, x, false)); };
+            then({"norm times a loop of " + other.name, both, other.kinks});
+        }
         if (d.one_in(5)) {
             f = [once = f](const expr& x) { return times(once(x), once(x)); };
             text += ", times itself again";
@@ -186,6 +206,20 @@ std::optional<std::array<double, 4>> curvatures(const composition& c, const std:
     return spread < tolerance / 8 && jump < 1e-6 * tolerance ? std::optional(found) : std::nullopt;
 }
 
+std::array<doubles, 4> spanned_by(unsigned first_seed, unsigned second_seed) {
+    const doubles a = random<double>({3, 3}, first_seed), b = random<double>({3, 3}, second_seed);
+    return {a, b, fetch(plus(place(a), place(b))), fetch(minus(place(a), place(b)))};
+}
+
+/// The larger of two quadratic forms can look smooth in one plane. It does not in many that share a direction.
+bool has_kink_in_another_plane(const composition& c, unsigned seed) {
+    double tolerance = 0;
+    for (unsigned k = 2; k < 200; ++k) {
+        if (!curvatures(c, spanned_by(2 * seed, 2 * seed + k), tolerance)) return true;
+    }
+    return false;
+}
+
 }  // namespace
 
 BOOST_AUTO_TEST_SUITE(at_special_points)
@@ -196,9 +230,7 @@ BOOST_AUTO_TEST_CASE(no_second_derivative_is_a_wrong_number) {
     unsigned agreed = 0, refused = 0, kinks = 0;
     for (unsigned seed = 0; seed < count; ++seed) {
         const composition c(seed);
-        const doubles a = random<double>({3, 3}, 2 * seed), b = random<double>({3, 3}, 2 * seed + 1);
-        const std::array<doubles, 4> directions{a, b, fetch(plus(place(a), place(b))),
-                                                fetch(minus(place(a), place(b)))};
+        const auto directions = spanned_by(2 * seed, 2 * seed + 1);
         double tolerance = 0;
         const auto want = c.is_beside_kink ? std::nullopt : curvatures(c, directions, tolerance);
         doubles h;
@@ -206,15 +238,16 @@ BOOST_AUTO_TEST_CASE(no_second_derivative_is_a_wrong_number) {
         // An infinite slope, as of a root at zero, makes the gradient NaN, and the Hessian with it.
         if (!fails && std::isnan(norm1(matrix_at(h, 0))))
             fails = !std::isfinite(norm1(matrix_at(fetch(gradient(c.f, place(c.point))), 0)));
-        ++(!want ? kinks : fails ? refused : agreed);
+        std::ostringstream wrong;
         for (std::size_t k = 0; k < 4 && want && !fails; ++k) {
             double got = 0;
             for (std::int64_t i = 0; i < 81; ++i)
                 got += directions[k].data()[i / 9] * h.data()[i] * directions[k].data()[i % 9];
-            const bool agrees = std::abs(got - (*want)[k]) <= tolerance;
-            BOOST_TEST(agrees, c.text << ": " << got << ", not " << (*want)[k]);
-            if (!agrees) break;
+            if (!(std::abs(got - (*want)[k]) <= tolerance)) wrong << "; " << got << ", not " << (*want)[k];
         }
+        const bool is_kink = !want || (!wrong.str().empty() && has_kink_in_another_plane(c, seed));
+        BOOST_TEST((is_kink || wrong.str().empty()), c.text << wrong.str());
+        ++(is_kink ? kinks : fails ? refused : agreed);
     }
     BOOST_TEST_MESSAGE(agreed << " agree, " << refused << " fail, " << kinks << " are at kinks");
     BOOST_TEST(agreed > 3 * refused);

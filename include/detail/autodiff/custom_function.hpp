@@ -47,20 +47,12 @@ inline constexpr operation custom_operation{
     .name = "custom_vjp", .kind = node_kind::alias, .destroy = &custom_op::destroy, .copy = &custom_op::copy};
 
 inline void require_no_open_variable(const char* which, list<const value> roots) {
-    const graph_walk walk(roots, differentiated_inputs);
-    for (const auto& entry : walk.entries()) {
-        if (entry.n->kind() != node_kind::variable || !entry.n->parameters<variable_state>().open) continue;
+    for (const value& root : roots) {
+        if (!root.producer().follows_open_variable()) continue;
         fail<error>("custom_vjp", "the ", which,
                     " function captures an argument of grad or scan, whose gradient would be cut; pass it as an "
                     "argument, or capture stop_gradient(x)");
     }
-}
-
-template <class Space, class Form>
-[[nodiscard]] pooled_vector<value> values_in(const Form& form) {
-    pooled_vector<value> values;
-    for_each_in_tree(form, [&]<class X>(const X& x) { values.push_back(value_as<typename X::value_type, Space>(x)); });
-    return values;
 }
 
 template <class Forward, class Backward>
@@ -76,7 +68,7 @@ public:
         const auto take_next = [&]<class X>(const X& /*like*/) { return lazy_for<space, X>(*next++); };
         const pooled_vector<value> given = values_in<space>(std::tie(arguments...));
         pooled_vector<value> constants;
-        for (const value& v : given) constants.push_back(make_constant(v));
+        for (const value& v : given) constants.push_back(make_constant(v, hidden_argument_operation));
         next = constants.data();
         auto handed = map_tree(std::tie(arguments...), take_next);
         auto outputs =

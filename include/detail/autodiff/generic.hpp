@@ -9,7 +9,7 @@
 namespace ream::inline REAM_TARGET::detail {
 
 /// A literal of generic numbers, or of zeros for a mask or an integer. Its matrices overlap, so a batch costs little.
-[[nodiscard, gnu::noinline]] inline value make_generic(const result_type& type, std::uint64_t stream) {
+[[nodiscard, gnu::noinline]] inline value make_generic(const result_type& type, std::uint64_t stream, double size = 1) {
     const shape& s = type.shape;
     if (!type.element.is_inexact() || s.size() == 0) return make_zeros(type);
     // Each batch axis has a step of its own, so that items (i, j) and (j, i) differ.
@@ -21,7 +21,7 @@ namespace ream::inline REAM_TARGET::detail {
         layout.stride[axis] = extent(s, axis) == 1 ? 0 : std::int64_t{axis - 1} * type.element.bytes;
     }
     for (std::int64_t i = 0; i < count * (type.element.bytes / type.element.real_bytes()); ++i) {
-        const double number = generic_number((stream << 40) + static_cast<std::uint64_t>(i));
+        const double number = size * generic_number((stream << 40) + static_cast<std::uint64_t>(i));
         if (type.element.is_single_precision()) {
             reinterpret_cast<float*>(layout.base)[i] = static_cast<float>(number);
         } else {

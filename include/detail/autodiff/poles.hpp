@@ -31,7 +31,7 @@ struct pole_question {
 struct path_question {
     /// Its cotangent is zero wherever they are not needed, so that nothing fails there.
     seed x;
-    /// Blanks, which stay zero if x is linear.
+    /// Blanks, which stay zero if x is linear, and cannot have been curved before a loop carried it in.
     value slope, bend;
 };
 
@@ -50,7 +50,6 @@ public:
     /// An answer for a probe has NaN in place of a failure, which the sweep that waits for it then reports.
     [[nodiscard]] bool may_fail() const noexcept { return sweep.depth == 0; }
     [[nodiscard]] bool is_checked() const noexcept { return sweep.depth < deepest; }
-    [[nodiscard]] bool is_in_loop() const noexcept { return sweep.handed_in.count > 0; }
 
     /// Empty if it is zero by the structure of the graph, or only serves a check that is not made.
     [[nodiscard]] value own_response(probe which) const { return response_of(which, question); }
@@ -67,7 +66,8 @@ public:
     }
 
     [[nodiscard]] value tangent_from_outside() const {
-        return is_in_loop() ? response_of(probe::outside, static_cast<std::size_t>(watched.count) + question) : value();
+        return sweep.is_in_loop() ? response_of(probe::outside, static_cast<std::size_t>(watched.count) + question)
+                                  : value();
     }
 
     /// The sum of f(i) over this question and its twins.
@@ -84,7 +84,7 @@ public:
 
 private:
     [[nodiscard]] value response_of(probe which, std::size_t i) const {
-        const bool is_made = which < probe::moduli_check || (which < probe::rounding ? is_checked() : may_fail());
+        const bool is_made = which < probe::moduli_check || (which == probe::rounding ? may_fail() : is_checked());
         return is_made ? probed.response(which, i) : value();
     }
 };
@@ -151,10 +151,10 @@ private:
         push_forward(list_of(bends), variables, options.oldest);
         pooled_vector<value> blanks, found;
         for (std::int64_t i = 0; i < paths.count; ++i) {
-            const bool is_linear = !bends.data()[i].output;
+            const value &slope = slopes.data()[i].output, &bend = bends.data()[i].output;
             blanks.insert(blanks.end(), {paths[i].slope, paths[i].bend});
-            found.push_back(is_linear ? paths[i].slope : slopes.data()[i].output);
-            found.push_back(is_linear ? paths[i].bend : bends.data()[i].output);
+            found.push_back(slope && (bend || options.is_in_loop()) ? slope : paths[i].slope);
+            found.push_back(bend ? bend : paths[i].bend);
         }
         return subgraph(list_of(blanks), answers).call(std::move(found));
     }
@@ -184,8 +184,8 @@ struct pole_tests {
     using numbers = term<R, Space, false>;
     using flags = term<bool, Space, false>;
     static constexpr R epsilon = std::numeric_limits<R>::epsilon(), nan = std::numeric_limits<R>::quiet_NaN();
-    /// About ε^¼. Over a wider gap, in units of 1 or of the values themselves, the quotient is good enough.
-    static constexpr R widest_gap = sizeof(R) == 4 ? 0x1p-6F : 0x1p-13F;
+    /// Over a wider gap, in units of 1 or of the values themselves, the quotient is good enough.
+    static constexpr R widest_gap = lanes::fourth_root_of_epsilon<R>;
 
     template <class X>
     [[nodiscard]] static auto held(const X& x) {
@@ -234,7 +234,7 @@ struct pole_tests {
 /// In the body of a loop, a rule cannot see what later steps or the outside make of a value at its pole. It hands them
 /// a tangent of NaN, which `where` may drop. If that comes back as a cotangent, the matrix fails.
 [[nodiscard]] inline bool may_get_poison_back(const sweep_state& sweep) noexcept {
-    return sweep.handed_in.count > 0 && sweep.is_higher_order && sweep.depth == 0;
+    return sweep.is_in_loop() && sweep.is_higher_order && sweep.depth == 0;
 }
 
 }  // namespace ream::inline REAM_TARGET::detail

@@ -14,6 +14,7 @@ enum class probe : std::uint8_t {
     moduli,      // raises every norm that is near zero
     even_pairs,  // parts the close neighbours 0 and 1, 2 and 3, ... of every spectrum
     odd_pairs,   // parts 1 and 2, 3 and 4, ...
+    reach,       // moves the same norms by NaN, which only `where` and indexing drop
     // The rest are multiplied by generic numbers.
     moduli_check,   // raises the same norms unequally, to show whether they are coupled
     spectra_check,  // does that for all eigenvalues
@@ -21,7 +22,7 @@ enum class probe : std::uint8_t {
     handed_in,      // moves the cotangents that the body of a loop is handed
     outside,        // moves those, and all else that the body reads
 };
-inline constexpr std::size_t probe_count = 8;
+inline constexpr std::size_t probe_count = 9;
 
 /// A value, and what takes its place when a response is computed again.
 struct stand_in {
@@ -34,8 +35,8 @@ struct probe_site {
     const cotangent_algebra* algebra;
     /// How far each probe moves it; empty for one that does not.
     std::array<value, probe_count> steps{};
-    /// For every check, and for one that is made again a rounding error away.
-    stand_in in_checks{}, nearby{};
+    /// For a check that is made again a rounding error away.
+    stand_in nearby{};
 
     [[nodiscard]] static probe_site of_rounding(const value& result, value cotangent,
                                                 const cotangent_algebra* algebra) {

@@ -51,7 +51,7 @@ public:
             seeds.push_back({w.cotangent, generic_.back(), w.algebra});
         }
         for (const watched_cotangent& w : watched) {
-            if (asking.handed_in.count == 0) break;
+            if (!asking.is_in_loop()) break;
             generic_.push_back(make_constant(make_generic(w.cotangent.type(), generic_.size())));
             if (w.result) seeds.push_back({w.result, generic_.back(), w.algebra});
         }
@@ -65,7 +65,7 @@ public:
         for (std::size_t i = 0; i < reached.size(); ++i) {
             const bool is_handed_in =
                 std::find(asking.handed_in.begin(), asking.handed_in.end(), reached[i]) != asking.handed_in.end();
-            if (asking.handed_in.count > 0 && found.gradients[i])
+            if (asking.is_in_loop() && found.gradients[i])
                 add_outside(reached[i], found.gradients[i], found.algebras[i], is_handed_in);
         }
         identify(watched, std::max(asking.oldest, first_birth(list_of(reached))));
@@ -85,7 +85,6 @@ public:
             seeds.push_back({site.cotangent, step, site.algebra});
         }
         all = sweep_back(list_of(seeds), list_of(generic_), {sweep_goal::transpose}).gradients;
-        if (which == probe::moduli_check || which == probe::spectra_check) replace(&probe_site::in_checks, all);
         return all[watched];
     }
 
@@ -93,7 +92,7 @@ public:
     [[nodiscard, gnu::noinline]] value response_nearby(std::size_t watched) {
         if (nearby_.empty()) {
             static_cast<void>(response(probe::spectra_check, watched));
-            replace(&probe_site::nearby, nearby_ = responses_[static_cast<std::size_t>(probe::spectra_check)]);
+            move_spectra(nearby_ = responses_[static_cast<std::size_t>(probe::spectra_check)]);
         }
         return nearby_[watched];
     }
@@ -111,12 +110,12 @@ public:
     }
 
 private:
-    [[gnu::noinline]] void replace(stand_in probe_site::*which, pooled_vector<value>& responses) const {
+    [[gnu::noinline]] void move_spectra(pooled_vector<value>& responses) const {
         pooled_vector<value> old, replacements;
         for (const probe_site& site : sites_) {
-            if (!(site.*which).old) continue;
-            old.push_back((site.*which).old);
-            replacements.push_back((site.*which).replacement);
+            if (!site.nearby.old) continue;
+            old.push_back(site.nearby.old);
+            replacements.push_back(site.nearby.replacement);
         }
         pooled_vector<value*> places;
         for (value& response : responses) places.push_back(&response);

@@ -1,6 +1,7 @@
 // Forward mode. A pullback u ↦ Jᴴ u is linear, so its own pullback is t ↦ J t, and no operation needs a second rule.
 #pragma once
 
+#include <algorithm>
 #include <type_traits>
 #include <utility>
 
@@ -30,19 +31,41 @@ struct generic_cotangents {
     }
 };
 
+/// The tangents that belong to some generic cotangents. Each seed is on one of the plain gradients, or on zeros.
+[[nodiscard, gnu::noinline]] inline pooled_vector<value> transposed(const sided_derivatives& gradients,
+                                                                    pooled_vector<seed> seeds,
+                                                                    list<const value> cotangents) {
+    sided_derivatives found{sweep_back(list_of(seeds), cotangents, {sweep_goal::transpose}), {}};
+    const pooled_vector<value>&plain = gradients.plain.gradients, &of_pieces = gradients.of_pieces.gradients;
+    if (of_pieces.empty()) return std::move(found).joined();
+    // Two arguments may have one gradient, and seeds come in their order.
+    auto next = plain.begin();
+    for (seed& s : seeds) {
+        const auto own = std::find(next, plain.end(), s.output);
+        if (own == plain.end()) continue;
+        next = own + 1;
+        if (const value& other = of_pieces.data()[own - plain.begin()]) s.output = other;
+    }
+    found.of_pieces = sweep_back(list_of(seeds), cotangents, {sweep_goal::transpose});
+    return std::move(found).joined();
+}
+
 /// Maps a tangent of a function's argument to those of its outputs.
 template <class Space, class Outputs, class Variable>
 class pushforward {
 public:
     // J t does not depend on u. But the rules judge by u what the outputs use, and so where no derivative exists.
     explicit pushforward(const pullback<Space, Outputs, Variable>& pull, Outputs outputs)
-        : outputs_(std::move(outputs)), u_(generic_cotangents::of<Space>(outputs_)), gradient_(pull.pull(u_.seeds)) {}
+        : outputs_(std::move(outputs)),
+          u_(generic_cotangents::of<Space>(outputs_)),
+          swept_(pull.sweep(u_.seeds)),
+          gradient_(pull.in_form_of_arguments(swept_.plain.gradients)) {}
 
     template <expression_tree Tangent>
     [[nodiscard]] auto operator()(const Tangent& tangent) const {
         static_assert(std::is_same_v<working_space<Space, typename tree<Tangent>::space>, Space>);
-        const auto seeds = seeds_for<Space>({"jvp", "tangent", "argument"}, gradient_, tangent);
-        const auto tangents = sweep_back(list_of(seeds), list_of(u_.variables), {sweep_goal::transpose}).gradients;
+        const auto tangents = transposed(swept_, seeds_for<Space>({"jvp", "tangent", "argument"}, gradient_, tangent),
+                                         list_of(u_.variables));
         const value* next = tangents.data();
         return map_tree(outputs_, [&](const auto& y) { return or_zeros(*next++, y); });
     }
@@ -50,6 +73,7 @@ public:
 private:
     Outputs outputs_;
     generic_cotangents u_;
+    sided_derivatives swept_;
     Variable gradient_;
 };
 

@@ -132,6 +132,16 @@ template <class G, class H>
     return apply_exact<lanes::crossed_fn>(g, h);
 }
 
+/// A derivative along several directions, as a composite whose inputs end in those. It is exactly zero where any is.
+template <class Space, class Op>
+[[nodiscard]] auto make_derivative_along(const Op& op, pooled_vector<value> inputs, list<const value> directions) {
+    using matrices = term<typename Op::value_type, Space, true>;
+    inputs.insert(inputs.end(), directions.begin(), directions.end());
+    value made = make_node<Space, true>(op, list_of(inputs), {&inputs[0].type(), 1});
+    for (const value& e : directions) made = to_value<Space>(zero_guard(matrices(made), matrices(e)));
+    return matrices(made);
+}
+
 /// A rule that hands the cotangent on to the first input.
 template <class T, class Space>
 struct identity_rule {

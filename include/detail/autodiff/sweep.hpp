@@ -21,6 +21,8 @@ struct seed {
     const cotangent_algebra* algebra;
 };
 
+struct met_kinks;
+
 struct sweep_options {
     sweep_goal goal = sweep_goal::gradient;
     /// No gradient passes through a node born before this.
@@ -29,12 +31,18 @@ struct sweep_options {
     list<const value> handed_in{};
     /// The graph holds a derivative, or is the body of a loop in one that does.
     bool is_higher_order = false;
+    /// The result may be differentiated in turn.
+    bool has_next_order = false;
+    /// If set, rules note here the kinks that they meet.
+    met_kinks* kinks = nullptr;
     /// If set, the sweep is that of a probe, and notes here what the probe may move.
     pooled_vector<probe_site>* sites = nullptr;
     /// How many sweeps wait for this one to finish their derivatives at poles.
     int depth = 0;
     /// The sweep only asks whether its seeds change at all, so no kink or guard may hide that.
     bool finds_any_change = false;
+
+    [[nodiscard]] bool is_in_loop() const noexcept { return handed_in.count > 0; }
 };
 
 /// The cotangent of each variable, empty where no output depends on it, and its algebra.

@@ -36,7 +36,7 @@ struct fingerprint {
     };
     if (n.kind() == node_kind::map) return of_bytes(n.parameter_bytes(), n.parameter_size());
     if (n.kind() == node_kind::view) return of_bytes(n.parameter_bytes(), sizeof(axis_map));
-    if (n.kind() != node_kind::literal) return 0;
+    if (n.kind() != node_kind::literal) return n.op().digest_options != nullptr ? n.op().digest_options(n) : 0;
     return of_bytes(n.parameters<storage>().layout.base, n.parameters<storage>().owned_bytes);
 }
 

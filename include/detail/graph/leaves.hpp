@@ -1,7 +1,6 @@
 // The nodes that compute nothing: memory, views and aliases.
 #pragma once
 
-#include <atomic>
 #include <cstring>
 #include <new>
 
@@ -42,6 +41,8 @@ inline constexpr operation literal_operation{
 inline constexpr operation view_operation{.name = "view", .kind = node_kind::view};
 inline constexpr operation variable_operation{.name = "variable", .kind = node_kind::variable};
 inline constexpr operation constant_operation{.name = "stop_gradient", .kind = node_kind::constant};
+inline constexpr operation hidden_argument_operation{
+    .name = "stop_gradient", .kind = node_kind::constant, .role = node_role::hidden_argument};
 
 [[nodiscard]] inline storage& storage_of(const value& source) noexcept {
     return source.producer().parameters<storage>();
@@ -105,14 +106,6 @@ template <class Space>
     return node::make(view_operation, adjoint, {&base, 1}, {&type, 1}, &map, sizeof map);
 }
 
-/// The parameters of a variable.
-struct variable_state {
-    /// While the function that it was given to runs.
-    std::atomic<bool> open{true};
-    /// Set while it has no one value to evaluate. Completes "this expression depends on ...".
-    std::atomic<const char*> stands_for{nullptr};
-};
-
 [[nodiscard]] inline variable_state& state_of(const value& variable) noexcept {
     return variable.producer().parameters<variable_state>();
 }
@@ -137,8 +130,8 @@ private:
     value variable_;
 };
 
-[[nodiscard]] inline value make_constant(const value& x) {
-    return node::make(constant_operation, nullptr, {&x, 1}, {&x.type(), 1}, nullptr, 0);
+[[nodiscard]] inline value make_constant(const value& x, const operation& op = constant_operation) {
+    return node::make(op, nullptr, {&x, 1}, {&x.type(), 1}, nullptr, 0);
 }
 
 /// The inputs that evaluating a node reads.

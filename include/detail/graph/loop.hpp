@@ -1,6 +1,7 @@
 // A loop as a node.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 
@@ -39,6 +40,29 @@ struct loop_op {
 [[nodiscard]] inline result_type step_type(const result_type& sequence) {
     return {shape_from(sequence.shape.rank() - 1, [&](int axis) { return extent(sequence.shape, axis); }),
             sequence.element};
+}
+
+[[nodiscard]] inline value make_loop_placeholder(const result_type& type) {
+    return make_placeholder(type, "an argument of scan, whose body is traced once for all steps");
+}
+
+/// `given` holds the carries and the sequences, and `captures` what the body captured.
+[[nodiscard, gnu::noinline]] inline value make_loop_node(const operation& in_space, rule_function rule,
+                                                         const loop_op& op, list<const value> given,
+                                                         list<const value> captures) {
+    pooled_vector<value> inputs(given.begin(), given.end());
+    inputs.insert(inputs.end(), captures.begin(), captures.end());
+    pooled_vector<result_type> outputs;
+    const auto stacked = [&](const value& step) {
+        const shape& s = step.shape();
+        outputs.push_back(
+            {shape_from(s.rank() + 1, [&](int axis) { return axis < s.rank() ? extent(s, axis) : op.steps; }),
+             step.type().element});
+    };
+    for (int j = 0; j < op.body->carries; ++j) outputs.push_back(given[j].type());
+    std::for_each(op.body->graph.results().begin() + op.body->carries, op.body->graph.results().end(), stacked);
+    if (op.keeps_history) std::for_each(given.begin(), given.begin() + op.body->carries, stacked);
+    return node::make(in_space, rule, list_of(inputs), list_of(outputs), &op, sizeof op);
 }
 
 }  // namespace ream::inline REAM_TARGET::detail

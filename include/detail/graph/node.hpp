@@ -88,6 +88,14 @@ private:
     bool outer_;
 };
 
+/// The parameters of a variable.
+struct variable_state {
+    /// While the function that it was given to runs.
+    std::atomic<bool> open{true};
+    /// Set while it has no one value to evaluate. Completes "this expression depends on ...".
+    std::atomic<const char*> stands_for{nullptr};
+};
+
 /// Inputs, outputs and parameters follow the node in one block.
 class alignas(16) node {
 public:
@@ -112,6 +120,7 @@ public:
         made->outputs_ = {reinterpret_cast<result_type*>(made->inputs_.end()), outputs.count};
         for (std::int64_t i = 0; i < inputs.count; ++i) new (made->inputs_.data + i) value(inputs[i]);
         for (std::int64_t i = 0; i < outputs.count; ++i) new (made->outputs_.data + i) result_type(outputs[i]);
+        if (op.kind != node_kind::constant) made->find_outermost_variable();
         return {*made, 0};
     }
 
@@ -135,6 +144,10 @@ public:
     /// Above those of the inputs. It grows with the time of creation, but nodes of different modules may share one.
     [[nodiscard]] std::uint64_t birth() const noexcept { return birth_; }
     [[nodiscard]] bool is_derivative() const noexcept { return is_derivative_; }
+    /// Whether a gradient may yet be sent through it: it depends on a variable whose function is still running.
+    [[nodiscard]] bool follows_open_variable() const noexcept {
+        return outermost_ != nullptr && outermost_->parameters<variable_state>().open.load(std::memory_order_relaxed);
+    }
     [[nodiscard]] list<const value> inputs() const noexcept { return inputs_; }
     [[nodiscard]] list<const result_type> outputs() const noexcept { return outputs_; }
     /// The first outputs: those that other nodes may read, apart from the status.
@@ -175,6 +188,16 @@ private:
         return made;
     }
 
+    /// Functions nest, so the oldest of the open variables is the last to close.
+    void find_outermost_variable() noexcept {
+        if (kind() == node_kind::variable) outermost_ = this;
+        for (const value& input : inputs_) {
+            const node& n = input.producer();
+            if (n.follows_open_variable() && (outermost_ == nullptr || n.outermost_->birth_ < outermost_->birth_))
+                outermost_ = n.outermost_;
+        }
+    }
+
     /// Each shared library may have a counter of its own, so it catches up with inputs from another: Lamport's clock.
     [[nodiscard]] static std::uint64_t next_birth(list<const value> inputs) noexcept {
         static std::atomic<std::uint64_t> births{0};
@@ -193,6 +216,7 @@ private:
 
     mutable std::atomic<std::int64_t> references_{0};
     mutable const node* next_dead_ = nullptr;
+    const node* outermost_ = nullptr;
     const operation* op_;
     rule_function rule_;
     std::uint64_t birth_;

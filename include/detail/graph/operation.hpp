@@ -34,11 +34,13 @@ enum class node_kind : std::uint8_t {
 /// What passes and proofs may assume of an operation's mathematics. The back ends never ask.
 enum class node_role : std::uint8_t {
     other,
-    addition,      // the elementwise sum of two inputs
-    linear,        // a linear function of each matrix of its one input, of the same shape
-    zero_guard,    // its first input, but zero in each matrix where the other inputs are all zero
-    product,       // the matrix product of its two inputs, or a triangle of that
-    column_solve,  // applies its first input to each column of its second; only the first can make it fail
+    addition,         // the elementwise sum of two inputs
+    linear,           // a linear function of each matrix of its one input, of the same shape
+    zero_guard,       // its first input, but zero in each matrix where the other inputs are all zero
+    product,          // the matrix product of its two inputs, or a triangle of that
+    column_solve,     // applies its first input to each column of its second; only the first can make it fail
+    hidden_argument,  // a constant to gradients, which go round it by the rule of a later node
+    approach,         // an alias that tells how its input comes to zero
 };
 
 class node;

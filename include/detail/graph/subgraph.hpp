@@ -54,6 +54,7 @@ public:
     }
 
     [[nodiscard]] list<const value> captures() const noexcept { return list_of(captures_); }
+    [[nodiscard]] list<const node* const> nodes() const noexcept { return list_of(nodes_); }
     [[nodiscard]] list<const value> results() const noexcept { return list_of(results_); }
 
     /// Carries something through the nodes in place of their values, and returns it for each result. There is an

@@ -59,6 +59,9 @@ REAM_INLINE V held(V x) {
 // Variables rather than calls, because device code may not call std::numeric_limits.
 template <class V>
 inline constexpr scalar_of<V> epsilon = std::numeric_limits<scalar_of<V>>::epsilon();
+/// To the nearest power of two.
+template <class V>
+inline constexpr scalar_of<V> fourth_root_of_epsilon = sizeof(scalar_of<V>) == 4 ? 0x1p-6F : 0x1p-13F;
 template <class V>
 inline constexpr scalar_of<V> smallest_normal = std::numeric_limits<scalar_of<V>>::min();
 template <class V>

@@ -1,10 +1,12 @@
 // vjp, grad and value_and_grad.
 #pragma once
 
+#include <algorithm>
 #include <tuple>
 #include <utility>
 
 #include "../../detail/autodiff/hidden_failure.hpp"
+#include "../../detail/autodiff/kinks.hpp"
 #include "../../detail/expr/tree.hpp"
 
 namespace ream::inline REAM_TARGET {
@@ -67,6 +69,13 @@ void for_each_pair(const Form& form, const Given& given, const Function& f) {
     (std::make_index_sequence<count>{});
 }
 
+template <class Space, class Form>
+[[nodiscard]] pooled_vector<value> values_in(const Form& form) {
+    pooled_vector<value> values;
+    for_each_in_tree(form, [&]<class X>(const X& x) { values.push_back(value_as<typename X::value_type, Space>(x)); });
+    return values;
+}
+
 /// How a message speaks of the two sides of a seed.
 struct seed_names {
     const char *function, *given, *target;
@@ -115,25 +124,37 @@ public:
     }
 
     [[nodiscard]] auto pull(const pooled_vector<seed>& seeds) const {
+        return in_form_of_arguments(sweep(seeds).joined());
+    }
+
+    [[nodiscard]] sided_derivatives sweep(const pooled_vector<seed>& seeds) const {
         const pooled_vector<value> all = variables();
-        const auto gradients = sweep_back(list_of(seeds), list_of(all)).gradients;
+        const bool has_next_order = std::any_of(
+            seeds.begin(), seeds.end(), [](const seed& s) { return s.output.producer().follows_open_variable(); });
+        return sided_derivatives::of(list_of(seeds), list_of(all), has_next_order);
+    }
+
+    [[nodiscard]] auto in_form_of_arguments(const pooled_vector<value>& gradients) const {
         const value* next = gradients.data();
         const auto gradient_of = [&](const auto& x) { return or_zeros(*next++, x); };
         return std::apply([&](const auto&... x) { return map_tree(bundle(x...), gradient_of); }, variables_);
     }
 
-    /// Whether an output, which is a gradient, holds a rule that may find that there is no derivative.
-    [[nodiscard]] bool may_hide_failure(const value& output) const {
-        const pooled_vector<value> all = variables();
-        return has_rule_with_poles(output, first_birth(list_of(all)));
+    /// The derivative of an output, which comes first in what is `given`. If that is a derivative too, NaN may fail.
+    template <class X>
+    [[nodiscard]] X reporting_hidden_failure(const char* function, const X& derivative,
+                                             const pooled_vector<value>& given) const {
+        using T = typename X::value_type;
+        if constexpr (is_inexact<T>) {
+            const pooled_vector<value> all = variables();
+            if (!all.empty() && has_rule_with_poles(given[0], first_birth(list_of(all))))
+                return X(reporting_nan<T, Space>(function, value_as<T, Space>(derivative), list_of(given)));
+        }
+        return derivative;
     }
 
 private:
-    [[nodiscard]] pooled_vector<value> variables() const {
-        pooled_vector<value> all;
-        for_each_in_tree(variables_, [&](const auto& x) { all.push_back(to_value<Space>(x.as_expression())); });
-        return all;
-    }
+    [[nodiscard]] pooled_vector<value> variables() const { return values_in<Space>(variables_); }
 
     Outputs outputs_;
     std::tuple<Variables...> variables_;

@@ -1,6 +1,7 @@
 // Jacobians and Hessians, one matrix for each item of the batch.
 #pragma once
 
+#include <optional>
 #include <type_traits>
 #include <utility>
 
@@ -22,10 +23,10 @@ template <class Function, matrix_expression X>
     using T = typename Y::value_type;
     static_assert(is_inexact<T>, "ream::jacobian: integers and masks have no derivative");
     const shape whole = jacobian_shape("jacobian", x.shape(), y.shape());
-    if (prefers_rows<R, T>(x.shape(), whole)) {
-        if (const auto by_rows = jacobian_by_rows<R, T, space>(y.shape(), whole, pull)) return *by_rows;
-    }
-    return jacobian_by_columns<R, T, space>("jacobian", x.shape(), whole, pushforward(pull, y));
+    auto found =
+        prefers_rows<R, T>(x.shape(), whole) ? jacobian_by_rows<R, T, space>(y.shape(), whole, pull) : std::nullopt;
+    if (!found) found = jacobian_by_columns<R, T, space>("jacobian", x.shape(), whole, pushforward(pull, y));
+    return pull.reporting_hidden_failure("jacobian", *found, {value_as<T, space>(y)});
 }
 
 /// For x of shape (…, m, n), the matrices (…, m n, m n) of the second derivatives of f, which is as for `grad`.
@@ -37,11 +38,8 @@ template <class Function, matrix_expression X>
     using space = space_of<X>;
     const auto [gradient, pull] = vjp([&](const auto& at) { return grad(f, at); }, x);
     const shape whole = jacobian_shape("hessian", x.shape(), x.shape());
-    auto second = jacobian_by_columns<R, R, space>("hessian", x.shape(), whole, pull);
-    const value first = value_as<R, space>(gradient);
-    if (!pull.may_hide_failure(first)) return second;
-    return lazy<R, dynamic, dynamic, space>(
-        reporting_nan<R, space>("hessian", value_as<R, space>(second), {&first, 1}));
+    return pull.reporting_hidden_failure("hessian", jacobian_by_columns<R, R, space>("hessian", x.shape(), whole, pull),
+                                         {value_as<R, space>(gradient)});
 }
 
 }  // namespace ream::inline REAM_TARGET

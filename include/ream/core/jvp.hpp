@@ -14,8 +14,18 @@ namespace ream::inline REAM_TARGET {
 /// the tangent has the form of x.
 template <class Function, detail::expression_tree X, detail::expression_tree Tangent>
 [[nodiscard]] auto jvp(Function&& f, const X& x, const Tangent& tangent) {
-    const auto [outputs, pull] = vjp(std::forward<Function>(f), x);
-    auto derivatives = detail::pushforward(pull, outputs)(tangent);
+    using space = detail::tree_space<X>;
+    const auto both = vjp(std::forward<Function>(f), x);
+    const auto& outputs = both.first;
+    const detail::pooled_vector<detail::value> values = detail::values_in<space>(outputs);
+    detail::pooled_vector<detail::value> given = detail::values_in<space>(tangent);
+    given.insert(given.begin(), detail::value());
+    const detail::value* next = values.data();
+    auto derivatives =
+        detail::map_tree(detail::pushforward(both.second, outputs)(tangent), [&](const auto& derivative) {
+            given[0] = *next++;
+            return both.second.reporting_hidden_failure("jvp", derivative, given);
+        });
     return std::tuple<decltype(derivatives), decltype(derivatives)>{outputs, derivatives};
 }
 
@@ -29,18 +39,14 @@ template <class Function, detail::expression_tree X, detail::expression_tree Dir
     const auto& gradient = both.first;
     const auto& pull = both.second;
     const auto seeds = detail::seeds_for<space>({"hvp", "direction", "argument"}, gradient, direction);
-    detail::pooled_vector<detail::value> firsts;
-    detail::for_each_in_tree(gradient,
-                             [&](const auto& g) { firsts.push_back(detail::to_value<space>(g.as_expression())); });
+    const detail::pooled_vector<detail::value> firsts = detail::values_in<space>(gradient);
     const detail::value* first = firsts.data();
-    return detail::map_tree(pull.pull(seeds), [&]<class Second>(const Second& second) {
-        using T = typename Second::value_type;
+    return detail::map_tree(pull.pull(seeds), [&](const auto& second) {
         detail::pooled_vector<detail::value> given{*first++};
-        if (!pull.may_hide_failure(given[0])) return second;
         for (const detail::seed& s : seeds) {
             if (s.output == given[0]) given.push_back(s.cotangent);
         }
-        return Second(detail::reporting_nan<T, space>("hvp", detail::value_as<T, space>(second), list_of(given)));
+        return pull.reporting_hidden_failure("hvp", second, given);
     });
 }
 

@@ -29,7 +29,6 @@ struct rule<cofactors_op<T>, Space> {
 template <class T, class Space>
 void rule<cofactors_op<T>, Space>::apply(backward_step& step) {
     using op = cofactors_op<T>;
-    using matrices = term<T, Space, true>;
     const backward<T, Space> b(step);
     const value &a = step.input(op::a), &lu = step.input(op::lu);
     for (int i = 0; i < step.sums.count; ++i) {
@@ -38,12 +37,8 @@ void rule<cofactors_op<T>, Space>::apply(backward_step& step) {
             if (k != i) directions.push_back(step.input(k));
         }
         if (i == op::lu || !b.wants(i) || std::ssize(directions) >= rows(a.shape())) continue;
-        pooled_vector<value> inputs{cofactor_derivative(a, balanced_lu<T, Space>::around(lu), list_of(directions)), a,
-                                    lu};
-        inputs.insert(inputs.end(), directions.begin(), directions.end());
-        value made = make_node<Space, true>(op{}, list_of(inputs), {&a.type(), 1});
-        for (const value& e : directions) made = to_value<Space>(zero_guard(matrices(made), matrices(e)));
-        b.add(i, matrices(made));
+        const value computed = cofactor_derivative(a, balanced_lu<T, Space>::around(lu), list_of(directions));
+        b.add(i, make_derivative_along<Space>(op{}, {computed, a, lu}, list_of(directions)));
     }
 }
 

@@ -112,9 +112,9 @@ struct third_differences {
         const R slopes = abs(second.gamma(at[3], at[2])) + abs(second.gamma(at[1], at[0]));
         const R rounding = R(16 * epsilon<R>) * (slopes + size * (abs(upper) + abs(lower)));
         const auto consistent = abs(mean * gap - rise) * gap <= rounding && is_finite(rounding);
-        const R fourth_root_of_epsilon(sizeof(scalar_of<R>) == 4 ? 0x1p-6F : 0x1p-13F);
-        const auto steady = abs(thirds(at[3], 0) - thirds(at[0], 0)) <= R(24) * fourth_root_of_epsilon * abs(mean);
-        const auto close = gap <= fourth_root_of_epsilon * size && steady;
+        const R narrow(fourth_root_of_epsilon<R>);
+        const auto steady = abs(thirds(at[3], 0) - thirds(at[0], 0)) <= R(24) * narrow * abs(mean);
+        const auto close = gap <= narrow * size && steady;
         return select(gap == R(0) || consistent || close, mean, rise / gap);
     }
 };

@@ -7,6 +7,7 @@
 #include "../../expr/stepwise.hpp"
 #include "../view/adjoint.hpp"
 #include "fused_adjoint.hpp"
+#include "pieces_adjoint.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 
@@ -94,6 +95,30 @@ template <class F, class Space>
         return all;
     }();
     return {list_of(steps), list_of(operands)};
+}
+
+/// Gives y the pieces that were spelled out. Unless those jump, it keeps its value.
+[[gnu::noinline]] inline void take_pieces(const sided_value& spelled, const operand_rules& rules, bool jumps,
+                                          sided_value& y) {
+    for (std::size_t side = 0; side < sided_value::sides; ++side) {
+        const value piece = make_view(spelled.as[side], {}, y.as[side].shape(), rules.view);
+        y.as[side] = jumps ? piece : make_equivalent(rules.algebra, y.as[side], piece);
+    }
+}
+
+template <class F, class Space>
+void resolve_formula(const node& n, list<const sided_value> leaves, sided_value& y) {
+    std::array<step_resolver, F::leaves + F::numbers + F::operations> resolvers{};
+    step_resolver* next = resolvers.data();
+    list_resolvers<Space>(F{}, next);
+    const formula_words words = words_of<F, Space>();
+    take_pieces(build_pieces(words.steps, resolvers.data(), leaves.data, n.parameters<map_op<F>>().numbers),
+                words.operands.end()[-1], kinks_of<F>.jumps, y);
+}
+
+template <class F, class Space>
+void note_kinks_of(backward_step& step) {
+    if constexpr (kinks_of<F>.any()) note_kink(step, &resolve_formula<F, Space>, !kinks_of<F>.has_pieces);
 }
 
 /// The formula of a step's node, built again from single operations on variables that stand for its inputs.
@@ -206,6 +231,7 @@ struct rule<map_adjoint_op<F>, Space> {
 template <class F, class Space>
 struct fused_rule {
     static void apply(backward_step& step) {
+        note_kinks_of<F, Space>(step);
         const formula_words words = words_of<F, Space>();
         const number_cell* numbers = step.n.parameters<map_op<F>>().numbers;
         if (step.sweep.sites != nullptr || step.sweep.finds_any_change) return pull_spelled_out(step, words, numbers);
@@ -228,6 +254,7 @@ struct single_rule {
         if constexpr (std::is_same_v<Function, lanes::multiply_fn>) {
             if (step.input(0) == step.input(1)) return fused_rule<call<Function, T, leaf<Ts>...>, Space>::apply(step);
         }
+        note_kinks_of<call<Function, T, leaf<Ts>...>, Space>(step);
         value given[2 + sizeof...(Ts)] = {step.cotangents[0], value(step.n, 0)};
         std::copy_n(step.n.inputs().begin(), sizeof...(Ts), given + 2);
         send<0, typename partials::first>(step, given);

@@ -1,5 +1,5 @@
-// `abs`, and the real `sqrt` and `pow`, as single operations. They have the partials of the table, in a form that lets
-// the next order take its limit at zero.
+// The complex `abs`, and the real `sqrt` and `pow`, as single operations. They have the partials of the table, in a
+// form that lets the next order take its limit at zero.
 #pragma once
 
 #include "../norm/zero_adjoint.hpp"
@@ -16,8 +16,10 @@ void apply_with_pole(backward_step& step, zero_pole form) {
 }
 
 template <class R, class T, class Space>
+requires is_complex<T>
 struct rule<map_op<call<lanes::abs_fn, R, leaf<T>>>, Space> {
     static void apply(backward_step& step) {
+        note_kinks_of<call<lanes::abs_fn, R, leaf<T>>, Space>(step);
         apply_with_pole<calculus::of<lanes::sign_fn, calculus::a>, Space, R, T>(step, zero_pole::modulus);
     }
 };

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "../../../ream/core/constants.hpp"
+#include "../../autodiff/kinks.hpp"
 #include "../../graph/fingerprints.hpp"
 #include "../eigh/adjoint.hpp"
 #include "../hermitian_function/adjoint.hpp"
@@ -33,7 +34,7 @@ struct elementwise_call {
     /// The cotangent of x, given that of an output.
     [[nodiscard]] static reals pull(const value& x, const value& output, const value& cotangent) {
         const seed start{output, cotangent, &cotangents_of<R, Space>::algebra};
-        const value gradient = sweep_back({&start, 1}, {&x, 1}).gradients.front();
+        const value gradient = sided_derivatives::of({&start, 1}, {&x, 1}, true).joined().front();
         return gradient ? reals(gradient) : reals(zeros<R>(x.shape()));
     }
 
@@ -87,7 +88,7 @@ template <class T, class Space>
     const shape probed = call(f, zeros<R>(with_matrix(a.shape(), 1, 1))).y.shape();
     // What f captures may have a larger batch than A.
     const reals spread = broadcast_to(reals(w), with_matrix(probed, rows(a.shape()), 1));
-    const value fixed_w = to_value<Space>(stop_gradient(spread));
+    const value fixed_w = make_constant(value_as<R, Space>(spread), hidden_argument_operation);
     const call fixed(f, reals(fixed_w)), moving(f, spread);
     if (rows(probed) != 1 || cols(probed) != 1 || !fixed.is_elementwise()) {
         fail("funmh",

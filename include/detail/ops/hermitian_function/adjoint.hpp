@@ -51,12 +51,8 @@ struct hermitian_derivative {
     value a, v, w, gamma, curvature;
 
     [[nodiscard]] matrices operator()(list<const value> directions) const {
-        pooled_vector<value> inputs{along(directions), a, v, w, gamma, curvature};
-        inputs.insert(inputs.end(), directions.begin(), directions.end());
-        value made = make_node<Space, true>(hermitian_derivative_op<T>{{}, caller, function}, list_of(inputs),
-                                            {&inputs[0].type(), 1});
-        for (const value& e : directions) made = to_value<Space>(zero_guard(matrices(made), matrices(e)));
-        return matrices(made);
+        return make_derivative_along<Space>(hermitian_derivative_op<T>{{}, caller, function},
+                                            {along(directions), a, v, w, gamma, curvature}, directions);
     }
 
 private:

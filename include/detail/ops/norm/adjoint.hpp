@@ -1,6 +1,8 @@
 // n = ‖x‖: x̄ = n̄ x / n, and 0 at x = 0.
 #pragma once
 
+#include <cstddef>
+
 #include "op.hpp"
 #include "zero_adjoint.hpp"
 
@@ -12,6 +14,7 @@ struct rule<norm_op<T>, Space> {
     using R = real_t<T>;
 
     static void apply(backward_step& step) {
+        note_kink(step, &resolve, true);
         const backward<R, Space> b(step);
         const value &x = step.input(op::x), n = to_value<Space>(b.output(op::y));
         const value direction = to_value<Space>(divided(b.template input<T>(op::x), b.output(op::y)));
@@ -19,6 +22,12 @@ struct rule<norm_op<T>, Space> {
             return to_value<Space>(
                 scaled(untracked<R, Space>(n_bar), divided(untracked<T, Space>(x), untracked<R, Space>(n))));
         });
+    }
+
+    static void resolve(const node& n, list<const sided_value> inputs, sided_value& y) {
+        const auto noted = with_approach<T, Space>(inputs[1], y);
+        for (std::size_t side = 0; side < sided_value::sides; ++side)
+            y.as[side] = n.with_inputs(list_of({inputs[0].as[side], noted[side]}));
     }
 };
 

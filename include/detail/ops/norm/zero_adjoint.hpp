@@ -38,21 +38,25 @@ struct zero_limit {
         const numbers y(f.y), y_bar(inquiry.cotangent());
         const auto touches = [&](const flags& has_kink) {
             const auto [is_still, bends] = path_of_x(f, inquiry, has_kink);
-            return tests::held(has_kink && is_still && bends);
+            const value noted = inquiry.sweep.is_in_loop() ? noted_on<T>(f.x, approach_op<T>::touches) : value();
+            const flags seen = tests::held(is_still && bends);
+            return tests::held(has_kink && (noted ? tests::held(seen || flags(noted)) : seen));
         };
         const auto spread = [&](const auto& mask) {
             return view_value<bool, Space, false>(stepwise<Space>(mask), {{}, question.watched.tangent.shape()});
         };
         if (f.is_root() && !inquiry.may_fail()) return {};
+        pooled_vector<value> found = question.blanks;
         const bool has_twin = stepwise<Space>(y_bar) != question.watched.cotangent;
-        if (!inquiry.response(probe::moduli) && !inquiry.response(probe::handed_in) && !has_twin) {
-            if (f.is_root() || !inquiry.may_fail()) return {};
-            return {question.blanks[steps::limit], question.blanks[steps::by_limit],
-                    spread(touches(tests::held(y == R(0) && y_bar != R(0))))};
+        if (!inquiry.response(probe::moduli) && !inquiry.response(probe::moduli_check) &&
+            !inquiry.response(probe::handed_in) && !has_twin) {
+            if (f.form == zero_pole::modulus) found[steps::by_limit] = stepwise<Space>(f.is_at_pole());
+            if (!f.is_root() && inquiry.may_fail())
+                found[steps::undefined] = spread(touches(tests::held(y == R(0) && y_bar != R(0))));
+            return found;
         }
-        const value c = tests::own_slope(inquiry, probe::moduli);
         const numbers bend = tests::response(inquiry, probe::moduli), size = tests::held(abs(bend));
-        const numbers terms = f.can_turn() ? tests::size_of_terms(inquiry) : tests::held(abs(y_bar));
+        const numbers terms = f.is_root() ? tests::held(abs(y_bar)) : tests::size_of_terms(inquiry);
         const flags explained =
             tests::held(f.is_probed() && tests::explains(bend, y_bar, y, tests::held(terms + y * size), size));
         // Where the cotangent is not zero there is a kink, which never fails.
@@ -65,26 +69,66 @@ struct zero_limit {
         }
         const flags leaves = tests::held(is_flat && tests::response(inquiry, probe::handed_in) != R(0));
         const flags moves = tests::held(untracked<T, Space>(question.watched.tangent) != T(0));
-        const flags is_broken = tests::held(is_flat && !(explained && flags(is_alone)));
+        // A probe hands no NaN out of a loop, so it cannot learn whether y is dropped there.
+        const flags is_unexplained = tests::held(is_flat && !(explained && flags(is_alone)));
+        const flags is_broken = inquiry.may_fail() ? is_unexplained : tests::held(is_unexplained || leaves);
+        const auto is_used = [&] { return tests::held(isnan(tests::response(inquiry, probe::reach))); };
+        if (inquiry.sweep.has_next_order) found[steps::lacks_fourth] = spread(explained && is_used());
 
         if (f.is_root()) {
             const flags matters = tests::held(is_broken || leaves || (is_flat && bend != R(0)));
             const auto [is_still, bends] = path_of_x(f, inquiry, matters);
-            // A loop may have carried x in, and then its curvature cannot be seen.
-            const flags shows = tests::held(matters && (moves || bends || (!is_still && inquiry.is_in_loop())));
-            return {question.blanks[steps::limit], question.blanks[steps::by_limit], stepwise<Space>(shows)};
+            // A loop may have carried x in, and then its curvature cannot be seen. The fourth power of the root is
+            // the square of x, and no probe goes so far.
+            found[steps::undefined] =
+                stepwise<Space>((matters && (moves || bends || (!is_still && inquiry.sweep.is_in_loop()))) ||
+                                (is_flat && moves && is_used()));
+            return found;
         }
-        // At the kink of a modulus c is the mean of the curvatures on either side, as twins need.
+        // At the kink of a complex modulus c is its curvature along every ray, as twins need.
         const flags at_kink =
             tests::held(f.is_at_pole() && f.form == zero_pole::modulus && flags(is_alone) && isfinite(bend));
-        pooled_vector<value> found{stepwise<Space>(where(is_broken, tests::nan, reals(c))),
-                                   stepwise<Space>(explained || is_broken || at_kink)};
+        found[steps::limit] =
+            stepwise<Space>(where(is_broken, tests::nan, reals(tests::own_slope(inquiry, probe::moduli))));
+        found[steps::by_limit] = stepwise<Space>(explained || is_broken || at_kink);
         if (!inquiry.may_fail()) return found;
         // Only a tangent can take NaN out of the step.
         const flags is_lost = asker.parameters<zero_step_op<T>>().pushes ? tests::held(is_broken || leaves) : is_broken;
-        found.push_back(stepwise<Space>((is_lost && moves) || touches(tests::held(f.is_at_pole() && !is_flat))));
-        found.push_back(stepwise<Space>(leaves));
+        found[steps::undefined] =
+            stepwise<Space>((is_lost && moves) || touches(tests::held(f.is_at_pole() && !is_flat)));
+        found[steps::leaves_step] = stepwise<Space>(leaves);
         return found;
+    }
+};
+
+/// Zeros, whose derivative of some order fails where they are marked.
+template <class T>
+struct failing_order_op : composite_op<T> {
+    static constexpr const char* name = "failing_order";
+    enum slot : int { x, marked, y };
+    int order;
+};
+
+template <class T, class Space>
+[[nodiscard]] value with_failing_order(const value& cotangent, int order, const value& x, const value& marked) {
+    const value zeros = make_zeros(x.type());
+    const value factor =
+        order == 0 ? zeros : make_composite_node<Space, true>(failing_order_op<T>{{}, order}, {zeros}, {x, marked});
+    const value product = cotangents_of<T, Space>::scale(cotangent, factor);
+    const failure_label label{
+        "grad", "has a norm or root at zero, where derivatives end at the third; write the function of sum(square(x))"};
+    return order > 0 ? product : stepwise<Space>(fail_where_any<T, Space>(marked, label, product));
+}
+
+template <class T, class Space>
+struct rule<failing_order_op<T>, Space> {
+    static void apply(backward_step& step) {
+        using op = failing_order_op<T>;
+        if (step.sweep.depth > 0 || !step.wants(op::x)) return;
+        const int order = step.n.parameters<op>().order - 1;
+        step.sums[op::x]->add(
+            cotangents_of<T, Space>::algebra,
+            with_failing_order<T, Space>(step.cotangents[0], order, step.input(op::x), step.input(op::marked)));
     }
 };
 
@@ -102,7 +146,8 @@ void rule<zero_step_op<T>, Space>::apply(backward_step& step) {
     using entries = typename steps::entries;
     using flags = typename steps::flags;
     const backward<T, Space> b(step);
-    const steps f = steps::of(step.n);
+    steps f = steps::of(step.n);
+    if (step.sweep.sites != nullptr && f.direction_of_approach()) f = f.with_slope_at_pole(value_as<T, Space>(0));
     const bool pushes = b.template op<op>().pushes;
     const value &given = step.input(op::given), &cotangent = step.cotangents[0];
     const value &y_bar = pushes ? cotangent : given, &h = pushes ? given : cotangent;
@@ -111,11 +156,14 @@ void rule<zero_step_op<T>, Space>::apply(backward_step& step) {
     pooled_vector<value> blanks;
     if (asks) {
         const shape s = f.y.shape();
-        blanks = {make_blank<R>(s), make_blank<bool>(s), make_blank<bool>(h.shape()), make_blank<bool>(s)};
+        blanks = {make_blank<R>(s), make_blank<bool>(s), make_blank<bool>(h.shape()), make_blank<bool>(s),
+                  make_blank<bool>(h.shape())};
         const watched_cotangent watched{f.x, h, y_bar, &cotangents_of<R, Space>::algebra, static_cast<int>(f.form)};
         pole_questions::ask(step.sweep,
                             pole_question{watched, blanks, value(step.n, 0), &zero_limit<T, Space>::answer});
     }
+    if (asks && step.sweep.has_next_order)
+        b.add(op::x, entries(with_failing_order<T, Space>(h, 2, f.x, blanks[steps::lacks_fourth])));
     const value y_dot = pushes ? value(step.n, 0) : f.marked(f.push(h, f.slope), h, true);
     if (pushes) {
         b.add(op::given, entries(f.marked(f.pull(y_bar), y_bar, false)));
@@ -144,15 +192,10 @@ void rule<zero_step_op<T>, Space>::apply(backward_step& step) {
         return add_checked(op::slope, stepwise<Space>(crossed(entries(h), factor)));
     }
     if (!asks) return;
-    // Only a norm is infinitely curved at its kink.
-    const reals zero(value_as<R, Space>(0)),
-        quotient = f.can_turn() ? reals(stepwise<Space>(divided(reals(y_bar), reals(f.y)))) : zero;
-    const reals apart = f.form == zero_pole::modulus && f.can_turn()
-                            ? reals(stepwise<Space>(where(f.is_at_pole(), zero, quotient)))
-                            : quotient;
+    // Only a norm is infinitely curved at its kink, and a modulus that is coupled to another.
+    const reals apart(stepwise<Space>(divided(reals(y_bar), reals(f.y))));
     const reals weight(stepwise<Space>(where(flags(blanks[steps::by_limit]), reals(blanks[steps::limit]), apart)));
-    const entries across =
-        f.can_turn() ? node_of(entries(h) - node_of(scaled(node_of(reals(y_dot)), slope))) : entries(h);
+    const entries across = node_of(entries(h) - node_of(scaled(node_of(reals(y_dot)), slope)));
     add_checked(op::x, stepwise<Space>(crossed(across, node_of(weight))));
 }
 

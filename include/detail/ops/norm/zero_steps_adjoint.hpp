@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "../../autodiff/poles.hpp"
+#include "approach_adjoint.hpp"
 
 REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail {
@@ -29,7 +30,7 @@ struct zero_step_op : composite_op<T> {
     }
     return {form == zero_pole::norm ? "norm" : "abs",
             "has a zero, where this form has no second derivative; write the function of sum(square(x)), leave out the "
-            "modulus of a square, and use a norm inside the step of scan that takes it"};
+            "norm of a square, and use a norm inside the step of scan that takes it"};
 }
 
 template <class T, class Space>
@@ -41,8 +42,9 @@ struct zero_steps {
     using flags = typename tests::flags;
     using reals = term<R, Space, true>;
     using entries = term<T, Space, true>;
-    /// c; where it replaces ȳ / y; where the matrix fails; and where y leaves the step of a loop at its pole.
-    enum blank : std::size_t { limit, by_limit, undefined, leaves_step };
+    /// c; where it replaces ȳ / y; where the matrix fails; where y leaves the step of a loop at its pole; and where a
+    /// fourth derivative fails.
+    enum blank : std::size_t { limit, by_limit, undefined, leaves_step, lacks_fourth };
 
     zero_pole form;
     value x, y, slope;
@@ -52,22 +54,28 @@ struct zero_steps {
         return {n.parameters<op>().form, inputs[op::x], inputs[op::y], inputs[op::slope]};
     }
 
+    [[nodiscard]] value direction_of_approach() const {
+        return is_root() ? value() : noted_on<T>(x, approach_op<T>::direction);
+    }
+    [[nodiscard]] zero_steps with_slope_at_pole(const value& direction) const {
+        return {form, x, y, stepwise<Space>(where(is_at_pole(), entries(direction), entries(slope)))};
+    }
+
     /// The first-order rule. `compute` gives x̄ from ȳ, as `pull` does.
     template <class Compute>
     void apply(backward_step& step, const Compute& compute) const {
         value y_bar = step.cotangents[0];
-        if (step.sweep.finds_any_change && !is_root()) {
-            const entries opened(
-                stepwise<Space>(where(is_at_pole(), entries(make_generic(x.type(), 1)), entries(slope))));
-            const zero_steps f{form, x, y, to_value<Space>(opened)};
-            return step.sums[0]->add(cotangents_of<T, Space>::algebra, f.marked(f.pull(y_bar), y_bar, false));
-        }
+        if (step.sweep.finds_any_change && !is_root())
+            return step.sums[0]->add(cotangents_of<T, Space>::algebra, pull_along(make_generic(x.type(), 1), y_bar));
         if (step.sweep.sites != nullptr) add_site(*step.sweep.sites, y_bar);
         if (may_get_poison_back(step.sweep)) {
             const value returned = stepwise<Space>(isnan(numbers(y_bar)) && numbers(y) == R(0));
             y_bar = to_value<Space>(fail_where_any<R, Space>(returned, at_zero_pole(form), y_bar));
         }
-        step.sums[0]->add(cotangents_of<T, Space>::algebra, marked(compute(y_bar), y_bar, false));
+        // A probe raises each norm itself, and a slope would raise one norm through another as well.
+        const value direction = step.sweep.sites == nullptr ? direction_of_approach() : value();
+        step.sums[0]->add(cotangents_of<T, Space>::algebra,
+                          direction ? pull_along(direction, y_bar) : marked(compute(y_bar), y_bar, false));
     }
     void apply(backward_step& step) const {
         apply(step, [&](const value& y_bar) { return pull(y_bar); });
@@ -83,6 +91,11 @@ struct zero_steps {
         return form == zero_pole::root ? to_value<Space>(divided(g, d)) : to_value<Space>(scaled(g, d));
     }
 
+    [[nodiscard]] value pull_along(const value& direction, const value& y_bar) const {
+        const zero_steps f = with_slope_at_pole(direction);
+        return f.marked(f.pull(y_bar), y_bar, false);
+    }
+
     [[nodiscard]] value push(const value& tangent, const value& by) const {
         const auto h = untracked<T, Space>(tangent), d = untracked<T, Space>(by);
         const value terms =
@@ -91,20 +104,20 @@ struct zero_steps {
     }
 
     [[nodiscard]] bool is_root() const noexcept { return form == zero_pole::root || form == zero_pole::power; }
-    /// Whether x has a direction across u, in which ȳ / y could cancel near zero too.
-    [[nodiscard]] bool can_turn() const noexcept { return form == zero_pole::norm || is_complex<T>; }
 
     [[nodiscard]] flags is_at_pole() const {
         const flags zero = tests::held(numbers(y) == R(0));
         return form == zero_pole::power ? tests::held(zero && !isfinite(untracked<T, Space>(slope))) : zero;
     }
+    /// Across u, ȳ / y can cancel near zero too.
     [[nodiscard]] flags is_probed() const {
-        return can_turn() ? tests::held(numbers(y) <= tests::widest_gap) : is_at_pole();
+        return is_root() ? is_at_pole() : tests::held(numbers(y) <= tests::widest_gap);
     }
 
     void add_site(pooled_vector<probe_site>& sites, const value& y_bar) const {
         probe_site& site = sites.emplace_back(probe_site{x, y_bar, &cotangents_of<R, Space>::algebra});
         site.step(probe::moduli) = site.step(probe::moduli_check) = stepwise<Space>(where(is_probed(), R(1), R(0)));
+        site.step(probe::reach) = stepwise<Space>(where(is_probed(), tests::nan, R(0)));
         site.step(probe::spectra_check) = stepwise<Space>(where(is_at_pole(), R(1), R(0)));
     }
 };

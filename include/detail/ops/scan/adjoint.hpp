@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <memory>
 
+#include "../../autodiff/generic.hpp"
 #include "../../autodiff/rule.hpp"
 #include "op.hpp"
 
@@ -78,11 +79,15 @@ void rule<loop_op, Space>::apply(backward_step& step) {
     for (int i = 0; i < looped && body.cotangent_sequences >= 0; ++i) {
         if (i < carries || i >= looped - body.cotangent_sequences) handed_in.push_back(arguments.data()[i]);
     }
+    pooled_vector<probe_site> inner_sites;
     auto [gradients, found] = sweep_back(list_of(seeds), list_of(variables),
                                          {.goal = step.sweep.goal,
                                           .oldest = first_birth(list_of(sliced.placeholders)),
                                           .handed_in = list_of(handed_in),
                                           .is_higher_order = step.sweep.is_higher_order,
+                                          .has_next_order = step.sweep.has_next_order,
+                                          .kinks = step.sweep.kinks,
+                                          .sites = step.sweep.sites != nullptr ? &inner_sites : nullptr,
                                           .depth = step.sweep.depth,
                                           .finds_any_change = step.sweep.finds_any_change});
 
@@ -115,6 +120,13 @@ void rule<loop_op, Space>::apply(backward_step& step) {
     for (std::size_t k = 0; k < wanted.size(); ++k) {
         if (wanted[k] >= carries && wanted[k] < looped && gradients[k]) give(wanted[k], found[k], gradients[k]);
     }
+    // A probe cannot move what is inside the body. It gets a sequence to move for each pole there, and so finds out
+    // whether a pole outside is coupled to it.
+    const std::size_t first_site = made.size();
+    for (probe_site& site : inner_sites) {
+        if (const value& raised = site.step(probe::moduli_check))
+            give(nobody, site.algebra, site.algebra->scale(site.cotangent, raised));
+    }
     if (made.empty()) return;
 
     pooled_vector<value> placeholders = carried.placeholders, given = carried.given;
@@ -131,6 +143,10 @@ void rule<loop_op, Space>::apply(backward_step& step) {
     for (std::size_t k = 0; k < receivers.size(); ++k) {
         if (receivers[k] != nobody && step.wants(receivers[k]))
             step.sums[receivers[k]]->add(*algebras[k], loop.sibling(static_cast<int>(k)));
+        if (k < first_site) continue;
+        const value sequence = loop.sibling(static_cast<int>(k));
+        step.sweep.sites->emplace_back(probe_site{sequence, sequence, algebras[k]}).step(probe::moduli_check) =
+            make_generic(sequence.type(), k);
     }
 }
 

@@ -52,7 +52,11 @@ struct spectrum_steps {
             const value returned = stepwise<Space>(isnan(untracked<R, Space>(w_bar)) && between().has_tie());
             w_bar = to_value<Space>(fail_where_any<R, Space>(returned, at_tie(), w_bar));
         }
-        return pull(w_bar);
+        if (!sweep.finds_any_change) return pull(w_bar);
+        // A tied value moves with more of A than its own vectors show.
+        const matrices tied =
+            sum(matrices(stepwise<Space>(where(between().has_tie(), term<R, Space, true>(w_bar), R(0)))));
+        return value_as<T, Space>(matrices(pull(w_bar)) + matrices(scaled(tied, matrices(make_generic(a.type(), 2)))));
     }
 
     [[nodiscard]] value marked(const value& computed, const value& given, bool pushes) const {

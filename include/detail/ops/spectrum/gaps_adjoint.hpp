@@ -89,7 +89,6 @@ public:
             is_smooth = stepwise<Space>(explained && (only_drifts || (!tied && R(16) * miss <= overall) ||
                                                       tests::confirms(slope, found, steps, overall)));
         }
-        const flags is_broken = tests::held(tied && !flags(is_smooth));
         // Whatever else moves, the cotangents of a symmetric function part only as the values do.
         const value outside = response(probe::outside),
                     moved = tests::or_zeros(inquiry, inquiry.tangent_from_outside());
@@ -97,6 +96,9 @@ public:
             256 * tests::epsilon * (terms + larger_ends(outside) + curvature * larger_ends(moved)) + abs(slope * gap));
         const flags leaves =
             tests::held(any(tests::held(tied && abs(fixed(rises(outside)) - slope * fixed(rises(moved))) > noise)));
+        // A probe hands no NaN out of a loop, so it cannot learn whether the values are dropped there.
+        if (!inquiry.may_fail() && inquiry.sweep.is_in_loop()) is_smooth = stepwise<Space>(flags(is_smooth) && !leaves);
+        const flags is_broken = tests::held(tied && !flags(is_smooth));
         const flags may_be_dropped = tests::held(!any(tests::held(numbers(w_bar) != R(0))) && has_tangent);
         return {stepwise<Space>(where(is_broken, tests::nan, where(flags(is_smooth), own, R(0)))),
                 stepwise<Space>(flags(is_smooth) || is_broken),

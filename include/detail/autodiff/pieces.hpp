@@ -1,0 +1,191 @@
+// Builds the pieces of a function on two opposite sides of a point: see kinks.hpp.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+
+#include "../graph/loop.hpp"
+#include "generic.hpp"
+#include "kinks.hpp"
+
+REAM_BEGIN_QUICK_BUILD
+namespace ream::inline REAM_TARGET::detail {
+
+/// Calls `make(inputs, form)` for each of the first forms, unless its inputs are those of the very first.
+template <class Make>
+[[nodiscard]] sided_value in_each_form(list<const sided_value> inputs, std::size_t forms, const Make& make) {
+    sided_value y;
+    pooled_vector<value> own;
+    for (std::size_t form = 0; form < sided_value::forms; ++form) {
+        const auto differs = [&](const sided_value& x) { return x.as[form] != x.as[0]; };
+        own.clear();
+        for (const sided_value& x : inputs) own.push_back(x.as[form]);
+        const bool is_new = form == 0 || (form < forms && std::any_of(inputs.begin(), inputs.end(), differs));
+        y.as[form] = is_new ? make(own, form) : y.as[0];
+    }
+    return y;
+}
+
+class piece_builder {
+public:
+    explicit piece_builder(list<const kink_rule> rules) noexcept : rules_(rules) {}
+
+    /// Nearby values are only built up to the last kink, unless the results need them.
+    [[nodiscard, gnu::noinline]] pooled_vector<sided_value> through(const subgraph& graph,
+                                                                    list<const sided_value> arguments,
+                                                                    bool ends_nearby) const {
+        const auto nodes = graph.nodes();
+        auto kinks_left = std::count_if(nodes.begin(), nodes.end(), [&](const node* n) { return has_kink(*n); });
+        return graph.replay(arguments, [&](const node& n, list<const sided_value> inputs, auto& made) {
+            const bool is_nearby = ends_nearby || kinks_left > 0;
+            kinks_left -= has_kink(n) ? 1 : 0;
+            if (n.kind() == node_kind::loop) return add_loop(n, inputs, is_nearby, made);
+            sided_value y = again(n, inputs, is_nearby);
+            if (const kink_rule* rule = rule_for(n)) rule->resolve(n, inputs, y);
+            for (int j = 0; j < n.outputs().count; ++j) {
+                for (value& v : made.emplace_back(y).as) v = v.sibling(j);
+            }
+        });
+    }
+
+private:
+    [[nodiscard]] const kink_rule* rule_for(const node& n) const noexcept {
+        const auto* found = std::find_if(rules_.begin(), rules_.end(), [&](const auto& r) { return r.op == &n.op(); });
+        return found != rules_.end() && n.rule() != nullptr ? found : nullptr;
+    }
+
+    [[nodiscard]] bool has_kink(const node& n) const {
+        if (n.kind() != node_kind::loop) return rule_for(n) != nullptr;
+        const auto nodes = n.parameters<loop_op>().body->graph.nodes();
+        return std::any_of(nodes.begin(), nodes.end(), [&](const node* inner) { return has_kink(*inner); });
+    }
+
+    /// The user asked for nothing nearby, so nothing there may fail: statuses are silent, and indices stay.
+    [[nodiscard, gnu::noinline]] static sided_value again(const node& n, list<const sided_value> inputs,
+                                                          bool is_nearby) {
+        const bool moves = is_nearby && (n.kind() != node_kind::constant || n.op().role == node_role::hidden_argument);
+        const auto make = [&](pooled_vector<value>& own, std::size_t form) {
+            const bool is_near = form >= sided_value::sides;
+            if (is_near && n.kind() == node_kind::indexed) own.back() = inputs.end()[-1].as[0];
+            if (std::equal(own.begin(), own.end(), n.inputs().begin())) return value(n, 0);
+            value made = n.with_inputs(list_of(own));
+            if (is_near && n.kind() == node_kind::matrix) made.producer().parameters<failure_label>().silent = true;
+            return made;
+        };
+        return in_each_form(inputs, moves ? sided_value::forms : sided_value::sides, make);
+    }
+
+    /// One loop carries all the forms, those of each operand side by side.
+    [[gnu::noinline]] void add_loop(const node& n, list<const sided_value> inputs, bool is_nearby,
+                                    pooled_vector<sided_value>& made) const {
+        loop_op op = n.parameters<loop_op>();
+        const loop_body& old = *op.body;
+        const int looped = old.carries + old.sequences;
+        pooled_vector<std::size_t> forms{0};
+        if (has_kink(n) || std::any_of(inputs.begin(), inputs.end(), std::mem_fn(&sided_value::has_sides)))
+            forms.push_back(1);
+        if (is_nearby) forms.insert(forms.end(), {sided_value::sides, sided_value::sides + 1});
+
+        pooled_vector<sided_value> arguments(inputs.begin(), inputs.end());
+        pooled_vector<value> placeholders, given;
+        int cotangent_sequences = std::min(old.cotangent_sequences, 0);
+        for (int i = 0; i < looped; ++i) {
+            sided_value& argument = arguments.data()[i];
+            for (const std::size_t form : forms) {
+                const value& x = inputs[i].as[form];
+                if (i >= old.carries && form > 0 && x == inputs[i].as[0]) continue;
+                given.push_back(x);
+                placeholders.push_back(make_loop_placeholder(i < old.carries ? x.type() : step_type(x.type())));
+                if (form == 0) argument = sided_value::everywhere(placeholders.back());
+                argument.as[form] = placeholders.back();
+                cotangent_sequences += i >= looped - old.cotangent_sequences ? 1 : 0;
+            }
+        }
+
+        const pooled_vector<sided_value> ends = through(old.graph, list_of(arguments), is_nearby);
+        pooled_vector<value> results;
+        pooled_vector<const cotangent_algebra*> algebras;
+        for (std::size_t j = 0; j < ends.size(); ++j) {
+            for (const std::size_t form : forms) {
+                results.push_back(form < sided_value::sides ? ends[j].as[form] : make_constant(ends[j].as[form]));
+                algebras.push_back(old.algebras[j]);
+            }
+        }
+        const int carries = old.carries * static_cast<int>(forms.size());
+        op.body = std::make_shared<const loop_body>(loop_body{{list_of(placeholders), list_of(results)},
+                                                              carries,
+                                                              static_cast<int>(given.size()) - carries,
+                                                              algebras,
+                                                              cotangent_sequences});
+        const value loop = make_loop_node(n.op(), n.rule(), op, list_of(given), op.body->graph.captures());
+        for (int next = 0; next < loop.producer().outputs().count;) {
+            sided_value& y = made.emplace_back(sided_value::everywhere(loop.sibling(next)));
+            for (const std::size_t form : forms) y.as[form] = loop.sibling(next++);
+        }
+    }
+
+    list<const kink_rule> rules_;
+};
+
+/// x, moved by about ε^⅓ of 1 + |x|, so that a square of the step still shows. All items move nearly alike, so equal
+/// ones choose equal sides.
+[[nodiscard, gnu::noinline]] inline value moved_aside(const value& x, const cotangent_algebra& algebra,
+                                                      std::uint64_t stream, double sign) {
+    const double step = sign * (x.type().element.is_single_precision() ? 0x1p-8 : 0x1p-17);
+    const result_type matrix{collapsed(x.shape(), ~matrix_axes), x.type().element};
+    value change = algebra.add(algebra.scale(x, make_generic(matrix, 3 * stream, step)),
+                               make_generic(matrix, 3 * stream + 1, step));
+    if (batch_size(x.shape()) > 1) change = algebra.add(change, make_generic(x.type(), 3 * stream + 2, step / 256));
+    return algebra.add(x, change);
+}
+
+[[nodiscard]] inline value halved(const value& x, const cotangent_algebra& algebra) {
+    const float narrow[] = {0.5F, 0};
+    const double wide[] = {0.5, 0};
+    const element_type element = x.type().element;
+    const void* half = element.is_single_precision() ? static_cast<const void*>(narrow) : wide;
+    return algebra.scale(x, make_filled({{}, element}, half));
+}
+
+[[nodiscard, gnu::noinline]] inline swept sweep_pieces(list<const seed> seeds, list<const value> variables,
+                                                       const swept& plain, list<const kink_rule> rules) {
+    const derivative_scope values(false);
+    pooled_vector<value> outputs;
+    for (const seed& s : seeds) outputs.push_back(s.output);
+    const subgraph function(variables, list_of(outputs));
+    pooled_vector<sided_value> arguments;
+    for (std::size_t i = 0; i < plain.algebras.size(); ++i) {
+        sided_value& x = arguments.emplace_back(sided_value::everywhere(variables.data[i]));
+        for (std::size_t side = 0; side < sided_value::sides && plain.algebras[i] != nullptr; ++side)
+            x.as[sided_value::sides + side] = moved_aside(x.as[0], *plain.algebras[i], i, side == 0 ? 1 : -1);
+    }
+    for (const value& v : function.captures()) arguments.push_back(sided_value::everywhere(v));
+    const pooled_vector<sided_value> ends = piece_builder(rules).through(function, list_of(arguments), false);
+
+    const derivative_scope derivative(true);
+    pooled_vector<seed> shares;
+    for (std::size_t i = 0; i < ends.size(); ++i) {
+        const seed& s = seeds.data[i];
+        const value share = ends[i].has_sides() ? halved(s.cotangent, *s.algebra) : s.cotangent;
+        shares.push_back({ends[i].as[0], share, s.algebra});
+        if (ends[i].has_sides()) shares.push_back({ends[i].as[1], share, s.algebra});
+    }
+    return sweep_back(list_of(shares), variables, {.has_next_order = true});
+}
+
+/// For the rule of an operation with a kink. A norm finds its own limit, and so needs pieces only if others have them,
+/// or in a loop.
+[[gnu::noinline]] inline void note_kink(backward_step& step, decltype(kink_rule::resolve) resolve,
+                                        bool is_norm = false) {
+    met_kinks* kinks = step.sweep.kinks;
+    if (kinks == nullptr) return;
+    if (!is_norm || step.sweep.is_in_loop()) kinks->sweep_pieces = &sweep_pieces;
+    const auto is_own = [&](const kink_rule& rule) { return rule.op == &step.n.op(); };
+    if (std::none_of(kinks->rules.begin(), kinks->rules.end(), is_own)) kinks->rules.push_back({&step.n.op(), resolve});
+}
+
+}  // namespace ream::inline REAM_TARGET::detail
+REAM_END_QUICK_BUILD
