@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <type_traits>
 
@@ -72,19 +73,35 @@ template <class T, class Space>
     return {data, extents, std::span<const std::int64_t>(t.strides, rank)};
 }
 
+/// The host's work on memory is done when its evaluation returns.
+struct host_loan {
+    explicit host_loan(const tensor& /*layout*/) noexcept {}
+};
+
+template <class Space>
+struct loan_in {
+    using type = typename backend<Space>::loan;
+};
+template <>
+struct loan_in<host_space> {
+    using type = host_loan;
+};
+
 template <class T, class Space, class Managed>
 [[nodiscard]] shared_view<T, dynamic, dynamic, Space> adopt_dlpack(Managed* managed) {
     struct owner {
         Managed* held;
-        explicit owner(Managed* tensor) noexcept : held(tensor) {}
+        std::optional<typename loan_in<Space>::type> loan;
+        owner(Managed* taken, const tensor& layout) : held(taken), loan(std::in_place, layout) {}
         owner(const owner&) = delete;
         owner& operator=(const owner&) = delete;
         ~owner() {
+            loan.reset();
             if (held->deleter != nullptr) held->deleter(held);
         }
     };
     const auto elements = dlpack_view<T, Space>("from_dlpack", managed->dl_tensor);
-    return {elements, std::make_shared<owner>(managed)};
+    return {elements, std::make_shared<owner>(managed, elements.layout())};
 }
 
 /// A DLManagedTensor of either kind, with all that it points to.
@@ -106,12 +123,9 @@ struct dlpack_export {
             made->strides[r] = stride_of(x, s.rank() - 1 - r);
         }
         DLDevice device{kDLCPU, 0};
-        if constexpr (!std::is_same_v<space, host_space>) {
-            device = {kDLCUDA, backend<space>::current_device()};
-            // The consumer's stream is unknown.
-            backend<space>::wait();
-        }
         void* const data = const_cast<T*>(x.data());
+        // The consumer's stream is unknown.
+        if constexpr (!std::is_same_v<space, host_space>) device = {kDLCUDA, backend<space>::hand_over(data)};
         made->managed.dl_tensor = {data, device, s.rank(), dlpack_type<T>, made->extents, made->strides, 0};
         made->managed.manager_ctx = made.get();
         made->managed.deleter = [](Managed* self) { delete static_cast<dlpack_export*>(self->manager_ctx); };
@@ -127,8 +141,8 @@ template <class T, class Space = host_space>
     return detail::dlpack_view<T, Space>("as_view", tensor);
 }
 
-/// Takes the tensor over: its deleter runs once the result, and every expression built from it, is gone.
-/// If this throws, the tensor is still the caller's.
+/// Takes the tensor over: its deleter runs once the result, and every expression built from it, is gone, and the
+/// device has finished their work. If this throws, the tensor is still the caller's.
 template <class T, class Space = host_space>
 [[nodiscard]] auto from_dlpack(DLManagedTensor* tensor) {
     if (tensor == nullptr) detail::fail("from_dlpack", "the tensor is null");

@@ -54,15 +54,20 @@ std::int64_t on_a_new_thread(const std::function<std::int64_t()>& f) {
 
 /// Fails each call of `f` in turn. It returns the calls that it made before any destructor, which could report none.
 void fail_each_call(const std::function<std::int64_t()>& f) {
-    std::int64_t calls = 0;
-    const auto before = calls_of([&] { calls = on_a_new_thread(f); });
+    // So that each run makes its own handles.
+    const auto trimmed = [] {
+        gpu::context::current().trim_memory();
+        return calls_of([] {});
+    };
+    const auto before = trimmed();
+    const std::int64_t calls = on_a_new_thread(f);
+    trimmed();
     BOOST_CHECK_GT(calls, 50);
     for (std::int64_t n = 1; n <= calls; ++n) {
         BOOST_TEST_CONTEXT("call " << n) {
-            const auto after = calls_of([&] {
-                standin::fail_call(n);
-                BOOST_CHECK_THROW(on_a_new_thread(f), ream::device_error);
-            });
+            standin::fail_call(n);
+            BOOST_CHECK_THROW(on_a_new_thread(f), ream::device_error);
+            const auto after = trimmed();
             BOOST_CHECK_EQUAL(after.live_blocks, before.live_blocks);
             BOOST_CHECK_EQUAL(after.live_handles, before.live_handles);
         }
@@ -191,7 +196,8 @@ BOOST_AUTO_TEST_CASE(explain_names_the_routines_and_calls_none) {
 
 BOOST_AUTO_TEST_CASE(any_call_that_fails_is_a_device_error_and_leaks_nothing) {
     for (const auto& [strategy, gaussians] :
-         {std::pair{gpu::strategy::libraries, 1}, {gpu::strategy::libraries, 3}, {gpu::strategy::threads, 3}}) {
+         {std::pair{gpu::strategy::libraries, 1}, std::pair{gpu::strategy::libraries, 3},
+          std::pair{gpu::strategy::threads, 3}}) {
         fail_each_call([strategy = strategy, gaussians = gaussians] {
             gpu::context own;
             own.settings().small_matrices = strategy;
@@ -248,6 +254,23 @@ BOOST_AUTO_TEST_CASE(a_context_works_on_its_own_device_and_refuses_anothers_arra
         return 0;
     });
     BOOST_CHECK_EQUAL(calls_of([] {}).live_blocks, before.live_blocks);
+}
+
+BOOST_AUTO_TEST_CASE(handles_outlive_their_context_and_serve_the_next_on_its_own_stream) {
+    const auto work = [] { return fetch(std::get<0>(problem(3, 3).gradients())).size(); };
+    gpu::context::current().trim_memory();
+    const std::int64_t before = standin::counters().live_handles;
+    {
+        gpu::context own;
+        const gpu::context_scope scope(own);
+        work();
+    }
+    const std::int64_t kept = standin::counters().live_handles;
+    BOOST_CHECK_GT(kept, before);
+    BOOST_CHECK_EQUAL(on_a_new_thread(work), 3);
+    BOOST_CHECK_EQUAL(standin::counters().live_handles, kept);
+    gpu::context::current().trim_memory();
+    BOOST_CHECK_EQUAL(standin::counters().live_handles, before);
 }
 
 BOOST_AUTO_TEST_CASE(a_view_of_host_memory_is_refused_before_any_launch) {

@@ -41,15 +41,6 @@ struct settings_of_the_run {
     }
 };
 
-struct own_stream {
-    cudaStream_t stream = nullptr;
-
-    own_stream() { BOOST_REQUIRE(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking) == cudaSuccess); }
-    own_stream(const own_stream&) = delete;
-    own_stream& operator=(const own_stream&) = delete;
-    ~own_stream() { cudaStreamDestroy(stream); }
-};
-
 /// The opening example, with the host's answer.
 struct gaussians {
     ream::array<double> x, mu, sigma;

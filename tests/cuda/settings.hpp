@@ -26,4 +26,14 @@ struct default_settings : with_settings {
     default_settings() : with_settings({}) {}
 };
 
+/// It is ordered with no other.
+struct own_stream {
+    cudaStream_t stream = nullptr;
+
+    own_stream() { BOOST_REQUIRE(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking) == cudaSuccess); }
+    own_stream(const own_stream&) = delete;
+    own_stream& operator=(const own_stream&) = delete;
+    ~own_stream() { cudaStreamDestroy(stream); }
+};
+
 }  // namespace test

@@ -29,4 +29,26 @@ BOOST_AUTO_TEST_CASE(a_long_batch_takes_a_few_calls) {
     }
 }
 
+BOOST_AUTO_TEST_CASE(a_million_small_matrices_take_under_a_gigabyte) {
+    const auto a = place(ream::array<double>(shape{1'000'000, 3, 3}));
+    const std::int64_t before = standin::counters().live_bytes;
+    const ream::plan planned(eigh(a).vectors);
+    BOOST_TEST_MESSAGE("The plan takes " << standin::counters().live_bytes - before << " bytes");
+    BOOST_CHECK_LT(standin::counters().live_bytes - before, 500'000'000);
+}
+
+BOOST_AUTO_TEST_CASE(larger_matrices_are_cut_to_share_one_workspace) {
+    using T = std::complex<float>;
+    constexpr std::int64_t batch = 700, n = 33;
+    ream::array<T> a(shape{batch, n, n});
+    ream::array<float> want(shape{batch, n, 1});
+    for (std::int64_t i = 0; i < batch * n; ++i) a.data()[i * n + i % n] = want.data()[i] = static_cast<float>(i);
+    const std::int64_t before = standin::counters().live_bytes;
+    ream::plan planned(eigh(place(a)).values);
+    BOOST_CHECK_LT(standin::counters().live_bytes - before, 320'000'000);
+    standin::reset();
+    CHECK_CLOSE(planned.run(), 1e-6, want);
+    BOOST_CHECK_EQUAL(standin::counters().calls_to("XsyevBatched"), 2);
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -97,6 +97,8 @@ void require_params(cusolverDnParams_t params) {
     if (params != nullptr) find(params);
 }
 
+void require_params(syevjInfo_t params) { find(params); }
+
 bool sorts_values(gesvdjInfo_t params) { return find(params).sorts; }
 
 cublasStatus_t status_for(cublasHandle_t, outcome result) { return blas(result); }
@@ -104,7 +106,7 @@ cusolverStatus_t status_for(cusolverDnHandle_t, outcome result) { return solver(
 
 std::int64_t live_handles() {
     return std::ssize(live<cublasHandle_t>()) + std::ssize(live<cusolverDnHandle_t>()) +
-           std::ssize(live<cusolverDnParams_t>()) + std::ssize(live<gesvdjInfo_t>());
+           std::ssize(live<cusolverDnParams_t>()) + std::ssize(live<gesvdjInfo_t>()) + std::ssize(live<syevjInfo_t>());
 }
 
 }  // namespace standin
@@ -148,6 +150,9 @@ cusolverStatus_t cusolverDnGetStream(cusolverDnHandle_t handle, cudaStream_t* st
 
 cusolverStatus_t cusolverDnCreateParams(cusolverDnParams_t* params) { return solver(create(__func__, params)); }
 cusolverStatus_t cusolverDnDestroyParams(cusolverDnParams_t params) { return solver(destroy(__func__, params)); }
+
+cusolverStatus_t cusolverDnCreateSyevjInfo(syevjInfo_t* info) { return solver(create(__func__, info)); }
+cusolverStatus_t cusolverDnDestroySyevjInfo(syevjInfo_t info) { return solver(destroy(__func__, info)); }
 
 cusolverStatus_t cusolverDnCreateGesvdjInfo(gesvdjInfo_t* info) { return solver(create(__func__, info)); }
 cusolverStatus_t cusolverDnDestroyGesvdjInfo(gesvdjInfo_t info) { return solver(destroy(__func__, info)); }

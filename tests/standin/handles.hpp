@@ -16,6 +16,7 @@ cudaStream_t stream_of(cusolverDnHandle_t handle);
 
 /// Null is allowed, and means the default algorithm.
 void require_params(cusolverDnParams_t params);
+void require_params(syevjInfo_t params);
 bool sorts_values(gesvdjInfo_t params);
 
 /// The status that the handle's library gives for an outcome.

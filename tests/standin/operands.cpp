@@ -25,10 +25,10 @@ void require_extents(const char* name, extents e, std::int64_t count) {
     require(e.ld <= int_max / e.cols / count, name, "spans more elements than an int can count");
 }
 
-int workspace_elements(const char* name, extents e, std::int64_t count, bool vectors) {
+int workspace_elements(const char* name, extents e, std::int64_t count, bool vectors, std::int64_t extra_for_each) {
     require_extents(name, e, count);
     // Grows with every argument, so that a size asked for one problem does not serve a larger one.
-    const std::int64_t elements = ((vectors ? 2 : 1) * e.rows * e.cols + 8) * count;
+    const std::int64_t elements = ((vectors ? 2 : 1) * e.rows * e.cols + 8 + extra_for_each) * count;
     require(elements <= int_max, "the workspace", "has more elements than an int can count");
     return static_cast<int>(elements);
 }

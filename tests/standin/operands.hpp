@@ -24,7 +24,8 @@ struct extents {
 void require_extents(const char* name, extents e, std::int64_t count = 1);
 
 /// The elements of workspace that a routine on these matrices asks for.
-int workspace_elements(const char* name, extents e, std::int64_t count = 1, bool vectors = false);
+int workspace_elements(const char* name, extents e, std::int64_t count = 1, bool vectors = false,
+                       std::int64_t extra_for_each = 0);
 
 /// The two workspaces of a routine of the 64-bit interface.
 struct workspaces {

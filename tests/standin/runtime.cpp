@@ -264,6 +264,10 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
     return runtime_call(__func__, role::other, [&] { record_event(event, stream); });
 }
 
+cudaError_t cudaEventSynchronize(cudaEvent_t event) {
+    return synchronising_call(__func__, [&] { synchronise_event(event); });
+}
+
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned int /*flags*/) {
     return runtime_call(__func__, role::other, [&] { await_event(event, find_stream(stream)); });
 }

@@ -195,7 +195,7 @@ struct gpu {
         return static_cast<T*>(static_cast<void*>(work));
     }
 
-    static constexpr int elements = 256;
+    static constexpr int elements = 140000;
     static constexpr std::size_t bytes = elements * sizeof(cuDoubleComplex);
     static constexpr double one = 1;
     static constexpr double zero = 0;

@@ -121,6 +121,12 @@ void await_event(cudaEvent_t event, stream& on) {
     for (const auto& [other, tick] : find_event(event).reached) on.awaited[other] = std::max(on.awaited[other], tick);
 }
 
+void synchronise_event(cudaEvent_t event) {
+    forbid_during_capture("a synchronisation");
+    count_synchronisation();
+    for (const auto& [other, tick] : find_event(event).reached) other->drained = std::max(other->drained, tick);
+}
+
 void hold_host_memory(const stream& on, const void* host, std::size_t bytes) {
     end_holds(on, host, bytes);
     immortal<streams>().loans.push_back({&on, static_cast<const std::byte*>(host), snapshot(host, bytes)});

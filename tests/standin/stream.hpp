@@ -51,6 +51,7 @@ cudaEvent_t create_event();
 void destroy_event(cudaEvent_t event);
 void record_event(cudaEvent_t event, cudaStream_t handle);
 void await_event(cudaEvent_t event, stream& on);
+void synchronise_event(cudaEvent_t event);
 
 /// The host must leave these bytes as they are now until `on` has drained.
 void hold_host_memory(const stream& on, const void* host, std::size_t bytes);

@@ -1,4 +1,5 @@
-// The device memory that ream owns, and the streams that have used each block, so that a free follows them all.
+// The device memory that ream owns or has taken over, and the streams that have used each block, so that a free follows
+// them all.
 #pragma once
 
 #include <algorithm>
@@ -6,17 +7,27 @@
 #include <cstdint>
 #include <iterator>
 #include <limits>
+#include <list>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <vector>
 
+#include "../graph/tensor.hpp"
 #include "stream.hpp"
 
 namespace ream::inline REAM_TARGET::detail::cuda {
 
 class allocations {
+    using queues = std::vector<std::shared_ptr<queue>>;
+    struct loan {
+        tensor layout;
+        queues users;
+    };
+
 public:
+    using loan_handle = std::list<loan>::iterator;
+
     /// A pool of ream's own: the default one gives its memory back at every synchronisation, and is not ours to change.
     [[nodiscard]] cudaMemPool_t pool_of(int device) {
         const std::lock_guard lock(mutex_);
@@ -64,21 +75,39 @@ public:
     /// Notes that `user` works on the block around `data`. Returns the block's device, or -1 if it is not ream's.
     int note_use(const void* data, const std::shared_ptr<queue>& user) {
         const std::lock_guard lock(mutex_);
-        const auto next = blocks_.upper_bound(address(data));
-        if (next == blocks_.begin()) return -1;
-        auto& [start, b] = *std::prev(next);
-        if (address(data) - start >= b.bytes) return -1;
-        const bool follows = b.owner == user || (user->stream == cudaStreamLegacy && user->is_same_as(*b.owner));
-        if (!follows && std::find(b.guests.begin(), b.guests.end(), user) == b.guests.end()) {
-            // The queues of closed contexts have all become the legacy stream, for which one entry will do.
-            const auto is_legacy = [](const auto& q) { return q->stream == cudaStreamLegacy; };
-            if (const auto kept = std::find_if(b.guests.begin(), b.guests.end(), is_legacy); kept != b.guests.end()) {
-                const auto repeats = [&](const auto& q) { return q->is_same_as(**kept); };
-                b.guests.erase(std::remove_if(kept + 1, b.guests.end(), repeats), b.guests.end());
-            }
-            b.guests.push_back(user);
+        for (loan& l : loans_) {
+            if (holds(l, data)) add_once(l.users, user);
         }
-        return b.owner->device;
+        block* const b = block_around(data);
+        if (b == nullptr) return -1;
+        const bool follows = b->owner == user || (user->stream == cudaStreamLegacy && user->is_same_as(*b->owner));
+        if (!follows) add_once(b->guests, user);
+        return b->owner->device;
+    }
+
+    /// From now on, notes who works on memory that is not ream's.
+    [[nodiscard]] loan_handle begin_loan(const tensor& layout) {
+        const std::lock_guard lock(mutex_);
+        return loans_.insert(loans_.end(), {layout, {}});
+    }
+
+    /// The host waits for them all, since the owner knows nothing of their streams.
+    void end_loan(loan_handle ended) noexcept {
+        std::unique_lock lock(mutex_);
+        const queues users = std::move(ended->users);
+        loans_.erase(ended);
+        if (await(users, lock) != cudaSuccess) (void)cudaGetLastError();
+    }
+
+    /// The host waits for every stream that is known to have used the memory around `data`.
+    void await_users(const void* data) {
+        std::unique_lock lock(mutex_);
+        queues users;
+        if (const block* b = block_around(data)) (users = b->guests).push_back(b->owner);
+        for (const loan& l : loans_) {
+            if (holds(l, data)) users.insert(users.end(), l.users.begin(), l.users.end());
+        }
+        check(await(users, lock), "waiting for the streams that used an array");
     }
 
     /// As `order`, for a queue whose context another thread may be closing.
@@ -97,14 +126,51 @@ private:
     struct block {
         std::size_t bytes;
         std::shared_ptr<queue> owner;
-        std::vector<std::shared_ptr<queue>> guests;
+        queues guests;
     };
 
     static std::uintptr_t address(const void* data) noexcept { return reinterpret_cast<std::uintptr_t>(data); }
 
+    [[nodiscard]] block* block_around(const void* data) noexcept {
+        const auto next = blocks_.upper_bound(address(data));
+        if (next == blocks_.begin()) return nullptr;
+        auto& [start, b] = *std::prev(next);
+        return address(data) - start < b.bytes ? &b : nullptr;
+    }
+
+    [[nodiscard]] static bool holds(const loan& l, const void* data) noexcept {
+        return overlap(l.layout, {.base = static_cast<char*>(const_cast<void*>(data)), .element_bytes = 1});
+    }
+
+    static void add_once(queues& known, const std::shared_ptr<queue>& user) {
+        if (std::find(known.begin(), known.end(), user) != known.end()) return;
+        // The queues of closed contexts have all become the legacy stream, for which one entry will do.
+        const auto is_legacy = [](const auto& q) { return q->stream == cudaStreamLegacy; };
+        if (const auto kept = std::find_if(known.begin(), known.end(), is_legacy); kept != known.end()) {
+            const auto repeats = [&](const auto& q) { return q->is_same_as(**kept); };
+            known.erase(std::remove_if(kept + 1, known.end(), repeats), known.end());
+        }
+        known.push_back(user);
+    }
+
+    /// The lock keeps a stream alive while it is marked, and is let go for the wait, which would stop other threads.
+    [[nodiscard]] static cudaError_t await(const queues& users, std::unique_lock<std::mutex>& lock) noexcept {
+        cudaError_t worst = cudaSuccess;
+        for (const auto& user : users) {
+            owned<cudaEvent_t> event(nullptr, nullptr);
+            cudaError_t status = record_event(*user, event);
+            lock.unlock();
+            if (status == cudaSuccess) status = cudaEventSynchronize(event.get());
+            lock.lock();
+            if (status != cudaSuccess) worst = status;
+        }
+        return worst;
+    }
+
     std::mutex mutex_;
     std::map<int, cudaMemPool_t> pools_;
     std::map<std::uintptr_t, block> blocks_;
+    std::list<loan> loans_;
 };
 
 }  // namespace ream::inline REAM_TARGET::detail::cuda

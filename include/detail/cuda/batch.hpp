@@ -139,11 +139,34 @@ inline constexpr index most_items_per_call = 16384;
     return std::clamp<index>(fitting, 1, std::min(j.items(), most_items_per_call));
 }
 
-/// Calls `f(first, count)` for runs of items that together make the batch; never if the matrices are empty.
+/// Calls `f(first, count)` for runs of items that together make the batch.
+template <class Function>
+void for_each_run(const job& j, index size, Function f) {
+    for (index first = 0; first < j.items(); first += size) f(first, std::min(size, j.items() - first));
+}
+
+/// The same in the longest runs that a call takes; never if the matrices are empty.
 template <class Function>
 void for_each_cut(const job& j, index span, Function f) {
-    const index size = cut_size(j, span);
-    for (index first = 0; first < j.items() && span > 0; first += size) f(first, std::min(size, j.items() - first));
+    if (span > 0) for_each_run(j, cut_size(j, span), f);
+}
+
+/// As `for_each_cut`, for a routine that may want half a megabyte for each small matrix. `sizes_for(count)` asks it,
+/// and `f(first, count, room)` gets the same workspace each time.
+template <class Sizes, class Function>
+void for_each_cut_in_room(job& j, index span, const Sizes& sizes_for, Function f) {
+    constexpr index budget = index{1} << 28, most_sampled = 16;
+    if (span == 0 || j.items() == 0) return;
+    // A query for many could overflow. The sample is the same for every chunk, so a shorter one asks for no more.
+    const index sample = std::clamp<index>(budget / span, 1, std::min(j.whole_batch(), most_sampled));
+    const index each = std::max<index>(static_cast<index>(sizes_for(sample).device_bytes) / sample, 1);
+    const index size = std::clamp<index>(budget / each, 1, cut_size(j, span));
+    workspace room = sizes_for(size);
+    const workspace last = j.items() % size != 0 ? sizes_for(j.items() % size) : room;
+    room.device_bytes = std::max(room.device_bytes, last.device_bytes);
+    room.host_bytes = std::max(room.host_bytes, last.host_bytes);
+    j.provide(room);
+    for_each_run(j, size, [&](index first, index count) { f(first, count, room); });
 }
 
 template <class Body>

@@ -56,7 +56,7 @@ struct context_settings {
 class context {
 public:
     REAM_PER_TARGET explicit context(const context_options& options = {})
-        : queue_(queue_for(options)), pool_(options.pool), handles_(options.blas, options.solver, queue_->stream) {
+        : queue_(queue_for(options)), pool_(options.pool), handles_(options.blas, options.solver, *queue_) {
         const detail::cuda::on_device there(*queue_);
         there.require();
         if (!options.stream) {
@@ -73,7 +73,7 @@ public:
     /// Waits for the stream.
     REAM_PER_TARGET ~context() {
         const detail::cuda::on_device there(*queue_);
-        if (stream() != cudaStreamLegacy || handles_.holds_host_memory()) (void)cudaStreamSynchronize(stream());
+        if (stream() != cudaStreamLegacy || handles_.holds_anything()) (void)cudaStreamSynchronize(stream());
         shared_detail::device_allocations().close(*queue_);
         handles_.close();
     }
@@ -120,10 +120,13 @@ public:
         shared_detail::device_allocations().wait_for(*other.queue_, *queue_);
     }
 
-    /// Waits, and then returns the memory that the pool holds in reserve to the device.
+    /// Waits, and then returns to the device the pool's reserve, and the handles that earlier contexts have left.
     REAM_PER_TARGET void trim_memory() {
         synchronise();
         detail::cuda::check(cudaMemPoolTrimTo(pool(), 0), "cudaMemPoolTrimTo");
+        const detail::cuda::on_device there(*queue_);
+        there.require();
+        shared_detail::spare_handles().destroy(device());
     }
 
 private:

@@ -3,28 +3,31 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <list>
+#include <optional>
 #include <vector>
 
-#include "stream.hpp"
+#include "spare_handles.hpp"
 
 namespace ream::inline REAM_TARGET::detail::cuda {
 
 class library_handles {
 public:
     /// A handle that is given is borrowed, and never changed.
-    library_handles(cublasHandle_t blas, cusolverDnHandle_t solver, cudaStream_t stream) noexcept
-        : lent_blas_(blas), lent_solver_(solver), stream_(stream) {}
+    library_handles(cublasHandle_t blas, cusolverDnHandle_t solver, const queue& q) noexcept
+        : lent_blas_(blas), lent_solver_(solver), device_(q.device), stream_(q.stream) {}
 
     [[nodiscard]] cudaStream_t stream() const noexcept { return stream_; }
     [[nodiscard]] bool borrows_blas() const noexcept { return lent_blas_ != nullptr; }
     [[nodiscard]] bool borrows_solver() const noexcept { return lent_solver_ != nullptr; }
-    [[nodiscard]] bool holds_host_memory() const noexcept { return !host_workspaces_.empty(); }
+    /// Whether queued work may use a handle or host memory that `close` gives up.
+    [[nodiscard]] bool holds_anything() const noexcept { return !own_.empty() || !host_workspaces_.empty(); }
 
     /// Sends later work to another stream. A handle follows when it is next asked for, or at `settle`.
     void redirect(cudaStream_t stream) noexcept { stream_ = stream; }
     void settle() {
-        if (blas_) (void)blas();
-        if (solver_) (void)solver();
+        if (blas_stream_) (void)blas();
+        if (solver_stream_) (void)solver();
     }
 
     [[nodiscard]] cublasHandle_t blas() {
@@ -36,34 +39,34 @@ public:
             }
             return checked(lent_blas_, cublasGetStream, "cuBLAS");
         }
-        if (!blas_) blas_ = create(cublasCreate, cublasDestroy, "cublasCreate");
-        if (blas_stream_ != library_stream()) check(cublasSetStream(blas_.get(), library_stream()), "cublasSetStream");
+        auto* const made = made_once(own().blas, cublasCreate, cublasDestroy, "cublasCreate");
+        if (blas_stream_ != library_stream()) check(cublasSetStream(made, library_stream()), "cublasSetStream");
         blas_stream_ = library_stream();
-        return blas_.get();
+        return made;
     }
 
     [[nodiscard]] cusolverDnHandle_t solver() {
         if (borrows_solver()) return checked(lent_solver_, cusolverDnGetStream, "cuSOLVER");
-        if (!solver_) solver_ = create(cusolverDnCreate, cusolverDnDestroy, "cusolverDnCreate");
-        if (solver_stream_ != library_stream()) {
-            check(cusolverDnSetStream(solver_.get(), library_stream()), "cusolverDnSetStream");
-        }
+        auto* const made = made_once(own().solver, cusolverDnCreate, cusolverDnDestroy, "cusolverDnCreate");
+        if (solver_stream_ != library_stream())
+            check(cusolverDnSetStream(made, library_stream()), "cusolverDnSetStream");
         solver_stream_ = library_stream();
-        return solver_.get();
+        return made;
     }
 
     /// The default options of cuSOLVER's 64-bit interface.
     [[nodiscard]] cusolverDnParams_t solver_options() {
-        if (!options_) options_ = create(cusolverDnCreateParams, cusolverDnDestroyParams, "cusolverDnCreateParams");
-        return options_.get();
+        return made_once(own().options, cusolverDnCreateParams, cusolverDnDestroyParams, "cusolverDnCreateParams");
     }
 
-    /// The default options of gesvdj: machine precision, 100 sweeps, sorted values.
-    [[nodiscard]] gesvdjInfo_t jacobi_options() {
-        if (!jacobi_) {
-            jacobi_ = create(cusolverDnCreateGesvdjInfo, cusolverDnDestroyGesvdjInfo, "cusolverDnCreateGesvdjInfo");
-        }
-        return jacobi_.get();
+    /// The default options of gesvdj and syevj: machine precision, 100 sweeps, sorted values.
+    [[nodiscard]] gesvdjInfo_t svd_options() {
+        return made_once(own().svd_options, cusolverDnCreateGesvdjInfo, cusolverDnDestroyGesvdjInfo,
+                         "cusolverDnCreateGesvdjInfo");
+    }
+    [[nodiscard]] syevjInfo_t eigh_options() {
+        return made_once(own().eigh_options, cusolverDnCreateSyevjInfo, cusolverDnDestroySyevjInfo,
+                         "cusolverDnCreateSyevjInfo");
     }
 
     /// Host memory that every call on the stream shares. An outgrown block is kept, as queued work may still use it.
@@ -74,20 +77,25 @@ public:
         return host_workspaces_.back().data();
     }
 
-    /// Destroys what is owned. The stream must have drained.
+    /// The stream must have drained.
     void close() noexcept {
-        jacobi_.reset();
-        options_.reset();
-        solver_.reset();
-        blas_.reset();
+        if (!own_.empty()) shared_detail::spare_handles().give_back(own_);
     }
 
 private:
+    [[nodiscard]] handle_set& own() {
+        if (own_.empty()) own_ = shared_detail::spare_handles().take(device_);
+        return own_.front();
+    }
+
     template <class Handle, class Status>
-    static owned<Handle, Status> create(Status (*make)(Handle*), Status (*destroy)(Handle), const char* call) {
+    static Handle made_once(owned<Handle, Status>& held, Status (*make)(Handle*), Status (*destroy)(Handle),
+                            const char* call) {
+        if (held) return held.get();
         Handle made = nullptr;
         check(make(&made), call);
-        return {made, destroy};
+        held = {made, destroy};
+        return made;
     }
 
     /// Its owner may have moved it since the last call.
@@ -108,12 +116,13 @@ private:
 
     cublasHandle_t lent_blas_;
     cusolverDnHandle_t lent_solver_;
-    cudaStream_t stream_, blas_stream_ = nullptr, solver_stream_ = nullptr;
+    int device_;
+    cudaStream_t stream_;
+    /// Empty until a handle is first used here. It may still be set to the stream of an earlier context.
+    std::optional<cudaStream_t> blas_stream_, solver_stream_;
     std::vector<std::vector<std::byte>> host_workspaces_;
-    owned<cublasHandle_t, cublasStatus_t> blas_{nullptr, nullptr};
-    owned<cusolverDnHandle_t, cusolverStatus_t> solver_{nullptr, nullptr};
-    owned<cusolverDnParams_t, cusolverStatus_t> options_{nullptr, nullptr};
-    owned<gesvdjInfo_t, cusolverStatus_t> jacobi_{nullptr, nullptr};
+    /// At most one.
+    std::list<handle_set> own_;
 };
 
 }  // namespace ream::inline REAM_TARGET::detail::cuda

@@ -174,9 +174,14 @@ public:
     [[nodiscard]] workspace workspace_for(const Routine& r, Arguments... arguments) {
         workspace w;
         query(r, arguments..., &w.device_bytes, &w.host_bytes);
+        provide(w);
+        return w;
+    }
+
+    /// Finds memory for a workspace whose sizes are set.
+    void provide(workspace& w) {
         w.device = scratch<char>(static_cast<index>(w.device_bytes));
         w.host = handles_.host_workspace(w.host_bytes);
-        return w;
     }
 
 private:
@@ -190,7 +195,7 @@ private:
         const bool blas = has("cublas");
         (blas ? notes_->uses_blas : notes_->uses_solver) = true;
         notes_->capturable &= blas ? has("gemm") || has("trsm") || has("getrfBatched") : has("potrfBatched");
-        notes_->synchronises |= has("syev") || has("gesvd") || has("geev");
+        notes_->synchronises |= has("syev") || has("heev") || has("gesvd") || has("geev");
         auto& seen = notes_->routines;
         if (std::find(seen.begin(), seen.end(), name) == seen.end()) seen.push_back(routine_name);
     }

@@ -50,6 +50,28 @@ struct device_memory {
     [[nodiscard]] static int current_device() { return context::current().device(); }
     static void wait() { context::current().synchronise(); }
 
+    /// Waits for all work on some memory, before others use it, and returns its device.
+    [[nodiscard]] static int hand_over(const void* data) {
+        wait();
+        if (data == nullptr) return current_device();
+        shared_detail::device_allocations().await_users(data);
+        cudaPointerAttributes attributes{};
+        check(cudaPointerGetAttributes(&attributes, data), "cudaPointerGetAttributes");
+        return attributes.type == cudaMemoryTypeDevice ? attributes.device : current_device();
+    }
+
+    /// Its end waits for the work that ream has queued on memory that is another's.
+    class loan {
+    public:
+        explicit loan(const tensor& layout) : handle_(shared_detail::device_allocations().begin_loan(layout)) {}
+        loan(const loan&) = delete;
+        loan& operator=(const loan&) = delete;
+        ~loan() { shared_detail::device_allocations().end_loan(handle_); }
+
+    private:
+        allocations::loan_handle handle_;
+    };
+
 private:
     static cudaStream_t stream_for(std::initializer_list<const void*> used) {
         const context& on = context::current();

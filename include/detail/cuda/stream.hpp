@@ -56,16 +56,23 @@ private:
     return {made, cudaStreamDestroy};
 }
 
+/// Marks all that is now on a queue.
+[[nodiscard]] inline cudaError_t record_event(const queue& q, owned<cudaEvent_t>& event) noexcept {
+    const on_device recording(q);
+    cudaEvent_t made = nullptr;
+    if (const cudaError_t status = cudaEventCreateWithFlags(&made, cudaEventDisableTiming); status != cudaSuccess)
+        return status;
+    event = {made, cudaEventDestroy};
+    return cudaEventRecord(made, q.stream);
+}
+
 /// Makes later work on `second` follow all that is now on `first`. The host does not wait.
 [[nodiscard]] inline cudaError_t order(const queue& first, const queue& second) noexcept {
     if (first.is_same_as(second)) return cudaSuccess;
-    const on_device recording(first);
-    cudaEvent_t made = nullptr;
-    cudaError_t status = cudaEventCreateWithFlags(&made, cudaEventDisableTiming);
-    const owned<cudaEvent_t> event(status == cudaSuccess ? made : nullptr, cudaEventDestroy);
-    if (status == cudaSuccess) status = cudaEventRecord(made, first.stream);
+    owned<cudaEvent_t> event(nullptr, nullptr);
+    const cudaError_t status = record_event(first, event);
     const on_device waiting(second);
-    return status == cudaSuccess ? cudaStreamWaitEvent(second.stream, made, 0) : status;
+    return status == cudaSuccess ? cudaStreamWaitEvent(second.stream, event.get(), 0) : status;
 }
 
 inline void synchronise(cudaStream_t stream) { check(cudaStreamSynchronize(stream), "cudaStreamSynchronize"); }

@@ -1,8 +1,11 @@
-// Hermitian eigenproblems, on XsyevBatched, or Xsyevd for one matrix. cuSOLVER promises no scaling and no phases, so
-// both are done here.
+// Hermitian eigenproblems, on syevjBatched up to 32 x 32, XsyevBatched beyond, or Xsyevd for one matrix. cuSOLVER
+// promises no scaling and no phases, so both are done here.
 #pragma once
 
+#include <complex>
+#include <cstddef>
 #include <limits>
+#include <type_traits>
 
 #include "../../cuda/staging.hpp"
 #include "op.hpp"
@@ -67,41 +70,78 @@ struct eigenvector_thread {
     }
 };
 
-/// Destroys a, whose rows become those of Vᴴ if asked: cuSOLVER sees Aᵀ, and the lower triangle as its upper one.
+/// The calls destroy a, whose rows become those of Vᴴ if asked: cuSOLVER sees Aᵀ, and the lower triangle as its upper
+/// one.
 template <class T>
-void call_syev(job& j, const batch<T>& a, const batch<real_t<T>>& w, cusolverEigMode_t mode) {
-    constexpr cudaDataType type = data_type<T>, real_type = data_type<real_t<T>>;
-    auto* const options = j.handles().solver_options();
-    int* const info = j.scratch<int>(j.items());
-    const index n = a.rows;
-    workspace room;
-    index room_is_for = 0;
-    // The manual limits the elements of a call, and JAX, more cautiously, its bytes.
-    const index span = n * n * batch<T>::bytes;
-    const bool one_by_one = j.whole_batch() == 1 || span > std::numeric_limits<int>::max() / 2;
-    for_each_cut(j, span, [&](index first, index count) {
-        const auto solve = [&](const auto& size_routine, const auto& routine, auto... batch_count) {
-            if (count != room_is_for) {
-                // Not `workspace_for`: the batch count comes after the sizes.
-                j.query(size_routine, options, mode, CUBLAS_FILL_MODE_UPPER, n, type, a.native(first), n, real_type,
-                        w.native(first), type, &room.device_bytes, &room.host_bytes, batch_count...);
-                room.device = j.scratch<char>(static_cast<index>(room.device_bytes));
-                room.host = j.handles().host_workspace(room.host_bytes);
-                room_is_for = count;
-            }
-            j.call(routine, options, mode, CUBLAS_FILL_MODE_UPPER, n, type, a.native(first), n, real_type,
-                   w.native(first), type, room.device, room.device_bytes, room.host, room.host_bytes, info + first,
-                   batch_count...);
-        };
-        if (one_by_one) {
-            solve(REAM_CUDA_ROUTINE(cusolverDnXsyevd_bufferSize), REAM_CUDA_ROUTINE(cusolverDnXsyevd));
+struct syev_calls {
+    static constexpr cudaDataType type = data_type<T>, real_type = data_type<real_t<T>>;
+    static constexpr cublasFillMode_t upper = CUBLAS_FILL_MODE_UPPER;
+
+    job& j;
+    batch<T> a;
+    batch<real_t<T>> w;
+    cusolverEigMode_t mode;
+    int* info = j.scratch<int>(j.items());
+    index n = a.rows;
+    /// The manual limits the elements of a call, and JAX, more cautiously, its bytes.
+    index span = n * n * batch<T>::bytes;
+
+    void run() const {
+        // Jacobi's method is slow beyond this, and below it has a sixtieth of the other's workspace.
+        constexpr index largest_by_jacobi = 32;
+        if (j.whole_batch() == 1 || span > std::numeric_limits<int>::max() / 2) {
+            one_by_one();
+        } else if (n <= largest_by_jacobi) {
+            by_jacobi();
         } else {
-            solve(REAM_CUDA_ROUTINE(cusolverDnXsyevBatched_bufferSize), REAM_CUDA_ROUTINE(cusolverDnXsyevBatched),
-                  count);
+            batched();
         }
-    });
-    merge_info(j, info, status_not_converged);
-}
+        merge_info(j, info, status_not_converged);
+    }
+
+    void one_by_one() const {
+        auto* const options = j.handles().solver_options();
+        const workspace room = j.workspace_for(REAM_CUDA_ROUTINE(cusolverDnXsyevd_bufferSize), options, mode, upper, n,
+                                               type, a.native(), n, real_type, w.native(), type);
+        for (index item = 0; item < j.items(); ++item) {
+            j.call(REAM_CUDA_ROUTINE(cusolverDnXsyevd), options, mode, upper, n, type, a.native(item), n, real_type,
+                   w.native(item), type, room.device, room.device_bytes, room.host, room.host_bytes, info + item);
+        }
+    }
+
+    void by_jacobi() const {
+        auto* const options = j.handles().eigh_options();
+        const auto sizes_for = [&](index count) {
+            int elements = 0;
+            j.query(REAM_CUDA_PAIR(T, cusolverDn, syevjBatched_bufferSize, heevjBatched_bufferSize), mode, upper, n,
+                    a.native(), n, w.native(), &elements, options, count);
+            return workspace{.device_bytes = static_cast<std::size_t>(elements) * sizeof(T)};
+        };
+        for_each_cut_in_room(j, span, sizes_for, [&](index first, index count, const workspace& room) {
+            j.call(REAM_CUDA_PAIR(T, cusolverDn, syevjBatched, heevjBatched), mode, upper, n, a.native(first), n,
+                   w.native(first), static_cast<native_t<T>*>(room.device), room.device_bytes / sizeof(T), info + first,
+                   options, count);
+        });
+    }
+
+    void batched() const {
+        auto* const options = j.handles().solver_options();
+        const auto sizes_for = [&](index count) {
+            workspace room;
+            j.query(REAM_CUDA_ROUTINE(cusolverDnXsyevBatched_bufferSize), options, mode, upper, n, type, a.native(), n,
+                    real_type, w.native(), type, &room.device_bytes, &room.host_bytes, count);
+            return room;
+        };
+        for_each_cut_in_room(j, span, sizes_for, [&](index first, index count, const workspace& room) {
+            // In cuSOLVER 11.7.1, complex float gives wrong vectors from a workspace that is not zero.
+            if constexpr (std::is_same_v<T, std::complex<float>>)
+                j.clear(room.device, static_cast<index>(room.device_bytes));
+            j.call(REAM_CUDA_ROUTINE(cusolverDnXsyevBatched), options, mode, upper, n, type, a.native(first), n,
+                   real_type, w.native(first), type, room.device, room.device_bytes, room.host, room.host_bytes,
+                   info + first, count);
+        });
+    }
+};
 
 /// Writes the eigenvalues and the statuses, and returns the matrices that cuSOLVER worked on.
 template <class Op, class T = typename Op::value_type>
@@ -115,7 +155,7 @@ batch<T> eigenpairs_of(job& j, cusolverEigMode_t mode) {
     for_each_element(j, a.rows, 1, eigh_row_peak_thread<T>{a, w});
     j.launch(j.items(), eigh_scale_thread<R>{w, scales});
     for_each_element(j, a.rows, a.cols, eigh_shrink_thread<T>{a, scales});
-    call_syev(j, a, w, mode);
+    syev_calls<T>{j, a, w, mode}.run();
     for_each_element(j, a.rows, 1, eigenvalue_thread<R>{w, scales, statuses(j)});
     return a;
 }

@@ -116,7 +116,7 @@ private:
         // The routine wants both square factors, even for values alone.
         const batch<T> u = packed<T>(job_, m, m), v = packed<T>(job_, n, n);
         const auto mode = x_.vectors ? CUSOLVER_EIG_MODE_VECTOR : CUSOLVER_EIG_MODE_NOVECTOR;
-        auto* const options = job_.handles().jacobi_options();
+        auto* const options = job_.handles().svd_options();
         int size = 0;
         job_.query(REAM_CUDA_TYPED(T, cusolverDn, gesvdjBatched_bufferSize), mode, m, n, tall_.native(), m,
                    values_.native(), u.native(), m, v.native(), n, &size, options, cut_size(job_, u.span()));
