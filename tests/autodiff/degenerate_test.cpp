@@ -97,7 +97,7 @@ BOOST_AUTO_TEST_CASE(a_simple_eigenvalue_has_a_gradient_beside_a_jordan_block) {
 }
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(a_cut_off_that_drops_a_large_value_has_its_own_gradient, T, double_types) {
-    for (const auto& [m, n] : {std::pair{5, 3}, {3, 3}, {3, 5}}) {
+    for (const auto& [m, n] : {std::pair{5, 3}, std::pair{3, 3}, std::pair{3, 5}}) {
         const lazy<T> u = svd(place(random<T>({m, 3}, 11))).u, vh = svd(place(random<T>({3, n}, 12))).vh;
         const lazy<T> s = given<T>({3, 3, 1}, {2, 1.5, 0.02, 2, 1.5, 1, 2, 0.01, 0.01});
         const ream::array<T> a = fetch(matmul(u, lazy<T>(s * vh))), b = random<T>({m, 2}, 13);

@@ -150,7 +150,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(an_even_function_of_singular_values_has_its_hessia
         const matrices gram = matmul(conj_transpose(a), a);
         return real(trace(matmul(gram, gram)));
     };
-    for (const auto& [m, n] : {std::pair{3, 3}, {4, 3}, {3, 5}}) {
+    for (const auto& [m, n] : {std::pair{3, 3}, std::pair{4, 3}, std::pair{3, 5}}) {
         const matrices u = svd(place(random<T>({m, 3}, 5))).u, vh = svd(place(random<T>({3, n}, 6))).vh;
         const matrices s = given({6, 3, 1}, {2, 2, 2, 2, 1, 1, 2, 2, 0, 2, 0, 0, 2, 1e-7, 0, 1 + 1e-6, 1, 1e-9});
         const matrices a = place(fetch(matmul(u, matrices(s * vh)))), t = place(random<T>(a.shape(), 7));

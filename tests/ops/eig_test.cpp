@@ -201,7 +201,8 @@ BOOST_AUTO_TEST_CASE(tied_values_have_a_gradient_only_if_weighted_alike) {
 BOOST_AUTO_TEST_CASE(a_defective_matrix_has_no_gradient_even_if_rounding_splits_its_values) {
     // A Jordan block, and the companion matrices of (x - 1)² (x - 3) and (x - 1)³.
     for (const auto& entries :
-         {std::vector<double>{1, 1, 0, 0, 1, 0, 0, 0, 3}, {5, -7, 3, 1, 0, 0, 0, 1, 0}, {3, -3, 1, 1, 0, 0, 0, 1, 0}}) {
+         {std::vector<double>{1, 1, 0, 0, 1, 0, 0, 0, 3}, std::vector<double>{5, -7, 3, 1, 0, 0, 0, 1, 0},
+          std::vector<double>{3, -3, 1, 1, 0, 0, 0, 1, 0}}) {
         const auto a = place(real_array({3, 3}, entries));
         CHECK_THROWS(ream::linalg_error, no_derivative, eval(ream::grad(weighted_squares({1, 1, 1}), a)));
         CHECK_THROWS(ream::linalg_error, no_derivative, eval(ream::grad(weighted_squares({1, 0, 0}), a)));

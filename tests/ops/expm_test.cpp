@@ -28,7 +28,8 @@ BOOST_AUTO_TEST_CASE(h12_expm_scales_each_matrix_by_its_own_norm) {
 
 BOOST_AUTO_TEST_CASE(expm_keeps_entries_far_below_the_norm) {
     // The corner of a triangle's exponential is its corner times the divided difference of the diagonal.
-    for (const auto& [a, b, d] : {std::array{1.0, 1e200, -1.0}, {-1e12, 1.0, 0.5}, {-600.0, 1.0, -590.0}}) {
+    for (const auto& [a, b, d] :
+         {std::array{1.0, 1e200, -1.0}, std::array{-1e12, 1.0, 0.5}, std::array{-600.0, 1.0, -590.0}}) {
         const auto e = fetch(expm_of<double>(given({2, 2}, {a, b, 0, d})));
         BOOST_CHECK_CLOSE_FRACTION(e(0, 0), std::exp(a), 1e-12);
         BOOST_CHECK_CLOSE_FRACTION(e(0, 1), b * ((std::exp(a) - std::exp(d)) / (a - d)), 1e-12);

@@ -159,7 +159,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(ldl_derivatives_match_finite_differences, T, doubl
     const auto only_l = [&]<class U>(const lazies<U>& x) -> lazies<U> { return {factorise(x[0]).l}; };
     const auto only_d = [&]<class U>(const lazies<U>& x) -> lazies<U> { return {factorise(x[0]).d}; };
     const auto solution = [&]<class U>(const lazies<U>& x) -> lazies<U> { return {ldl_solve(factorise(x[0]), x[1])}; };
-    for (const auto& [batch, n] : {std::pair{1, 1}, {1, 3}, {9, 4}, {2, 7}}) {
+    for (const auto& [batch, n] : {std::pair{1, 1}, std::pair{1, 3}, std::pair{9, 4}, std::pair{2, 7}}) {
         BOOST_TEST_INFO_SCOPE("n = " << n);
         // Large entries keep the steps of the differences from crossing a change of pivot.
         auto a = indefinite<T>(batch, n, 6);

@@ -174,11 +174,9 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(solver_derivatives_match_finite_differences, T, do
         const auto [sign, logabsdet] = slogdet(x[0]);
         return {det(x[0]), sign, cast<U>(logabsdet), slogdet(x[0]).sign};
     };
-    for (const auto& [s, right] : {std::pair{shape{1, 1}, shape{1, 1}},
-                                   {shape{3, 3}, shape{9, 3, 4}},
-                                   {shape{9, 3, 3}, shape{3, 2}},
-                                   {shape{2, 1, 6, 6}, shape{5, 6, 1}},
-                                   {shape{30, 30}, shape{30, 9}}}) {
+    for (const auto& [s, right] : {std::pair{shape{1, 1}, shape{1, 1}}, std::pair{shape{3, 3}, shape{9, 3, 4}},
+                                   std::pair{shape{9, 3, 3}, shape{3, 2}}, std::pair{shape{2, 1, 6, 6}, shape{5, 6, 1}},
+                                   std::pair{shape{30, 30}, shape{30, 9}}}) {
         const auto a = matrices<T>(s, spectrum::clustered, symmetry::general, 9);
         BOOST_TEST_CONTEXT(s) {
             CHECK_BOTH_PRECISIONS(T, solvers, {a, random<T>(right, 10)});

@@ -45,7 +45,8 @@ BOOST_AUTO_TEST_CASE(nearest_rotation_turns_the_least_direction_of_a_reflection)
     const dense u = unitary<double>(3, 1), vh = unitary<double>(3, 2);
     std::vector<dense> points;
     // Proper, singular, improper, and improper with the other two values tied.
-    for (const auto& [second, third] : {std::pair{2.0L, 1.0L}, {2.0L, 0.0L}, {2.0L, -1.0L}, {3.0L, -2.0L}}) {
+    for (const auto& [second, third] :
+         {std::pair{2.0L, 1.0L}, std::pair{2.0L, 0.0L}, std::pair{2.0L, -1.0L}, std::pair{3.0L, -2.0L}}) {
         dense s = times(3, identity(3));
         s(1, 1) = second;
         s(2, 2) = third;

@@ -105,7 +105,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(svd_reconstructs_its_input_from_orthonormal_vector
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(singular_vectors_stay_orthonormal_whatever_the_rank_and_grading, T, all_types) {
     using R = real_t<T>;
-    for (const auto& [m, n] : {std::pair{3, 3}, {7, 4}, {4, 7}, {14, 14}}) {
+    for (const auto& [m, n] : {std::pair{3, 3}, std::pair{7, 4}, std::pair{4, 7}, std::pair{14, 14}}) {
         auto a = random<T>({9, m, n}, 3);
         const auto falling = [](int i, int count) { return std::pow(std::numeric_limits<R>::min(), R(i) / R(count)); };
         for (int i = 0; i < m; ++i) {
