@@ -20,6 +20,8 @@ BOOST_AUTO_TEST_CASE(kinks_that_cancel_leave_the_hessian_of_the_smooth_whole) {
         [](const expr& v) -> expr { return sum(square(maximum(v, 0)) + square(minimum(v, 0))); },
         [](const expr& v) { return sum_of_squares(minus(positive(v), positive(-v))); },
         [](const expr& v) { return sum_of_squares(maximum(v, -v)); },
+        [](const expr& v) { return sum_of_squares(where(v > 0, v, minimum(v, 0))); },
+        [](const expr& v) { return sum_of_squares(where(v >= 0, abs(v), -abs(v))); },
         [](const expr& v) -> expr { return sum(times(norm(v, -1), modulus(v))); },
         [](const expr& v) -> expr { return sum(sign(v) * v * abs(v)); },
         [](const expr& v) -> expr { return sum(times(plus(modulus(v), 1.0), minus(modulus(-v), 1.0))); },
@@ -90,7 +92,7 @@ BOOST_AUTO_TEST_CASE(nothing_fails_for_what_lies_beside_the_point) {
     const expr tiny = given({1, 1}, {1e-30}), table = given({1, 1}, {3});
     const function factored = [](const expr& a) { return squared(positive(cholesky(a))); };
     const function looked_up = [&](const expr& v) {
-        const lazy<std::int64_t> index = cast<std::int64_t>(reshape(v, shape{1}));
+        const lazy<std::int64_t> index = ream::cast<std::int64_t>(reshape(v, shape{1}));
         return times(positive(times(v, take(table, index, -1))), v);
     };
     for (const bool is_looped : {false, true}) {
@@ -100,6 +102,45 @@ BOOST_AUTO_TEST_CASE(nothing_fails_for_what_lies_beside_the_point) {
         BOOST_TEST(std::isfinite(fetch(second(factored, tiny)).item()));
         CHECK_CLOSE(second(looked_up, given({1, 1}, {1 - 1e-12})), 1e-15, values({1, 1}, {6}));
     }
+}
+
+BOOST_AUTO_TEST_CASE(the_step_to_each_side_crosses_no_other_kink_and_outlasts_rounding) {
+    const function masked = [](const expr& v) { return times(sign(positive(v)), squared(v)); };
+    CHECK_CLOSE(hessian_of(masked, given({1, 1}, {-1e-6})), 0, values({1, 1}, {0}));
+    const function chosen = [](const expr& v) { return times(sign(where(v > 0, v, 0)), squared(v)); };
+    CHECK_CLOSE(hessian_of(chosen, given({1, 1}, {-1e-6})), 0, values({1, 1}, {0}));
+
+    const function floored = [](const expr& v) {
+        const expr whole = ream::cast<double>(lazy<std::int64_t>(ream::cast<std::int64_t>(v)));
+        return times(sign(whole), squared(v));
+    };
+    CHECK_CLOSE(hessian_of(floored, given({1, 1}, {1 - 1e-6})), 0, values({1, 1}, {0}));
+
+    using floats = lazy<float>;
+    const auto expanded = [](const floats& v) -> floats {
+        return sum(maximum(floats(floats(v * v) - floats(v + v)), -1));
+    };
+    const floats ones = ream::full<float>({3, 300, 1}, 1);
+    CHECK_CLOSE(ream::hvp(expanded, ones, ones), 0, fetch(floats(ones + ones)));
+    const function cosine = [](const expr& v) -> expr { return minimum(block(v, 0, 0, 1, 1) / length(v), 1); };
+    CHECK_CLOSE(hessian_of(cosine, given({2, 1}, {1024, 0})), 1e-14, values({2, 2}, {0, 0, 0, -0x1p-20}));
+}
+
+BOOST_AUTO_TEST_CASE(a_kink_that_has_no_pieces_fails_where_it_would_matter) {
+    const auto of_values = [](const function& f, const expr& a) -> expr { return funmh(a, f); };
+    const function clipped = [&](const expr& v) -> expr { return trace(of_values(positive, matmul(v, transpose(v)))); };
+    const function folded = [&](const expr& v) { return sum_of_squares(of_values(modulus, diag(v))); };
+    const function phase = [](const expr& v) {
+        const lazy<cdouble> z = v;
+        return sum_of_squares(abs(lazy<cdouble>(sign(z)) * z));
+    };
+    const expr zero = given({2, 1}, {0, 0});
+    for (const function& f : {clipped, folded, phase}) {
+        CHECK_THROWS(ream::linalg_error, "has no derivative at this point", fetch(hessian_of(f, zero)));
+        const function dropped = [&](const expr& v) { return kept(length(v) > 1, f(v)); };
+        CHECK_CLOSE(hessian_of(dropped, zero), 0, doubles(shape{2, 2}));
+    }
+    check_hessian(folded, sum_of_squares, given({2, 1}, {-1e-9, 2}), 1e-9);
 }
 
 BOOST_AUTO_TEST_CASE(a_long_loop_of_kinks_is_resolved_in_each_segment) {

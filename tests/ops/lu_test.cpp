@@ -172,7 +172,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(solver_derivatives_match_finite_differences, T, do
     };
     const auto determinants = []<class U>(const lazies<U>& x) -> lazies<U> {
         const auto [sign, logabsdet] = slogdet(x[0]);
-        return {det(x[0]), sign, cast<U>(logabsdet), slogdet(x[0]).sign};
+        return {det(x[0]), sign, ream::cast<U>(logabsdet), slogdet(x[0]).sign};
     };
     for (const auto& [s, right] : {std::pair{shape{1, 1}, shape{1, 1}}, std::pair{shape{3, 3}, shape{9, 3, 4}},
                                    std::pair{shape{9, 3, 3}, shape{3, 2}}, std::pair{shape{2, 1, 6, 6}, shape{5, 6, 1}},

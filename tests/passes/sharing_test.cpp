@@ -106,7 +106,7 @@ BOOST_AUTO_TEST_CASE(nodes_that_differ_only_in_a_window_or_an_option_are_not_com
 
 BOOST_AUTO_TEST_CASE(a_shared_node_fails_only_if_one_of_its_users_would) {
     const array<double> a = given({2, 1, 1}, {1, -1});
-    const auto code = [&] { return cast<double>(status(cholesky(a))); };
+    const auto code = [&] { return ream::cast<double>(status(cholesky(a))); };
     BOOST_CHECK_EQUAL(fetch(rewritten({share_equal_nodes}, {code(), code()}).result())(1, 0, 0), 1);
     CHECK_THROWS(ream::linalg_error, "cholesky: 1 of 2",
                  rewritten({share_equal_nodes}, {code(), cholesky(a)}).result());

@@ -90,9 +90,9 @@ BOOST_AUTO_TEST_CASE(a_shared_triangle_makes_one_solve_and_fails_for_all_that_sh
     CHECK_THROWS(ream::linalg_error, "12 of 18 matrices failed; the first is [1, 0], which is singular, at pivot 3",
                  rewritten({widen_shared_matrices}, {x}).result());
     const ream::errstate quiet(ream::on_failure::nan);
-    const rewritten failing({widen_shared_matrices}, {x, cast<double>(status(x))});
+    const rewritten failing({widen_shared_matrices}, {x, ream::cast<double>(status(x))});
     CHECK_CLOSE(failing.result(0), 1e-14, fetch_unoptimised(x));
-    CHECK_CLOSE(failing.result(1), 0, fetch_unoptimised(cast<double>(status(x))));
+    CHECK_CLOSE(failing.result(1), 0, fetch_unoptimised(ream::cast<double>(status(x))));
 }
 
 template <class T>

@@ -21,6 +21,8 @@ struct cotangent_algebra {
     value (*gather)(const shape& s, bool onto_first, list<const piece> pieces);
     /// What rounding took from `sum`, which is total + term. Only for a sum that `drifts`.
     value (*lost_in)(const value& sum, const value& total, const value& term);
+    /// x + step (1 + |x|), with no gradient.
+    value (*nudge)(const value& x, const value& step);
 };
 
 /// So many terms are added one by one. In single precision more would drift by over 1e-6.

@@ -14,23 +14,26 @@ namespace ream::inline REAM_TARGET::detail {
 /// One value of a function, in four forms. Those that need not differ are the same value.
 struct sided_value {
     static constexpr std::size_t sides = 2, forms = 2 * sides;
-    /// At the point, by the piece of each side. Then a small step towards each side, which decides the ties.
+    /// At the point, by the piece of each side. Then those pieces a step towards their sides, which decides later ties.
     std::array<value, forms> as;
 
     [[nodiscard]] static sided_value everywhere(const value& v) { return {{v, v, v, v}}; }
     [[nodiscard]] const value& near(std::size_t side) const noexcept { return as[sides + side]; }
+    [[nodiscard]] value& near(std::size_t side) noexcept { return as[sides + side]; }
     [[nodiscard]] bool has_sides() const noexcept { return as[0] != as[1]; }
 };
 
 struct kink_rule {
     const operation* op;
-    /// Replaces the pieces of y, which holds the operation itself on each form of the inputs.
+    /// Replaces the forms of the first output y, which holds the operation itself on each form of the inputs.
     void (*resolve)(const node& n, list<const sided_value> inputs, sided_value& y);
 };
 
 /// The operations with kinks that a sweep has met. Only a program with one compiles the sweep through their pieces.
 struct met_kinks {
     pooled_vector<kink_rule> rules;
+    /// A sign stops every cotangent, but the kinks before it decide its side. Another sweep goes on to meet those.
+    bool has_sign = false, passes_signs = false;
     /// Null until one of them needs it.
     swept (*sweep_pieces)(list<const seed> seeds, list<const value> variables, const swept& plain,
                           list<const kink_rule> rules) = nullptr;
@@ -45,6 +48,8 @@ struct sided_derivatives {
         met_kinks kinks;
         const sweep_options options{.has_next_order = has_next_order, .kinks = has_next_order ? &kinks : nullptr};
         sided_derivatives found{sweep_back(seeds, variables, options), {}};
+        kinks.passes_signs = kinks.has_sign;
+        if (kinks.has_sign) static_cast<void>(sweep_back(seeds, variables, options));
         if (kinks.sweep_pieces != nullptr)
             found.of_pieces = kinks.sweep_pieces(seeds, variables, found.plain, list_of(kinks.rules));
         return found;

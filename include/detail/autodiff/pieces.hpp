@@ -43,11 +43,11 @@ public:
             const bool is_nearby = ends_nearby || kinks_left > 0;
             kinks_left -= has_kink(n) ? 1 : 0;
             if (n.kind() == node_kind::loop) return add_loop(n, inputs, is_nearby, made);
-            sided_value y = again(n, inputs, is_nearby);
-            if (const kink_rule* rule = rule_for(n)) rule->resolve(n, inputs, y);
+            const sided_value y = again(n, inputs, is_nearby);
             for (int j = 0; j < n.outputs().count; ++j) {
                 for (value& v : made.emplace_back(y).as) v = v.sibling(j);
             }
+            if (const kink_rule* rule = rule_for(n)) rule->resolve(n, inputs, made.end()[-n.outputs().count]);
         });
     }
 
@@ -97,7 +97,7 @@ private:
             for (const std::size_t form : forms) {
                 const value& x = inputs[i].as[form];
                 if (i >= old.carries && form > 0 && x == inputs[i].as[0]) continue;
-                given.push_back(x);
+                given.push_back(form < sided_value::sides ? x : make_constant(x));
                 placeholders.push_back(make_loop_placeholder(i < old.carries ? x.type() : step_type(x.type())));
                 if (form == 0) argument = sided_value::everywhere(placeholders.back());
                 argument.as[form] = placeholders.back();
@@ -130,16 +130,16 @@ private:
     list<const kink_rule> rules_;
 };
 
-/// x, moved by about ε^⅓ of 1 + |x|, so that a square of the step still shows. All items move nearly alike, so equal
-/// ones choose equal sides.
+/// A piece is smooth, so the step can be long enough for its square to show beside a constant. All items move nearly
+/// alike, so that equal ones choose equal sides.
 [[nodiscard, gnu::noinline]] inline value moved_aside(const value& x, const cotangent_algebra& algebra,
                                                       std::uint64_t stream, double sign) {
-    const double step = sign * (x.type().element.is_single_precision() ? 0x1p-8 : 0x1p-17);
+    const bool is_single = x.type().element.is_single_precision();
     const result_type matrix{collapsed(x.shape(), ~matrix_axes), x.type().element};
-    value change = algebra.add(algebra.scale(x, make_generic(matrix, 3 * stream, step)),
-                               make_generic(matrix, 3 * stream + 1, step));
-    if (batch_size(x.shape()) > 1) change = algebra.add(change, make_generic(x.type(), 3 * stream + 2, step / 256));
-    return algebra.add(x, change);
+    value step = make_generic(matrix, 2 * stream, sign * (is_single ? 0x1p-4 : 0x1p-10));
+    if (batch_size(x.shape()) > 1)
+        step = algebra.add(make_generic(x.type(), 2 * stream + 1, sign * (is_single ? 0x1p-8 : 0x1p-18)), step);
+    return make_constant(algebra.nudge(x, step));
 }
 
 [[nodiscard]] inline value halved(const value& x, const cotangent_algebra& algebra) {
@@ -176,15 +176,22 @@ private:
     return sweep_back(list_of(shares), variables, {.has_next_order = true});
 }
 
-/// For the rule of an operation with a kink. A norm finds its own limit, and so needs pieces only if others have them,
-/// or in a loop.
-[[gnu::noinline]] inline void note_kink(backward_step& step, decltype(kink_rule::resolve) resolve,
-                                        bool is_norm = false) {
+/// For the rule of an operation that must follow the sides, if another gives the function any.
+[[gnu::noinline]] inline void note_follower(backward_step& step, decltype(kink_rule::resolve) resolve) {
     met_kinks* kinks = step.sweep.kinks;
-    if (kinks == nullptr) return;
-    if (!is_norm || step.sweep.is_in_loop()) kinks->sweep_pieces = &sweep_pieces;
     const auto is_own = [&](const kink_rule& rule) { return rule.op == &step.n.op(); };
-    if (std::none_of(kinks->rules.begin(), kinks->rules.end(), is_own)) kinks->rules.push_back({&step.n.op(), resolve});
+    if (kinks != nullptr && std::none_of(kinks->rules.begin(), kinks->rules.end(), is_own))
+        kinks->rules.push_back({&step.n.op(), resolve});
+}
+
+inline void note_kink(backward_step& step, decltype(kink_rule::resolve) resolve) {
+    note_follower(step, resolve);
+    if (step.sweep.kinks != nullptr) step.sweep.kinks->sweep_pieces = &sweep_pieces;
+}
+
+/// A norm finds its own limit, except in a loop.
+inline void note_norm(backward_step& step, decltype(kink_rule::resolve) resolve) {
+    step.sweep.is_in_loop() ? note_kink(step, resolve) : note_follower(step, resolve);
 }
 
 }  // namespace ream::inline REAM_TARGET::detail

@@ -21,7 +21,8 @@ struct cotangents_of {
     static value sum_to(const value& x, const shape& s);
     static value gather(const shape& s, bool onto_first, list<const piece> pieces);
     static value lost_in(const value& sum, const value& total, const value& term);
-    static constexpr cotangent_algebra algebra{add, scale, sum_to, gather, lost_in};
+    static value nudge(const value& x, const value& step);
+    static constexpr cotangent_algebra algebra{add, scale, sum_to, gather, lost_in, nudge};
 };
 
 template <class T, class Space>
@@ -55,6 +56,12 @@ value cotangents_of<T, Space>::lost_in(const value& sum, const value& total, con
     } else {
         return {};
     }
+}
+
+template <class T, class Space>
+value cotangents_of<T, Space>::nudge(const value& x, const value& step) {
+    const auto at = untracked<T, Space>(x);
+    return to_value<Space>(at + untracked<T, Space>(step) * (1 + abs(at)));
 }
 
 /// Reads a step's operands as expressions of element type T, unless another is named.

@@ -44,9 +44,7 @@ public:
         output_ = other.output_;
         return *this;
     }
-    ~value() {
-        if (node_ != nullptr) release(node_);
-    }
+    ~value();
 
     explicit operator bool() const noexcept { return node_ != nullptr; }
     friend bool operator==(const value& a, const value& b) noexcept = default;
@@ -64,7 +62,7 @@ public:
     [[nodiscard]] value sibling(Slot slot) const noexcept;
 
 private:
-    static void release(const node* last) noexcept;
+    friend class node;
 
     const node* node_ = nullptr;
     int output_ = 0;
@@ -214,6 +212,22 @@ private:
                references_.fetch_sub(1, std::memory_order_acq_rel) == 1;
     }
 
+    /// A work list, because recursion would overflow the stack on a long loop's graph.
+    [[gnu::noinline]] static void release(const node* last) noexcept {
+        for (const node* dead = last->drop_reference() ? last : nullptr; dead != nullptr;) {
+            const node* next = dead->next_dead_;
+            // First, while the inputs still hold what a loop's body has captured.
+            if (dead->op_->destroy != nullptr) dead->op_->destroy(dead->parameter_bytes());
+            for (const value& input : dead->inputs_) {
+                if (!input.node_->drop_reference()) continue;
+                input.node_->next_dead_ = next;
+                next = input.node_;
+            }
+            pool::release(const_cast<node*>(dead), dead->bytes_);
+            dead = next;
+        }
+    }
+
     mutable std::atomic<std::int64_t> references_{0};
     mutable const node* next_dead_ = nullptr;
     const node* outermost_ = nullptr;
@@ -244,20 +258,8 @@ value value::sibling(Slot slot) const noexcept {
 
 inline bool value::is_shared() const noexcept { return node_->references_.load(std::memory_order_relaxed) > 1; }
 
-// A work list, because recursion would overflow the stack on a long loop's graph.
-[[gnu::noinline]] inline void value::release(const node* last) noexcept {
-    for (const node* dead = last->drop_reference() ? last : nullptr; dead != nullptr;) {
-        const node* next = dead->next_dead_;
-        // First, while the inputs still hold what a loop's body has captured.
-        if (dead->op_->destroy != nullptr) dead->op_->destroy(dead->parameter_bytes());
-        for (const value& input : dead->inputs_) {
-            if (!input.node_->drop_reference()) continue;
-            input.node_->next_dead_ = next;
-            next = input.node_;
-        }
-        pool::release(const_cast<node*>(dead), dead->bytes_);
-        dead = next;
-    }
+inline value::~value() {
+    if (node_ != nullptr) node::release(node_);
 }
 
 template <class T>

@@ -2,6 +2,8 @@
 // That kernel is in turn differentiated by spelling the formula out as single operations.
 #pragma once
 
+#include <array>
+#include <cstddef>
 #include <cstdint>
 
 #include "../../expr/stepwise.hpp"
@@ -103,6 +105,7 @@ template <class F, class Space>
     for (std::size_t side = 0; side < sided_value::sides; ++side) {
         const value piece = make_view(spelled.as[side], {}, y.as[side].shape(), rules.view);
         y.as[side] = jumps ? piece : make_equivalent(rules.algebra, y.as[side], piece);
+        y.near(side) = make_view(spelled.near(side), {}, piece.shape(), rules.view);
     }
 }
 
@@ -116,9 +119,25 @@ void resolve_formula(const node& n, list<const sided_value> leaves, sided_value&
                 words.operands.end()[-1], kinks_of<F>.jumps, y);
 }
 
+[[gnu::noinline]] inline void note_sign(backward_step& step, const formula_words& words) {
+    met_kinks* kinks = step.sweep.kinks;
+    if (kinks == nullptr) return;
+    kinks->has_sign = true;
+    for (std::int64_t i = 0; i < step.sums.count && kinks->passes_signs; ++i) {
+        if (step.wants(i)) step.sums[i]->add(*words.operands[i].algebra, make_zeros(step.input(i).type()));
+    }
+}
+
 template <class F, class Space>
 void note_kinks_of(backward_step& step) {
-    if constexpr (kinks_of<F>.any()) note_kink(step, &resolve_formula<F, Space>, !kinks_of<F>.has_pieces);
+    if constexpr (kinks_of<F>.has_pieces) {
+        note_kink(step, &resolve_formula<F, Space>);
+        if constexpr (kinks_of<F>.jumps) note_sign(step, words_of<F, Space>());
+    } else if constexpr (kinks_of<F>.has_norm) {
+        note_norm(step, &resolve_formula<F, Space>);
+    } else if constexpr (kinks_of<F>.has_mask) {
+        note_follower(step, &resolve_formula<F, Space>);
+    }
 }
 
 /// The formula of a step's node, built again from single operations on variables that stand for its inputs.

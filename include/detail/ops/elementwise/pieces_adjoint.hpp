@@ -1,8 +1,8 @@
 // The pieces of the elementwise functions with a kink, and of the formulas that hold them: see autodiff/kinks.hpp.
 #pragma once
 
-#include <array>
 #include <cstddef>
+#include <limits>
 #include <type_traits>
 
 #include "../../autodiff/pieces.hpp"
@@ -11,6 +11,12 @@
 
 REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail {
+
+template <class T, class Space>
+[[nodiscard]] value selected(const value& mask, const value& a, const value& b) {
+    const value arguments[] = {mask, a, b};
+    return single_operation<lanes::where_fn, Space, true, bool, T, T>::make(arguments);
+}
 
 template <class R, class Space>
 struct real_pieces {
@@ -32,33 +38,57 @@ struct real_pieces {
     }
 
     /// The value stays that of the function, so both sides share it, and what follows from it.
-    static void choose(const value& mask, const value& a, const value& b, value& y) {
-        const value arguments[] = {mask, a, b};
-        y = make_equivalent(&cotangents_of<R, Space>::algebra, y,
-                            single_operation<lanes::where_fn, Space, true, bool, R, R>::make(arguments));
+    static void choose(const value& mask, const sided_value& a, const sided_value& b, std::size_t side,
+                       sided_value& y) {
+        y.as[side] = make_equivalent(&cotangents_of<R, Space>::algebra, y.as[side],
+                                     selected<R, Space>(mask, a.as[side], b.as[side]));
+        y.near(side) = selected<R, Space>(mask, a.near(side), b.near(side));
     }
 
     template <bool Greater>
     static void of_extreme(const sided_value* x, sided_value& y) {
         for (std::size_t side = 0; side < sided_value::sides; ++side)
-            choose(leads<Greater>(x[0], x[1], side), x[0].as[side], x[1].as[side], y.as[side]);
+            choose(leads<Greater>(x[0], x[1], side), x[0], x[1], side, y);
     }
 
     static void of_abs(const sided_value* x, sided_value& y) {
         const sided_value zero = sided_value::everywhere(value_as<R, Space>(0));
-        for (std::size_t side = 0; side < sided_value::sides; ++side) {
-            const value negated = single_operation<lanes::negate_fn, Space, true, R>::make(&x->as[side]);
-            choose(leads<true>(*x, zero, side), x->as[side], negated, y.as[side]);
-        }
+        const sided_value negated = in_each_form({x, 1}, sided_value::forms, [](const auto& own, std::size_t /*form*/) {
+            return single_operation<lanes::negate_fn, Space, true, R>::make(own.data());
+        });
+        for (std::size_t side = 0; side < sided_value::sides; ++side)
+            choose(leads<true>(*x, zero, side), *x, negated, side, y);
     }
 
     static void of_sign(const sided_value* x, sided_value& y) {
         for (std::size_t side = 0; side < sided_value::sides; ++side) {
             const auto at = untracked<R, Space>(x->as[side]), near = untracked<R, Space>(x->near(side));
-            y.as[side] = make_constant(to_value<Space>(sign(where(at == R(0) && !isnan(near), near, at))));
+            y.near(side) = y.as[side] =
+                make_constant(to_value<Space>(sign(where(at == R(0) && !isnan(near), near, at))));
+        }
+    }
+
+    /// Only a comparison that ties may come out otherwise nearby.
+    static void of_comparison(const sided_value* x, sided_value& y) {
+        for (std::size_t side = 0; side < sided_value::sides; ++side) {
+            const auto ties = untracked<R, Space>(x[0].as[side]) == untracked<R, Space>(x[1].as[side]);
+            y.near(side) = selected<bool, Space>(stepwise<Space>(ties), y.near(side), y.as[side]);
         }
     }
 };
+
+/// `where` keeps the branch that it takes at the point. If that holds on one side only, both get its piece there.
+template <class T, class Space>
+void resolve_where(const sided_value* x, sided_value& y) {
+    if (!y.has_sides()) return;
+    const auto switches = [&](std::size_t side) {
+        return untracked<bool, Space>(x->near(side)) != untracked<bool, Space>(x->as[side]);
+    };
+    const sided_value own = y;
+    for (std::size_t side = 0; side < sided_value::sides; ++side)
+        y.as[side] =
+            selected<T, Space>(stepwise<Space>(switches(side) && !switches(1 - side)), own.as[1 - side], own.as[side]);
+}
 
 template <class T, class Space>
 void resolve_modulus(const sided_value* x, sided_value& y) {
@@ -67,62 +97,94 @@ void resolve_modulus(const sided_value* x, sided_value& y) {
         y.as[side] = single_operation<lanes::abs_fn, Space, true, T>::make(&noted[side]);
 }
 
-/// Which functions with a kink a cotangent reaches in a formula.
-struct formula_kinks {
-    bool has_pieces = false, jumps = false, has_complex_modulus = false;
-
-    template <class Function, class T>
-    static constexpr formula_kinks of_function() {
-        constexpr bool is_abs = std::is_same_v<Function, lanes::abs_fn>;
-        constexpr bool is_sign = std::is_same_v<Function, lanes::sign_fn>;
-        constexpr bool is_extreme =
-            std::is_same_v<Function, lanes::maximum_fn> || std::is_same_v<Function, lanes::minimum_fn>;
-        return {is_real<T> && (is_abs || is_sign || is_extreme), is_real<T> && is_sign, is_complex<T> && is_abs};
+/// The phase of a zero that moves has no pieces, so its slope is NaN.
+template <class T, class Space>
+void resolve_phase(const sided_value* x, sided_value& y) {
+    const T nan(std::numeric_limits<real_t<T>>::quiet_NaN());
+    const auto& algebra = cotangents_of<T, Space>::algebra;
+    for (std::size_t side = 0; side < sided_value::sides; ++side) {
+        const auto leaves_zero = untracked<T, Space>(x->as[side]) == T(0) && untracked<T, Space>(x->near(side)) != T(0);
+        const value slope = stepwise<Space>(where(leaves_zero, nan, T(0)));
+        y.as[side] = make_equivalent(&algebra, y.as[side], algebra.add(y.as[side], algebra.scale(x->as[side], slope)));
     }
+}
+
+/// What a cotangent reaches in a formula. An integer counts as a mask.
+struct formula_kinks {
+    bool has_pieces = false, jumps = false, has_norm = false, has_mask = false;
 
     constexpr formula_kinks operator|(const formula_kinks& other) const {
-        return {has_pieces || other.has_pieces, jumps || other.jumps, has_complex_modulus || other.has_complex_modulus};
+        return {has_pieces || other.has_pieces, jumps || other.jumps, has_norm || other.has_norm,
+                has_mask || other.has_mask};
     }
-    [[nodiscard]] constexpr bool any() const { return has_pieces || has_complex_modulus; }
+    [[nodiscard]] constexpr bool any() const { return has_pieces || has_norm || has_mask; }
+};
+
+/// Changes the forms of one step of a formula. Null for a smooth one.
+using step_resolver = void (*)(const sided_value* x, sided_value& y);
+
+/// For a function of type T, whose first argument has type U.
+template <class Function, class T, class U>
+struct function_kinks {
+    template <class Other>
+    static constexpr bool is = std::is_same_v<Function, Other>;
+    static constexpr bool is_extreme = is<lanes::maximum_fn> || is<lanes::minimum_fn>;
+    static constexpr formula_kinks own{
+        .has_pieces = is<lanes::sign_fn> || (is_real<U> && (is<lanes::abs_fn> || is_extreme)),
+        .jumps = is_real<U> && is<lanes::sign_fn>,
+        .has_norm = is_complex<U> && is<lanes::abs_fn>,
+        .has_mask = is<lanes::where_fn>};
+
+    template <class Space>
+    static constexpr step_resolver resolver() {
+        if constexpr (!own.any()) {
+            return nullptr;
+        } else if constexpr (own.has_mask) {
+            return &resolve_where<T, Space>;
+        } else if constexpr (own.has_norm) {
+            return &resolve_modulus<U, Space>;
+        } else if constexpr (is_complex<U>) {
+            return &resolve_phase<U, Space>;
+        } else if constexpr (own.jumps) {
+            return &real_pieces<U, Space>::of_sign;
+        } else if constexpr (is_extreme) {
+            return &real_pieces<U, Space>::template of_extreme<is<lanes::maximum_fn>>;
+        } else {
+            return &real_pieces<U, Space>::of_abs;
+        }
+    }
 };
 
 template <class F>
-inline constexpr formula_kinks kinks_of{};
+inline constexpr formula_kinks kinks_of{.has_mask = !is_inexact<typename F::type> && F::leaves > 0};
 template <class Function, class T, class X, class... Xs>
 requires(is_inexact<T> &&
          (X::leaves + ... + Xs::leaves) > 0) inline constexpr formula_kinks kinks_of<call<Function, T, X, Xs...>> =
-    ((formula_kinks::of_function<Function, typename X::type>() | kinks_of<X>) | ... | kinks_of<Xs>);
+    ((function_kinks<Function, T, typename X::type>::own | kinks_of<X>) | ... | kinks_of<Xs>);
 
-/// Replaces the pieces of one step of a formula. Null for a smooth one.
-using step_resolver = void (*)(const sided_value* x, sided_value& y);
-
-template <class Function, class T, class Space>
-constexpr step_resolver resolver_of() {
-    constexpr formula_kinks own = formula_kinks::of_function<Function, T>();
-    if constexpr (own.has_complex_modulus) {
-        return &resolve_modulus<T, Space>;
-    } else if constexpr (!own.has_pieces) {
-        return nullptr;
-    } else if constexpr (own.jumps) {
-        return &real_pieces<T, Space>::of_sign;
-    } else if constexpr (std::is_same_v<Function, lanes::abs_fn>) {
-        return &real_pieces<T, Space>::of_abs;
-    } else {
-        return &real_pieces<T, Space>::template of_extreme<std::is_same_v<Function, lanes::maximum_fn>>;
-    }
+/// An integer, or a mask that was made elsewhere, may have crossed a threshold at which it did not tie.
+inline void hold_mask(const sided_value* /*x*/, sided_value& y) {
+    for (std::size_t side = 0; side < sided_value::sides; ++side) y.near(side) = y.as[side];
 }
 
 /// In the order of `spell`.
 template <class Space, class F>
 constexpr void list_resolvers(F /*formula*/, step_resolver*& next) {
     next += F::leaves + F::numbers + F::operations;
+    if constexpr (!is_inexact<typename F::type>) next[-1] = &hold_mask;
 }
 template <class Space, class Function, class T, class X, class... Xs>
-requires(kinks_of<call<Function, T, X, Xs...>>.any()) constexpr void list_resolvers(
+requires(is_inexact<T>&& kinks_of<call<Function, T, X, Xs...>>.any()) constexpr void list_resolvers(
     call<Function, T, X, Xs...> /*formula*/, step_resolver*& next) {
     list_resolvers<Space>(X{}, next);
     (list_resolvers<Space>(Xs{}, next), ...);
-    *next++ = resolver_of<Function, typename X::type, Space>();
+    *next++ = function_kinks<Function, T, typename X::type>::template resolver<Space>();
+}
+template <class Space, class Function, class X, class Y>
+requires(is_real<typename X::type>&& std::is_same_v<typename X::type, typename Y::type>) constexpr void list_resolvers(
+    call<Function, bool, X, Y> /*formula*/, step_resolver*& next) {
+    next += X::leaves + X::numbers + X::operations + Y::leaves + Y::numbers + Y::operations;
+    *next++ = &real_pieces<typename X::type, Space>::of_comparison;
 }
 
 /// A formula as single operations, in every form.

@@ -5,10 +5,11 @@
 #include <algorithm>
 #include <cstddef>
 #include <functional>
+#include <limits>
 #include <vector>
 
 #include "../../../ream/core/constants.hpp"
-#include "../../autodiff/kinks.hpp"
+#include "../../autodiff/pieces.hpp"
 #include "../../graph/fingerprints.hpp"
 #include "../eigh/adjoint.hpp"
 #include "../hermitian_function/adjoint.hpp"
@@ -40,6 +41,13 @@ struct elementwise_call {
 
     [[nodiscard]] reals derivative_of(const reals& output) const {
         return pull(x, value_as<R, Space>(output), value_as<R, Space>(full<R>(x.shape(), 1)));
+    }
+
+    [[nodiscard]] bool has_kinks() const {
+        met_kinks kinks;
+        const seed start{y, y, &cotangents_of<R, Space>::algebra};
+        static_cast<void>(sweep_back({&start, 1}, {&x, 1}, {.kinks = &kinks}));
+        return kinks.sweep_pieces != nullptr;
     }
 
     /// Whether each entry of y reads only its own entry of x.
@@ -79,6 +87,26 @@ template <class R, class Space>
     return value_as<R, Space>(half + transpose(half));
 }
 
+/// Where the slope changes about as much across the rounding of an eigenvalue as across a thousand times that.
+template <class R, class Space>
+[[nodiscard]] value find_kinks(const typename elementwise_call<R, Space>::function& f, const value& eigenvalues) {
+    using reals = lazy<R, dynamic, dynamic, Space>;
+    using limits = std::numeric_limits<R>;
+    const auto w = untracked<R, Space>(eigenvalues);
+    const auto change_over = [&](R steps) {
+        const auto slopes = [&](R signed_steps) {
+            const auto step = signed_steps * limits::epsilon() * (abs(w) + limits::epsilon() * limits::epsilon());
+            const elementwise_call<R, Space> near(f, reals(stepwise<Space>(w + step)));
+            return untracked<R, Space>(value_as<R, Space>(near.derivative_of(reals(near.y))));
+        };
+        const auto above = slopes(steps), below = slopes(-steps);
+        return untracked<R, Space>(stepwise<Space>(abs(above - below) - 256 * limits::epsilon() * abs(above)));
+    };
+    const auto narrow = change_over(2);
+    return stepwise<Space>(
+        any(untracked<bool, Space>(stepwise<Space>(narrow > R(0) && narrow + narrow > change_over(2048)))));
+}
+
 template <class T, class Space>
 [[nodiscard]] value make_funmh_node(const value& a, const typename elementwise_call<real_t<T>, Space>::function& f) {
     using R = real_t<T>;
@@ -100,8 +128,11 @@ template <class T, class Space>
     const reals slopes = fixed.derivative_of(reals(fixed.y));
     const value gamma = sampled_differences<R, Space>(f, fixed_w, values, fixed.y, value_as<R, Space>(slopes));
     const value curvature = value_as<R, Space>(fixed.derivative_of(slopes));
-    return make_composite_node<Space, true>(funmh_op<T>{}, {from_eigenpairs<T, Space>(v, values), status_value(values)},
-                                            {a, v, fixed.x, gamma, curvature, fixed.y, moving.x, moving.y});
+    const bool has_kinks = fixed.has_kinks();
+    const value at_kink = has_kinks ? find_kinks<R, Space>(f, fixed_w) : value_as<bool, Space>(false);
+    return make_composite_node<Space, true>(funmh_op<T>{{}, has_kinks},
+                                            {from_eigenpairs<T, Space>(v, values), status_value(values)},
+                                            {a, v, fixed.x, gamma, curvature, fixed.y, moving.x, moving.y, at_kink});
 }
 
 template <class T, class Space>
@@ -110,6 +141,7 @@ struct rule<funmh_op<T>, Space> {
         using R = real_t<T>;
         using op = funmh_op<T>;
         const backward<T, Space> b(step);
+        if (b.template op<op>().has_kinks) note_kink(step, &without_slope_at_kink);
         const hermitian_derivative<T, Space> derivative{
             "funmh",           {lanes::function_kind::given}, step.input(op::a),        step.input(op::v),
             step.input(op::w), step.input(op::gamma),         step.input(op::curvature)};
@@ -125,6 +157,19 @@ struct rule<funmh_op<T>, Space> {
         if (!b.wants(op::moving_w)) return;
         b.add(op::moving_w,
               -elementwise_call<R, Space>::pull(step.input(op::moving_w), step.input(op::moving_values), values_bar));
+    }
+
+    /// Which side of a kink an eigenvalue is on depends on the whole matrix, so there are no pieces to take.
+    static void without_slope_at_kink(const node& n, list<const sided_value> inputs, sided_value& y) {
+        using op = funmh_op<T>;
+        if (!n.parameters<op>().has_kinks) return;
+        const sided_value* arguments = inputs.data + n.outputs().count;
+        const auto& algebra = cotangents_of<T, Space>::algebra;
+        for (std::size_t side = 0; side < sided_value::sides; ++side) {
+            const value poison = value_as<T, Space>(
+                poisoned_tangent<T, Space>(arguments[op::a].as[side], arguments[op::at_kink].as[side]));
+            y.as[side] = make_equivalent(&algebra, y.as[side], algebra.add(y.as[side], poison));
+        }
     }
 };
 

@@ -24,7 +24,9 @@ struct funmh_op : composite_op<T, true> {
 
     /// `fixed_values` is f at eigenvalues that have no gradient, so it depends only on what f captures.
     /// `moving_values` is f at the variable `moving_w`, whose gradient flows on to A.
-    enum slot : int { a, v, w, gamma, curvature, fixed_values, moving_w, moving_values, y };
+    /// `at_kink` marks the matrices with an eigenvalue at which the slope of f jumps, if f `has_kinks`.
+    enum slot : int { a, v, w, gamma, curvature, fixed_values, moving_w, moving_values, at_kink, y };
+    bool has_kinks;
 };
 
 }  // namespace ream::inline REAM_TARGET::detail

@@ -14,7 +14,7 @@ struct rule<norm_op<T>, Space> {
     using R = real_t<T>;
 
     static void apply(backward_step& step) {
-        note_kink(step, &resolve, true);
+        note_norm(step, &resolve);
         const backward<R, Space> b(step);
         const value &x = step.input(op::x), n = to_value<Space>(b.output(op::y));
         const value direction = to_value<Space>(divided(b.template input<T>(op::x), b.output(op::y)));

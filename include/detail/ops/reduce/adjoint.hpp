@@ -19,10 +19,12 @@ void resolve_extreme(const node& n, list<const sided_value> inputs, sided_value&
         const auto rank = held(where(tied && !isnan(near), near, identity_of<Function, T>()));
         const auto chosen = held(where(tied && rank == reduce<Function, T>(rank, axes), T(1), T(0)));
         const value shares = make_constant(stepwise<Space>(chosen / reduce<lanes::add_fn, T>(chosen, axes)));
-        const auto all = term<T, Space, true>(inputs[0].as[side]);
-        const value terms = stepwise<Space>(where(chosen != T(0), all, T(0)) * untracked<T, Space>(shares));
-        y.as[side] = make_equivalent(&cotangents_of<T, Space>::algebra, y.as[side],
-                                     reduce_value<lanes::add_fn, T, Space, true>(terms, axes));
+        const auto piece_of = [&](const value& all) {
+            const auto terms = where(chosen != T(0), term<T, Space, true>(all), T(0)) * untracked<T, Space>(shares);
+            return reduce_value<lanes::add_fn, T, Space, true>(stepwise<Space>(terms), axes);
+        };
+        y.as[side] = make_equivalent(&cotangents_of<T, Space>::algebra, y.as[side], piece_of(inputs[0].as[side]));
+        y.near(side) = piece_of(inputs[0].near(side));
     }
 }
 
