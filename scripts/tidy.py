@@ -49,13 +49,15 @@ def units_of(build: Path) -> list[Unit]:
         seen.add(source)
         if name in ("tests/interop", "tests/optimised"):
             name = "tests/host"
-        if name.removeprefix("tests/") in SHARED_TESTS:
+        if name.removeprefix("tests/") in (*SHARED_TESTS, "support"):
             name = "tests on every back end"
-        if name == "docs/examples" or (is_test_or_program(source) and not gets_namespace(source)):
+        if is_test_or_program(source) and not gets_namespace(source):
             name += f"/{source.stem}"
         if STAND_IN in flags:
             name += " (CUDA)"
-        units.setdefault(name, Unit(name, build, flags)).sources.append(source)
+        unit = units.setdefault(name, Unit(name, build, []))
+        unit.sources.append(source)
+        unit.flags += [flag for flag in flags if flag not in unit.flags]
     return list(units.values())
 
 

@@ -150,7 +150,9 @@ foreach name, sources : host_sources
   static_library(name + '_parts', sources, dependencies: basics + eigen, build_by_default: false)
 endforeach
 
-host_kernels = static_library('host_kernels', found['kernels'], dependencies: basics, override_options: strict)
+host_kernel_unit = custom_target(input: files(found['kernels']), output: 'kernels_unit.cpp', command: [unity, '@OUTPUT@', '@INPUT@'])
+static_library('kernel_parts', found['kernels'], dependencies: basics, build_by_default: false)
+host_kernels = static_library('host_kernels', host_kernel_unit, dependencies: basics, override_options: strict)
 host_optimised = static_library(
   'host_optimised',
   found['optimised'] + same_bits,

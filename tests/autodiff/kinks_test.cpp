@@ -130,12 +130,15 @@ BOOST_AUTO_TEST_CASE(a_kink_that_has_no_pieces_fails_where_it_would_matter) {
     const auto of_values = [](const function& f, const expr& a) -> expr { return funmh(a, f); };
     const function clipped = [&](const expr& v) -> expr { return trace(of_values(positive, matmul(v, transpose(v)))); };
     const function folded = [&](const expr& v) { return sum_of_squares(of_values(modulus, diag(v))); };
+    const function unfolded = [&](const expr& v) {
+        return sum_of_squares(of_values([](const expr& w) { return times(sign(w), modulus(w)); }, diag(v)));
+    };
     const function phase = [](const expr& v) {
         const lazy<cdouble> z = v;
         return sum_of_squares(abs(lazy<cdouble>(sign(z)) * z));
     };
     const expr zero = given({2, 1}, {0, 0});
-    for (const function& f : {clipped, folded, phase}) {
+    for (const function& f : {clipped, folded, unfolded, phase}) {
         CHECK_THROWS(ream::linalg_error, "has no derivative at this point", fetch(hessian_of(f, zero)));
         const function dropped = [&](const expr& v) { return kept(length(v) > 1, f(v)); };
         CHECK_CLOSE(hessian_of(dropped, zero), 0, doubles(shape{2, 2}));

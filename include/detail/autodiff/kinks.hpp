@@ -16,6 +16,8 @@ struct sided_value {
     static constexpr std::size_t sides = 2, forms = 2 * sides;
     /// At the point, by the piece of each side. Then those pieces a step towards their sides, which decides later ties.
     std::array<value, forms> as;
+    /// The function has one piece, which must then serve both sides.
+    bool has_one_piece = false;
 
     [[nodiscard]] static sided_value everywhere(const value& v) { return {{v, v, v, v}}; }
     [[nodiscard]] const value& near(std::size_t side) const noexcept { return as[sides + side]; }
@@ -34,9 +36,11 @@ struct met_kinks {
     pooled_vector<kink_rule> rules;
     /// A sign stops every cotangent, but the kinks before it decide its side. Another sweep goes on to meet those.
     bool has_sign = false, passes_signs = false;
+    /// False if only norms in loops need the nearby values, and one piece will do.
+    bool has_two_sides = false;
     /// Null until one of them needs it.
     swept (*sweep_pieces)(list<const seed> seeds, list<const value> variables, const swept& plain,
-                          list<const kink_rule> rules) = nullptr;
+                          const met_kinks& kinks) = nullptr;
 };
 
 /// Derivatives, and those of the pieces if there are kinks and a next order.
@@ -50,8 +54,7 @@ struct sided_derivatives {
         sided_derivatives found{sweep_back(seeds, variables, options), {}};
         kinks.passes_signs = kinks.has_sign;
         if (kinks.has_sign) static_cast<void>(sweep_back(seeds, variables, options));
-        if (kinks.sweep_pieces != nullptr)
-            found.of_pieces = kinks.sweep_pieces(seeds, variables, found.plain, list_of(kinks.rules));
+        if (kinks.sweep_pieces != nullptr) found.of_pieces = kinks.sweep_pieces(seeds, variables, found.plain, kinks);
         return found;
     }
 

@@ -31,7 +31,8 @@ template <class Make>
 
 class piece_builder {
 public:
-    explicit piece_builder(list<const kink_rule> rules) noexcept : rules_(rules) {}
+    explicit piece_builder(const met_kinks& kinks) noexcept
+        : rules_(list_of(kinks.rules)), has_two_sides_(kinks.has_two_sides) {}
 
     /// Nearby values are only built up to the last kink, unless the results need them.
     [[nodiscard, gnu::noinline]] pooled_vector<sided_value> through(const subgraph& graph,
@@ -47,7 +48,10 @@ public:
             for (int j = 0; j < n.outputs().count; ++j) {
                 for (value& v : made.emplace_back(y).as) v = v.sibling(j);
             }
-            if (const kink_rule* rule = rule_for(n)) rule->resolve(n, inputs, made.end()[-n.outputs().count]);
+            sided_value& first = made.end()[-n.outputs().count];
+            first.has_one_piece = !has_two_sides_;
+            if (const kink_rule* rule = rule_for(n)) rule->resolve(n, inputs, first);
+            if (first.has_one_piece) first.as[1] = first.as[0];
         });
     }
 
@@ -85,7 +89,8 @@ private:
         const loop_body& old = *op.body;
         const int looped = old.carries + old.sequences;
         pooled_vector<std::size_t> forms{0};
-        if (has_kink(n) || std::any_of(inputs.begin(), inputs.end(), std::mem_fn(&sided_value::has_sides)))
+        if ((has_two_sides_ && has_kink(n)) ||
+            std::any_of(inputs.begin(), inputs.end(), std::mem_fn(&sided_value::has_sides)))
             forms.push_back(1);
         if (is_nearby) forms.insert(forms.end(), {sided_value::sides, sided_value::sides + 1});
 
@@ -128,6 +133,7 @@ private:
     }
 
     list<const kink_rule> rules_;
+    bool has_two_sides_;
 };
 
 /// A piece is smooth, so the step can be long enough for its square to show beside a constant. All items move nearly
@@ -151,7 +157,7 @@ private:
 }
 
 [[nodiscard, gnu::noinline]] inline swept sweep_pieces(list<const seed> seeds, list<const value> variables,
-                                                       const swept& plain, list<const kink_rule> rules) {
+                                                       const swept& plain, const met_kinks& kinks) {
     const derivative_scope values(false);
     pooled_vector<value> outputs;
     for (const seed& s : seeds) outputs.push_back(s.output);
@@ -163,7 +169,7 @@ private:
             x.as[sided_value::sides + side] = moved_aside(x.as[0], *plain.algebras[i], i, side == 0 ? 1 : -1);
     }
     for (const value& v : function.captures()) arguments.push_back(sided_value::everywhere(v));
-    const pooled_vector<sided_value> ends = piece_builder(rules).through(function, list_of(arguments), false);
+    const pooled_vector<sided_value> ends = piece_builder(kinks).through(function, list_of(arguments), false);
 
     const derivative_scope derivative(true);
     pooled_vector<seed> shares;
@@ -186,12 +192,15 @@ private:
 
 inline void note_kink(backward_step& step, decltype(kink_rule::resolve) resolve) {
     note_follower(step, resolve);
-    if (step.sweep.kinks != nullptr) step.sweep.kinks->sweep_pieces = &sweep_pieces;
+    if (step.sweep.kinks == nullptr) return;
+    step.sweep.kinks->sweep_pieces = &sweep_pieces;
+    step.sweep.kinks->has_two_sides = true;
 }
 
 /// A norm finds its own limit, except in a loop.
 inline void note_norm(backward_step& step, decltype(kink_rule::resolve) resolve) {
-    step.sweep.is_in_loop() ? note_kink(step, resolve) : note_follower(step, resolve);
+    note_follower(step, resolve);
+    if (step.sweep.kinks != nullptr && step.sweep.is_in_loop()) step.sweep.kinks->sweep_pieces = &sweep_pieces;
 }
 
 }  // namespace ream::inline REAM_TARGET::detail

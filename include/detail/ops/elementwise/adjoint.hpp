@@ -115,8 +115,9 @@ void resolve_formula(const node& n, list<const sided_value> leaves, sided_value&
     step_resolver* next = resolvers.data();
     list_resolvers<Space>(F{}, next);
     const formula_words words = words_of<F, Space>();
-    take_pieces(build_pieces(words.steps, resolvers.data(), leaves.data, n.parameters<map_op<F>>().numbers),
-                words.operands.end()[-1], kinks_of<F>.jumps, y);
+    take_pieces(
+        build_pieces(words.steps, resolvers.data(), leaves.data, n.parameters<map_op<F>>().numbers, y.has_one_piece),
+        words.operands.end()[-1], kinks_of<F>.jumps, y);
 }
 
 [[gnu::noinline]] inline void note_sign(backward_step& step, const formula_words& words) {

@@ -190,7 +190,7 @@ requires(is_real<typename X::type>&& std::is_same_v<typename X::type, typename Y
 /// A formula as single operations, in every form.
 [[nodiscard, gnu::noinline]] inline sided_value build_pieces(list<const formula_step> steps,
                                                              const step_resolver* resolvers, const sided_value* leaves,
-                                                             const number_cell* numbers) {
+                                                             const number_cell* numbers, bool has_one_piece) {
     pooled_vector<sided_value> stack;
     for (const formula_step& step : steps) {
         const sided_value* x = list_of(stack).end() - step.arguments;
@@ -200,6 +200,7 @@ requires(is_real<typename X::type>&& std::is_same_v<typename X::type, typename Y
         sided_value y = step.make != nullptr || step.is_number
                             ? in_each_form({x, step.arguments}, sided_value::forms, make)
                             : *leaves++;
+        y.has_one_piece = has_one_piece;
         if (const step_resolver resolve = *resolvers++) resolve(x, y);
         stack.resize(stack.size() - static_cast<std::size_t>(step.arguments));
         stack.push_back(y);

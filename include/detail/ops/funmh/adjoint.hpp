@@ -89,7 +89,8 @@ template <class R, class Space>
 
 /// Where the slope changes about as much across the rounding of an eigenvalue as across a thousand times that.
 template <class R, class Space>
-[[nodiscard]] value find_kinks(const typename elementwise_call<R, Space>::function& f, const value& eigenvalues) {
+[[nodiscard]] value find_kinks(const typename elementwise_call<R, Space>::function& f, const value& eigenvalues,
+                               const value& slopes_there) {
     using reals = lazy<R, dynamic, dynamic, Space>;
     using limits = std::numeric_limits<R>;
     const auto w = untracked<R, Space>(eigenvalues);
@@ -99,8 +100,9 @@ template <class R, class Space>
             const elementwise_call<R, Space> near(f, reals(stepwise<Space>(w + step)));
             return untracked<R, Space>(value_as<R, Space>(near.derivative_of(reals(near.y))));
         };
-        const auto above = slopes(steps), below = slopes(-steps);
-        return untracked<R, Space>(stepwise<Space>(abs(above - below) - 256 * limits::epsilon() * abs(above)));
+        const auto above = slopes(steps), below = slopes(-steps), at = untracked<R, Space>(slopes_there);
+        return untracked<R, Space>(
+            stepwise<Space>(abs(above - at) + abs(at - below) - 256 * limits::epsilon() * abs(above)));
     };
     const auto narrow = change_over(2);
     return stepwise<Space>(
@@ -129,7 +131,8 @@ template <class T, class Space>
     const value gamma = sampled_differences<R, Space>(f, fixed_w, values, fixed.y, value_as<R, Space>(slopes));
     const value curvature = value_as<R, Space>(fixed.derivative_of(slopes));
     const bool has_kinks = fixed.has_kinks();
-    const value at_kink = has_kinks ? find_kinks<R, Space>(f, fixed_w) : value_as<bool, Space>(false);
+    const value at_kink =
+        has_kinks ? find_kinks<R, Space>(f, fixed_w, value_as<R, Space>(slopes)) : value_as<bool, Space>(false);
     return make_composite_node<Space, true>(funmh_op<T>{{}, has_kinks},
                                             {from_eigenpairs<T, Space>(v, values), status_value(values)},
                                             {a, v, fixed.x, gamma, curvature, fixed.y, moving.x, moving.y, at_kink});

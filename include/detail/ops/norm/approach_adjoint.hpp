@@ -38,7 +38,8 @@ template <class T, class Space>
     for (std::size_t side = 0; side < sided_value::sides; ++side) {
         const auto unit = untracked<T, Space>(
             stepwise<Space>(divided(untracked<T, Space>(x.near(side)), untracked<R, Space>(norms.near(side)))));
-        const value direction = make_constant(stepwise<Space>(where(isfinite(unit), unit, T(0))));
+        const value direction = norms.has_one_piece ? make_zeros(x.as[side].type())
+                                                    : make_constant(stepwise<Space>(where(isfinite(unit), unit, T(0))));
         noted[side] =
             make_composite_node<Space, true>(approach_op<T>{}, {x.as[side]}, {x.as[side], direction, touches});
     }
