@@ -51,7 +51,8 @@ def units_of(build: Path) -> list[Unit]:
             name = "tests/host"
         if name.removeprefix("tests/") in (*SHARED_TESTS, "support"):
             name = "tests on every back end"
-        if is_test_or_program(source) and not gets_namespace(source):
+        # The mixture's programs reopen the namespace of their headers, so they cannot be put in another.
+        if source.stem.startswith("gmm") or (is_test_or_program(source) and not gets_namespace(source)):
             name += f"/{source.stem}"
         if STAND_IN in flags:
             name += " (CUDA)"

@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include "../support/backend.hpp"
+#include "../support/test.hpp"
 
 namespace test {
 
