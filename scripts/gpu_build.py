@@ -1,15 +1,15 @@
 """Builds the programs of scripts/gpu with the compilers alone, since a machine with a GPU may have nothing else."""
 
 import os
-import re
 import shlex
-import shutil
 import subprocess
 import tarfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from gpu_stamps import paths_in
+from gpu_toolkit import SetupError, Toolkit
 from unity import SHARED_TESTS, write_unit
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -20,14 +20,9 @@ CXX = shlex.split(os.environ.get("CXX", "g++"))
 Command = list[str]
 
 
-class SetupError(Exception):
-    """Something that the build needs is missing."""
-
-
 def included_by(sources: Sequence[Path], *flags: str) -> list[Path]:
     result = subprocess.run([*CXX, "-std=c++20", *flags, *sources], capture_output=True, text=True, check=False)
-    words = re.split(r"(?<!\\)\s+", result.stdout.replace("\\\n", " ")) if result.returncode == 0 else []
-    return [Path(word.replace("\\ ", " ")) for word in words if word and not word.endswith(":")]
+    return paths_in(result.stdout) if result.returncode == 0 else []
 
 
 def boost_headers() -> list[Path]:
@@ -79,43 +74,44 @@ class Program:
 
 
 class Builder:
-    def __init__(self, folder: Path, device_flags: Command | None) -> None:
-        """Without flags for nvcc, everything is built against the stand-in."""
-        nvcc = shutil.which("nvcc") or shutil.which("/usr/local/cuda/bin/nvcc")
-        if nvcc is None:
-            raise SetupError("nvcc was not found")
-        self.folder, self.nvcc, self.stand_in = folder, nvcc, device_flags is None
-        toolkit = Path(nvcc).resolve().parent.parent
+    def __init__(self, folder: Path, device_flags: Command | None, host_flags: Sequence[str] = ()) -> None:
+        """Without flags for nvcc, everything is built against the stand-in, and `host_flags` reach all of it."""
+        toolkit = Toolkit()
+        self.folder, self.nvcc, self.stand_in = folder, toolkit.nvcc, device_flags is None
         common = ["-std=c++20", f"-I{ROOT / 'include'}", *boost_flags(folder)]
-        headers = [path for path in (toolkit / "include", toolkit / "include/cccl") if path != Path("/usr/include")]
-        self.host = [*CXX, *common, *(f"-isystem{path}" for path in headers)]
-        self.has_cudnn = False
+        self.host = [*CXX, *common, *host_flags, *toolkit.include_flags()]
+        self.cudnn: Command = []
         self.always: dict[Path, Command] = {}
         if device_flags is None:
             self.device = [*self.host, "-DREAM_TEST_STAND_IN"]
-            self.libraries = ["-llapacke", "-lopenblas"]
+            self.libraries = [*host_flags, "-llapacke", "-lopenblas", "-lboost_context", *toolkit.link_flags()]
             sources = [path for path in sorted(TESTS.glob("standin/*.cpp")) if not path.stem.endswith("_test")]
-            self.always = self.compiled(self.device, sources)
+            self.always = self.compiled([*self.device, "-O1"], sources)
         else:
-            self.device = [nvcc, *common, f"-ccbin={CXX[-1]}", "-Werror=all-warnings", *device_flags, "-x", "cu"]
-            folders = [path for path in (toolkit / "lib64", toolkit / "lib") if path.is_dir()]
-            self.libraries = [flag for path in folders for flag in (f"-L{path}", f"-Wl,-rpath,{path}")]
-            self.libraries += ["-lcusolver", "-lcublas", "-lcudart"]
-            found = included_by([TESTS / "gpu/cudnn_test.cpp"], "-M", *self.host[len(CXX) :])
-            trial = [*CXX, "-shared", "-o", str(folder / "trial.so"), *self.libraries, "-lcudnn"]
-            self.has_cudnn = bool(found) and subprocess.run(trial, capture_output=True, check=False).returncode == 0
+            headers = [flag.replace("-isystem", "-isystem=", 1) for flag in toolkit.include_flags()]
+            self.device = [self.nvcc, *common, *headers, f"-ccbin={CXX[-1]}", "-Werror=all-warnings", *device_flags]
+            self.device += ["-x", "cu"]
+            self.libraries = toolkit.link_flags("cusolver", "cublas", "cudart")
+            if toolkit.find("include/cudnn.h") and toolkit.library("cudnn"):
+                self.cudnn = toolkit.link_flags("cudnn")
 
     def compiled(self, compiler: Command, sources: Sequence[Path]) -> dict[Path, Command]:
         objects = {source: self.folder / f"{source.parent.name}-{source.stem}.o" for source in sources}
-        return {made: [*compiler, "-c", str(source), "-o", str(made)] for source, made in objects.items()}
+        return {
+            made: [*compiler, "-MD", "-MF", str(made.with_suffix(".d")), "-c", str(source), "-o", str(made)]
+            for source, made in objects.items()
+        }
 
     def program(self, name: str, objects: dict[Path, Command], *libraries: str) -> Program:
         path, objects = self.folder / name, objects | self.always
-        link = [*CXX, *map(str, objects), "-o", str(path), "-pthread", *self.libraries, *libraries]
+        link = [*CXX, *map(str, objects), "-o", str(path), "-pthread", *self.libraries, *libraries, "-ldl"]
         return Program(path, objects, link)
 
     def probes(self) -> Program:
         return self.program("probes", self.compiled(self.host, [TESTS / "gpu/probes.cpp"]))
+
+    def smoke_test(self) -> Program:
+        return self.program("smoke", self.compiled(self.device, [TESTS / "gpu/smoke.cpp"]))
 
     def benchmark(self) -> Program:
         level = "-O0" if self.stand_in else "-O2"
@@ -131,7 +127,7 @@ class Builder:
         # A device has only the kernels whose headers its tests include.
         headers = {path.resolve() for path in included_by(bodies, *scan)}
         kernels = [path for path in sorted(TESTS.glob("kernels/*.cpp")) if path.with_suffix(".hpp") in headers]
-        plain += [TESTS / "gpu/skip.cpp", *([TESTS / "gpu/cudnn_test.cpp"] if self.has_cudnn else [])]
+        plain += [TESTS / "gpu/skip.cpp", *([TESTS / "gpu/cudnn_test.cpp"] if self.cudnn else [])]
         objects = self.compiled([*self.host, "-O1"], plain)
         for name, sources in (("kernels", kernels), ("tests", bodies)):
             flags = ["-O1"] if self.stand_in and name == "kernels" else []
@@ -139,4 +135,4 @@ class Builder:
                 unit = self.folder / f"{name}{number}.cpp"
                 write_unit(unit, group)
                 objects |= self.compiled([*self.device, *flags], [unit])
-        return self.program("tests", objects, *(["-lcudnn"] if self.has_cudnn else []))
+        return self.program("tests", objects, *self.cudnn)

@@ -1,6 +1,7 @@
-"""Builds the CUDA back end, runs its tests, probes, compute-sanitizer and a benchmark, and writes one report.
+"""Builds the CUDA back end, and runs a smoke test, probes, a benchmark and the suite, writing a report as it goes.
 
-It needs nvcc, g++ and Boost.Test's headers, and no network. The status is 0 if all passed, and 77 if there is no GPU.
+It needs nvcc, g++ and Boost.Test's headers, and no network. A second run builds only what the first left, or what has
+changed. The status is 0 if all passed, and 77 if there is no GPU.
 """
 
 import argparse
@@ -12,15 +13,18 @@ import subprocess
 import sys
 import time
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 from pathlib import Path
 
-from gpu_build import ROOT, Builder, Command, Program, SetupError, pack_boost
+import gpu_stamps
+from gpu_build import ROOT, Builder, Command, Program, pack_boost
 from gpu_table import Timings
+from gpu_toolkit import SetupError, Toolkit
 
 NOT_HERE = 77
 THREADS = "REAM_TEST_STRATEGY=threads"
+BY_NODES = "REAM_TEST_NODE_BY_NODE=1"
 
 
 @dataclass
@@ -84,9 +88,19 @@ class Run:
         table = ["| Part | Result | Seconds from the start |", "|---|---|---:|", *self.parts]
         self.report.write_text("\n".join(["# ream on a GPU", "", *self.heading, "", *table, *self.details]) + "\n")
 
-    def build(self, programs: Sequence[Program], done: dict[Path, Outcome]) -> list[bool]:
-        due = {made: command for p in programs for made, command in p.objects.items() if made not in done}
-        done.update(zip(due, self.execute_all(list(due.values())), strict=True))
+    def make(self, made: Path, command: Command) -> Outcome:
+        if gpu_stamps.is_current(made, command):
+            return Outcome(0, "")
+        gpu_stamps.forget(made)
+        outcome = self.execute(command)
+        if outcome.status == 0:
+            gpu_stamps.remember(made, command)
+        return outcome
+
+    def build(self, programs: Sequence[Program]) -> list[bool]:
+        due = {made: command for p in programs for made, command in p.objects.items()}
+        with ThreadPoolExecutor(self.jobs) as pool:
+            done = dict(zip(due, pool.map(self.make, due, due.values()), strict=True))
         built = []
         for program in programs:
             faults = [done[made] for made in program.objects if done[made].status != 0]
@@ -109,13 +123,23 @@ def describe(run: Run, builder: Builder) -> list[str]:
     return lines
 
 
-def test(run: Run, builder: Builder, program: Path) -> None:
+def smoke_test(run: Run, program: Path) -> None:
+    outcome = run.execute([str(program)], 0.1)
+    run.details += ["", "## The opening example", "", *(f"- {line}" for line in outcome.output.splitlines())]
+    run.note("Smoke test", outcome.verdict())
+
+
+def test(run: Run, builder: Builder, program: Path, all_generated: bool) -> None:
     suite = [str(program), "--report_level=short", "--color_output=no"]
     commands = {
-        "Tests, on the libraries": suite,
-        "Tests, a thread per matrix": ["env", THREADS, *suite],
+        "Tests of generated kernels": [*suite, "--run_test=generated_kernels"],
+        "Tests, node by node on the libraries": ["env", BY_NODES, *suite],
+        "Tests, node by node with a thread per matrix": ["env", BY_NODES, THREADS, *suite],
         "Tests, in chunks": ["env", "REAM_TEST_SCRATCH_LIMIT=100000", *suite, "--run_test=device_values"],
     }
+    if all_generated:
+        commands["All tests on generated kernels"] = suite
+        commands["All tests on generated kernels, under `threads`"] = ["env", THREADS, *suite]
     beside_nvcc = str(Path(builder.nvcc).with_name("compute-sanitizer"))
     sanitizer = None if builder.stand_in else shutil.which("compute-sanitizer") or shutil.which(beside_nvcc)
     if sanitizer:
@@ -124,12 +148,17 @@ def test(run: Run, builder: Builder, program: Path) -> None:
         commands["compute-sanitizer, contexts and graphs"] = [*check, "--run_test=device_context"]
         commands["compute-sanitizer, on the libraries"] = [*check, "--run_test=device_values"]
         commands["compute-sanitizer, a thread per matrix"] = ["env", THREADS, *check, "--run_test=device_values"]
-    for part, outcome in zip(commands, run.execute_all(list(commands.values()), 0.2), strict=True):
-        counts = re.search(r"\d+ test cases? out of \d+ passed", outcome.output)
-        run.note(part, outcome.verdict() + (f" ({counts[0]})" if counts else ""), outcome.output)
+        races = [sanitizer, "--tool=racecheck", "--error-exitcode=1", *suite]
+        commands["compute-sanitizer, races in shared memory"] = [*races, "--run_test=generated_kernels"]
+    with ThreadPoolExecutor(run.jobs) as pool:
+        parts = {pool.submit(run.execute, command): part for part, command in commands.items()}
+        for ended in as_completed(parts):
+            outcome = ended.result()
+            counts = re.search(r"\d+ test cases? out of \d+ passed", outcome.output)
+            run.note(parts[ended], outcome.verdict() + (f" ({counts[0]})" if counts else ""), outcome.output)
     if not sanitizer:
         run.note("compute-sanitizer", "not run: it needs a GPU" if builder.stand_in else "not run: it was not found")
-    if not builder.has_cudnn:
+    if not builder.cudnn:
         run.note("The RNN offsets of cuDNN", "not run: no cuDNN to build against")
 
 
@@ -171,13 +200,16 @@ def benchmark(run: Run, program: Path, stand_in: bool) -> None:
 
 def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/gpu", description=__doc__)
-    parser.add_argument("--report", type=Path, default=ROOT / "build-gpu/report.md", help="default: %(default)s")
+    parser.add_argument("--folder", type=Path, default=ROOT / "build-gpu", help="to build in; default: %(default)s")
+    parser.add_argument("--report", type=Path, help="default: report.md in the folder")
     parser.add_argument("--seconds", type=float, default=470, help="all parts end by then; default: %(default)s")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--tests", default="*", metavar="GLOB", help="of the shared tests' files, without .cpp")
     parser.add_argument("--arch", metavar="80,90", help="build for these, and not for the GPU that is here")
     parser.add_argument("--unoptimised", action="store_true", help="device code: quicker to build, useless to time")
-    parser.add_argument("--build-only", action="store_true", help="needs no GPU, given --arch")
+    parser.add_argument("--build-only", action="store_true", help="needs no GPU, given --arch or --unoptimised")
+    parser.add_argument("--suite-only", action="store_true", help="leave out the smoke test, probes and benchmark")
+    parser.add_argument("--all-generated", action="store_true", help="also run every test through NVRTC, which is slow")
     parser.add_argument("--stand-in", action="store_true", help="try every part on the CPU; needs LAPACKE and OpenBLAS")
     parser.add_argument("--pack-boost", action="store_true", help="pack Boost.Test for a machine without it, and stop")
     options = parser.parse_args()
@@ -185,13 +217,19 @@ def parse() -> argparse.Namespace:
         parser.error("--arch takes numbers, as in 80,90")
     if options.jobs < 1:
         parser.error("--jobs must be at least 1")
+    options.folder = options.folder.resolve()
+    options.report = options.report or options.folder / "report.md"
     return options
 
 
 def device_flags(options: argparse.Namespace) -> Command:
-    flags = ["--Ofast-compile=max"] if options.unoptimised else []
+    flags = []
+    if options.unoptimised:
+        known = subprocess.run([Toolkit().nvcc, "--help"], capture_output=True, text=True, check=False).stdout
+        flags = ["--Ofast-compile=max" if "--Ofast-compile" in known else "-Xcicc=-O0"]
     if options.arch is None:
-        return [*flags, "-arch=native"]
+        # PTX for the oldest architecture runs on every GPU, and needs no assembler.
+        return [*flags, "-gencode=arch=compute_75,code=compute_75" if options.unoptimised else "-arch=native"]
     numbers = sorted(options.arch.split(","), key=int)
     return [*flags, f"-arch=compute_{numbers[0]}", f"-code={','.join(f'sm_{n}' for n in numbers)}"]
 
@@ -200,18 +238,16 @@ def main(options: argparse.Namespace) -> int:
     if options.pack_boost:
         print(pack_boost())
         return 0
-    folder = ROOT / "build-gpu"
-    folder.mkdir(exist_ok=True)
+    options.folder.mkdir(parents=True, exist_ok=True)
     options.report.parent.mkdir(parents=True, exist_ok=True)
     run = Run(options.report, options.seconds, options.jobs)
-    builder = Builder(folder, None if options.stand_in else device_flags(options))
+    builder = Builder(options.folder, None if options.stand_in else device_flags(options))
     run.heading = describe(run, builder)
     print(f"The report goes to {options.report}", flush=True)
 
     # The probes build in seconds, and say whether the rest is worth building.
-    done: dict[Path, Outcome] = {}
     probes = builder.probes()
-    if not all(run.build([probes], done)):
+    if not all(run.build([probes])):
         return 1
     listing = run.execute([str(probes.path)])
     if listing.status != 0 and not options.build_only:
@@ -219,14 +255,17 @@ def main(options: argparse.Namespace) -> int:
         run.note("Finding a GPU", listing.output.strip() if absent else listing.verdict(), listing.output)
         return NOT_HERE if absent else 1
 
-    measure, tests = builder.benchmark(), builder.tests(options.tests, options.jobs)
-    can_time, can_test = run.build([measure, tests], done)
-    if not options.build_only:
-        if can_test:
-            test(run, builder, tests.path)
-        probe(run, probes.path, listing.output.split())
-        if can_time:
+    if not options.suite_only:
+        smoke, measure = builder.smoke_test(), builder.benchmark()
+        if run.build([smoke])[0] and not options.build_only:
+            smoke_test(run, smoke.path)
+        if not options.build_only:
+            probe(run, probes.path, listing.output.split())
+        if run.build([measure])[0] and not options.build_only:
             benchmark(run, measure.path, builder.stand_in)
+    tests = builder.tests(options.tests, options.jobs)
+    if run.build([tests])[0] and not options.build_only:
+        test(run, builder, tests.path, options.all_generated)
     return int(run.failed)
 
 

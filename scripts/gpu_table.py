@@ -43,7 +43,7 @@ class Timings:
         for title, slow, fast, wanted in [
             ("A single operation, over the bare call (aim: 1.1 or less)", "libraries", "bare", ""),
             ("PyTorch over `libraries`, `gaussian` up to order 8 (aim: 3 or more)", "pytorch", "libraries", "gaussian"),
-            ("PyTorch over `threads`, likewise", "pytorch", "threads", "gaussian"),
+            ("PyTorch over `threads`, likewise (aim: 10 or more)", "pytorch", "threads", "gaussian"),
         ]:
             ratios = [
                 times[slow] / times[fast]

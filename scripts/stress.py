@@ -8,6 +8,8 @@ Usage: scripts/stress [NAME...]
   poles      20,000 random second derivatives at special points, and elastic energies at many strains
   nests      20,000 random nests of loops, factorisations, maps and custom rules, under AddressSanitizer
   threads    the tests of threads, under ThreadSanitizer
+  kernels    20,000 random programs, and the nested ones, on generated CUDA kernels, compiled for the host
+  blocks     the tests of those kernels and of blocks, on real threads under ThreadSanitizer
   sizes      graphs of a million nodes, and arrays of more than 2^31 elements; needs 5 GB of memory and 2 of disk
   files      the readers' limits under caps on memory and time, and how the cost of a load grows
   faults     plants faults in kernels and adjoints, each of which a test must catch
@@ -16,17 +18,21 @@ Usage: scripts/stress [NAME...]
 
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from gpu_build import Builder
+from gpu_run import Run
 from nested_programs import all_pass
-from partial_build import ENVIRONMENT, ROOT, build, install
+from partial_build import ENVIRONMENT, JOBS, ROOT, build, install
 from planted_faults import all_are_caught, overrun_is_caught
 
+STRATEGIES = ("libraries", "threads")
 
-def passes(program: Path, **variables: str) -> bool:
-    return (
-        subprocess.run([program, "--log_level=message"], env={**ENVIRONMENT, **variables}, check=False).returncode == 0
-    )
+
+def passes(program: Path, *arguments: str, **variables: str) -> bool:
+    command = [str(program), "--log_level=message", *arguments]
+    return subprocess.run(command, env={**ENVIRONMENT, **variables}, check=False).returncode == 0
 
 
 def programs(folder: Path) -> bool:
@@ -55,6 +61,29 @@ def threads(folder: Path) -> bool:
     return passes(build(folder, sources, flags, "clang"), TSAN_OPTIONS="ignore_noninstrumented_modules=1")
 
 
+def stand_in(folder: Path, tests: str, *flags: str) -> Path:
+    install("liblapacke-dev", "libboost-context-dev", "tcc")
+    folder.mkdir(parents=True, exist_ok=True)
+    program = Builder(folder, None, flags).tests(tests, 1)
+    if not all(Run(folder / "report.md", 3600, JOBS).build([program])):
+        sys.exit(f"The build failed: see {folder / 'report.md'}")
+    return program.path
+
+
+def kernels(folder: Path) -> bool:
+    program = stand_in(folder, "random_*")
+    only = "--run_test=random_*"
+    with ThreadPoolExecutor(JOBS) as pool:
+        return all(pool.map(lambda s: passes(program, only, REAM_PROGRAMS="5000", REAM_TEST_STRATEGY=s), STRATEGIES))
+
+
+def blocks(folder: Path) -> bool:
+    compiler = "gcc -O1 -fPIC -w -ffp-contract=off -fsanitize=thread"
+    program = stand_in(folder, "none", "-fsanitize=thread")
+    only = "--run_test=generated_kernels:large_jobs/a_block*"
+    return passes(program, only, REAM_TEST_REAL_THREADS="1", REAM_TEST_KERNEL_COMPILER=compiler)
+
+
 def sizes(folder: Path) -> bool:
     sources = ["tests/host/resources_test.cpp", "tests/host/heap.cpp"]
     return passes(build(folder, sources, ["-DREAM_TEST_LONG"], optimised=True))
@@ -75,6 +104,8 @@ CHECKS = {
     "poles": poles,
     "nests": all_pass,
     "threads": threads,
+    "kernels": kernels,
+    "blocks": blocks,
     "sizes": sizes,
     "files": files,
     "faults": all_are_caught,

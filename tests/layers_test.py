@@ -23,8 +23,9 @@ BUILT_ON = {
     "passes": ["graph"],
     "engine": ["passes"],
     "expr": ["lanes", "engine"],
-    "host": ["expr"],
-    "cuda": ["expr"],
+    "stages": ["expr"],
+    "host": ["stages"],
+    "cuda": ["stages"],
     "kernel": ["lanes"],
     "op": ["kernel", "expr"],
     "rewrite": ["op"],
@@ -32,6 +33,7 @@ BUILT_ON = {
     "op on host": ["op", "host"],
     "op on cuda": ["op", "cuda"],
     "solvers": ["autodiff"],
+    "device_solvers": ["solvers", "cuda"],
     "inspect": ["expr"],
     "interop": ["expr"],
     "mpi": ["solvers", "host"],
@@ -60,7 +62,7 @@ OF_PUBLIC = {
 }
 
 SPECIALISATION = re.compile(r"\bstruct (?:[\w:]+::)?(library|tuned|kernel|rewrites_of|lowering)<[\w:]*?(\w+_op)\b")
-ENGINES = ("host", "cuda", "engine")
+ENGINES = ("host", "cuda", "engine", "stages")
 ENGINE_NAME = re.compile(r"\b(?:host|cuda)::|\b(?:host|device)_space\b|\bbackend<|REAM_HAS_LAPACK|__CUDACC__")
 
 

@@ -64,6 +64,7 @@ left_out = {}
 
 nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))
 lapacke = dependency('lapacke', required: get_option('cuda'), include_type: 'system')
+boost_context = dependency('boost', modules: 'context', required: get_option('cuda'))
 cuda_headers = []
 if nvcc.found()
   toolkit = fs.parent(fs.parent(run_command('realpath', nvcc.full_path(), check: true).stdout().strip()))
@@ -78,6 +79,8 @@ elif not cpp.has_header_symbol('cusolverDn.h', 'cusolverDnXsyevBatched', args: c
   no_cuda = 'the CUDA Toolkit has no cuSOLVER, or is older than 12.6.2'
 elif not lapacke.found()
   no_cuda = 'LAPACKE (liblapacke-dev) was not found'
+elif not boost_context.found() or not find_program('tcc', required: get_option('cuda')).found()
+  no_cuda = 'Boost.Context (libboost-context-dev) or tcc was not found'
 else
   no_cuda = ''
 endif
@@ -95,7 +98,8 @@ if no_cuda == ''
 
   subdir('gpu')
 
-  stand_in = declare_dependency(compile_args: stand_in_args, dependencies: basics + lapacke)
+  stand_in = declare_dependency(compile_args: stand_in_args, dependencies: basics + [lapacke, boost_context, dependency('dl')],
+    link_args: ['-Wl,-rpath,' + toolkit / 'lib64', '-Wl,-rpath,' + toolkit / 'lib'])
   library_sources = []
   test_sources = []
   foreach source : found['standin']

@@ -32,12 +32,15 @@ requires(sizeof...(Xs) > 0) [[nodiscard]] std::string explain_graphviz(const Xs&
 template <class Results, class Space>
 [[nodiscard]] std::string explain_compiled(const plan<Results, Space>& p) {
     using access = detail::plan_access;
-    std::map<std::int64_t, const detail::codegen::item_program*> stages;
+    std::map<std::int64_t, detail::node_note> stages;
     for (const detail::node_note& note : detail::notes_of(access::flow(p), access::steps(p))) {
-        if (note.compiled_from != nullptr) stages[note.stage] = note.compiled_from;
+        if (note.compiled_from != nullptr) stages[note.stage] = note;
     }
     std::string text;
-    for (const auto& [stage, source] : stages) text += detail::text_of("stage ", stage, ":\n", print(*source));
+    for (const auto& [stage, note] : stages) {
+        text += detail::text_of("stage ", stage, ":\n",
+                                note.source_text != nullptr ? note.source_text : print(*note.compiled_from));
+    }
     return text;
 }
 

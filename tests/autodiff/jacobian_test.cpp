@@ -298,7 +298,7 @@ BOOST_AUTO_TEST_CASE(a_matrix_without_a_value_or_a_derivative_fails_alone_by_row
         const ream::errstate quiet(ream::on_failure::nan);
         BOOST_TEST(std::isnan(norm1(matrix_at(fetch(jacobian_of(f, x)), 1))));
         // Compiled code may keep the zeros of the failed matrix, and rows have other zeros than columns.
-        const bool keeps_zeros = ream::use_engine::current() == ream::host_engine::compiled;
+        const bool keeps_zeros = compiles_every_stage();
         const auto compared = given<bool>({3, 1, 1}, {true, !keeps_zeros, true});
         CHECK_CLOSE(kept(compared, jacobian_of(f, x)), 1e-14, fetch(kept(compared, by_tangents(f, x))));
         const function dropped = [&](const expr& a) { return kept(given<bool>({3, 1, 1}, {true, false, true}), f(a)); };

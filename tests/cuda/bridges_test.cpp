@@ -83,14 +83,18 @@ BOOST_AUTO_TEST_CASE(an_exported_array_has_its_own_device_and_its_work_is_done) 
 BOOST_AUTO_TEST_CASE(a_profile_and_a_drawing_have_each_node) {
     const auto host = covariances({5, 3, 3});
     const auto l = cholesky(ream::to_device(host));
-    ream::plan p(matmul(l, transpose(l)));
-    const auto times = ream::profile(p, 2);
-    BOOST_REQUIRE_EQUAL(times.nodes.size(), 2U);
-    for (const auto& n : times.nodes) {
-        BOOST_CHECK_EQUAL(n.calls, 1);
-        BOOST_CHECK_NE(ream::explain_graphviz(p).find(n.name), std::string::npos);
+    for (const bool compiles : {false, true}) {
+        const with_settings chosen({.compiles = compiles});
+        ream::plan p(matmul(l, transpose(l)));
+        const auto times = ream::profile(p, 2);
+        // Between kernels, the factorisation has a node on each side of its call.
+        BOOST_REQUIRE_EQUAL(times.nodes.size(), compiles ? 4U : 2U);
+        for (const auto& n : times.nodes) {
+            BOOST_CHECK_EQUAL(n.calls, 1);
+            BOOST_CHECK_NE(ream::explain_graphviz(p).find(n.name), std::string::npos);
+        }
+        CHECK_CLOSE(p.run(), 30 * epsilon<double>, host);
     }
-    CHECK_CLOSE(p.run(), 30 * epsilon<double>, host);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -10,7 +10,7 @@
 #include "../kernels/eigh.hpp"
 #include "../kernels/qr.hpp"
 #include "../kernels/svd.hpp"
-#include "../standin/control.hpp"
+#include "counting.hpp"
 #include "models.hpp"
 #include "settings.hpp"
 
@@ -31,14 +31,6 @@ struct problem {
     [[nodiscard]] auto gradients() const { return gaussian(x, mu, sigma); }
 };
 
-template <class Function>
-standin::counts calls_of(Function f) {
-    BOOST_CHECK_EQUAL(standin::last_violation(), "");
-    standin::reset();
-    f();
-    return standin::counters();
-}
-
 /// The calls of one evaluation, once the handles exist.
 standin::counts calls_for(const problem& p) {
     (void)eval(p.gradients());
@@ -54,6 +46,8 @@ std::int64_t on_a_new_thread(const std::function<std::int64_t()>& f) {
 
 /// Fails each call of `f` in turn. It returns the calls that it made before any destructor, which could report none.
 void fail_each_call(const std::function<std::int64_t()>& f) {
+    // The first run compiles kernels for all that follow.
+    on_a_new_thread(f);
     // So that each run makes its own handles.
     const auto trimmed = [] {
         gpu::context::current().trim_memory();
@@ -62,7 +56,7 @@ void fail_each_call(const std::function<std::int64_t()>& f) {
     const auto before = trimmed();
     const std::int64_t calls = on_a_new_thread(f);
     trimmed();
-    BOOST_CHECK_GT(calls, 50);
+    BOOST_CHECK_GT(calls, 30);
     for (std::int64_t n = 1; n <= calls; ++n) {
         BOOST_TEST_CONTEXT("call " << n) {
             standin::fail_call(n);
@@ -73,8 +67,6 @@ void fail_each_call(const std::function<std::int64_t()>& f) {
         }
     }
 }
-
-constexpr gpu::strategy both_strategies[] = {gpu::strategy::libraries, gpu::strategy::threads};
 
 /// A violation in a free, such as a block written past its end, throws nothing.
 struct no_violations {
@@ -98,7 +90,8 @@ BOOST_AUTO_TEST_CASE(ten_matrices_take_as_many_calls_as_ten_thousand) {
 }
 
 BOOST_AUTO_TEST_CASE(a_sum_over_the_batch_adds_only_the_levels_of_its_tree) {
-    const auto few = calls_for({10, 1}), many = calls_for({10'000, 1});
+    const with_settings by_nodes({.compiles = false});
+    const auto few = calls_for({10, 1}), many = calls_for({4000, 1});
     BOOST_CHECK(few.routines == many.routines);
     BOOST_CHECK_EQUAL(many.calls_to("Xpotrf"), 1);
     // Three cotangents are summed over the points, each in three levels rather than one.
@@ -120,6 +113,7 @@ BOOST_AUTO_TEST_CASE(evaluation_synchronises_once_and_never_under_nan) {
 }
 
 BOOST_AUTO_TEST_CASE(a_loop_synchronises_once_and_replays_its_body) {
+    const with_settings by_nodes({.compiles = false});
     const array<double> start(shape{1, 1}, {1}), steps(ream::full<double>({20, 1, 1}, 2));
     const auto divide = [](const auto& carry, const auto& x) { return solve_triangular(carry, x, ream::lower); };
     const auto last = ream::scan(divide, start, steps);
@@ -153,8 +147,9 @@ BOOST_AUTO_TEST_CASE(the_adjoint_of_a_fused_loop_is_one_launch) {
 
 BOOST_AUTO_TEST_CASE(a_plan_allocates_only_when_it_is_made_and_replays_as_a_graph) {
     for (const auto strategy : both_strategies) {
-        for (const std::int64_t gaussians : {1, 10}) {
-            const with_settings chosen({.small_matrices = strategy});
+        for (const auto& [gaussians, compiles] :
+             {std::pair{1, false}, std::pair{10, false}, std::pair{1, true}, std::pair{10, true}}) {
+            const with_settings chosen({.small_matrices = strategy, .compiles = compiles});
             const problem p(10, gaussians);
             ream::plan gradients(p.gradients());
             const auto run = [&] { (void)gradients.run(); };
@@ -163,7 +158,8 @@ BOOST_AUTO_TEST_CASE(a_plan_allocates_only_when_it_is_made_and_replays_as_a_grap
             BOOST_CHECK_EQUAL(second.live_handles, first.live_handles);
             // Xpotrf, for one matrix, is left out of the graphs.
             const bool whole = gaussians > 1 || strategy == gpu::strategy::threads;
-            BOOST_CHECK_GE(second.graph_launches, 1);
+            // A single launch needs no graph.
+            BOOST_CHECK(second.graph_launches >= 1 || second.launches == 1);
             BOOST_CHECK_EQUAL(second.library_calls, whole ? 0 : 1);
             if (whole) BOOST_CHECK_EQUAL(second.launches + second.graph_launches, 1);
         }
@@ -185,6 +181,7 @@ BOOST_AUTO_TEST_CASE(a_plan_runs_call_by_call_if_capture_is_refused_or_switched_
 }
 
 BOOST_AUTO_TEST_CASE(explain_names_the_routines_and_calls_none) {
+    const with_settings by_nodes({.compiles = false});
     const problem p(10, 10);
     std::string text;
     const auto calls = calls_of([&] { text = explain(p.gradients()); });
@@ -198,17 +195,18 @@ BOOST_AUTO_TEST_CASE(any_call_that_fails_is_a_device_error_and_leaks_nothing) {
     for (const auto& [strategy, gaussians] :
          {std::pair{gpu::strategy::libraries, 1}, std::pair{gpu::strategy::libraries, 3},
           std::pair{gpu::strategy::threads, 3}}) {
-        fail_each_call([strategy = strategy, gaussians = gaussians] {
-            gpu::context own;
-            own.settings().small_matrices = strategy;
-            own.wait_for(gpu::context::current());
-            const gpu::context_scope scope(own);
-            const problem p(3, gaussians);
-            ream::plan gradients(p.gradients());
-            (void)gradients.run();
-            (void)ream::to_host(std::get<2>(gradients.run()));
-            return standin::counters().calls;
-        });
+        for (const bool compiles : {false, true})
+            fail_each_call([strategy = strategy, gaussians = gaussians, compiles] {
+                gpu::context own;
+                own.settings() = {.small_matrices = strategy, .compiles = compiles};
+                own.wait_for(gpu::context::current());
+                const gpu::context_scope scope(own);
+                const problem p(3, gaussians);
+                ream::plan gradients(p.gradients());
+                (void)gradients.run();
+                (void)ream::to_host(std::get<2>(gradients.run()));
+                return standin::counters().calls;
+            });
     }
 }
 
@@ -224,6 +222,7 @@ BOOST_AUTO_TEST_CASE(so_is_one_in_any_other_library_routine_or_in_a_loop) {
 }
 
 BOOST_AUTO_TEST_CASE(a_batch_too_large_for_the_free_memory_is_cut) {
+    const with_settings by_nodes({.compiles = false});
     const problem p(20'000, 20'000);
     const auto want = fetch(std::get<2>(p.gradients()));
     const auto whole = calls_for(p);

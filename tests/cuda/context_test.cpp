@@ -26,7 +26,8 @@ namespace gpu = ream::cuda;
 
 namespace {
 
-/// The environment chooses the settings of a whole run: REAM_TEST_STRATEGY=threads, and REAM_TEST_SCRATCH_LIMIT.
+/// The environment chooses the settings of a whole run: REAM_TEST_STRATEGY=threads, REAM_TEST_SCRATCH_LIMIT, and
+/// REAM_TEST_NODE_BY_NODE.
 struct settings_of_the_run {
     static void setup() {
         // This may run before the fixture that skips the program where there is no GPU.
@@ -37,6 +38,7 @@ struct settings_of_the_run {
         if (strategy != nullptr && std::string_view(strategy) == "threads") {
             settings = {.small_matrices = gpu::strategy::threads, .largest_small = 32};
         }
+        settings.compiles = std::getenv("REAM_TEST_NODE_BY_NODE") == nullptr;
         if (limit != nullptr) settings.scratch_limit = std::stoll(limit);
     }
 };
@@ -62,8 +64,6 @@ struct gaussians {
 };
 
 bool mentions(const std::string& text, std::string_view part) { return text.find(part) != std::string::npos; }
-
-constexpr gpu::strategy strategies[] = {gpu::strategy::libraries, gpu::strategy::threads};
 
 }  // namespace
 
@@ -109,7 +109,7 @@ BOOST_AUTO_TEST_CASE(an_array_is_freed_after_every_stream_that_used_it) {
 }
 
 BOOST_AUTO_TEST_CASE(a_plan_replays_on_new_inputs_and_moves_between_contexts) {
-    for (const auto strategy : strategies) {
+    for (const auto strategy : both_strategies) {
         const with_settings chosen({.small_matrices = strategy});
         gaussians p(40, 40);
         array<double> x = to_device(p.x);
@@ -178,8 +178,11 @@ BOOST_AUTO_TEST_CASE(borrowed_handles_are_used_as_they_are_and_checked) {
     const gaussians p(10, 10);
     ream::plan gradients(p.on_device());
     for (int run = 0; run < 2; ++run) p.check(gradients.run());
+    borrower.settings().compiles = false;
+    ream::plan by_nodes(p.on_device());
+    for (int run = 0; run < 2; ++run) p.check(by_nodes.run());
     cublasSetPointerMode(lent.blas, CUBLAS_POINTER_MODE_DEVICE);
-    CHECK_THROWS(ream::device_error, "host pointer mode", gradients.run());
+    CHECK_THROWS(ream::device_error, "host pointer mode", by_nodes.run());
 }
 
 BOOST_AUTO_TEST_CASE(a_context_refuses_what_it_cannot_use) {
@@ -212,15 +215,17 @@ BOOST_AUTO_TEST_CASE(views_write_through_to_raw_pointers_and_thrust_vectors) {
 }
 
 BOOST_AUTO_TEST_CASE(chunks_bound_the_scratch_and_change_no_result) {
-    for (const auto strategy : strategies) {
-        for (const std::int64_t own : {1, 201}) {
-            const with_settings chosen({.small_matrices = strategy, .scratch_limit = 20'000});
+    for (const auto strategy : both_strategies) {
+        for (const auto& [own, compiles] :
+             {std::pair{1, false}, std::pair{201, false}, std::pair{1, true}, std::pair{201, true}}) {
+            const with_settings chosen({.small_matrices = strategy, .scratch_limit = 20'000, .compiles = compiles});
             const gaussians p(201, own);
             ream::plan gradients(p.on_device());
             for (int run = 0; run < 2; ++run) p.check(gradients.run());
             const std::string text = gradients.explain();
             if (own == 1) continue;
-            BOOST_CHECK_MESSAGE(mentions(text, " of 201"), text);
+            const bool is_one_kernel = compiles && strategy == gpu::strategy::threads;
+            BOOST_CHECK_MESSAGE(mentions(text, " of 201") != is_one_kernel, text);
             BOOST_CHECK_LE(std::stoll(text.substr(text.rfind("scratch: ") + 9)), 20'000);
         }
     }

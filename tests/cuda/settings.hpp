@@ -21,7 +21,10 @@ private:
     ream::cuda::context_settings previous_;
 };
 
-/// A fixture for tests that count or provoke the libraries' calls.
+inline constexpr ream::cuda::strategy both_strategies[] = {ream::cuda::strategy::libraries,
+                                                           ream::cuda::strategy::threads};
+
+/// A fixture for tests that choose their own settings.
 struct default_settings : with_settings {
     default_settings() : with_settings({}) {}
 };

@@ -58,11 +58,12 @@ gpu_test = executable(
 programs += {'gpu': gpu_test}
 test('gpu-calls-libraries', find_program('calls_libraries'), args: gpu_test)
 
-# scripts/gpu builds and runs these two. Here they are only listed, for clang-tidy.
+# scripts/gpu builds and runs these three. Here they are only listed, for clang-tidy.
 executable('probes', 'probes.cpp', cpp_args: cuda_headers, dependencies: cuda_libraries, build_by_default: false)
 static_library(
   'gpu_benchmark',
   '../../bench/gpu/measure.cpp',
+  'smoke.cpp',
   cpp_args: stand_in_args,
   dependencies: ream_dep,
   build_by_default: false,

@@ -87,6 +87,7 @@ public:
         require(cusolverDnCreate(&solver_), "cusolverDnCreate");
         require(cusolverDnCreateParams(&options_), "cusolverDnCreateParams");
         require(cusolverDnCreateGesvdjInfo(&jacobi_), "cusolverDnCreateGesvdjInfo");
+        require(cusolverDnCreateSyevjInfo(&symmetric_jacobi_), "cusolverDnCreateSyevjInfo");
     }
 
     outcome run(const std::string& routine, const numbers& input) const {
@@ -121,6 +122,13 @@ public:
         } else if (routine == "gesvdjBatched") {
             singular_values(a, b, c, info, count);
             results = &c;
+        } else if (routine == "syevjBatched") {
+            const int size = syevj_elements(n, count, a, c);
+            const on_device<double> work(static_cast<std::size_t>(size));
+            require(cusolverDnDsyevjBatched(solver_, CUSOLVER_EIG_MODE_VECTOR, CUBLAS_FILL_MODE_UPPER, n, a, n, c, work,
+                                            size, info, symmetric_jacobi_, count),
+                    "the call");
+            require(cudaDeviceSynchronize(), "the queued work");
         } else {
             const on_device<double> values(input.size());
             eigenvalues(CUBLAS_FILL_MODE_UPPER, CUDA_R_64F, CUDA_R_64F, a, values, info, count);
@@ -161,7 +169,42 @@ public:
         return std::to_string(wrong) + " wrong eigenvalues in " + std::to_string(count) + " matrices";
     }
 
+    /// What a routine asks for, for batches of one order in double.
+    [[nodiscard]] std::string workspaces(const std::string& routine, int order) const {
+        std::string text = "bytes for each matrix:";
+        for (const int count : {16, 1024, 16384}) {
+            const on_device<double> a(static_cast<std::size_t>(count * order * order)),
+                w(static_cast<std::size_t>(count * order));
+            std::size_t bytes = 0, host_bytes = 0;
+            int elements = 0;
+            if (routine == "syevjBatched") {
+                elements = syevj_elements(order, count, a, w);
+            } else if (routine == "gesvdjBatched") {
+                require(cusolverDnDgesvdjBatched_bufferSize(solver_, CUSOLVER_EIG_MODE_VECTOR, order, order, a, order,
+                                                            w, a, order, a, order, &elements, jacobi_, count),
+                        "the query");
+            } else {
+                require(cusolverDnXsyevBatched_bufferSize(solver_, options_, CUSOLVER_EIG_MODE_VECTOR,
+                                                          CUBLAS_FILL_MODE_UPPER, order, CUDA_R_64F, a, order,
+                                                          CUDA_R_64F, w, CUDA_R_64F, &bytes, &host_bytes, count),
+                        "the query");
+            }
+            bytes += static_cast<std::size_t>(elements) * sizeof(double);
+            text +=
+                " " + std::to_string(bytes / static_cast<std::size_t>(count)) + " of " + std::to_string(count) + ";";
+        }
+        return text;
+    }
+
 private:
+    [[nodiscard]] int syevj_elements(int order, int count, const double* a, const double* w) const {
+        int elements = 0;
+        require(cusolverDnDsyevjBatched_bufferSize(solver_, CUSOLVER_EIG_MODE_VECTOR, CUBLAS_FILL_MODE_UPPER, order, a,
+                                                   order, w, &elements, symmetric_jacobi_, count),
+                "the query");
+        return elements;
+    }
+
     void singular_values(double* a, double* u, double* v, int* info, int count) const {
         const on_device<double> s(static_cast<std::size_t>(count) * n);
         int size = 0;
@@ -193,6 +236,7 @@ private:
     cusolverDnHandle_t solver_ = nullptr;
     cusolverDnParams_t options_ = nullptr;
     gesvdjInfo_t jacobi_ = nullptr;
+    syevjInfo_t symmetric_jacobi_ = nullptr;
 };
 
 std::string long_batch(const std::string& routine, int count) {
@@ -228,9 +272,15 @@ std::map<std::string, std::function<std::string()>> probes() {
         all["XsyevBatched/batch-" + std::to_string(count)] = [=] { return long_batch("XsyevBatched", count); };
     }
     for (const std::string routine : {"potrfBatched", "getrfBatched", "geqrfBatched", "trsmBatched", "gemmBatched",
-                                      "gesvdjBatched", "XsyevBatched"}) {
+                                      "gesvdjBatched", "syevjBatched", "XsyevBatched"}) {
         all[routine + "/batch-70000"] = [=] { return long_batch(routine, 70'000); };
         all[routine + "/nan-item"] = [=] { return one_bad_item(routine, {std::numeric_limits<double>::quiet_NaN()}); };
+    }
+    for (const std::string routine : {"syevjBatched", "XsyevBatched", "gesvdjBatched"}) {
+        for (const int order : {3, 32})
+            all[routine + "/workspace-" + std::to_string(order)] = [=] {
+                return libraries().workspaces(routine, order);
+            };
     }
     return all;
 }

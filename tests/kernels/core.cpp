@@ -5,3 +5,6 @@
 
 REAM_CORE_INSTANCES
 template struct ream::detail::host::engine<ream::host_space>;
+#ifdef REAM_TEST_DEVICE
+template void ream::detail::backend<test::space>::run_once(const dataflow&, list<const tensor>);
+#endif

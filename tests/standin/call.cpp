@@ -48,6 +48,10 @@ bool admit(const char* name, role what) {
 
 void count_synchronisation() { ++immortal<record>().count.synchronisations; }
 
+void count_compilation() { ++immortal<record>().count.compilations; }
+void count_transfer(std::size_t bytes) { immortal<record>().count.host_bytes += static_cast<std::int64_t>(bytes); }
+void count_traffic(std::int64_t bytes) { immortal<record>().count.global_bytes += bytes; }
+
 void report_violation(const char* name, const char* text) {
     auto& [count, last] = immortal<record>();
     ++count.violations;
@@ -106,6 +110,16 @@ void limit_memory(std::size_t bytes) {
 void spoil_captures() {
     const auto held = lock();
     immortal<settings>().routines_spoil_capture = true;
+}
+
+void set_nvrtc(nvrtc_state state) {
+    const auto held = lock();
+    immortal<settings>().nvrtc = state;
+}
+
+void measure_traffic() {
+    const auto held = lock();
+    immortal<settings>().counts_traffic = true;
 }
 
 void set_device_count(int count) {

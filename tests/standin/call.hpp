@@ -7,6 +7,8 @@
 #include <stdexcept>
 #include <string>
 
+#include "control.hpp"
+
 namespace standin {
 
 /// Thrown by a check, and turned into a status before it leaves the entry point.
@@ -32,7 +34,8 @@ struct settings {
     std::int64_t unconverged_item = -1;
     std::size_t memory_limit = std::size_t{8} << 30;
     int device_count = 1;
-    bool routines_spoil_capture = false;
+    bool routines_spoil_capture = false, counts_traffic = false;
+    nvrtc_state nvrtc = nvrtc_state::working;
 };
 
 enum class role { launch, graph_launch, routine, copy, memset, allocation, release, other };
@@ -41,6 +44,9 @@ enum class outcome { done, refused, failed };
 /// Counts a call. False if it is the one to fail.
 bool admit(const char* name, role what);
 void count_synchronisation();
+void count_compilation();
+void count_transfer(std::size_t bytes);
+void count_traffic(std::int64_t bytes);
 void report_violation(const char* name, const char* text);
 
 template <class Body>

@@ -1,4 +1,4 @@
-// What a test can ask of the stand-in for the CUDA runtime, cuBLAS and cuSOLVER.
+// What a test can ask of the stand-in for the CUDA runtime, NVRTC, cuBLAS and cuSOLVER.
 //
 // The stand-in computes on the CPU, and refuses whatever NVIDIA's libraries forbid, leave open or are known to get
 // wrong. A refused call is a violation: it returns an "invalid value" status and says why on stderr.
@@ -20,10 +20,14 @@ struct counts {
     std::int64_t graph_launches = 0;  ///< What a graph holds is counted once, when it is captured.
     std::int64_t library_calls = 0;   ///< Numerical routines only: no handles, no workspace queries.
     std::int64_t copies = 0;
+    std::int64_t host_bytes = 0;  ///< Copied to or from the host.
     std::int64_t memsets = 0;
     std::int64_t synchronisations = 0;  ///< Also those hidden in cudaFree, cudaFreeHost and destroying a handle.
     std::int64_t allocations = 0;       ///< Device and pinned.
     std::int64_t violations = 0;
+    std::int64_t compilations = 0;
+    /// See `measure_traffic`.
+    std::int64_t global_bytes = 0;
     std::map<std::string, std::int64_t, std::less<>> routines;  ///< `library_calls` by name, without any "_v2".
 
     // Alive now.
@@ -58,6 +62,12 @@ void limit_memory(std::size_t bytes);
 
 /// From now on a library routine fails, and invalidates the capture, if it is captured. This is no violation.
 void spoil_captures();
+
+enum class nvrtc_state { working, missing, too_old };
+void set_nvrtc(nvrtc_state state);
+
+/// From now on `global_bytes` counts what generated kernels move: 32 bytes for each sector in each request of a warp.
+void measure_traffic();
 
 /// The default is one. With none, cudaGetDeviceCount answers as on a machine with no driver.
 void set_device_count(int count);

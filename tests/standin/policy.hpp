@@ -9,15 +9,36 @@
 #include <type_traits>
 
 #include "call.hpp"
+#include "cub.hpp"
 
 #define REAM_THRUST_POLICY(stream) ::standin::policy(stream)
+#define REAM_LAUNCH_TEAMS ::standin::launch_teams
+#define REAM_BLOCK_BARRIER ::standin::barrier
+#define REAM_NVRTC_SYMBOL ::standin::nvrtc_symbol
 
 namespace standin {
+
+/// As `dlsym` on NVRTC.
+void* nvrtc_symbol(const char* name);
 
 /// Calls `body` on a copy of the arguments' bytes, with device memory open. Throws thrust::system_error where a real
 /// launch would.
 void launch(cudaStream_t stream, std::int64_t threads, void (*body)(const void*), const void* arguments,
             std::size_t bytes);
+
+/// Calls `body(arguments, block, thread)` likewise, in threads that may meet at a `barrier`.
+cudaError_t launch_blocks(cudaStream_t stream, unsigned blocks, unsigned threads,
+                          void (*body)(const void*, unsigned, unsigned), const void* arguments, std::size_t bytes);
+void barrier();
+
+template <class Team, class Body>
+cudaError_t launch_teams(cudaStream_t stream, std::int64_t blocks, const Body& body) {
+    const auto run = [](const void* bytes, unsigned block, unsigned thread) {
+        static double board[Team::size];
+        (*static_cast<const Body*>(bytes))(block, Team{static_cast<int>(thread), board});
+    };
+    return launch_blocks(stream, static_cast<unsigned>(blocks), Team::size, run, &body, sizeof body);
+}
 
 /// A digest of the matrices of one item of a launch that has a thread per matrix.
 template <class Operands>

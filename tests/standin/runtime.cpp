@@ -8,6 +8,7 @@
 #include <set>
 #include <utility>
 
+#include "block.hpp"
 #include "graphs.hpp"
 #include "policy.hpp"
 #include "stream.hpp"
@@ -64,6 +65,7 @@ void copy(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind, st
     const bool from_device = inferred ? arena::contains(from) : both || kind == cudaMemcpyDeviceToHost;
     to_device ? use_range("dst", to, bytes, on, true) : require_host("dst", to);
     from_device ? use_range("src", from, bytes, on, false) : require_host("src", from);
+    if (to_device != from_device) count_transfer(bytes);
     const auto [low, high] =
         std::minmax({reinterpret_cast<std::uintptr_t>(to), reinterpret_cast<std::uintptr_t>(from)});
     require(high - low >= bytes, "dst", "overlaps src");
@@ -95,24 +97,52 @@ std::pair<const char*, const char*> name_and_text(cudaError_t error) {
 
 cudaError_t standin::remember(cudaError_t error) { return last_error = error; }
 
+bool& standin::has_context() {
+    thread_local bool is_current = false;
+    return is_current;
+}
+
+std::vector<const void*> standin::words_of(const void* arguments, std::size_t bytes) {
+    std::vector<const void*> words((bytes - 1) / sizeof(void*) + 1);
+    std::memcpy(words.data(), arguments, bytes);
+    return words;
+}
+
+void standin::use_blocks_among(const std::vector<const void*>& words, stream& on) {
+    for (const void* word : words) {
+        if (arena::block* block = arena::find_block(word)) block->use("a kernel's operand", on, false);
+    }
+}
+
 void standin::launch(cudaStream_t stream, std::int64_t threads, void (*body)(const void*), const void* arguments,
                      std::size_t bytes) {
     if (threads == 0) return;
     const outcome result = attempt("launch", role::launch, [&] {
         require(threads > 0, "the number of threads", "is negative");
-        std::vector<const void*> words((bytes - 1) / sizeof(void*) + 1);
-        std::memcpy(words.data(), arguments, bytes);
-        run_or_capture(working_stream(stream), [body, words = std::move(words)](standin::stream& on) {
-            // What a kernel touches is not known, so it is taken to read each block that an argument points into.
-            for (const void* word : words) {
-                if (arena::block* block = arena::find_block(word)) block->use("a kernel's operand", on, false);
-            }
+        run_or_capture(working_stream(stream), [body, words = words_of(arguments, bytes)](standin::stream& on) {
+            use_blocks_among(words, on);
             const arena::opened open;
             body(words.data());
         });
     });
     if (result != outcome::done) throw thrust::system_error(EIO, thrust::generic_category(), "parallel_for failed");
 }
+
+cudaError_t standin::launch_blocks(cudaStream_t stream, unsigned blocks, unsigned threads,
+                                   void (*body)(const void*, unsigned, unsigned), const void* arguments,
+                                   std::size_t bytes) {
+    return runtime_call("launch", role::launch, [&] {
+        run_or_capture(working_stream(stream), [=, words = words_of(arguments, bytes)](standin::stream& on) {
+            use_blocks_among(words, on);
+            const arena::opened open;
+            const hardware& model = modelled_hardware();
+            run_grid(
+                blocks, threads, [&] { body(words.data(), *model.block_index(), *model.thread_index()); }, false);
+        });
+    });
+}
+
+void standin::barrier() { modelled_hardware().barrier(0, 0); }
 
 cudaError_t cudaMalloc(void** devPtr, size_t size) {
     return allocation_call(__func__, devPtr, size, [&] { return arena::allocate(size, false); });
@@ -171,8 +201,10 @@ cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const vo
 
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attr, int /*device*/) {
     return runtime_call(__func__, role::other, [&] {
-        require(attr == cudaDevAttrPageableMemoryAccess, "the attribute", "is not modelled");
-        *value = 0;
+        const bool is_capability =
+            attr == cudaDevAttrComputeCapabilityMajor || attr == cudaDevAttrComputeCapabilityMinor;
+        require(is_capability || attr == cudaDevAttrPageableMemoryAccess, "the attribute", "is not modelled");
+        *value = attr == cudaDevAttrComputeCapabilityMajor ? 9 : 0;
     });
 }
 
@@ -300,6 +332,7 @@ cudaError_t cudaGetDevice(int* device) {
 cudaError_t cudaSetDevice(int device) {
     const cudaError_t error = runtime_call(__func__, role::other, [&] {
         if (0 <= device && device < immortal<settings>().device_count) current_device() = device;
+        has_context() = true;
     });
     return error == cudaSuccess && current_device() != device ? remember(cudaErrorInvalidDevice) : error;
 }

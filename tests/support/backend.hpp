@@ -33,6 +33,15 @@ using view = ream::view<T, ream::dynamic, ream::dynamic, space>;
 template <class T>
 using lazy = ream::lazy<T, ream::dynamic, ream::dynamic, space>;
 
+/// Whether even a few matrices run as compiled code.
+inline bool compiles_every_stage() {
+#ifdef REAM_TEST_DEVICE
+    return ream::cuda::context::current().settings().compiles;
+#else
+    return ream::use_engine::current() == ream::host_engine::compiled;
+#endif
+}
+
 /// A copy of a host array on the back end.
 template <class T>
 array<T> place(const ream::array<T>& a) {

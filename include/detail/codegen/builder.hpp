@@ -26,6 +26,8 @@ class builder : public recorder {
 public:
     strictness rules = strictness::exact;
     const bool speculates;
+    /// One that does not speculate then holds every repair, and selects what each item needs.
+    bool takes_every_branch = false;
     /// Set when traced code needs a branch that the program cannot take. What it then gives is of no use.
     bool met_branch = false;
     /// Set when traced code could not be recorded.

@@ -106,6 +106,9 @@ struct pointer {
     advance advances[deepest_nest] = {};
     /// It runs through memory that is too large for the cache, and touches most of it.
     std::int64_t is_streamed = 0;
+    /// If not 0, memory holds truths or signed integers of this size, which loads and stores convert. Only a device's
+    /// do.
+    std::int64_t integer_bytes = 0;
 
     friend bool operator==(const pointer& a, const pointer& b) noexcept = default;
 };

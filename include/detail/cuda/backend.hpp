@@ -3,40 +3,43 @@
 
 #include <algorithm>
 #include <memory>
+#include <numeric>
 #include <optional>
 #include <string>
 
 #include "../base/traps.hpp"
 #include "../engine/failure.hpp"
 #include "../engine/program.hpp"
-#include "../passes/rewriter.hpp"
+#include "../passes/pipeline.hpp"
+#include "explain.hpp"
 #include "literals.hpp"
 #include "lowering.hpp"
 #include "recording.hpp"
 #include "schedule.hpp"
+#include "split_decompositions.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 namespace cuda {
 
 class executable final : public program {
 public:
-    /// One that `repeats` is worth recording as graphs.
-    executable(const dataflow& flow, list<const tensor> destinations, bool repeats) : flow_(flow) {
+    /// One that `repeats` is worth recording as graphs. It generates kernels only if it has `passes` for their loops.
+    executable(const dataflow& flow, list<const tensor> destinations, bool repeats, const pass_target* passes)
+        : flow_(flow) {
         const masked_traps masked;
         context& on = context::current();
+        const bool generates = passes != nullptr && may_generate(flow, on.settings());
+        stages_.emplace(flow, destinations, on, generates, generates ? *passes : pass_target{});
         last_queue_ = context_access::queue_of(on);
         records_ = repeats && on.settings().graphs;
         fit_into_memory(destinations, on);
         plan_->settle(block_.get(), on);
-        findings_.resize(plan_->checked.size());
+        findings_.resize(static_cast<std::size_t>(plan_->findings));
         for (const step& s : plan_->steps) {
             checks_statuses_ = checks_statuses_ || s.reports_failure;
             checks_indices_ = checks_indices_ || s.notes.checks_indices;
         }
-        if (!flow.constants.roots.empty()) {
-            constant_flow_.emplace(list_of(flow.constants.roots));
-            constants_ = std::make_unique<executable>(*constant_flow_, list_of(flow.constants.destinations), false);
-        }
+        plan_constants();
         if (block_) memories_.push_back(block_.get());
         const auto remember = [&](const tensor& t) {
             if (t.size() > 0) memories_.push_back(t.data());
@@ -70,26 +73,17 @@ public:
         return std::all_of(findings_.begin(), findings_.end(), [](const finding& f) { return f.count == 0; });
     }
 
-    [[nodiscard]] std::string explain() const override {
-        std::string text;
-        index nodes = 0;
-        for (const step& s : plan_->steps) {
-            if (s.n == nullptr || s.repeats) continue;
-            ++nodes;
-            text += text_of("  ", describe_node(*s.n));
-            if (s.nested) {
-                text += text_of(": ", indented(s.nested->explain()));
-                continue;
+    [[nodiscard]] std::string explain() const override { return explain_schedule(flow_, *plan_); }
+
+    void annotate(list<node_note> notes) const override {
+        for (const stage_list::unit& u : stages_->units) {
+            if (u.kernel == nullptr) continue;
+            const double total = std::accumulate(u.kernel->work.begin(), u.kernel->work.end(), 0.0);
+            for (index k = 0; k < u.entries.count; ++k) {
+                notes[u.entries[k]] = {u.kernel->number,          u.kernel->block_threads(), nullptr,
+                                       u.kernel->work[k] / total, &u.kernel->usual_program,  u.kernel->source.c_str()};
             }
-            text += text_of(", in ", s.notes.launches, s.notes.launches == 1 ? " launch" : " launches");
-            for (const char* name : s.notes.routines) text += text_of(", by ", name);
-            if (s.per_matrix) text += ", a thread per matrix";
-            if (s.owns_input) text += ", in its operand's place";
-            if (s.is_chunk) text += text_of(", for each ", plan_->chunk_size(), " of ", plan_->chunked_length());
-            text += s.notes.synchronises ? ", waiting for the device\n" : "\n";
         }
-        return text_of("cuda: ", nodes, nodes == 1 ? " node" : " nodes", " on one stream\n", text,
-                       "scratch: ", plan_->workspace_start, " bytes, and ", plan_->workspace_bytes, " of workspace\n");
     }
 
 private:
@@ -99,10 +93,23 @@ private:
         recording graph;
     };
 
+    void plan_constants() {
+        pooled_vector<value> roots;
+        pooled_vector<tensor> destinations;
+        for (std::size_t i = 0; i < flow_.constants.roots.size(); ++i) {
+            if (!plan_->reads(flow_.constants.destinations[i])) continue;
+            roots.push_back(flow_.constants.roots[i]);
+            destinations.push_back(flow_.constants.destinations[i]);
+        }
+        if (roots.empty()) return;
+        constants_ =
+            std::make_unique<executable>(constant_flow_.emplace(list_of(roots)), list_of(destinations), false, nullptr);
+    }
+
     /// Doubles the number of chunks until the scratch fits both the context's limit and the free memory.
     void fit_into_memory(list<const tensor> destinations, context& on) {
         constexpr index most_chunks = 1024, too_little_to_cut = index{1} << 20;
-        plan_ = std::make_unique<schedule>(flow_, destinations, on, 1);
+        plan_ = std::make_unique<schedule>(flow_, *stages_, destinations, on, 1);
         bool untried = true;
         for (index chunks = 2; chunks <= most_chunks; chunks *= 2) {
             if (untried && plan_->bytes() <= on.settings().scratch_limit) {
@@ -110,7 +117,7 @@ private:
                 block_.reset(static_cast<char*>(device_memory::try_allocate(static_cast<std::size_t>(plan_->bytes()))));
                 if (block_) return;
             }
-            auto finer = std::make_unique<schedule>(flow_, destinations, on, chunks);
+            auto finer = std::make_unique<schedule>(flow_, *stages_, destinations, on, chunks);
             const bool is_finest = finer->chunk_size() <= 1;
             untried = finer->bytes() < plan_->bytes() - plan_->bytes() / 16;
             if (untried) plan_ = std::move(finer);
@@ -137,7 +144,7 @@ private:
                                    "the stream is being captured, but this evaluation must wait for its "
                                    "failures; use on_failure::nan, and no take by a device array");
             }
-            clear_bytes(block_.get(), finding_bytes(), on.stream());
+            clear_bytes(block_.get(), static_cast<std::size_t>(plan_->literals_start), on.stream());
         }
         return on;
     }
@@ -176,11 +183,14 @@ private:
         for (index i = begin; i < end; ++i) {
             step& s = plan_->steps.data()[i];
             job j(on, s, {block_.get() + plan_->workspace_start, plan_->workspace_bytes}, nullptr);
+            s.finds_failures = finds_failures && s.reports_failure;
             perform(j);
-            if (finds_failures && s.reports_failure) find_outside<std::int32_t>(j, s.operands.end()[-1], 0, 1);
+            if (s.finds_failures && s.kernel == nullptr) find_outside<std::int32_t>(j, s.operands.end()[-1], 0, 1);
             if (observer == nullptr) continue;
             synchronise(on.stream());
-            observer->finished(s.n);
+            observer->finished(s.kernel != nullptr
+                                   ? &flow_.at(*std::min_element(s.kernel->entries.begin(), s.kernel->entries.end()))
+                                   : s.n);
         }
     }
 
@@ -231,12 +241,18 @@ private:
     void report(const context& on) {
         read_findings(on);
         failure failed;
-        for (std::size_t k = 0; k < findings_.size(); ++k) {
-            const finding& found = findings_[k];
-            const node& n = flow_.at(plan_->checked[k]);
+        for (const schedule::check& c : plan_->checks) {
+            const finding& found = findings_.data()[c.finding];
+            const node& n = flow_.at(c.entry);
+            if (c.kernel != nullptr) {
+                const auto* const counts = reinterpret_cast<const unsigned*>(block_.get() + c.counts_at);
+                const failure own = raises() ? c.kernel->failures.first(&found, counts, on.stream()) : failure{};
+                if (own.culprit != nullptr) failed.follow_with(own);
+                continue;
+            }
             if (found.count == 0) continue;
             if (n.kind() == node_kind::indexed) fail_index(found.value, found.limit);
-            const failure own{flow_.reported_as(plan_->checked[k]), found.first(), static_cast<index>(found.count),
+            const failure own{flow_.reported_as(c.entry), found.first(), static_cast<index>(found.count),
                               static_cast<int>(found.value)};
             failed.merge(failure::among(n.outputs().end()[-1].shape, own));
         }
@@ -244,6 +260,7 @@ private:
     }
 
     const dataflow& flow_;
+    std::optional<stage_list> stages_;
     buffer block_;
     std::unique_ptr<schedule> plan_;
     /// Runs when the literals are uploaded, so that making a plan queues no work.
@@ -271,16 +288,25 @@ struct backend<device_space> : cuda::device_memory {
         return settings.small_matrices != ream::cuda::strategy::threads || std::max(m, n) > settings.largest_small;
     }
 
+    [[nodiscard]] static bool may_compile(const dataflow& flow) {
+        return flow.computing_entries() > 1 && cuda::may_generate(flow, cuda::context::current().settings());
+    }
+
     static constexpr std::nullptr_t multiplies_in_lanes = nullptr;
+    static constexpr auto own_pass = &cuda::split_decompositions;
     /// Any launch takes longer than a pass.
     static constexpr double least_work_per_node = 0;
 
     /// The dataflow must outlive the program.
+    template <class Space = device_space>
     [[nodiscard]] static std::unique_ptr<program> compile(const dataflow& flow, list<const tensor> destinations) {
-        return std::make_unique<cuda::executable>(flow, destinations, true);
+        const pass_target passes = target_for<Space>(runs::repeatedly);
+        return std::make_unique<cuda::executable>(flow, destinations, true, &passes);
     }
+    template <class Space = device_space>
     static void run_once(const dataflow& flow, list<const tensor> destinations) {
-        cuda::executable(flow, destinations, false).run();
+        const pass_target passes = target_for<Space>(runs::repeatedly);
+        cuda::executable(flow, destinations, false, &passes).run();
     }
 };
 

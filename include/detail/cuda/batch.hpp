@@ -23,6 +23,11 @@ struct batch {
     }
 
     [[nodiscard]] batch transposed() const noexcept { return {items, cols, rows, col_stride, row_stride}; }
+    [[nodiscard]] batch rows_reversed() const noexcept {
+        batch last = block(rows - 1, 0, rows, cols);
+        last.row_stride = -row_stride;
+        return last;
+    }
     [[nodiscard]] batch block(index i, index j, index row_count, index col_count) const noexcept {
         batch part{items, row_count, col_count, row_stride, col_stride};
         part.items.starts[0] += i * row_stride + j * col_stride;

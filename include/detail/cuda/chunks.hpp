@@ -5,7 +5,7 @@
 
 #include "../graph/dataflow.hpp"
 #include "../graph/parameters.hpp"
-#include "strided.hpp"
+#include "generated/stages.hpp"
 
 namespace ream::inline REAM_TARGET::detail::cuda {
 
@@ -16,21 +16,29 @@ public:
     /// The axis that is cut, its extent, and that of a chunk. All are 0 if nothing is cut.
     int axis = 0;
     index length = 0, size = 0;
-    /// The entries that compute. Those of one odd phase have the same time.
+    /// The units, and their entries, in the order that they run. Those of one odd phase have the same time.
+    pooled_vector<stage_list::unit> units;
     pooled_vector<int> order;
+    /// By entry.
     list<int> time;
     list<bool> in_chunks;
 
-    chunk_order(const dataflow& flow, index chunks, arena& memory)
-        : time(memory.make_list<int>(flow.entries().count)), in_chunks(memory.make_list<bool>(time.count)) {
-        for (int entry = 0; entry < time.count; ++entry) {
-            time[entry] = entry;
-            if (computes(flow.at(entry))) order.push_back(entry);
-        }
+    chunk_order(const dataflow& flow, const stage_list& stages, index chunks, arena& memory)
+        : units(stages.units),
+          time(memory.make_list<int>(flow.entries().count)),
+          in_chunks(memory.make_list<bool>(time.count)) {
+        const auto phase = memory.make_list<int>(time.count);
         if (chunks > 1) choose_axis(flow);
-        if (length == 0) return;
-        size = (length - 1) / chunks + 1;
-        assign_phases(flow, memory.make_list<int>(time.count));
+        if (length > 0) {
+            size = (length - 1) / chunks + 1;
+            assign_phases(flow, stages, phase);
+        }
+        int now = 0, previous = -1;
+        for (const stage_list::unit& u : units) {
+            now += in_chunks[u.entries[0]] && phase[u.entries[0]] == previous ? 0 : 1;
+            previous = phase[u.entries[0]];
+            for (const int entry : u.entries) time[order.emplace_back(entry)] = now;
+        }
     }
 
 private:
@@ -43,7 +51,8 @@ private:
     /// The outermost batch axis of the largest value.
     void choose_axis(const dataflow& flow) {
         std::size_t most = 0;
-        for (const int entry : order) {
+        for (int entry = 0; entry < time.count; ++entry) {
+            if (!computes(flow.at(entry))) continue;
             for (const result_type& type : flow.at(entry).outputs()) {
                 const int outermost = outermost_long_axis(type.shape);
                 if (outermost < first_batch_axis || bytes_of(type) <= most) continue;
@@ -74,27 +83,34 @@ private:
         return true;
     }
 
-    void assign_phases(const dataflow& flow, list<int> phase) {
-        for (const int entry : order) {
-            const bool cut = in_chunks[entry] = can_be_cut(flow.at(entry));
+    [[nodiscard]] int earliest_phase(const dataflow& flow, int entry, list<const int> phase) const noexcept {
+        int earliest = 0;
+        for (const int id : flow.inputs(entry)) {
+            const auto& input = flow[id];
+            const bool mixes =
+                in_chunks[input.producer] && !input.is_whole() &&
+                (input.recast != nullptr || !keeps_chunks(*input.map, flow.shape_of(input.base), flow.shape_of(id)));
+            earliest = std::max(earliest, phase[input.producer] + (mixes ? 1 : 0));
+        }
+        return earliest;
+    }
+
+    void assign_phases(const dataflow& flow, const stage_list& stages, list<int> phase) {
+        for (const stage_list::unit& u : units) {
+            bool cut = u.kernel == nullptr || stages.counts_items_along(u, axis);
             int earliest = 0;
-            for (const int id : flow.inputs(entry)) {
-                const auto& input = flow[id];
-                const bool mixes = in_chunks[input.producer] && !input.is_whole() &&
-                                   (input.recast != nullptr ||
-                                    !keeps_chunks(*input.map, flow.shape_of(input.base), flow.shape_of(id)));
-                earliest = std::max(earliest, phase[input.producer] + (mixes ? 1 : 0));
+            for (const int entry : u.entries) {
+                cut = cut && can_be_cut(flow.at(entry));
+                earliest = std::max(earliest, earliest_phase(flow, entry, phase));
             }
-            phase[entry] = earliest + ((earliest % 2 == 1) != cut ? 1 : 0);
+            for (const int entry : u.entries) {
+                in_chunks[entry] = cut;
+                phase[entry] = earliest + ((earliest % 2 == 1) != cut ? 1 : 0);
+            }
         }
-        std::sort(order.begin(), order.end(),
-                  [&](int a, int b) { return phase[a] != phase[b] ? phase[a] < phase[b] : a < b; });
-        int now = 0, previous = -1;
-        for (const int entry : order) {
-            now += in_chunks[entry] && phase[entry] == previous ? 0 : 1;
-            time[entry] = now;
-            previous = phase[entry];
-        }
+        std::stable_sort(units.begin(), units.end(), [&](const stage_list::unit& a, const stage_list::unit& b) {
+            return phase[a.entries[0]] < phase[b.entries[0]];
+        });
     }
 };
 

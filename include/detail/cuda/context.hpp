@@ -24,9 +24,9 @@ namespace cuda {
 
 /// How functions of small matrices run.
 enum class strategy : std::uint8_t {
-    /// On cuSOLVER and cuBLAS, wherever they have a batched routine.
+    /// Decompositions run on cuSOLVER and cuBLAS, wherever they have a batched routine.
     libraries,
-    /// On ream's own kernels, a thread per matrix, over interleaved storage.
+    /// Everything runs on ream's own kernels, a thread per matrix.
     threads
 };
 
@@ -50,6 +50,8 @@ struct context_settings {
     std::int64_t scratch_limit = std::numeric_limits<std::int64_t>::max();
     /// Plans and loops replay as CUDA graphs.
     bool graphs = true;
+    /// Stages of small matrices become generated kernels, if NVRTC is installed.
+    bool compiles = true;
 };
 
 /// One thread uses a context at a time. Arrays and plans may outlive it.

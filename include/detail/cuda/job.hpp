@@ -20,6 +20,7 @@
 namespace ream::inline REAM_TARGET::detail::cuda {
 
 struct finding;
+class generated_kernel;
 
 /// What a rehearsal learns of one node.
 struct rehearsal {
@@ -35,12 +36,21 @@ struct rehearsal {
     bool capturable = true;
     /// The answer to a probe: the lowering's `factors_in`, if it has one.
     std::optional<storage_order> factors_in;
+    /// Also for a probe, and set if a library decomposes these matrices even if they are small. It gives the same work
+    /// on `a` as a bare call between two lane kernels.
+    replacement (*split)(const node& n, const value& a) = nullptr;
 };
 
-/// One node, on the whole batch or on a chunk of it.
+/// One node or one generated kernel, on the whole batch or on a chunk of it.
 struct step {
     const node* n = nullptr;
     list<tensor> operands{};
+    /// In place of a node. It takes so many items, and counts the failures in its loops there.
+    const generated_kernel* kernel = nullptr;
+    index items = 0, counts_at = 0;
+    unsigned* counts = nullptr;
+    /// Completes "not compiled: ...", for a node that a kernel was tried for.
+    const char* why_not_compiled = nullptr;
     /// Where its batch starts in the node's.
     index first_item = 0;
     /// Which of the program's findings is the node's, or -1.
@@ -48,12 +58,13 @@ struct step {
     finding* found = nullptr;
     /// It `repeats` an earlier step for another chunk.
     bool is_chunk = false, repeats = false;
-    bool reports_failure = false;
+    /// It `finds_failures` in a run whose policy is to raise them.
+    bool reports_failure = false, finds_failures = false;
     /// The operation's lane kernel runs in place of its lowering.
     bool per_matrix = false;
     /// Nothing else reads the input, which lies in the order that the lowering `factors_in`.
     bool owns_input = false;
-    /// Has no operands, and only asks for `factors_in`.
+    /// Has no operands, and only asks what the lowering says of itself.
     bool is_probe = false;
     rehearsal notes{};
     /// Where a loop keeps the program of its body from one run to the next.
@@ -122,7 +133,10 @@ public:
             // Never followed, but as well aligned as the real one, so that both runs choose alike.
             return reinterpret_cast<T*>(alignment + offset);  // NOLINT(performance-no-int-to-ptr)
         }
-        if (used_ > scratch_.count) fail<error>("eval", source().op().name, " took more scratch than it planned for");
+        if (used_ > scratch_.count) {
+            fail<error>("eval", step_.n != nullptr ? source().op().name : "a stage",
+                        " took more scratch than it planned for");
+        }
         return reinterpret_cast<T*>(scratch_.data + offset);
     }
 
@@ -140,6 +154,11 @@ public:
 
     void clear(void* data, index bytes) {
         if (notes_ == nullptr) clear_bytes(data, static_cast<std::size_t>(bytes), stream());
+    }
+
+    void copy_run(void* to, const void* from, index bytes) {
+        if (notes_ == nullptr)
+            copy_bytes(to, from, static_cast<std::size_t>(bytes), cudaMemcpyDeviceToDevice, stream());
     }
 
     /// Waits for the device, for steps that depend on the data. A rehearsal leaves `to` as it is.
@@ -206,5 +225,13 @@ private:
     rehearsal* notes_;
     index used_ = 0;
 };
+
+/// What the lowering of a matrix node says of itself.
+[[nodiscard]] inline rehearsal probe(const node& n, context& on) {
+    step asking{.n = &n, .is_probe = true};
+    job j(on, asking, {}, &asking.notes);
+    n.op().bind(&j);
+    return std::move(asking.notes);
+}
 
 }  // namespace ream::inline REAM_TARGET::detail::cuda

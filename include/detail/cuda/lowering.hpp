@@ -33,6 +33,7 @@ inline constexpr bool ream::detail::has_kernel<Op, ream::device_space> = false;
 template <class Op>
 struct ream::detail::kernel<Op, ream::device_space> {
     static void bind(void* binding);
+    static constexpr auto tracer() { return tracer_of<Op>(); }
 };
 
 template <class Op>
@@ -44,8 +45,13 @@ void ream::detail::kernel<Op, ream::device_space>::bind(void* binding) {
         if constexpr (cuda::factors_in_place<lowered>) {
             if (j.given().is_probe) j.rehearsing()->factors_in = lowered::factors_in;
         }
+        if constexpr (requires { &lowered::split; }) {
+            if (j.given().is_probe && lowered::calls_library(j.source())) j.rehearsing()->split = &lowered::split;
+        }
         if (j.given().is_probe) return;
-        if (j.given().per_matrix) return cuda::thread_per_matrix::run_interleaved(op, j);
+        if constexpr (requires(lanes::frame<lanes::lane<typename Op::value_type, 1>> m) { op(m); }) {
+            if (j.given().per_matrix) return cuda::thread_per_matrix::run_interleaved(op, j);
+        }
     }
     lowered::run(op, j);
 }

@@ -1,9 +1,11 @@
-// Runs an operation's own lane kernel, a thread per matrix.
+// Runs an operation's own lane kernel: a thread per matrix, or a block of them for each large one if it can share its
+// work.
 #pragma once
 
 #include <algorithm>
 
-#include "../lanes/matrix.hpp"
+#include "../stages/tracers.hpp"
+#include "block_team.hpp"
 #include "copy.hpp"
 
 namespace ream::inline REAM_TARGET::detail::cuda {
@@ -18,10 +20,7 @@ struct matrix_operands {
 
     [[gnu::noinline]] explicit matrix_operands(list<const tensor> operands)
         : items(few_enough(operands), ~matrix_axes), count(static_cast<int>(operands.count)) {
-        for (int k = 0; k < count; ++k) {
-            const tensor& t = operands[k];
-            layouts[k] = {t.extent[row_axis], t.extent[column_axis], t.stride[row_axis], t.stride[column_axis]};
-        }
+        std::transform(operands.begin(), operands.end(), layouts, matrices_of);
     }
 
     /// Out of line, since it is the same for every operation and longer than many.
@@ -44,6 +43,24 @@ struct matrix_thread {
         operands.locate(item, at);
         using V = lanes::lane<typename Op::value_type, 1>;
         lanes::run_on(op, lanes::frame<V>{at, operands.layouts, operands.count});
+    }
+};
+
+template <class Op>
+struct matrix_block {
+    Op op;
+    matrix_operands operands;
+
+    REAM_INLINE void operator()(index item, block_team team) const {
+        char* at[most_matrix_operands];
+        operands.locate(item, at);
+        const lanes::frame<lanes::lane<typename Op::value_type, 1>> m{at, operands.layouts, operands.count};
+        if constexpr (Op::has_status) {
+            const auto status = static_cast<std::int32_t>(op(m, team));
+            if (team.member == 0) lanes::store(at[m.count - 1], status);
+        } else {
+            op(m, team);
+        }
     }
 };
 
@@ -76,6 +93,14 @@ private:
 struct thread_per_matrix {
     template <class Op>
     static void run(const Op& op, job& j) {
+        if constexpr (requires { Op::takes_team; }) {
+            // From here on each member has an entry, and the block's accesses are coalesced.
+            if (j.output().extent[row_axis] * j.output().extent[column_axis] > block_team::size) {
+                if (j.is_launch_due(j.items()))
+                    launch_teams(j.stream(), j.items(), matrix_block<Op>{op, matrix_operands(j.operands())});
+                return;
+            }
+        }
         run_over(op, j, j.operands());
     }
 

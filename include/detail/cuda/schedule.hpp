@@ -13,8 +13,9 @@
 
 namespace ream::inline REAM_TARGET::detail::cuda {
 
-/// Queues a step, or rehearses it. One without a node delivers a result that was not computed in place.
+/// Queues a step, or rehearses it. One with no node and no kernel delivers a result that was not computed in place.
 inline void perform(job& j) {
+    if (j.given().kernel != nullptr) return j.given().kernel->run(j);
     if (j.given().n == nullptr) return copy(j, j.operands()[0], j.operands()[1]);
     j.source().op().bind(&j);
 }
@@ -22,31 +23,42 @@ inline void perform(job& j) {
 /// The block holds the findings, the literals, whole values, the values of a chunk, and the running step's workspace.
 class schedule {
 public:
+    /// A node or a kernel that can fail, with its first finding and the offset of its counts.
+    struct check {
+        int entry;
+        const generated_kernel* kernel;
+        index finding, counts_at;
+    };
+
     pooled_vector<step> steps;
-    /// The entry of each finding.
-    pooled_vector<int> checked;
+    /// In the order that they run.
+    pooled_vector<check> checks;
+    /// Those that a step reads.
     pooled_vector<std::uint64_t> literals;
-    index literals_start = 0, workspace_start = 0, workspace_bytes = 0;
+    /// A run that looks for failures clears the block up to the literals.
+    index findings = 0, literals_start = 0, workspace_start = 0, workspace_bytes = 0;
 
     /// Measures, but allocates nothing.
-    schedule(const dataflow& flow, list<const tensor> destinations, context& on, index chunks)
+    schedule(const dataflow& flow, const stage_list& stages, list<const tensor> destinations, context& on, index chunks)
         : flow_(flow),
+          stages_(stages),
           settings_(on.settings()),
-          cut_(flow, chunks, memory_),
-          homes_(flow, destinations, list_of(cut_.order), cut_.time, cut_.in_chunks, alignment, memory_),
+          cut_(flow, stages, chunks, memory_),
+          homes_(flow, destinations, list_of(cut_.order), cut_.time, needs_no_home(), alignment, memory_),
           values_(memory_.make_list<placement>(flow.value_count())),
-          finding_of_(memory_.make_list<index>(flow.entries().count)) {
+          check_of_(memory_.make_list<check>(flow.entries().count)) {
         lay_out(destinations, on);
-        const auto order = list_of(cut_.order);
-        for (index begin = 0, end = 0; begin < order.count; begin = end) {
-            while (end < order.count && cut_.time[order[end]] == cut_.time[order[begin]]) ++end;
-            if (!cut_.in_chunks[order[begin]]) {
-                add_step(order[begin], {});
+        const auto units = list_of(cut_.units);
+        const auto time_of = [&](index k) { return cut_.time[units[k].entries[0]]; };
+        for (index begin = 0, end = 0; begin < units.count; begin = end) {
+            while (end < units.count && time_of(end) == time_of(begin)) ++end;
+            if (!cut_.in_chunks[units[begin].entries[0]]) {
+                add_step(units[begin], {});
                 continue;
             }
             for (index first = 0; first < cut_.length; first += cut_.size) {
                 for (index i = begin; i < end; ++i)
-                    add_step(order[i], {first, std::min(cut_.size, cut_.length - first)});
+                    add_step(units[i], {first, std::min(cut_.size, cut_.length - first)});
             }
         }
         for (index i = 0; i < destinations.count; ++i) {
@@ -67,11 +79,23 @@ public:
     [[nodiscard]] index chunk_size() const noexcept { return cut_.size; }
     [[nodiscard]] index chunked_length() const noexcept { return cut_.length; }
 
+    /// Whether a step reads a source that lies there. A kernel may hold its elements as numbers instead.
+    [[nodiscard]] bool reads(const tensor& layout) const noexcept {
+        for (int entry = 0; entry < flow_.entries().count; ++entry) {
+            const node& n = flow_.at(entry);
+            if (n.kind() == node_kind::source && values_[flow_.output(entry, 0)].is_needed &&
+                n.parameters<storage>().layout == layout)
+                return true;
+        }
+        return false;
+    }
+
     /// Moves into memory of `bytes()`. Only then can loops compile their bodies.
     void settle(char* block, context& on) {
         for (step& s : steps) {
             for (tensor& t : s.operands) t.base = t.base == unplaced() ? block : t.base;
             if (s.finding_index >= 0) s.found = reinterpret_cast<finding*>(block) + s.finding_index;
+            s.counts = reinterpret_cast<unsigned*>(block + s.counts_at);
             if (is_loop(s)) rehearse(on, s);
         }
     }
@@ -79,11 +103,16 @@ public:
 private:
     struct placement {
         index offset = 0;
+        /// The first entry of the last unit that reads it.
         int last_reader = -1;
         storage_order order = storage_order::row_major;
         bool in_destination = false;
         /// Its one reader may work in it.
         bool expendable = false;
+        /// A kernel was written for it as row-major.
+        bool is_read_by_kernel = false;
+        /// Of memory that is not computed: a step reads it.
+        bool is_needed = false;
     };
     /// A count of 0 means the whole batch.
     struct chunk {
@@ -117,14 +146,46 @@ private:
                std::all_of(outputs.begin(), outputs.end(), [&](const result_type& t) { return is_small(t.shape); });
     }
 
-    void lay_out(list<const tensor> destinations, context& on) {
-        for (const int entry : cut_.order) {
-            const bool is_checked = flow_.reports_failure(entry) || flow_.at(entry).kind() == node_kind::indexed;
-            finding_of_[entry] = is_checked ? std::ssize(checked) : -1;
-            if (is_checked) checked.push_back(entry);
-            for (const int input : flow_.inputs(entry)) values_[flow_[input].base].last_reader = entry;
+    /// By entry, for the memory plan.
+    [[nodiscard]] list<const bool> needs_no_home() {
+        const auto all = memory_.make_list<bool>(flow_.entries().count);
+        for (const int entry : cut_.order) all[entry] = cut_.in_chunks[entry] || stages_.kernel_of(entry) != nullptr;
+        return all;
+    }
+
+    void note_readers() {
+        for (const stage_list::unit& u : cut_.units) {
+            for (const int entry : u.entries) {
+                for (const int input : flow_.inputs(entry)) {
+                    placement& p = values_[flow_[input].base];
+                    p.last_reader = u.entries[0];
+                    (u.kernel != nullptr ? p.is_read_by_kernel : p.is_needed) = true;
+                }
+            }
+            if (u.kernel == nullptr) continue;
+            for (const value_address& address : u.kernel->addresses()) values_[address.value].is_needed = true;
         }
-        (void)reserve(std::ssize(checked) * index{sizeof(finding)});
+        for (index i = 0; i < flow_.root_count(); ++i) values_[flow_[flow_.root(i)].base].is_needed = true;
+    }
+
+    void lay_out_checks() {
+        for (const stage_list::unit& u : cut_.units) {
+            const int entry = u.entries[0];
+            const bool is_checked = flow_.reports_failure(entry) || flow_.at(entry).kind() == node_kind::indexed;
+            const index count = u.kernel != nullptr ? u.kernel->failures.findings() : is_checked ? 1 : 0;
+            check_of_[entry].finding = -1;
+            if (count > 0) checks.push_back({entry, u.kernel, std::exchange(findings, findings + count), 0});
+        }
+        (void)reserve(findings * index{sizeof(finding)});
+        for (check& c : checks) {
+            if (c.kernel != nullptr) c.counts_at = reserve(c.kernel->failures.moments * index{sizeof(unsigned)});
+            check_of_[c.entry] = c;
+        }
+    }
+
+    void lay_out(list<const tensor> destinations, context& on) {
+        note_readers();
+        lay_out_checks();
         gather_literals();
         homes_.set_scratch(unplaced());
         values_start_ = reserve(homes_.scratch_bytes());
@@ -132,7 +193,9 @@ private:
             const int base = flow_[flow_.root(i)].base;
             if (homes_.locate(base).base == destinations[i].data()) values_[base].in_destination = true;
         }
-        for (const int entry : cut_.order) choose_orders(entry, on);
+        for (const int entry : cut_.order) {
+            if (stages_.kernel_of(entry) == nullptr) choose_orders(entry, on);
+        }
         lay_out_chunk();
     }
 
@@ -140,7 +203,7 @@ private:
         constexpr index word = sizeof(std::uint64_t);
         literals_start = block_.size();
         for (int entry = 0; entry < flow_.entries().count; ++entry) {
-            if (flow_.at(entry).kind() != node_kind::literal) continue;
+            if (flow_.at(entry).kind() != node_kind::literal || !values_[flow_.output(entry, 0)].is_needed) continue;
             const storage& held = flow_.at(entry).parameters<storage>();
             const index offset = std::ssize(literals) * word;
             values_[flow_.output(entry, 0)].offset = literals_start + offset;
@@ -160,18 +223,19 @@ private:
                 const int id = flow_.output(entry, j);
                 // A chunk of an interleaved value would have gaps, and no output may.
                 const bool in_pieces = cut_.in_chunks[entry] && homes_.has_home(id);
-                if (is_small(flow_.shape_of(id)) && !in_pieces && !flow_[id].has_window)
+                if (is_small(flow_.shape_of(id)) && !in_pieces && !flow_[id].has_window &&
+                    !values_[id].is_read_by_kernel)
                     values_[id].order = storage_order::interleaved;
             }
         }
         if (n.kind() != node_kind::matrix || per_matrix || n.inputs().count != 1) return;
         const int input = flow_.inputs(entry)[0], supplier = flow_.sole_supplier(input);
-        if (supplier < 0 || flow_.at(supplier).kind() != node_kind::map) return;
+        if (supplier < 0 || flow_.at(supplier).kind() != node_kind::map || stages_.kernel_of(supplier) != nullptr)
+            return;
         placement& p = values_[flow_[input].base];
-        step probe{.n = &n, .is_probe = true};
-        rehearse(on, probe);
-        p.expendable = probe.notes.factors_in.has_value();
-        p.order = probe.notes.factors_in.value_or(p.order);
+        const std::optional<storage_order> wanted = probe(n, on).factors_in;
+        p.expendable = wanted.has_value();
+        p.order = wanted.value_or(p.order);
     }
 
     [[nodiscard]] shape chunk_shape(int id, index count) const {
@@ -181,31 +245,44 @@ private:
     void lay_out_chunk() {
         scratch_layout room(alignment);
         const auto bytes = [&](int id) { return chunk_shape(id, cut_.size).size() * flow_[id].type->element.bytes; };
+        const auto needs_room = [&](int id) {
+            return cut_.in_chunks[flow_[id].producer] && !homes_.has_home(id) && !stages_.stays_in_kernel(id);
+        };
         const auto retire = [&](int id, int reader) {
-            if (!cut_.in_chunks[flow_[id].producer] || homes_.has_home(id) || values_[id].last_reader != reader) return;
+            if (!needs_room(id) || values_[id].last_reader != reader) return;
             room.give_back(values_[id].offset, bytes(id));
             values_[id].last_reader = std::numeric_limits<int>::min();
         };
-        for (const int entry : cut_.order) {
-            if (!cut_.in_chunks[entry]) continue;
-            const int begin = flow_.output(entry, 0), end = flow_.output(entry, flow_.at(entry).outputs().count);
-            for (int id = begin; id < end; ++id) values_[id].offset = homes_.has_home(id) ? 0 : room.take(bytes(id));
-            for (const int input : flow_.inputs(entry)) retire(flow_[input].base, entry);
-            for (int id = begin; id < end; ++id) retire(id, -1);
+        const auto for_each_output = [&](const stage_list::unit& u, const auto& f) {
+            for (const int entry : u.entries) {
+                for (index j = 0; j < flow_.at(entry).outputs().count; ++j) f(flow_.output(entry, j));
+            }
+        };
+        for (const stage_list::unit& u : cut_.units) {
+            if (!cut_.in_chunks[u.entries[0]]) continue;
+            for_each_output(u, [&](int id) { values_[id].offset = needs_room(id) ? room.take(bytes(id)) : 0; });
+            for (const int entry : u.entries) {
+                for (const int input : flow_.inputs(entry)) retire(flow_[input].base, u.entries[0]);
+            }
+            for_each_output(u, [&](int id) { retire(id, -1); });
         }
         chunk_start_ = reserve(room.size());
+    }
+
+    /// Whether only a chunk of a base exists at a time.
+    [[nodiscard]] bool is_local(int base) const noexcept {
+        return computes(flow_.at(flow_[base].producer)) && !homes_.has_home(base);
     }
 
     [[nodiscard]] tensor locate(int id, chunk part) const {
         const int base = flow_[id].base;
         const placement& p = values_[base];
         const node& producer = flow_.at(flow_[id].producer);
-        const bool is_local = computes(producer) && !homes_.has_home(base);
         tensor t = homes_.locate(base);
         if (producer.kind() == node_kind::literal) {
             t.base = unplaced();
             t.offset += p.offset;
-        } else if (is_local) {
+        } else if (is_local(base)) {
             t = stored_in(p.order, row_major(unplaced(), chunk_shape(base, part.count), t.element_bytes));
             t.offset = chunk_start_ + p.offset;
         } else if (computes(producer) && !p.in_destination) {
@@ -215,38 +292,61 @@ private:
         }
         t = flow_.derive(id, t);
         if (part.count == 0 || t.extent[cut_.axis] == 1) return t;
-        if (!is_local) t.offset += part.first * t.stride[cut_.axis];
+        if (!is_local(base)) t.offset += part.first * t.stride[cut_.axis];
         t.extent[cut_.axis] = part.count;
         if (part.count == 1) t.stride[cut_.axis] = 0;
         return t;
     }
 
-    void add_step(int entry, chunk part) {
+    void add_step(const stage_list::unit& u, chunk part) {
+        const int entry = u.entries[0];
         const node& n = flow_.at(entry);
         if (n.kind() == node_kind::matrix && batch_size(n.outputs()[0].shape) == 0) return;
-        const auto inputs = flow_.inputs(entry);
         step& s = steps.emplace_back();
+        s.is_chunk = part.count > 0;
+        s.repeats = part.first > 0;
+        s.finding_index = check_of_[entry].finding;
+        s.counts_at = check_of_[entry].counts_at;
+        s.why_not_compiled = u.why_not;
+        u.kernel != nullptr ? bind_kernel(s, *u.kernel, part) : bind_node(s, entry, part);
+    }
+
+    void bind_kernel(step& s, const generated_kernel& kernel, chunk part) {
+        const index items_per_position = part.count == 0 ? 0 : kernel.items / cut_.length;
+        s.kernel = &kernel;
+        s.first_item = part.first * items_per_position;
+        s.items = part.count == 0 ? kernel.items : part.count * items_per_position;
+        s.reports_failure = kernel.failures.findings() > 0;
+        s.operands = memory_.make_list<tensor>(kernel.addresses().count);
+        for (index k = 0; k < s.operands.count; ++k) {
+            const auto [id, offset, item_stride] = kernel.addresses()[k];
+            s.operands[k] = locate(id, is_local(id) ? part : chunk{});
+            s.operands[k].offset += offset + (is_local(id) ? 0 : s.first_item * item_stride);
+        }
+    }
+
+    void bind_node(step& s, int entry, chunk part) {
+        const node& n = flow_.at(entry);
+        const auto inputs = flow_.inputs(entry);
         s.n = &n;
         s.operands = memory_.make_list<tensor>(inputs.count + n.outputs().count);
         for (index k = 0; k < s.operands.count; ++k) {
             s.operands[k] = locate(k < inputs.count ? inputs[k] : flow_.output(entry, k - inputs.count), part);
         }
         s.first_item = part.count == 0 ? 0 : batch_size(n.outputs()[0].shape) / cut_.length * part.first;
-        s.is_chunk = part.count > 0;
-        s.repeats = part.first > 0;
-        s.finding_index = finding_of_[entry];
         s.reports_failure = flow_.reports_failure(entry);
         s.per_matrix = runs_per_matrix(n);
         s.owns_input = inputs.count == 1 && values_[flow_[inputs[0]].base].expendable;
     }
 
     const dataflow& flow_;
+    const stage_list& stages_;
     ream::cuda::context_settings settings_;
     arena memory_;
     chunk_order cut_;
     memory_plan homes_;
     list<placement> values_;
-    list<index> finding_of_;
+    list<check> check_of_;
     scratch_layout block_{alignment};
     index values_start_ = 0, chunk_start_ = 0;
 };

@@ -14,29 +14,6 @@ namespace ream::inline REAM_TARGET::detail::cuda {
 
 using index = std::int64_t;
 
-/// Fills the loops over `axes`, innermost first, merging neighbours wherever every tensor's strides allow.
-/// Each loop has `pitch` strides. Returns the number of loops.
-[[gnu::noinline]] inline int merge_loops(list<const tensor> tensors, axis_set axes, index* extents, index* strides,
-                                         index pitch) noexcept {
-    int rank = 0;
-    for (int axis = 0; axis < max_rank; ++axis) {
-        index length = 1;
-        for (const tensor& t : tensors) length = t.extent[axis] != 1 ? t.extent[axis] : length;
-        if (length == 1 || !contains(axes, axis)) continue;
-        bool merges = rank > 0;
-        for (index k = 0; k < tensors.count && merges; ++k) {
-            merges = tensors[k].stride[axis] == strides[(rank - 1) * pitch + k] * extents[rank - 1];
-        }
-        if (merges) {
-            extents[rank - 1] *= length;
-            continue;
-        }
-        for (index k = 0; k < tensors.count; ++k) strides[rank * pitch + k] = tensors[k].stride[axis];
-        extents[rank++] = length;
-    }
-    return rank;
-}
-
 /// Out of line, because a GPU divides in software and unrolled loops would repeat that code.
 [[gnu::noinline]] REAM_PORTABLE inline index quotient(index a, index b) { return a / b; }
 

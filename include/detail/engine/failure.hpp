@@ -54,6 +54,14 @@ struct failure {
         }
     }
 
+    /// Takes in the failure of a later stage. A loop throws at once, unless something failed before it. Its NaN would
+    /// only fail again later.
+    [[gnu::cold]] void follow_with(failure later) {
+        const bool in_loop = std::exchange(later.moment, 0) % 2 == 1;
+        if (!in_loop) return merge(later);
+        if (culprit == nullptr && errstate::current() == on_failure::raise) later.raise();
+    }
+
     [[noreturn, gnu::cold]] void raise() const {
         const shape& statuses = culprit->outputs().end()[-1].shape;
         const auto& label = culprit->parameters<failure_label>();

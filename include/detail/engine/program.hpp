@@ -47,6 +47,8 @@ struct node_note {
     /// In a compiled stage, which runs as one piece: the node's part of its operations. Otherwise 0.
     double compiled_share = 0;
     const codegen::item_program* compiled_from = nullptr;
+    /// Of a kernel for a device.
+    const char* source_text = nullptr;
 };
 
 class program {

@@ -96,10 +96,9 @@ constexpr operation describe_operation() {
     if constexpr (has_kernel<Op, Space>) {
         op.bind = &kernel<Op, Space>::bind;
         if constexpr (requires { &kernel<Op, Space>::advice; }) op.advise = kernel<Op, Space>::advice();
-        if constexpr (requires { &kernel<Op, Space>::tracer; }) {
-            op.trace = kernel<Op, Space>::tracer();
+        if constexpr (requires { &kernel<Op, Space>::tracer; }) op.trace = kernel<Op, Space>::tracer();
+        if constexpr (requires { kernel<Op, Space>::register_bytes; })
             op.register_bytes = kernel<Op, Space>::register_bytes;
-        }
     }
     if constexpr (requires { Op::has_status; }) op.has_status = Op::has_status;
     if constexpr (requires { &Op::describe; }) op.describe = &Op::describe;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "../base/arena.hpp"
 #include "../base/axes.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
@@ -71,6 +72,29 @@ struct tensor {
         return reinterpret_cast<std::intptr_t>(t.data()) + reach;
     };
     return edge(a, false) < edge(b, true) && edge(b, false) < edge(a, true) && a.size() > 0 && b.size() > 0;
+}
+
+/// Fills the loops over `axes`, innermost first, merging neighbours wherever every tensor's strides allow.
+/// Each loop has `pitch` strides. Returns the number of loops.
+[[gnu::noinline]] inline int merge_loops(list<const tensor> tensors, axis_set axes, std::int64_t* extents,
+                                         std::int64_t* strides, std::int64_t pitch) noexcept {
+    int rank = 0;
+    for (int axis = 0; axis < max_rank; ++axis) {
+        std::int64_t length = 1;
+        for (const tensor& t : tensors) length = t.extent[axis] != 1 ? t.extent[axis] : length;
+        if (length == 1 || !contains(axes, axis)) continue;
+        bool merges = rank > 0;
+        for (std::int64_t k = 0; k < tensors.count && merges; ++k) {
+            merges = tensors[k].stride[axis] == strides[(rank - 1) * pitch + k] * extents[rank - 1];
+        }
+        if (merges) {
+            extents[rank - 1] *= length;
+            continue;
+        }
+        for (std::int64_t k = 0; k < tensors.count; ++k) strides[rank * pitch + k] = tensors[k].stride[axis];
+        extents[rank++] = length;
+    }
+    return rank;
 }
 
 /// Index k of the base is start[k] + step[k] · (index driver[k] of the view).

@@ -262,6 +262,7 @@ struct backend<host_space> : host::engine<host_space> {
                any_entry(flow, [&](int entry) { return host::repays_compiling(flow.at(entry), 1); });
     }
     static constexpr auto multiplies_in_lanes = &host::multiplies_in_lanes;
+    static constexpr std::nullptr_t own_pass = nullptr;
     static constexpr double least_work_per_node = 400;
 
     [[nodiscard]] static void* allocate(std::size_t bytes) { return host::allocate_aligned(bytes); }

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <cstring>
 
+#include "../stages/lane_axes.hpp"
 #include "step.hpp"
 
 namespace ream::inline REAM_TARGET::detail::host {
@@ -37,13 +38,7 @@ private:
         const shape& batch = node_.outputs().end()[-1].shape;
         for (std::int64_t i = 0; i < count_; ++i) {
             if (statuses[i] == 0 || i % width_ >= t.valid || i % width_ < t.repeated) continue;
-            // The item counts through the lane axes, and the position in the tile through the others.
-            std::int64_t item = t.first + i % width_, inner = i / width_, flat = 0, stride = 1;
-            for (int axis = first_batch_axis; axis < batch.rank(); stride *= extent(batch, axis++)) {
-                std::int64_t& rest = contains(lane_axes_, axis) ? item : inner;
-                flat += rest % extent(batch, axis) * stride;
-                rest /= extent(batch, axis);
-            }
+            const std::int64_t flat = position_of(batch, lane_axes_, t.first + i % width_, i / width_);
             t.failed.merge(failure::among(batch, {&reported_as_, flat, 1, statuses[i]}));
         }
     }

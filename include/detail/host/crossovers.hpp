@@ -21,9 +21,6 @@ inline constexpr std::int64_t most_lane_elements = has_blas ? 64 * 64 : 160 * 16
 /// The least extent from which any product is faster alone.
 inline constexpr std::int64_t least_single_product = has_blas ? 40 : 161;
 
-/// Compiled code calls an iterative kernel on larger matrices, whose steps would not fit the registers.
-inline constexpr std::int64_t largest_traced_iteration = 4;
-
 /// Wide work needs a stage of its own, so its operands go through memory, and several columns of an item must be copied
 /// side by side. It pays if there is enough arithmetic for each element that moves.
 [[nodiscard]] inline bool gains_by_widening(const thin_work& work) noexcept {

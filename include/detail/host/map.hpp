@@ -185,10 +185,6 @@ struct kernel_family<node_kind::map> {
     static void bind(binding& b) {
         emit_map(b, job_for(b.n.parameters<Op>(), b.n.inputs().count), b.operands);
     }
-
-    template <class Op>
-    requires lanes::is_traceable<typename Op::formula>
-    static void trace(const lanes::traced_call& call) { static_cast<const Op*>(call.parameters)->trace(call); }
 };
 
 }  // namespace ream::inline REAM_TARGET::detail::host

@@ -89,18 +89,6 @@ struct kernel_family<node_kind::matrix> {
         }
     }
 
-    template <class Op>
-    requires(Op::traces&& is_inexact<typename Op::value_type>) static void trace(const lanes::traced_call& call) {
-        using V = lanes::lane<typename Op::value_type, lanes::traced_width>;
-        if constexpr (requires { Op::twin_rows; }) {
-            call.program.met_branch = std::max(call.layouts[0].rows, call.layouts[0].cols) > largest_traced_iteration;
-            if (call.program.met_branch) return;
-            // An iteration clears the signs of zeros, which depend on how long its neighbours took.
-            call.program.rules = codegen::strictness::kernel;
-        }
-        lanes::run_on(*static_cast<const Op*>(call.parameters), lanes::frame<V>{call.data, call.layouts, call.count});
-    }
-
 private:
     template <class Op>
     [[nodiscard]] static matrix_function for_tiles([[maybe_unused]] const matrix_call& call) {

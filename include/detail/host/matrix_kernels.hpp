@@ -13,10 +13,6 @@ namespace ream::inline REAM_TARGET::detail::host {
 
 inline constexpr int most_matrix_operands = 16;
 
-[[nodiscard]] inline lanes::matrix_layout matrices_of(const tensor& t) noexcept {
-    return {t.extent[row_axis], t.extent[column_axis], t.stride[row_axis], t.stride[column_axis]};
-}
-
 struct matrix_call {
     const void* parameters;
     const lanes::matrix_layout* layouts;

@@ -84,18 +84,11 @@ struct stage {
             run_in_parallel(scratch, threads, own, loop);
         }
         if (code != nullptr) code->finish();
-        if (own.culprit != nullptr) report(own, failed);
+        if (own.culprit != nullptr) failed.follow_with(own);
         for (const accumulator* sum : accumulators) sum->finish(chunks);
     }
 
 private:
-    /// A loop throws at once, unless something failed before it. Its NaN would only fail again later.
-    [[gnu::cold]] static void report(failure own, failure& failed) {
-        const bool in_loop = std::exchange(own.moment, 0) % 2 == 1;
-        if (!in_loop) return failed.merge(own);
-        if (failed.culprit == nullptr && errstate::current() == on_failure::raise) own.raise();
-    }
-
     void run_share(char* scratch, std::int64_t begin, std::int64_t end, failure& failed,
                    const loop_driver* loop) const {
         if (code != nullptr) return code->run(scratch, begin, end, failed);

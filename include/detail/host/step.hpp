@@ -9,7 +9,7 @@
 #include "../engine/program.hpp"
 #include "../graph/spaces.hpp"
 #include "../graph/tensor.hpp"
-#include "../lanes/traced_call.hpp"
+#include "../stages/tracers.hpp"
 #include "lookahead.hpp"
 #include "threads.hpp"
 
@@ -211,24 +211,15 @@ struct binding {
     }
 };
 
-/// What a kernel tells a compiled stage of itself. It is traced if `Tracer` has a `trace` for its Op, and else called.
-template <class Tracer, class Op>
+/// What a kernel tells a compiled stage of itself. It is traced if `Tracer` can, and else called.
+template <class Op, class Tracer = kind_tracer<Op::kind>>
 struct traced_by {
     static constexpr int register_bytes = has_compiler ? lanes::register_bytes : 0;
 
     static constexpr auto tracer() {
         void (*found)(const void*) = nullptr;
-        if constexpr (has_compiler && requires { &Tracer::template trace<Op>; }) found = &record<Op>;
+        if constexpr (has_compiler) found = tracer_of<Op, Tracer>();
         return found;
-    }
-
-private:
-    template <class Traced>
-    static void record(const void* given) {
-        const auto& call = *static_cast<const lanes::traced_call*>(given);
-        // Here, since the module that the kernel comes from may have its own variable.
-        codegen::builder::active() = &call.program;
-        Tracer::template trace<Traced>(call);
     }
 };
 
@@ -239,7 +230,7 @@ struct kernel_family;
 }  // namespace ream::inline REAM_TARGET::detail::host
 
 template <class Op>
-struct ream::detail::kernel<Op, ream::host_space> : host::traced_by<host::kernel_family<Op::kind>, Op> {
+struct ream::detail::kernel<Op, ream::host_space> : host::traced_by<Op> {
     using family = host::kernel_family<Op::kind>;
 
     static void bind(void* binding) { family::template bind<Op>(*static_cast<host::binding*>(binding)); }

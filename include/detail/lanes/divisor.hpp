@@ -14,9 +14,9 @@ struct divisor {
     divisor() = default;
     REAM_INLINE explicit divisor(V d) : boost(1) {
         using R = real_of<V>;
-        if constexpr (!is_traced<V>) boost = select(largest_part(d) < R(smallest_normal<V>), R(1 / epsilon<V>), boost);
+        if (!skips_repairs<V>()) boost = select(largest_part(d) < R(smallest_normal<V>), R(1 / epsilon<V>), boost);
         inverse = V(1) / (d * boost);
-        if constexpr (is_traced<V>) (void)all(is_finite(inverse));
+        if (skips_repairs<V>()) (void)all(is_finite(inverse));
     }
 
     friend REAM_INLINE V operator/(V x, const divisor& d) { return x * d.boost * d.inverse; }

@@ -3,26 +3,32 @@
 #pragma once
 
 #include "balance.hpp"
+#include "team.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// Replaces the magnitudes M, whose diagonal is zero, by D⁻¹ M D, until the sums of each row and its column, with
 /// `floor` added to both, are within a factor of `tolerance`. `units` is multiplied by D, unless it has no rows.
 /// The steps are not rounded to powers of two, which would stall on a long chain of states.
-template <class V>
+template <class V, class Team = alone>
 [[gnu::noinline]] REAM_PORTABLE void even_out(matrix<V> m, matrix<real_of<V>> units, real_of<V> floor,
-                                              real_of<V> tolerance, mask_of<V> active) {
+                                              real_of<V> tolerance, mask_of<V> active, Team team = {}) {
     using R = real_of<V>;
     const index n = m.rows;
     const auto within_range = [](R x) { return smaller(larger(x, R(1 / widest_unit<V>)), R(widest_unit<V>)); };
     for (index sweep = 0; any(active) && sweep < 32 + 8 * n; ++sweep) {
         mask_of<V> moved(false);
         for (index i = 0; i < n; ++i) {
-            R row = floor, column = floor;
-            for (index j = 0; j < n; ++j) {
-                row = row + real(m(i, j));
-                column = column + real(m(j, i));
-            }
+            R row(0), column(0);
+            team.each(
+                1, [&](index /*once*/) __attribute__((always_inline)) { row = column = floor; });
+            team.each(
+                n, [&](index j) __attribute__((always_inline)) {
+                    row = row + real(m(i, j));
+                    column = column + real(m(j, i));
+                });
+            row = team.total(row);
+            column = team.total(column);
             const R least = smaller(row, column), most = larger(row, column);
             const mask_of<V> uneven = active && least > R(0) && most > least * tolerance && is_finite(most);
             if (!any(uneven)) continue;
@@ -36,13 +42,15 @@ template <class V>
             if (units.rows > 0) {
                 const R unit = within_range(units(i, 0) * factor);
                 factor = unit / units(i, 0);
-                units.set(i, 0, unit);
+                team.each(
+                    1, [&](index /*once*/) __attribute__((always_inline)) { units.set(i, 0, unit); });
             }
             const R reciprocal = R(1) / factor;
-            for (index j = 0; j < n; ++j) {
-                m.set(i, j, m(i, j) * reciprocal);
-                m.set(j, i, m(j, i) * factor);
-            }
+            team.each(
+                n, [&](index j) __attribute__((always_inline)) {
+                    m.set(i, j, m(i, j) * reciprocal);
+                    m.set(j, i, m(j, i) * factor);
+                });
             moved = moved || factor != R(1);
         }
         active = moved;

@@ -23,13 +23,13 @@ matrix<traced<float>> parts_of_entries(matrix<V> a, int part) {
             a.col_stride};
 }
 
-/// Records `step` as the body of a loop. Lanes that it leaves unfinished are doubted.
+/// Records `step` as the body of a loop. It returns the lanes that are left unfinished, unless it doubts them.
 template <class Step>
-void trace_iteration(int most_steps, std::initializer_list<matrix<traced<float>>> changed, const Step& step) {
+traced<bool> trace_iteration(int most_steps, std::initializer_list<matrix<traced<float>>> changed, const Step& step) {
     codegen::builder& program = tracing::program();
     // It would doubt, so the kernel must be called anyway.
-    program.met_branch = program.met_branch || !program.speculates;
-    if (program.met_branch) return;
+    program.met_branch = program.met_branch || !(program.speculates || program.takes_every_branch);
+    if (program.met_branch) return traced<bool>(false);
     const std::int64_t unfinished = program.new_variable(program.constant(0));
     const auto with_variables = [&](const auto& f) {
         std::int64_t next = unfinished;
@@ -45,7 +45,14 @@ void trace_iteration(int most_steps, std::initializer_list<matrix<traced<float>>
     program.append({.op = codegen::opcode::ask, .a = active.v});
     program.end_loop();
     with_variables(get);
-    (void)any(convert<bool>(traced<float>::of(program.get(unfinished))));
+    const traced<bool> left = convert<bool>(traced<float>::of(program.get(unfinished)));
+    return any(left) ? left : traced<bool>(false);
+}
+
+/// A variable, for `iterate` to change.
+template <class V>
+REAM_INLINE matrix<V> as_matrix(V& x) {
+    return {reinterpret_cast<char*>(&x), 1, 1, 0, 0};
 }
 
 /// Repeats `step`, which gives the lanes that need another, and returns those that still do after `most_steps`. It must
@@ -54,8 +61,7 @@ template <class Step, class... Vs>
 REAM_INLINE auto iterate(int most_steps, Step step, [[maybe_unused]] matrix<Vs>... changed) {
     using mask = decltype(step());
     if constexpr (is_traced<mask>) {
-        trace_iteration(most_steps, {parts_of_entries(changed, 0)..., parts_of_entries(changed, 1)...}, step);
-        return mask(false);
+        return trace_iteration(most_steps, {parts_of_entries(changed, 0)..., parts_of_entries(changed, 1)...}, step);
     } else {
         mask active(true);
         for (int done = 0; done < most_steps && any(active); ++done) active = step();

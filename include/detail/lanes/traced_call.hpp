@@ -27,7 +27,7 @@ struct traced_number {
     return element.kind == element_kind::complex ? 2 : 1;
 }
 
-/// One part of an element in memory, which is a truth or a real or complex number.
+/// One part of an element in memory, which is a truth, a status, a position, or a real or complex number.
 [[nodiscard, gnu::noinline]] inline codegen::id constant_at(codegen::builder& program, element_type element,
                                                             const void* data, int part) {
     const auto read = [&](auto x) {
@@ -35,6 +35,8 @@ struct traced_number {
         return x;
     };
     if (element.kind == element_kind::boolean) return program.truth(read(false));
+    if (!element.is_inexact())
+        return program.constant(element.bytes == 4 ? read(std::int32_t{}) : static_cast<double>(read(std::int64_t{})));
     return program.constant(element.real_bytes() == 4 ? read(0.0F) : read(0.0));
 }
 

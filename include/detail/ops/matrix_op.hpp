@@ -13,6 +13,7 @@ namespace ream::inline REAM_TARGET::detail {
 /// The base of a function of each matrix. The derived struct has a `name`, an `enum slot` of its operands, any options
 /// with a `key()` of them, and `operator()(lanes::frame<V>)`, which returns the status if it has one.
 /// With `traces`, compiled stages run that on traced lanes. Otherwise they call the kernel.
+/// With `takes_team`, the call operator may be given a team too, as in lanes/team.hpp.
 ///
 /// Faster forms for tiles are optional:
 /// - To unroll the sizes 2 to 4, it adds `operands` (their count; all but the status are of type T),

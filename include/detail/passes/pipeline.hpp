@@ -39,7 +39,8 @@ template <class Space>
             backend<Space>::multiplies_in_lanes,
             backend<Space>::least_work_per_node,
             &operation_of<reshape_op, Space>,
-            &make_owned<Space>};
+            &make_owned<Space>,
+            backend<Space>::own_pass};
 }
 
 /// A few tiny matrices may be computed in less time than their graph is rewritten. With no batch, leaving the passes
@@ -72,9 +73,11 @@ template <class Space>
         changes(share_equal_nodes);
     } while (changes(share_factorisations));
     if (only_sharing) return;
-    for (const pass next : {narrow_constants, fold_constants, reshape_first, widen_summed_products,
-                            widen_shared_matrices, fuse_summed_products, copy_viewed_results, free_reshapes})
-        changes(next);
+    for (const pass next :
+         {narrow_constants, fold_constants, reshape_first, widen_summed_products, widen_shared_matrices,
+          fuse_summed_products, target.own_pass, copy_viewed_results, free_reshapes}) {
+        if (next != nullptr) changes(next);
+    }
 }
 
 /// A plan is taken to run so often that any preparation repays itself.

@@ -37,6 +37,8 @@ struct pass_target {
     /// The space's `reshape_op`.
     const operation* copy;
     value (*allocate)(const result_type& type);
+    /// A pass of the back end's own, if it has one. Nothing that it builds is shared, folded or widened.
+    std::optional<dataflow> (*own_pass)(const dataflow& flow, const pass_target& target) = nullptr;
 };
 
 /// A pass gives nothing if it has nothing to change, which it must find out quickly.

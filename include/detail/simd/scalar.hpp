@@ -80,7 +80,8 @@ template <plain T>
 REAM_INLINE T select(bool take_first, T a, T b) {
     return take_first ? a : b;
 }
-// A kernel that can be traced asks `any` and `all` only about a rare repair, which compiled code leaves to the kernel.
+// A kernel that can be traced asks `any` and `all` only about a rare repair, which compiled code keeps out of its usual
+// path. No loop may wait for their answer to change, but by `iterate`.
 REAM_INLINE bool any(bool mask) { return mask; }
 REAM_INLINE bool all(bool mask) { return mask; }
 

@@ -65,8 +65,9 @@ struct traced<bool> {
     friend traced rounded_product(traced a, traced b) { return a && b; }
     friend traced select(traced m, traced a, traced b) { return (m && a) || (!m && b); }
 
-    /// The program assumes that no lane asks for a repair, and doubts those that do.
+    /// Unless it takes every branch, the program assumes that no lane asks for a repair, and doubts those that do.
     friend bool any(traced m) {
+        if (tracing::program().takes_every_branch) return may_need(m);
         tracing::rule_out(m.v);
         return false;
     }
@@ -124,6 +125,13 @@ struct lane_traits<traced<T>> {
     static real load(const void* from) { return real::of(*static_cast<const codegen::id*>(from)); }
     static void store(void* to, real x) { *static_cast<codegen::id*>(to) = x.v; }
 };
+
+/// Whether a kernel may leave out a repair, and doubt the lanes that need it with `any` or `all`.
+template <class V>
+REAM_INLINE bool skips_repairs() {
+    if constexpr (is_traced<V>) return !tracing::program().takes_every_branch;
+    return false;
+}
 
 template <plain T>
 struct lane_for<T, traced_width> {

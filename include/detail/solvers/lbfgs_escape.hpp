@@ -1,7 +1,6 @@
 // Looks for a way off a plateau or a maximum, where a slope too slight to matter steepens downhill.
 #pragma once
 
-#include <limits>
 #include <utility>
 
 #include "vectors.hpp"
@@ -9,49 +8,50 @@
 namespace ream::inline REAM_TARGET::detail {
 
 /// Nudges the parameters downhill, and drops those whose slope does not steepen. The rest go on until the loss falls.
+template <class Vector>
 class lbfgs_escape {
 public:
-    using vector = vectors::vector;
+    using vector = Vector;
+    using index = vectors::index;
     enum class verdict { again, found, none };
 
     lbfgs_escape() = default;
     /// The first nudge is by `radii`. A change of the loss by `noise` means nothing.
-    lbfgs_escape(vector radii, const vector& gradient, double noise) : direction_(std::move(radii)), noise_(noise) {
-        for (std::size_t i = 0; i < direction_.size(); ++i)
+    REAM_PORTABLE lbfgs_escape(vector radii, const vector& gradient, double noise)
+        : direction_(std::move(radii)), noise_(noise) {
+        for (index i = 0; i < direction_.size(); ++i)
             direction_[i] = gradient[i] == 0 ? 0 : std::copysign(direction_[i], -gradient[i]);
     }
 
-    [[nodiscard]] const vector& direction() const noexcept { return direction_; }
-    [[nodiscard]] double length() const noexcept { return length_; }
+    [[nodiscard]] REAM_PORTABLE const vector& direction() const noexcept { return direction_; }
+    [[nodiscard]] REAM_PORTABLE double length() const noexcept { return length_; }
 
     /// Takes the change of the loss, and the gradient, at `length()`. The change is infinite where the loss failed.
-    verdict tell(double change, const vector& gradient, const vector& nudged_gradient) {
+    REAM_PORTABLE verdict tell(double change, const vector& gradient, const vector& nudged_gradient) {
         const vector bend = vectors::difference(nudged_gradient, gradient);
         if (shortest_ == 0 && drop_unless_steeper(bend))
             return vectors::largest_magnitude(direction_) > 0 ? verdict::again : verdict::none;
         const bool steeper = change <= noise_ && vectors::dot(bend, direction_) < 0;
         if (steeper && change < -noise_) return verdict::found;
         (steeper ? shortest_ : longest_) = length_;
-        length_ = std::min(4 * shortest_, (shortest_ + longest_) / 2);
-        return std::isnormal(length_) && longest_ > 1.001 * shortest_ ? verdict::again : verdict::none;
+        length_ = lanes::smaller(4 * shortest_, (shortest_ + longest_) / 2);
+        return vectors::is_normal(length_) && longest_ > 1.001 * shortest_ ? verdict::again : verdict::none;
     }
 
 private:
     /// Returns whether any was dropped. The others may have steepened only because that one moved.
-    bool drop_unless_steeper(const vector& bend) {
-        bool dropped = false;
-        for (std::size_t i = 0; i < direction_.size(); ++i) {
-            if (direction_[i] == 0 || (direction_[i] > 0 ? bend[i] < 0 : bend[i] > 0)) continue;
+    REAM_PORTABLE bool drop_unless_steeper(const vector& bend) {
+        return vectors::any_of(bend, [&](index i) {
+            if (direction_[i] == 0 || (direction_[i] > 0 ? bend[i] < 0 : bend[i] > 0)) return false;
             direction_[i] = 0;
-            dropped = true;
-        }
-        return dropped;
+            return true;
+        });
     }
 
     vector direction_;
     double noise_ = 0;
     /// The slope is steeper at `shortest_`, and no longer at `longest_`.
-    double length_ = 1, shortest_ = 0, longest_ = std::numeric_limits<double>::infinity();
+    double length_ = 1, shortest_ = 0, longest_ = lanes::infinity<double>;
 };
 
 }  // namespace ream::inline REAM_TARGET::detail

@@ -2,11 +2,10 @@
 // ones of Hager and Zhang (2005). The first guess may be wrong by hundreds of orders of magnitude.
 #pragma once
 
-#include <algorithm>
 #include <cmath>
 #include <limits>
 
-#include "../base/target.hpp"
+#include "../simd/real.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 
@@ -17,14 +16,14 @@ public:
     line_search() = default;
     /// `slope` is that at length 0. Changes of the loss up to `noise` mean nothing. A loss that cancels is noisier
     /// than its size suggests, so a rise of up to `most_noise` that contradicts the slopes is taken for noise too.
-    line_search(double slope, double noise, double most_noise)
+    REAM_PORTABLE line_search(double slope, double noise, double most_noise)
         : slope_(slope), noise_(noise), most_noise_(most_noise) {}
 
-    [[nodiscard]] double length() const noexcept { return length_; }
+    [[nodiscard]] REAM_PORTABLE double length() const noexcept { return length_; }
 
     /// Takes the change of the loss, and the slope, at `length()`. Either is NaN or infinite where the loss failed.
-    verdict tell(double change, double slope) {
-        const bool finite = std::isfinite(change) && std::isfinite(slope);
+    REAM_PORTABLE verdict tell(double change, double slope) {
+        const bool finite = lanes::is_finite(change) && lanes::is_finite(slope);
         // The relative change of the slope.
         const double bend = std::abs(slope / slope_ - 1);
         if (finite && bend <= 0.1 && change > noise_ && change <= most_noise_) {
@@ -44,19 +43,19 @@ public:
         if (longest_ == unbounded) {
             // A bold step may leave the basin, so only a slope that has hardly changed allows one. Doubling
             // cannot cross a whole basin on the way down from its rim, where the slope steepens.
-            length_ *= bend < 1e-3 ? std::min(0.5 / bend, reach_) : slope < slope_ ? 2 : 4;
+            length_ *= bend < 1e-3 ? lanes::smaller(0.5 / bend, reach_) : slope < slope_ ? 2 : 4;
         } else if (shortest_ == 0) {
             // The least of the parabola through the slopes, or through the first slope and the change.
             const double promised = -slope_ * length_;
             const double guess = !finite ? 0 : hidden ? 1 / bend : promised / (2 * (change + promised));
-            length_ *= guess > 1 / reach_ ? std::min(guess, 0.5) : 1 / reach_;
+            length_ *= guess > 1 / reach_ ? lanes::smaller(guess, 0.5) : 1 / reach_;
         } else {
             // Once the bracket has closed, as it does on a kink, one more trial settles the search.
             if (longest_ - shortest_ <= (hidden ? 1e-3 : 1e-9) * longest_) trials_ = most_trials;
             length_ =
                 longest_ > 4 * shortest_ ? std::sqrt(shortest_) * std::sqrt(longest_) : (shortest_ + longest_) / 2;
         }
-        if (trials_ > 1) reach_ = std::min(reach_ * reach_, 1e16);
+        if (trials_ > 1) reach_ = lanes::smaller(reach_ * reach_, 1e16);
         return verdict::again;
     }
 

@@ -2,14 +2,12 @@
 // with its own change when the parameters are nudged. Only like is compared with like, and all units cancel.
 #pragma once
 
-#include <algorithm>
 #include <cmath>
-#include <cstddef>
 #include <cstdint>
-#include <limits>
 #include <utility>
 
 #include "../base/generic_number.hpp"
+#include "../lanes/matrix.hpp"
 #include "vectors.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
@@ -18,9 +16,11 @@ namespace ream::inline REAM_TARGET::detail {
 /// gain next to nothing. The radius starts as a small share of the parameter. It shrinks until the gradient is linear
 /// within it, as the parameter may have a large offset. Then it grows while the gain allows it: a parameter near 0 says
 /// nothing of its own scale.
+template <class Vector>
 class minimum_test {
 public:
-    using vector = vectors::vector;
+    using vector = Vector;
+    using index = vectors::index;
     enum class verdict { again, pass, fail };
 
     struct evidence {
@@ -32,10 +32,10 @@ public:
 
     minimum_test() = default;
     /// `spacings` are the rounding of the parameters, and are positive. `loss` is its magnitude.
-    minimum_test(vector spacings, double loss, double epsilon, evidence e)
+    REAM_PORTABLE minimum_test(vector spacings, double loss, double epsilon, evidence e)
         : spacings_(std::move(spacings)),
           radii_(spacings_),
-          changes_(radii_.size()),
+          changes_(radii_.zeros()),
           loss_(loss),
           negligible_(0.1 * epsilon * loss),
           evidence_(e) {
@@ -44,42 +44,48 @@ public:
 
     /// To the point at which the gradient is wanted next. The signs vary, so that the effects of several parameters
     /// do not cancel every time, but in a fixed sequence, so that every rank of MPI visits the same points.
-    [[nodiscard]] vector nudge() {
+    [[nodiscard, gnu::noinline]] REAM_PORTABLE vector nudge() {
         if (rounds_ == 0) drawn_ = 0;
-        return vectors::tabulate(radii_.size(), [&](std::size_t i) { return radii_[i] * generic_fraction(drawn_++); });
+        const index first = drawn_;
+        drawn_ += radii_.whole_size();
+        return vectors::tabulate(radii_, [&](index i) {
+            return radii_[i] * generic_fraction(static_cast<std::uint64_t>(first + radii_.position(i)));
+        });
     }
 
-    [[nodiscard]] const vector& radii() const noexcept { return radii_; }
+    [[nodiscard]] REAM_PORTABLE const vector& radii() const noexcept { return radii_; }
     /// Of the gradient, within the radii.
-    [[nodiscard]] const vector& changes() const noexcept { return changes_; }
+    [[nodiscard]] REAM_PORTABLE const vector& changes() const noexcept { return changes_; }
 
-    [[nodiscard]] bool covers(const vector& step) const {
-        return std::equal(step.begin(), step.end(), radii_.begin(),
-                          [](double s, double r) { return std::abs(s) <= r; });
+    [[nodiscard]] REAM_PORTABLE bool covers(const vector& step) const {
+        return !vectors::any_of(step, [&](index i) { return !(std::abs(step[i]) <= radii_[i]); });
     }
 
     /// `move` is the nudge after rounding.
-    verdict tell(const vector& move, const vector& gradient, const vector& nudged_gradient) {
+    [[gnu::noinline]] REAM_PORTABLE verdict tell(const vector& move, const vector& gradient,
+                                                 const vector& nudged_gradient) {
         const vector change = vectors::difference(nudged_gradient, gradient);
         if (rounds_ == 0 && shrink(vectors::dot(move, change))) return verdict::again;
         ++rounds_;
-        for (std::size_t i = 0; i < radii_.size(); ++i) {
-            changes_[i] = std::max(changes_[i], std::abs(change[i]));
+        for (index i = 0; i < radii_.size(); ++i) {
+            changes_[i] = lanes::larger(changes_[i], std::abs(change[i]));
             // The rounding of the parameters can outweigh that of the loss, so a gain far below the nudge's effect
             // is excused too. This needs a loss near 0, or one that cannot fall. A gradient that is not linear
             // can excuse anything, so then the gain must also be small in itself.
-            const double excused = std::max(0.01 * radii_[i], 4 * spacings_[i]) * changes_[i];
+            const double excused = lanes::larger(0.01 * radii_[i], 4 * spacings_[i]) * changes_[i];
             if (rounds_ <= first_rounds && (evidence_.stalled || loss_ <= excused))
-                negligible_ = std::max(negligible_, linear_ ? excused : std::min(excused, evidence_.small_gain));
+                negligible_ =
+                    lanes::larger(negligible_, linear_ ? excused : lanes::smaller(excused, evidence_.small_gain));
         }
-        bool all_turn = true, gains = false;
-        for (std::size_t i = 0; i < radii_.size(); ++i) {
+        negligible_ = radii_.largest(negligible_);
+        const bool gains =
+            vectors::any_of(radii_, [&](index i) { return std::abs(gradient[i]) * radii_[i] > negligible_; });
+        const bool all_turn = !vectors::any_of(radii_, [&](index i) {
             const double slope = std::abs(gradient[i]);
-            gains = gains || slope * radii_[i] > negligible_;
-            if (slope <= changes_[i]) continue;
-            all_turn = false;
-            if (rounds_ >= first_rounds) radii_[i] *= 4 * slope / std::max(changes_[i], slope / 256);
-        }
+            if (slope <= changes_[i]) return false;
+            if (rounds_ >= first_rounds) radii_[i] *= 4 * slope / lanes::larger(changes_[i], slope / 256);
+            return true;
+        });
         if (all_turn && !gains) return verdict::pass;
         return (gains && rounds_ >= first_rounds) || rounds_ >= most_rounds ? verdict::fail : verdict::again;
     }
@@ -90,8 +96,9 @@ private:
 
     /// Where the gradient is linear, a quarter of a nudge meets a sixteenth of the curvature. Returns false once that
     /// holds, or the nudges are lost in rounding.
-    bool shrink(double curvature) {
-        if (radii_[0] <= 8 * spacings_[0]) return false;
+    REAM_PORTABLE bool shrink(double curvature) {
+        if (vectors::any_of(radii_, [&](index i) { return radii_.position(i) == 0 && radii_[i] <= 8 * spacings_[i]; }))
+            return false;
         linear_ = std::abs(16 * curvature - last_curvature_) <= 0.25 * std::abs(last_curvature_) + 16 * negligible_;
         if (linear_) return false;
         last_curvature_ = curvature;
@@ -100,11 +107,11 @@ private:
     }
 
     vector spacings_, radii_, changes_;
-    double loss_ = 0, last_curvature_ = std::numeric_limits<double>::quiet_NaN();
+    double loss_ = 0, last_curvature_ = lanes::poison<double>();
     /// The largest gain that does not count.
     double negligible_ = 0;
     evidence evidence_{};
-    std::uint64_t drawn_ = 0;
+    index drawn_ = 0;
     int rounds_ = 0;
     bool linear_ = false;
 };

@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "../../base/host_engine.hpp"
-#include "../lane_axes.hpp"
+#include "../../stages/lane_axes.hpp"
 
 namespace ream::inline REAM_TARGET::detail::host {
 
@@ -42,18 +42,6 @@ inline constexpr std::int64_t most_gathered_elements = 256;
 
 /// In the same unit, if the code is in the cache.
 inline constexpr double time_to_trace_an_operation = 150;
-
-/// Roughly, for one item.
-[[nodiscard, gnu::noinline]] inline std::int64_t operations_of(const node& n, axis_set lanes) noexcept {
-    std::int64_t elements = size_along(loop_shape(n), ~lanes), depth = 1;
-    for (std::int64_t i = 0; i < n.inputs().count && works_on_matrices(n); ++i) {
-        const shape& s = n.inputs()[i].shape();
-        elements = std::max(elements, size_along(s, ~lanes));
-        depth = std::min({i == 0 ? rows(s) : depth, rows(s), cols(s)});
-    }
-    for (const result_type& type : n.outputs()) elements = std::max(elements, size_along(type.shape, ~lanes));
-    return std::min<std::int64_t>(elements, 1 << 24) * std::clamp<std::int64_t>(depth, 1, 1 << 24);
-}
 
 /// Whether work that runs on so many items so often repays its compilation. A few items cost as much as a tile.
 [[nodiscard]] inline bool repays_compiling(std::int64_t items, double runs) noexcept {

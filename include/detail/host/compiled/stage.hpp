@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "../../stages/loop_tracer.hpp"
 #include "../stage.hpp"
 #include "pack_runner.hpp"
 
@@ -16,31 +17,34 @@ public:
     /// Throws a `refusal`.
     [[gnu::noinline]] x86_stage(const build_context& c, list<const int> entries, stage& built) {
         s_.items = built.items;
-        stage_tracer usual(c, entries, built.items, true, parts_);
+        const stage_source nodes{c.flow, c.plan, entries, c.passes, c.buffers};
+        x86_target usual(c, entries, built.items, true, parts_.memory);
+        const stage_tracer traced(usual, nodes, parts_);
         const bool must_pay = use_engine::current() == host_engine::automatic;
-        const double tracing = time_to_trace_an_operation * static_cast<double>(usual.memory.program.size());
-        if (must_pay && built.items * usual.memory.program.real_bytes() < lanes::register_bytes &&
+        const double tracing = time_to_trace_an_operation * static_cast<double>(usual.program.size());
+        if (must_pay && built.items * usual.program.real_bytes() < lanes::register_bytes &&
             usual.saving * c.flow.expected_runs < tracing)
             refuse("so few items would leave most lanes idle");
-        const codegen::item_program& p = source = codegen::finish(usual.memory.program);
-        const survey found(p, usual.memory);
+        const codegen::item_program& p = source = codegen::finish(usual.program);
+        const survey found(p, usual);
         if (must_pay) {
             if (std::ssize(p.code) > most_compiled_operations) refuse("it has too many operations for one item");
             if (found.calls_kernel && entries.count < 4 && p.trips.size() == 1)
                 refuse("its work is in a kernel that would only be called");
         }
-        if (found.has_doubts && usual.has_independent_matrices)
+        if (found.has_doubts && traced.has_independent_matrices)
             refuse("each item holds several matrices that may fail apart");
         s_.target = machine_for(p, found);
-        s_.usual = stage_code(usual.memory, p, s_.target, parts_.memory);
+        s_.usual = stage_code(usual, p, s_.target, parts_.memory);
         if (found.has_doubts) {
-            stage_tracer careful(c, entries, built.items, false, parts_);
+            x86_target careful(c, entries, built.items, false, parts_.memory);
+            (void)stage_tracer(careful, nodes, parts_);
             codegen::x86::machine narrow = s_.target;
             narrow.packs = 1;
-            s_.careful = stage_code(careful.memory, codegen::finish(careful.memory.program), narrow, parts_.memory);
+            s_.careful = stage_code(careful, codegen::finish(careful.program), narrow, parts_.memory);
         }
         sums_ = usual.sums;
-        work = usual.work;
+        work = traced.work;
         first_node = &c.flow.at(entries[0]);
         instructions = s_.usual.code->instructions;
         for (const item_sum& sum : sums_) s_.sum_cells += sum.cells;
@@ -63,7 +67,7 @@ private:
         std::int64_t longest_run = 0;
         bool has_doubts = false, iterates = false, calls_kernel = false;
 
-        [[gnu::noinline]] survey(const codegen::item_program& p, const item_memory& traced) {
+        [[gnu::noinline]] survey(const codegen::item_program& p, const x86_target& traced) {
             using enum codegen::opcode;
             double trips[codegen::deepest_nest + 2] = {0, 1};
             std::int64_t run = 0;

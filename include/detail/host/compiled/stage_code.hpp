@@ -8,7 +8,7 @@
 #include "../../codegen/finish.hpp"
 #include "../../codegen/x86/cache.hpp"
 #include "../check.hpp"
-#include "loop_tracer.hpp"
+#include "x86_target.hpp"
 
 REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail::host {
@@ -39,7 +39,7 @@ struct stage_code {
 
     stage_code() = default;
 
-    [[gnu::noinline]] stage_code(const item_memory& traced, const codegen::item_program& p,
+    [[gnu::noinline]] stage_code(const x86_target& traced, const codegen::item_program& p,
                                  const codegen::x86::machine& target, arena& memory)
         : code(codegen::x86::code_cache::shared().compile(
               p, target, p.real_bytes == 4 ? vector_functions<float>() : vector_functions<double>())),

@@ -3,6 +3,7 @@
 
 #include "../../lanes/pivoting.hpp"
 #include "../../lanes/row_swaps.hpp"
+#include "../../lanes/team.hpp"
 #include "../solve_triangular/kernel.hpp"
 #include "kernel.hpp"
 
@@ -70,28 +71,29 @@ struct cofactor_sources {
 
 /// c is conj(det A) A⁻ᴴ where both are in range, and comes from complete pivoting elsewhere, in the workspaces of n x n
 /// and n x 2.
-template <class V>
+template <class V, class Team>
 [[gnu::noinline]] REAM_PORTABLE void cofactors(const cofactor_sources<V>& from, matrix<V> c, matrix<V> square,
-                                               matrix<real_of<V>> columns) {
+                                               matrix<real_of<V>> columns, Team team) {
     using R = real_of<V>;
-    const auto [inverse, balanced, s, det] = from;
+    const matrix<V> inverse = from.inverse;
+    const V det = from.det;
     mask_of<V> plain = is_finite(det) && largest_part(det) >= R(smallest_normal<V>);
-    for (index i = 0; i < c.rows; ++i) {
-        for (index j = 0; j < c.cols; ++j) plain = plain && is_finite(inverse(j, i));
-    }
+    team.each(
+        c.rows,
+        c.cols, [&](index i, index j) __attribute__((always_inline)) { plain = plain && is_finite(inverse(i, j)); });
+    plain = team.all_agree(plain);
     // A failed matrix stays NaN.
-    if constexpr (!is_traced<V>) plain = plain || det != det;
+    if (!skips_repairs<V>()) plain = plain || det != det;
     const bool repair = !all(plain);
-    if (repair) {
-        copy(balanced, square);
-        adjugate(square, s, columns, c.transposed());
-    }
-    for (index i = 0; i < c.rows; ++i) {
-        for (index j = 0; j < c.cols; ++j) {
+    team.each(repair ? 1 : 0, [&](index /*once*/) {
+        copy(from.balanced, square);
+        adjugate(square, from.s, columns, c.transposed());
+    });
+    team.each(
+        c.rows, c.cols, [&](index i, index j) __attribute__((always_inline)) {
             const V product = rounded_product(det, inverse(j, i));
             c.set(i, j, conj(repair ? select(plain, product, c(i, j)) : product));
-        }
-    }
+        });
 }
 
 }  // namespace ream::inline REAM_TARGET::detail::lanes

@@ -10,13 +10,14 @@ template <class T>
 struct adjugate_op : matrix_op<T> {
     static constexpr const char* name = "adjugate";
     static constexpr bool traces = true;
+    static constexpr bool takes_team = true;
     enum slot : int { inverse, det, balanced, scales, cofactors, square_work, column_work };
 
-    template <class V>
-    REAM_INLINE void operator()(const lanes::frame<V>& m) const {
+    template <class V, class Team = lanes::alone>
+    REAM_INLINE void operator()(const lanes::frame<V>& m, Team team = {}) const {
         using R = lanes::real_of<V>;
         const lanes::cofactor_sources<V> from{m[inverse], m[balanced], m.template as<R>(scales), m[det](0, 0)};
-        lanes::cofactors(from, m[cofactors], m[square_work], m.template as<R>(column_work));
+        lanes::cofactors(from, m[cofactors], m[square_work], m.template as<R>(column_work), team);
     }
 };
 

@@ -1,6 +1,7 @@
 // Determinants as products of pivots, with the exponent kept apart.
 #pragma once
 
+#include "../../lanes/iterate.hpp"
 #include "../../lanes/row_swaps.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {
@@ -27,10 +28,14 @@ struct wide_number {
 
     [[nodiscard]] REAM_INLINE V rounded() const {
         V x = mantissa;
-        // Eight steps take any mantissa out of range.
-        for (R rest = smaller(larger(exponent, R(-8)), R(8)); any(rest != R(0)); rest = rest - sign(rest)) {
+        R rest = exponent;
+        const auto step = [&]() __attribute__((always_inline)) {
             x = x * select(rest > R(0), R(radix), select(rest < R(0), R(1 / radix), R(1)));
-        }
+            rest = rest - sign(rest);
+            return rest != R(0);
+        };
+        // Eight steps take any mantissa out of range.
+        if (any(rest != R(0))) iterate(8, step, as_matrix(x), as_matrix(rest));
         return x;
     }
 
@@ -43,13 +48,16 @@ private:
     }
 
     [[gnu::noinline]] REAM_PORTABLE static wide_number shifted(wide_number x) {
-        for (;;) {
+        const auto step = [&]() __attribute__((always_inline)) {
             const R size = largest_part(x.mantissa);
             const mask_of<V> large = size > R(radix) && is_finite(size), small = size < R(1 / radix) && size > R(0);
-            if (!any(large || small)) return x;
             x.mantissa = x.mantissa * select(large, R(1 / radix), select(small, R(radix), R(1)));
             x.exponent = x.exponent + select(large, R(1), select(small, R(-1), R(0)));
-        }
+            return large || small;
+        };
+        // Four steps bring the least subnormal number into range.
+        iterate(4, step, as_matrix(x.mantissa), as_matrix(x.exponent));
+        return x;
     }
 };
 

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "../../lanes/matrix.hpp"
+#include "../../lanes/team.hpp"
 #include "../../lanes/zero.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {
@@ -13,36 +13,37 @@ enum class weighing : std::uint8_t { hermitian, skew, columns };
 
 /// Weights that are not finite mean that there is no derivative. The result is NaN, for a `zero_guard` to clear;
 /// only a matrix whose change is not zero fails.
-template <class V>
-REAM_INLINE real_of<V> settle_undefined(mask_of<V> undefined, mask_of<V> changes, matrix<V> result) {
-    fill_lanes(result, undefined, poison<V>());
+template <class V, class Team>
+REAM_INLINE real_of<V> settle_undefined(mask_of<V> undefined, mask_of<V> changes, matrix<V> result, Team team) {
+    poison_by(team, result, undefined);
     return select(undefined && changes, as_lane<V>(status_no_derivative), real_of<V>(0));
 }
 
 /// Γ is real and symmetric. Returns the status.
-template <class V>
-REAM_INLINE real_of<V> weigh(weighing how, matrix<V> x, matrix<real_of<V>> gamma, matrix<V> result) {
+template <class V, class Team>
+REAM_INLINE real_of<V> weigh(weighing how, matrix<V> x, matrix<real_of<V>> gamma, matrix<V> result, Team team) {
     using R = real_of<V>;
     mask_of<V> finite(true);
     if (how == weighing::columns) {
-        for (index j = 0; j < x.cols; ++j) {
-            const R weight = gamma(j, j);
-            finite = finite && is_finite(weight);
-            for (index i = 0; i < x.rows; ++i) result.set(i, j, x(i, j) * weight);
-        }
+        team.each(
+            x.cols, [&](index j) __attribute__((always_inline)) {
+                const R weight = gamma(j, j);
+                finite = finite && is_finite(weight);
+                for (index i = 0; i < x.rows; ++i) result.set(i, j, x(i, j) * weight);
+            });
     } else {
         const R parity(how == weighing::hermitian ? 1.0F : -1.0F), half(0.5);
-        for (index i = 0; i < x.rows; ++i) {
-            for (index j = 0; j <= i; ++j) {
+        team.each_below(
+            x.rows, 1, [&](index i, index j) __attribute__((always_inline)) {
                 const R weight = gamma(i, j);
                 const V entry = (x(i, j) * half + conj(x(j, i)) * (parity * half)) * weight;
                 finite = finite && is_finite(weight);
                 result.set(j, i, conj(entry) * parity);
                 result.set(i, j, entry);
-            }
-        }
+            });
     }
-    return all(finite) ? R(0) : settle_undefined(!finite, !all_zero(x), result);
+    finite = team.all_agree(finite);
+    return all(finite) ? R(0) : settle_undefined(!finite, !all_zero(x), result, team);
 }
 
 /// The second divided differences of f, from ascending w, the first ones Γ, and the column f″(w).
@@ -67,14 +68,14 @@ struct second_differences {
 
 /// M[i, j] = Σ f[w[i], w[k], w[j]] (E[i, k] Z[k, j] + Z[i, k] E[k, j]) over k, on the Hermitian parts of E and Z.
 /// Returns the status.
-template <class V>
+template <class V, class Team>
 [[gnu::noinline]] REAM_PORTABLE real_of<V> weigh_pair(matrix<V> e, matrix<V> z, const second_differences<real_of<V>>& f,
-                                                      matrix<V> result) {
+                                                      matrix<V> result, Team team) {
     using R = real_of<V>;
     const auto hermitian = [](matrix<V> x, index i, index j) { return x(i, j) * R(0.5) + conj(x(j, i)) * R(0.5); };
     mask_of<V> finite(true);
-    for (index i = 0; i < e.rows; ++i) {
-        for (index j = 0; j <= i; ++j) {
+    team.each_below(
+        e.rows, 1, [&](index i, index j) __attribute__((always_inline)) {
             V sum(0);
             for (index k = 0; k < e.rows; ++k) {
                 const R weight = f(k < j ? k : j, k < j ? j : (k < i ? k : i), k < i ? i : k);
@@ -84,9 +85,9 @@ template <class V>
             }
             result.set(j, i, conj(sum));
             result.set(i, j, sum);
-        }
-    }
-    return all(finite) ? R(0) : settle_undefined(!finite, !all_zero(e) && !all_zero(z), result);
+        });
+    finite = team.all_agree(finite);
+    return all(finite) ? R(0) : settle_undefined(!finite, !all_zero(e) && !all_zero(z), result, team);
 }
 
 /// The third divided differences of f, from the second ones and the column f‴(w).
@@ -121,14 +122,14 @@ struct third_differences {
 
 /// M[i, j] = Σ f[w[i], w[k], w[l], w[j]] X[i, k] Y[k, l] Z[l, j] over k, l and the six orders of three Hermitian
 /// matrices. Returns the status.
-template <class V>
+template <class V, class Team>
 [[gnu::noinline]] REAM_PORTABLE real_of<V> weigh_triple(const matrix<V> (&x)[3], const third_differences<real_of<V>>& f,
-                                                        matrix<V> result) {
+                                                        matrix<V> result, Team team) {
     using R = real_of<V>;
     const index n = result.rows;
     mask_of<V> finite(true);
-    for (index i = 0; i < n; ++i) {
-        for (index j = 0; j <= i; ++j) {
+    team.each_below(
+        n, 1, [&](index i, index j) __attribute__((always_inline)) {
             V sum(0);
             for (index pair = 0; pair < n * n; ++pair) {
                 const index k = pair / n, l = pair % n;
@@ -141,10 +142,10 @@ template <class V>
             }
             result.set(j, i, conj(sum));
             result.set(i, j, sum);
-        }
-    }
+        });
+    finite = team.all_agree(finite);
     if (all(finite)) return R(0);
-    return settle_undefined(!finite, !all_zero(x[0]) && !all_zero(x[1]) && !all_zero(x[2]), result);
+    return settle_undefined(!finite, !all_zero(x[0]) && !all_zero(x[1]) && !all_zero(x[2]), result, team);
 }
 
 }  // namespace ream::inline REAM_TARGET::detail::lanes

@@ -14,14 +14,15 @@ template <class T>
 struct weigh_op : matrix_op<T, true> {
     static constexpr const char* name = "weigh";
     static constexpr bool traces = true;
+    static constexpr bool takes_team = true;
     enum slot : int { x, gamma, y };
     lanes::weighing how;
 
     [[nodiscard]] auto key() const noexcept { return std::tuple(how); }
 
-    template <class V>
-    REAM_INLINE auto operator()(const lanes::frame<V>& m) const {
-        return lanes::weigh(how, m[x], m.template as<lanes::real_of<V>>(gamma), m[y]);
+    template <class V, class Team = lanes::alone>
+    REAM_INLINE auto operator()(const lanes::frame<V>& m, Team team = {}) const {
+        return lanes::weigh(how, m[x], m.template as<lanes::real_of<V>>(gamma), m[y], team);
     }
 };
 
@@ -30,13 +31,14 @@ template <class T>
 struct weigh_pair_op : matrix_op<T, true> {
     static constexpr const char* name = "weigh_pair";
     static constexpr bool traces = true;
+    static constexpr bool takes_team = true;
     enum slot : int { e, z, w, gamma, curvature, y };
 
-    template <class V>
-    REAM_INLINE auto operator()(const lanes::frame<V>& m) const {
+    template <class V, class Team = lanes::alone>
+    REAM_INLINE auto operator()(const lanes::frame<V>& m, Team team = {}) const {
         using R = lanes::real_of<V>;
-        return lanes::weigh_pair(m[e], m[z],
-                                 {m.template as<R>(w), m.template as<R>(gamma), m.template as<R>(curvature)}, m[y]);
+        return lanes::weigh_pair(
+            m[e], m[z], {m.template as<R>(w), m.template as<R>(gamma), m.template as<R>(curvature)}, m[y], team);
     }
 };
 
@@ -44,15 +46,16 @@ struct weigh_pair_op : matrix_op<T, true> {
 template <class T>
 struct weigh_triple_op : matrix_op<T, true> {
     static constexpr const char* name = "weigh_triple";
+    static constexpr bool takes_team = true;
     enum slot : int { first, second, third, w, gamma, curvature, thirds, y };
 
-    template <class V>
-    REAM_INLINE auto operator()(const lanes::frame<V>& m) const {
+    template <class V, class Team = lanes::alone>
+    REAM_INLINE auto operator()(const lanes::frame<V>& m, Team team = {}) const {
         using R = lanes::real_of<V>;
         const lanes::matrix<V> directions[] = {m[first], m[second], m[third]};
         const lanes::second_differences<R> lower{m.template as<R>(w), m.template as<R>(gamma),
                                                  m.template as<R>(curvature)};
-        return lanes::weigh_triple(directions, {lower, m.template as<R>(thirds)}, m[y]);
+        return lanes::weigh_triple(directions, {lower, m.template as<R>(thirds)}, m[y], team);
     }
 };
 

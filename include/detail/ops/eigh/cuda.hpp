@@ -7,7 +7,7 @@
 #include <limits>
 #include <type_traits>
 
-#include "../../cuda/staging.hpp"
+#include "../library_call/cuda.hpp"
 #include "op.hpp"
 
 namespace ream::inline REAM_TARGET::detail::cuda {
@@ -81,7 +81,7 @@ struct syev_calls {
     batch<T> a;
     batch<real_t<T>> w;
     cusolverEigMode_t mode;
-    int* info = j.scratch<int>(j.items());
+    int* info;
     index n = a.rows;
     /// The manual limits the elements of a call, and JAX, more cautiously, its bytes.
     index span = n * n * batch<T>::bytes;
@@ -96,7 +96,6 @@ struct syev_calls {
         } else {
             batched();
         }
-        merge_info(j, info, status_not_converged);
     }
 
     void one_by_one() const {
@@ -155,13 +154,59 @@ batch<T> eigenpairs_of(job& j, cusolverEigMode_t mode) {
     for_each_element(j, a.rows, 1, eigh_row_peak_thread<T>{a, w});
     j.launch(j.items(), eigh_scale_thread<R>{w, scales});
     for_each_element(j, a.rows, a.cols, eigh_shrink_thread<T>{a, scales});
-    syev_calls<T>{j, a, w, mode}.run();
+    int* const info = j.scratch<int>(j.items());
+    syev_calls<T>{j, a, w, mode, info}.run();
+    merge_info(j, info, status_not_converged);
     for_each_element(j, a.rows, 1, eigenvalue_thread<R>{w, scales, statuses(j)});
     return a;
 }
 
+template <class Op, class T = typename Op::value_type>
+struct eigh_parts {
+    using op = Op;
+    /// The eigenvalues.
+    static constexpr int more_outputs = 1;
+    static constexpr bool reads_matrix_again = false, has_vectors = std::is_same_v<Op, eigh_op<T>>;
+
+    [[nodiscard]] static bool calls_library(const node& /*n*/) noexcept { return true; }
+    [[nodiscard]] static replacement split(const node& n, const value& a) {
+        return around_call<eigh_parts>(n, a, a.shape(), {n.outputs()[0]});
+    }
+
+    template <class V>
+    REAM_INLINE static auto take_in(lanes::matrix<V> a, lanes::matrix<V> staged) {
+        const auto scale = lanes::copy_hermitian_scaled(a, staged);
+        for (index i = 0; i < a.rows; ++i) {
+            for (index k = 0; k < i; ++k) staged.set(k, i, lanes::conj(staged(i, k)));
+        }
+        return scale;
+    }
+
+    static void call(const Op& /*options*/, job& j, const batch<T>& staged, int* info) {
+        syev_calls<T>{j, staged, output<real_t<T>>(j, 1),
+                      has_vectors ? CUSOLVER_EIG_MODE_VECTOR : CUSOLVER_EIG_MODE_NOVECTOR, info}
+            .run();
+    }
+
+    template <class V>
+    REAM_INLINE static auto give_out(const Op& /*options*/, const call_results<V>& found) {
+        using lanes::select;
+        using R = lanes::real_of<V>;
+        const lanes::matrix<R> scaled = found.more.template as<R>(0), w = found.own.template as<R>(Op::values);
+        const R factor = select(found.info != R(0), lanes::poison<R>(), found.scale);
+        for (index i = 0; i < w.rows; ++i) w.set(i, 0, scaled(i, 0) * factor);
+        const R status = select(found.scale != found.scale, lanes::as_lane<V>(status_not_finite),
+                                select(found.info != R(0), lanes::as_lane<V>(status_not_converged), R(0)));
+        if constexpr (has_vectors) {
+            lanes::write_eigenvectors(found.staged, found.own[Op::vectors],
+                                      found.own.template as<lanes::mask_of<V>>(Op::anchors), status);
+        }
+        return status;
+    }
+};
+
 template <class T>
-struct lowering<eigh_op<T>> {
+struct lowering<eigh_op<T>> : eigh_parts<eigh_op<T>> {
     static constexpr storage_order factors_in = storage_order::row_major;
 
     static void run(const eigh_op<T>& /*op*/, job& j) {
@@ -173,7 +218,7 @@ struct lowering<eigh_op<T>> {
 };
 
 template <class T>
-struct lowering<eigvalsh_op<T>> {
+struct lowering<eigvalsh_op<T>> : eigh_parts<eigvalsh_op<T>> {
     static constexpr storage_order factors_in = storage_order::row_major;
 
     static void run(const eigvalsh_op<T>& /*op*/, job& j) {

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "../../lanes/even_out.hpp"
+#include "../../lanes/team.hpp"
 #include "../matmul/kernel.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {
@@ -24,7 +25,8 @@ struct lane_product {
     }
 };
 
-template <class V, class Product>
+/// A team of several multiplies by itself, and not by `Product`.
+template <class V, class Team, class Product>
 class scaling_and_squaring {
     using R = real_of<V>;
     using S = scalar_of<V>;
@@ -38,23 +40,23 @@ class scaling_and_squaring {
 
 public:
     /// `work` holds the workspaces, one above another.
-    REAM_INLINE scaling_and_squaring(matrix<V> work, matrix<R> ones, bool derivative)
-        : work_(work), ones_(ones), n_(ones.rows), derivative_(derivative) {}
+    REAM_INLINE scaling_and_squaring(matrix<V> work, matrix<R> ones, bool derivative, Team team)
+        : work_(work), ones_(ones), n_(ones.rows), derivative_(derivative), team_(team) {}
 
     /// Gives exp(A), or else its derivative along E. Returns the status.
     [[gnu::noinline]] REAM_PORTABLE R operator()(matrix<V> a, matrix<V> e, matrix<V> result) const {
-        const mask_of<V> finite = all_finite(a);
+        const mask_of<V> finite = all_finite_by(team_, a);
         const R squarings = scale(a, finite);
-        if (derivative_) copy(e, slot(0).slope);
+        if (derivative_) copy_by(team_, e, slot(0).slope);
         sum_series();
-        fill(ones_, R(1));
+        each_row([&](index i) { ones_.set(i, 0, R(1)); });
         for (R done(0); any(done < squarings); done = done + R(1)) square(done < squarings);
         const jet<V> x = slot(total);
-        for (index i = 0; i < n_; ++i) x.value.set(i, i, x.value(i, i) + V(ones_(i, 0)));
-        copy(derivative_ ? x.slope : x.value, result);
-        const R status = select(finite, select(all_finite(x.value), R(0), as_lane<V>(status_overflow)),
+        each_row([&](index i) { x.value.set(i, i, x.value(i, i) + V(ones_(i, 0))); });
+        copy_by(team_, derivative_ ? x.slope : x.value, result);
+        const R status = select(finite, select(all_finite_by(team_, x.value), R(0), as_lane<V>(status_overflow)),
                                 as_lane<V>(status_not_finite));
-        if (any(status != R(0))) fill_lanes(result, status != R(0), poison<V>());
+        if (any(status != R(0))) poison_by(team_, result, status != R(0));
         return status;
     }
 
@@ -67,37 +69,58 @@ private:
         return {workspace(k), derivative_ ? workspace(expm_workspaces + k) : work_.block(0, 0, 0, 0)};
     }
 
+    template <class Function>
+    REAM_INLINE void each_row(Function f) const {
+        team_.each(n_, f);
+    }
+    template <class Function>
+    REAM_INLINE void each_entry(Function f) const {
+        team_.each(n_, n_, f);
+    }
+
+    REAM_INLINE void product(matrix<V> a, matrix<V> b, matrix<V> c) const {
+        if constexpr (is_alone<Team>) {
+            Product{}(a, b, c);
+        } else {
+            each_entry([&](index i, index j) {
+                V sum(0);
+                for (index k = 0; k < n_; ++k) sum = multiply_add(a(i, k), b(k, j), sum);
+                c.set(i, j, sum);
+            });
+        }
+    }
+
     [[gnu::noinline]] REAM_PORTABLE void multiply(index left, index right, index to) const {
         const jet<V> a = slot(left), b = slot(right), c = slot(to);
-        Product{}(a.value, b.value, c.value);
+        product(a.value, b.value, c.value);
         if (!derivative_) return;
         const matrix<V> other = workspace(2 * expm_workspaces);
-        Product{}(a.value, b.slope, c.slope);
-        Product{}(a.slope, b.value, other);
-        for (index i = 0; i < n_; ++i) {
-            for (index j = 0; j < n_; ++j) c.slope.set(i, j, c.slope(i, j) + other(i, j));
-        }
+        product(a.value, b.slope, c.slope);
+        product(a.slope, b.value, other);
+        each_entry([&](index i, index j)
+                       __attribute__((always_inline)) { c.slope.set(i, j, c.slope(i, j) + other(i, j)); });
     }
 
     [[nodiscard]] REAM_INLINE R shrunk_norm(matrix<V> a) const {
         R norm(0);
-        for (index j = 0; j < n_; ++j) {
+        each_row([&](index j) __attribute__((always_inline)) {
             R column(0);
             for (index i = 0; i < n_; ++i) column = column + abs1(a(i, j) * R(shrink));
             norm = larger(norm, column);
-        }
-        return norm;
+        });
+        return team_.largest(norm);
     }
 
     /// Whether most of each row and column is near the largest entry off the diagonal. Then no other units would make
     /// the norm much smaller, or a small entry of the result much more important.
     [[nodiscard]] REAM_INLINE mask_of<V> is_even(matrix<V> a) const {
         R peak(0), fewest = as_lane<V>(n_);
-        for (index i = 0; i < n_; ++i) {
-            for (index j = 0; j < i; ++j) peak = larger(peak, larger(largest_part(a(i, j)), largest_part(a(j, i))));
-        }
-        const R substantial = peak * R(S(1) / 64);
-        for (index i = 0; i < n_; ++i) {
+        team_.each_below(
+            n_, 0, [&](index i, index j) __attribute__((always_inline)) {
+                peak = larger(peak, larger(largest_part(a(i, j)), largest_part(a(j, i))));
+            });
+        const R substantial = team_.largest(peak) * R(S(1) / 64);
+        each_row([&](index i) __attribute__((always_inline)) {
             R in_row(1), in_column(1);
             for (index j = 0; j < n_; ++j) {
                 if (j == i) continue;
@@ -105,7 +128,8 @@ private:
                 in_column = in_column + select(largest_part(a(j, i)) < substantial, R(0), R(1));
             }
             fewest = smaller(fewest, smaller(in_row, in_column));
-        }
+        });
+        fewest = -team_.largest(-fewest);
         return fewest + fewest > as_lane<V>(n_);
     }
 
@@ -117,11 +141,10 @@ private:
         const R floor = larger(diagonal, R(shrink));
         if (const mask_of<V> large = uneven && norm > floor * R(64); any(large)) {
             const matrix<V> magnitudes = workspace(0);
-            for (index i = 0; i < n_; ++i) {
-                for (index j = 0; j < n_; ++j)
-                    magnitudes.set(i, j, V(i == j ? R(0) : select(large, abs1(a(i, j)), R(0))));
-            }
-            even_out(magnitudes, ones_.block(0, 0, 0, 0), select(large, floor, R(0)) * R(1 / shrink), R(2), large);
+            each_entry(
+                [&](index i, index j) { magnitudes.set(i, j, V(i == j ? R(0) : select(large, abs1(a(i, j)), R(0)))); });
+            even_out(magnitudes, ones_.block(0, 0, 0, 0), select(large, floor, R(0)) * R(1 / shrink), R(2), large,
+                     team_);
             norm = select(large, smaller(norm, shrunk_norm(magnitudes) + diagonal), norm);
         }
         // An entry that only a chain of k couplings reaches starts at degree k, however small the norm is. The
@@ -142,9 +165,8 @@ private:
             squarings = select(norm > limit, squarings + R(1), squarings);
         }
         const matrix<V> x = workspace(0);
-        for (index i = 0; i < n_; ++i) {
-            for (index j = 0; j < n_; ++j) x.set(i, j, select(finite, a(i, j) * factor, V(0)));
-        }
+        each_entry([&](index i, index j)
+                       __attribute__((always_inline)) { x.set(i, j, select(finite, a(i, j) * factor, V(0))); });
         return squarings;
     }
 
@@ -177,12 +199,11 @@ private:
             for (index at = 0; at <= (derivative_ ? expm_workspaces : 0); at += expm_workspaces) {
                 const matrix<V> x1 = workspace(at), x2 = workspace(at + 1), x3 = workspace(at + 2);
                 const matrix<V> rest = workspace(at + (first ? 3 : latest)), sum = workspace(at + total);
-                for (index i = 0; i < n_; ++i) {
-                    for (index j = 0; j < n_; ++j) {
-                        sum.set(i, j, rest(i, j) * of_rest + x3(i, j) * c3 + x2(i, j) * c2 + x1(i, j) * c1);
-                    }
-                    if (at == 0) sum.set(i, i, sum(i, i) + V(c[k]));
-                }
+                each_entry([&](index i, index j) __attribute__((always_inline)) {
+                    sum.set(i, j, rest(i, j) * of_rest + x3(i, j) * c3 + x2(i, j) * c2 + x1(i, j) * c1);
+                });
+                const V c0(c[k]);
+                if (at == 0) each_row([&](index i) __attribute__((always_inline)) { sum.set(i, i, sum(i, i) + c0); });
             }
         }
     }
@@ -192,26 +213,25 @@ private:
     /// magnify that.
     REAM_INLINE void square(mask_of<V> active) const {
         const jet<V> y = slot(total), squared = slot(latest);
-        for (index i = 0; i < n_; ++i) {
+        each_row([&](index i) __attribute__((always_inline)) {
             const mask_of<V> joins = active && ones_(i, 0) != R(0) && abs1(y.value(i, i)) > R(0.5);
             y.value.set(i, i, select(joins, y.value(i, i) + V(1), y.value(i, i)));
             ones_.set(i, 0, select(joins, R(0), ones_(i, 0)));
-        }
+        });
         multiply(total, total, latest);
-        for (index i = 0; i < n_; ++i) {
-            for (index j = 0; j < n_; ++j) {
-                const R ones = ones_(i, 0) + ones_(j, 0);
-                y.value.set(i, j, select(active, y.value(i, j) * ones + squared.value(i, j), y.value(i, j)));
-                if (!derivative_) continue;
-                y.slope.set(i, j, select(active, (y.slope(i, j) * ones + squared.slope(i, j)) * R(0.5), y.slope(i, j)));
-            }
-        }
+        each_entry([&](index i, index j) __attribute__((always_inline)) {
+            const R ones = ones_(i, 0) + ones_(j, 0);
+            y.value.set(i, j, select(active, y.value(i, j) * ones + squared.value(i, j), y.value(i, j)));
+            if (!derivative_) return;
+            y.slope.set(i, j, select(active, (y.slope(i, j) * ones + squared.slope(i, j)) * R(0.5), y.slope(i, j)));
+        });
     }
 
     matrix<V> work_;
     matrix<R> ones_;
     index n_;
     bool derivative_;
+    Team team_;
 };
 
 }  // namespace ream::inline REAM_TARGET::detail::lanes

@@ -28,7 +28,9 @@ struct library<expm_op<T>> {
         return library<matmul_op<T>>::accepts({}, squares);
     }
 
-    static int run(const expm_op<T>& op, const lanes::frame<V>& m) { return static_cast<int>(op(m, gemm_product{})); }
+    static int run(const expm_op<T>& op, const lanes::frame<V>& m) {
+        return static_cast<int>(op(m, lanes::alone{}, gemm_product{}));
+    }
 };
 
 }  // namespace ream::inline REAM_TARGET::detail::host

@@ -13,15 +13,16 @@ namespace ream::inline REAM_TARGET::detail {
 template <class T>
 struct expm_op : matrix_op<T, true> {
     static constexpr const char* name = "expm";
+    static constexpr bool takes_team = true;
     enum slot : int { a, e, y, work, ones };
     bool derivative;
 
     [[nodiscard]] auto key() const noexcept { return std::tuple(derivative); }
 
-    template <class V, class Product = lanes::lane_product>
-    REAM_INLINE auto operator()(const lanes::frame<V>& m, Product /*product*/ = {}) const {
-        const lanes::scaling_and_squaring<V, Product> method(m[work], m.template as<lanes::real_of<V>>(ones),
-                                                             derivative);
+    template <class V, class Team = lanes::alone, class Product = lanes::lane_product>
+    REAM_INLINE auto operator()(const lanes::frame<V>& m, Team team = {}, Product /*product*/ = {}) const {
+        const lanes::scaling_and_squaring<V, Team, Product> method(m[work], m.template as<lanes::real_of<V>>(ones),
+                                                                   derivative, team);
         return method(m[a], m[e], m[y]);
     }
 };

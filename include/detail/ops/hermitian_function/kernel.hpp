@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "../../lanes/matrix.hpp"
+#include "../../lanes/team.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
@@ -59,12 +59,12 @@ REAM_INLINE R power_difference(R p, R a, R b, R lowered_a, R lowered_b) {
     return select(a == b, p * lowered, select(abs(t) < R(1), lowered * (expm1(t) / r), apart));
 }
 
-template <class R>
+template <class R, class Team>
 [[gnu::noinline]] REAM_PORTABLE void power_differences(scalar_function f, matrix<R> w, matrix<R> gamma,
-                                                       matrix<R> curvature) {
+                                                       matrix<R> curvature, Team team) {
     if (f.exponent == 0 || f.exponent == 1) {
-        fill(gamma, R(f.exponent == 0 ? 0.0F : 1.0F));
-        return fill(curvature, R(0));
+        team.each(w.rows, w.rows, [&](index i, index j) { gamma.set(i, j, R(f.exponent == 0 ? 0.0F : 1.0F)); });
+        return team.each(w.rows, [&](index i) { curvature.set(i, 0, R(0)); });
     }
     const auto lane_of = [](double x) { return R(static_cast<scalar_of<R>>(x)); };
     const auto eigenvalue = [&](index i) {
@@ -72,42 +72,44 @@ template <class R>
     };
     const R p = lane_of(f.exponent);
     const matrix<R> lowered = curvature;
-    for (index i = 0; i < w.rows; ++i) {
-        const R a = eigenvalue(i);
-        lowered.set(i, 0, pow(a, lane_of(f.exponent - 1)));
+    team.each(w.rows, [&](index i) {
+        lowered.set(i, 0, pow(eigenvalue(i), lane_of(f.exponent - 1)));
         gamma.set(i, i, p * lowered(i, 0));
-        for (index j = 0; j < i; ++j) {
-            gamma.set(i, j, power_difference(p, a, eigenvalue(j), lowered(i, 0), lowered(j, 0)));
-            gamma.set(j, i, gamma(i, j));
-        }
-    }
+    });
+    team.each_below(w.rows, 0, [&](index i, index j) {
+        gamma.set(i, j, power_difference(p, eigenvalue(i), eigenvalue(j), lowered(i, 0), lowered(j, 0)));
+        gamma.set(j, i, gamma(i, j));
+    });
     const R factor = lane_of(f.exponent * (f.exponent - 1));
-    for (index i = 0; i < w.rows; ++i) curvature.set(i, 0, factor * pow(eigenvalue(i), lane_of(f.exponent - 2)));
+    team.each(w.rows, [&](index i) { curvature.set(i, 0, factor * pow(eigenvalue(i), lane_of(f.exponent - 2))); });
 }
 
 /// Γ[i, j] = (f(w[i]) - f(w[j])) / (w[i] - w[j]), which is f′ at a tie, and the column f″(w). w is ascending.
-template <class R>
+template <class R, class Team>
 REAM_INLINE void divided_differences(scalar_function f, matrix<R> w, matrix<R> values, matrix<R> gamma,
-                                     matrix<R> curvature) {
+                                     matrix<R> curvature, Team team) {
     using kind = function_kind;
     if (f.kind == kind::whole_power || f.kind == kind::fractional_power) {
-        return power_differences(f, w, gamma, curvature);
+        return power_differences(f, w, gamma, curvature, team);
     }
-    for (index i = 0; i < w.rows; ++i) {
-        const R a = w(i, 0), fa = values(i, 0);
-        R slope = fa, bend = fa;
-        if (f.kind == kind::sqrt) {
-            slope = R(0.5) / fa;
-            bend = R(-0.5) * slope / a;
-        } else if (f.kind != kind::exp) {
-            const R inverse = R(1) / a;
-            slope = f.kind == kind::log ? inverse : R(-0.5) * fa * inverse;
-            bend = R(f.kind == kind::log ? -1.0F : -1.5F) * slope * inverse;
-        }
-        gamma.set(i, i, slope);
-        curvature.set(i, 0, bend);
-        for (index j = 0; j < i; ++j) {
-            const R b = w(j, 0), fb = values(j, 0), gap = a - b;
+    team.each(
+        w.rows, [&](index i) __attribute__((always_inline)) {
+            const R a = w(i, 0), fa = values(i, 0);
+            R slope = fa, bend = fa;
+            if (f.kind == kind::sqrt) {
+                slope = R(0.5) / fa;
+                bend = R(-0.5) * slope / a;
+            } else if (f.kind != kind::exp) {
+                const R inverse = R(1) / a;
+                slope = f.kind == kind::log ? inverse : R(-0.5) * fa * inverse;
+                bend = R(f.kind == kind::log ? -1.0F : -1.5F) * slope * inverse;
+            }
+            gamma.set(i, i, slope);
+            curvature.set(i, 0, bend);
+        });
+    team.each_below(
+        w.rows, 0, [&](index i, index j) __attribute__((always_inline)) {
+            const R a = w(i, 0), fa = values(i, 0), b = w(j, 0), fb = values(j, 0), gap = a - b;
             R difference(0);
             if (f.kind == kind::sqrt) {
                 difference = R(1) / (fa + fb);
@@ -119,11 +121,10 @@ REAM_INLINE void divided_differences(scalar_function f, matrix<R> w, matrix<R> v
             } else {
                 difference = fa * (expm1(-gap) / -gap);
             }
-            difference = select(gap == R(0), slope, difference);
+            difference = select(gap == R(0), gamma(i, i), difference);
             gamma.set(i, j, difference);
             gamma.set(j, i, difference);
-        }
-    }
+        });
 }
 
 }  // namespace ream::inline REAM_TARGET::detail::lanes

@@ -32,14 +32,15 @@ template <class R>
 struct divided_differences_op : matrix_op<R> {
     static constexpr const char* name = "divided_differences";
     static constexpr bool traces = true;
+    static constexpr bool takes_team = true;
     enum slot : int { w, values, gamma, curvature };
     lanes::scalar_function function;
 
     [[nodiscard]] auto key() const noexcept { return std::tuple(function.kind, function.exponent); }
 
-    template <class V>
-    REAM_INLINE void operator()(const lanes::frame<V>& m) const {
-        lanes::divided_differences(function, m[w], m[values], m[gamma], m[curvature]);
+    template <class V, class Team = lanes::alone>
+    REAM_INLINE void operator()(const lanes::frame<V>& m, Team team = {}) const {
+        lanes::divided_differences(function, m[w], m[values], m[gamma], m[curvature], team);
     }
 };
 

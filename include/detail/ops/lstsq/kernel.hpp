@@ -23,7 +23,7 @@ REAM_INLINE real_of<V> reveal_rank(matrix<V> given_q, const rank_operands<V>& m,
         const auto doubtful = finite && !is_clearly_regular<Routines>(m.square, m.norms.rows, rcond);
         rank = select(finite, rank, as_lane<V>(status_not_finite));
         if constexpr (is_traced<V>) {
-            (void)any(doubtful);
+            if (any(doubtful)) tracing::program().met_branch = true;
         } else if (any(doubtful)) {
             scalar_of<V> ranks[width_of<V>], chosen[width_of<V>];
             store(ranks, rank);

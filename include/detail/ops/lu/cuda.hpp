@@ -7,7 +7,7 @@
 #include <limits>
 
 #include "../../cuda/per_matrix.hpp"
-#include "../../cuda/staging.hpp"
+#include "../library_call/cuda.hpp"
 #include "op.hpp"
 
 namespace ream::inline REAM_TARGET::detail::cuda {
@@ -23,6 +23,15 @@ struct getrf_pivots_thread {
     }
 };
 
+template <class V>
+REAM_INLINE lanes::mask_of<V> has_normal_pivots(lanes::matrix<V> lu) {
+    using R = lanes::real_of<V>;
+    lanes::mask_of<V> normal = lanes::pivot_status(lu) == R(0);
+    for (index k = 0; k < lu.rows && k < lu.cols; ++k)
+        normal = normal && lanes::largest_part(lu(k, k)) >= R(lanes::smallest_normal<V>);
+    return normal;
+}
+
 /// Judges what getrf left in the outputs, given its verdict in the status. The libraries promise nothing about the
 /// factors of a singular matrix, and a subnormal pivot's reciprocal overflows, so the kernel does those again.
 template <class T>
@@ -34,17 +43,69 @@ struct conclude_lu_op : matrix_op<T, true> {
         const auto verdict = lanes::load<std::int32_t>(m.data[m.count - 1]);
         if (verdict < 0 || (verdict > 0 && op.singular_fails)) return op.judge(m, lanes::as_lane<V>(verdict));
         const lanes::matrix<V> lu = m[lu_factor_op<T>::lu];
-        bool sound = verdict == 0 && lanes::pivot_status(lu) == 0;
-        for (index k = 0; k < op.pivots_in(m).rows && sound; ++k) {
-            sound = lanes::largest_part(lu(k, k)) >= lanes::smallest_normal<V>;
+        return verdict == 0 && has_normal_pivots(lu) ? op.judge(m, lanes::as_lane<V>(0)) : op(m);
+    }
+};
+
+template <class T>
+struct lu_parts {
+    using op = lu_factor_op<T>;
+    /// The swaps.
+    static constexpr int more_outputs = 1;
+    static constexpr bool reads_matrix_again = true;
+
+    template <class V>
+    REAM_INLINE static auto take_in(lanes::matrix<V> a, lanes::matrix<V> staged) {
+        return stage_if_finite(a, staged, reading::whole);
+    }
+
+    static void call(const op& options, job& j, const batch<T>& staged, int* info) {
+        factor(j, staged.transposed(), options.pivoting ? reinterpret_cast<int*>(j.output(1).data()) : nullptr, info);
+    }
+
+    static void factor(job& j, const batch<T>& f, int* swaps, int* info) {
+        auto** matrices = pointers(j, f);
+        for_each_cut(j, f.span(), [&](index first, index count) {
+            j.call(REAM_CUDA_TYPED(T, cublas, getrfBatched), f.rows, matrices + first, f.ld(),
+                   swaps != nullptr ? swaps + first * f.rows : nullptr, info + first, count);
+        });
+    }
+
+    /// As in `conclude_lu_op`, the kernel does again what the library may have got wrong.
+    template <class V>
+    REAM_INLINE static auto give_out(const op& options, const call_results<V>& found) {
+        using lanes::all, lanes::select;
+        using R = lanes::real_of<V>;
+        const lanes::matrix<V> theirs = found.staged.transposed(), lu = found.own[op::lu];
+        const auto swaps = found.more.template as<lanes::lanes_like<V, std::int32_t>>(0);
+        const auto pivots = op::pivots_in(found.own);
+        const lanes::mask_of<V> sound = found.scale == found.scale && found.info == R(0) && has_normal_pivots(theirs);
+        const bool redoes = !all(sound);
+        if (redoes) {
+            lanes::copy(found.own[op::a], lu);
+            lanes::lu_in_place(lu, pivots, options.pivoting);
         }
-        return sound ? op.judge(m, lanes::as_lane<V>(0)) : op(m);
+        for (index i = 0; i < lu.rows; ++i) {
+            const R row = options.pivoting ? lanes::convert<real_t<T>>(swaps(i, 0)) - R(1) : lanes::as_lane<V>(i);
+            lanes::set_pivot<V>(pivots, i, redoes ? select(sound, row, lanes::pivot_at<V>(pivots, i)) : row);
+            for (index k = 0; k < lu.cols; ++k)
+                lu.set(i, k, redoes ? select(sound, theirs(i, k), lu(i, k)) : theirs(i, k));
+        }
+        return options.judge(found.own, redoes ? lanes::pivot_status(lu) : R(0));
     }
 };
 
 template <class T>
 struct lowering<lu_factor_op<T>> {
     using slot = typename lu_factor_op<T>::slot;
+
+    [[nodiscard]] static bool calls_library(const node& n) noexcept {
+        return rows(n.outputs()[0].shape) == cols(n.outputs()[0].shape);
+    }
+    [[nodiscard]] static replacement split(const node& n, const value& a) {
+        return around_call<lu_parts<T>>(n, a, a.shape(),
+                                        {result<std::int32_t>(with_matrix(a.shape(), rows(a.shape()), 1))});
+    }
 
     static void run(const lu_factor_op<T>& op, job& j) {
         const batch<T> a = operand<T>(j, slot::a);
@@ -58,11 +119,7 @@ struct lowering<lu_factor_op<T>> {
         int* info = j.scratch<int>(j.items());
         const auto swaps_of = [&](index item) { return op.pivoting ? swaps + item * k : nullptr; };
         if (many && a.rows == a.cols) {
-            auto** matrices = pointers(j, f);
-            for_each_cut(j, f.span(), [&](index first, index count) {
-                j.call(REAM_CUDA_TYPED(T, cublas, getrfBatched), k, matrices + first, f.ld(), swaps_of(first),
-                       info + first, count);
-            });
+            lu_parts<T>::factor(j, f, swaps, info);
         } else {
             if (f.span() > std::numeric_limits<int>::max()) {
                 fail(op.caller, "cuSOLVER is known to pivot wrongly in a matrix as large as ", f.rows, " x ", f.cols);

@@ -131,7 +131,7 @@ private:
 
 template <class T>
 struct ream::detail::kernel<ream::detail::product_sum_op<T>, ream::host_space>
-    : host::traced_by<host::term_tracer<T>, product_sum_op<T>> {
+    : host::traced_by<product_sum_op<T>, host::term_tracer<T>> {
     static void bind(void* binding) {
         auto& b = *static_cast<host::binding*>(binding);
         b.steps.append(b.total = b.memory.make<host::product_sum<T>>(b));

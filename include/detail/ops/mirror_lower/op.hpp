@@ -1,6 +1,7 @@
 // The Hermitian matrix that a lower triangle stands for.
 #pragma once
 
+#include "../../lanes/team.hpp"
 #include "../matrix_op.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
@@ -9,22 +10,25 @@ template <class T>
 struct mirror_lower_op : matrix_op<T> {
     static constexpr const char* name = "mirror_lower";
     static constexpr bool traces = true;
+    static constexpr bool takes_team = true;
     enum slot : int { x, y };
     static constexpr bool may_overwrite = true;
 
-    template <class V>
-    REAM_INLINE void operator()(const lanes::frame<V>& m) const {
+    template <class V, class Team = lanes::alone>
+    REAM_INLINE void operator()(const lanes::frame<V>& m, Team team = {}) const {
         const lanes::matrix<V> from = m[x], to = m[y];
-        for (lanes::index i = 0; i < to.rows; ++i) {
-            for (lanes::index j = 0; j < i; ++j) {
+        team.each_below(
+            to.rows, 0, [&](lanes::index i, lanes::index j) __attribute__((always_inline)) {
                 const V entry = from(i, j);
                 to.set(i, j, entry);
                 to.set(j, i, lanes::conj(entry));
-            }
-            const auto entry = lanes::real(from(i, i));
-            using lanes::select;
-            to.set(i, i, select(entry != entry, lanes::poison<V>(), V(entry)));
-        }
+            });
+        team.each(
+            to.rows, [&](lanes::index i) __attribute__((always_inline)) {
+                const auto entry = lanes::real(from(i, i));
+                using lanes::select;
+                to.set(i, i, select(entry != entry, lanes::poison<V>(), V(entry)));
+            });
     }
 };
 

@@ -1,10 +1,12 @@
-// Reductions over any set of axes, as a tree of launches whose shape depends only on how many elements are folded.
+// Reductions over any set of axes. CUB takes long runs of elements; the rest is a tree of launches. The order of the
+// terms depends only on the shapes, the layout and the device.
 #pragma once
 
 #include <algorithm>
 #include <cstdlib>
+#include <limits>
 
-#include "../../cuda/job.hpp"
+#include "../../cuda/cub.hpp"
 #include "op.hpp"
 
 namespace ream::inline REAM_TARGET::detail::cuda {
@@ -32,7 +34,7 @@ struct reduce_thread {
     REAM_INLINE void operator()(index i) const {
         const index result = level.parts_first ? i / level.parts : i % level.results;
         const index part = level.parts_first ? i % level.parts : i / level.results;
-        lanes::store(level.to + i * index{sizeof(T)}, level.length == 0 ? nothing() : fold(result, part));
+        lanes::store(level.to + i * index{sizeof(T)}, level.length == 0 ? identity_in(identity) : fold(result, part));
     }
 
     [[nodiscard]] REAM_INLINE V fold(index result, index part) const {
@@ -44,9 +46,9 @@ struct reduce_thread {
         return total;
     }
 
-    [[nodiscard]] REAM_INLINE V nothing() const {
+    [[nodiscard]] REAM_INLINE static V identity_in(const number_cell& cell) {
         V x;
-        __builtin_memcpy(&x, identity.bytes, sizeof x);
+        __builtin_memcpy(&x, cell.bytes, sizeof x);
         return x;
     }
 };
@@ -60,10 +62,60 @@ struct reduce_thread {
     return {kept, folded, kept.size(), folded.size(), parts, parts_first, to};
 }
 
+/// The elements of one result after those of another.
+template <class V>
+struct folded_element {
+    strided<1> kept, folded;
+    index length;
+
+    REAM_INLINE V operator()(index i) const {
+        return lanes::load<V>(folded.at(i % length) + (kept.at(i / length) - kept.starts[0]));
+    }
+};
+
+struct multiple_of {
+    index factor;
+
+    REAM_INLINE index operator()(index i) const { return i * factor; }
+};
+
+template <class Function, class V>
+struct fold_of_two {
+    REAM_INLINE V operator()(V a, V b) const { return Function::apply(a, b); }
+};
+
+/// One result of many elements, or enough long, contiguous runs to give each a block. False for anything else. The
+/// choice is by the node's whole result, so that a chunk makes the same.
+template <class Function, class T>
+[[nodiscard]] bool reduce_by_cub(job& j, const reduce_op<Function, T>& op) {
+    using V = lanes::lane<T, 1>;
+    constexpr index least_length = 4096, least_blocks = 64;
+    const strided<1> kept({j.input(0)}, ~op.axes), folded({j.input(0)}, op.axes);
+    const index length = folded.size(), results = j.source().outputs()[0].shape.size();
+    const bool fills_blocks =
+        results >= least_blocks && results <= std::numeric_limits<int>::max() && folded.strides[0] == sizeof(T);
+    if (length < least_length || (results > 1 && !fills_blocks)) return false;
+    const auto elements = values_of(folded_element<V>{kept, folded, length});
+    const auto bounds = values_of(multiple_of{length});
+    auto* const to = reinterpret_cast<V*>(j.output().data());
+    const V nothing = reduce_thread<Function, T>::identity_in(op.identity);
+    const fold_of_two<Function, V> fold;
+    call_cub(j, results == 1 ? "cub::DeviceReduce" : "cub::DeviceSegmentedReduce", [&](void* room, std::size_t& bytes) {
+        return results == 1
+                   ? cub::DeviceReduce::Reduce(room, bytes, elements, to, length, fold, nothing, j.stream())
+                   : cub::DeviceSegmentedReduce::Reduce(room, bytes, elements, to, static_cast<int>(kept.size()),
+                                                        bounds, bounds + 1, fold, nothing, j.stream());
+    });
+    return true;
+}
+
 template <class Function, class T>
 struct lowering<reduce_op<Function, T>> {
     static void run(const reduce_op<Function, T>& op, job& j) {
         if (j.output().size() == 0) return;
+        if constexpr (is_inexact<T>) {
+            if (reduce_by_cub(j, op)) return;
+        }
         reduction_level level = level_over(j, j.input(0), op.axes, j.output().data());
         while (true) {
             j.launch(level.results * level.parts, reduce_thread<Function, T>{level, op.identity});

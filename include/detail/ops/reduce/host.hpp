@@ -9,17 +9,6 @@
 namespace ream::inline REAM_TARGET::detail::host {
 
 template <class Function, class T>
-struct fold_tracer {
-    /// Folds the second operand, one element, into the first.
-    template <class Op>
-    requires is_inexact<T> || std::is_same_v<T, bool>
-    static void trace(const lanes::traced_call& call) {
-        using V = lanes::lane<T, lanes::traced_width>;
-        lanes::store(call.data[0], Function::apply(lanes::load<V>(call.data[0]), lanes::load<V>(call.data[1])));
-    }
-};
-
-template <class Function, class T>
 class reduce_step final : public step {
 public:
     reduce_step(binding& b, const reduce_op<Function, T>& op)
@@ -120,8 +109,7 @@ private:
 namespace ream::inline REAM_TARGET::detail {
 
 template <class Function, class T>
-struct kernel<reduce_op<Function, T>, host_space>
-    : host::traced_by<host::fold_tracer<Function, T>, reduce_op<Function, T>> {
+struct kernel<reduce_op<Function, T>, host_space> : host::traced_by<reduce_op<Function, T>> {
     static void bind(void* binding);
 };
 

@@ -14,6 +14,8 @@ namespace ream::inline REAM_TARGET::detail {
 /// Folds some axes with add_fn, maximum_fn or minimum_fn, pairwise. No elements give `identity`.
 template <class Function, class T>
 struct reduce_op {
+    using function = Function;
+    using value_type = T;
     static constexpr bool is_sum = std::is_same_v<Function, lanes::add_fn>;
     static constexpr const char* name = is_sum ? "sum" : Function::name;
     static constexpr node_kind kind = is_sum && is_inexact<T> ? node_kind::sum : node_kind::reduction;

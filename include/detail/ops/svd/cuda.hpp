@@ -4,9 +4,10 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <type_traits>
 
 #include "../../cuda/per_matrix.hpp"
-#include "../../cuda/staging.hpp"
+#include "../library_call/cuda.hpp"
 #include "op.hpp"
 #include "values_op.hpp"
 
@@ -77,6 +78,31 @@ struct svd_retry_thread {
     }
 };
 
+/// A = U S Vᴴ for small, tall matrices, which it destroys. All are column-major, and both factors are square.
+template <class T>
+struct gesvdj {
+    batch<T> a;
+    batch<real_t<T>> s;
+    batch<T> u, v;
+
+    void run(job& j, bool vectors, int* info) const {
+        const index m = a.rows, n = a.cols;
+        const auto mode = vectors ? CUSOLVER_EIG_MODE_VECTOR : CUSOLVER_EIG_MODE_NOVECTOR;
+        auto* const options = j.handles().svd_options();
+        const auto sizes_for = [&](index count) {
+            int elements = 0;
+            j.query(REAM_CUDA_TYPED(T, cusolverDn, gesvdjBatched_bufferSize), mode, m, n, a.native(), m, s.native(),
+                    u.native(), m, v.native(), n, &elements, options, count);
+            return workspace{.device_bytes = static_cast<std::size_t>(elements) * sizeof(T)};
+        };
+        for_each_cut_in_room(j, m * m, sizes_for, [&](index first, index count, const workspace& room) {
+            j.call(REAM_CUDA_TYPED(T, cusolverDn, gesvdjBatched), mode, m, n, a.native(first), m, s.native(first),
+                   u.native(first), m, v.native(first), n, static_cast<native_t<T>*>(room.device),
+                   room.device_bytes / sizeof(T), info + first, options, count);
+        });
+    }
+};
+
 /// cuSOLVER works on A or Aᵀ, whichever is tall, scaled to entries near 1.
 template <class T>
 class library_svd {
@@ -115,17 +141,7 @@ private:
         const index m = tall_.rows, n = tall_.cols;
         // The routine wants both square factors, even for values alone.
         const batch<T> u = packed<T>(job_, m, m), v = packed<T>(job_, n, n);
-        const auto mode = x_.vectors ? CUSOLVER_EIG_MODE_VECTOR : CUSOLVER_EIG_MODE_NOVECTOR;
-        auto* const options = job_.handles().svd_options();
-        int size = 0;
-        job_.query(REAM_CUDA_TYPED(T, cusolverDn, gesvdjBatched_bufferSize), mode, m, n, tall_.native(), m,
-                   values_.native(), u.native(), m, v.native(), n, &size, options, cut_size(job_, u.span()));
-        auto* const work = job_.scratch<native_t<T>>(size);
-        for_each_cut(job_, u.span(), [&](index first, index count) {
-            job_.call(REAM_CUDA_TYPED(T, cusolverDn, gesvdjBatched), mode, m, n, tall_.native(first), m,
-                      values_.native(first), u.native(first), m, v.native(first), n, work, size, info_ + first, options,
-                      count);
-        });
+        gesvdj<T>{tall_, values_, u, v}.run(job_, x_.vectors, info_);
         if constexpr (is_complex<T>) {
             if (x_.vectors) for_each_element(job_, n, n, conjugate_thread<T>{v});
         }
@@ -177,8 +193,84 @@ void lower_svd(const Op& op, job& j, const svd_operands<T>& x) {
     library_svd<T>(j, x).run();
 }
 
+/// As `svd_retry_thread`, in the routine's own layout.
 template <class T>
-struct lowering<svd_op<T>> {
+struct gesvdj_retry_thread {
+    batch<T> a;
+    gesvdj<T> found;
+    int* info;
+
+    REAM_INLINE void operator()(index item) const {
+        if (info[item] == 0) return;
+        const auto v = found.v[item];
+        info[item] = static_cast<int>(lanes::tall_svd(a[item], found.u[item], found.s[item], v));
+        for (index k = 0; k < v.rows * v.cols; ++k)
+            v.set(k / v.cols, k % v.cols, lanes::conj(v(k / v.cols, k % v.cols)));
+    }
+};
+
+template <class Op, class T = typename Op::value_type>
+struct svd_parts {
+    using op = Op;
+    /// The values, and the columns of both factors.
+    static constexpr int more_outputs = 3;
+    static constexpr bool reads_matrix_again = false, has_vectors = std::is_same_v<Op, svd_op<T>>;
+
+    [[nodiscard]] static bool calls_library(const node& n) noexcept {
+        return std::max(rows(n.inputs()[0].shape()), cols(n.inputs()[0].shape())) <= library_svd<T>::largest_batched;
+    }
+    [[nodiscard]] static replacement split(const node& n, const value& a) {
+        const shape& s = a.shape();
+        const index k = std::min(rows(s), cols(s)), m = std::max(rows(s), cols(s));
+        return around_call<svd_parts>(n, a, with_matrix(s, k, m),
+                                      {result<real_t<T>>(with_matrix(s, k, 1)), result<T>(with_matrix(s, m, m)),
+                                       result<T>(with_matrix(s, k, k))});
+    }
+
+    template <class V>
+    REAM_INLINE static auto take_in(lanes::matrix<V> a, lanes::matrix<V> staged) {
+        using R = lanes::real_of<V>;
+        const auto input = lanes::copy_rescaled(a.rows < a.cols ? a : a.transposed(), staged, R(1));
+        return lanes::select(input.finite, input.scale, lanes::poison<R>());
+    }
+
+    /// The routine destroys its input, so a copy is kept for the items that it cannot finish.
+    static void call(const Op& /*options*/, job& j, const batch<T>& staged, int* info) {
+        const gesvdj<T> routine{packed<T>(j, staged.cols, staged.rows), output<real_t<T>>(j, 1),
+                                output<T>(j, 2).transposed(), output<T>(j, 3).transposed()};
+        j.copy_run(routine.a.native(), staged.native(), j.input(0).size() * batch<T>::bytes);
+        routine.run(j, has_vectors, info);
+        j.launch(j.items(), gesvdj_retry_thread<T>{staged.transposed(), routine, info});
+    }
+
+    template <class V>
+    REAM_INLINE static auto give_out(const Op& /*options*/, const call_results<V>& found) {
+        using lanes::any, lanes::select;
+        using R = lanes::real_of<V>;
+        const lanes::matrix<R> scaled = found.more.template as<R>(0), s = found.own.template as<R>(Op::s);
+        const R factor = select(found.info != R(0), lanes::poison<R>(), found.scale);
+        for (index i = 0; i < s.rows; ++i) s.set(i, 0, scaled(i, 0) * factor);
+        if constexpr (has_vectors) {
+            const lanes::matrix<V> u = found.own[Op::u], vh = found.own[Op::vh];
+            const bool is_wide = u.rows < vh.cols;
+            const lanes::matrix<V> left = is_wide ? vh.transposed() : u, right = is_wide ? u.transposed() : vh;
+            lanes::copy(found.more[1].transposed().block(0, 0, left.rows, left.cols), left);
+            for (index i = 0; i < right.rows; ++i) {
+                for (index k = 0; k < right.cols; ++k) right.set(i, k, lanes::conj(found.more[2](i, k)));
+            }
+            lanes::anchor_singular_vectors(u, vh);
+            if (any(factor != factor)) {
+                lanes::fill_lanes(u, factor != factor, lanes::poison<V>());
+                lanes::fill_lanes(vh, factor != factor, lanes::poison<V>());
+            }
+        }
+        return select(found.scale != found.scale, lanes::as_lane<V>(status_not_finite),
+                      select(found.info != R(0), lanes::as_lane<V>(status_not_converged), R(0)));
+    }
+};
+
+template <class T>
+struct lowering<svd_op<T>> : svd_parts<svd_op<T>> {
     static void run(const svd_op<T>& op, job& j) {
         using slot = typename svd_op<T>::slot;
         lower_svd(op, j,
@@ -188,7 +280,7 @@ struct lowering<svd_op<T>> {
 };
 
 template <class T>
-struct lowering<svdvals_op<T>> {
+struct lowering<svdvals_op<T>> : svd_parts<svdvals_op<T>> {
     static void run(const svdvals_op<T>& op, job& j) {
         using slot = typename svdvals_op<T>::slot;
         const batch<T> work = operand<T>(j, slot::work);

@@ -76,11 +76,7 @@ REAM_INLINE void normalize_singular_vectors(matrix<V> left, matrix<real_of<V>> l
         const mask_of<V> negligible = length < R(negligible_column<V>);
         const R inverse = R(1) / select(negligible, R(1), length);
         for (index i = 0; i < left.rows; ++i) left.set(i, j, given ? left(i, j) * inverse : V(0));
-        if constexpr (is_traced<V>) {
-            (void)any(negligible);
-        } else if (any(negligible)) {
-            extend_basis(negligible, left, j);
-        }
+        if (any(negligible)) extend_basis(negligible, left, j);
     }
 }
 

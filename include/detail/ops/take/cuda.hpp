@@ -1,8 +1,13 @@
 // Reads, or adds to, run-time positions along an axis. Adding sorts the positions, and so needs no atomics.
 #pragma once
 
+#include <bit>
+#include <cstdint>
+#include <functional>
+#include <numeric>
 #include <utility>
 
+#include "../../cuda/cub.hpp"
 #include "../../cuda/finding.hpp"
 #include "op.hpp"
 
@@ -18,77 +23,110 @@ struct positions {
         const index i = *reinterpret_cast<const index*>(data + k * stride);
         return i < 0 ? i + length : i;
     }
+};
 
-    /// The first place in [begin, end) of a sorted order whose position is not below i or, if `past`, is above i.
-    [[nodiscard]] REAM_INLINE index search(const index* order, index begin, index end, index i, bool past) const {
-        while (begin < end) {
-            const index middle = begin + (end - begin) / 2, there = (*this)[in_order(order, middle)];
-            if (there < i || (past && there == i)) {
-                begin = middle + 1;
-            } else {
-                end = middle;
-            }
+/// The positions as keys of a sort, with all that are out of range last, and the number of each.
+struct key_thread {
+    positions picks;
+    std::uint64_t* keys;
+    index* entries;
+
+    REAM_INLINE void operator()(index k) const {
+        keys[k] = lanes::smaller(static_cast<std::uint64_t>(picks[k]), static_cast<std::uint64_t>(picks.length));
+        entries[k] = k;
+    }
+};
+
+/// The positions in ascending order, and which entry of the list each is. Equal ones keep their order.
+struct sorted_positions {
+    const std::uint64_t* keys;
+    const index* entries;
+    index count;
+
+    /// A template, so that only a program which sorts compiles CUB's kernels.
+    template <class Key = std::uint64_t>
+    [[nodiscard]] static sorted_positions of(job& j, const positions& picks) {
+        Key *const given = j.scratch<Key>(picks.count), *const keys = j.scratch<Key>(picks.count);
+        index *const numbers = j.scratch<index>(picks.count), *const entries = j.scratch<index>(picks.count);
+        if (picks.count == 0) return {keys, entries, 0};
+        j.launch(picks.count, key_thread{picks, given, numbers});
+        const auto bits = static_cast<int>(std::bit_width(static_cast<Key>(picks.length) | 1));
+        call_cub(j, "cub::DeviceRadixSort", [&](void* room, std::size_t& bytes) {
+            return cub::DeviceRadixSort::SortPairs(room, bytes, given, keys, numbers, entries, picks.count, 0, bits,
+                                                   j.stream());
+        });
+        return {keys, entries, picks.count};
+    }
+
+    /// The first place whose position is not below i.
+    [[nodiscard]] REAM_INLINE index search(index i) const {
+        index begin = 0;
+        for (index end = count; begin < end;) {
+            const index middle = begin + (end - begin) / 2;
+            static_cast<index>(keys[middle]) < i ? begin = middle + 1 : end = middle;
         }
         return begin;
     }
+};
 
-    /// A null order is the given one.
-    [[nodiscard]] REAM_INLINE static index in_order(const index* order, index k) {
-        return order == nullptr ? k : order[k];
+/// Where the elements of a tensor lie, and which position along one axis each has.
+struct along_axis {
+    /// The tensor, and the node's input at position 0 of the axis.
+    strided<2> both;
+    /// The tensor's extent along the axis, its elements per step of that axis, and the input's stride along it.
+    index extent, inner, stride;
+
+    along_axis(const tensor& out, const tensor& first_of_input, int axis, index input_stride)
+        : both({out, first_of_input}),
+          extent(out.extent[axis]),
+          inner(std::accumulate(out.extent, out.extent + axis, index{1}, std::multiplies())),
+          stride(input_stride) {}
+
+    REAM_INLINE index locate(index flat, char** at) const {
+        both.locate(flat, at);
+        return flat / inner % extent;
     }
 };
 
-/// One pass of a stable merge sort: each entry finds its place by a search in the neighbouring run.
-struct merge_thread {
-    positions picks;
-    const index* from;
-    index* to;
-    index run;
-
-    REAM_INLINE void operator()(index k) const {
-        const index entry = positions::in_order(from, k), begin = k / (2 * run) * (2 * run);
-        const index middle = lanes::smaller(begin + run, picks.count), end = lanes::smaller(middle + run, picks.count);
-        const index rank = k < middle ? picks.search(from, middle, end, picks[entry], false)
-                                      : picks.search(from, begin, middle, picks[entry], true);
-        to[k + rank - middle] = entry;
-    }
-};
-
-[[nodiscard]] inline const index* sorted_order(job& j, const positions& picks) {
-    auto *next = j.scratch<index>(picks.count), *spare = j.scratch<index>(picks.count);
-    const index* order = nullptr;
-    for (index run = 1; run < picks.count; run *= 2) {
-        j.launch(picks.count, merge_thread{picks, order, next, run});
-        order = next;
-        std::swap(next, spare);
-    }
-    return order;
-}
-
-/// A thread per element of the output.
-template <class T, bool Adds>
+template <class T>
 struct take_thread {
     using V = lanes::lane<T, 1>;
-    /// The output, and the input at position 0 of the axis.
-    strided<2> both;
+    along_axis out;
     positions picks;
-    const index* order;
-    /// The output's extent along the axis, its elements per step of that axis, and the input's stride along it.
-    index extent, inner, stride;
 
     REAM_INLINE void operator()(index flat) const {
         char* at[2];
-        both.locate(flat, at);
-        const index i = flat / inner % extent;
+        const index i = picks[out.locate(flat, at)];
+        lanes::store(at[0], i >= 0 && i < picks.length ? lanes::load<V>(at[1] + i * out.stride) : V(false));
+    }
+};
+
+/// A thread per element adds the terms at its position. Where one position fills a whole span of the sorted list, that
+/// span has been added up beforehand, so that no thread is left with most of the list.
+template <class T>
+struct add_at_thread {
+    using V = lanes::lane<T, 1>;
+    static constexpr index span = 1024;
+
+    along_axis out;
+    sorted_positions sorted;
+    /// Row-major, and like the output, but with a position for each span.
+    V* span_sums;
+    bool sums_spans;
+
+    REAM_INLINE void operator()(index flat) const {
+        char* at[2];
+        const index i = out.locate(flat, at), spans = sorted.count / span;
+        const index begin = sums_spans ? i * span : sorted.search(i),
+                    end = sums_spans ? begin + span : sorted.search(i + 1);
+        if (sums_spans && sorted.keys[begin] != sorted.keys[end - 1]) return;
+        const V* const own_sums = span_sums + flat / out.inner / out.extent * spans * out.inner + flat % out.inner;
         V x(false);
-        if constexpr (Adds) {
-            for (index k = picks.search(order, 0, picks.count, i, false); k < picks.count; ++k) {
-                const index entry = positions::in_order(order, k);
-                if (picks[entry] != i) break;
-                x = lanes::add_fn::apply(x, lanes::load<V>(at[1] + entry * stride));
-            }
-        } else if (picks[i] >= 0 && picks[i] < picks.length) {
-            x = lanes::load<V>(at[1] + picks[i] * stride);
+        for (index k = begin; k < end;) {
+            const bool is_summed = !sums_spans && k % span == 0 && k + span <= end;
+            x = lanes::add_fn::apply(
+                x, is_summed ? own_sums[k / span * out.inner] : lanes::load<V>(at[1] + sorted.entries[k] * out.stride));
+            k += is_summed ? span : 1;
         }
         lanes::store(at[0], x);
     }
@@ -117,10 +155,17 @@ struct lowering<take_op<T, Adds>> {
         check_positions(j, picks.length);
         const index stride = std::exchange(x.stride[op.axis], 0);
         x.extent[op.axis] = 1;
-        const index inner = size_along(j.source().outputs()[0].shape, only(op.axis) - 1);
-        const index* order = Adds ? sorted_order(j, picks) : nullptr;
-        j.launch(out.size(),
-                 take_thread<T, Adds>{strided<2>({out, x}), picks, order, out.extent[op.axis], inner, stride});
+        if constexpr (Adds) {
+            const sorted_positions sorted = sorted_positions::of(j, picks);
+            tensor spans = out;
+            spans.extent[op.axis] = picks.count / add_at_thread<T>::span;
+            auto* const sums = j.scratch<lanes::lane<T, 1>>(spans.size());
+            spans = dense_like(spans, reinterpret_cast<char*>(sums));
+            j.launch(spans.size(), add_at_thread<T>{{spans, x, op.axis, stride}, sorted, sums, true});
+            j.launch(out.size(), add_at_thread<T>{{out, x, op.axis, stride}, sorted, sums, false});
+        } else {
+            j.launch(out.size(), take_thread<T>{{out, x, op.axis, stride}, picks});
+        }
     }
 };
 

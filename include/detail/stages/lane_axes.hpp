@@ -1,6 +1,7 @@
 // Follows the axes of a batch that lie along the lanes, through views, reshapes and loops.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <utility>
@@ -9,7 +10,7 @@
 #include "../graph/loop.hpp"
 #include "../graph/parameters.hpp"
 
-namespace ream::inline REAM_TARGET::detail::host {
+namespace ream::inline REAM_TARGET::detail {
 
 /// Fewer items run one by one.
 inline constexpr std::int64_t fewest_tiled_items = 4;
@@ -98,6 +99,30 @@ inline constexpr axis_set no_lanes = ~0U;
     return lanes_in_step(makes_sequence(n, j) ? step_type(output).shape : output.shape, loop_shape(n), lanes);
 }
 
+/// Where a matrix lies in the batch of `s`, given its item and its place among the matrices of that item.
+[[nodiscard]] inline std::int64_t position_of(const shape& s, axis_set lanes, std::int64_t item,
+                                              std::int64_t inner) noexcept {
+    std::int64_t flat = 0, stride = 1;
+    for (int axis = first_batch_axis; axis < s.rank(); stride *= extent(s, axis++)) {
+        std::int64_t& rest = contains(lanes, axis) ? item : inner;
+        flat += rest % extent(s, axis) * stride;
+        rest /= extent(s, axis);
+    }
+    return flat;
+}
+
+/// Roughly, for one item.
+[[nodiscard, gnu::noinline]] inline std::int64_t operations_of(const node& n, axis_set lanes) noexcept {
+    std::int64_t elements = size_along(loop_shape(n), ~lanes), depth = 1;
+    for (std::int64_t i = 0; i < n.inputs().count && works_on_matrices(n); ++i) {
+        const shape& s = n.inputs()[i].shape();
+        elements = std::max(elements, size_along(s, ~lanes));
+        depth = std::min({i == 0 ? rows(s) : depth, rows(s), cols(s)});
+    }
+    for (const result_type& type : n.outputs()) elements = std::max(elements, size_along(type.shape, ~lanes));
+    return std::min<std::int64_t>(elements, 1 << 24) * std::clamp<std::int64_t>(depth, 1, 1 << 24);
+}
+
 /// Splits a tensor in memory into its items, which it returns, and the elements of one item.
 inline tensor split_off_items(tensor& elements, axis_set lanes, const shape& loop) noexcept {
     tensor items{.base = elements.base, .element_bytes = elements.element_bytes};
@@ -122,4 +147,4 @@ inline bool step_through(tensor& elements, const tensor& items) noexcept {
     return true;
 }
 
-}  // namespace ream::inline REAM_TARGET::detail::host
+}  // namespace ream::inline REAM_TARGET::detail

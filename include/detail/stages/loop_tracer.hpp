@@ -5,11 +5,11 @@
 #include <cstdint>
 #include <memory>
 
-#include "../../passes/pipeline.hpp"
+#include "../passes/pipeline.hpp"
 #include "stage_tracer.hpp"
 
 REAM_BEGIN_QUICK_BUILD
-namespace ream::inline REAM_TARGET::detail::host {
+namespace ream::inline REAM_TARGET::detail {
 
 /// The lanes of a node in the body of a loop over `lanes` of `batch`.
 [[gnu::noinline]] inline axis_set stage_tracer::lanes_in_body(graph& g, int entry, const shape& batch, axis_set lanes) {
@@ -58,7 +58,7 @@ namespace ream::inline REAM_TARGET::detail::host {
     const pooled_vector<value> results = body.graph(list_of(given));
     for (int j = 0; j < body.carries; ++j) unchanged[j] = results.data()[j] == given.data()[j];
     dataflow& flow = *kept_.bodies.emplace_back(std::make_unique<dataflow>(list_of(results)));
-    run_passes(flow, c_.passes, true);
+    run_passes(flow, passes_, true);
     return flow;
 }
 
@@ -75,9 +75,9 @@ namespace ream::inline REAM_TARGET::detail::host {
     const auto unchanged = temporary_.make_list<bool>(carries);
     const dataflow& flow = body_of(n, arguments, unchanged);
     const auto numbers_of = [&](const location& from, axis_set own) {
-        if (from.layout.size() / size_along(batch, own) > most_traced_operations() - program_.size())
+        if (from.layout.size() / size_along(batch, own) > target_.most_operations - program_.size())
             refuse("its matrices are too large");
-        return location{kind::numbers, from.element, memory.read(from, own, batch), own};
+        return location{kind::numbers, from.element, target_.read(from, own, batch), own};
     };
     const auto own_lanes = [&](std::int64_t j) {
         const axis_set own = output_lanes(n, lanes, j);
@@ -90,11 +90,11 @@ namespace ream::inline REAM_TARGET::detail::host {
         if (i < carries && !unchanged[i]) {
             const result_type& type = n.outputs()[i];
             const tensor start = numbers_of(given, own_lanes(i)).layout;
-            carried[i] = memory.new_cells(type, own_lanes(i), start.size());
-            memory.write(carried[i], start, own_lanes(i), batch);
+            carried[i] = target_.new_cells(type, own_lanes(i), start.size());
+            target_.write(carried[i], start, own_lanes(i), batch);
         }
         if (reads_sequence(n, i) && given.is == kind::numbers)
-            given = memory.to_cells(memory.read(given, given.lanes, batch), given.element, given.lanes);
+            given = target_.to_cells(target_.read(given, given.lanes, batch), given.element, given.lanes);
     }
 
     const int loop = program_.begin_loop(op.steps);
@@ -119,7 +119,7 @@ namespace ream::inline REAM_TARGET::detail::host {
         const int time_axis = type.shape.rank() - 1;
         if (state.home.is != kind::nowhere) places[j].home = at_step(state.home, time_axis, loop, op);
         if (state.is_read) {
-            state.at = memory.new_cells(type, own_lanes(j), size_along(step_type(type).shape, ~own_lanes(j)));
+            state.at = target_.new_cells(type, own_lanes(j), size_along(step_type(type).shape, ~own_lanes(j)));
             places[j].at = at_step(state.at, time_axis, loop, op);
         }
         // An inner loop may fill the home by itself.
@@ -132,7 +132,7 @@ namespace ream::inline REAM_TARGET::detail::host {
     }
     const auto put = [&](std::int64_t j, const location& from) {
         for (const location* to : {&places[j].at, &places[j].home}) {
-            if (to->is != kind::nowhere) store(*to, numbers_of(from, own_lanes(j)).layout, own_lanes(j), batch);
+            if (to->is != kind::nowhere) target_.write(*to, numbers_of(from, own_lanes(j)).layout, own_lanes(j), batch);
         }
     };
     for (std::int64_t j = results; j < places.count; ++j) put(j, arguments[j - results]);
@@ -151,5 +151,5 @@ namespace ream::inline REAM_TARGET::detail::host {
                own_lanes(j));
 }
 
-}  // namespace ream::inline REAM_TARGET::detail::host
+}  // namespace ream::inline REAM_TARGET::detail
 REAM_END_QUICK_BUILD

@@ -4,18 +4,19 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstdlib>
-#include <limits>
+#include <initializer_list>
 
-#include "../lane_axes.hpp"
-#include "../write_through.hpp"
-#include "calls.hpp"
+#include "../lanes/traced_call.hpp"
+#include "lane_axes.hpp"
 
 REAM_BEGIN_QUICK_BUILD
-namespace ream::inline REAM_TARGET::detail::host {
+namespace ream::inline REAM_TARGET::detail {
 
 /// Thrown while a stage is traced, and caught before its builder returns. The reason completes "not compiled: ...".
 struct refusal {
     const char* reason;
+    /// Which of the stage's nodes was being traced, if any.
+    std::int64_t position = -1;
 };
 
 [[noreturn, gnu::cold, gnu::noinline]] inline void refuse(const char* reason) { throw refusal{reason}; }
@@ -41,52 +42,87 @@ struct location {
     std::int64_t first_readable = 0, end_readable = 0;
     /// Of memory: the size of the whole array, if it has no gaps.
     std::int64_t dense_bytes = 0;
-    bool may_write_through = false;
+    /// The stage stores a result there.
+    bool is_result = false;
+    /// Of memory whose address is not known yet: the value that it holds.
+    int origin = -1;
     /// Of cells: so many from the first are told apart, and dropped if no one reads them. Later ones repeat those.
     std::int64_t first_cell = 0, period = 0;
+
+    [[nodiscard]] static location of_array(kind is, element_type element, const tensor& layout) noexcept {
+        const std::int64_t bytes = layout.is_row_major() ? layout.size() * layout.element_bytes : 0;
+        return {.is = is,
+                .element = element,
+                .layout = layout,
+                .first_readable = layout.offset,
+                .end_readable = layout.offset + bytes,
+                .dense_bytes = bytes};
+    }
 };
 
 /// The offsets of the elements of some tensors that broadcast, in row-major order.
 class element_walk {
 public:
-    element_walk(list<const tensor> tensors, axis_set axes, arena& memory) : nest_(tensors, axes, 1, memory) {}
-
-    [[nodiscard]] std::int64_t size() const noexcept { return nest_.size(); }
-    [[nodiscard, gnu::noinline]] std::int64_t offset(int k, std::int64_t i) const noexcept {
-        return nest_.starts[k].offset + nest_.offset_at(k, i);
+    [[gnu::noinline]] element_walk(list<const tensor> tensors, axis_set axes, arena& memory)
+        : starts_(memory.make_list<start>(tensors.count)),
+          strides_(memory.make_list<std::int64_t>(max_rank * tensors.count).data) {
+        loops_ = merge_loops(tensors, axes, extents_, strides_, tensors.count);
+        for (std::int64_t k = 0; k < tensors.count; ++k) starts_[k] = {tensors[k].base, tensors[k].offset};
+        for (int loop = 0; loop < loops_; ++loop) size_ *= extents_[loop];
     }
-    [[nodiscard]] char* at(int k, std::int64_t i) const noexcept { return nest_.starts[k].base + offset(k, i); }
+
+    [[nodiscard]] std::int64_t size() const noexcept { return size_; }
+    [[nodiscard, gnu::noinline]] std::int64_t offset(int k, std::int64_t i) const noexcept {
+        std::int64_t found = starts_[k].offset;
+        for (int loop = 0; loop < loops_; ++loop) {
+            const std::int64_t outer = loop + 1 == loops_ ? 0 : i / extents_[loop];
+            found += (i - outer * extents_[loop]) * strides_[loop * starts_.count + k];
+            i = outer;
+        }
+        return found;
+    }
+    [[nodiscard]] char* at(int k, std::int64_t i) const noexcept { return starts_[k].base + offset(k, i); }
     [[nodiscard]] codegen::id* numbers(int k, std::int64_t i) const noexcept {
         return reinterpret_cast<codegen::id*>(at(k, i));
     }
 
 private:
-    loop_nest nest_;
+    struct start {
+        char* base;
+        std::int64_t offset;
+    };
+
+    list<start> starts_;
+    std::int64_t* strides_;
+    std::int64_t extents_[max_rank] = {}, size_ = 1;
+    int loops_;
 };
 
 class item_memory {
+public:
     using id = codegen::id;
     using opcode = codegen::opcode;
 
-public:
     codegen::builder program;
-    /// Of each pointer, for the first item. Null for the doubts, and for cells.
+    /// Of each pointer: its address for the first item, which is null for the doubts and for cells, and its `origin`.
     pooled_vector<char*> addresses{nullptr, nullptr};
-    pooled_vector<call_site*> calls;
-    /// The pointers to results that should go round the cache. Each item is one dense run.
-    pooled_vector<id> written_through;
+    pooled_vector<int> origins{-1, -1};
+    const std::int64_t items;
+    /// For what only the tracing needs.
+    arena temporary;
 
-    /// `kept` holds the calls, and `temporary` the rest.
-    item_memory(int real_bytes, bool speculates, std::int64_t items, arena& kept, arena& temporary)
-        : program(real_bytes, speculates), items_(items), kept_(kept), temporary_(temporary) {}
+    item_memory(int real_bytes, bool speculates, std::int64_t count) : program(real_bytes, speculates), items(count) {}
+    item_memory(const item_memory&) = delete;
+    item_memory& operator=(const item_memory&) = delete;
+    virtual ~item_memory() = default;
 
-    [[nodiscard]] element_walk walk(std::initializer_list<tensor> tensors, axis_set axes = ~0U) const {
-        return {list_of(tensors), axes, temporary_};
+    [[nodiscard]] element_walk walk(std::initializer_list<tensor> tensors, axis_set axes = ~0U) {
+        return {list_of(tensors), axes, temporary};
     }
 
     /// Row-major, and zero.
     [[nodiscard, gnu::noinline]] tensor new_numbers(const shape& s, element_type element) {
-        const auto numbers = temporary_.make_list<id>(s.size() * lanes::parts_of(element));
+        const auto numbers = temporary.make_list<id>(s.size() * lanes::parts_of(element));
         std::fill(numbers.begin(), numbers.end(),
                   element.kind == element_kind::boolean ? program.truth(false) : program.constant(0));
         return row_major(reinterpret_cast<char*>(numbers.data), s, lanes::parts_of(element) * int{sizeof(id)});
@@ -109,14 +145,12 @@ public:
     }
 
     /// The numbers of one item. `batch` has the extents of the lanes.
-    [[nodiscard, gnu::noinline]] tensor read(const location& from, axis_set lanes, const shape& batch) {
+    [[nodiscard, gnu::noinline]] virtual tensor read(const location& from, axis_set lanes, const shape& batch) {
         const access source = open(from, lanes, batch);
         if (from.is == location::kind::numbers) return source.elements;
         const tensor made = like(source.elements, from.element);
         const element_walk each = walk({made, source.elements}, made.moving_axes() | empty_axes(made));
-        const bool is_known = from.is == location::kind::constant && source.item_stride == 0 && from.depth == 0;
-        if (from.is != location::kind::cells && !from.element.is_inexact() && !(is_known && is_mask(from.element)))
-            return read(converted(from, source), lanes, batch);
+        const bool is_known = holds_constants(from, source);
         const int pointer = is_known ? 0 : pointer_to(from, source);
         for (std::int64_t i = 0; i < each.size(); ++i) {
             for (int part = 0; part < lanes::parts_of(from.element); ++part) {
@@ -127,32 +161,21 @@ public:
         return made;
     }
 
-    [[gnu::noinline]] void write(const location& to, const tensor& numbers, axis_set lanes, const shape& batch) {
+    [[gnu::noinline]] virtual void write(const location& to, const tensor& numbers, axis_set lanes,
+                                         const shape& batch) {
         const access target = open(to, lanes, batch);
-        const bool in_memory = to.is == location::kind::memory;
-        if (in_memory && (!to.element.is_inexact() || (lanes == 0 && items_ > 1)))
-            return write_by_call(to, target, numbers);
         const int pointer = pointer_to(to, target);
-        if (is_written_through(to, target)) written_through.push_back(pointer);
         const element_walk each = walk({numbers, target.elements});
         for (std::int64_t i = 0; i < each.size(); ++i) {
             for (int part = 0; part < lanes::parts_of(to.element); ++part) {
                 const std::int64_t offset = offset_of(to, each.offset(1, i), part);
                 id x = each.numbers(0, i)[part];
                 if (is_mask(to.element)) x = program.apply(opcode::select, x, program.constant(1), program.constant(0));
-                if (in_memory && !program.speculates && items_ > 1)
-                    x = program.apply(opcode::select, is_doubted(), x, load(to, pointer, offset));
+                if (to.is == location::kind::memory) x = to_store(x, to, pointer, offset);
                 program.append(
                     {.op = opcode::store, .a = x, .pointer = pointer, .tag = tag_of(to, offset), .immediate = offset});
             }
         }
-    }
-
-    /// In a program that does not speculate: whether the item is one that it runs for.
-    [[nodiscard, gnu::noinline]] id is_doubted() {
-        const id doubt = program.share({.op = opcode::load, .depth = 1, .pointer = codegen::doubts_pointer});
-        const id limit = program.constant(std::numeric_limits<double>::infinity());
-        return program.apply(opcode::invert, program.apply(opcode::less, program.apply(opcode::abs, doubt), limit));
     }
 
     /// Cells for the same elements, which hold them.
@@ -166,71 +189,23 @@ public:
         return made;
     }
 
-    /// The elements of x at the indices, along an axis. Each item has `count` of them: its own one, if the axis is a
-    /// lane.
-    [[nodiscard, gnu::noinline]] tensor gather(location x, const location& indices, int axis, std::int64_t count,
-                                               axis_set lanes, const shape& batch) {
-        for (const location::kind is : {x.is, indices.is}) {
-            if (is != location::kind::memory && is != location::kind::constant)
-                refuse("it takes from what it computes");
-        }
-        call_site& site = new_call();
-        index_lookup& lookup = site.lookup;
-        lookup = {.offset = indices.layout.offset, .stride = indices.layout.stride[0], .count = count};
-        lookup.item_stride = contains(lanes, axis) ? lookup.stride : 0;
-        lookup.pointer = pointer_to(indices, {{.offset = lookup.offset}, lookup.item_stride});
-        lookup.length = std::exchange(x.layout.extent[axis], 1);
-        lookup.axis_stride = std::exchange(x.layout.stride[axis], 0);
-        if (lookup.length == 0) refuse("it takes from an empty axis");
-        const std::int64_t cells_per_offset = 8 / program.real_bytes();
-        lookup.cell = take_cells(count * cells_per_offset);
-
-        const access source = open(x, lanes & ~only(axis), batch);
-        lookup.source_item_stride = source.item_stride;
-        const location all = new_cells({with_extent(collapsed(batch, lanes), axis, count), x.element}, 0, 0);
-        location slab = all;
-        slab.layout.extent[axis] = 1;
-        slab.layout.stride[axis] = 0;
-        site.into_cells = {kept_.make_list<conversion>(all.layout.size()).data, 0};
-        for (std::int64_t k = 0; k < count; ++k, slab.layout.offset += all.layout.stride[axis]) {
-            for (conversion c : conversions(x, source, slab)) {
-                c.shifts = lookup.cell + k * cells_per_offset;
-                site.into_cells[site.into_cells.count++] = c;
-            }
-        }
-        site.lanes = no_lanes;
-        emit(site);
-        return read(all, 0, {});
-    }
-
-    [[nodiscard]] call_site& new_call() { return *kept_.make<call_site>(); }
-
-    void emit(call_site& site) {
-        site.in_loop = program.depth() > 1;
-        program.append({.op = opcode::call, .immediate = std::ssize(calls)});
-        calls.push_back(&site);
-    }
-
-private:
+protected:
     struct access {
         tensor elements;
         std::int64_t item_stride;
     };
 
+    /// What a store to memory writes, given the number for it.
+    [[nodiscard]] virtual id to_store(id x, const location& /*to*/, int /*pointer*/, std::int64_t /*offset*/) {
+        return x;
+    }
+    [[nodiscard]] virtual bool is_streamed(const location& /*at*/, const access& /*a*/) const noexcept { return false; }
+
+    [[nodiscard]] static bool holds_constants(const location& at, const access& a) noexcept {
+        return at.is == location::kind::constant && a.item_stride == 0 && at.depth == 0;
+    }
+
     [[nodiscard]] static bool is_mask(element_type element) noexcept { return element.kind == element_kind::boolean; }
-
-    [[nodiscard]] bool is_prefetched(const location& at, const access& a) const noexcept {
-        constexpr std::int64_t least_bytes = 2 << 20, small_item = 256;
-        const std::int64_t touched = a.elements.size() * a.elements.element_bytes;
-        return at.dense_bytes >= least_bytes && a.item_stride <= std::max(small_item, 2 * touched) &&
-               !is_written_through(at, a);
-    }
-
-    [[nodiscard]] bool is_written_through(const location& at, const access& a) const noexcept {
-        return at.may_write_through && at.dense_bytes >= least_written_through && at.depth == 0 &&
-               a.elements.is_row_major() && a.elements.size() * a.elements.element_bytes == a.item_stride &&
-               reinterpret_cast<std::uintptr_t>(at.layout.data()) % 16 == 0;
-    }
 
     [[nodiscard]] static axis_set empty_axes(const tensor& t) noexcept { return t.size() == 0 ? ~0U : 0; }
 
@@ -272,21 +247,25 @@ private:
     [[nodiscard, gnu::noinline]] int pointer_to(const location& at, const access& a) {
         codegen::pointer wanted{at.is == location::kind::cells ? 1 : 0, a.item_stride};
         std::copy_n(at.advances, codegen::deepest_nest, wanted.advances);
-        const std::int64_t travel = (items_ - 1) * a.item_stride;
+        const std::int64_t travel = (items - 1) * a.item_stride;
         if (at.end_readable > at.first_readable) {
             wanted.first_readable = at.first_readable - std::min<std::int64_t>(travel, 0);
             wanted.end_readable = at.end_readable - std::max<std::int64_t>(travel, 0);
         }
-        wanted.is_streamed = is_prefetched(at, a) ? 1 : 0;
+        wanted.is_streamed = is_streamed(at, a) ? 1 : 0;
+        wanted.integer_bytes = wanted.in_cells != 0 || at.element.is_inexact() ? 0 : at.element.bytes;
         // A displacement has 32 bits, and no more than 32 items go together.
         std::int64_t reach = std::abs(a.elements.offset) + 32 * std::abs(a.item_stride);
         for (int axis = 0; axis < max_rank; ++axis)
             reach += std::abs(a.elements.stride[axis]) * a.elements.extent[axis];
         if (reach > 1 << 30) refuse("the elements of an item lie too far apart");
         for (auto k = static_cast<int>(addresses.size()) - 1; k > 0; --k) {
-            if (addresses.data()[k] == at.layout.base && program.pointers().data()[k] == wanted) return k;
+            if (addresses.data()[k] == at.layout.base && origins.data()[k] == at.origin &&
+                program.pointers().data()[k] == wanted)
+                return k;
         }
         addresses.push_back(at.layout.base);
+        origins.push_back(at.origin);
         program.pointers().push_back(wanted);
         return static_cast<int>(addresses.size()) - 1;
     }
@@ -295,44 +274,12 @@ private:
     [[nodiscard, gnu::noinline]] id load(const location& from, int pointer, std::int64_t offset) {
         codegen::instruction x{
             .op = opcode::load, .pointer = pointer, .tag = tag_of(from, offset), .immediate = offset};
-        const bool is_shared = program.pointers().data()[pointer].item_stride == 0 && items_ > 1;
+        const bool is_shared = program.pointers().data()[pointer].item_stride == 0 && items > 1;
         x.depth = std::max<std::uint16_t>(from.depth, is_shared ? 0 : 1);
         const id number = from.is == location::kind::cells ? program.append(x) : program.share(x);
         return is_mask(from.element) ? program.apply(opcode::not_equal, number, program.constant(0)) : number;
     }
-
-    [[nodiscard, gnu::noinline]] list<conversion> conversions(const location& far, const access& a,
-                                                              const location& near) {
-        const element_walk each = walk({near.layout, a.elements}, near.layout.moving_axes() | empty_axes(near.layout));
-        const auto all = kept_.make_list<conversion>(each.size());
-        const int pointer = pointer_to(far, a);
-        for (std::int64_t i = 0; i < all.count; ++i)
-            all[i] = {far.element, each.offset(0, i), 1, pointer, each.offset(1, i), a.item_stride};
-        return all;
-    }
-
-    [[nodiscard, gnu::noinline]] location converted(const location& from, const access& source) {
-        location near = cells_like(source.elements, from.element);
-        call_site& site = new_call();
-        site.into_cells = conversions(from, source, near);
-        emit(site);
-        std::copy_n(source.elements.extent, max_rank, near.layout.extent);
-        return near;
-    }
-
-    /// What all items share is stored by the first alone.
-    [[gnu::noinline]] void write_by_call(const location& to, const access& target, const tensor& numbers) {
-        const location near = cells_like(target.elements, to.element);
-        write(near, numbers, 0, {});
-        call_site& site = new_call();
-        site.out_of_cells = conversions(to, target, near);
-        site.lanes = target.item_stride != 0 ? no_lanes : 0;
-        emit(site);
-    }
-
-    std::int64_t items_;
-    arena &kept_, &temporary_;
 };
 
-}  // namespace ream::inline REAM_TARGET::detail::host
+}  // namespace ream::inline REAM_TARGET::detail
 REAM_END_QUICK_BUILD

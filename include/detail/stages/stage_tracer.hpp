@@ -5,17 +5,22 @@
 #include <cstdint>
 #include <memory>
 
-#include "../build_context.hpp"
-#include "limits.hpp"
+#include "../passes/rewriter.hpp"
+#include "lane_plan.hpp"
 #include "node_tracer.hpp"
 
 REAM_BEGIN_QUICK_BUILD
-namespace ream::inline REAM_TARGET::detail::host {
+namespace ream::inline REAM_TARGET::detail {
 
-/// A sum over the items, whose running totals lie in cells.
-struct item_sum {
-    std::int64_t first_cell, cells;
-    char* result;
+/// The nodes of a stage, in the order that they run.
+struct stage_source {
+    const dataflow& flow;
+    const lane_plan& plan;
+    list<const int> entries;
+    /// For the bodies of loops.
+    const pass_target& passes;
+    /// One for each value of the graph. The tracer works in them, and leaves them as they were.
+    list<int> zeros;
 };
 
 /// What must outlive the tracing.
@@ -29,40 +34,31 @@ class stage_tracer {
     using id = codegen::id;
     using kind = location::kind;
 
-    arena temporary_;
-
 public:
-    item_memory memory;
-    /// Their cells come first.
-    list<item_sum> sums;
     /// The operations that each node of the stage takes for an item, before any are dropped.
     list<double> work;
     /// An item gives several matrices of a batch that need not depend on each other. A doubt about one of them would
     /// change the rounding of all.
     bool has_independent_matrices = false;
-    /// By `time_saved`, in one run.
-    double saving = 0;
 
-    [[gnu::noinline]] stage_tracer(const build_context& c, list<const int> entries, std::int64_t items, bool speculates,
-                                   traced_parts& kept)
-        : memory(real_bytes_of(c.flow, entries), speculates, items, kept.memory, temporary_),
-          sums{kept.memory.make_list<item_sum>(entries.count).data, 0},
-          work(kept.memory.make_list<double>(entries.count)),
-          c_(c),
-          program_(memory.program),
-          kept_(kept),
-          items_(items) {
-        for (const int entry : entries) has_sums_ = has_sums_ || c.plan[entry].sums_lanes;
-        graph stage{c.flow, c.buffers, {}, true};
-        for (const int entry : entries) {
-            for (const int input : c.flow.inputs(entry)) state_of(stage, c.flow[input].base).is_read = true;
-            const result_type& type = c.flow.at(entry).outputs()[0];
-            if (!c.plan[entry].sums_lanes) continue;
-            const std::int64_t cells = type.shape.size() * lanes::parts_of(type.element);
-            sums[sums.count++] = {memory.take_cells(cells), cells, c.homes.locate(c.flow.output(entry, 0)).data()};
+    [[gnu::noinline]] stage_tracer(stage_target& target, const stage_source& from, traced_parts& kept)
+        : work(kept.memory.make_list<double>(from.entries.count)),
+          target_(target),
+          program_(target.program),
+          temporary_(target.temporary),
+          passes_(from.passes),
+          kept_(kept) {
+        graph stage{from.flow, from.zeros, {}, true};
+        for (const int entry : from.entries) {
+            for (const int input : from.flow.inputs(entry)) state_of(stage, from.flow[input].base).is_read = true;
         }
-        for (std::int64_t k = 0; k < entries.count; ++k) {
-            trace(stage, entries[k], c.plan[entries[k]].lanes);
+        for (std::int64_t k = 0; k < from.entries.count; ++k) {
+            try {
+                trace(stage, from.entries[k], from.plan[from.entries[k]].lanes);
+            } catch (refusal& refused) {
+                refused.position = k;
+                throw;
+            }
             work[k] = std::exchange(work_so_far_, 0);
         }
     }
@@ -88,34 +84,20 @@ private:
         }
     };
 
-    [[nodiscard, gnu::noinline]] static int real_bytes_of(const dataflow& flow, list<const int> entries) {
-        for (const int entry : entries) {
-            for (const value& input : flow.at(entry).inputs()) {
-                if (input.type().element.is_inexact()) return input.type().element.real_bytes();
-            }
-        }
-        refuse("it has no real numbers");
-    }
-
     [[nodiscard, gnu::noinline]] value_state& state_of(graph& g, int base) {
         if (g.numbers[base] != 0) return *g.states.data()[g.numbers[base] - 1].second;
         value_state& made = *g.states.emplace_back(base, temporary_.make<value_state>()).second;
         g.numbers[base] = static_cast<int>(g.states.size());
         const node& producer = g.flow.at(g.flow[base].producer);
-        if (!g.is_stage && producer.kind() == node_kind::source) {
+        if (g.is_stage) {
+            made.home = made.at = target_.home_of(base);
+            made.home.first_readable = made.home.end_readable = 0;
+            made.home.is_result = true;
+        } else if (producer.kind() == node_kind::source) {
             made.at = *reinterpret_cast<const location*>(producer.parameters<storage>().layout.base);
-        } else if (is_memory(producer) || (g.is_stage && c_.homes.has_home(base))) {
-            const tensor layout = is_memory(producer) ? producer.parameters<storage>().layout : c_.homes.locate(base);
-            const auto& folded = c_.flow.constants.destinations;
-            const bool is_constant = producer.kind() == node_kind::literal ||
-                                     std::find(folded.begin(), folded.end(), layout) != folded.end();
-            made.home = made.at = {is_constant ? kind::constant : kind::memory, g.flow[base].type->element, layout};
-            made.home.dense_bytes = made.at.dense_bytes =
-                layout.is_row_major() ? layout.size() * layout.element_bytes : 0;
-            // That changes how sums are grouped, and whether it can be done depends on an address.
-            made.home.may_write_through = !has_sums_;
-            made.at.first_readable = layout.offset;
-            made.at.end_readable = layout.offset + made.at.dense_bytes;
+        } else if (producer.kind() == node_kind::literal) {
+            made.at =
+                location::of_array(kind::constant, g.flow[base].type->element, producer.parameters<storage>().layout);
         }
         return made;
     }
@@ -178,57 +160,42 @@ private:
         if (sums_lanes && !g.is_stage) refuse("a loop reduces over the batch at each step");
         const std::int64_t operations = operations_of(n, lanes), before = program_.size();
         const std::int64_t matrices = works_on_matrices(n) ? size_along(loop_shape(n), ~lanes & ~matrix_axes) : 1;
-        if (operations > most_operations_of_a_node(items_) * std::max<std::int64_t>(matrices, 1))
+        if (operations > target_.most_for_a_matrix * std::max<std::int64_t>(matrices, 1))
             refuse("its matrices are too large");
-        if (before + operations > most_traced_operations()) refuse("it has too many operations for one item");
+        if (before + operations > target_.most_operations) refuse("it has too many operations for one item");
 
         const std::int64_t inputs = n.inputs().count;
         const auto operands = temporary_.make_list<tensor>(inputs + n.outputs().count);
         const bool renumbers = n.kind() == node_kind::reshape || n.kind() == node_kind::scatter;
         for (std::int64_t i = 0; i < inputs; ++i) {
-            operands[i] = memory.read(locate(g, g.flow.inputs(entry)[i]), input_lanes(n, lanes, i),
-                                      renumbers ? n.inputs()[i].shape() : loop_shape(n));
+            operands[i] = target_.read(locate(g, g.flow.inputs(entry)[i]), input_lanes(n, lanes, i),
+                                       renumbers ? n.inputs()[i].shape() : loop_shape(n));
         }
         for (std::int64_t j = 0; j < n.outputs().count; ++j)
-            operands[inputs + j] = memory.new_numbers(collapsed(n.outputs()[j].shape, lanes), n.outputs()[j].element);
+            operands[inputs + j] = target_.new_numbers(collapsed(n.outputs()[j].shape, lanes), n.outputs()[j].element);
 
         const node* reported_as = g.flow.reported_as(entry);
         using enum codegen::strictness;
         program_.rules = n.is_derivative() && reported_as == nullptr ? derivative
                          : works_on_matrices(n)                      ? kernel
                                                                      : exact;
-        node_tracer tracer(memory, kept_.memory, temporary_, n, operands);
+        node_tracer tracer(target_, n, operands);
         tracer.trace();
         if (reported_as != nullptr) tracer.check(*reported_as, lanes);
-        if (sums_lanes) add_to_sum(sums[sums_done_++], operands[inputs]);
+        if (const tensor& terms = operands[inputs]; sums_lanes) {
+            target_.add_to_sum(g.flow.output(entry, 0), {reinterpret_cast<const id*>(terms.data()),
+                                                         terms.size() * lanes::parts_of(n.outputs()[0].element)});
+        }
         for (std::int64_t j = 0; j < n.outputs().count && !sums_lanes; ++j)
             define(g, g.flow.output(entry, j), operands[inputs + j], lanes);
-        note_work(g, n, before);
-    }
-
-    [[gnu::noinline]] void note_work(const graph& g, const node& n, std::int64_t first) {
-        const std::int64_t operations = program_.size() - first, lanes = lanes::register_bytes / program_.real_bytes();
-        work_so_far_ += static_cast<double>(operations + 1) * trips_;
-        // A tile has idle lanes too.
-        const bool would_be_tiled = items_ >= fewest_tiled_items && (g.is_stage || works_on_matrices(n));
-        const double idle =
-            would_be_tiled ? 0 : std::max(1 - static_cast<double>(items_) / static_cast<double>(lanes), 0.0);
-        std::int64_t functions = 0;
-        for (auto x = static_cast<id>(first); idle > 0 && x < program_.size(); ++x)
-            functions += program_[x].op == codegen::opcode::function ? 1 : 0;
-        saving += time_saved(n, operations, functions, idle) * trips_;
+        work_so_far_ += static_cast<double>(program_.size() - before + 1) * trips_;
+        target_.note_work(n, before, !g.is_stage, trips_);
     }
 
     [[gnu::noinline]] void trace_gather(graph& g, int entry, axis_set lanes) {
         const node& n = g.flow.at(entry);
-        const shape& s = loop_shape(n);
-        const int axis = indexed_axis(n);
-        if (!gathers(n)) refuse("a loop adds at indices");
-        if (contains(lanes, axis) && lanes != only(axis)) refuse("an operand does not follow the batch item by item");
-        const std::int64_t count = contains(lanes, axis) ? 1 : extent(s, axis);
-        if (size_along(s, ~lanes & ~only(axis)) * count > most_gathered_elements) refuse("its matrices are too large");
         const auto inputs = g.flow.inputs(entry);
-        const tensor numbers = memory.gather(locate(g, inputs[0]), locate(g, inputs[1]), axis, count, lanes, s);
+        const tensor numbers = target_.gather(n, locate(g, inputs[0]), locate(g, inputs[1]), lanes);
         define(g, g.flow.output(entry, 0), numbers, lanes);
         work_so_far_ += static_cast<double>(numbers.size() + 1) * trips_;
     }
@@ -237,29 +204,7 @@ private:
         value_state& state = state_of(g, value);
         const result_type& type = *g.flow[value].type;
         state.at = {kind::numbers, type.element, numbers, lanes};
-        if (state.home.is != kind::nowhere) store(state.home, numbers, lanes, type.shape);
-    }
-
-    /// An item may run twice, so it must not change what it reads.
-    [[gnu::noinline]] void store(const location& home, const tensor& numbers, axis_set lanes, const shape& s) {
-        for (const node* source : c_.flow.sources()) {
-            if (home.is == kind::memory && overlap(home.layout, source->parameters<storage>().layout))
-                refuse("it updates an array in place");
-        }
-        memory.write(home, numbers, lanes, s);
-    }
-
-    [[gnu::noinline]] void add_to_sum(const item_sum& sum, const tensor& terms) {
-        location cell{kind::cells, program_.real_bytes() == 4 ? element_of<float> : element_of<double>};
-        for (std::int64_t k = 0; k < sum.cells; ++k) {
-            const id term = reinterpret_cast<const id*>(terms.data())[k];
-            if (term == program_.constant(0)) continue;
-            cell.layout.offset = sum.first_cell + k;
-            const tensor total = memory.read(cell, 0, {});
-            id& number = *reinterpret_cast<id*>(total.data());
-            number = program_.add_to_total(number, term);
-            memory.write(cell, total, 0, {});
-        }
+        if (state.home.is != kind::nowhere) target_.write(state.home, numbers, lanes, type.shape);
     }
 
     // In loop_tracer.hpp.
@@ -268,14 +213,13 @@ private:
     [[nodiscard]] location at_step(location sequence, int time_axis, int loop, const loop_op& op);
     [[nodiscard]] const dataflow& body_of(const node& n, list<location> arguments, list<bool> unchanged);
 
-    const build_context& c_;
+    stage_target& target_;
     codegen::builder& program_;
+    arena& temporary_;
+    const pass_target& passes_;
     traced_parts& kept_;
-    std::int64_t items_;
-    bool has_sums_ = false;
-    std::int64_t sums_done_ = 0;
     double work_so_far_ = 0, trips_ = 1;
 };
 
-}  // namespace ream::inline REAM_TARGET::detail::host
+}  // namespace ream::inline REAM_TARGET::detail
 REAM_END_QUICK_BUILD

@@ -6,11 +6,11 @@
 #include <cstring>
 #include <new>
 
-#include "../matrix_kernels.hpp"
-#include "item_memory.hpp"
+#include "stage_target.hpp"
+#include "tracers.hpp"
 
 REAM_BEGIN_QUICK_BUILD
-namespace ream::inline REAM_TARGET::detail::host {
+namespace ream::inline REAM_TARGET::detail {
 
 class node_tracer {
     using id = codegen::id;
@@ -18,8 +18,8 @@ class node_tracer {
 
 public:
     /// The operands are numbers, whose lane axes have extent 1. It fills in those of the outputs.
-    node_tracer(item_memory& memory, arena& kept, arena& temporary, const node& n, list<tensor> operands)
-        : memory_(memory), program_(memory.program), kept_(kept), temporary_(temporary), n_(n), operands_(operands) {}
+    node_tracer(stage_target& memory, const node& n, list<tensor> operands)
+        : memory_(memory), program_(memory.program), temporary_(memory.temporary), n_(n), operands_(operands) {}
 
     [[gnu::noinline]] void trace() {
         switch (n_.kind()) {
@@ -27,36 +27,22 @@ public:
             case node_kind::reshape: return reshape();
             default: break;
         }
-        if (n_.op().register_bytes != lanes::register_bytes)
-            refuse("a node comes from a file with other build options");
+        memory_.admit(n_);
         program_.met_branch = n_.op().trace == nullptr;
         if (!program_.met_branch) is_reduction(n_) ? fold() : apply_to_each(operands_);
-        if (program_.met_branch) call();
+        if (program_.met_branch) memory_.call(n_, operands_);
     }
 
     /// A program that speculates doubts every item that fails. The other reports those.
     [[gnu::noinline]] void check(const node& reported_as, axis_set lanes) {
         const tensor& statuses = operands_.end()[-1];
-        const tensor doubted = memory_.new_numbers(
-            shape_from(max_rank, [&](int axis) { return statuses.extent[axis]; }), element_of<std::int32_t>);
-        const element_walk each = memory_.walk({statuses, doubted});
-        const id zero = program_.constant(0);
+        if (!program_.speculates) return memory_.report(n_, reported_as, statuses, lanes);
+        const element_walk each = memory_.walk({statuses});
         for (std::int64_t i = 0; i < each.size(); ++i) {
-            const id status = *each.numbers(0, i);
-            if (!program_.speculates) {
-                *each.numbers(1, i) = program_.apply(opcode::select, memory_.is_doubted(), status, zero);
-                continue;
-            }
             program_.met_branch = false;
-            program_.assume(program_.apply(opcode::not_equal, status, zero), false);
+            program_.assume(program_.apply(opcode::not_equal, *each.numbers(0, i), program_.constant(0)), false);
             if (program_.met_branch) refuse("a matrix that is a constant fails");
         }
-        if (program_.speculates) return;
-        call_site& site = new_call(1);
-        site.reported_as = &reported_as;
-        site.lanes = lanes;
-        pass(site, 0, memory_.to_cells(doubted, element_of<std::int32_t>, 0), site.out_of_cells);
-        memory_.emit(site);
     }
 
 private:
@@ -157,59 +143,12 @@ private:
             std::memcpy(output().data() + i * bytes, each.at(0, i), static_cast<std::size_t>(bytes));
     }
 
-    [[nodiscard, gnu::noinline]] call_site& new_call(std::int64_t operands) {
-        call_site& site = memory_.new_call();
-        site.n = &n_;
-        site.lanes = no_lanes;
-        site.operands = kept_.make_list<tensor>(operands);
-        site.out_of_cells = {kept_.make_list<conversion>(operands).data, 0};
-        site.into_cells = {kept_.make_list<conversion>(operands).data, 0};
-        return site;
-    }
-
-    /// Cells of real numbers are a tile as they are. Other elements get one beside them.
-    [[gnu::noinline]] void pass(call_site& site, std::int64_t k, const location& cells, list<conversion>& conversions) {
-        const int bytes = cells.element.bytes, parts = lanes::parts_of(cells.element),
-                  real_bytes = program_.real_bytes();
-        tensor& tile = site.operands[k] = cells.layout;
-        if (cells.element.kind != element_kind::real) {
-            const std::int64_t count = (program_.cells - cells.first_cell) / parts;
-            tile.offset = memory_.take_cells((count * bytes + real_bytes - 1) / real_bytes);
-            conversions[conversions.count++] = {cells.element, cells.first_cell, count, -1, tile.offset};
-        }
-        tile.offset *= real_bytes;
-        tile.element_bytes = bytes;
-        for (std::int64_t& stride : tile.stride) stride = stride / parts * bytes;
-    }
-
-    [[gnu::noinline]] void call() {
-        call_site& site = new_call(operands_.count);
-        const std::int64_t inputs = n_.inputs().count;
-        for (std::int64_t k = 0; k < inputs; ++k)
-            pass(site, k, memory_.to_cells(operands_[k], n_.inputs()[k].type().element, 0), site.out_of_cells);
-        const auto results = temporary_.make_list<location>(n_.outputs().count);
-        const auto is_workspace = [&](std::int64_t j) {
-            return j >= n_.results().count && j < n_.results().count + n_.workspaces();
-        };
-        for (std::int64_t j = 0; j < results.count; ++j) {
-            const shape extents = shape_from(max_rank, [&](int axis) { return operands_[inputs + j].extent[axis]; });
-            results[j] = memory_.new_cells({extents, n_.outputs()[j].element}, 0, 0);
-            const std::int64_t converted = site.into_cells.count;
-            pass(site, inputs + j, results[j], site.into_cells);
-            if (is_workspace(j)) site.into_cells.count = converted;
-        }
-        memory_.emit(site);
-        for (std::int64_t j = 0; j < results.count; ++j) {
-            if (!is_workspace(j)) operands_[inputs + j] = memory_.read(results[j], 0, {});
-        }
-    }
-
-    item_memory& memory_;
+    stage_target& memory_;
     codegen::builder& program_;
-    arena &kept_, &temporary_;
+    arena& temporary_;
     const node& n_;
     list<tensor> operands_;
 };
 
-}  // namespace ream::inline REAM_TARGET::detail::host
+}  // namespace ream::inline REAM_TARGET::detail
 REAM_END_QUICK_BUILD

@@ -1,0 +1,101 @@
+// A stage as one generated kernel, with a thread for each item.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string>
+
+#include "../../stages/loop_tracer.hpp"
+#include "../job.hpp"
+#include "failures.hpp"
+#include "module.hpp"
+
+namespace ream::inline REAM_TARGET::detail::cuda {
+
+class generated_kernel {
+public:
+    const list<const int> entries;
+    const index items;
+    /// Among the kernels of its graph, from 1.
+    index number = 0;
+    /// The program that speculates, and the operations that each node gave it.
+    codegen::item_program usual_program;
+    list<const double> work;
+    std::string source;
+    kernel_failures failures;
+
+    /// Writes the text, or throws a `refusal`. One that `must_fit` is refused if it would spill badly.
+    generated_kernel(const stage_source& from, stage_surroundings& around, index count, bool must_fit)
+        : entries(from.entries), items(count), real_bytes_(real_bytes_of(from.flow, entries)), arguments_(real_bytes_) {
+        if (items > std::numeric_limits<int>::max()) refuse("it has too many items");
+        kernel_target speculating(around, real_bytes_, true, items), repairing(around, real_bytes_, false, items);
+        const stage_tracer traced(speculating, from, parts_);
+        const thread_program usual(speculating);
+        if (must_fit && usual.live_words() > most_live_words) refuse("it would spill");
+        std::optional<thread_program> careful;
+        if (usual.has_doubts()) {
+            if (traced.has_independent_matrices) refuse("each item holds several matrices that may fail apart");
+            (void)stage_tracer(repairing, from, parts_);
+            failures = kernel_failures(careful.emplace(repairing).source, list_of(repairing.reports));
+        }
+        const thread_program& last = careful ? *careful : usual;
+        if (std::ssize(usual.source.code) + (careful ? std::ssize(last.source.code) : 0) > most_kernel_operations)
+            refuse("it has too many operations for one item");
+        lay_out_block(std::max(usual.accesses.columns, last.accesses.columns), usual.accesses.has_scan);
+        scratch_cells_ = std::max(usual.scratch_cells, last.scratch_cells);
+        sum_columns_ = speculating.sum_columns;
+        source = kernel_text(usual, careful ? &last : nullptr, careful ? repairing : speculating, block_,
+                             scratch_cells_, arguments_);
+        if (arguments_.bytes() > most_argument_bytes) refuse("it has too many operands");
+        usual_program = usual.source;
+        work = traced.work;
+    }
+
+    /// False if NVRTC refuses it.
+    [[nodiscard]] bool load(int device) {
+        module_ = loaded_module::of(source, device);
+        if (module_ != nullptr) run_items_ = module_->kernel(items_kernel);
+        if (module_ != nullptr && sum_columns_ > 0) add_up_ = module_->kernel(sums_kernel);
+        return module_ != nullptr;
+    }
+
+    /// A step has an operand that starts at each.
+    [[nodiscard]] list<const value_address> addresses() const noexcept { return list_of(arguments_.addresses); }
+    [[nodiscard]] int block_threads() const noexcept { return block_.threads; }
+
+    void run(job& j) const {
+        const step& s = j.given();
+        const index blocks = (s.items - 1) / block_.threads + 1, threads = blocks * block_.threads;
+        const auto numbers = [&](index count) { return count > 0 ? j.scratch<char>(count * real_bytes_) : nullptr; };
+        char *const cells = numbers(threads * scratch_cells_), *const sums =
+                                                                   numbers(threads / warp_threads * sum_columns_);
+        alignas(8) char argument[most_argument_bytes];
+        std::fill_n(argument, arguments_.bytes(), 0);
+        arguments_.fill(argument, {s.finds_failures ? s.found : nullptr, s.counts, cells, sums, s.first_item, s.items},
+                        s.operands);
+        if (j.is_launch_due(threads)) module_->launch(run_items_, blocks, block_.threads, argument, j.stream());
+        if (j.is_launch_due(sum_columns_)) module_->launch(add_up_, sum_columns_, adding_threads, argument, j.stream());
+    }
+
+private:
+    /// Long rows get smaller blocks, so that several fit one multiprocessor. So does a scan, whose batch is often
+    /// short.
+    void lay_out_block(index columns, bool has_scan) {
+        block_ = {items == 1 ? 1 : has_scan ? warp_threads : most_block_threads, columns | 1};
+        const auto bytes = [&] { return block_.threads * (block_.pitch * real_bytes_ + 1) + 16; };
+        while (block_.threads > warp_threads && bytes() > most_shared_bytes / 2) block_.threads /= 2;
+        if (bytes() > most_shared_bytes) refuse("its sums overflow shared memory");
+    }
+
+    int real_bytes_;
+    argument_table arguments_;
+    traced_parts parts_;
+    block_layout block_{};
+    index scratch_cells_ = 0, sum_columns_ = 0;
+    const loaded_module* module_ = nullptr;
+    CUkernel run_items_ = nullptr, add_up_ = nullptr;
+};
+
+}  // namespace ream::inline REAM_TARGET::detail::cuda

@@ -1,0 +1,108 @@
+// Compiles and loads the text of a stage once for each architecture, and launches its kernels.
+//
+// Before CUDA 12.8 only the driver can load code. Its functions come through the runtime, so that nothing links to it.
+#pragma once
+
+#include <cuda.h>
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "../stream.hpp"
+#include "nvrtc.hpp"
+
+namespace ream::inline REAM_TARGET::detail::cuda {
+
+template <class Function>
+class driver_function {
+public:
+    explicit driver_function(const char* name) : name_(name) {
+        constexpr unsigned version = 12000;
+        void* found = nullptr;
+        check(cudaGetDriverEntryPointByVersion(name, &found, version, cudaEnableLegacyStream), name);
+        if (found == nullptr) fail_call(name, "the driver lacks it");
+        function_ = reinterpret_cast<Function>(found);
+    }
+
+    template <class... Arguments>
+    void operator()(Arguments... arguments) const {
+        const CUresult status = function_(arguments...);
+        if (status != CUDA_SUCCESS) fail_call(name_, text_of("driver status ", static_cast<int>(status)));
+    }
+
+private:
+    const char* name_;
+    Function function_;
+};
+
+/// It belongs to no context, and is never unloaded: a queued launch, or a graph of the user's, may still need it.
+class loaded_module {
+public:
+    /// Null if NVRTC refuses the text, as one does that is older than the device.
+    [[nodiscard]] static const loaded_module* of(const std::string& source, int device) {
+        const int architecture = 10 * attribute(cudaDevAttrComputeCapabilityMajor, device) +
+                                 attribute(cudaDevAttrComputeCapabilityMinor, device);
+        static auto& kept = *new cache;
+        // A thread waits only for the text that it needs.
+        cache::entry& found = [&]() -> cache::entry& {
+            const std::lock_guard lock(kept.busy);
+            return kept.entries[architecture][source];
+        }();
+        const std::lock_guard lock(found.busy);
+        if (!found.is_settled) {
+            const std::string cubin = compile_source(source, architecture).cubin;
+            if (!cubin.empty()) found.module.reset(new loaded_module(cubin));
+            found.is_settled = true;
+        }
+        return found.module.get();
+    }
+
+    [[nodiscard]] CUkernel kernel(const char* name) const {
+        CUkernel found = nullptr;
+        find_kernel_(&found, library_, name);
+        return found;
+    }
+
+    /// The kernel has one parameter, whose bytes are copied.
+    void launch(CUkernel kernel, std::int64_t blocks, int threads, void* argument, cudaStream_t stream) const {
+        // The runtime gives a new thread its context lazily, and the driver does not.
+        CUcontext current = nullptr;
+        current_context_(&current);
+        if (current == nullptr) check(cudaSetDevice(current_device()), "cudaSetDevice");
+        launch_(reinterpret_cast<CUfunction>(kernel), static_cast<unsigned>(blocks), 1U, 1U,
+                static_cast<unsigned>(threads), 1U, 1U, 0U, stream, &argument, nullptr);
+    }
+
+private:
+    struct cache {
+        struct entry {
+            std::mutex busy;
+            bool is_settled = false;
+            std::unique_ptr<const loaded_module> module;
+        };
+
+        std::mutex busy;
+        std::map<int, std::map<std::string, entry>> entries;
+    };
+
+    [[nodiscard]] static int attribute(cudaDeviceAttr which, int device) {
+        int found = 0;
+        check(cudaDeviceGetAttribute(&found, which, device), "cudaDeviceGetAttribute");
+        return found;
+    }
+
+    explicit loaded_module(const std::string& cubin) {
+        const driver_function<decltype(&cuLibraryLoadData)> load("cuLibraryLoadData");
+        load(&library_, cubin.data(), nullptr, nullptr, 0U, nullptr, nullptr, 0U);
+    }
+
+    driver_function<decltype(&cuLibraryGetKernel)> find_kernel_{"cuLibraryGetKernel"};
+    driver_function<decltype(&cuCtxGetCurrent)> current_context_{"cuCtxGetCurrent"};
+    driver_function<decltype(&cuLaunchKernel)> launch_{"cuLaunchKernel"};
+    CUlibrary library_ = nullptr;
+};
+
+}  // namespace ream::inline REAM_TARGET::detail::cuda

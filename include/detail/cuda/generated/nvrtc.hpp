@@ -1,0 +1,59 @@
+// NVRTC, which is looked for when the program runs, so that no program needs it to link or to start.
+#pragma once
+
+#include <cuda_runtime_api.h>
+#include <dlfcn.h>
+
+#include <cstddef>
+#include <memory>
+#include <string>
+
+#include "../../base/errors.hpp"
+
+#ifndef REAM_NVRTC_SYMBOL
+#define REAM_NVRTC_SYMBOL ::ream::detail::cuda::installed_nvrtc_symbol
+#endif
+
+namespace ream::inline REAM_TARGET::detail::cuda {
+
+/// From the NVRTC of the runtime's major version, whose code any driver that runs the program accepts. Null without
+/// one.
+[[nodiscard]] inline void* installed_nvrtc_symbol(const char* name) {
+    static void* const library = dlopen(text_of("libnvrtc.so.", CUDART_VERSION / 1000).c_str(), RTLD_NOW);
+    return library != nullptr ? dlsym(library, name) : nullptr;
+}
+
+[[nodiscard]] inline bool has_nvrtc() { return REAM_NVRTC_SYMBOL("nvrtcGetCUBIN") != nullptr; }
+
+struct compilation {
+    /// Empty if it failed.
+    std::string cubin;
+    std::string log;
+};
+
+/// For an architecture such as 90. The log has the assembler's report of registers and spills.
+[[nodiscard]] inline compilation compile_source(const std::string& source, int architecture,
+                                                void* (*symbol)(const char*) = REAM_NVRTC_SYMBOL) {
+    // A toolkit may come without nvrtc.h. There a program is a pointer, and a result an enumeration with 0 for success.
+    const auto call = [&]<class... Arguments>(const char* name, Arguments... arguments) {
+        return reinterpret_cast<int (*)(Arguments...)>(symbol(name))(arguments...) == 0;
+    };
+    const char* const* const none = nullptr;
+    void* program = nullptr;
+    if (!call("nvrtcCreateProgram", &program, source.c_str(), "stage.cu", 0, none, none)) return {};
+    const auto destroy = [&](void** made) { call("nvrtcDestroyProgram", made); };
+    const std::unique_ptr<void*, decltype(destroy)> owner(&program, destroy);
+    const auto fetch = [&](const char* size_of, const char* contents_of) {
+        std::size_t size = 0;
+        std::string bytes(call(size_of, program, &size) ? size : 0, '\0');
+        return size > 0 && call(contents_of, program, bytes.data()) ? bytes : std::string();
+    };
+    const std::string target = text_of("--gpu-architecture=sm_", architecture);
+    // The program says itself which products join their sums.
+    const char* const options[] = {target.c_str(), "--fmad=false", "--disable-warnings", "--ptxas-options=--verbose"};
+    const bool is_compiled = call("nvrtcCompileProgram", program, static_cast<int>(std::size(options)), options);
+    return {is_compiled ? fetch("nvrtcGetCUBINSize", "nvrtcGetCUBIN") : "",
+            fetch("nvrtcGetProgramLogSize", "nvrtcGetProgramLog")};
+}
+
+}  // namespace ream::inline REAM_TARGET::detail::cuda

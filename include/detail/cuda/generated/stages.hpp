@@ -1,0 +1,250 @@
+// Cuts a graph into generated kernels, and the nodes between them that run by their own lowerings.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <optional>
+
+#include "kernel.hpp"
+#include "known_constants.hpp"
+
+namespace ream::inline REAM_TARGET::detail::cuda {
+
+/// Whether a graph is worth tracing. One that has no batch may still be, if it has a loop.
+[[nodiscard]] inline bool may_generate(const dataflow& flow, const ream::cuda::context_settings& settings) {
+    return settings.compiles && flow.computing_entries() > 0 && flow.computing_entries() <= most_generated_nodes &&
+           has_nvrtc();
+}
+
+class stage_list final : stage_surroundings {
+public:
+    /// A kernel, or one node.
+    struct unit {
+        list<const int> entries;
+        const generated_kernel* kernel = nullptr;
+        /// Completes "not compiled: ...", if a kernel was tried.
+        const char* why_not = nullptr;
+    };
+
+    /// In an order in which they can run.
+    pooled_vector<unit> units;
+
+    stage_list(const dataflow& flow, list<const tensor> destinations, context& on, bool generates,
+               const pass_target& passes)
+        : flow_(flow),
+          destinations_(destinations),
+          on_(on),
+          passes_(passes),
+          constants_(flow.constants, passes_),
+          unit_of_(memory_.make_list<int>(flow.entries().count)) {
+        const auto joins = memory_.make_list<bool>(unit_of_.count),
+                   stays_whole = memory_.make_list<bool>(unit_of_.count);
+        for (int entry = 0; entry < joins.count; ++entry) {
+            joins[entry] = generates && computes(flow.at(entry)) && may_join(flow.at(entry));
+            stays_whole[entry] = !joins[entry];
+        }
+        joins_ = joins;
+        const auto order = plan_.emplace(flow, joins, stays_whole, memory_).order();
+        note_readers();
+        for (index begin = 0, end = 0; begin < order.count; begin = end) {
+            end = plan_->end_of_run(begin);
+            const index items = (*plan_)[order[begin]].items;
+            items > 0 ? add(begin, end, items) : add_whole(begin, end);
+        }
+    }
+
+    [[nodiscard]] const generated_kernel* kernel_of(int entry) const noexcept {
+        return computes(flow_.at(entry)) ? units.data()[unit_of_[entry]].kernel : nullptr;
+    }
+
+    /// Whether a value, which is a base, lives in the registers of one kernel alone.
+    [[nodiscard]] bool stays_in_kernel(int id) const noexcept {
+        const int producer = flow_[id].producer;
+        return kernel_of(producer) != nullptr && !readers_[id].is_root &&
+               (readers_[id].last < 0 || unit_of_[plan_->order()[readers_[id].last]] == unit_of_[producer]);
+    }
+
+    /// Whether a range along an axis of the batch is a range of the kernel's items.
+    [[nodiscard]] bool counts_items_along(const unit& u, int axis) const noexcept {
+        return std::all_of(u.entries.begin(), u.entries.end(),
+                           [&](int entry) { return (*plan_)[entry].lanes >> axis == 1; });
+    }
+
+private:
+    struct readers {
+        /// The position in the order of the last one, or -1.
+        index last = -1;
+        bool is_root = false, overwrites_input = false;
+    };
+
+    [[nodiscard]] bool may_join(const node& n) const {
+        if (n.kind() == node_kind::loop) return n.parameters<loop_op>().body->carries > 0 && may_trace_body(n);
+        if (n.kind() > node_kind::reshape || (n.kind() < node_kind::scatter && n.op().trace == nullptr)) return false;
+        // A long vector is many items for its own lowering, but would be one for a thread.
+        const index longest = on_.settings().largest_small;
+        const auto is_small = [&](const shape& s) {
+            const index elements = rows(s) * cols(s);
+            return s.size() > 0 &&
+                   (works_on_matrices(n) ? std::max(rows(s), cols(s)) <= longest : elements <= longest * longest);
+        };
+        return !is_left_to_library(n) &&
+               std::all_of(n.inputs().begin(), n.inputs().end(), [&](const value& x) { return is_small(x.shape()); }) &&
+               std::all_of(n.outputs().begin(), n.outputs().end(), [&](const result_type& t) {
+                   return is_small(t.shape) || (t.shape.size() == 0 && works_on_matrices(n) && batch_size(t.shape) > 0);
+               });
+    }
+
+    [[nodiscard]] bool may_trace_body(const node& n) const {
+        const index longest = on_.settings().largest_small;
+        return n.parameters<loop_op>().steps > 0 && loop_shape(n).size() > 0 &&
+               rows(loop_shape(n)) * cols(loop_shape(n)) <= longest * longest;
+    }
+
+    [[nodiscard]] bool is_left_to_library(const node& n) const {
+        if (n.kind() != node_kind::matrix || on_.settings().small_matrices == ream::cuda::strategy::threads)
+            return false;
+        return probe(n, on_).split != nullptr;
+    }
+
+    void admit(const node& n) override {
+        if (is_left_to_library(n)) refuse("a decomposition is left to the libraries");
+    }
+
+    void note_readers() {
+        readers_ = memory_.make_list<readers>(flow_.value_count());
+        position_of_ = memory_.make_list<index>(unit_of_.count);
+        zeros_ = memory_.make_list<int>(flow_.value_count());
+        for (index k = 0; k < plan_->order().count; ++k) {
+            position_of_[plan_->order()[k]] = k;
+            for (const int input : flow_.inputs(plan_->order()[k])) readers_[flow_[input].base].last = k;
+        }
+        for (index i = 0; i < destinations_.count; ++i) {
+            readers& r = readers_[flow_[flow_.root(i)].base];
+            r.is_root = true;
+            for (const node* source : flow_.sources())
+                r.overwrites_input =
+                    r.overwrites_input || overlap(destinations_[i], source->parameters<storage>().layout);
+        }
+    }
+
+    /// For the stage that is being traced. Whatever is computed lies in row-major order.
+    [[nodiscard]] location home_of(int id) override {
+        const node& producer = flow_.at(flow_[id].producer);
+        if (is_memory(producer)) {
+            tensor layout = producer.parameters<storage>().layout;
+            char* const known = producer.kind() == node_kind::literal ? layout.base : constants_.copy_of(layout);
+            if (known != nullptr) layout.base = known;
+            return location::of_array(known != nullptr ? location::kind::constant : location::kind::memory,
+                                      flow_[id].type->element, layout);
+        }
+        const readers& r = readers_[id];
+        if (position_of_[flow_[id].producer] < traced_begin_) return unplaced_home(flow_, id);
+        // An item may run twice.
+        if (r.overwrites_input) refuse("it updates an array in place");
+        return r.is_root || r.last >= traced_end_ ? unplaced_home(flow_, id) : location{};
+    }
+
+    /// Small nodes in a row that have no batch are one item.
+    void add_whole(index begin, index end) {
+        const auto is_small = [&](int entry) {
+            const node& n = flow_.at(entry);
+            const auto is_window = [&](int id) {
+                return flow_[id].recast != nullptr && computes(flow_.at(flow_[id].producer));
+            };
+            return joins_[entry] &&
+                   operations_of(n, 0) <=
+                       (n.kind() == node_kind::loop ? std::numeric_limits<index>::max() : most_traced_for_a_matrix) &&
+                   loop_shape(n).size() <= most_elements_of_an_item &&
+                   std::none_of(flow_.inputs(entry).begin(), flow_.inputs(entry).end(), is_window);
+        };
+        while (begin < end) {
+            index last = begin;
+            while (last < end && is_small(plan_->order()[last])) ++last;
+            last > begin ? add(begin, last, 1) : add_unit({entries_in(begin, ++last)});
+            begin = last;
+        }
+    }
+
+    /// A stage that is refused is cut before the node that was at fault, or else in half.
+    void add(index begin, index end, index items) {
+        while (begin < end) {
+            index last = end;
+            while (!try_to_add(begin, last, items)) {
+            }
+            begin = last;
+        }
+    }
+
+    /// If it gives false, it has made the range shorter.
+    [[nodiscard]] bool try_to_add(index begin, index& end, index items) {
+        const list<const int> entries = entries_in(begin, end);
+        if (!gains_from_kernel(entries, items)) return add_each(entries, nullptr);
+        traced_begin_ = begin;
+        traced_end_ = end;
+        const bool has_loop = std::any_of(entries.begin(), entries.end(),
+                                          [&](int entry) { return flow_.at(entry).kind() == node_kind::loop; });
+        try {
+            // A spill costs less than a launch at each step.
+            auto made = std::make_unique<generated_kernel>(stage_source{flow_, *plan_, entries, passes_, zeros_},
+                                                           static_cast<stage_surroundings&>(*this), items, !has_loop);
+            if (!made->load(on_.device())) return add_each(entries, "NVRTC refused it");
+            made->number = std::ssize(kernels_) + 1;
+            add_unit({entries, kernels_.emplace_back(std::move(made)).get()});
+            return true;
+        } catch (const refusal& refused) {
+            if (entries.count > 1 && refused.position != 0) {
+                end = begin + (refused.position > 0 ? refused.position : entries.count / 2);
+                return false;
+            }
+            end = begin + 1;
+            add_unit({entries_in(begin, end), nullptr, refused.reason});
+            return true;
+        }
+    }
+
+    /// Elementwise work has lowerings with a thread for each element, which win on one node and on long items.
+    [[nodiscard]] bool gains_from_kernel(list<const int> entries, index items) const noexcept {
+        index longest = 0;
+        for (const int entry : entries) {
+            const node& n = flow_.at(entry);
+            if (works_on_matrices(n) || n.kind() == node_kind::loop) return true;
+            longest = std::max(longest, loop_shape(n).size() / items);
+        }
+        return entries.count > 1 && longest <= longest_elementwise_item;
+    }
+
+    bool add_each(list<const int> entries, const char* why_not) {
+        for (const int& entry : entries) add_unit({{&entry, 1}, nullptr, why_not});
+        return true;
+    }
+
+    [[nodiscard]] list<const int> entries_in(index begin, index end) const noexcept {
+        return {plan_->order().data + begin, end - begin};
+    }
+
+    void add_unit(const unit& made) {
+        for (const int entry : made.entries) unit_of_[entry] = static_cast<int>(units.size());
+        units.push_back(made);
+    }
+
+    const dataflow& flow_;
+    list<const tensor> destinations_;
+    context& on_;
+    const pass_target passes_;
+    arena memory_;
+    known_constants constants_;
+    std::optional<lane_plan> plan_;
+    /// By entry.
+    list<int> unit_of_;
+    list<index> position_of_;
+    list<const bool> joins_;
+    /// By value.
+    list<readers> readers_;
+    list<int> zeros_;
+    index traced_begin_ = 0, traced_end_ = 0;
+    pooled_vector<std::unique_ptr<generated_kernel>> kernels_;
+};
+
+}  // namespace ream::inline REAM_TARGET::detail::cuda

@@ -1,0 +1,104 @@
+// Traces a stage for a device. A thread can call nothing, so its careful program holds every repair.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "../../stages/stage_target.hpp"
+#include "limits.hpp"
+
+namespace ream::inline REAM_TARGET::detail::cuda {
+
+/// A store through it gives the item's term of one column of the stage's sums.
+inline constexpr int terms_pointer = 2;
+
+/// The status of one of the matrices that a node has in each item. The program passes it on by a `call` of its number.
+struct status_report {
+    const node *n, *reported_as;
+    axis_set lanes;
+    /// Which of the item's matrices it is, and how many reports of the same node come just before it.
+    std::int64_t matrix, rank;
+};
+
+struct summed_value {
+    int value;
+    std::int64_t columns;
+};
+
+/// What a stage knows of its graph before any memory is laid out.
+class stage_surroundings {
+public:
+    /// Where the tracing takes a value to lie: nowhere, if it never leaves the stage.
+    [[nodiscard]] virtual location home_of(int value) = 0;
+    /// May refuse a node, of the stage or of a loop in it.
+    virtual void admit(const node& /*n*/) {}
+
+protected:
+    ~stage_surroundings() = default;
+};
+
+/// Memory that has no address yet. It is never followed.
+[[nodiscard]] inline location unplaced_home(const dataflow& flow, int value) noexcept {
+    const result_type& type = *flow[value].type;
+    auto* const anywhere = reinterpret_cast<char*>(std::uintptr_t{1} << 46);  // NOLINT(performance-no-int-to-ptr)
+    return location::of_array(location::kind::memory, type.element,
+                              row_major(anywhere, type.shape, type.element.bytes));
+}
+
+class kernel_target final : public stage_target {
+public:
+    pooled_vector<status_report> reports;
+    pooled_vector<summed_value> sums;
+    std::int64_t sum_columns = 0;
+
+    kernel_target(stage_surroundings& around, int real_bytes, bool speculates, std::int64_t count)
+        : stage_target(real_bytes, speculates, count), around_(around) {
+        program.takes_every_branch = !speculates;
+        most_operations = most_traced_for_a_kernel;
+        most_for_a_matrix = most_traced_for_a_matrix;
+        addresses.push_back(nullptr);
+        origins.push_back(-1);
+        program.pointers().emplace_back();
+    }
+
+    [[nodiscard]] location home_of(int value) override {
+        location found = around_.home_of(value);
+        found.origin = value;
+        return found;
+    }
+
+    [[nodiscard]] tensor read(const location& from, axis_set lanes, const shape& batch) override {
+        const bool is_on_host = from.is == location::kind::constant && from.origin < 0;
+        if (is_on_host && !holds_constants(from, open(from, lanes, batch)))
+            refuse("a constant in a loop differs from item to item");
+        return item_memory::read(from, lanes, batch);
+    }
+
+    void admit(const node& n) override { around_.admit(n); }
+    void call(const node& /*n*/, list<tensor> /*operands*/) override { refuse("it cannot be traced"); }
+    [[nodiscard]] tensor gather(const node& /*n*/, location /*x*/, const location& /*indices*/,
+                                axis_set /*lanes*/) override {
+        refuse("a loop reads or adds at indices");
+    }
+
+    void report(const node& n, const node& reported_as, const tensor& statuses, axis_set lanes) override {
+        const element_walk each = walk({statuses});
+        for (std::int64_t i = 0, rank = 0; i < each.size(); ++i) {
+            const id status = *each.numbers(0, i);
+            if (status == program.constant(0)) continue;
+            program.append({.op = opcode::call, .a = status, .immediate = std::ssize(reports)});
+            reports.push_back({&n, &reported_as, lanes, i, rank++});
+        }
+    }
+
+    void add_to_sum(int value, list<const id> terms) override {
+        sums.push_back({value, terms.count});
+        for (const id term : terms)
+            program.append({.op = opcode::store, .a = term, .pointer = terms_pointer, .immediate = sum_columns++});
+    }
+
+private:
+    stage_surroundings& around_;
+};
+
+}  // namespace ream::inline REAM_TARGET::detail::cuda

@@ -1,0 +1,114 @@
+// A decomposition of small matrices as three nodes: the way into a library routine, the bare call, and the way out.
+// The first and the last are lane kernels, so they join the generated kernels on either side of the call.
+#pragma once
+
+#include "../../cuda/lowering.hpp"
+#include "../../cuda/staging.hpp"
+#include "../matrix_op.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
+
+// `Parts` has an `op` of the decomposition, and for each node a function: `take_in`, `call` and `give_out`.
+
+/// The matrix as the routine wants it, and the power of two that it was divided by. The libraries promise nothing about
+/// NaN, so a matrix that is not finite is replaced, and has NaN for that.
+template <class Parts, class T = typename Parts::op::value_type>
+struct intake_op : matrix_op<T> {
+    static constexpr const char* name = "intake";
+    static constexpr bool traces = true;
+    enum slot : int { a, staged, scale };
+
+    template <class V>
+    REAM_INLINE void operator()(const lanes::frame<V>& m) const {
+        m.template as<lanes::real_of<V>>(scale).set(0, 0, Parts::take_in(m[a], m[staged]));
+    }
+};
+
+/// It works in its input, which only the outlet reads afterwards. Its first output is the routine's `info`.
+template <class Parts, class T = typename Parts::op::value_type>
+struct bare_call_op : matrix_op<T> {
+    static constexpr const char* name = Parts::op::name;
+    typename Parts::op options;
+
+    [[nodiscard]] static bool same_options(const node& /*a*/, const node& /*b*/) noexcept { return false; }
+};
+
+/// What the call left. `own` is the frame of the decomposition itself: its input, then its outputs.
+template <class V>
+struct call_results {
+    lanes::matrix<V> staged;
+    lanes::real_of<V> scale, info;
+    /// The call's other outputs.
+    lanes::frame<V> more, own;
+};
+
+/// Its inputs are the outputs of the other two nodes, and then the matrix.
+template <class Parts, class T = typename Parts::op::value_type>
+struct outlet_op : matrix_op<T, true> {
+    static constexpr const char* name = "outlet";
+    static constexpr bool traces = true;
+    enum slot : int { staged, scale, info, more, a = more + Parts::more_outputs };
+    typename Parts::op options;
+
+    [[nodiscard]] static bool same_options(const node& /*a*/, const node& /*b*/) noexcept { return false; }
+
+    template <class V>
+    REAM_INLINE auto operator()(const lanes::frame<V>& m) const {
+        const auto from = [&](int first) {
+            return lanes::frame<V>{m.data + first, m.layouts + first, m.count - first};
+        };
+        const auto code = m.template as<lanes::lanes_like<V, std::int32_t>>(info)(0, 0);
+        return Parts::give_out(options, call_results<V>{m[staged], m.template as<lanes::real_of<V>>(scale)(0, 0),
+                                                        lanes::convert<real_t<T>>(code), from(more), from(a)});
+    }
+};
+
+namespace cuda {
+
+template <class Parts, class T>
+struct lowering<bare_call_op<Parts, T>> {
+    static void run(const bare_call_op<Parts, T>& op, job& j) {
+        Parts::call(op.options, j, input<T>(j, 0), reinterpret_cast<int*>(j.output().data()));
+    }
+};
+
+/// The three nodes for `n`. `staged` has the extents of the matrix that the routine works in, row by row.
+template <class Parts>
+[[nodiscard]] replacement around_call(const node& n, const value& a, const shape& staged,
+                                      std::initializer_list<result_type> more = {}) {
+    using op = typename Parts::op;
+    using T = typename op::value_type;
+    const op& options = n.parameters<op>();
+    const shape number = with_matrix(staged, 1, 1);
+    const value taken =
+        make_matrix_node<device_space, false>(intake_op<Parts>{}, {a}, {result<T>(staged), result<real_t<T>>(number)});
+    pooled_vector<result_type> types{result<std::int32_t>(number)};
+    types.insert(types.end(), more);
+    const value info = make_node<device_space, false>(bare_call_op<Parts>{{}, options}, {&taken, 1}, list_of(types));
+    pooled_vector<value> inputs{taken, taken.sibling(1)};
+    for (int j = 0; j < std::ssize(types); ++j) inputs.push_back(info.sibling(j));
+    // Otherwise it would be stored only to be ignored.
+    inputs.push_back(Parts::reads_matrix_again ? a : taken);
+    const value given =
+        make_node<device_space, false>(outlet_op<Parts>{{}, options}, list_of(inputs), n.outputs(), n.workspaces());
+    replacement outputs;
+    for (int j = 0; j < n.outputs().count; ++j) outputs.push_back(given.sibling(j));
+    return outputs;
+}
+
+/// For a routine that takes columns: copies a part of A to the same part of `columns`, or else an identity.
+template <class V>
+REAM_INLINE lanes::real_of<V> stage_if_finite(lanes::matrix<V> a, lanes::matrix<V> columns, reading how) {
+    using lanes::select;
+    lanes::mask_of<V> finite(true);
+    for (index k = 0; k < a.rows * a.cols; ++k)
+        finite = finite && lanes::is_finite(read_entry(a, how, k / a.cols, k % a.cols));
+    for (index i = 0; i < a.rows; ++i) {
+        for (index k = 0; k < a.cols; ++k)
+            columns.set(k, i, select(finite, read_entry(a, how, i, k), V(i == k ? 1 : 0)));
+    }
+    return select(finite, lanes::real_of<V>(1), lanes::poison<lanes::real_of<V>>());
+}
+
+}  // namespace cuda
+}  // namespace ream::inline REAM_TARGET::detail

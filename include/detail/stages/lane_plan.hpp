@@ -1,0 +1,186 @@
+// Chooses the axes of the batch that lie along each node's lanes, and orders the nodes so that those which can share
+// their items stand together. A lane is a part of a register on the host, and a thread on a device.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <limits>
+
+#include "lane_axes.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
+
+class lane_plan {
+public:
+    struct placement {
+        /// Empty for a node that runs whole.
+        axis_set lanes = 0;
+        std::int64_t items = 0;
+        bool sums_lanes = false;
+        int level = 0;
+    };
+
+    /// `joins` tells which of the nodes that tiles would run whole may be part of a compiled stage, and `stays_whole`
+    /// which nodes get no lanes at all. Either may be empty.
+    lane_plan(const dataflow& flow, list<const bool> joins, list<const bool> stays_whole, arena& memory)
+        : flow_(flow),
+          placements_(memory.make_list<placement>(flow.entries().count)),
+          joins_(joins),
+          stays_whole_(stays_whole) {
+        order_.reserve(static_cast<std::size_t>(flow.entries().count));
+        bool batched = false;
+        for (int entry = 0; entry < flow.entries().count; ++entry) {
+            if (!computes(flow.at(entry))) continue;
+            order_.push_back(entry);
+            batched = batched || batch_size(loop_shape(flow.at(entry))) >= fewest_items(entry);
+        }
+        if (batched) {
+            choose_lanes();
+            assign_levels(memory);
+        }
+    }
+
+    [[nodiscard]] list<const int> order() const noexcept { return list_of(order_); }
+    [[nodiscard]] const placement& operator[](int entry) const noexcept { return placements_[entry]; }
+
+    /// The end of the run in `order` that starts at `begin`, and whose nodes have one level and as many items.
+    [[nodiscard]] std::int64_t end_of_run(std::int64_t begin) const noexcept {
+        const placement& first = placements_[order()[begin]];
+        const auto differs = [&](int entry) {
+            return placements_[entry].level != first.level || placements_[entry].items != first.items;
+        };
+        return std::find_if(order_.begin() + begin, order_.end(), differs) - order_.begin();
+    }
+
+    [[nodiscard]] axis_set input_lanes(int entry, std::int64_t i) const {
+        return detail::input_lanes(flow_.at(entry), placements_[entry].lanes, i);
+    }
+
+    /// Whether an input's producer makes, in each tile, just the items that the node needs.
+    [[nodiscard]] bool shares_tile(int entry, std::int64_t i) const {
+        const int id = flow_.inputs(entry)[i];
+        const placement &made = placements_[flow_[id].producer], &wanted = placements_[entry];
+        if (wanted.items == 0 || made.items != wanted.items || made.sums_lanes || flow_[id].recast != nullptr)
+            return false;
+        const node& producer = flow_.at(flow_[id].producer);
+        const int base = flow_[id].base, j = base - flow_.output(flow_[id].producer, 0);
+        // An item holds all the steps of a sequence only on its way from one loop to another.
+        if (makes_sequence(producer, j) != reads_sequence(flow_.at(entry), i)) return false;
+        const axis_map* map = flow_[id].map;
+        const axis_set own = output_lanes(producer, made.lanes, j);
+        if (own == 0) return true;
+        return (map == nullptr ? own : lanes_in_view(*map, flow_.shape_of(base), flow_.shape_of(id), own)) ==
+               input_lanes(entry, i);
+    }
+
+protected:
+    [[nodiscard]] bool joins(int entry) const noexcept { return joins_.count > 0 && joins_[entry]; }
+    [[nodiscard]] bool has_program(int entry) const noexcept { return has_own_program(flow_.at(entry).kind()); }
+
+    const dataflow& flow_;
+    list<placement> placements_;
+
+private:
+    [[nodiscard]] std::int64_t fewest_items(int entry) const noexcept { return joins(entry) ? 2 : fewest_tiled_items; }
+
+    /// All batch axes make one lane axis, unless something broadcasts or reduces along just some of them, as over
+    /// the components of a mixture. Then the longest is the lane axis, and the others are loops inside the tile.
+    void choose_lanes() {
+        pooled_vector<shape> split;
+        const auto batch_of = [](const shape& s) {
+            return shape_from(static_cast<int>(std::bit_width(long_axes(s))),
+                              [&](int axis) { return axis < 2 ? 1 : extent(s, axis); });
+        };
+        for (const int entry : order_) {
+            const node& n = flow_.at(entry);
+            const axis_set batch = long_axes(loop_shape(n)) & ~matrix_axes;
+            if (std::popcount(batch) < 2 || !treats_batch_unevenly(entry, batch)) continue;
+            const shape key = batch_of(loop_shape(n));
+            if (std::find(split.begin(), split.end(), key) == split.end()) split.push_back(key);
+        }
+        for (const int entry : order_) {
+            const shape& s = loop_shape(flow_.at(entry));
+            axis_set lanes = long_axes(s) & ~matrix_axes;
+            if (std::popcount(lanes) > 1 && std::find(split.begin(), split.end(), batch_of(s)) != split.end()) {
+                const int longest = longest_batch_axis(s);
+                if (extent(s, longest) >= 16) lanes = only(longest);
+            }
+            place(entry, lanes);
+        }
+    }
+
+    [[nodiscard]] bool treats_batch_unevenly(int entry, axis_set batch) const {
+        const node& n = flow_.at(entry);
+        const auto is_part = [&](axis_set axes) { return (axes & batch) != 0 && (axes & batch) != batch; };
+        if (is_reduction(n) && is_part(folded_axes(n))) return true;
+        if (has_program(entry) ? !joins(entry)
+                               : n.kind() != node_kind::map && !works_on_matrices(n) && n.kind() != node_kind::scatter)
+            return false;
+        return std::any_of(n.inputs().begin(), n.inputs().end(),
+                           [&](const value& v) { return is_part(long_axes(v.shape())); });
+    }
+
+    void place(int entry, axis_set lanes) {
+        const node& n = flow_.at(entry);
+        if (stays_whole_.count > 0 && stays_whole_[entry]) return;
+        if (n.kind() == node_kind::matrix_sum) {
+            // It has no other way to run than to sum its lanes.
+            lanes = (lanes & ~folded_axes(n)) == 0 ? lanes : folded_axes(n);
+            placements_[entry] = {lanes, size_along(loop_shape(n), lanes), true};
+            return;
+        }
+        const std::int64_t items = size_along(loop_shape(n), lanes);
+        // A factorisation may leave its first factor out.
+        const bool empty = loop_shape(n).size() == 0 && (n.outputs().count == 1 || n.inputs()[0].shape().size() == 0 ||
+                                                         n.kind() != node_kind::matrix);
+        if (items < fewest_items(entry) || n.kind() == node_kind::indexed || (has_program(entry) && !joins(entry)) ||
+            empty)
+            return;
+        placement& p = placements_[entry];
+        p = {lanes, items, is_reduction(n) && (folded_axes(n) & lanes) != 0};
+        bool fits = !p.sums_lanes || (n.kind() == node_kind::sum && (folded_axes(n) & lanes) == lanes);
+        for (std::int64_t i = 0; i < n.inputs().count; ++i) fits = fits && input_lanes(entry, i) != no_lanes;
+        if (!fits) p = {};
+    }
+
+    /// Within a level the whole nodes run first, then the tiled stages.
+    [[nodiscard]] int gap(int entry, std::int64_t i) const {
+        return placements_[flow_[flow_.inputs(entry)[i]].producer].items > 0 && !shares_tile(entry, i) ? 1 : 0;
+    }
+
+    void assign_levels(arena& memory) {
+        for (const int entry : order_) {
+            for (std::int64_t i = 0; i < flow_.inputs(entry).count; ++i) {
+                const int earliest = placements_[flow_[flow_.inputs(entry)[i]].producer].level + gap(entry, i);
+                placements_[entry].level = std::max(placements_[entry].level, earliest);
+            }
+        }
+        // A node that feeds a tile waits for that tile's stage, so that its result never goes to memory.
+        struct deadline {
+            int level = std::numeric_limits<int>::max();
+            bool feeds_tile = false;
+        };
+        const auto deadlines = memory.make_list<deadline>(flow_.entries().count);
+        for (std::int64_t k = order().count - 1; k >= 0; --k) {
+            const int entry = order()[k];
+            if (deadlines[entry].feeds_tile) placements_[entry].level = deadlines[entry].level;
+            for (std::int64_t i = 0; i < flow_.inputs(entry).count; ++i) {
+                deadline& d = deadlines[flow_[flow_.inputs(entry)[i]].producer];
+                d = {std::min(d.level, placements_[entry].level - gap(entry, i)),
+                     d.feeds_tile || shares_tile(entry, i)};
+            }
+        }
+        const auto earlier = [&](int a, int b) {
+            const placement &p = placements_[a], &q = placements_[b];
+            return p.level != q.level ? p.level < q.level : p.items != q.items ? p.items < q.items : a < b;
+        };
+        std::make_heap(order_.begin(), order_.end(), earlier);
+        std::sort_heap(order_.begin(), order_.end(), earlier);
+    }
+
+    list<const bool> joins_, stays_whole_;
+    pooled_vector<int> order_;
+};
+
+}  // namespace ream::inline REAM_TARGET::detail
