@@ -4,6 +4,7 @@
 
 #include "../kernels/lu.hpp"
 #include "../kernels/matrix_functions.hpp"
+#include "../kernels/qr.hpp"
 #include "models.hpp"
 #include "settings.hpp"
 #ifdef REAM_TEST_STAND_IN
@@ -100,7 +101,10 @@ BOOST_AUTO_TEST_CASE(a_block_gives_a_large_matrix_the_hosts_exponential_and_grad
             slope([](const auto& y) { return det(y); }, a),
             slope(root, p),
             slope([](const auto& y) { return powmh(y, 1.5); }, p),
-            slope([&](const auto& y) { return slope(root, y); }, p)};
+            slope([&](const auto& y) { return slope(root, y); }, p),
+            slope([](const auto& y) { return funmh(y, [](const auto& x) { return x * x * x; }); }, p),
+            slope([](const auto& y) { return nearest_rotation(-y); }, slice(a, 0, 0, 1)),
+            slope([](const auto& y) { return qr(y).q + lu_factor(y).lu; }, slice(a, 0, 0, 1))};
     };
     const ream::errstate quiet(ream::on_failure::nan);
     const auto want = f(general, positive, weights);

@@ -58,7 +58,7 @@ public:
     [[nodiscard]] REAM_PORTABLE const vector& changes() const noexcept { return changes_; }
 
     [[nodiscard]] REAM_PORTABLE bool covers(const vector& step) const {
-        return !vectors::any_of(step, [&](index i) { return !(std::abs(step[i]) <= radii_[i]); });
+        return step.empty() || !vectors::any_of(step, [&](index i) { return !(std::abs(step[i]) <= radii_[i]); });
     }
 
     /// `move` is the nudge after rounding.

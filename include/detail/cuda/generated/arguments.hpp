@@ -54,8 +54,7 @@ public:
         if (!is_plain && (std::ssize(numbers_) < most_number_arguments || !std::isfinite(x)))
             return text_of("a.number[", place(numbers_, std::bit_cast<std::int64_t>(x)), "]");
         if (is_plain) return x == 0.5 ? "((real)0.5)" : text_of("((real)", static_cast<int>(x), ")");
-        return text_of("((real)__longlong_as_double(", std::bit_cast<std::int64_t>(x) / 2, "LL * 2 + ",
-                       std::bit_cast<std::int64_t>(x) % 2, "))");
+        return "((real)__longlong_as_double(" + std::to_string(std::bit_cast<std::uint64_t>(x)) + "ULL))";
     }
 
     /// C has no empty arrays, so each has one element to spare.

@@ -26,14 +26,18 @@ public:
     std::string source;
     kernel_failures failures;
 
-    /// Writes the text, or throws a `refusal`. One that `must_fit` is refused if it would spill badly.
-    generated_kernel(const stage_source& from, stage_surroundings& around, index count, bool must_fit)
+    /// Writes the text, or throws a `refusal`.
+    generated_kernel(const stage_source& from, stage_surroundings& around, index count)
         : entries(from.entries), items(count), real_bytes_(real_bytes_of(from.flow, entries)), arguments_(real_bytes_) {
         if (items > std::numeric_limits<int>::max()) refuse("it has too many items");
         kernel_target speculating(around, real_bytes_, true, items), repairing(around, real_bytes_, false, items);
         const stage_tracer traced(speculating, from, parts_);
         const thread_program usual(speculating);
-        if (must_fit && usual.live_words() > most_live_words) refuse("it would spill");
+        const bool has_loop = usual.accesses.has_scan;
+        // What is dropped from a lone node must not decide who runs it: two kernels may break a tie differently, and
+        // factors evaluated apart must still belong together. In a loop, a spill costs less than a launch at each step.
+        const bool is_lone = entries.count == 1 && !has_loop;
+        if (!is_lone && !has_loop && usual.live_words() > most_live_words) refuse("it would spill");
         std::optional<thread_program> careful;
         if (usual.has_doubts()) {
             if (traced.has_independent_matrices) refuse("each item holds several matrices that may fail apart");
@@ -41,9 +45,10 @@ public:
             failures = kernel_failures(careful.emplace(repairing).source, list_of(repairing.reports));
         }
         const thread_program& last = careful ? *careful : usual;
-        if (std::ssize(usual.source.code) + (careful ? std::ssize(last.source.code) : 0) > most_kernel_operations)
+        if (!is_lone &&
+            std::ssize(usual.source.code) + (careful ? std::ssize(last.source.code) : 0) > most_kernel_operations)
             refuse("it has too many operations for one item");
-        lay_out_block(std::max(usual.accesses.columns, last.accesses.columns), usual.accesses.has_scan);
+        lay_out_block(std::max(usual.accesses.columns, last.accesses.columns), has_loop);
         scratch_cells_ = std::max(usual.scratch_cells, last.scratch_cells);
         sum_columns_ = speculating.sum_columns;
         source = kernel_text(usual, careful ? &last : nullptr, careful ? repairing : speculating, block_,

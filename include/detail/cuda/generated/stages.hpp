@@ -80,26 +80,20 @@ private:
     };
 
     [[nodiscard]] bool may_join(const node& n) const {
-        if (n.kind() == node_kind::loop) return n.parameters<loop_op>().body->carries > 0 && may_trace_body(n);
-        if (n.kind() > node_kind::reshape || (n.kind() < node_kind::scatter && n.op().trace == nullptr)) return false;
         // A long vector is many items for its own lowering, but would be one for a thread.
         const index longest = on_.settings().largest_small;
         const auto is_small = [&](const shape& s) {
-            const index elements = rows(s) * cols(s);
-            return s.size() > 0 &&
-                   (works_on_matrices(n) ? std::max(rows(s), cols(s)) <= longest : elements <= longest * longest);
+            // A kernel may be given, or leave out, an empty operand.
+            if (works_on_matrices(n)) return batch_size(s) > 0 && std::max(rows(s), cols(s)) <= longest;
+            return s.size() > 0 && rows(s) * cols(s) <= longest * longest;
         };
-        return !is_left_to_library(n) &&
+        if (n.kind() == node_kind::loop) return n.parameters<loop_op>().body->carries > 0 && is_small(loop_shape(n));
+        const bool only_moves = n.kind() == node_kind::scatter || n.kind() == node_kind::reshape;
+        return (only_moves || n.op().trace != nullptr) && n.inputs().count > 0 && n.inputs()[0].shape().size() > 0 &&
+               !is_left_to_library(n) &&
                std::all_of(n.inputs().begin(), n.inputs().end(), [&](const value& x) { return is_small(x.shape()); }) &&
-               std::all_of(n.outputs().begin(), n.outputs().end(), [&](const result_type& t) {
-                   return is_small(t.shape) || (t.shape.size() == 0 && works_on_matrices(n) && batch_size(t.shape) > 0);
-               });
-    }
-
-    [[nodiscard]] bool may_trace_body(const node& n) const {
-        const index longest = on_.settings().largest_small;
-        return n.parameters<loop_op>().steps > 0 && loop_shape(n).size() > 0 &&
-               rows(loop_shape(n)) * cols(loop_shape(n)) <= longest * longest;
+               std::all_of(n.outputs().begin(), n.outputs().end(),
+                           [&](const result_type& t) { return is_small(t.shape); });
     }
 
     [[nodiscard]] bool is_left_to_library(const node& n) const {
@@ -110,6 +104,10 @@ private:
 
     void admit(const node& n) override {
         if (is_left_to_library(n)) refuse("a decomposition is left to the libraries");
+        // A complex product is four real ones.
+        const bool is_complex = works_on_matrices(n) && n.inputs()[0].type().element.kind == element_kind::complex;
+        if (is_complex && 4 * operations_of(n, ~matrix_axes) > most_traced_for_a_matrix)
+            refuse("its matrices are too large");
     }
 
     void note_readers() {
@@ -183,12 +181,9 @@ private:
         if (!gains_from_kernel(entries, items)) return add_each(entries, nullptr);
         traced_begin_ = begin;
         traced_end_ = end;
-        const bool has_loop = std::any_of(entries.begin(), entries.end(),
-                                          [&](int entry) { return flow_.at(entry).kind() == node_kind::loop; });
         try {
-            // A spill costs less than a launch at each step.
             auto made = std::make_unique<generated_kernel>(stage_source{flow_, *plan_, entries, passes_, zeros_},
-                                                           static_cast<stage_surroundings&>(*this), items, !has_loop);
+                                                           static_cast<stage_surroundings&>(*this), items);
             if (!made->load(on_.device())) return add_each(entries, "NVRTC refused it");
             made->number = std::ssize(kernels_) + 1;
             add_unit({entries, kernels_.emplace_back(std::move(made)).get()});

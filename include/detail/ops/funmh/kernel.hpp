@@ -2,7 +2,7 @@
 // There the difference is the mean of f′ over the gap, by Lobatto's four-point rule, which errs by gap⁶.
 #pragma once
 
-#include "../../lanes/matrix.hpp"
+#include "../../lanes/team.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
@@ -18,9 +18,9 @@ struct sampled_function {
 };
 
 /// Chooses a formula for each pair. With H = `of_values` ∘ f(w) + `of_slopes` ∘ (f′(w) + 5 inner slopes), Γ = H + Hᵀ.
-template <class R>
+template <class R, class Team>
 [[gnu::noinline]] REAM_PORTABLE void difference_weights(const sampled_function<R>& f, matrix<R> of_values,
-                                                        matrix<R> of_slopes) {
+                                                        matrix<R> of_slopes, Team team) {
     const R twelfth(scalar_of<R>(1.0 / 12)), half(0.5);
     const R fourth_root_of_epsilon = sqrt(sqrt(R(epsilon<R>))), eighth_root_of_epsilon = sqrt(fourth_root_of_epsilon);
     R widest(0), highest(0);
@@ -31,8 +31,8 @@ template <class R>
     const auto rounding = [&](index i) {
         return R(4 * epsilon<R>) * abs(f.values(i, 0)) + R(4 * epsilon<R>) * abs(f.w(i, 0)) * abs(f.slopes(i, 0));
     };
-    for (index i = 0; i < f.w.rows; ++i) {
-        for (index j = 0; j <= i; ++j) {
+    team.each_below(
+        f.w.rows, 1, [&](index i, index j) __attribute__((always_inline)) {
             const R a = f.w(i, 0), b = f.w(j, 0), gap = a - b, upper = f.slopes(i, 0), lower = f.slopes(j, 0);
             const R mean = (upper + lower + R(5) * (f.inner_slopes(i, j) + f.inner_slopes(j, i))) * twelfth;
             const R miss = abs(mean * gap - (f.values(i, 0) - f.values(j, 0)));
@@ -49,8 +49,7 @@ template <class R>
             of_values.set(i, j, reciprocal);
             of_slopes.set(i, j, select(by_slopes, twelfth, R(0)));
             of_slopes.set(j, i, of_slopes(i, j));
-        }
-    }
+        });
 }
 
 }  // namespace ream::inline REAM_TARGET::detail::lanes

@@ -10,11 +10,12 @@ namespace ream::inline REAM_TARGET::detail {
 template <class R>
 struct difference_weights_op : matrix_op<R> {
     static constexpr const char* name = "difference_weights";
+    static constexpr bool takes_team = true;
     enum slot : int { w, values, slopes, inner_slopes, of_values, of_slopes };
 
-    template <class V>
-    REAM_INLINE void operator()(const lanes::frame<V>& m) const {
-        lanes::difference_weights<V>({m[w], m[values], m[slopes], m[inner_slopes]}, m[of_values], m[of_slopes]);
+    template <class V, class Team = lanes::alone>
+    REAM_INLINE void operator()(const lanes::frame<V>& m, Team team = {}) const {
+        lanes::difference_weights<V>({m[w], m[values], m[slopes], m[inner_slopes]}, m[of_values], m[of_slopes], team);
     }
 };
 

@@ -1,6 +1,7 @@
 // The steps from the cotangent of packed LU factors to that of their product.
 #pragma once
 
+#include "../../lanes/team.hpp"
 #include "../matrix_op.hpp"
 #include "backward_kernel.hpp"
 
@@ -25,16 +26,17 @@ template <class T>
 struct pivot_guard_op : matrix_op<T, true> {
     static constexpr const char* name = "pivot_guard";
     static constexpr bool traces = true;
+    static constexpr bool takes_team = true;
     enum slot : int { x, lu, lu_bar, y };
     static constexpr bool may_overwrite = true;
 
-    template <class V>
-    REAM_INLINE auto operator()(const lanes::frame<V>& m) const {
-        if (m.data[x] != m.data[y]) lanes::copy(m[x], m[y]);
+    template <class V, class Team = lanes::alone>
+    REAM_INLINE auto operator()(const lanes::frame<V>& m, Team team = {}) const {
+        if (m.data[x] != m.data[y]) lanes::copy_by(team, m[x], m[y]);
         const auto status = lanes::pivot_without_derivative(m[lu], m[lu_bar]);
         const auto failed = status != lanes::real_of<V>(0);
         using lanes::any;
-        if (any(failed)) lanes::fill_lanes(m[y], failed, lanes::poison<V>());
+        if (any(failed)) lanes::poison_by(team, m[y], failed);
         return status;
     }
 };

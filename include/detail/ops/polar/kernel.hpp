@@ -1,34 +1,34 @@
 // What the polar factor and the nearest rotation need beyond an SVD.
 #pragma once
 
-#include "../../lanes/matrix.hpp"
+#include "../../lanes/team.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// Where U Vᵀ is a reflection, negates the last column of U and the last singular value.
-template <class R>
-REAM_INLINE void orient(matrix<R> u, matrix<R> s, R determinant, matrix<R> turned_u, matrix<R> signed_s) {
+template <class R, class Team>
+REAM_INLINE void orient(matrix<R> u, matrix<R> s, R determinant, matrix<R> turned_u, matrix<R> signed_s, Team team) {
     const R flip = select(determinant < R(0), R(-1), R(1));
-    for (index j = 0; j < u.cols; ++j) {
-        const R factor = j + 1 == u.cols ? flip : R(1);
-        signed_s.set(j, 0, s(j, 0) * factor);
-        for (index i = 0; i < u.rows; ++i) turned_u.set(i, j, u(i, j) * factor);
-    }
+    team.each(
+        u.cols, [&](index j) __attribute__((always_inline)) {
+            const R factor = j + 1 == u.cols ? flip : R(1);
+            signed_s.set(j, 0, s(j, 0) * factor);
+            for (index i = 0; i < u.rows; ++i) turned_u.set(i, j, u(i, j) * factor);
+        });
 }
 
 /// G[i, j] = 2 / (s[i] + s[j]), and NaN where that mean is at most `rounding` s[0]. A rotation stays smooth as one
 /// value passes through zero, and has zeros on the diagonal.
-template <class R>
-REAM_INLINE void polar_weights(matrix<R> s, R rounding, bool rotation, matrix<R> g) {
-    for (index i = 0; i < s.rows; ++i) {
-        if (rotation) g.set(i, i, R(0));
-        for (index j = 0; j < (rotation ? i : i + 1); ++j) {
+template <class R, class Team>
+REAM_INLINE void polar_weights(matrix<R> s, R rounding, bool rotation, matrix<R> g, Team team) {
+    team.each_below(
+        s.rows, 1, [&](index i, index j) __attribute__((always_inline)) {
+            if (rotation && i == j) return g.set(i, i, R(0));
             const R mean = s(i, 0) * R(0.5) + s(j, 0) * R(0.5);
             const R weight = select(mean > rounding * s(0, 0), R(1) / mean, poison<R>());
             g.set(i, j, weight);
             g.set(j, i, weight);
-        }
-    }
+        });
 }
 
 }  // namespace ream::inline REAM_TARGET::detail::lanes

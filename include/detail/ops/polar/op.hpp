@@ -13,11 +13,12 @@ template <class R>
 struct orient_op : matrix_op<R> {
     static constexpr const char* name = "orient";
     static constexpr bool traces = true;
+    static constexpr bool takes_team = true;
     enum slot : int { u, s, determinant, turned_u, signed_s };
 
-    template <class V>
-    REAM_INLINE void operator()(const lanes::frame<V>& m) const {
-        lanes::orient(m[u], m[s], m[determinant](0, 0), m[turned_u], m[signed_s]);
+    template <class V, class Team = lanes::alone>
+    REAM_INLINE void operator()(const lanes::frame<V>& m, Team team = {}) const {
+        lanes::orient(m[u], m[s], m[determinant](0, 0), m[turned_u], m[signed_s], team);
     }
 };
 
@@ -25,15 +26,16 @@ template <class R>
 struct polar_weights_op : matrix_op<R> {
     static constexpr const char* name = "polar_weights";
     static constexpr bool traces = true;
+    static constexpr bool takes_team = true;
     enum slot : int { s, weights };
     R rounding;
     bool rotation;
 
     [[nodiscard]] auto key() const noexcept { return std::tuple(rounding, rotation); }
 
-    template <class V>
-    REAM_INLINE void operator()(const lanes::frame<V>& m) const {
-        lanes::polar_weights(m[s], V(rounding), rotation, m[weights]);
+    template <class V, class Team = lanes::alone>
+    REAM_INLINE void operator()(const lanes::frame<V>& m, Team team = {}) const {
+        lanes::polar_weights(m[s], V(rounding), rotation, m[weights], team);
     }
 };
 

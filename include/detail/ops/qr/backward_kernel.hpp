@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../../lanes/columns.hpp"
+#include "../../lanes/team.hpp"
 #include "../../lanes/zero.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {
@@ -9,27 +10,34 @@ namespace ream::inline REAM_TARGET::detail::lanes {
 /// Writes s R, with a power of two s that brings it near 1. A pivot that rounding alone could have left is a failure
 /// if the loss uses that column of Q or row of R, or a later one. Otherwise only zeros are divided by it, and if it is
 /// zero it becomes a number too small to matter. `last_is_free` exempts the last pivot. An absent cotangent is empty.
-template <class V>
+template <class V, class Team>
 [[gnu::noinline]] REAM_PORTABLE real_of<V> judge_qr_pivots(matrix<V> r, matrix<V> q_bar, matrix<V> r_bar,
                                                            matrix<V> scaled, matrix<V> s, real_of<V> tolerance,
-                                                           bool last_is_free) {
+                                                           bool last_is_free, Team team) {
     using R = real_of<V>;
     R low(largest<V>), high(0), first_lost = as_lane<V>(r.rows);
-    for (index j = r.rows - 1; j >= 0; --j) {
-        const R pivot = abs(real(r(j, j)));
-        const auto lost = pivot <= tolerance * largest_entry(r.block(0, j, j, 1));
-        low = select(lost, low, smaller(low, pivot));
-        high = larger(high, pivot);
-        if (j + 1 < r.rows || !last_is_free) first_lost = select(lost, as_lane<V>(j), first_lost);
-    }
-    low = smaller(low, high);
+    team.each(
+        r.rows, [&](index from_last) __attribute__((always_inline)) {
+            const index j = r.rows - 1 - from_last;
+            const R pivot = abs(real(r(j, j)));
+            const auto lost = pivot <= tolerance * largest_entry(r.block(0, j, j, 1));
+            low = select(lost, low, smaller(low, pivot));
+            high = larger(high, pivot);
+            if (j + 1 < r.rows || !last_is_free) first_lost = select(lost, as_lane<V>(j), first_lost);
+        });
+    high = team.largest(high);
+    first_lost = -team.largest(-first_lost);
+    low = smaller(-team.largest(-low), high);
     const R factor = centring_factor(low, high);
     const V stand_in(larger(low * factor * R(epsilon<V> * epsilon<V>), R(smallest_normal<V>)));
-    s.set(0, 0, V(factor));
-    for (index i = 0; i < r.rows; ++i) {
-        for (index j = 0; j < r.cols; ++j) scaled.set(i, j, r(i, j) * factor);
-        scaled.set(i, i, select(scaled(i, i) == V(0), stand_in, scaled(i, i)));
-    }
+    team.each(
+        1, [&](index /*once*/) __attribute__((always_inline)) { s.set(0, 0, V(factor)); });
+    team.each(
+        r.rows, r.cols, [&](index i, index j) __attribute__((always_inline)) { scaled.set(i, j, r(i, j) * factor); });
+    team.each(
+        r.rows, [&](index i) __attribute__((always_inline)) {
+            scaled.set(i, i, select(scaled(i, i) == V(0), stand_in, scaled(i, i)));
+        });
     if (!any(first_lost < as_lane<V>(r.rows))) return R(0);
 
     mask_of<V> failed(false);
@@ -39,7 +47,7 @@ template <class V>
         if (r_bar.cols > 0) used = used || !all_zero(column_of(r_bar.transposed(), j, j));
         failed = failed || (used && first_lost <= as_lane<V>(j));
     }
-    fill_lanes(scaled, failed, poison<V>());
+    poison_by(team, scaled, failed);
     return select(failed, as_lane<V>(status_no_derivative), R(0));
 }
 
@@ -60,23 +68,24 @@ template <class V>
 }
 
 /// Column j of y is column permutation[j] of x, or the other way round for the inverse.
-template <class V>
+template <class V, class Team>
 REAM_INLINE void reorder_columns(matrix<V> x, matrix<lanes_like<V, std::int64_t>> permutation, matrix<V> y,
-                                 bool inverse) {
-    for (index j = 0; j < x.cols; ++j) {
-        if constexpr (width_of<V> == 1) {
-            const index l = permutation(j, 0);
-            copy(column_of(x, inverse ? j : l), column_of(y, inverse ? l : j));
-        } else {
-            const real_of<V> position = convert<scalar_of<V>>(permutation(j, 0));
-            for (index l = 0; l < x.cols; ++l) {
-                const auto chosen = position == as_lane<V>(l);
-                if (!may_need(chosen)) continue;
-                const index from = inverse ? j : l, to = inverse ? l : j;
-                for (index i = 0; i < x.rows; ++i) y.set(i, to, select(chosen, x(i, from), y(i, to)));
+                                 bool inverse, Team team) {
+    team.each(
+        x.cols, [&](index j) __attribute__((always_inline)) {
+            if constexpr (width_of<V> == 1) {
+                const index l = permutation(j, 0);
+                copy(column_of(x, inverse ? j : l), column_of(y, inverse ? l : j));
+            } else {
+                const real_of<V> position = convert<scalar_of<V>>(permutation(j, 0));
+                for (index l = 0; l < x.cols; ++l) {
+                    const auto chosen = position == as_lane<V>(l);
+                    if (!may_need(chosen)) continue;
+                    const index from = inverse ? j : l, to = inverse ? l : j;
+                    for (index i = 0; i < x.rows; ++i) y.set(i, to, select(chosen, x(i, from), y(i, to)));
+                }
             }
-        }
-    }
+        });
 }
 
 }  // namespace ream::inline REAM_TARGET::detail::lanes

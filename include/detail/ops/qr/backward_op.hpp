@@ -13,16 +13,17 @@ template <class T>
 struct qr_pivots_op : matrix_op<T, true> {
     static constexpr const char* name = "qr_pivots";
     static constexpr bool traces = true;
+    static constexpr bool takes_team = true;
     enum slot : int { r, q_bar, r_bar, scaled_r, s };
     real_t<T> tolerance;
     bool last_is_free;
 
     [[nodiscard]] auto key() const noexcept { return std::tuple(tolerance, last_is_free); }
 
-    template <class V>
-    REAM_INLINE auto operator()(const lanes::frame<V>& m) const {
+    template <class V, class Team = lanes::alone>
+    REAM_INLINE auto operator()(const lanes::frame<V>& m, Team team = {}) const {
         return lanes::judge_qr_pivots(m[r], m[q_bar], m[r_bar], m[scaled_r], m[s], lanes::real_of<V>(tolerance),
-                                      last_is_free);
+                                      last_is_free, team);
     }
 };
 
@@ -44,14 +45,16 @@ template <class T>
 struct reorder_columns_op : matrix_op<T> {
     static constexpr const char* name = "reorder_columns";
     static constexpr bool traces = true;
+    static constexpr bool takes_team = true;
     enum slot : int { x, permutation, y };
     bool inverse;
 
     [[nodiscard]] auto key() const noexcept { return std::tuple(inverse); }
 
-    template <class V>
-    REAM_INLINE void operator()(const lanes::frame<V>& m) const {
-        lanes::reorder_columns(m[x], m.template as<lanes::lanes_like<V, std::int64_t>>(permutation), m[y], inverse);
+    template <class V, class Team = lanes::alone>
+    REAM_INLINE void operator()(const lanes::frame<V>& m, Team team = {}) const {
+        lanes::reorder_columns(m[x], m.template as<lanes::lanes_like<V, std::int64_t>>(permutation), m[y], inverse,
+                               team);
     }
 };
 
