@@ -8,7 +8,7 @@ Usage: scripts/stress [NAME...]
   poles      20,000 random second derivatives at special points, and elastic energies at many strains
   nests      20,000 random nests of loops, factorisations, maps and custom rules, under AddressSanitizer
   threads    the tests of threads, under ThreadSanitizer
-  kernels    20,000 random programs, and the nested ones, on generated CUDA kernels, compiled for the host
+  kernels    every shared test and random program on generated CUDA kernels, compiled for the host
   blocks     the tests of those kernels and of blocks, on real threads under ThreadSanitizer
   sizes      graphs of a million nodes, and arrays of more than 2^31 elements; needs 5 GB of memory and 2 of disk
   files      the readers' limits under caps on memory and time, and how the cost of a load grows
@@ -71,10 +71,9 @@ def stand_in(folder: Path, tests: str, *flags: str) -> Path:
 
 
 def kernels(folder: Path) -> bool:
-    program = stand_in(folder, "random_*")
-    only = "--run_test=random_*"
+    program = stand_in(folder, "*")
     with ThreadPoolExecutor(JOBS) as pool:
-        return all(pool.map(lambda s: passes(program, only, REAM_PROGRAMS="5000", REAM_TEST_STRATEGY=s), STRATEGIES))
+        return all(list(pool.map(lambda strategy: passes(program, REAM_TEST_STRATEGY=strategy), STRATEGIES)))
 
 
 def blocks(folder: Path) -> bool:

@@ -1,7 +1,7 @@
 # One set of test bodies, three programs:
 #   host       kernels, support, shared, optimised, codegen, host, io
 #   stand-in   kernels, support, shared, optimised, cuda, standin     the CUDA back end, by g++, against tests/standin
-#   gpu        kernels, support, shared, optimised, cuda, gpu         the CUDA back end, by nvcc, against the real libraries
+#   gpu        kernels, support, optimised, cuda, gpu                 the CUDA back end, by nvcc, against the real libraries
 # The shared tests are in autodiff, expr, ops, passes, random and solvers.
 # A cross build has only the kernels' tests, in one program that an emulator runs.
 # Sources are found by folder when Meson configures, which scripts/test has it do on each run.
@@ -33,10 +33,11 @@ endforeach
 
 # These know no back end, so they compile once for all three programs.
 common_sources = ['support/array_reference.cpp', 'support/main.cpp', 'support/reference.cpp']
-bodies = found['shared']
+support_bodies = []
 foreach source : found['support']
-  bodies += source in common_sources ? [] : source
+  support_bodies += source in common_sources ? [] : source
 endforeach
+bodies = found['shared'] + support_bodies
 
 # Objects are linked with the optimised ones first, so that the linker keeps their copy of an inline function.
 unoptimised = strict + ['optimization=0']
@@ -187,19 +188,24 @@ programs += {
 # Programs run side by side, so idle threads must sleep.
 threads = {'OMP_WAIT_POLICY': 'passive', 'OPENBLAS_NUM_THREADS': '1'}
 if 'stand-in' in programs
-  # The same program under the second strategy, less the suites that choose their own settings.
-  test(
-    'stand-in-threads',
-    programs['stand-in'],
-    args: [
-      '--run_test=!stand_in,device_calls,device_context,eigh_lowering',
-      '--report_level=detailed',
-      '--report_format=XML',
-      '--report_sink=' + meson.current_build_dir() / 'stand-in-threads.xml',
+  # The same program under `threads`, less the suites that choose their own settings. Compiling a kernel for every
+  # evaluation is slow, so only some of the shared tests do so here, and all of them in scripts/stress.
+  foreach name, run : {
+    'stand-in-threads': [
+      '!stand_in,device_calls,device_context,device_launches,eigh_lowering,generated_kernels,large_jobs',
+      {'REAM_TEST_NODE_BY_NODE': '1'},
     ],
-    env: threads + {'REAM_TEST_STRATEGY': 'threads'},
-    timeout: 1200,
-  )
+    'stand-in-generated': ['device_values,gradients,higher_order,jacobians,loops,random_programs*', {}],
+  }
+    report = meson.current_build_dir() / name + '.xml'
+    test(
+      name,
+      programs['stand-in'],
+      args: ['--run_test=' + run[0], '--report_level=detailed', '--report_format=XML', '--report_sink=' + report],
+      env: threads + {'REAM_TEST_STRATEGY': 'threads'} + run[1],
+      timeout: 1200,
+    )
+  endforeach
 endif
 if has_xbyak
   # Once more with every stage compiled that can be, however small its batch.
@@ -217,7 +223,7 @@ endif
 foreach name, program : programs
   report = meson.current_build_dir() / name + '.xml'
   args = ['--report_level=detailed', '--report_format=XML', '--report_sink=' + report]
-  test(name, program, args: args, env: threads, timeout: 1200, priority: 1)
+  test(name, program, args: args, env: threads + {'REAM_TEST_NODE_BY_NODE': '1'}, timeout: 1200, priority: 1)
 endforeach
 
 subdir('modules')

@@ -212,7 +212,7 @@ inline void device(const matrix& a, const map& m, thrust::device_vector<double>&
         ream::cuda::context_options{.device = 0, .stream = {}, .blas = {}, .solver = {}, .pool = {}});
     own.settings() = ream::cuda::context_settings{
         .small_matrices = ream::cuda::strategy::threads, .largest_small = 8, .scratch_limit = 1 << 30, .graphs = true};
-    own.settings().compiles = false;
+    own.settings().compiles = ream::cuda::compilation::never;
     const ream::cuda::context_scope scope(own);
     use(own.device(), own.stream(), own.blas(), own.solver(), ream::cuda::strategy::libraries);
     own.wait_for(ream::cuda::context::current());

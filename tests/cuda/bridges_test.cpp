@@ -84,7 +84,7 @@ BOOST_AUTO_TEST_CASE(a_profile_and_a_drawing_have_each_node) {
     const auto host = covariances({5, 3, 3});
     const auto l = cholesky(ream::to_device(host));
     for (const bool compiles : {false, true}) {
-        const with_settings chosen({.compiles = compiles});
+        const with_settings chosen({.compiles = compiling(compiles)});
         ream::plan p(matmul(l, transpose(l)));
         const auto times = ream::profile(p, 2);
         // Between kernels, the factorisation has a node on each side of its call.

@@ -90,7 +90,7 @@ BOOST_AUTO_TEST_CASE(ten_matrices_take_as_many_calls_as_ten_thousand) {
 }
 
 BOOST_AUTO_TEST_CASE(a_sum_over_the_batch_adds_only_the_levels_of_its_tree) {
-    const with_settings by_nodes({.compiles = false});
+    const with_settings by_nodes({.compiles = gpu::compilation::never});
     const auto few = calls_for({10, 1}), many = calls_for({4000, 1});
     BOOST_CHECK(few.routines == many.routines);
     BOOST_CHECK_EQUAL(many.calls_to("Xpotrf"), 1);
@@ -113,7 +113,7 @@ BOOST_AUTO_TEST_CASE(evaluation_synchronises_once_and_never_under_nan) {
 }
 
 BOOST_AUTO_TEST_CASE(a_loop_synchronises_once_and_replays_its_body) {
-    const with_settings by_nodes({.compiles = false});
+    const with_settings by_nodes({.compiles = gpu::compilation::never});
     const array<double> start(shape{1, 1}, {1}), steps(ream::full<double>({20, 1, 1}, 2));
     const auto divide = [](const auto& carry, const auto& x) { return solve_triangular(carry, x, ream::lower); };
     const auto last = ream::scan(divide, start, steps);
@@ -149,7 +149,7 @@ BOOST_AUTO_TEST_CASE(a_plan_allocates_only_when_it_is_made_and_replays_as_a_grap
     for (const auto strategy : both_strategies) {
         for (const auto& [gaussians, compiles] :
              {std::pair{1, false}, std::pair{10, false}, std::pair{1, true}, std::pair{10, true}}) {
-            const with_settings chosen({.small_matrices = strategy, .compiles = compiles});
+            const with_settings chosen({.small_matrices = strategy, .compiles = compiling(compiles)});
             const problem p(10, gaussians);
             ream::plan gradients(p.gradients());
             const auto run = [&] { (void)gradients.run(); };
@@ -181,7 +181,7 @@ BOOST_AUTO_TEST_CASE(a_plan_runs_call_by_call_if_capture_is_refused_or_switched_
 }
 
 BOOST_AUTO_TEST_CASE(explain_names_the_routines_and_calls_none) {
-    const with_settings by_nodes({.compiles = false});
+    const with_settings by_nodes({.compiles = gpu::compilation::never});
     const problem p(10, 10);
     std::string text;
     const auto calls = calls_of([&] { text = explain(p.gradients()); });
@@ -198,7 +198,7 @@ BOOST_AUTO_TEST_CASE(any_call_that_fails_is_a_device_error_and_leaks_nothing) {
         for (const bool compiles : {false, true})
             fail_each_call([strategy = strategy, gaussians = gaussians, compiles] {
                 gpu::context own;
-                own.settings() = {.small_matrices = strategy, .compiles = compiles};
+                own.settings() = {.small_matrices = strategy, .compiles = compiling(compiles)};
                 own.wait_for(gpu::context::current());
                 const gpu::context_scope scope(own);
                 const problem p(3, gaussians);
@@ -222,7 +222,7 @@ BOOST_AUTO_TEST_CASE(so_is_one_in_any_other_library_routine_or_in_a_loop) {
 }
 
 BOOST_AUTO_TEST_CASE(a_batch_too_large_for_the_free_memory_is_cut) {
-    const with_settings by_nodes({.compiles = false});
+    const with_settings by_nodes({.compiles = gpu::compilation::never});
     const problem p(20'000, 20'000);
     const auto want = fetch(std::get<2>(p.gradients()));
     const auto whole = calls_for(p);

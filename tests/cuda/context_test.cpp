@@ -38,7 +38,7 @@ struct settings_of_the_run {
         if (strategy != nullptr && std::string_view(strategy) == "threads") {
             settings = {.small_matrices = gpu::strategy::threads, .largest_small = 32};
         }
-        settings.compiles = std::getenv("REAM_TEST_NODE_BY_NODE") == nullptr;
+        settings.compiles = compiling(std::getenv("REAM_TEST_NODE_BY_NODE") == nullptr);
         if (limit != nullptr) settings.scratch_limit = std::stoll(limit);
     }
 };
@@ -178,7 +178,7 @@ BOOST_AUTO_TEST_CASE(borrowed_handles_are_used_as_they_are_and_checked) {
     const gaussians p(10, 10);
     ream::plan gradients(p.on_device());
     for (int run = 0; run < 2; ++run) p.check(gradients.run());
-    borrower.settings().compiles = false;
+    borrower.settings().compiles = gpu::compilation::never;
     ream::plan by_nodes(p.on_device());
     for (int run = 0; run < 2; ++run) p.check(by_nodes.run());
     cublasSetPointerMode(lent.blas, CUBLAS_POINTER_MODE_DEVICE);
@@ -218,7 +218,8 @@ BOOST_AUTO_TEST_CASE(chunks_bound_the_scratch_and_change_no_result) {
     for (const auto strategy : both_strategies) {
         for (const auto& [own, compiles] :
              {std::pair{1, false}, std::pair{201, false}, std::pair{1, true}, std::pair{201, true}}) {
-            const with_settings chosen({.small_matrices = strategy, .scratch_limit = 20'000, .compiles = compiles});
+            const with_settings chosen(
+                {.small_matrices = strategy, .scratch_limit = 20'000, .compiles = compiling(compiles)});
             const gaussians p(201, own);
             ream::plan gradients(p.on_device());
             for (int run = 0; run < 2; ++run) p.check(gradients.run());

@@ -17,7 +17,8 @@ namespace gpu = ream::cuda;
 namespace {
 
 struct thread_settings : with_settings {
-    thread_settings() : with_settings({.small_matrices = gpu::strategy::threads}) {}
+    thread_settings()
+        : with_settings({.small_matrices = gpu::strategy::threads, .compiles = gpu::compilation::always}) {}
 };
 
 template <class... Xs>

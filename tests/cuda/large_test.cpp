@@ -1,4 +1,5 @@
 // Long runs and large matrices, which many threads must share, and fits whose state stays on the device.
+#include <array>
 #include <ream/optimise.hpp>
 #include <ream/tensor.hpp>
 
@@ -51,6 +52,23 @@ BOOST_AUTO_TEST_CASE(a_long_running_sum_and_its_adjoint_take_every_term_once) {
         CHECK_CLOSE(sums, 0, down);
         CHECK_CLOSE(pullback(to_device(x)), 0, up);
     }
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(a_piece_of_a_running_sum_neither_rounds_nor_overflows_by_itself, T, all_types) {
+    using R = ream::detail::real_t<T>;
+    const R large = 4 / std::numeric_limits<R>::epsilon(), huge = std::numeric_limits<R>::max();
+    for (const auto& terms : {std::array<R, 4>{large, -large, 1, 1}, std::array<R, 4>{-huge, huge, huge, huge}}) {
+        ream::array<T> x(shape{5000, 1});
+        x(0, 0) = terms[0];
+        x(4096, 0) = terms[1];
+        x(4097, 0) = terms[2];
+        BOOST_CHECK_EQUAL(fetch(cumsum(to_device(x), 0))(4999, 0), T(terms[3]));
+    }
+}
+
+BOOST_AUTO_TEST_CASE(a_long_running_sum_of_integers_is_exact) {
+    const array<std::int64_t> ones(ream::full<std::int64_t>({5000, 1}, (std::int64_t{1} << 50) + 1));
+    BOOST_CHECK_EQUAL(fetch(cumsum(ones, 0))(4999, 0), 5000 * ((std::int64_t{1} << 50) + 1));
 }
 
 BOOST_AUTO_TEST_CASE(long_reductions_go_to_cub_and_keep_nan) {

@@ -89,6 +89,19 @@ BOOST_AUTO_TEST_CASE(another_batch_or_number_compiles_nothing) {
     BOOST_CHECK_EQUAL(compilations(777, 0.7), 0);
 }
 
+BOOST_AUTO_TEST_CASE(a_long_graph_is_compiled_for_a_plan_or_a_long_batch_and_not_for_one_small_evaluation) {
+    const auto chain = [](std::int64_t count) {
+        const lazy<double> a = array<double>(shape{count, 1, 1});
+        lazy<double> x = a;
+        for (int i = 0; i < 120; ++i) x = matmul(x, a);
+        return x;
+    };
+    const auto products = [](const auto& work) { return calls_of(work).calls_to("gemm"); };
+    BOOST_CHECK_EQUAL(products([&] { (void)eval(chain(4)); }), 120);
+    BOOST_CHECK_EQUAL(products([&] { (void)eval(chain(65536)); }), 0);
+    BOOST_CHECK_EQUAL(products([&] { (void)ream::plan(chain(4)).run(); }), 0);
+}
+
 BOOST_AUTO_TEST_CASE(without_a_working_nvrtc_each_node_runs_by_itself) {
     const auto host = covariances({9, 7, 7});
     const auto f = [](const auto& a) { return sum(sin(matmul(cholesky(a), a))); };

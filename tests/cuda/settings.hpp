@@ -24,6 +24,10 @@ private:
 inline constexpr ream::cuda::strategy both_strategies[] = {ream::cuda::strategy::libraries,
                                                            ream::cuda::strategy::threads};
 
+[[nodiscard]] constexpr ream::cuda::compilation compiling(bool always) {
+    return always ? ream::cuda::compilation::always : ream::cuda::compilation::never;
+}
+
 /// A fixture for tests that choose their own settings.
 struct default_settings : with_settings {
     default_settings() : with_settings({}) {}

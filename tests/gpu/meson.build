@@ -15,18 +15,21 @@ if run_command(nvcc, '--help', check: true).stdout().contains('--Ofast-compile')
   nvcc_args += '--Ofast-compile=max'
 endif
 
-# The stand-in is built from these units too.
-gpu_objects = []
+# The stand-in takes the first two units. nvcc needs ten minutes for the shared tests, so it leaves those to
+# scripts/toolkits and scripts/gpu.
 units = {}
-foreach name, sources : {'kernels': device_kernels, 'tests': bodies + found['device']}
+foreach name, sources : {'kernels': device_kernels, 'tests': bodies + found['device'], 'own_tests': support_bodies + found['device']}
   inputs = []
   foreach source : sources
     inputs += files('..' / source)
   endforeach
-  unit = custom_target(input: inputs, output: name + '.cpp', command: [unity, '@OUTPUT@', '@INPUT@'])
-  units += {name: unit}
+  units += {name: custom_target(input: inputs, output: name + '.cpp', command: [unity, '@OUTPUT@', '@INPUT@'])}
+endforeach
+
+gpu_objects = []
+foreach name : ['kernels', 'own_tests']
   gpu_objects += custom_target(
-    input: unit,
+    input: units[name],
     output: name + '.o',
     depfile: name + '.d',
     command: [nvcc, nvcc_args, '-x', 'cu', '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'],

@@ -40,7 +40,7 @@ bool works(const char* path, const ream::cuda::context_settings& settings) try {
     const bool names_failure = message.find("1 of 1000 matrices failed; the first is [777]") != std::string::npos;
     std::printf("%s: largest error %.1e, %s, %s\n", path, error, is_compiled ? "compiled" : "not compiled",
                 names_failure ? "the failure is named" : ("the failure reads: " + message).c_str());
-    return error < 1e-12 && names_failure && is_compiled == settings.compiles;
+    return error < 1e-12 && names_failure && is_compiled == (settings.compiles != ream::cuda::compilation::never);
 } catch (const std::exception& e) {
     std::printf("%s: %s\n", path, e.what());
     return false;
@@ -49,6 +49,7 @@ bool works(const char* path, const ream::cuda::context_settings& settings) try {
 }  // namespace
 
 int main() {
-    const bool by_nodes = works("node by node", {.compiles = false}), by_default = works("libraries", {});
+    const bool by_nodes = works("node by node", {.compiles = ream::cuda::compilation::never}),
+               by_default = works("libraries", {});
     return works("threads", {.small_matrices = ream::cuda::strategy::threads}) && by_nodes && by_default ? 0 : 1;
 }

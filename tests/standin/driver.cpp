@@ -2,8 +2,10 @@
 #include <cuda.h>
 #include <dlfcn.h>
 #include <sys/mman.h>
+#include <sys/sendfile.h>
 #include <unistd.h>
 
+#include <cstdio>
 #include <cstring>
 #include <deque>
 #include <map>
@@ -20,11 +22,17 @@ using namespace standin;
 
 namespace {
 
+int store() {
+    static std::FILE* const file = std::tmpfile();
+    return fileno(file);
+}
+
 /// A process can map only so many libraries, so each is open only while work that needs it lives.
 class open_library {
 public:
-    explicit open_library(const std::string& bytes) : file_(memfd_create("kernel", MFD_CLOEXEC)) {
-        require(write(file_, bytes.data(), bytes.size()) == std::ssize(bytes), "the library", "cannot be written");
+    open_library(off_t offset, std::size_t size) : file_(memfd_create("kernel", MFD_CLOEXEC)) {
+        require(sendfile(file_, store(), &offset, size) == static_cast<ssize_t>(size), "the library",
+                "cannot be written");
         handle_ = dlopen(("/proc/self/fd/" + std::to_string(file_)).c_str(), RTLD_NOW);
         if (handle_ == nullptr) refuse("the library", dlerror());
         *static_cast<hardware*>(symbol("hardware")) = modelled_hardware();
@@ -55,8 +63,10 @@ struct CUkern_st {
     std::string name;
 };
 
+/// Its bytes wait in a file, since a long run loads gigabytes.
 struct CUlib_st {
-    std::string bytes;
+    off_t offset;
+    std::size_t size;
     std::map<std::string, CUkern_st> kernels;
 };
 
@@ -74,10 +84,12 @@ CUresult load(CUlibrary* library, const void* code, CUjit_option* /*jit*/, void*
               CUlibraryOption* /*options*/, void** /*values*/, unsigned count) {
     return driver_call("cuLibraryLoadData", role::other, [&] {
         require(jit_count == 0 && count == 0, "an option", "is not modelled");
-        std::size_t size = 0;
-        std::memcpy(&size, code, sizeof size);
-        *library = &immortal<std::deque<CUlib_st>>().emplace_back();
-        (*library)->bytes.assign(static_cast<const char*>(code) + sizeof size, size);
+        CUlib_st& made = *(*library = &immortal<std::deque<CUlib_st>>().emplace_back());
+        std::memcpy(&made.size, code, sizeof made.size);
+        made.offset = lseek(store(), 0, SEEK_END);
+        require(write(store(), static_cast<const char*>(code) + sizeof made.size, made.size) ==
+                    static_cast<ssize_t>(made.size),
+                "the library", "cannot be kept");
     });
 }
 
@@ -100,7 +112,7 @@ CUresult launch(CUfunction f, unsigned blocks, unsigned grid_y, unsigned grid_z,
         require(has_context(), "the thread", "has no current context");
         require(grid_y * grid_z * block_y * block_z == 1 && shared_bytes == 0 && extra == nullptr, "the launch",
                 "is not modelled");
-        const auto library = std::make_shared<open_library>(kernel.library->bytes);
+        const auto library = std::make_shared<open_library>(kernel.library->offset, kernel.library->size);
         require(blocks > 0 && threads == library->number("threads_of_" + kernel.name), "the grid",
                 "does not suit the kernel");
         const unsigned bytes = library->number("argument_bytes");

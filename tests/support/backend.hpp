@@ -36,7 +36,7 @@ using lazy = ream::lazy<T, ream::dynamic, ream::dynamic, space>;
 /// Whether even a few matrices run as compiled code.
 inline bool compiles_every_stage() {
 #ifdef REAM_TEST_DEVICE
-    return ream::cuda::context::current().settings().compiles;
+    return ream::cuda::context::current().settings().compiles == ream::cuda::compilation::always;
 #else
     return ream::use_engine::current() == ream::host_engine::compiled;
 #endif

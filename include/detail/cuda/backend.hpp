@@ -28,7 +28,7 @@ public:
         : flow_(flow) {
         const masked_traps masked;
         context& on = context::current();
-        const bool generates = passes != nullptr && may_generate(flow, on.settings());
+        const bool generates = passes != nullptr && repays_generating(flow, on.settings());
         stages_.emplace(flow, destinations, on, generates, generates ? *passes : pass_target{});
         last_queue_ = context_access::queue_of(on);
         records_ = repeats && on.settings().graphs;
@@ -289,7 +289,7 @@ struct backend<device_space> : cuda::device_memory {
     }
 
     [[nodiscard]] static bool may_compile(const dataflow& flow) {
-        return flow.computing_entries() > 1 && cuda::may_generate(flow, cuda::context::current().settings());
+        return flow.computing_entries() > 1 && cuda::repays_generating(flow, cuda::context::current().settings());
     }
 
     static constexpr std::nullptr_t multiplies_in_lanes = nullptr;

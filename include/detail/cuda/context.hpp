@@ -30,6 +30,14 @@ enum class strategy : std::uint8_t {
     threads
 };
 
+/// When stages of small matrices become generated kernels, if NVRTC is installed.
+enum class compilation : std::uint8_t {
+    /// In a plan; and in an evaluation that is short, or has a long batch or loop.
+    automatic,
+    always,
+    never
+};
+
 /// What a context borrows. Each must outlive it; what is left out, it makes itself.
 struct context_options {
     /// By default the current one.
@@ -50,8 +58,7 @@ struct context_settings {
     std::int64_t scratch_limit = std::numeric_limits<std::int64_t>::max();
     /// Plans and loops replay as CUDA graphs.
     bool graphs = true;
-    /// Stages of small matrices become generated kernels, if NVRTC is installed.
-    bool compiles = true;
+    compilation compiles = compilation::automatic;
 };
 
 /// One thread uses a context at a time. Arrays and plans may outlive it.

@@ -67,6 +67,8 @@ struct step {
     /// Has no operands, and only asks what the lowering says of itself.
     bool is_probe = false;
     rehearsal notes{};
+    /// How often it will run, as far as is known.
+    double expected_runs = 1;
     /// Where a loop keeps the program of its body from one run to the next.
     std::unique_ptr<program> nested{};
 };

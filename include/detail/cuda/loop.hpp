@@ -11,7 +11,7 @@ struct lowering<loop_op> {
     template <class Space = device_space>
     static void run(const loop_op& /*op*/, job& j) {
         auto& loop = j.given().nested;
-        if (!loop) loop = std::make_unique<loop_program<Space>>(j.source(), j.operands());
+        if (!loop) loop = std::make_unique<loop_program<Space>>(j.source(), j.operands(), j.given().expected_runs);
         if (j.rehearsing() == nullptr) return loop->run();
         j.rehearsing()->capturable = false;  // its body has graphs of its own
     }

@@ -308,6 +308,7 @@ private:
         s.finding_index = check_of_[entry].finding;
         s.counts_at = check_of_[entry].counts_at;
         s.why_not_compiled = u.why_not;
+        s.expected_runs = flow_.expected_runs;
         u.kernel != nullptr ? bind_kernel(s, *u.kernel, part) : bind_node(s, entry, part);
     }
 

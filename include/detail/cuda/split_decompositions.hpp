@@ -9,7 +9,9 @@
 
 namespace ream::inline REAM_TARGET::detail::cuda {
 
-[[nodiscard]] inline std::optional<dataflow> split_decompositions(const dataflow& flow, const pass_target& /*target*/) {
+[[nodiscard]] inline std::optional<dataflow> split_decompositions(const dataflow& flow, const pass_target& target) {
+    // A graph that will be compiled is prepared as a plan is.
+    if (target.how_often == runs::once) return std::nullopt;
     context& on = context::current();
     if (on.settings().small_matrices != ream::cuda::strategy::libraries || !may_generate(flow, on.settings()))
         return std::nullopt;

@@ -111,6 +111,16 @@ inline constexpr axis_set no_lanes = ~0U;
     return flat;
 }
 
+/// Whether so many items, run so often, repay a compilation. A few items cost as much as 128.
+[[nodiscard]] inline bool has_much_work(std::int64_t items, double runs) noexcept {
+    return static_cast<double>(std::max<std::int64_t>(items, 128)) * runs >= 65536;
+}
+
+[[nodiscard]] inline bool has_much_work(const node& n, double runs) noexcept {
+    if (n.kind() == node_kind::loop) runs *= static_cast<double>(n.parameters<loop_op>().steps);
+    return has_much_work(batch_size(loop_shape(n)), runs);
+}
+
 /// Roughly, for one item.
 [[nodiscard, gnu::noinline]] inline std::int64_t operations_of(const node& n, axis_set lanes) noexcept {
     std::int64_t elements = size_along(loop_shape(n), ~lanes), depth = 1;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <limits>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -99,7 +100,7 @@ private:
     traced_parts parts_;
     block_layout block_{};
     index scratch_cells_ = 0, sum_columns_ = 0;
-    const loaded_module* module_ = nullptr;
+    std::shared_ptr<const loaded_module> module_;
     CUkernel run_items_ = nullptr, add_up_ = nullptr;
 };
 

@@ -7,6 +7,8 @@ namespace ream::inline REAM_TARGET::detail::cuda {
 
 /// A longer graph would wait minutes for its kernels.
 inline constexpr int most_generated_nodes = 2000;
+/// Its few kernels are compiled whatever its batch.
+inline constexpr int most_nodes_of_a_short_graph = 100;
 /// Before the dead ones are dropped: in all, and for one matrix of one node.
 inline constexpr std::int64_t most_traced_for_a_kernel = 60000, most_traced_for_a_matrix = 4500;
 /// In both programs together. NVRTC's time grows faster than their length.

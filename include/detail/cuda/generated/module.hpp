@@ -42,22 +42,19 @@ private:
 class loaded_module {
 public:
     /// Null if NVRTC refuses the text, as one does that is older than the device.
-    [[nodiscard]] static const loaded_module* of(const std::string& source, int device) {
+    [[nodiscard]] static std::shared_ptr<const loaded_module> of(const std::string& source, int device) {
         const int architecture = 10 * attribute(cudaDevAttrComputeCapabilityMajor, device) +
                                  attribute(cudaDevAttrComputeCapabilityMinor, device);
         static auto& kept = *new cache;
         // A thread waits only for the text that it needs.
-        cache::entry& found = [&]() -> cache::entry& {
-            const std::lock_guard lock(kept.busy);
-            return kept.entries[architecture][source];
-        }();
-        const std::lock_guard lock(found.busy);
-        if (!found.is_settled) {
+        const std::shared_ptr<cache::entry> found = kept.entry_for(source, architecture);
+        const std::lock_guard lock(found->busy);
+        if (!found->is_settled) {
             const std::string cubin = compile_source(source, architecture).cubin;
-            if (!cubin.empty()) found.module.reset(new loaded_module(cubin));
-            found.is_settled = true;
+            if (!cubin.empty()) found->module.reset(new loaded_module(cubin));
+            found->is_settled = true;
         }
-        return found.module.get();
+        return found->module;
     }
 
     [[nodiscard]] CUkernel kernel(const char* name) const {
@@ -77,15 +74,34 @@ public:
     }
 
 private:
-    struct cache {
+    /// It starts afresh when its texts fill it. Plans keep their own modules.
+    class cache {
+    public:
         struct entry {
             std::mutex busy;
             bool is_settled = false;
-            std::unique_ptr<const loaded_module> module;
+            std::shared_ptr<const loaded_module> module;
         };
 
-        std::mutex busy;
-        std::map<int, std::map<std::string, entry>> entries;
+        [[nodiscard]] std::shared_ptr<entry> entry_for(const std::string& source, int architecture) {
+            constexpr std::size_t most_bytes = std::size_t{128} << 20;
+            const std::lock_guard lock(busy_);
+            if (bytes_ > most_bytes) {
+                entries_.clear();
+                bytes_ = 0;
+            }
+            std::shared_ptr<entry>& found = entries_[architecture][source];
+            if (!found) {
+                found = std::make_shared<entry>();
+                bytes_ += source.size();
+            }
+            return found;
+        }
+
+    private:
+        std::mutex busy_;
+        std::map<int, std::map<std::string, std::shared_ptr<entry>>> entries_;
+        std::size_t bytes_ = 0;
     };
 
     [[nodiscard]] static int attribute(cudaDeviceAttr which, int device) {

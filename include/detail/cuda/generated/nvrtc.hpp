@@ -25,15 +25,15 @@ namespace ream::inline REAM_TARGET::detail::cuda {
 
 [[nodiscard]] inline bool has_nvrtc() { return REAM_NVRTC_SYMBOL("nvrtcGetCUBIN") != nullptr; }
 
-struct compilation {
+struct compiled_source {
     /// Empty if it failed.
     std::string cubin;
     std::string log;
 };
 
 /// For an architecture such as 90. The log has the assembler's report of registers and spills.
-[[nodiscard]] inline compilation compile_source(const std::string& source, int architecture,
-                                                void* (*symbol)(const char*) = REAM_NVRTC_SYMBOL) {
+[[nodiscard]] inline compiled_source compile_source(const std::string& source, int architecture,
+                                                    void* (*symbol)(const char*) = REAM_NVRTC_SYMBOL) {
     // A toolkit may come without nvrtc.h. There a program is a pointer, and a result an enumeration with 0 for success.
     const auto call = [&]<class... Arguments>(const char* name, Arguments... arguments) {
         return reinterpret_cast<int (*)(Arguments...)>(symbol(name))(arguments...) == 0;

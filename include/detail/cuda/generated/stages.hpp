@@ -12,10 +12,17 @@
 
 namespace ream::inline REAM_TARGET::detail::cuda {
 
-/// Whether a graph is worth tracing. One that has no batch may still be, if it has a loop.
 [[nodiscard]] inline bool may_generate(const dataflow& flow, const ream::cuda::context_settings& settings) {
-    return settings.compiles && flow.computing_entries() > 0 && flow.computing_entries() <= most_generated_nodes &&
-           has_nvrtc();
+    return settings.compiles != ream::cuda::compilation::never && flow.computing_entries() > 0 &&
+           flow.computing_entries() <= most_generated_nodes && has_nvrtc();
+}
+
+/// A long graph takes seconds to compile, and as long to trace as to launch node by node.
+[[nodiscard]] inline bool repays_generating(const dataflow& flow, const ream::cuda::context_settings& settings) {
+    if (!may_generate(flow, settings)) return false;
+    if (settings.compiles == ream::cuda::compilation::always || flow.computing_entries() <= most_nodes_of_a_short_graph)
+        return true;
+    return any_entry(flow, [&](int entry) { return has_much_work(flow.at(entry), flow.expected_runs); });
 }
 
 class stage_list final : stage_surroundings {
@@ -167,16 +174,19 @@ private:
 
     /// A stage that is refused is cut before the node that was at fault, or else in half.
     void add(index begin, index end, index items) {
-        while (begin < end) {
-            index last = end;
-            while (!try_to_add(begin, last, items)) {
+        // After a cut for size the next kernel will be about as long, and tracing all the rest again would be wasted.
+        for (index longest = end - begin; begin < end;) {
+            index last = std::min(end, begin + longest);
+            bool was_halved = false;
+            while (!try_to_add(begin, last, items, was_halved)) {
             }
+            longest = was_halved ? 2 * (last - begin) : std::min(end - begin, 2 * longest);
             begin = last;
         }
     }
 
     /// If it gives false, it has made the range shorter.
-    [[nodiscard]] bool try_to_add(index begin, index& end, index items) {
+    [[nodiscard]] bool try_to_add(index begin, index& end, index items, bool& was_halved) {
         const list<const int> entries = entries_in(begin, end);
         if (!gains_from_kernel(entries, items)) return add_each(entries, nullptr);
         traced_begin_ = begin;
@@ -190,6 +200,7 @@ private:
             return true;
         } catch (const refusal& refused) {
             if (entries.count > 1 && refused.position != 0) {
+                was_halved = was_halved || refused.position < 0;
                 end = begin + (refused.position > 0 ? refused.position : entries.count / 2);
                 return false;
             }

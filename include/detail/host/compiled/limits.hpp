@@ -43,16 +43,12 @@ inline constexpr std::int64_t most_gathered_elements = 256;
 /// In the same unit, if the code is in the cache.
 inline constexpr double time_to_trace_an_operation = 150;
 
-/// Whether work that runs on so many items so often repays its compilation. A few items cost as much as a tile.
-[[nodiscard]] inline bool repays_compiling(std::int64_t items, double runs) noexcept {
+/// Of some items or of a node, which run so often.
+template <class Work>
+[[nodiscard]] bool repays_compiling(const Work& work, double runs) noexcept {
     if (!has_compiler || use_engine::current() != host_engine::automatic)
         return has_compiler && use_engine::current() == host_engine::compiled;
-    return static_cast<double>(std::max<std::int64_t>(items, 128)) * runs >= 65536;
-}
-
-[[nodiscard]] inline bool repays_compiling(const node& n, double runs) noexcept {
-    if (n.kind() == node_kind::loop) runs *= static_cast<double>(n.parameters<loop_op>().steps);
-    return repays_compiling(batch_size(loop_shape(n)), runs);
+    return has_much_work(work, runs);
 }
 
 /// Whether a node that tiles would run whole, a loop or one with no batch, may be part of a compiled stage.

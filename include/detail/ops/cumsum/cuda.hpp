@@ -2,6 +2,8 @@
 // timed, so a long column takes the sums of its pieces first, and their running sums in the same way.
 #pragma once
 
+#include <type_traits>
+
 #include "../../cuda/batch.hpp"
 #include "op.hpp"
 
@@ -9,21 +11,95 @@ namespace ream::inline REAM_TARGET::detail::cuda {
 
 template <class T>
 struct cumsum_thread {
-    using V = lanes::lane<T, 1>;
-    /// `totals` has a row for each piece.
-    batch<T> from, to, totals;
-    index piece_rows;
-    bool adds_totals;
+    batch<T> from, to;
+
+    REAM_INLINE void operator()(index item, index /*row*/, index k) const {
+        lanes::cumsum(from[item].block(0, k, to.rows, 1), to[item].block(0, k, to.rows, 1));
+    }
+};
+
+/// The sum of a piece. A later piece may cancel it, so it keeps what rounding loses, and does not overflow.
+template <class T>
+struct piece_sum {
+    static constexpr double least_huge = 0x1p900, shrink = 0x1p-64;
+    double rounded = 0, lost = 0, huge = 0;
+
+    REAM_INLINE void add(double x) {
+        if (!(lanes::abs(x) < least_huge)) return void(huge += x * shrink);
+        const double next = rounded + x, taken = next - rounded;
+        lost += (rounded - (next - taken)) + (x - taken);
+        rounded = next;
+    }
+    REAM_INLINE void add(const piece_sum& more) {
+        add(more.rounded);
+        lost += more.lost;
+        huge += more.huge;
+    }
+    [[nodiscard]] REAM_INLINE T value() const { return static_cast<T>(huge / shrink + rounded + lost); }
+};
+
+template <class T>
+requires is_complex<T>
+struct piece_sum<T> {
+    piece_sum<real_t<T>> re, im;
+
+    template <class Complex>
+    REAM_INLINE void add(const Complex& z) {
+        re.add(z.re);
+        im.add(z.im);
+    }
+    [[nodiscard]] REAM_INLINE lanes::lane<T, 1> value() const { return {re.value(), im.value()}; }
+};
+
+template <class T>
+requires std::is_integral_v<T>
+struct piece_sum<T> {
+    T total = 0;
+
+    REAM_INLINE void add(T x) { total = lanes::add_fn::apply(total, x); }
+    REAM_INLINE void add(const piece_sum& more) { add(more.total); }
+    [[nodiscard]] REAM_INLINE T value() const { return total; }
+};
+
+/// The columns of the node itself.
+template <class T>
+struct given_columns {
+    batch<T> from, to;
+    index rows, cols;
+
+    [[nodiscard]] REAM_INLINE auto get(index item, index i, index k) const { return from[item](i, k); }
+    REAM_INLINE void set(index item, index i, index k, const piece_sum<T>& sum) const {
+        to[item].set(i, k, sum.value());
+    }
+};
+
+/// A row for each piece of other columns.
+template <class T>
+struct piece_columns {
+    piece_sum<T>* sums;
+    index rows, cols;
+
+    [[nodiscard]] REAM_INLINE piece_sum<T>& get(index item, index i, index k) const {
+        return sums[(item * rows + i) * cols + k];
+    }
+    REAM_INLINE void set(index item, index i, index k, const piece_sum<T>& sum) const { get(item, i, k) = sum; }
+};
+
+template <class T, class Columns>
+struct piece_thread {
+    static constexpr index piece_rows = 64;
+    Columns columns;
+    piece_columns<T> pieces;
+    /// Otherwise it only sums its piece.
+    bool writes_running_sums;
 
     REAM_INLINE void operator()(index item, index piece, index k) const {
-        const index first = piece * piece_rows, count = lanes::smaller(piece_rows, to.rows - first);
-        const auto y = to[item].block(first, k, count, 1);
-        if (adds_totals) {
-            for (index i = 0; i < count && piece > 0; ++i) y.set(i, 0, totals[item](piece - 1, k) + y(i, 0));
-            return;
+        piece_sum<T> sum = writes_running_sums && piece > 0 ? pieces.get(item, piece - 1, k) : piece_sum<T>{};
+        for (index i = piece * piece_rows; i < (piece + 1) * piece_rows && i < columns.rows; ++i) {
+            sum.add(columns.get(item, i, k));
+            if (writes_running_sums) columns.set(item, i, k, sum);
         }
-        lanes::cumsum(from[item].block(first, k, count, 1), y);
-        if (totals.rows > 0) totals[item].set(piece, k, y(count - 1, 0));
+        if (!writes_running_sums) pieces.set(item, piece, k, sum);
     }
 };
 
@@ -32,20 +108,24 @@ struct lowering<cumsum_op<T>> {
     using slot = typename cumsum_op<T>::slot;
 
     static void run(const cumsum_op<T>& op, job& j) {
-        const batch<T> from = operand<T>(j, slot::x), to = operand<T>(j, slot::y);
-        if (to.rows > 0) op.upwards ? add_down(j, from.rows_reversed(), to.rows_reversed()) : add_down(j, from, to);
+        constexpr index longest_alone = 256;
+        const auto turned = [&](const batch<T>& a) { return op.upwards ? a.rows_reversed() : a; };
+        const batch<T> from = turned(operand<T>(j, slot::x)), to = turned(operand<T>(j, slot::y));
+        if (to.rows <= longest_alone) return for_each_element(j, 1, to.cols, cumsum_thread<T>{from, to});
+        add_down(j, given_columns<T>{from, to, to.rows, to.cols});
     }
 
 private:
-    /// `to` may be `from`.
-    static void add_down(job& j, const batch<T>& from, const batch<T>& to) {
-        constexpr index longest_alone = 256, piece_rows = 64;
-        if (to.rows <= longest_alone)
-            return for_each_element(j, 1, to.cols, cumsum_thread<T>{from, to, to.block(0, 0, 0, 0), to.rows, false});
-        const batch<T> totals = packed<T>(j, to.cols, (to.rows - 1) / piece_rows + 1).transposed();
-        for_each_element(j, totals.rows, to.cols, cumsum_thread<T>{from, to, totals, piece_rows, false});
-        add_down(j, totals, totals);
-        for_each_element(j, totals.rows, to.cols, cumsum_thread<T>{from, to, totals, piece_rows, true});
+    template <class Columns>
+    static void add_down(job& j, const Columns& columns) {
+        using thread = piece_thread<T, Columns>;
+        piece_columns<T> pieces{nullptr, (columns.rows - 1) / thread::piece_rows + 1, columns.cols};
+        if (pieces.rows > 1) {
+            pieces.sums = j.scratch<piece_sum<T>>(j.items() * pieces.rows * pieces.cols);
+            for_each_element(j, pieces.rows, pieces.cols, thread{columns, pieces, false});
+            add_down(j, pieces);
+        }
+        for_each_element(j, pieces.rows, pieces.cols, thread{columns, pieces, true});
     }
 };
 
