@@ -289,7 +289,8 @@ struct backend<device_space> : cuda::device_memory {
     }
 
     [[nodiscard]] static bool may_compile(const dataflow& flow) {
-        return flow.computing_entries() > 1 && cuda::repays_generating(flow, cuda::context::current().settings());
+        return (flow.computing_entries() > 1 || flow.has(node_kind::matrix)) &&
+               cuda::repays_generating(flow, cuda::context::current().settings());
     }
 
     static constexpr std::nullptr_t multiplies_in_lanes = nullptr;

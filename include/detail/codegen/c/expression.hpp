@@ -7,8 +7,6 @@
 
 namespace ream::inline REAM_TARGET::detail::codegen::c {
 
-[[nodiscard]] inline const char* real_type(int real_bytes) noexcept { return real_bytes == 4 ? "float" : "double"; }
-
 /// For an instruction that computes from its operands, whose texts are given. Masks are 0 or 1. The text around it must
 /// define `binade`, and its compiler must contract no product into a sum.
 [[nodiscard]] inline std::string expression(const instruction& x, int real_bytes, const std::string& a,

@@ -75,8 +75,8 @@ public:
         const step& s = j.given();
         const index blocks = (s.items - 1) / block_.threads + 1, threads = blocks * block_.threads;
         const auto numbers = [&](index count) { return count > 0 ? j.scratch<char>(count * real_bytes_) : nullptr; };
-        char *const cells = numbers(threads * scratch_cells_), *const sums =
-                                                                   numbers(threads / warp_threads * sum_columns_);
+        char* const cells = numbers(threads * scratch_cells_);
+        char* const sums = numbers(threads / warp_threads * sum_columns_);
         alignas(8) char argument[most_argument_bytes];
         std::fill_n(argument, arguments_.bytes(), 0);
         arguments_.fill(argument, {s.finds_failures ? s.found : nullptr, s.counts, cells, sums, s.first_item, s.items},

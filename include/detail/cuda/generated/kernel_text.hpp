@@ -9,7 +9,6 @@
 
 namespace ream::inline REAM_TARGET::detail::cuda {
 
-inline constexpr const char *items_kernel = "run_items", *sums_kernel = "add_up";
 /// The threads that add up one column of the partial sums, each of which is a warp's.
 inline constexpr int adding_threads = 256;
 
@@ -35,79 +34,92 @@ struct block_layout {
     std::int64_t pitch;
 };
 
-[[nodiscard]] inline std::string kernel_preamble(int real_bytes, block_layout block, const argument_table& arguments) {
-    const char* const exponent_bits = real_bytes == 4 ? "__int_as_float(__float_as_int(x) & 0x7f800000)"
-                                                      : "__longlong_as_double(__double_as_longlong(x) & 0x7ffLL << 52)";
-    return text_of(R"(#ifdef __CUDACC__
-#define KERNEL(threads) extern "C" __global__ __launch_bounds__(threads)
+inline constexpr const char* preamble_text = R"(
+#ifdef __CUDACC__
+#define KERNEL(threads) extern "C" __global__ __launch_bounds__(threads, 1)
 #define GLOBAL(type, address) (*(type*)(address))
 #endif
-#define BLOCK )",
-                   block.threads, "\n#define PITCH ", block.pitch, "\n#define binade(x) ", exponent_bits, R"(
 #define as_integer(x) ((x) > -0x1p30f && (x) < 0x1p30f ? (int)(x) : -1)
+)";
 
-typedef )",
-                   codegen::c::real_type(real_bytes), " real;\n\n", arguments.declaration());
-}
+inline constexpr const char* float_text = R"(#define binade(x) __int_as_float(__float_as_int(x) & 0x7f800000)
+typedef float real;
 
-[[nodiscard]] inline std::string report_function() {
-    return text_of(R"(
-static __device__ __noinline__ void report(unsigned long long* findings, int number, unsigned* count, unsigned long long moment,
-                                           unsigned long long item, int status) {
+)";
+
+inline constexpr const char* double_text =
+    R"(#define binade(x) __longlong_as_double(__double_as_longlong(x) & 0x7ffLL << 52)
+typedef double real;
+
+)";
+
+inline constexpr const char* report_text = R"(
+static __device__ __noinline__ void report(unsigned long long* findings, int number, unsigned* count,
+                                           unsigned long long moment, unsigned long long item, int status) {
     if (!findings) return;
-    unsigned long long* const found = findings + number * )",
-                   sizeof(finding) / sizeof(finding::counter), R"(;
+    unsigned long long* const found = findings + number * FINDING_WORDS;
     atomicAdd(found, 1ULL);
-    atomicMax(found + 1, ~((moment << )",
-                   failure_key::item_bits, " | item) << ", failure_key::status_bits, " | (status + ",
-                   failure_key::status_bias, R"()));
+    atomicMax(found + 1, ~((moment << ITEM_BITS | item) << STATUS_BITS | (status + STATUS_BIAS)));
     if (count) atomicAdd(count, 1U);
 }
-)");
-}
+)";
 
-/// The terms are added in an order that depends on the number of items alone.
-[[nodiscard]] inline std::string partial_sums_text(std::int64_t columns) {
-    return text_of(R"(    __syncthreads();
-    for (int slot = thread; slot < BLOCK / 32 * )",
-                   columns, R"(; slot += BLOCK) {
-        const int begin = slot / )",
-                   columns, " * 32, column = slot % ", columns, R"(;
+inline constexpr const char* items_kernel = "run_items";
+inline constexpr const char* items_text = R"(
+KERNEL(BLOCK) void run_items(const struct arguments a) {
+    __shared__ real rows[BLOCK * PITCH];
+    const int thread = threadIdx.x;
+    const long long first = (long long)blockIdx.x * BLOCK;
+    const int count = a.items - first < BLOCK ? (int)(a.items - first) : BLOCK;
+    const int item = thread < count ? thread : count - 1;
+    real *const row = rows + thread * PITCH, *const cells = a.cells + first * CELLS + thread;
+    int keeps = thread < count, keeps_shared = a.first_item + first + thread == 0, doubt = 0, moment = 0;
+    real probe = 0;
+    {
+)";
+
+inline constexpr const char* doubts_text = R"(    }
+    __shared__ unsigned char doubted[BLOCK];
+    doubted[thread] = keeps = keeps && (doubt || probe != probe);
+    keeps_shared = keeps_shared && keeps;
+    if (__syncthreads_or(keeps)) {
+)";
+
+inline constexpr const char* sums_kernel = "add_up";
+/// The end of one kernel, and the start of the other. The order of the terms depends on the number of items alone.
+inline constexpr const char* sums_text = R"(    __syncthreads();
+    for (int slot = thread; slot < BLOCK / 32 * SUMS; slot += BLOCK) {
+        const int begin = slot / SUMS * 32, column = slot % SUMS;
         real total = 0;
         for (int i = begin; i < begin + 32 && i < count; ++i) total += rows[i * PITCH + column];
-        GLOBAL(real, a.partial_sums + first / 32 * )",
-                   columns, R"( + slot) = total;
+        GLOBAL(real, a.partial_sums + first / 32 * SUMS + slot) = total;
     }
-)");
 }
 
-[[nodiscard]] inline std::string sums_kernel_text(const kernel_target& traced, argument_table& arguments) {
-    std::string stores;
-    std::int64_t first = 0;
-    for (const summed_value& sum : traced.sums) {
-        stores += text_of("    if (column >= ", first, " && column < ", first + sum.columns, ") GLOBAL(real, (real*)",
-                          arguments.address({sum.value, 0, 0}), " + (column - ", first, ")) = (real)totals[0];\n");
-        first += sum.columns;
-    }
-    return text_of("\nKERNEL(", adding_threads, ") void ", sums_kernel, R"((const struct arguments a) {
-    __shared__ double totals[)",
-                   adding_threads, R"(];
+KERNEL(ADDERS) void add_up(const struct arguments a) {
+    __shared__ double totals[ADDERS];
     const int thread = threadIdx.x, column = blockIdx.x, warps = (int)((a.items + 31) / 32);
     double total = 0;
     #pragma unroll 8
-    for (int warp = thread; warp < warps; warp += )",
-                   adding_threads, R"()
-        total += GLOBAL(real, a.partial_sums + (long long)warp * )",
-                   traced.sum_columns, R"( + column);
+    for (int warp = thread; warp < warps; warp += ADDERS)
+        total += GLOBAL(real, a.partial_sums + (long long)warp * SUMS + column);
     totals[thread] = total;
-    for (int half = )",
-                   adding_threads / 2, R"(; half > 0; half /= 2) {
+    for (int half = ADDERS / 2; half > 0; half /= 2) {
         __syncthreads();
         if (thread < half) totals[thread] += totals[thread + half];
     }
     if (thread != 0) return;
-)",
-                   stores, "}\n");
+)";
+
+[[nodiscard]] inline std::string stores_of_sums(const kernel_target& traced, argument_table& arguments) {
+    std::string text;
+    std::int64_t first = 0;
+    for (const summed_value& sum : traced.sums) {
+        text += text_of("    if (column >= ", first, " && column < ", first + sum.columns, ") GLOBAL(real, (real*)",
+                        arguments.address({sum.value, 0, 0}), " + (column - ", first, ")) = (real)totals[0];\n");
+        first += sum.columns;
+    }
+    return text;
 }
 
 /// The usual program runs first. If it doubts an item of the block, the careful one runs too, and replaces the results
@@ -115,30 +127,27 @@ static __device__ __noinline__ void report(unsigned long long* findings, int num
 [[nodiscard]] inline std::string kernel_text(const thread_program& usual, const thread_program* careful,
                                              const kernel_target& traced, block_layout block,
                                              std::int64_t scratch_cells, argument_table& arguments) {
-    std::string body = text_of("\nKERNEL(BLOCK) void ", items_kernel, R"((const struct arguments a) {
-    __shared__ real rows[BLOCK * PITCH];
-    const int thread = threadIdx.x;
-    const long long first = (long long)blockIdx.x * BLOCK;
-    const int count = a.items - first < BLOCK ? (int)(a.items - first) : BLOCK, item = thread < count ? thread : count - 1;
-    real *const row = rows + thread * PITCH, *const cells = a.cells + first * )",
-                               scratch_cells, R"( + thread;
-    int keeps = thread < count, keeps_shared = a.first_item + first + thread == 0, doubt = 0, moment = 0;
-    real probe = 0;
-    {
-)",
-                               program_text(usual, {}, arguments, 2).text, "    }\n");
-    if (careful != nullptr) {
-        body += text_of(R"(    __shared__ unsigned char doubted[BLOCK];
-    doubted[thread] = keeps = keeps && (doubt || probe != probe);
-    keeps_shared = keeps_shared && keeps;
-    if (__syncthreads_or(keeps)) {
-)",
-                        program_text(*careful, list_of(traced.reports), arguments, 2).text, "    }\n");
+    std::string sizes, body = items_text + program_text(usual, {}, arguments, 2).text;
+    const auto define = [&](const char* name, auto number) { sizes += text_of("#define ", name, " ", number, "\n"); };
+    define("BLOCK", block.threads);
+    define("PITCH", block.pitch);
+    define("CELLS", scratch_cells);
+    if (careful != nullptr) body += doubts_text + program_text(*careful, list_of(traced.reports), arguments, 2).text;
+    body += "    }\n";
+    if (!traced.sums.empty()) {
+        define("SUMS", traced.sum_columns);
+        define("ADDERS", adding_threads);
+        body += sums_text + stores_of_sums(traced, arguments);
     }
-    body += traced.sums.empty() ? "}\n"
-                                : partial_sums_text(traced.sum_columns) + "}\n" + sums_kernel_text(traced, arguments);
-    return kernel_preamble(usual.source.real_bytes, block, arguments) +
-           (traced.reports.empty() ? "" : report_function()) + body;
+    if (!traced.reports.empty()) {
+        define("FINDING_WORDS", sizeof(finding) / sizeof(finding::counter));
+        define("ITEM_BITS", failure_key::item_bits);
+        define("STATUS_BITS", failure_key::status_bits);
+        define("STATUS_BIAS", failure_key::status_bias);
+        body.insert(0, report_text);
+    }
+    return text_of(sizes, preamble_text, usual.source.real_bytes == 4 ? float_text : double_text,
+                   arguments.declaration(), body, "}\n");
 }
 
 }  // namespace ream::inline REAM_TARGET::detail::cuda

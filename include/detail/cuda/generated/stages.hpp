@@ -88,7 +88,7 @@ private:
 
     [[nodiscard]] bool may_join(const node& n) const {
         // A long vector is many items for its own lowering, but would be one for a thread.
-        const index longest = on_.settings().largest_small;
+        const index longest = std::min(on_.settings().largest_small, most_elements_of_an_item);
         const auto is_small = [&](const shape& s) {
             // A kernel may be given, or leave out, an empty operand.
             if (works_on_matrices(n)) return batch_size(s) > 0 && std::max(rows(s), cols(s)) <= longest;
@@ -158,10 +158,8 @@ private:
             const auto is_window = [&](int id) {
                 return flow_[id].recast != nullptr && computes(flow_.at(flow_[id].producer));
             };
-            return joins_[entry] &&
-                   operations_of(n, 0) <=
-                       (n.kind() == node_kind::loop ? std::numeric_limits<index>::max() : most_traced_for_a_matrix) &&
-                   loop_shape(n).size() <= most_elements_of_an_item &&
+            const bool is_short = n.kind() == node_kind::loop || operations_of(n, 0) <= most_traced_for_a_matrix;
+            return joins_[entry] && is_short && loop_shape(n).size() <= most_elements_of_an_item &&
                    std::none_of(flow_.inputs(entry).begin(), flow_.inputs(entry).end(), is_window);
         };
         while (begin < end) {
