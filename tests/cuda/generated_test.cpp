@@ -107,7 +107,7 @@ BOOST_AUTO_TEST_CASE(a_repair_has_the_hosts_result_and_changes_no_bit_of_a_neigh
     const auto clean = random<double>({140, 3, 3}, 1);
     auto odd = clean;
     for (int k = 0; k < 9; ++k) {
-        odd(5, k / 3, k % 3) = k / 3 + 1;
+        odd(5, k / 3, k % 3) = 1 + k % 3;
         odd(64, k / 3, k % 3) *= k < 3 ? 1e-200 : k < 6 ? 1e200 : 1;
         odd(100, k / 3, k % 3) = 0;
     }

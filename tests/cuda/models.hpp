@@ -60,7 +60,8 @@ struct filters {
         const auto nll = [&](const auto& move, const auto& drift, const auto& look, const auto& blur) {
             const auto step = [&](const auto& before, const auto& y) {
                 const auto& [mean, spread, loss] = before;
-                const auto ahead = matmul(move, mean), wider = matmul(move, spread, transpose(move)) + drift;
+                const auto ahead = matmul(move, mean);
+                const auto wider = matmul(move, spread, transpose(move)) + drift;
                 const auto root = cholesky(matmul(look, wider, transpose(look)) + blur);
                 const auto gain = transpose(solve_triangular(root, matmul(look, wider), ream::lower));
                 const auto surprise = solve_triangular(root, y - matmul(look, ahead), ream::lower);
