@@ -26,7 +26,8 @@ def included_by(sources: Sequence[Path], *flags: str) -> list[Path]:
 
 
 def boost_headers() -> list[Path]:
-    return [path for path in included_by([TESTS / "support/main.cpp"], "-M") if "boost" in path.parts]
+    headers = included_by([TESTS / "support/main.cpp"], "-M", f"-I{ROOT / 'include'}")
+    return [path for path in headers if "boost" in path.parts]
 
 
 def pack_boost() -> Path:

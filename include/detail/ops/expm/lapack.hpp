@@ -28,8 +28,13 @@ struct library<expm_op<T>> {
         return library<matmul_op<T>>::accepts({}, squares);
     }
 
-    static int run(const expm_op<T>& op, const lanes::frame<V>& m) {
-        return static_cast<int>(op(m, lanes::alone{}, gemm_product{}));
+    static int run([[maybe_unused]] const expm_op<T>& op, [[maybe_unused]] const lanes::frame<V>& m) {
+        int status = 0;
+        // nvcc would compile the kernel's call of BLAS for the device too.
+#ifndef __CUDA_ARCH__
+        status = static_cast<int>(op(m, lanes::alone{}, gemm_product{}));
+#endif
+        return status;
     }
 };
 
