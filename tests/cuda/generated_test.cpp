@@ -21,8 +21,8 @@ struct thread_settings : with_settings {
         : with_settings({.small_matrices = gpu::strategy::threads, .compiles = gpu::compilation::always}) {}
 };
 
-template <class... Xs>
-void check_same(const std::tuple<Xs...>& got, double tolerance, const auto& want) {
+template <class... Xs, class... Ys>
+void check_same(const std::tuple<Xs...>& got, double tolerance, const std::tuple<Ys...>& want) {
     [&]<std::size_t... I>(std::index_sequence<I...>) {
         const auto check = [&](const auto& x, const auto& y) {
             CHECK_CLOSE(x, tolerance, ream::array<typename std::decay_t<decltype(y)>::value_type>(y));
