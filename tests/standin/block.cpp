@@ -62,7 +62,8 @@ constexpr int has_returned = -1;
 
 /// Every block uses the same stacks.
 struct kept_stack {
-    static constexpr std::size_t bytes = 1 << 20;
+    /// tcc gives every number of a kernel a place of its own.
+    static constexpr std::size_t bytes = 16 << 20;
     char* start;
 
     [[nodiscard]] boost::context::stack_context allocate() const { return {.size = bytes, .sp = start + bytes}; }
