@@ -35,7 +35,7 @@ BUILT_ON = {
     "solvers": ["autodiff"],
     "device_solvers": ["solvers", "cuda"],
     "inspect": ["expr"],
-    "interop": ["expr"],
+    "export": ["stages"],
     "mpi": ["solvers", "host"],
 }
 
@@ -56,7 +56,7 @@ OF_PUBLIC = {
     "io/": "io",
     "mpi/": "mpi",
     "inspect/": "inspect",
-    **{f"core/{name}": "expr" for name in ("array", "eval", "lazy", "print", "print_options", "view")},
+    **{f"core/{name}": "expr" for name in ("array", "concepts", "eval", "lazy", "print", "print_options", "view")},
     **{f"core/{name}": "autodiff" for name in ("check_grad", "custom_vjp", "grad", "jacobian", "jvp")},
     "core/": "op",
 }

@@ -12,7 +12,7 @@
 #include "core.hpp"
 
 #include "../detail/expr/shared_view.hpp"
-#include "../detail/interop/memory.hpp"
+#include "../detail/expr/memory.hpp"
 
 namespace ream::inline REAM_TARGET {
 namespace detail {

@@ -23,13 +23,12 @@ inline namespace REAM_TARGET {
 
 /// A V = V diag(λ). Both are complex, also for real a. The values are sorted by real and then imaginary part.
 /// Each vector has unit norm, and its first entry within 0.1% of the largest modulus is real and positive.
-template <matrix_expression A>
+template <square_matrix A>
 auto eig(const A& a) {
     using namespace detail;
     using T = inexact_t<typename A::value_type>;
     using C = std::complex<real_t<T>>;
     using space = space_of<A>;
-    static_assert(may_equal(A::static_rows, A::static_cols), "ream::eig: a must be square");
     constexpr auto n = known_of(A::static_rows, A::static_cols);
     using values = term<C, space, A::tracked, n, 1>;
     using vectors = term<C, space, A::tracked, n, n>;
@@ -40,6 +39,7 @@ auto eig(const A& a) {
                                                             {result<T>(s), result<T>(s), result<C>(column)});
     return eig_result<values, vectors>{values(first), vectors(first.sibling(eig_op<T>::vectors))};
 }
+REAM_REFUSE_UNLESS_SQUARE(eig);
 
 }  // namespace REAM_TARGET
 }  // namespace ream

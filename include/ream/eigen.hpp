@@ -7,8 +7,9 @@
 #include <type_traits>
 
 #include "core.hpp"
+#include "span.hpp"
 
-#include "../detail/interop/memory.hpp"
+#include "../detail/expr/memory.hpp"
 
 namespace ream::inline REAM_TARGET {
 namespace detail {
@@ -24,6 +25,34 @@ concept eigen_dense = requires(const M& m) {
 
 template <class M>
 concept eigen_owner = std::derived_from<M, typename M::PlainObject>;
+
+template <class Q>
+concept eigen_quaternion = requires(const Q& q) {
+    q.coeffs();
+    q.toRotationMatrix();
+};
+
+template <class M>
+concept eigen_transform = requires(const M& m) {
+    m.matrix();
+    m.translation();
+    M::Mode;
+};
+
+template <class M>
+concept eigen_geometry = eigen_quaternion<M> || eigen_transform<M>;
+
+/// The matrix that holds an object's numbers.
+template <class M>
+[[nodiscard]] auto& numbers_of(M& m) {
+    if constexpr (eigen_quaternion<M>) {
+        return m.coeffs();
+    } else if constexpr (eigen_transform<M>) {
+        return m.matrix();
+    } else {
+        return m;
+    }
+}
 
 }  // namespace detail
 
@@ -41,21 +70,33 @@ requires detail::eigen_dense<std::remove_cvref_t<M>>
         m.data(), {m.rows(), m.cols()}, {m.rowStride(), m.colStride()});
 }
 
-/// A std::vector, std::array or std::span of fixed-size matrices, as a batch.
-template <std::ranges::contiguous_range Range>
-requires(!detail::eigen_dense<std::remove_cvref_t<Range>> && detail::eigen_dense<std::ranges::range_value_t<Range>>)
-    [[nodiscard]] auto as_view(Range&& matrices) {
-    using M = std::ranges::range_value_t<Range>;
-    using T = detail::pointee_t<std::ranges::range_reference_t<Range>>;
+/// A quaternion as the column (x, y, z, w), in Eigen's order. A transform as its matrix, such as 4 x 4 or 3 x 4.
+template <class M>
+requires detail::eigen_geometry<std::remove_cvref_t<M>>
+[[nodiscard]] auto as_view(M&& object) {
+    static_assert(std::is_lvalue_reference_v<M> ||
+                      !detail::eigen_owner<std::remove_cvref_t<decltype(detail::numbers_of(object))>>,
+                  "ream: this would borrow the memory of a temporary; give it a name first");
+    return as_view(detail::numbers_of(object));
+}
+
+/// A std::vector, std::array or std::span of fixed-size matrices, quaternions or transforms, as a batch.
+template <std::ranges::contiguous_range Range, class Item = std::ranges::range_value_t<Range>>
+requires(!detail::eigen_dense<std::remove_cvref_t<Range>> && (detail::eigen_dense<Item> || detail::eigen_geometry<Item>))
+    [[nodiscard]] auto as_view(Range&& items) {
+    using held = decltype(detail::numbers_of(*std::ranges::data(items)));
+    using M = std::remove_cvref_t<held>;
+    using T = detail::pointee_t<held>;
     constexpr std::int64_t rows = M::RowsAtCompileTime, cols = M::ColsAtCompileTime;
     static_assert(detail::eigen_owner<M> && rows != dynamic && cols != dynamic,
                   "ream::as_view: only fixed-size matrices lie side by side; view each one, and stack the views");
     static_assert(std::ranges::borrowed_range<Range>,
                   "ream: this would borrow the memory of a temporary; give it a name first");
-    static_assert(sizeof(M) % sizeof(T) == 0);
-    const auto count = std::ranges::size(matrices);
-    return view<T, rows, cols>(count == 0 ? nullptr : std::ranges::data(matrices)->data(), {count, rows, cols},
-                               {sizeof(M) / sizeof(T), M::IsRowMajor ? cols : 1, M::IsRowMajor ? 1 : rows});
+    static_assert(sizeof(Item) % sizeof(T) == 0);
+    const auto count = std::ranges::size(items);
+    return view<T, rows, cols>(count == 0 ? nullptr : detail::numbers_of(*std::ranges::data(items)).data(),
+                               {count, rows, cols},
+                               {sizeof(Item) / sizeof(T), M::IsRowMajor ? cols : 1, M::IsRowMajor ? 1 : rows});
 }
 
 /// One matrix of an array or a view, as an Eigen::Map. It takes an index for each batch axis.

@@ -26,12 +26,11 @@ inline namespace REAM_TARGET {
 
 /// A = V diag(w) Vᴴ, with w real, ascending and n x 1, and V unitary. Reads the lower triangle of a, and the real part
 /// of its diagonal. In each column of V, the first entry within 0.1% of the largest modulus is real and positive.
-template <matrix_expression A>
+template <square_matrix A>
 [[nodiscard]] auto eigh(const A& a, on_tie tie = on_tie::fail) {
     using namespace detail;
     using T = inexact_t<typename A::value_type>;
     using space = space_of<A>;
-    static_assert(may_equal(A::static_rows, A::static_cols), "ream::eigh: a must be square");
     constexpr auto n = known_of(A::static_rows, A::static_cols);
     require_square("eigh", "a", a.shape());
     const value input = value_as<T, space>(a);
@@ -44,14 +43,14 @@ template <matrix_expression A>
     using vectors = term<T, space, A::tracked, n, n>;
     return eigh_result<values, vectors>{values(w), vectors(v)};
 }
+REAM_REFUSE_UNLESS_SQUARE(eigh);
 
 /// The eigenvalues of `eigh`, without the cost of the vectors unless a gradient needs them.
-template <matrix_expression A>
+template <square_matrix A>
 auto eigvalsh(const A& a) {
     using namespace detail;
     using T = inexact_t<typename A::value_type>;
     using space = space_of<A>;
-    static_assert(may_equal(A::static_rows, A::static_cols), "ream::eigvalsh: a must be square");
     const shape s = a.shape();
     require_square("eigvalsh", "a", s);
     using values = term<real_t<T>, space, A::tracked, known_of(A::static_rows, A::static_cols), 1>;
@@ -60,10 +59,12 @@ auto eigvalsh(const A& a) {
     return values(
         make_matrix_node<space, A::tracked>(eigvalsh_op<T>{{{"eigvalsh"}}}, {input}, {column}, {result<T>(s), column}));
 }
+REAM_REFUSE_UNLESS_SQUARE(eigvalsh);
 
 /// A V = B V diag(w) for Hermitian A and positive definite B = L Lᴴ, of which the lower triangles are read.
 /// w is ascending, Vᴴ B V = I, and Lᴴ V has the phases of `eigh`.
 template <matrix_expression A, matrix_expression B>
+requires detail::square_pair<A, B>
 [[nodiscard]] auto eigh(const A& a, const B& b, on_tie tie = on_tie::fail) {
     using namespace detail;
     using pencil = reduced_pencil<A, B>;
@@ -76,15 +77,18 @@ template <matrix_expression A, matrix_expression B>
         values(with_status(w, code)),
         vectors(with_status(substitute_silently(conj_transpose(problem.l), u, upper), code))};
 }
+REAM_REFUSE("ream::eigh: b must be square, and of the order of a", (matrix_expression A, matrix_expression B, class... Options), (square_matrix<A> && !detail::square_pair<A, B>), void eigh(const A&, const B&, const Options&...));
 
 /// The eigenvalues of `eigh(a, b)`, without the cost of the vectors.
 template <matrix_expression A, matrix_expression B>
+requires detail::square_pair<A, B>
 auto eigvalsh(const A& a, const B& b) {
     using pencil = detail::reduced_pencil<A, B>;
     const pencil problem("eigvalsh", a, b);
     const auto w = eigvalsh(problem.standard);
     return typename pencil::values(detail::with_status(w, problem.status_with(w)));
 }
+REAM_REFUSE("ream::eigvalsh: b must be square, and of the order of a", (matrix_expression A, matrix_expression B), (square_matrix<A> && !detail::square_pair<A, B>), void eigvalsh(const A&, const B&));
 
 }  // namespace REAM_TARGET
 }  // namespace ream

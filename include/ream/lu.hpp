@@ -131,14 +131,12 @@ auto lu(const A& a, row_pivoting pivoting = partial_pivoting) {
 
 /// The x with P L U x = b, for square factors. A zero pivot fails, as does a swap that is out of range.
 template <matrix_expression Packed, matrix_expression Pivots, matrix_expression B>
+requires detail::square_system<Packed, B>
 auto lu_solve(const lu_factors<Packed, Pivots>& factors, const B& b) {
     using namespace detail;
     using T = inexact_t<common_t<Packed, B>>;
     using space = space_of<Packed, Pivots, B>;
     constexpr bool tracked = any_tracked<Packed, B>;
-    static_assert(may_equal(Packed::static_rows, Packed::static_cols), "ream::lu_solve: the factors must be square");
-    static_assert(may_equal(Packed::static_rows, B::static_rows),
-                  "ream::lu_solve: b must have the rows of the factors");
     require_square("lu_solve", "lu", factors.lu.shape());
     const value pivots = checked_pivots<T, space>("lu_solve", factors);
     const shape s = solution_shape("lu_solve", "lu", factors.lu.shape(), b.shape());
@@ -152,6 +150,7 @@ auto lu_solve(const lu_factors<Packed, Pivots>& factors, const B& b) {
     return term<T, space, tracked, known_of(Packed::static_rows, B::static_rows), B::static_cols>(
         with_status<T, space, tracked>(to_value<space>(x), first_failure<space>(y, x, swapped)));
 }
+REAM_REFUSE("ream::lu_solve: the factors must be square, and b must have their rows; transpose b, or use lstsq", (matrix_expression Packed, matrix_expression Pivots, matrix_expression B), (!detail::square_system<Packed, B>), void lu_solve(const lu_factors<Packed, Pivots>&, const B&));
 
 }  // namespace REAM_TARGET
 }  // namespace ream

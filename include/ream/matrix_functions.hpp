@@ -21,33 +21,37 @@ namespace ream::inline REAM_TARGET {
 // diagonal, and has a gradient at equal eigenvalues.
 
 /// The positive semidefinite square root. An eigenvalue that is negative only by rounding counts as zero.
-template <matrix_expression A>
+template <square_matrix A>
 auto sqrtmh(const A& a) {
     return detail::hermitian_function({"sqrtmh", "is not positive semidefinite"}, {detail::lanes::function_kind::sqrt},
                                       a);
 }
+REAM_REFUSE_UNLESS_SQUARE(sqrtmh);
 
 /// The inverse of the square root of a positive definite matrix.
-template <matrix_expression A>
+template <square_matrix A>
 auto inv_sqrtmh(const A& a) {
     return detail::hermitian_function({"inv_sqrtmh", "is not positive definite"},
                                       {detail::lanes::function_kind::inv_sqrt}, a);
 }
+REAM_REFUSE_UNLESS_SQUARE(inv_sqrtmh);
 
 /// The logarithm of a positive definite matrix.
-template <matrix_expression A>
+template <square_matrix A>
 auto logmh(const A& a) {
     return detail::hermitian_function({"logmh", "is not positive definite"}, {detail::lanes::function_kind::log}, a);
 }
+REAM_REFUSE_UNLESS_SQUARE(logmh);
 
 /// The exponential of a Hermitian matrix.
-template <matrix_expression A>
+template <square_matrix A>
 auto expmh(const A& a) {
     return detail::hermitian_function({"expmh"}, {detail::lanes::function_kind::exp}, a);
 }
+REAM_REFUSE_UNLESS_SQUARE(expmh);
 
 /// Aᵖ. A fractional p needs a positive semidefinite matrix, and a negative one an invertible matrix.
-template <matrix_expression A>
+template <square_matrix A>
 auto powmh(const A& a, double p) {
     using kind = detail::lanes::function_kind;
     if (!std::isfinite(p)) detail::fail("powmh", "p must be finite");
@@ -55,16 +59,16 @@ auto powmh(const A& a, double p) {
     return detail::hermitian_function({"powmh", p > 0 ? "is not positive semidefinite" : "is not positive definite"},
                                       {kind::fractional_power, p}, a);
 }
+REAM_REFUSE_UNLESS_SQUARE(powmh);
 
 /// V f(w) Vᴴ, where f maps a `lazy` of real eigenvalues elementwise. Reads the lower triangle of a. The gradient holds
 /// at equal eigenvalues, and reaches what f captures.
-template <matrix_expression A, class Function>
+template <square_matrix A, class Function>
 auto funmh(const A& a, Function&& f) {
     using namespace detail;
     using T = inexact_t<typename A::value_type>;
     using space = space_of<A>;
     using reals = lazy<real_t<T>, dynamic, dynamic, space>;
-    static_assert(may_equal(A::static_rows, A::static_cols), "ream::funmh: a must be square");
     constexpr auto n = known_of(A::static_rows, A::static_cols);
     require_square("funmh", "a", a.shape());
     const auto erased = [&f](reals w) {
@@ -75,29 +79,29 @@ auto funmh(const A& a, Function&& f) {
     };
     return term<T, space, true, n, n>(make_funmh_node<T, space>(value_as<T, space>(a), erased));
 }
+REAM_REFUSE_UNLESS_SQUARE(funmh);
 
 /// The matrix exponential. Each matrix is scaled by its own norm, and need not be diagonalisable.
-template <matrix_expression A>
+template <square_matrix A>
 auto expm(const A& a) {
     using namespace detail;
     using T = inexact_t<typename A::value_type>;
     using space = space_of<A>;
-    static_assert(may_equal(A::static_rows, A::static_cols), "ream::expm: a must be square");
     constexpr auto n = known_of(A::static_rows, A::static_cols);
     require_square("expm", "a", a.shape());
     const value input = value_as<T, space>(a);
     return term<T, space, A::tracked, n, n>(make_expm_node<T, space, A::tracked>({{{"expm"}}, false}, input, input));
 }
+REAM_REFUSE_UNLESS_SQUARE(expm);
 
 /// Aᵏ by repeated squaring: the identity for k = 0, and a power of the inverse for k < 0.
 /// Its gradient is that of its products, which holds for every matrix.
-template <matrix_expression A, std::integral Exponent>
+template <square_matrix A, std::integral Exponent>
 auto matrix_power(const A& a, Exponent k) {
     using namespace detail;
     using T = inexact_t<typename A::value_type>;
     using space = space_of<A>;
     using matrices = term<T, space, A::tracked>;
-    static_assert(may_equal(A::static_rows, A::static_cols), "ream::matrix_power: a must be square");
     constexpr auto n = known_of(A::static_rows, A::static_cols);
     using power = term<T, space, A::tracked, n, n>;
     require_square("matrix_power", "a", a.shape());
@@ -112,5 +116,6 @@ auto matrix_power(const A& a, Exponent k) {
         square = to_value<space>(matmul(matrices(square), matrices(square)));
     }
 }
+REAM_REFUSE_UNLESS_SQUARE(matrix_power);
 
 }  // namespace ream::inline REAM_TARGET

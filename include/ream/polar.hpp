@@ -62,13 +62,12 @@ auto polar(const A<T, Rows, Cols, Space>& a) { return detail::decompose_polar(a)
 
 /// The rotation (orthogonal, with determinant 1) nearest to a real square matrix in the Frobenius norm.
 /// The gradient holds wherever that rotation is unique: at equal singular values, and at rank n - 1.
-template <matrix_expression A>
+template <square_matrix A>
 auto nearest_rotation(const A& a) {
     using namespace detail;
     using T = inexact_t<typename A::value_type>;
     using space = space_of<A>;
     static_assert(!is_complex<T>, "ream::nearest_rotation: a must be real; polar gives the nearest unitary matrix");
-    static_assert(may_equal(A::static_rows, A::static_cols), "ream::nearest_rotation: a must be square");
     constexpr auto n = known_of(A::static_rows, A::static_cols);
     require_square("nearest_rotation", "a", a.shape());
     const value input = value_as<T, space>(a);
@@ -81,6 +80,7 @@ auto nearest_rotation(const A& a) {
         {to_value<space>(matmul(untracked<T, space>(turned), vh)), status_value(to_value<space>(u))},
         {input, turned.sibling(orient_op<T>::signed_s), to_value<space>(vh)}));
 }
+REAM_REFUSE_UNLESS_SQUARE(nearest_rotation);
 
 }  // namespace REAM_TARGET
 }  // namespace ream

@@ -1,7 +1,9 @@
-// All of ream for the host. Add <ream/cuda.hpp> for a GPU, and eigen, span, dlpack or mpi for those bridges.
+// All of ream for the host. Add <ream/cuda.hpp> for a GPU, and eigen, dlpack or mpi for those bridges.
 #pragma once
 
+#include "batched.hpp"
 #include "core.hpp"
+#include "export.hpp"
 #include "inspect.hpp"
 #include "io.hpp"
 #include "linalg.hpp"
@@ -10,5 +12,6 @@
 #include "random.hpp"
 #include "rnn_layout.hpp"
 #include "scan.hpp"
+#include "span.hpp"
 #include "tensor.hpp"
 #include "tensor_map.hpp"

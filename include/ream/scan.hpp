@@ -74,7 +74,7 @@ template <class Function, detail::expression_tree Carry, detail::expression_tree
         }
         if (!traces.end_trace(std::move(results))) continue;
 
-        const auto outputs = traces.build<space>();
+        const auto outputs = traces.build<space, backend<space>::longest_copied_carry>();
         next = outputs.data();
         auto last = map_tree(carry, take_next);
         if constexpr (has_outputs) {

@@ -30,37 +30,39 @@ inline namespace REAM_TARGET {
 /// The x with a x = b, by LU with partial pivoting. b is always a matrix; `as_vectors` makes columns.
 /// An exactly zero pivot fails, as does NaN or infinity in a; in b they only propagate.
 template <matrix_expression A, matrix_expression B>
+requires detail::square_system<A, B>
 auto solve(const A& a, const B& b) {
     return detail::solve_as({"solve", "is singular"}, a, b);
 }
+REAM_REFUSE_UNLESS_SYSTEM(solve);
 
 /// A⁻¹. Fails as `solve` does.
-template <matrix_expression A>
+template <square_matrix A>
 auto inv(const A& a) {
     return detail::invert_as({"inv", "is singular"}, a);
 }
+REAM_REFUSE_UNLESS_SQUARE(inv);
 
 /// The determinant, 1 x 1 per matrix. It overflows or underflows only if the answer does. A singular matrix gives 0.
-template <matrix_expression A>
+template <square_matrix A>
 auto det(const A& a) {
     using namespace detail;
     using T = inexact_t<typename A::value_type>;
     using space = space_of<A>;
-    static_assert(may_equal(A::static_rows, A::static_cols), "ream::det: a must be square");
     const value matrix = value_as<T, space>(a);
     const auto f = balanced_lu<T, space>::of({"det"}, matrix);
     const value small = small_lu_value<T, space, false>({"det"}, matrix);
     return term<T, space, A::tracked, 1, 1>(make_composite_node<space, A::tracked>(
         det_op<T>{}, {small ? small : determinant_of(f), small ? status_value(small) : f.status()}, {matrix, f.lu}));
 }
+REAM_REFUSE_UNLESS_SQUARE(det);
 
 /// det A = sign exp(logabsdet), where the sign has modulus 1. A singular matrix gives 0 and -∞.
-template <matrix_expression A>
+template <square_matrix A>
 auto slogdet(const A& a) {
     using namespace detail;
     using T = inexact_t<typename A::value_type>;
     using space = space_of<A>;
-    static_assert(may_equal(A::static_rows, A::static_cols), "ream::slogdet: a must be square");
     const value matrix = value_as<T, space>(a);
     const auto f = balanced_lu<T, space>::of({"slogdet"}, matrix);
     const shape s = with_matrix(a.shape(), 1, 1);
@@ -72,6 +74,7 @@ auto slogdet(const A& a) {
     using Logarithm = term<real_t<T>, space, A::tracked, 1, 1>;
     return slogdet_result<Sign, Logarithm>{Sign(both), Logarithm(both.sibling(slogdet_op<T>::logarithm))};
 }
+REAM_REFUSE_UNLESS_SQUARE(slogdet);
 
 }  // namespace REAM_TARGET
 }  // namespace ream

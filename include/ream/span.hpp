@@ -11,7 +11,7 @@
 
 #include "core.hpp"
 
-#include "../detail/interop/memory.hpp"
+#include "../detail/expr/memory.hpp"
 
 namespace ream::inline REAM_TARGET {
 namespace detail {
@@ -22,6 +22,13 @@ concept mdspan_like = requires(const M& m) {
     M::rank();
     m.extent(0);
     m.stride(0);
+};
+
+/// It owns its elements, unlike a span, and has no shape, unlike a matrix.
+template <class Container, class C = std::remove_cvref_t<Container>>
+concept number_container = is_element<typename C::value_type> && requires(C& c) {
+    c.max_size();
+    std::span(c);
 };
 
 /// By internal axis.
@@ -60,6 +67,18 @@ requires detail::is_element<std::remove_const_t<T>>
 template <class T, std::size_t N>
 requires detail::is_element<std::remove_const_t<T>>
 [[nodiscard]] view<T> as_view(std::span<T, N> elements) { return {elements.data(), shape{elements.size()}}; }
+
+/// The same two for a `std::vector` or a `std::array` of numbers.
+template <detail::number_container Numbers>
+[[nodiscard]] auto as_view(Numbers&& numbers) {
+    detail::require_lasting<Numbers>();
+    return as_view(std::span(numbers));
+}
+template <detail::number_container Numbers>
+[[nodiscard]] auto as_view(Numbers&& numbers, const shape& extents) {
+    detail::require_lasting<Numbers>();
+    return as_view(std::span(numbers), extents);
+}
 
 /// Keeps the strides and the static extents. Name `device_space` if the pointer is a device's.
 template <class Space = host_space, detail::mdspan_like M>

@@ -9,6 +9,9 @@
 namespace ream::inline REAM_TARGET {
 namespace detail {
 
+template <class A, class B, class C>
+concept sylvester_operands = square_system<A, C> && square_matrix<B> && has_extents<C, dynamic, B::static_cols>;
+
 inline void require_sylvester_shapes(const char* caller, const shape& a, const shape& b, const shape& c) {
     require_square(caller, "a", a);
     require_square(caller, "b", b);
@@ -26,8 +29,6 @@ template <class A, class C>
     using space = space_of<A, C>;
     constexpr bool tracked = any_tracked<A, C>;
     constexpr auto n = known_of(A::static_rows, A::static_cols);
-    static_assert(may_equal(A::static_rows, A::static_cols), "ream: the a of a Lyapunov equation must be square");
-    static_assert(may_equal(n, C::static_rows) && may_equal(n, C::static_cols), "ream: c must have the extents of a");
     require_sylvester_shapes(label.caller, a.shape(), a.shape(), c.shape());
     const auto left = sylvester_coefficient<T, space>::of(label.caller, equation, value_as<T, space>(a));
     const auto right = left.template conjugate_transposed<tracked>();
@@ -41,15 +42,12 @@ template <class A, class C>
 
 /// The x with a x + x b = c. It fails if an eigenvalue of a and one of b add up to zero, to working precision.
 template <matrix_expression A, matrix_expression B, matrix_expression C>
+requires detail::sylvester_operands<A, B, C>
 auto solve_sylvester(const A& a, const B& b, const C& c) {
     using namespace detail;
     using T = inexact_t<common_t<A, B, C>>;
     using space = space_of<A, B, C>;
     constexpr bool tracked = any_tracked<A, B, C>;
-    static_assert(may_equal(A::static_rows, A::static_cols) && may_equal(B::static_rows, B::static_cols),
-                  "ream::solve_sylvester: a and b must be square");
-    static_assert(may_equal(A::static_rows, C::static_rows) && may_equal(B::static_cols, C::static_cols),
-                  "ream::solve_sylvester: c must have the rows of a and the columns of b");
     constexpr failure_label label{"solve_sylvester",
                                   "has an eigenvalue in common with -b, so no solution is unique to working precision"};
     require_sylvester_shapes(label.caller, a.shape(), b.shape(), c.shape());
@@ -61,22 +59,27 @@ auto solve_sylvester(const A& a, const B& b, const C& c) {
                                           left.status_with(right, label.caller, equation, false),
                                           value_as<T, space>(c)));
 }
+REAM_REFUSE("ream::solve_sylvester: a and b must be square, and c must have the rows of a and the columns of b", (matrix_expression A, matrix_expression B, matrix_expression C), (!detail::sylvester_operands<A, B, C>), void solve_sylvester(const A&, const B&, const C&));
 
 /// The x with a x + x aᴴ = c. All of c is read, and it need not be Hermitian.
 template <matrix_expression A, matrix_expression C>
+requires detail::square_pair<A, C>
 auto solve_lyapunov(const A& a, const C& c) {
     return detail::solve_lyapunov_as(
         {"solve_lyapunov", "has eigenvalues with p + conj(q) = 0, so no solution is unique to working precision"},
         detail::lanes::sylvester_kind::continuous, a, c);
 }
+REAM_REFUSE("ream::solve_lyapunov: a and c must be square, and of one order; solve_sylvester takes others", (matrix_expression A, matrix_expression B), (!detail::square_pair<A, B>), void solve_lyapunov(const A&, const B&));
 
 /// The x with x = a x aᴴ + c. All of c is read, and it need not be Hermitian.
 template <matrix_expression A, matrix_expression C>
+requires detail::square_pair<A, C>
 auto solve_discrete_lyapunov(const A& a, const C& c) {
     return detail::solve_lyapunov_as(
         {"solve_discrete_lyapunov",
          "has eigenvalues with p conj(q) = 1, so no solution is unique to working precision"},
         detail::lanes::sylvester_kind::discrete, a, c);
 }
+REAM_REFUSE("ream::solve_discrete_lyapunov: a and c must be square, and of one order; solve_sylvester takes others", (matrix_expression A, matrix_expression B), (!detail::square_pair<A, B>), void solve_discrete_lyapunov(const A&, const B&));
 
 }  // namespace ream::inline REAM_TARGET

@@ -45,7 +45,7 @@ std::int64_t on_a_new_thread(const std::function<std::int64_t()>& f) {
 }
 
 /// Fails each call of `f` in turn. It returns the calls that it made before any destructor, which could report none.
-void fail_each_call(const std::function<std::int64_t()>& f) {
+void fail_each_call(std::int64_t fewest_calls, const std::function<std::int64_t()>& f) {
     // The first run compiles kernels for all that follow.
     on_a_new_thread(f);
     // So that each run makes its own handles.
@@ -56,7 +56,7 @@ void fail_each_call(const std::function<std::int64_t()>& f) {
     const auto before = trimmed();
     const std::int64_t calls = on_a_new_thread(f);
     trimmed();
-    BOOST_CHECK_GT(calls, 30);
+    BOOST_CHECK_GT(calls, fewest_calls);
     for (std::int64_t n = 1; n <= calls; ++n) {
         BOOST_TEST_CONTEXT("call " << n) {
             standin::fail_call(n);
@@ -96,6 +96,8 @@ BOOST_AUTO_TEST_CASE(a_sum_over_the_batch_adds_only_the_levels_of_its_tree) {
     BOOST_CHECK_EQUAL(many.calls_to("Xpotrf"), 1);
     // Three cotangents are summed over the points, each in three levels rather than one.
     BOOST_CHECK_EQUAL(many.calls - few.calls, 3 * 2);
+    // CUB takes some of the longer sums, in no more calls.
+    BOOST_CHECK_LE(calls_for({10'000, 1}).calls, many.calls);
 }
 
 BOOST_AUTO_TEST_CASE(evaluation_synchronises_once_and_never_under_nan) {
@@ -158,8 +160,8 @@ BOOST_AUTO_TEST_CASE(a_plan_allocates_only_when_it_is_made_and_replays_as_a_grap
             BOOST_CHECK_EQUAL(second.live_handles, first.live_handles);
             // Xpotrf, for one matrix, is left out of the graphs.
             const bool whole = gaussians > 1 || strategy == gpu::strategy::threads;
-            // A single launch needs no graph.
-            BOOST_CHECK(second.graph_launches >= 1 || second.launches == 1);
+            // A single generated kernel needs no graph.
+            if (!compiles || second.launches != 1) BOOST_CHECK_GE(second.graph_launches, 1);
             BOOST_CHECK_EQUAL(second.library_calls, whole ? 0 : 1);
             if (whole) BOOST_CHECK_EQUAL(second.launches + second.graph_launches, 1);
         }
@@ -196,7 +198,7 @@ BOOST_AUTO_TEST_CASE(any_call_that_fails_is_a_device_error_and_leaks_nothing) {
          {std::pair{gpu::strategy::libraries, 1}, std::pair{gpu::strategy::libraries, 3},
           std::pair{gpu::strategy::threads, 3}}) {
         for (const bool compiles : {false, true})
-            fail_each_call([strategy = strategy, gaussians = gaussians, compiles] {
+            fail_each_call(compiles ? 30 : 50, [strategy = strategy, gaussians = gaussians, compiles] {
                 gpu::context own;
                 own.settings() = {.small_matrices = strategy, .compiles = compiling(compiles)};
                 own.wait_for(gpu::context::current());
@@ -212,7 +214,7 @@ BOOST_AUTO_TEST_CASE(any_call_that_fails_is_a_device_error_and_leaks_nothing) {
 
 BOOST_AUTO_TEST_CASE(so_is_one_in_any_other_library_routine_or_in_a_loop) {
     const auto small = covariances({2, 3, 3}), large = covariances({1, 33, 33});
-    fail_each_call([&] {
+    fail_each_call(50, [&] {
         const lazy<double> a = to_device(small), b = to_device(large);
         const auto square = [](const auto& carry, const auto& x) { return solve_triangular(x, carry, ream::lower); };
         (void)eval(lu_factor(a).lu, lu_factor(b).lu, eigvalsh(a), eigvalsh(b), svdvals(a), svdvals(b), qr(b).q,

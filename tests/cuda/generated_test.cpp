@@ -149,10 +149,12 @@ BOOST_AUTO_TEST_CASE(a_sum_takes_the_repaired_term_of_a_doubted_item) {
 
 BOOST_AUTO_TEST_CASE(a_filter_and_its_gradient_are_the_hosts) {
     for (const auto& [steps, count] : {std::pair{1, 3}, std::pair{7, 1}, std::pair{7, 40}, std::pair{150, 33}}) {
-        const filters<double> f(steps, count, 3, 4);
-        const auto results = f.on_device().gradients();
-        BOOST_CHECK_GE(stages_in(explain(results)), 1);
-        check_same(eval(results), 1e-10, eval(f.gradients()));
+        for (const bool share_model : {false, true}) {
+            const filters<double> f(steps, count, 3, 4, share_model);
+            const auto results = f.on_device().gradients();
+            BOOST_CHECK_GE(stages_in(explain(results)), 1);
+            check_same(eval(results), 1e-10, eval(f.gradients()));
+        }
     }
 }
 

@@ -71,8 +71,10 @@ BOOST_AUTO_TEST_CASE(each_library_decomposition_takes_its_checks_into_the_kernel
 
 BOOST_AUTO_TEST_CASE(a_long_filter_with_its_gradient_takes_three_launches_at_most) {
     const with_settings chosen(threads);
-    for (const std::int64_t count : {1, 5}) {
-        const auto results = filters<float>(1000, count, 3, 2).on_device().gradients();
+    // Forty filters keep the carries of only some steps.
+    for (const auto& [count, share_model] :
+         {std::pair{1, false}, std::pair{5, false}, std::pair{5, true}, std::pair{40, true}}) {
+        const auto results = filters<float>(1000, count, 3, 2, share_model).on_device().gradients();
         const auto calls = calls_of([&] { (void)eval(results); });
         BOOST_TEST_MESSAGE(count << " filters take " << calls.launches << " launches");
         BOOST_CHECK_LE(calls.launches + calls.graph_launches + calls.library_calls, 3);

@@ -35,18 +35,18 @@ inline ream::array<double> covariances(const ream::shape& s) {
     return matrices<double>(s, spectrum::clustered, symmetry::positive, 3);
 }
 
-/// Kalman filters, each with its own model: the transition and its noise, and the observation and its noise.
+/// Kalman filters, each with its own model or all with one: the transition and its noise, and the observation and its noise.
 template <class T, class Array = ream::array<T>>
 struct filters {
     Array series, a, q, c, r;
 
     filters() = default;
-    filters(std::int64_t steps, std::int64_t count, std::int64_t states, std::int64_t seen)
+    filters(std::int64_t steps, std::int64_t count, std::int64_t states, std::int64_t seen, bool share_model = false)
         : series(random<T>({steps, count, seen, 1}, 1)),
-          a(0.3 * random<T>({count, states, states}, 2)),
-          q(ream::cast<T>(covariances({count, states, states}))),
-          c(random<T>({count, seen, states}, 3)),
-          r(ream::cast<T>(covariances({count, seen, seen}))) {}
+          a(0.3 * random<T>({share_model ? 1 : count, states, states}, 2)),
+          q(ream::cast<T>(covariances(a.shape()))),
+          c(random<T>({a.shape()[0], seen, states}, 3)),
+          r(ream::cast<T>(covariances({a.shape()[0], seen, seen}))) {}
 
     [[nodiscard]] auto on_device() const {
         filters<T, array<T>> moved;

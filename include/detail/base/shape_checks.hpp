@@ -86,6 +86,10 @@ inline void require_extents(std::string_view function, const shape& s, std::int6
 [[nodiscard]] constexpr std::int64_t known_of(std::int64_t a, std::int64_t b) noexcept { return a == dynamic ? b : a; }
 [[nodiscard]] constexpr std::int64_t static_min(std::int64_t a, std::int64_t b) noexcept { return a < b ? a : b; }
 
+[[nodiscard]] constexpr std::int64_t static_product(std::int64_t a, std::int64_t b) noexcept {
+    return a == dynamic || b == dynamic ? dynamic : a * b;
+}
+
 inline constexpr std::int64_t mismatched = -2;
 
 template <class... Extents>

@@ -28,6 +28,8 @@ public:
     const bool speculates;
     /// One that does not speculate then holds every repair, and selects what each item needs.
     bool takes_every_branch = false;
+    /// One that speculates then drops a kernel's products with zero, and doubts an item whose other factor is not finite.
+    bool drops_zero_products = false;
     /// Set when traced code needs a branch that the program cannot take. What it then gives is of no use.
     bool met_branch = false;
     /// Set when traced code could not be recorded.
@@ -69,7 +71,7 @@ public:
 
     [[nodiscard, gnu::noinline]] id product(id a, id b, bool contracts) {
         if (is_constant(a) && is_constant(b)) return fold(opcode::multiply, a, b, 0);
-        if (vanishes(a) || vanishes(b)) return constant(0);
+        if (is_zero_product(a, b)) return constant(0);
         const bool minus = strip_sign(a) != strip_sign(b);
         if (is_number(a, 1) || is_number(b, 1)) return with_sign(minus, is_number(a, 1) ? b : a);
         return with_sign(minus, share({.op = opcode::multiply,
@@ -142,6 +144,14 @@ private:
         return static_cast<std::uint8_t>(allowed ? flags : 0);
     }
 
+    [[nodiscard, gnu::noinline]] bool is_zero_product(id a, id b) {
+        if (vanishes(a) || vanishes(b)) return true;
+        if (!drops_zero_products || rules != strictness::kernel || is_constant(a) == is_constant(b)) return false;
+        if (!is_number(a, 0) && !is_number(b, 0)) return false;
+        (void)share({.op = opcode::probe, .a = unsigned_part(is_constant(a) ? b : a)});
+        return true;
+    }
+
     [[nodiscard]] id settled(id mask) const noexcept {
         return mask < std::ssize(assumed_) && assumed_.data()[mask] != 0 ? assumed_.data()[mask] : mask;
     }
@@ -196,7 +206,7 @@ private:
     }
 
     [[nodiscard, gnu::noinline]] id multiply_add(id a, id b, id c) {
-        if (vanishes(a) || vanishes(b)) return c;
+        if (is_zero_product(a, b)) return c;
         if (is_number(c, 0)) return product(a, b, true);
         if (is_constant(a) && is_constant(b)) return sum(false, product(a, b, true), c);
         const bool minus = strip_sign(a) != strip_sign(b);

@@ -1,6 +1,7 @@
 // The item program: the work for one item of a batch, as scalar operations in single assignment.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 
@@ -126,6 +127,17 @@ struct item_program {
     pooled_vector<pointer> pointers;
     /// Of each loop, or the most if items `ask`. That of loop 0 is given at run time.
     pooled_vector<std::int64_t> trips;
+
+    [[nodiscard]] bool has_doubts() const noexcept {
+        return std::any_of(code.begin(), code.end(),
+                           [](const instruction& x) { return x.op == opcode::doubt || x.op == opcode::probe; });
+    }
+
+    /// Whether an instruction ends a loop within an item that makes all its trips, as a `scan` does.
+    [[nodiscard]] bool ends_counted_loop(id x) const noexcept {
+        const instruction* const i = code.data() + x;
+        return i->op == opcode::end_loop && i->immediate != 0 && i[-1].op != opcode::ask;
+    }
 };
 
 }  // namespace ream::inline REAM_TARGET::detail::codegen

@@ -11,6 +11,7 @@
 #include "../engine/failure.hpp"
 #include "../engine/program.hpp"
 #include "../passes/pipeline.hpp"
+#include "copy_items.hpp"
 #include "explain.hpp"
 #include "literals.hpp"
 #include "lowering.hpp"
@@ -291,6 +292,22 @@ struct backend<device_space> : cuda::device_memory {
     [[nodiscard]] static bool may_compile(const dataflow& flow) {
         return (flow.computing_entries() > 1 || flow.has(node_kind::matrix)) &&
                cuda::repays_generating(flow, cuda::context::current().settings());
+    }
+
+    /// The most rows or columns of a shared carry that each of so many items should have its own copy of.
+    [[nodiscard]] static std::int64_t longest_copied_carry(std::int64_t items) {
+        const auto& settings = cuda::context::current().settings();
+        const bool may_be_one_kernel = settings.small_matrices == ream::cuda::strategy::threads &&
+                                       items <= cuda::most_items_with_copied_carries && cuda::may_generate(settings);
+        return may_be_one_kernel ? settings.largest_small : 0;
+    }
+
+    /// The sizes are guesses, not measurements.
+    [[nodiscard]] static chunk_policy chunks_of(int /*real_bytes*/) noexcept { return {256, 256 << 20, true}; }
+    /// A template, so that only a program which needs its kernels compiles them.
+    template <class Context = cuda::context>
+    static void copy_items(const item_copy& items) {
+        cuda::copy_items<Context>(items);
     }
 
     static constexpr std::nullptr_t multiplies_in_lanes = nullptr;

@@ -26,21 +26,29 @@ struct copy_thread {
     return reinterpret_cast<std::intptr_t>(t.data()) % bytes == 0;
 }
 
+/// Calls f with the longest word by which the elements of all the tensors can be moved, and the words in an element.
+template <class Function>
+void with_word_for(std::initializer_list<tensor> tensors, const Function& f) {
+    const int bytes = tensors.begin()->element_bytes;
+    int word = std::min(bytes, 8);
+    const auto fits = [&](const tensor& t) { return is_aligned(t, word); };
+    if (!std::all_of(tensors.begin(), tensors.end(), fits)) word /= 2;  // a complex float at an odd float
+    switch (word) {
+        case 1: return f(std::uint8_t{}, bytes);
+        case 2: return f(std::uint16_t{}, bytes / 2);
+        case 4: return f(std::uint32_t{}, bytes / 4);
+        default: return f(std::uint64_t{}, bytes / 8);
+    }
+}
+
 /// `from` broadcasts against `to`.
 [[gnu::noinline]] inline void copy(job& j, const tensor& from, const tensor& to) {
     if (to == from) return;
     tensor ends[] = {to, from};
     order_for_coalescing(list_of(ends));
     const strided<2> both(list_of(ends));
-    int word = std::min(to.element_bytes, 8);
-    if (!is_aligned(to, word) || !is_aligned(from, word)) word /= 2;  // a complex float at an odd float
-    const int words = to.element_bytes / word;
-    switch (word) {
-        case 1: return j.launch(to.size(), copy_thread<std::uint8_t>{both, words});
-        case 2: return j.launch(to.size(), copy_thread<std::uint16_t>{both, words});
-        case 4: return j.launch(to.size(), copy_thread<std::uint32_t>{both, words});
-        default: return j.launch(to.size(), copy_thread<std::uint64_t>{both, words});
-    }
+    with_word_for({to, from},
+                  [&]<class Word>(Word /*word*/, int words) { j.launch(to.size(), copy_thread<Word>{both, words}); });
 }
 
 /// `t` has no gaps.

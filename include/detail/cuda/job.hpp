@@ -19,6 +19,10 @@
 
 namespace ream::inline REAM_TARGET::detail::cuda {
 
+[[nodiscard]] inline bool has_small_matrices(const shape& s, const ream::cuda::context_settings& settings) noexcept {
+    return std::max(rows(s), cols(s)) <= settings.largest_small;
+}
+
 struct finding;
 class generated_kernel;
 

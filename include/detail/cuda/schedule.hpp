@@ -134,8 +134,7 @@ private:
     [[nodiscard]] index reserve(index bytes) { return bytes == 0 ? block_.size() : block_.take(bytes); }
 
     [[nodiscard]] bool is_small(const shape& s) const noexcept {
-        return settings_.small_matrices == ream::cuda::strategy::threads &&
-               std::max(rows(s), cols(s)) <= settings_.largest_small;
+        return settings_.small_matrices == ream::cuda::strategy::threads && has_small_matrices(s, settings_);
     }
 
     [[nodiscard]] bool runs_per_matrix(const node& n) const noexcept {

@@ -18,8 +18,8 @@ public:
         }
     }
 
-    /// `plan` is where the plan is now.
-    void require_unswapped(const void* plan) {
+    /// `plan` is where the plan is now, and `function` made it.
+    void require_unswapped(const void* plan, const char* function = "plan") {
         const std::uintptr_t shift = reinterpret_cast<std::uintptr_t>(plan) - plan_;
         for (const input& i : inputs_) {
             const custody& now = i.source->parameters<storage>().held;
@@ -29,7 +29,7 @@ public:
             const bool swapped = now.replaced != i.seen.replaced && !is_at_home;
             const bool left_behind = now.drained != i.seen.drained && (now.is_drained || shift != 0);
             if (!swapped && !left_behind) continue;
-            fail<error>("plan", "an input of shape ", i.source->outputs()[0].shape,
+            fail<error>(function, "an input of shape ", i.source->outputs()[0].shape,
                         " was swapped or moved from after the plan was made; copy the new values into it, as in "
                         "x = p.run() or assign(std::tie(x, y), y, x), or make the plan again");
         }

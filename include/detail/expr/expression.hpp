@@ -125,6 +125,7 @@ struct operand_traits {
     using promotes_as = value_type;
     using space = typename X::space_type;
     static constexpr bool tracked = X::tracked;
+    static constexpr std::int64_t static_rows = X::static_rows, static_cols = X::static_cols;
 };
 template <plain_number X>
 struct operand_traits<X> {
@@ -132,6 +133,7 @@ struct operand_traits<X> {
     using promotes_as = weak<X>;
     using space = any_space;
     static constexpr bool tracked = false;
+    static constexpr std::int64_t static_rows = 1, static_cols = 1;
 };
 
 template <class... Xs>

@@ -42,6 +42,10 @@ struct loop_op {
             sequence.element};
 }
 
+[[nodiscard]] inline shape sequence_shape(const shape& step, std::int64_t steps) {
+    return shape_from(step.rank() + 1, [&](int axis) { return axis < step.rank() ? extent(step, axis) : steps; });
+}
+
 [[nodiscard]] inline value make_loop_placeholder(const result_type& type) {
     return make_placeholder(type, "an argument of scan, whose body is traced once for all steps");
 }
@@ -54,10 +58,7 @@ struct loop_op {
     inputs.insert(inputs.end(), captures.begin(), captures.end());
     pooled_vector<result_type> outputs;
     const auto stacked = [&](const value& step) {
-        const shape& s = step.shape();
-        outputs.push_back(
-            {shape_from(s.rank() + 1, [&](int axis) { return axis < s.rank() ? extent(s, axis) : op.steps; }),
-             step.type().element});
+        outputs.push_back({sequence_shape(step.shape(), op.steps), step.type().element});
     };
     for (int j = 0; j < op.body->carries; ++j) outputs.push_back(given[j].type());
     std::for_each(op.body->graph.results().begin() + op.body->carries, op.body->graph.results().end(), stacked);

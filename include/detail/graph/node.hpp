@@ -124,6 +124,10 @@ public:
 
     /// The same operation on other values of the same types.
     [[nodiscard]] value with_inputs(list<const value> inputs) const { return copy(rule_, inputs, outputs_); }
+    /// The same on another batch.
+    [[nodiscard]] value with_inputs(list<const value> inputs, list<const result_type> outputs) const {
+        return copy(rule_, inputs, outputs);
+    }
 
     /// The same operation with other shapes, for a pass. It has no rule.
     [[nodiscard]] value with_shapes(list<const value> inputs, list<const result_type> outputs) const {

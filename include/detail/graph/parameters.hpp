@@ -32,6 +32,12 @@ struct indexed_header {
     return n.kind() == node_kind::indexed && !n.parameters<indexed_header>().adds;
 }
 
+/// Of an index along an axis, where a negative one counts from the end.
+[[nodiscard]] inline std::int64_t checked_position(std::int64_t i, std::int64_t length) {
+    if (i < -length || i >= length) fail("take", "index ", i, " is out of range for an axis of extent ", length);
+    return i < 0 ? i + length : i;
+}
+
 /// The parameters of a scatter are this, and then an axis map for each input.
 struct alignas(8) scatter_header {
     /// Start from zeros, because the pieces do not cover the output.

@@ -97,6 +97,18 @@ struct tensor {
     return rank;
 }
 
+/// The offset of a flat position in such loops, given one tensor's stride in the first.
+[[nodiscard]] inline std::int64_t offset_in_loops(std::int64_t flat, list<const std::int64_t> extents,
+                                                  const std::int64_t* strides, std::int64_t pitch) noexcept {
+    std::int64_t offset = 0;
+    for (std::int64_t loop = 0; loop < extents.count; ++loop) {
+        const std::int64_t outer = loop + 1 == extents.count ? 0 : flat / extents[loop];
+        offset += (flat - outer * extents[loop]) * strides[loop * pitch];
+        flat = outer;
+    }
+    return offset;
+}
+
 /// Index k of the base is start[k] + step[k] · (index driver[k] of the view).
 /// Transposes, slices, diagonals and broadcasts all have this form, and so do their compositions.
 struct axis_map {

@@ -8,6 +8,7 @@
 
 #include "../engine/program.hpp"
 #include "compiled/choice.hpp"
+#include "copy_items.hpp"
 #include "memory.hpp"
 #include "observed.hpp"
 #include "strips.hpp"
@@ -263,7 +264,15 @@ struct backend<host_space> : host::engine<host_space> {
     }
     static constexpr auto multiplies_in_lanes = &host::multiplies_in_lanes;
     static constexpr std::nullptr_t own_pass = nullptr;
+    /// Lanes that share a carry also share the arithmetic on it.
+    static constexpr std::nullptr_t longest_copied_carry = nullptr;
     static constexpr double least_work_per_node = 400;
+
+    /// From one register of items, to what stays in the cache.
+    [[nodiscard]] static chunk_policy chunks_of(int real_bytes) noexcept {
+        return {std::max<std::int64_t>(lanes::register_bytes / real_bytes, fewest_tiled_items), 512 << 10, false};
+    }
+    static void copy_items(const item_copy& items) noexcept { host::copy_items(items); }
 
     [[nodiscard]] static void* allocate(std::size_t bytes) { return host::allocate_aligned(bytes); }
     static void release(void* data, std::size_t bytes) noexcept { host::release_aligned(data, bytes); }

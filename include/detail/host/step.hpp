@@ -141,13 +141,7 @@ struct loop_nest {
 
     /// The offset of one operand at a flat position in the loops from `from` outwards.
     [[nodiscard]] std::int64_t offset_at(int operand, std::int64_t flat, int from = 0) const noexcept {
-        std::int64_t offset = 0;
-        for (int loop = from; loop < rank; ++loop) {
-            const bool last = loop + 1 == rank;
-            offset += (last ? flat : flat % extent[loop]) * stride(loop)[operand];
-            if (!last) flat /= extent[loop];
-        }
-        return offset;
+        return offset_in_loops(flat, {extent + from, rank - from}, stride(from) + operand, operands);
     }
 
 private:
@@ -163,12 +157,6 @@ private:
         extent[rank++] = length;
     }
 };
-
-/// Of an index along an axis, where a negative one counts from the end.
-[[nodiscard]] inline std::int64_t checked_position(std::int64_t i, std::int64_t length) {
-    if (i < -length || i >= length) fail("take", "index ", i, " is out of range for an axis of extent ", length);
-    return i < 0 ? i + length : i;
-}
 
 class accumulator;
 
@@ -216,11 +204,8 @@ template <class Op, class Tracer = kind_tracer<Op::kind>>
 struct traced_by {
     static constexpr int register_bytes = has_compiler ? lanes::register_bytes : 0;
 
-    static constexpr auto tracer() {
-        void (*found)(const void*) = nullptr;
-        if constexpr (has_compiler) found = tracer_of<Op, Tracer>();
-        return found;
-    }
+    /// Even with no compiler, since `export_cpp` may be given the node.
+    static constexpr auto tracer() { return tracer_of<Op, Tracer>(); }
 };
 
 /// Binds every operation of one kind.

@@ -73,13 +73,7 @@ public:
 
     [[nodiscard]] std::int64_t size() const noexcept { return size_; }
     [[nodiscard, gnu::noinline]] std::int64_t offset(int k, std::int64_t i) const noexcept {
-        std::int64_t found = starts_[k].offset;
-        for (int loop = 0; loop < loops_; ++loop) {
-            const std::int64_t outer = loop + 1 == loops_ ? 0 : i / extents_[loop];
-            found += (i - outer * extents_[loop]) * strides_[loop * starts_.count + k];
-            i = outer;
-        }
-        return found;
+        return starts_[k].offset + offset_in_loops(i, {extents_, loops_}, strides_ + k, starts_.count);
     }
     [[nodiscard]] char* at(int k, std::int64_t i) const noexcept { return starts_[k].base + offset(k, i); }
     [[nodiscard]] codegen::id* numbers(int k, std::int64_t i) const noexcept {

@@ -7,6 +7,7 @@
 
 #include "../../detail/engine/evaluate.hpp"
 #include "../../detail/expr/fuse.hpp"
+#include "concepts.hpp"
 #include "view.hpp"
 
 namespace ream {
@@ -56,11 +57,14 @@ public:
     }
 
     /// Evaluates an expression.
-    template <matrix_expression X>
+    template <has_extents<Rows, Cols> X>
     REAM_PER_TARGET array(const X& x) : storage_(allocate(x.shape())) {
         const detail::value root = root_of(x);
         detail::evaluator<Space>::into_fresh({&root, 1}, {&layout(), 1});
     }
+
+    REAM_REFUSE("ream: the expression's static extents are not the destination's; transpose it, or declare array<T>",
+                (matrix_expression X), (!has_extents<X, Rows, Cols>), array(const X&));
 
     REAM_PER_TARGET array(const array& other) {
         if (!other.storage_) return;
@@ -86,7 +90,7 @@ public:
         }
         return *this;
     }
-    template <matrix_expression X>
+    template <has_extents<Rows, Cols> X>
     REAM_PER_TARGET array& operator=(const X& x) {
         if (storage_ && x.shape() == storage_.shape()) {
             const detail::value root = root_of(x);
@@ -97,6 +101,8 @@ public:
         }
         return *this;
     }
+    REAM_REFUSE("ream: the expression's static extents are not the destination's; transpose it, or declare array<T>",
+                (matrix_expression X), (!has_extents<X, Rows, Cols>), array& operator=(const X&));
 
     [[nodiscard]] REAM_PER_TARGET ream::shape shape() const {
         if (storage_) return storage_.shape();
@@ -203,6 +209,17 @@ struct array_access {
     [[nodiscard]] static Array uninitialised(const shape& extents) {
         Array made;
         made.storage_ = made.allocate(extents);
+        return made;
+    }
+    /// Takes the storage of an array whose type differs in no more than those.
+    template <class Array, class Other>
+    [[nodiscard]] static Array with_static_extents(Other other) {
+        static_assert(std::is_same_v<typename Array::value_type, typename Other::value_type> &&
+                          std::is_same_v<typename Array::space_type, typename Other::space_type>,
+                      "ream::plan: a declared result has another element type or memory space than its expression");
+        require_extents("plan", other.shape(), Array::static_rows, Array::static_cols);
+        Array made;
+        made.storage_ = std::move(other.storage_);
         return made;
     }
     template <class Array>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../../detail/expr/fuse.hpp"
+#include "views.hpp"
 
 namespace ream::inline REAM_TARGET {
 
@@ -18,6 +19,10 @@ template <plain_number T>
 auto zeros(const shape& extents) {
     return full(extents, T{});
 }
+
+/// One matrix, with static extents.
+template <plain_number T, std::int64_t Rows, std::int64_t Cols>
+requires(Rows >= 0 && Cols >= 0) auto zeros() { return with_extents<Rows, Cols>(zeros<T>({Rows, Cols})); }
 
 /// Ones on the diagonal of a rows x cols matrix.
 template <plain_number T>
@@ -37,5 +42,9 @@ template <plain_number T>
 auto eye(std::int64_t n) {
     return eye<T>(n, n);
 }
+
+/// The same with static extents.
+template <plain_number T, std::int64_t Rows, std::int64_t Cols = Rows>
+requires(Rows >= 0 && Cols >= 0) auto eye() { return with_extents<Rows, Cols>(eye<T>(Rows, Cols)); }
 
 }  // namespace ream::inline REAM_TARGET

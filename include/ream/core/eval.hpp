@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "../../detail/engine/input_watch.hpp"
+#include "../../detail/expr/destinations.hpp"
 #include "../../detail/expr/tree.hpp"
 #include "array.hpp"
 
@@ -36,6 +37,40 @@ struct job_list {
     }
 };
 
+template <class T, std::int64_t R, std::int64_t C, class Space, class X>
+[[nodiscard]] value root_for(const array<T, R, C, Space>& /*destination*/, const X& x) {
+    return array_access::root_for<array<T, R, C, Space>>(x);
+}
+
+template <class T, std::int64_t R, std::int64_t C, class Space, class X>
+[[nodiscard]] value root_for(const view<T, R, C, Space>& destination, const X& x) {
+    using element = std::remove_const_t<T>;
+    static_assert(!std::is_const_v<T>, "ream: a view of const elements cannot be written; make it view<T>");
+    static_assert(fits<X, element>, "ream: the destination's element type is too narrow; use cast<T>(x)");
+    const shape extents = destination.shape();
+    const value root = value_as<element, space_of<view<T, R, C, Space>, X>>(x);
+    if (broadcast_operands("assign", extents, root.shape()) != extents)
+        fail("assign", "shape ", root.shape(), " does not fit a destination of shape ", extents);
+    return broadcast_value(root, extents);
+}
+
+/// Hands the storage of some results to arrays of the types that a plan was declared with.
+template <class Declared, class Made>
+[[nodiscard]] Declared as_declared(Made made) {
+    if constexpr (std::is_same_v<Declared, Made>) {
+        return made;
+    } else if constexpr (matrix_expression<Declared> && matrix_expression<Made>) {
+        return array_access::with_static_extents<Declared>(std::move(made));
+    } else {
+        static_assert(requires { requires std::tuple_size<Declared>::value == std::tuple_size<Made>::value; },
+                      "ream::plan: the declared results need an array for each expression, in a tuple if several");
+        return [&]<std::size_t... I>(std::index_sequence<I...>) {
+            return Declared(as_declared<std::tuple_element_t<I, Declared>>(std::move(std::get<I>(made)))...);
+        }
+        (std::make_index_sequence<std::tuple_size_v<Made>>());
+    }
+}
+
 struct plan_access;
 
 template <class... Xs>
@@ -52,53 +87,41 @@ requires(sizeof...(Xs) > 0) [[nodiscard]] auto eval(const Xs&... xs) {
     return results;
 }
 
+/// Updates several arrays or views from their old values: `assign(std::tie(a, b), b, a + b)`. An array takes the shape
+/// of its expression, and an expression is broadcast to the shape of its view.
+template <class... Destinations, operand... Xs>
+void assign(const std::tuple<Destinations...>& destinations, const Xs&... xs) {
+    static_assert(sizeof...(Destinations) == sizeof...(Xs), "ream: assign needs one expression for each destination");
+    [&]<std::size_t... I>(std::index_sequence<I...>) {
+        const detail::value roots[] = {detail::root_for(std::get<I>(destinations), xs)...};
+        std::tuple<detail::destination_for<Destinations>...> places{
+            detail::destination_for<Destinations>("assign", std::get<I>(destinations), roots[I].shape())...};
+        const detail::tensor layouts[] = {std::get<I>(places).layout()...};
+        using space = detail::space_of<std::remove_cvref_t<Destinations>...>;
+        detail::evaluator<space>::into_existing(detail::list_of(roots), detail::list_of(layouts));
+        (std::get<I>(places).commit(), ...);
+    }
+    (std::index_sequence_for<Xs...>());
+}
+
+/// The same from a tuple of expressions, as a function may return it.
+template <class... Destinations, class... Xs>
+void assign(const std::tuple<Destinations...>& destinations, const std::tuple<Xs...>& xs) {
+    std::apply([&](const auto&... x) { ream::assign(destinations, x...); }, xs);
+}
+
 /// Writes x, broadcast to the view's shape, as if x were finished first.
 template <class T, std::int64_t R, std::int64_t C, class Space, operand X>
 void assign(const view<T, R, C, Space>& destination, const X& x) {
-    using element = std::remove_const_t<T>;
-    static_assert(!std::is_const_v<T>, "ream: a view of const elements cannot be written; make it view<T>");
-    static_assert(detail::fits<X, element>, "ream: the destination's element type is too narrow; use cast<T>(x)");
-    const shape extents = destination.shape();
-    detail::value root = detail::value_as<element, detail::space_of<view<T, R, C, Space>, X>>(x);
-    if (detail::broadcast_operands("assign", extents, root.shape()) != extents) {
-        detail::fail("assign", "shape ", root.shape(), " does not fit a destination of shape ", extents);
-    }
-    const detail::tensor& layout = destination.layout();
-    for (int axis = 0; axis < extents.rank() && extents.size() > 0; ++axis) {
-        if (layout.extent[axis] > 1 && layout.stride[axis] == 0) {
-            detail::fail("assign", "the destination of shape ", extents, " has a stride of 0, so it repeats elements");
-        }
-    }
-    if (root.shape() != extents) root = detail::make_view(root, {}, extents, nullptr);
-    detail::evaluator<Space>::into_existing({&root, 1}, {&layout, 1});
-}
-
-/// Updates several arrays from their old values: `assign(std::tie(a, b), b, a + b)`.
-template <class... Arrays, matrix_expression... Xs>
-void assign(const std::tuple<Arrays&...>& destinations, const Xs&... xs) {
-    static_assert(sizeof...(Arrays) == sizeof...(Xs), "ream: assign needs one expression for each array");
-    std::apply(
-        [&](Arrays&... arrays) {
-            if (((arrays.size() > 0 && arrays.shape() == xs.shape()) && ...)) {
-                detail::job_list jobs;
-                (jobs.add(detail::array_access::root_for<Arrays>(xs), detail::array_access::layout(arrays)), ...);
-                detail::evaluator<detail::space_of<Arrays...>>::into_existing(list_of(jobs.roots),
-                                                                              list_of(jobs.destinations));
-                (detail::array_access::note_assigned(arrays), ...);
-            } else {
-                auto results = eval(std::make_tuple(
-                    detail::term<typename Arrays::value_type, typename Arrays::space_type, false, Arrays::static_rows,
-                                 Arrays::static_cols>(detail::array_access::root_for<Arrays>(xs))...));
-                std::apply([&](auto&... result) { ((arrays = std::move(result)), ...); }, results);
-            }
-        },
-        destinations);
+    ream::assign(std::tie(destination), x);
 }
 
 }  // namespace REAM_TARGET
 
 /// A schedule made once. Each `run()` rereads the inputs and allocates nothing. It serves one thread at a time.
-template <class Results, class Space>
+/// `Results` is what `run()` gives: an array, or a tuple or a result struct of arrays. It is deduced for a variable,
+/// and spelled out for a member of a class, as in `plan<std::tuple<array<double>, array<double>>>`.
+template <class Results, class Space = detail::tree_space<Results>>
 class plan {
 public:
     template <detail::expression_tree... Xs>
@@ -128,7 +151,7 @@ private:
 
     template <class... Xs>
     REAM_PER_TARGET plan(std::in_place_t /*tag*/, detail::job_list jobs, const Xs&... xs)
-        : results_(jobs.add_results(xs...)),
+        : results_(detail::as_declared<Results>(jobs.add_results(xs...))),
           flow_(std::make_unique<detail::dataflow>(
               detail::prepare<Space>(list_of(jobs.roots), detail::runs::repeatedly))),
           program_(detail::backend<Space>::compile(*flow_, list_of(jobs.destinations))),

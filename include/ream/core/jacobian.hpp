@@ -42,4 +42,20 @@ template <class Function, matrix_expression X>
                                          {value_as<R, space>(gradient)});
 }
 
+/// `jacobian`, with the static extents that follow from those of x and of f's result.
+template <class Function, matrix_expression X>
+[[nodiscard]] auto static_jacobian(Function&& f, const X& x) {
+    using detail::static_product;
+    using Y = decltype(vjp(f, x).first);
+    return with_extents<static_product(Y::static_rows, Y::static_cols), static_product(X::static_rows, X::static_cols)>(
+        jacobian(std::forward<Function>(f), x));
+}
+
+/// `hessian`, with the static extents that follow from those of x.
+template <class Function, matrix_expression X>
+[[nodiscard]] auto static_hessian(Function&& f, const X& x) {
+    constexpr std::int64_t entries = detail::static_product(X::static_rows, X::static_cols);
+    return with_extents<entries, entries>(hessian(std::forward<Function>(f), x));
+}
+
 }  // namespace ream::inline REAM_TARGET

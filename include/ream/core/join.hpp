@@ -7,8 +7,26 @@
 #include <tuple>
 
 #include "../../detail/ops/scatter/op.hpp"
+#include "views.hpp"
 
 namespace ream::inline REAM_TARGET {
+namespace detail {
+
+/// The static extent of some parts that lie end to end, or else side by side. It may be `mismatched`.
+[[nodiscard]] constexpr std::int64_t static_joined(bool end_to_end, std::initializer_list<std::int64_t> parts) noexcept {
+    std::int64_t whole = end_to_end ? 0 : dynamic;
+    for (const std::int64_t part : parts) {
+        if (!end_to_end && !may_equal(whole, part)) return mismatched;
+        whole = !end_to_end ? known_of(whole, part) : whole == dynamic || part == dynamic ? dynamic : whole + part;
+    }
+    return whole;
+}
+
+template <int Axis, class... Xs>
+concept joinable = (Axis == -2 && static_joined(false, {Xs::static_cols...}) != mismatched) ||
+                   (Axis == -1 && static_joined(false, {Xs::static_rows...}) != mismatched);
+
+}  // namespace detail
 
 /// Joins a braced list, a range or a tuple of expressions along one of their axes.
 template <class Parts, std::integral Axis>
@@ -23,6 +41,15 @@ template <matrix_expression A, matrix_expression B, std::integral Axis>
 auto concat(const A& a, const B& b, Axis axis) {
     return concat(std::tie(a, b), axis);
 }
+
+/// Joins matrices, and keeps their static extents: -2 puts them one below another, and -1 side by side.
+template <int Axis, matrix_expression... Xs>
+requires(sizeof...(Xs) > 0 && detail::joinable<Axis, Xs...>) auto concat(const Xs&... parts) {
+    return with_extents<detail::static_joined(Axis == -2, {Xs::static_rows...}),
+                        detail::static_joined(Axis == -1, {Xs::static_cols...})>(concat(std::tie(parts...), Axis));
+}
+REAM_REFUSE_EXPLICIT("ream::concat: <-2> needs parts with equal columns, and <-1> with equal rows",
+    (int Axis, matrix_expression... Xs), (!detail::joinable<Axis, Xs...>), concat(const Xs&...));
 
 /// Joins expressions of one shape along a new axis, which is `axis` of the result.
 template <class Parts, std::integral Axis>
@@ -39,11 +66,10 @@ auto stack(const A& a, const B& b, Axis axis) {
 }
 
 /// Each column of x as a diagonal matrix.
-template <matrix_expression X>
+template <column_vector X>
 auto diag(const X& x) {
     using T = typename X::value_type;
     using space = detail::space_of<X>;
-    static_assert(detail::may_equal(X::static_cols, 1), "ream: diag takes columns; diagonal(x) extracts one");
     const shape s = x.shape();
     detail::require_matrices("diag", "x", s);
     if (detail::cols(s) != 1)
@@ -53,5 +79,6 @@ auto diag(const X& x) {
     return detail::term<T, space, X::tracked, X::static_rows, X::static_rows>(
         detail::scatter_value<T, space, X::tracked>(square, {true, false}, {&entries, 1}));
 }
+REAM_REFUSE("ream: diag takes columns; diagonal(x) extracts one", (matrix_expression X), !column_vector<X>, void diag(const X&));
 
 }  // namespace ream::inline REAM_TARGET

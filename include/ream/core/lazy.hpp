@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../../detail/expr/fuse.hpp"
+#include "concepts.hpp"
 
 namespace ream {
 
@@ -23,15 +24,15 @@ public:
     }
 
     template <operand X>
+    requires plain_number<X> || has_extents<X, Rows, Cols>
     REAM_PER_TARGET lazy(const X& x) : value_(detail::value_as<T, Space>(x)) {
         static_assert(detail::fits<X, T>, "ream: this lazy's element type is too narrow; use cast<T>(x)");
         static_assert(std::is_same_v<detail::space_of<lazy, X>, Space>);
-        if constexpr (matrix_expression<X>) {
-            static_assert(detail::may_equal(Rows, X::static_rows) && detail::may_equal(Cols, X::static_cols),
-                          "ream: the expression's static extents are not this lazy's");
-        }
         detail::require_extents("lazy", value_.shape(), Rows, Cols);
     }
+
+    REAM_REFUSE("ream: the expression's static extents are not this lazy's; transpose it, or declare lazy<T>",
+                (matrix_expression X), (!has_extents<X, Rows, Cols>), lazy(const X&));
 
     REAM_PER_TARGET explicit lazy(detail::value v) noexcept : value_(std::move(v)) {}
 

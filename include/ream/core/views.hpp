@@ -9,6 +9,24 @@
 #include "elementwise.hpp"
 
 namespace ream::inline REAM_TARGET {
+namespace detail {
+
+template <class X, std::int64_t Rows, std::int64_t Cols>
+concept holds_block = Rows >= 0 && Cols >= 0 && (X::static_rows == dynamic || Rows <= X::static_rows) &&
+                      (X::static_cols == dynamic || Cols <= X::static_cols);
+
+}  // namespace detail
+
+/// x, with these static extents or with `dynamic` ones. It throws unless x has them.
+template <std::int64_t Rows, std::int64_t Cols, has_extents<Rows, Cols> X>
+auto with_extents(const X& x) {
+    detail::require_extents("with_extents", x.shape(), Rows, Cols);
+    const auto& e = x.as_expression();
+    using E = std::remove_cvref_t<decltype(e)>;
+    return expression<typename E::formula, Rows, Cols, typename E::space_type, E::tracked>(e.operands());
+}
+REAM_REFUSE_EXPLICIT("ream::with_extents: x has other static extents; use transpose, block or reshape",
+    (std::int64_t Rows, std::int64_t Cols, matrix_expression X), (!has_extents<X, Rows, Cols>), with_extents(const X&));
 
 /// Xᵀ for each matrix.
 template <matrix_expression X>
@@ -44,6 +62,13 @@ auto block(const X& x, std::int64_t row, std::int64_t col, std::int64_t rows, st
     recipe.map.start[detail::column_axis] = cols > 0 ? col : 0;
     return detail::view_of(x, recipe);
 }
+
+/// The same with static extents.
+template <std::int64_t Rows, std::int64_t Cols, matrix_expression X>
+requires detail::holds_block<X, Rows, Cols>
+auto block(const X& x, std::int64_t row, std::int64_t col) { return with_extents<Rows, Cols>(block(x, row, col, Rows, Cols)); }
+REAM_REFUSE_EXPLICIT("ream::block: the block is larger than x, or an extent is negative; give its rows, then its columns",
+    (std::int64_t Rows, std::int64_t Cols, matrix_expression X), (!detail::holds_block<X, Rows, Cols>), block(const X&, std::int64_t, std::int64_t));
 
 /// Python's x[start:stop:step] along one axis.
 template <matrix_expression X, std::integral Axis>

@@ -19,11 +19,10 @@ public:
 
     /// Each counted loop with no other inside it gets so many brief carries.
     explicit thread_order(const item_program& p, int brief_per_loop = 0)
-        : code_(p.code.data()), is_listed_(p.code.size()), follows_(p.code.size()), stored_by_(p.code.size()) {
+        : p_(&p), code_(p.code.data()), is_listed_(p.code.size()), follows_(p.code.size()), stored_by_(p.code.size()) {
         is_listed_[0] = 1;
         for (id x = 1, begin = 0; x < std::ssize(p.code) && brief_per_loop > 0; ++x) {
-            const bool ends_scan = code_[x].op == opcode::end_loop && code_[x - 1].op != opcode::ask;
-            if (ends_scan && begin != 0 && code_[x].depth > 0) choose_brief_carries(begin, x, brief_per_loop);
+            if (begin != 0 && p.ends_counted_loop(x)) choose_brief_carries(begin, x, brief_per_loop);
             if (code_[x].op >= opcode::begin_loop) begin = code_[x].op == opcode::begin_loop ? x : 0;
         }
         for (id x = 1; x < std::ssize(p.code); ++x) {
@@ -68,7 +67,7 @@ public:
             for (const id operand : {x.a, x.b, x.c}) latest_reader.data()[operand] = k;
             if (x.op == opcode::begin_loop) begins.push_back(k);
             if (x.op != opcode::end_loop) continue;
-            for (std::size_t j = 0; j < begins.back() && code_[steps[k - 1]].op != opcode::ask; ++j) {
+            for (std::size_t j = 0; j < begins.back() && p_->ends_counted_loop(steps[k]); ++j) {
                 const opcode op = code_[steps[j]].op;
                 const bool is_idle = latest_reader.data()[steps[j]] < begins.back() && last_reader.data()[steps[j]] > k;
                 if (is_idle && op > opcode::truth && !gives_mask(op)) found.push_back(steps[j]);
@@ -119,6 +118,7 @@ private:
         }
     }
 
+    const item_program* p_;
     const instruction* code_;
     pooled_vector<char> is_listed_;
     /// Of the store of a brief carry, its load; and of the number that it stores, that store.

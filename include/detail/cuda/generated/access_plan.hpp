@@ -37,8 +37,7 @@ public:
         for (codegen::id x = 1; x < std::ssize(p.code); ++x) {
             const codegen::instruction& i = p.code.data()[x];
             if (i.op == codegen::opcode::begin_loop) loops[i.depth + 1] = i.immediate;
-            if (i.op == codegen::opcode::end_loop && i.immediate != 0)
-                has_scan = has_scan || p.code.data()[x - 1].op != codegen::opcode::ask;
+            has_scan = has_scan || p.ends_counted_loop(x);
             if (i.op != codegen::opcode::load && i.op != codegen::opcode::store) continue;
             const codegen::pointer& through = p.pointers.data()[i.pointer];
             if (i.pointer == terms_pointer) {

@@ -40,7 +40,7 @@ public:
         const bool is_lone = entries.count == 1 && !has_loop;
         if (!is_lone && !has_loop && usual.live_words() > most_live_words) refuse("it would spill");
         std::optional<thread_program> careful;
-        if (usual.has_doubts()) {
+        if (usual.source.has_doubts()) {
             if (traced.has_independent_matrices) refuse("each item holds several matrices that may fail apart");
             (void)stage_tracer(repairing, from, parts_);
             failures = kernel_failures(careful.emplace(repairing).source, list_of(repairing.reports));

@@ -21,6 +21,9 @@ inline constexpr std::int64_t most_unparked_words = 192;
 inline constexpr int carries_in_a_row = 32;
 /// Of a node that has no batch, and of an item in a stage with no matrix operation. Both are guesses.
 inline constexpr std::int64_t most_elements_of_an_item = 1024, longest_elementwise_item = 64;
+/// A longer batch keeps a device busy at each step of a loop, so it gains less from one launch than it loses by working
+/// out a shared carry in every thread. A guess too.
+inline constexpr std::int64_t most_items_with_copied_carries = 65536;
 
 inline constexpr int warp_threads = 32, most_block_threads = 128;
 /// What every device gives a block without being asked.

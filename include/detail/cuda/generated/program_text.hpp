@@ -41,12 +41,6 @@ struct thread_program {
     thread_program(const thread_program&) = delete;
     thread_program& operator=(const thread_program&) = delete;
 
-    [[nodiscard]] bool has_doubts() const noexcept {
-        return std::any_of(source.code.begin(), source.code.end(), [](const codegen::instruction& x) {
-            return x.op == codegen::opcode::doubt || x.op == codegen::opcode::probe;
-        });
-    }
-
     [[nodiscard]] std::int64_t live_words() const {
         return order.most_live([&](codegen::id x) { return accesses.column_of(x) >= 0; }) * source.real_bytes / 4;
     }

@@ -12,9 +12,12 @@
 
 namespace ream::inline REAM_TARGET::detail::cuda {
 
+[[nodiscard]] inline bool may_generate(const ream::cuda::context_settings& settings) {
+    return settings.compiles != ream::cuda::compilation::never && has_nvrtc();
+}
+
 [[nodiscard]] inline bool may_generate(const dataflow& flow, const ream::cuda::context_settings& settings) {
-    return settings.compiles != ream::cuda::compilation::never && flow.computing_entries() > 0 &&
-           flow.computing_entries() <= most_generated_nodes && has_nvrtc();
+    return flow.computing_entries() > 0 && flow.computing_entries() <= most_generated_nodes && may_generate(settings);
 }
 
 /// A long graph takes seconds to compile, and as long to trace as to launch node by node.
@@ -91,7 +94,7 @@ private:
         const index longest = std::min(on_.settings().largest_small, most_elements_of_an_item);
         const auto is_small = [&](const shape& s) {
             // A kernel may be given, or leave out, an empty operand.
-            if (works_on_matrices(n)) return batch_size(s) > 0 && std::max(rows(s), cols(s)) <= longest;
+            if (works_on_matrices(n)) return batch_size(s) > 0 && has_small_matrices(s, on_.settings());
             return s.size() > 0 && rows(s) * cols(s) <= longest * longest;
         };
         if (n.kind() == node_kind::loop) return n.parameters<loop_op>().body->carries > 0 && is_small(loop_shape(n));

@@ -32,11 +32,11 @@ public:
             if (found.calls_kernel && entries.count < 4 && p.trips.size() == 1)
                 refuse("its work is in a kernel that would only be called");
         }
-        if (found.has_doubts && traced.has_independent_matrices)
+        if (p.has_doubts() && traced.has_independent_matrices)
             refuse("each item holds several matrices that may fail apart");
         s_.target = machine_for(p, found);
         s_.usual = stage_code(usual, p, s_.target, parts_.memory);
-        if (found.has_doubts) {
+        if (p.has_doubts()) {
             x86_target careful(c, entries, built.items, false, parts_.memory);
             (void)stage_tracer(careful, nodes, parts_);
             codegen::x86::machine narrow = s_.target;
@@ -65,7 +65,7 @@ private:
         double operations_run = 0;
         /// The most operations with no loop or call among them.
         std::int64_t longest_run = 0;
-        bool has_doubts = false, iterates = false, calls_kernel = false;
+        bool iterates = false, calls_kernel = false;
 
         [[gnu::noinline]] survey(const codegen::item_program& p, const x86_target& traced) {
             using enum codegen::opcode;
@@ -80,7 +80,6 @@ private:
                 operations_run += trips[x.depth] * (called != nullptr                   ? 500
                                                     : x.op == codegen::opcode::function ? 30
                                                                                         : 1);
-                has_doubts = has_doubts || x.op == doubt || x.op == probe;
                 iterates = iterates || x.op == ask;
                 calls_kernel = calls_kernel || (called != nullptr && called->kind() == node_kind::matrix);
             }

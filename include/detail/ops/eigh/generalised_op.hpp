@@ -18,8 +18,6 @@ struct reduced_pencil {
     using space = space_of<A, B>;
     static constexpr bool tracked = any_tracked<A, B>;
     static constexpr auto n = known_of(known_of(A::static_rows, A::static_cols), B::static_rows);
-    static_assert(may_equal(n, A::static_cols) && may_equal(n, B::static_rows) && may_equal(n, B::static_cols),
-                  "ream: the a and b of an eigenproblem must be square, and of one size");
     using matrices = term<T, space, tracked>;
     using values = term<real_t<T>, space, tracked, n, 1>;
 

@@ -72,7 +72,6 @@ template <class A>
 [[nodiscard]] auto hermitian_function(const failure_label& label, lanes::scalar_function function, const A& a) {
     using T = inexact_t<typename A::value_type>;
     using space = space_of<A>;
-    static_assert(may_equal(A::static_rows, A::static_cols), "ream: a Hermitian matrix must be square");
     constexpr auto n = known_of(A::static_rows, A::static_cols);
     require_square(label.caller, "a", a.shape());
     const value input = value_as<T, space>(a);

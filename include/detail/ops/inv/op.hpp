@@ -55,7 +55,6 @@ template <class A>
 [[nodiscard]] auto invert_as(const failure_label& label, const A& a) {
     using T = inexact_t<typename A::value_type>;
     using space = space_of<A>;
-    static_assert(may_equal(A::static_rows, A::static_cols), "ream::inv: a must be square");
     constexpr auto n = known_of(A::static_rows, A::static_cols);
     const value matrix = value_as<T, space>(a);
     if (const value x = small_lu_value<T, space, true>(label, matrix)) {

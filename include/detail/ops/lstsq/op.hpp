@@ -134,7 +134,6 @@ template <class A, class B>
 [[nodiscard]] auto factor_system(const char* function, const A& a, const B& b, std::optional<double> rcond) {
     using T = inexact_t<common_t<A, B>>;
     using space = space_of<A, B>;
-    static_assert(may_equal(A::static_rows, B::static_rows), "ream: b must have the rows of the system's matrix");
     (void)solution_shape(function, "a", a.shape(), b.shape());
     return factored_system<T, space>::of(function, value_as<T, space>(a), rcond);
 }

@@ -88,8 +88,6 @@ template <class A, class B>
     using T = inexact_t<common_t<A, B>>;
     using space = space_of<A, B>;
     constexpr bool tracked = any_tracked<A, B>;
-    static_assert(may_equal(A::static_cols, B::static_rows),
-                  "ream::matmul: a's columns are not b's rows; transpose one, or swap them");
     const shape s = product_shape(a.shape(), b.shape());
     const value left = value_as<T, space>(a), right = value_as<T, space>(b);
     return term<T, space, tracked, A::static_rows, B::static_cols>(

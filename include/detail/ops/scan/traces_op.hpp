@@ -9,7 +9,7 @@
 
 #include "../../graph/item_axis.hpp"
 #include "../../graph/same_work.hpp"
-#include "segments_op.hpp"
+#include "shared_carries_op.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 
@@ -62,8 +62,8 @@ public:
         return false;
     }
 
-    /// The last carries, then the stacked outputs.
-    template <class Space>
+    /// The last carries, then the stacked outputs. `Copies` is null for a back end that never copies a shared carry.
+    template <class Space, auto Copies>
     [[nodiscard, gnu::noinline]] pooled_vector<value> build() {
         std::int64_t apart = 0;
         if (!may_broadcast_at_start()) {
@@ -79,7 +79,12 @@ public:
                 unsettled[i] = std::exchange(carry, make_zeros(placeholders_[i].type()));
             spread(given_[i], carried_[i]);
         }
-        auto outputs = build_scan<Space>(settled_body(), list_of(given_), list_of(results_), steps_ - apart);
+        pooled_vector<value> outputs;
+        if constexpr (std::is_null_pointer_v<decltype(Copies)>) {
+            outputs = build_scan<Space>(settled_body(), list_of(given_), list_of(results_), steps_ - apart);
+        } else {
+            outputs = build_scan<Space>(settled_body(), list_of(given_), list_of(results_), steps_ - apart, Copies);
+        }
         for (std::size_t j = 0; j < outputs.size(); ++j) {
             if (j < carries_ && unsettled[j]) outputs[j] = unsettled[j];
             if (j >= carries_ && early[j]) outputs[j] = results_[j].join(early[j], outputs[j]);

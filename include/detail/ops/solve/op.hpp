@@ -53,8 +53,6 @@ template <class A, class B>
     using T = inexact_t<common_t<A, B>>;
     using space = space_of<A, B>;
     constexpr bool tracked = any_tracked<A, B>;
-    static_assert(may_equal(A::static_rows, A::static_cols), "ream::solve: a must be square");
-    static_assert(may_equal(A::static_rows, B::static_rows), "ream::solve: b must have the rows of a");
     using solution = term<T, space, tracked, known_of(A::static_rows, B::static_rows), B::static_cols>;
     require_square(label.caller, "a", a.shape());
     const shape s = solution_shape(label.caller, "a", a.shape(), b.shape());

@@ -47,8 +47,6 @@ template <class A, class B>
     using T = inexact_t<common_t<A, B>>;
     using space = space_of<A, B>;
     constexpr bool tracked = any_tracked<A, B>;
-    static_assert(may_equal(A::static_rows, A::static_cols), "ream: the matrix of a linear system must be square");
-    static_assert(may_equal(A::static_rows, B::static_rows), "ream: b must have the rows of the system's matrix");
     require_square(label.caller, name, t.shape());
     const shape s = solution_shape(label.caller, name, t.shape(), b.shape());
     return term<T, space, tracked, known_of(A::static_rows, B::static_rows), B::static_cols>(

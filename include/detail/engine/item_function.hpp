@@ -1,0 +1,189 @@
+// A graph for one item, which runs on batches of any length. A batch goes through programs for a few fixed lengths,
+// which work in memory of their own, so a new length needs no new schedule.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "../base/shape_checks.hpp"
+#include "../graph/spread.hpp"
+#include "../passes/pipeline.hpp"
+#include "input_watch.hpp"
+#include "item_copy.hpp"
+#include "program.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
+
+template <class Space>
+class item_function {
+    using memory = backend<Space>;
+
+public:
+    /// The placeholders are single matrices.
+    item_function(list<const value> placeholders, list<const value> results);
+
+    /// The arguments have the extents of `batch` from their third axis up. Each destination has them beyond the axes of
+    /// its result. Unless the destinations `are_fresh`, they may be arguments too, and a failure leaves them untouched.
+    /// `owner` is as the plan of an `input_watch`.
+    void run(const shape& batch, list<const tensor> arguments, list<const tensor> destinations, bool are_fresh,
+             const void* owner);
+
+    /// The schedule of the longest chunk so far.
+    [[nodiscard]] std::string explain() const { return chunks_.empty() ? "" : chunks_.back()->steps->explain(); }
+
+private:
+    /// A program for a fixed batch, with its arguments and results item after item.
+    struct chunk {
+        std::int64_t length;
+        pooled_vector<value> arguments{}, results{};
+        std::optional<dataflow> flow{};
+        std::unique_ptr<program> steps{};
+    };
+
+    [[nodiscard]] static char* data_of(const value& source) noexcept { return storage_of(source).layout.base; }
+    [[nodiscard]] std::int64_t result_bytes(std::int64_t j) const {
+        return static_cast<std::int64_t>(bytes_of(graph_.results()[j].type()));
+    }
+
+    [[nodiscard]] std::unique_ptr<chunk> make_chunk(const shape& batch, runs how_often) const;
+    void prepare_for(std::int64_t items, list<const tensor> arguments, const void* owner);
+    void run_chunks(std::int64_t items, list<const tensor> arguments, list<const tensor> destinations, bool are_fresh);
+
+    void compute(const chunk& c, list<const tensor> arguments, std::int64_t first) const {
+        for (std::int64_t i = 0; i < arguments.count; ++i)
+            memory::copy_items({arguments[i], first_batch_axis, data_of(c.arguments.data()[i]), first, c.length, true});
+        c.steps->run();
+    }
+
+    void deliver(const pooled_vector<value>& from, list<const tensor> to, std::int64_t first, std::int64_t count) const {
+        for (std::int64_t j = 0; j < to.count; ++j) {
+            memory::copy_items(
+                {to[j], graph_.results()[j].shape().rank(), data_of(from.data()[j]), first, count, false});
+        }
+    }
+
+    /// It depends on the number of items alone, and not on which longer chunks exist.
+    [[nodiscard]] const chunk& chunk_for(std::int64_t items) const noexcept {
+        std::size_t k = 0;
+        while (k + 1 < chunks_.size() && (policy_.pads ? chunks_[k]->length < items : chunks_[k + 1]->length <= items))
+            ++k;
+        return *chunks_[k];
+    }
+
+    subgraph graph_;
+    pooled_vector<result_type> argument_types_;
+    int free_axis_;
+    chunk_policy policy_{};
+    std::int64_t longest_ = 0;
+    /// From the shortest up.
+    std::vector<std::unique_ptr<chunk>> chunks_;
+    /// The results wait here until every chunk has succeeded.
+    pooled_vector<value> waiting_;
+    std::int64_t prepared_items_ = 0;
+    std::optional<input_watch> captured_;
+};
+
+template <class Space>
+item_function<Space>::item_function(list<const value> placeholders, list<const value> results)
+    : graph_(placeholders, results), free_axis_(first_free_axis(graph_)) {
+    // One more axis holds the batch, and another the steps of a loop.
+    if (free_axis_ + 2 > max_rank) fail("batched", "f uses ", free_axis_, " axes, but may use ", max_rank - 2);
+    std::int64_t item_bytes = 0;
+    int real_bytes = sizeof(double);
+    for (const value& x : placeholders) {
+        item_bytes += static_cast<std::int64_t>(bytes_of(argument_types_.emplace_back(x.type())));
+        if (x.type().element.is_single_precision()) real_bytes = sizeof(float);
+    }
+    for (std::int64_t j = 0; j < results.count; ++j) item_bytes += result_bytes(j);
+    policy_ = memory::chunks_of(real_bytes);
+    const std::int64_t fitting = policy_.most_bytes / std::max<std::int64_t>(item_bytes, 1);
+    if (fitting < 4 * policy_.shortest) policy_.shortest = 1;
+    // Even for large items, lanes and threads need several.
+    for (longest_ = policy_.shortest; 4 * longest_ <= fitting || longest_ < 16;) longest_ *= 4;
+}
+
+template <class Space>
+auto item_function<Space>::make_chunk(const shape& batch, runs how_often) const -> std::unique_ptr<chunk> {
+    auto made = std::make_unique<chunk>(chunk{batch.size()});
+    spreading spread(shape_from(free_axis_ + batch.rank(),
+                                [&](int axis) { return axis < free_axis_ ? 1 : extent(batch, axis - free_axis_); }));
+    for (const result_type& type : argument_types_)
+        made->arguments.push_back(make_owned<Space>({spread.with_batch(type.shape), type.element}));
+    pooled_vector<value> given = made->arguments;
+    given.insert(given.end(), graph_.captures().begin(), graph_.captures().end());
+    pooled_vector<value> roots = spread(graph_, list_of(given));
+    if (spread.obstacle != nullptr) {
+        fail("batched", "f cannot be mapped over a batch, because of its ", spread.obstacle->op().name,
+             "; indices must not depend on the arguments of f, so choose among values with where(mask, a, b)");
+    }
+    pooled_vector<tensor> destinations;
+    for (value& root : roots) {
+        root = spread.for_each_item(root);
+        destinations.push_back(storage_of(made->results.emplace_back(make_owned<Space>(root.type()))).layout);
+    }
+    made->steps = memory::compile(made->flow.emplace(prepare<Space>(list_of(roots), how_often)), list_of(destinations));
+    return made;
+}
+
+/// A batch that grows from one item to a hundred should not stop to plan on the way.
+template <class Space>
+void item_function<Space>::prepare_for(std::int64_t items, list<const tensor> arguments, const void* owner) {
+    const std::int64_t room = std::max({items, 2 * prepared_items_, std::min<std::int64_t>(longest_, 128)});
+    const std::int64_t reach = std::min(longest_, policy_.pads ? 4 * room - 1 : room);
+    for (std::int64_t length = chunks_.empty() ? policy_.shortest : 4 * chunks_.back()->length; length <= reach;
+         length *= 4) {
+        auto made = make_chunk(shape{length}, runs::repeatedly);
+        // A first run may allocate.
+        const errstate quiet(on_failure::nan);
+        compute(*made, arguments, 0);
+        chunks_.push_back(std::move(made));
+    }
+    if (!captured_) captured_.emplace(*chunks_[0]->flow, owner);
+    prepared_items_ = room;
+}
+
+template <class Space>
+void item_function<Space>::run_chunks(std::int64_t items, list<const tensor> arguments,
+                                      list<const tensor> destinations, bool are_fresh) {
+    if (!are_fresh && (waiting_.empty() || waiting_[0].shape()[0] < items)) {
+        pooled_vector<value> longer;
+        for (const value& result : graph_.results())
+            longer.push_back(make_owned<Space>({{prepared_items_, result.shape().size()}, result.type().element}));
+        waiting_ = std::move(longer);
+    }
+    for (std::int64_t first = 0; first < items;) {
+        const chunk& c = chunk_for(items - first);
+        const std::int64_t count = std::min(c.length, items - first);
+        const bool is_last = first + count == items;
+        compute(c, arguments, first);
+        if (is_last && !are_fresh) deliver(waiting_, destinations, 0, first);
+        if (is_last || are_fresh) deliver(c.results, destinations, first, count);
+        for (std::int64_t j = 0; j < destinations.count && !is_last && !are_fresh; ++j) {
+            memory::copy(data_of(waiting_.data()[j]) + first * result_bytes(j), data_of(c.results.data()[j]),
+                         static_cast<std::size_t>(count * result_bytes(j)));
+        }
+        first += count;
+    }
+}
+
+template <class Space>
+void item_function<Space>::run(const shape& batch, list<const tensor> arguments, list<const tensor> destinations,
+                               bool are_fresh, const void* owner) {
+    const std::int64_t items = batch.size();
+    if (items == 0) return;
+    if (items > prepared_items_) prepare_for(items, arguments, owner);
+    captured_->require_unswapped(owner, "batched");
+    try {
+        return run_chunks(items, arguments, destinations, are_fresh);
+    } catch (const linalg_error&) {
+        // A chunk knows neither the position of its failure in the batch, nor how many more there are.
+    }
+    const auto whole = make_chunk(free_axis_ + batch.rank() < max_rank ? batch : shape{items}, runs::once);
+    compute(*whole, arguments, 0);
+    deliver(whole->results, destinations, 0, items);
+}
+
+}  // namespace ream::inline REAM_TARGET::detail

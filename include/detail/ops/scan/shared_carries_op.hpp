@@ -1,0 +1,101 @@
+// The gradient of a carry that the batch shares is a sum over the batch at every step, so no item could run ahead of
+// another. With a copy of that carry for each item, the items stay apart until the loop has ended.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+
+#include "../../graph/spread.hpp"
+#include "segments_op.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
+
+/// The most rows or columns of a shared matrix that so many items should each have a copy of, or 0.
+using copy_policy = std::int64_t (*)(std::int64_t items);
+
+/// Keeps the body differentiable.
+class carry_spreading final : public spreading {
+public:
+    carry_spreading(const shape& batch, list<const loop_operand> typed, std::int64_t longest)
+        : spreading(batch), typed_(typed), longest_(longest) {}
+
+    [[nodiscard]] bool is_too_large(const shape& s) const noexcept {
+        return lacks_batch(s) && std::max(rows(s), cols(s)) > longest_;
+    }
+
+private:
+    [[nodiscard]] value broadcast(const value& x, const shape& s) const override {
+        if (!x.type().element.is_inexact()) return spreading::broadcast(x, s);
+        const auto* alike = std::find_if(typed_.begin(), typed_.end(), [&](const loop_operand& other) {
+            return other.content.type().element == x.type().element;
+        });
+        return alike != typed_.end() ? alike->view(x, {{}, s}) : value();
+    }
+
+    /// Parameters that own something hold a graph or a user's rule, which knows the old shapes.
+    [[nodiscard]] bool may_spread(const node& n) const override {
+        return n.op().destroy == nullptr && std::none_of(n.outputs().begin(), n.outputs().end(),
+                                                         [&](const result_type& t) { return is_too_large(t.shape); });
+    }
+
+    list<const loop_operand> typed_;
+    std::int64_t longest_;
+};
+
+/// The body with such copies, whose carries replace those in `given`. Null, with `given` as it was, if no gradient can
+/// follow, or if the loop has no shared carry or cannot do with copies.
+[[nodiscard, gnu::noinline]] inline std::shared_ptr<const loop_body> copy_shared_carries(const loop_body& body,
+                                                                                         list<loop_operand> given,
+                                                                                         copy_policy longest_for) {
+    const auto captures = body.graph.captures();
+    const auto is_tracked = [](const value& x) { return x.producer().follows_open_variable(); };
+    bool may_be_differentiated = std::any_of(captures.begin(), captures.end(), is_tracked), has_shared_carry = false;
+    shape batch;
+    for (int i = 0; i < given.count; ++i) {
+        const value& x = given[i].content;
+        may_be_differentiated = may_be_differentiated || is_tracked(x);
+        if (i >= body.carries) continue;
+        if (batch_size(x.shape()) > batch_size(batch)) batch = x.shape();
+        has_shared_carry = has_shared_carry || (batch_size(x.shape()) == 1 && x.type().element.is_inexact());
+    }
+    if (!may_be_differentiated || !has_shared_carry || batch_size(batch) == 1) return nullptr;
+
+    carry_spreading spread(batch, given, longest_for(batch_size(batch)));
+    pooled_vector<value> arguments;
+    for (int i = 0; i < given.count; ++i) {
+        const result_type& type = given[i].content.type();
+        if (i < body.carries && spread.is_too_large(type.shape)) return nullptr;
+        arguments.push_back(make_loop_placeholder(
+            i < body.carries ? result_type{spread.with_batch(type.shape), type.element} : step_type(type)));
+    }
+    arguments.insert(arguments.end(), captures.begin(), captures.end());
+    pooled_vector<value> results = spread(body.graph, list_of(arguments));
+    if (spread.obstacle != nullptr) return nullptr;
+    for (int j = 0; j < std::ssize(results); ++j) {
+        value& made = results.data()[j];
+        if (j < body.carries) made = spread.for_each_item(made);
+        // Copies of a whole sequence could take far more memory than the loop did.
+        if (made.shape() != (j < body.carries ? arguments.data()[j] : body.graph.results()[j]).shape()) return nullptr;
+    }
+
+    for (int i = 0; i < body.carries; ++i) given[i].content = spread.for_each_item(given[i].content);
+    return std::make_shared<const loop_body>(
+        loop_body{{{arguments.data(), given.count}, list_of(results)}, body.carries, body.sequences, body.algebras});
+}
+
+/// As `build_scan`, with copies of the shared carries where the policy wants them.
+template <class Space>
+[[nodiscard]] pooled_vector<value> build_scan(const std::shared_ptr<const loop_body>& body, list<loop_operand> given,
+                                              list<const loop_operand> results, std::int64_t steps,
+                                              copy_policy longest_for) {
+    const auto apart = copy_shared_carries(*body, given, longest_for);
+    auto outputs = build_scan<Space>(apart ? apart : body, given, results, steps);
+    for (int i = 0; i < body->carries; ++i) {
+        const shape& shared = body->graph.results()[i].shape();
+        if (value& last = outputs.data()[i]; apart && last.shape() != shared) last = given[i].view(last, {{}, shared});
+    }
+    return outputs;
+}
+
+}  // namespace ream::inline REAM_TARGET::detail
