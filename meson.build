@@ -39,7 +39,33 @@ import('pkgconfig').generate(
   extra_cflags: defines,
 )
 
+# It serves the files that have its instruction set and options, which ream's namespace spells.
+prebuilt_defines = []
+if get_option('prebuilt')
+  march = cpp.get_supported_arguments('-march=' + get_option('march'))
+  target = cpp.get_define('REAM_TARGET', prefix: '#include <detail/base/target.hpp>', include_directories: headers,
+    args: march + defines, dependencies: openmp)
+  prebuilt_defines = ['-DREAM_PREBUILT', '-DREAM_PREBUILT_FOR_' + target]
+  prebuilt = static_library(
+    'ream',
+    ['src/engine.cpp', 'src/float.cpp', 'src/double.cpp'],
+    cpp_args: march + ['-DREAM_BUILDS_LIBRARY', '-ffunction-sections'],
+    dependencies: ream_dep,
+    override_options: ['cpp_std=c++20'],
+    install: true,
+  )
+  meson.override_dependency('ream-prebuilt', declare_dependency(link_with: prebuilt, compile_args: prebuilt_defines, dependencies: ream_dep))
+  import('pkgconfig').generate(
+    name: 'ream-prebuilt',
+    description: 'ream, with its common kernels compiled once',
+    libraries: ['-L${libdir}', '-lream'],
+    requires: 'ream',
+    extra_cflags: prebuilt_defines,
+  )
+endif
+
 subdir('cmake')
+subdir('scripts')
 
 summary({'OpenMP': openmp.found(), 'BLAS and LAPACK': openblas.found(), 'zlib': zlib.found(), 'Xbyak': has_xbyak}, bool_yn: true)
 

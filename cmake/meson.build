@@ -2,17 +2,20 @@
 
 package_dir = get_option('datadir') / 'cmake/ream'
 
-# A path from the package to the headers lets the installation be moved.
+# Paths from the package to the rest let the installation be moved.
 to_prefix = ''
 foreach part : package_dir.split('/')
   to_prefix += '../'
 endforeach
-to_headers = (package_dir.startswith('/') ? get_option('prefix') : to_prefix) / get_option('includedir') / versioned
+to_prefix = package_dir.startswith('/') ? get_option('prefix') : to_prefix
 
 values = {
   'version': meson.project_version(),
   'major': meson.project_version().split('.')[0],
-  'headers': to_headers,
+  'headers': to_prefix / get_option('includedir') / versioned,
+  'exporter': to_prefix / get_option('bindir') / 'ream-export',
+  'library': to_prefix / get_option('libdir') / 'libream.a',
+  'prebuilt_defines': ';'.join(prebuilt_defines),
   'openmp': openmp.found().to_string('ON', 'OFF'),
   'lapack': openblas.found().to_string('ON', 'OFF'),
   'xbyak': has_xbyak.to_string('ON', 'OFF'),
@@ -21,4 +24,4 @@ values = {
 foreach name : ['ream-config.cmake', 'ream-config-version.cmake']
   configure_file(input: name + '.in', output: name, configuration: values, install_dir: package_dir)
 endforeach
-install_data('ream-target.cmake', install_dir: package_dir)
+install_data('ream-target.cmake', 'ream-export.cmake', install_dir: package_dir)

@@ -35,6 +35,7 @@ BUILT_ON = {
     "solvers": ["autodiff"],
     "device_solvers": ["solvers", "cuda"],
     "inspect": ["expr"],
+    "prebuilt": ["expr"],
     "export": ["stages"],
     "mpi": ["solvers", "host"],
 }

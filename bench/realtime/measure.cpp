@@ -65,7 +65,7 @@ public:
     /// Each frame has the next of these numbers of tracks.
     std::vector<double> frames(const std::vector<std::int64_t>& counts) {
         const auto in_turn = [&](auto frame) -> form {
-            return [&counts, frame] { std::for_each(counts.begin(), counts.end(), frame); };
+            return [&counts, frame] { std::for_each(counts.begin(), counts.end(), std::cref(frame)); };
         };
         const auto by_batched = [&](std::int64_t n) {
             const auto first = [n](array& x) { return ream::view<double>(x.data(), {n, x.shape()[1], x.shape()[2]}); };

@@ -61,24 +61,26 @@ public:
 
 private:
     template <class... Xs>
-    [[nodiscard]] REAM_PER_TARGET auto& trace_for(const Xs&... xs) {
+    [[nodiscard]] REAM_PER_TARGET auto& trace_for(const detail::batch_of_arguments<sizeof...(Xs)>& given) {
         using traced = detail::traced_function<held, detail::item_term<detail::space_of<Xs...>, Xs>...>;
-        const std::array shapes{detail::matrix_shape_of(xs.shape())...};
+        const auto matrices = given.matrices();
         for (const auto& known : traces_) {
-            if (traced* found = traced::if_made_for(*known, shapes)) return *found;
+            if (traced* found = traced::if_made_for(*known, matrices)) return *found;
         }
-        auto made = std::make_unique<traced>(f_, shapes);
+        auto made = std::make_unique<traced>(f_, matrices);
         return static_cast<traced&>(*traces_.emplace_back(std::move(made)));
     }
 
     template <class... Xs>
     [[nodiscard]] REAM_PER_TARGET auto call(const Xs&... xs) {
-        return trace_for(xs...).evaluate(detail::batch_of_arguments(xs...), this);
+        const detail::batch_of_arguments<sizeof...(Xs)> given(xs...);
+        return trace_for<Xs...>(given).evaluate(given, this);
     }
 
     template <class Results, class... Xs>
     REAM_PER_TARGET void call_into(const Results& results, const Xs&... xs) {
-        trace_for(xs...).fill(results, detail::batch_of_arguments(xs...), this);
+        const detail::batch_of_arguments<sizeof...(Xs)> given(xs...);
+        trace_for<Xs...>(given).fill(results, given, this);
     }
 
     held f_;

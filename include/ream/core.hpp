@@ -48,3 +48,10 @@
 #include "core/view.hpp"
 #include "core/views.hpp"
 #include "version.hpp"
+
+#ifdef REAM_WITH_PREBUILT
+#include "../detail/prebuilt/instances.hpp"
+REAM_PREBUILT_ENGINE
+REAM_PREBUILT_CORE(float)
+REAM_PREBUILT_CORE(double)
+#endif

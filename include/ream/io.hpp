@@ -72,3 +72,8 @@ template <detail::file_element T>
 }
 
 }  // namespace ream::inline REAM_TARGET
+
+#ifdef REAM_WITH_PREBUILT
+REAM_PREBUILT_FILES(float)
+REAM_PREBUILT_FILES(double)
+#endif

@@ -11,3 +11,8 @@
 #include "qr.hpp"
 #include "svd.hpp"
 #include "sylvester.hpp"
+
+#ifdef REAM_WITH_PREBUILT
+REAM_PREBUILT_LINALG(float)
+REAM_PREBUILT_LINALG(double)
+#endif

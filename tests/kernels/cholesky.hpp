@@ -2,12 +2,6 @@
 
 #include "core.hpp"
 
-#define REAM_CHOLESKY_KERNELS(T)                 \
-    REAM_KERNEL_AND_RULE(matmul_op<T>)           \
-    REAM_KERNEL_AND_RULE(solve_triangular_op<T>) \
-    REAM_KERNEL_AND_RULE(cholesky_op<T>)         \
-    REAM_KERNEL_AND_RULE(cholesky_adjoint_op<T>) \
-    REAM_RULE(cholesky_solve_op<T>)
 
 #ifdef REAM_TEST_DEVICE
 #define REAM_CHOLESKY_HOST_KERNELS

@@ -2,11 +2,12 @@
 // includes it to declare them, and the source beside it defines them.
 #pragma once
 
+#include <detail/prebuilt/lists.hpp>
+
 #include "../support/backend.hpp"
 
+#define REAM_INSTANCE_SPACE test::space
 #define REAM_KERNEL(...) REAM_INSTANCE struct ream::detail::kernel<ream::detail::__VA_ARGS__, test::space>;
-#define REAM_RULE(...) REAM_INSTANCE struct ream::detail::rule<ream::detail::__VA_ARGS__, test::space>;
-#define REAM_KERNEL_AND_RULE(...) REAM_KERNEL(__VA_ARGS__) REAM_RULE(__VA_ARGS__)
 #ifndef REAM_FOR_EACH_TYPE  // a partial build may want fewer
 #define REAM_FOR_EACH_TYPE(list) list(float) list(double) list(test::cfloat) list(test::cdouble)
 #endif

@@ -27,7 +27,7 @@ struct custom_op {
     static void destroy(void* parameters) { static_cast<custom_op*>(parameters)->~custom_op(); }
     static void copy(void* to, const void* from) { new (to) custom_op(*static_cast<const custom_op*>(from)); }
 
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         const traced_rule& rule = *step.n.parameters<custom_op>().traced;
         pooled_vector<value> given;
         for (int j = 0; j < step.cotangents.count; ++j) {

@@ -9,7 +9,7 @@ struct equivalent_op {
     enum slot : int { form, transposed_form, y };
     const cotangent_algebra* algebra;
 
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         const slot taken = step.sweep.goal == sweep_goal::transpose ? transposed_form : form;
         if (step.wants(taken)) step.sums[taken]->add(*step.n.parameters<equivalent_op>().algebra, step.cotangents[0]);
     }

@@ -60,7 +60,7 @@ struct undefined_entries_op : composite_op<T> {
 
 template <class T, class Space>
 struct rule<undefined_entries_op<T>, Space> {
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         using op = undefined_entries_op<T>;
         const backward<T, Space> b(step);
         b.add(op::a_bar, b.cotangent());
@@ -78,7 +78,7 @@ template <class T, class Space>
 }
 
 /// Whether a gradient comes through a rule that may find no derivative. Those have a status, or are aliases or loops.
-[[nodiscard, gnu::noinline]] inline bool has_rule_with_poles(const value& gradient, std::uint64_t oldest) {
+[[nodiscard, REAM_IN_LIBRARY]] inline bool has_rule_with_poles(const value& gradient, std::uint64_t oldest) {
     const graph_walk walk({&gradient, 1}, differentiated_inputs, oldest);
     return std::any_of(walk.entries().begin(), walk.entries().end(), [](const graph_walk::entry& entry) {
         const node& n = *entry.n;

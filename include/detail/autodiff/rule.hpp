@@ -152,7 +152,7 @@ template <class Space, class Op>
 /// A rule that hands the cotangent on to the first input.
 template <class T, class Space>
 struct identity_rule {
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         const backward<T, Space> b(step);
         b.add(0, b.cotangent());
     }

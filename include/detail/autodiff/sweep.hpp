@@ -79,7 +79,7 @@ public:
 };
 
 /// Applies the rules, and leaves any sequel to the caller. No gradient passes through a variable.
-[[nodiscard, gnu::noinline]] inline swept apply_rules(list<const seed> seeds, list<const value> variables,
+[[nodiscard, REAM_IN_LIBRARY]] inline swept apply_rules(list<const seed> seeds, list<const value> variables,
                                                       sweep_state& sweep) {
     swept found;
     if (variables.count == 0) return found;
@@ -140,7 +140,7 @@ public:
     return found;
 }
 
-[[nodiscard, gnu::noinline]] inline swept sweep_back(list<const seed> seeds, list<const value> variables,
+[[nodiscard, REAM_IN_LIBRARY]] inline swept sweep_back(list<const seed> seeds, list<const value> variables,
                                                      const sweep_options& options = {}) {
     sweep_state sweep{options};
     swept found = apply_rules(seeds, variables, sweep);

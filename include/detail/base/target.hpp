@@ -75,6 +75,22 @@
 #define REAM_TARGET REAM_JOIN(target_, REAM_INSTRUCTION_DIGITS, _, REAM_LIBRARY_DIGIT, )
 #define REAM_PER_TARGET __attribute__((abi_tag(REAM_QUOTE(REAM_TARGET))))
 
+// A package defines REAM_PREBUILT, and REAM_PREBUILT_FOR_ and the target that its library has. Others cannot use it.
+#if REAM_BIT(REAM_JOIN(REAM_PREBUILT_FOR_, REAM_TARGET, , , )) && !defined(REAM_BUILDS_LIBRARY)
+#define REAM_WITH_PREBUILT 1
+#elif defined(REAM_PREBUILT) && !defined(REAM_BUILDS_LIBRARY) && !defined(__CUDACC__)
+#pragma message("ream: the prebuilt library has another -march or other options than this file, which builds without it")
+#endif
+
+// For a function that is no template, and that the library holds. GCC then emits no other copy.
+#if defined(REAM_BUILDS_LIBRARY)
+#define REAM_IN_LIBRARY gnu::noinline, gnu::used
+#elif defined(REAM_WITH_PREBUILT) && !defined(__clang__)
+#define REAM_IN_LIBRARY gnu::gnu_inline
+#else
+#define REAM_IN_LIBRARY gnu::noinline
+#endif
+
 // nvcc takes the tag of a member template for a repeated one, and warns.
 #ifdef __NVCC__
 #pragma nv_diag_suppress 2648

@@ -43,13 +43,13 @@ public:
         return mine;
     }
 
-    [[nodiscard, gnu::noinline]] id constant(double x) {
+    [[nodiscard, REAM_IN_LIBRARY]] id constant(double x) {
         return share({.op = opcode::constant,
                       .immediate = std::bit_cast<std::int64_t>(real_bytes() == 4 ? static_cast<float>(x) : x)});
     }
-    [[nodiscard, gnu::noinline]] id truth(bool x) { return share({.op = opcode::truth, .immediate = x ? 1 : 0}); }
+    [[nodiscard, REAM_IN_LIBRARY]] id truth(bool x) { return share({.op = opcode::truth, .immediate = x ? 1 : 0}); }
 
-    [[nodiscard, gnu::noinline]] id apply(opcode op, id a, id b = 0, id c = 0) {
+    [[nodiscard, REAM_IN_LIBRARY]] id apply(opcode op, id a, id b = 0, id c = 0) {
         if (op >= opcode::both) return logic(op, settled(a), settled(b));
         if (op == opcode::select) return select(settled(a), b, c);
         if (is_constant(a) && (b == 0 || is_constant(b)) && (c == 0 || is_constant(c))) return fold(op, a, b, c);
@@ -65,11 +65,11 @@ public:
         }
     }
 
-    [[nodiscard, gnu::noinline]] id apply(function which, id a, id b) {
+    [[nodiscard, REAM_IN_LIBRARY]] id apply(function which, id a, id b) {
         return share({.op = opcode::function, .a = a, .b = b, .immediate = static_cast<std::int64_t>(which)});
     }
 
-    [[nodiscard, gnu::noinline]] id product(id a, id b, bool contracts) {
+    [[nodiscard, REAM_IN_LIBRARY]] id product(id a, id b, bool contracts) {
         if (is_constant(a) && is_constant(b)) return fold(opcode::multiply, a, b, 0);
         if (is_zero_product(a, b)) return constant(0);
         const bool minus = strip_sign(a) != strip_sign(b);
@@ -80,7 +80,7 @@ public:
                                        .b = std::max(a, b)}));
     }
 
-    [[nodiscard, gnu::noinline]] id quotient(id a, id b, bool inverts) {
+    [[nodiscard, REAM_IN_LIBRARY]] id quotient(id a, id b, bool inverts) {
         if (is_constant(a) && is_constant(b)) return fold(opcode::divide, a, b, 0);
         if (vanishes(a)) return constant(0);
         const bool minus = strip_sign(a) != strip_sign(b);
@@ -97,7 +97,7 @@ public:
     }
 
     /// Zero where the mask is set, for an x that is zero or NaN there.
-    [[nodiscard, gnu::noinline]] id cleared(id mask, id x) {
+    [[nodiscard, REAM_IN_LIBRARY]] id cleared(id mask, id x) {
         if (!speculates || rules == strictness::exact || is_constant(x) || is(settled(mask), opcode::truth))
             return apply(opcode::select, mask, constant(0), x);
         (*this)[unsigned_part(x)].flags |= instruction::presumed_finite;

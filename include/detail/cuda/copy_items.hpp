@@ -1,6 +1,7 @@
 // Packs items of a batch one after another, or unpacks them, with a thread for each element.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "../engine/item_copy.hpp"
@@ -26,15 +27,15 @@ struct copy_items_thread {
 
 template <class Context>
 void copy_items(const item_copy& c) {
-    const strided<1> elements({c.strided});
-    const index item_size = strided<1>({c.strided}, c.item_axes()).size();
-    if (item_size == 0 || c.count == 0) return;
+    const tensor& t = *c.strided.layout;
+    const strided<1> elements({t});
+    const index item_size = c.item_bytes / t.element_bytes;
     const Context& on = Context::current();
-    admit_operand(on, c.strided.data());
-    with_word_for({c.strided}, [&]<class Word>(Word /*word*/, int words) {
-        launch_on(on.stream(), c.count * item_size,
+    admit_operand(on, t.data());
+    with_word_for({t}, [&]<class Word>(Word /*word*/, int words) {
+        launch_on(on.stream(), std::max(c.count, c.padded_count) * item_size,
                   copy_items_thread<Word>{elements, reinterpret_cast<Word*>(c.packed), item_size, c.first,
-                                          elements.size() / item_size - 1, words, c.packs});
+                                          c.first + c.count - 1, words, c.packs()});
     });
 }
 

@@ -25,10 +25,9 @@ public:
     /// The placeholders are single matrices.
     item_function(list<const value> placeholders, list<const value> results);
 
-    /// The arguments have the extents of `batch` from their third axis up. Each destination has them beyond the axes of
-    /// its result. Unless the destinations `are_fresh`, they may be arguments too, and a failure leaves them untouched.
-    /// `owner` is as the plan of an `input_watch`.
-    void run(const shape& batch, list<const tensor> arguments, list<const tensor> destinations, bool are_fresh,
+    /// Unless the destinations `are_fresh`, they may be arguments too, and a failure leaves them untouched. `owner` is
+    /// as the plan of an `input_watch`.
+    void run(const shape& batch, list<const item_batch> arguments, list<const item_batch> destinations, bool are_fresh,
              const void* owner);
 
     /// The schedule of the longest chunk so far.
@@ -41,40 +40,45 @@ private:
         pooled_vector<value> arguments{}, results{};
         std::optional<dataflow> flow{};
         std::unique_ptr<program> steps{};
+        /// A run may end after any multiple of so many items. It is the length, or else a power of two.
+        std::int64_t granule = length;
     };
 
     [[nodiscard]] static char* data_of(const value& source) noexcept { return storage_of(source).layout.base; }
-    [[nodiscard]] std::int64_t result_bytes(std::int64_t j) const {
-        return static_cast<std::int64_t>(bytes_of(graph_.results()[j].type()));
-    }
 
     [[nodiscard]] std::unique_ptr<chunk> make_chunk(const shape& batch, runs how_often) const;
-    void prepare_for(std::int64_t items, list<const tensor> arguments, const void* owner);
-    void run_chunks(std::int64_t items, list<const tensor> arguments, list<const tensor> destinations, bool are_fresh);
+    void prepare_for(std::int64_t items, list<const item_batch> arguments, const void* owner);
+    void run_chunks(std::int64_t items, list<const item_batch> arguments, list<const item_batch> destinations, bool are_fresh);
 
-    void compute(const chunk& c, list<const tensor> arguments, std::int64_t first) const {
-        for (std::int64_t i = 0; i < arguments.count; ++i)
-            memory::copy_items({arguments[i], first_batch_axis, data_of(c.arguments.data()[i]), first, c.length, true});
-        c.steps->run();
+    void compute(const chunk& c, list<const item_batch> arguments, std::int64_t first, std::int64_t count) const {
+        const std::int64_t padded = c.granule == c.length ? c.length : (count + c.granule - 1) & -c.granule;
+        for (std::int64_t i = 0; i < arguments.count; ++i) {
+            if (const std::int64_t bytes = argument_bytes_.data()[i]; bytes > 0)
+                memory::copy_items({arguments[i], data_of(c.arguments.data()[i]), bytes, first, count, padded});
+        }
+        padded < c.length ? c.steps->run_first(padded) : c.steps->run();
     }
 
-    void deliver(const pooled_vector<value>& from, list<const tensor> to, std::int64_t first, std::int64_t count) const {
-        for (std::int64_t j = 0; j < to.count; ++j) {
-            memory::copy_items(
-                {to[j], graph_.results()[j].shape().rank(), data_of(from.data()[j]), first, count, false});
+    void deliver(const pooled_vector<value>& from, list<const item_batch> to, std::int64_t first, std::int64_t count) const {
+        for (std::int64_t j = 0; j < to.count && count > 0; ++j) {
+            if (const std::int64_t bytes = result_bytes_.data()[j]; bytes > 0)
+                memory::copy_items({to[j], data_of(from.data()[j]), bytes, first, count, 0});
         }
     }
 
     /// It depends on the number of items alone, and not on which longer chunks exist.
     [[nodiscard]] const chunk& chunk_for(std::int64_t items) const noexcept {
         std::size_t k = 0;
-        while (k + 1 < chunks_.size() && (policy_.pads ? chunks_[k]->length < items : chunks_[k + 1]->length <= items))
-            ++k;
-        return *chunks_[k];
+        while (k + 1 < chunks_.size() && chunks_[k]->length < items) ++k;
+        const chunk& c = *chunks_[k];
+        const bool idles = k > 0 && c.length > items && c.granule > chunks_[k - 1]->length;
+        return idles && !policy_.pads ? *chunks_[k - 1] : c;
     }
 
     subgraph graph_;
     pooled_vector<result_type> argument_types_;
+    /// Of one item.
+    pooled_vector<std::int64_t> argument_bytes_, result_bytes_;
     int free_axis_;
     chunk_policy policy_{};
     std::int64_t longest_ = 0;
@@ -82,7 +86,7 @@ private:
     std::vector<std::unique_ptr<chunk>> chunks_;
     /// The results wait here until every chunk has succeeded.
     pooled_vector<value> waiting_;
-    std::int64_t prepared_items_ = 0;
+    std::int64_t prepared_items_ = 0, waiting_items_ = 0;
     std::optional<input_watch> captured_;
 };
 
@@ -94,10 +98,10 @@ item_function<Space>::item_function(list<const value> placeholders, list<const v
     std::int64_t item_bytes = 0;
     int real_bytes = sizeof(double);
     for (const value& x : placeholders) {
-        item_bytes += static_cast<std::int64_t>(bytes_of(argument_types_.emplace_back(x.type())));
+        item_bytes += argument_bytes_.emplace_back(bytes_of(argument_types_.emplace_back(x.type())));
         if (x.type().element.is_single_precision()) real_bytes = sizeof(float);
     }
-    for (std::int64_t j = 0; j < results.count; ++j) item_bytes += result_bytes(j);
+    for (const value& y : results) item_bytes += result_bytes_.emplace_back(bytes_of(y.type()));
     policy_ = memory::chunks_of(real_bytes);
     const std::int64_t fitting = policy_.most_bytes / std::max<std::int64_t>(item_bytes, 1);
     if (fitting < 4 * policy_.shortest) policy_.shortest = 1;
@@ -130,15 +134,17 @@ auto item_function<Space>::make_chunk(const shape& batch, runs how_often) const 
 
 /// A batch that grows from one item to a hundred should not stop to plan on the way.
 template <class Space>
-void item_function<Space>::prepare_for(std::int64_t items, list<const tensor> arguments, const void* owner) {
+void item_function<Space>::prepare_for(std::int64_t items, list<const item_batch> arguments, const void* owner) {
     const std::int64_t room = std::max({items, 2 * prepared_items_, std::min<std::int64_t>(longest_, 128)});
-    const std::int64_t reach = std::min(longest_, policy_.pads ? 4 * room - 1 : room);
+    const std::int64_t reach = std::min(longest_, 4 * room - 1);
     for (std::int64_t length = chunks_.empty() ? policy_.shortest : 4 * chunks_.back()->length; length <= reach;
          length *= 4) {
         auto made = make_chunk(shape{length}, runs::repeatedly);
         // A first run may allocate.
         const errstate quiet(on_failure::nan);
-        compute(*made, arguments, 0);
+        compute(*made, arguments, 0, std::min(items, length));
+        const std::int64_t multiple = made->steps->allow_partial_runs(list_of(made->arguments), free_axis_);
+        if (multiple > 0 && length % multiple == 0) made->granule = multiple;
         chunks_.push_back(std::move(made));
     }
     if (!captured_) captured_.emplace(*chunks_[0]->flow, owner);
@@ -146,31 +152,32 @@ void item_function<Space>::prepare_for(std::int64_t items, list<const tensor> ar
 }
 
 template <class Space>
-void item_function<Space>::run_chunks(std::int64_t items, list<const tensor> arguments,
-                                      list<const tensor> destinations, bool are_fresh) {
-    if (!are_fresh && (waiting_.empty() || waiting_[0].shape()[0] < items)) {
+void item_function<Space>::run_chunks(std::int64_t items, list<const item_batch> arguments,
+                                      list<const item_batch> destinations, bool are_fresh) {
+    if (!are_fresh && waiting_items_ < items) {
         pooled_vector<value> longer;
         for (const value& result : graph_.results())
             longer.push_back(make_owned<Space>({{prepared_items_, result.shape().size()}, result.type().element}));
         waiting_ = std::move(longer);
+        waiting_items_ = prepared_items_;
     }
     for (std::int64_t first = 0; first < items;) {
         const chunk& c = chunk_for(items - first);
         const std::int64_t count = std::min(c.length, items - first);
         const bool is_last = first + count == items;
-        compute(c, arguments, first);
+        compute(c, arguments, first, count);
         if (is_last && !are_fresh) deliver(waiting_, destinations, 0, first);
         if (is_last || are_fresh) deliver(c.results, destinations, first, count);
         for (std::int64_t j = 0; j < destinations.count && !is_last && !are_fresh; ++j) {
-            memory::copy(data_of(waiting_.data()[j]) + first * result_bytes(j), data_of(c.results.data()[j]),
-                         static_cast<std::size_t>(count * result_bytes(j)));
+            memory::copy(data_of(waiting_.data()[j]) + first * result_bytes_.data()[j], data_of(c.results.data()[j]),
+                         static_cast<std::size_t>(count * result_bytes_.data()[j]));
         }
         first += count;
     }
 }
 
 template <class Space>
-void item_function<Space>::run(const shape& batch, list<const tensor> arguments, list<const tensor> destinations,
+void item_function<Space>::run(const shape& batch, list<const item_batch> arguments, list<const item_batch> destinations,
                                bool are_fresh, const void* owner) {
     const std::int64_t items = batch.size();
     if (items == 0) return;
@@ -182,7 +189,7 @@ void item_function<Space>::run(const shape& batch, list<const tensor> arguments,
         // A chunk knows neither the position of its failure in the batch, nor how many more there are.
     }
     const auto whole = make_chunk(free_axis_ + batch.rank() < max_rank ? batch : shape{items}, runs::once);
-    compute(*whole, arguments, 0);
+    compute(*whole, arguments, 0, items);
     deliver(whole->results, destinations, 0, items);
 }
 

@@ -66,6 +66,11 @@ public:
     /// Fills in a note for each entry of the dataflow.
     virtual void annotate(list<node_note> /*notes*/) const {}
 
+    /// The `sources` hold a batch along one axis. If a run can stop after its first items, and then reads no others,
+    /// the number of those must be a multiple of what this gives. Otherwise it gives 0.
+    [[nodiscard]] virtual std::int64_t allow_partial_runs(list<const value> /*sources*/, int /*axis*/) { return 0; }
+    virtual void run_first(std::int64_t /*items*/) { run(); }
+
     /// Whether items are independent, and each has its own equal share of the driver's buffers.
     [[nodiscard]] virtual bool suits_loop_by_items(const loop_driver& /*driver*/) const { return false; }
     /// If so, takes a few items through every step before the next few. False if there is a failure to report.

@@ -44,7 +44,7 @@ private:
         text += '\n';
     }
 
-    [[nodiscard]] static std::string name_of(id x) { return text_of("v", x); }
+    [[nodiscard]] static std::string name_of(id x) { return x != 0 ? text_of("v", x) : ""; }
 
     /// What a load reads or a store writes.
     [[nodiscard]] std::string place_of(const codegen::instruction& x) {

@@ -1,8 +1,10 @@
 // What `batched` keeps for one set of element types and matrix shapes, and how it lays out a call.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <utility>
@@ -23,34 +25,36 @@ template <matrix_expression X>
     }
 }
 
-[[nodiscard]] inline shape matrix_shape_of(const shape& s) {
-    require_matrices("batched", "each argument", s);
-    return {rows(s), cols(s)};
-}
+using matrix_extents = std::pair<std::int64_t, std::int64_t>;
 
+/// The arguments of one call.
 template <std::size_t Count>
-struct batch_of_arguments {
+class batch_of_arguments {
+public:
     /// Without the matrices' axes.
     shape batch;
-    /// Broadcast to it.
-    std::array<tensor, Count> layouts;
+    std::array<item_batch, Count> items;
 
     template <class... Xs>
-    explicit batch_of_arguments(const Xs&... xs) : layouts{layout_of(xs)...} {
-        const shape shapes[] = {xs.shape()...};
-        const shape* longest = shapes;
-        shape common = shapes[0];
-        for (const shape& s : shapes) {
-            if ((differing_axes(s, common) & ~matrix_axes) == 0 && s.rank() <= common.rank()) continue;
-            // The message should show two shapes that the caller gave.
-            (void)broadcast_from("batched", *longest, s, first_batch_axis);
-            common = broadcast_from("batched", common, s, first_batch_axis);
-            if (batch_size(s) > batch_size(*longest)) longest = &s;
-        }
-        for (int i = 0; i < common.rank() - first_batch_axis; ++i) batch.push_back(common.begin()[i]);
-        for (tensor& t : layouts) {
-            for (int axis = first_batch_axis; axis < common.rank(); ++axis) t.extent[axis] = extent(common, axis);
-        }
+    explicit batch_of_arguments(const Xs&... xs) : items{item_batch{layout_of(xs), first_batch_axis, xs.shape().rank()}...} {
+        const item_batch& first = items[0];
+        const auto has_first_batch = [&](const item_batch& x) {
+            bool is_same = x.layout != nullptr && x.rank == first.rank && x.rank >= first_batch_axis;
+            for (int axis = first_batch_axis; is_same && axis < x.rank; ++axis)
+                is_same = x.layout->extent[axis] == first.layout->extent[axis];
+            return is_same;
+        };
+        if (!std::all_of(items.begin(), items.end(), has_first_batch)) broadcast({xs.shape()...});
+        for (int axis = first.rank - 1; axis >= first_batch_axis; --axis) batch.push_back(first.layout->extent[axis]);
+    }
+    batch_of_arguments(const batch_of_arguments&) = delete;
+    batch_of_arguments& operator=(const batch_of_arguments&) = delete;
+    ~batch_of_arguments() = default;
+
+    [[nodiscard]] std::array<matrix_extents, Count> matrices() const noexcept {
+        std::array<matrix_extents, Count> all;
+        for (std::size_t i = 0; i < Count; ++i) all[i] = {items[i].layout->extent[row_axis], items[i].layout->extent[column_axis]};
+        return all;
     }
 
     [[nodiscard]] shape of_result(const shape& item) const {
@@ -61,18 +65,40 @@ struct batch_of_arguments {
         return whole;
     }
 
+    [[nodiscard]] item_batch of_result(const tensor& layout, const shape& item) const noexcept {
+        return {&layout, item.rank(), item.rank() + batch.rank()};
+    }
+
 private:
+    /// Null for an array that was never given a shape.
     template <class X>
-    [[nodiscard]] static tensor layout_of(const X& x) {
+    [[nodiscard]] static const tensor* layout_of(const X& x) {
         if constexpr (requires { x.layout(); }) {
-            return x.layout();
+            return &x.layout();
         } else {
-            return x.data() != nullptr ? array_access::layout(x) : row_major(nullptr, x.shape(), sizeof *x.data());
+            return array_access::has_storage(x) ? &array_access::layout(x) : nullptr;
         }
     }
+
+    [[gnu::noinline]] void broadcast(const std::array<shape, Count>& shapes) {
+        shape common;
+        for (const shape& s : shapes) {
+            require_matrices("batched", "each argument", s);
+            // So that the message shows two shapes that the caller gave.
+            for (const shape* earlier = shapes.data(); earlier != &s; ++earlier)
+                (void)broadcast_from("batched", *earlier, s, first_batch_axis);
+            common = broadcast_from("batched", common, s, first_batch_axis);
+        }
+        broadcast_.emplace();
+        for (std::size_t i = 0; i < Count; ++i) {
+            tensor& t = (*broadcast_)[i] = items[i].layout != nullptr ? *items[i].layout : row_major(nullptr, shapes[i], 1);
+            for (int axis = first_batch_axis; axis < common.rank(); ++axis) t.extent[axis] = extent(common, axis);
+            items[i] = {&t, first_batch_axis, common.rank()};
+        }
+    }
+
+    std::optional<std::array<tensor, Count>> broadcast_;
 };
-template <class... Xs>
-batch_of_arguments(const Xs&...) -> batch_of_arguments<sizeof...(Xs)>;
 
 class any_traced_function {
 public:
@@ -90,14 +116,14 @@ public:
 template <class Function, class... Terms>
 class traced_function final : public any_traced_function {
     using space = space_of<Terms...>;
-    using shapes = std::array<shape, sizeof...(Terms)>;
+    using shapes = std::array<matrix_extents, sizeof...(Terms)>;
     using arguments = batch_of_arguments<sizeof...(Terms)>;
 
 public:
     traced_function(Function& f, const shapes& matrices)
         : any_traced_function(&type_tag<traced_function>),
           matrices_(matrices),
-          trace_(f, matrices, "an argument of batched, whose function is traced once for all items"),
+          trace_(f, std::apply([](auto... m) { return std::array{shape{m.first, m.second}...}; }, matrices), "an argument of batched, whose function is traced once for all items"),
           mapped_(list_of(trace_.placeholders), list_of(trace_.results)) {}
 
     [[nodiscard]] static traced_function* if_made_for(any_traced_function& known, const shapes& matrices) noexcept {
@@ -108,14 +134,14 @@ public:
     [[nodiscard]] std::string explain() const override { return mapped_.explain(); }
 
     [[nodiscard]] auto evaluate(const arguments& given, const void* owner) {
-        pooled_vector<tensor> layouts;
+        pooled_vector<item_batch> layouts;
         auto results = map_tree(trace_.outputs, [&]<class X>(const X& x) {
             using result = array<typename X::value_type, X::static_rows, X::static_cols, space>;
             auto made = array_access::uninitialised<result>(given.of_result(x.shape()));
-            layouts.push_back(array_access::layout(made));
+            layouts.push_back(given.of_result(array_access::layout(made), x.shape()));
             return made;
         });
-        mapped_.run(given.batch, list_of(given.layouts), list_of(layouts), true, owner);
+        mapped_.run(given.batch, list_of(given.items), list_of(layouts), true, owner);
         return results;
     }
 
@@ -129,8 +155,8 @@ public:
             (require_element(I, element_of<typename std::remove_cvref_t<Results>::value_type>), ...);
             std::tuple<destination_for<Results>...> places{destination_for<Results>(
                 "batched", std::get<I>(results), given.of_result(trace_.results[I].shape()))...};
-            const tensor layouts[] = {std::get<I>(places).layout()...};
-            mapped_.run(given.batch, list_of(given.layouts), list_of(layouts), false, owner);
+            const item_batch layouts[] = {given.of_result(std::get<I>(places).layout(), trace_.results[I].shape())...};
+            mapped_.run(given.batch, list_of(given.items), list_of(layouts), false, owner);
             (std::get<I>(places).commit(), ...);
         }
         (std::index_sequence_for<Results...>());

@@ -3,6 +3,7 @@
 
 #include <cstring>
 #include <memory>
+#include <numeric>
 #include <optional>
 #include <string>
 
@@ -36,12 +37,44 @@ public:
         }
     }
 
-    void run() const {
+    /// Only the stages that `allow_partial_runs` has marked stop after `first_items`.
+    void run(std::int64_t first_items = 0) const {
         flow_.require_live_storage();
         const masked_traps masked;
         failure failed;
-        for (const stage& s : stages_) s.run(tiles_, failed);
+        for (const stage& s : stages_) s.run(tiles_, failed, nullptr, s.may_stop_early ? first_items : 0);
         if (failed.culprit != nullptr && errstate::current() == on_failure::raise) failed.raise();
+    }
+
+    /// Every stage that depends on the sources must have their items, and no others, in its lanes.
+    [[nodiscard]] std::int64_t allow_partial_runs(list<const value> sources, int axis) {
+        pooled_vector<char> depends(static_cast<std::size_t>(flow_.entries().count));
+        for (int entry = 0; entry < flow_.entries().count; ++entry) {
+            const auto is_here = [&](const value& source) { return &source.producer() == &flow_.at(entry); };
+            const auto brings = [&](int id) { return depends.data()[flow_[id].producer] != 0; };
+            depends.data()[entry] = static_cast<char>(
+                std::any_of(sources.begin(), sources.end(), is_here) ||
+                std::any_of(flow_.inputs(entry).begin(), flow_.inputs(entry).end(), brings));
+        }
+        if (!stages_.end()[-1].steps.empty()) return 0;
+        std::int64_t multiple = 1;
+        for (std::int64_t s = 0; s < plan_->stages().count; ++s) {
+            const auto entries = entries_of(s);
+            const auto follows_items = [&](int entry) {
+                const auto& placed = (*plan_)[entry];
+                return placed.lanes == only(axis) && !placed.sums_lanes &&
+                       placed.items == extent(sources[0].shape(), axis);
+            };
+            const auto is_dependent = [&](int entry) { return depends.data()[entry] != 0; };
+            stage& built = stages_[s];
+            if (std::none_of(entries.begin(), entries.end(), is_dependent)) continue;
+            if (built.items == 0 || built.in_strips || !std::all_of(entries.begin(), entries.end(), is_dependent) ||
+                !std::all_of(entries.begin(), entries.end(), follows_items))
+                return 0;
+            built.may_stop_early = true;
+            multiple = std::lcm(multiple, built.width);
+        }
+        return multiple;
     }
 
     void run_observed(run_observer& observer) const {
@@ -232,6 +265,10 @@ std::unique_ptr<program> engine<Space>::compile(const dataflow& flow, list<const
         host_program(const dataflow& flow, list<const tensor> destinations)
             : executable_(flow, destinations, target_for<Space>(runs::repeatedly)) {}
         void run() override { executable_.run(); }
+        [[nodiscard]] std::int64_t allow_partial_runs(list<const value> sources, int axis) override {
+            return executable_.allow_partial_runs(sources, axis);
+        }
+        void run_first(std::int64_t items) override { executable_.run(items); }
         void run_observed(run_observer& observer) override { executable_.run_observed(observer); }
         void annotate(list<node_note> notes) const override { executable_.annotate(notes); }
         [[nodiscard]] bool suits_loop_by_items(const loop_driver& driver) const override {

@@ -17,44 +17,44 @@ struct tensor_loops {
 
     tensor_loops(const tensor& t, axis_set axes) noexcept : rank(merge_loops({&t, 1}, axes, extents, strides, 1)) {}
 
-    [[nodiscard]] std::int64_t size() const noexcept {
-        std::int64_t product = 1;
-        for (int loop = 0; loop < rank; ++loop) product *= extents[loop];
-        return product;
-    }
     [[nodiscard]] std::int64_t offset(std::int64_t flat) const noexcept {
         return offset_in_loops(flat, {extents, rank}, strides, 1);
     }
 };
 
-[[gnu::noinline]] inline void copy_items(const item_copy& c) noexcept {
-    const int bytes = c.strided.element_bytes;
-    const tensor_loops item(c.strided, c.item_axes()), batch(c.strided, ~c.item_axes());
-    const std::int64_t item_bytes = item.size() * bytes, count = std::min(c.count, batch.size() - c.first);
-    if (item_bytes == 0) return;
-    const bool is_dense = item.rank == 0 || (item.rank == 1 && item.strides[0] == bytes);
-    const auto move = [&](char* packed, char* strided, std::int64_t run) {
-        c.packs ? copy_run(packed, item_bytes, strided, batch.strides[0], run, bytes)
-                : copy_run(strided, batch.strides[0], packed, item_bytes, run, bytes);
-    };
-    // An element of many items at a time makes long runs, and so few items stay in the cache.
+/// An element of many items at a time makes long runs, and so few items stay in the cache.
+[[gnu::noinline]] inline void copy_strided_items(const item_copy& c) noexcept {
     constexpr std::int64_t longest_run = 64;
-    for (std::int64_t done = 0, run = 0; done < count; done += run) {
-        char *const packed = c.packed + done * item_bytes, *const strided = c.strided.data() + batch.offset(c.first + done);
-        run = batch.rank <= 1 ? count - done : std::min(count - done, batch.extents[0] - (c.first + done) % batch.extents[0]);
-        if (is_dense && (run == 1 || batch.strides[0] == item_bytes)) {
-            std::memcpy(c.packs ? packed : strided, c.packs ? strided : packed, static_cast<std::size_t>(run * item_bytes));
-            continue;
-        }
-        run = std::min(run, longest_run);
-        for (std::int64_t k = 0; k < item_bytes; ) {
-            char* element = strided + item.offset(k / bytes);
-            for (std::int64_t i = 0; i < item.extents[0]; ++i, k += bytes, element += item.strides[0])
-                move(packed + k, element, run);
+    const tensor& t = *c.strided.layout;
+    const std::int64_t item_bytes = c.item_bytes;
+    const int bytes = t.element_bytes;
+    const tensor_loops item(t, c.strided.item_axes()), batch(t, ~c.strided.item_axes());
+    const auto move = [&](char* packed, std::int64_t near, char* strided, std::int64_t far, std::int64_t count) {
+        c.packs() ? copy_run(packed, near, strided, far, count, bytes) : copy_run(strided, far, packed, near, count, bytes);
+    };
+    for (std::int64_t done = 0, run = 0; done < c.count; done += run) {
+        char *const packed = c.packed + done * item_bytes, *const strided = t.data() + batch.offset(c.first + done);
+        run = std::min({longest_run, c.count - done, batch.extents[0] - (c.first + done) % batch.extents[0]});
+        for (std::int64_t k = 0; k * bytes < item_bytes; k += item.extents[0]) {
+            char *const near = packed + k * bytes, *const far = strided + item.offset(k);
+            for (std::int64_t i = 0; i < run && run < item.extents[0]; ++i)
+                move(near + i * item_bytes, bytes, far + i * batch.strides[0], item.strides[0], item.extents[0]);
+            for (std::int64_t i = 0; i < item.extents[0] && run >= item.extents[0]; ++i)
+                move(near + i * bytes, item_bytes, far + i * item.strides[0], batch.strides[0], run);
         }
     }
-    for (std::int64_t i = count; i < c.count; ++i)
-        std::memcpy(c.packed + i * item_bytes, c.packed + (count - 1) * item_bytes, static_cast<std::size_t>(item_bytes));
+}
+
+inline void copy_items(const item_copy& c) noexcept {
+    const auto size = [&](std::int64_t items) { return static_cast<std::size_t>(items * c.item_bytes); };
+    if (c.strided.is_row_major()) {
+        char* const strided = c.strided.layout->data() + size(c.first);
+        std::memcpy(c.packs() ? c.packed : strided, c.packs() ? strided : c.packed, size(c.count));
+    } else {
+        copy_strided_items(c);
+    }
+    for (std::int64_t done = c.count; done < c.padded_count; done *= 2)
+        std::memcpy(c.packed + size(done), c.packed, size(std::min(done, c.padded_count - done)));
 }
 
 }  // namespace ream::inline REAM_TARGET::detail::host

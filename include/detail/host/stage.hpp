@@ -19,6 +19,11 @@ struct access {
 
 inline constexpr std::int64_t strip_bytes = 32768;
 
+/// Some chunks of a stage, less any items from `end_item` on.
+struct chunk_range {
+    std::int64_t begin, end, end_item;
+};
+
 /// A stage as machine code, which takes the place of its steps.
 class compiled_stage {
 public:
@@ -34,8 +39,7 @@ public:
     compiled_stage& operator=(const compiled_stage&) = delete;
     virtual ~compiled_stage() = default;
 
-    /// Runs a range of chunks.
-    virtual void run(char* scratch, std::int64_t begin, std::int64_t end, failure& failed) const = 0;
+    virtual void run(char* scratch, const chunk_range& range, failure& failed) const = 0;
     /// Adds up the chunks of its sums.
     virtual void finish() const = 0;
 };
@@ -55,7 +59,7 @@ struct stage {
     int most_threads = 1;
     /// The items are single elements, and the scratch is on each thread's stack.
     bool in_strips = false;
-    bool writes_through = false;
+    bool writes_through = false, may_stop_early = false;
     list<access> accesses;
     list<const stream> streams;
     std::int64_t prefetch_burst = 0;
@@ -69,19 +73,22 @@ struct stage {
                });
     }
 
-    void run(char* scratch, failure& failed, const loop_driver* loop = nullptr) const {
+    /// `first_items` is 0 for all of them.
+    void run(char* scratch, failure& failed, const loop_driver* loop = nullptr, std::int64_t first_items = 0) const {
         if (items == 0) {
             tile whole{.failed = failed};
             steps.run(whole);
             failed = whole.failed;
             return;
         }
-        const int threads = std::min(most_threads, available_threads());
+        const chunk_range all{0, first_items == 0 ? chunks : chunks_of(first_items), first_items == 0 ? items : first_items};
+        int threads = most_threads;
+        if (threads > 1) threads = std::min(static_cast<int>((threads * all.end - 1) / chunks + 1), available_threads());
         failure own;
         if (threads == 1) {
-            run_share(scratch, 0, chunks, own, loop);
+            run_share(scratch, all, own, loop);
         } else {
-            run_in_parallel(scratch, threads, own, loop);
+            run_in_parallel(scratch, all, threads, own, loop);
         }
         if (code != nullptr) code->finish();
         if (own.culprit != nullptr) failed.follow_with(own);
@@ -89,25 +96,29 @@ struct stage {
     }
 
 private:
-    void run_share(char* scratch, std::int64_t begin, std::int64_t end, failure& failed,
+    [[nodiscard]] std::int64_t chunks_of(std::int64_t first_items) const noexcept {
+        return first_items <= chunk_items ? 1 : std::min(chunks, (first_items - 1) / chunk_items + 1);
+    }
+
+    void run_share(char* scratch, const chunk_range& range, failure& failed,
                    const loop_driver* loop) const {
-        if (code != nullptr) return code->run(scratch, begin, end, failed);
-        if (in_strips) return run_strips(begin, end, failed);
-        run_chunks(scratch, begin, end, failed, loop);
+        if (code != nullptr) return code->run(scratch, range, failed);
+        if (in_strips) return run_strips(range, failed);
+        run_chunks(scratch, range, failed, loop);
     }
 
-    [[gnu::noinline]] void run_strips(std::int64_t begin, std::int64_t end, failure& failed) const {
+    [[gnu::noinline]] void run_strips(const chunk_range& range, failure& failed) const {
         alignas(64) char scratch[strip_bytes];
-        run_chunks(scratch, begin, end, failed, nullptr);
+        run_chunks(scratch, range, failed, nullptr);
     }
 
-    [[gnu::noinline]] void run_chunks(char* scratch, std::int64_t begin, std::int64_t end, failure& failed,
+    [[gnu::noinline]] void run_chunks(char* scratch, const chunk_range& range, failure& failed,
                                       const loop_driver* loop) const {
         tile t{.scratch = scratch, .failed = failed};
         prologue.run(t);
-        for (std::int64_t chunk = begin; chunk < end; ++chunk) {
+        for (std::int64_t chunk = range.begin; chunk < range.end; ++chunk) {
             for (const accumulator* sum : accumulators) sum->begin_chunk(t);
-            const std::int64_t last = std::min(items, (chunk + 1) * chunk_items);
+            const std::int64_t last = std::min(range.end_item, (chunk + 1) * chunk_items);
             for (t.first = chunk * chunk_items; t.first < last; t.first += width) {
                 t.valid = std::min(width, last - t.first);
                 t.ahead.aim(t.first + 2 * width <= items ? streams : list<const stream>(), t.first + width, width,
@@ -125,7 +136,7 @@ private:
         failed = t.failed;
     }
 
-    void run_in_parallel(char* scratch, int threads, failure& failed, const loop_driver* loop) const {
+    void run_in_parallel(char* scratch, const chunk_range& all, int threads, failure& failed, const loop_driver* loop) const {
         std::exception_ptr thrown;
         int first_to_throw = threads;
         const callers_traps for_new_threads;
@@ -137,7 +148,7 @@ private:
             failure mine;
             std::exception_ptr caught;
             try {
-                run_share(scratch + share * thread_bytes, chunks * share / threads, chunks * (share + 1) / threads,
+                run_share(scratch + share * thread_bytes, {all.end * share / threads, all.end * (share + 1) / threads, all.end_item},
                           mine, loop);
             } catch (...) {
                 caught = std::current_exception();

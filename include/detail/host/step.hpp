@@ -205,7 +205,16 @@ struct traced_by {
     static constexpr int register_bytes = has_compiler ? lanes::register_bytes : 0;
 
     /// Even with no compiler, since `export_cpp` may be given the node.
-    static constexpr auto tracer() { return tracer_of<Op, Tracer>(); }
+    static constexpr auto tracer() {
+        void (*found)(const void*) = nullptr;
+        if constexpr (can_trace<Tracer, Op>) found = &record;
+        return found;
+    }
+
+    /// A member, so that the prebuilt library can hold it.
+    [[gnu::noinline]] static void record([[maybe_unused]] const void* call) {
+        if constexpr (can_trace<Tracer, Op>) record_operation<Op, Tracer>(call);
+    }
 };
 
 /// Binds every operation of one kind.
@@ -218,7 +227,7 @@ template <class Op>
 struct ream::detail::kernel<Op, ream::host_space> : host::traced_by<Op> {
     using family = host::kernel_family<Op::kind>;
 
-    static void bind(void* binding) { family::template bind<Op>(*static_cast<host::binding*>(binding)); }
+    [[gnu::noinline]] static void bind(void* binding) { family::template bind<Op>(*static_cast<host::binding*>(binding)); }
 
     static constexpr auto advice() {
         void (*advise)(void*) = nullptr;

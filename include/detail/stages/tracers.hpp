@@ -58,6 +58,9 @@ struct kind_tracer<node_kind::reduction> {
 template <>
 struct kind_tracer<node_kind::sum> : kind_tracer<node_kind::reduction> {};
 
+template <class Tracer, class Op>
+concept can_trace = requires(const lanes::traced_call& call) { Tracer::template trace<Op>(call); };
+
 template <class Op, class Tracer>
 void record_operation([[maybe_unused]] const void* given) {
 #ifndef __CUDA_ARCH__
@@ -72,8 +75,7 @@ void record_operation([[maybe_unused]] const void* given) {
 template <class Op, class Tracer = kind_tracer<Op::kind>>
 constexpr auto tracer_of() {
     void (*found)(const void*) = nullptr;
-    if constexpr (requires(const lanes::traced_call& call) { Tracer::template trace<Op>(call); })
-        found = &record_operation<Op, Tracer>;
+    if constexpr (can_trace<Tracer, Op>) found = &record_operation<Op, Tracer>;
     return found;
 }
 

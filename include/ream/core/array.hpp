@@ -223,6 +223,10 @@ struct array_access {
         return made;
     }
     template <class Array>
+    [[nodiscard]] static bool has_storage(const Array& a) noexcept {
+        return static_cast<bool>(a.storage_);
+    }
+    template <class Array>
     [[nodiscard]] static const tensor& layout(const Array& a) noexcept {
         return a.layout();
     }

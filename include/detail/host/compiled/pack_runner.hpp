@@ -89,7 +89,9 @@ private:
     [[nodiscard]] std::size_t sum_bytes() const noexcept {
         return static_cast<std::size_t>(s_.sum_cells * width_) * sizeof(R);
     }
-    void clear_sums() noexcept { std::memset(cells_, 0, sum_bytes()); }
+    void clear_sums() noexcept {
+        if (s_.sum_cells > 0) std::memset(cells_, 0, sum_bytes());
+    }
     [[nodiscard]] std::int64_t filled() const noexcept { return std::min(width_, s_.items); }
     [[nodiscard]] static lane_set first_lanes(std::int64_t count) noexcept {
         return static_cast<lane_set>((std::uint64_t{1} << count) - 1);

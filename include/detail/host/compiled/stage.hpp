@@ -52,9 +52,9 @@ public:
         share_out(built, found.operations_run);
     }
 
-    void run(char* scratch, std::int64_t begin, std::int64_t end, failure& failed) const override {
-        s_.target.real_bytes == 4 ? run_as<float>(scratch, begin, end, failed)
-                                  : run_as<double>(scratch, begin, end, failed);
+    void run(char* scratch, const chunk_range& range, failure& failed) const override {
+        s_.target.real_bytes == 4 ? run_as<float>(scratch, range, failed)
+                                  : run_as<double>(scratch, range, failed);
     }
 
     void finish() const override { s_.target.real_bytes == 4 ? finish_as<float>() : finish_as<double>(); }
@@ -106,6 +106,7 @@ private:
         chunks_ = (packs - 1) / chunk_packs + 1;
         built.width = width;
         built.chunks = chunks_;
+        built.chunk_items = chunk_items_;
         built.thread_bytes = s_.thread_bytes;
         built.shared_bytes = chunks_ * s_.sum_cells * s_.target.real_bytes;
         partials_ = parts_.memory.make_list<char>(built.shared_bytes).data;
@@ -115,10 +116,10 @@ private:
     }
 
     template <class R>
-    void run_as(char* scratch, std::int64_t begin, std::int64_t end, failure& failed) const {
+    void run_as(char* scratch, const chunk_range& range, failure& failed) const {
         pack_runner<R> runner(s_, scratch, failed);
-        for (std::int64_t chunk = begin; chunk < end; ++chunk) {
-            runner.run(chunk * chunk_items_, chunk + 1 == chunks_ ? s_.items : (chunk + 1) * chunk_items_,
+        for (std::int64_t chunk = range.begin; chunk < range.end; ++chunk) {
+            runner.run(chunk * chunk_items_, chunk + 1 == chunks_ ? range.end_item : std::min(range.end_item, (chunk + 1) * chunk_items_),
                        reinterpret_cast<R*>(partials_) + chunk * s_.sum_cells);
         }
     }

@@ -25,7 +25,7 @@ struct rule<cholesky_op<T>, Space> {
     /// Beyond this, the formula on BLAS beats a kernel that does a sixth of its work.
     static constexpr std::int64_t largest_fused = 64;
 
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         const backward<T, Space> b(step);
         const auto l = b.output(op::l), l_bar = b.cotangent(op::l);
         if (rows(l.shape()) <= largest_fused) {
@@ -43,7 +43,7 @@ template <class T, class Space>
 struct rule<cholesky_adjoint_op<T>, Space> {
     using op = cholesky_adjoint_op<T>;
 
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         const backward<T, Space> b(step);
         const auto l = b.input(op::l), g_bar = b.cotangent(op::a_bar);
         const auto x = zero_guard(matmul(l, phi(solve_both_sides(l, hermitian_part(g_bar), lower))), g_bar);

@@ -10,7 +10,7 @@ template <class T, class Space>
 struct rule<cholesky_solve_op<T>, Space> {
     using op = cholesky_solve_op<T>;
 
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         const backward<T, Space> b(step);
         const auto l = b.input(op::l), x = b.output(op::x), x_bar = b.cotangent(op::x);
         const auto y_bar = substitute({"cholesky_solve", "is singular"}, "l", l, x_bar, lower);  // Lᴴ B̄

@@ -10,7 +10,7 @@ template <class T, class Space>
 struct rule<cumsum_op<T>, Space> {
     using op = cumsum_op<T>;
 
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         const backward<T, Space> b(step);
         b.add(op::x, cumsum_of_columns<T>(b.cotangent(op::y), !b.template op<op>().upwards));
     }

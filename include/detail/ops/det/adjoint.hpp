@@ -10,7 +10,7 @@ namespace ream::inline REAM_TARGET::detail {
 
 template <class T, class Space>
 struct rule<det_op<T>, Space> {
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         const backward<T, Space> b(step);
         using op = det_op<T>;
         const auto c = cofactors(step.input(op::a), balanced_lu<T, Space>::around(step.input(op::lu)),

@@ -9,7 +9,7 @@ namespace ream::inline REAM_TARGET::detail {
 
 template <class T, class Space>
 struct rule<slogdet_op<T>, Space> {
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         const backward<T, Space> b(step);
         using op = slogdet_op<T>;
         const auto sign = b.output(op::sign);

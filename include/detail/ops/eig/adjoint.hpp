@@ -66,7 +66,7 @@ value eig_adjoint<C, Space>::of(const value& input, backward_step& step) {
 
 template <class T, class Space>
 struct rule<eig_op<T>, Space> {
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         using C = std::complex<real_t<T>>;
         const backward<T, Space> b(step);
         const value a = value_as<C, Space>(untracked<T, Space>(step.input(eig_op<T>::a)));

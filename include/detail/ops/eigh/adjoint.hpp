@@ -111,7 +111,7 @@ private:
 
 template <class T, class Space>
 struct rule<eigh_op<T>, Space> {
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         const value w(step.n, step.n.output_at(eigh_op<T>::values));
         eigh_adjoint<T, Space>(w).template add_to<eigh_op<T>>(step, on_tie::fail);
     }
@@ -120,7 +120,7 @@ struct rule<eigh_op<T>, Space> {
 // The mask is exact to first order only. So the rule reads the unmasked node, and the next order fails at a tie.
 template <class T, class Space>
 struct rule<masked_eigh_op<T>, Space> {
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         const value& unmasked = step.n.inputs()[step.n.output_at(masked_eigh_op<T>::values)];
         eigh_adjoint<T, Space>(unmasked).template add_to<masked_eigh_op<T>>(step, on_tie::mask);
     }
@@ -129,7 +129,7 @@ struct rule<masked_eigh_op<T>, Space> {
 // Only a gradient pays for the vectors.
 template <class T, class Space>
 struct rule<eigvalsh_op<T>, Space> {
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         using op = eigvalsh_op<T>;
         const backward<T, Space> b(step);
         const value w(step.n, step.n.output_at(op::values));

@@ -183,7 +183,7 @@ private:
 };
 
 /// The rule of a fused adjoint: rebuilds it from single operations, and sweeps back through those.
-[[gnu::noinline]] inline void differentiate_spelled_out(backward_step& step, const formula_words& words,
+[[REAM_IN_LIBRARY]] inline void differentiate_spelled_out(backward_step& step, const formula_words& words,
                                                         const number_cell* numbers) {
     const auto& routing = step.n.parameters<adjoint_routing>();
     spelled_formula formula(step, words, numbers);
@@ -200,7 +200,7 @@ private:
 }
 
 /// The rule of a fused formula for a sweep that must reach the values inside it.
-[[gnu::noinline]] inline void pull_spelled_out(backward_step& step, const formula_words& words,
+[[REAM_IN_LIBRARY]] inline void pull_spelled_out(backward_step& step, const formula_words& words,
                                                const number_cell* numbers) {
     const spelled_formula formula(step, words, numbers);
     const seed cotangent{formula.result, step.cotangents[0], words.operands.end()[-1].algebra};
@@ -209,13 +209,13 @@ private:
 
 template <class F, class Space>
 struct rule<map_adjoint_op<F>, Space> {
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         differentiate_spelled_out(step, words_of<F, Space>(), step.n.parameters<map_adjoint_op<F>>().numbers);
     }
 };
 
 /// Makes the fused adjoint of a node, from parameters whose routing is still blank, and hands out its outputs.
-[[gnu::noinline]] inline void apply_fused_adjoint(backward_step& step, const formula_words& words, leaf_flow flow,
+[[REAM_IN_LIBRARY]] inline void apply_fused_adjoint(backward_step& step, const formula_words& words, leaf_flow flow,
                                                   const operation& op, rule_function adjoint, adjoint_routing& routing,
                                                   std::size_t parameter_bytes) {
     const value& g = step.cotangents[0];
@@ -250,7 +250,7 @@ struct rule<map_adjoint_op<F>, Space> {
 
 template <class F, class Space>
 struct fused_rule {
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         note_kinks_of<F, Space>(step);
         const formula_words words = words_of<F, Space>();
         const number_cell* numbers = step.n.parameters<map_op<F>>().numbers;
@@ -269,7 +269,7 @@ template <class Space, class Function, class T, class... Ts>
 struct single_rule {
     using partials = calculus::partials_of<call<Function, T, leaf<Ts>...>>;
 
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         // x * x is common, and fused its two partials and their sum are one pass.
         if constexpr (std::is_same_v<Function, lanes::multiply_fn>) {
             if (step.input(0) == step.input(1)) return fused_rule<call<Function, T, leaf<Ts>...>, Space>::apply(step);

@@ -18,7 +18,7 @@ void apply_with_pole(backward_step& step, zero_pole form) {
 template <class R, class T, class Space>
 requires is_complex<T>
 struct rule<map_op<call<lanes::abs_fn, R, leaf<T>>>, Space> {
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         note_kinks_of<call<lanes::abs_fn, R, leaf<T>>, Space>(step);
         apply_with_pole<calculus::of<lanes::sign_fn, calculus::a>, Space, R, T>(step, zero_pole::modulus);
     }
@@ -27,7 +27,7 @@ struct rule<map_op<call<lanes::abs_fn, R, leaf<T>>>, Space> {
 template <class R, class Space>
 requires is_real<R>
 struct rule<map_op<call<lanes::sqrt_fn, R, leaf<R>>>, Space> {
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         apply_with_pole<calculus::add<calculus::y, calculus::y>, Space, R, R>(step, zero_pole::root);
     }
 };
@@ -35,7 +35,7 @@ struct rule<map_op<call<lanes::sqrt_fn, R, leaf<R>>>, Space> {
 template <class R, class Space>
 requires is_real<R>
 struct rule<map_op<call<lanes::pow_fn, R, leaf<R>, leaf<R>>>, Space> {
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         using plain = single_rule<Space, lanes::pow_fn, R, R, R>;
         if (step.wants(0)) apply_with_pole<calculus::power_slope, Space, R, R, R>(step, zero_pole::power);
         const value given[] = {step.cotangents[0], value(step.n, 0), step.input(0), step.input(1)};

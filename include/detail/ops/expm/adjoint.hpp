@@ -24,7 +24,7 @@ struct rule<expm_op<T>, Space> {
         return join(join(diagonal, corner, -1), join(zeros<T>(corner.shape()), diagonal, -1), -2);
     }
 
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         const backward<T, Space> b(step);
         const op& options = b.template op<op>();
         const matrices ah = conj_transpose(b.input(op::a)), z = b.cotangent(op::y);

@@ -140,7 +140,7 @@ template <class T, class Space>
 
 template <class T, class Space>
 struct rule<funmh_op<T>, Space> {
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         using R = real_t<T>;
         using op = funmh_op<T>;
         const backward<T, Space> b(step);

@@ -101,7 +101,7 @@ template <class T, class Space>
 struct rule<hermitian_function_op<T>, Space> {
     using op = hermitian_function_op<T>;
 
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         using R = real_t<T>;
         const backward<T, Space> b(step);
         const op& options = b.template op<op>();
@@ -123,7 +123,7 @@ struct rule<hermitian_derivative_op<T>, Space> {
     using op = hermitian_derivative_op<T>;
     using matrices = term<T, Space, true>;
 
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         const backward<T, Space> b(step);
         const op& options = b.template op<op>();
         const hermitian_derivative<T, Space> f{options.caller,           options.function,  step.input(op::a),

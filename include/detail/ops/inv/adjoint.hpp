@@ -8,7 +8,7 @@ namespace ream::inline REAM_TARGET::detail {
 
 template <class T, class Space>
 struct rule<inv_op<T>, Space> {
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         const backward<T, Space> b(step);
         const auto yh = conj_transpose(b.output());
         b.add(inv_op<T>::a, zero_guard(product(matmul(yh, b.cotangent()), yh, {.negate = true}), b.cotangent()));

@@ -11,7 +11,7 @@ template <class T, class Space>
 struct rule<ldl_op<T>, Space> {
     using op = ldl_op<T>;
 
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         using matrices = lazy<T, dynamic, dynamic, Space>;
         const backward<T, Space> b(step);
         const bool uses_l = b.has_cotangent(op::l), uses_d = b.has_cotangent(op::d);

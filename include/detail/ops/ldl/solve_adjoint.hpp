@@ -19,7 +19,7 @@ template <class T, class Space>
 struct rule<solve_block_diagonal_op<T>, Space> {
     using op = solve_block_diagonal_op<T>;
 
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         const backward<T, Space> b(step);
         const auto d = b.input(op::d), x_bar = b.cotangent(op::x);
         // The solve keeps its label: a gradient evaluated without the value must still report a singular D.

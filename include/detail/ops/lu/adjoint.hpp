@@ -47,7 +47,7 @@ struct rule<lu_factor_op<T>, Space> {
     /// Beyond this, the formula on BLAS beats a kernel that does a fifth of its work.
     static constexpr std::int64_t largest_fused = 64;
 
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         const backward<T, Space> b(step);
         const char* caller = b.template op<op>().caller;
         const value f = to_value<Space>(b.output(op::lu)), g = to_value<Space>(b.cotangent(op::lu));
@@ -78,7 +78,7 @@ template <class T, class Space>
 struct rule<lu_adjoint_op<T>, Space> {
     using op = lu_adjoint_op<T>;
 
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         const backward<T, Space> b(step);
         const auto formula = [](const auto& f, const auto& g) {
             using matrices = term<T, Space, true>;

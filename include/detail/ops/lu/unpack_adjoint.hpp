@@ -11,7 +11,7 @@ template <class T, class Space>
 struct rule<lu_unpack_op<T>, Space> {
     using op = lu_unpack_op<T>;
 
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         const backward<T, Space> b(step);
         const shape packed = step.input(op::lu).shape();
         const auto add = [&](const term<T, Space, true>& part) {

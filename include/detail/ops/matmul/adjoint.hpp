@@ -9,7 +9,7 @@ namespace ream::inline REAM_TARGET::detail {
 
 template <class T, class Space>
 struct rule<matmul_op<T>, Space> {
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         const backward<T, Space> b(step);
         using op = matmul_op<T>;
         const auto [negate, kept] = b.template op<op>().options;

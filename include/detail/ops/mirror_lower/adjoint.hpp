@@ -10,7 +10,7 @@ template <class T, class Space>
 struct rule<mirror_lower_op<T>, Space> {
     using op = mirror_lower_op<T>;
 
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         const backward<T, Space> b(step);
         b.add(op::x, hermitian_part(b.cotangent(op::y)));
     }

@@ -13,7 +13,7 @@ struct rule<norm_op<T>, Space> {
     using op = norm_op<T>;
     using R = real_t<T>;
 
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         note_norm(step, &resolve);
         const backward<R, Space> b(step);
         const value &x = step.input(op::x), n = to_value<Space>(b.output(op::y));

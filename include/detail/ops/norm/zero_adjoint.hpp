@@ -122,7 +122,7 @@ template <class T, class Space>
 
 template <class T, class Space>
 struct rule<failing_order_op<T>, Space> {
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         using op = failing_order_op<T>;
         if (step.sweep.depth > 0 || !step.wants(op::x)) return;
         const int order = step.n.parameters<op>().order - 1;

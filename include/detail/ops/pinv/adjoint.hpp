@@ -22,7 +22,7 @@ struct rule<pinv_op<T>, Space> {
         return off_range + matmul(yh, off_row_space - p);
     }
 
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         using op = pinv_op<T>;
         const backward<T, Space> b(step);
         const matrices a = b.input(op::a), y = b.output(op::y), y_bar = b.cotangent(op::y);

@@ -43,7 +43,7 @@ template <class T, class Space>
 struct rule<modulus_solve_op<T>, Space> {
     using op = modulus_solve_op<T>;
 
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         const backward<T, Space> b(step);
         const op& options = b.template op<op>();
         const modulus_solver<T, Space> solver{options.label, step.input(op::h), step.input(op::v),
@@ -67,7 +67,7 @@ struct rule<polar_op<T>, Space> {
     static constexpr failure_label at_several_rotations{"nearest_rotation",
                                                         "has several nearest rotations, and so no gradient"};
 
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         const backward<T, Space> b(step);
         const bool rotation = b.template op<op>().rotation;
         const auto a = b.input(op::a), w = b.output(op::w), w_bar = b.cotangent(op::w);

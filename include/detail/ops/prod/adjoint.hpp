@@ -15,7 +15,7 @@ template <class T, class Space>
 struct rule<prod_op<T>, Space> {
     using op = prod_op<T>;
 
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         if (step.input(op::x).shape().size() == 0) return;
         const backward<T, Space> b(step);
         const split_value<T, Space, true> x(step.input(op::x));

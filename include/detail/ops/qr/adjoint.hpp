@@ -24,7 +24,7 @@ struct rule<reorder_columns_op<T>, Space> {
                                                                   {result<T>(x.shape())}));
     }
 
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         using op = reorder_columns_op<T>;
         const backward<T, Space> b(step);
         const value y_bar = to_value<Space>(b.cotangent(op::y));
@@ -34,7 +34,7 @@ struct rule<reorder_columns_op<T>, Space> {
 
 template <class T, class Space>
 struct rule<qr_pivots_op<T>, Space> {
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         using op = qr_pivots_op<T>;
         const backward<T, Space> b(step);
         const auto scaled_bar = b.cotangent(op::scaled_r);

@@ -30,7 +30,7 @@ void resolve_extreme(const node& n, list<const sided_value> inputs, sided_value&
 
 template <class Function, class T, class Space>
 struct rule<reduce_op<Function, T>, Space> {
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         const backward<T, Space> b(step);
         const auto x = b.input(0);
         if constexpr (reduce_op<Function, T>::is_sum) {

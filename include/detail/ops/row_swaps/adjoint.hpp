@@ -10,7 +10,7 @@ template <class T, class Space>
 struct rule<row_swaps_op<T>, Space> {
     using op = row_swaps_op<T>;
 
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         const backward<T, Space> b(step);
         const op& options = b.template op<op>();
         const swap_order back = options.order == swap_order::apply ? swap_order::undo : swap_order::apply;

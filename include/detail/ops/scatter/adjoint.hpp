@@ -9,7 +9,7 @@ namespace ream::inline REAM_TARGET::detail {
 
 template <class T, bool OntoFirst, class Space>
 struct rule<scatter_op<T, OntoFirst>, Space> {
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         const auto& header = step.n.parameters<scatter_header>();
         for (std::int64_t i = 0; i < step.sums.count; ++i) {
             if (!step.wants(i)) continue;

@@ -23,7 +23,7 @@ template <class T, class Space>
 struct rule<softmax_op<T>, Space> {
     using op = softmax_op<T>;
 
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         const backward<T, Space> b(step);
         const axis_set axes = b.template op<op>().axes;
         const auto centred = [axes](const auto& g, const auto& p) {
@@ -40,7 +40,7 @@ template <class T, class Space>
 struct rule<logsumexp_op<T>, Space> {
     using op = logsumexp_op<T>;
 
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         const backward<T, Space> b(step);
         b.add(op::x, scaled(b.cotangent(op::y), probabilities<op, Space>(step)));
     }
@@ -51,7 +51,7 @@ template <class T, class Space>
 struct rule<log_softmax_op<T>, Space> {
     using op = log_softmax_op<T>;
 
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         const backward<T, Space> b(step);
         const axis_set axes = b.template op<op>().axes;
         const auto balanced = [axes](const auto& g, const auto& p) {

@@ -35,7 +35,7 @@ struct exponentials {
     axis_set axes;
     part x, peak, weights, total;
 
-    exponentials(const value& input, axis_set along)
+    [[gnu::noinline]] exponentials(const value& input, axis_set along)
         : axes(along),
           x(input),
           peak(reduce<lanes::maximum_fn, T>(x, axes)),

@@ -8,7 +8,7 @@ namespace ream::inline REAM_TARGET::detail {
 
 template <class T, class Space>
 struct rule<solve_op<T>, Space> {
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         const backward<T, Space> b(step);
         using op = solve_op<T>;
         const bool plain = b.template op<op>().side == system_side::plain;

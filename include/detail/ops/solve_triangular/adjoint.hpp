@@ -10,7 +10,7 @@ template <class T, class Space>
 struct rule<solve_triangular_op<T>, Space> {
     using op = solve_triangular_op<T>;
 
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         const backward<T, Space> b(step);
         // The solve keeps its label: a gradient evaluated without the value must still report a singular T.
         const op& options = b.template op<op>();

@@ -190,7 +190,7 @@ struct rule<svd_op<T>, Space> {
         return fail_where(at_tie, at_equal_values, fail_where(at_zero, at_zero_value, a_bar));
     }
 
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         using op = svd_op<T>;
         const backward<T, Space> b(step);
         const shape a = b.input(op::a).shape();

@@ -8,7 +8,7 @@ namespace ream::inline REAM_TARGET::detail {
 
 template <class R, class Space>
 struct rule<cond_op<R>, Space> {
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         using op = cond_op<R>;
         const backward<R, Space> b(step);
         const auto smallest = b.input(op::smallest), kappa_bar = b.cotangent(op::ratio);

@@ -8,7 +8,7 @@ namespace ream::inline REAM_TARGET::detail {
 
 template <class T, class Space>
 struct rule<svdvals_op<T>, Space> {
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         using op = svdvals_op<T>;
         const backward<T, Space> b(step);
         const auto factors = decompose_singular(b.template op<op>().caller, b.input(op::a));

@@ -13,7 +13,7 @@ struct rule<sylvester_op<T>, Space> {
     using op = sylvester_op<T>;
     using matrices = term<T, Space, true>;
 
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         const backward<T, Space> b(step);
         const schur_factors left{step.input(op::a), step.input(op::a_triangle), step.input(op::a_vectors),
                                  step.input(op::a_inverse)};

@@ -11,7 +11,7 @@ namespace ream::inline REAM_TARGET::detail {
 
 template <class T, bool Adds, class Space>
 struct rule<take_op<T, Adds>, Space> {
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         using op = take_op<T, Adds>;
         const int axis = step.n.parameters<op>().axis;
         const std::int64_t length = extent(step.input(op::x).shape(), axis);

@@ -10,7 +10,7 @@ template <class T, class Space>
 struct rule<triangle_op<T>, Space> {
     using op = triangle_op<T>;
 
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         const backward<T, Space> b(step);
         const op& options = b.template op<op>();
         b.add(op::x, triangle("grad", b.cotangent(op::y), options.kept, options.offset));

@@ -7,7 +7,7 @@ namespace ream::inline REAM_TARGET::detail {
 
 template <class T, class Space>
 struct rule<view_op<T>, Space> {
-    static void apply(backward_step& step) {
+    [[gnu::noinline]] static void apply(backward_step& step) {
         const auto& algebra = cotangents_of<T, Space>::algebra;
         const shape& base = step.input(0).shape();
         if (step.cotangents[0].shape().size() == 0) return;
