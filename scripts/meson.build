@@ -1,6 +1,5 @@
 # ream-export finds the headers by a path from its own place, which an installation changes.
-exporter = find_program('ream-export')
-meson.override_find_program('ream-export', exporter)
+meson.override_find_program('ream-export', files('ream-export')[0])
 
 to_headers = get_option('prefix') / get_option('includedir') / versioned
 if not get_option('bindir').startswith('/') and not get_option('includedir').startswith('/')

@@ -1,4 +1,4 @@
-// The prebuilt engine, and every function that is marked REAM_IN_LIBRARY.
+// The prebuilt engine, and the readers of arrays.
 #include <detail/prebuilt/instances.hpp>
 #include <ream/ream.hpp>
 

@@ -228,6 +228,17 @@ endforeach
 
 subdir('modules')
 
+export_generator = executable(
+  'export_generator',
+  'export/generate.cpp',
+  link_with: host_kernels,
+  dependencies: ream_dep,
+  override_options: unoptimised,
+)
+foreach compiler : ['gcc', 'clang', 'nvcc', 'aarch64']
+  test('export-' + compiler, python, args: [files('export/export_test.py'), export_generator, compiler], timeout: 600)
+endforeach
+
 # The plain build has the headers and nothing else: no OpenMP, LAPACK or zlib.
 gmm_plain = executable('gmm_plain', '../docs/examples/gmm.cpp', include_directories: headers, override_options: unoptimised)
 foreach name, program : {'example': gmm, 'example-plain': gmm_plain}

@@ -258,3 +258,28 @@ inline void engines() {
 }
 
 }  // namespace names
+
+namespace names {
+
+inline void one_item_at_a_time(ream::array<double>& a, const ream::view<double>& v, std::vector<double>& numbers) {
+    const auto f = [](const ream::lazy<double>& x) { return std::tuple(x, x); };
+    auto g = ream::batched(f);
+    g.into(std::tie(a, v), v);
+    ream::batched_function<ream::lazy<double>(const ream::lazy<double>&)> member([](const auto& x) { return x; });
+    member.into(a, v);
+    use(g(a), g.explain(), ream::export_cpp("f", f, a), ream::plan<ream::array<double>>(a));
+    ream::assign(std::tie(a, v), f(a));
+    use(ream::as_view(numbers), ream::as_view(numbers, {2, 2}));
+}
+
+inline void static_extents(const ream::array<double, 3, 1>& x) {
+    const auto f = [](const auto& v) { return sum(v); };
+    use(ream::block<2, 1>(x, 0, 0), ream::concat<-1>(x, x), ream::with_extents<3, ream::dynamic>(x));
+    use(ream::eye<double, 3>(), ream::eye<double, 3, 2>(), ream::zeros<double, 3, 1>());
+    use(ream::static_jacobian(f, x), ream::static_hessian(f, x));
+    using X = ream::array<double, 3, 1>;
+    use(ream::has_extents<X, 3, 1>, ream::square_matrix<X>, ream::column_vector<X>);
+    use(ream::has_elements<X, double>, ream::real_matrix<X>, ream::complex_matrix<X>);
+}
+
+}  // namespace names

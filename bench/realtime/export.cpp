@@ -8,7 +8,8 @@ int main() {
     const auto without_pragma = [](const std::string& header) {
         return header.substr(header.find('\n', header.find("#pragma once")));
     };
-    std::cout << without_pragma(ream::export_cpp("step", realtime::filter_step, array({4, 1}), array({4, 4}), array({2, 1})))
+    std::cout << without_pragma(
+                     ream::export_cpp("step", realtime::filter_step, array({4, 1}), array({4, 4}), array({2, 1})))
               << without_pragma(ream::export_cpp("camera", realtime::camera, array({12, 1}))) << R"(
 extern "C" int exported_step(const double* m, const double* p, const double* z, double* new_m, double* new_p) {
     return step(m, p, z, new_m, new_p);

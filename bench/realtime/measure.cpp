@@ -24,7 +24,9 @@ void* __libc_malloc(std::size_t);
 void* __libc_memalign(std::size_t, std::size_t);
 std::int64_t allocations = 0;
 void* malloc(std::size_t size) noexcept { return ++allocations, __libc_malloc(size); }
-void* aligned_alloc(std::size_t alignment, std::size_t size) noexcept { return ++allocations, __libc_memalign(alignment, size); }
+void* aligned_alloc(std::size_t alignment, std::size_t size) noexcept {
+    return ++allocations, __libc_memalign(alignment, size);
+}
 // NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming,cert-dcl37-c,cert-dcl51-cpp)
 }
 
@@ -72,12 +74,13 @@ public:
             step_.into(std::tuple(first(new_m_), first(new_p_)), first(m_), first(p_), first(seen_));
         };
         const auto by_export = [&](std::int64_t n) {
-            exported_steps(static_cast<std::size_t>(n), m_.data(), p_.data(), seen_.data(), new_m_.data(), new_p_.data());
+            exported_steps(static_cast<std::size_t>(n), m_.data(), p_.data(), seen_.data(), new_m_.data(),
+                           new_p_.data());
         };
-        std::vector<double> times = times_of({in_turn(by_batched), in_turn(by_export), in_turn(one_by_one<exported_step>()),
-                                              in_turn(one_by_one<realtime::eigen_step<false>>()),
-                                              in_turn(one_by_one<realtime::eigen_step<true>>())},
-                                             {&new_m_, &new_p_}, counts.size() > 1 ? 2 : 100);
+        std::vector<double> times = times_of(
+            {in_turn(by_batched), in_turn(by_export), in_turn(one_by_one<exported_step>()),
+             in_turn(one_by_one<realtime::eigen_step<false>>()), in_turn(one_by_one<realtime::eigen_step<true>>())},
+            {&new_m_, &new_p_}, counts.size() > 1 ? 2 : 100);
         for (double& t : times) t /= static_cast<double>(counts.size());
         return times;
     }
@@ -85,7 +88,8 @@ public:
 private:
     template <auto Step>
     std::function<void(std::int64_t)> one_by_one() {
-        return [m = m_.data(), p = p_.data(), z = seen_.data(), new_m = new_m_.data(), new_p = new_p_.data()](std::int64_t n) {
+        return [m = m_.data(), p = p_.data(), z = seen_.data(), new_m = new_m_.data(),
+                new_p = new_p_.data()](std::int64_t n) {
             for (std::int64_t i = 0; i < n; ++i) Step(m + 4 * i, p + 16 * i, z + 2 * i, new_m + 4 * i, new_p + 16 * i);
         };
     }
@@ -101,7 +105,8 @@ void time_filters() {
     std::printf("| Tracks | `batched` | Exported, batch form | Exported, one by one | Eigen | Eigen, by blocks |\n");
     std::printf("|--:|--:|--:|--:|--:|--:|\n");
     const auto print = [](const std::string& name, const std::vector<double>& times) {
-        std::printf("| %s | %.0f | %.0f | %.0f | %.0f | %.0f |\n", name.c_str(), times[0], times[1], times[2], times[3], times[4]);
+        std::printf("| %s | %.0f | %.0f | %.0f | %.0f | %.0f |\n", name.c_str(), times[0], times[1], times[2], times[3],
+                    times[4]);
     };
     std::vector<std::int64_t> shuffled;
     std::int64_t last_loss = 0;
@@ -118,7 +123,8 @@ void time_filters() {
 
 void time_cameras() {
     constexpr std::int64_t count = 64;
-    const array x = array({12, 1}, {0, 0, 0, 0, 0, 9, 0, 0, 0, 5, 0, 0}) + 0.5 * ream::random_normal<double>({count, 12, 1}, 4);
+    const array x =
+        array({12, 1}, {0, 0, 0, 0, 0, 9, 0, 0, 0, 5, 0, 0}) + 0.5 * ream::random_normal<double>({count, 12, 1}, 4);
     array pixels({count, 2, 1}), jacobians({count, 2, 12});
     const auto each = [&](auto f) -> form {
         return [f, from = x.data(), pixel = pixels.data(), jacobian = jacobians.data()] {
@@ -131,11 +137,12 @@ void time_cameras() {
             casadi(&from, results, nullptr, nullptr, 0);
         });
     };
-    const std::vector<double> times =
-        times_of({each(exported_camera), through(casadi_camera), through(casadi_camera_by_rows), each(realtime::ceres_camera)},
-                 {&pixels, &jacobians}, 100);
+    const std::vector<double> times = times_of(
+        {each(exported_camera), through(casadi_camera), through(casadi_camera_by_rows), each(realtime::ceres_camera)},
+        {&pixels, &jacobians}, 100);
     std::printf("| One camera and its Jacobian | Exported | CasADi's C | Ceres's Jets |\n|---|--:|--:|--:|\n");
-    std::printf("| Nanoseconds | %.1f | %.1f | %.1f |\n", times[0] / count, std::min(times[1], times[2]) / count, times[3] / count);
+    std::printf("| Nanoseconds | %.1f | %.1f | %.1f |\n", times[0] / count, std::min(times[1], times[2]) / count,
+                times[3] / count);
 }
 
 }  // namespace

@@ -27,7 +27,9 @@ public:
     /// A copy traces for itself, so each thread can have one.
     REAM_PER_TARGET batched_function(const batched_function& other) : f_(other.f_) {}
     REAM_PER_TARGET batched_function(batched_function&&) noexcept = default;
-    REAM_PER_TARGET batched_function& operator=(const batched_function& other) { return *this = batched_function(other); }
+    REAM_PER_TARGET batched_function& operator=(const batched_function& other) {
+        return *this = batched_function(other);
+    }
     REAM_PER_TARGET batched_function& operator=(batched_function&&) noexcept = default;
     REAM_PER_TARGET ~batched_function() = default;
 
@@ -41,7 +43,8 @@ public:
     /// them untouched. It allocates nothing once it has seen these matrix shapes and a batch as long, unless an array
     /// must take a new shape, or an argument is an expression that must be evaluated.
     template <class... Results, matrix_expression... Arguments>
-    requires(sizeof...(Arguments) > 0) REAM_PER_TARGET void into(const std::tuple<Results...>& results, const Arguments&... arguments) {
+    requires(sizeof...(Arguments) > 0)
+        REAM_PER_TARGET void into(const std::tuple<Results...>& results, const Arguments&... arguments) {
         call_into(results, detail::in_memory_form(arguments)...);
     }
 

@@ -11,8 +11,8 @@
 
 #include "core.hpp"
 
-#include "../detail/expr/shared_view.hpp"
 #include "../detail/expr/memory.hpp"
+#include "../detail/expr/shared_view.hpp"
 
 namespace ream::inline REAM_TARGET {
 namespace detail {

@@ -82,8 +82,8 @@ requires detail::eigen_geometry<std::remove_cvref_t<M>>
 
 /// A std::vector, std::array or std::span of fixed-size matrices, quaternions or transforms, as a batch.
 template <std::ranges::contiguous_range Range, class Item = std::ranges::range_value_t<Range>>
-requires(!detail::eigen_dense<std::remove_cvref_t<Range>> && (detail::eigen_dense<Item> || detail::eigen_geometry<Item>))
-    [[nodiscard]] auto as_view(Range&& items) {
+requires(!detail::eigen_dense<std::remove_cvref_t<Range>> &&
+         (detail::eigen_dense<Item> || detail::eigen_geometry<Item>)) [[nodiscard]] auto as_view(Range&& items) {
     using held = decltype(detail::numbers_of(*std::ranges::data(items)));
     using M = std::remove_cvref_t<held>;
     using T = detail::pointee_t<held>;

@@ -77,7 +77,9 @@ requires detail::square_pair<A, B>
         values(with_status(w, code)),
         vectors(with_status(substitute_silently(conj_transpose(problem.l), u, upper), code))};
 }
-REAM_REFUSE("ream::eigh: b must be square, and of the order of a", (matrix_expression A, matrix_expression B, class... Options), (square_matrix<A> && !detail::square_pair<A, B>), void eigh(const A&, const B&, const Options&...));
+REAM_REFUSE("ream::eigh: b must be square, and of the order of a",
+            (matrix_expression A, matrix_expression B, class... Options),
+            (square_matrix<A> && !detail::square_pair<A, B>), void eigh(const A&, const B&, const Options&...));
 
 /// The eigenvalues of `eigh(a, b)`, without the cost of the vectors.
 template <matrix_expression A, matrix_expression B>
@@ -88,7 +90,8 @@ auto eigvalsh(const A& a, const B& b) {
     const auto w = eigvalsh(problem.standard);
     return typename pencil::values(detail::with_status(w, problem.status_with(w)));
 }
-REAM_REFUSE("ream::eigvalsh: b must be square, and of the order of a", (matrix_expression A, matrix_expression B), (square_matrix<A> && !detail::square_pair<A, B>), void eigvalsh(const A&, const B&));
+REAM_REFUSE("ream::eigvalsh: b must be square, and of the order of a", (matrix_expression A, matrix_expression B),
+            (square_matrix<A> && !detail::square_pair<A, B>), void eigvalsh(const A&, const B&));
 
 }  // namespace REAM_TARGET
 }  // namespace ream

@@ -62,7 +62,9 @@ auto ldl_solve(const ldl_result<P, L, D>& factors, const B& b) {
     return term<T, space, tracked, known_of(L::static_rows, B::static_rows), B::static_cols>(
         with_status<T, space, tracked>(x, first_failure<space>(y, z)));
 }
-REAM_REFUSE("ream::ldl_solve: b must have the rows of the factors; transpose it", (matrix_expression P, matrix_expression L, matrix_expression D, matrix_expression B), (!detail::square_system<L, B>), void ldl_solve(const ldl_result<P, L, D>&, const B&));
+REAM_REFUSE("ream::ldl_solve: b must have the rows of the factors; transpose it",
+            (matrix_expression P, matrix_expression L, matrix_expression D, matrix_expression B),
+            (!detail::square_system<L, B>), void ldl_solve(const ldl_result<P, L, D>&, const B&));
 
 }  // namespace REAM_TARGET
 }  // namespace ream

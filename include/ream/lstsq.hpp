@@ -41,7 +41,9 @@ auto lstsq(const A& a, const B& b, std::optional<double> rcond = {}) {
     }
     return term<T, space, tracked, A::static_cols, B::static_cols>(system.template solve<tracked>(right));
 }
-REAM_REFUSE("ream::lstsq: b must have the rows of a; transpose one of them", (matrix_expression A, matrix_expression B, class... Options), (!detail::same_rows<A, B>), void lstsq(const A&, const B&, const Options&...));
+REAM_REFUSE("ream::lstsq: b must have the rows of a; transpose one of them",
+            (matrix_expression A, matrix_expression B, class... Options), (!detail::same_rows<A, B>),
+            void lstsq(const A&, const B&, const Options&...));
 
 /// The x of `lstsq`, a row with ‖a x - b‖² for each column of b, and the rank that was found.
 template <matrix_expression A, matrix_expression B>
@@ -77,7 +79,9 @@ auto lstsq_fit(const A& a, const B& b, std::optional<double> rcond = {}) {
         x_type(x), squares_type(to_value<space>(sum(real(conj(e) * e), -2))),
         rank_type(view_value<std::int64_t, space, false>(system.rank(), {{}, with_matrix(x.shape(), 1, 1)}))};
 }
-REAM_REFUSE("ream::lstsq_fit: b must have the rows of a; transpose one of them", (matrix_expression A, matrix_expression B, class... Options), (!detail::same_rows<A, B>), void lstsq_fit(const A&, const B&, const Options&...));
+REAM_REFUSE("ream::lstsq_fit: b must have the rows of a; transpose one of them",
+            (matrix_expression A, matrix_expression B, class... Options), (!detail::same_rows<A, B>),
+            void lstsq_fit(const A&, const B&, const Options&...));
 
 }  // namespace REAM_TARGET
 }  // namespace ream

@@ -150,7 +150,9 @@ auto lu_solve(const lu_factors<Packed, Pivots>& factors, const B& b) {
     return term<T, space, tracked, known_of(Packed::static_rows, B::static_rows), B::static_cols>(
         with_status<T, space, tracked>(to_value<space>(x), first_failure<space>(y, x, swapped)));
 }
-REAM_REFUSE("ream::lu_solve: the factors must be square, and b must have their rows; transpose b, or use lstsq", (matrix_expression Packed, matrix_expression Pivots, matrix_expression B), (!detail::square_system<Packed, B>), void lu_solve(const lu_factors<Packed, Pivots>&, const B&));
+REAM_REFUSE("ream::lu_solve: the factors must be square, and b must have their rows; transpose b, or use lstsq",
+            (matrix_expression Packed, matrix_expression Pivots, matrix_expression B),
+            (!detail::square_system<Packed, B>), void lu_solve(const lu_factors<Packed, Pivots>&, const B&));
 
 }  // namespace REAM_TARGET
 }  // namespace ream

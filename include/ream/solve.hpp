@@ -31,9 +31,7 @@ inline namespace REAM_TARGET {
 /// An exactly zero pivot fails, as does NaN or infinity in a; in b they only propagate.
 template <matrix_expression A, matrix_expression B>
 requires detail::square_system<A, B>
-auto solve(const A& a, const B& b) {
-    return detail::solve_as({"solve", "is singular"}, a, b);
-}
+auto solve(const A& a, const B& b) { return detail::solve_as({"solve", "is singular"}, a, b); }
 REAM_REFUSE_UNLESS_SYSTEM(solve);
 
 /// A⁻¹. Fails as `solve` does.

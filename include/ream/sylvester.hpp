@@ -59,7 +59,9 @@ auto solve_sylvester(const A& a, const B& b, const C& c) {
                                           left.status_with(right, label.caller, equation, false),
                                           value_as<T, space>(c)));
 }
-REAM_REFUSE("ream::solve_sylvester: a and b must be square, and c must have the rows of a and the columns of b", (matrix_expression A, matrix_expression B, matrix_expression C), (!detail::sylvester_operands<A, B, C>), void solve_sylvester(const A&, const B&, const C&));
+REAM_REFUSE("ream::solve_sylvester: a and b must be square, and c must have the rows of a and the columns of b",
+            (matrix_expression A, matrix_expression B, matrix_expression C), (!detail::sylvester_operands<A, B, C>),
+            void solve_sylvester(const A&, const B&, const C&));
 
 /// The x with a x + x aᴴ = c. All of c is read, and it need not be Hermitian.
 template <matrix_expression A, matrix_expression C>
@@ -69,7 +71,9 @@ auto solve_lyapunov(const A& a, const C& c) {
         {"solve_lyapunov", "has eigenvalues with p + conj(q) = 0, so no solution is unique to working precision"},
         detail::lanes::sylvester_kind::continuous, a, c);
 }
-REAM_REFUSE("ream::solve_lyapunov: a and c must be square, and of one order; solve_sylvester takes others", (matrix_expression A, matrix_expression B), (!detail::square_pair<A, B>), void solve_lyapunov(const A&, const B&));
+REAM_REFUSE("ream::solve_lyapunov: a and c must be square, and of one order; solve_sylvester takes others",
+            (matrix_expression A, matrix_expression B), (!detail::square_pair<A, B>),
+            void solve_lyapunov(const A&, const B&));
 
 /// The x with x = a x aᴴ + c. All of c is read, and it need not be Hermitian.
 template <matrix_expression A, matrix_expression C>
@@ -80,6 +84,8 @@ auto solve_discrete_lyapunov(const A& a, const C& c) {
          "has eigenvalues with p conj(q) = 1, so no solution is unique to working precision"},
         detail::lanes::sylvester_kind::discrete, a, c);
 }
-REAM_REFUSE("ream::solve_discrete_lyapunov: a and c must be square, and of one order; solve_sylvester takes others", (matrix_expression A, matrix_expression B), (!detail::square_pair<A, B>), void solve_discrete_lyapunov(const A&, const B&));
+REAM_REFUSE("ream::solve_discrete_lyapunov: a and c must be square, and of one order; solve_sylvester takes others",
+            (matrix_expression A, matrix_expression B), (!detail::square_pair<A, B>),
+            void solve_discrete_lyapunov(const A&, const B&));
 
 }  // namespace ream::inline REAM_TARGET

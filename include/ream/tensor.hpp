@@ -16,7 +16,9 @@ auto outer(const A& a, const B& b) {
     detail::require_columns("outer", a.shape(), b.shape());
     return a * transpose(b);
 }
-REAM_REFUSE("ream::outer: a and b must be columns; transpose a row, or use kron", (matrix_expression A, matrix_expression B), (!column_vector<A> || !column_vector<B>), void outer(const A&, const B&));
+REAM_REFUSE("ream::outer: a and b must be columns; transpose a row, or use kron",
+            (matrix_expression A, matrix_expression B), (!column_vector<A> || !column_vector<B>),
+            void outer(const A&, const B&));
 
 /// a × b for columns of three.
 template <has_extents<3, 1> A, has_extents<3, 1> B>
@@ -32,7 +34,9 @@ auto cross(const A& a, const B& b) {
     return with_extents<known_of(A::static_rows, B::static_rows), known_of(A::static_cols, B::static_cols)>(
         take(u, next, -2) * take(v, previous, -2) - take(u, previous, -2) * take(v, next, -2));
 }
-REAM_REFUSE("ream::cross: a and b must be columns of three; transpose a row, or take a block<3, 1>", (matrix_expression A, matrix_expression B), (!has_extents<A, 3, 1> || !has_extents<B, 3, 1>), void cross(const A&, const B&));
+REAM_REFUSE("ream::cross: a and b must be columns of three; transpose a row, or take a block<3, 1>",
+            (matrix_expression A, matrix_expression B), (!has_extents<A, 3, 1> || !has_extents<B, 3, 1>),
+            void cross(const A&, const B&));
 
 /// The Kronecker product of each pair of matrices. The batch may have up to 4 axes.
 template <matrix_expression A, matrix_expression B>
@@ -43,7 +47,8 @@ auto kron(const A& a, const B& b) {
     require_matrices("kron", "b", t);
     const shape whole = common_batch("kron", s, t, shape{rows(s), rows(t)}.size(), shape{cols(s), cols(t)}.size());
     if (whole.rank() + 2 > max_rank) fail("kron", "the batch of ", s, " and ", t, " has more than 4 axes");
-    return with_extents<static_product(A::static_rows, B::static_rows), static_product(A::static_cols, B::static_cols)>(reshape(unsqueeze(unsqueeze(a, -2), -1) * unsqueeze(unsqueeze(b, -2), -4), whole));
+    return with_extents<static_product(A::static_rows, B::static_rows), static_product(A::static_cols, B::static_cols)>(
+        reshape(unsqueeze(unsqueeze(a, -2), -1) * unsqueeze(unsqueeze(b, -2), -4), whole));
 }
 
 /// Sums the products over pairs of axes. The result has the other axes of a, then those of b.

@@ -1,4 +1,5 @@
 // The bridges to Eigen and DLPack copy nothing, and free what they own exactly once.
+#include <Eigen/Geometry>
 #include <numeric>
 #include <optional>
 #include <ream/dlpack.hpp>
@@ -29,6 +30,23 @@ struct foreign_tensor {
 }  // namespace
 
 BOOST_AUTO_TEST_SUITE(bridges)
+
+BOOST_AUTO_TEST_CASE(quaternions_and_transforms_are_viewed_where_they_lie) {
+    std::vector<Eigen::Quaterniond> turns{{1, 2, 3, 4}, {5, 6, 7, 8}};
+    CHECK_CLOSE(ream::as_view(turns), 0, values({2, 4, 1}, {2, 3, 4, 1, 6, 7, 8, 5}));
+    assign(ream::as_view(turns[0]), ream::as_view(Eigen::Map<const Eigen::Quaterniond>(turns[1].coeffs().data())));
+    BOOST_CHECK_EQUAL(turns[0].w(), 5);
+
+    const Eigen::Isometry3d pose = Eigen::Translation3d(1, 2, 3) * Eigen::AngleAxisd(0.7, Eigen::Vector3d::UnitY());
+    const std::vector<Eigen::Isometry3d> poses{pose.inverse(), pose};
+    const std::vector<Eigen::AffineCompact3d> compact(poses.begin(), poses.end());
+    const Eigen::Vector4d point(4, 5, 6, 1);
+    const Eigen::Vector3d moved = pose * point.head<3>();
+    const ream::array<double> wanted(ream::as_view(moved));
+    CHECK_CLOSE(index(matmul(ream::as_view(compact), ream::as_view(point)), 0, 1), 1e-15, wanted);
+    CHECK_CLOSE(block(index(matmul(ream::as_view(poses), ream::as_view(point)), 0, 1), 0, 0, 3, 1), 1e-15, wanted);
+    CHECK_CLOSE(block(ream::as_view(pose), 0, 3, 3, 1), 0, values({3, 1}, {1, 2, 3}));
+}
 
 BOOST_AUTO_TEST_CASE(eigens_matrices_blocks_and_maps_are_views) {
     Eigen::MatrixXd m(2, 3);

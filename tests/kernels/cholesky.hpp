@@ -2,7 +2,6 @@
 
 #include "core.hpp"
 
-
 #ifdef REAM_TEST_DEVICE
 #define REAM_CHOLESKY_HOST_KERNELS
 #else

@@ -2,8 +2,6 @@
 
 #include "cholesky.hpp"
 
-
-
 #ifdef REAM_TEST_DEVICE
 #define REAM_LU_HOST_KERNELS
 #else

@@ -2,5 +2,4 @@
 
 #include "cholesky.hpp"
 
-
 REAM_FOR_EACH_TYPE(REAM_QR_KERNELS)

@@ -2,8 +2,6 @@
 
 #include "spectrum.hpp"
 
-
-
 // A device differentiates the factors in double precision only.
 #define REAM_SVD_INSTANCES               \
     REAM_FOR_EACH_TYPE(REAM_SVD_KERNELS) \

@@ -69,7 +69,7 @@ private:
         int level, terms;
     };
 
-    [[REAM_IN_LIBRARY]] void add_to_run(value term, int level) {
+    [[gnu::noinline]] void add_to_run(value term, int level) {
         for (;; ++level) {
             const auto open = std::find_if(runs_.begin(), runs_.end(), [&](const run& r) {
                 return r.level == level && r.sum.shape() == term.shape();

@@ -47,7 +47,7 @@ struct met_kinks {
 struct sided_derivatives {
     swept plain, of_pieces;
 
-    [[nodiscard, REAM_IN_LIBRARY]] static sided_derivatives of(list<const seed> seeds, list<const value> variables,
+    [[nodiscard, gnu::noinline]] static sided_derivatives of(list<const seed> seeds, list<const value> variables,
                                                              bool has_next_order) {
         met_kinks kinks;
         const sweep_options options{.has_next_order = has_next_order, .kinks = has_next_order ? &kinks : nullptr};
@@ -59,7 +59,7 @@ struct sided_derivatives {
     }
 
     /// The plain values, which the next order differentiates as those of the pieces.
-    [[nodiscard, REAM_IN_LIBRARY]] pooled_vector<value> joined() && {
+    [[nodiscard, gnu::noinline]] pooled_vector<value> joined() && {
         for (std::size_t i = 0; i < of_pieces.gradients.size(); ++i) {
             value& v = plain.gradients[i];
             if (v && of_pieces.gradients[i]) v = make_equivalent(plain.algebras[i], v, of_pieces.gradients[i]);

@@ -79,8 +79,9 @@ public:
 };
 
 /// Applies the rules, and leaves any sequel to the caller. No gradient passes through a variable.
-[[nodiscard, REAM_IN_LIBRARY]] inline swept apply_rules(list<const seed> seeds, list<const value> variables,
-                                                      sweep_state& sweep) {
+template <prebuildable = {}>
+[[nodiscard, gnu::noinline]] swept apply_rules(list<const seed> seeds, list<const value> variables,
+                                               sweep_state& sweep) {
     swept found;
     if (variables.count == 0) return found;
     pooled_vector<value> roots(variables.begin(), variables.end());
@@ -140,8 +141,9 @@ public:
     return found;
 }
 
-[[nodiscard, REAM_IN_LIBRARY]] inline swept sweep_back(list<const seed> seeds, list<const value> variables,
-                                                     const sweep_options& options = {}) {
+template <prebuildable = {}>
+[[nodiscard, gnu::noinline]] swept sweep_back(list<const seed> seeds, list<const value> variables,
+                                              const sweep_options& options = {}) {
     sweep_state sweep{options};
     swept found = apply_rules(seeds, variables, sweep);
     if (sweep.sequel) sweep.sequel->finish(variables, sweep, found);

@@ -26,7 +26,7 @@ namespace ream::inline REAM_TARGET::detail {
 }
 
 /// Broadcasts what a user combined, refusing the vector that would silently become a matrix.
-[[nodiscard, REAM_IN_LIBRARY]] inline shape broadcast_operands(std::string_view function, const shape& a,
+[[nodiscard, gnu::noinline]] inline shape broadcast_operands(std::string_view function, const shape& a,
                                                              const shape& b) {
     const auto row_meets_column = [](const shape& row, const shape& column) {
         return row.rank() == 1 && cols(row) > 1 && cols(column) == 1 && rows(column) > 1;

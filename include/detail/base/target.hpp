@@ -79,17 +79,14 @@
 #if REAM_BIT(REAM_JOIN(REAM_PREBUILT_FOR_, REAM_TARGET, , , )) && !defined(REAM_BUILDS_LIBRARY)
 #define REAM_WITH_PREBUILT 1
 #elif defined(REAM_PREBUILT) && !defined(REAM_BUILDS_LIBRARY) && !defined(__CUDACC__)
-#pragma message("ream: the prebuilt library has another -march or other options than this file, which builds without it")
+#pragma message( \
+    "ream: the prebuilt library has another -march or other options than this file, which builds without it")
 #endif
 
-// For a function that is no template, and that the library holds. GCC then emits no other copy.
-#if defined(REAM_BUILDS_LIBRARY)
-#define REAM_IN_LIBRARY gnu::noinline, gnu::used
-#elif defined(REAM_WITH_PREBUILT) && !defined(__clang__)
-#define REAM_IN_LIBRARY gnu::gnu_inline
-#else
-#define REAM_IN_LIBRARY gnu::noinline
-#endif
+namespace ream::inline REAM_TARGET::detail {
+/// The one parameter of a function that is a template only so that the prebuilt library can hold it.
+enum class prebuildable : bool {};
+}  // namespace ream::inline REAM_TARGET::detail
 
 // nvcc takes the tag of a member template for a repeated one, and warns.
 #ifdef __NVCC__

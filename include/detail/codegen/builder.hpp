@@ -28,7 +28,8 @@ public:
     const bool speculates;
     /// One that does not speculate then holds every repair, and selects what each item needs.
     bool takes_every_branch = false;
-    /// One that speculates then drops a kernel's products with zero, and doubts an item whose other factor is not finite.
+    /// One that speculates then drops a kernel's products with zero, and doubts an item whose other factor is not
+    /// finite.
     bool drops_zero_products = false;
     /// Set when traced code needs a branch that the program cannot take. What it then gives is of no use.
     bool met_branch = false;
@@ -43,13 +44,13 @@ public:
         return mine;
     }
 
-    [[nodiscard, REAM_IN_LIBRARY]] id constant(double x) {
+    [[nodiscard, gnu::noinline]] id constant(double x) {
         return share({.op = opcode::constant,
                       .immediate = std::bit_cast<std::int64_t>(real_bytes() == 4 ? static_cast<float>(x) : x)});
     }
-    [[nodiscard, REAM_IN_LIBRARY]] id truth(bool x) { return share({.op = opcode::truth, .immediate = x ? 1 : 0}); }
+    [[nodiscard, gnu::noinline]] id truth(bool x) { return share({.op = opcode::truth, .immediate = x ? 1 : 0}); }
 
-    [[nodiscard, REAM_IN_LIBRARY]] id apply(opcode op, id a, id b = 0, id c = 0) {
+    [[nodiscard, gnu::noinline]] id apply(opcode op, id a, id b = 0, id c = 0) {
         if (op >= opcode::both) return logic(op, settled(a), settled(b));
         if (op == opcode::select) return select(settled(a), b, c);
         if (is_constant(a) && (b == 0 || is_constant(b)) && (c == 0 || is_constant(c))) return fold(op, a, b, c);
@@ -65,11 +66,11 @@ public:
         }
     }
 
-    [[nodiscard, REAM_IN_LIBRARY]] id apply(function which, id a, id b) {
+    [[nodiscard, gnu::noinline]] id apply(function which, id a, id b) {
         return share({.op = opcode::function, .a = a, .b = b, .immediate = static_cast<std::int64_t>(which)});
     }
 
-    [[nodiscard, REAM_IN_LIBRARY]] id product(id a, id b, bool contracts) {
+    [[nodiscard, gnu::noinline]] id product(id a, id b, bool contracts) {
         if (is_constant(a) && is_constant(b)) return fold(opcode::multiply, a, b, 0);
         if (is_zero_product(a, b)) return constant(0);
         const bool minus = strip_sign(a) != strip_sign(b);
@@ -80,7 +81,7 @@ public:
                                        .b = std::max(a, b)}));
     }
 
-    [[nodiscard, REAM_IN_LIBRARY]] id quotient(id a, id b, bool inverts) {
+    [[nodiscard, gnu::noinline]] id quotient(id a, id b, bool inverts) {
         if (is_constant(a) && is_constant(b)) return fold(opcode::divide, a, b, 0);
         if (vanishes(a)) return constant(0);
         const bool minus = strip_sign(a) != strip_sign(b);
@@ -97,7 +98,7 @@ public:
     }
 
     /// Zero where the mask is set, for an x that is zero or NaN there.
-    [[nodiscard, REAM_IN_LIBRARY]] id cleared(id mask, id x) {
+    [[nodiscard, gnu::noinline]] id cleared(id mask, id x) {
         if (!speculates || rules == strictness::exact || is_constant(x) || is(settled(mask), opcode::truth))
             return apply(opcode::select, mask, constant(0), x);
         (*this)[unsigned_part(x)].flags |= instruction::presumed_finite;

@@ -47,8 +47,9 @@ void with_word_for(std::initializer_list<tensor> tensors, const Function& f) {
     tensor ends[] = {to, from};
     order_for_coalescing(list_of(ends));
     const strided<2> both(list_of(ends));
-    with_word_for({to, from},
-                  [&]<class Word>(Word /*word*/, int words) { j.launch(to.size(), copy_thread<Word>{both, words}); });
+    with_word_for({to, from}, [&]<class Word>(Word /*word*/, int words) {
+        j.launch(to.size(), copy_thread<Word>{both, words});
+    });
 }
 
 /// `t` has no gaps.

@@ -10,7 +10,8 @@ namespace ream::inline REAM_TARGET::detail {
 /// An array or a view, as a batch of items.
 struct item_batch {
     const tensor* layout;
-    /// Its axes from `item_rank` up are the batch. They have the extents of the whole batch, even where it is broadcast.
+    /// Its axes from `item_rank` up are the batch. They have the extents of the whole batch, even where it is
+    /// broadcast.
     int item_rank, rank;
 
     [[nodiscard]] axis_set item_axes() const noexcept { return only(item_rank) - 1; }

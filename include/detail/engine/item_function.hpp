@@ -48,7 +48,8 @@ private:
 
     [[nodiscard]] std::unique_ptr<chunk> make_chunk(const shape& batch, runs how_often) const;
     void prepare_for(std::int64_t items, list<const item_batch> arguments, const void* owner);
-    void run_chunks(std::int64_t items, list<const item_batch> arguments, list<const item_batch> destinations, bool are_fresh);
+    void run_chunks(std::int64_t items, list<const item_batch> arguments, list<const item_batch> destinations,
+                    bool are_fresh);
 
     void compute(const chunk& c, list<const item_batch> arguments, std::int64_t first, std::int64_t count) const {
         const std::int64_t padded = c.granule == c.length ? c.length : (count + c.granule - 1) & -c.granule;
@@ -59,7 +60,8 @@ private:
         padded < c.length ? c.steps->run_first(padded) : c.steps->run();
     }
 
-    void deliver(const pooled_vector<value>& from, list<const item_batch> to, std::int64_t first, std::int64_t count) const {
+    void deliver(const pooled_vector<value>& from, list<const item_batch> to, std::int64_t first,
+                 std::int64_t count) const {
         for (std::int64_t j = 0; j < to.count && count > 0; ++j) {
             if (const std::int64_t bytes = result_bytes_.data()[j]; bytes > 0)
                 memory::copy_items({to[j], data_of(from.data()[j]), bytes, first, count, 0});
@@ -177,8 +179,8 @@ void item_function<Space>::run_chunks(std::int64_t items, list<const item_batch>
 }
 
 template <class Space>
-void item_function<Space>::run(const shape& batch, list<const item_batch> arguments, list<const item_batch> destinations,
-                               bool are_fresh, const void* owner) {
+void item_function<Space>::run(const shape& batch, list<const item_batch> arguments,
+                               list<const item_batch> destinations, bool are_fresh, const void* owner) {
     const std::int64_t items = batch.size();
     if (items == 0) return;
     if (items > prepared_items_) prepare_for(items, arguments, owner);

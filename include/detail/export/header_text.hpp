@@ -14,7 +14,9 @@ namespace ream::inline REAM_TARGET::detail::exporting {
 
 inline void require_identifier(std::string_view name) {
     const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
-    const auto fits = [&](char c) { return c == '_' || is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); };
+    const auto fits = [&](char c) {
+        return c == '_' || is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+    };
     if (name.empty() || is_digit(name[0]) || !std::all_of(name.begin(), name.end(), fits))
         fail("export_cpp", "the name \"", name, "\" must be of letters, digits and _, and not start with a digit");
 }
@@ -100,17 +102,22 @@ private:
     [[nodiscard]] std::string comment() const {
         const std::string shapes = for_each("", [&](const parameter& p) {
             return text_of("//   ", p.name(), ": ", type_of(p), " ", p.type.shape,
-                           p.type.element.kind == element_kind::complex ? ", complex: each real part before its imaginary part" : "",
+                           p.type.element.kind == element_kind::complex
+                               ? ", complex: each real part before its imaginary part"
+                               : "",
                            p.is == role::argument && !has_own_copy(p) ? ", which no result may overlap" : "", "\n");
         });
-        return text_of("// Written by ream::export_cpp. It needs C++17 and nothing else, and runs in CUDA kernels too.\n//\n",
-                       "// int ", name_, "(", signature(), ");\n", shapes,
-                       "// All are row-major, and a result may take the place of an argument. It returns 0, or the status of the first\n"
-                       "// failure: a pivot's position from 1, or a negative code. What depends on a failure is NaN.\n//\n",
-                       "// int ", name_, "_batch(size_t count, the same pointers, int* statuses = nullptr);\n",
-                       "// Each pointer leads to `count` items, one after another. It returns the status of the first that failed.\n//\n",
-                       "// An item takes ", traced_.usual.code.code.size(), " operations, if loops count once, and keeps ",
-                       stack_bytes(), " bytes of arrays on the stack.\n");
+        return text_of(
+            "// Written by ream::export_cpp. It needs C++17 and nothing else, and runs in CUDA kernels too.\n//\n",
+            "// int ", name_, "(", signature(), ");\n", shapes,
+            "// All are row-major, and a result may take the place of an argument. It returns 0, or the status of the "
+            "first\n"
+            "// failure: a pivot's position from 1, or a negative code. What depends on a failure is NaN.\n//\n",
+            "// int ", name_, "_batch(size_t count, the same pointers, int* statuses = nullptr);\n",
+            "// Each pointer leads to `count` items, one after another. It returns the status of the first that "
+            "failed.\n//\n",
+            "// An item takes ", traced_.usual.code.code.size(), " operations, if loops count once, and keeps ",
+            stack_bytes(), " bytes of arrays on the stack.\n");
     }
 
     [[nodiscard]] std::string opening() const {
@@ -122,9 +129,11 @@ private:
                 });
             };
             if (!is_called_by(traced_.usual)) continue;
-            const std::string name = name_of(codegen::instruction{.op = codegen::opcode::function, .immediate = f}) + "$f";
+            const std::string name =
+                name_of(codegen::instruction{.op = codegen::opcode::function, .immediate = f}) + "$f";
             usings += text_of("using ::", name, ";\n");
-            lanewise += replaced(f < static_cast<int>(codegen::function::pow) ? unary_text : binary_text, "$function", name);
+            lanewise +=
+                replaced(f < static_cast<int>(codegen::function::pow) ? unary_text : binary_text, "$function", name);
         }
         std::string text = replaced(replaced(opening_text, "$using", usings), "$lanewise", lanewise);
         const std::pair<const char*, std::string_view> words[] = {
@@ -158,13 +167,15 @@ private:
         }
         const std::string body = program_text(program, parameters_).text;
         if (!is_usual) {
-            return text_of("\n// The same with every repair, for matrices that are singular, badly scaled or not finite.\n",
-                           "template <class real>\nEXPORTED_RARE EXPORTED_INLINE int careful(", signature("real"), ") {\n",
-                           tables, "    int status = 0;\n", body, "    return status;\n}\n");
+            return text_of(
+                "\n// The same with every repair, for matrices that are singular, badly scaled or not finite.\n",
+                "template <class real>\nEXPORTED_RARE EXPORTED_INLINE int careful(", signature("real"), ") {\n", tables,
+                "    int status = 0;\n", body, "    return status;\n}\n");
         }
         return text_of("\n// For ordinary matrices. It tells whether its results are in doubt.\n",
                        "template <class real>\nEXPORTED_INLINE mask<real> usual(", signature("real"), ") {\n", tables,
-                       "    mask<real> doubt{};\n    real probe{};\n", body, "    return doubt | (probe != probe);\n}\n");
+                       "    mask<real> doubt{};\n    real probe{};\n", body,
+                       "    return doubt | (probe != probe);\n}\n");
     }
 
     [[nodiscard]] static std::string own_name(const parameter& p) { return "own_" + p.name(); }
@@ -179,12 +190,14 @@ private:
     }
     [[nodiscard]] std::string as_element(const parameter& p, const std::string& number) const {
         if (p.type.element.is_inexact()) return number;
-        return p.type.element.kind == element_kind::boolean ? number + " != 0" : text_of(inside("as_integer("), number, ")");
+        return p.type.element.kind == element_kind::boolean ? number + " != 0"
+                                                            : text_of(inside("as_integer("), number, ")");
     }
     [[nodiscard]] std::string inside(const char* helper) const { return text_of(name_, "_detail::", helper); }
 
     [[nodiscard]] std::string for_one_item() const {
-        const std::string given = for_each(", ", [&](const parameter& p) { return has_own_copy(p) ? own_name(p) : p.name(); });
+        const std::string given =
+            for_each(", ", [&](const parameter& p) { return has_own_copy(p) ? own_name(p) : p.name(); });
         const std::string before = for_each("", [&](const parameter& p) -> std::string {
             if (!has_own_copy(p)) return "";
             const std::string room = text_of("    ", declared(number_type(), p), " = {};\n");
@@ -196,8 +209,9 @@ private:
             return text_of("    ", each_number(p), p.name(), "[k] = ", as_element(p, own_name(p) + "[k]"), ";\n");
         });
         const std::string usual = text_of(inside("usual("), given, ")");
-        const std::string status = traced_.careful ? text_of("    const int status = ", usual, " ? ", inside("careful("), given, ") : 0;\n")
-                                                   : text_of("    (void)", usual, ";\n");
+        const std::string status =
+            traced_.careful ? text_of("    const int status = ", usual, " ? ", inside("careful("), given, ") : 0;\n")
+                            : text_of("    (void)", usual, ";\n");
         return text_of("\nEXPORTED_INLINE int ", name_, "(", signature(), ") {\n", before, status, after, "    return ",
                        traced_.careful ? "status" : "0", ";\n}\n");
     }
@@ -207,10 +221,13 @@ private:
         std::int64_t numbers = traced_.usual.cells;
         for (const parameter& p : parameters_) numbers += p.is != role::table ? p.numbers() : 0;
         const auto at_item = [](const parameter& p) { return text_of(p.name(), " + item * ", p.numbers()); };
-        return text_of("\nEXPORTED_INLINE int ", name_, "_batch(size_t count, ", signature(), ", int* statuses = nullptr) {\n",
+        return text_of("\nEXPORTED_INLINE int ", name_, "_batch(size_t count, ", signature(),
+                       ", int* statuses = nullptr) {\n",
                        "    int first_failure = 0;\n"
                        "    const auto run_alone = [&](size_t item) {\n"
-                       "        const int status = ::", name_, "(", for_each(", ", at_item), ");\n"
+                       "        const int status = ::",
+                       name_, "(", for_each(", ", at_item),
+                       ");\n"
                        "        if (statuses != nullptr) statuses[item] = status;\n"
                        "        if (first_failure == 0) first_failure = status;\n"
                        "    };\n"
@@ -220,24 +237,32 @@ private:
     }
 
     [[nodiscard]] std::string in_vectors() const {
-        const auto element = [](const parameter& p) { return text_of(p.name(), "[(done + l) * ", p.numbers(), " + k]"); };
+        const auto element = [](const parameter& p) {
+            return text_of(p.name(), "[(done + l) * ", p.numbers(), " + k]");
+        };
         const std::string before = for_each("", [&](const parameter& p) {
             const std::string room = text_of("        ", declared("vector", p), ";\n");
             if (p.is == role::result) return room;
-            return text_of(room, "        ", each_number(p), "{\n            vector x{};\n            _Pragma(\"GCC unroll 8\")",
+            return text_of(room, "        ", each_number(p),
+                           "{\n            vector x{};\n            _Pragma(\"GCC unroll 8\")",
                            " for (size_t l = 0; l < width; ++l) x[l] = ", as_number(p, element(p)), ";\n            ",
                            own_name(p), "[k] = x;\n        }\n");
         });
         const std::string after = for_each("", [&](const parameter& p) -> std::string {
             if (p.is != role::result) return "";
-            return text_of("            ", each_number(p), element(p), " = ", as_element(p, own_name(p) + "[k][l]"), ";\n");
+            return text_of("            ", each_number(p), element(p), " = ", as_element(p, own_name(p) + "[k][l]"),
+                           ";\n");
         });
-        return text_of("#ifdef EXPORTED_VECTOR_BYTES\n    using vector = ", inside("pack"), ";\n    constexpr size_t width = ",
-                       inside("lanes"), ";\n    for (; count - done >= width; done += width) {\n", before,
-                       "        const auto doubt = ", inside("usual("), for_each(", ", own_name), ");\n"
+        return text_of("#ifdef EXPORTED_VECTOR_BYTES\n    using vector = ", inside("pack"),
+                       ";\n    constexpr size_t width = ", inside("lanes"),
+                       ";\n    for (; count - done >= width; done += width) {\n", before,
+                       "        const auto doubt = ", inside("usual("), for_each(", ", own_name),
+                       ");\n"
                        "        for (size_t l = 0; l < width; ++l) {\n"
-                       "            if (doubt[l] != 0) {\n                run_alone(done + l);\n                continue;\n            }\n",
-                       after, "            if (statuses != nullptr) statuses[done + l] = 0;\n        }\n    }\n#endif\n");
+                       "            if (doubt[l] != 0) {\n                run_alone(done + l);\n                "
+                       "continue;\n            }\n",
+                       after,
+                       "            if (statuses != nullptr) statuses[done + l] = 0;\n        }\n    }\n#endif\n");
     }
 
     std::string_view name_;

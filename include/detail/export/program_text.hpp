@@ -53,7 +53,8 @@ private:
         uses_cells_ = uses_cells_ || origin < 0;
         std::string index = text_of((p_.starts.data()[x.pointer] + x.immediate) / unit);
         for (const codegen::advance& a : p_.code.pointers.data()[x.pointer].advances) {
-            if (a.loop != 0) index += text_of(a.stride < 0 ? " - " : " + ", std::abs(a.stride) / unit, " * step", a.loop);
+            if (a.loop != 0)
+                index += text_of(a.stride < 0 ? " - " : " + ", std::abs(a.stride) / unit, " * step", a.loop);
         }
         return text_of(origin < 0 ? "cells" : parameters_[origin].name(), "[", index, "]");
     }
@@ -74,7 +75,8 @@ private:
         switch (i.op) {
             case opcode::store: return line(place_of(i), " = ", a, ";");
             case opcode::doubt: return line("doubt |= ", a, ";");
-            case opcode::probe: return line("probe = ", p_.code.real_bytes == 4 ? "fmaf(" : "fma(", a, ", real{}, probe);");
+            case opcode::probe:
+                return line("probe = ", p_.code.real_bytes == 4 ? "fmaf(" : "fma(", a, ", real{}, probe);");
             case opcode::ask: return line("if (!any(", a, ")) break;");
             case opcode::call: return line("if (status == 0) status = as_integer(", a, ");");
             case opcode::begin_loop:
@@ -83,7 +85,9 @@ private:
                 ++depth_;
                 return;
             case opcode::end_loop: --depth_; return line("}");
-            default: return line(gives_mask(i.op) ? "const mask<real> " : "const real ", name_of(x), " = ", value_of(i), ";");
+            default:
+                return line(gives_mask(i.op) ? "const mask<real> " : "const real ", name_of(x), " = ", value_of(i),
+                            ";");
         }
     }
 

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "../base/traps.hpp"
 #include "../codegen/finish.hpp"
 #include "../engine/evaluate.hpp"
 #include "../graph/reshape.hpp"
@@ -147,8 +148,9 @@ private:
         const bool is_table = is == parameter::role::table;
         const auto address = (std::uintptr_t{1} << 46) + (parameters.size() << 32);
         auto* const anywhere = reinterpret_cast<char*>(address);  // NOLINT(performance-no-int-to-ptr)
-        const value& source = sources_.emplace_back(
-            is_table ? make_owned<Space>(type) : make_borrowed(type, row_major(anywhere, type.shape, type.element.bytes)));
+        const value& source =
+            sources_.emplace_back(is_table ? make_owned<Space>(type)
+                                           : make_borrowed(type, row_major(anywhere, type.shape, type.element.bytes)));
         const bool follows_its_kind = !parameters.empty() && parameters.back().is == is;
         parameters.push_back({is, follows_its_kind ? parameters.back().number + 1 : 0, type,
                               is_table ? storage_of(source).layout.base : nullptr});
@@ -173,7 +175,8 @@ private:
         for (int id = 0; id < flow.value_count(); ++id) {
             const node& n = flow.at(flow[id].producer);
             if (flow[id].base == id && is_memory(n))
-                homes[id] = location::of_array(location::kind::constant, flow[id].type->element, flow.expected_layout(id));
+                homes[id] =
+                    location::of_array(location::kind::constant, flow[id].type->element, flow.expected_layout(id));
         }
         for (int k = 0; k < std::ssize(parameters); ++k) {
             const parameter& p = parameters.data()[k];
@@ -196,7 +199,8 @@ private:
             for (std::size_t k = 0; k < made.origins.size(); ++k) {
                 const int origin = made.origins[k];
                 if (origin < 0 && target.addresses[k] != nullptr) refuse("a loop reads a constant that a kernel made");
-                made.starts.push_back(origin < 0 ? 0 : target.addresses[k] - storage_of(sources_.data()[origin]).layout.base);
+                made.starts.push_back(
+                    origin < 0 ? 0 : target.addresses[k] - storage_of(sources_.data()[origin]).layout.base);
             }
             made.code = codegen::finish(target.program);
             return made;

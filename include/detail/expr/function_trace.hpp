@@ -22,7 +22,8 @@ template <class Function, class... Terms>
 struct function_trace {
     using space = space_of<Terms...>;
     using returned = std::invoke_result_t<Function&, const Terms&...>;
-    static_assert(expression_tree<std::remove_cvref_t<returned>>, "ream: f must return an expression or a tuple of them");
+    static_assert(expression_tree<std::remove_cvref_t<returned>>,
+                  "ream: f must return an expression or a tuple of them");
     static_assert(std::is_same_v<working_space<space, typename tree<std::remove_cvref_t<returned>>::space>, space>,
                   "ream: host and device operands are mixed; use to_device or to_host");
 

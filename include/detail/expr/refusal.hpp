@@ -7,7 +7,7 @@
 
 #include "../base/target.hpp"
 
-namespace ream {
+namespace ream::inline REAM_TARGET::detail {
 
 /// A text as a template argument, which GCC and nvcc print.
 template <std::size_t Length>
@@ -20,7 +20,7 @@ struct advice_text {
 template <auto Advice>
 struct refused {};
 
-}  // namespace ream
+}  // namespace ream::inline REAM_TARGET::detail
 
 #define REAM_UNPARENTHESISED(...) __VA_ARGS__
 
@@ -33,11 +33,11 @@ struct refused {};
     REAM_REFUSE(advice, parameters, condition, void __VA_ARGS__)
 #else
 #define REAM_REFUSE(advice, parameters, condition, ...)                                                     \
-    template <::ream::advice_text<sizeof(advice)> Advice = advice, REAM_UNPARENTHESISED parameters>         \
+    template <::ream::detail::advice_text<sizeof(advice)> Advice = advice, REAM_UNPARENTHESISED parameters>         \
     requires(condition) __VA_ARGS__ = delete
 /// For a function that is called with template arguments. The declaration has no return type.
 #define REAM_REFUSE_EXPLICIT(advice, parameters, condition, ...)   \
     template <REAM_UNPARENTHESISED parameters> requires(condition) \
-    ::ream::refused<::ream::advice_text<sizeof(advice)>(advice)> __VA_ARGS__ = delete
+    ::ream::detail::refused<::ream::detail::advice_text<sizeof(advice)>(advice)> __VA_ARGS__ = delete
 #endif
 // clang-format on

@@ -58,7 +58,7 @@ constexpr auto steps_of() {
     return steps;
 }
 
-[[nodiscard, REAM_IN_LIBRARY]] inline value build_steps(list<const formula_step> steps, const value* leaves,
+[[nodiscard, gnu::noinline]] inline value build_steps(list<const formula_step> steps, const value* leaves,
                                                       const number_cell* numbers) {
     pooled_vector<value> stack;
     for (const formula_step& step : steps) {

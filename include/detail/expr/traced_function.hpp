@@ -36,7 +36,8 @@ public:
     std::array<item_batch, Count> items;
 
     template <class... Xs>
-    explicit batch_of_arguments(const Xs&... xs) : items{item_batch{layout_of(xs), first_batch_axis, xs.shape().rank()}...} {
+    explicit batch_of_arguments(const Xs&... xs)
+        : items{item_batch{layout_of(xs), first_batch_axis, xs.shape().rank()}...} {
         const item_batch& first = items[0];
         const auto has_first_batch = [&](const item_batch& x) {
             bool is_same = x.layout != nullptr && x.rank == first.rank && x.rank >= first_batch_axis;
@@ -53,7 +54,8 @@ public:
 
     [[nodiscard]] std::array<matrix_extents, Count> matrices() const noexcept {
         std::array<matrix_extents, Count> all;
-        for (std::size_t i = 0; i < Count; ++i) all[i] = {items[i].layout->extent[row_axis], items[i].layout->extent[column_axis]};
+        for (std::size_t i = 0; i < Count; ++i)
+            all[i] = {items[i].layout->extent[row_axis], items[i].layout->extent[column_axis]};
         return all;
     }
 
@@ -91,7 +93,8 @@ private:
         }
         broadcast_.emplace();
         for (std::size_t i = 0; i < Count; ++i) {
-            tensor& t = (*broadcast_)[i] = items[i].layout != nullptr ? *items[i].layout : row_major(nullptr, shapes[i], 1);
+            tensor& t = (*broadcast_)[i] =
+                items[i].layout != nullptr ? *items[i].layout : row_major(nullptr, shapes[i], 1);
             for (int axis = first_batch_axis; axis < common.rank(); ++axis) t.extent[axis] = extent(common, axis);
             items[i] = {&t, first_batch_axis, common.rank()};
         }
@@ -123,7 +126,13 @@ public:
     traced_function(Function& f, const shapes& matrices)
         : any_traced_function(&type_tag<traced_function>),
           matrices_(matrices),
-          trace_(f, std::apply([](auto... m) { return std::array{shape{m.first, m.second}...}; }, matrices), "an argument of batched, whose function is traced once for all items"),
+          trace_(f,
+                 std::apply(
+                     [](auto... m) {
+                         return std::array{shape{m.first, m.second}...};
+                     },
+                     matrices),
+                 "an argument of batched, whose function is traced once for all items"),
           mapped_(list_of(trace_.placeholders), list_of(trace_.results)) {}
 
     [[nodiscard]] static traced_function* if_made_for(any_traced_function& known, const shapes& matrices) noexcept {

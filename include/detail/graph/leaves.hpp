@@ -76,7 +76,7 @@ template <class Space>
 
 /// Zeroed host memory that the caller fills before any other node uses it.
 /// The `owned_bytes` from `layout.base` hold it whole, whatever strides the caller then sets.
-[[nodiscard, REAM_IN_LIBRARY]] inline value make_literal(const result_type& type, std::size_t bytes) {
+[[nodiscard, gnu::noinline]] inline value make_literal(const result_type& type, std::size_t bytes) {
     value literal = make_borrowed(type, row_major(nullptr, type.shape, type.element.bytes), literal_operation);
     storage& owned = storage_of(literal);
     owned.layout.base = static_cast<char*>(std::memset(pool::allocate(bytes), 0, bytes));
@@ -86,7 +86,7 @@ template <class Space>
 }
 
 /// One element, repeated over a shape.
-[[nodiscard, REAM_IN_LIBRARY]] inline value make_filled(const result_type& type, const void* element) {
+[[nodiscard, gnu::noinline]] inline value make_filled(const result_type& type, const void* element) {
     value literal = make_literal(type, type.element.bytes);
     tensor& layout = storage_of(literal).layout;
     std::memcpy(layout.base, element, type.element.bytes);
@@ -99,7 +99,7 @@ template <class Space>
     return make_filled(type, zero);
 }
 
-[[nodiscard, REAM_IN_LIBRARY]] inline value make_view(const value& base, axis_map map, const shape& s,
+[[nodiscard, gnu::noinline]] inline value make_view(const value& base, axis_map map, const shape& s,
                                                     rule_function adjoint) {
     map.normalise(base.shape(), s);
     const result_type type{s, base.type().element};

@@ -99,7 +99,7 @@ class alignas(16) node {
 public:
     /// The parameters start as a copy of the given bytes, or as zeros if there are none to copy.
     /// The outputs are the results, then so many `workspaces`, then the status if the operation has one.
-    [[nodiscard, REAM_IN_LIBRARY]] static value make(const operation& op, rule_function rule, list<const value> inputs,
+    [[nodiscard, gnu::noinline]] static value make(const operation& op, rule_function rule, list<const value> inputs,
                                                    list<const result_type> outputs, const void* parameters,
                                                    std::size_t parameter_bytes, int workspaces = 0) {
         const std::size_t padded = (parameter_bytes + 15) / 16 * 16;
@@ -217,7 +217,7 @@ private:
     }
 
     /// A work list, because recursion would overflow the stack on a long loop's graph.
-    [[REAM_IN_LIBRARY]] static void release(const node* last) noexcept {
+    [[gnu::noinline]] static void release(const node* last) noexcept {
         for (const node* dead = last->drop_reference() ? last : nullptr; dead != nullptr;) {
             const node* next = dead->next_dead_;
             // First, while the inputs still hold what a loop's body has captured.

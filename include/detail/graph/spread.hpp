@@ -57,7 +57,9 @@ private:
         const bool is_unchanged = std::equal(given.begin(), given.end(), n.inputs().begin(), same_shape);
         if (!is_unchanged && !may_spread(n)) return false;
         if (!is_unchanged && n.kind() == node_kind::loop) return spread_loop(n, given, slots);
-        const value made = is_unchanged ? n.with_inputs(given) : keeps_items_apart(n, given) ? spread(n, given) : value();
+        const value made = is_unchanged                  ? n.with_inputs(given)
+                           : keeps_items_apart(n, given) ? spread(n, given)
+                                                         : value();
         for (int j = 0; made && j < n.outputs().count; ++j) slots.push_back(made.sibling(j));
         return static_cast<bool>(made);
     }
@@ -72,8 +74,10 @@ private:
         switch (n.kind()) {
             case node_kind::view: return (n.parameters<axis_map>().drivers() & axes_) == 0;
             case node_kind::reshape: return (long_axes(from) | long_axes(to)) < only(std::countr_zero(axes_));
-            case node_kind::scatter: return lacks_batch(to) && std::all_of(n.inputs().begin(), n.inputs().end(), was_shared);
-            case node_kind::indexed: return !contains(axes_, indexed_axis(n)) && given[1].shape() == n.inputs()[1].shape();
+            case node_kind::scatter:
+                return lacks_batch(to) && std::all_of(n.inputs().begin(), n.inputs().end(), was_shared);
+            case node_kind::indexed:
+                return !contains(axes_, indexed_axis(n)) && given[1].shape() == n.inputs()[1].shape();
             default: return n.kind() != node_kind::recast && !(is_reduction(n) && (folded_axes(n) & axes_) != 0);
         }
     }

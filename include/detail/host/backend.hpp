@@ -52,9 +52,9 @@ public:
         for (int entry = 0; entry < flow_.entries().count; ++entry) {
             const auto is_here = [&](const value& source) { return &source.producer() == &flow_.at(entry); };
             const auto brings = [&](int id) { return depends.data()[flow_[id].producer] != 0; };
-            depends.data()[entry] = static_cast<char>(
-                std::any_of(sources.begin(), sources.end(), is_here) ||
-                std::any_of(flow_.inputs(entry).begin(), flow_.inputs(entry).end(), brings));
+            depends.data()[entry] =
+                static_cast<char>(std::any_of(sources.begin(), sources.end(), is_here) ||
+                                  std::any_of(flow_.inputs(entry).begin(), flow_.inputs(entry).end(), brings));
         }
         if (!stages_.end()[-1].steps.empty()) return 0;
         std::int64_t multiple = 1;

@@ -30,7 +30,8 @@ struct tensor_loops {
     const int bytes = t.element_bytes;
     const tensor_loops item(t, c.strided.item_axes()), batch(t, ~c.strided.item_axes());
     const auto move = [&](char* packed, std::int64_t near, char* strided, std::int64_t far, std::int64_t count) {
-        c.packs() ? copy_run(packed, near, strided, far, count, bytes) : copy_run(strided, far, packed, near, count, bytes);
+        c.packs() ? copy_run(packed, near, strided, far, count, bytes)
+                  : copy_run(strided, far, packed, near, count, bytes);
     };
     for (std::int64_t done = 0, run = 0; done < c.count; done += run) {
         char *const packed = c.packed + done * item_bytes, *const strided = t.data() + batch.offset(c.first + done);

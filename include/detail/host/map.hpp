@@ -172,7 +172,8 @@ private:
     std::int64_t long_run_, row_, block_, blocks_per_row_, blocks_;
 };
 
-[[REAM_IN_LIBRARY]] inline void emit_map(binding& b, const map_job& job, list<const tensor> tensors) {
+template <prebuildable = {}>
+[[gnu::noinline]] void emit_map(binding& b, const map_job& job, list<const tensor> tensors) {
     const loop_nest nest(tensors, ~0U, b.width, b.memory);
     if (nest.size() == 0) return;
     if (b.width % job.granule == 0) return b.emit<direct_map_step>(job, nest);

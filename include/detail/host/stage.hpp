@@ -81,9 +81,11 @@ struct stage {
             failed = whole.failed;
             return;
         }
-        const chunk_range all{0, first_items == 0 ? chunks : chunks_of(first_items), first_items == 0 ? items : first_items};
+        const chunk_range all{0, first_items == 0 ? chunks : chunks_of(first_items),
+                              first_items == 0 ? items : first_items};
         int threads = most_threads;
-        if (threads > 1) threads = std::min(static_cast<int>((threads * all.end - 1) / chunks + 1), available_threads());
+        if (threads > 1)
+            threads = std::min(static_cast<int>((threads * all.end - 1) / chunks + 1), available_threads());
         failure own;
         if (threads == 1) {
             run_share(scratch, all, own, loop);
@@ -100,8 +102,7 @@ private:
         return first_items <= chunk_items ? 1 : std::min(chunks, (first_items - 1) / chunk_items + 1);
     }
 
-    void run_share(char* scratch, const chunk_range& range, failure& failed,
-                   const loop_driver* loop) const {
+    void run_share(char* scratch, const chunk_range& range, failure& failed, const loop_driver* loop) const {
         if (code != nullptr) return code->run(scratch, range, failed);
         if (in_strips) return run_strips(range, failed);
         run_chunks(scratch, range, failed, loop);
@@ -136,7 +137,8 @@ private:
         failed = t.failed;
     }
 
-    void run_in_parallel(char* scratch, const chunk_range& all, int threads, failure& failed, const loop_driver* loop) const {
+    void run_in_parallel(char* scratch, const chunk_range& all, int threads, failure& failed,
+                         const loop_driver* loop) const {
         std::exception_ptr thrown;
         int first_to_throw = threads;
         const callers_traps for_new_threads;
@@ -148,8 +150,8 @@ private:
             failure mine;
             std::exception_ptr caught;
             try {
-                run_share(scratch + share * thread_bytes, {all.end * share / threads, all.end * (share + 1) / threads, all.end_item},
-                          mine, loop);
+                run_share(scratch + share * thread_bytes,
+                          {all.end * share / threads, all.end * (share + 1) / threads, all.end_item}, mine, loop);
             } catch (...) {
                 caught = std::current_exception();
             }

@@ -227,7 +227,9 @@ template <class Op>
 struct ream::detail::kernel<Op, ream::host_space> : host::traced_by<Op> {
     using family = host::kernel_family<Op::kind>;
 
-    [[gnu::noinline]] static void bind(void* binding) { family::template bind<Op>(*static_cast<host::binding*>(binding)); }
+    [[gnu::noinline]] static void bind(void* binding) {
+        family::template bind<Op>(*static_cast<host::binding*>(binding));
+    }
 
     static constexpr auto advice() {
         void (*advise)(void*) = nullptr;

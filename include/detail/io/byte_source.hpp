@@ -21,7 +21,7 @@ namespace ream::inline REAM_TARGET::detail {
 class byte_source {
 public:
     /// A file is read on demand. A pipe cannot seek, so it is read whole at once.
-    [[nodiscard, REAM_IN_LIBRARY]] static byte_source open(std::string_view function, const file_path& path) {
+    [[nodiscard]] static byte_source open(std::string_view function, const file_path& path) {
         byte_source source(origin{std::string(function), path.text()});
         source.file_ = descriptor(::open(source.where_.path(), O_RDONLY | O_CLOEXEC));
         struct stat info {};

@@ -172,7 +172,7 @@ private:
 }
 
 /// Also checks that the source holds all the data that the header promises.
-[[nodiscard, REAM_IN_LIBRARY]] inline npy_header read_npy_header(const byte_source& source) {
+[[nodiscard]] inline npy_header read_npy_header(const byte_source& source) {
     const auto header = parse_npy_header(source);
     source.require(header.data_offset, header.data_bytes(), text_of("'shape' ", header.extents, " of ", header.type));
     return header;

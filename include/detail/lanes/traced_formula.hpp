@@ -170,8 +170,9 @@ private:
     entry entries_[most_words];
 };
 
-[[REAM_IN_LIBRARY]] inline void trace_formula(const traced_call& call, list<const traced_word> words,
-                                            const number_cell* numbers) {
+template <prebuildable = {}>
+[[gnu::noinline]] void trace_formula(const traced_call& call, list<const traced_word> words,
+                                     const number_cell* numbers) {
     traced_formula(call, words, numbers).store_result(call.data[call.count - 1]);
 }
 

@@ -41,7 +41,7 @@ template <class T>
     return {s, element_of<T>};
 }
 
-[[nodiscard, REAM_IN_LIBRARY]] inline pooled_vector<result_type> outputs_of(std::initializer_list<result_type> results,
+[[nodiscard, gnu::noinline]] inline pooled_vector<result_type> outputs_of(std::initializer_list<result_type> results,
                                                                           std::initializer_list<result_type> workspaces,
                                                                           bool has_status) {
     pooled_vector<result_type> all;

@@ -14,24 +14,24 @@ using binary_op = map_op<call<Function, T, leaf<T>, leaf<T>>>;
 #define REAM_RULE(...) REAM_INSTANCE struct ream::detail::rule<ream::detail::__VA_ARGS__, REAM_INSTANCE_SPACE>;
 #define REAM_KERNEL_AND_RULE(...) REAM_KERNEL(__VA_ARGS__) REAM_RULE(__VA_ARGS__)
 
-#define REAM_CORE_KERNELS(T)                                             \
-    REAM_INSTANCE struct ream::detail::cotangents_of<T, REAM_INSTANCE_SPACE>;    \
-    REAM_RULE(view_op<T>)                                                \
-    REAM_KERNEL_AND_RULE(reduce_op<ream::detail::lanes::add_fn, T>)      \
-    REAM_KERNEL_AND_RULE(scatter_op<T, false>)                           \
-    REAM_KERNEL_AND_RULE(scatter_op<T, true>)                            \
-    REAM_KERNEL_AND_RULE(triangle_op<T>)                                 \
-    REAM_KERNEL_AND_RULE(zero_guard_op<T>)                               \
-    REAM_KERNEL(find_dropped_op<T>)                                      \
-    REAM_KERNEL_AND_RULE(fail_where_op<T>)                               \
-    REAM_RULE(zero_step_op<T>)                                           \
-    REAM_KERNEL(unless_zero_op<T>)                                       \
-    REAM_KERNEL_AND_RULE(unary_op<ream::detail::lanes::negate_fn, T>)    \
-    REAM_KERNEL_AND_RULE(binary_op<ream::detail::lanes::add_fn, T>)      \
-    REAM_KERNEL_AND_RULE(binary_op<ream::detail::lanes::subtract_fn, T>) \
-    REAM_KERNEL_AND_RULE(binary_op<ream::detail::lanes::multiply_fn, T>) \
-    REAM_KERNEL_AND_RULE(binary_op<ream::detail::lanes::scaled_fn, T>)   \
-    REAM_KERNEL_AND_RULE(binary_op<ream::detail::lanes::crossed_fn, T>)  \
+#define REAM_CORE_KERNELS(T)                                                  \
+    REAM_INSTANCE struct ream::detail::cotangents_of<T, REAM_INSTANCE_SPACE>; \
+    REAM_RULE(view_op<T>)                                                     \
+    REAM_KERNEL_AND_RULE(reduce_op<ream::detail::lanes::add_fn, T>)           \
+    REAM_KERNEL_AND_RULE(scatter_op<T, false>)                                \
+    REAM_KERNEL_AND_RULE(scatter_op<T, true>)                                 \
+    REAM_KERNEL_AND_RULE(triangle_op<T>)                                      \
+    REAM_KERNEL_AND_RULE(zero_guard_op<T>)                                    \
+    REAM_KERNEL(find_dropped_op<T>)                                           \
+    REAM_KERNEL_AND_RULE(fail_where_op<T>)                                    \
+    REAM_RULE(zero_step_op<T>)                                                \
+    REAM_KERNEL(unless_zero_op<T>)                                            \
+    REAM_KERNEL_AND_RULE(unary_op<ream::detail::lanes::negate_fn, T>)         \
+    REAM_KERNEL_AND_RULE(binary_op<ream::detail::lanes::add_fn, T>)           \
+    REAM_KERNEL_AND_RULE(binary_op<ream::detail::lanes::subtract_fn, T>)      \
+    REAM_KERNEL_AND_RULE(binary_op<ream::detail::lanes::multiply_fn, T>)      \
+    REAM_KERNEL_AND_RULE(binary_op<ream::detail::lanes::scaled_fn, T>)        \
+    REAM_KERNEL_AND_RULE(binary_op<ream::detail::lanes::crossed_fn, T>)       \
     REAM_KERNEL_AND_RULE(binary_op<ream::detail::lanes::divided_fn, T>)
 
 #define REAM_CHOLESKY_KERNELS(T)                 \

@@ -59,7 +59,9 @@ template <>
 struct kind_tracer<node_kind::sum> : kind_tracer<node_kind::reduction> {};
 
 template <class Tracer, class Op>
-concept can_trace = requires(const lanes::traced_call& call) { Tracer::template trace<Op>(call); };
+concept can_trace = requires(const lanes::traced_call& call) {
+    Tracer::template trace<Op>(call);
+};
 
 template <class Op, class Tracer>
 void record_operation([[maybe_unused]] const void* given) {

@@ -11,8 +11,8 @@ namespace ream::inline REAM_TARGET {
 
 /// Its matrices may be Rows x Cols. Either may be `dynamic`, which asks nothing.
 template <class X, std::int64_t Rows, std::int64_t Cols>
-concept has_extents =
-    matrix_expression<X> && detail::may_equal(X::static_rows, Rows) && detail::may_equal(X::static_cols, Cols);
+concept has_extents = matrix_expression<X> &&
+    detail::may_equal(X::static_rows, Rows) && detail::may_equal(X::static_cols, Cols);
 
 template <class X>
 concept square_matrix = matrix_expression<X> && has_extents<X, X::static_cols, dynamic>;
@@ -50,12 +50,13 @@ concept square_pair = square_system<A, B> && square_system<B, A>;
 }  // namespace ream::inline REAM_TARGET
 
 /// For a function whose first argument is a `square_matrix`.
-#define REAM_REFUSE_UNLESS_SQUARE(function)                                                                        \
-    REAM_REFUSE("ream::" #function ": a must be square; take a square block of it, or use svd, qr or lstsq",       \
-                (matrix_expression A, class... Options), !square_matrix<A>, void function(const A&, const Options&...))
+#define REAM_REFUSE_UNLESS_SQUARE(function)                                                                  \
+    REAM_REFUSE("ream::" #function ": a must be square; take a square block of it, or use svd, qr or lstsq", \
+                (matrix_expression A, class... Options), !square_matrix<A>,                                  \
+                void function(const A&, const Options&...))
 
 /// For a function whose first two arguments are a `square_system`.
-#define REAM_REFUSE_UNLESS_SYSTEM(function)                                                                       \
+#define REAM_REFUSE_UNLESS_SYSTEM(function)                                                                            \
     REAM_REFUSE("ream::" #function ": the matrix must be square, and b must have its rows; transpose b, or use lstsq", \
-                (matrix_expression A, matrix_expression B, class... Options), (!detail::square_system<A, B>),     \
+                (matrix_expression A, matrix_expression B, class... Options), (!detail::square_system<A, B>),          \
                 void function(const A&, const B&, const Options&...))

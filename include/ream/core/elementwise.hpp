@@ -16,8 +16,8 @@ template <class... Xs>
 concept any_operands = (operand<Xs> && ...) && (matrix_expression<Xs> || ...);
 
 template <class... Xs>
-concept broadcasting = static_broadcast(operand_traits<Xs>::static_rows...) != mismatched &&
-                       static_broadcast(operand_traits<Xs>::static_cols...) != mismatched;
+concept broadcasting = static_broadcast(operand_traits<Xs>::static_rows...)
+!= mismatched&& static_broadcast(operand_traits<Xs>::static_cols...) != mismatched;
 
 template <class... Xs>
 concept elementwise_operands = any_operands<Xs...> && broadcasting<Xs...>;
@@ -80,25 +80,13 @@ auto operator-(const X& x) {
 
 /// x += b is x = x + b, and so on: it updates an array, and rebinds a lazy.
 template <detail::updatable X, operand B>
-requires detail::broadcasting<X, B>
-X& operator+=(X& x, const B& b) {
-    return x = x + b;
-}
+requires detail::broadcasting<X, B> X& operator+=(X& x, const B& b) { return x = x + b; }
 template <detail::updatable X, operand B>
-requires detail::broadcasting<X, B>
-X& operator-=(X& x, const B& b) {
-    return x = x - b;
-}
+requires detail::broadcasting<X, B> X& operator-=(X& x, const B& b) { return x = x - b; }
 template <detail::updatable X, operand B>
-requires detail::broadcasting<X, B>
-X& operator*=(X& x, const B& b) {
-    return x = x * b;
-}
+requires detail::broadcasting<X, B> X& operator*=(X& x, const B& b) { return x = x * b; }
 template <detail::updatable X, operand B>
-requires detail::broadcasting<X, B>
-X& operator/=(X& x, const B& b) {
-    return x = x / b;
-}
+requires detail::broadcasting<X, B> X& operator/=(X& x, const B& b) { return x = x / b; }
 
 /// Comparisons give masks. Complex numbers have only == and !=.
 template <class A, class B>
@@ -183,9 +171,7 @@ auto maximum(const A& a, const B& b) {
 /// minimum(maximum(x, low), high).
 template <matrix_expression X, operand Low, operand High>
 requires detail::broadcasting<X, Low, High>
-auto clamp(const X& x, const Low& low, const High& high) {
-    return minimum(maximum(x, low), high);
-}
+auto clamp(const X& x, const Low& low, const High& high) { return minimum(maximum(x, low), high); }
 
 /// The base to the power of the exponent. Integers give `double`.
 template <class A, class B>
@@ -340,7 +326,7 @@ auto elementwise(const X& x) {
 
 #define REAM_BROADCAST_ADVICE \
     "ream: the static extents of these operands do not broadcast; make them equal or 1, or use matmul"
-#define REAM_REFUSE_UNLESS_BROADCASTING(function)                                                 \
+#define REAM_REFUSE_UNLESS_BROADCASTING(function)                                               \
     REAM_REFUSE(REAM_BROADCAST_ADVICE, (class A, class B), (detail::mismatched_operands<A, B>), \
                 bool function(const A&, const B&))
 
@@ -364,7 +350,9 @@ REAM_REFUSE_UNLESS_BROADCASTING(minimum);
 REAM_REFUSE_UNLESS_BROADCASTING(maximum);
 REAM_REFUSE_UNLESS_BROADCASTING(pow);
 REAM_REFUSE_UNLESS_BROADCASTING(atan2);
-REAM_REFUSE(REAM_BROADCAST_ADVICE, (class A, class B, class C), (detail::mismatched_operands<A, B, C>), void where(const A&, const B&, const C&));
-REAM_REFUSE(REAM_BROADCAST_ADVICE, (class A, class B, class C), (detail::mismatched_operands<A, B, C>), void clamp(const A&, const B&, const C&));
+REAM_REFUSE(REAM_BROADCAST_ADVICE, (class A, class B, class C), (detail::mismatched_operands<A, B, C>),
+            void where(const A&, const B&, const C&));
+REAM_REFUSE(REAM_BROADCAST_ADVICE, (class A, class B, class C), (detail::mismatched_operands<A, B, C>),
+            void clamp(const A&, const B&, const C&));
 
 }  // namespace ream::inline REAM_TARGET

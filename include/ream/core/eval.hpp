@@ -62,8 +62,9 @@ template <class Declared, class Made>
     } else if constexpr (matrix_expression<Declared> && matrix_expression<Made>) {
         return array_access::with_static_extents<Declared>(std::move(made));
     } else {
-        static_assert(requires { requires std::tuple_size<Declared>::value == std::tuple_size<Made>::value; },
-                      "ream::plan: the declared results need an array for each expression, in a tuple if several");
+        static_assert(
+            requires { requires std::tuple_size<Declared>::value == std::tuple_size<Made>::value; },
+            "ream::plan: the declared results need an array for each expression, in a tuple if several");
         return [&]<std::size_t... I>(std::index_sequence<I...>) {
             return Declared(as_declared<std::tuple_element_t<I, Declared>>(std::move(std::get<I>(made)))...);
         }

@@ -13,7 +13,8 @@ namespace ream::inline REAM_TARGET {
 namespace detail {
 
 /// The static extent of some parts that lie end to end, or else side by side. It may be `mismatched`.
-[[nodiscard]] constexpr std::int64_t static_joined(bool end_to_end, std::initializer_list<std::int64_t> parts) noexcept {
+[[nodiscard]] constexpr std::int64_t static_joined(bool end_to_end,
+                                                   std::initializer_list<std::int64_t> parts) noexcept {
     std::int64_t whole = end_to_end ? 0 : dynamic;
     for (const std::int64_t part : parts) {
         if (!end_to_end && !may_equal(whole, part)) return mismatched;
@@ -49,7 +50,7 @@ requires(sizeof...(Xs) > 0 && detail::joinable<Axis, Xs...>) auto concat(const X
                         detail::static_joined(Axis == -1, {Xs::static_cols...})>(concat(std::tie(parts...), Axis));
 }
 REAM_REFUSE_EXPLICIT("ream::concat: <-2> needs parts with equal columns, and <-1> with equal rows",
-    (int Axis, matrix_expression... Xs), (!detail::joinable<Axis, Xs...>), concat(const Xs&...));
+                     (int Axis, matrix_expression... Xs), (!detail::joinable<Axis, Xs...>), concat(const Xs&...));
 
 /// Joins expressions of one shape along a new axis, which is `axis` of the result.
 template <class Parts, std::integral Axis>
@@ -79,6 +80,7 @@ auto diag(const X& x) {
     return detail::term<T, space, X::tracked, X::static_rows, X::static_rows>(
         detail::scatter_value<T, space, X::tracked>(square, {true, false}, {&entries, 1}));
 }
-REAM_REFUSE("ream: diag takes columns; diagonal(x) extracts one", (matrix_expression X), !column_vector<X>, void diag(const X&));
+REAM_REFUSE("ream: diag takes columns; diagonal(x) extracts one", (matrix_expression X), !column_vector<X>,
+            void diag(const X&));
 
 }  // namespace ream::inline REAM_TARGET

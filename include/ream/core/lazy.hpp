@@ -24,8 +24,8 @@ public:
     }
 
     template <operand X>
-    requires plain_number<X> || has_extents<X, Rows, Cols>
-    REAM_PER_TARGET lazy(const X& x) : value_(detail::value_as<T, Space>(x)) {
+    requires plain_number<X> || has_extents<X, Rows, Cols> REAM_PER_TARGET lazy(const X& x)
+        : value_(detail::value_as<T, Space>(x)) {
         static_assert(detail::fits<X, T>, "ream: this lazy's element type is too narrow; use cast<T>(x)");
         static_assert(std::is_same_v<detail::space_of<lazy, X>, Space>);
         detail::require_extents("lazy", value_.shape(), Rows, Cols);

@@ -9,7 +9,8 @@ namespace detail {
 template <class... Xs>
 inline constexpr bool multipliable = true;
 template <class A, class B, class... Rest>
-inline constexpr bool multipliable<A, B, Rest...> = may_equal(A::static_cols, B::static_rows) && multipliable<B, Rest...>;
+inline constexpr bool multipliable<A, B, Rest...> =
+    may_equal(A::static_cols, B::static_rows) && multipliable<B, Rest...>;
 
 }  // namespace detail
 
@@ -23,6 +24,7 @@ auto matmul(const A& a, const B& b, const Rest&... rest) {
         return matmul(detail::product(a, b), rest...);
     }
 }
-REAM_REFUSE("ream::matmul: a's columns are not b's rows; transpose one, or swap them", (matrix_expression... Xs), !detail::multipliable<Xs...>, void matmul(const Xs&...));
+REAM_REFUSE("ream::matmul: a's columns are not b's rows; transpose one, or swap them", (matrix_expression... Xs),
+            !detail::multipliable<Xs...>, void matmul(const Xs&...));
 
 }  // namespace ream::inline REAM_TARGET

@@ -26,7 +26,8 @@ auto with_extents(const X& x) {
     return expression<typename E::formula, Rows, Cols, typename E::space_type, E::tracked>(e.operands());
 }
 REAM_REFUSE_EXPLICIT("ream::with_extents: x has other static extents; use transpose, block or reshape",
-    (std::int64_t Rows, std::int64_t Cols, matrix_expression X), (!has_extents<X, Rows, Cols>), with_extents(const X&));
+                     (std::int64_t Rows, std::int64_t Cols, matrix_expression X), (!has_extents<X, Rows, Cols>),
+                     with_extents(const X&));
 
 /// Xᵀ for each matrix.
 template <matrix_expression X>
@@ -66,9 +67,13 @@ auto block(const X& x, std::int64_t row, std::int64_t col, std::int64_t rows, st
 /// The same with static extents.
 template <std::int64_t Rows, std::int64_t Cols, matrix_expression X>
 requires detail::holds_block<X, Rows, Cols>
-auto block(const X& x, std::int64_t row, std::int64_t col) { return with_extents<Rows, Cols>(block(x, row, col, Rows, Cols)); }
-REAM_REFUSE_EXPLICIT("ream::block: the block is larger than x, or an extent is negative; give its rows, then its columns",
-    (std::int64_t Rows, std::int64_t Cols, matrix_expression X), (!detail::holds_block<X, Rows, Cols>), block(const X&, std::int64_t, std::int64_t));
+auto block(const X& x, std::int64_t row, std::int64_t col) {
+    return with_extents<Rows, Cols>(block(x, row, col, Rows, Cols));
+}
+REAM_REFUSE_EXPLICIT(
+    "ream::block: the block is larger than x, or an extent is negative; give its rows, then its columns",
+    (std::int64_t Rows, std::int64_t Cols, matrix_expression X), (!detail::holds_block<X, Rows, Cols>),
+    block(const X&, std::int64_t, std::int64_t));
 
 /// Python's x[start:stop:step] along one axis.
 template <matrix_expression X, std::integral Axis>

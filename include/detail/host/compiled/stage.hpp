@@ -53,8 +53,7 @@ public:
     }
 
     void run(char* scratch, const chunk_range& range, failure& failed) const override {
-        s_.target.real_bytes == 4 ? run_as<float>(scratch, range, failed)
-                                  : run_as<double>(scratch, range, failed);
+        s_.target.real_bytes == 4 ? run_as<float>(scratch, range, failed) : run_as<double>(scratch, range, failed);
     }
 
     void finish() const override { s_.target.real_bytes == 4 ? finish_as<float>() : finish_as<double>(); }
@@ -119,7 +118,8 @@ private:
     void run_as(char* scratch, const chunk_range& range, failure& failed) const {
         pack_runner<R> runner(s_, scratch, failed);
         for (std::int64_t chunk = range.begin; chunk < range.end; ++chunk) {
-            runner.run(chunk * chunk_items_, chunk + 1 == chunks_ ? range.end_item : std::min(range.end_item, (chunk + 1) * chunk_items_),
+            runner.run(chunk * chunk_items_,
+                       chunk + 1 == chunks_ ? range.end_item : std::min(range.end_item, (chunk + 1) * chunk_items_),
                        reinterpret_cast<R*>(partials_) + chunk * s_.sum_cells);
         }
     }

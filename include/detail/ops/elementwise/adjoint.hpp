@@ -183,8 +183,9 @@ private:
 };
 
 /// The rule of a fused adjoint: rebuilds it from single operations, and sweeps back through those.
-[[REAM_IN_LIBRARY]] inline void differentiate_spelled_out(backward_step& step, const formula_words& words,
-                                                        const number_cell* numbers) {
+template <prebuildable = {}>
+[[gnu::noinline]] void differentiate_spelled_out(backward_step& step, const formula_words& words,
+                                                 const number_cell* numbers) {
     const auto& routing = step.n.parameters<adjoint_routing>();
     spelled_formula formula(step, words, numbers);
     const seed cotangent{formula.result, formula.next_input(), words.operands.end()[-1].algebra};
@@ -200,8 +201,8 @@ private:
 }
 
 /// The rule of a fused formula for a sweep that must reach the values inside it.
-[[REAM_IN_LIBRARY]] inline void pull_spelled_out(backward_step& step, const formula_words& words,
-                                               const number_cell* numbers) {
+template <prebuildable = {}>
+[[gnu::noinline]] void pull_spelled_out(backward_step& step, const formula_words& words, const number_cell* numbers) {
     const spelled_formula formula(step, words, numbers);
     const seed cotangent{formula.result, step.cotangents[0], words.operands.end()[-1].algebra};
     formula.pull_to_inputs({&cotangent, 1});
@@ -215,9 +216,10 @@ struct rule<map_adjoint_op<F>, Space> {
 };
 
 /// Makes the fused adjoint of a node, from parameters whose routing is still blank, and hands out its outputs.
-[[REAM_IN_LIBRARY]] inline void apply_fused_adjoint(backward_step& step, const formula_words& words, leaf_flow flow,
-                                                  const operation& op, rule_function adjoint, adjoint_routing& routing,
-                                                  std::size_t parameter_bytes) {
+template <prebuildable = {}>
+[[gnu::noinline]] void apply_fused_adjoint(backward_step& step, const formula_words& words, leaf_flow flow,
+                                           const operation& op, rule_function adjoint, adjoint_routing& routing,
+                                           std::size_t parameter_bytes) {
     const value& g = step.cotangents[0];
     pooled_vector<value> inputs(step.n.inputs().begin(), step.n.inputs().end());
     pooled_vector<result_type> outputs;

@@ -179,9 +179,10 @@ struct adjoint_routing {
 static_assert(std::has_unique_object_representations_v<adjoint_routing>, "equal maps are found by their bytes");
 
 /// The formula is traced as the value is, so that they share all of it.
-[[REAM_IN_LIBRARY]] inline void trace_adjoint(const lanes::traced_call& traced, list<const lanes::traced_word> words,
-                                            const number_cell* numbers, int leaves, std::uint64_t wanted,
-                                            const std::uint8_t* output_of) {
+template <prebuildable = {}>
+[[gnu::noinline]] void trace_adjoint(const lanes::traced_call& traced, list<const lanes::traced_word> words,
+                                     const number_cell* numbers, int leaves, std::uint64_t wanted,
+                                     const std::uint8_t* output_of) {
     codegen::builder& program = traced.program;
     const codegen::strictness rules = std::exchange(program.rules, codegen::strictness::exact);
     const lanes::traced_formula values(traced, words, numbers);
