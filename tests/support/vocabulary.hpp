@@ -40,7 +40,7 @@ inline std::vector<std::pair<std::string, matrix_function>> vocabulary(const laz
         {"joins",
          [=](const expr& a) -> expr {
              const expr first = cross(column(a, 0), column(other, 1)), last = diagonal(a);
-             return expr(concat({first, column(a, 2), last}, -1)) + expr(diag(last));
+             return expr(ream::concat({first, column(a, 2), last}, -1)) + expr(diag(last));
          }},
         {"three axes", [=](const expr& a) -> expr { return block(kron(a, other), 2, 4, 3, 3); }},
         {"jacobian",
