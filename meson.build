@@ -39,17 +39,20 @@ import('pkgconfig').generate(
   extra_cflags: defines,
 )
 
+march = cpp.get_supported_arguments('-march=' + get_option('march'))
+add_project_arguments(march, '-Wconversion', language: 'cpp')
+add_project_arguments(cpp.get_id() == 'clang' ? ['-Wno-sign-conversion'] : [], language: 'cpp')
+
 # It serves the files that have its instruction set and options, which ream's namespace spells.
 prebuilt_defines = []
 if get_option('prebuilt')
-  march = cpp.get_supported_arguments('-march=' + get_option('march'))
   target = cpp.get_define('REAM_TARGET', prefix: '#include <detail/base/target.hpp>', include_directories: headers,
     args: march + defines, dependencies: openmp)
   prebuilt_defines = ['-DREAM_PREBUILT', '-DREAM_PREBUILT_FOR_' + target]
   prebuilt = static_library(
     'ream',
     ['src/engine.cpp', 'src/float.cpp', 'src/double.cpp'],
-    cpp_args: march + ['-DREAM_BUILDS_LIBRARY', '-ffunction-sections'],
+    cpp_args: ['-DREAM_BUILDS_LIBRARY', '-ffunction-sections'],
     dependencies: ream_dep,
     override_options: ['cpp_std=c++20'],
     install: true,
@@ -78,9 +81,6 @@ foreach part : ['MAJOR', 'MINOR', 'PATCH']
   version += cpp.get_define('REAM_VERSION_' + part, prefix: '#include <ream/version.hpp>', include_directories: headers, args: '-std=c++20')
 endforeach
 assert('.'.join(version) == meson.project_version(), 'meson.build and ream/version.hpp give different versions')
-
-add_project_arguments(cpp.get_supported_arguments('-march=' + get_option('march')), '-Wconversion', language: 'cpp')
-add_project_arguments(cpp.get_id() == 'clang' ? ['-Wno-sign-conversion'] : [], language: 'cpp')
 
 # Warnings are errors with the compiler that CI uses. Another's new warnings must not stop a user's build.
 strict = cpp.get_id() == 'gcc' and cpp.version().startswith('12.') ? ['werror=true'] : []

@@ -46,6 +46,8 @@ programs += {
 if get_option('lint')
   programs += {'ream': {'sources': ream_sources, 'dependencies': ream}}
   executable('hard_cases', 'hard_cases/ream_answers.cpp', dependencies: ream)
+  # realtime/run builds these.
+  static_library('realtime', 'realtime/export.cpp', 'realtime/measure.cpp', dependencies: [ream, eigen])
 endif
 if eigen.found()
   sources = ['eigen/cholesky.cpp', 'eigen/lu.cpp', 'eigen/qr.cpp', 'eigen/eigh.cpp', 'eigen/svd.cpp']

@@ -297,6 +297,9 @@ static_library(
 )
 test('public-names', python, args: files('public_names_test.py'))
 
+# For clang-tidy. scripts/packaging builds it.
+static_library('packaging_extras', 'packaging/extras/whiten.cpp', dependencies: ream_dep, build_by_default: false)
+
 # For clang-tidy. scripts/fuzz and scripts/stress build these with their own flags.
 static_library('fuzz', found['fuzz'], dependencies: ream_dep, build_by_default: false)
 

@@ -23,8 +23,9 @@ std::tuple<expr, expr> run(const matrix_function& f, const expr& start) {
     return {sum(own), shared};
 }
 
+/// Returns whether the carry was copied, so that the loop differs from the one that it is checked against.
 template <class Function>
-void check_against_shared_carry(const Function& result) {
+bool check_against_shared_carry(const Function& result) {
     const with_settings by_nodes({.compiles = gpu::compilation::never});
     const auto wanted = fetch(result());
     std::optional<expr> copied;
@@ -33,6 +34,7 @@ void check_against_shared_carry(const Function& result) {
         copied = result();
     }
     CHECK_CLOSE(*copied, 1e-10, wanted);
+    return explain(*copied) != explain(result());
 }
 
 }  // namespace
@@ -41,6 +43,7 @@ BOOST_AUTO_TEST_SUITE(shared_carries)
 
 BOOST_AUTO_TEST_CASE(copies_change_no_first_or_second_derivative) {
     const array<double> start = place(random<double>({3, 3}, 2)), other = place(random<double>({3, 3}, 3));
+    std::string not_copied;
     for (const auto& named : vocabulary(other)) {
         BOOST_TEST_INFO_SCOPE(named.first);
         const auto loss = [&](const expr& x) -> expr {
@@ -48,21 +51,26 @@ BOOST_AUTO_TEST_CASE(copies_change_no_first_or_second_derivative) {
             BOOST_CHECK_EQUAL(shared.shape(), x.shape());
             return own * expr(sum(shared));
         };
-        check_against_shared_carry([&] { return expr(grad(loss, start)); });
+        if (!check_against_shared_carry([&] { return expr(grad(loss, start)); })) not_copied += named.first + ";";
         check_against_shared_carry(
             [&] { return expr(grad([&](const expr& x) -> expr { return sum(expr(grad(loss, x) * other)); }, start)); });
     }
+    // Three take the carry and a constant into one operation with a rule of its own, and one needs the batch's axis.
+    BOOST_CHECK_EQUAL(not_copied, "cholesky;solve;lstsq;three axes;");
 }
 
-BOOST_AUTO_TEST_CASE(a_body_that_could_tell_the_copies_apart_keeps_its_one_carry) {
+BOOST_AUTO_TEST_CASE(a_sum_over_the_batch_adds_no_copies_and_rows_along_its_axis_prevent_them) {
     const array<double> start = place(random<double>({3, 3}, 2)), several = place(random<double>({5, 3, 3}, 3));
     const matrix_function over_items = [&](const expr& a) -> expr {
         return reshape(batch_sum(expr(a * several)), {3, 3});
     };
     const matrix_function rows_as_items = [](const expr& a) -> expr { return index(as_vectors(a), -1, 0); };
-    for (const matrix_function& f : {over_items, rows_as_items})
-        check_against_shared_carry(
+    const auto is_copied = [&](const matrix_function& f) {
+        return check_against_shared_carry(
             [&] { return expr(grad([&](const expr& x) { return std::get<0>(run(f, x)); }, start)); });
+    };
+    BOOST_CHECK(is_copied(over_items));
+    BOOST_CHECK(!is_copied(rows_as_items));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -49,13 +49,21 @@ public:
 protected:
     [[nodiscard]] virtual value broadcast(const value& x, const shape& s) const { return make_view(x, {}, s, nullptr); }
     /// Of a node with an input that has gained the batch.
-    [[nodiscard]] virtual bool may_spread(const node& n) const { return n.kind() != node_kind::opaque; }
+    [[nodiscard]] virtual bool may_spread(const node& n, list<const value> /*given*/) const {
+        return n.kind() != node_kind::opaque;
+    }
+
+    /// Other nodes may count on inputs that all have one batch.
+    [[nodiscard]] static bool takes_shared_inputs(const node& n) noexcept {
+        return n.kind() == node_kind::map || n.kind() == node_kind::indexed || n.op().role == node_role::product ||
+               n.op().role == node_role::column_solve;
+    }
 
 private:
     [[nodiscard]] bool rebuild(const node& n, list<const value> given, pooled_vector<value>& slots) {
         const auto same_shape = [](const value& a, const value& b) { return a.shape() == b.shape(); };
         const bool is_unchanged = std::equal(given.begin(), given.end(), n.inputs().begin(), same_shape);
-        if (!is_unchanged && !may_spread(n)) return false;
+        if (!is_unchanged && !may_spread(n, given)) return false;
         if (!is_unchanged && n.kind() == node_kind::loop) return spread_loop(n, given, slots);
         const value made = is_unchanged                  ? n.with_inputs(given)
                            : keeps_items_apart(n, given) ? spread(n, given)
@@ -83,12 +91,9 @@ private:
     }
 
     [[nodiscard]] value spread(const node& n, list<const value> given) const {
-        // Other nodes may count on inputs that all have one batch.
-        const bool takes_shared_inputs = n.kind() == node_kind::map || n.kind() == node_kind::indexed ||
-                                         n.op().role == node_role::product || n.op().role == node_role::column_solve;
         pooled_vector<value> inputs;
         for (const value& x : given) {
-            if (!inputs.emplace_back(takes_shared_inputs ? x : for_each_item(x))) return {};
+            if (!inputs.emplace_back(takes_shared_inputs(n) ? x : for_each_item(x))) return {};
         }
         pooled_vector<result_type> outputs;
         for (const result_type& type : n.outputs()) outputs.push_back({with_batch(type.shape), type.element});

@@ -4,3 +4,12 @@ add_executable(app main.cpp)
 
 find_package(ream 0.1 REQUIRED)
 target_link_libraries(app PRIVATE ream::ream)
+
+if(WITH_EXTRAS)
+  add_executable(controller controller.cpp)
+  ream_export_header(controller whiten.hpp whiten.cpp)
+
+  add_executable(on_library on_library.cpp)
+  target_compile_options(on_library PRIVATE -march=native)
+  target_link_libraries(on_library PRIVATE ream::prebuilt)
+endif()

@@ -33,10 +33,15 @@ private:
         return alike != typed_.end() ? alike->view(x, {{}, s}) : value();
     }
 
-    /// Parameters that own something hold a graph or a user's rule, which knows the old shapes.
-    [[nodiscard]] bool may_spread(const node& n) const override {
-        return n.op().destroy == nullptr && std::none_of(n.outputs().begin(), n.outputs().end(),
-                                                         [&](const result_type& t) { return is_too_large(t.shape); });
+    [[nodiscard]] bool may_spread(const node& n, list<const value> given) const override {
+        // Parameters that own something hold a graph or a user's rule, which knows the old shapes.
+        if (n.op().destroy != nullptr) return false;
+        // A rule may reach for the other outputs of the node that made its input, and a broadcast would hide those.
+        const bool may_broadcast = takes_shared_inputs(n) || n.kind() == node_kind::scatter;
+        const auto is_shared = [&](const value& x) { return lacks_batch(x.shape()); };
+        const auto is_large = [&](const result_type& type) { return is_too_large(type.shape); };
+        return (may_broadcast || std::none_of(given.begin(), given.end(), is_shared)) &&
+               std::none_of(n.outputs().begin(), n.outputs().end(), is_large);
     }
 
     list<const loop_operand> typed_;
