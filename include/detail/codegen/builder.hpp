@@ -28,9 +28,9 @@ public:
     const bool speculates;
     /// One that does not speculate then holds every repair, and selects what each item needs.
     bool takes_every_branch = false;
-    /// One that speculates then drops a kernel's products with zero, and doubts an item whose other factor is not
-    /// finite.
-    bool drops_zero_products = false;
+    /// One that speculates then also drops a kernel's products with zero, and takes a derivative's `hypot` from the
+    /// squares. It doubts the items for which that is wrong, and so needs a careful program more often.
+    bool takes_shortcuts = false;
     /// Set when traced code needs a branch that the program cannot take. What it then gives is of no use.
     bool met_branch = false;
     /// Set when traced code could not be recorded.
@@ -67,6 +67,9 @@ public:
     }
 
     [[nodiscard, gnu::noinline]] id apply(function which, id a, id b) {
+        if (which == function::hypot && takes_shortcuts && rules == strictness::derivative && !is_constant(a) &&
+            !is_constant(b))
+            return root_of_squares(a, b);
         return share({.op = opcode::function, .a = a, .b = b, .immediate = static_cast<std::int64_t>(which)});
     }
 
@@ -147,10 +150,17 @@ private:
 
     [[nodiscard, gnu::noinline]] bool is_zero_product(id a, id b) {
         if (vanishes(a) || vanishes(b)) return true;
-        if (!drops_zero_products || rules != strictness::kernel || is_constant(a) == is_constant(b)) return false;
+        if (!takes_shortcuts || rules != strictness::kernel || is_constant(a) == is_constant(b)) return false;
         if (!is_number(a, 0) && !is_number(b, 0)) return false;
         (void)share({.op = opcode::probe, .a = unsigned_part(is_constant(a) ? b : a)});
         return true;
+    }
+
+    [[nodiscard]] id root_of_squares(id a, id b) {
+        const id squares = sum(false, product(a, a, true), product(b, b, true));
+        assume(apply(opcode::less, constant(real_bytes() == 4 ? 0x1p-100 : 0x1p-960), squares), true);
+        (void)share({.op = opcode::probe, .a = squares});
+        return apply(opcode::sqrt, squares);
     }
 
     [[nodiscard]] id settled(id mask) const noexcept {

@@ -128,7 +128,7 @@ private:
                     return x.op == codegen::opcode::function && x.immediate == f;
                 });
             };
-            if (!is_called_by(traced_.usual)) continue;
+            if (!is_called_by(traced_.usual) && !(traced_.careful && is_called_by(*traced_.careful))) continue;
             const std::string name =
                 name_of(codegen::instruction{.op = codegen::opcode::function, .immediate = f}) + "$f";
             usings += text_of("using ::", name, ";\n");
@@ -173,9 +173,9 @@ private:
                 "    int status = 0;\n", body, "    return status;\n}\n");
         }
         return text_of("\n// For ordinary matrices. It tells whether its results are in doubt.\n",
-                       "template <class real>\nEXPORTED_INLINE mask<real> usual(", signature("real"), ") {\n", tables,
-                       "    mask<real> doubt{};\n    real probe{};\n", body,
-                       "    return doubt | (probe != probe);\n}\n");
+                       "template <class real>\nEXPORTED_USUAL EXPORTED_INLINE mask<real> usual(", signature("real"),
+                       ") {\n", tables, "    mask<real> doubt{};\n    real probe{};\n", body,
+                       "    return doubt | (probe * 0 != real{});\n}\n");
     }
 
     [[nodiscard]] static std::string own_name(const parameter& p) { return "own_" + p.name(); }

@@ -20,12 +20,15 @@ inline constexpr const char* opening_text = R"(#pragma once
 
 #ifdef __CUDACC__
 #define EXPORTED_INLINE __host__ __device__ inline
+#define EXPORTED_USUAL
 #define EXPORTED_RARE __noinline__
 #elif defined(__GNUC__)
 #define EXPORTED_INLINE inline
+#define EXPORTED_USUAL __attribute__((always_inline))
 #define EXPORTED_RARE __attribute__((noinline, cold))
 #else
 #define EXPORTED_INLINE inline
+#define EXPORTED_USUAL
 #define EXPORTED_RARE
 #endif
 
@@ -129,6 +132,7 @@ inline constexpr const char* closing_text = R"(
 #pragma GCC pop_options
 #endif
 #undef EXPORTED_INLINE
+#undef EXPORTED_USUAL
 #undef EXPORTED_RARE
 #undef EXPORTED_VECTOR_BYTES
 )";

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdint>
 #include <string>
+#include <utility>
 
 #include "../codegen/c/expression.hpp"
 #include "../codegen/c/order.hpp"
@@ -33,6 +34,7 @@ public:
     program_text(const exported_program& p, list<const parameter> parameters)
         : p_(p), code_(p.code.code.data()), parameters_(parameters) {
         for (const id x : codegen::c::thread_order(p.code).steps) write(x);
+        close_probe();
         if (uses_cells_) text.insert(0, text_of("    real cells[", p.cells, "] = {};\n"));
     }
 
@@ -69,14 +71,21 @@ private:
         return is_table ? text_of("all<real>(", place_of(x), ")") : place_of(x);
     }
 
+    /// A product is not finite if a factor is not, so one operation probes two numbers. An overflow only costs time.
+    void close_probe(const std::string& other = "real{}") {
+        if (waiting_probe_ == 0) return;
+        line("probe = ", p_.code.real_bytes == 4 ? "fmaf(" : "fma(", name_of(std::exchange(waiting_probe_, 0)), ", ",
+             other, ", probe);");
+    }
+
     void write(id x) {
         const codegen::instruction& i = code_[x];
+        if (i.op >= opcode::ask) close_probe();
         const std::string a = name_of(i.a);
         switch (i.op) {
             case opcode::store: return line(place_of(i), " = ", a, ";");
             case opcode::doubt: return line("doubt |= ", a, ";");
-            case opcode::probe:
-                return line("probe = ", p_.code.real_bytes == 4 ? "fmaf(" : "fma(", a, ", real{}, probe);");
+            case opcode::probe: return waiting_probe_ == 0 ? void(waiting_probe_ = i.a) : close_probe(a);
             case opcode::ask: return line("if (!any(", a, ")) break;");
             case opcode::call: return line("if (status == 0) status = as_integer(", a, ");");
             case opcode::begin_loop:
@@ -95,6 +104,7 @@ private:
     const codegen::instruction* code_;
     list<const parameter> parameters_;
     std::size_t depth_ = 1;
+    id waiting_probe_ = 0;
     bool uses_cells_ = false;
 };
 

@@ -54,7 +54,7 @@ public:
     export_target(list<const location> homes, int real_bytes, bool speculates)
         : stage_target(real_bytes, speculates, 1), homes_(homes) {
         program.takes_every_branch = !speculates;
-        program.drops_zero_products = speculates;
+        program.takes_shortcuts = speculates;
         // A C++ compiler takes minutes over more.
         most_operations = 200000;
         most_for_a_matrix = 20000;

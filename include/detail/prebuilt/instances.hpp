@@ -51,14 +51,16 @@
     REAM_ELEMENTWISE_RULE(divided_fn, T, T, T)                                                             \
     REAM_ELEMENTWISE_RULE(negate_fn, T, T)                                                                 \
     REAM_UNARY(exp_fn, T)                                                                                  \
-    REAM_UNARY(log_fn, T) REAM_UNARY(square_fn, T)                                                         \
+    REAM_UNARY(log_fn, T)                                                                                  \
+    REAM_UNARY(square_fn, T)                                                                               \
         REAM_KERNEL(map_adjoint_op<ream::detail::binary_op<ream::detail::lanes::multiply_fn, T>::formula>) \
             REAM_RULE(logsumexp_op<T>) REAM_RULE(softmax_op<T>)
 
 #define REAM_PREBUILT_FILES(T) REAM_INSTANCE ream::array<T> ream::load_npy<T>(const ream::detail::file_path&);
 
-#define REAM_PREBUILT_LINALG(T)                                                                          \
-    REAM_CHOLESKY_KERNELS(T)                                                                             \
-    REAM_KERNEL(product_sum_op<T>)                                                                       \
-    REAM_LU_KERNELS(T) REAM_LU_RULES(T) REAM_LU_REAL_KERNELS(T) REAM_QR_KERNELS(T) REAM_LSTSQ_KERNELS(T) \
-        REAM_SPECTRUM_RULES(T) REAM_EIGH_KERNELS(T) REAM_SVD_KERNELS(T) REAM_SVD_RULES(T)
+#define REAM_PREBUILT_LINALG(T)                                                                              \
+    REAM_CHOLESKY_KERNELS(T)                                                                                 \
+    REAM_KERNEL(product_sum_op<T>)                                                                           \
+    REAM_LU_KERNELS(T)                                                                                       \
+    REAM_LU_RULES(T) REAM_LU_REAL_KERNELS(T) REAM_QR_KERNELS(T) REAM_LSTSQ_KERNELS(T) REAM_SPECTRUM_RULES(T) \
+        REAM_EIGH_KERNELS(T) REAM_SVD_KERNELS(T) REAM_SVD_RULES(T)
