@@ -16,6 +16,7 @@ ROOT = Path(__file__).resolve().parent.parent
 TESTS = ROOT / "tests"
 BOOST_ARCHIVE = ROOT / "build-gpu-boost" / "boost-test.tar.gz"
 CXX = shlex.split(os.environ.get("CXX", "g++"))
+HOST_COMPILER = next(word for word in reversed(CXX) if not word.startswith("-"))
 
 Command = list[str]
 
@@ -90,7 +91,14 @@ class Builder:
             self.always = self.compiled([*self.device, "-O1"], sources)
         else:
             headers = [flag.replace("-isystem", "-isystem=", 1) for flag in toolkit.include_flags()]
-            self.device = [self.nvcc, *common, *headers, f"-ccbin={CXX[-1]}", "-Werror=all-warnings", *device_flags]
+            self.device = [
+                self.nvcc,
+                *common,
+                *headers,
+                f"-ccbin={HOST_COMPILER}",
+                "-Werror=all-warnings",
+                *device_flags,
+            ]
             self.device += ["-x", "cu"]
             self.libraries = toolkit.link_flags("cusolver", "cublas", "cudart")
             if toolkit.find("include/cudnn.h") and toolkit.library("cudnn"):

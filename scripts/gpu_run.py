@@ -135,7 +135,7 @@ def test(run: Run, builder: Builder, program: Path, all_generated: bool) -> None
         "Tests of generated kernels": [*suite, "--run_test=generated_kernels"],
         "Tests, node by node on the libraries": ["env", BY_NODES, *suite],
         "Tests, node by node with a thread per matrix": ["env", BY_NODES, THREADS, *suite],
-        "Tests, in chunks": ["env", "REAM_TEST_SCRATCH_LIMIT=100000", *suite, "--run_test=device_values"],
+        "Tests, in chunks": ["env", BY_NODES, "REAM_TEST_SCRATCH_LIMIT=100000", *suite, "--run_test=device_values"],
     }
     if all_generated:
         commands["All tests on generated kernels"] = suite
@@ -145,9 +145,11 @@ def test(run: Run, builder: Builder, program: Path, all_generated: bool) -> None
     if sanitizer:
         check = [sanitizer, "--tool=memcheck", "--error-exitcode=1", "--report-api-errors=no"]
         check += ["--track-stream-ordered-races=all", *suite]
+        values = [*check, "--run_test=device_values"]
         commands["compute-sanitizer, contexts and graphs"] = [*check, "--run_test=device_context"]
-        commands["compute-sanitizer, on the libraries"] = [*check, "--run_test=device_values"]
-        commands["compute-sanitizer, a thread per matrix"] = ["env", THREADS, *check, "--run_test=device_values"]
+        commands["compute-sanitizer, on the libraries"] = ["env", BY_NODES, *values]
+        commands["compute-sanitizer, a thread per matrix"] = ["env", BY_NODES, THREADS, *values]
+        commands["compute-sanitizer, generated kernels"] = [*check, "--run_test=generated_kernels"]
         races = [sanitizer, "--tool=racecheck", "--error-exitcode=1", *suite]
         commands["compute-sanitizer, races in shared memory"] = [*races, "--run_test=generated_kernels"]
     with ThreadPoolExecutor(run.jobs) as pool:

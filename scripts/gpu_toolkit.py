@@ -2,7 +2,9 @@
 
 import importlib.util
 import os
+import re
 import shutil
+import subprocess
 from pathlib import Path
 
 
@@ -10,11 +12,15 @@ class SetupError(Exception):
     """Something that the build needs is missing."""
 
 
-def wheel_roots() -> list[Path]:
+def wheel_roots(major: int) -> list[Path]:
     """Each has an `include` and a `lib`. CUDA 13's wheels share one, and CUDA 12's have one each."""
     package = importlib.util.find_spec("nvidia")
     folders = package.submodule_search_locations if package else None
-    return [root for folder in folders or [] for root in sorted(Path(folder).iterdir())]
+    roots = [root for folder in folders or [] for root in sorted(Path(folder).iterdir())]
+    if major == 12:
+        return [root for root in roots if not re.fullmatch(r"cu\d+", root.name)]
+    own = [root for root in roots if root.name == f"cu{major}"]
+    return own + [root.with_name("cudnn") for root in own]
 
 
 class Toolkit:
@@ -24,7 +30,10 @@ class Toolkit:
             raise SetupError("nvcc was not found")
         self.nvcc = nvcc
         home = Path(nvcc).resolve().parent.parent
-        self.roots = [home, *sorted(home.glob("targets/*")), *wheel_roots()]
+        version = subprocess.run([nvcc, "--version"], capture_output=True, text=True, check=False).stdout
+        if not (release := re.search(r"release (\d+)", version)):
+            raise SetupError(f"{nvcc} does not tell its version")
+        self.roots = [home, *sorted(home.glob("targets/*")), *wheel_roots(int(release[1]))]
 
     def find(self, *patterns: str) -> Path | None:
         return next((path for root in self.roots for each in patterns for path in sorted(root.glob(each))), None)

@@ -30,7 +30,12 @@ public:
     REAM_PER_TARGET batched_function& operator=(const batched_function& other) {
         return *this = batched_function(other);
     }
-    REAM_PER_TARGET batched_function& operator=(batched_function&&) noexcept = default;
+    REAM_PER_TARGET batched_function& operator=(batched_function&& other) noexcept {
+        if (this == &other) return *this;
+        // A lambda that captures cannot be assigned.
+        std::destroy_at(this);
+        return *std::construct_at(this, std::move(other));
+    }
     REAM_PER_TARGET ~batched_function() = default;
 
     /// Arrays in the form that f returns. Each has the arguments' common batch, and then the shape of f's result.

@@ -155,6 +155,34 @@ BOOST_AUTO_TEST_CASE(a_loop_and_its_gradient_run_for_each_item) {
     CHECK_CLOSE(sums, 1e-13, fetch(permute(wanted_sums, {1, 0, 2, 3})));
 }
 
+BOOST_AUTO_TEST_CASE(a_loop_of_one_step_keeps_its_items_apart_and_names_the_one_that_fails) {
+    auto g = ream::batched([](const expr& x) {
+        const auto step = [](const expr& carry, const expr& now) {
+            return std::pair(expr(carry + now), expr(cholesky(now)));
+        };
+        const auto [last, ys] = ream::scan(step, ream::zeros<double>({1, 1}), unsqueeze(x, 0));
+        return std::tuple(last, ys);
+    });
+    const auto [last, ys] = g(given({3, 1, 1}, {1, 4, 9}));
+    CHECK_CLOSE(last, 0, values({3, 1, 1}, {1, 4, 9}));
+    CHECK_CLOSE(ys, 0, values({3, 1, 1, 1}, {1, 2, 3}));
+    CHECK_THROWS(ream::linalg_error, "1 of 3 matrices failed; the first is [2], which",
+                 g(given({3, 1, 1}, {1, 4, -9})));
+}
+
+BOOST_AUTO_TEST_CASE(one_that_holds_a_capturing_lambda_can_be_assigned) {
+    const auto scaling = [](double factor) {
+        return ream::batched([by = given({1, 1}, {factor})](const expr& x) { return x * by; });
+    };
+    const array<double> x = given({2, 1, 1}, {1, 2});
+    auto g = scaling(3), h = scaling(5);
+    CHECK_CLOSE(h(x), 0, values({2, 1, 1}, {5, 10}));
+    g = h;
+    CHECK_CLOSE(g(x), 0, values({2, 1, 1}, {5, 10}));
+    h = scaling(7);
+    CHECK_CLOSE(h(x), 0, values({2, 1, 1}, {7, 14}));
+}
+
 BOOST_AUTO_TEST_CASE(what_differs_between_items_cannot_be_evaluated_or_used_as_an_index) {
     const array<double> a = place(random<double>({4, 3, 1}, 1));
     const array<std::int64_t> picks = given<std::int64_t>({2}, {2, 0}), own(shape{4, 1, 1});

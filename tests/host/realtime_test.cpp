@@ -62,7 +62,8 @@ static_assert(calls_on<fixed<2, 2>, fixed<3, 3>> == std::array{false, false, fal
 static_assert(calls_on<array<double>, matrix> == std::array{true, true, true, true, true, true, true, true});
 static_assert(ream::square_matrix<fixed<2, 2>> && !ream::square_matrix<fixed<2, 1>> && !ream::square_matrix<double>);
 static_assert(ream::column_vector<fixed<2, 1>> && !ream::column_vector<fixed<1, 2>> && ream::column_vector<matrix>);
-static_assert(ream::real_matrix<matrix> && !ream::complex_matrix<matrix> && !ream::has_elements<matrix, float>);
+static_assert(ream::square_matrix<const matrix&> && ream::real_matrix<matrix&> && !ream::complex_matrix<matrix> &&
+              !ream::has_elements<matrix, float>);
 
 }  // namespace
 
@@ -81,6 +82,8 @@ BOOST_AUTO_TEST_CASE(a_frame_allocates_nothing_once_one_as_long_has_run) {
         BOOST_CHECK(t.means == std::vector<double>(2 * count, 6));
         return bytes;
     };
+    BOOST_CHECK_GT(frame_of(0), 0);
+    BOOST_CHECK_EQUAL(frame_of(128), 0);
     BOOST_CHECK_GT(frame_of(3000), 0);
     for (const std::size_t count : {1U, 2999U, 0U, 8U, 9U, 100U, 1025U, 3000U}) BOOST_CHECK_EQUAL(frame_of(count), 0);
 }

@@ -78,7 +78,7 @@ template <class T, class Space>
 }
 
 /// Whether a gradient comes through a rule that may find no derivative. Those have a status, or are aliases or loops.
-template <prebuildable = {}>
+template <prebuildable = prebuildable{}>
 [[nodiscard, gnu::noinline]] bool has_rule_with_poles(const value& gradient, std::uint64_t oldest) {
     const graph_walk walk({&gradient, 1}, differentiated_inputs, oldest);
     return std::any_of(walk.entries().begin(), walk.entries().end(), [](const graph_walk::entry& entry) {

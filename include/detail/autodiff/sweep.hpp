@@ -79,7 +79,7 @@ public:
 };
 
 /// Applies the rules, and leaves any sequel to the caller. No gradient passes through a variable.
-template <prebuildable = {}>
+template <prebuildable = prebuildable{}>
 [[nodiscard, gnu::noinline]] swept apply_rules(list<const seed> seeds, list<const value> variables,
                                                sweep_state& sweep) {
     swept found;
@@ -141,7 +141,7 @@ template <prebuildable = {}>
     return found;
 }
 
-template <prebuildable = {}>
+template <prebuildable = prebuildable{}>
 [[nodiscard, gnu::noinline]] swept sweep_back(list<const seed> seeds, list<const value> variables,
                                               const sweep_options& options = {}) {
     sweep_state sweep{options};

@@ -62,8 +62,9 @@ struct failure {
         if (culprit == nullptr && errstate::current() == on_failure::raise) later.raise();
     }
 
-    [[noreturn, gnu::cold]] void raise() const {
-        const shape& statuses = culprit->outputs().end()[-1].shape;
+    [[noreturn]] void raise() const { raise_among(culprit->outputs().end()[-1].shape); }
+
+    [[noreturn, gnu::cold]] void raise_among(const shape& statuses) const {
         const auto& label = culprit->parameters<failure_label>();
         std::string text = text_of("ream::", label.caller, ": ");
         if (statuses.rank() <= 2) {

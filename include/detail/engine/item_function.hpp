@@ -11,6 +11,7 @@
 #include "../base/shape_checks.hpp"
 #include "../graph/spread.hpp"
 #include "../passes/pipeline.hpp"
+#include "failure.hpp"
 #include "input_watch.hpp"
 #include "item_copy.hpp"
 #include "program.hpp"
@@ -47,7 +48,7 @@ private:
     [[nodiscard]] static char* data_of(const value& source) noexcept { return storage_of(source).layout.base; }
 
     [[nodiscard]] std::unique_ptr<chunk> make_chunk(const shape& batch, runs how_often) const;
-    void prepare_for(std::int64_t items, list<const item_batch> arguments, const void* owner);
+    void prepare_for(std::int64_t items, const void* owner);
     void run_chunks(std::int64_t items, list<const item_batch> arguments, list<const item_batch> destinations,
                     bool are_fresh);
 
@@ -136,7 +137,7 @@ auto item_function<Space>::make_chunk(const shape& batch, runs how_often) const 
 
 /// A batch that grows from one item to a hundred should not stop to plan on the way.
 template <class Space>
-void item_function<Space>::prepare_for(std::int64_t items, list<const item_batch> arguments, const void* owner) {
+void item_function<Space>::prepare_for(std::int64_t items, const void* owner) {
     const std::int64_t room = std::max({items, 2 * prepared_items_, std::min<std::int64_t>(longest_, 128)});
     const std::int64_t reach = std::min(longest_, 4 * room - 1);
     for (std::int64_t length = chunks_.empty() ? policy_.shortest : 4 * chunks_.back()->length; length <= reach;
@@ -144,7 +145,8 @@ void item_function<Space>::prepare_for(std::int64_t items, list<const item_batch
         auto made = make_chunk(shape{length}, runs::repeatedly);
         // A first run may allocate.
         const errstate quiet(on_failure::nan);
-        compute(*made, arguments, 0, std::min(items, length));
+        for (const value& x : made->arguments) memory::zero(data_of(x), bytes_of(x.type()));
+        made->steps->run();
         const std::int64_t multiple = made->steps->allow_partial_runs(list_of(made->arguments), free_axis_);
         if (multiple > 0 && length % multiple == 0) made->granule = multiple;
         chunks_.push_back(std::move(made));
@@ -156,13 +158,6 @@ void item_function<Space>::prepare_for(std::int64_t items, list<const item_batch
 template <class Space>
 void item_function<Space>::run_chunks(std::int64_t items, list<const item_batch> arguments,
                                       list<const item_batch> destinations, bool are_fresh) {
-    if (!are_fresh && waiting_items_ < items) {
-        pooled_vector<value> longer;
-        for (const value& result : graph_.results())
-            longer.push_back(make_owned<Space>({{prepared_items_, result.shape().size()}, result.type().element}));
-        waiting_ = std::move(longer);
-        waiting_items_ = prepared_items_;
-    }
     for (std::int64_t first = 0; first < items;) {
         const chunk& c = chunk_for(items - first);
         const std::int64_t count = std::min(c.length, items - first);
@@ -182,8 +177,14 @@ template <class Space>
 void item_function<Space>::run(const shape& batch, list<const item_batch> arguments,
                                list<const item_batch> destinations, bool are_fresh, const void* owner) {
     const std::int64_t items = batch.size();
-    if (items == 0) return;
-    if (items > prepared_items_) prepare_for(items, arguments, owner);
+    if (chunks_.empty() || items > prepared_items_) prepare_for(items, owner);
+    if (!are_fresh && waiting_items_ < std::max<std::int64_t>(items, 1)) {
+        pooled_vector<value> longer;
+        for (const value& result : graph_.results())
+            longer.push_back(make_owned<Space>({{prepared_items_, result.shape().size()}, result.type().element}));
+        waiting_ = std::move(longer);
+        waiting_items_ = prepared_items_;
+    }
     captured_->require_unswapped(owner, "batched");
     try {
         return run_chunks(items, arguments, destinations, are_fresh);
@@ -191,7 +192,18 @@ void item_function<Space>::run(const shape& batch, list<const item_batch> argume
         // A chunk knows neither the position of its failure in the batch, nor how many more there are.
     }
     const auto whole = make_chunk(free_axis_ + batch.rank() < max_rank ? batch : shape{items}, runs::once);
-    compute(*whole, arguments, 0, items);
+    try {
+        compute(*whole, arguments, 0, items);
+    } catch (const node_error& e) {
+        // The axes that f uses elsewhere are no part of this position.
+        const shape& statuses = e.culprit->outputs().end()[-1].shape;
+        shape shown;
+        for (int axis = statuses.rank() - 1; axis >= 0; --axis) {
+            if (axis < first_batch_axis || axis >= free_axis_ || extent(statuses, axis) != 1)
+                shown.push_back(extent(statuses, axis));
+        }
+        failure{e.culprit, e.index(), e.count(), e.status}.raise_among(shown);
+    }
     deliver(whole->results, destinations, 0, items);
 }
 

@@ -200,7 +200,7 @@ private:
             for_each(", ", [&](const parameter& p) { return has_own_copy(p) ? own_name(p) : p.name(); });
         const std::string before = for_each("", [&](const parameter& p) -> std::string {
             if (!has_own_copy(p)) return "";
-            const std::string room = text_of("    ", declared(number_type(), p), " = {};\n");
+            std::string room = text_of("    ", declared(number_type(), p), " = {};\n");
             if (p.is == role::result) return room;
             return text_of(room, "    ", each_number(p), own_name(p), "[k] = ", as_number(p, p.name() + "[k]"), ";\n");
         });
@@ -241,7 +241,7 @@ private:
             return text_of(p.name(), "[(done + l) * ", p.numbers(), " + k]");
         };
         const std::string before = for_each("", [&](const parameter& p) {
-            const std::string room = text_of("        ", declared("vector", p), ";\n");
+            std::string room = text_of("        ", declared("vector", p), ";\n");
             if (p.is == role::result) return room;
             return text_of(room, "        ", each_number(p),
                            "{\n            vector x{};\n            _Pragma(\"GCC unroll 8\")",

@@ -44,8 +44,8 @@ struct exported_program {
     const bool has_caller = n.kind() == node_kind::matrix && *n.parameters<failure_label>().caller != '\0';
     fail("export_cpp", has_caller ? text_of(n.parameters<failure_label>().caller, ", at ") : "", describe_node(n),
          ", cannot be exported: ", reason,
-         ". Elementwise work, products, solves, Cholesky, LU, real QR and scan can, in one precision, as can eigh and "
-         "svd up to 4 x 4, and anything that depends on no argument; batched runs the rest");
+         ". Elementwise work, products, solves, Cholesky, LU, real QR and scan can, in one precision and up to "
+         "about 27 x 27, as can eigh and svd up to 4 x 4; batched runs the rest");
 }
 
 class export_target final : public stage_target {
@@ -165,6 +165,9 @@ private:
         for (std::int64_t j = 0; j < flow.root_count(); ++j) {
             const value& x = r[flow.root(j)];
             const bool is_own = computes(x.producer()) && std::find(roots.begin(), roots.end(), x) == roots.end();
+            if (!is_own && x.type().element.kind != element_kind::boolean && !x.type().element.is_inexact())
+                fail("export_cpp", "result ", j,
+                     " is a copy or a view of integers; only a whole status or pivots can be exported");
             roots.push_back(is_own ? x : node::make(*passes_.copy, nullptr, {&x, 1}, {&x.type(), 1}, nullptr, 0));
         }
         return r.finish(std::move(roots));

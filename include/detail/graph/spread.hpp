@@ -166,7 +166,12 @@ private:
         for (const value& input : n->inputs()) used |= long_axes(input.shape());
         for (const result_type& output : n->outputs()) used |= long_axes(output.shape);
         if (n->kind() == node_kind::indexed) used |= only(indexed_axis(*n));
-        if (n->kind() == node_kind::loop) used |= only(first_free_axis(n->parameters<loop_op>().body->graph) - 1);
+        if (n->kind() != node_kind::loop) continue;
+        const loop_body& body = *n->parameters<loop_op>().body;
+        used |= only(first_free_axis(body.graph) - 1);
+        // The steps need their axis even if there is just one.
+        for (int i = 0; i < body.sequences; ++i) used |= only(n->inputs()[body.carries + i].shape().rank() - 1);
+        for (int j = body.carries; j < n->outputs().count; ++j) used |= only(n->outputs()[j].shape.rank() - 1);
     }
     return static_cast<int>(std::bit_width(used));
 }

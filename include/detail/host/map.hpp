@@ -172,7 +172,7 @@ private:
     std::int64_t long_run_, row_, block_, blocks_per_row_, blocks_;
 };
 
-template <prebuildable = {}>
+template <prebuildable = prebuildable{}>
 [[gnu::noinline]] void emit_map(binding& b, const map_job& job, list<const tensor> tensors) {
     const loop_nest nest(tensors, ~0U, b.width, b.memory);
     if (nest.size() == 0) return;

@@ -170,7 +170,7 @@ private:
     entry entries_[most_words];
 };
 
-template <prebuildable = {}>
+template <prebuildable = prebuildable{}>
 [[gnu::noinline]] void trace_formula(const traced_call& call, list<const traced_word> words,
                                      const number_cell* numbers) {
     traced_formula(call, words, numbers).store_result(call.data[call.count - 1]);

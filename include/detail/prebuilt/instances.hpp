@@ -36,31 +36,32 @@
 #define REAM_UNARY(function, T) \
     REAM_KERNEL(unary_op<ream::detail::lanes::function, T>) REAM_ELEMENTWISE_RULE(function, T, T)
 
-#define REAM_PREBUILT_CORE(T)                                                                              \
-    REAM_CORE_KERNELS(T)                                                                                   \
-    REAM_KERNEL_AND_RULE(reduce_op<ream::detail::lanes::maximum_fn, T>)                                    \
-    REAM_KERNEL_AND_RULE(reduce_op<ream::detail::lanes::minimum_fn, T>)                                    \
-    REAM_KERNEL_AND_RULE(take_op<T, false>)                                                                \
-    REAM_KERNEL_AND_RULE(take_op<T, true>)                                                                 \
-    REAM_INSTANCE struct ream::detail::exponentials<T, ream::host_space>;                                  \
-    REAM_ELEMENTWISE_RULE(add_fn, T, T, T)                                                                 \
-    REAM_ELEMENTWISE_RULE(subtract_fn, T, T, T)                                                            \
-    REAM_ELEMENTWISE_RULE(multiply_fn, T, T, T)                                                            \
-    REAM_ELEMENTWISE_RULE(scaled_fn, T, T, T)                                                              \
-    REAM_ELEMENTWISE_RULE(crossed_fn, T, T, T)                                                             \
-    REAM_ELEMENTWISE_RULE(divided_fn, T, T, T)                                                             \
-    REAM_ELEMENTWISE_RULE(negate_fn, T, T)                                                                 \
-    REAM_UNARY(exp_fn, T)                                                                                  \
-    REAM_UNARY(log_fn, T)                                                                                  \
-    REAM_UNARY(square_fn, T)                                                                               \
-        REAM_KERNEL(map_adjoint_op<ream::detail::binary_op<ream::detail::lanes::multiply_fn, T>::formula>) \
-            REAM_RULE(logsumexp_op<T>) REAM_RULE(softmax_op<T>)
+#define REAM_PREBUILT_CORE(T)                                                                          \
+    REAM_CORE_KERNELS(T)                                                                               \
+    REAM_KERNEL_AND_RULE(reduce_op<ream::detail::lanes::maximum_fn, T>)                                \
+    REAM_KERNEL_AND_RULE(reduce_op<ream::detail::lanes::minimum_fn, T>)                                \
+    REAM_KERNEL_AND_RULE(take_op<T, false>)                                                            \
+    REAM_KERNEL_AND_RULE(take_op<T, true>)                                                             \
+    REAM_INSTANCE struct ream::detail::exponentials<T, ream::host_space>;                              \
+    REAM_ELEMENTWISE_RULE(add_fn, T, T, T)                                                             \
+    REAM_ELEMENTWISE_RULE(subtract_fn, T, T, T)                                                        \
+    REAM_ELEMENTWISE_RULE(multiply_fn, T, T, T)                                                        \
+    REAM_ELEMENTWISE_RULE(scaled_fn, T, T, T)                                                          \
+    REAM_ELEMENTWISE_RULE(crossed_fn, T, T, T)                                                         \
+    REAM_ELEMENTWISE_RULE(divided_fn, T, T, T)                                                         \
+    REAM_ELEMENTWISE_RULE(negate_fn, T, T)                                                             \
+    REAM_UNARY(exp_fn, T)                                                                              \
+    REAM_UNARY(log_fn, T)                                                                              \
+    REAM_UNARY(square_fn, T)                                                                           \
+    REAM_KERNEL(map_adjoint_op<ream::detail::binary_op<ream::detail::lanes::multiply_fn, T>::formula>) \
+    REAM_RULE(logsumexp_op<T>) REAM_RULE(softmax_op<T>)
 
 #define REAM_PREBUILT_FILES(T) REAM_INSTANCE ream::array<T> ream::load_npy<T>(const ream::detail::file_path&);
 
-#define REAM_PREBUILT_LINALG(T)                                                                              \
-    REAM_CHOLESKY_KERNELS(T)                                                                                 \
-    REAM_KERNEL(product_sum_op<T>)                                                                           \
-    REAM_LU_KERNELS(T)                                                                                       \
-    REAM_LU_RULES(T) REAM_LU_REAL_KERNELS(T) REAM_QR_KERNELS(T) REAM_LSTSQ_KERNELS(T) REAM_SPECTRUM_RULES(T) \
-        REAM_EIGH_KERNELS(T) REAM_SVD_KERNELS(T) REAM_SVD_RULES(T)
+#define REAM_PREBUILT_LINALG(T)                                                                                  \
+    REAM_CHOLESKY_KERNELS(T)                                                                                     \
+    REAM_KERNEL(product_sum_op<T>)                                                                               \
+    REAM_LU_KERNELS(T)                                                                                           \
+    REAM_LU_RULES(T)                                                                                             \
+    REAM_LU_REAL_KERNELS(T) REAM_QR_KERNELS(T) REAM_LSTSQ_KERNELS(T) REAM_SPECTRUM_RULES(T) REAM_EIGH_KERNELS(T) \
+        REAM_SVD_KERNELS(T) REAM_SVD_RULES(T)

@@ -1,6 +1,7 @@
 // What generic code can ask of an expression's type. A dynamic extent passes, and is checked when the program runs.
 #pragma once
 
+#include <complex>
 #include <cstdint>
 #include <type_traits>
 
@@ -10,27 +11,25 @@
 namespace ream::inline REAM_TARGET {
 
 /// Its matrices may be Rows x Cols. Either may be `dynamic`, which asks nothing.
-template <class X, std::int64_t Rows, std::int64_t Cols>
-concept has_extents = matrix_expression<X> &&
-    detail::may_equal(X::static_rows, Rows) && detail::may_equal(X::static_cols, Cols);
+template <class X, std::int64_t Rows, std::int64_t Cols, class E = std::remove_cvref_t<X>>
+concept has_extents = matrix_expression<E> &&
+    detail::may_equal(E::static_rows, Rows) && detail::may_equal(E::static_cols, Cols);
 
 template <class X>
-concept square_matrix = matrix_expression<X> && has_extents<X, X::static_cols, dynamic>;
+concept square_matrix = has_extents<X, std::remove_cvref_t<X>::static_cols, dynamic>;
 
 template <class X>
 concept column_vector = has_extents<X, dynamic, 1>;
 
 /// Its elements are of type T.
-template <class X, class T>
-concept has_elements = matrix_expression<X> && std::is_same_v<typename X::value_type, T>;
+template <class X, class T, class E = std::remove_cvref_t<X>>
+concept has_elements = matrix_expression<E> && std::is_same_v<typename E::value_type, T>;
 
-/// Its elements are `float` or `double`.
 template <class X>
-concept real_matrix = matrix_expression<X> && detail::is_real<typename X::value_type>;
+concept real_matrix = has_elements<X, float> || has_elements<X, double>;
 
-/// Its elements are `std::complex` of those.
 template <class X>
-concept complex_matrix = matrix_expression<X> && detail::is_complex<typename X::value_type>;
+concept complex_matrix = has_elements<X, std::complex<float>> || has_elements<X, std::complex<double>>;
 
 namespace detail {
 

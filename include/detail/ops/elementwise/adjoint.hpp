@@ -183,7 +183,7 @@ private:
 };
 
 /// The rule of a fused adjoint: rebuilds it from single operations, and sweeps back through those.
-template <prebuildable = {}>
+template <prebuildable = prebuildable{}>
 [[gnu::noinline]] void differentiate_spelled_out(backward_step& step, const formula_words& words,
                                                  const number_cell* numbers) {
     const auto& routing = step.n.parameters<adjoint_routing>();
@@ -201,7 +201,7 @@ template <prebuildable = {}>
 }
 
 /// The rule of a fused formula for a sweep that must reach the values inside it.
-template <prebuildable = {}>
+template <prebuildable = prebuildable{}>
 [[gnu::noinline]] void pull_spelled_out(backward_step& step, const formula_words& words, const number_cell* numbers) {
     const spelled_formula formula(step, words, numbers);
     const seed cotangent{formula.result, step.cotangents[0], words.operands.end()[-1].algebra};
@@ -216,7 +216,7 @@ struct rule<map_adjoint_op<F>, Space> {
 };
 
 /// Makes the fused adjoint of a node, from parameters whose routing is still blank, and hands out its outputs.
-template <prebuildable = {}>
+template <prebuildable = prebuildable{}>
 [[gnu::noinline]] void apply_fused_adjoint(backward_step& step, const formula_words& words, leaf_flow flow,
                                            const operation& op, rule_function adjoint, adjoint_routing& routing,
                                            std::size_t parameter_bytes) {

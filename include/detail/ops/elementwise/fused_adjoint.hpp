@@ -179,7 +179,7 @@ struct adjoint_routing {
 static_assert(std::has_unique_object_representations_v<adjoint_routing>, "equal maps are found by their bytes");
 
 /// The formula is traced as the value is, so that they share all of it.
-template <prebuildable = {}>
+template <prebuildable = prebuildable{}>
 [[gnu::noinline]] void trace_adjoint(const lanes::traced_call& traced, list<const lanes::traced_word> words,
                                      const number_cell* numbers, int leaves, std::uint64_t wanted,
                                      const std::uint8_t* output_of) {
