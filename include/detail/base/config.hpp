@@ -34,7 +34,8 @@
 #define REAM_LOOP_NEST __attribute__((noinline)) REAM_PORTABLE
 #endif
 
-// Around the code that compiles stages. It is long and runs briefly, and GCC builds it in half the time at -O1.
+// Around the code that rewrites graphs or compiles stages. It is long and runs briefly, and GCC builds it in half the
+// time at -O1.
 #if defined(__GNUC__) && __GNUC__ >= 12 && !defined(__clang__) && !defined(__CUDACC__) && defined(__OPTIMIZE__)
 #define REAM_BEGIN_QUICK_BUILD _Pragma("GCC push_options") _Pragma("GCC optimize(\"O1\")")
 #define REAM_END_QUICK_BUILD _Pragma("GCC pop_options")

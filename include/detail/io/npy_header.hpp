@@ -13,6 +13,7 @@
 #include "element.hpp"
 #include "little_endian.hpp"
 
+REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail {
 
 inline constexpr std::string_view npy_magic = "\x93NUMPY";
@@ -193,3 +194,4 @@ private:
 }
 
 }  // namespace ream::inline REAM_TARGET::detail
+REAM_END_QUICK_BUILD

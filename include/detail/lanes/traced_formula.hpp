@@ -11,6 +11,7 @@
 #include "formula.hpp"
 #include "traced_call.hpp"
 
+REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// The result of a function, given its arguments.
@@ -177,3 +178,4 @@ template <prebuildable = prebuildable{}>
 }
 
 }  // namespace ream::inline REAM_TARGET::detail::lanes
+REAM_END_QUICK_BUILD

@@ -5,6 +5,7 @@
 
 #include "rewriter.hpp"
 
+REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail {
 
 [[nodiscard]] inline std::optional<dataflow> choose_kernels(const dataflow& flow, const pass_target& /*target*/) {
@@ -19,3 +20,4 @@ namespace ream::inline REAM_TARGET::detail {
 }
 
 }  // namespace ream::inline REAM_TARGET::detail
+REAM_END_QUICK_BUILD

@@ -7,6 +7,7 @@
 
 #include "rewriter.hpp"
 
+REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail {
 
 [[nodiscard]] inline bool views_each_small_matrix(const dataflow& flow, int id) noexcept {
@@ -45,3 +46,4 @@ namespace ream::inline REAM_TARGET::detail {
 }
 
 }  // namespace ream::inline REAM_TARGET::detail
+REAM_END_QUICK_BUILD

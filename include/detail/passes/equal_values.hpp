@@ -10,6 +10,7 @@
 
 #include "../graph/dataflow.hpp"
 
+REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail {
 
 /// A hash table of entries, of which the caller says when two are the same.
@@ -158,3 +159,4 @@ private:
 };
 
 }  // namespace ream::inline REAM_TARGET::detail
+REAM_END_QUICK_BUILD

@@ -8,6 +8,7 @@
 
 #include "constants.hpp"
 
+REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail {
 
 /// A plan keeps what is folded, so it must be small. It must have no batch either: that would change the tiles of a
@@ -54,3 +55,4 @@ namespace ream::inline REAM_TARGET::detail {
 }
 
 }  // namespace ream::inline REAM_TARGET::detail
+REAM_END_QUICK_BUILD

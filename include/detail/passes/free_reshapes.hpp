@@ -7,6 +7,7 @@
 #include "../graph/reshape.hpp"
 #include "rewriter.hpp"
 
+REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail {
 
 /// A small item that is reshaped on its way through a stage is better copied there, or it would have to go to memory.
@@ -31,3 +32,4 @@ namespace ream::inline REAM_TARGET::detail {
 }
 
 }  // namespace ream::inline REAM_TARGET::detail
+REAM_END_QUICK_BUILD

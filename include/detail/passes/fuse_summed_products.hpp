@@ -6,6 +6,7 @@
 
 #include "rewriter.hpp"
 
+REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail {
 
 /// The entries under a sum; -1 for one that is not there.
@@ -51,3 +52,4 @@ struct product_under_sum {
 }
 
 }  // namespace ream::inline REAM_TARGET::detail
+REAM_END_QUICK_BUILD

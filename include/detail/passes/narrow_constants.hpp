@@ -6,6 +6,7 @@
 
 #include "constants.hpp"
 
+REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail {
 
 /// For each entry, the axes of the batch along which it computes the same constant again and again.
@@ -52,3 +53,4 @@ namespace ream::inline REAM_TARGET::detail {
 }
 
 }  // namespace ream::inline REAM_TARGET::detail
+REAM_END_QUICK_BUILD

@@ -9,6 +9,7 @@
 #include "../graph/reshape.hpp"
 #include "rewriter.hpp"
 
+REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail {
 
 /// Whether a fused loop can take another shape with no input copied: each is one number, or row-major and whole.
@@ -58,3 +59,4 @@ namespace ream::inline REAM_TARGET::detail {
 }
 
 }  // namespace ream::inline REAM_TARGET::detail
+REAM_END_QUICK_BUILD

@@ -9,6 +9,7 @@
 
 #include "../graph/dataflow.hpp"
 
+REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail {
 
 enum class runs : bool { once, repeatedly };
@@ -157,3 +158,4 @@ template <class Test, class Build>
 }
 
 }  // namespace ream::inline REAM_TARGET::detail
+REAM_END_QUICK_BUILD

@@ -6,6 +6,7 @@
 #include "equal_values.hpp"
 #include "rewriter.hpp"
 
+REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail {
 
 [[nodiscard]] inline std::optional<dataflow> share_equal_nodes(const dataflow& flow, const pass_target& /*target*/) {
@@ -22,3 +23,4 @@ namespace ream::inline REAM_TARGET::detail {
 }
 
 }  // namespace ream::inline REAM_TARGET::detail
+REAM_END_QUICK_BUILD

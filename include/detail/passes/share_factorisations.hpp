@@ -7,6 +7,7 @@
 #include "equal_values.hpp"
 #include "rewriter.hpp"
 
+REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail {
 
 /// For each entry, one that reads the same matrix and does the bulk of its work, or -1.
@@ -49,3 +50,4 @@ namespace ream::inline REAM_TARGET::detail {
 }
 
 }  // namespace ream::inline REAM_TARGET::detail
+REAM_END_QUICK_BUILD

@@ -7,6 +7,7 @@
 #include "../graph/reshape.hpp"
 #include "rewriter.hpp"
 
+REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail {
 
 [[nodiscard]] inline value transposed_value(const value& x) {
@@ -57,3 +58,4 @@ private:
 };
 
 }  // namespace ream::inline REAM_TARGET::detail
+REAM_END_QUICK_BUILD

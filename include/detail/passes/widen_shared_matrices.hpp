@@ -6,6 +6,7 @@
 
 #include "stacking.hpp"
 
+REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail {
 
 /// Which input of an entry is shared, and along which axes. No axes means that the entry stays as it is.
@@ -75,3 +76,4 @@ struct shared_matrix {
 }
 
 }  // namespace ream::inline REAM_TARGET::detail
+REAM_END_QUICK_BUILD

@@ -8,6 +8,7 @@
 
 #include "stacking.hpp"
 
+REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail {
 
 /// Moves a sum over the batch down to the products, through the additions, triangles and zero guards between them.
@@ -126,3 +127,4 @@ private:
 }
 
 }  // namespace ream::inline REAM_TARGET::detail
+REAM_END_QUICK_BUILD

@@ -9,6 +9,7 @@
 #include "../graph/tensor.hpp"
 #include "../lanes/traced_formula.hpp"
 
+REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail {
 
 /// The steps of an iterative kernel on larger matrices would not fit the registers.
@@ -82,3 +83,4 @@ constexpr auto tracer_of() {
 }
 
 }  // namespace ream::inline REAM_TARGET::detail
+REAM_END_QUICK_BUILD
