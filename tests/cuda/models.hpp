@@ -35,7 +35,8 @@ inline ream::array<double> covariances(const ream::shape& s) {
     return matrices<double>(s, spectrum::clustered, symmetry::positive, 3);
 }
 
-/// Kalman filters, each with its own model or all with one: the transition and its noise, and the observation and its noise.
+/// Kalman filters, each with its own model or all with one: the transition and its noise, and the observation and its
+/// noise.
 template <class T, class Array = ream::array<T>>
 struct filters {
     Array series, a, q, c, r;

@@ -19,7 +19,8 @@ namespace ream::inline REAM_TARGET::detail::cuda {
         const node& n = flow.at(entry);
         if (n.kind() != node_kind::matrix) return false;
         const shape& s = n.inputs()[0].shape();
-        return s.size() > 0 && has_small_matrices(s, on.settings()) && batch_size(s) > 1 && probe(n, on).split != nullptr;
+        return s.size() > 0 && has_small_matrices(s, on.settings()) && batch_size(s) > 1 &&
+               probe(n, on).split != nullptr;
     };
     return replace_each(flow, is_split, [&](rewriter& r, int entry) {
         return probe(flow.at(entry), on).split(flow.at(entry), r[flow.inputs(entry)[0]]);

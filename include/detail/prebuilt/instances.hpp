@@ -58,10 +58,11 @@
 
 #define REAM_PREBUILT_FILES(T) REAM_INSTANCE ream::array<T> ream::load_npy<T>(const ream::detail::file_path&);
 
-#define REAM_PREBUILT_LINALG(T)                                                                                  \
-    REAM_CHOLESKY_KERNELS(T)                                                                                     \
-    REAM_KERNEL(product_sum_op<T>)                                                                               \
-    REAM_LU_KERNELS(T)                                                                                           \
-    REAM_LU_RULES(T)                                                                                             \
-    REAM_LU_REAL_KERNELS(T) REAM_QR_KERNELS(T) REAM_LSTSQ_KERNELS(T) REAM_SPECTRUM_RULES(T) REAM_EIGH_KERNELS(T) \
-        REAM_SVD_KERNELS(T) REAM_SVD_RULES(T)
+// clang-format off
+#define REAM_PREBUILT_LINALG(T)                                 \
+    REAM_CHOLESKY_KERNELS(T) REAM_KERNEL(product_sum_op<T>)     \
+    REAM_LU_KERNELS(T) REAM_LU_RULES(T) REAM_LU_REAL_KERNELS(T) \
+    REAM_QR_KERNELS(T) REAM_LSTSQ_KERNELS(T)                    \
+    REAM_SPECTRUM_RULES(T) REAM_EIGH_KERNELS(T)                 \
+    REAM_SVD_KERNELS(T) REAM_SVD_RULES(T)
+// clang-format on
