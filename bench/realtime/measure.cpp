@@ -109,16 +109,16 @@ void time_filters() {
                     times[4]);
     };
     std::vector<std::int64_t> shuffled;
-    std::int64_t last_loss = 0;
+    std::string losses[2];
     for (std::int64_t n = 1; n <= most_tracks; ++n) {
         const std::vector<double> times = t.frames({n});
-        if (times[0] >= std::min(times[3], times[4])) last_loss = n;
+        for (std::size_t k = 0; k < 2; ++k) losses[k] += times[0] >= times[3 + k] ? " " + std::to_string(n) : "";
         if (n == 1 || n == 4 || n == 8 || n == 9 || n == 30 || n == most_tracks) print(std::to_string(n), times);
         shuffled.push_back(1 + n * 37 % most_tracks);
     }
     print("1 to 100, changing", t.frames(shuffled));
-    std::printf("\nNanoseconds a frame. `batched` beats both of Eigen's forms at every count from %d up.\n\n",
-                static_cast<int>(last_loss + 1));
+    std::printf("\nNanoseconds a frame. `batched` loses to Eigen at%s, and by blocks at%s.\n\n", losses[0].c_str(),
+                losses[1].c_str());
 }
 
 void time_cameras() {

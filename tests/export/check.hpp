@@ -33,17 +33,23 @@ bool agree(column<T>& got, column<T>& wanted, const std::vector<int>& statuses, 
     return true;
 }
 
-/// Runs the items one by one, and as a batch.
+/// Runs the items one by one and as a batch, and again with the first result in the place of the first argument.
 template <class One, class Batch, class... Arguments, class... Results>
 bool check(const char* name, One* one, Batch* batch, std::tuple<column<Arguments>...> arguments,
            std::tuple<column<Results>...> wanted, const std::vector<int>& statuses, double tolerance) {
     bool passes = true;
-    for (const bool is_batch : {false, true}) {
+    for (const int way : {0, 1, 2, 3}) {
+        const bool is_batch = way % 2 == 1, is_in_place = way >= 2;
         auto got = wanted;
         std::apply([](auto&... result) { (result.numbers.assign(result.numbers.size(), 77), ...); }, got);
+        auto& first = std::get<0>(got);
+        if (is_in_place && first.size != std::get<0>(arguments).size) break;
+        if (is_in_place) first = std::get<0>(arguments);
         const auto pointers = [&](std::size_t item) {
             const auto at = [item](auto&... each) { return std::tuple(each.at(item)...); };
-            return std::tuple_cat(std::apply(at, arguments), std::apply(at, got));
+            auto all = std::tuple_cat(std::apply(at, arguments), std::apply(at, got));
+            if (is_in_place) std::get<0>(all) = first.at(item);
+            return all;
         };
         std::vector<int> found(statuses.size(), 77);
         if (is_batch)
@@ -55,8 +61,8 @@ bool check(const char* name, One* one, Batch* batch, std::tuple<column<Arguments
                               wanted);
         };
         if (std::apply(all_agree, got) && found == statuses) continue;
-        std::printf("%s is wrong %s%s\n", name, is_batch ? "as a batch" : "item by item",
-                    found == statuses ? "" : ", in its statuses");
+        std::printf("%s is wrong %s%s%s\n", name, is_in_place ? "in place " : "",
+                    is_batch ? "as a batch" : "item by item", found == statuses ? "" : ", in its statuses");
         passes = false;
     }
     return passes;

@@ -43,6 +43,8 @@ void add_linear_algebra(recorder& r) {
             return std::tuple(transpose(qr(m).q), m, m, ream::eye<double>(2));
         },
         b, b);
+    r.add(
+        "in_place", [](const lazy& m) { return std::tuple(transpose(inv(m)), m); }, a);
     const auto complex = random_normal<std::complex<double>>({cases, 2, 2}, 3);
     r.add(
         "complex_product", [](const auto& m) { return std::tuple(matmul(m, conj_transpose(m))); }, complex);

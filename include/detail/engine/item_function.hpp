@@ -48,7 +48,7 @@ private:
     [[nodiscard]] static char* data_of(const value& source) noexcept { return storage_of(source).layout.base; }
 
     [[nodiscard]] std::unique_ptr<chunk> make_chunk(const shape& batch, runs how_often) const;
-    void prepare_for(std::int64_t items, const void* owner);
+    void prepare_for(std::int64_t items, list<const item_batch> arguments, const void* owner);
     void run_chunks(std::int64_t items, list<const item_batch> arguments, list<const item_batch> destinations,
                     bool are_fresh);
 
@@ -74,8 +74,8 @@ private:
         std::size_t k = 0;
         while (k + 1 < chunks_.size() && chunks_[k]->length < items) ++k;
         const chunk& c = *chunks_[k];
-        const bool idles = k > 0 && c.length > items && c.granule > chunks_[k - 1]->length;
-        return idles && !policy_.pads ? *chunks_[k - 1] : c;
+        const bool mostly_idles = k > 0 && c.granule >= 2 * items;
+        return mostly_idles && !policy_.pads ? *chunks_[k - 1] : c;
     }
 
     subgraph graph_;
@@ -137,7 +137,7 @@ auto item_function<Space>::make_chunk(const shape& batch, runs how_often) const 
 
 /// A batch that grows from one item to a hundred should not stop to plan on the way.
 template <class Space>
-void item_function<Space>::prepare_for(std::int64_t items, const void* owner) {
+void item_function<Space>::prepare_for(std::int64_t items, list<const item_batch> arguments, const void* owner) {
     const std::int64_t room = std::max({items, 2 * prepared_items_, std::min<std::int64_t>(longest_, 128)});
     const std::int64_t reach = std::min(longest_, 4 * room - 1);
     for (std::int64_t length = chunks_.empty() ? policy_.shortest : 4 * chunks_.back()->length; length <= reach;
@@ -146,7 +146,7 @@ void item_function<Space>::prepare_for(std::int64_t items, const void* owner) {
         // A first run may allocate.
         const errstate quiet(on_failure::nan);
         for (const value& x : made->arguments) memory::zero(data_of(x), bytes_of(x.type()));
-        made->steps->run();
+        items > 0 ? compute(*made, arguments, 0, std::min(items, length)) : made->steps->run();
         const std::int64_t multiple = made->steps->allow_partial_runs(list_of(made->arguments), free_axis_);
         if (multiple > 0 && length % multiple == 0) made->granule = multiple;
         chunks_.push_back(std::move(made));
@@ -177,7 +177,7 @@ template <class Space>
 void item_function<Space>::run(const shape& batch, list<const item_batch> arguments,
                                list<const item_batch> destinations, bool are_fresh, const void* owner) {
     const std::int64_t items = batch.size();
-    if (chunks_.empty() || items > prepared_items_) prepare_for(items, owner);
+    if (chunks_.empty() || items > prepared_items_) prepare_for(items, arguments, owner);
     if (!are_fresh && waiting_items_ < std::max<std::int64_t>(items, 1)) {
         pooled_vector<value> longer;
         for (const value& result : graph_.results())

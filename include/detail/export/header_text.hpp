@@ -195,11 +195,24 @@ private:
     }
     [[nodiscard]] std::string inside(const char* helper) const { return text_of(name_, "_detail::", helper); }
 
+    /// An argument is copied only if a result takes its place.
+    [[nodiscard]] std::string copy_if_overlapped(const parameter& argument) const {
+        const std::string test = for_each(" || ", [&](const parameter& p) -> std::string {
+            if (p.is != role::result || has_own_copy(p)) return "";
+            return text_of(inside("overlap("), argument.name(), ", ", argument.numbers(), ", ", p.name(), ", ",
+                           p.numbers(), ")");
+        });
+        if (test.empty()) return "";
+        return text_of("    ", declared(number_type(), argument), ";\n    if (", test, ") {\n        ",
+                       each_number(argument), own_name(argument), "[k] = ", argument.name(), "[k];\n        ",
+                       argument.name(), " = ", own_name(argument), ";\n    }\n");
+    }
+
     [[nodiscard]] std::string for_one_item() const {
         const std::string given =
-            for_each(", ", [&](const parameter& p) { return has_own_copy(p) ? own_name(p) : p.name(); });
+            for_each(", ", [&](const parameter& p) { return p.type.element.is_inexact() ? p.name() : own_name(p); });
         const std::string before = for_each("", [&](const parameter& p) -> std::string {
-            if (!has_own_copy(p)) return "";
+            if (p.type.element.is_inexact()) return has_own_copy(p) && p.numbers() > 0 ? copy_if_overlapped(p) : "";
             std::string room = text_of("    ", declared(number_type(), p), " = {};\n");
             if (p.is == role::result) return room;
             return text_of(room, "    ", each_number(p), own_name(p), "[k] = ", as_number(p, p.name() + "[k]"), ";\n");

@@ -59,6 +59,10 @@ using mask = decltype(real{} < real{});
 template <class real>
 EXPORTED_INLINE real all(number x) { return x - real{}; }
 EXPORTED_INLINE bool any(bool set) { return set; }
+EXPORTED_INLINE bool overlap(const number* a, size_t a_count, const number* b, size_t b_count) {
+    const uintptr_t reach = reinterpret_cast<uintptr_t>(a + a_count) - reinterpret_cast<uintptr_t>(b);
+    return reach > 0 && reach < (a_count + b_count) * sizeof(number);
+}
 // What has failed may hold NaN in place of an integer.
 EXPORTED_INLINE int as_integer(number x) { return x > -1e9 && x < 1e9 ? static_cast<int>(x) : -1; }
 
