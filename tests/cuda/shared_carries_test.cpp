@@ -13,14 +13,14 @@ namespace {
 using expr = lazy<double>;
 
 /// The loss of each of five series, and the last shared carry.
-std::tuple<expr, expr> run(const matrix_function& f, const expr& start) {
+auto run(const matrix_function& f, const expr& start) {
     const auto step = [&](const auto& carry, const expr& x) {
         const auto& [shared, own] = carry;
         return std::tuple(expr(start + expr(tanh(f(shared)))), expr(expr(matmul(shared, own)) + x));
     };
     const auto [shared, own] =
         ream::scan(step, std::tuple(start, ream::zeros<double>({3, 1})), place(random<double>({3, 5, 3, 1}, 1)));
-    return {sum(own), shared};
+    return std::tuple(expr(sum(own)), shared);
 }
 
 /// Returns whether the carry was copied, so that the loop differs from the one that it is checked against.

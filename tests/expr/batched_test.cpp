@@ -12,9 +12,9 @@ namespace {
 
 using expr = lazy<double>;
 
-std::tuple<expr, expr> whiten(const expr& a, const expr& b) {
+auto whiten(const expr& a, const expr& b) {
     const expr l = cholesky(a);
-    return {l, solve_triangular(l, b, ream::lower)};
+    return std::tuple(l, expr(solve_triangular(l, b, ream::lower)));
 }
 
 ream::array<double> covariances(const shape& s) {

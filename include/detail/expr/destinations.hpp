@@ -57,6 +57,8 @@ private:
 
 /// For an element of a tuple, which refers to an array, or is or refers to a view.
 template <class X>
-using destination_for = destination<std::conditional_t<std::is_reference_v<X>, std::remove_reference_t<X>, const X>>;
+[[nodiscard]] destination<X> destination_for(const char* function, X& x, const shape& s) {
+    return {function, x, s};
+}
 
 }  // namespace ream::inline REAM_TARGET::detail

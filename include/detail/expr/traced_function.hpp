@@ -162,8 +162,8 @@ public:
             fail("batched", "f has ", trace_.results.size(), " results, but into was given ", sizeof...(Results));
         [&]<std::size_t... I>(std::index_sequence<I...>) {
             (require_element(I, element_of<typename std::remove_cvref_t<Results>::value_type>), ...);
-            std::tuple<destination_for<Results>...> places{destination_for<Results>(
-                "batched", std::get<I>(results), given.of_result(trace_.results[I].shape()))...};
+            std::tuple places{
+                destination_for("batched", std::get<I>(results), given.of_result(trace_.results[I].shape()))...};
             const item_batch layouts[] = {given.of_result(std::get<I>(places).layout(), trace_.results[I].shape())...};
             mapped_.run(given.batch, list_of(given.items), list_of(layouts), false, owner);
             (std::get<I>(places).commit(), ...);

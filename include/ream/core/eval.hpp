@@ -95,8 +95,7 @@ void assign(const std::tuple<Destinations...>& destinations, const Xs&... xs) {
     static_assert(sizeof...(Destinations) == sizeof...(Xs), "ream: assign needs one expression for each destination");
     [&]<std::size_t... I>(std::index_sequence<I...>) {
         const detail::value roots[] = {detail::root_for(std::get<I>(destinations), xs)...};
-        std::tuple<detail::destination_for<Destinations>...> places{
-            detail::destination_for<Destinations>("assign", std::get<I>(destinations), roots[I].shape())...};
+        std::tuple places{detail::destination_for("assign", std::get<I>(destinations), roots[I].shape())...};
         const detail::tensor layouts[] = {std::get<I>(places).layout()...};
         using space = detail::space_of<std::remove_cvref_t<Destinations>...>;
         detail::evaluator<space>::into_existing(detail::list_of(roots), detail::list_of(layouts));
