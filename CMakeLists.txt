@@ -45,6 +45,6 @@ if(REAM_PREBUILT)
     COMMAND "${CMAKE_CXX_COMPILER}" ${flags} -march=${REAM_MARCH} ${defines} "-I${CMAKE_CURRENT_SOURCE_DIR}/include"
             -E -P "${CMAKE_CURRENT_BINARY_DIR}/target.cpp"
     OUTPUT_VARIABLE target)
-  string(STRIP "${target}" target)
+  string(REGEX MATCH "target_[0-9a-f_]+" target "${target}")
   target_compile_definitions(ream_prebuilt INTERFACE REAM_PREBUILT REAM_PREBUILT_FOR_${target})
 endif()
