@@ -1,0 +1,4 @@
+// Inverse trigonometric, hyperbolic and special functions, element by element.
+#pragma once
+
+#include "elementwise.hpp"
