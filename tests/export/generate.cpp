@@ -73,6 +73,11 @@ void add_derivatives(recorder& r) {
         "curvature", [&](const single& v) { return std::tuple(energy(v), hessian(energy, v)); },
         random_normal<float>({cases, 3, 1}, 5));
 
+    const auto special = [](const lazy& v) -> lazy { return sum(lgamma(v) + remainder(v, 0.75) * erf(v)); };
+    r.add(
+        "special", [&](const lazy& v) { return std::tuple(special(v), grad(special, v)); },
+        random_normal<double>({cases, 2, 1}, 9));
+
     const array drift = random_normal<double>({12, 2, 1}, 6);
     r.add(
         "filter",

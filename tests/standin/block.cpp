@@ -48,8 +48,10 @@ REINTERPRET(__double_as_longlong, long long, double)
 
 #define UNARY(name) double name(double); float name##f(float);
 #define BINARY(name) double name(double, double); float name##f(float, float);
-UNARY(fabs) UNARY(sqrt) UNARY(exp) UNARY(expm1) UNARY(log) UNARY(log1p) UNARY(sin) UNARY(cos) UNARY(tanh)
-BINARY(copysign) BINARY(pow) BINARY(atan2) BINARY(hypot)
+UNARY(fabs) UNARY(sqrt) UNARY(exp) UNARY(expm1) UNARY(log) UNARY(log1p) UNARY(log2) UNARY(log10) UNARY(cbrt)
+UNARY(sin) UNARY(cos) UNARY(tan) UNARY(asin) UNARY(acos) UNARY(atan) UNARY(erf) UNARY(erfc) UNARY(lgamma)
+UNARY(sinh) UNARY(cosh) UNARY(tanh) UNARY(asinh) UNARY(acosh) UNARY(atanh)
+BINARY(copysign) BINARY(pow) BINARY(atan2) BINARY(hypot) BINARY(fmod)
 double fma(double, double, double);
 float fmaf(float, float, float);
 )";

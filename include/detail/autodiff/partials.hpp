@@ -66,6 +66,18 @@ template <class K> using power_log_partials =
     are<times<add<scaled<b, power_log<sub<b, one>, K>>, scaled<K, power_log<sub<b, one>, sub<K, one>>>>>,
         times<power_log<b, add<K, one>>>>;
 
+/// da / dy, for the inverse functions that have an infinite slope somewhere.
+template <class Function> struct inverse_slope {};
+template <> struct inverse_slope<lanes::asin_fn> { using type = of<lanes::cos_of_asin_fn, a, y>; };
+template <> struct inverse_slope<lanes::acos_fn> { using type = neg<of<lanes::sin_of_acos_fn, a, y>>; };
+template <> struct inverse_slope<lanes::acosh_fn> { using type = of<lanes::sinh_of_acosh_fn, a, y>; };
+template <> struct inverse_slope<lanes::cbrt_fn> { using type = mul<constant<6, y>, of<lanes::square_fn, y>>; };
+template <class Function> concept is_steep_inverse = requires { typename inverse_slope<Function>::type; };
+
+template <class Function> concept is_rounding =
+    std::is_same_v<Function, lanes::round_fn> || std::is_same_v<Function, lanes::floor_fn> ||
+    std::is_same_v<Function, lanes::ceil_fn> || std::is_same_v<Function, lanes::trunc_fn>;
+
 /// The cotangent of each argument. `Complex` tells the type of the first.
 template <class Function, bool Complex> struct partials;
 
@@ -92,6 +104,7 @@ template <bool C> struct partials<lanes::real_fn, C> : are<as<g, a>> {};
 template <> struct partials<lanes::imag_fn, false> : are<none> {};
 template <> struct partials<lanes::imag_fn, true> : are<complex<zero, g>> {};
 template <bool C> struct partials<lanes::conj_fn, C> : are<conj<g>> {};
+template <bool C> struct partials<lanes::times_i_fn, C> : are<neg<of<lanes::times_i_fn, g>>> {};
 template <bool C> struct partials<lanes::make_complex_fn, C> : are<re<g>, im<g>> {};
 
 template <bool C> struct partials<lanes::sqrt_fn, C> : are<over<add<y, y>>> {};
@@ -115,6 +128,40 @@ template <bool C> struct partials<lanes::power_log_fn, C> : power_log_partials<c
 template <bool C> struct partials<lanes::atan2_fn, C>
     : are<times<divided<divided<b, radius>, radius>>, neg<times<divided<divided<a, radius>, radius>>>> {};
 template <bool C> struct partials<lanes::hypot_fn, C> : are<times<divided<a, y>>, times<divided<b, y>>> {};
+template <bool C> struct partials<lanes::logaddexp_fn, C>
+    : are<times<of<lanes::sigmoid_fn, sub<a, b>>>, times<of<lanes::sigmoid_fn, sub<b, a>>>> {};
+template <bool C> struct partials<lanes::over_ln2_fn, C> : are<of<lanes::over_ln2_fn, g>> {};
+template <bool C> struct partials<lanes::over_ln10_fn, C> : are<of<lanes::over_ln10_fn, g>> {};
+template <bool C> struct partials<lanes::log2_fn, C> : are<divided<of<lanes::over_ln2_fn, g>, a>> {};
+template <bool C> struct partials<lanes::log10_fn, C> : are<divided<of<lanes::over_ln10_fn, g>, a>> {};
+template <bool C> struct partials<lanes::tan_fn, C> : are<times<add<one, of<lanes::square_fn, y>>>> {};
+template <bool C> struct partials<lanes::sinh_fn, C> : are<times<of<lanes::cosh_fn, a>>> {};
+template <bool C> struct partials<lanes::cosh_fn, C> : are<times<of<lanes::sinh_fn, a>>> {};
+
+template <class Function, bool C> requires is_steep_inverse<Function>
+struct partials<Function, C> : are<over<typename inverse_slope<Function>::type>> {};
+template <bool C> struct partials<lanes::asinh_fn, C> : are<over<of<lanes::cosh_of_asinh_fn, a, y>>> {};
+template <bool C> struct partials<lanes::cos_of_asin_fn, C> : are<none, neg<times<a>>> {};
+template <bool C> struct partials<lanes::sin_of_acos_fn, C> : are<none, times<a>> {};
+template <bool C> struct partials<lanes::cosh_of_asinh_fn, C> : are<none, times<a>> {};
+template <bool C> struct partials<lanes::sinh_of_acosh_fn, C> : are<none, times<a>> {};
+template <bool C> struct partials<lanes::atan_fn, C> : are<times<of<lanes::atan_slope_fn, a>>> {};
+template <bool C> struct partials<lanes::atan_slope_fn, C> : are<neg<times<mul<add<y, y>, scaled<y, a>>>>> {};
+template <bool C> struct partials<lanes::atanh_fn, C> : are<times<of<lanes::atanh_slope_fn, a>>> {};
+template <bool C> struct partials<lanes::atanh_slope_fn, C> : are<times<mul<add<y, y>, mul<y, a>>>> {};
+
+template <bool C> struct partials<lanes::erf_fn, C> : are<times<of<lanes::erf_slope_fn, a>>> {};
+template <bool C> struct partials<lanes::erfc_fn, C> : are<neg<times<of<lanes::erf_slope_fn, a>>>> {};
+template <bool C> struct partials<lanes::erf_slope_fn, C> : are<neg<times<scaled<add<y, y>, a>>>> {};
+template <bool C> struct partials<lanes::lgamma_fn, C> : are<times<of<lanes::digamma_fn, a>>> {};
+template <bool C> struct partials<lanes::digamma_fn, C> : are<times<of<lanes::trigamma_fn, a>>> {};
+template <bool C> struct partials<lanes::trigamma_fn, C> : are<times<of<lanes::polygamma_fn, a, constant<4, g>>>> {};
+template <bool C> struct partials<lanes::polygamma_fn, C> : are<times<of<lanes::polygamma_fn, a, add<b, one>>>> {};
+
+template <class Function, bool C> requires is_rounding<Function> struct partials<Function, C> : are<none> {};
+template <bool C> struct partials<lanes::copysign_fn, C> : are<times<of<lanes::copysign_fn, one, b>>> {};
+template <bool C> struct partials<lanes::remainder_fn, C>
+    : are<g, neg<times<of<lanes::round_fn, of<lanes::divide_fn, sub<a, y>, b>>>>> {};
 // clang-format on
 
 /// The partials of a call; a mask or an integer has none.

@@ -15,8 +15,9 @@ namespace ream::inline REAM_TARGET::detail::codegen {
         "negate", "abs",       "sqrt",  "binade",     "copy_sign", "larger",   "smaller",  "function", "select",
         "equal",  "not_equal", "less",  "less_equal", "both",      "either",   "differ",   "invert",   "store",
         "doubt",  "probe",     "ask",   "call",       "loop",      "end"};
-    static constexpr const char* functions[function_count] = {"exp", "expm1", "log", "log1p", "sin",
-                                                              "cos", "tanh",  "pow", "atan2", "hypot"};
+#define REAM_QUOTED(name) #name,
+    static constexpr const char* functions[function_count] = {REAM_LIBRARY_FUNCTIONS(REAM_QUOTED)};
+#undef REAM_QUOTED
     return x.op == opcode::function ? functions[x.immediate] : opcodes[static_cast<int>(x.op)];
 }
 

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "../base/config.hpp"
+#include "../base/library_functions.hpp"
 #include "../base/pool.hpp"
 
 namespace ream::inline REAM_TARGET::detail::codegen {
@@ -54,8 +55,11 @@ enum class opcode : std::uint8_t {
     return op == opcode::truth || (op >= opcode::equal && op <= opcode::invert);
 }
 
-enum class function : std::uint8_t { exp, expm1, log, log1p, sin, cos, tanh, pow, atan2, hypot };
-inline constexpr int function_count = 10;
+/// Those of two arguments come last, from `pow` on.
+#define REAM_ENUMERATOR(name) name,
+enum class function : std::uint8_t { REAM_LIBRARY_FUNCTIONS(REAM_ENUMERATOR) end };
+#undef REAM_ENUMERATOR
+inline constexpr int function_count = static_cast<int>(function::end);
 
 struct instruction {
     enum flag : std::uint8_t {

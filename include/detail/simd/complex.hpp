@@ -129,6 +129,10 @@ template <class R>
 REAM_INLINE mask_of<R> is_finite(complex<R> z) {
     return is_finite(z.re) && is_finite(z.im);
 }
+template <class R>
+REAM_INLINE mask_of<R> is_infinite(complex<R> z) {
+    return is_infinite(z.re) || is_infinite(z.im);
+}
 
 template <class R>
 REAM_INLINE complex<R> rounded_product(complex<R> a, complex<R> b) {

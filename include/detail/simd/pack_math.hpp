@@ -75,6 +75,13 @@ REAM_INLINE pack<T, N> narrowed(native_vector<T> lanes) {
     return load<pack<T, N>>(&lanes);
 }
 
+#define REAM_LANE_BY_LANE(name)                                                                \
+    template <class Vector, class... Others>                                                   \
+    REAM_PORTABLE Vector register_##name(Vector x, Others... others) {                         \
+        for (unsigned i = 0; i < sizeof x / sizeof x[0]; ++i) x[i] = name(x[i], others[i]...); \
+        return x;                                                                              \
+    }
+
 #if defined(__x86_64__) && defined(__GLIBC__) && (__GLIBC__ * 100 + __GLIBC_MINOR__ >= 235)
 
 #if REAM_REGISTER_BYTES == 64
@@ -97,35 +104,29 @@ REAM_INLINE pack<T, N> narrowed(native_vector<T> lanes) {
 
 #else
 
-#define REAM_REGISTER_FUNCTION(name, arity, parameters)                                             \
-    template <class Vector, class... Others>                                                        \
-    REAM_PORTABLE Vector register_##name(Vector x, Others... others) {                              \
-        for (unsigned i = 0; i < sizeof x / sizeof x[0]; ++i) x[i] = std::name(x[i], others[i]...); \
-        return x;                                                                                   \
-    }
+#define REAM_REGISTER_FUNCTION(name, arity, parameters) REAM_LANE_BY_LANE(name)
 
 #endif
 
 #define REAM_ONE_REGISTER(T) native_vector<T>
 #define REAM_TWO_REGISTERS(T) native_vector<T>, native_vector<T>
-#define REAM_PACK_FUNCTION(name, arity, parameters)                             \
-    REAM_REGISTER_FUNCTION(name, arity, parameters)                             \
+#define REAM_OF_ONE(name) REAM_REGISTER_FUNCTION(name, "v", REAM_ONE_REGISTER)
+#define REAM_OF_TWO(name) REAM_REGISTER_FUNCTION(name, "vv", REAM_TWO_REGISTERS)
+#define REAM_PACK_FUNCTION(name)                                                \
     template <plain_real T, int N, class... Others>                             \
     REAM_INLINE pack<T, N> name(pack<T, N> x, Others... others) {               \
         return narrowed<T, N>(register_##name(widened(x), widened(others)...)); \
     }
 
-REAM_PACK_FUNCTION(exp, "v", REAM_ONE_REGISTER)
-REAM_PACK_FUNCTION(expm1, "v", REAM_ONE_REGISTER)
-REAM_PACK_FUNCTION(log, "v", REAM_ONE_REGISTER)
-REAM_PACK_FUNCTION(log1p, "v", REAM_ONE_REGISTER)
-REAM_PACK_FUNCTION(sin, "v", REAM_ONE_REGISTER)
-REAM_PACK_FUNCTION(cos, "v", REAM_ONE_REGISTER)
-REAM_PACK_FUNCTION(tanh, "v", REAM_ONE_REGISTER)
-REAM_PACK_FUNCTION(pow, "vv", REAM_TWO_REGISTERS)
-REAM_PACK_FUNCTION(atan2, "vv", REAM_TWO_REGISTERS)
-REAM_PACK_FUNCTION(hypot, "vv", REAM_TWO_REGISTERS)
+REAM_VECTOR_FUNCTIONS_OF_ONE(REAM_OF_ONE)
+REAM_VECTOR_FUNCTIONS_OF_TWO(REAM_OF_TWO)
+REAM_LANE_BY_LANE(lgamma)
+REAM_LANE_BY_LANE(fmod)
+REAM_LIBRARY_FUNCTIONS(REAM_PACK_FUNCTION)
 
+#undef REAM_OF_ONE
+#undef REAM_OF_TWO
+#undef REAM_LANE_BY_LANE
 #undef REAM_PACK_FUNCTION
 #undef REAM_REGISTER_FUNCTION
 #undef REAM_ONE_REGISTER

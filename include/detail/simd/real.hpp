@@ -88,6 +88,19 @@ REAM_INLINE V tanh_slope(V x) {
     return V(4) * small / (sum * sum);
 }
 
+/// log(eᵃ + eᵇ).
+template <real_lane V>
+REAM_INLINE V log_add_exp(V a, V b) {
+    // Equal infinities have no difference.
+    const V gap = select(a == b, V(0), abs(a - b));
+    return larger(a, b) + log1p(exp(-gap));
+}
+
+template <real_lane V>
+REAM_INLINE mask_of<V> is_infinite(V x) {
+    return !is_finite(x) && x == x;  // NOLINT(misc-redundant-expression): false for NaN
+}
+
 /// x truncated to the integer type U, or the nearest end of its range, where a bare conversion is undefined.
 /// NaN gives the end that is farthest from zero, which is no valid index.
 template <class U, real_lane V>

@@ -8,6 +8,7 @@
 #include <type_traits>
 
 #include "../base/config.hpp"
+#include "../base/library_functions.hpp"
 #include "../base/target.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {
@@ -154,16 +155,21 @@ REAM_INLINE T copy_sign(T magnitude, T sign) {
     return std::copysign(magnitude, sign);
 }
 
-using std::atan2;
-using std::cos;
-using std::exp;
-using std::expm1;
-using std::hypot;
-using std::log;
-using std::log1p;
-using std::pow;
-using std::sin;
+#define REAM_USE_STANDARD(name) using std::name;
+REAM_VECTOR_FUNCTIONS_OF_ONE(REAM_USE_STANDARD)
+REAM_FUNCTIONS_OF_TWO(REAM_USE_STANDARD)
+#undef REAM_USE_STANDARD
 using std::sqrt;
-using std::tanh;
+
+template <plain_real T>
+REAM_INLINE T lgamma(T x) {
+#if defined(__GLIBC__) && !defined(__CUDA_ARCH__)
+    // std::lgamma leaves the sign of Γ in a global variable, for which threads would race.
+    int sign = 0;
+    return static_cast<T>(sizeof(T) == 4 ? ::lgammaf_r(static_cast<float>(x), &sign) : ::lgamma_r(x, &sign));
+#else
+    return std::lgamma(x);
+#endif
+}
 
 }  // namespace ream::inline REAM_TARGET::detail::lanes

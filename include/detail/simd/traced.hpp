@@ -189,17 +189,10 @@ REAM_TRACED(opcode, abs)
 REAM_TRACED(opcode, sqrt)
 REAM_TRACED(opcode, binade)
 REAM_TRACED(opcode, copy_sign)
-REAM_TRACED(function, exp)
-REAM_TRACED(function, expm1)
-REAM_TRACED(function, log)
-REAM_TRACED(function, log1p)
-REAM_TRACED(function, sin)
-REAM_TRACED(function, cos)
-REAM_TRACED(function, tanh)
-REAM_TRACED(function, pow)
-REAM_TRACED(function, atan2)
-REAM_TRACED(function, hypot)
+#define REAM_TRACED_FUNCTION(name) REAM_TRACED(function, name)
+REAM_LIBRARY_FUNCTIONS(REAM_TRACED_FUNCTION)
 
+#undef REAM_TRACED_FUNCTION
 #undef REAM_TRACED
 
 }  // namespace ream::inline REAM_TARGET::detail::lanes

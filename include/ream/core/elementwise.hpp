@@ -279,6 +279,12 @@ auto isnan(const X& x) {
     return detail::apply_exact<detail::lanes::is_nan_fn>(x);
 }
 
+/// The mask of what is infinite, in either part if it is complex.
+template <matrix_expression X>
+auto isinf(const X& x) {
+    return detail::apply_exact<detail::lanes::is_inf_fn>(x);
+}
+
 /// The real part, which for a real x is x.
 template <matrix_expression X>
 auto real(const X& x) {

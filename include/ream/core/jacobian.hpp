@@ -1,11 +1,14 @@
 // Jacobians and Hessians, one matrix for each item of the batch.
 #pragma once
 
+#include <cstddef>
 #include <optional>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 
 #include "../../detail/autodiff/jacobian.hpp"
+#include "../../detail/autodiff/joined_entries.hpp"
 #include "jvp.hpp"
 
 namespace ream::inline REAM_TARGET {
@@ -40,6 +43,43 @@ template <class Function, matrix_expression X>
     const shape whole = jacobian_shape("hessian", x.shape(), x.shape());
     return pull.reporting_hidden_failure("hessian", jacobian_by_columns<R, R, space>("hessian", x.shape(), whole, pull),
                                          {value_as<R, space>(gradient)});
+}
+
+/// A tuple with the Jacobian of f in each argument. f is called once for each.
+template <class Function, matrix_expression... Xs>
+requires(sizeof...(Xs) > 1) [[nodiscard]] auto jacobian(Function&& f, const Xs&... xs) {
+    using space = detail::space_of<Xs...>;
+    const std::tuple<detail::lazy_for<space, Xs>...> arguments(xs...);
+    const auto in_argument = [&]<std::size_t I>(std::integral_constant<std::size_t, I> /*position*/) {
+        const auto of_one = [&](const auto& x) {
+            auto handed = arguments;
+            std::get<I>(handed) = x;
+            return std::apply(f, handed);
+        };
+        return jacobian(of_one, std::get<I>(arguments));
+    };
+    return [&]<std::size_t... I>(std::index_sequence<I...>) {
+        return std::tuple{in_argument(std::integral_constant<std::size_t, I>())...};
+    }
+    (std::index_sequence_for<Xs...>());
+}
+
+/// One matrix for each item over all the entries of a tuple, a result struct or a map, member after member. f takes
+/// that form, whose members must have one batch.
+template <class Function, detail::expression_tree Form>
+requires(!operand<Form>) [[nodiscard]] auto hessian(Function&& f, const Form& members) {
+    const auto column = detail::joined_entries("hessian", members);
+    const auto of_column = [&](const auto& entries) {
+        auto handed = detail::split_entries(entries, members);
+        return f(handed);
+    };
+    return hessian(of_column, column);
+}
+
+/// The same over several arguments.
+template <class Function, matrix_expression... Xs>
+requires(sizeof...(Xs) > 1) [[nodiscard]] auto hessian(Function&& f, const Xs&... xs) {
+    return hessian([&](auto& members) { return std::apply(f, members); }, std::tie(xs...));
 }
 
 /// `jacobian`, with the static extents that follow from those of x and of f's result.

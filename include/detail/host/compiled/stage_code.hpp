@@ -20,9 +20,11 @@ template <class R>
     using V = native_vector<R>;
     const auto unary = [](V (*f)(V)) { return reinterpret_cast<void (*)()>(f); };
     const auto binary = [](V (*f)(V, V)) { return reinterpret_cast<void (*)()>(f); };
-    return {{unary(register_exp), unary(register_expm1), unary(register_log), unary(register_log1p),
-             unary(register_sin), unary(register_cos), unary(register_tanh), binary(register_pow),
-             binary(register_atan2), binary(register_hypot)}};
+#define REAM_OF_ONE(name) unary(register_##name),
+#define REAM_OF_TWO(name) binary(register_##name),
+    return {{REAM_FUNCTIONS_OF_ONE(REAM_OF_ONE) REAM_FUNCTIONS_OF_TWO(REAM_OF_TWO)}};
+#undef REAM_OF_ONE
+#undef REAM_OF_TWO
 }
 
 struct stage_code {

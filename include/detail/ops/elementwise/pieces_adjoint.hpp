@@ -5,6 +5,7 @@
 #include <limits>
 #include <type_traits>
 
+#include "../../autodiff/partials.hpp"
 #include "../../autodiff/pieces.hpp"
 #include "../../expr/stepwise.hpp"
 #include "../norm/approach_adjoint.hpp"
@@ -68,6 +69,23 @@ struct real_pieces {
         }
     }
 
+    /// A function that jumps stays on the branch that it takes at the point.
+    static void of_copysign(const sided_value* x, sided_value& y) {
+        for (std::size_t side = 0; side < sided_value::sides; ++side) {
+            const value arguments[] = {x[0].near(side), x[1].as[side]};
+            y.near(side) = single_operation<lanes::copysign_fn, Space, true, R, R>::make(arguments);
+        }
+    }
+
+    static void of_remainder(const sided_value* x, sided_value& y) {
+        for (std::size_t side = 0; side < sided_value::sides; ++side) {
+            const auto a = untracked<R, Space>(x[0].as[side]), b = untracked<R, Space>(x[1].as[side]);
+            const auto quotient = fuse<lanes::round_fn>((a - untracked<R, Space>(y.as[side])) / b);
+            y.near(side) = stepwise<Space>(untracked<R, Space>(x[0].near(side)) -
+                                           scaled(quotient, untracked<R, Space>(x[1].near(side))));
+        }
+    }
+
     /// Only a comparison that ties may come out otherwise nearby.
     static void of_comparison(const sided_value* x, sided_value& y) {
         for (std::size_t side = 0; side < sided_value::sides; ++side) {
@@ -109,6 +127,11 @@ void resolve_phase(const sided_value* x, sided_value& y) {
     }
 }
 
+/// A whole number, or a mask that was made elsewhere, may have crossed a threshold at which it did not tie.
+inline void hold_mask(const sided_value* /*x*/, sided_value& y) {
+    for (std::size_t side = 0; side < sided_value::sides; ++side) y.near(side) = y.as[side];
+}
+
 /// What a cotangent reaches in a formula. An integer counts as a mask.
 struct formula_kinks {
     bool has_pieces = false, jumps = false, has_norm = false, has_mask = false;
@@ -133,12 +156,19 @@ struct function_kinks {
         .has_pieces = is<lanes::sign_fn> || (is_real<U> && (is<lanes::abs_fn> || is_extreme)),
         .jumps = is_real<U> && is<lanes::sign_fn>,
         .has_norm = is_complex<U> && is<lanes::abs_fn>,
-        .has_mask = is<lanes::where_fn>};
+        .has_mask = is<lanes::where_fn> || is<lanes::copysign_fn> || is<lanes::remainder_fn> ||
+                    calculus::is_rounding<Function>};
 
     template <class Space>
     static constexpr step_resolver resolver() {
         if constexpr (!own.any()) {
             return nullptr;
+        } else if constexpr (calculus::is_rounding<Function>) {
+            return &hold_mask;
+        } else if constexpr (is<lanes::copysign_fn>) {
+            return &real_pieces<U, Space>::of_copysign;
+        } else if constexpr (is<lanes::remainder_fn>) {
+            return &real_pieces<U, Space>::of_remainder;
         } else if constexpr (own.has_mask) {
             return &resolve_where<T, Space>;
         } else if constexpr (own.has_norm) {
@@ -161,11 +191,6 @@ template <class Function, class T, class X, class... Xs>
 requires(is_inexact<T> &&
          (X::leaves + ... + Xs::leaves) > 0) inline constexpr formula_kinks kinks_of<call<Function, T, X, Xs...>> =
     ((function_kinks<Function, T, typename X::type>::own | kinks_of<X>) | ... | kinks_of<Xs>);
-
-/// An integer, or a mask that was made elsewhere, may have crossed a threshold at which it did not tie.
-inline void hold_mask(const sided_value* /*x*/, sided_value& y) {
-    for (std::size_t side = 0; side < sided_value::sides; ++side) y.near(side) = y.as[side];
-}
 
 /// In the order of `spell`.
 template <class Space, class F>

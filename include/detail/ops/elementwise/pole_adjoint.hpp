@@ -1,5 +1,5 @@
-// The complex `abs`, and the real `sqrt` and `pow`, as single operations. They have the partials of the table, in a
-// form that lets the next order take its limit at zero.
+// The complex `abs`, and the real `sqrt`, `pow` and steep inverses, as single operations. They have the partials of the
+// table, in a form that lets the next order take its limit at the pole.
 #pragma once
 
 #include "../norm/zero_adjoint.hpp"
@@ -12,7 +12,8 @@ void apply_with_pole(backward_step& step, zero_pole form) {
     value given[3 + sizeof...(Others)] = {step.cotangents[0], value(step.n, 0)};
     std::copy_n(step.n.inputs().begin(), 1 + sizeof...(Others), given + 2);
     const value slope = partial_nodes<Slope, Space, Y, Y, T, Others...>::make(given);
-    zero_steps<T, Space>{form, given[2], given[1], slope}.apply(step);
+    // The steps find the pole where their y is zero. An inverse has it where its slope is.
+    zero_steps<T, Space>{form, given[2], form == zero_pole::inverse ? slope : given[1], slope}.apply(step);
 }
 
 template <class R, class T, class Space>
@@ -29,6 +30,14 @@ requires is_real<R>
 struct rule<map_op<call<lanes::sqrt_fn, R, leaf<R>>>, Space> {
     [[gnu::noinline]] static void apply(backward_step& step) {
         apply_with_pole<calculus::add<calculus::y, calculus::y>, Space, R, R>(step, zero_pole::root);
+    }
+};
+
+template <calculus::is_steep_inverse Function, class R, class Space>
+requires is_real<R>
+struct rule<map_op<call<Function, R, leaf<R>>>, Space> {
+    [[gnu::noinline]] static void apply(backward_step& step) {
+        apply_with_pole<typename calculus::inverse_slope<Function>::type, Space, R, R>(step, zero_pole::inverse);
     }
 };
 

@@ -188,7 +188,7 @@ void rule<zero_step_op<T>, Space>::apply(backward_step& step) {
     if (f.is_root()) {
         if (!b.wants(op::slope)) return;
         const entries factor =
-            f.form == zero_pole::root ? node_of(-node_of(divided(node_of(divided(g, slope)), slope))) : g;
+            slope_divides(f.form) ? node_of(-node_of(divided(node_of(divided(g, slope)), slope))) : g;
         return add_checked(op::slope, stepwise<Space>(crossed(entries(h), factor)));
     }
     if (!asks) return;

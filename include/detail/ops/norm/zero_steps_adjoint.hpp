@@ -10,8 +10,12 @@
 REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail {
 
-/// A root has the slope 2 y, which divides. The slope of the others multiplies.
-enum class zero_pole : std::uint8_t { norm, modulus, root, power };
+/// A root has the slope 2 y, which divides, and so does that of an `inverse` such as acos. The others' multiplies.
+enum class zero_pole : std::uint8_t { norm, modulus, root, power, inverse };
+
+[[nodiscard]] constexpr bool slope_divides(zero_pole form) noexcept {
+    return form == zero_pole::root || form == zero_pole::inverse;
+}
 
 /// x̄ from the `given` ȳ, or, if it `pushes`, the tangent of y from that of x. Each is the other's transpose.
 template <class T>
@@ -23,6 +27,11 @@ struct zero_step_op : composite_op<T> {
 };
 
 [[nodiscard]] constexpr failure_label at_zero_pole(zero_pole form) noexcept {
+    if (form == zero_pole::inverse) {
+        return {"grad",
+                "has asin, acos or acosh of 1 or -1, or cbrt of 0, where this form has no second derivative; write an "
+                "angle as atan2 of its sine and cosine"};
+    }
     if (form == zero_pole::root || form == zero_pole::power) {
         return {form == zero_pole::root ? "sqrt" : "pow",
                 "has a zero, where this form has no second derivative; write norm(x) for the root of a sum of squares, "
@@ -88,7 +97,7 @@ struct zero_steps {
     [[nodiscard]] value pull(const value& y_bar) const {
         const auto g = cast<T>(numbers(y_bar));
         const auto d = untracked<T, Space>(slope);
-        return form == zero_pole::root ? to_value<Space>(divided(g, d)) : to_value<Space>(scaled(g, d));
+        return slope_divides(form) ? to_value<Space>(divided(g, d)) : to_value<Space>(scaled(g, d));
     }
 
     [[nodiscard]] value pull_along(const value& direction, const value& y_bar) const {
@@ -99,11 +108,11 @@ struct zero_steps {
     [[nodiscard]] value push(const value& tangent, const value& by) const {
         const auto h = untracked<T, Space>(tangent), d = untracked<T, Space>(by);
         const value terms =
-            form == zero_pole::root ? to_value<Space>(real(divided(h, d))) : to_value<Space>(real(scaled(h, conj(d))));
+            slope_divides(form) ? to_value<Space>(real(divided(h, d))) : to_value<Space>(real(scaled(h, conj(d))));
         return cotangents_of<R, Space>::sum_to(terms, y.shape());
     }
 
-    [[nodiscard]] bool is_root() const noexcept { return form == zero_pole::root || form == zero_pole::power; }
+    [[nodiscard]] bool is_root() const noexcept { return slope_divides(form) || form == zero_pole::power; }
 
     [[nodiscard]] flags is_at_pole() const {
         const flags zero = tests::held(numbers(y) == R(0));
