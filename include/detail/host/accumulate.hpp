@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <cstring>
 
-#include "../simd/lanes.hpp"
+#include "../lanes/runs.hpp"
 #include "step.hpp"
 
 namespace ream::inline REAM_TARGET::detail::host {
@@ -62,6 +62,11 @@ public:
         char* at = nest_.starts[0].in(t);
         std::int64_t position[most_loops] = {};
         do {
+            if (width_ == 1 && nest_.stride(0)[0] == sizeof(T)) {
+                add_run(running, at, nest_.extent[0] * parts);
+                running += nest_.extent[0] * parts;
+                continue;
+            }
             for (std::int64_t i = 0; i < nest_.extent[0]; ++i, running += sums * parts) {
                 add_items(running, reinterpret_cast<const R*>(at + i * nest_.stride(0)[0]), t.valid);
             }
@@ -105,6 +110,15 @@ private:
     }
     [[nodiscard]] wide* totals(const tile& t) const noexcept {
         return reinterpret_cast<wide*>(t.scratch + state + running_bytes());
+    }
+
+    /// One item's neighbouring elements, each to its own sum.
+    static void add_run(R* running, const char* terms, std::int64_t count) noexcept {
+        const auto add = [&]<class U>(U, std::int64_t i) __attribute__((always_inline)) {
+            lanes::store(running + i,
+                         lanes::load<U>(running + i) + lanes::load<U>(terms + i * std::int64_t{sizeof(R)}));
+        };
+        lanes::for_each_run<R>(count, true, add);
     }
 
     void add_items(R* __restrict running, const R* __restrict items, std::int64_t count) const noexcept {

@@ -12,6 +12,7 @@
 #include "copy_items.hpp"
 #include "memory.hpp"
 #include "observed.hpp"
+#include "recompute_long_values.hpp"
 #include "strips.hpp"
 #include "tile_builder.hpp"
 
@@ -300,7 +301,7 @@ struct backend<host_space> : host::engine<host_space> {
                any_entry(flow, [&](int entry) { return host::repays_compiling(flow.at(entry), 1); });
     }
     static constexpr auto multiplies_in_lanes = &host::multiplies_in_lanes;
-    static constexpr std::nullptr_t own_pass = nullptr;
+    static constexpr pass own_pass = &host::recompute_long_values;
     /// Lanes that share a carry also share the arithmetic on it.
     static constexpr std::nullptr_t longest_copied_carry = nullptr;
     static constexpr double least_work_per_node = 400;

@@ -1,9 +1,11 @@
 // Strided copies of any element type, and the kernels that are nothing more.
 #pragma once
 
+#include <algorithm>
 #include <cstring>
 
 #include "../base/config.hpp"
+#include "../simd/pack.hpp"
 #include "step.hpp"
 
 namespace ream::inline REAM_TARGET::detail::host {
@@ -19,11 +21,31 @@ void copy_strided(char* to, std::int64_t to_stride, const char* from, std::int64
     }
 }
 
+/// One element, again and again. The last register overlaps the one before it.
+template <std::size_t Bytes>
+void repeat_element(char* to, const char* from, std::int64_t count) {
+#ifndef __CUDA_ARCH__
+    constexpr std::int64_t width = lanes::register_bytes / Bytes, bytes = Bytes;
+    if (count >= width) {
+        signed_integer<Bytes> bits = 0;
+        std::memcpy(&bits, from, Bytes);
+        const lanes::pack<signed_integer<Bytes>, width> all(bits);
+        for (std::int64_t i = 0; i < count - width; i += width) lanes::store(to + i * bytes, all);
+        return lanes::store(to + (count - width) * bytes, all);
+    }
+#endif
+    copy_strided<Bytes>(to, Bytes, from, 0, count);
+}
+
 [[gnu::noinline]] inline void copy_run(char* to, std::int64_t to_stride, const char* from, std::int64_t from_stride,
                                        std::int64_t count, int bytes) {
     if (to_stride == bytes && from_stride == bytes) {
         std::memcpy(to, from, static_cast<std::size_t>(count * bytes));
         return;
+    }
+    if (to_stride == bytes && from_stride == 0) {
+        if (bytes == 4) return repeat_element<4>(to, from, count);
+        if (bytes == 8) return repeat_element<8>(to, from, count);
     }
     switch (bytes) {
         case 1: return copy_strided<1>(to, to_stride, from, from_stride, count);
@@ -56,9 +78,28 @@ void for_each_row(const loop_nest& nest, char* to, char* from, CopyRow copy_row)
     });
 }
 
+/// For many small matrices, whose own loops are too short: one entry of several matrices, then the next entry.
+template <std::size_t Bytes>
+void copy_across_planes(const loop_nest& nest, char* to, const char* from) {
+    constexpr std::int64_t block = 32;
+    const std::int64_t *column = nest.stride(0), *row = nest.stride(1);
+    const std::int64_t to_stride = nest.stride(2)[0], from_stride = nest.stride(2)[1];
+    for (std::int64_t left = nest.extent[2]; left > 0;
+         left -= block, to += block * to_stride, from += block * from_stride) {
+        for (std::int64_t i = 0; i < nest.extent[1]; ++i) {
+            for (std::int64_t j = 0; j < nest.extent[0]; ++j) {
+                copy_strided<Bytes>(to + i * row[0] + j * column[0], to_stride, from + i * row[1] + j * column[1],
+                                    from_stride, std::min(left, block));
+            }
+        }
+    }
+}
+
 template <std::size_t Bytes>
 [[gnu::noinline]] void copy_elements(const loop_nest& nest, char* to, char* from) {
     const std::int64_t count = nest.extent[0], to_stride = nest.stride(0)[0], from_stride = nest.stride(0)[1];
+    if (nest.rank == 3 && count < 8 && count * nest.extent[1] <= 64 && nest.extent[2] >= 16)
+        return copy_across_planes<Bytes>(nest, to, from);
     for_each_row(nest, to, from, [=](char* target, const char* source) {
         copy_strided<Bytes>(target, to_stride, source, from_stride, count);
     });

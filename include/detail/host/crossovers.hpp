@@ -6,6 +6,7 @@
 
 #include "../graph/dataflow.hpp"
 #include "../passes/rewriter.hpp"
+#include "../stages/lane_axes.hpp"
 
 namespace ream::inline REAM_TARGET::detail::host {
 
@@ -47,6 +48,8 @@ enum class batch_habit : std::uint8_t {
     /// Two registers at a time, to hide the waits of an iteration.
     in_twin_lanes,
     either,
+    /// Like an elementwise loop with long rows: one by one, unless something else in the stage has a wish.
+    along_rows,
     /// One by one, if the stage has nothing but matrix operations that need no transposes.
     singly_among_its_kind,
     singly,
@@ -65,8 +68,32 @@ struct habit_question {
     return asked.answer;
 }
 
+/// From so many elements in a matrix, and in a row of it, loops fill their registers along the rows faster than the
+/// items can be transposed into lanes.
+inline constexpr std::int64_t least_single_elements = 512, least_single_row = 16;
+
+[[nodiscard]] inline bool has_long_rows(const shape& s) noexcept {
+    return (cols(s) == 1 ? rows(s) : cols(s)) >= least_single_row;
+}
+
+/// Whether a stage only passes over its matrices, and their rows are long.
+[[nodiscard]] inline bool runs_along_rows(const dataflow& flow, list<const int> entries) {
+    constexpr std::int64_t few_elements = 64;
+    std::int64_t in_long_rows = 0, in_short_rows = 0;
+    for (const int entry : entries) {
+        const node& n = flow.at(entry);
+        if (n.kind() == node_kind::matrix_sum || has_own_program(n.kind())) return false;
+        if (n.kind() == node_kind::matrix && habit_of(flow, entry) != batch_habit::along_rows) return false;
+        const shape& s = n.kind() == node_kind::matrix ? n.inputs()[0].shape() : loop_shape(n);
+        std::int64_t& most = has_long_rows(s) ? in_long_rows : in_short_rows;
+        most = std::max(most, rows(s) * cols(s));
+    }
+    return in_long_rows >= least_single_elements && in_short_rows < few_elements;
+}
+
 /// Whether something in a stage is faster one by one, and nothing else in it needs lanes.
 [[nodiscard]] inline bool prefers_single_items(const dataflow& flow, list<const int> entries) {
+    if (runs_along_rows(flow, entries)) return true;
     bool gains = false, only_matrices = true, needs_only_matrices = false;
     for (const int entry : entries) {
         const node& n = flow.at(entry);
@@ -76,7 +103,7 @@ struct habit_question {
         }
         const batch_habit habit = habit_of(flow, entry);
         if (habit == batch_habit::in_lanes || habit == batch_habit::in_twin_lanes) return false;
-        gains = gains || habit != batch_habit::either;
+        gains = gains || habit >= batch_habit::singly_among_its_kind;
         needs_only_matrices = needs_only_matrices || habit == batch_habit::singly_among_its_kind;
     }
     return gains && (only_matrices || !needs_only_matrices);

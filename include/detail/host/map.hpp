@@ -6,6 +6,7 @@
 
 #include "copy.hpp"
 #include "map_kernel.hpp"
+#include "row_map.hpp"
 
 namespace ream::inline REAM_TARGET::detail::host {
 
@@ -65,9 +66,9 @@ public:
             gathers = gathers || !(r.contiguous || r.constant);
             constants_ |= r.constant ? std::uint64_t{1} << k : 0;
         }
-        long_run_ = constants_ != 0 && bytes * 64 <= buffer_bytes ? 64 : job.granule;
+        long_run_ = constants_ != 0 && bytes * 64 <= map_buffer_bytes ? 64 : job.granule;
         row_ = by_rows_ ? nest.extent[0] : nest.size();
-        block_ = gathers ? std::min<std::int64_t>(buffer_bytes / bytes / 16 * 16, 1024) : 16384;
+        block_ = gathers ? std::min<std::int64_t>(map_buffer_bytes / bytes / 16 * 16, 1024) : 16384;
         blocks_per_row_ = row_ <= block_ ? 1 : (row_ + block_ - 1) / block_;
         blocks_ = blocks_per_row_ * (by_rows_ ? nest.size(1) : 1);
     }
@@ -78,8 +79,6 @@ public:
     }
 
 private:
-    static constexpr std::int64_t buffer_bytes = std::int64_t{most_map_operands} * 16 * 16;
-
     struct route {
         int bytes;
         bool contiguous, constant;
@@ -94,7 +93,7 @@ private:
     }
 
     void run_range(const tile& t, std::int64_t row, std::int64_t begin, std::int64_t count) const {
-        // A constant is spelled out for one run, so a long run pays only if many follow it.
+        // A constant operand is copied into a buffer as long as a run. A long run pays only if many reuse that.
         const std::int64_t first = count >= 512 ? count & -long_run_ : 0, whole = count & -job_.granule;
         if (first > 0) run_span(t, row, begin, first, first, long_run_);
         if (first < whole) run_span(t, row, begin + first, whole - first, whole - first, job_.granule);
@@ -104,7 +103,7 @@ private:
     /// Computes `count` elements as if they were `length`, in runs of `run` if there are constants.
     [[gnu::noinline]] void run_span(const tile& t, std::int64_t row, std::int64_t begin, std::int64_t count,
                                     std::int64_t length, std::int64_t run) const {
-        alignas(64) char buffers[buffer_bytes];
+        alignas(64) char buffers[map_buffer_bytes];
         char *at[most_map_operands], *home[most_map_operands];
         std::int64_t stride[most_map_operands];
         char* room = buffers;
@@ -177,6 +176,8 @@ template <prebuildable = prebuildable{}>
     const loop_nest nest(tensors, ~0U, b.width, b.memory);
     if (nest.size() == 0) return;
     if (b.width % job.granule == 0) return b.emit<direct_map_step>(job, nest);
+    if (!b.in_strip && row_map_step::suits(job, nest, tensors))
+        return b.emit<row_map_step>(job, nest, tensors, b.memory);
     b.emit<buffered_map_step>(job, nest, tensors, b);
 }
 

@@ -8,6 +8,8 @@
 namespace ream::inline REAM_TARGET::detail::host {
 
 inline constexpr int most_map_operands = 96;
+/// The room on the stack for operands that a kernel cannot take where they lie.
+inline constexpr std::int64_t map_buffer_bytes = std::int64_t{most_map_operands} * 16 * 16;
 
 /// `runs` runs of `length` contiguous elements.
 struct map_call {

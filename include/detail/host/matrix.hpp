@@ -21,6 +21,15 @@ struct library {};
 template <class Op>
 struct tuned {};
 
+/// The base of `tuned` for a kernel that only passes over its first input.
+struct one_pass {
+    static batch_habit habit(const dataflow& flow, int entry) noexcept {
+        const shape& s = flow.shape_of(flow.inputs(entry)[0]);
+        const bool is_long = has_long_rows(s) && rows(s) * cols(s) >= least_single_elements;
+        return is_long ? batch_habit::along_rows : batch_habit::in_lanes;
+    }
+};
+
 template <class Op>
 void library_kernel(const matrix_call& call, char** data, lookahead& /*ahead*/) {
     const lanes::frame<lanes::lane<typename Op::value_type, 1>> operands{data, call.layouts, call.count};

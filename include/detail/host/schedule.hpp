@@ -21,7 +21,7 @@ public:
     };
 
     schedule(const dataflow& flow, list<const bool> joins, arena& memory)
-        : lane_plan(flow, joins, {}, memory),
+        : lane_plan(flow, joins, {}, memory, long_loops::stay_in_tiles),
           time_(memory.make_list<int>(flow.entries().count)),
           stays_in_tile_(memory.make_list<bool>(flow.entries().count)) {
         cut_stages();

@@ -73,6 +73,13 @@ template <class Space, bool Tracked, class Op>
     return make_node<Space, Tracked>(op, list_of(inputs), list_of(outputs));
 }
 
+/// Whether a reduction suits a kernel that takes one matrix at a time. Along the rows of a long one it would not read
+/// memory in order.
+[[nodiscard]] inline bool folds_within_matrices(const shape& s, axis_set axes) noexcept {
+    const bool skips_through = axes == only(row_axis) && cols(s) > 1 && rows(s) * cols(s) > 256;
+    return s.rank() >= 2 && s.size() > 0 && (axes & ~matrix_axes) == 0 && !skips_through;
+}
+
 /// A value as an expression that attaches no rules: for the inside of a composite.
 template <class T, class Space>
 [[nodiscard]] auto untracked(value v) noexcept {

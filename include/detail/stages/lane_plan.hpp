@@ -21,19 +21,27 @@ public:
         int level = 0;
     };
 
+    /// A long loop has many elements in all, and many for each item. A back end that keeps those in tiles takes the
+    /// rows of one long matrix for items, and can fold its lanes by a maximum or minimum too.
+    enum class long_loops : bool { like_others, stay_in_tiles };
+    static constexpr std::int64_t least_long_loop = 1 << 19, least_long_item = 256;
+
     /// `joins` tells which of the nodes that tiles would run whole may be part of a compiled stage, and `stays_whole`
     /// which nodes get no lanes at all. Either may be empty.
-    lane_plan(const dataflow& flow, list<const bool> joins, list<const bool> stays_whole, arena& memory)
+    lane_plan(const dataflow& flow, list<const bool> joins, list<const bool> stays_whole, arena& memory,
+              long_loops how = long_loops::like_others)
         : flow_(flow),
           placements_(memory.make_list<placement>(flow.entries().count)),
           joins_(joins),
-          stays_whole_(stays_whole) {
+          stays_whole_(stays_whole),
+          keeps_long_loops_(how == long_loops::stay_in_tiles) {
         order_.reserve(static_cast<std::size_t>(flow.entries().count));
         bool batched = false;
         for (int entry = 0; entry < flow.entries().count; ++entry) {
             if (!computes(flow.at(entry))) continue;
             order_.push_back(entry);
-            batched = batched || batch_size(loop_shape(flow.at(entry))) >= fewest_items(entry);
+            batched =
+                batched || batch_size(loop_shape(flow.at(entry))) >= fewest_items(entry) || has_rows_for_items(entry);
         }
         if (batched) {
             choose_lanes();
@@ -74,6 +82,11 @@ public:
                input_lanes(entry, i);
     }
 
+    [[nodiscard]] bool is_long(int entry) const noexcept {
+        const std::int64_t size = loop_shape(flow_.at(entry)).size(), items = placements_[entry].items;
+        return keeps_long_loops_ && items > 0 && size >= least_long_loop && size >= least_long_item * items;
+    }
+
 protected:
     [[nodiscard]] bool joins(int entry) const noexcept { return joins_.count > 0 && joins_[entry]; }
     [[nodiscard]] bool has_program(int entry) const noexcept { return has_own_program(flow_.at(entry).kind()); }
@@ -83,6 +96,15 @@ protected:
 
 private:
     [[nodiscard]] std::int64_t fewest_items(int entry) const noexcept { return joins(entry) ? 2 : fewest_tiled_items; }
+
+    [[nodiscard]] bool has_rows_for_items(int entry) const noexcept {
+        const node& n = flow_.at(entry);
+        const shape& s = loop_shape(n);
+        if (!keeps_long_loops_ || s.size() < least_long_loop || batch_size(s) >= fewest_items(entry)) return false;
+        const bool is_loop =
+            n.kind() == node_kind::map || n.kind() == node_kind::reduction || n.kind() == node_kind::sum;
+        return is_loop && cols(s) >= least_long_item && rows(s) >= 16;
+    }
 
     /// All batch axes make one lane axis, unless something broadcasts or reduces along just some of them, as over
     /// the components of a mixture. Then the longest is the lane axis, and the others are loops inside the tile.
@@ -106,7 +128,7 @@ private:
                 const int longest = longest_batch_axis(s);
                 if (extent(s, longest) >= 16) lanes = only(longest);
             }
-            place(entry, lanes);
+            place(entry, has_rows_for_items(entry) ? only(row_axis) : lanes);
         }
     }
 
@@ -139,7 +161,9 @@ private:
             return;
         placement& p = placements_[entry];
         p = {lanes, items, is_reduction(n) && (folded_axes(n) & lanes) != 0};
-        bool fits = !p.sums_lanes || (n.kind() == node_kind::sum && (folded_axes(n) & lanes) == lanes);
+        const bool may_fold_lanes =
+            n.kind() == node_kind::sum || (is_long(entry) && n.outputs()[0].element.is_inexact());
+        bool fits = !p.sums_lanes || (may_fold_lanes && (folded_axes(n) & lanes) == lanes);
         for (std::int64_t i = 0; i < n.inputs().count; ++i) fits = fits && input_lanes(entry, i) != no_lanes;
         if (!fits) p = {};
     }
@@ -149,13 +173,25 @@ private:
         return placements_[flow_[flow_.inputs(entry)[i]].producer].items > 0 && !shares_tile(entry, i) ? 1 : 0;
     }
 
-    void assign_levels(arena& memory) {
-        for (const int entry : order_) {
-            for (std::int64_t i = 0; i < flow_.inputs(entry).count; ++i) {
-                const int earliest = placements_[flow_[flow_.inputs(entry)[i]].producer].level + gap(entry, i);
-                placements_[entry].level = std::max(placements_[entry].level, earliest);
-            }
+    [[nodiscard]] int earliest_level(int entry) const {
+        int level = 0;
+        for (std::int64_t i = 0; i < flow_.inputs(entry).count; ++i)
+            level = std::max(level, placements_[flow_[flow_.inputs(entry)[i]].producer].level + gap(entry, i));
+        return level;
+    }
+
+    /// Whether a long loop has waited for a later stage, although the long loop that feeds it could not.
+    [[nodiscard]] bool has_left_its_input(int entry) const {
+        for (std::int64_t i = 0; i < flow_.inputs(entry).count && is_long(entry); ++i) {
+            const int producer = flow_[flow_.inputs(entry)[i]].producer;
+            if (is_long(producer) && shares_tile(entry, i) && placements_[producer].level < placements_[entry].level)
+                return true;
         }
+        return false;
+    }
+
+    void assign_levels(arena& memory) {
+        for (const int entry : order_) placements_[entry].level = earliest_level(entry);
         // A node that feeds a tile waits for that tile's stage, so that its result never goes to memory.
         struct deadline {
             int level = std::numeric_limits<int>::max();
@@ -171,6 +207,9 @@ private:
                      d.feeds_tile || shares_tile(entry, i)};
             }
         }
+        for (const int entry : order_) {
+            if (has_left_its_input(entry)) placements_[entry].level = earliest_level(entry);
+        }
         const auto earlier = [&](int a, int b) {
             const placement &p = placements_[a], &q = placements_[b];
             return p.level != q.level ? p.level < q.level : p.items != q.items ? p.items < q.items : a < b;
@@ -180,6 +219,7 @@ private:
     }
 
     list<const bool> joins_, stays_whole_;
+    bool keeps_long_loops_;
     pooled_vector<int> order_;
 };
 

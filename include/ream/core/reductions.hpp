@@ -77,7 +77,7 @@ auto prod(const X& x, Axis... axis) {
         detail::product_value<T, space, X::tracked>(detail::value_as<T, space>(x), axes)));
 }
 
-/// √(Σ |x|²). It scales by a power of two before squaring, so it overflows or underflows only if the result does.
+/// √(Σ |x|²). It overflows or underflows only if the result does.
 template <matrix_expression X, class... Axis>
 requires detail::optional_axis<Axis...>
 auto norm(const X& x, Axis... axis) {
@@ -86,13 +86,8 @@ auto norm(const X& x, Axis... axis) {
     using R = real_t<T>;
     using space = space_of<X>;
     const axis_set axes = reduced_axes("norm", x.shape(), axis...);
-    const value input = value_as<T, space>(x);
-    const auto size = untracked<R, space>(to_value<space>(abs(untracked<T, space>(input))));
-    const auto scale = fuse<lanes::scale_fn>(reduce<lanes::maximum_fn, R>(size, axes));
-    const auto inverse = untracked<R, space>(to_value<space>(1 / scale));
-    const value length = to_value<space>(sqrt(reduce<lanes::add_fn, R>(square(size * inverse), axes)) * scale);
     return as_reduced<Axis...>(
-        term<R, space, X::tracked>(make_composite_node<space, X::tracked>(norm_op<T>{}, {length}, {input})));
+        term<R, space, X::tracked>(norm_value<T, space, X::tracked>(value_as<T, space>(x), axes)));
 }
 
 /// Whether some entry is not zero; false if there are none.

@@ -34,6 +34,7 @@ namespace ream::inline REAM_TARGET::detail::host {
     if (use_engine::current() == host_engine::tiles) return "the engine is set to tiles";
     if (std::all_of(entries.begin(), entries.end(), [&](int entry) { return is_large_product(flow.at(entry)); }))
         return "large products alone gain nothing";
+    if (runs_along_rows(flow, entries)) return "long rows run faster one matrix at a time";
     if (items < 16 && prefers_single_items(flow, entries)) return "a few products run faster one by one";
     return repays_compiling(items, flow.expected_runs) ? nullptr : "too few items to repay it";
 }
@@ -43,6 +44,10 @@ namespace ream::inline REAM_TARGET::detail::host {
                                                                     bool is_chosen, stage& built) {
     built.why_not_compiled = reason_not_to_compile(c.flow, entries, built.items, is_chosen);
 #ifdef REAM_WITH_COMPILER
+    for (const int entry : entries) {
+        if (c.plan[entry].sums_lanes && c.flow.at(entry).kind() == node_kind::reduction)
+            built.why_not_compiled = "it takes a maximum or minimum over its items";
+    }
     if (built.why_not_compiled != nullptr) return nullptr;
     // Folding constants is arithmetic too.
     const masked_traps masked;

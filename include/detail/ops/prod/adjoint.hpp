@@ -1,8 +1,8 @@
 // y = Π x: x̄ᵢ = ȳ conj(the product of the others), which the tree of mantissas gives without dividing.
 #pragma once
 
+#include "../../autodiff/equivalent.hpp"
 #include "../../autodiff/partials.hpp"
-#include "../../autodiff/rule.hpp"
 #include "op.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
@@ -24,7 +24,18 @@ struct rule<prod_op<T>, Space> {
         const value others = sweep_back({&one, 1}, {&x.mantissa, 1}).gradients.front();
         // The exponents come in last, since the others' product may fit where y does not.
         const auto exponent = untracked<double, Space>(y.exponent) - untracked<double, Space>(x.exponent);
-        b.add(op::x, scaled(b.cotangent(op::y), term<T, Space, true>(x.joined(others, to_value<Space>(exponent)))));
+        const value form = x.joined(others, to_value<Space>(exponent));
+        b.add(op::x, scaled(b.cotangent(op::y), differentiated_as<T, Space>(by_kernel(step, form), form)));
+    }
+
+    /// The same numbers in one pass. A device would give one thread to each matrix, so long ones keep the tree.
+    [[nodiscard]] static value by_kernel(const backward_step& step, const value& form) {
+        constexpr std::int64_t most_entries = 16384;
+        const value& x = step.input(op::x);
+        if (!folds_within_matrices(x.shape(), step.n.parameters<op>().axes) ||
+            rows(x.shape()) * cols(x.shape()) > most_entries)
+            return form;
+        return make_matrix_node<Space, false>(other_factors_op<T>{}, {x, value(step.n, 0)}, {x.type()});
     }
 };
 

@@ -3,12 +3,14 @@
 
 #include <bit>
 #include <cstdint>
+#include <tuple>
 
 #include "../../../ream/core/constants.hpp"
 #include "../../../ream/core/join.hpp"
 #include "../../simd/exponent.hpp"
 #include "../matrix_op.hpp"
 #include "../reduce/op.hpp"
+#include "kernel.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 namespace lanes {
@@ -81,15 +83,52 @@ struct split_value {
     }
 };
 
+template <class T, class Space>
+[[nodiscard]] value product_by_halves(const value& x, axis_set axes) {
+    const auto total = split_value<T, Space, false>(x).product(axes);
+    return total.joined(total.mantissa, total.exponent);
+}
+
+/// The product along the axes of each matrix that y lacks.
+template <class T>
+struct entry_product_op : matrix_op<T> {
+    static constexpr const char* name = "prod";
+    static constexpr bool traces = true, is_shortcut = true;
+    enum slot : int { x, y };
+    axis_set axes;
+
+    [[nodiscard]] auto key() const noexcept { return std::tuple(axes); }
+
+    template <class V>
+    REAM_INLINE void operator()(const lanes::frame<V>& m) const {
+        lanes::multiply_entries(m[x], m[y]);
+    }
+};
+
+/// For each entry of x, the product of the others that went into its y.
+template <class T>
+struct other_factors_op : matrix_op<T> {
+    static constexpr const char* name = "other_factors";
+    static constexpr bool traces = true;
+    enum slot : int { x, y, others };
+
+    template <class V>
+    REAM_INLINE void operator()(const lanes::frame<V>& m) const {
+        lanes::other_factors(m[x], m[y], m[others]);
+    }
+};
+
 template <class T, class Space, bool Tracked>
 [[nodiscard]] value product_value(value x, axis_set axes) {
     const std::int64_t count = size_along(x.shape(), axes);
     if (count == 0) return to_value<Space>(full(collapsed(x.shape(), axes), T(1)));
     if constexpr (is_inexact<T>) {
         if (count == 1) return x;
-        const auto total = split_value<T, Space, false>(x).product(axes);
-        return make_composite_node<Space, Tracked>(prod_op<T>{{}, axes}, {total.joined(total.mantissa, total.exponent)},
-                                                   {x});
+        const value y = folds_within_matrices(x.shape(), axes)
+                            ? make_matrix_node<Space, false>(entry_product_op<T>{{}, axes}, {x},
+                                                             {result<T>(collapsed(x.shape(), axes))})
+                            : product_by_halves<T, Space>(x, axes);
+        return make_composite_node<Space, Tracked>(prod_op<T>{{}, axes}, {y}, {x});
     } else {
         while (size_along(x.shape(), axes) > 1) x = multiply_halves<T, Space, false>(x, axes);
         return x;

@@ -1,9 +1,12 @@
 // Pairwise reductions over any set of axes.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <type_traits>
 
 #include "../../host/accumulate.hpp"
+#include "../../lanes/fold.hpp"
 #include "op.hpp"
 
 namespace ream::inline REAM_TARGET::detail::host {
@@ -26,7 +29,8 @@ public:
     }
 
 private:
-    static constexpr std::int64_t bytes = sizeof(T), longest_run = 64;
+    static constexpr std::int64_t bytes = sizeof(T);
+    using fold = lanes::fold_by<Function>;
     using scalar = lanes::lane<T, 1>;
 
     /// Neighbouring results share a register where their inputs are neighbours too, as they are in a tile.
@@ -46,11 +50,13 @@ private:
 
     template <class V>
     [[nodiscard, gnu::always_inline]] V fold_all(const char* from) const {
-        if (folded_.rank <= 1 && folded_.extent[0] <= (1 < lanes::width_of<V> ? longest_run : 32) &&
-            folded_.extent[0] > 0) {
-            return fold_run<V>(from, folded_.extent[0], folded_.stride(0)[0]);
+        const std::int64_t count = folded_.extent[0], stride = folded_.stride(0)[0];
+        if (folded_.rank <= 1 && count > 0) {
+            const bool is_short = count <= (1 < lanes::width_of<V> ? 2 * lanes::longest_chain : 15);
+            return is_short ? lanes::fold_short<V>(fold{}, from, count, stride)
+                            : lanes::fold_run<V>(fold{}, from, count, stride);
         }
-        if (folded_.size() > 0) return fold<V>(from, folded_.rank - 1, folded_.extent[folded_.rank - 1]);
+        if (folded_.size() > 0) return fold_loops<V>(from, folded_.rank - 1, folded_.extent[folded_.rank - 1]);
         T identity;
         __builtin_memcpy(static_cast<void*>(&identity), identity_.bytes, sizeof identity);
         return lanes::splat<V>(&identity);
@@ -58,50 +64,64 @@ private:
 
     /// Folds `count` trips of a loop, and all the loops inside it.
     template <class V>
-    [[nodiscard, gnu::noinline]] V fold(const char* from, int loop, std::int64_t count) const {
+    [[nodiscard, gnu::noinline]] V fold_loops(const char* from, int loop, std::int64_t count) const {
         while (loop > 0 && count == 1) count = folded_.extent[--loop];
-        if constexpr (is_real<T> && lanes::width_of<V> == 1) {
-            const bool contiguous = loop == 0 && folded_.stride(0)[0] == bytes;
-            if (contiguous && count > 32 && count <= 8 * longest_run) return fold_contiguous(from, count);
-        }
-        if (loop == 0 && count <= longest_run) return fold_run<V>(from, count, folded_.stride(0)[0]);
+        if (loop == 0) return lanes::fold_run<V>(fold{}, from, count, folded_.stride(0)[0]);
         const std::int64_t half = count / 2;
-        return Function::apply(fold<V>(from, loop, half),
-                               fold<V>(from + half * folded_.stride(loop)[0], loop, count - half));
-    }
-
-    template <class V>
-    [[nodiscard, gnu::always_inline]] static V fold_run(const char* from, std::int64_t count, std::int64_t stride) {
-        V even = lanes::load<V>(from);
-        if (count == 1) return even;
-        V odd = lanes::load<V>(from + stride);
-        std::int64_t i = 2;
-        for (; i + 1 < count; i += 2) {
-            even = Function::apply(even, lanes::load<V>(from + i * stride));
-            odd = Function::apply(odd, lanes::load<V>(from + (i + 1) * stride));
-        }
-        if (i < count) even = Function::apply(even, lanes::load<V>(from + i * stride));
-        return Function::apply(even, odd);
-    }
-
-    /// Folds registers of neighbours, then what is left of them. There must be at least one.
-    [[nodiscard]] static scalar fold_contiguous([[maybe_unused]] const char* from,
-                                                [[maybe_unused]] std::int64_t count) {
-#ifndef __CUDA_ARCH__
-        using V = lanes::lane<T, lanes::native_width<T>>;
-        constexpr std::int64_t width = lanes::width_of<V>;
-        T partial[width];
-        lanes::store(partial, fold_run<V>(from, count / width, width * bytes));
-        const T whole = fold_run<T>(reinterpret_cast<const char*>(partial), width, bytes);
-        const std::int64_t rest = count % width;
-        return rest == 0 ? whole : Function::apply(whole, fold_run<T>(from + (count - rest) * bytes, rest, bytes));
-#else
-        return {};
-#endif
+        return Function::apply(fold_loops<V>(from, loop, half),
+                               fold_loops<V>(from + half * folded_.stride(loop)[0], loop, count - half));
     }
 
     loop_nest kept_, folded_;
     number_cell identity_;
+};
+
+/// The maximum or minimum over the lanes of many tiles.
+template <class Function, class T>
+class lane_extreme final : public accumulator {
+public:
+    lane_extreme(const tensor& terms, std::int64_t width, arena& memory)
+        : nest_({&terms, 1}, ~0U, 1, memory), width_(width) {
+        elements = terms.size();
+    }
+
+    [[nodiscard]] std::int64_t state_bytes() const noexcept override { return (elements * bytes + 63) / 64 * 64; }
+    void begin_chunk(const tile& t) const override { std::fill_n(running(t), elements, identity_of<Function, T>()); }
+
+    void run(tile& t) const override {
+        T* best = running(t);
+        char* at = nest_.starts[0].in(t);
+        const std::int64_t count = nest_.extent[0], stride = nest_.stride(0)[0];
+        std::int64_t position[most_loops] = {};
+        do {
+            const auto take = [&]<class U>(U, std::int64_t i) __attribute__((always_inline)) {
+                lanes::store(best + i, Function::apply(lanes::load<U>(best + i), lanes::load<U>(at + i * stride)));
+            };
+            if (width_ == 1) lanes::for_each_run<T>(count, stride == bytes, take);
+            for (std::int64_t i = 0; i < count && width_ > 1; ++i)
+                best[i] = Function::apply(best[i], lanes::fold_run<T>(fold{}, at + i * stride, t.valid, bytes));
+            best += count;
+        } while (nest_.advance(1, position, &at));
+    }
+
+    void end_chunk(const tile& t, std::int64_t chunk) const override {
+        std::copy_n(running(t), elements, reinterpret_cast<T*>(partials) + chunk * elements);
+    }
+
+    void finish(std::int64_t chunks) const override {
+        for (std::int64_t i = 0; i < elements; ++i)
+            reinterpret_cast<T*>(result)[i] =
+                lanes::fold_run<T>(fold{}, partials + i * bytes, chunks, elements * bytes);
+    }
+
+private:
+    static constexpr std::int64_t bytes = sizeof(T);
+    using fold = lanes::fold_by<Function>;
+
+    [[nodiscard]] T* running(const tile& t) const noexcept { return reinterpret_cast<T*>(t.scratch + state); }
+
+    loop_nest nest_;
+    std::int64_t width_;
 };
 
 }  // namespace ream::inline REAM_TARGET::detail::host
@@ -119,9 +139,10 @@ void kernel<reduce_op<Function, T>, host_space>::bind(void* binding) {
     auto& b = *static_cast<host::binding*>(binding);
     const bool only_lanes = b.sums_lanes && b.input(0).size() == b.output().size();
     if (!only_lanes && b.output().size() > 0) b.emit<host::reduce_step<Function, T>>(b, b.n.parameters<op>());
-    if constexpr (op::kind == node_kind::sum) {
+    if constexpr (is_inexact<T>) {
         if (!b.sums_lanes) return;
-        b.total = b.memory.make<host::lane_sum<T>>(only_lanes ? b.input(0) : b.output(), b.width, b.memory);
+        using total = std::conditional_t<op::is_sum, host::lane_sum<T>, host::lane_extreme<Function, T>>;
+        b.total = b.memory.make<total>(only_lanes ? b.input(0) : b.output(), b.width, b.memory);
         b.steps.append(b.total);
     }
 }

@@ -1,0 +1,102 @@
+// Runs a fused loop over many short rows in one call, where each operand is contiguous or constant along a row.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "copy.hpp"
+#include "map_kernel.hpp"
+
+namespace ream::inline REAM_TARGET::detail::host {
+
+class row_map_step final : public step {
+public:
+    [[nodiscard]] static bool suits(const map_job& job, const loop_nest& nest, list<const tensor> tensors) noexcept {
+        constexpr std::int64_t longest_row = 1024;
+        if (nest.rank < 2 || nest.extent[0] < job.granule || nest.extent[0] > longest_row) return false;
+        for (int k = 0; k < nest.operands; ++k) {
+            if (nest.stride(0)[k] == tensors[k].element_bytes) continue;
+            // A costly function of a constant should be computed once for a row, and here it would not.
+            if (nest.stride(0)[k] != 0 || k >= job.inputs || (job.costly_leaves >> k & 1) != 0) return false;
+        }
+        return room_for_a_row(job, nest, tensors) <= map_buffer_bytes;
+    }
+
+    row_map_step(const map_job& job, const loop_nest& nest, list<const tensor> tensors, arena& memory)
+        : job_(job), nest_(nest), bytes_(memory.make_list<int>(tensors.count)) {
+        for (int k = 0; k < nest.operands; ++k) bytes_[k] = tensors[k].element_bytes;
+        // The buffers should leave most of the L1 cache to the operands.
+        const std::int64_t room = std::max<std::int64_t>(room_for_a_row(job, nest, tensors), nest.extent[0]);
+        block_rows_ = std::max<std::int64_t>(8192 / room, 1);
+        blocks_per_plane_ = (nest.extent[1] - 1) / block_rows_ + 1;
+    }
+
+    void run(tile& t) const override {
+        for_each_part(blocks_per_plane_ * nest_.size(2), t.scratch == nullptr && nest_.size() >= 65536,
+                      [&](std::int64_t block) { run_block(t, block); });
+    }
+
+private:
+    /// A constant is repeated along its row, and the end of a ragged result passes through a buffer.
+    [[nodiscard]] static std::int64_t room_for_a_row(const map_job& job, const loop_nest& nest,
+                                                     list<const tensor> tensors) noexcept {
+        std::int64_t room = 0;
+        for (int k = 0; k < nest.operands; ++k) {
+            if (nest.stride(0)[k] == 0) room += padded(nest.extent[0] * tensors[k].element_bytes);
+            if (k >= job.inputs && nest.extent[0] % job.granule != 0)
+                room += padded(job.granule * tensors[k].element_bytes);
+        }
+        return room;
+    }
+    [[nodiscard]] static std::int64_t padded(std::int64_t bytes) noexcept { return (bytes + 63) & -64; }
+
+    [[gnu::noinline]] void run_block(const tile& t, std::int64_t block) const {
+        alignas(64) char buffers[map_buffer_bytes];
+        char* at[most_map_operands];
+        std::int64_t stride[most_map_operands];
+        char* room = buffers;
+        const std::int64_t plane = nest_.rank == 2 ? 0 : block / blocks_per_plane_;
+        const std::int64_t first = (block - plane * blocks_per_plane_) * block_rows_;
+        const std::int64_t count = std::min(block_rows_, nest_.extent[1] - first), length = nest_.extent[0];
+        for (int k = 0; k < nest_.operands; ++k) {
+            stride[k] = nest_.stride(1)[k];
+            at[k] = nest_.starts[k].in(t) + first * stride[k] + (plane > 0 ? nest_.offset_at(k, plane, 2) : 0);
+            if (nest_.stride(0)[k] != 0) continue;
+            const std::int64_t row_bytes = padded(length * bytes_[k]), rows = stride[k] == 0 ? 1 : count;
+            for (std::int64_t i = 0; i < rows; ++i)
+                copy_run(room + i * row_bytes, bytes_[k], at[k] + i * stride[k], 0, length, bytes_[k]);
+            at[k] = std::exchange(room, room + rows * row_bytes);
+            stride[k] = stride[k] == 0 ? 0 : row_bytes;
+        }
+        if (length % job_.granule != 0) return run_ragged(at, stride, count, room);
+        job_.function({job_.parameters, at, stride, length, count, false, ~std::uint64_t{0}});
+    }
+
+    /// The last granule of a row overlaps the one before it. It comes first, since a result may replace an input.
+    [[gnu::noinline]] void run_ragged(char* const* at, const std::int64_t* stride, std::int64_t count,
+                                      char* room) const {
+        const std::int64_t length = nest_.extent[0], last = length - job_.granule;
+        char* ends[most_map_operands];
+        std::int64_t end_stride[most_map_operands];
+        for (int k = 0; k < nest_.operands; ++k) {
+            const bool is_result = k >= job_.inputs;
+            end_stride[k] = is_result ? padded(job_.granule * bytes_[k]) : stride[k];
+            ends[k] = is_result ? std::exchange(room, room + count * end_stride[k]) : at[k] + last * bytes_[k];
+        }
+        job_.function({job_.parameters, ends, end_stride, job_.granule, count, false, ~std::uint64_t{0}});
+        job_.function({job_.parameters, at, stride, length & -job_.granule, count, false, ~std::uint64_t{0}});
+        for (int k = job_.inputs; k < nest_.operands; ++k) {
+            for (std::int64_t i = 0; i < count; ++i) {
+                std::memcpy(at[k] + i * stride[k] + last * bytes_[k], ends[k] + i * end_stride[k],
+                            static_cast<std::size_t>(job_.granule * bytes_[k]));
+            }
+        }
+    }
+
+    map_job job_;
+    loop_nest nest_;
+    list<int> bytes_;
+    std::int64_t block_rows_, blocks_per_plane_;
+};
+
+}  // namespace ream::inline REAM_TARGET::detail::host

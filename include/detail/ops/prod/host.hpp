@@ -1,0 +1,14 @@
+// Long rows need no lanes for their product.
+#pragma once
+
+#include "../../host/matrix.hpp"
+#include "op.hpp"
+
+namespace ream::inline REAM_TARGET::detail::host {
+
+template <class T>
+struct tuned<entry_product_op<T>> : one_pass {};
+template <class T>
+struct tuned<other_factors_op<T>> : one_pass {};
+
+}  // namespace ream::inline REAM_TARGET::detail::host

@@ -1,0 +1,15 @@
+// The product of each matrix as elementwise loops and reductions, for a back end that shares a matrix among threads.
+#pragma once
+
+#include "op.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
+
+template <class T, class Space>
+struct rewrites_of<entry_product_op<T>, Space> {
+    static replacement spell_out(const node& n, list<const value> inputs) {
+        return {product_by_halves<T, Space>(inputs[0], n.parameters<entry_product_op<T>>().axes)};
+    }
+};
+
+}  // namespace ream::inline REAM_TARGET::detail
