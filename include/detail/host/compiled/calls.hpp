@@ -109,7 +109,7 @@ void convert_parts(const conversion& c, const running_pack& pack) noexcept {
                 near[l] = static_cast<R>(x);
             } else if (in_tile || (pack.stored >> l & 1) != 0) {
                 // Integers are statuses and positions. Any other is out of range, and stays so.
-                x = static_cast<Part>(std::is_same_v<Part, R> || std::abs(near[l]) < R(0x1p30) ? near[l] : R(-1));
+                x = static_cast<Part>(std::is_same_v<Part, R> || std::abs(near[l]) < R(0x1p30) ? near[l] : R(-0x1p30));
             }
         }
     }
