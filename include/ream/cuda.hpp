@@ -14,6 +14,7 @@
 #include "../detail/device_solvers/lbfgs.hpp"
 #include "../detail/ops/balanced_lu/cuda.hpp"
 #include "../detail/ops/cholesky/cuda.hpp"
+#include "../detail/ops/cumprod/cuda.hpp"
 #include "../detail/ops/cumsum/cuda.hpp"
 #include "../detail/ops/eig/cuda.hpp"
 #include "../detail/ops/eigh/cuda.hpp"
@@ -29,8 +30,10 @@
 #include "../detail/ops/row_swaps/cuda.hpp"
 #include "../detail/ops/scatter/cuda.hpp"
 #include "../detail/ops/solve_triangular/cuda.hpp"
+#include "../detail/ops/sort/cuda.hpp"
 #include "../detail/ops/svd/cuda.hpp"
 #include "../detail/ops/take/cuda.hpp"
+#include "../detail/ops/take_along/cuda.hpp"
 #include "../detail/ops/triangle/cuda.hpp"
 #include "cuda/transfer.hpp"
 

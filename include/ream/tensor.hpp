@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <concepts>
 #include <cstdint>
 #include <vector>
 
@@ -10,33 +11,46 @@
 
 namespace ream::inline REAM_TARGET {
 
+// Unlike other functions, `outer` and `cross` take wrong static extents too, and throw: programs rely on that.
+
 /// a bᵀ for columns, with no conjugation.
-template <column_vector A, column_vector B>
+template <matrix_expression A, matrix_expression B>
 auto outer(const A& a, const B& b) {
     detail::require_columns("outer", a.shape(), b.shape());
-    return a * transpose(b);
+    if constexpr (column_vector<A> && column_vector<B>) {
+        return a * transpose(b);
+    } else {
+        return with_extents<dynamic, dynamic>(a) * with_extents<dynamic, dynamic>(transpose(b));
+    }
 }
-REAM_REFUSE("ream::outer: a and b must be columns; transpose a row, or use kron",
-            (matrix_expression A, matrix_expression B), (!column_vector<A> || !column_vector<B>),
-            void outer(const A&, const B&));
 
-/// a × b for columns of three.
-template <has_extents<3, 1> A, has_extents<3, 1> B>
-auto cross(const A& a, const B& b) {
+/// a × b along an axis that has extent 3 in both. The other axes broadcast.
+template <matrix_expression A, matrix_expression B, std::integral Axis>
+auto cross(const A& a, const B& b, Axis axis) {
     using namespace detail;
     using T = common_t<A, B>;
     using space = space_of<A, B>;
+    const shape s = a.shape(), t = b.shape();
+    if (const int k = common_axis("cross", static_cast<std::int64_t>(axis), s, t);
+        extent(s, k) != 3 || extent(t, k) != 3)
+        fail("cross", "a and b must have extent 3 along the axis, but have shapes ", s, " and ", t);
+    (void)broadcast_operands("cross", s, t);
+    const term<T, space, any_tracked<A, B>> u(value_as<T, space>(a)), v(value_as<T, space>(b));
+    const index_list next{1, 2, 0}, previous{2, 0, 1};
+    return take(u, next, axis) * take(v, previous, axis) - take(u, previous, axis) * take(v, next, axis);
+}
+
+/// a × b for columns of three.
+template <matrix_expression A, matrix_expression B>
+auto cross(const A& a, const B& b) {
+    using namespace detail;
     require_columns("cross", a.shape(), b.shape());
     if (rows(a.shape()) != 3 || rows(b.shape()) != 3)
         fail("cross", "a and b must have 3 rows, but have shapes ", a.shape(), " and ", b.shape());
-    const term<T, space, any_tracked<A, B>> u(value_as<T, space>(a)), v(value_as<T, space>(b));
-    const index_list next{1, 2, 0}, previous{2, 0, 1};
-    return with_extents<known_of(A::static_rows, B::static_rows), known_of(A::static_cols, B::static_cols)>(
-        take(u, next, -2) * take(v, previous, -2) - take(u, previous, -2) * take(v, next, -2));
+    constexpr bool may_fit = has_extents<A, 3, 1> && has_extents<B, 3, 1>;
+    return with_extents<(may_fit ? known_of(A::static_rows, B::static_rows) : dynamic),
+                        (may_fit ? known_of(A::static_cols, B::static_cols) : dynamic)>(ream::cross(a, b, -2));
 }
-REAM_REFUSE("ream::cross: a and b must be columns of three; transpose a row, or take a block<3, 1>",
-            (matrix_expression A, matrix_expression B), (!has_extents<A, 3, 1> || !has_extents<B, 3, 1>),
-            void cross(const A&, const B&));
 
 /// The Kronecker product of each pair of matrices. The batch may have up to 4 axes.
 template <matrix_expression A, matrix_expression B>

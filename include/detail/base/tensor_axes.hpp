@@ -1,4 +1,4 @@
-// The shapes of tensor products and tensor systems.
+// The shapes of products along axes, and of tensor systems.
 #pragma once
 
 #include <cstdint>
@@ -15,6 +15,13 @@ inline void require_columns(const char* function, const shape& a, const shape& b
     require_matrices(function, "b", b);
     if (cols(a) != 1 || cols(b) != 1) fail(function, "a and b must be columns, but have shapes ", a, " and ", b);
     (void)common_batch(function, a, b, 1, 1);
+}
+
+/// An axis that two operands both have. Counted from the first, it would be another in each if their ranks differed.
+[[nodiscard]] inline int common_axis(const char* function, std::int64_t axis, const shape& a, const shape& b) {
+    if (axis >= 0 && a.rank() != b.rank())
+        fail(function, "shapes ", a, " and ", b, " differ in rank, so count axis ", axis, " from the end");
+    return internal_axis(function, axis, a.rank() < b.rank() ? a : b);
 }
 
 /// The axes of a shape with some of them moved to the end, in the order listed.

@@ -29,7 +29,7 @@ concept joinable = (Axis == -2 && static_joined(false, {Xs::static_cols...}) != 
 
 }  // namespace detail
 
-/// Joins a braced list, a range or a tuple of expressions along one of their axes.
+/// Joins a braced list, a range or a tuple of expressions along one of their axes. Batches broadcast.
 template <class Parts, std::integral Axis>
 auto concat(const Parts& parts, Axis axis) -> decltype(detail::join("", parts, 0, false)) {
     return detail::join("concat", parts, static_cast<std::int64_t>(axis), false);
@@ -52,7 +52,7 @@ requires(sizeof...(Xs) > 0 && detail::joinable<Axis, Xs...>) auto concat(const X
 REAM_REFUSE_EXPLICIT("ream::concat: <-2> needs parts with equal columns, and <-1> with equal rows",
                      (int Axis, matrix_expression... Xs), (!detail::joinable<Axis, Xs...>), concat(const Xs&...));
 
-/// Joins expressions of one shape along a new axis, which is `axis` of the result.
+/// Joins expressions along a new axis, which is `axis` of the result. Batches broadcast, and the rest must be equal.
 template <class Parts, std::integral Axis>
 auto stack(const Parts& parts, Axis axis) -> decltype(detail::join("", parts, 0, true)) {
     return detail::join("stack", parts, static_cast<std::int64_t>(axis), true);
@@ -64,6 +64,23 @@ auto stack(std::initializer_list<X> parts, Axis axis) {
 template <matrix_expression A, matrix_expression B, std::integral Axis>
 auto stack(const A& a, const B& b, Axis axis) {
     return stack(std::tie(a, b), axis);
+}
+
+/// Moves each entry `shift` places along an axis. Those that leave at one end come back at the other.
+template <matrix_expression X, std::integral Shift, std::integral Axis>
+auto roll(const X& x, Shift shift, Axis user_axis) {
+    using namespace detail;
+    using T = typename X::value_type;
+    const term<T, space_of<X>, X::tracked> given(value_as<T, space_of<X>>(x));
+    const shape s = given.shape();
+    const int axis = internal_axis("roll", static_cast<std::int64_t>(user_axis), s);
+    const std::int64_t n = extent(s, axis), rest = n > 0 ? static_cast<std::int64_t>(shift) % n : 0;
+    const std::int64_t moved = rest < 0 ? rest + n : rest;
+    const auto part = [&](std::int64_t start, std::int64_t length) {
+        return view_of(given, slice_recipe(s, axis, start, length));
+    };
+    return with_extents<X::static_rows, X::static_cols>(
+        moved == 0 ? given : concat(part(n - moved, moved), part(0, n - moved), user_axis));
 }
 
 /// Each column of x as a diagonal matrix.

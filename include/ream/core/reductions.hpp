@@ -4,9 +4,8 @@
 #include <algorithm>
 #include <concepts>
 #include <cstdint>
-#include <numeric>
-#include <utility>
 
+#include "../../detail/ops/cumprod/op.hpp"
 #include "../../detail/ops/cumsum/op.hpp"
 #include "../../detail/ops/norm/op.hpp"
 #include "../../detail/ops/prod/op.hpp"
@@ -95,6 +94,21 @@ auto norm(const X& x, Axis... axis) {
         term<R, space, X::tracked>(make_composite_node<space, X::tracked>(norm_op<T>{}, {length}, {input})));
 }
 
+/// Σ |x|², which unlike the square of `norm` takes no root. Integers give `double`.
+template <matrix_expression X, class... Axis>
+requires detail::optional_axis<Axis...>
+auto squared_norm(const X& x, Axis... axis) {
+    using namespace detail;
+    using T = inexact_t<typename X::value_type>;
+    const axis_set axes = reduced_axes("squared_norm", x.shape(), axis...);
+    if constexpr (is_complex<T>) {
+        const term<T, space_of<X>, X::tracked> z(value_as<T, space_of<X>>(x));
+        return as_reduced<Axis...>(reduce<lanes::add_fn, real_t<T>>(square(real(z)) + square(imag(z)), axes));
+    } else {
+        return as_reduced<Axis...>(reduce<lanes::add_fn, T>(square(cast<T>(x)), axes));
+    }
+}
+
 /// Whether some entry is not zero; false if there are none.
 template <matrix_expression X, class... Axis>
 requires detail::optional_axis<Axis...>
@@ -111,23 +125,26 @@ auto all(const X& x, Axis... axis) {
     return detail::as_reduced<Axis...>(detail::reduce<detail::lanes::minimum_fn, bool>(x, axes));
 }
 
+/// How many entries are not zero. NaN counts.
+template <matrix_expression X, class... Axis>
+requires detail::optional_axis<Axis...>
+auto count_nonzero(const X& x, Axis... axis) {
+    const auto axes = detail::reduced_axes("count_nonzero", x.shape(), axis...);
+    return detail::as_reduced<Axis...>(detail::reduce<detail::lanes::add_fn, std::int64_t>(cast<bool>(x), axes));
+}
+
 /// The position of the first NaN, or else of the first maximum. Without an axis it counts through each matrix by rows.
 template <matrix_expression X, class... Axis>
 requires detail::optional_axis<Axis...>
 auto argmax(const X& x, Axis... axis) {
-    using namespace detail;
-    using T = typename X::value_type;
-    using space = space_of<X>;
-    const term<T, space, X::tracked> values(value_as<T, space>(x));
-    const auto peak = extreme<lanes::maximum_fn>("argmax", values, axis...);
-    const axis_set axes = reduced_axes("argmax", x.shape(), axis...);
-    const result_type type{collapsed(x.shape(), ~axes), element_of<std::int64_t>};
-    const value positions = make_literal(type, bytes_of(type));
-    auto* first = reinterpret_cast<std::int64_t*>(storage_of(positions).layout.base);
-    std::iota(first, first + type.shape.size(), std::int64_t{0});
-    const auto candidates =
-        where(values == peak || isnan(values), term<std::int64_t, space, false>(positions), type.shape.size());
-    return as_reduced<Axis...>(reduce<lanes::minimum_fn, std::int64_t>(candidates, axes));
+    return detail::position_of_extreme<detail::lanes::maximum_fn>("argmax", x, axis...);
+}
+
+/// The position of the first NaN, or else of the first minimum, counted in the same way.
+template <matrix_expression X, class... Axis>
+requires detail::optional_axis<Axis...>
+auto argmin(const X& x, Axis... axis) {
+    return detail::position_of_extreme<detail::lanes::minimum_fn>("argmin", x, axis...);
 }
 
 /// Running sums along an axis, compensated for rounding. The shape stays.
@@ -136,12 +153,20 @@ auto cumsum(const X& x, Axis user_axis) {
     using namespace detail;
     const shape s = x.shape();
     const int axis = internal_axis("cumsum", static_cast<std::int64_t>(user_axis), s);
-    // The axis trades places with the rows, there and back.
-    axis_map swap;
-    std::swap(swap.driver[axis], swap.driver[row_axis]);
-    const shape swapped = shape_from(std::max(s.rank(), 2), [&](int k) { return extent(s, swap.driver[k]); });
-    return view_of<X::static_rows, X::static_cols>(
-        cumsum_of_columns<total_t<typename X::value_type>>(view_of(x, {swap, swapped}), false), {swap, s});
+    const auto columns = view_of(x, exchange_recipe(s, axis, row_axis, std::max(s.rank(), 2)));
+    return view_of<X::static_rows, X::static_cols>(cumsum_of_columns<total_t<typename X::value_type>>(columns, false),
+                                                   exchange_recipe(columns.shape(), axis, row_axis, s.rank()));
+}
+
+/// Running products along an axis, taken in order. The shape stays, and the derivatives are right at zeros too.
+template <matrix_expression X, std::integral Axis>
+auto cumprod(const X& x, Axis axis) {
+    using namespace detail;
+    using T = total_t<typename X::value_type>;
+    using space = space_of<X>;
+    const axis_as_rows along(internal_axis("cumprod", static_cast<std::int64_t>(axis), x.shape()), x.shape().rank());
+    return along.out<X::static_rows, X::static_cols>(
+        term<T, space, X::tracked>(cumprod_of_rows<T, space, X::tracked>(to_value<space>(along.in(cast<T>(x))))));
 }
 
 }  // namespace ream::inline REAM_TARGET

@@ -3,7 +3,6 @@
 
 #include <concepts>
 #include <cstdint>
-#include <type_traits>
 #include <utility>
 
 #include "../../detail/ops/scatter/op.hpp"
@@ -11,6 +10,35 @@
 #include "views.hpp"
 
 namespace ream::inline REAM_TARGET {
+namespace detail {
+
+/// So many listed positions are slices, which stay inside a tile, and whose cotangents share one buffer.
+inline constexpr std::int64_t most_slices = 32;
+
+[[nodiscard]] inline value literal_indices(const char* function, const index_list& indices, const shape& s, int axis) {
+    const result_type type{shape{indices.size()}, element_of<std::int64_t>};
+    value literal = make_literal(type, bytes_of(type));
+    auto* next = reinterpret_cast<std::int64_t*>(storage_of(literal).layout.base);
+    for (const auto i : indices) *next++ = checked_index(function, i, s, axis);
+    return literal;
+}
+
+template <class Space, class Indices>
+[[nodiscard]] value flat_indices(const Indices& indices) {
+    const auto wide = term<std::int64_t, Space, false>(signed_indices<Space>(indices));
+    return to_value<Space>(reshape(wide, shape{wide.shape().size()}));
+}
+
+/// The axes of the indices replace the given one.
+[[nodiscard]] inline shape shape_of_take(const shape& s, int axis, const shape& picks) {
+    return shape_from(s.rank() + picks.rank() - 1, [&](int k) {
+        return k < axis                  ? extent(s, k)
+               : k < axis + picks.rank() ? extent(picks, k - axis)
+                                         : extent(s, k + 1 - picks.rank());
+    });
+}
+
+}  // namespace detail
 
 /// The given positions of an axis, in order. They may repeat, and negative ones count from the end.
 template <matrix_expression X, std::integral Axis>
@@ -22,8 +50,6 @@ auto take(const X& x, const index_list& indices, Axis user_axis) {
     const value input = value_as<T, space>(x);
     const shape& s = input.shape();
     const int axis = internal_axis("take", static_cast<std::int64_t>(user_axis), s);
-    // A few slices stay inside a tile, and their cotangents share one buffer.
-    constexpr std::int64_t most_slices = 32;
     if (indices.size() > 0 && indices.size() <= most_slices) {
         pooled_vector<piece> slices;
         for (const auto i : indices) {
@@ -32,10 +58,7 @@ auto take(const X& x, const index_list& indices, Axis user_axis) {
         }
         return join_pieces<T, space, X::tracked>("take", std::move(slices), -1 - axis, false);
     }
-    const result_type type{shape{indices.size()}, element_of<std::int64_t>};
-    const value literal = make_literal(type, bytes_of(type));
-    auto* next = reinterpret_cast<std::int64_t*>(storage_of(literal).layout.base);
-    for (const auto i : indices) *next++ = checked_index("take", i, s, axis);
+    const value literal = literal_indices("take", indices, s, axis);
     return result(indexed_value<T, space, X::tracked, false>(input, literal, axis, indices.size()));
 }
 
@@ -44,18 +67,11 @@ template <matrix_expression X, matrix_expression Indices, std::integral Axis>
 auto take(const X& x, const Indices& indices, Axis user_axis) {
     using namespace detail;
     using T = typename X::value_type;
-    using I = typename Indices::value_type;
     using space = space_of<X, Indices>;
-    static_assert(std::is_integral_v<I> && !std::is_same_v<I, bool>, "ream: the indices of take must be integers");
     const shape s = x.shape(), picks = indices.shape();
     const int axis = internal_axis("take", static_cast<std::int64_t>(user_axis), s);
-    const shape whole = shape_from(s.rank() + picks.rank() - 1, [&](int k) {
-        return k < axis                  ? extent(s, k)
-               : k < axis + picks.rank() ? extent(picks, k - axis)
-                                         : extent(s, k + 1 - picks.rank());
-    });
-    const auto wide = term<std::int64_t, space, false>(signed_indices<space>(indices));
-    const value flat = to_value<space>(reshape(wide, shape{picks.size()}));
+    const shape whole = shape_of_take(s, axis, picks);
+    const value flat = flat_indices<space>(indices);
     return reshape(term<T, space, any_tracked<X, Indices>>(indexed_value<T, space, any_tracked<X, Indices>, false>(
                        value_as<T, space>(x), flat, axis, picks.size())),
                    whole);

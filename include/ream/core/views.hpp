@@ -50,6 +50,25 @@ auto diagonal(const X& x) {
                                                                                   detail::diagonal_recipe(x.shape()));
 }
 
+/// The diagonal that lies `offset` above the main one, or below it if negative. Beyond the matrix it is empty.
+template <matrix_expression X, std::integral Offset>
+auto diagonal(const X& x, Offset offset) {
+    detail::require_matrices("diagonal", "x", x.shape());
+    return detail::view_of<dynamic, 1>(x, detail::diagonal_recipe(x.shape(), static_cast<std::int64_t>(offset)));
+}
+
+/// Of each matrix, the entry in row i and column j, as a 1 x 1 matrix. Negative indices count from the end.
+template <matrix_expression X, std::integral Row, std::integral Col>
+auto entry(const X& x, Row i, Col j) {
+    using namespace detail;
+    const shape s = x.shape();
+    require_matrices("entry", "x", s);
+    view_recipe recipe{{}, with_matrix(s, 1, 1)};
+    recipe.map.start[row_axis] = checked_index("entry", static_cast<std::int64_t>(i), s, row_axis);
+    recipe.map.start[column_axis] = checked_index("entry", static_cast<std::int64_t>(j), s, column_axis);
+    return view_of<1, 1>(x, recipe);
+}
+
 /// Of each matrix, the `rows` x `cols` entries that start at (row, col).
 template <matrix_expression X>
 auto block(const X& x, std::int64_t row, std::int64_t col, std::int64_t rows, std::int64_t cols) {
@@ -96,6 +115,25 @@ auto unsqueeze(const X& x, Axis axis) {
     const shape s = x.shape();
     const int position = detail::internal_axis("unsqueeze", static_cast<std::int64_t>(axis), s.rank() + 1, s);
     return detail::view_of(x, detail::insert_axes(s, position, 1));
+}
+
+/// Drops an axis of extent 1.
+template <matrix_expression X, std::integral Axis>
+auto squeeze(const X& x, Axis axis) {
+    const shape s = x.shape();
+    const int dropped = detail::internal_axis("squeeze", static_cast<std::int64_t>(axis), s);
+    if (detail::extent(s, dropped) != 1)
+        detail::fail("squeeze", "axis ", static_cast<std::int64_t>(axis), " of shape ", s, " must have extent 1");
+    return detail::view_of(x, detail::index_recipe(s, dropped, 0));
+}
+
+/// Reverses the order along one axis.
+template <matrix_expression X, std::integral Axis>
+auto flip(const X& x, Axis user_axis) {
+    const shape s = x.shape();
+    const int axis = detail::internal_axis("flip", static_cast<std::int64_t>(user_axis), s);
+    const std::int64_t n = detail::extent(s, axis);
+    return detail::view_of<X::static_rows, X::static_cols>(x, detail::slice_recipe(s, axis, n - 1, n, -1));
 }
 
 /// (…, n) as (…, n, 1).

@@ -4,6 +4,7 @@
 #include <concepts>
 #include <cstdint>
 #include <limits>
+#include <numeric>
 #include <tuple>
 #include <type_traits>
 
@@ -87,6 +88,23 @@ template <class Function, class X, class... Axis>
     if (size_along(x.shape(), axes) == 0)
         fail(function, "shape ", x.shape(), " has no elements along the reduced axes");
     return as_reduced<Axis...>(reduce<Function, typename X::value_type>(x, axes));
+}
+
+/// Of the first NaN, or else of the first extreme, counted in row-major order through the reduced axes.
+template <class Function, class X, class... Axis>
+[[nodiscard]] auto position_of_extreme(const char* function, const X& x, Axis... axis) {
+    using T = typename X::value_type;
+    using space = space_of<X>;
+    const term<T, space, X::tracked> values(value_as<T, space>(x));
+    const auto peak = extreme<Function>(function, values, axis...);
+    const axis_set axes = reduced_axes(function, x.shape(), axis...);
+    const result_type type{collapsed(x.shape(), ~axes), element_of<std::int64_t>};
+    const value positions = make_literal(type, bytes_of(type));
+    auto* first = reinterpret_cast<std::int64_t*>(storage_of(positions).layout.base);
+    std::iota(first, first + type.shape.size(), std::int64_t{0});
+    const auto candidates =
+        where(values == peak || isnan(values), term<std::int64_t, space, false>(positions), type.shape.size());
+    return as_reduced<Axis...>(reduce<lanes::minimum_fn, std::int64_t>(candidates, axes));
 }
 
 }  // namespace ream::inline REAM_TARGET::detail

@@ -51,29 +51,53 @@ template <class T, class Space, bool Tracked, bool OntoFirst = false>
                         pieces);
 }
 
-/// Places parts end to end, along an existing axis or a new one, and returns the shape of the whole.
-[[nodiscard]] inline shape lay_end_to_end(const char* function, list<piece> parts, std::int64_t user_axis,
-                                          bool new_axis) {
-    if (parts.count == 0) fail(function, "there is nothing to join");
+/// The shape that all the parts broadcast to, with extent 1 along the `joined` axes. Only batches broadcast.
+[[nodiscard]] inline shape common_shape(const char* function, list<const piece> parts, axis_set joined) {
     const shape& first = parts[0].content.shape();
-    const int axis = internal_axis(function, user_axis, first.rank() + (new_axis ? 1 : 0), first);
+    shape common = collapsed(first, joined);
+    for (std::int64_t k = 0; k < parts.count; ++k) {
+        const shape &s = parts[k].content.shape(), own = collapsed(s, joined);
+        const auto clashes = [&](const shape& other) {
+            const axis_set fixed = matrix_axes | (long_axes(own) & long_axes(other));
+            return !same_rank_apart_from_batch(own, other) || (differing_axes(own, other) & fixed & ~joined) != 0;
+        };
+        for (std::int64_t earlier = 0; clashes(common); ++earlier) {
+            if (const shape& other = parts[earlier].content.shape(); clashes(other))
+                fail(function, "shapes ", other, " and ", s, joined == 0 ? " differ" : " differ off the joined axis");
+        }
+        if (joined >= only(s.rank())) fail(function, "a part of shape ", s, " lacks the joined axis");
+        common = broadcast(function, common, own);
+    }
+    return common;
+}
+
+/// Places parts end to end, along an existing axis or a new one, and returns the shape of the whole. `spread` gives
+/// a part the batch of the others.
+[[nodiscard]] inline shape lay_end_to_end(const char* function, list<piece> parts, std::int64_t user_axis,
+                                          bool new_axis, value (*spread)(const value&, const view_recipe&)) {
+    if (parts.count == 0) fail(function, "there is nothing to join");
+    const auto by_rank = [](const piece& a, const piece& b) {
+        return a.content.shape().rank() < b.content.shape().rank();
+    };
+    const shape highest = std::max_element(parts.begin(), parts.end(), by_rank)->content.shape();
+    const int axis = internal_axis(function, user_axis, highest.rank() + (new_axis ? 1 : 0), highest);
+    const shape common = common_shape(function, parts, new_axis ? 0 : only(axis));
+    const shape unit = new_axis ? insert_axes(common, axis, 1).shape : common;
     std::int64_t length = 0;
     for (piece& p : parts) {
-        const shape& s = p.content.shape();
-        if (new_axis ? s != first : collapsed(s, only(axis)) != collapsed(first, only(axis))) {
-            fail(function, "shapes ", first, " and ", s, new_axis ? " differ" : " differ off the joined axis");
-        }
-        if (new_axis) p.place = index_recipe(insert_axes(s, axis, 1).shape, axis, 0).map;
+        const shape s = new_axis ? common : with_extent(common, axis, extent(p.content.shape(), axis));
+        if (s != p.content.shape()) p.content = spread(p.content, {{}, s});
+        if (new_axis) p.place = index_recipe(unit, axis, 0).map;
         p.place.start[axis] = length;
         if (__builtin_add_overflow(length, new_axis ? 1 : extent(s, axis), &length))
             fail(function, "the joined extent overflows 64 bits, at a part of shape ", s);
     }
-    return with_extent(new_axis ? insert_axes(first, axis, 1).shape : first, axis, length);
+    return with_extent(unit, axis, length);
 }
 
 template <class T, class Space, bool Tracked>
 [[nodiscard]] auto join_pieces(const char* function, pooled_vector<piece> parts, std::int64_t axis, bool new_axis) {
-    const shape whole = lay_end_to_end(function, list_of(parts), axis, new_axis);
+    const shape whole = lay_end_to_end(function, list_of(parts), axis, new_axis, &view_value<T, Space, Tracked>);
     return term<T, Space, Tracked>(scatter_value<T, Space, Tracked>(whole, {false, false}, list_of(parts)));
 }
 

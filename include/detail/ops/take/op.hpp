@@ -33,6 +33,7 @@ template <class T, class Space, bool Tracked, bool Adds>
 template <class Space, class Indices>
 [[nodiscard]] value signed_indices(const Indices& indices) {
     using I = typename Indices::value_type;
+    static_assert(std::is_integral_v<I> && !std::is_same_v<I, bool>, "ream: indices must be integers");
     if constexpr (std::is_unsigned_v<I> && sizeof(I) == 8) {
         return value_as<std::int64_t, Space>(minimum(indices, lanes::largest<std::int64_t>));
     } else {

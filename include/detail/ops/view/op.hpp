@@ -34,6 +34,11 @@ template <std::int64_t Rows = dynamic, std::int64_t Cols = dynamic, class X>
     return term<T, space, X::tracked, Rows, Cols>(view_value<T, space, X::tracked>(value_as<T, space>(x), recipe));
 }
 
+/// Whether two shapes have one rank, or both hold matrices, whose batches need not have.
+[[nodiscard]] inline bool same_rank_apart_from_batch(const shape& a, const shape& b) noexcept {
+    return std::min(a.rank(), 2) == std::min(b.rank(), 2);
+}
+
 /// Inserts `count` axes of extent 1, the last of which becomes axis `position`.
 [[nodiscard]] inline view_recipe insert_axes(const shape& s, int position, int count) {
     view_recipe recipe{
@@ -70,11 +75,41 @@ template <std::int64_t Rows = dynamic, std::int64_t Cols = dynamic, class X>
     return recipe;
 }
 
-[[nodiscard]] inline view_recipe diagonal_recipe(const shape& s) {
-    view_recipe recipe{{}, with_matrix(s, std::min(rows(s), cols(s)), 1)};
+/// A positive offset is above the main diagonal.
+[[nodiscard]] inline view_recipe diagonal_recipe(const shape& s, std::int64_t offset = 0) {
+    const std::int64_t inside = std::clamp(offset, -rows(s), cols(s));
+    const std::int64_t row = std::max<std::int64_t>(-inside, 0), col = std::max<std::int64_t>(inside, 0);
+    view_recipe recipe{{}, with_matrix(s, std::min(rows(s) - row, cols(s) - col), 1)};
     recipe.map.driver[column_axis] = row_axis;
+    recipe.map.start[row_axis] = rows(recipe.shape) > 0 ? row : 0;
+    recipe.map.start[column_axis] = rows(recipe.shape) > 0 ? col : 0;
     return recipe;
 }
+
+/// Two axes trade places, in a view of the given rank.
+[[nodiscard]] inline view_recipe exchange_recipe(const shape& s, int a, int b, int rank) {
+    axis_map map;
+    std::swap(map.driver[a], map.driver[b]);
+    return {map, shape_from(rank, [&](int axis) { return extent(s, map.driver[axis]); })};
+}
+
+/// Lays one axis along the rows of matrices, for a kernel that works on each row, and lays its result back.
+class axis_as_rows {
+public:
+    axis_as_rows(int axis, int rank) noexcept : axis_(axis), rank_(rank) {}
+
+    template <class X>
+    [[nodiscard]] auto in(const X& x) const {
+        return view_of(x, exchange_recipe(x.shape(), axis_, column_axis, std::max(rank_, 2)));
+    }
+    template <std::int64_t Rows, std::int64_t Cols, class Y>
+    [[nodiscard]] auto out(const Y& y) const {
+        return view_of<Rows, Cols>(y, exchange_recipe(y.shape(), axis_, column_axis, rank_));
+    }
+
+private:
+    int axis_, rank_;
+};
 
 [[nodiscard]] inline view_recipe transpose_recipe(const char* function, const shape& s) {
     require_matrices(function, "x", s);

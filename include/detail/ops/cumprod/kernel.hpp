@@ -1,0 +1,28 @@
+// Running products along each row, and the recurrence that all their derivatives are made of.
+#pragma once
+
+#include "../../lanes/elementwise.hpp"
+#include "../../lanes/matrix.hpp"
+
+namespace ream::inline REAM_TARGET::detail::lanes {
+
+/// The rows are not empty.
+template <class V>
+REAM_INLINE void cumprod_of_row(matrix<V> x, matrix<V> y, index i) {
+    V product = x(i, 0);
+    y.set(i, 0, product);
+    for (index k = 1; k < x.cols; ++k) y.set(i, k, product = rounded_product(product, x(i, k)));
+}
+
+/// yₖ = bₖ + aₖ₋₁ yₖ₋₁, or backwards yₖ = bₖ + aₖ yₖ₊₁. The y are cotangents, so a zero passes exactly zero on.
+template <class V>
+REAM_INLINE void recurrence_of_row(matrix<V> a, matrix<V> b, matrix<V> y, index i, bool backwards) {
+    V carried(0);
+    for (index step = 0; step < b.cols; ++step) {
+        const index k = backwards ? b.cols - 1 - step : step;
+        carried = step == 0 ? b(i, k) : b(i, k) + scaled_fn::apply(carried, a(i, backwards ? k : k - 1));
+        y.set(i, k, carried);
+    }
+}
+
+}  // namespace ream::inline REAM_TARGET::detail::lanes
