@@ -50,7 +50,7 @@ constexpr std::array<bool, 8> calls_on = {requires(A a, B b){matmul(a, b);
 , requires(A a, B b) { where(a > 0, b, 1); }
 , requires(A a, B b) { solve(a, b); }
 , requires(A a) { cholesky(a); }
-, requires(A a, B b) { cross(a, b); }
+, requires(A a, B b) { dot(a, b); }
 , requires(A a, B b) { ream::concat<-1>(a, b); }
 , std::is_constructible_v<A, B>
 }
