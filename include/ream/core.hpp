@@ -30,6 +30,7 @@
 #include "../detail/ops/take_along/adjoint.hpp"
 #include "../detail/ops/triangle/adjoint.hpp"
 #include "../detail/ops/view/adjoint.hpp"
+#include "../detail/ops/with_status/adjoint.hpp"
 #include "core/array.hpp"
 #include "core/braced_lists.hpp"
 #include "core/check_grad.hpp"

@@ -100,6 +100,7 @@ BOOST_AUTO_TEST_CASE(an_index_out_of_range_fails_its_own_matrix) {
             const auto taken = [&](const expr& from) -> expr { return take_along_axis(from, place(indices), -1); };
             CHECK_THROWS(ream::linalg_error, "take_along_axis: 1 of 9 matrices failed; the first is [4], which has an",
                          fetch(taken(place(x))));
+            CHECK_CLOSE(status(taken(place(x))), 0, ream::array<int32_t>({9, 1, 1}, {0, 0, 0, 0, -5, 0, 0, 0, 0}));
             const ream::errstate quiet(ream::on_failure::nan);
             CHECK_CLOSE(taken(place(x)), 0, want);
             const auto kept = [&](const expr& from) -> expr { return where(isnan(taken(from)), 0, taken(from)); };

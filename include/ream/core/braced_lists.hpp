@@ -108,15 +108,16 @@ concept choice_1 = choice_2<N> && N >= 0;
 }  // namespace ream::inline REAM_TARGET::detail
 
 /// One overload of `matrix_of`. Of those that take a list, the one of the lowest `choice` is called.
-#define REAM_MATRIX_OF(choice, element, memory)                             \
-    template <class T = element, class Space = memory, int Choice = choice> \
-    requires detail::choice_##choice<Choice> auto matrix_of(                \
-        std::initializer_list<detail::braced_row<T, Space>> rows) {         \
-        return detail::matrix_of_rows(rows);                                \
+#define REAM_MATRIX_OF(choice, element, memory)                                                    \
+    template <class T = std::type_identity_t<element>, class Space = std::type_identity_t<memory>, \
+              int Choice = (choice)>                                                               \
+    requires detail::choice_##choice<Choice> auto matrix_of(                                       \
+        std::initializer_list<detail::braced_row<T, Space>> rows) {                                \
+        return detail::matrix_of_rows(rows);                                                       \
     }
 
 #define REAM_BRACED_JOIN(function, new_axis, element, memory)                                                          \
-    template <std::integral Axis, class T = element>                                                                   \
+    template <std::integral Axis, class T = std::type_identity_t<element>>                                             \
     auto function(const detail::braced_parts<element, memory>& list, Axis axis) {                                      \
         return detail::join_pieces<T, memory, true>(#function, list.parts, static_cast<std::int64_t>(axis), new_axis); \
     }

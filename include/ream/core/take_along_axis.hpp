@@ -7,6 +7,7 @@
 #include "../../detail/base/tensor_axes.hpp"
 #include "../../detail/ops/take/op.hpp"
 #include "../../detail/ops/take_along/op.hpp"
+#include "../../detail/ops/with_status/op.hpp"
 #include "views.hpp"
 
 namespace ream::inline REAM_TARGET {
@@ -18,6 +19,7 @@ auto take_along_axis(const X& x, const Indices& indices, Axis user_axis) {
     using namespace detail;
     using T = typename X::value_type;
     using space = space_of<X, Indices>;
+    constexpr bool tracked = any_tracked<X, Indices>;
     constexpr const char* name = "take_along_axis";
     const shape s = x.shape(), picks = indices.shape();
     const int axis = common_axis(name, static_cast<std::int64_t>(user_axis), s, picks);
@@ -35,17 +37,17 @@ auto take_along_axis(const X& x, const Indices& indices, Axis user_axis) {
         const std::int64_t count = extent(whole, axis == row_axis ? column_axis : row_axis);
         return to_value<space>(view_of(turned, {{}, with_extent(turned.shape(), row_axis, count)}));
     };
-    const failure_label label{name,
-                              axis < first_batch_axis
-                                  ? "has an index that is out of range"
-                                  : "has an index that is out of range, once the axis and the columns trade places"};
-    return along.out < Indices::static_rows == 1 ? dynamic : Indices::static_rows,
-           Indices::static_cols == 1
-               ? dynamic
-               : Indices::static_cols >
-                     (along_rows<T, space, any_tracked<X, Indices>, false>(
-                         label, in_rows(term<T, space, X::tracked>(value_as<T, space>(x))),
-                         in_rows(untracked<std::int64_t, space>(signed_indices<space>(indices))), extent(picks, axis)));
+    // Along a batch axis the kernel's matrices are not the user's, and neither are its statuses.
+    const bool keeps_matrices = axis < first_batch_axis;
+    const failure_label label{
+        name, keeps_matrices ? "has an index that is out of range"
+                             : "has an index that is out of range, once the axis and the columns trade places"};
+    const auto taken = along_rows<T, space, tracked, false>(
+        label, in_rows(term<T, space, tracked>(value_as<T, space>(x))),
+        in_rows(untracked<std::int64_t, space>(signed_indices<space>(indices))), extent(picks, axis));
+    value y = to_value<space>(along.out<dynamic, dynamic>(taken));
+    if (keeps_matrices) y = with_status<T, space, (tracked && is_inexact<T>)>(y, status_value(to_value<space>(taken)));
+    return term<T, space, tracked>(y);
 }
 
 }  // namespace ream::inline REAM_TARGET
