@@ -116,10 +116,10 @@ concept choice_1 = choice_2<N> && N >= 0;
         return detail::matrix_of_rows(rows);                                                       \
     }
 
-#define REAM_BRACED_JOIN(function, new_axis, element, memory)                                                          \
-    template <std::integral Axis, class T = std::type_identity_t<element>>                                             \
-    auto function(const detail::braced_parts<element, memory>& list, Axis axis) {                                      \
-        return detail::join_pieces<T, memory, true>(#function, list.parts, static_cast<std::int64_t>(axis), new_axis); \
+#define REAM_BRACED_JOIN(function, new_axis, element, memory)                                                         \
+    template <std::integral Axis, class T = std::type_identity_t<element>, bool NewAxis = (new_axis)>                 \
+    auto function(const detail::braced_parts<element, memory>& list, Axis axis) {                                     \
+        return detail::join_pieces<T, memory, true>(#function, list.parts, static_cast<std::int64_t>(axis), NewAxis); \
     }
 
 /// The overloads of `concat` or `stack` in one memory space.

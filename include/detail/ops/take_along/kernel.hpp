@@ -23,7 +23,7 @@ REAM_INLINE bool take_entry(matrix<V> x, matrix<std::int64_t> indices, matrix<V>
     } else if constexpr (plain_real<scalar_of<V>>) {
         y.set(i, k, poison<V>());
     } else {
-        y.set(i, k, largest<V>);
+        y.set(i, k, V{largest<V>});
     }
     return is_inside;
 }
