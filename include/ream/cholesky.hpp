@@ -22,6 +22,15 @@ auto cholesky(const A& a) {
 }
 REAM_REFUSE_UNLESS_SQUARE(cholesky);
 
+/// With `upper`, the upper triangular U with A = Uᴴ U, from the upper triangle of a.
+template <square_matrix A>
+auto cholesky(const A& a, triangle_kind triangle) {
+    if (!detail::reads_upper("cholesky", triangle)) return cholesky(a);
+    detail::require_square("cholesky", "a", a.shape());
+    // Aᵀ = Uᵀ (Uᵀ)ᴴ, so nothing is conjugated.
+    return detail::transposed_result(cholesky(transpose(a)));
+}
+
 /// The x with L Lᴴ x = b. Reads the lower triangle of l, and fails as `solve_triangular` does.
 template <matrix_expression L, matrix_expression B>
 requires detail::square_system<L, B>
@@ -39,5 +48,29 @@ auto cholesky_solve(const L& l, const B& b) {
         cholesky_solve_op<T>{}, {to_value<space>(x), status_value(to_value<space>(y))}, {factor, right}));
 }
 REAM_REFUSE_UNLESS_SYSTEM(cholesky_solve);
+
+/// The x with a x = b, given `cholesky(a, triangle)`. Reads that triangle of the factor.
+template <matrix_expression F, matrix_expression B>
+requires detail::square_system<F, B>
+auto cholesky_solve(const F& factor, const B& b, triangle_kind triangle) {
+    (void)detail::solution_shape("cholesky_solve", "the factor", factor.shape(), b.shape());
+    return cholesky_solve(detail::as_lower("cholesky_solve", "the factor", factor, triangle), b);
+}
+
+/// The x with x a = b, given `cholesky(a, triangle)`.
+template <matrix_expression F, matrix_expression B>
+requires detail::right_system<F, B>
+auto cholesky_solve(const F& factor, const B& b, triangle_kind triangle, from_right_t /*side*/) {
+    detail::require_right_system("cholesky_solve", "the factor", factor.shape(), b.shape());
+    // The transpose of a factor of A is the other factor of Aᵀ.
+    return detail::transposed_result(cholesky_solve(transpose(factor), transpose(b), triangle.transposed()));
+}
+REAM_REFUSE_UNLESS_RIGHT_SYSTEM(cholesky_solve, triangle_kind, from_right_t);
+
+/// The x with x L Lᴴ = b.
+template <matrix_expression L, matrix_expression B>
+requires detail::right_system<L, B>
+auto cholesky_solve(const L& l, const B& b, from_right_t side) { return cholesky_solve(l, b, lower, side); }
+REAM_REFUSE_UNLESS_RIGHT_SYSTEM(cholesky_solve, from_right_t);
 
 }  // namespace ream::inline REAM_TARGET

@@ -45,21 +45,24 @@ template <square_matrix A>
 }
 REAM_REFUSE_UNLESS_SQUARE(eigh);
 
+/// The same, from the `lower` or `upper` triangle.
+template <square_matrix A>
+[[nodiscard]] auto eigh(const A& a, triangle_kind triangle, on_tie tie = on_tie::fail) {
+    return eigh(detail::as_lower("eigh", "a", a, triangle), tie);
+}
+
 /// The eigenvalues of `eigh`, without the cost of the vectors unless a gradient needs them.
 template <square_matrix A>
 auto eigvalsh(const A& a) {
-    using namespace detail;
-    using T = inexact_t<typename A::value_type>;
-    using space = space_of<A>;
-    const shape s = a.shape();
-    require_square("eigvalsh", "a", s);
-    using values = term<real_t<T>, space, A::tracked, known_of(A::static_rows, A::static_cols), 1>;
-    const value input = value_as<T, space>(a);
-    const result_type column = result<real_t<T>>(with_matrix(s, rows(s), 1));
-    return values(
-        make_matrix_node<space, A::tracked>(eigvalsh_op<T>{{{"eigvalsh"}}}, {input}, {column}, {result<T>(s), column}));
+    return detail::hermitian_values("eigvalsh", a);
 }
 REAM_REFUSE_UNLESS_SQUARE(eigvalsh);
+
+/// The same, from the `lower` or `upper` triangle.
+template <square_matrix A>
+auto eigvalsh(const A& a, triangle_kind triangle) {
+    return eigvalsh(detail::as_lower("eigvalsh", "a", a, triangle));
+}
 
 /// A V = B V diag(w) for Hermitian A and positive definite B = L Lᴴ, of which the lower triangles are read.
 /// w is ascending, Vᴴ B V = I, and Lᴴ V has the phases of `eigh`.
@@ -81,6 +84,13 @@ REAM_REFUSE("ream::eigh: b must be square, and of the order of a",
             (matrix_expression A, matrix_expression B, class... Options),
             (square_matrix<A> && !detail::square_pair<A, B>), void eigh(const A&, const B&, const Options&...));
 
+/// The same, from the `lower` or `upper` triangles of both.
+template <matrix_expression A, matrix_expression B>
+requires detail::square_pair<A, B>
+[[nodiscard]] auto eigh(const A& a, const B& b, triangle_kind triangle, on_tie tie = on_tie::fail) {
+    return eigh(detail::as_lower("eigh", "a", a, triangle), detail::as_lower("eigh", "b", b, triangle), tie);
+}
+
 /// The eigenvalues of `eigh(a, b)`, without the cost of the vectors.
 template <matrix_expression A, matrix_expression B>
 requires detail::square_pair<A, B>
@@ -90,8 +100,16 @@ auto eigvalsh(const A& a, const B& b) {
     const auto w = eigvalsh(problem.standard);
     return typename pencil::values(detail::with_status(w, problem.status_with(w)));
 }
-REAM_REFUSE("ream::eigvalsh: b must be square, and of the order of a", (matrix_expression A, matrix_expression B),
-            (square_matrix<A> && !detail::square_pair<A, B>), void eigvalsh(const A&, const B&));
+REAM_REFUSE("ream::eigvalsh: b must be square, and of the order of a",
+            (matrix_expression A, matrix_expression B, class... Options),
+            (square_matrix<A> && !detail::square_pair<A, B>), void eigvalsh(const A&, const B&, const Options&...));
+
+/// The same, from the `lower` or `upper` triangles of both.
+template <matrix_expression A, matrix_expression B>
+requires detail::square_pair<A, B>
+auto eigvalsh(const A& a, const B& b, triangle_kind triangle) {
+    return eigvalsh(detail::as_lower("eigvalsh", "a", a, triangle), detail::as_lower("eigvalsh", "b", b, triangle));
+}
 
 }  // namespace REAM_TARGET
 }  // namespace ream

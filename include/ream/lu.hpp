@@ -20,6 +20,12 @@ inline constexpr row_pivoting partial_pivoting = row_pivoting::partial;
 /// The rows keep their order, and a zero pivot is a failure.
 inline constexpr row_pivoting no_pivoting = row_pivoting::none;
 
+struct with_adjoint_t {
+    REAM_PER_TARGET explicit with_adjoint_t() = default;
+};
+/// Asks `lu_solve` to solve with Aᴴ, from the factors of A.
+inline constexpr with_adjoint_t with_adjoint{};
+
 /// a = P L U, packed as `lu_factor` gives it.
 template <class Packed, class Pivots>
 struct lu_factors {
@@ -63,10 +69,10 @@ template <class A>
 }
 
 /// Checks factors that may come from anywhere, and gives their pivots.
-template <class T, class Space, class Packed, class Pivots>
-[[nodiscard]] value checked_pivots(const char* function, const lu_factors<Packed, Pivots>& factors) {
+template <class T, class Space, class Pivots>
+[[nodiscard]] value checked_pivots(const char* function, const shape& s, const Pivots& pivots) {
     static_assert(std::is_integral_v<typename Pivots::value_type>, "ream: the pivots of an LU must be integers");
-    const shape s = factors.lu.shape(), given = factors.pivots.shape();
+    const shape given = pivots.shape();
     require_matrices(function, "lu", s);
     require_matrices(function, "pivots", given);
     require_countable_rows<T>(function, s);
@@ -74,7 +80,7 @@ template <class T, class Space, class Packed, class Pivots>
     if (rows(given) != k || cols(given) != 1) {
         fail(function, "pivots must be ", k, " x 1 to match lu ", s, ", but has shape ", given);
     }
-    return value_as<std::int64_t, Space>(factors.pivots);
+    return value_as<std::int64_t, Space>(pivots);
 }
 
 /// Each member answers `status` with the given one, if there is one.
@@ -84,7 +90,7 @@ template <class Packed, class Pivots>
     using T = inexact_t<typename Packed::value_type>;
     using space = space_of<Packed, Pivots>;
     constexpr bool tracked = Packed::tracked;
-    const value pivots = checked_pivots<T, space>(label.caller, factors);
+    const value pivots = checked_pivots<T, space>(label.caller, factors.lu.shape(), factors.pivots);
     const std::int64_t m = rows(factors.lu.shape()), n = cols(factors.lu.shape()), k = std::min(m, n);
     const shape s = common_batch(label.caller, factors.lu.shape(), pivots.shape(), m, k);
     value l = make_matrix_node<space, tracked>(lu_unpack_op<T>{{label}}, {value_as<T, space>(factors.lu), pivots},
@@ -103,6 +109,33 @@ template <class Packed, class Pivots>
     using L = term<T, space, tracked, sm, sk>;
     using U = term<T, space, tracked, sk, sn>;
     return lu_result<P, L, U>{P(p), L(l), U(u)};
+}
+
+/// The x with P L U x = b, or with (P L U)ᵀ x = b.
+template <bool Transposed, class Packed, class Pivots, class B>
+[[nodiscard]] auto solve_with_lu(const Packed& lu, const Pivots& swaps, const B& b) {
+    using T = inexact_t<common_t<Packed, B>>;
+    using space = space_of<Packed, Pivots, B>;
+    constexpr bool tracked = any_tracked<Packed, B>;
+    using solution = term<T, space, tracked, known_of(Packed::static_rows, B::static_rows), B::static_cols>;
+    require_square("lu_solve", "lu", lu.shape());
+    const value pivots = checked_pivots<T, space>("lu_solve", lu.shape(), swaps);
+    const shape s = solution_shape("lu_solve", "lu", lu.shape(), b.shape());
+
+    const term<T, space, tracked> packed(value_as<T, space>(lu));
+    const term<T, space, tracked> right(view_value<T, space, tracked>(value_as<T, space>(b), {{}, s}));
+    constexpr failure_label singular{"lu_solve", "is singular"}, bad_swap{"lu_solve", bad_swap_reason};
+    if constexpr (Transposed) {
+        const auto y = substitute(singular, "lu", transpose(packed), right, lower);
+        const auto z = substitute(singular, "lu", transpose(packed), y, unit_upper);
+        const auto x = swap_rows(bad_swap, z, pivots, swap_order::undo);
+        return solution(with_status(x, first_failure<space>(z, y, x)));
+    } else {
+        const auto swapped = swap_rows(bad_swap, right, pivots, swap_order::apply);
+        const auto y = substitute(singular, "lu", packed, swapped, unit_lower);
+        const auto x = substitute(singular, "lu", packed, y, upper);
+        return solution(with_status(x, first_failure<space>(y, x, swapped)));
+    }
 }
 
 }  // namespace detail
@@ -133,26 +166,39 @@ auto lu(const A& a, row_pivoting pivoting = partial_pivoting) {
 template <matrix_expression Packed, matrix_expression Pivots, matrix_expression B>
 requires detail::square_system<Packed, B>
 auto lu_solve(const lu_factors<Packed, Pivots>& factors, const B& b) {
-    using namespace detail;
-    using T = inexact_t<common_t<Packed, B>>;
-    using space = space_of<Packed, Pivots, B>;
-    constexpr bool tracked = any_tracked<Packed, B>;
-    require_square("lu_solve", "lu", factors.lu.shape());
-    const value pivots = checked_pivots<T, space>("lu_solve", factors);
-    const shape s = solution_shape("lu_solve", "lu", factors.lu.shape(), b.shape());
-
-    const term<T, space, tracked> packed(value_as<T, space>(factors.lu));
-    const term<T, space, tracked> right(view_value<T, space, tracked>(value_as<T, space>(b), {{}, s}));
-    constexpr failure_label singular{"lu_solve", "is singular"};
-    const auto swapped = swap_rows({"lu_solve", bad_swap_reason}, right, pivots, swap_order::apply);
-    const auto y = substitute(singular, "lu", packed, swapped, unit_lower);
-    const auto x = substitute(singular, "lu", packed, y, upper);
-    return term<T, space, tracked, known_of(Packed::static_rows, B::static_rows), B::static_cols>(
-        with_status<T, space, tracked>(to_value<space>(x), first_failure<space>(y, x, swapped)));
+    return detail::solve_with_lu<false>(factors.lu, factors.pivots, b);
 }
 REAM_REFUSE("ream::lu_solve: the factors must be square, and b must have their rows; transpose b, or use lstsq",
+            (matrix_expression Packed, matrix_expression Pivots, matrix_expression B, class... Options),
+            (!detail::square_system<Packed, B>),
+            void lu_solve(const lu_factors<Packed, Pivots>&, const B&, const Options&...));
+
+/// The x with (P L U)ᴴ x = b.
+template <matrix_expression Packed, matrix_expression Pivots, matrix_expression B>
+requires detail::square_system<Packed, B>
+auto lu_solve(const lu_factors<Packed, Pivots>& factors, const B& b, with_adjoint_t /*form*/) {
+    return detail::solve_with_lu<true>(conj(factors.lu), factors.pivots, b);
+}
+
+/// The x with x P L U = b.
+template <matrix_expression Packed, matrix_expression Pivots, matrix_expression B>
+requires detail::right_system<Packed, B>
+auto lu_solve(const lu_factors<Packed, Pivots>& factors, const B& b, from_right_t /*side*/) {
+    detail::require_right_system("lu_solve", "lu", factors.lu.shape(), b.shape());
+    return detail::transposed_result(detail::solve_with_lu<true>(factors.lu, factors.pivots, transpose(b)));
+}
+REAM_REFUSE("ream::lu_solve: from the right, the factors must be square, and b must have their columns",
             (matrix_expression Packed, matrix_expression Pivots, matrix_expression B),
-            (!detail::square_system<Packed, B>), void lu_solve(const lu_factors<Packed, Pivots>&, const B&));
+            (!detail::right_system<Packed, B>),
+            void lu_solve(const lu_factors<Packed, Pivots>&, const B&, from_right_t));
+
+/// The x with x (P L U)ᴴ = b.
+template <matrix_expression Packed, matrix_expression Pivots, matrix_expression B>
+requires detail::right_system<Packed, B>
+auto lu_solve(const lu_factors<Packed, Pivots>& factors, const B& b, with_adjoint_t /*form*/, from_right_t /*side*/) {
+    detail::require_right_system("lu_solve", "lu", factors.lu.shape(), b.shape());
+    return detail::transposed_result(detail::solve_with_lu<false>(conj(factors.lu), factors.pivots, transpose(b)));
+}
 
 }  // namespace REAM_TARGET
 }  // namespace ream

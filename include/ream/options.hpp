@@ -20,6 +20,18 @@ inline constexpr triangle_kind upper{detail::lanes::part::upper, false};
 inline constexpr triangle_kind unit_lower{detail::lanes::part::lower, true};
 inline constexpr triangle_kind unit_upper{detail::lanes::part::upper, true};
 
+struct from_right_t {
+    REAM_PER_TARGET explicit from_right_t() = default;
+};
+/// Asks a solver for the x with x a = b.
+inline constexpr from_right_t from_right{};
+
+struct as_hermitian_t {
+    REAM_PER_TARGET explicit as_hermitian_t() = default;
+};
+/// Tells `pinv` and `matrix_rank` to read only the lower triangle, and the real part of the diagonal.
+inline constexpr as_hermitian_t as_hermitian{};
+
 enum class factor_mode { reduced, complete };
 
 /// The factors that A needs: with k = min(m, n), k columns of Q or U, and k rows of R or Vᴴ.

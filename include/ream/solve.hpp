@@ -34,6 +34,15 @@ requires detail::square_system<A, B>
 auto solve(const A& a, const B& b) { return detail::solve_as({"solve", "is singular"}, a, b); }
 REAM_REFUSE_UNLESS_SYSTEM(solve);
 
+/// The x with x a = b. It factors aᵀ, whose pivots a status counts.
+template <matrix_expression A, matrix_expression B>
+requires detail::right_system<A, B>
+auto solve(const A& a, const B& b, from_right_t /*side*/) {
+    detail::require_right_system("solve", "a", a.shape(), b.shape());
+    return detail::transposed_result(solve(transpose(a), transpose(b)));
+}
+REAM_REFUSE_UNLESS_RIGHT_SYSTEM(solve, from_right_t);
+
 /// A⁻¹. Fails as `solve` does.
 template <square_matrix A>
 auto inv(const A& a) {

@@ -68,4 +68,18 @@ template <class T, class Space, bool Tracked>
     return make_matrix_node<Space, Tracked>(eigh_op<T>{{{caller}}}, {a}, {column, square, anchors}, {square, column});
 }
 
+/// `eigvalsh`, for a function that reports failures under its own name.
+template <class A>
+[[nodiscard]] auto hermitian_values(const char* caller, const A& a) {
+    using T = inexact_t<typename A::value_type>;
+    using space = space_of<A>;
+    const shape s = a.shape();
+    require_square(caller, "a", s);
+    using values = term<real_t<T>, space, A::tracked, known_of(A::static_rows, A::static_cols), 1>;
+    const value input = value_as<T, space>(a);
+    const result_type column = result<real_t<T>>(with_matrix(s, rows(s), 1));
+    return values(
+        make_matrix_node<space, A::tracked>(eigvalsh_op<T>{{{caller}}}, {input}, {column}, {result<T>(s), column}));
+}
+
 }  // namespace ream::inline REAM_TARGET::detail
