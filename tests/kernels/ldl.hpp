@@ -7,4 +7,9 @@
     REAM_KERNEL(ldl_verdict_op<T>)  \
     REAM_KERNEL_AND_RULE(solve_block_diagonal_op<T>)
 
-REAM_FOR_EACH_TYPE(REAM_LDL_KERNELS)
+#define REAM_LDL_INSTANCES                             \
+    REAM_FOR_EACH_TYPE(REAM_LDL_KERNELS)               \
+    REAM_KERNEL_AND_RULE(ldl_op<test::cdouble, false>) \
+    REAM_KERNEL_AND_RULE(solve_block_diagonal_op<test::cdouble, false>)
+
+REAM_LDL_INSTANCES

@@ -1,5 +1,6 @@
 // With P and the blocks of D held constant, L⁻¹ Pᵀ dA P L⁻ᴴ = Ω D + dD + D Ωᴴ, where Ω = L⁻¹ dL lies below the blocks.
 // So Ā = P herm(L⁻ᴴ S L⁻¹) Pᵀ, where S is D̄ within the blocks, (Lᴴ L̄) D⁻¹ below them, and zero above them.
+// For a complex symmetric A it is P sym(L⁻ᴴ S conj(L)⁻¹) Pᵀ, with D⁻ᴴ in S.
 #pragma once
 
 #include "op.hpp"
@@ -7,9 +8,9 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-template <class T, class Space>
-struct rule<ldl_op<T>, Space> {
-    using op = ldl_op<T>;
+template <class T, bool Hermitian, class Space>
+struct rule<ldl_op<T, Hermitian>, Space> {
+    using op = ldl_op<T, Hermitian>;
 
     [[gnu::noinline]] static void apply(backward_step& step) {
         using matrices = lazy<T, dynamic, dynamic, Space>;
@@ -25,14 +26,15 @@ struct rule<ldl_op<T>, Space> {
         matrices s = d_bar;
         if (uses_l) {
             const matrices below = where(blocks, 0, product(lh, l_bar, {false, lanes::part::lower}));
-            // This is the term's conjugate transpose, which has the same Hermitian part.
-            const solve_block_diagonal_op<T> inverse{{{.caller = "ldl", .silent = true}}, true};
-            const matrices above = solve_block_diagonal(inverse, d, conj_transpose(below));
+            // This is the term's reflection, which has the same Hermitian or symmetric part.
+            const solve_block_diagonal_op<T, Hermitian> inverse{{{.caller = "ldl", .silent = true}}, true};
+            const matrices above =
+                solve_block_diagonal(inverse, adjoint_of_blocks<Hermitian>(d), reflected<Hermitian>(below));
             s = uses_d ? matrices(s + above) : above;
         }
         const auto half = substitute_silently(lh, s, unit_upper);
-        const auto a_bar =
-            hermitian_part(matmul(p, substitute_silently(lh, conj_transpose(half), unit_upper), transpose(p)));
+        const auto a_bar = symmetrised<Hermitian>(
+            matmul(p, substitute_silently(lh, reflected<Hermitian>(half), unit_upper), transpose(p)));
 
         const auto failed = untracked<bool, Space>(make_matrix_node<Space, false>(
             ldl_verdict_op<T>{}, {to_value<Space>(d), value_as<T, Space>(l_bar), value_as<T, Space>(d_bar)},

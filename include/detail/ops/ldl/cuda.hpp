@@ -7,34 +7,34 @@
 
 namespace ream::inline REAM_TARGET::detail::cuda {
 
-template <class T>
+template <class T, bool Hermitian>
 struct ldl_batch {
     batch<T> a, p, l, d;
 
-    [[nodiscard]] REAM_INLINE lanes::ldl_factors<lanes::lane<T, 1>> operator[](index item) const {
+    [[nodiscard]] REAM_INLINE lanes::ldl_factors<lanes::lane<T, 1>, Hermitian> operator[](index item) const {
         return {p[item], l[item], d[item]};
     }
 };
 
-template <class T>
+template <class T, bool Hermitian>
 struct ldl_start_thread {
-    ldl_batch<T> factors;
+    ldl_batch<T, Hermitian> factors;
 
     REAM_INLINE void operator()(index item, index i, index k) const { factors[item].start(factors.a[item], i, k); }
 };
 
-template <class T>
+template <class T, bool Hermitian>
 struct ldl_pivot_thread {
-    ldl_batch<T> factors;
+    ldl_batch<T, Hermitian> factors;
     index step;
 
     REAM_INLINE void operator()(index item) const { factors[item].eliminate(step); }
 };
 
 /// Counts rows and columns from the one after `step`.
-template <class T>
+template <class T, bool Hermitian>
 struct ldl_update_thread {
-    ldl_batch<T> factors;
+    ldl_batch<T, Hermitian> factors;
     index step;
 
     REAM_INLINE void operator()(index item, index i, index k) const {
@@ -44,32 +44,32 @@ struct ldl_update_thread {
     }
 };
 
-template <class T>
+template <class T, bool Hermitian>
 struct ldl_finish_thread {
-    ldl_batch<T> factors;
+    ldl_batch<T, Hermitian> factors;
     std::int32_t* status;
 
     REAM_INLINE void operator()(index item) const { status[item] = factors[item].finish(factors.a[item]); }
 };
 
-template <class T>
-struct lowering<ldl_op<T>> {
-    using slot = typename ldl_op<T>::slot;
+template <class T, bool Hermitian>
+struct lowering<ldl_op<T, Hermitian>> {
+    using slot = typename ldl_op<T, Hermitian>::slot;
 
     /// Beyond this each step is two launches over the whole batch, and each entry's update has its own thread.
     static constexpr index largest_per_thread = 32;
 
-    static void run(const ldl_op<T>& op, job& j) {
-        const ldl_batch<T> factors{operand<T>(j, slot::a), operand<T>(j, slot::p), operand<T>(j, slot::l),
-                                   operand<T>(j, slot::d)};
+    static void run(const ldl_op<T, Hermitian>& op, job& j) {
+        const ldl_batch<T, Hermitian> factors{operand<T>(j, slot::a), operand<T>(j, slot::p), operand<T>(j, slot::l),
+                                              operand<T>(j, slot::d)};
         const index n = factors.a.rows;
         if (n <= largest_per_thread) return thread_per_matrix::run(op, j);
-        for_each_element(j, n, n, ldl_start_thread<T>{factors});
+        for_each_element(j, n, n, ldl_start_thread<T, Hermitian>{factors});
         for (index step = 0; step < n; ++step) {
-            j.launch(j.items(), ldl_pivot_thread<T>{factors, step});
-            for_each_element(j, n - step - 1, n - step - 1, ldl_update_thread<T>{factors, step});
+            j.launch(j.items(), ldl_pivot_thread<T, Hermitian>{factors, step});
+            for_each_element(j, n - step - 1, n - step - 1, ldl_update_thread<T, Hermitian>{factors, step});
         }
-        j.launch(j.items(), ldl_finish_thread<T>{factors, statuses(j)});
+        j.launch(j.items(), ldl_finish_thread<T, Hermitian>{factors, statuses(j)});
     }
 };
 

@@ -1,4 +1,5 @@
 // A = P L D Lᴴ Pᵀ for one matrix, with the pivots of Bunch and Kaufman (1977) chosen as LAPACK chooses them.
+// For a complex symmetric A, read Lᵀ for Lᴴ.
 #pragma once
 
 #include "../../lanes/columns.hpp"
@@ -15,15 +16,16 @@ inline constexpr double pivot_threshold = 0.6403882032022076;
 
 /// The steps are separate so that a device can give each entry of a large matrix its own thread.
 /// Meanwhile l holds the rest of A in its lower triangle, and the finished rows of D Lᴴ in its upper one.
-template <class V>
+template <class V, bool Hermitian>
 struct ldl_factors {
+    using form = symmetry<V, Hermitian>;
     using R = real_of<V>;
 
     matrix<V> p, l, d;
 
     REAM_INLINE void start(matrix<V> a, index i, index j) const {
         p.set(i, j, V(i == j ? 1 : 0));
-        l.set(i, j, j < i ? a(i, j) : j == i ? V(real(a(i, i))) : V(0));
+        l.set(i, j, j < i ? a(i, j) : j == i ? V(form::diagonal(a(i, i))) : V(0));
         d.set(i, j, V(0));
     }
 
@@ -41,24 +43,24 @@ struct ldl_factors {
     REAM_PORTABLE void eliminate(index k) const {
         if (k > 0 && starts_pair(k - 1)) return;
         if (!bring_pivot(k)) {
-            const R pivot = real(l(k, k));
+            const auto pivot = form::diagonal(l(k, k));
             d.set(k, k, V(pivot));
             for (index i = k + 1; i < l.rows; ++i) {
                 const V entry = l(i, k);
-                l.set(k, i, conj(entry));
+                l.set(k, i, form::mirror(entry));
                 if (entry != V(0)) l.set(i, k, entry / pivot);
             }
             return;
         }
-        const pivot_pair<V> pair(real(l(k, k)), l(k + 1, k), real(l(k + 1, k + 1)));
+        const pivot_pair<V, Hermitian> pair(form::diagonal(l(k, k)), l(k + 1, k), form::diagonal(l(k + 1, k + 1)));
         take_pair(k);
         for (index i = k + 2; i < l.rows; ++i) {
-            V first = conj(l(i, k)), second = conj(l(i, k + 1));
+            V first = form::mirror(l(i, k)), second = form::mirror(l(i, k + 1));
             l.set(k, i, first);
             l.set(k + 1, i, second);
             pair.solve(first, second);
-            l.set(i, k, conj(first));
-            l.set(i, k + 1, conj(second));
+            l.set(i, k, form::mirror(first));
+            l.set(i, k + 1, form::mirror(second));
         }
     }
 
@@ -69,10 +71,10 @@ struct ldl_factors {
 
     /// Moves the 2 x 2 pivot at k from l to d.
     REAM_INLINE void take_pair(index k) const {
-        d.set(k, k, V(real(l(k, k))));
-        d.set(k + 1, k + 1, V(real(l(k + 1, k + 1))));
+        d.set(k, k, V(form::diagonal(l(k, k))));
+        d.set(k + 1, k + 1, V(form::diagonal(l(k + 1, k + 1))));
         d.set(k + 1, k, l(k + 1, k));
-        d.set(k, k + 1, conj(l(k + 1, k)));
+        d.set(k, k + 1, form::mirror(l(k + 1, k)));
         l.set(k + 1, k, V(0));
     }
 
@@ -91,7 +93,7 @@ struct ldl_factors {
             fill(p, poison<V>());
             fill(l, poison<V>());
             fill(d, poison<V>());
-            return hermitian_is_finite(a) ? static_cast<int>(k + 1) : status_not_finite;
+            return form::reads_finite(a) ? static_cast<int>(k + 1) : status_not_finite;
         }
         return 0;
     }
@@ -100,7 +102,7 @@ private:
     /// Moves the pivot to k, and tells whether it is 2 x 2.
     [[nodiscard]] REAM_INLINE bool bring_pivot(index k) const {
         constexpr auto alpha = static_cast<R>(pivot_threshold);
-        const R diagonal = abs(real(l(k, k)));
+        const R diagonal = abs1(form::diagonal(l(k, k)));
         const auto below = largest_in_column(l, k, k + 1);
         const R in_column = below.best;
         if (in_column == 0 || diagonal >= alpha * in_column) return false;
@@ -110,12 +112,12 @@ private:
             if (j != r) in_row = larger(in_row, abs1(j < r ? l(r, j) : l(j, r)));
         }
         if (diagonal > 0 && diagonal >= alpha * in_column * (in_column / in_row)) return false;
-        const bool pair = abs(real(l(r, r))) < alpha * in_row;
+        const bool pair = abs1(form::diagonal(l(r, r))) < alpha * in_row;
         interchange(pair ? k + 1 : k, r);
         return pair;
     }
 
-    /// Swaps rows and columns k and r >= k of the Hermitian matrix whose lower triangle l holds.
+    /// Swaps rows and columns k and r >= k of the matrix whose lower triangle l holds.
     REAM_INLINE void interchange(index k, index r) const {
         if (r == k) return;
         exchange_columns(p, k, r);
@@ -123,10 +125,10 @@ private:
         exchange_columns(l.block(r + 1, 0, l.rows - r - 1, l.cols), k, r);
         for (index j = k + 1; j < r; ++j) {
             const V kept = l(j, k);
-            l.set(j, k, conj(l(r, j)));
-            l.set(r, j, conj(kept));
+            l.set(j, k, form::mirror(l(r, j)));
+            l.set(r, j, form::mirror(kept));
         }
-        l.set(r, k, conj(l(r, k)));
+        l.set(r, k, form::mirror(l(r, k)));
         const V kept = l(k, k);
         l.set(k, k, l(r, r));
         l.set(r, r, kept);
@@ -134,9 +136,9 @@ private:
 };
 
 /// Reads the lower triangle of a. A positive status is the first pivot that overflows.
-template <class V>
+template <bool Hermitian, class V>
 [[gnu::noinline]] REAM_PORTABLE int ldl(matrix<V> a, matrix<V> p, matrix<V> l, matrix<V> d) {
-    const ldl_factors<V> f{p, l, d};
+    const ldl_factors<V, Hermitian> f{p, l, d};
     const index n = a.rows;
     f.start_all(a);
     for (index k = 0; k < n; ++k) {

@@ -9,33 +9,40 @@
 namespace ream::inline REAM_TARGET::detail::host {
 namespace lapack {
 REAM_FORTRAN_ROUTINE(hetrf, ssytrf, dsytrf, chetrf, zhetrf)
-}
+REAM_FORTRAN_ROUTINE(sytrf, ssytrf, dsytrf, csytrf, zsytrf)
+}  // namespace lapack
 
-template <class T>
-struct library<ldl_op<T>> {
-    using slot = typename ldl_op<T>::slot;
+template <class T, bool Hermitian>
+struct library<ldl_op<T, Hermitian>> {
+    using slot = typename ldl_op<T, Hermitian>::slot;
     using V = lanes::lane<T, 1>;
-    static constexpr const char* routine = is_complex<T> ? "hetrf" : "sytrf";
+    using form = lanes::symmetry<V, Hermitian>;
+    static constexpr const char* routine = is_complex<T> && Hermitian ? "hetrf" : "sytrf";
 
-    static bool accepts(const ldl_op<T>& /*op*/, const lanes::matrix_layout* m) {
+    static bool accepts(const ldl_op<T, Hermitian>& /*op*/, const lanes::matrix_layout* m) {
         return m[slot::a].rows >= (is_real<T> ? 128 : 32) && lapack::fits(m[slot::a]);
     }
 
-    static int run(const ldl_op<T>& /*op*/, const lanes::frame<V>& m) {
+    static int run(const ldl_op<T, Hermitian>& /*op*/, const lanes::frame<V>& m) {
         const auto a = m[slot::a], p = m[slot::p], l = m[slot::l], d = m[slot::d];
         // LAPACK inverts its pivots, which overflows for subnormal ones; the kernel divides, and has the last word.
-        if (lanes::hermitian_is_finite(a) && factorise(a, {p, l, d}) == 0) return 0;
-        return lanes::ldl(a, p, l, d);
+        if (form::reads_finite(a) && factorise(a, {p, l, d}) == 0) return 0;
+        return lanes::ldl<Hermitian>(a, p, l, d);
     }
 
 private:
-    static int factorise(lanes::matrix<V> a, const lanes::ldl_factors<V>& f) {
+    static int factorise(lanes::matrix<V> a, const lanes::ldl_factors<V, Hermitian>& f) {
         const lapack::dense<T> packed(0, a);
         const int n = packed.rows, work_size = 64 * n;
-        for (int i = 0; i < n; ++i) packed.view().set(i, i, V(lanes::real(a(i, i))));
+        for (int i = 0; i < n; ++i) packed.view().set(i, i, V(form::diagonal(a(i, i))));
         int* pivots = lapack::workspace<int>(1, n);
         int first_zero = 0;
-        lapack::hetrf<T>('L', n, packed.data, n, pivots, lapack::workspace<T>(2, work_size), work_size, &first_zero);
+        T* work = lapack::workspace<T>(2, work_size);
+        if constexpr (Hermitian) {
+            lapack::hetrf<T>('L', n, packed.data, n, pivots, work, work_size, &first_zero);
+        } else {
+            lapack::sytrf<T>('L', n, packed.data, n, pivots, work, work_size, &first_zero);
+        }
 
         f.start_all(packed.view());
         // LAPACK counts from 1, negates both entries of a pair, and leaves the columns before a swap as they were.

@@ -1,4 +1,4 @@
-// The factorisation of a Hermitian matrix that need not be definite.
+// The factorisation of a Hermitian matrix that need not be definite, or of a complex symmetric one.
 #pragma once
 
 #include "../matrix_op.hpp"
@@ -6,7 +6,7 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-template <class T>
+template <class T, bool Hermitian = true>
 struct ldl_op : matrix_op<T, true> {
     static constexpr const char* name = "ldl";
     enum slot : int { a, p, l, d };
@@ -16,7 +16,8 @@ struct ldl_op : matrix_op<T, true> {
         if constexpr (lanes::width_of<V> != 1 && is_real<T>) {
             return lanes::ldl_in_lanes(m[a], m[p], m[l], m[d]);
         } else {
-            return lanes::each_lane(m, [](const auto& one) { return lanes::ldl(one[a], one[p], one[l], one[d]); });
+            return lanes::each_lane(
+                m, [](const auto& one) { return lanes::ldl<Hermitian>(one[a], one[p], one[l], one[d]); });
         }
     }
 };

@@ -1,4 +1,5 @@
-// X = D⁻¹ B: B̄ = D⁻¹ X̄, and D̄ = -herm(B̄ Xᴴ) within D's blocks, from the rule for a solve (Giles 2008).
+// X = D⁻¹ B: B̄ = D⁻ᴴ X̄, and D̄ = -herm(B̄ Xᴴ) within D's blocks, from the rule for a solve (Giles 2008). A complex
+// symmetric D has the symmetric part instead.
 #pragma once
 
 #include "../solve_triangular/adjoint.hpp"
@@ -15,19 +16,37 @@ template <class T, class Space>
     return untracked<bool, Space>(to_value<Space>(below + transpose(below) + eye<T>(rows(d.shape())) != 0));
 }
 
-template <class T, class Space>
-struct rule<solve_block_diagonal_op<T>, Space> {
-    using op = solve_block_diagonal_op<T>;
+/// Dᴴ, for a D with the symmetry of A.
+template <bool Hermitian, class D>
+[[nodiscard]] auto adjoint_of_blocks(const D& d) {
+    if constexpr (Hermitian) {
+        return d;
+    } else {
+        return conj(d);
+    }
+}
+
+/// The part of X with the symmetry of A.
+template <bool Hermitian, class X>
+[[nodiscard]] auto symmetrised(const X& x) {
+    const lazy_like<X> shared = x;
+    return 0.5 * (shared + reflected<Hermitian>(shared));
+}
+
+template <class T, bool Hermitian, class Space>
+struct rule<solve_block_diagonal_op<T, Hermitian>, Space> {
+    using op = solve_block_diagonal_op<T, Hermitian>;
 
     [[gnu::noinline]] static void apply(backward_step& step) {
         const backward<T, Space> b(step);
         const auto d = b.input(op::d), x_bar = b.cotangent(op::x);
         // The solve keeps its label: a gradient evaluated without the value must still report a singular D.
-        const auto b_bar = zero_guard(solve_block_diagonal(b.template op<op>(), d, x_bar), x_bar);
+        const auto b_bar =
+            zero_guard(solve_block_diagonal(b.template op<op>(), adjoint_of_blocks<Hermitian>(d), x_bar), x_bar);
         b.add(op::b, b_bar);
         if (!b.wants(op::d)) return;
         const lazy<T, dynamic, dynamic, Space> d_bar =
-            hermitian_part(product(b_bar, conj_transpose(b.output(op::x)), {true}));
+            symmetrised<Hermitian>(product(b_bar, conj_transpose(b.output(op::x)), {true}));
         b.add(op::d, zero_guard(where(diagonal_blocks(d), d_bar, 0), x_bar));
     }
 };
