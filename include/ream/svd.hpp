@@ -5,11 +5,15 @@
 #include <limits>
 #include <optional>
 #include <tuple>
+#include <type_traits>
 
 #include "../detail/ops/pinv/adjoint.hpp"
 #include "../detail/ops/svd/cond_adjoint.hpp"
 #include "../detail/ops/truncation/adjoint.hpp"
+#include "../detail/ops/truncation/problem_op.hpp"
+#include "eigh.hpp"
 #include "norms.hpp"
+#include "solve.hpp"
 
 namespace ream {
 
@@ -24,6 +28,65 @@ struct svd_result {
 };
 
 inline namespace REAM_TARGET {
+namespace detail {
+
+template <class A, class... Options>
+[[nodiscard]] auto pseudo_inverse(const A& a, std::optional<double> rcond, const Options&... options) {
+    using T = inexact_t<typename A::value_type>;
+    using R = real_t<T>;
+    using space = space_of<A>;
+    using reals = term<R, space, false>;
+    using problem_type = rank_problem<A, Options...>;
+    const problem_type problem("pinv", a, rcond, options...);
+    // A Hermitian matrix needs these only for the gradient of a truncation.
+    const auto [u, s, vh] = decompose_singular("pinv", problem.unit());
+    value spectrum = to_value<space>(s);
+    if constexpr (problem_type::is_hermitian)
+        spectrum = make_eigh_node<T, space, false>("pinv", to_value<space>(problem.unit()));
+    const reals inverses(to_value<space>(where(problem.counts(reals(spectrum)), 1 / reals(spectrum), 0)));
+    value y, input = problem.input;
+    if constexpr (problem_type::is_hermitian) {
+        const auto v = untracked<T, space>(spectrum.sibling(eigh_op<T>::vectors));
+        y = to_value<space>(matmul(v, conj_transpose(v) * inverses) * problem.factor);
+    } else {
+        y = to_value<space>(conj_transpose(matmul(u, vh * inverses)) * problem.factor);
+    }
+    if constexpr (A::tracked) {
+        if (problem.cut.may_truncate()) {
+            const value rank = to_value<space>(sum(where(inverses != 0, R(1), R(0))));
+            const value least =
+                make_matrix_node<space, false>(least_kept_op<R>{{}, static_cast<R>(default_rcond<T>(a.shape()))},
+                                               {to_value<space>(s), rank}, {rank.type()});
+            const truncation<T, space> dropped{
+                {{}, "pinv", false}, input, input, value_as<T, space>(1), to_value<space>(u), to_value<space>(s),
+                to_value<space>(vh), least};
+            input = dropped.kept();
+        }
+    }
+    return term<T, space, A::tracked, A::static_cols, A::static_rows>(
+        make_composite_node<space, A::tracked>(pinv_op<T>{}, {y, problem.status_with(reals(spectrum))}, {input}));
+}
+
+template <class Kind>
+concept norm_through_inverse = std::is_same_v<Kind, frobenius_norm_t> || std::is_same_v<Kind, nuclear_norm_t> ||
+    std::is_same_v<Kind, one_norm_t> || std::is_same_v<Kind, minus_one_norm_t> ||
+    std::is_same_v<Kind, infinity_norm_t> || std::is_same_v<Kind, minus_infinity_norm_t>;
+
+/// A, brought near 1, which changes no condition number.
+template <class A>
+[[nodiscard]] auto scaled_for_cond(const A& a) {
+    using T = inexact_t<typename A::value_type>;
+    using space = space_of<A>;
+    using matrices = term<T, space, A::tracked>;
+    require_matrices("cond", "a", a.shape());
+    if (rows(a.shape()) == 0 || cols(a.shape()) == 0) {
+        fail("cond", "a must have a row and a column, but has shape ", a.shape());
+    }
+    const value input = value_as<T, space>(a);
+    return matrices(to_value<space>(matrices(input) * unit_factor<T, space>(input)));
+}
+
+}  // namespace detail
 
 /// A = U diag(s) Vᴴ, with s descending. In each row of Vᴴ, the first entry within 0.1% of the largest modulus is
 /// real and positive.
@@ -45,67 +108,94 @@ auto svdvals(const A& a) {
     return detail::singular_values("svdvals", a);
 }
 
+/// For `pinv` and `matrix_rank`: singular values up to x count as zero. x is a number, or 1 x 1 per matrix.
+template <detail::tolerance_amount X>
+[[nodiscard]] auto absolute_tolerance(const X& x) {
+    return detail::make_tolerance<detail::tolerance_kind::absolute>(x);
+}
+
+/// The same for those up to x s₀.
+template <detail::tolerance_amount X>
+[[nodiscard]] auto relative_tolerance(const X& x) {
+    return detail::make_tolerance<detail::tolerance_kind::relative>(x);
+}
+
 /// V diag(1 / s) Uᴴ over the singular values above rcond s₀. The default is ε max(m, n).
 template <matrix_expression A>
 auto pinv(const A& a, std::optional<double> rcond = {}) {
-    using namespace detail;
-    using T = inexact_t<typename A::value_type>;
-    using R = real_t<T>;
-    using space = space_of<A>;
-    const double cut = checked_rcond<T>("pinv", a.shape(), rcond), rounding = default_rcond<T>(a.shape());
-    value input = value_as<T, space>(a);
-    const auto factor = unit_factor<T, space>(input);
-    const auto [u, s, vh] = decompose_singular("pinv", untracked<T, space>(input) * factor);
-    const auto inverses = untracked<R, space>(to_value<space>(where(s > cut * leading_value(s), 1 / s, 0)));
-    const value y = to_value<space>(conj_transpose(matmul(u, vh * inverses)) * factor);
-    if constexpr (A::tracked) {
-        if (may_truncate<T>(a.shape(), rcond)) {
-            const value rank = to_value<space>(sum(where(inverses != 0, R(1), R(0))));
-            const value least = make_matrix_node<space, false>(least_kept_op<R>{{}, static_cast<R>(rounding)},
-                                                               {to_value<space>(s), rank}, {rank.type()});
-            const truncation<T, space> dropped{
-                {{}, "pinv", false}, input, input, value_as<T, space>(1), to_value<space>(u), to_value<space>(s),
-                to_value<space>(vh), least};
-            input = dropped.kept();
-        }
-    }
-    return term<T, space, A::tracked, A::static_cols, A::static_rows>(
-        make_composite_node<space, A::tracked>(pinv_op<T>{}, {y, status_value(to_value<space>(s))}, {input}));
+    return detail::pseudo_inverse(a, rcond);
 }
+
+/// With any of `absolute_tolerance(x)`, `relative_tolerance(x)` and `as_hermitian`. A value must exceed both
+/// tolerances, and the relative one defaults to 0 where the absolute one is positive.
+template <matrix_expression A, class... Options>
+requires detail::rank_options<Options...>
+auto pinv(const A& a, const Options&... options) { return detail::pseudo_inverse(a, {}, options...); }
 
 /// How many singular values exceed rcond s₀, 1 x 1 per matrix. The default is ε max(m, n). A failed matrix has -1.
 template <matrix_expression A>
 auto matrix_rank(const A& a, std::optional<double> rcond = {}) {
-    using namespace detail;
-    using T = inexact_t<typename A::value_type>;
-    using space = space_of<A>;
-    const double cut = checked_rcond<T>("matrix_rank", a.shape(), rcond);
-    const value input = value_as<T, space>(a);
-    const auto s = singular_values("matrix_rank", untracked<T, space>(input) * unit_factor<T, space>(input));
-    const value rank = to_value<space>(where(status(s) == 0, sum(s > cut * leading_value(s)), -1));
-    return term<std::int64_t, space, A::tracked, 1, 1>(
-        make_composite_node<space, false>(matrix_rank_op{}, {rank, status_value(to_value<space>(s))}, {}));
+    return detail::count_rank(a, rcond);
 }
+
+/// With the options of `pinv`.
+template <matrix_expression A, class... Options>
+requires detail::rank_options<Options...>
+auto matrix_rank(const A& a, const Options&... options) { return detail::count_rank(a, {}, options...); }
 
 /// The largest singular value over the smallest, 1 x 1 per matrix; infinity if the smallest is zero.
 template <matrix_expression A>
 auto cond(const A& a) {
     using namespace detail;
-    using T = inexact_t<typename A::value_type>;
-    using R = real_t<T>;
+    using R = real_t<inexact_t<typename A::value_type>>;
     using space = space_of<A>;
-    require_matrices("cond", "a", a.shape());
-    if (rows(a.shape()) == 0 || cols(a.shape()) == 0) {
-        fail("cond", "a must have a row and a column, but has shape ", a.shape());
-    }
-    const value input = value_as<T, space>(a);
-    const auto s = singular_values("cond", term<T, space, A::tracked>(input) * unit_factor<T, space>(input));
+    const auto s = singular_values("cond", scaled_for_cond(a));
     const value largest = to_value<space>(max(s)), smallest = to_value<space>(min(s));
     const auto top = untracked<R, space>(largest), bottom = untracked<R, space>(smallest);
     const value ratio = to_value<space>(where(bottom == 0, std::numeric_limits<R>::infinity(), top / bottom));
     return term<R, space, A::tracked, 1, 1>(make_composite_node<space, A::tracked>(
         cond_op<R>{}, {ratio, status_value(to_value<space>(s))}, {largest, smallest}));
 }
+
+/// The same, by the name of its norm.
+template <matrix_expression A>
+auto cond(const A& a, two_norm_t /*kind*/) {
+    return cond(a);
+}
+
+/// The smallest singular value over the largest; 0 if the smallest is zero.
+template <matrix_expression A>
+auto cond(const A& a, minus_two_norm_t /*kind*/) {
+    using namespace detail;
+    const auto s = singular_values("cond", scaled_for_cond(a));
+    // abs changes no value, and makes the gradient 0 at the kink where a singular value is.
+    const auto largest = max(s), smallest = min(abs(s));
+    return decltype(largest)(
+        with_status(where(largest == 0, 0, smallest / largest), status_value(to_value<space_of<A>>(s))));
+}
+
+/// ‖A‖ ‖A⁻¹‖ in any other norm; infinity if A is singular.
+template <square_matrix A, detail::norm_through_inverse Kind>
+auto cond(const A& a, Kind kind) {
+    using namespace detail;
+    using R = real_t<inexact_t<typename A::value_type>>;
+    using space = space_of<A>;
+    require_square("cond", "a", a.shape());
+    const auto unit = scaled_for_cond(a);
+    const auto inverse = invert_as({.caller = "cond", .silent = true}, unit);
+    const term<R, space, A::tracked> size(to_value<space>(norm(unit, kind))),
+        inverse_size(to_value<space>(norm(inverse, kind)));
+    const auto top = untracked<R, space>(to_value<space>(size)),
+               other = untracked<R, space>(to_value<space>(inverse_size));
+    const auto ratio =
+        fail_where(!all(isfinite(stop_gradient(unit))), {"cond"},
+                   where(isfinite(other), top * other, std::numeric_limits<R>::infinity()), status_not_finite);
+    return term<R, space, A::tracked, 1, 1>(make_composite_node<space, A::tracked>(
+        cond_op<R>{}, {to_value<space>(ratio), status_value(to_value<space>(ratio))},
+        {to_value<space>(size), to_value<space>(where(isfinite(other), 1 / inverse_size, 0))}));
+}
+REAM_REFUSE("ream::cond: a must be square for this norm; use two_norm or minus_two_norm",
+            (matrix_expression A, detail::norm_through_inverse Kind), !square_matrix<A>, void cond(const A&, Kind));
 
 }  // namespace REAM_TARGET
 }  // namespace ream
