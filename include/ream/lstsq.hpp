@@ -1,6 +1,7 @@
 // Least squares, of any shape and rank.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <tuple>
@@ -82,6 +83,33 @@ auto lstsq_fit(const A& a, const B& b, std::optional<double> rcond = {}) {
 REAM_REFUSE("ream::lstsq_fit: b must have the rows of a; transpose one of them",
             (matrix_expression A, matrix_expression B, class... Options), (!detail::same_rows<A, B>),
             void lstsq_fit(const A&, const B&, const Options&...));
+
+/// The powers 1, x, x², … of a column, side by side. By default there are as many as x has rows.
+template <column_vector X>
+auto vander(const X& x, std::optional<std::int64_t> columns = {}) {
+    using namespace detail;
+    using T = total_t<typename X::value_type>;
+    using space = space_of<X>;
+    using matrices = term<T, space, X::tracked>;
+    const shape s = x.shape();
+    require_matrices("vander", "x", s);
+    if (cols(s) != 1) fail("vander", "x must be columns, but has shape ", s);
+    const std::int64_t n = columns.value_or(rows(s));
+    if (n < 0) fail("vander", "the number of columns must not be negative, but is ", n);
+    value powers = value_as<T, space>(full<T>(with_matrix(s, rows(s), std::min<std::int64_t>(n, 1)), 1));
+    if (n > 1) {
+        // Each round doubles the powers from x on, by multiplying them by the last one.
+        value positive = value_as<T, space>(x);
+        for (std::int64_t done = 1; done < n - 1; done = cols(positive.shape())) {
+            const matrices known(positive);
+            const auto next =
+                block(known, 0, 0, rows(s), std::min(done, n - 1 - done)) * block(known, 0, done - 1, rows(s), 1);
+            positive = to_value<space>(concat(known, matrices(to_value<space>(next)), -1));
+        }
+        powers = to_value<space>(concat(matrices(powers), matrices(positive), -1));
+    }
+    return term<T, space, X::tracked, X::static_rows, dynamic>(powers);
+}
 
 }  // namespace REAM_TARGET
 }  // namespace ream

@@ -91,5 +91,29 @@ auto qr_pivoted(const A& a, qr_signs signs) {
     return qr_pivoted(a, reduced, signs);
 }
 
+/// The first n columns of H₁ … Hₖ, where Hⱼ = I - τⱼ vⱼ vⱼᴴ, as LAPACK's `geqrf` stores them: a is m x n, tau is k x 1,
+/// m >= n >= k, and vⱼ is column j of a below the diagonal, with 1 on it.
+template <matrix_expression A, column_vector Tau>
+auto householder_product(const A& a, const Tau& tau) {
+    using namespace detail;
+    using T = inexact_t<common_t<A, Tau>>;
+    using space = space_of<A, Tau>;
+    using matrices = term<T, space, any_tracked<A, Tau>>;
+    require_matrices("householder_product", "a", a.shape());
+    require_matrices("householder_product", "tau", tau.shape());
+    const std::int64_t m = rows(a.shape()), n = cols(a.shape()), k = rows(tau.shape());
+    if (m < n || n < k || cols(tau.shape()) != 1) {
+        fail("householder_product", "a must be m x n and tau k x 1, with m >= n >= k, but they have shapes ", a.shape(),
+             " and ", tau.shape());
+    }
+    (void)common_batch("householder_product", a.shape(), tau.shape(), m, n);
+    const matrices weights(value_as<T, space>(tau));
+    const matrices v(to_value<space>(tril(block(matrices(value_as<T, space>(a)), 0, 0, m, k), -1) + eye<T>(m, k)));
+    const auto weighted = matrices(to_value<space>(weights * conj_transpose(v)));
+    // The product is I - V S⁻¹ diag(τ) Vᴴ, where S is the unit upper triangle of diag(τ) Vᴴ V.
+    const auto solved = substitute_silently(matmul(weighted, v), block(weighted, 0, 0, k, n), unit_upper);
+    return with_extents<A::static_rows, A::static_cols>(matrices(to_value<space>(eye<T>(m, n) - matmul(v, solved))));
+}
+
 }  // namespace REAM_TARGET
 }  // namespace ream

@@ -1,0 +1,25 @@
+// A chain of products, in the order that needs the least arithmetic.
+#pragma once
+
+#include <array>
+
+#include "../detail/ops/matmul/chain_op.hpp"
+#include "core.hpp"
+
+namespace ream::inline REAM_TARGET {
+
+/// `matmul(a, rest…)`, bracketed to take the fewest multiplications over the whole batch.
+template <matrix_expression A, matrix_expression... Rest>
+requires(sizeof...(Rest) > 0 && detail::multipliable<A, Rest...>) auto multi_dot(const A& a, const Rest&... rest) {
+    using namespace detail;
+    using T = inexact_t<common_t<A, Rest...>>;
+    using space = space_of<A, Rest...>;
+    constexpr bool tracked = any_tracked<A, Rest...>;
+    const product_chain chain({value_as<T, space>(a), value_as<T, space>(rest)...});
+    return term<T, space, tracked, A::static_rows, std::array{Rest::static_cols...}.back()>(
+        chain.multiplied<term<T, space, tracked>>(0, sizeof...(Rest)));
+}
+REAM_REFUSE("ream::multi_dot: each matrix must have as many columns as the next has rows", (matrix_expression... Xs),
+            !detail::multipliable<Xs...>, void multi_dot(const Xs&...));
+
+}  // namespace ream::inline REAM_TARGET
