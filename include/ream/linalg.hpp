@@ -8,6 +8,7 @@
 #include "lstsq.hpp"
 #include "lu.hpp"
 #include "matrix_functions.hpp"
+#include "multi_dot.hpp"
 #include "qr.hpp"
 #include "svd.hpp"
 #include "sylvester.hpp"
