@@ -1,7 +1,7 @@
 // A chain of products, in the order that needs the least arithmetic.
 #pragma once
 
-#include <array>
+#include <tuple>
 
 #include "../detail/ops/matmul/chain_op.hpp"
 #include "core.hpp"
@@ -14,9 +14,10 @@ requires(sizeof...(Rest) > 0 && detail::multipliable<A, Rest...>) auto multi_dot
     using namespace detail;
     using T = inexact_t<common_t<A, Rest...>>;
     using space = space_of<A, Rest...>;
+    using Last = std::tuple_element_t<sizeof...(Rest), std::tuple<A, Rest...>>;
     constexpr bool tracked = any_tracked<A, Rest...>;
     const product_chain chain({value_as<T, space>(a), value_as<T, space>(rest)...});
-    return term<T, space, tracked, A::static_rows, std::array{Rest::static_cols...}.back()>(
+    return term<T, space, tracked, A::static_rows, Last::static_cols>(
         chain.multiplied<term<T, space, tracked>>(0, sizeof...(Rest)));
 }
 REAM_REFUSE("ream::multi_dot: each matrix must have as many columns as the next has rows", (matrix_expression... Xs),

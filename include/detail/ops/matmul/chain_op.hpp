@@ -25,7 +25,7 @@ public:
 
     /// The product of the factors from `first` to `last`, as expressions of type Matrices.
     template <class Matrices>
-    [[nodiscard]] value multiplied(std::size_t first, std::size_t last) const {  // NOLINT(misc-no-recursion)
+    [[nodiscard]] value multiplied(std::size_t first, std::size_t last) const {
         if (first == last) return factors_[first];
         const std::size_t split = runs_[first][last].split;
         const Matrices left(multiplied<Matrices>(first, split - 1)), right(multiplied<Matrices>(split, last));
