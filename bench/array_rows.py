@@ -117,6 +117,10 @@ class Library:
         values, vectors = self.xp.linalg.eig(a)
         return [values.real, values.imag, abs(vectors)]
 
+    def rotation_by(self, angle: Any) -> Any:
+        c, s = self.xp.cos(angle), self.xp.sin(angle)
+        return self.xp.concatenate([c, -s, s, c], axis=2).reshape(-1, 2, 2)
+
     def operations(self) -> Table:
         xp, linalg = self.xp, self.xp.linalg
         return {
@@ -169,6 +173,20 @@ class Library:
             "any": lambda a: (a > 2).any((1, 2)),
             "all": lambda a: (a < 2).all((1, 2)),
             "argmax": lambda a: a.reshape(len(a), -1).argmax(1),
+            **{name: getattr(xp, name) for name in ELEMENTWISE},
+            "squared_norm": lambda a: total(a * a),
+            "var": lambda a: xp.var(a, (1, 2), correction=0),
+            "stddev": lambda a: xp.std(a, (1, 2), correction=0),
+            "vector_norm": lambda a: linalg.vector_norm(a, ord=3, axis=(1, 2)),
+            "dot": lambda a, b: total(a * b),
+            "normalize": lambda a: a / linalg.vector_norm(a, axis=1, keepdims=True),
+            "cumprod": lambda a: a.cumprod(1),
+            "flip": lambda a: xp.flip(a, (2,)),
+            "roll": lambda a: xp.roll(a, 1, 2),
+            "argmin": lambda a: a.reshape(len(a), -1).argmin(1),
+            "count_nonzero": lambda a: xp.count_nonzero(a, (1, 2)),
+            "argsort": lambda a: xp.argsort(a, stable=True),
+            "matrix_of": self.rotation_by,
         }
 
     def differentiated(self) -> Table:
@@ -194,11 +212,15 @@ class Library:
         return rows
 
 
+ELEMENTWISE = (
+    *("tan", "asin", "acos", "atan", "sinh", "cosh", "asinh", "acosh", "atanh", "log2", "log10"),
+    *("floor", "ceil", "round", "trunc", "hypot", "logaddexp", "remainder", "copysign"),
+)
 OPERANDS = {"sylvester": 3} | dict.fromkeys(
     (
         *("matmul", "solve_triangular", "cholesky_solve", "solve", "lu_solve", "tensorsolve", "lstsq", "ldl_solve"),
         *("lyapunov", "discrete_lyapunov", "eigh_generalised", "eigvalsh_generalised"),
-        *("kron", "outer", "cross", "tensordot"),
+        *("kron", "outer", "cross", "tensordot", "dot"),
     ),
     2,
 )

@@ -43,6 +43,13 @@ class Draw:
     def near_one(self) -> Array:
         return np.exp(self.square() / self.n)
 
+    def between(self, low: float, high: float) -> Array:
+        return self.rng.uniform(low, high, (self.count, self.n, self.n))
+
+    def positions(self, rows: int, cols: int, end: int) -> Array:
+        """Whole numbers below `end`."""
+        return np.floor(self.rng.uniform(0, end, (self.count, rows, cols)))
+
     def covariance(self) -> Array:
         return gram(self.square())
 

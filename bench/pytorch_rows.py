@@ -59,6 +59,12 @@ TABLE = LIBRARY.table(
         "cross": partial(linalg.cross, dim=1),
         "softmax": lambda a: a.softmax(2),
         "log_softmax": lambda a: a.log_softmax(2),
+        **{name: getattr(torch, name) for name in ("erf", "erfc", "lgamma", "digamma")},
+        "cbrt": lambda a: a ** (1 / 3),
+        "sort": lambda a: a.sort(stable=True).values,
+        "take_along_axis": lambda a, i: a.gather(2, i.long()),
+        "scatter_add": lambda a, i, b: a.index_add(0, i.long().flatten(), b),
+        "eigvals": lambda a: abs(linalg.eigvals(a)).sum(1),
     },
     differentiated={
         "cholesky_solve": lambda t, b: torch.cholesky_solve(b, t.tril()),

@@ -175,6 +175,36 @@ def tensor_rows() -> Iterator[Row]:
         yield from operation(name, "tensor", SQUARE, None)
 
 
+def elementwise_rows() -> Iterator[Row]:
+    """Their time does not depend on the order, so one is enough."""
+    for operand, names in (
+        (Draw.square, ("atan", "sinh", "cosh", "asinh", "erf", "erfc")),
+        (lambda d: d.between(-0.95, 0.95), ("tan", "asin", "acos", "atanh")),
+        (lambda d: d.between(1.05, 20), ("acosh", "cbrt", "log2", "log10", "lgamma", "digamma")),
+    ):
+        for name in names:
+            yield from operation(name, "elementwise", each(operand), SQUARE, sizes=(8,))
+    for name in ("floor", "ceil", "round", "trunc"):
+        yield from operation(name, "elementwise", SQUARE, None, sizes=(8,))
+    for name in ("hypot", "logaddexp", "remainder", "copysign"):
+        yield from operation(name, "elementwise", TWO_SQUARES, None, sizes=(8,))
+
+
+def axis_rows() -> Iterator[Row]:
+    for name in ("squared_norm", "var", "stddev", "vector_norm"):
+        yield from operation(name, "axes", SQUARE, NUMBER)
+    yield from operation("dot", "axes", TWO_VECTORS, NUMBER)
+    yield from operation("normalize", "axes", VECTOR, VECTOR)
+    yield from operation("sort", "axes", SQUARE, SQUARE)
+    yield from operation("cumprod", "axes", each(Draw.near_one), SQUARE)
+    for name in ("flip", "roll", "argmin", "count_nonzero", "argsort"):
+        yield from operation(name, "axes", SQUARE, None)
+    yield from operation("take_along_axis", "axes", each(Draw.square, lambda d: d.positions(d.n, d.n, d.n)), None)
+    scattered = each(Draw.square, lambda d: d.positions(1, 1, d.count), Draw.square)
+    yield from operation("scatter_add", "axes", scattered, None)
+    yield from operation("matrix_of", "axes", NUMBER, each(lambda d: d.normal(2, 2)), sizes=(2,))
+
+
 def workload(
     name: str, inputs: Inputs, n: int, batches: tuple[int, ...], flops: float, invariants: Invariants = as_computed
 ) -> Row:
@@ -196,6 +226,5 @@ def whole_rows() -> Iterator[Row]:
     yield replace(workload("jacobian", Draw.sightings, 12, (4096,), counts.JACOBIAN), topic="derivatives")
 
 
-ROWS = {
-    row.name: row for rows in (whole_rows, factor_rows, spectral_rows, function_rows, tensor_rows) for row in rows()
-}
+TOPICS = (whole_rows, factor_rows, spectral_rows, function_rows, tensor_rows, elementwise_rows, axis_rows)
+ROWS = {row.name: row for rows in TOPICS for row in rows()}

@@ -283,3 +283,39 @@ inline void static_extents(const ream::array<double, 3, 1>& x) {
 }
 
 }  // namespace names
+
+namespace names {
+
+inline void special_functions(const ream::array<double>& a) {
+    use(ream::tan(a), ream::asin(a), ream::acos(a), ream::atan(a), ream::sinh(a), ream::cosh(a), ream::asinh(a));
+    use(ream::acosh(a), ream::atanh(a), ream::cbrt(a), ream::hypot(a, 1), ream::log2(a), ream::log10(a));
+    use(ream::logaddexp(1, a), ream::erf(a), ream::erfc(a), ream::lgamma(a), ream::digamma(a), ream::isinf(a));
+    use(ream::floor(a), ream::ceil(a), ream::round(a), ream::trunc(a), ream::remainder(a, 2), ream::copysign(1, a));
+    use(ream::arg(a));
+    const auto f = [](const ream::lazy<double>& x, const ream::lazy<double>& y) { return x * y; };
+    use(ream::jacobian(f, a, a), ream::hessian(f, a, a));
+}
+
+inline void axes_and_entries(const ream::array<double>& a) {
+    use(ream::squared_norm(a), ream::var(a, ream::variance_options{.correction = 1}), ream::stddev(a));
+    use(ream::argmin(a), ream::count_nonzero(a), ream::dot(a, a), ream::normalize(a));
+    use(ream::sort(a, 0, ream::sort_options{.descending = true}), ream::cumprod(a, 0), ream::flip(a, 0));
+    use(ream::roll(a, 1, 0), ream::squeeze(a, 0), ream::take_along_axis(a, ream::argsort(a, 0), 0));
+    use(ream::scatter_add(a, {0}, 1, 0), ream::matrix_of({{ream::entry(a, 0, 0), 1}}));
+    use(ream::diagonal(a, 1), ream::cross(a, a, -1), ream::concat({a, 2 * a}, 0));
+}
+
+inline void sides_and_tolerances(const ream::array<double>& a) {
+    use(ream::solve(a, a, ream::from_right_t(ream::from_right)), ream::cholesky(a, ream::upper));
+    use(ream::lu_solve(ream::lu_factor(a), a, ream::with_adjoint_t(ream::with_adjoint)), ream::eigh(a, ream::upper));
+    const auto symmetric = ream::ldl(a, ream::as_symmetric_t(ream::as_symmetric));
+    use(ream::symmetric_ldl_result{symmetric.p, symmetric.l, symmetric.d});
+    use(ream::matrix_rank(a, ream::absolute_tolerance(1e-9), ream::relative_tolerance(1e-6),
+                          ream::as_hermitian_t(ream::as_hermitian)));
+    use(ream::vector_norm(a, 3), norm(a, ream::minus_one_norm_t(ream::minus_one_norm)));
+    use(norm(a, ream::minus_two_norm_t(ream::minus_two_norm)));
+    use(norm(a, ream::minus_infinity_norm_t(ream::minus_infinity_norm)));
+    use(ream::multi_dot(a, a, a), ream::householder_product(a, diagonal(a)), ream::vander(diagonal(a)));
+}
+
+}  // namespace names
