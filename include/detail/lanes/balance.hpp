@@ -64,8 +64,8 @@ REAM_PORTABLE void equalise_norms(matrix<V> h, matrix<V> z, index_range rest) {
                 if (j != i) peak = larger(peak, larger(abs1(h(j, i)) * factor, abs1(h(i, j)) / factor));
             }
             if (!is_finite(peak)) continue;
+            for (index j = 0; j < z.rows; ++j) z.set(j, i, z(j, i) * factor);
             for (index j = 0; j < h.rows; ++j) {
-                z.set(j, i, z(j, i) * factor);
                 if (j == i) continue;
                 h.set(j, i, h(j, i) * factor);
                 h.set(i, j, h(i, j) / factor);
