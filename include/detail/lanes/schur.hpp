@@ -62,12 +62,13 @@ struct schur_reduction {
         }
     }
 
-    /// From Hessenberg form. False if an eigenvalue has not converged within LAPACK's cap.
-    [[nodiscard]] REAM_PORTABLE bool to_triangular(matrix<C> values) const {
+    /// From Hessenberg form. False if an eigenvalue has not converged within LAPACK's cap. For the first
+    /// `cautious_steps` on each eigenvalue, a small entry stays if dropping it would change a still smaller eigenvalue.
+    [[nodiscard]] REAM_PORTABLE bool to_triangular(matrix<C> values, index cautious_steps = 0) const {
         const index most_steps = 30 * (h.rows > 10 ? h.rows : 10);
         index steps = 0;
         for (index last = h.rows - 1; last >= 0;) {
-            const index first = split_above(last);
+            const index first = split_above(last, steps < cautious_steps);
             if (first + 1 < last) {
                 if (++steps > most_steps) return false;
                 chase_bulge(first, last, steps);
@@ -154,12 +155,21 @@ private:
         return q.image;
     }
 
+    /// Dropping c from [a b; c d] moves the eigenvalues by about b c / (a - d) (Ahues and Tisseur 1997).
+    [[nodiscard]] REAM_INLINE bool moves_an_eigenvalue(index k) const {
+        const V a = h(k - 1, k - 1), d = h(k, k);
+        if (abs1(h(k, k - 1)) <= negligible<V>) return false;
+        return sqrt(abs1(h(k - 1, k))) * sqrt(abs1(h(k, k - 1))) >
+               sqrt(epsilon<V> * abs1(a - d)) * sqrt(smaller(abs1(a), abs1(d)));
+    }
+
     /// The first row of the unreduced block that ends at `last`.
-    [[nodiscard]] REAM_INLINE index split_above(index last) const {
+    [[nodiscard]] REAM_INLINE index split_above(index last, bool cautious) const {
         for (index k = last; k > 0; --k) {
             R around = abs1(h(k - 1, k - 1)) + abs1(h(k, k));
             if (around == 0) around = (k > 1 ? abs1(h(k - 1, k - 2)) : 0) + (k < last ? abs1(h(k + 1, k)) : 0);
             if (abs1(h(k, k - 1)) > larger(epsilon<V> * around, negligible<V>)) continue;
+            if (cautious && moves_an_eigenvalue(k)) continue;
             h.set(k, k - 1, V(0));
             return k;
         }

@@ -14,20 +14,23 @@ namespace ream::inline REAM_TARGET::detail {
 /// The rule in complex arithmetic, which real input shares.
 template <class C, class Space>
 struct eig_adjoint {
-    static value of(const value& input, backward_step& step);
+    using op = eig_op<C>;
+
+    /// `pairs` is an output of the decomposition. A cotangent that the loss lacks is empty.
+    static value of(const value& input, const value& pairs, const value& of_values, const value& of_vectors);
+    /// For `eigvals`, whose `values` are in an order of their own.
+    static value of_values_alone(const value& input, const value& pairs, const value& values, const value& cotangent);
 };
 
 template <class C, class Space>
-value eig_adjoint<C, Space>::of(const value& input, backward_step& step) {
+value eig_adjoint<C, Space>::of(const value& input, const value& pairs, const value& of_values,
+                                const value& of_vectors) {
     using matrices = lazy<C, dynamic, dynamic, Space>;
-    using op = eig_op<C>;
-    const backward<C, Space> b(step);
-    const auto values = b.output(op::values), v = b.output(op::vectors);
-    const matrices vh = conj_transpose(v), y = invert_as({.caller = "eig", .silent = true}, v);
-    const matrices values_bar =
-        b.has_cotangent(op::values) ? matrices(b.cotangent(op::values)) : matrices(zeros<C>(values.shape()));
-    const matrices v_bar =
-        b.has_cotangent(op::vectors) ? matrices(b.cotangent(op::vectors)) : matrices(zeros<C>(v.shape()));
+    const char* const caller = pairs.producer().parameters<failure_label>().caller;
+    const term<C, Space, true> values(pairs.sibling(op::values)), v(pairs.sibling(op::vectors));
+    const matrices vh = conj_transpose(v), y = invert_as({.caller = caller, .silent = true}, v);
+    const matrices values_bar = of_values ? matrices(of_values) : matrices(zeros<C>(values.shape()));
+    const matrices v_bar = of_vectors ? matrices(of_vectors) : matrices(zeros<C>(v.shape()));
 
     const auto a = untracked<C, Space>(input), fixed_v = untracked<C, Space>(to_value<Space>(v));
     const result_type flag = result<bool>(with_matrix(v.shape(), 1, 1));
@@ -44,8 +47,8 @@ value eig_adjoint<C, Space>::of(const value& input, backward_step& step) {
 
     // Each step is a node of its own, so that both terms and every order share a few small kernels.
     matrices right = values_bar * vh;
-    if (b.has_cotangent(op::vectors)) {
-        const auto anchors = untracked<bool, Space>(to_value<Space>(b.template output<bool>(op::anchors)));
+    if (of_vectors) {
+        const auto anchors = untracked<bool, Space>(pairs.sibling(op::anchors));
         const matrices c = sum(matrices(transpose(vh) * v_bar), -2), along = real(c), across = c - along;
         const matrices turned = where(anchors, matrices(divided(across, v)), 0), stretched = v * along;
         const matrices g = matrices(v_bar - stretched) - turned;
@@ -56,12 +59,21 @@ value eig_adjoint<C, Space>::of(const value& input, backward_step& step) {
     const auto left = differentiated_as<C, Space>(
         ties.sibling(eig_ties_op<C>::left),
         to_value<Space>(
-            fail_where(defective, {"eig", "is defective, where a simple eigenvalue has only a first derivative"}, y)));
+            fail_where(defective, {caller, "is defective, where a simple eigenvalue has only a first derivative"}, y)));
     const value a_bar =
-        to_value<Space>(fail_where(failed, {"eig", "has repeated or defective eigenvalues, and so no derivative"},
+        to_value<Space>(fail_where(failed, {caller, "has repeated or defective eigenvalues, and so no derivative"},
                                    zero_guard(matmul(conj_transpose(left), right), values_bar, v_bar)));
     const value undefined = to_value<Space>(defective || any(tied && !eye<bool>(rows(v.shape())), -1));
     return with_undefined_entries<C, Space>(a_bar, to_value<Space>(v), value_as<C, Space>(values_bar), undefined);
+}
+
+template <class C, class Space>
+value eig_adjoint<C, Space>::of_values_alone(const value& input, const value& pairs, const value& values,
+                                             const value& cotangent) {
+    const value order = make_matrix_node<Space, false>(match_values_op<C>{}, {values, pairs.sibling(op::values)},
+                                                       {result<C>(input.shape())});
+    return of(input, pairs,
+              to_value<Space>(matmul(term<C, Space, true>(make_constant(order)), term<C, Space, true>(cotangent))), {});
 }
 
 template <class T, class Space>
@@ -69,12 +81,21 @@ struct rule<eig_op<T>, Space> {
     [[gnu::noinline]] static void apply(backward_step& step) {
         using C = std::complex<real_t<T>>;
         const backward<T, Space> b(step);
-        const value a = value_as<C, Space>(untracked<T, Space>(step.input(eig_op<T>::a)));
-        const term<C, Space, true> a_bar(eig_adjoint<C, Space>::of(a, step));
+        using op = eig_op<T>;
+        using adjoint = eig_adjoint<C, Space>;
+        const op& options = b.template op<op>();
+        const value a = value_as<C, Space>(untracked<T, Space>(step.input(op::a)));
+        const value values(step.n, step.n.output_at(op::values));
+        const value& values_bar = step.cotangents[values.output()];
+        const term<C, Space, true> a_bar(
+            options.values_only
+                ? adjoint::of_values_alone(a, make_eig_node<T, Space, true>({{{options.caller}}}, step.input(op::a)),
+                                           values, values_bar)
+                : adjoint::of(a, values, values_bar, step.cotangents[step.n.output_at(op::vectors)]));
         if constexpr (is_complex<T>) {
-            b.add(eig_op<T>::a, a_bar);
+            b.add(op::a, a_bar);
         } else {
-            b.add(eig_op<T>::a, real(a_bar));
+            b.add(op::a, real(a_bar));
         }
     }
 };

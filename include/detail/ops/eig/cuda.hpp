@@ -65,13 +65,14 @@ struct lowering<eig_op<T>> {
         const index n = operand<T>(j, slot::a).rows;
         if (suits_threads(n, j.whole_batch())) return thread_per_matrix::run(op, j);
 
-        const batch<T> a = checked_input<T>(j), vectors = packed<T>(j, n, n);
+        const batch<T> a = checked_input<T>(j), vectors = packed<T>(j, n, op.values_only ? 1 : n);
+        const cusolverEigMode_t mode = op.values_only ? CUSOLVER_EIG_MODE_NOVECTOR : CUSOLVER_EIG_MODE_VECTOR;
         const batch<C> values = packed<C>(j, n, 1);
         int* info = j.scratch<int>(j.items());
         const auto with_arguments = [&](index item, auto f) {
-            return f(j.handles().solver_options(), CUSOLVER_EIG_MODE_NOVECTOR, CUSOLVER_EIG_MODE_VECTOR, n,
-                     data_type<T>, a.native(item), n, data_type<C>, values.native(item), data_type<T>, nullptr, n,
-                     data_type<T>, vectors.native(item), n, data_type<T>);
+            return f(j.handles().solver_options(), CUSOLVER_EIG_MODE_NOVECTOR, mode, n, data_type<T>, a.native(item), n,
+                     data_type<C>, values.native(item), data_type<T>, nullptr, n, data_type<T>, vectors.native(item), n,
+                     data_type<T>);
         };
         const workspace w = with_arguments(0, [&](auto... arguments) {
             return j.workspace_for(REAM_CUDA_ROUTINE(cusolverDnXgeev_bufferSize), arguments...);
@@ -88,7 +89,7 @@ struct lowering<eig_op<T>> {
         const eig_batch<T> pairs{operand<C>(j, slot::values), operand<C>(j, slot::vectors),
                                  operand<bool>(j, slot::anchors)};
         copy_out(j, values, pairs.values);
-        for_each_element(j, 1, n, eig_unpack_thread<T>{pairs, vectors, statuses(j)});
+        if (!op.values_only) for_each_element(j, 1, n, eig_unpack_thread<T>{pairs, vectors, statuses(j)});
         j.launch(j.items(), eig_finish_thread<T>{pairs, statuses(j)});
     }
 };

@@ -81,7 +81,8 @@ REAM_PORTABLE void schur_eigenvectors(const schur_reduction<V>& schur, const eig
     }
 }
 
-/// Returns the status. The matrices of `schur`, and `column`, are workspaces.
+/// Returns the status. The matrices of `schur`, and `column`, are workspaces. If `pairs` has no room for vectors, Z is
+/// one row, which carries the units of the balancing.
 template <class V>
 [[gnu::noinline]] REAM_PORTABLE int eig(matrix<V> a, const eigenpairs<real_of<V>>& pairs,
                                         const schur_reduction<V>& schur, matrix<complex_of<V>> column) {
@@ -90,8 +91,9 @@ template <class V>
     const index n = a.rows;
     const matrix<V> h = schur.h;
     copy(a, h);
-    for (index i = 0; i < n; ++i) {
-        for (index j = 0; j < n; ++j) schur.z.set(i, j, V(i == j ? 1 : 0));
+    const bool values_only = pairs.vectors.rows == 0;
+    for (index i = 0; i < schur.z.rows; ++i) {
+        for (index j = 0; j < n; ++j) schur.z.set(i, j, V(i == j || values_only ? 1 : 0));
     }
     const index_range rest = isolate_eigenvalues(h, schur.z);
     equalise_norms(h, schur.z, rest);
@@ -105,9 +107,10 @@ template <class V>
         for (index j = 0; j < n; ++j) h.set(i, j, h(i, j) * shrink);
     }
 
-    schur.to_hessenberg(rest);
-    if (!schur.to_triangular(pairs.values)) return pairs.finish(status_not_converged);
-    schur_eigenvectors(schur, pairs, column);
+    const schur_reduction<V> reduction{h, schur.z.block(0, 0, pairs.vectors.rows, n)};
+    reduction.to_hessenberg(rest);
+    if (!reduction.to_triangular(pairs.values)) return pairs.finish(status_not_converged);
+    if (!values_only) schur_eigenvectors(schur, pairs, column);
     for (index j = 0; j < n; ++j) pairs.values.set(j, 0, pairs.values(j, 0) * scale);
     return pairs.finish(0);
 }

@@ -22,19 +22,20 @@ struct library<eig_op<T>> {
         return m[op::a].rows >= 48 && lapack::fits(m[op::a]);
     }
 
-    static int run(const eig_op<T>& /*op*/, const lanes::frame<V>& m) {
+    static int run(const eig_op<T>& options, const lanes::frame<V>& m) {
         const auto pairs = op::pairs_in(m);
         if (!lanes::all_finite(m[op::a])) return pairs.finish(status_not_finite);
-        const lapack::dense<T> a(0, m[op::a]), vectors(1, m[op::a].rows, m[op::a].rows);
+        const lapack::dense<T> a(0, m[op::a]), vectors(1, m[op::a].rows, options.values_only ? 1 : m[op::a].rows);
+        const char job = options.values_only ? 'N' : 'V';
         const int n = a.rows;
         R* reals = lapack::workspace<R>(2, 2 * std::int64_t{n});
         int unconverged = 0;
         const auto geev = [&](T* work, int size) {
             if constexpr (is_complex<T>) {
-                lapack::geev<T>('N', 'V', n, a.data, n, pairs.values.data, vectors.data, 1, vectors.data, n, work, size,
+                lapack::geev<T>('N', job, n, a.data, n, pairs.values.data, vectors.data, 1, vectors.data, n, work, size,
                                 reals, &unconverged);
             } else {
-                lapack::geev<T>('N', 'V', n, a.data, n, reals, reals + n, vectors.data, 1, vectors.data, n, work, size,
+                lapack::geev<T>('N', job, n, a.data, n, reals, reals + n, vectors.data, 1, vectors.data, n, work, size,
                                 &unconverged);
             }
         };

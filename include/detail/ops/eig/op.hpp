@@ -1,9 +1,13 @@
 // The eigenvalues and eigenvectors of general matrices.
 #pragma once
 
+#include <complex>
+#include <tuple>
+
 #include "../matrix_op.hpp"
 #include "kernel.hpp"
 #include "left_vectors.hpp"
+#include "matching.hpp"
 #include "ties.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
@@ -15,6 +19,10 @@ struct eig_op : matrix_op<T, true> {
     static constexpr const char* name = "eig";
     /// The last three are workspaces: two of T, as large as A, and a complex column.
     enum slot : int { a, values, vectors, anchors, schur_form, schur_vectors, column };
+    /// Then `vectors` and `anchors` are empty, and `schur_vectors` is a column.
+    bool values_only = false;
+
+    [[nodiscard]] auto key() const noexcept { return std::tuple(values_only); }
 
     /// The outputs among the operands of one matrix.
     template <class Operands>
@@ -28,6 +36,29 @@ struct eig_op : matrix_op<T, true> {
             return lanes::eig<V>(one[a], pairs_in(one),
                                  {one.workspace(schur_form), one.workspace(schur_vectors).transposed()},
                                  one.template as<C>(column));
+        });
+    }
+};
+
+template <class T, class Space, bool Tracked>
+[[nodiscard]] value make_eig_node(const eig_op<T>& op, const value& a) {
+    using C = std::complex<real_t<T>>;
+    const shape s = a.shape(), column = with_matrix(s, rows(s), 1), vectors = op.values_only ? with_matrix(s, 0, 0) : s;
+    return make_matrix_node<Space, Tracked>(op, {a}, {result<C>(column), result<C>(vectors), result<bool>(vectors)},
+                                            {result<T>(s), result<T>(op.values_only ? column : s), result<C>(column)});
+}
+
+/// `lanes::match_values`.
+template <class T>
+struct match_values_op : matrix_op<T> {
+    static constexpr const char* name = "match_values";
+    enum slot : int { from, to, permutation };
+
+    template <class Lanes>
+    REAM_INLINE void operator()(const lanes::frame<Lanes>& m) const {
+        (void)lanes::each_lane(m, [](const lanes::lane_operands<Lanes>& one) {
+            lanes::match_values(one[from], one[to], one[permutation]);
+            return 0;
         });
     }
 };

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <tuple>
 
-#include "../../../ream/core/matmul.hpp"
 #include "../../lanes/each_lane.hpp"
+#include "../schur/basis_op.hpp"
 #include "graded.hpp"
 #include "refinement.hpp"
 #include "schur_op.hpp"
@@ -98,11 +98,7 @@ struct sylvester_op : composite_op<T, true> {
 template <class T, class Space, bool Tracked>
 [[nodiscard]] value solve_by_schur(const failure_label& label, lanes::sylvester_kind equation, const schur_factors& a,
                                    const schur_factors& b, const value& status, const value& c) {
-    const auto between = [](const value& left, const value& middle, const value& right) {
-        using matrices = term<T, Space, false>;
-        return to_value<Space>(matmul(matrices(left), matrices(middle), matrices(right)));
-    };
-    const value turned = between(a.inverse, c, b.vectors);
+    const value turned = product_between<T, Space>(a.inverse, c, b.vectors);
     const shape s = turned.shape();
     const value y = make_matrix_node<Space, false>(
         triangular_sylvester_op<T>{{{.caller = label.caller, .silent = true}}, equation},
@@ -110,7 +106,7 @@ template <class T, class Space, bool Tracked>
     const value x = make_matrix_node<Space, false>(
         refine_sylvester_op<T>{{label}, equation},
         {a.matrix, a.triangle, a.vectors, a.inverse, b.matrix, b.triangle, b.vectors, b.inverse, c,
-         between(a.vectors, y, b.inverse), status_value(y)},
+         product_between<T, Space>(a.vectors, y, b.inverse), status_value(y)},
         {result<T>(s)}, {result<T>(with_matrix(s, 2 * rows(s) + 2, cols(s) + 4)), result<T>(s)});
     return make_composite_node<Space, Tracked>(
         sylvester_op<T>{{}, label, equation}, {x, status_value(x)},
