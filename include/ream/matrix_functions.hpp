@@ -1,4 +1,4 @@
-// Functions of a matrix: of a Hermitian one, and the exponential and powers of any.
+// Functions of a matrix: of a Hermitian one, and the exponential, logarithm, square root and powers of any.
 #pragma once
 
 #include <cmath>
@@ -11,6 +11,8 @@
 #include "../detail/ops/expm/lapack.hpp"
 #include "../detail/ops/funmh/adjoint.hpp"
 #include "../detail/ops/hermitian_function/adjoint.hpp"
+#include "../detail/ops/principal/adjoint.hpp"
+#include "../detail/ops/schur/lapack.hpp"
 #include "eigh.hpp"
 #include "lu.hpp"
 #include "polar.hpp"
@@ -93,6 +95,34 @@ auto expm(const A& a) {
     return term<T, space, A::tracked, n, n>(make_expm_node<T, space, A::tracked>({{{"expm"}}, false}, input, input));
 }
 REAM_REFUSE_UNLESS_SQUARE(expm);
+
+/// The principal square root, whose eigenvalues lie in the right half plane. It is real for real a, which fails if it
+/// has a negative eigenvalue. A zero eigenvalue must not be defective.
+template <square_matrix A>
+auto sqrtm(const A& a) {
+    const char* const reason =
+        detail::is_complex<typename A::value_type>
+            ? "has a defective eigenvalue that is zero or negative to working precision, and so no principal square "
+              "root"
+            : "has a negative or a defective zero eigenvalue, to working precision, and so no real principal square "
+              "root; a complex matrix may have negative eigenvalues";
+    return detail::principal_function({"sqrtm", reason}, detail::lanes::principal_kind::root, a);
+}
+REAM_REFUSE_UNLESS_SQUARE(sqrtm);
+
+/// The principal logarithm, whose eigenvalues have imaginary parts in (-π, π]. It is real for real a, which fails if it
+/// has a negative eigenvalue. A singular matrix fails.
+template <square_matrix A>
+auto logm(const A& a) {
+    const char* const reason =
+        detail::is_complex<typename A::value_type>
+            ? "is singular or has a defective negative eigenvalue, to working precision, and so has no principal "
+              "logarithm"
+            : "is singular or has a negative eigenvalue, to working precision, and so has no real principal logarithm; "
+              "a complex matrix may have negative eigenvalues";
+    return detail::principal_function({"logm", reason}, detail::lanes::principal_kind::logarithm, a);
+}
+REAM_REFUSE_UNLESS_SQUARE(logm);
 
 /// Aᵏ by repeated squaring: the identity for k = 0, and a power of the inverse for k < 0.
 /// Its gradient is that of its products, which holds for every matrix.

@@ -6,6 +6,7 @@
 #include "../../../ream/core/constants.hpp"
 #include "../../autodiff/rule.hpp"
 #include "../scatter/op.hpp"
+#include "block_triangle_op.hpp"
 #include "op.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
@@ -19,11 +20,6 @@ struct rule<expm_op<T>, Space> {
         return matrices(make_expm_node<T, Space, true>({{label}, true}, value_as<T, Space>(a), value_as<T, Space>(e)));
     }
 
-    static matrices block_triangle(const matrices& diagonal, const matrices& corner) {
-        const auto join = [](const matrices& x, const matrices& y, int axis) { return matrices(concat(x, y, axis)); };
-        return join(join(diagonal, corner, -1), join(zeros<T>(corner.shape()), diagonal, -1), -2);
-    }
-
     [[gnu::noinline]] static void apply(backward_step& step) {
         const backward<T, Space> b(step);
         const op& options = b.template op<op>();
@@ -32,8 +28,8 @@ struct rule<expm_op<T>, Space> {
         if (!options.derivative || !b.wants(op::a)) return;
         const matrices eh = conj_transpose(b.input(op::e));
         // Silent, since NaN in a cotangent only propagates.
-        const matrices whole = derivative({.caller = "expm", .silent = true}, block_triangle(ah, eh),
-                                          block_triangle(z, zeros<T>(z.shape())));
+        const matrices whole = derivative({.caller = "expm", .silent = true}, block_triangle<matrices>(ah, eh),
+                                          block_triangle<matrices>(z, zeros<T>(z.shape())));
         const std::int64_t n = rows(z.shape());
         b.add(op::a, zero_guard(zero_guard(block(whole, 0, n, n, n), z), eh));
     }

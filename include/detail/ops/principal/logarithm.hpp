@@ -1,0 +1,123 @@
+// The principal logarithm of a standard Schur form, by inverse scaling and squaring: log T = 2ˢ log(I + X), where I + X
+// is the result of s square roots. The Fréchet derivative differentiates each step (Al-Mohy, Higham and Relton 2013).
+// Padé's approximant is Gauss's rule for log(I + X) = ∫₀¹ (I + t X)⁻¹ X dt.
+#pragma once
+
+#include "../../simd/exponent.hpp"
+#include "root.hpp"
+
+namespace ream::inline REAM_TARGET::detail::lanes {
+
+template <class V>
+struct inverse_scaling_and_squaring {
+    using R = real_of<V>;
+
+    /// Workspaces: two as large as T, and two columns.
+    matrix<V> x, term, carried;
+
+    /// Writes log T, and returns the status.
+    [[nodiscard, gnu::noinline]] REAM_PORTABLE int logarithm(matrix<V> t, matrix<V> result) const {
+        const index roots = take_roots(t, t.rows, R(0.25), t.block(0, 0, 0, 0));
+        if (roots < 0) return status_overflow;
+        fill(result, V(0));
+        for (int point = 0; point < points; ++point) {
+            const auto [node, weight] = gauss_point(point);
+            copy(x, term);
+            for (index j = 0; j < t.rows; ++j) {
+                const index end = j + width_of_block(x, j);
+                if (solve_shifted(x.block(0, 0, end, end), V(1 / node), term.block(0, j, end, 1), carried) != 0)
+                    return status_overflow;
+            }
+            add_term(weight / node, result);
+        }
+        for (index i = 0; i < t.rows; ++i) {
+            for (index j = i + 1; j < t.rows; ++j)
+                result.set(i, j, times_power_of_two(result(i, j), static_cast<double>(roots)));
+        }
+        // Subtracting I has cancelled in the diagonal blocks, so they come from their eigenvalues.
+        for (index k = 0, width = 0; k < t.rows; k += width) {
+            width = width_of_block(t, k);
+            const complex_of<V> value = eigenvalue_of_block(t, k), image = log(value);
+            const bool nearly_real = image.im < epsilon<V>;
+            write_function_of_block(t.block(k, k, width, width), image, nearly_real ? R(1) : image.im,
+                                    nearly_real ? value.re : value.im, result.block(k, k, width, width));
+        }
+        return 0;
+    }
+
+    /// Writes L(T, E), overwrites E, and returns the status. For a higher derivative, T has copies of its leading
+    /// `order` rows and columns on its diagonal, and directions above them, whose size does not matter.
+    [[nodiscard, gnu::noinline]] REAM_PORTABLE int derivative(matrix<V> t, index order, matrix<V> e,
+                                                              matrix<V> result) const {
+        if (take_roots(t, order, R(0.125), e) < 0) return status_overflow;
+        fill(result, V(0));
+        for (int point = 0; point < points; ++point) {
+            const auto [node, weight] = gauss_point(point);
+            V shift(1 / node);
+            copy(e, term);
+            int status = 0;
+            for (index j = 0; j < t.rows && status == 0; ++j)
+                status = solve_shifted(x, shift, column_of(term, j), carried);
+            for (index i = 0; i < t.rows && status == 0; ++i)
+                status = solve_sylvester_in_place(as_matrix(shift), x, term.block(i, 0, 1, t.rows), carried);
+            if (status != 0) return status;
+            add_term(weight / (node * node), result);
+        }
+        return 0;
+    }
+
+private:
+    /// With so many, the rule is exact to rounding up to ‖X‖ = 1/4, and its first few derivatives up to 1/8.
+    static constexpr int points = sizeof(R) == 4 ? 4 : 7;
+
+    struct weighted_node {
+        R node, weight;
+    };
+
+    [[nodiscard]] REAM_INLINE static weighted_node gauss_point(int k) {
+        // The left half of each rule on [0, 1].
+        constexpr double four[][2] = {{0.06943184420297371, 0.17392742256872692},
+                                      {0.33000947820757187, 0.32607257743127305}};
+        constexpr double seven[][2] = {{0.025446043828620736, 0.06474248308443485},
+                                       {0.12923440720030277, 0.13985269574463832},
+                                       {0.2970774243113014, 0.19091502525255946},
+                                       {0.5, 0.2089795918367347}};
+        const bool mirrored = 2 * k >= points;
+        const double* point = (points == 4 ? four : seven)[mirrored ? points - 1 - k : k];
+        return {static_cast<R>(mirrored ? 1 - point[0] : point[0]), static_cast<R>(point[1])};
+    }
+
+    REAM_INLINE void add_term(R factor, matrix<V> sum) const {
+        for (index i = 0; i < x.rows; ++i) {
+            for (index j = 0; j < x.rows; ++j) sum.set(i, j, sum(i, j) + term(i, j) * factor);
+        }
+    }
+
+    [[nodiscard]] REAM_INLINE bool is_near_identity(index order, R reach) const {
+        for (index i = 0; i < order; ++i) {
+            R sum = 0;
+            for (index j = 0; j < order; ++j) sum += abs1(x(i, j) - V(i == j ? 1 : 0));
+            if (!(sum <= reach)) return false;
+        }
+        return true;
+    }
+
+    /// Leaves X, and returns s, or -1 on overflow. Unless E is empty it becomes 2ˢ times the derivative of X along it.
+    [[nodiscard, gnu::noinline]] REAM_PORTABLE index take_roots(matrix<V> t, index order, R reach, matrix<V> e) const {
+        // Once the eigenvalues are near 1, each root halves the other entries.
+        constexpr index most_roots = 2 * exponent_bias<V>;
+        copy(t, x);
+        index roots = 0;
+        for (; !is_near_identity(order, reach); ++roots) {
+            if (roots == most_roots || take_root(x, carried) != 0 || !all_finite(x.block(0, 0, order, order)))
+                return -1;
+            if (e.rows == 0) continue;
+            if (solve_sylvester_in_place(x, x, e, carried) != 0) return -1;
+            rescale(e, R(2));
+        }
+        for (index i = 0; i < x.rows; ++i) x.set(i, i, x(i, i) - V(1));
+        return roots;
+    }
+};
+
+}  // namespace ream::inline REAM_TARGET::detail::lanes

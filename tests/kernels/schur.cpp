@@ -1,0 +1,6 @@
+#include "schur.hpp"
+
+#undef REAM_INSTANCE
+#define REAM_INSTANCE template
+
+REAM_SCHUR_INSTANCES
