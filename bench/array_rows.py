@@ -109,6 +109,10 @@ class Library:
         v_inverse = u.mT if b is None else self.xp.linalg.inv(v)
         return (u @ (u_inverse @ (c + 0j) @ v / (p[:, :, None] + q[:, None])) @ v_inverse).real
 
+    def funm_by_eig(self, f: Function, a: Any) -> Any:
+        values, vectors = self.xp.linalg.eig(a)
+        return ((vectors * f(values)[:, None]) @ self.xp.linalg.inv(vectors)).real
+
     def lstsq_by_qr(self, a: Any, b: Any) -> Any:
         q, r = self.xp.linalg.qr(a)
         return self.solve_upper(r, q.mT @ b)
@@ -203,6 +207,8 @@ class Library:
         """Adds the library's own operations to the common ones, and gives each its gradient row."""
         operations = self.operations() | operations
         rows = operations | forward_only
+        rows["sqrtm/eig"] = partial(self.funm_by_eig, self.xp.sqrt)
+        rows["logm/eig"] = partial(self.funm_by_eig, self.xp.log)
         rows["sylvester/eig"] = self.sylvester_by_eig
         rows["lyapunov/eig"] = lambda a, c: self.sylvester_by_eig(a, None, c)
         rows["discrete_lyapunov/eig"] = self.discrete_lyapunov_by_eig

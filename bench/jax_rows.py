@@ -78,7 +78,7 @@ TABLE = LIBRARY.table(
         "eigvals": lambda a: abs(jnp.linalg.eigvals(a)).sum(1),
     },
     differentiated={"lu": lambda a: jax.vmap(scipy.lu)(a)[1:], "qr_pivoted": qr_of_pivoted_columns},
-    forward_only={},
+    forward_only={"schur": lax.linalg.schur, "sqrtm/schur": lambda a: jax.vmap(scipy.sqrtm)(a).real},
 )
 MODELS = Models(LIBRARY)
 TABLE |= MODELS.table() | MODELS.derivative_rows(jax)

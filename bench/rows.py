@@ -45,6 +45,10 @@ def eig_invariants(real: Array, imag: Array, moduli: Array) -> list[Array]:
     return [*values, np.take_along_axis(moduli, order.swapaxes(1, 2), axis=2)]
 
 
+def schur_invariants(t: Array, z: Array) -> list[Array]:
+    return [z @ t @ z.swapaxes(1, 2), z.swapaxes(1, 2) @ z, np.tril(t, -2)]
+
+
 def svd_invariants(u: Array, s: Array, vh: Array) -> list[Array]:
     return [s, u @ (s * vh), u.swapaxes(1, 2) @ u, vh @ vh.swapaxes(1, 2)]
 
@@ -142,12 +146,16 @@ def spectral_rows() -> Iterator[Row]:
         yield from operation(name, "svd", CONDITIONED, NUMBER, (8 / 3, 21))
     yield from operation("matrix_rank", "svd", CONDITIONED, None, (8 / 3, 0))
     yield from operation("eig", "eig", each(Draw.clear_gaps), NUMBER, (25, 27), invariants=eig_invariants)
+    yield from operation("eigvals", "eig", each(Draw.clear_gaps), None, (10, 0))
+    yield from operation("schur", "eig", each(Draw.clear_gaps), None, (25, 0), invariants=schur_invariants)
 
 
 def function_rows() -> Iterator[Row]:
     for name in ("sqrtmh", "inv_sqrtmh", "logmh", "expmh", "powmh", "funmh"):
         yield from operation(name, "functions", each(Draw.definite), SQUARE, (10, 16), symmetric=(1,))
     yield from operation("expm", "functions", each(Draw.small), SQUARE, (10, 30))
+    for name in ("sqrtm", "logm"):
+        yield from operation(name, "functions", each(lambda d: -d.stable()), None, (28, 0))
     yield from operation("matrix_power", "functions", each(Draw.small), SQUARE, (6, 18))
     yield from operation("polar", "functions", CONDITIONED, TWO_SQUARES, (24, 32))
     yield from operation("nearest_rotation", "functions", CONDITIONED, SQUARE, (23, 31))

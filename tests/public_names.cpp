@@ -318,4 +318,9 @@ inline void sides_and_tolerances(const ream::array<double>& a) {
     use(ream::multi_dot(a, a, a), ream::householder_product(a, diagonal(a)), ream::vander(diagonal(a)));
 }
 
+inline void general_matrices(const ream::array<double>& a) {
+    const auto form = ream::schur(a);
+    use(ream::sqrtm(a), ream::logm(a), ream::eigvals(a), ream::schur_result{form.t, form.z});
+}
+
 }  // namespace names

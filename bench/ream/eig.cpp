@@ -12,6 +12,11 @@ const topic eig_rows([](job& asked) {
             return lazies{ream::real(values), imag(values), abs(vectors)};
         },
         [](const lazies& x) { return lazies{sum(abs(eig(x[0]).values))}; });
+    offer(asked, "eigvals", 1, [](const lazies& x) { return lazies{sum(abs(eigvals(x[0])))}; });
+    offer(asked, "schur", 1, [](const lazies& x) {
+        const auto [t, z] = schur(x[0]);
+        return lazies{t, z};
+    });
     offer(asked, "ldl_solve", 2, [](const lazies& x) { return lazies{ldl_solve(ldl(x[0]), x[1])}; });
 });
 

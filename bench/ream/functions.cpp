@@ -10,6 +10,8 @@ const topic functions_rows([](job& asked) {
     offer(asked, "logmh", 1, [](const lazies& x) { return lazies{logmh(x[0])}; });
     offer(asked, "expmh", 1, [](const lazies& x) { return lazies{expmh(x[0])}; });
     offer(asked, "expm", 1, [](const lazies& x) { return lazies{expm(x[0])}; });
+    offer(asked, "sqrtm", 1, [](const lazies& x) { return lazies{sqrtm(x[0])}; });
+    offer(asked, "logm", 1, [](const lazies& x) { return lazies{logm(x[0])}; });
     offer(asked, "nearest_rotation", 1, [](const lazies& x) { return lazies{nearest_rotation(x[0])}; });
     offer(asked, "powmh", 1, [](const lazies& x) { return lazies{powmh(x[0], 0.3)}; });
     offer(asked, "funmh", 1,
