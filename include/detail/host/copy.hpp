@@ -23,14 +23,19 @@ void copy_strided(char* to, std::int64_t to_stride, const char* from, std::int64
 
 /// One element, again and again. The last register overlaps the one before it.
 template <std::size_t Bytes>
-void repeat_element(char* to, const char* from, std::int64_t count) {
+[[gnu::always_inline]] inline void repeat_element(char* to, const char* from, std::int64_t count) {
 #ifndef __CUDA_ARCH__
     constexpr std::int64_t width = lanes::register_bytes / Bytes, bytes = Bytes;
     if (count >= width) {
         signed_integer<Bytes> bits = 0;
         std::memcpy(&bits, from, Bytes);
         const lanes::pack<signed_integer<Bytes>, width> all(bits);
-        for (std::int64_t i = 0; i < count - width; i += width) lanes::store(to + i * bytes, all);
+        std::int64_t i = 0;
+        for (; i + 4 * width <= count; i += 4 * width) {
+            REAM_UNROLL for (int k = 0; k < 4; ++k) lanes::store(to + (i + k * width) * bytes, all);
+        }
+        if (i == count) return;
+        for (; i < count - width; i += width) lanes::store(to + i * bytes, all);
         return lanes::store(to + (count - width) * bytes, all);
     }
 #endif

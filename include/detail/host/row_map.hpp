@@ -50,6 +50,26 @@ private:
     }
     [[nodiscard]] static std::int64_t padded(std::int64_t bytes) noexcept { return (bytes + 63) & -64; }
 
+    [[nodiscard]] std::int64_t start_of(int operand, std::int64_t plane) const noexcept {
+        if (plane == 0) return 0;
+        return nest_.rank == 3 ? plane * nest_.stride(2)[operand] : nest_.offset_at(operand, plane, 2);
+    }
+
+    /// Fills each of some padded rows with one element.
+    static void repeat_each(char* to, std::int64_t row_bytes, const char* from, std::int64_t stride, std::int64_t rows,
+                            int bytes) {
+        if (bytes == 4) return repeat_each<4>(to, row_bytes, from, stride, rows);
+        if (bytes == 8) return repeat_each<8>(to, row_bytes, from, stride, rows);
+        for (std::int64_t i = 0; i < rows; ++i)
+            copy_run(to + i * row_bytes, bytes, from + i * stride, 0, row_bytes / bytes, bytes);
+    }
+    template <std::size_t Bytes>
+    static void repeat_each(char* to, std::int64_t row_bytes, const char* from, std::int64_t stride,
+                            std::int64_t rows) {
+        for (; rows > 0; --rows, to += row_bytes, from += stride)
+            repeat_element<Bytes>(to, from, row_bytes / std::int64_t{Bytes});
+    }
+
     [[gnu::noinline]] void run_block(const tile& t, std::int64_t block) const {
         alignas(64) char buffers[map_buffer_bytes];
         char* at[most_map_operands];
@@ -60,11 +80,10 @@ private:
         const std::int64_t count = std::min(block_rows_, nest_.extent[1] - first), length = nest_.extent[0];
         for (int k = 0; k < nest_.operands; ++k) {
             stride[k] = nest_.stride(1)[k];
-            at[k] = nest_.starts[k].in(t) + first * stride[k] + (plane > 0 ? nest_.offset_at(k, plane, 2) : 0);
+            at[k] = nest_.starts[k].in(t) + first * stride[k] + start_of(k, plane);
             if (nest_.stride(0)[k] != 0) continue;
             const std::int64_t row_bytes = padded(length * bytes_[k]), rows = stride[k] == 0 ? 1 : count;
-            for (std::int64_t i = 0; i < rows; ++i)
-                copy_run(room + i * row_bytes, bytes_[k], at[k] + i * stride[k], 0, length, bytes_[k]);
+            repeat_each(room, row_bytes, at[k], stride[k], rows, bytes_[k]);
             at[k] = std::exchange(room, room + rows * row_bytes);
             stride[k] = stride[k] == 0 ? 0 : row_bytes;
         }

@@ -2,7 +2,9 @@
 // A fold has `first(x)`, the state for one entry; `add(state, x)`; and `merge(state, state)`. Each takes any lane type.
 #pragma once
 
-#include <cstdint>
+#include <cstddef>
+#include <type_traits>
+#include <utility>
 
 #include "matrix.hpp"
 
@@ -56,26 +58,38 @@ REAM_INLINE auto fold_short(const Fold& f, const char* from, index count, index 
 }
 
 #ifndef __CUDA_ARCH__
-/// Registers of neighbours, then their lanes, then the entries that are left. There must be four registers' worth.
+/// Merges lane l with lane l + Half, and so on down, until the first lane holds all. Each member of a state is a pack.
+template <int Half, class V, class Fold, int... L>
+REAM_INLINE void fold_lanes(const Fold& f, state_of_fold<Fold, V>& state, std::integer_sequence<int, L...> all) {
+    state_of_fold<Fold, V> other;
+    REAM_UNROLL for (std::size_t k = 0; k < sizeof state / sizeof(V); ++k) {
+        const V member = reinterpret_cast<const V*>(&state)[k];
+        reinterpret_cast<V*>(&other)[k] = V::template shuffled<(L ^ Half)...>(member, member);
+    }
+    state = f.merge(state, other);
+    if constexpr (Half > 1) fold_lanes<Half / 2, V>(f, state, all);
+}
+
+/// Whether `fold_contiguous` takes such a run.
+template <class T>
+REAM_INLINE bool fills_registers(index count, index stride) {
+    constexpr index block = 4 * native_width<T>;
+    return stride == index{sizeof(T)} && count >= block && count <= block * longest_chain;
+}
+
+/// Registers of neighbours, then their lanes, then the entries that are left.
 template <class T, class Fold>
 REAM_INLINE auto fold_contiguous(const Fold& f, const char* from, index count) {
     constexpr int width = native_width<T>;
     constexpr index bytes = sizeof(T);
-    using state = state_of_fold<Fold, T>;
-    // Every member of a state is a lane of T.
-    constexpr int members = sizeof(state) / sizeof(T);
-    const auto wide = fold_chains<4, pack<T, width>>(f, from, count / width, width * bytes);
-    T spread[members][width];
-    REAM_UNROLL for (int k = 0; k < members; ++k) store(spread[k], reinterpret_cast<const pack<T, width>*>(&wide)[k]);
-    state states[width];
-    REAM_UNROLL for (int l = 0; l < width; ++l) {
-        REAM_UNROLL for (int k = 0; k < members; ++k) reinterpret_cast<T*>(&states[l])[k] = spread[k][l];
-    }
-    REAM_UNROLL for (int half = width / 2; half > 0; half /= 2) {
-        REAM_UNROLL for (int l = 0; l < half; ++l) states[l] = f.merge(states[l], states[l + half]);
-    }
-    for (index i = count / width * width; i < count; ++i) states[0] = f.add(states[0], load<T>(from + i * bytes));
-    return states[0];
+    using V = pack<T, width>;
+    auto wide = fold_chains<4, V>(f, from, count / width, width * bytes);
+    fold_lanes<width / 2, V>(f, wide, std::make_integer_sequence<int, width>{});
+    state_of_fold<Fold, T> state;
+    REAM_UNROLL for (std::size_t k = 0; k < sizeof state / sizeof(T); ++k) reinterpret_cast<T*>(&state)[k] =
+        reinterpret_cast<const V*>(&wide)[k].v[0];
+    for (index i = count / width * width; i < count; ++i) state = f.add(state, load<T>(from + i * bytes));
+    return state;
 }
 #endif
 
@@ -84,12 +98,9 @@ template <class V, class Fold>
 [[gnu::noinline]] state_of_fold<Fold, V> fold_run(const Fold& f, const char* from, index count, index stride) {
     index half = count / 2;
 #ifndef __CUDA_ARCH__
-    if constexpr (plain<V>) {
-        constexpr index block = 4 * native_width<V>;
-        if (stride == index{sizeof(V)} && count >= block) {
-            if (count <= block * longest_chain) return fold_contiguous<V>(f, from, count);
-            half -= half % block;
-        }
+    if constexpr (plain<V> && !std::is_same_v<V, bool>) {
+        if (fills_registers<V>(count, stride)) return fold_contiguous<V>(f, from, count);
+        if (count > 8 * native_width<V>) half -= half % (4 * native_width<V>);
     }
 #endif
     if (count <= 2 * longest_chain) return fold_short<V>(f, from, count, stride);

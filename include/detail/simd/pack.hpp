@@ -234,7 +234,17 @@ struct lane_traits<pack<T, N>> {
     }
 
     REAM_INLINE static void store(void* to, const real& x) {
-        if constexpr (std::is_same_v<T, bool>) {
+        if constexpr (std::is_same_v<T, bool> && register_bytes == 32 && (N == 4 || N == 8)) {
+#if REAM_REGISTER_BYTES == 32
+            // AVX2 has no instruction that narrows lanes. A product spreads their sign bits over the bytes instead.
+            const auto signs = static_cast<std::uint64_t>(
+                N == 4 ? __builtin_ia32_movmskpd256(__builtin_bit_cast(vector<double, 4>, x.v))
+                       : __builtin_ia32_movmskps256(__builtin_bit_cast(vector<float, 8>, x.v)));
+            const auto spread = [](std::uint64_t four) { return four * 0x00204081 & 0x01010101; };
+            const std::uint64_t bytes = N == 4 ? spread(signs) : spread(signs & 15) | spread(signs >> 4) << 32;
+            __builtin_memcpy(to, &bytes, N);
+#endif
+        } else if constexpr (std::is_same_v<T, bool>) {
             lane_traits<pack<std::int8_t, N>>::store(to, convert<std::int8_t>(x));
         } else {
             const auto lanes = x.v;

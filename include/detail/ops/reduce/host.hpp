@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstring>
 #include <type_traits>
 
 #include "../../host/accumulate.hpp"
@@ -44,6 +45,13 @@ private:
                 lanes::store(to + i * bytes, fold_all<V>(from + i * bytes));
             }
         }
+        if constexpr (is_real<T>) {
+            const std::int64_t length = folded_.extent[0];
+            if (folded_.rank == 1 && lanes::fills_registers<T>(length, folded_.stride(0)[0])) {
+                for (; i < count; ++i)
+                    lanes::store(to + i * to_stride, lanes::fold_contiguous<T>(fold{}, from + i * from_stride, length));
+            }
+        }
 #endif
         for (; i < count; ++i) lanes::store(to + i * to_stride, fold_all<scalar>(from + i * from_stride));
     }
@@ -51,6 +59,12 @@ private:
     template <class V>
     [[nodiscard, gnu::always_inline]] V fold_all(const char* from) const {
         const std::int64_t count = folded_.extent[0], stride = folded_.stride(0)[0];
+        if constexpr (std::is_same_v<V, bool>) {
+            // One entry that is not the identity decides.
+            constexpr bool decisive = !std::is_same_v<Function, lanes::minimum_fn>;
+            if (folded_.rank == 1 && stride == 1 && count > 0)
+                return (std::memchr(from, decisive, static_cast<std::size_t>(count)) != nullptr) == decisive;
+        }
         if (folded_.rank <= 1 && count > 0) {
             const bool is_short = count <= (1 < lanes::width_of<V> ? 2 * lanes::longest_chain : 15);
             return is_short ? lanes::fold_short<V>(fold{}, from, count, stride)
