@@ -26,49 +26,57 @@ inline constexpr bool is_pair = false;
 template <class A, class B>
 inline constexpr bool is_pair<std::pair<A, B>> = true;
 
-}  // namespace detail
+/// Lists the expressions of a tree.
+template <class Space, class Form>
+void append_operands(pooled_vector<loop_operand>& to, const Form& form) {
+    for_each_in_tree(form, [&](const auto& x) { to.push_back(loop_operand::of<Space>(x)); });
+}
 
-/// Runs `carry = f(carry, x)` for each x along the first axis of xs, and gives the last carry. If f returns
-/// `std::pair{carry, y}`, the result is the pair of the last carry and the ys, stacked. Each of carry, xs and y may be
-/// an expression, a tuple or a result struct.
-template <class Function, detail::expression_tree Carry, detail::expression_tree Sequences>
-[[nodiscard]] auto scan(Function&& f, const Carry& carry, const Sequences& xs) {
-    using namespace detail;
+/// A tree of this form, filled from the values at `next`.
+template <class Space, class Form>
+[[nodiscard]] auto next_in_form(const Form& form, const value*& next) {
+    return map_tree(form, [&]<class X>(const X& /*like*/) {
+        return lazy<typename X::value_type, dynamic, dynamic, Space>(*next++);
+    });
+}
+
+template <class Space, class Form>
+using lazy_form = decltype(next_in_form<Space>(std::declval<const Form&>(), std::declval<const value*&>()));
+
+template <class Given, class Returned>
+void require_same_keys(const char* function, const char* body, const Given& carry, const Returned& returned) {
+    if (have_same_keys(carry, returned)) return;
+    fail(function, body, " was given ", listed_paths(carry), " to carry, but returned ", listed_paths(returned),
+         "; a carry must keep its keys");
+}
+
+template <class Function, class Carry, class Sequences>
+[[nodiscard]] auto scan_in_order(bool reversed, Function& f, const Carry& carry, const Sequences& xs) {
     using space = tree_space<Carry, Sequences>;
-    const auto append = [](pooled_vector<loop_operand>& to, const auto& form) {
-        for_each_in_tree(form, [&](const auto& x) { to.push_back(loop_operand::of<space>(x)); });
-    };
-    const value* next = nullptr;
-    const auto take_next = [&]<class X>(const X& /*like*/) {
-        return lazy<typename X::value_type, dynamic, dynamic, space>(*next++);
-    };
-
+    const char* const function = reversed ? "reverse_scan" : "scan";
     pooled_vector<loop_operand> given;
-    append(given, carry);
+    append_operands<space>(given, carry);
     const int carries = static_cast<int>(given.size());
-    append(given, xs);
-    scan_traces traces(std::move(given), carries);
+    append_operands<space>(given, xs);
+    scan_traces traces(function, std::move(given), carries, reversed);
 
     for (;;) {
-        next = traces.begin_trace();
-        auto state = map_tree(carry, take_next);
-        auto slices = map_tree(xs, take_next);
+        const value* next = traces.begin_trace();
+        auto state = next_in_form<space>(carry, next);
+        auto slices = next_in_form<space>(xs, next);
         const auto returned = f(state, slices);
         constexpr bool has_outputs = is_pair<std::remove_const_t<decltype(returned)>>;
 
         pooled_vector<loop_operand> results;
-        const auto append_carry = [&](const auto& form) {
-            static_assert(std::is_same_v<decltype(map_tree(form, take_next)), decltype(state)>,
+        const auto append_carry = [&]<class Form>(const Form& form) {
+            static_assert(std::is_same_v<lazy_form<space, Form>, decltype(state)>,
                           "ream::scan: f must return the carry in the form and element types that it was given");
-            if (!have_same_keys(carry, form)) {
-                fail("scan", "f was given ", listed_paths(carry), " to carry, but returned ", listed_paths(form),
-                     "; a carry must keep its keys");
-            }
-            append(results, form);
+            require_same_keys(function, "f", carry, form);
+            append_operands<space>(results, form);
         };
         if constexpr (has_outputs) {
             append_carry(returned.first);
-            append(results, returned.second);
+            append_operands<space>(results, returned.second);
         } else {
             append_carry(returned);
         }
@@ -76,13 +84,29 @@ template <class Function, detail::expression_tree Carry, detail::expression_tree
 
         const auto outputs = traces.build<space, backend<space>::longest_copied_carry>();
         next = outputs.data();
-        auto last = map_tree(carry, take_next);
+        auto last = next_in_form<space>(carry, next);
         if constexpr (has_outputs) {
-            return std::pair{last, map_tree(returned.second, take_next)};
+            return std::pair{last, next_in_form<space>(returned.second, next)};
         } else {
             return last;
         }
     }
+}
+
+}  // namespace detail
+
+/// Runs `carry = f(carry, x)` for each x along the first axis of xs, and gives the last carry. If f returns
+/// `std::pair{carry, y}`, the result is the pair of the last carry and the ys, stacked. Each of carry, xs and y may be
+/// an expression, a tuple or a result struct.
+template <class Function, detail::expression_tree Carry, detail::expression_tree Sequences>
+[[nodiscard]] auto scan(Function&& f, const Carry& carry, const Sequences& xs) {
+    return detail::scan_in_order(false, f, carry, xs);
+}
+
+/// As `scan`, from the last x to the first. Each y has the position of its x.
+template <class Function, detail::expression_tree Carry, detail::expression_tree Sequences>
+[[nodiscard]] auto reverse_scan(Function&& f, const Carry& carry, const Sequences& xs) {
+    return detail::scan_in_order(true, f, carry, xs);
 }
 
 }  // namespace ream::inline REAM_TARGET

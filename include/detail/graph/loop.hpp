@@ -46,8 +46,10 @@ struct loop_op {
     return shape_from(step.rank() + 1, [&](int axis) { return axis < step.rank() ? extent(step, axis) : steps; });
 }
 
+inline constexpr const char* argument_of_scan = "an argument of scan, whose body is traced once for all steps";
+
 [[nodiscard]] inline value make_loop_placeholder(const result_type& type) {
-    return make_placeholder(type, "an argument of scan, whose body is traced once for all steps");
+    return make_placeholder(type, argument_of_scan);
 }
 
 /// `given` holds the carries and the sequences, and `captures` what the body captured.

@@ -43,14 +43,29 @@ struct loop_operand {
     return result;
 }
 
+/// The steps of a scan, and whether it takes the last of them first.
+struct scan_range {
+    std::int64_t steps;
+    bool reversed;
+
+    /// Where the `count` steps that run after the first `done` start in a sequence.
+    [[nodiscard]] std::int64_t start_of(std::int64_t done, std::int64_t count) const noexcept {
+        return reversed ? steps - done - count : done;
+    }
+    /// Joins the outputs of some steps to those of the steps that ran before them.
+    [[nodiscard]] value join(const loop_operand& typed, const value& earlier, const value& later) const {
+        return reversed ? typed.join(later, earlier) : typed.join(earlier, later);
+    }
+};
+
 /// The steps of a sequence: the extent of its first axis.
-[[nodiscard]] inline std::int64_t count_steps(list<const loop_operand> sequences) {
-    if (sequences.count == 0) fail("scan", "xs holds no sequence");
+[[nodiscard]] inline std::int64_t count_steps(const char* function, list<const loop_operand> sequences) {
+    if (sequences.count == 0) fail(function, "xs holds no sequence");
     for (const loop_operand& x : sequences) {
         const shape &s = x.content.shape(), &first = sequences[0].content.shape();
-        if (s.rank() == 0) fail("scan", "xs has rank 0, but its first axis must be the steps");
+        if (s.rank() == 0) fail(function, "xs has rank 0, but its first axis must be the steps");
         if (s[0] != first[0])
-            fail("scan", "sequences of shapes ", first, " and ", s, " differ in their number of steps");
+            fail(function, "sequences of shapes ", first, " and ", s, " differ in their number of steps");
     }
     return sequences[0].content.shape()[0];
 }

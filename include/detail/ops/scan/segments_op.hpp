@@ -16,12 +16,13 @@ namespace ream::inline REAM_TARGET::detail {
 template <class Space>
 [[nodiscard, gnu::noinline]] pooled_vector<value> build_scan(const std::shared_ptr<const loop_body>& body,
                                                              list<const loop_operand> given,
-                                                             list<const loop_operand> results, std::int64_t steps) {
+                                                             list<const loop_operand> results, scan_range range) {
     constexpr double plain_history_bytes = 1 << 20;
     const int carries = body->carries;
+    const std::int64_t steps = range.steps;
     const auto run = [&](const std::shared_ptr<const loop_body>& b, const pooled_vector<value>& inputs,
                          std::int64_t count) {
-        const value loop = make_loop<Space>({b, count, false, true}, list_of(inputs), b->graph.captures());
+        const value loop = make_loop<Space>({b, count, range.reversed, true}, list_of(inputs), b->graph.captures());
         pooled_vector<value> outputs;
         for (int j = 0; j < results.count; ++j) outputs.push_back(loop.sibling(j));
         return outputs;
@@ -40,9 +41,9 @@ template <class Space>
 
     const auto length = static_cast<std::int64_t>(std::sqrt(static_cast<double>(steps)));
     const std::int64_t segments = steps / length, covered = segments * length;
-    const auto part = [&](std::int64_t i, std::int64_t start, std::int64_t count) {
+    const auto part = [&](std::int64_t i, std::int64_t done, std::int64_t count) {
         const shape& s = given[i].content.shape();
-        return given[i].view(given[i].content, slice_recipe(s, s.rank() - 1, start, count));
+        return given[i].view(given[i].content, slice_recipe(s, s.rank() - 1, range.start_of(done, count), count));
     };
     pooled_vector<value> placeholders;
     for (std::int64_t i = 0; i < given.count; ++i) {
@@ -65,7 +66,7 @@ template <class Space>
         inputs.data()[i] = i < carries ? outputs.data()[i] : part(i, covered, steps - covered);
     auto rest = run(body, inputs, steps - covered);
     for (std::int64_t j = carries; j < results.count; ++j)
-        rest.data()[j] = results[j].join(outputs.data()[j], rest.data()[j]);
+        rest.data()[j] = range.join(results[j], outputs.data()[j], rest.data()[j]);
     return rest;
 }
 

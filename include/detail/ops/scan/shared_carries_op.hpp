@@ -92,10 +92,10 @@ private:
 /// As `build_scan`, with copies of the shared carries where the policy wants them.
 template <class Space>
 [[nodiscard]] pooled_vector<value> build_scan(const std::shared_ptr<const loop_body>& body, list<loop_operand> given,
-                                              list<const loop_operand> results, std::int64_t steps,
+                                              list<const loop_operand> results, scan_range range,
                                               copy_policy longest_for) {
     const auto apart = copy_shared_carries(*body, given, longest_for);
-    auto outputs = build_scan<Space>(apart ? apart : body, given, results, steps);
+    auto outputs = build_scan<Space>(apart ? apart : body, given, results, range);
     for (int i = 0; i < body->carries; ++i) {
         const shape& shared = body->graph.results()[i].shape();
         if (value& last = outputs.data()[i]; apart && last.shape() != shared) last = given[i].view(last, {{}, shared});

@@ -18,10 +18,11 @@ class scan_traces {
 
 public:
     /// `given` holds the carries, then the sequences.
-    scan_traces(pooled_vector<loop_operand> given, int carries)
-        : given_(std::move(given)),
+    scan_traces(const char* function, pooled_vector<loop_operand> given, int carries, bool reversed)
+        : function_(function),
+          given_(std::move(given)),
           carries_(static_cast<std::size_t>(carries)),
-          steps_(count_steps({given_.data() + carries, std::ssize(given_) - carries})),
+          range_{count_steps(function, {given_.data() + carries, std::ssize(given_) - carries}), reversed},
           carried_(carry_shapes(given_)) {}
 
     /// The arguments on which to call the body.
@@ -29,8 +30,10 @@ public:
         placeholders_.clear();
         for (std::size_t i = 0; i < given_.size(); ++i) {
             const result_type& type = given_[i].content.type();
-            placeholders_.push_back(
-                make_loop_placeholder(i < carries_ ? result_type{carried_[i], type.element} : step_type(type)));
+            placeholders_.push_back(make_placeholder(
+                i < carries_ ? result_type{carried_[i], type.element} : step_type(type),
+                range_.reversed ? "an argument of reverse_scan, whose body is traced once for all steps"
+                                : argument_of_scan));
         }
         return placeholders_.data();
     }
@@ -42,7 +45,7 @@ public:
         for (std::size_t j = 0; j < results_.size(); ++j) {
             const shape& s = results_[j].content.shape();
             if (j < carries_ && (cycles_ || differing_axes(carried_[j], s) == 0))
-                spread(results_[j], broadcast("scan", carried_[j], s));
+                spread(results_[j], broadcast(function_, carried_[j], s));
             made.push_back(results_[j].content);
         }
         traces_.push_back({carried_, placeholders_, {list_of(placeholders_), list_of(made)}});
@@ -56,7 +59,7 @@ public:
             for (std::size_t i = 0; i < carries_; ++i) {
                 const shape &a = traces_[t].carried[i], &b = carried_[i];
                 if ((differing_axes(a, b) & (matrix_axes | (long_axes(a) & long_axes(b)))) != 0) refuse_unsettled(next);
-                carried_[i] = broadcast("scan", a, b);
+                carried_[i] = broadcast(function_, a, b);
             }
         }
         return false;
@@ -68,7 +71,7 @@ public:
         std::int64_t apart = 0;
         if (!may_broadcast_at_start()) {
             if (cycles_) refuse_unsettled(traces_[1].carried, traces_[0].carried);
-            apart = std::min(steps_, std::ssize(traces_) - 1);
+            apart = std::min(range_.steps, std::ssize(traces_) - 1);
         }
         const pooled_vector<value> early = run_apart(apart);
         // If the steps end before the shapes settle, the loop has none and gives only the shapes of the outputs.
@@ -80,14 +83,15 @@ public:
             spread(given_[i], carried_[i]);
         }
         pooled_vector<value> outputs;
+        const scan_range rest{range_.steps - apart, range_.reversed};
         if constexpr (std::is_null_pointer_v<decltype(Copies)>) {
-            outputs = build_scan<Space>(settled_body(), list_of(given_), list_of(results_), steps_ - apart);
+            outputs = build_scan<Space>(settled_body(), list_of(given_), list_of(results_), rest);
         } else {
-            outputs = build_scan<Space>(settled_body(), list_of(given_), list_of(results_), steps_ - apart, Copies);
+            outputs = build_scan<Space>(settled_body(), list_of(given_), list_of(results_), rest, Copies);
         }
         for (std::size_t j = 0; j < outputs.size(); ++j) {
             if (j < carries_ && unsettled[j]) outputs[j] = unsettled[j];
-            if (j >= carries_ && early[j]) outputs[j] = results_[j].join(early[j], outputs[j]);
+            if (j >= carries_ && early[j]) outputs[j] = range_.join(results_[j], early[j], outputs[j]);
         }
         return outputs;
     }
@@ -110,9 +114,9 @@ private:
     }
 
     [[noreturn]] void refuse_unsettled(const shapes& next) const { refuse_unsettled(next, traces_.back().carried); }
-    [[noreturn]] static void refuse_unsettled(const shapes& next, const shapes& before) {
+    [[noreturn]] void refuse_unsettled(const shapes& next, const shapes& before) const {
         const auto [from, to] = std::mismatch(before.begin(), before.end(), next.begin());
-        fail("scan", "f turns a carry of shape ", *from, " into one of shape ", *to,
+        fail(function_, "f turns a carry of shape ", *from, " into one of shape ", *to,
              ", and the shapes never settle; start from the full shape and keep it, or write a for loop");
     }
 
@@ -147,23 +151,26 @@ private:
             for (const loop_operand& x : given_) {
                 const shape& s = x.content.shape();
                 const bool is_carry = arguments.size() < carries_;
-                arguments.push_back(is_carry ? x.content : x.view(x.content, index_recipe(s, s.rank() - 1, t)));
+                arguments.push_back(is_carry ? x.content
+                                             : x.view(x.content, index_recipe(s, s.rank() - 1, range_.start_of(t, 1))));
             }
             const auto made = traces_.data()[t].graph.call(arguments);
-            if (made.size() != results_.size()) fail("scan", "f must give the same outputs at every step");
+            if (made.size() != results_.size()) fail(function_, "f must give the same outputs at every step");
             for (std::size_t i = 0; i < carries_; ++i) given_[i].content = made[i];
             for (std::size_t j = carries_; j < made.size(); ++j) {
                 const shape& s = results_[j].content.shape();
                 if (!broadcasts_to(made[j].shape(), s))
-                    fail("scan", "f gives outputs of shapes ", made[j].shape(), " and then ", s,
+                    fail(function_, "f gives outputs of shapes ", made[j].shape(), " and then ", s,
                          ", which do not stack");
                 const value y = results_[j].view(made[j], {{}, with_leading(s, {1}, 0)});
-                stacked[j] = stacked[j] ? results_[j].join(stacked[j], y) : y;
+                stacked[j] = stacked[j] ? range_.join(results_[j], stacked[j], y) : y;
             }
         }
         for (std::size_t i = carries_; i < given_.size() && count > 0; ++i) {
             const shape s = given_[i].content.shape();
-            given_[i].content = given_[i].view(given_[i].content, slice_recipe(s, s.rank() - 1, count, steps_ - count));
+            const std::int64_t left = range_.steps - count;
+            given_[i].content =
+                given_[i].view(given_[i].content, slice_recipe(s, s.rank() - 1, range_.start_of(count, left), left));
         }
         return stacked;
     }
@@ -187,9 +194,10 @@ private:
                                                            static_cast<int>(given_.size() - carries_), algebras});
     }
 
+    const char* function_;
     pooled_vector<loop_operand> given_;
     std::size_t carries_;
-    std::int64_t steps_;
+    scan_range range_;
     /// Of the latest trace.
     shapes carried_;
     pooled_vector<value> placeholders_;
