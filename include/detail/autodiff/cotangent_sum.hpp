@@ -23,6 +23,8 @@ struct cotangent_algebra {
     value (*lost_in)(const value& sum, const value& total, const value& term);
     /// x + step (1 + |x|), with no gradient.
     value (*nudge)(const value& x, const value& step);
+    value (*view)(const value& x, const view_recipe& recipe);
+    value (*reshape)(const value& x, const shape& s);
 };
 
 /// So many terms are added one by one. In single precision more would drift by over 1e-6.

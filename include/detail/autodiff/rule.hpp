@@ -9,6 +9,7 @@
 #include "../../ream/core/reductions.hpp"
 #include "../../ream/core/triangles.hpp"
 #include "../ops/guards/op.hpp"
+#include "../ops/reshape/op.hpp"
 #include "../ops/scatter/op.hpp"
 #include "sweep.hpp"
 
@@ -22,7 +23,8 @@ struct cotangents_of {
     static value gather(const shape& s, bool onto_first, list<const piece> pieces);
     static value lost_in(const value& sum, const value& total, const value& term);
     static value nudge(const value& x, const value& step);
-    static constexpr cotangent_algebra algebra{add, scale, sum_to, gather, lost_in, nudge};
+    static constexpr cotangent_algebra algebra{
+        add, scale, sum_to, gather, lost_in, nudge, &view_value<T, Space, true>, &reshape_value<T, Space, true>};
 };
 
 template <class T, class Space>

@@ -16,12 +16,19 @@ namespace detail {
 template <class F, class T = typename F::type>
 inline constexpr bool is_addition = std::is_same_v<F, call<lanes::add_fn, T, leaf<T>, leaf<T>>>;
 
+template <class F>
+inline constexpr bool is_conversion = false;
+template <class T, class From>
+inline constexpr bool is_conversion<call<lanes::cast_fn<T>, T, leaf<From>>> = true;
+
 /// A fused loop as a node. A back end calls `state::start` once, then `step` with the address of each slot.
 template <class F>
 struct map_op {
     static constexpr const char* name = "fused";
     static constexpr node_kind kind = node_kind::map;
-    static constexpr node_role role = is_addition<F> ? node_role::addition : node_role::other;
+    static constexpr node_role role = is_addition<F>     ? node_role::addition
+                                      : is_conversion<F> ? node_role::conversion
+                                                         : node_role::other;
     static constexpr int slots = F::leaves + 1;
     using formula = F;
     using widest = typename F::widest;
