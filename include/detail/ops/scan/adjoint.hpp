@@ -4,10 +4,12 @@
 
 #include <cstddef>
 #include <memory>
+#include <utility>
 
 #include "../../autodiff/generic.hpp"
 #include "../../autodiff/rule.hpp"
 #include "op.hpp"
+#include "taken_adjoint.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 
@@ -91,7 +93,8 @@ void rule<loop_op, Space>::apply(backward_step& step) {
                                           .depth = step.sweep.depth,
                                           .finds_any_change = step.sweep.finds_any_change});
 
-    // The backward body's results: the carries' cotangents, the running totals, and then the slices' cotangents.
+    // The backward body's results: the carries' cotangents, the running totals, the slices' cotangents, and then
+    // those of what was taken from captures.
     pooled_vector<value> made;
     pooled_vector<const cotangent_algebra*> algebras;
     pooled_vector<int> receivers;
@@ -104,8 +107,11 @@ void rule<loop_op, Space>::apply(backward_step& step) {
     for (std::size_t k = 0; k < wanted.size() && wanted[k] < carries; ++k) {
         give(wanted[k], body.algebras.data()[wanted[k]], gradients[k] ? gradients[k] : make_zeros(variables[k].type()));
     }
+    pooled_vector<std::pair<std::size_t, added_part>> taken;
     for (std::size_t k = 0; k < wanted.size(); ++k) {
         if (wanted[k] < looped || !gradients[k]) continue;
+        for (const added_part& term : split_off_sparse_terms(gradients[k], *found[k])) taken.emplace_back(k, term);
+        if (!gradients[k]) continue;
         gradients[k] = before_sum_over_batch(gradients[k]);
         const result_type& type = gradients[k].type();
         const value total = carried.add(make_zeros(type), type);
@@ -119,6 +125,11 @@ void rule<loop_op, Space>::apply(backward_step& step) {
     }
     for (std::size_t k = 0; k < wanted.size(); ++k) {
         if (wanted[k] >= carries && wanted[k] < looped && gradients[k]) give(wanted[k], found[k], gradients[k]);
+    }
+    int next_taken = static_cast<int>(made.size());
+    for (const auto& [k, term] : taken) {
+        give(nobody, found[k], term.part());
+        give(nobody, nullptr, term.indices());
     }
     // A probe cannot move what is inside the body. It gets a sequence to move for each pole there, and so finds out
     // whether a pole outside is coupled to it.
@@ -140,6 +151,11 @@ void rule<loop_op, Space>::apply(backward_step& step) {
                                                     static_cast<int>(sliced.given.size()) - looped});
     const value loop = make_loop<Space>({backward_body, op.steps, !op.reversed, false}, list_of(given),
                                         backward_body->graph.captures());
+    for (const auto& [k, term] : taken) {
+        const value parts = loop.sibling(next_taken++), indices = loop.sibling(next_taken++);
+        const value flat = make_reshape(operation_of<reshape_op, Space>, indices, shape{indices.shape().size()});
+        step.sums[wanted[k]]->add(*found[k], term.over_steps(*found[k], parts, flat));
+    }
     for (std::size_t k = 0; k < receivers.size(); ++k) {
         if (receivers[k] != nobody && step.wants(receivers[k]))
             step.sums[receivers[k]]->add(*algebras[k], loop.sibling(static_cast<int>(k)));

@@ -1,12 +1,14 @@
 // Cuts a long loop into segments, so that its gradient keeps the carries of only a few steps.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <memory>
 
 #include "op.hpp"
 #include "operand_op.hpp"
+#include "taken_op.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 
@@ -37,9 +39,15 @@ template <class Space>
         has_spare_axis = has_spare_axis && inputs.back().shape().rank() < max_rank;
     }
     for (const loop_operand& y : results) has_spare_axis = has_spare_axis && y.content.shape().rank() + 2 <= max_rank;
-    if (history_bytes <= plain_history_bytes || steps < 16 || !has_spare_axis) return run(body, inputs, steps);
+    const taken_parts taken = taken_parts::in(body->graph);
+    const bool takes_much = static_cast<double>(steps) * taken.bytes_per_step >
+                            std::max(plain_history_bytes, 4 * taken.largest_array_bytes);
+    if ((history_bytes <= plain_history_bytes && !takes_much) || steps < 16 || !has_spare_axis)
+        return run(body, inputs, steps);
 
-    const auto length = static_cast<std::int64_t>(std::sqrt(static_cast<double>(steps)));
+    // What a segment takes is then no sparse part, so its cotangents are added up before the next segment's are made.
+    const double shortest = takes_much ? taken.largest_array_bytes / (sparse_share * taken.bytes_per_step) + 1 : 0;
+    const auto length = static_cast<std::int64_t>(std::max(std::sqrt(static_cast<double>(steps)), shortest));
     const std::int64_t segments = steps / length, covered = segments * length;
     const auto part = [&](std::int64_t i, std::int64_t done, std::int64_t count) {
         const shape& s = given[i].content.shape();
