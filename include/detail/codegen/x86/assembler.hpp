@@ -208,6 +208,9 @@ private:
 
     [[gnu::noinline]] void encode_ask(int r) {
         target_.has_mask_registers() ? kmovw(eax, mask(r)) : vmovmskps(eax, vector(r));
+        // A lane with no item might never stop asking.
+        const int bits_per_lane = target_.has_mask_registers() ? 1 : target_.real_bytes / 4;
+        if (target_.filled_lanes < target_.lanes()) and_(eax, (1U << (target_.filled_lanes * bits_per_lane)) - 1);
         // Sums of so few bits do not wrap round.
         add(in_header(offsetof(frame, asks)), rax);
         is_asked_ = true;
@@ -282,6 +285,11 @@ private:
         add(word, rax);
     }
 
+    void clear_asks() {
+        set_word(Operand::RAX, 0);
+        mov(in_header(offsetof(frame, asks)), rax);
+    }
+
     /// Every pack starts with the doubts that all items share.
     [[gnu::noinline]] void begin_loop(int loop) {
         if (loop == 0) {
@@ -292,8 +300,7 @@ private:
         }
         starts_[depth_++] = getCurr();
         forget_pointers();
-        set_word(Operand::RAX, 0);
-        mov(in_header(offsetof(frame, asks)), rax);
+        clear_asks();
         if (loop == 0) move_doubts(offsetof(frame, first_doubts), true);
     }
 
@@ -303,13 +310,16 @@ private:
         --depth_;
         advance_pointers(loop, 1);
         add_to(trips_left(), -1);
-        if (std::exchange(is_asked_, false)) {
+        const bool is_asked = std::exchange(is_asked_, false);
+        if (is_asked) {
             // The product is zero if either is.
             load_word(Operand::RAX, trips_left());
             imul(rax, in_header(offsetof(frame, asks)));
             test(rax, rax);
         }
         jnz(starts_[depth_]);
+        // A loop around this one may ask too.
+        if (is_asked) clear_asks();
         if (loop != 0) advance_pointers(loop, -p_.trips.data()[loop]);
         forget_pointers();
     }
