@@ -1,6 +1,7 @@
 // Loops whose body is built once, however many steps they run.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <type_traits>
 #include <utility>
@@ -9,7 +10,18 @@
 #include "../detail/host/loop.hpp"
 #include "../detail/ops/scan/adjoint.hpp"
 #include "../detail/ops/scan/traces_op.hpp"
+#include "../detail/ops/scan/while_op.hpp"
+#include "../detail/ops/with_status/adjoint.hpp"
 #include "core.hpp"
+
+namespace ream {
+
+struct while_options {
+    /// An item whose condition still holds after so many steps fails.
+    std::int64_t max_steps = 1000;
+};
+
+}  // namespace ream
 
 namespace ream::inline REAM_TARGET {
 namespace detail {
@@ -25,6 +37,9 @@ template <class X>
 inline constexpr bool is_pair = false;
 template <class A, class B>
 inline constexpr bool is_pair<std::pair<A, B>> = true;
+
+template <class X>
+concept is_mask_expression = matrix_expression<X> && std::is_same_v<typename X::value_type, bool>;
 
 /// Lists the expressions of a tree.
 template <class Space, class Form>
@@ -107,6 +122,37 @@ template <class Function, detail::expression_tree Carry, detail::expression_tree
 template <class Function, detail::expression_tree Carry, detail::expression_tree Sequences>
 [[nodiscard]] auto reverse_scan(Function&& f, const Carry& carry, const Sequences& xs) {
     return detail::scan_in_order(true, f, carry, xs);
+}
+
+/// Runs `carry = body(carry)` for each item while its own `condition(carry)`, a 1 x 1 mask, is true, and gives the last
+/// carry. That may be an expression, a tuple or a result struct. Gradients go through the steps that each item took.
+template <class Condition, class Body, detail::expression_tree Carry>
+[[nodiscard]] auto while_loop(Condition&& condition, Body&& body, const Carry& carry,
+                              const while_options& options = {}) {
+    using namespace detail;
+    using space = tree_space<Carry>;
+    pooled_vector<loop_operand> start;
+    append_operands<space>(start, carry);
+    while_traces traces(std::move(start), options.max_steps);
+    for_each_in_tree(carry, [&]<class X>(const X& /*like*/) { traces.add_type<typename X::value_type, space>(); });
+
+    for (bool settled = false; !settled;) {
+        const value* next = traces.begin_trace();
+        auto state = next_in_form<space>(carry, next);
+        const auto goes_on = condition(std::as_const(state));
+        static_assert(is_mask_expression<std::remove_const_t<decltype(goes_on)>>,
+                      "ream::while_loop: the condition must return an expression of bool, such as a comparison");
+        const auto returned = body(state);
+        static_assert(std::is_same_v<lazy_form<space, std::remove_const_t<decltype(returned)>>, decltype(state)>,
+                      "ream::while_loop: body must return the carry in the form and element types that it was given");
+        require_same_keys("while_loop", "body", carry, returned);
+        pooled_vector<loop_operand> results;
+        append_operands<space>(results, returned);
+        settled = traces.end_trace(value_as<bool, space>(goes_on), std::move(results));
+    }
+    const auto outputs = traces.build<space>();
+    const value* next = outputs.data();
+    return next_in_form<space>(carry, next);
 }
 
 }  // namespace ream::inline REAM_TARGET

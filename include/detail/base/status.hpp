@@ -12,7 +12,9 @@ enum status_code : int {
     status_no_derivative = -3,
     status_overflow = -4,
     /// Outside the domain of a function, or an equation with no unique solution.
-    status_undefined = -5
+    status_undefined = -5,
+    /// The condition of a `while_loop` still held after its last step.
+    status_step_limit = -6
 };
 
 }  // namespace ream::inline REAM_TARGET::detail

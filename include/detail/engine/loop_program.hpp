@@ -3,8 +3,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <memory>
 #include <string>
+#include <utility>
 
 #include "../graph/loop.hpp"
 #include "../passes/pipeline.hpp"
@@ -38,11 +40,16 @@ public:
                 packed.push_back(storage_of(is_carry ? arguments.back() : keep(given.type())).layout);
                 sequence = packed.back().base;
             }
+            if (i == op_.gate) {
+                gate_ = {nullptr, is_carry ? data_of(arguments.back()) : sequence, bytes_of(arguments.back().type()),
+                         false, !is_carry};
+                flags_.resize(gate_.bytes);
+            }
             if (!is_carry)
                 before_.push_back(
                     {data_of(arguments.back()), sequence, bytes_of(arguments.back().type()), false, true});
         }
-        start_ = std::make_unique<compiled>(list_of(strided), list_of(packed), runs);
+        start_ = std::make_unique<compiled>(dataflow(list_of(strided)), list_of(packed), runs);
 
         const pooled_vector<value> results = body.graph(list_of(arguments));
         pooled_vector<value> roots;
@@ -55,6 +62,7 @@ public:
             if (is_carry && op_.keeps_history) {
                 char* history = operands.data[arguments.size() + results.size() + j].data();
                 before_.push_back({history, data_of(arguments[j]), bytes, true, false});
+                if (static_cast<int>(j) == op_.gate) skipped_.push_back(before_.back());
             }
             // The cotangent of a running total is a carry that never changes.
             if (is_carry && results[j] == arguments[j]) continue;
@@ -63,8 +71,13 @@ public:
             destinations.push_back(storage_of(made).layout);
             after_.push_back({is_carry ? data_of(arguments[j]) : output, data_of(made), bytes, !is_carry, false});
         }
-        step_ =
-            std::make_unique<compiled>(list_of(roots), list_of(destinations), runs * static_cast<double>(op_.steps));
+        dataflow flow(list_of(roots));
+        if (op_.filter != nullptr) {
+            const pooled_vector<value> gates = op_.gates_among(list_of(arguments));
+            flow = op_.filter(flow, {arguments.data(), body.carries + body.sequences}, list_of(gates));
+        }
+        step_ = std::make_unique<compiled>(std::move(flow), list_of(destinations),
+                                           runs * static_cast<double>(op_.likely_steps()));
 
         shared_ = destinations;
         for (int i = 0; i < body.carries + body.sequences; ++i)
@@ -75,11 +88,16 @@ public:
 
     void run() override {
         start_->steps->run();
-        const bool by_items = step_->steps->suits_loop_by_items(*this);
+        const bool by_items = !op_.has_gate() && step_->steps->suits_loop_by_items(*this);
         if (!by_items || !step_->steps->run_loop_by_items(*this)) {
             // Step by step, the first failure in time is the one that is reported.
             if (by_items) start_->steps->run();
             for (std::int64_t i = 0; i < steps; ++i) {
+                if (op_.has_gate() && !is_open(i)) {
+                    if (op_.ends_early()) break;
+                    skip(i);
+                    continue;
+                }
                 before(i, 0, 1, 1);
                 step_->steps->run();
                 after(i, 0, 1, 1);
@@ -89,15 +107,15 @@ public:
     }
 
     [[nodiscard]] std::string explain() const override {
-        return text_of(op_.steps, " steps of ", step_->steps->explain());
+        return text_of(describe_steps(op_), " of ", step_->steps->explain());
     }
 
 private:
     struct compiled {
         dataflow flow;
         std::unique_ptr<program> steps;
-        compiled(list<const value> roots, list<const tensor> destinations, double expected_runs)
-            : flow(prepare<Space>(roots, runs::repeatedly)) {
+        compiled(dataflow graph, list<const tensor> destinations, double expected_runs) : flow(std::move(graph)) {
+            run_passes(flow, target_for<Space>(runs::repeatedly));
             flow.expected_runs = expected_runs;
             steps = memory::compile(flow, destinations);
         }
@@ -118,10 +136,27 @@ private:
         move_all(after_, i, first, count, items);
     }
 
+    [[nodiscard]] std::int64_t position_of(std::int64_t i) const noexcept { return op_.reversed ? steps - 1 - i : i; }
+
+    /// Whether any item takes part in the loop's trip i. A device waits for the answer.
+    [[nodiscard]] bool is_open(std::int64_t i) {
+        const std::int64_t offset = gate_.from_sequence ? position_of(i) * std::ssize(flags_) : 0;
+        if (!flags_.empty()) memory::download(flags_.data(), gate_.from + offset, gate_.bytes);
+        return std::memchr(flags_.empty() ? "" : flags_.data(), true, flags_.size()) != nullptr;
+    }
+
+    void skip(std::int64_t i) const {
+        move_all(skipped_, i, 0, 1, 1);
+        for (const transfer& m : after_) {
+            if (m.to_sequence && m.bytes > 0)
+                memory::zero(m.to + position_of(i) * static_cast<std::int64_t>(m.bytes), m.bytes);
+        }
+    }
+
     /// Moves the share of some items, at the loop's trip i.
     void move_all(const pooled_vector<transfer>& transfers, std::int64_t i, std::int64_t first, std::int64_t count,
                   std::int64_t items) const {
-        const std::int64_t t = op_.reversed ? steps - 1 - i : i;
+        const std::int64_t t = position_of(i);
         for (const transfer& m : transfers) {
             const auto bytes = static_cast<std::int64_t>(m.bytes);
             const std::int64_t share = items == 1 ? bytes : bytes / items;
@@ -136,7 +171,10 @@ private:
     const loop_op& op_;
     pooled_vector<value> buffers_;
     pooled_vector<tensor> shared_;
-    pooled_vector<transfer> before_, after_, finish_;
+    pooled_vector<transfer> before_, after_, skipped_, finish_;
+    /// Where the gate lies, and its copy on the host.
+    transfer gate_{};
+    pooled_vector<char> flags_;
     std::unique_ptr<compiled> start_, step_;
 };
 

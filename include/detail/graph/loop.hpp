@@ -4,12 +4,14 @@
 #include <algorithm>
 #include <cstdint>
 #include <memory>
+#include <string>
 
 #include "subgraph.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 
 struct cotangent_algebra;
+class dataflow;
 
 /// Maps (carries, slices, captures) to (carries, slices to stack). A loop node has inputs and outputs in those orders,
 /// with the steps along the first axis of each sequence.
@@ -22,6 +24,12 @@ struct loop_body {
     int cotangent_sequences = -1;
 };
 
+/// Rewrites one step, on these carries and slices, so that a matrix fails only if all the gates of its item are open.
+using failure_filter = dataflow (*)(const dataflow& step, list<const value> looped, list<const value> gates);
+
+/// The gradient of a loop with a gate keeps the carries of so many steps, at each level of a nest of loops.
+inline constexpr std::int64_t gated_segment = 32;
+
 struct loop_op {
     static constexpr const char* name = "scan";
     static constexpr node_kind kind = node_kind::loop;
@@ -31,10 +39,37 @@ struct loop_op {
     bool reversed;
     /// The last outputs are the carries that each step started from.
     bool keeps_history;
+    /// If not -1, the carry or sequence that holds a truth for each item. Where that is false, a step must leave the
+    /// carries as they are and give zeros to stack. So a step may be skipped if it is false for all, and the history
+    /// of such a step holds only the gate.
+    int gate = -1;
+    /// Set if the loop has a gate, or lies in one that has. The gates of those follow the captures among its inputs.
+    failure_filter filter = nullptr;
+
+    [[nodiscard]] bool has_gate() const noexcept { return gate >= 0; }
+    /// Whether nothing is left to do after the first step that may be skipped.
+    [[nodiscard]] bool ends_early() const noexcept {
+        return has_gate() && body->sequences == 0 && body->graph.results().count == body->carries && !keeps_history;
+    }
+    /// For choices that must not depend on data.
+    [[nodiscard]] std::int64_t likely_steps() const noexcept {
+        return has_gate() ? std::min(steps, gated_segment) : steps;
+    }
+    /// Its own and those of the loops around it, from among an argument for each input.
+    [[nodiscard]] pooled_vector<value> gates_among(list<const value> arguments) const {
+        pooled_vector<value> gates(arguments.begin() + body->carries + body->sequences + body->graph.captures().count,
+                                   arguments.end());
+        if (has_gate()) gates.push_back(arguments[gate]);
+        return gates;
+    }
 
     static void destroy(void* parameters) { static_cast<loop_op*>(parameters)->~loop_op(); }
     static void copy(void* to, const void* from) { new (to) loop_op(*static_cast<const loop_op*>(from)); }
 };
+
+[[nodiscard]] inline std::string describe_steps(const loop_op& op) {
+    return text_of(op.has_gate() ? "up to " : "", op.steps, " steps");
+}
 
 /// The type of one step of a sequence.
 [[nodiscard]] inline result_type step_type(const result_type& sequence) {

@@ -117,7 +117,7 @@ inline constexpr axis_set no_lanes = ~0U;
 }
 
 [[nodiscard]] inline bool has_much_work(const node& n, double runs) noexcept {
-    if (n.kind() == node_kind::loop) runs *= static_cast<double>(n.parameters<loop_op>().steps);
+    if (n.kind() == node_kind::loop) runs *= static_cast<double>(n.parameters<loop_op>().likely_steps());
     return has_much_work(batch_size(loop_shape(n)), runs);
 }
 

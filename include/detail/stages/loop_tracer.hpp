@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <limits>
 #include <memory>
 
 #include "../passes/pipeline.hpp"
@@ -48,7 +49,8 @@ namespace ream::inline REAM_TARGET::detail {
 /// The sources of its graph stand for `arguments`, and their bases point to those.
 [[gnu::noinline]] inline const dataflow& stage_tracer::body_of(const node& n, list<location> arguments,
                                                                list<bool> unchanged) {
-    const loop_body& body = *n.parameters<loop_op>().body;
+    const loop_op& op = n.parameters<loop_op>();
+    const loop_body& body = *op.body;
     pooled_vector<value> given;
     for (std::int64_t i = 0; i < arguments.count; ++i) {
         const result_type type = reads_sequence(n, i) ? step_type(n.inputs()[i].type()) : n.inputs()[i].type();
@@ -58,8 +60,20 @@ namespace ream::inline REAM_TARGET::detail {
     const pooled_vector<value> results = body.graph(list_of(given));
     for (int j = 0; j < body.carries; ++j) unchanged[j] = results.data()[j] == given.data()[j];
     dataflow& flow = *kept_.bodies.emplace_back(std::make_unique<dataflow>(list_of(results)));
+    if (op.filter != nullptr) {
+        const pooled_vector<value> gates = op.gates_among(list_of(given));
+        flow = op.filter(flow, {given.data(), body.carries + body.sequences}, list_of(gates));
+    }
     run_passes(flow, passes_, true);
     return flow;
+}
+
+[[gnu::noinline]] inline codegen::id stage_tracer::is_any_set(const tensor& masks) {
+    const element_walk each = target_.walk({masks});
+    id any = program_.truth(false);
+    for (std::int64_t i = 0; i < each.size(); ++i)
+        any = program_.apply(codegen::opcode::either, any, *each.numbers(0, i));
+    return any;
 }
 
 /// Carries stay in cells from the first step to the last. So does a sequence that only this stage reads.
@@ -69,6 +83,8 @@ namespace ream::inline REAM_TARGET::detail {
     const shape& batch = loop_shape(n);
     const int carries = op.body->carries, results = static_cast<int>(op.body->graph.results().count);
     if (op.steps == 0 || carries == 0) refuse("a loop has no steps, or carries nothing");
+    if (op.has_gate() && !op.ends_early()) refuse("the gradient of while_loop skips steps");
+    if (op.has_gate() && op.steps > std::numeric_limits<int>::max()) refuse("max_steps is above 2^31 - 1");
     if (program_.depth() >= codegen::deepest_nest) refuse("its loops are nested too deeply");
     const auto arguments = temporary_.make_list<location>(n.inputs().count),
                carried = temporary_.make_list<location>(carries);
@@ -97,8 +113,11 @@ namespace ream::inline REAM_TARGET::detail {
             given = target_.to_cells(target_.read(given, given.lanes, batch), given.element, given.lanes);
     }
 
+    if (op.has_gate()) target_.begin_early_exit();
     const int loop = program_.begin_loop(op.steps);
-    const double outer_trips = std::exchange(trips_, trips_ * static_cast<double>(op.steps));
+    const double outer_trips = std::exchange(trips_, trips_ * static_cast<double>(op.likely_steps()));
+    const double most_outer_trips = std::exchange(most_trips_, most_trips_ * static_cast<double>(op.steps));
+    const double reports_before = reports_;
     for (std::int64_t i = 0; i < arguments.count; ++i) {
         location& given = arguments[i];
         if (i < carries && !unchanged[i]) given = numbers_of(carried[i], carried[i].lanes);
@@ -143,8 +162,19 @@ namespace ream::inline REAM_TARGET::detail {
         if (j < carries && !unchanged[j]) places[j].at = carried[j];
         if (places[j].at.is != kind::nowhere || places[j].home.is != kind::nowhere) put(j, locate(body, flow.root(j)));
     }
+    // This asks for the gate of the trip that is ending. So every item makes a trip after it has stopped, and whether
+    // that trip doubts it does not depend on how long its neighbours go on.
+    if (op.has_gate()) program_.append({.op = codegen::opcode::ask, .a = is_any_set(arguments[op.gate].layout)});
     program_.end_loop();
     trips_ = outer_trips;
+    most_trips_ = most_outer_trips;
+    if (op.has_gate()) {
+        const double reports = (reports_ - reports_before) / most_trips_;
+        // A target may round its count of reports up, before the loop and after it.
+        if (reports > 0) reports_ = reports_before + 2 * (reports + 1) * most_trips_;
+        if (reports_ > 0x1p52) refuse("a loop has too many steps that may fail");
+        target_.end_early_exit(static_cast<std::int64_t>(reports), flow.has(node_kind::loop));
+    }
 
     for (int j = 0; j < carries; ++j)
         define(g, g.flow.output(entry, j), numbers_of(unchanged[j] ? arguments[j] : carried[j], own_lanes(j)).layout,

@@ -27,6 +27,9 @@ public:
     [[nodiscard]] virtual tensor gather(const node& n, location x, const location& indices, axis_set lanes) = 0;
     /// Takes the item's terms of the stage's next sum over the items.
     virtual void add_to_sum(int value, list<const id> terms) = 0;
+    /// Around a loop that ends once its items have stopped. With all its trips it would make `reports` reports.
+    virtual void begin_early_exit() {}
+    virtual void end_early_exit(std::int64_t /*reports*/, bool /*holds_loop*/) {}
     /// After a node whose instructions start at `first`, and which runs so many times for an item.
     virtual void note_work(const node& /*n*/, std::int64_t /*first*/, bool /*in_loop*/, double /*trips*/) {}
 };

@@ -181,7 +181,10 @@ private:
                                                                      : exact;
         node_tracer tracer(target_, n, operands);
         tracer.trace();
-        if (reported_as != nullptr) tracer.check(*reported_as, lanes);
+        if (reported_as != nullptr) {
+            tracer.check(*reported_as, lanes);
+            reports_ += most_trips_;
+        }
         if (const tensor& terms = operands[inputs]; sums_lanes) {
             target_.add_to_sum(g.flow.output(entry, 0), {reinterpret_cast<const id*>(terms.data()),
                                                          terms.size() * lanes::parts_of(n.outputs()[0].element)});
@@ -209,6 +212,7 @@ private:
 
     // In loop_tracer.hpp.
     void trace_loop(graph& g, int entry, axis_set lanes);
+    [[nodiscard]] id is_any_set(const tensor& masks);
     [[nodiscard]] axis_set lanes_in_body(graph& g, int entry, const shape& batch, axis_set lanes);
     [[nodiscard]] location at_step(location sequence, int time_axis, int loop, const loop_op& op);
     [[nodiscard]] const dataflow& body_of(const node& n, list<location> arguments, list<bool> unchanged);
@@ -218,7 +222,9 @@ private:
     arena& temporary_;
     const pass_target& passes_;
     traced_parts& kept_;
-    double work_so_far_ = 0, trips_ = 1;
+    double work_so_far_ = 0;
+    /// How often an item is likely to run the open loop's body, and can at most; and the most reports up to here.
+    double trips_ = 1, most_trips_ = 1, reports_ = 0;
 };
 
 }  // namespace ream::inline REAM_TARGET::detail

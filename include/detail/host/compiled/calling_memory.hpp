@@ -70,6 +70,16 @@ public:
         emit(site);
     }
 
+    void begin_early_exit() override {
+        if (!program.speculates) early_exits_.push_back(&emit_empty_call());
+    }
+
+    void end_early_exit(std::int64_t reports, bool /*holds_loop*/) override {
+        if (program.speculates) return;
+        if (reports > 0) early_exits_.back()->rounds_moment_to = emit_empty_call().rounds_moment_to = reports + 1;
+        early_exits_.pop_back();
+    }
+
     /// Each item takes all the indices, or its own one if their axis is a lane.
     [[nodiscard, gnu::noinline]] tensor gather(const node& n, location x, const location& indices,
                                                axis_set lanes) override {
@@ -140,6 +150,13 @@ private:
         calls.push_back(&site);
     }
 
+    [[nodiscard]] call_site& emit_empty_call() {
+        call_site& site = new_call();
+        site.lanes = no_lanes;
+        emit(site);
+        return site;
+    }
+
     [[nodiscard, gnu::noinline]] call_site& new_call(const node& n, std::int64_t operands) {
         call_site& site = new_call();
         site.n = &n;
@@ -195,6 +212,8 @@ private:
     }
 
     arena& kept_;
+    /// The calls before the open loops that may end early.
+    pooled_vector<call_site*> early_exits_;
 };
 
 }  // namespace ream::inline REAM_TARGET::detail::host

@@ -45,6 +45,9 @@ struct call_site {
     const node* reported_as = nullptr;
     axis_set lanes = 0;
     bool in_loop = false;
+    /// If not 0, the count of reports goes up to the next multiple of this. On both sides of a loop that packs leave
+    /// at different trips, that keeps their counts equal, and so their failures in order.
+    std::int64_t rounds_moment_to = 0;
     step_list steps{};
 };
 

@@ -217,6 +217,7 @@ private:
                .repeated = first_new_ - first};
         running_pack pack{t.scratch, frame_.pointers(), width, t.valid, stored_};
         if (site.reported_as != nullptr && site.in_loop) ++moment_;
+        if (const std::int64_t span = site.rounds_moment_to; span > 0) moment_ += span - moment_ % span;
         // The first item speaks for what all share.
         if (site.lanes == 0 && site.into_cells.count == 0) {
             if (t.first != 0) return;

@@ -2,6 +2,7 @@
 // from, runs that step again, and pulls the cotangents back through it. Those of captured values add up in carries.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <utility>
@@ -26,6 +27,25 @@ namespace ream::inline REAM_TARGET::detail {
     return sums_batch && gradient.shape().size() <= most_elements ? n.inputs()[0] : gradient;
 }
 
+/// The same steps as a loop over loops, for one that ends early. Its limit may be far above the steps that it takes, so
+/// no gradient could keep a carry for each. The inner loop has a power of `gated_segment` steps, and is cut in its
+/// turn. The steps that this adds at the end are taken only by items that have failed.
+template <class Space>
+[[nodiscard]] value in_gated_segments(const node& n) {
+    loop_op inner = n.parameters<loop_op>(), outer = inner;
+    const int carries = inner.body->carries;
+    for (inner.steps = gated_segment; (outer.steps - 1) / inner.steps >= gated_segment;) inner.steps *= gated_segment;
+    outer.steps = (outer.steps - 1) / inner.steps + 1;
+    pooled_vector<value> placeholders, results;
+    for (int i = 0; i < carries; ++i) placeholders.push_back(make_loop_placeholder(n.inputs()[i].type()));
+    const value segment =
+        make_loop<Space>(inner, list_of(placeholders), {n.inputs().data + carries, n.inputs().count - carries});
+    for (int i = 0; i < carries; ++i) results.push_back(segment.sibling(i));
+    outer.body = std::make_shared<const loop_body>(
+        loop_body{{list_of(placeholders), list_of(results)}, carries, 0, inner.body->algebras});
+    return make_loop<Space>(outer, {n.inputs().data, carries}, outer.body->graph.captures());
+}
+
 template <class Space>
 struct rule<loop_op, Space> {
     static void apply(backward_step& step);
@@ -36,12 +56,22 @@ void rule<loop_op, Space>::apply(backward_step& step) {
     const loop_op& op = step.n.parameters<loop_op>();
     const loop_body& body = *op.body;
     const auto inputs = step.n.inputs();
+    if (op.ends_early() && op.steps > gated_segment) {
+        const value nest = in_gated_segments<Space>(step.n);
+        // It has the same carries, but captures each value only once.
+        pooled_vector<cotangent_sum*> sums(step.sums.begin(), step.sums.begin() + body.carries);
+        for (const value& captured : nest.producer().parameters<loop_op>().body->graph.captures())
+            sums.push_back(
+                step.sums[std::find(inputs.begin() + body.carries, inputs.end(), captured) - inputs.begin()]);
+        backward_step outer{nest.producer(), step.cotangents, list_of(sums), step.sweep};
+        return apply(outer);
+    }
     const int carries = body.carries, looped = carries + body.sequences;
     const int results = static_cast<int>(body.graph.results().count);
     const value forward = op.keeps_history
                               ? value(step.n, 0)
-                              : make_loop<Space>({op.body, op.steps, op.reversed, true}, {inputs.data, looped},
-                                                 {inputs.data + looped, inputs.count - looped});
+                              : make_loop<Space>({op.body, op.steps, op.reversed, true, op.gate, op.filter},
+                                                 {inputs.data, looped}, {inputs.data + looped, inputs.count - looped});
 
     // The backward loop's carries and sequences: a placeholder in its body, and what the loop is given for it.
     struct bound {
@@ -149,7 +179,9 @@ void rule<loop_op, Space>::apply(backward_step& step) {
                                                     static_cast<int>(sliced.given.size()),
                                                     algebras,
                                                     static_cast<int>(sliced.given.size()) - looped});
-    const value loop = make_loop<Space>({backward_body, op.steps, !op.reversed, false}, list_of(given),
+    // Its first sequences are the forward loop's carries and sequences, the gate among them.
+    const int gate = op.has_gate() ? backward_body->carries + op.gate : -1;
+    const value loop = make_loop<Space>({backward_body, op.steps, !op.reversed, false, gate, op.filter}, list_of(given),
                                         backward_body->graph.captures());
     for (const auto& [k, term] : taken) {
         const value parts = loop.sibling(next_taken++), indices = loop.sibling(next_taken++);

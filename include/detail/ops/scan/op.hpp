@@ -6,8 +6,8 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-template <class Space>
-inline constexpr operation loop_operation{.name = loop_op::name,
+template <class Space, bool HasGate>
+inline constexpr operation loop_operation{.name = HasGate ? "while_loop" : loop_op::name,
                                           .kind = loop_op::kind,
                                           .bind = &kernel<loop_op, Space>::bind,
                                           .destroy = &loop_op::destroy,
@@ -15,7 +15,8 @@ inline constexpr operation loop_operation{.name = loop_op::name,
 
 template <class Space>
 [[nodiscard]] value make_loop(const loop_op& op, list<const value> given, list<const value> captures) {
-    return make_loop_node(loop_operation<Space>, rule_of<loop_op, Space, true>(), op, given, captures);
+    return make_loop_node(op.has_gate() ? loop_operation<Space, true> : loop_operation<Space, false>,
+                          rule_of<loop_op, Space, true>(), op, given, captures);
 }
 
 }  // namespace ream::inline REAM_TARGET::detail
