@@ -99,6 +99,7 @@ private:
         int cotangent_sequences = std::min(old.cotangent_sequences, 0);
         for (int i = 0; i < looped; ++i) {
             sided_value& argument = arguments.data()[i];
+            if (i == n.parameters<loop_op>().gate) op.gate = static_cast<int>(given.size());
             for (const std::size_t form : forms) {
                 const value& x = inputs[i].as[form];
                 if (i >= old.carries && form > 0 && x == inputs[i].as[0]) continue;

@@ -126,7 +126,7 @@ public:
                 text += "  " + describe_node(flow_.at(entry));
                 if (library_calls_[entry] != nullptr) text += text_of(", by ", library_calls_[entry]);
                 if (is_loop && built.code != nullptr)
-                    text += text_of(": ", flow_.at(entry).parameters<loop_op>().steps, " steps");
+                    text += ": " + describe_steps(flow_.at(entry).parameters<loop_op>());
                 if (refusals_.count > 0 && refusals_[entry] != nullptr)
                     text += text_of(" (not compiled: ", refusals_[entry], ")");
                 text += is_loop && built.code == nullptr ? indented(": " + (*loop++)->explain()) : "\n";

@@ -91,6 +91,11 @@ public:
         }
     }
 
+    /// Threads that have left such a loop would miss the barriers of an inner one, and lose count of the moments.
+    void end_early_exit(std::int64_t most_reports, bool holds_loop) override {
+        if (most_reports > 0 || holds_loop) refuse("the body of a while_loop can fail, or holds a loop");
+    }
+
     void add_to_sum(int value, list<const id> terms) override {
         sums.push_back({value, terms.count});
         for (const id term : terms)
