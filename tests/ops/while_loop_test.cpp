@@ -106,6 +106,11 @@ BOOST_AUTO_TEST_CASE(an_item_fails_at_the_limit_and_disturbs_no_other) {
     CHECK_THROWS(ream::linalg_error, message, fetch(last(longer, w)));
     CHECK_THROWS(ream::linalg_error, message, fetch(slope(longer)));
 
+    // Items that left the loop at different steps are counted together when they fail after it.
+    host uneven = x;
+    uneven.data()[38] = 30.5;
+    CHECK_THROWS(ream::linalg_error, "ream::cholesky: 40 of 40", fetch(cholesky(real(last(uneven, w) - 99))));
+
     const auto statuses = fetch(status(last(longer, w)));
     const ream::errstate quiet(ream::on_failure::nan);
     const host got[] = {fetch(last(longer, w)), fetch(slope(longer))}, want[] = {fetch(last(x, w)), fetch(slope(x))};

@@ -40,9 +40,10 @@ template <class Space>
     }
     for (const loop_operand& y : results) has_spare_axis = has_spare_axis && y.content.shape().rank() + 2 <= max_rank;
     const taken_parts taken = taken_parts::in(body->graph);
-    const bool takes_much = static_cast<double>(steps) * taken.bytes_per_step >
-                            std::max(plain_history_bytes, 4 * taken.largest_array_bytes);
-    if ((history_bytes <= plain_history_bytes && !takes_much) || steps < 16 || !has_spare_axis)
+    // The gradient of an array that the loop takes from has the size of that array in any case.
+    const double affordable_bytes = std::max(plain_history_bytes, 4 * taken.largest_array_bytes);
+    const bool takes_much = static_cast<double>(steps) * taken.bytes_per_step > affordable_bytes;
+    if ((history_bytes <= affordable_bytes && !takes_much) || steps < 16 || !has_spare_axis)
         return run(body, inputs, steps);
 
     // What a segment takes is then no sparse part, so its cotangents are added up before the next segment's are made.
