@@ -86,7 +86,8 @@ struct operation {
 struct failure_label {
     /// The function that the user called.
     const char* caller = "";
-    /// Completes "the matrix ..." for a positive status, `status_no_derivative` or `status_undefined`.
+    /// Completes "the matrix ..." for a positive status, `status_no_derivative`, `status_undefined` or
+    /// `status_step_limit`.
     const char* reason = "";
     /// Failed matrices are NaN under any policy. For steps whose caller judges the outcome itself.
     bool silent = false;

@@ -9,7 +9,8 @@
 namespace ream::inline REAM_TARGET {
 
 /// An integer, 1 x 1 per matrix: 0 for success, k > 0 for a bad pivot k, -1 for NaN or infinity in the input, -2 for
-/// no convergence, -4 for a result that overflows, and -5 for one that is undefined. Evaluated alone it never throws.
+/// no convergence, -4 for a result that overflows, -5 for one that is undefined, and -6 at the limit of a `while_loop`.
+/// Evaluated alone it never throws, unless a step of a loop fails.
 template <matrix_expression X>
 [[nodiscard]] auto status(const X& x) {
     using space = detail::space_of<X>;
