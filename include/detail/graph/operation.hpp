@@ -35,6 +35,7 @@ enum class node_kind : std::uint8_t {
 enum class node_role : std::uint8_t {
     other,
     addition,         // the elementwise sum of two inputs
+    conversion,       // its one input, in another element type
     linear,           // a linear function of each matrix of its one input, of the same shape
     zero_guard,       // its first input, but zero in each matrix where the other inputs are all zero
     product,          // the matrix product of its two inputs, or a triangle of that
@@ -85,7 +86,8 @@ struct operation {
 struct failure_label {
     /// The function that the user called.
     const char* caller = "";
-    /// Completes "the matrix ..." for a positive status, `status_no_derivative` or `status_undefined`.
+    /// Completes "the matrix ..." for a positive status, `status_no_derivative`, `status_undefined` or
+    /// `status_step_limit`.
     const char* reason = "";
     /// Failed matrices are NaN under any policy. For steps whose caller judges the outcome itself.
     bool silent = false;

@@ -2,12 +2,15 @@
 // from, runs that step again, and pulls the cotangents back through it. Those of captured values add up in carries.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
+#include <utility>
 
 #include "../../autodiff/generic.hpp"
 #include "../../autodiff/rule.hpp"
 #include "op.hpp"
+#include "taken_adjoint.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 
@@ -24,6 +27,25 @@ namespace ream::inline REAM_TARGET::detail {
     return sums_batch && gradient.shape().size() <= most_elements ? n.inputs()[0] : gradient;
 }
 
+/// The same steps as a loop over loops, for one that ends early. Its limit may be far above the steps that it takes, so
+/// no gradient could keep a carry for each. The inner loop has a power of `gated_segment` steps, and is cut in its
+/// turn. The steps that this adds at the end are taken only by items that have failed.
+template <class Space>
+[[nodiscard]] value in_gated_segments(const node& n) {
+    loop_op inner = n.parameters<loop_op>(), outer = inner;
+    const int carries = inner.body->carries;
+    for (inner.steps = gated_segment; (outer.steps - 1) / inner.steps >= gated_segment;) inner.steps *= gated_segment;
+    outer.steps = (outer.steps - 1) / inner.steps + 1;
+    pooled_vector<value> placeholders, results;
+    for (int i = 0; i < carries; ++i) placeholders.push_back(make_loop_placeholder(n.inputs()[i].type()));
+    const value segment =
+        make_loop<Space>(inner, list_of(placeholders), {n.inputs().data + carries, n.inputs().count - carries});
+    for (int i = 0; i < carries; ++i) results.push_back(segment.sibling(i));
+    outer.body = std::make_shared<const loop_body>(
+        loop_body{{list_of(placeholders), list_of(results)}, carries, 0, inner.body->algebras});
+    return make_loop<Space>(outer, {n.inputs().data, carries}, outer.body->graph.captures());
+}
+
 template <class Space>
 struct rule<loop_op, Space> {
     static void apply(backward_step& step);
@@ -34,12 +56,22 @@ void rule<loop_op, Space>::apply(backward_step& step) {
     const loop_op& op = step.n.parameters<loop_op>();
     const loop_body& body = *op.body;
     const auto inputs = step.n.inputs();
+    if (op.ends_early() && op.steps > gated_segment) {
+        const value nest = in_gated_segments<Space>(step.n);
+        // It has the same carries, but captures each value only once.
+        pooled_vector<cotangent_sum*> sums(step.sums.begin(), step.sums.begin() + body.carries);
+        for (const value& captured : nest.producer().parameters<loop_op>().body->graph.captures())
+            sums.push_back(
+                step.sums[std::find(inputs.begin() + body.carries, inputs.end(), captured) - inputs.begin()]);
+        backward_step outer{nest.producer(), step.cotangents, list_of(sums), step.sweep};
+        return apply(outer);
+    }
     const int carries = body.carries, looped = carries + body.sequences;
     const int results = static_cast<int>(body.graph.results().count);
     const value forward = op.keeps_history
                               ? value(step.n, 0)
-                              : make_loop<Space>({op.body, op.steps, op.reversed, true}, {inputs.data, looped},
-                                                 {inputs.data + looped, inputs.count - looped});
+                              : make_loop<Space>({op.body, op.steps, op.reversed, true, op.gate, op.filter},
+                                                 {inputs.data, looped}, {inputs.data + looped, inputs.count - looped});
 
     // The backward loop's carries and sequences: a placeholder in its body, and what the loop is given for it.
     struct bound {
@@ -91,7 +123,8 @@ void rule<loop_op, Space>::apply(backward_step& step) {
                                           .depth = step.sweep.depth,
                                           .finds_any_change = step.sweep.finds_any_change});
 
-    // The backward body's results: the carries' cotangents, the running totals, and then the slices' cotangents.
+    // The backward body's results: the carries' cotangents, the running totals, the slices' cotangents, and then
+    // those of what was taken from captures.
     pooled_vector<value> made;
     pooled_vector<const cotangent_algebra*> algebras;
     pooled_vector<int> receivers;
@@ -104,8 +137,11 @@ void rule<loop_op, Space>::apply(backward_step& step) {
     for (std::size_t k = 0; k < wanted.size() && wanted[k] < carries; ++k) {
         give(wanted[k], body.algebras.data()[wanted[k]], gradients[k] ? gradients[k] : make_zeros(variables[k].type()));
     }
+    pooled_vector<std::pair<std::size_t, added_part>> taken;
     for (std::size_t k = 0; k < wanted.size(); ++k) {
         if (wanted[k] < looped || !gradients[k]) continue;
+        for (const added_part& term : split_off_sparse_terms(gradients[k], *found[k])) taken.emplace_back(k, term);
+        if (!gradients[k]) continue;
         gradients[k] = before_sum_over_batch(gradients[k]);
         const result_type& type = gradients[k].type();
         const value total = carried.add(make_zeros(type), type);
@@ -119,6 +155,11 @@ void rule<loop_op, Space>::apply(backward_step& step) {
     }
     for (std::size_t k = 0; k < wanted.size(); ++k) {
         if (wanted[k] >= carries && wanted[k] < looped && gradients[k]) give(wanted[k], found[k], gradients[k]);
+    }
+    int next_taken = static_cast<int>(made.size());
+    for (const auto& [k, term] : taken) {
+        give(nobody, found[k], term.part());
+        give(nobody, nullptr, term.indices());
     }
     // A probe cannot move what is inside the body. It gets a sequence to move for each pole there, and so finds out
     // whether a pole outside is coupled to it.
@@ -138,8 +179,15 @@ void rule<loop_op, Space>::apply(backward_step& step) {
                                                     static_cast<int>(sliced.given.size()),
                                                     algebras,
                                                     static_cast<int>(sliced.given.size()) - looped});
-    const value loop = make_loop<Space>({backward_body, op.steps, !op.reversed, false}, list_of(given),
+    // Its first sequences are the forward loop's carries and sequences, the gate among them.
+    const int gate = op.has_gate() ? backward_body->carries + op.gate : -1;
+    const value loop = make_loop<Space>({backward_body, op.steps, !op.reversed, false, gate, op.filter}, list_of(given),
                                         backward_body->graph.captures());
+    for (const auto& [k, term] : taken) {
+        const value parts = loop.sibling(next_taken++), indices = loop.sibling(next_taken++);
+        const value flat = make_reshape(operation_of<reshape_op, Space>, indices, shape{indices.shape().size()});
+        step.sums[wanted[k]]->add(*found[k], term.over_steps(*found[k], parts, flat));
+    }
     for (std::size_t k = 0; k < receivers.size(); ++k) {
         if (receivers[k] != nobody && step.wants(receivers[k]))
             step.sums[receivers[k]]->add(*algebras[k], loop.sibling(static_cast<int>(k)));
