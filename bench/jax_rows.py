@@ -43,6 +43,20 @@ def qr_of_pivoted_columns(a: Array) -> Any:
     return jnp.linalg.qr(jnp.take_along_axis(a, order[:, None], axis=2))
 
 
+def newton_root(a: Array) -> Any:
+    def is_far(x: Array) -> Array:
+        return abs(x * x - a) > 1e-5 * a
+
+    return lax.while_loop(lambda x: is_far(x).any(), lambda x: jnp.where(is_far(x), 0.5 * (x + a / x), x), a)
+
+
+def discounted_sums(x: Array) -> Any:
+    def step(later: Array, row: Array) -> tuple[Array, Array]:
+        return (total := row + 0.9 * later), total
+
+    return lax.scan(step, jnp.zeros_like(x[:, 0]), x.swapaxes(0, 1), reverse=True)[1].swapaxes(0, 1)
+
+
 LIBRARY = Library(
     jnp,
     value_and_grad,
@@ -78,7 +92,12 @@ TABLE = LIBRARY.table(
         "eigvals": lambda a: abs(jnp.linalg.eigvals(a)).sum(1),
     },
     differentiated={"lu": lambda a: jax.vmap(scipy.lu)(a)[1:], "qr_pivoted": qr_of_pivoted_columns},
-    forward_only={"schur": lax.linalg.schur, "sqrtm/schur": lambda a: jax.vmap(scipy.sqrtm)(a).real},
+    forward_only={
+        "while_loop": newton_root,
+        "reverse_scan": discounted_sums,
+        "schur": lax.linalg.schur,
+        "sqrtm/schur": lambda a: jax.vmap(scipy.sqrtm)(a).real,
+    },
 )
 MODELS = Models(LIBRARY)
 TABLE |= MODELS.table() | MODELS.derivative_rows(jax)

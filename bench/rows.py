@@ -211,6 +211,8 @@ def axis_rows() -> Iterator[Row]:
     scattered = each(Draw.square, lambda d: d.positions(1, 1, d.count), Draw.square)
     yield from operation("scatter_add", "axes", scattered, None)
     yield from operation("matrix_of", "axes", NUMBER, each(lambda d: d.normal(2, 2)), sizes=(2,))
+    yield from operation("while_loop", "axes", each(lambda d: np.exp(4 * d.number())), None, sizes=(2,))
+    yield from operation("reverse_scan", "axes", SQUARE, None, sizes=(3, 8))
 
 
 def workload(

@@ -195,7 +195,7 @@ if 'stand-in' in programs
       '!stand_in,device_calls,device_context,device_launches,eigh_lowering,generated_kernels,large_jobs',
       {'REAM_TEST_NODE_BY_NODE': '1'},
     ],
-    'stand-in-generated': ['device_values,gradients,higher_order,jacobians,loops,random_programs*', {}],
+    'stand-in-generated': ['device_values,gradients,higher_order,jacobians,loops,while_loops,special_functions,along_axes,random_programs*', {}],
   }
     report = meson.current_build_dir() / name + '.xml'
     test(

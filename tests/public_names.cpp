@@ -324,3 +324,14 @@ inline void general_matrices(const ream::array<double>& a) {
 }
 
 }  // namespace names
+
+namespace names {
+
+inline void more_loops(const ream::array<double>& a) {
+    using lazy = ream::lazy<double>;
+    use(ream::reverse_scan([](const lazy& carry, const lazy& x) { return carry + x; }, a, a));
+    use(ream::while_loop([](const lazy& x) { return sum(x) > 1; }, [](const lazy& x) { return 0.5 * x; }, a,
+                         ream::while_options{.max_steps = 9}));
+}
+
+}  // namespace names

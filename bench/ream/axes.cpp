@@ -11,6 +11,25 @@ lazy rotation_by(const lazy& angle) {
     return ream::matrix_of({{c, -s}, {s, c}});
 }
 
+/// The items take from one step to about fifteen.
+lazy newton_root(const lazy& a) {
+    const auto is_far = [&](const lazy& x) { return abs(x * x - a) > real(1e-5) * a; };
+    return ream::while_loop(
+        is_far, [&](const lazy& x) -> lazy { return real(0.5) * (x + a / x); }, a);
+}
+
+/// Along the rows, from the last.
+lazy discounted_sums(const lazy& x) {
+    const auto step = [](const lazy& later, const lazy& row) {
+        const lazy total = row + real(0.9) * later;
+        return std::pair{total, total};
+    };
+    const lazy rows = unsqueeze(permute(x, {1, 0, 2}), -2);
+    return permute(
+        index(ream::reverse_scan(step, ream::zeros<real>({x.shape()[0], 1, x.shape()[2]}), rows).second, -2, 0),
+        {1, 0, 2});
+}
+
 const topic axes_rows([](job& asked) {
     offer(asked, "squared_norm", 1, [](const lazies& x) { return lazies{squared_norm(x[0])}; });
     offer(asked, "var", 1, [](const lazies& x) { return lazies{var(x[0])}; });
@@ -30,6 +49,8 @@ const topic axes_rows([](job& asked) {
     offer(asked, "scatter_add", 3, [](const lazies& x) {
         return lazies{scatter_add(x[0], positions(reshape(x[1], {x[1].shape().size()})), x[2], 0)};
     });
+    offer(asked, "while_loop", 1, [](const lazies& x) { return lazies{newton_root(x[0])}; });
+    offer(asked, "reverse_scan", 1, [](const lazies& x) { return lazies{discounted_sums(x[0])}; });
     offer(asked, "matrix_of", 1, [](const lazies& x) { return lazies{rotation_by(x[0])}; });
 });
 
