@@ -61,20 +61,14 @@ template <bool Hermitian, template <class...> class Result, class P, class L, cl
     using T = inexact_t<common_t<P, L, D, B>>;
     using space = space_of<P, L, D, B>;
     constexpr bool tracked = any_tracked<P, L, D, B>;
-    using part = term<T, space, tracked>;
     const auto checked = [&](const char* name, const auto& factor) {
         require_square("ldl_solve", name, factor.shape());
         (void)solution_shape("ldl_solve", name, factor.shape(), b.shape());
-        return part(value_as<T, space>(factor));
+        return value_as<T, space>(factor);
     };
-    const part l = checked("l", factors.l), d = checked("d", factors.d), p = checked("p", factors.p);
-    constexpr failure_label label{"ldl_solve", "is singular, or its d is not block diagonal"};
-    const auto y = substitute(label, "l", l, matmul(transpose(p), part(value_as<T, space>(b))), unit_lower);
-    const auto z =
-        solve_block_diagonal(solve_block_diagonal_op < T, Hermitian || is_real < T >> {{label}, false}, d, y);
-    const value x = to_value<space>(matmul(p, substitute_silently(reflected<Hermitian>(l), z, unit_upper)));
+    const value l = checked("l", factors.l), d = checked("d", factors.d), p = checked("p", factors.p);
     return term<T, space, tracked, known_of(L::static_rows, B::static_rows), B::static_cols>(
-        with_status<T, space, tracked>(x, first_failure<space>(y, z)));
+        solve_by_ldl < T, Hermitian || is_real<T>, space, tracked > (p, l, d, value_as<T, space>(b)));
 }
 
 }  // namespace detail

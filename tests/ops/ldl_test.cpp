@@ -159,6 +159,11 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(ldl_derivatives_match_finite_differences, T, doubl
     const auto only_l = [&]<class U>(const lazies<U>& x) -> lazies<U> { return {factorise(x[0]).l}; };
     const auto only_d = [&]<class U>(const lazies<U>& x) -> lazies<U> { return {factorise(x[0]).d}; };
     const auto solution = [&]<class U>(const lazies<U>& x) -> lazies<U> { return {ldl_solve(factorise(x[0]), x[1])}; };
+    // Once a factor has been through other work, the gradient must go through the factors.
+    const auto by_factors = [&](const lazies<T>& x) -> lazies<T> {
+        const auto [p, l, d] = factorise(x[0]);
+        return {ldl_solve(ream::ldl_result<lazy<T>, lazy<T>, lazy<T>>{p, l, d + d}, x[1])};
+    };
     for (const auto& [batch, n] : {std::pair{1, 1}, std::pair{1, 3}, std::pair{9, 4}, std::pair{2, 7}}) {
         BOOST_TEST_INFO_SCOPE("n = " << n);
         // Large entries keep the steps of the differences from crossing a change of pivot.
@@ -168,6 +173,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(ldl_derivatives_match_finite_differences, T, doubl
         CHECK_BOTH_PRECISIONS(T, only_l, {a});
         CHECK_BOTH_PRECISIONS(T, only_d, {a});
         CHECK_BOTH_PRECISIONS(T, solution, {indefinite<T>(batch, n, 6), random<T>({n, 2}, 7)});
+        CHECK_DERIVATIVES(T, by_factors, {indefinite<T>(batch, n, 6), random<T>({n, 2}, 7)});
     }
 }
 

@@ -113,7 +113,7 @@ private:
     }
 
     /// One item's neighbouring elements, each to its own sum.
-    static void add_run(R* running, const char* terms, std::int64_t count) noexcept {
+    REAM_PORTABLE static void add_run(R* running, const char* terms, std::int64_t count) noexcept {
         const auto add = [&]<class U>(U, std::int64_t i) __attribute__((always_inline)) {
             lanes::store(running + i,
                          lanes::load<U>(running + i) + lanes::load<U>(terms + i * std::int64_t{sizeof(R)}));

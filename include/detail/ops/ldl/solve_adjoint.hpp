@@ -51,4 +51,24 @@ struct rule<solve_block_diagonal_op<T, Hermitian>, Space> {
     }
 };
 
+// The same rule for all of A.
+template <class T, bool Hermitian, class Space>
+struct rule<ldl_solve_op<T, Hermitian>, Space> {
+    static void apply(backward_step& step);
+};
+
+template <class T, bool Hermitian, class Space>
+void rule<ldl_solve_op<T, Hermitian>, Space>::apply(backward_step& step) {
+    using op = ldl_solve_op<T, Hermitian>;
+    const backward<T, Space> b(step);
+    const auto x_bar = b.cotangent(op::x);
+    // For a complex symmetric A, A⁻ᴴ X̄ is the conjugate of A⁻¹ conj(X̄).
+    const term<T, Space, true> solved(solve_by_ldl<T, Hermitian, Space, true>(
+        step.input(op::p), step.input(op::l), step.input(op::d), to_value<Space>(adjoint_of_blocks<Hermitian>(x_bar))));
+    const auto b_bar = zero_guard(adjoint_of_blocks<Hermitian>(solved), x_bar);
+    b.add(op::b, b_bar);
+    if (!b.wants(op::a)) return;
+    b.add(op::a, zero_guard(symmetrised<Hermitian>(product(b_bar, conj_transpose(b.output(op::x)), {true})), x_bar));
+}
+
 }  // namespace ream::inline REAM_TARGET::detail

@@ -3,7 +3,10 @@
 
 #include <tuple>
 
+#include "../../../ream/core/matmul.hpp"
 #include "../../../ream/core/views.hpp"
+#include "../solve_triangular/op.hpp"
+#include "../with_status/op.hpp"
 #include "block_diagonal.hpp"
 #include "op.hpp"
 
@@ -42,6 +45,30 @@ template <class T, bool Hermitian, class D, class B>
     const shape s = solution_shape(op.caller, "d", d.shape(), b.shape());
     return term<T, space, tracked>(
         make_matrix_node<space, tracked>(op, {value_as<T, space>(d), value_as<T, space>(b)}, {result<T>(s)}));
+}
+
+/// X = A⁻¹ B, where the factors are those of A. Its rule goes straight to A, which takes O(n²), not O(n³).
+template <class T, bool Hermitian = true>
+struct ldl_solve_op : composite_op<T, true> {
+    static constexpr const char* name = "ldl_solve";
+    enum slot : int { a, b, p, l, d, x };
+};
+
+template <class T, bool Hermitian, class Space, bool Tracked>
+[[nodiscard]] value solve_by_ldl(const value& p, const value& l, const value& d, const value& b) {
+    using part = term<T, Space, Tracked>;
+    using factors = ldl_op<T, Hermitian>;
+    constexpr failure_label label{"ldl_solve", "is singular, or its d is not block diagonal"};
+    const auto y = substitute(label, "l", part(l), matmul(transpose(part(p)), part(b)), unit_lower);
+    const auto z = solve_block_diagonal(solve_block_diagonal_op<T, Hermitian>{{label}, false}, part(d), y);
+    const value x = to_value<Space>(matmul(part(p), substitute_silently(reflected<Hermitian>(part(l)), z, unit_upper)));
+    const value status = first_failure<Space>(y, z);
+    const node& source = p.producer();
+    const bool are_of_one_matrix = source.op().type == &type_tag<factors> && p == p.sibling(factors::p) &&
+                                   l == p.sibling(factors::l) && d == p.sibling(factors::d);
+    if (!are_of_one_matrix) return with_status<T, Space, Tracked>(x, status);
+    return make_composite_node<Space, Tracked>(ldl_solve_op<T, Hermitian>{}, {x, status},
+                                               {source.inputs()[factors::a], b, p, l, d});
 }
 
 }  // namespace ream::inline REAM_TARGET::detail

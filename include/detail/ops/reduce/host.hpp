@@ -108,10 +108,7 @@ public:
         const std::int64_t count = nest_.extent[0], stride = nest_.stride(0)[0];
         std::int64_t position[most_loops] = {};
         do {
-            const auto take = [&]<class U>(U, std::int64_t i) __attribute__((always_inline)) {
-                lanes::store(best + i, Function::apply(lanes::load<U>(best + i), lanes::load<U>(at + i * stride)));
-            };
-            if (width_ == 1) lanes::for_each_run<T>(count, stride == bytes, take);
+            if (width_ == 1) take_run(best, at, count, stride);
             for (std::int64_t i = 0; i < count && width_ > 1; ++i)
                 best[i] = Function::apply(best[i], lanes::fold_run<T>(fold{}, at + i * stride, t.valid, bytes));
             best += count;
@@ -131,6 +128,14 @@ public:
 private:
     static constexpr std::int64_t bytes = sizeof(T);
     using fold = lanes::fold_by<Function>;
+
+    /// One item's elements, each against its own extreme.
+    REAM_PORTABLE static void take_run(T* best, const char* from, std::int64_t count, std::int64_t stride) {
+        const auto take = [&]<class U>(U, std::int64_t i) __attribute__((always_inline)) {
+            lanes::store(best + i, Function::apply(lanes::load<U>(best + i), lanes::load<U>(from + i * stride)));
+        };
+        lanes::for_each_run<T>(count, stride == bytes, take);
+    }
 
     [[nodiscard]] T* running(const tile& t) const noexcept { return reinterpret_cast<T*>(t.scratch + state); }
 
