@@ -63,6 +63,18 @@ BOOST_AUTO_TEST_CASE(sorting_is_stable_and_puts_nan_last) {
     CHECK_THROWS(ream::shape_error, "sort: axis 2 is out of range", sort(expr(place(host(shape{2, 2}))), 2));
 }
 
+BOOST_AUTO_TEST_CASE(sort_and_the_extremes_split_a_tie_alike) {
+    // This is the sum of the squares.
+    const auto squares = [](const expr& x) -> expr {
+        const expr y = sort(x, -2), low = min(x), middle = entry(y, 1, 0), high = entry(y, 2, 0);
+        return expr(low * low) + expr(expr(middle * middle) + expr(high * high));
+    };
+    const expr x = place(host({3, 3, 1}, {1, 1, 1, 2, -1, 2, 3, 3, 4}));
+    CHECK_CLOSE(ream::grad(squares, x), 1e-15, host({3, 3, 1}, {2, 2, 2, 4, -2, 4, 6, 6, 8}));
+    CHECK_CLOSE(ream::hessian(squares, x), 1e-15,
+                host(broadcast_to(host({3, 3}, {2, 0, 0, 0, 2, 0, 0, 0, 2}), {3, 3, 3})));
+}
+
 BOOST_AUTO_TEST_CASE(a_symmetric_function_of_sorted_ties_keeps_its_derivatives) {
     const auto cubes = [](const expr& x) -> expr {
         const expr y = sort(x, -2);

@@ -57,4 +57,10 @@ BOOST_AUTO_TEST_CASE(a_product_and_its_gradient_overflow_only_if_they_must) {
     CHECK_CLOSE(prod(given<int>({3}, {100000, -100000, 3}), 0), 0, values<int64_t>({1}, {-30000000000}));
 }
 
+BOOST_AUTO_TEST_CASE(the_gradient_of_a_complex_product_is_the_conjugate_of_the_other_factors) {
+    const auto z = given<cdouble>({2, 2, 1}, {{1, 2}, {3, 4}, {0, 0}, {5, -6}});
+    const auto product = [](const lazy<cdouble>& v) -> lazy<cdouble> { return prod(v); };
+    CHECK_CLOSE(ream::vjp(product, z).second(1), 1e-15, values<cdouble>({2, 2, 1}, {{3, -4}, {1, -2}, {5, 6}, {0, 0}}));
+}
+
 BOOST_AUTO_TEST_SUITE_END()

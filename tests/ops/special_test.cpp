@@ -160,6 +160,9 @@ BOOST_AUTO_TEST_CASE(derivatives_keep_their_relative_accuracy_in_the_tails) {
     CHECK_ORDERS(cbrt, wide_range, std::cbrt(a) / (3 * a), -2 * std::cbrt(a) / (9 * a * a));
     CHECK_ORDERS(log2, outside, 1 / (a * std::log(2.0L)), -1 / (a * a * std::log(2.0L)));
     CHECK_ORDERS(log10, outside, 1 / (a * std::log(10.0L)), -1 / (a * a * std::log(10.0L)));
+    check_orders(
+        "hypot", [](const expr& v) -> expr { return hypot(v, expr(1.0)); }, {1e-9, 0.3, -2, 1e9, 1e60},
+        {[](wide a) { return a * std::pow(1 + a * a, -0.5L); }, [](wide a) { return std::pow(1 + a * a, -1.5L); }});
     constexpr wide peak = 2 * std::numbers::inv_sqrtpi_v<wide>;
     CHECK_ORDERS(erf, moderate, peak * std::exp(-a * a), -2 * a * peak * std::exp(-a * a));
     CHECK_ORDERS(erfc, moderate, -peak * std::exp(-a * a), 2 * a * peak * std::exp(-a * a));

@@ -27,6 +27,8 @@ BOOST_AUTO_TEST_CASE(spreads_lose_nothing_to_a_large_mean) {
         CHECK_CLOSE(stddev(x, -1, {.correction = 1}), 1e-15, host({2, 1}, {std::sqrt(7.0 / 3), 0}));
         CHECK_CLOSE(stddev(x, {.correction = 1}), 1e-15, host({1, 1}, {std::sqrt(16.0 / 15)}));
     }
+    CHECK_CLOSE(stddev(expr(place(host({2, 2}, {1e308, 1e308, 1e308, 1.5e308}))), 1), 1e-15,
+                host({2, 1}, {0, 2.5e307}));
     CHECK_CLOSE(stddev(expr(place(host({2}, {-1e300, 1e300}))), 0), 1e-15, host({1}, {1e300}));
     CHECK_CLOSE(var(expr(place(host({2}, {1, inf}))), 0), 0, host({1}, {test::nan}));
     const expr one = place(host(shape{1, 1}));

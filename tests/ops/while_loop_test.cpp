@@ -195,6 +195,15 @@ BOOST_AUTO_TEST_CASE(it_nests_with_scan_and_itself_and_runs_under_batched) {
     CHECK_CLOSE(ream::batched(slope)(place(x), place(w)), 1e-14, fetch(slope(place(x), place(w))));
 }
 
+BOOST_AUTO_TEST_CASE(a_batched_loop_may_take_at_constant_indices) {
+    const auto swap = place(ream::array<std::int64_t>({2}, {1, 0}));
+    const auto grow = [&](const real& x) -> real {
+        return ream::while_loop([](const real& y) -> mask { return sum(y) < 10; },
+                                [&](const real& y) -> real { return 2 * real(take(y, swap, -2)); }, x);
+    };
+    CHECK_CLOSE(ream::batched(grow)(place(host({2, 2, 1}, {1, 2, 3, 4}))), 0, host({2, 2, 1}, {4, 8, 8, 6}));
+}
+
 BOOST_AUTO_TEST_CASE(an_item_that_has_stopped_keeps_no_inner_loop_going) {
     // Halving never takes y below a c that is negative, and nothing could count to this limit.
     const auto body = [](const real& c) -> real {

@@ -35,7 +35,12 @@ template <class X, class... Axis>
              std::to_string(correction), " and must be finite");
     }
     const entries given(value_as<T, space>(x));
-    const entries shifted(to_value<space>(given - stop_gradient(mean(given, axis...))));
+    // Any centre near the entries will do, and where their sum overflows the first of them is one.
+    const value fixed = make_constant(to_value<space>(given));
+    const auto rough = untracked<T, space>(to_value<space>(mean(untracked<T, space>(fixed), axis...)));
+    const auto first = untracked<T, space>(view_value<T, space, false>(fixed, {{}, rough.shape()}));
+    const auto centre = untracked<T, space>(to_value<space>(where(isfinite(rough), rough, first)));
+    const entries shifted(to_value<space>(given - centre));
     return std::pair(entries(to_value<space>(shifted - mean(shifted, axis...))), divisor);
 }
 

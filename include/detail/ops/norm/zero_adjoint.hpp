@@ -195,8 +195,16 @@ void rule<zero_step_op<T>, Space>::apply(backward_step& step) {
     // Only a norm is infinitely curved at its kink, and a modulus that is coupled to another.
     const reals apart(stepwise<Space>(divided(reals(y_bar), reals(f.y))));
     const reals weight(stepwise<Space>(where(flags(blanks[steps::by_limit]), reals(blanks[steps::limit]), apart)));
-    const entries across = node_of(entries(h) - node_of(scaled(node_of(reals(y_dot)), slope)));
-    add_checked(op::x, stepwise<Space>(crossed(across, node_of(weight))));
+    value across = to_value<Space>(entries(h) - node_of(scaled(node_of(reals(y_dot)), slope)));
+    if constexpr (is_complex<T>) {
+        // That difference cancels if h is nearly along u. In a plane, the rest of h is simply its part along i u.
+        if (f.form == zero_pole::modulus) {
+            const entries normal = node_of(fuse<lanes::times_i_fn>(slope));
+            const reals along(stepwise<Space>(real(scaled(entries(h), conj(normal)))));
+            across = stepwise<Space>(where(f.is_at_pole(), entries(across), scaled(node_of(along), normal)));
+        }
+    }
+    add_checked(op::x, stepwise<Space>(crossed(entries(across), node_of(weight))));
 }
 
 }  // namespace ream::inline REAM_TARGET::detail

@@ -35,7 +35,8 @@ struct rule<prod_op<T>, Space> {
         if (!folds_within_matrices(x.shape(), step.n.parameters<op>().axes) ||
             rows(x.shape()) * cols(x.shape()) > most_entries)
             return form;
-        return make_matrix_node<Space, false>(other_factors_op<T>{}, {x, value(step.n, 0)}, {x.type()});
+        const value others = make_matrix_node<Space, false>(other_factors_op<T>{}, {x, value(step.n, 0)}, {x.type()});
+        return to_value<Space>(conj(untracked<T, Space>(others)));
     }
 };
 

@@ -189,8 +189,12 @@ private:
     template <class Space>
     [[nodiscard]] pooled_vector<value> sparing_stopped_items(const value& gate, pooled_vector<value> results) const {
         const subgraph body(list_of(placeholders_), list_of(results));
-        const auto spared_input = [](const node& n) {
-            if (n.kind() == node_kind::indexed) return 1;
+        const auto spared_input = [&](const node& n) {
+            // Indices that no step changes stay the same for all items, as `batched` needs.
+            if (n.kind() == node_kind::indexed)
+                return std::find(body.captures().begin(), body.captures().end(), n.inputs()[1]) == body.captures().end()
+                           ? 1
+                           : -1;
             return n.kind() == node_kind::loop && n.parameters<loop_op>().ends_early() ? n.parameters<loop_op>().gate
                                                                                        : -1;
         };

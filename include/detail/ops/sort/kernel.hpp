@@ -130,4 +130,21 @@ REAM_INLINE void sort_rows(const frame<V>& m, bool descending) {
     }
 }
 
+/// The last entry of a run of ties gets their mean, which is then handed back along the run.
+template <class V>
+REAM_INLINE void average_ties(matrix<V> x, matrix<V> sorted, matrix<V> y) {
+    for (index i = 0; i < x.rows; ++i) {
+        V mean = x(i, 0), count(1);
+        y.set(i, 0, mean);
+        for (index j = 1; j < x.cols; ++j) {
+            const auto ties = sorted(i, j) == sorted(i, j - 1);
+            count = select(ties, count + V(1), V(1));
+            mean = may_need(ties) ? select(ties, mean + (x(i, j) - mean) / count, x(i, j)) : x(i, j);
+            y.set(i, j, mean);
+        }
+        for (index j = x.cols - 1; j > 0; --j)
+            y.set(i, j - 1, select(sorted(i, j) == sorted(i, j - 1), y(i, j), y(i, j - 1)));
+    }
+}
+
 }  // namespace ream::inline REAM_TARGET::detail::lanes

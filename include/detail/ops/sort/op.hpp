@@ -32,4 +32,22 @@ template <class T, class Space, bool Tracked>
                                             {result<T>(spare), result<std::int64_t>(spare)});
 }
 
+/// Each entry of x becomes the mean of those in its row whose `sorted` entries are equal.
+template <class T>
+struct average_ties_op : matrix_op<T> {
+    static constexpr const char* name = "average_ties";
+    static constexpr bool traces = true;
+    enum slot : int { x, sorted, y };
+
+    template <class V>
+    REAM_INLINE void operator()(const lanes::frame<V>& m) const {
+        lanes::average_ties(m[x], m[sorted], m[y]);
+    }
+};
+
+template <class T, class Space>
+[[nodiscard]] term<T, Space, true> averaged_over_ties(const value& x, const value& sorted) {
+    return term<T, Space, true>(make_matrix_node<Space, true>(average_ties_op<T>{}, {x, sorted}, {x.type()}));
+}
+
 }  // namespace ream::inline REAM_TARGET::detail
