@@ -20,8 +20,6 @@ formula<reals> gradient_of(const formula<reals>& f) {
     return [f](const reals& x) { return ream::grad(f, x); };
 }
 
-reals entry(const reals& a, int row, int col) { return block(a, row, col, 1, 1); }
-
 reals branches(const reals& x) { return sum(where(x > 1, sqrt(x), 3 * x)); }
 
 formula<reals> dropped(const reals& a) {

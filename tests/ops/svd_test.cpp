@@ -71,8 +71,6 @@ void check_svd(const ream::array<T>& a, ream::factor_mode mode) {
     }
 }
 
-lazy<double> entry(const lazy<double>& x, int64_t i, int64_t j) { return block(x, i, j, 1, 1); }
-
 lazy<double> gradient(const std::function<lazy<double>(const lazy<double>&)>& loss, const doubles& a) {
     return ream::grad(loss, place(a));
 }

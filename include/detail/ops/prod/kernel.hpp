@@ -96,7 +96,7 @@ REAM_INLINE void other_factors(matrix<V> x, matrix<V> y, matrix<V> others) {
                 const auto divide = [&]<class U>(U, index k) __attribute__((always_inline)) {
                     store(to.at(row, k), U(product) / load<U>(from.at(row, k)));
                 };
-                for_each_run<V>(from.cols, is_run<V>(from.col_stride), divide);
+                for_each_run<V>(from.cols, is_run<V>(from.col_stride) && is_run<V>(to.col_stride), divide);
             }
             const auto fits = has_all_digits(largest_part(product)) && is_finite(product);
             if (!all(fits)) repair_other_factors(from, to, !fits);
