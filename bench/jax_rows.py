@@ -86,18 +86,15 @@ TABLE = LIBRARY.table(
         "softmax": jax.nn.softmax,
         "log_softmax": jax.nn.log_softmax,
         **{name: getattr(lax, name) for name in ("erf", "erfc", "lgamma", "digamma", "cbrt")},
+        # In 0.10.2, atan itself gives wrong numbers on long arrays of doubles.
+        "atan": lambda a: jnp.atan2(2 * a, 2),
         "sort": jnp.sort,
         "take_along_axis": lambda a, i: jnp.take_along_axis(a, i.astype(int), axis=2),
         "scatter_add": lambda a, i, b: a.at[i.astype(int).ravel()].add(b),
         "eigvals": lambda a: abs(jnp.linalg.eigvals(a)).sum(1),
     },
     differentiated={"lu": lambda a: jax.vmap(scipy.lu)(a)[1:], "qr_pivoted": qr_of_pivoted_columns},
-    forward_only={
-        "while_loop": newton_root,
-        "reverse_scan": discounted_sums,
-        "schur": lax.linalg.schur,
-        "sqrtm/schur": lambda a: jax.vmap(scipy.sqrtm)(a).real,
-    },
+    forward_only={"while_loop": newton_root, "reverse_scan": discounted_sums},
 )
 MODELS = Models(LIBRARY)
 TABLE |= MODELS.table() | MODELS.derivative_rows(jax)

@@ -147,6 +147,14 @@ void offer_factors(job& asked, extents mat, extents vec) {
         call::transposed(c.a.data(), c.out[1], n, n);
     });
     offer(asked, "eigvalsh", {vec}, [](call& c, int /*n*/) { c.eigh('N'); });
+    offer(asked, "schur", {mat, mat}, [](call& c, int n) {
+        real *const t = call::transposed(c.in[0], c.a.data(), n, n), *const z = t + n * n;
+        int selected = 0;
+        REAM_LAPACK(gees, 'V', 'N', nullptr, n, t, n, &selected, c.b.data(), c.b.data() + n, z, n, c.work.data(),
+                    c.lwork, nullptr);
+        call::transposed(t, c.out[0], n, n);
+        call::transposed(z, c.out[1], n, n);
+    });
     offer(asked, "svd", {mat, vec, mat}, [](call& c, int /*n*/) { c.svd('S', c.out[0], c.out[1], c.out[2]); });
     offer(asked, "svdvals", {vec}, [](call& c, int /*n*/) { c.svd('N', nullptr, c.out[0], nullptr); });
 }

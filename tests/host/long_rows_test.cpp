@@ -68,6 +68,8 @@ BOOST_AUTO_TEST_CASE(rows_of_any_length_broadcast_reduce_and_accumulate) {
                         }));
             CHECK_CLOSE(transpose(x), 0,
                         tabulated({items, n, m}, [&](int64_t b, int64_t i, int64_t j) { return x(b, j, i); }));
+            CHECK_CLOSE(flip(x, -1), 0,
+                        tabulated(s, [&](int64_t b, int64_t i, int64_t j) { return x(b, i, n - 1 - j); }));
             x = x * column + row;
             CHECK_CLOSE(x, 1e-15, want);
         }

@@ -105,6 +105,15 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(digamma_keeps_its_relative_accuracy_at_its_zero_an
                 values<T>({5}, {-big, big, T(test::nan), big, T(test::nan)}));
 }
 
+BOOST_AUTO_TEST_CASE_TEMPLATE(a_remainder_is_exact_where_the_quotient_rounds_to_a_whole_number, T, real_types) {
+    std::vector<T> points{T(0.1), T(-0.7), std::numbers::pi_v<T>};
+    for (const T multiple : {T(3), T(10), T(49), T(12345), T(4e6), T(2e15)}) {
+        for (std::size_t k = 0; k < 3; ++k) points.push_back(multiple * points[k]);
+    }
+    const array<T> x = place(listed({1, points.size()}, points)), y = place(listed({points.size(), 1}, points));
+    CHECK_FUNCTION(remainder(x, y), 0, python_remainder(first, second))
+}
+
 BOOST_AUTO_TEST_CASE(logaddexp_neither_overflows_nor_drops_a_small_term) {
     const array<double> a = given({7}, {0, 1000, -1000, -inf, inf, -inf, 1}),
                         b = given({7}, {0, 1000, -1001, -inf, inf, 2, test::nan});

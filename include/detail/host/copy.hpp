@@ -87,11 +87,12 @@ void for_each_row(const loop_nest& nest, char* to, char* from, CopyRow copy_row)
 template <std::size_t Bytes>
 void copy_across_planes(const loop_nest& nest, char* to, const char* from) {
     constexpr std::int64_t block = 32;
-    const std::int64_t *column = nest.stride(0), *row = nest.stride(1);
-    const std::int64_t to_stride = nest.stride(2)[0], from_stride = nest.stride(2)[1];
-    for (std::int64_t left = nest.extent[2]; left > 0;
+    const int outer = nest.rank - 1;
+    const std::int64_t *column = nest.stride(0), *row = nest.stride(1), rows = outer == 2 ? nest.extent[1] : 1;
+    const std::int64_t to_stride = nest.stride(outer)[0], from_stride = nest.stride(outer)[1];
+    for (std::int64_t left = nest.extent[outer]; left > 0;
          left -= block, to += block * to_stride, from += block * from_stride) {
-        for (std::int64_t i = 0; i < nest.extent[1]; ++i) {
+        for (std::int64_t i = 0; i < rows; ++i) {
             for (std::int64_t j = 0; j < nest.extent[0]; ++j) {
                 copy_strided<Bytes>(to + i * row[0] + j * column[0], to_stride, from + i * row[1] + j * column[1],
                                     from_stride, std::min(left, block));
@@ -103,8 +104,8 @@ void copy_across_planes(const loop_nest& nest, char* to, const char* from) {
 template <std::size_t Bytes>
 [[gnu::noinline]] void copy_elements(const loop_nest& nest, char* to, char* from) {
     const std::int64_t count = nest.extent[0], to_stride = nest.stride(0)[0], from_stride = nest.stride(0)[1];
-    if (nest.rank == 3 && count < 8 && count * nest.extent[1] <= 64 && nest.extent[2] >= 16)
-        return copy_across_planes<Bytes>(nest, to, from);
+    const bool has_small_planes = count < 8 && (nest.rank == 2 || (nest.rank == 3 && count * nest.extent[1] <= 64));
+    if (has_small_planes && nest.extent[nest.rank - 1] >= 16) return copy_across_planes<Bytes>(nest, to, from);
     for_each_row(nest, to, from, [=](char* target, const char* source) {
         copy_strided<Bytes>(target, to_stride, source, from_stride, count);
     });
