@@ -2,7 +2,6 @@
 // A fold has `first(x)`, the state for one entry; `add(state, x)`; and `merge(state, state)`. Each takes any lane type.
 #pragma once
 
-#include <cstddef>
 #include <type_traits>
 #include <utility>
 
@@ -58,11 +57,16 @@ REAM_INLINE auto fold_short(const Fold& f, const char* from, index count, index 
 }
 
 #ifndef __CUDA_ARCH__
-/// Merges lane l with lane l + Half, and so on down, until the first lane holds all. Each member of a state is a pack.
+/// For real lanes, each member of a state is a V.
+template <class Fold, class V>
+// NOLINTNEXTLINE(bugprone-sizeof-expression): a state may be one V.
+inline constexpr int members_of_state = sizeof(state_of_fold<Fold, V>) / sizeof(V);
+
+/// Merges lane l with lane l + Half, and so on down, until the first lane holds all.
 template <int Half, class V, class Fold, int... L>
 REAM_INLINE void fold_lanes(const Fold& f, state_of_fold<Fold, V>& state, std::integer_sequence<int, L...> all) {
     state_of_fold<Fold, V> other;
-    REAM_UNROLL for (std::size_t k = 0; k < sizeof state / sizeof(V); ++k) {
+    REAM_UNROLL for (int k = 0; k < members_of_state<Fold, V>; ++k) {
         const V member = reinterpret_cast<const V*>(&state)[k];
         reinterpret_cast<V*>(&other)[k] = V::template shuffled<(L ^ Half)...>(member, member);
     }
@@ -86,7 +90,7 @@ REAM_INLINE auto fold_contiguous(const Fold& f, const char* from, index count) {
     auto wide = fold_chains<4, V>(f, from, count / width, width * bytes);
     fold_lanes<width / 2, V>(f, wide, std::make_integer_sequence<int, width>{});
     state_of_fold<Fold, T> state;
-    REAM_UNROLL for (std::size_t k = 0; k < sizeof state / sizeof(T); ++k) reinterpret_cast<T*>(&state)[k] =
+    REAM_UNROLL for (int k = 0; k < members_of_state<Fold, T>; ++k) reinterpret_cast<T*>(&state)[k] =
         reinterpret_cast<const V*>(&wide)[k].v[0];
     for (index i = count / width * width; i < count; ++i) state = f.add(state, load<T>(from + i * bytes));
     return state;
