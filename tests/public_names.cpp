@@ -319,8 +319,7 @@ inline void sides_and_tolerances(const ream::array<double>& a) {
 }
 
 inline void general_matrices(const ream::array<double>& a) {
-    const auto form = ream::schur(a);
-    use(ream::sqrtm(a), ream::logm(a), ream::eigvals(a), ream::schur_result{form.t, form.z});
+    use(ream::sqrtm(a), ream::logm(a), ream::eigvals(a), as<ream::schur_result>(ream::schur(a)));
 }
 
 }  // namespace names
