@@ -43,7 +43,7 @@ BOOST_AUTO_TEST_SUITE(norms_and_tolerances)
 BOOST_AUTO_TEST_CASE(vector_norms_stay_in_range_whenever_the_result_is) {
     const std::vector<double> cases[] = {{3, -4, 0.5},     {1e300, -2e300}, {3e-300, 1e-301},
                                          {1e-300, -1e300}, {5e-324, 1},     {-7}};
-    for (const double p : {1.0, 2.0, 3.0, 1.5, 0.5, 0.05, 2500.0, -0.05, -0.99, -1.0, -2.0, -2500.0}) {
+    for (const double p : {1.0, 2.0, 3.0, 7.0, 16.0, 17.0, 1.5, 0.5, 0.05, 2500.0, -0.05, -0.99, -1.0, -2.0, -2500.0}) {
         for (const auto& x : cases) {
             BOOST_TEST_INFO_SCOPE("p = " << p << ", x starts with " << x[0]);
             const double want = reference_norm(x, p);
@@ -77,7 +77,7 @@ BOOST_AUTO_TEST_CASE(vector_norms_of_special_values_and_empty_axes) {
 BOOST_AUTO_TEST_CASE(vector_norm_derivatives_match_finite_differences) {
     const auto all_orders = [](const lazies<double>& x) {
         lazies<double> norms;
-        for (const double p : {0.0, 0.5, 1.0, 1.5, 2.0, 3.0, -0.5, -2.0, inf, -inf})
+        for (const double p : {0.0, 0.5, 1.0, 1.5, 2.0, 3.0, 6.0, -0.5, -2.0, inf, -inf})
             norms.emplace_back(vector_norm(x[0], p, 0));
         return norms;
     };

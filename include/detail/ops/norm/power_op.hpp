@@ -17,11 +17,25 @@ struct power_norm_op : composite_op<R> {
     R p;
 };
 
+/// For q ≥ 1, by squaring.
+template <class R, class Space, bool Tracked>
+[[nodiscard]] term<R, Space, Tracked> whole_power(const term<R, Space, Tracked>& base, int q) {
+    using reals = term<R, Space, Tracked>;
+    if (q == 1) return base;
+    const reals half = whole_power(base, q / 2), even(to_value<Space>(half * half));
+    return q % 2 == 0 ? even : reals(to_value<Space>(even * base));
+}
+
 /// (u / v)^q for q > 0. A root brings a ratio back into range, so it is taken first.
 template <class R, class Space, bool Tracked>
 [[nodiscard]] auto power_of_ratio(const term<R, Space, Tracked>& u, const term<R, Space, Tracked>& v, R q) {
     using reals = term<R, Space, Tracked>;
-    const auto power = [q](const reals& base) { return reals(to_value<Space>(pow(base, q))); };
+    // A few products are much faster than pow, and round no worse than the ratio's own error grows.
+    constexpr R most_multiplied = 16;
+    const auto power = [q](const reals& base) {
+        return q <= most_multiplied && q == std::floor(q) ? whole_power(base, static_cast<int>(q))
+                                                          : reals(to_value<Space>(pow(base, q)));
+    };
     const auto ratio = [](const reals& top, const reals& bottom) { return reals(to_value<Space>(top / bottom)); };
     return q < 1 ? ratio(power(u), power(v)) : power(ratio(u, v));
 }
