@@ -105,6 +105,13 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(digamma_keeps_its_relative_accuracy_at_its_zero_an
                 values<T>({5}, {-big, big, T(test::nan), big, T(test::nan)}));
 }
 
+BOOST_AUTO_TEST_CASE(the_sign_of_a_zero_chooses_the_side_of_the_pole_in_the_curvature_of_digamma) {
+    // ψ″(x) tends to -2 / x³.
+    const double big = std::numeric_limits<double>::infinity();
+    const auto f = [](const expr& x) -> expr { return digamma(x); };
+    CHECK_CLOSE(hessian_of(f, given<double>({2, 1, 1}, {0, -0.0})), 0, values<double>({2, 1, 1}, {-big, big}));
+}
+
 BOOST_AUTO_TEST_CASE_TEMPLATE(a_remainder_is_exact_where_the_quotient_rounds_to_a_whole_number, T, real_types) {
     std::vector<T> points{T(0.1), T(-0.7), std::numbers::pi_v<T>};
     for (const T multiple : {T(3), T(10), T(49), T(12345), T(4e6), T(2e15)}) {

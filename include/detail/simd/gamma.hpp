@@ -77,8 +77,9 @@ REAM_INLINE V hurwitz_zeta(V s, V x, int shift, Power lowered) {
         series = rounded_to<V>(even_bernoulli(k)) + series * growth * inverse * inverse;
     }
     V sum = lowered(end) * (V(1) / (s - V(1)) + V(0.5) * inverse * (V(1) + s * inverse * series));
-    for (int k = shift - 1; k >= 0; --k) sum = sum + lowered(x + as_lane<V>(k)) / (x + as_lane<V>(k));
-    return sum;
+    for (int k = shift - 1; k > 0; --k) sum = sum + lowered(x + as_lane<V>(k)) / (x + as_lane<V>(k));
+    // Adding k = 0 would lose the sign of a zero, which says on which side of the pole it is.
+    return sum + lowered(x) / x;
 }
 
 template <class V>
