@@ -47,14 +47,14 @@ class Program:
 
     def __init__(self, name: str, threads: int) -> None:
         self.name = name
+        # OpenMP counts its CPUs as the program loads. Unbound, two threads may share one for all of a short turn.
+        cpus = ALL_CPUS if threads > 1 else os.sched_getaffinity(0)
         self.process = subprocess.Popen(
-            BUILD / name,
+            ["taskset", "--cpu-list", ",".join(map(str, cpus)), BUILD / name],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | {"OMP_NUM_THREADS": str(threads)},
+            env=os.environ | {"OMP_NUM_THREADS": str(threads), "OMP_PROC_BIND": "true"},
         )
-        if threads > 1:
-            os.sched_setaffinity(self.process.pid, ALL_CPUS)
         assert self.process.stdin and self.process.stdout
         self.requests, self.replies = self.process.stdin, self.process.stdout
 
