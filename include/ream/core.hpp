@@ -33,6 +33,7 @@
 #include "../detail/ops/take/adjoint.hpp"
 #include "../detail/ops/take/host.hpp"
 #include "../detail/ops/take_along/adjoint.hpp"
+#include "../detail/ops/take_along/host.hpp"
 #include "../detail/ops/triangle/adjoint.hpp"
 #include "../detail/ops/view/adjoint.hpp"
 #include "../detail/ops/with_status/adjoint.hpp"

@@ -3,9 +3,11 @@
 
 #include <algorithm>
 #include <cstring>
+#include <type_traits>
+#include <utility>
 
 #include "../base/config.hpp"
-#include "../simd/pack.hpp"
+#include "../lanes/matrix.hpp"
 #include "step.hpp"
 
 namespace ream::inline REAM_TARGET::detail::host {
@@ -101,8 +103,51 @@ void copy_across_planes(const loop_nest& nest, char* to, const char* from) {
     }
 }
 
+#ifdef REAM_HAS_TRANSPOSE
+/// Rows that are read backwards, `Side` entries at a time. The last ones overlap those before them.
+template <class T, int Side, int... L>
+void copy_reversing(const loop_nest& nest, char* to, char* from, std::integer_sequence<int, L...> /*lanes*/) {
+    using V = lanes::pack<T, Side>;
+    constexpr std::int64_t bytes = sizeof(T);
+    const std::int64_t last = nest.extent[0] - Side;
+    for_each_row(nest, to, from, [=](char* target, const char* source) {
+        const auto move = [=](std::int64_t j) {
+            const V entries = lanes::load<V>(source - (j + Side - 1) * bytes);
+            lanes::store(target + j * bytes, V::template shuffled<(Side - 1 - L)...>(entries, entries));
+        };
+        for (std::int64_t j = 0; j < last; j += Side) move(j);
+        move(last);
+    });
+}
+
+/// Copies a flip or a transpose through the widest registers that it fills, and says whether it did. T gives the size.
+template <class T, int Side = lanes::native_width<T>>
+[[nodiscard]] bool copy_by_shuffles(const loop_nest& nest, char* to, char* from) {
+    constexpr std::int64_t bytes = sizeof(T);
+    const std::int64_t *column = nest.stride(0), *row = nest.stride(1), cols = nest.extent[0], rows = nest.extent[1];
+    if (column[0] != bytes) return false;
+    if (column[1] == -bytes && cols >= Side) {
+        copy_reversing<T, Side>(nest, to, from, std::make_integer_sequence<int, Side>{});
+        return true;
+    }
+    if (nest.rank >= 2 && row[1] == bytes && std::min(rows, cols) >= Side) {
+        for_each_plane(nest, to, from, [&](char* target, char* source) {
+            lanes::copy_transposing<T, Side>({source, rows, cols, bytes, column[1]}, {target, rows, cols, row[0], bytes});
+        });
+        return true;
+    }
+    if constexpr (Side > 4) return copy_by_shuffles<T, Side / 2>(nest, to, from);
+    return false;
+}
+#endif
+
 template <std::size_t Bytes>
 [[gnu::noinline]] void copy_elements(const loop_nest& nest, char* to, char* from) {
+#ifdef REAM_HAS_TRANSPOSE
+    if constexpr (Bytes == 4 || Bytes == 8) {
+        if (copy_by_shuffles<std::conditional_t<Bytes == 4, float, double>>(nest, to, from)) return;
+    }
+#endif
     const std::int64_t count = nest.extent[0], to_stride = nest.stride(0)[0], from_stride = nest.stride(0)[1];
     const bool has_small_planes = count < 8 && (nest.rank == 2 || (nest.rank == 3 && count * nest.extent[1] <= 64));
     if (has_small_planes && nest.extent[nest.rank - 1] >= 16) return copy_across_planes<Bytes>(nest, to, from);

@@ -77,8 +77,18 @@ REAM_INLINE void fold_lanes(const Fold& f, state_of_fold<Fold, V>& state, std::i
 /// Whether `fold_contiguous` takes such a run.
 template <class T>
 REAM_INLINE bool fills_registers(index count, index stride) {
-    constexpr index block = 4 * native_width<T>;
-    return stride == index{sizeof(T)} && count >= block && count <= block * longest_chain;
+    return stride == index{sizeof(T)} && count >= native_width<T> && count <= 4 * native_width<T> * longest_chain;
+}
+
+/// The whole registers of such a run, lane by lane.
+template <class T, class Fold>
+REAM_INLINE auto fold_registers(const Fold& f, const char* from, index count) {
+    using V = pack<T, native_width<T>>;
+    const index registers = count / native_width<T>;
+    if (registers >= 4) return fold_chains<4, V>(f, from, registers, sizeof(V));
+    auto state = f.first(load<V>(from));
+    if (registers > 1) state = f.add(state, load<V>(from + sizeof(V)));
+    return registers > 2 ? f.add(state, load<V>(from + 2 * sizeof(V))) : state;
 }
 
 /// Registers of neighbours, then their lanes, then the entries that are left.
@@ -87,13 +97,37 @@ REAM_INLINE auto fold_contiguous(const Fold& f, const char* from, index count) {
     constexpr int width = native_width<T>;
     constexpr index bytes = sizeof(T);
     using V = pack<T, width>;
-    auto wide = fold_chains<4, V>(f, from, count / width, width * bytes);
+    auto wide = fold_registers<T>(f, from, count);
     fold_lanes<width / 2, V>(f, wide, std::make_integer_sequence<int, width>{});
     state_of_fold<Fold, T> state;
     REAM_UNROLL for (int k = 0; k < members_of_state<Fold, T>; ++k) reinterpret_cast<T*>(&state)[k] =
         reinterpret_cast<const V*>(&wide)[k].v[0];
     for (index i = count / width * width; i < count; ++i) state = f.add(state, load<T>(from + i * bytes));
     return state;
+}
+
+/// Each of 2 Half registers holds runs of 2 Half lanes. It halves the registers and the runs, until a run is one lane.
+template <int Half, class V, class Fold, int... L>
+REAM_INLINE void fold_lanes_together(const Fold& f, V* states, std::integer_sequence<int, L...> all) {
+    REAM_UNROLL for (int r = 0; r < Half; ++r) {
+        const V a = states[2 * r], b = states[2 * r + 1];
+        states[r] = f.merge(V::template shuffled<(L + L / Half * Half)...>(a, b),
+                            V::template shuffled<(L + L / Half * Half + Half)...>(a, b));
+    }
+    if constexpr (Half > 1) fold_lanes_together<Half / 2>(f, states, all);
+}
+
+/// The bits of `fold_contiguous` for a register's worth of runs, which share their shuffles. A state must be an entry.
+template <class T, class Fold>
+REAM_INLINE void fold_contiguous_runs(const Fold& f, const char* from, index count, index run_stride, T* to) {
+    constexpr int width = native_width<T>;
+    pack<T, width> states[width];
+    for (int r = 0; r < width; ++r) states[r] = fold_registers<T>(f, from + r * run_stride, count);
+    fold_lanes_together<width / 2>(f, states, std::make_integer_sequence<int, width>{});
+    store(to, states[0]);
+    for (index i = count / width * width; i < count; ++i) {
+        for (int r = 0; r < width; ++r) to[r] = f.add(to[r], load<T>(from + r * run_stride + i * index{sizeof(T)}));
+    }
 }
 #endif
 

@@ -13,9 +13,9 @@ namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// Transposes Block elements of each of a register's worth of items. T only gives the element's size.
 /// Register r holds the runs of items r, r + Block, ... side by side, so no shuffle leaves a run's span.
-template <class T, int Block>
+template <class T, int Block, int Width = native_width<T>>
 struct transposer {
-    static constexpr int width = native_width<T>;
+    static constexpr int width = Width;
     using V = pack<T, width>;
 
     /// `tile` holds element e of these items at `e * spacing`.

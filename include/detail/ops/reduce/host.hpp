@@ -48,6 +48,10 @@ private:
         if constexpr (is_real<T>) {
             const std::int64_t length = folded_.extent[0];
             if (folded_.rank == 1 && lanes::fills_registers<T>(length, folded_.stride(0)[0])) {
+                for (; to_stride == bytes && i + lanes::width_of<V> <= count; i += lanes::width_of<V>) {
+                    lanes::fold_contiguous_runs(fold{}, from + i * from_stride, length, from_stride,
+                                                reinterpret_cast<T*>(to) + i);
+                }
                 for (; i < count; ++i)
                     lanes::store(to + i * to_stride, lanes::fold_contiguous<T>(fold{}, from + i * from_stride, length));
             }
