@@ -25,6 +25,7 @@
 #include "../detail/ops/prod/rewrite.hpp"
 #include "../detail/ops/reduce/adjoint.hpp"
 #include "../detail/ops/reduce/host.hpp"
+#include "../detail/ops/reduce/rewrite.hpp"
 #include "../detail/ops/reshape/adjoint.hpp"
 #include "../detail/ops/scatter/adjoint.hpp"
 #include "../detail/ops/scatter/host.hpp"

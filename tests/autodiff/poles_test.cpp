@@ -41,6 +41,14 @@ BOOST_AUTO_TEST_CASE(a_smooth_function_of_a_norm_has_its_hessian_at_and_near_zer
     check_hessian([&](const expr& v) { return pair(v); }, sum_of_squares, slice(x, 0, 0, 1));
 }
 
+BOOST_AUTO_TEST_CASE(each_entry_of_the_hessian_of_a_norm_is_accurate_beside_an_axis) {
+    // It is (‖x‖² I - x xᵀ) / ‖x‖³, and here ‖x‖ rounds to 1.
+    const expr x = given({3, 1}, {1, 3e-10, -4e-10});
+    const expr exact = given({3, 3}, {25e-20, -3e-10, 4e-10, -3e-10, 1, 12e-20, 4e-10, 12e-20, 1});
+    const expr found = ream::hessian([](const expr& v) -> expr { return norm(v); }, x);
+    CHECK_CLOSE(found / exact, 1e-15, ream::array<double>(ream::zeros<double>({3, 3}) + 1));
+}
+
 BOOST_AUTO_TEST_CASE(an_exact_fit_gives_the_hessian_of_shared_parameters_and_a_third_derivative) {
     const expr a = place(random<double>({5, 3, 2}, 3)), best = given({2, 1}, {1, 2});
     const expr y = place(fetch(exp(matmul(a, best))));

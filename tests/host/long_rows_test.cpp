@@ -76,6 +76,28 @@ BOOST_AUTO_TEST_CASE(rows_of_any_length_broadcast_reduce_and_accumulate) {
     }
 }
 
+BOOST_AUTO_TEST_CASE(floats_are_flipped_transposed_and_summed_at_every_width_of_register) {
+    for (const int64_t m : {4, 7, 8, 16, 21}) {
+        for (const int64_t n : {4, 5, 8, 13, 16, 33, 50}) {
+            // Small whole numbers, whose sums are exact.
+            const auto entry = [](int64_t b, int64_t i, int64_t j) {
+                return static_cast<double>(5000 * b + 64 * i + j);
+            };
+            const auto in_floats = [](const doubles& a) { return ream::array<float>(ream::cast<float>(a)); };
+            const ream::array<float> x = in_floats(tabulated({2, m, n}, entry));
+            CHECK_CLOSE(
+                transpose(x), 0,
+                in_floats(tabulated({2, n, m}, [&](int64_t b, int64_t i, int64_t j) { return entry(b, j, i); })));
+            CHECK_CLOSE(flip(x, -1), 0, in_floats(tabulated({2, m, n}, [&](int64_t b, int64_t i, int64_t j) {
+                            return entry(b, i, n - 1 - j);
+                        })));
+            CHECK_CLOSE(sum(x, -1), 0, in_floats(tabulated({2, m, 1}, [&](int64_t b, int64_t i, int64_t) {
+                            return static_cast<double>(total_over(n, [&](int64_t j) { return entry(b, i, j); }));
+                        })));
+        }
+    }
+}
+
 BOOST_AUTO_TEST_CASE(a_norm_or_product_that_leaves_the_range_on_the_way_is_right_beside_ordinary_ones) {
     const function product = [](const expr& v) -> expr { return prod(v); };
     for (const int64_t n : {2, 6, 40}) {

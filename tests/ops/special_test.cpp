@@ -121,6 +121,24 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(a_remainder_is_exact_where_the_quotient_rounds_to_
     CHECK_FUNCTION(remainder(x, y), 0, python_remainder(first, second))
 }
 
+BOOST_AUTO_TEST_CASE_TEMPLATE(a_remainder_is_exact_in_registers_of_moderate_quotients, T, real_types) {
+    std::vector<T> points;
+    for (int k = 1; k <= 64; ++k) points.push_back(T(k % 3 == 0 ? -0.1 : 0.1) * T(k * k * k));
+    const array<T> x = place(listed({1, points.size()}, points)), y = place(listed({points.size(), 1}, points));
+    CHECK_FUNCTION(remainder(x, y), 0, python_remainder(first, second))
+}
+
+BOOST_AUTO_TEST_CASE(lgamma_of_a_float_keeps_its_relative_accuracy_at_its_zeros_and_between_its_formulas) {
+    using T = float;
+    std::vector<T> points;
+    for (int k = 1; k <= 9; ++k) {
+        for (const T step : {0.0F, 0x1p-23F, -0x1p-24F, 1e-3F, -1e-3F, 0.3F, -0.3F})
+            points.push_back(T(k) * (1 + step));
+    }
+    const array<T> x = place(listed({points.size()}, points));
+    CHECK_FUNCTION(lgamma(x), 8, std::lgamma(a))
+}
+
 BOOST_AUTO_TEST_CASE(logaddexp_neither_overflows_nor_drops_a_small_term) {
     const array<double> a = given({7}, {0, 1000, -1000, -inf, inf, -inf, 1}),
                         b = given({7}, {0, 1000, -1001, -inf, inf, 2, test::nan});

@@ -36,6 +36,26 @@ BOOST_AUTO_TEST_CASE(spreads_lose_nothing_to_a_large_mean) {
     CHECK_THROWS(ream::shape_error, "the correction", stddev(one, {.correction = test::nan}));
 }
 
+BOOST_AUTO_TEST_CASE(stddev_is_finite_up_to_the_largest_number) {
+    // Half the entries are a and half b, so the deviation is |a - b| / 2. The last matrix must not be scaled at all.
+    const double ends[][2] = {{1.7e308, -1.7e308}, {0, -1.7e308}, {1e306, 3e306}, {0x1p-1060, 0x3p-1060}};
+    for (const int n : {2, 6, 1024}) {
+        host x(shape{4, n, 1}), want(shape{4, 1, 1}), slopes(x.shape());
+        for (int k = 0; k < 4; ++k) {
+            want(k, 0, 0) = std::abs(ends[k][0] / 2 - ends[k][1] / 2);
+            for (int i = 0; i < n; ++i) {
+                x(k, i, 0) = ends[k][2 * i / n];
+                slopes(k, i, 0) = (x(k, i, 0) > ends[k][1 - 2 * i / n] ? 1.0 : -1.0) / n;
+            }
+        }
+        const expr placed = place(x);
+        CHECK_CLOSE(slice(stddev(placed) / place(want), 0, 0, 3), 1e-15, host(ream::zeros<double>({3, 1, 1}) + 1));
+        CHECK_CLOSE(stddev(placed, -2) / place(want), 1e-4, host(ream::zeros<double>({4, 1, 1}) + 1));
+        const auto gradient = ream::grad([](const expr& at) -> expr { return stddev(at); }, placed);
+        CHECK_CLOSE(slice(gradient, 0, 0, 3), 1e-14, host(slice(slopes, 0, 0, 3)));
+    }
+}
+
 BOOST_AUTO_TEST_CASE(equal_entries_are_a_kink_of_stddev) {
     const expr x = place(host({3, 1}, {0.1, 0.1, 0.1}));
     CHECK_CLOSE(stddev(x), 0, host(shape{1, 1}));

@@ -28,6 +28,33 @@ BOOST_AUTO_TEST_CASE(a_shortcut_stays_only_where_the_back_end_takes_it) {
     CHECK_CLOSE(log(graph.result(2)), 1e-14, fetch(slogdet(a).logabsdet));
 }
 
+BOOST_AUTO_TEST_CASE(a_long_sum_reads_the_factors_of_its_products) {
+    constexpr int n = 23, count = 19;
+    const ream::array<double> x = random<double>({count, n, n}, 1), w = random<double>({n, n}, 2);
+    ream::array<double> weighted(ream::shape{count, 1, 1}), squares = weighted;
+    for (int i = 0; i < x.size(); ++i) {
+        weighted.data()[i / (n * n)] += x.data()[i] * w.data()[i % (n * n)];
+        squares.data()[i / (n * n)] += x.data()[i] * x.data()[i];
+    }
+    const array<double> a = place(x), b = place(w), turned = transpose(b);
+    const view<const double> by_columns(turned.data(), {n, n}, {1, n});
+    // A product of matrices in the same stage takes the sum into lanes.
+    const expr in_lanes = matmul(a, ream::eye<double>(n));
+    const rewritten graph({}, {sum(a * b), sum(square(a)), sum(a * by_columns), sum(in_lanes * b), sum(a * b, -1)});
+    constexpr bool on_host = std::is_same_v<space, ream::host_space>;
+    BOOST_CHECK_EQUAL(graph.count("sum_of_products"), on_host ? 4 : 0);
+    for (const int k : {0, 2, 3}) CHECK_CLOSE(graph.result(k), 1e-14, weighted);
+    CHECK_CLOSE(graph.result(1), 1e-14, squares);
+}
+
+BOOST_AUTO_TEST_CASE(a_long_sum_of_products_keeps_nan_in_values_and_out_of_dropped_gradients) {
+    ream::array<double> x = random<double>({2, 600, 1}, 1), w = ream::zeros<double>({2, 600, 1});
+    x(1, 599, 0) = test::nan;
+    const array<double> a = place(x), zeros = place(w);
+    CHECK_CLOSE(sum(a * zeros), 0, values<double>({2, 1, 1}, {0, test::nan}));
+    CHECK_CLOSE(ream::grad([&](const expr& at) -> expr { return sum(softmax(at) * zeros); }, a), 0, w);
+}
+
 BOOST_AUTO_TEST_CASE(a_large_inverse_is_found_by_substitution) {
     const array<double> a = place(dominant<double>({200, 200}, 1));
     const rewritten graph({}, {inv(a)});

@@ -13,22 +13,26 @@
 namespace ream::inline REAM_TARGET {
 namespace detail {
 
-template <class F, class T = typename F::type>
-inline constexpr bool is_addition = std::is_same_v<F, call<lanes::add_fn, T, leaf<T>, leaf<T>>>;
-
+/// Only a single function of leaves has a role.
 template <class F>
-inline constexpr bool is_conversion = false;
+inline constexpr node_role role_of_formula = node_role::other;
+template <class T>
+inline constexpr node_role role_of_formula<call<lanes::add_fn, T, leaf<T>, leaf<T>>> = node_role::addition;
+template <class T>
+inline constexpr node_role role_of_formula<call<lanes::multiply_fn, T, leaf<T>, leaf<T>>> = node_role::multiplication;
+template <class T>
+inline constexpr node_role role_of_formula<call<lanes::square_fn, T, leaf<T>>> = node_role::multiplication;
+template <class T>
+inline constexpr node_role role_of_formula<call<lanes::scaled_fn, T, leaf<T>, leaf<T>>> = node_role::scaling;
 template <class T, class From>
-inline constexpr bool is_conversion<call<lanes::cast_fn<T>, T, leaf<From>>> = true;
+inline constexpr node_role role_of_formula<call<lanes::cast_fn<T>, T, leaf<From>>> = node_role::conversion;
 
 /// A fused loop as a node. A back end calls `state::start` once, then `step` with the address of each slot.
 template <class F>
 struct map_op {
     static constexpr const char* name = "fused";
     static constexpr node_kind kind = node_kind::map;
-    static constexpr node_role role = is_addition<F>     ? node_role::addition
-                                      : is_conversion<F> ? node_role::conversion
-                                                         : node_role::other;
+    static constexpr node_role role = role_of_formula<F>;
     static constexpr int slots = F::leaves + 1;
     using formula = F;
     using widest = typename F::widest;

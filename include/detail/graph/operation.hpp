@@ -35,6 +35,8 @@ enum class node_kind : std::uint8_t {
 enum class node_role : std::uint8_t {
     other,
     addition,         // the elementwise sum of two inputs
+    multiplication,   // the elementwise product of two inputs, or the square of one
+    scaling,          // that product, but zero wherever the first input is
     conversion,       // its one input, in another element type
     linear,           // a linear function of each matrix of its one input, of the same shape
     zero_guard,       // its first input, but zero in each matrix where the other inputs are all zero

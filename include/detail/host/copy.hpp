@@ -132,7 +132,8 @@ template <class T, int Side = lanes::native_width<T>>
     }
     if (nest.rank >= 2 && row[1] == bytes && std::min(rows, cols) >= Side) {
         for_each_plane(nest, to, from, [&](char* target, char* source) {
-            lanes::copy_transposing<T, Side>({source, rows, cols, bytes, column[1]}, {target, rows, cols, row[0], bytes});
+            lanes::copy_transposing<T, Side>({source, rows, cols, bytes, column[1]},
+                                             {target, rows, cols, row[0], bytes});
         });
         return true;
     }

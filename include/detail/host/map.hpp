@@ -42,6 +42,48 @@ private:
     std::uint64_t moving_ = ~std::uint64_t{0};
 };
 
+/// One element, as the scalars of one matrix are. It fills a granule, with none of the bookkeeping of blocks.
+class scalar_map_step final : public step {
+public:
+    scalar_map_step(const map_job& job, list<const tensor> tensors, arena& memory)
+        : job_(job), operands_(memory.make_list<operand>(tensors.count)) {
+        for (std::int64_t k = 0; k < tensors.count; ++k) operands_[k] = {place(tensors[k]), tensors[k].element_bytes};
+    }
+
+    void run(tile& t) const override {
+        static constexpr std::int64_t no_strides[most_map_operands] = {};
+        alignas(64) char buffers[map_buffer_bytes];
+        char* at[most_map_operands];
+        for (int k = 0; k < operands_.count; ++k) {
+            at[k] = buffers + k * (map_buffer_bytes / most_map_operands);
+            if (k < job_.inputs) fill_granule(at[k], operands_[k].start.in(t), operands_[k].bytes);
+        }
+        job_.function({job_.parameters, at, no_strides, job_.granule, 1, false, ~std::uint64_t{0}});
+        for (int k = job_.inputs; k < operands_.count; ++k) {
+            char* const to = operands_[k].start.in(t);
+            const int bytes = operands_[k].bytes;
+            bytes == 4   ? copy_strided<4>(to, 0, at[k], 0, 1)
+            : bytes == 8 ? copy_strided<8>(to, 0, at[k], 0, 1)
+                         : copy_run(to, 0, at[k], 0, 1, bytes);
+        }
+    }
+
+private:
+    struct operand {
+        place start;
+        int bytes;
+    };
+
+    void fill_granule(char* to, const char* from, int bytes) const {
+        if (bytes * job_.granule != 64 || (bytes != 4 && bytes != 8))
+            return copy_run(to, bytes, from, 0, job_.granule, bytes);
+        bytes == 4 ? repeat_element<4>(to, from, 16) : repeat_element<8>(to, from, 8);
+    }
+
+    map_job job_;
+    list<operand> operands_;
+};
+
 /// Any layout, a block at a time: operands that are not contiguous, and ragged ends, pass through buffers.
 class buffered_map_step final : public step {
 public:
@@ -176,6 +218,7 @@ template <prebuildable = prebuildable{}>
     const loop_nest nest(tensors, ~0U, b.width, b.memory);
     if (nest.size() == 0) return;
     if (b.width % job.granule == 0) return b.emit<direct_map_step>(job, nest);
+    if (!b.in_strip && nest.size() == 1) return b.emit<scalar_map_step>(job, tensors, b.memory);
     if (!b.in_strip && row_map_step::suits(job, nest, tensors))
         return b.emit<row_map_step>(job, nest, tensors, b.memory);
     b.emit<buffered_map_step>(job, nest, tensors, b);

@@ -1,5 +1,6 @@
 // Folds a run of entries pairwise, so that rounding errors grow with the logarithm of its length.
 // A fold has `first(x)`, the state for one entry; `add(state, x)`; and `merge(state, state)`. Each takes any lane type.
+// With `entry_at<V>(address)` it reads the entries itself.
 #pragma once
 
 #include <type_traits>
@@ -32,17 +33,27 @@ struct fold_by {
 template <class Fold, class V>
 using state_of_fold = decltype(std::declval<Fold>().first(std::declval<V>()));
 
+template <class V, class Fold>
+REAM_INLINE V entry_for([[maybe_unused]] const Fold& f, const char* at) {
+    if constexpr (requires { f.template entry_at<V>(at); }) {
+        return f.template entry_at<V>(at);
+    } else {
+        return load<V>(at);
+    }
+}
+
 /// In `Chains` interleaved chains, whose waits overlap. There must be an entry for each.
 template <int Chains, class V, class Fold>
 REAM_INLINE auto fold_chains(const Fold& f, const char* from, index count, index stride) {
     state_of_fold<Fold, V> states[Chains];
-    REAM_UNROLL for (int c = 0; c < Chains; ++c) states[c] = f.first(load<V>(from + c * stride));
+    REAM_UNROLL for (int c = 0; c < Chains; ++c) states[c] = f.first(entry_for<V>(f, from + c * stride));
     index i = Chains;
     for (; i + Chains <= count; i += Chains) {
-        REAM_UNROLL for (int c = 0; c < Chains; ++c) states[c] = f.add(states[c], load<V>(from + (i + c) * stride));
+        REAM_UNROLL for (int c = 0; c < Chains; ++c) states[c] =
+            f.add(states[c], entry_for<V>(f, from + (i + c) * stride));
     }
     REAM_UNROLL for (int c = 0; c < Chains - 1; ++c) {
-        if (i + c < count) states[c] = f.add(states[c], load<V>(from + (i + c) * stride));
+        if (i + c < count) states[c] = f.add(states[c], entry_for<V>(f, from + (i + c) * stride));
     }
     REAM_UNROLL for (int half = Chains / 2; half > 0; half /= 2) {
         REAM_UNROLL for (int c = 0; c < half; ++c) states[c] = f.merge(states[c], states[c + half]);
@@ -53,7 +64,7 @@ REAM_INLINE auto fold_chains(const Fold& f, const char* from, index count, index
 /// For 1 to 2 `longest_chain` entries.
 template <class V, class Fold>
 REAM_INLINE auto fold_short(const Fold& f, const char* from, index count, index stride) {
-    return count == 1 ? f.first(load<V>(from)) : fold_chains<2, V>(f, from, count, stride);
+    return count == 1 ? f.first(entry_for<V>(f, from)) : fold_chains<2, V>(f, from, count, stride);
 }
 
 #ifndef __CUDA_ARCH__
@@ -86,9 +97,9 @@ REAM_INLINE auto fold_registers(const Fold& f, const char* from, index count) {
     using V = pack<T, native_width<T>>;
     const index registers = count / native_width<T>;
     if (registers >= 4) return fold_chains<4, V>(f, from, registers, sizeof(V));
-    auto state = f.first(load<V>(from));
-    if (registers > 1) state = f.add(state, load<V>(from + sizeof(V)));
-    return registers > 2 ? f.add(state, load<V>(from + 2 * sizeof(V))) : state;
+    auto state = f.first(entry_for<V>(f, from));
+    if (registers > 1) state = f.add(state, entry_for<V>(f, from + sizeof(V)));
+    return registers > 2 ? f.add(state, entry_for<V>(f, from + 2 * sizeof(V))) : state;
 }
 
 /// Registers of neighbours, then their lanes, then the entries that are left.
@@ -102,7 +113,7 @@ REAM_INLINE auto fold_contiguous(const Fold& f, const char* from, index count) {
     state_of_fold<Fold, T> state;
     REAM_UNROLL for (int k = 0; k < members_of_state<Fold, T>; ++k) reinterpret_cast<T*>(&state)[k] =
         reinterpret_cast<const V*>(&wide)[k].v[0];
-    for (index i = count / width * width; i < count; ++i) state = f.add(state, load<T>(from + i * bytes));
+    for (index i = count / width * width; i < count; ++i) state = f.add(state, entry_for<T>(f, from + i * bytes));
     return state;
 }
 
@@ -126,7 +137,8 @@ REAM_INLINE void fold_contiguous_runs(const Fold& f, const char* from, index cou
     fold_lanes_together<width / 2>(f, states, std::make_integer_sequence<int, width>{});
     store(to, states[0]);
     for (index i = count / width * width; i < count; ++i) {
-        for (int r = 0; r < width; ++r) to[r] = f.add(to[r], load<T>(from + r * run_stride + i * index{sizeof(T)}));
+        for (int r = 0; r < width; ++r)
+            to[r] = f.add(to[r], entry_for<T>(f, from + r * run_stride + i * index{sizeof(T)}));
     }
 }
 #endif

@@ -40,6 +40,7 @@
     REAM_CORE_KERNELS(T)                                                                               \
     REAM_KERNEL_AND_RULE(reduce_op<ream::detail::lanes::maximum_fn, T>)                                \
     REAM_KERNEL_AND_RULE(reduce_op<ream::detail::lanes::minimum_fn, T>)                                \
+    REAM_KERNEL(entry_products_op<T>)                                                                  \
     REAM_KERNEL_AND_RULE(take_op<T, false>)                                                            \
     REAM_KERNEL_AND_RULE(take_op<T, true>)                                                             \
     REAM_INSTANCE struct ream::detail::exponentials<T, ream::host_space>;                              \

@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "log_gamma.hpp"
 #include "pack.hpp"
 
 #ifndef __CUDA_ARCH__
@@ -120,8 +121,46 @@ REAM_INLINE pack<T, N> narrowed(native_vector<T> lanes) {
 
 REAM_VECTOR_FUNCTIONS_OF_ONE(REAM_OF_ONE)
 REAM_VECTOR_FUNCTIONS_OF_TWO(REAM_OF_TWO)
-REAM_LANE_BY_LANE(lgamma)
-REAM_LANE_BY_LANE(fmod)
+
+/// libm keeps doubles, and negative arguments, whose reflection cancels near the zeros of log |Γ|. It is never inlined,
+/// so that all callers get the same bits.
+template <class Vector>
+[[gnu::noinline]] REAM_PORTABLE Vector register_lgamma(Vector x) {
+    using T = std::remove_cvref_t<decltype(x[0])>;
+    constexpr int width = sizeof x / sizeof(T);
+    using V = pack<T, width>;
+    typename V::mask is_done(false);
+    T found[width] = {};
+    if constexpr (std::is_same_v<T, float>) {
+        is_done = V::of(x) > V(0) && V::of(x) < V(infinity<T>);
+        store(found, select(is_done, V::of(x), V(1)));
+        REAM_UNROLL for (int i = 0; i < width; i += width / 2)
+            store(found + i, convert<T>(log_gamma_of_positive(convert<double>(load<pack<T, width / 2>>(found + i)))));
+        if (all(is_done)) return load<V>(found).v;
+    }
+    for (int i = 0; i < width; ++i) x[i] = is_done.v[i] != 0 ? found[i] : lgamma(x[i]);
+    return x;
+}
+
+/// Below 1 / ε the rounded quotient is the truncated one or the next, and a fused product leaves the exact remainder.
+template <class Vector>
+REAM_PORTABLE Vector register_fmod(Vector x, Vector y) {
+    using T = std::remove_cvref_t<decltype(x[0])>;
+    constexpr int width = sizeof x / sizeof(T);
+#ifdef __FP_FAST_FMA
+    using V = pack<T, width>;
+    const V a = abs(V::of(x)), b = abs(V::of(y)), ratio = a / b, all_whole(1 / epsilon<T>);
+    if (all(ratio < all_whole && b < V(infinity<T>))) {
+        const V quotient = (ratio + all_whole) - all_whole;
+        V rest = a;
+        for (int i = 0; i < width; ++i) rest.v[i] = std::fma(-quotient.v[i], b.v[i], a.v[i]);
+        return copy_sign(select(rest < V(0), rest + b, rest), V::of(x)).v;
+    }
+#endif
+    for (int i = 0; i < width; ++i) x[i] = fmod(x[i], y[i]);
+    return x;
+}
+
 REAM_LIBRARY_FUNCTIONS(REAM_PACK_FUNCTION)
 
 #undef REAM_OF_ONE

@@ -3,8 +3,9 @@
 
 #include <cmath>
 #include <concepts>
+#include <functional>
+#include <limits>
 #include <string>
-#include <utility>
 
 #include "reductions.hpp"
 
@@ -20,28 +21,53 @@ struct variance_options {
 namespace ream::inline REAM_TARGET {
 namespace detail {
 
-/// x less its mean, and the divisor. A second mean takes out what the first lost to rounding, so a large mean costs no
-/// accuracy, and equal entries give exact zeros.
-template <class X, class... Axis>
-[[nodiscard]] auto deviations(const char* function, const X& x, double correction, Axis... axis) {
-    using T = inexact_t<typename X::value_type>;
-    using space = space_of<X>;
-    using entries = term<T, space, X::tracked>;
-    const auto count = size_along(x.shape(), reduced_axes(function, x.shape(), axis...));
+/// The number of entries less the correction.
+[[nodiscard]] inline double variance_divisor(const char* function, const shape& s, axis_set axes, double correction) {
+    const auto count = size_along(s, axes);
     const double divisor = static_cast<double>(count) - correction;
     if (count == 0 || !(divisor > 0) || std::isinf(divisor)) {
-        fail(function, "shape ", x.shape(), " has ", count,
-             " elements along the reduced axes; it needs some, and more ", "than the correction, which is ",
-             std::to_string(correction), " and must be finite");
+        fail(function, "shape ", s, " has ", count, " elements along the reduced axes; it needs some, and more ",
+             "than the correction, which is ", std::to_string(correction), " and must be finite");
     }
-    const entries given(value_as<T, space>(x));
+    return divisor;
+}
+
+/// (x - its mean) times a power of two. A second mean takes out what the first lost to rounding, so a large mean costs
+/// no accuracy, and equal entries give exact zeros.
+template <class T, class Space, bool Tracked, class Scaling, class... Axis>
+[[nodiscard]] auto deviations(const term<T, Space, Tracked>& x, const Scaling& scaling, Axis... axis) {
     // Any centre near the entries will do, and where their sum overflows the first of them is one.
-    const value fixed = make_constant(to_value<space>(given));
-    const auto rough = untracked<T, space>(to_value<space>(mean(untracked<T, space>(fixed), axis...)));
-    const auto first = untracked<T, space>(view_value<T, space, false>(fixed, {{}, rough.shape()}));
-    const auto centre = untracked<T, space>(to_value<space>(where(isfinite(rough), rough, first)));
-    const entries shifted(to_value<space>(given - centre));
-    return std::pair(entries(to_value<space>(shifted - mean(shifted, axis...))), divisor);
+    const value fixed = make_constant(to_value<Space>(x));
+    const auto rough = untracked<T, Space>(to_value<Space>(mean(untracked<T, Space>(fixed), axis...)));
+    const auto first = untracked<T, Space>(view_value<T, Space, false>(fixed, {{}, rough.shape()}));
+    const auto centre = untracked<T, Space>(to_value<Space>(scaling(where(isfinite(rough), rough, first))));
+    const term<T, Space, Tracked> shifted(to_value<Space>(scaling(x) - centre));
+    return term<T, Space, Tracked>(to_value<Space>(shifted - mean(shifted, axis...)));
+}
+
+template <class X, class... Axis>
+[[nodiscard]] auto variance(const X& x, double correction, Axis... axis) {
+    using T = inexact_t<typename X::value_type>;
+    const double divisor = variance_divisor("var", x.shape(), reduced_axes("var", x.shape(), axis...), correction);
+    const term<T, space_of<X>, X::tracked> given(value_as<T, space_of<X>>(x));
+    return squared_norm(deviations(given, std::identity{}, axis...), axis...) / divisor;
+}
+
+/// Entries near the largest number are first made smaller, so that no sum of their deviations overflows.
+template <class X, class... Axis>
+[[nodiscard]] auto root_of_variance(const X& x, double correction, Axis... axis) {
+    using T = inexact_t<typename X::value_type>;
+    using R = real_t<T>;
+    using space = space_of<X>;
+    const axis_set axes = reduced_axes("stddev", x.shape(), axis...);
+    const double divisor = variance_divisor("stddev", x.shape(), axes, correction);
+    const term<T, space, X::tracked> given(value_as<T, space>(x));
+    const R headroom = std::ldexp(R(8), std::ilogb(static_cast<double>(size_along(x.shape(), axes))));
+    const auto size = norm(untracked<T, space>(make_constant(to_value<space>(given))), axis...);
+    const auto factor = untracked<R, space>(
+        to_value<space>(where(size > std::numeric_limits<R>::max() / headroom, 1 / headroom, R(1))));
+    const auto scaling = [&](const auto& entries) { return entries * factor; };
+    return as_reduced<Axis...>(norm(deviations(given, scaling, axis...), axis...) / std::sqrt(divisor) / factor);
 }
 
 }  // namespace detail
@@ -49,25 +75,21 @@ template <class X, class... Axis>
 /// Σ |x − mean|² / (n − correction), over each matrix or along an axis.
 template <matrix_expression X>
 auto var(const X& x, const variance_options& options = {}) {
-    const auto [d, divisor] = detail::deviations("var", x, options.correction);
-    return squared_norm(d) / divisor;
+    return detail::variance(x, options.correction);
 }
 template <matrix_expression X, std::integral Axis>
 auto var(const X& x, Axis axis, const variance_options& options = {}) {
-    const auto [d, divisor] = detail::deviations("var", x, options.correction, axis);
-    return squared_norm(d, axis) / divisor;
+    return detail::variance(x, options.correction, axis);
 }
 
-/// The root of `var`. It is a `norm`, so its squares do not overflow, and its gradient at equal entries is 0.
+/// The root of `var`. It overflows only if its value does. It is a `norm`, so its gradient at equal entries is 0.
 template <matrix_expression X>
 auto stddev(const X& x, const variance_options& options = {}) {
-    const auto [d, divisor] = detail::deviations("stddev", x, options.correction);
-    return norm(d) / std::sqrt(divisor);
+    return detail::root_of_variance(x, options.correction);
 }
 template <matrix_expression X, std::integral Axis>
 auto stddev(const X& x, Axis axis, const variance_options& options = {}) {
-    const auto [d, divisor] = detail::deviations("stddev", x, options.correction, axis);
-    return norm(d, axis) / std::sqrt(divisor);
+    return detail::root_of_variance(x, options.correction, axis);
 }
 
 }  // namespace ream::inline REAM_TARGET

@@ -196,8 +196,15 @@ void rule<zero_step_op<T>, Space>::apply(backward_step& step) {
     const reals apart(stepwise<Space>(divided(reals(y_bar), reals(f.y))));
     const reals weight(stepwise<Space>(where(flags(blanks[steps::by_limit]), reals(blanks[steps::limit]), apart)));
     value across = to_value<Space>(entries(h) - node_of(scaled(node_of(reals(y_dot)), slope)));
+    // That difference cancels if h is nearly along u. A second projection removes what the first lost to rounding.
+    if (f.form == zero_pole::norm) {
+        const value terms = stepwise<Space>(real(scaled(entries(across), conj(slope))));
+        const reals rest(
+            reduce_value<lanes::add_fn, R, Space, true>(terms, ~long_axes(f.y.shape()) & long_axes(f.x.shape())));
+        across = to_value<Space>(entries(across) - node_of(scaled(node_of(rest), slope)));
+    }
     if constexpr (is_complex<T>) {
-        // That difference cancels if h is nearly along u. In a plane, the rest of h is simply its part along i u.
+        // In a plane, the rest of h is simply its part along i u.
         if (f.form == zero_pole::modulus) {
             const entries normal = node_of(fuse<lanes::times_i_fn>(slope));
             const reals along(stepwise<Space>(real(scaled(entries(h), conj(normal)))));

@@ -7,8 +7,10 @@
 #include <type_traits>
 
 #include "../../host/accumulate.hpp"
+#include "../../host/matrix.hpp"
 #include "../../lanes/fold.hpp"
 #include "op.hpp"
+#include "products_op.hpp"
 
 namespace ream::inline REAM_TARGET::detail::host {
 
@@ -146,6 +148,9 @@ private:
     loop_nest nest_;
     std::int64_t width_;
 };
+
+template <class T>
+struct tuned<entry_products_op<T>> : one_pass {};
 
 }  // namespace ream::inline REAM_TARGET::detail::host
 

@@ -54,9 +54,10 @@ private:
             *reinterpret_cast<T*>(to + k * to_stride) += *reinterpret_cast<const T*>(from + k * from_stride);
         };
         if (count >= 8 && lanes::is_run<T>(to_stride) && from_stride == bytes) {
-            return lanes::for_each_run<T>(count, true, [&]<class U>(U, std::int64_t k) __attribute__((always_inline)) {
-                lanes::store(to + k * bytes, U(lanes::load<U>(to + k * bytes) + lanes::load<U>(from + k * bytes)));
-            });
+            return lanes::for_each_run<T>(
+                count, true, [&]<class U>(U, std::int64_t k) __attribute__((always_inline)) {
+                    lanes::store(to + k * bytes, U(lanes::load<U>(to + k * bytes) + lanes::load<U>(from + k * bytes)));
+                });
         }
         // A loop would cost more than the few additions of a point or a vector.
         REAM_UNROLL for (int k = 0; k < 4; ++k) {

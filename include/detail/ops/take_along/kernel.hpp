@@ -45,7 +45,8 @@ REAM_INLINE bool add_to_row(matrix<V> x, matrix<std::int64_t> indices, matrix<V>
 
 /// One row of several lanes. It returns the lanes whose indices are all in range.
 template <bool Adds, class V>
-REAM_INLINE mask_of<V> along_row_by_selects(matrix<V> x, matrix<lanes_like<V, std::int64_t>> indices, matrix<V> y, index i) {
+REAM_INLINE mask_of<V> along_row_by_selects(matrix<V> x, matrix<lanes_like<V, std::int64_t>> indices, matrix<V> y,
+                                            index i) {
     using R = real_of<V>;
     const index length = Adds ? y.cols : x.cols;
     mask_of<V> are_inside(true);
@@ -88,7 +89,7 @@ REAM_INLINE auto along_rows(const frame<V>& m) {
         tracing::program().met_branch = true;
         return as_lane<V>(0);
     } else {
-        if constexpr (width_of<V> > 1 && plain_real<scalar_of<V>>) {
+        if constexpr (width_of < V >> 1 && plain_real<scalar_of<V>>) {
             if (longest <= longest_quickly_compared_row) return convert<std::int32_t>(along_rows_by_selects<Adds>(m));
         }
         std::int32_t statuses[width_of<V>] = {};

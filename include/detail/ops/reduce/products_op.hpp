@@ -1,0 +1,29 @@
+// Σ a b over the entries of each pair of matrices.
+#pragma once
+
+#include <tuple>
+
+#include "../matrix_op.hpp"
+#include "products_kernel.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
+
+template <class T>
+struct entry_products_op : matrix_op<T> {
+    static constexpr const char* name = "sum_of_products";
+    static constexpr bool traces = true, is_shortcut = true;
+    enum slot : int { a, b, y };
+    /// Whether a is a cotangent, whose zeros hide whatever b holds.
+    bool is_scaling;
+
+    [[nodiscard]] auto key() const noexcept { return std::tuple(is_scaling); }
+
+    template <class V>
+    REAM_INLINE void operator()(const lanes::frame<V>& m) const {
+        m[y].set(0, 0,
+                 is_scaling ? lanes::sum_of_products<lanes::scaled_fn>(m[a], m[b])
+                            : lanes::sum_of_products<lanes::multiply_fn>(m[a], m[b]));
+    }
+};
+
+}  // namespace ream::inline REAM_TARGET::detail
