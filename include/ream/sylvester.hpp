@@ -2,7 +2,7 @@
 #pragma once
 
 #include "../detail/ops/sylvester/adjoint.hpp"
-#include "../detail/ops/sylvester/coefficient_op.hpp"
+#include "../detail/ops/sylvester/equation_op.hpp"
 #include "../detail/ops/sylvester/lapack.hpp"
 #include "core.hpp"
 
@@ -30,12 +30,10 @@ template <class A, class C>
     constexpr bool tracked = any_tracked<A, C>;
     constexpr auto n = known_of(A::static_rows, A::static_cols);
     require_sylvester_shapes(label.caller, a.shape(), a.shape(), c.shape());
-    const auto left = sylvester_coefficient<T, space>::of(label.caller, equation, value_as<T, space>(a));
-    const auto right = left.template conjugate_transposed<tracked>();
+    const term<T, space, tracked> left(value_as<T, space>(a));
     return term<T, space, tracked, known_of(n, C::static_rows), known_of(n, C::static_cols)>(
-        solve_by_schur<T, space, tracked>(label, equation, left.factors, right.factors,
-                                          left.status_with(right, label.caller, equation, true),
-                                          value_as<T, space>(c)));
+        solve_equation<T, space, tracked>({label, equation, true}, to_value<space>(left),
+                                          to_value<space>(conj_transpose(left)), value_as<T, space>(c)));
 }
 
 }  // namespace detail
@@ -51,13 +49,9 @@ auto solve_sylvester(const A& a, const B& b, const C& c) {
     constexpr failure_label label{"solve_sylvester",
                                   "has an eigenvalue in common with -b, so no solution is unique to working precision"};
     require_sylvester_shapes(label.caller, a.shape(), b.shape(), c.shape());
-    constexpr auto equation = lanes::sylvester_kind::continuous;
-    const auto left = sylvester_coefficient<T, space>::of(label.caller, equation, value_as<T, space>(a));
-    const auto right = sylvester_coefficient<T, space>::of(label.caller, equation, value_as<T, space>(b));
     return term<T, space, tracked, known_of(A::static_rows, C::static_rows), known_of(B::static_cols, C::static_cols)>(
-        solve_by_schur<T, space, tracked>(label, equation, left.factors, right.factors,
-                                          left.status_with(right, label.caller, equation, false),
-                                          value_as<T, space>(c)));
+        solve_equation<T, space, tracked>({label, lanes::sylvester_kind::continuous, false}, value_as<T, space>(a),
+                                          value_as<T, space>(b), value_as<T, space>(c)));
 }
 REAM_REFUSE("ream::solve_sylvester: a and b must be square, and c must have the rows of a and the columns of b",
             (matrix_expression A, matrix_expression B, matrix_expression C), (!detail::sylvester_operands<A, B, C>),

@@ -8,6 +8,7 @@
     REAM_KERNEL(map_eigenvalues_op<R>)     \
     REAM_KERNEL(divided_differences_op<R>) \
     REAM_KERNEL(difference_weights_op<R>)  \
+    REAM_KERNEL(direct_sylvester_op<R>)    \
     REAM_KERNEL(orient_op<R>)              \
     REAM_KERNEL(polar_weights_op<R>)
 

@@ -52,6 +52,32 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(sylvester_derivatives_match_finite_differences, T,
     CHECK_DERIVATIVES(T, f, {batch_of<T>(points), b, random<T>({3, 2}, 5), random<T>({5, 3, 3}, 6)});
 }
 
+BOOST_AUTO_TEST_CASE_TEMPLATE(easy_and_nearly_singular_tiny_equations_share_a_batch_and_have_gradients, T, types) {
+    constexpr int64_t count = 21;
+    for (const auto& [m, n] : {std::array<int64_t, 2>{1, 1}, {3, 3}, {4, 4}, {2, 5}, {7, 1}}) {
+        BOOST_TEST_INFO_SCOPE(m << " x " << n);
+        // The eigenvalues of the two lie near 1 and near -0.999 in every third equation, and otherwise near 1 and 1.
+        std::vector<dense> lefts, rights;
+        for (unsigned i = 0; i < count; ++i) {
+            const long double spread = i % 3 == 0 ? 1e-5L : 0.2L;
+            lefts.push_back(plus(identity(m), spread, matrix_at(random<T>({m, m}, i), 0)));
+            rights.push_back(
+                plus(times(i % 3 == 0 ? -0.999L : 1, identity(n)), spread, matrix_at(random<T>({n, n}, i + 99), 0)));
+        }
+        const auto as = batch_of<T>(lefts), bs = batch_of<T>(rights);
+        const auto cs = random<T>({count, m, n}, 1), seeds = random<T>({count, m, n}, 2);
+        const lazy<T> left = place(as), right = place(bs), side = place(cs);
+        const function<T> f = [&](const lazy<T>& c) { return solve_sylvester(left, right, c); };
+        const auto xs = fetch(f(side)), gs = fetch(pull_back<T>(f, side, place(seeds)));
+        for (int64_t i = 0; i < count; ++i) {
+            const dense a = matrix_at(as, i), b = matrix_at(bs, i), x = matrix_at(xs, i), g = matrix_at(gs, i);
+            const auto size = norm1(a) + norm1(b);
+            BOOST_CHECK_LT(scaled_error<T>(matrix_at(cs, i) - a * x - x * b, size * norm1(x)), 30);
+            BOOST_CHECK_LT(scaled_error<T>(matrix_at(seeds, i) - adjoint(a) * g - g * adjoint(b), size * norm1(g)), 30);
+        }
+    }
+}
+
 BOOST_AUTO_TEST_CASE(an_equation_without_a_unique_solution_fails_alone) {
     // The second matrix has the eigenvalues i and -i.
     const lazy<double> a = given({3, 2, 2}, {-2, 0, 0, -2, 1, -2, 1, -1, test::nan, 0, 0, 1});

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "../matmul/adjoint.hpp"
-#include "op.hpp"
+#include "equation_op.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 
@@ -20,11 +20,14 @@ struct rule<sylvester_op<T>, Space> {
         const schur_factors right{step.input(op::b), step.input(op::b_triangle), step.input(op::b_vectors),
                                   step.input(op::b_inverse)};
         const op& options = b.template op<op>();
-        const bool continuous = options.equation == lanes::sylvester_kind::continuous;
+        const bool continuous = options.form.equation == lanes::sylvester_kind::continuous;
         const matrices x = b.output(op::x), x_bar = b.cotangent(op::x);
-        const matrices g(solve_by_schur<T, Space, true>(options.label, options.equation, right, left,
-                                                        step.input(op::coefficient_status),
-                                                        to_value<Space>(conj_transpose(x_bar))));
+        const value c = to_value<Space>(conj_transpose(x_bar));
+        const matrices g(options.skips_factors
+                             ? solve_equation<T, Space, true>(options.form, left.matrix, right.matrix, c, true)
+                             : solve_by_schur<T, Space, true>(options.form, right, left,
+                                                              step.input(op::coefficient_status), c,
+                                                              direct_solution::none<T>()));
         const matrices c_bar = zero_guard(conj_transpose(g), x_bar);
         b.add(op::c, c_bar);
         if (b.wants(op::a)) {

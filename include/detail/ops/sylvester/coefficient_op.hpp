@@ -8,6 +8,7 @@
 
 #include "../../../ream/core/views.hpp"
 #include "../../lanes/each_lane.hpp"
+#include "direct_op.hpp"
 #include "schur_op.hpp"
 #include "singularity.hpp"
 
@@ -18,7 +19,7 @@ template <class T>
 struct sylvester_singularity_op : matrix_op<T, true> {
     using V = lanes::lane<T, 1>;
     static constexpr const char* name = "sylvester_singularity";
-    enum slot : int { a_triangle, a_labels, a_status, b_triangle, b_labels, b_status, work };
+    enum slot : int { a_triangle, a_labels, a_status, b_triangle, b_labels, b_status, is_solved, work };
     lanes::sylvester_kind equation;
     /// B is Aᴴ, so exchanging them would repeat the test.
     bool lyapunov;
@@ -28,6 +29,7 @@ struct sylvester_singularity_op : matrix_op<T, true> {
     template <class Lanes>
     REAM_INLINE auto operator()(const lanes::frame<Lanes>& m) const {
         return lanes::each_lane(m, [form = equation, once = lyapunov](const lanes::lane_operands<Lanes>& one) -> int {
+            if (one[is_solved](0, 0) != V(0)) return status_solved_directly;
             const int left = one.template as<std::int32_t>(a_status)(0, 0);
             const int right = one.template as<std::int32_t>(b_status)(0, 0);
             if (left != 0 || right != 0) return left != 0 ? left : right;
@@ -49,25 +51,25 @@ struct sylvester_coefficient {
     schur_factors factors;
     value labels, status;
 
-    [[nodiscard]] static sylvester_coefficient of(const char* caller, lanes::sylvester_kind equation, const value& a) {
+    [[nodiscard]] static sylvester_coefficient of(const char* caller, lanes::sylvester_kind equation, const value& a,
+                                                  const value& is_solved) {
         using op = schur_op<T>;
         const shape s = a.shape(), column = with_matrix(s, rows(s), 1), three_columns = with_matrix(s, rows(s), 3);
-        const value form = make_matrix_node<Space, false>(
-            op{{{caller}}, equation}, {a}, {result<T>(s), result<T>(s), result<T>(s), result<std::int32_t>(column)},
-            {result<std::int32_t>(three_columns), result<real_t<T>>(three_columns),
-             result<std::complex<real_t<T>>>(column), result<T>(s), result<T>(s)});
+        const value form =
+            make_matrix_node<Space, false>(op{{{caller}}, equation}, {a, is_solved},
+                                           {result<T>(s), result<T>(s), result<T>(s), result<std::int32_t>(column)},
+                                           {result<std::int32_t>(three_columns), result<real_t<T>>(three_columns),
+                                            result<std::complex<real_t<T>>>(column), result<T>(s), result<T>(s)});
         return {{a, form, form.sibling(op::vectors), form.sibling(op::inverse)},
                 form.sibling(op::labels),
                 status_value(form)};
     }
 
-    /// The same for Aᴴ: reversing the order of the vectors makes the triangle an upper one again.
-    template <bool Tracked>
-    [[nodiscard]] sylvester_coefficient conjugate_transposed() const {
+    /// The same for Aᴴ, which is given: reversing the order of the vectors makes the triangle an upper one again.
+    [[nodiscard]] sylvester_coefficient conjugate_transposed(const value& matrix) const {
         const auto adjoint_of = [](const value& x) { return to_value<Space>(conj_transpose(untracked<T, Space>(x))); };
         return {
-            {to_value<Space>(conj_transpose(term<T, Space, Tracked>(factors.matrix))),
-             reversed<T>(reversed<T>(adjoint_of(factors.triangle), row_axis), column_axis),
+            {matrix, reversed<T>(reversed<T>(adjoint_of(factors.triangle), row_axis), column_axis),
              reversed<T>(adjoint_of(factors.inverse), column_axis), reversed<T>(adjoint_of(factors.vectors), row_axis)},
             reversed<std::int32_t>(labels, row_axis),
             status};
@@ -75,12 +77,12 @@ struct sylvester_coefficient {
 
     /// The status of every equation with this A and that B, whatever its right side.
     [[nodiscard]] value status_with(const sylvester_coefficient& b, const char* caller, lanes::sylvester_kind equation,
-                                    bool lyapunov) const {
+                                    bool lyapunov, const value& is_solved) const {
         const shape left = factors.matrix.shape(), right = b.factors.matrix.shape();
         const shape work = common_batch(caller, left, right, std::max(rows(left), rows(right)), 4);
         return status_value(make_matrix_node<Space, false>(
             sylvester_singularity_op<T>{{{.caller = caller, .silent = true}}, equation, lyapunov},
-            {factors.triangle, labels, status, b.factors.triangle, b.labels, b.status}, {},
+            {factors.triangle, labels, status, b.factors.triangle, b.labels, b.status, is_solved}, {},
             {result<std::complex<real_t<T>>>(work)}));
     }
 

@@ -6,6 +6,7 @@
 
 #include "../../lanes/each_lane.hpp"
 #include "../schur/basis_op.hpp"
+#include "direct_op.hpp"
 #include "graded.hpp"
 #include "refinement.hpp"
 #include "schur_op.hpp"
@@ -48,6 +49,7 @@ struct refine_sylvester_op : matrix_op<T, true> {
         b_inverse,
         c,
         rough_x,
+        direct_x,
         status_so_far,
         x,
         work,
@@ -62,6 +64,10 @@ struct refine_sylvester_op : matrix_op<T, true> {
         lanes::copy(m[rough_x], m[x]);
         return lanes::each_lane(m, [form = equation](const lanes::lane_operands<Lanes>& one) {
             int status = one.template as<std::int32_t>(status_so_far)(0, 0);
+            if (status == status_solved_directly) {
+                lanes::copy(one[direct_x], one[x]);
+                return 0;
+            }
             if (one[x].rows == 0 || one[x].cols == 0) return status;
             const lanes::sylvester_refinement<V> system(
                 form, {one[a], {one[a_triangle], one[a_vectors], one[a_inverse]}},
@@ -74,7 +80,14 @@ struct refine_sylvester_op : matrix_op<T, true> {
     }
 };
 
-/// Keeps the `schur_factors` of A and of B, for the rule to reuse.
+struct sylvester_form {
+    failure_label label;
+    lanes::sylvester_kind equation;
+    /// B is Aᴴ.
+    bool lyapunov;
+};
+
+/// Keeps the `schur_factors` of A and of B, for the rule to reuse unless some were skipped.
 template <class T>
 struct sylvester_op : composite_op<T, true> {
     static constexpr const char* name = "sylvester";
@@ -91,25 +104,25 @@ struct sylvester_op : composite_op<T, true> {
         b_inverse,
         x
     };
-    failure_label label;
-    lanes::sylvester_kind equation;
+    sylvester_form form;
+    bool skips_factors;
 };
 
 template <class T, class Space, bool Tracked>
-[[nodiscard]] value solve_by_schur(const failure_label& label, lanes::sylvester_kind equation, const schur_factors& a,
-                                   const schur_factors& b, const value& status, const value& c) {
+[[nodiscard]] value solve_by_schur(const sylvester_form& form, const schur_factors& a, const schur_factors& b,
+                                   const value& status, const value& c, const direct_solution& direct) {
     const value turned = product_between<T, Space>(a.inverse, c, b.vectors);
     const shape s = turned.shape();
     const value y = make_matrix_node<Space, false>(
-        triangular_sylvester_op<T>{{{.caller = label.caller, .silent = true}}, equation},
+        triangular_sylvester_op<T>{{{.caller = form.label.caller, .silent = true}}, form.equation},
         {a.triangle, b.triangle, turned, status}, {result<T>(s)}, {result<T>(with_matrix(s, rows(s), 2))});
     const value x = make_matrix_node<Space, false>(
-        refine_sylvester_op<T>{{label}, equation},
+        refine_sylvester_op<T>{{form.label}, form.equation},
         {a.matrix, a.triangle, a.vectors, a.inverse, b.matrix, b.triangle, b.vectors, b.inverse, c,
-         product_between<T, Space>(a.vectors, y, b.inverse), status_value(y)},
+         product_between<T, Space>(a.vectors, y, b.inverse), direct.x, status_value(y)},
         {result<T>(s)}, {result<T>(with_matrix(s, 2 * rows(s) + 2, cols(s) + 4)), result<T>(s)});
     return make_composite_node<Space, Tracked>(
-        sylvester_op<T>{{}, label, equation}, {x, status_value(x)},
+        sylvester_op<T>{{}, form, direct.was_tried}, {x, status_value(x)},
         {c, status, a.matrix, a.triangle, a.vectors, a.inverse, b.matrix, b.triangle, b.vectors, b.inverse});
 }
 

@@ -17,7 +17,7 @@ struct sylvester_equation {
 /// How far rounding alone may leave a scalar equation from holding, relative to its terms.
 template <class V>
 REAM_INLINE real_of<V> residual_rounding(matrix<V> x) {
-    return epsilon<V> * (4 + 2 * sqrt(as_lane<V>(x.rows + x.cols)));
+    return real_of<V>(epsilon<V> * (4 + 2 * sqrt(static_cast<scalar_of<V>>(x.rows + x.cols))));
 }
 
 /// Writes the residual, and returns its largest entry relative to that entry's terms, in which x counts by `sizes`.

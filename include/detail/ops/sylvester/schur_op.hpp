@@ -10,12 +10,13 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// The members of `balanced_schur`. The operands after `labels` are workspaces.
+/// The members of `balanced_schur`. They are zero for a matrix that `is_skipped`. The operands after `labels` are
+/// workspaces.
 template <class T>
 struct schur_op : matrix_op<T, true> {
     using V = lanes::lane<T, 1>;
     static constexpr const char* name = "schur";
-    enum slot : int { a, triangle, vectors, inverse, labels, states, changes, eigenvalues, h, z };
+    enum slot : int { a, is_skipped, triangle, vectors, inverse, labels, states, changes, eigenvalues, h, z };
     lanes::sylvester_kind equation;
 
     [[nodiscard]] auto key() const noexcept { return std::tuple(equation); }
@@ -34,7 +35,9 @@ struct schur_op : matrix_op<T, true> {
 
     template <class Lanes>
     REAM_INLINE auto operator()(const lanes::frame<Lanes>& m) const {
+        for (int result = triangle; result <= inverse; ++result) lanes::fill(m[result], Lanes(0));
         return lanes::each_lane(m, [this](const lanes::lane_operands<Lanes>& one) {
+            if (one[is_skipped](0, 0) != V(0)) return 0;
             return method(one, {one.workspace(h), one.workspace(z).transposed()})
                 .by_francis_steps(one.template as<lanes::complex_of<V>>(eigenvalues));
         });
