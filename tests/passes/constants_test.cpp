@@ -4,6 +4,7 @@
 
 using namespace test;
 using ream::detail::copy_viewed_results;
+using ream::detail::drop_unit_cotangents;
 using ream::detail::fold_constants;
 using ream::detail::free_reshapes;
 using ream::detail::narrow_constants;
@@ -78,6 +79,20 @@ BOOST_AUTO_TEST_CASE(a_plan_inside_grad_may_fold_what_a_constant_argument_gives)
         return x * p.run();
     };
     CHECK_CLOSE(ream::grad(f, expr(ream::full({1, 1}, 2.0))), 0, values({1, 1}, {6}));
+}
+
+BOOST_AUTO_TEST_CASE(a_cotangent_of_ones_multiplies_nothing) {
+    const ream::array<double> weights = random<double>({3, 3}, 1);
+    const array<double> w = place(weights), x = place(random<double>({9, 3, 3}, 2));
+    const auto slopes = [&](double seed) {
+        return expr(ream::vjp([&](const expr& at) -> expr { return w * at; }, x)
+                        .second(expr(broadcast_to(expr(seed), x.shape()))));
+    };
+    const rewritten graph({drop_unit_cotangents}, {slopes(1), slopes(2)});
+    BOOST_CHECK(graph.changed);
+    BOOST_CHECK_EQUAL(graph.count("fused"), 1);
+    CHECK_CLOSE(graph.result(0), 0, ream::array<double>(broadcast_to(weights, x.shape())));
+    CHECK_CLOSE(graph.result(1), 0, ream::array<double>(broadcast_to(2 * weights, x.shape())));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

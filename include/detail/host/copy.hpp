@@ -157,6 +157,16 @@ template <std::size_t Bytes>
     });
 }
 
+/// Rows of `Bytes` to twice as many, as two moves that may overlap. A call to memcpy would take longer than both.
+template <std::size_t Bytes>
+void copy_short_rows(const loop_nest& nest, char* to, char* from, std::size_t row_bytes) {
+    const std::size_t last = row_bytes - Bytes;
+    for_each_row(nest, to, from, [=](char* target, const char* source) {
+        std::memcpy(target, source, Bytes);
+        std::memcpy(target + last, source + last, Bytes);
+    });
+}
+
 /// Copies operand 1 of a nest to operand 0.
 [[gnu::noinline]] inline void copy_nest(const loop_nest& nest, char* to, char* from, int bytes) {
     if (nest.stride(0)[0] != bytes || nest.stride(0)[1] != bytes) {
@@ -169,6 +179,8 @@ template <std::size_t Bytes>
         }
     }
     const auto row_bytes = static_cast<std::size_t>(nest.extent[0] * bytes);
+    if (row_bytes >= 8 && row_bytes <= 16) return copy_short_rows<8>(nest, to, from, row_bytes);
+    if (row_bytes > 16 && row_bytes <= 32) return copy_short_rows<16>(nest, to, from, row_bytes);
     if (row_bytes == 64) {
         return for_each_plane(nest, to, from, [&](char* target, const char* source) {
             copy_strided<64>(target, nest.stride(1)[0], source, nest.stride(1)[1], nest.extent[1]);

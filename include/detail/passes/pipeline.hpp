@@ -8,6 +8,7 @@
 
 #include "choose_kernels.hpp"
 #include "copy_viewed_results.hpp"
+#include "drop_unit_cotangents.hpp"
 #include "fold_constants.hpp"
 #include "free_reshapes.hpp"
 #include "fuse_summed_products.hpp"
@@ -74,8 +75,8 @@ template <class Space>
     } while (changes(share_factorisations));
     if (only_sharing) return;
     for (const pass next :
-         {narrow_constants, fold_constants, reshape_first, widen_summed_products, widen_shared_matrices,
-          fuse_summed_products, target.own_pass, copy_viewed_results, free_reshapes}) {
+         {drop_unit_cotangents, narrow_constants, fold_constants, reshape_first, widen_summed_products,
+          widen_shared_matrices, fuse_summed_products, target.own_pass, copy_viewed_results, free_reshapes}) {
         if (next != nullptr) changes(next);
     }
 }
