@@ -13,7 +13,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -130,34 +130,45 @@ def smoke_test(run: Run, program: Path) -> None:
 
 
 def test(run: Run, builder: Builder, program: Path, all_generated: bool) -> None:
+    """Each suite has a process, since one spends its time waiting for the GPU or for NVRTC."""
     suite = [str(program), "--report_level=short", "--color_output=no"]
-    commands = {
-        "Tests of generated kernels": [*suite, "--run_test=generated_kernels"],
-        "Tests, node by node on the libraries": ["env", BY_NODES, *suite],
-        "Tests, node by node with a thread per matrix": ["env", BY_NODES, THREADS, *suite],
-        "Tests, in chunks": ["env", BY_NODES, "REAM_TEST_SCRATCH_LIMIT=100000", *suite, "--run_test=device_values"],
+    listing = run.execute([str(program), "--list_content"]).output
+    every = re.findall(r"^(\S+)\*$", listing, re.MULTILINE)
+
+    def each(names: Sequence[str], *start: str) -> list[Command]:
+        return [[*start, *suite, f"--run_test={name}"] for name in names]
+
+    values, kernels = ["device_values"], ["generated_kernels"]
+    parts = {
+        "Tests of generated kernels": each(kernels),
+        "Tests, in chunks": each(values, "env", BY_NODES, "REAM_TEST_SCRATCH_LIMIT=100000"),
     }
-    if all_generated:
-        commands["All tests on generated kernels"] = suite
-        commands["All tests on generated kernels, under `threads`"] = ["env", THREADS, *suite]
     beside_nvcc = str(Path(builder.nvcc).with_name("compute-sanitizer"))
     sanitizer = None if builder.stand_in else shutil.which("compute-sanitizer") or shutil.which(beside_nvcc)
     if sanitizer:
         check = [sanitizer, "--tool=memcheck", "--error-exitcode=1", "--report-api-errors=no"]
-        check += ["--track-stream-ordered-races=all", *suite]
-        values = [*check, "--run_test=device_values"]
-        commands["compute-sanitizer, contexts and graphs"] = [*check, "--run_test=device_context"]
-        commands["compute-sanitizer, on the libraries"] = ["env", BY_NODES, *values]
-        commands["compute-sanitizer, a thread per matrix"] = ["env", BY_NODES, THREADS, *values]
-        commands["compute-sanitizer, generated kernels"] = [*check, "--run_test=generated_kernels"]
-        races = [sanitizer, "--tool=racecheck", "--error-exitcode=1", *suite]
-        commands["compute-sanitizer, races in shared memory"] = [*races, "--run_test=generated_kernels"]
+        check += ["--track-stream-ordered-races=all"]
+        races = [sanitizer, "--tool=racecheck", "--error-exitcode=1"]
+        parts["compute-sanitizer, contexts and graphs"] = each(["device_context"], *check)
+        parts["compute-sanitizer, on the libraries"] = each(values, "env", BY_NODES, *check)
+        parts["compute-sanitizer, a thread per matrix"] = each(values, "env", BY_NODES, THREADS, *check)
+        parts["compute-sanitizer, generated kernels"] = each(kernels, *check)
+        parts["compute-sanitizer, races in shared memory"] = each(kernels, *races)
+    parts["Tests, node by node on the libraries"] = each(every, "env", BY_NODES)
+    parts["Tests, node by node with a thread per matrix"] = each(every, "env", BY_NODES, THREADS)
+    if all_generated:
+        parts["All tests on generated kernels"] = each(every)
+        parts["All tests on generated kernels, under `threads`"] = each(every, "env", THREADS)
     with ThreadPoolExecutor(run.jobs) as pool:
-        parts = {pool.submit(run.execute, command): part for part, command in commands.items()}
-        for ended in as_completed(parts):
-            outcome = ended.result()
-            counts = re.search(r"\d+ test cases? out of \d+ passed", outcome.output)
-            run.note(parts[ended], outcome.verdict() + (f" ({counts[0]})" if counts else ""), outcome.output)
+        started = {part: [pool.submit(run.execute, c) for c in commands] for part, commands in parts.items()}
+        for part, futures in started.items():
+            outcomes = [future.result() for future in futures]
+            faults = [outcome for outcome in outcomes if outcome.status != 0]
+            verdict = faults[0].verdict() if faults else "passed" if outcomes else "FAILED: no suite was listed"
+            counts = [re.search(r"(\d+) test cases? out of \d+ passed", outcome.output) for outcome in outcomes]
+            passed = sum(int(count[1]) for count in counts if count)
+            lines = dict.fromkeys(line for fault in faults for line in fault.output.splitlines())
+            run.note(part, f"{verdict} ({passed} cases passed)", "\n".join(lines))
     if not sanitizer:
         run.note("compute-sanitizer", "not run: it needs a GPU" if builder.stand_in else "not run: it was not found")
     if not builder.cudnn:
@@ -166,7 +177,7 @@ def test(run: Run, builder: Builder, program: Path, all_generated: bool) -> None
 
 def probe(run: Run, program: Path, names: Sequence[str]) -> None:
     run.details += ["", "## What the libraries do", "", "| Probe | Observed |", "|---|---|"]
-    outcomes = run.execute_all([[str(program), name] for name in names], 0.03)
+    outcomes = run.execute_all([[str(program), name] for name in names], 0.06)
     for name, outcome in zip(names, outcomes, strict=True):
         ending = "no answer in time" if outcome.status is None else f"ended with status {outcome.status}"
         run.details.append(f"| `{name}` | {outcome.output.splitlines()[-1] if outcome.status == 0 else ending} |")
@@ -179,6 +190,8 @@ def benchmark(run: Run, program: Path, stand_in: bool) -> None:
         str(x) for size in ([(3, 40), (8, 40)] if stand_in else sizes) for t in (32, 64) for x in (f"float{t}", *size)
     ]
     arguments = ["0.001" if stand_in else "0.02", *cases]
+    # NVRTC 13 keeps what it has compiled on disk, so this lets all cores do what would take most of the timed run.
+    run.execute_all([[str(program), "0", *cases[k : k + 3]] for k in range(0, len(cases), 3)], 0.15)
     python = os.environ.get("REAM_BENCH_PYTHON", sys.executable)
     peers = ["env", "XLA_PYTHON_CLIENT_PREALLOCATE=false", python, str(ROOT / "bench/gpu/gpu_peers.py")]
     commands = {"ream and the bare calls": [str(program), *arguments]}
@@ -204,7 +217,7 @@ def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/gpu", description=__doc__)
     parser.add_argument("--folder", type=Path, default=ROOT / "build-gpu", help="to build in; default: %(default)s")
     parser.add_argument("--report", type=Path, help="default: report.md in the folder")
-    parser.add_argument("--seconds", type=float, default=470, help="all parts end by then; default: %(default)s")
+    parser.add_argument("--seconds", type=float, default=570, help="all parts end by then; default: %(default)s")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--tests", default="*", metavar="GLOB", help="of the shared tests' files, without .cpp")
     parser.add_argument("--arch", metavar="80,90", help="build for these, and not for the GPU that is here")
@@ -257,16 +270,19 @@ def main(options: argparse.Namespace) -> int:
         run.note("Finding a GPU", listing.output.strip() if absent else listing.verdict(), listing.output)
         return NOT_HERE if absent else 1
 
-    if not options.suite_only:
-        smoke, measure = builder.smoke_test(), builder.benchmark()
-        if run.build([smoke])[0] and not options.build_only:
-            smoke_test(run, smoke.path)
-        if not options.build_only:
-            probe(run, probes.path, listing.output.split())
-        if run.build([measure])[0] and not options.build_only:
-            benchmark(run, measure.path, builder.stand_in)
+    # All at once, since the benchmark alone keeps one core busy for minutes.
     tests = builder.tests(options.tests, options.jobs)
-    if run.build([tests])[0] and not options.build_only:
+    others = [] if options.suite_only else [builder.benchmark(), builder.smoke_test()]
+    *others_built, tests_built = run.build([*others, tests])
+    if options.build_only:
+        return int(run.failed)
+    if others:
+        if others_built[1]:
+            smoke_test(run, others[1].path)
+        probe(run, probes.path, listing.output.split())
+        if others_built[0]:
+            benchmark(run, others[0].path, builder.stand_in)
+    if tests_built:
         test(run, builder, tests.path, options.all_generated)
     return int(run.failed)
 

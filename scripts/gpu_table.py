@@ -34,7 +34,7 @@ class Timings:
     def table(self) -> list[str]:
         lines = [f"| Row | Type | Order | Matrices | {' | '.join(PEERS)} |", "|---|---|" + "---:|" * (2 + len(PEERS))]
         for case, times in sorted(self.seconds.items()):
-            cells = [f"{times[peer] / case[3] * 1e9:,.1f}" if peer in times else "-" for peer in PEERS]
+            cells = [f"{times[peer] / case[3] * 1e9:,.2f}" if peer in times else "-" for peer in PEERS]
             lines.append(f"| {' | '.join([*map(str, case), *cells])} |")
         return lines
 

@@ -85,7 +85,7 @@ void measure(const job& j) {
     const auto spectrum = eigh(a);
     const auto singular = svd(a);
     for (const auto strategy : {ream::cuda::strategy::libraries, ream::cuda::strategy::threads}) {
-        ream::cuda::context::current().settings() = {.small_matrices = strategy, .largest_small = j.order};
+        ream::cuda::context::current().settings() = {.small_matrices = strategy};
         const char* const peer = strategy == ream::cuda::strategy::threads ? "threads" : "libraries";
         report_plan<T>(j, peer, "gaussian", {d_sigma, d_mu, value});
         report_plan<T>(j, peer, "cholesky", {cholesky(a)});

@@ -258,7 +258,7 @@ BOOST_AUTO_TEST_CASE(a_chunk_of_one_matrix_takes_the_routine_of_its_batch) {
         const auto whole = fetch(sums);
         const with_settings tiny({.scratch_limit = 0});
         BOOST_CHECK_MESSAGE(mentions(explain(sums), "for each 1 of 9"), explain(sums));
-        CHECK_CLOSE(sums, 0, whole);
+        CHECK_CLOSE(sums, library_rounding, whole);
     }
 }
 

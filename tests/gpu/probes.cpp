@@ -152,6 +152,18 @@ public:
         return l[3] == 77 && l[6] == 77 && l[7] == 77 ? "left alone at order 3" : "overwritten";
     }
 
+    /// The first column is (1, 100) times the scale, so the second row should be the pivot.
+    [[nodiscard]] std::string complex_pivots() const {
+        std::string text = "the pivot's row, which should be 2, at scales 1e-30, 1 and 1e30:";
+        for (const float scale : {1e-30F, 1.0F, 1e30F}) {
+            const on_device<cuComplex> a(std::vector<cuComplex>{{scale, 0}, {0, 100 * scale}, {scale, 0}, {scale, 0}});
+            const on_device<int> pivots(2), info(1);
+            require(cublasCgetrfBatched(blas_, 2, a.matrices(), 2, pivots, info, 1), "the call");
+            text += " " + std::to_string(pivots.read()[0]);
+        }
+        return text;
+    }
+
     [[nodiscard]] std::string complex_eigenvalues(cublasFillMode_t triangle) const {
         constexpr int count = 16384;
         // Turning the off-diagonal entries by a phase keeps the eigenvalues.
@@ -266,6 +278,7 @@ std::map<std::string, std::function<std::string()>> probes() {
     all["potrfBatched/other-triangle"] = [] { return libraries().other_triangle(); };
     all["XsyevBatched/complex-lower"] = [] { return libraries().complex_eigenvalues(CUBLAS_FILL_MODE_LOWER); };
     all["XsyevBatched/complex-upper"] = [] { return libraries().complex_eigenvalues(CUBLAS_FILL_MODE_UPPER); };
+    all["getrfBatched/complex-pivots"] = [] { return libraries().complex_pivots(); };
     all["getrfBatched/singular-item"] = [] { return one_bad_item("getrfBatched", {0, 0, 0}); };
     all["gemmStridedBatched/stride-0"] = [] { return long_batch("gemmStridedBatched", 100); };
     for (const int count : {32767, 32768, 32769}) {

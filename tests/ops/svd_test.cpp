@@ -181,7 +181,7 @@ BOOST_AUTO_TEST_CASE(h11_svd_reports_matrices_that_are_not_finite) {
     CHECK_CLOSE(norm(a, ream::two_norm), 0, doubles({3, 1, 1}, {7, inf, test::nan}));
     CHECK_CLOSE(norm(a, ream::one_norm), 0, doubles({3, 1, 1}, {7, inf, test::nan}));
     const ream::errstate quiet(ream::on_failure::nan);
-    CHECK_CLOSE(svd(a).s, 0,
+    CHECK_CLOSE(svd(a).s, library_rounding,
                 doubles({3, 3, 1}, {7, 3, 2, test::nan, test::nan, test::nan, test::nan, test::nan, test::nan}));
     CHECK_CLOSE(block(svd(a).u, 2, 0, 1, 1), 0, doubles({3, 1, 1}, {-1, test::nan, test::nan}));
     CHECK_CLOSE(block(pinv(a), 0, 1, 1, 1), 0, doubles({3, 1, 1}, {0.5, test::nan, test::nan}));

@@ -78,6 +78,14 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(easy_and_nearly_singular_tiny_equations_share_a_ba
     }
 }
 
+BOOST_AUTO_TEST_CASE(weakly_coupled_states_keep_their_small_covariance_with_a_shared_coefficient_too) {
+    for (const double e : {1e-10, 1e-17, 1e-25}) {
+        const lazy<double> a = given({2, 2}, {-2, e, 3 * e, -3}), c = given({2, 2}, {-1, 0, 0, -1});
+        for (const lazy<double>& side : {c, lazy<double>(broadcast_to(c, shape{2, 2, 2}))})
+            BOOST_CHECK_CLOSE_FRACTION(fetch(solve_lyapunov(a, side)).data()[1], (e / 6 + 3 * e / 4) / 5, 1e-14);
+    }
+}
+
 BOOST_AUTO_TEST_CASE(an_equation_without_a_unique_solution_fails_alone) {
     // The second matrix has the eigenvalues i and -i.
     const lazy<double> a = given({3, 2, 2}, {-2, 0, 0, -2, 1, -2, 1, -1, test::nan, 0, 0, 1});

@@ -51,7 +51,7 @@ REINTERPRET(__double_as_longlong, long long, double)
 UNARY(fabs) UNARY(sqrt) UNARY(exp) UNARY(expm1) UNARY(log) UNARY(log1p) UNARY(log2) UNARY(log10) UNARY(cbrt)
 UNARY(sin) UNARY(cos) UNARY(tan) UNARY(asin) UNARY(acos) UNARY(atan) UNARY(erf) UNARY(erfc) UNARY(lgamma)
 UNARY(sinh) UNARY(cosh) UNARY(tanh) UNARY(asinh) UNARY(acosh) UNARY(atanh)
-BINARY(copysign) BINARY(pow) BINARY(atan2) BINARY(hypot) BINARY(fmod)
+BINARY(copysign) BINARY(pow) BINARY(atan2) BINARY(hypot) BINARY(fmod) BINARY(fmin)
 double fma(double, double, double);
 float fmaf(float, float, float);
 )";

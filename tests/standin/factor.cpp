@@ -60,11 +60,24 @@ int lu_without_pivoting(matrix<T> a) {
     return 0;
 }
 
+/// On an H100, complex matrices of extreme size were seen not to be pivoted.
+template <class T>
+bool misses_pivots(matrix<T> a) {
+    if (!is_complex<T> || a.rows == 0 || a.cols == 0) return false;
+    for (int i = 0; i < a.rows; ++i) {
+        const auto size = static_cast<real_t<T>>(std::abs(widen(a(i, 0))));
+        if (size * size > 0 && std::isfinite(size * size)) return false;
+    }
+    return true;
+}
+
 template <class T>
 int lu(matrix<T> a, int* pivots) {
     require_finite(a);
-    const int info = pivots == nullptr ? lu_without_pivoting(a)
-                                       : STANDIN_LAPACK(getrf)(LAPACK_COL_MAJOR, a.rows, a.cols, a.data, a.ld, pivots);
+    const bool stays = pivots == nullptr || misses_pivots(a);
+    for (int k = 0; k < std::min(a.rows, a.cols) && pivots != nullptr; ++k) pivots[k] = k + 1;
+    const int info =
+        stays ? lu_without_pivoting(a) : STANDIN_LAPACK(getrf)(LAPACK_COL_MAJOR, a.rows, a.cols, a.data, a.ld, pivots);
     if (info > 0) {
         // Elimination may stop at a zero pivot, so only that zero and what came before it can be trusted.
         const int k = info - 1;

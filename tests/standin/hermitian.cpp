@@ -1,5 +1,7 @@
 // Hermitian eigenproblems.
 #include <algorithm>
+#include <cmath>
+#include <limits>
 
 #include "spectral.hpp"
 
@@ -54,6 +56,18 @@ int eigh(char job, cublasFillMode_t uplo, matrix<T> a, real_t<T>* w) {
     return info;
 }
 
+/// As divide and conquer was seen to do on an H100.
+template <class T>
+void misorder_a_close_pair(matrix<T> vectors, real_t<T>* w) {
+    for (int k = 1; k < vectors.cols; ++k) {
+        if (w[k - 1] == w[k] || w[k] - w[k - 1] > 8 * std::numeric_limits<real_t<T>>::epsilon() * std::abs(w[k]))
+            continue;
+        std::swap(w[k - 1], w[k]);
+        for (int i = 0; i < vectors.rows; ++i) std::swap(vectors(i, k - 1), vectors(i, k));
+        return;
+    }
+}
+
 template <class T>
 void solve(operands& o, const hermitian_problem& p, T* A, real_t<T>* W, int* info) {
     const auto a = o.packed("A", A, p.a, p.count);
@@ -63,6 +77,7 @@ void solve(operands& o, const hermitian_problem& p, T* A, real_t<T>* W, int* inf
     const std::int64_t unconverged = take_unconverged_item();
     for (std::int64_t i = 0; i < p.count; ++i) {
         info[i] = eigh(letter(p.job), p.uplo, a[i], w[i].data);
+        if (p.extra_for_each != of_syevj_batched) misorder_a_close_pair(a[i], w[i].data);
         if (i == unconverged) info[i] = 1;
     }
 }

@@ -23,6 +23,13 @@ using space = ream::device_space;
 using space = ream::host_space;
 #endif
 
+/// For a result that ream's kernels and the stand-in give exactly, but of which NVIDIA's libraries promise no bits.
+#ifdef __CUDACC__
+inline constexpr double library_rounding = 1e-14;
+#else
+inline constexpr double library_rounding = 0;
+#endif
+
 using cfloat = std::complex<float>;
 using cdouble = std::complex<double>;
 

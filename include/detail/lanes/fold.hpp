@@ -145,7 +145,8 @@ REAM_INLINE void fold_contiguous_runs(const Fold& f, const char* from, index cou
 
 /// For any count but 0.
 template <class V, class Fold>
-[[gnu::noinline]] state_of_fold<Fold, V> fold_run(const Fold& f, const char* from, index count, index stride) {
+[[gnu::noinline]] REAM_PORTABLE state_of_fold<Fold, V> fold_run(const Fold& f, const char* from, index count,
+                                                                index stride) {
     index half = count / 2;
 #ifndef __CUDA_ARCH__
     if constexpr (plain<V> && !std::is_same_v<V, bool>) {
@@ -159,7 +160,7 @@ template <class V, class Fold>
 
 /// All the entries of a matrix that is not empty.
 template <class V, class Fold>
-state_of_fold<Fold, V> fold_entries(const Fold& f, matrix<V> a) {
+REAM_PORTABLE state_of_fold<Fold, V> fold_entries(const Fold& f, matrix<V> a) {
     if (a.cols == 1 || runs_down(a)) a = a.transposed();
     if (a.rows == 1 || a.row_stride == a.cols * a.col_stride)
         return fold_run<V>(f, a.data, a.rows * a.cols, a.col_stride);

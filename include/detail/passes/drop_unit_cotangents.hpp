@@ -1,7 +1,6 @@
 // A gradient starts from a cotangent of ones, by which nothing need be multiplied.
 #pragma once
 
-#include <cstring>
 #include <optional>
 
 #include "rewriter.hpp"
@@ -15,7 +14,7 @@ namespace ream::inline REAM_TARGET::detail {
     if (n.kind() != node_kind::literal || flow.shape_of(id).size() == 0) return false;
     const tensor& held = storage_of(value(n, 0)).layout;
     const auto holds = [&]<class R>(R one) {
-        return flow[id].type->element == element_of<R> && std::memcmp(held.base, &one, sizeof one) == 0;
+        return flow[id].type->element == element_of<R> && *reinterpret_cast<const R*>(held.base) == one;
     };
     return held.moving_axes() == 0 && (holds(1.0F) || holds(1.0));
 }

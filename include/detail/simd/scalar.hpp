@@ -157,9 +157,18 @@ REAM_INLINE T copy_sign(T magnitude, T sign) {
 
 #define REAM_USE_STANDARD(name) using std::name;
 REAM_VECTOR_FUNCTIONS_OF_ONE(REAM_USE_STANDARD)
-REAM_VECTOR_FUNCTIONS_OF_TWO(REAM_USE_STANDARD)
 #undef REAM_USE_STANDARD
-using std::sqrt;
+using std::atan2, std::pow, std::sqrt;
+
+template <plain_real T>
+REAM_INLINE T hypot(T a, T b) {
+#ifdef __CUDA_ARCH__
+    // CUDA's may round up, and then makes infinity of the largest double.
+    return sizeof(T) == 8 ? std::fmin(std::hypot(a, b), std::fabs(a) + std::fabs(b)) : std::hypot(a, b);
+#else
+    return std::hypot(a, b);
+#endif
+}
 
 template <plain_real T>
 REAM_INLINE T fmod(T a, T b) {
@@ -181,7 +190,8 @@ REAM_INLINE T lgamma(T x) {
     int sign = 0;
     return static_cast<T>(sizeof(T) == 4 ? ::lgammaf_r(static_cast<float>(x), &sign) : ::lgamma_r(x, &sign));
 #else
-    return std::lgamma(x);
+    // CUDA's lgammaf loses digits between -11 and -2.
+    return static_cast<T>(std::lgamma(static_cast<double>(x)));
 #endif
 }
 

@@ -42,13 +42,16 @@ inline constexpr const char* preamble_text = R"(
 #define as_integer(x) ((x) > -0x1p30f && (x) < 0x1p30f ? (int)(x) : -1)
 )";
 
+// Each mends one of CUDA's functions, as simd/scalar.hpp does.
 inline constexpr const char* float_text = R"(#define binade(x) __int_as_float(__float_as_int(x) & 0x7f800000)
+#define lgammaf(x) ((float)lgamma((double)(x)))
 typedef float real;
 
 )";
 
 inline constexpr const char* double_text =
     R"(#define binade(x) __longlong_as_double(__double_as_longlong(x) & 0x7ffLL << 52)
+#define hypot(a, b) fmin(hypot(a, b), fabs(a) + fabs(b))
 typedef double real;
 
 )";

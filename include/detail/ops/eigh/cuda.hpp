@@ -70,6 +70,32 @@ struct eigenvector_thread {
     }
 };
 
+/// Moves each eigenvalue to its place in ascending order, and notes that place.
+template <class R>
+struct eigenvalue_place_thread {
+    batch<R> found, w;
+    batch<std::int64_t> places;
+
+    REAM_INLINE void operator()(index item, index i, index /*column*/) const {
+        const auto values = found[item];
+        const R own = values(i, 0);
+        index place = 0;
+        for (index k = 0; k < values.rows; ++k) place += values(k, 0) < own || (values(k, 0) == own && k < i) ? 1 : 0;
+        w[item].set(place, 0, own);
+        places[item].set(i, 0, place);
+    }
+};
+
+template <class T>
+struct eigenvector_place_thread {
+    batch<T> found, vh;
+    batch<std::int64_t> places;
+
+    REAM_INLINE void operator()(index item, index i, index k) const {
+        vh[item].set(places[item](i, 0), k, found[item](i, k));
+    }
+};
+
 /// The calls destroy a, whose rows become those of Vᴴ if asked: cuSOLVER sees Aᵀ, and the lower triangle as its upper
 /// one.
 template <class T>
@@ -91,11 +117,25 @@ struct syev_calls {
         constexpr index largest_by_jacobi = 32;
         if (j.whole_batch() == 1 || span > std::numeric_limits<int>::max() / 2) {
             one_by_one();
+            sort();
         } else if (n <= largest_by_jacobi) {
             by_jacobi();
         } else {
             batched();
+            sort();
         }
+    }
+
+    /// Despite its manual, cuSOLVER 12.0's divide and conquer can leave close eigenvalues out of order.
+    void sort() const {
+        const batch<real_t<T>> values = packed<real_t<T>>(j, n, 1);
+        const batch<std::int64_t> places = packed<std::int64_t>(j, n, 1);
+        copy_matrices(j, w, values);
+        for_each_element(j, n, 1, eigenvalue_place_thread<real_t<T>>{values, w, places});
+        if (mode != CUSOLVER_EIG_MODE_VECTOR) return;
+        const batch<T> vectors = packed<T>(j, n, n).transposed();
+        copy_matrices(j, a, vectors);
+        for_each_element(j, n, n, eigenvector_place_thread<T>{vectors, a, places});
     }
 
     void one_by_one() const {

@@ -32,6 +32,23 @@ REAM_INLINE lanes::mask_of<V> has_normal_pivots(lanes::matrix<V> lu) {
     return normal;
 }
 
+/// Partial pivoting leaves no multiplier above √2. The libraries' complex routines do, where the squares of entries
+/// overflow or underflow, and their factors are then unstable.
+template <class V>
+REAM_INLINE lanes::mask_of<V> was_pivoted(V multiplier) {
+    return lanes::abs2(multiplier) <= lanes::real_of<V>(2.125);
+}
+
+/// Zeros the pivot of such a multiplier, so that its matrix is factored again.
+template <class T>
+struct spoil_unpivoted_thread {
+    batch<T> lu;
+
+    REAM_INLINE void operator()(index item, index i, index k) const {
+        if (i > k && !was_pivoted(lu[item](i, k))) lu[item].set(k, k, lanes::lane<T, 1>(0));
+    }
+};
+
 /// Judges what getrf left in the outputs, given its verdict in the status. The libraries promise nothing about the
 /// factors of a singular matrix, and a subnormal pivot's reciprocal overflows, so the kernel does those again.
 template <class T>
@@ -41,7 +58,9 @@ struct conclude_lu_op : matrix_op<T, true> {
     template <class V>
     REAM_INLINE auto operator()(const lanes::frame<V>& m) const {
         const auto verdict = lanes::load<std::int32_t>(m.data[m.count - 1]);
-        if (verdict < 0 || (verdict > 0 && op.singular_fails)) return op.judge(m, lanes::as_lane<V>(verdict));
+        // A complex pivot may be zero only because a better one was overlooked.
+        if (verdict < 0 || (verdict > 0 && op.singular_fails && is_real<T>))
+            return op.judge(m, lanes::as_lane<V>(verdict));
         const lanes::matrix<V> lu = m[lu_factor_op<T>::lu];
         return verdict == 0 && has_normal_pivots(lu) ? op.judge(m, lanes::as_lane<V>(0)) : op(m);
     }
@@ -79,7 +98,10 @@ struct lu_parts {
         const lanes::matrix<V> theirs = found.staged.transposed(), lu = found.own[op::lu];
         const auto swaps = found.more.template as<lanes::lanes_like<V, std::int32_t>>(0);
         const auto pivots = op::pivots_in(found.own);
-        const lanes::mask_of<V> sound = found.scale == found.scale && found.info == R(0) && has_normal_pivots(theirs);
+        lanes::mask_of<V> sound = found.scale == found.scale && found.info == R(0) && has_normal_pivots(theirs);
+        for (index i = 1; i < lu.rows && is_complex<T> && options.pivoting; ++i) {
+            for (index k = 0; k < i; ++k) sound = sound && was_pivoted(theirs(i, k));
+        }
         const bool redoes = !all(sound);
         if (redoes) {
             lanes::copy(found.own[op::a], lu);
@@ -134,6 +156,9 @@ struct lowering<lu_factor_op<T>> {
             }
         }
         merge_info(j, info);
+        if constexpr (is_complex<T>) {
+            if (op.pivoting) for_each_element(j, f.rows, k, spoil_unpivoted_thread<T>{f});
+        }
         copy_matrices(j, f, operand<T>(j, slot::lu));
         for_each_element(j, k, 1, getrf_pivots_thread{swaps, operand<std::int64_t>(j, slot::pivots)});
         thread_per_matrix::run(conclude_lu_op<T>{{}, op}, j);

@@ -51,7 +51,7 @@ struct largest_part_fold {
 };
 
 template <class V>
-[[gnu::noinline]] real_of<V> scaled_norm(matrix<V> a) {
+[[gnu::noinline]] REAM_PORTABLE real_of<V> scaled_norm(matrix<V> a) {
     using R = real_of<V>;
     const R scale = scale_of(fold_entries(largest_part_fold{}, a));
     return sqrt(fold_entries(scaled_squares_fold<R>{{}, R(1) / scale}, a)) * scale;

@@ -21,7 +21,7 @@ struct products_fold : fold_by<add_fn> {
 
 /// Pairwise. Matrices with different strides are halved until they are short lines.
 template <class Product, class V>
-V sum_of_products(matrix<V> a, matrix<V> b) {
+REAM_PORTABLE V sum_of_products(matrix<V> a, matrix<V> b) {
     if ((a.rows == 1 || a.row_stride == b.row_stride) && (a.cols == 1 || a.col_stride == b.col_stride)) {
         const auto apart = reinterpret_cast<std::intptr_t>(b.data) - reinterpret_cast<std::intptr_t>(a.data);
         return fold_entries(products_fold<Product>{{}, apart}, a);

@@ -40,7 +40,7 @@ public:
         return peak;
     }
 
-    // The next three read what `find_peaks(x, shrink)` has noted, and `peak` is what it returned.
+    // The next ones read what `find_peaks(x, shrink)` has noted, and `peak` is what it returned.
 
     [[nodiscard]] REAM_INLINE R least_peak() const {
         return smaller(least_of(rows_, line_peak), least_of(columns_, line_peak));
@@ -53,12 +53,17 @@ public:
         const R narrowest = least_of(rows_, unit) / largest_entry(rows_.block(0, unit, x.rows, 1)) *
                             (least_of(columns_, unit) / largest_entry(columns_.block(0, unit, x.cols, 1)));
         if (crossing <= narrowest) return crossing;
-        R least = peak;
+        return smaller(crossing, larger(least_entry(x, shrink) / peak, narrowest));
+    }
+
+    /// In balanced units, times `shrink`.
+    [[nodiscard]] REAM_INLINE R least_entry(matrix<V> x, R shrink) const {
+        R least = infinity<V>;
         for (index i = 0; i < x.rows; ++i) {
             for (index j = 0; j < x.cols; ++j)
                 least = smaller(least, largest_part(x(i, j)) * shrink * to_balanced(i, j));
         }
-        return smaller(crossing, larger(least / peak, narrowest));
+        return least;
     }
 
     /// The size of each entry in the caller's units. One that should be zero is never right beside itself, so its row

@@ -45,7 +45,10 @@ public:
             if constexpr (std::is_same_v<R, float>) sharpen();
             const R peak = sizes_.find_peaks(x_, 1);
             const bool in_range = is_finite(peak) && sizes_.least_peak() > negligible<V>;
-            if (in_range && sizes_.evenness(x_, peak, 1) > R(1) / 128) return 0;
+            // Weak coupling makes single entries small, though every row and column has a large one.
+            if (in_range && sizes_.evenness(x_, peak, 1) > R(1) / 128 &&
+                sizes_.least_entry(x_, 1) > sqrt(epsilon<V>) * peak)
+                return 0;
             if (iterate(in_range ? 1 : 1 / scale_of(largest_entry(c_)), 0) == 0) return 0;
         }
         // Extreme units may be the only cause of the failure, so try again from zero in more cautious steps.

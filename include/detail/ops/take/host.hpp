@@ -48,8 +48,8 @@ public:
 private:
     static constexpr int bytes = sizeof(T);
 
-    [[gnu::always_inline]] static void add_run(char* to, std::int64_t to_stride, const char* from,
-                                               std::int64_t from_stride, std::int64_t count) {
+    REAM_INLINE static void add_run(char* to, std::int64_t to_stride, const char* from, std::int64_t from_stride,
+                                    std::int64_t count) {
         const auto add = [&](std::int64_t k) {
             *reinterpret_cast<T*>(to + k * to_stride) += *reinterpret_cast<const T*>(from + k * from_stride);
         };
