@@ -132,8 +132,11 @@ def smoke_test(run: Run, program: Path) -> None:
 def test(run: Run, builder: Builder, program: Path, all_generated: bool) -> None:
     """Each suite has a process, since one spends its time waiting for the GPU or for NVRTC."""
     suite = [str(program), "--report_level=short", "--color_output=no"]
-    listing = run.execute([str(program), "--list_content"]).output
-    every = re.findall(r"^(\S+)\*$", listing, re.MULTILINE)
+    listing = run.execute([str(program), "--list_content"])
+    every = re.findall(r"^(\S+)\*$", listing.output, re.MULTILINE)
+    if not every:
+        run.note("Listing the tests", listing.verdict() if listing.status != 0 else "FAILED: no suite", listing.output)
+        return
 
     def each(names: Sequence[str], *start: str) -> list[Command]:
         return [[*start, *suite, f"--run_test={name}"] for name in names]
@@ -164,7 +167,7 @@ def test(run: Run, builder: Builder, program: Path, all_generated: bool) -> None
         for part, futures in started.items():
             outcomes = [future.result() for future in futures]
             faults = [outcome for outcome in outcomes if outcome.status != 0]
-            verdict = faults[0].verdict() if faults else "passed" if outcomes else "FAILED: no suite was listed"
+            verdict = faults[0].verdict() if faults else "passed"
             counts = [re.search(r"(\d+) test cases? out of \d+ passed", outcome.output) for outcome in outcomes]
             passed = sum(int(count[1]) for count in counts if count)
             lines = dict.fromkeys(line for fault in faults for line in fault.output.splitlines())
