@@ -88,11 +88,11 @@ BOOST_AUTO_TEST_CASE(a_cotangent_of_ones_multiplies_nothing) {
         return expr(ream::vjp([&](const expr& at) -> expr { return w * at; }, x)
                         .second(expr(broadcast_to(expr(seed), x.shape()))));
     };
-    const rewritten graph({drop_unit_cotangents}, {slopes(1), slopes(2)});
+    const rewritten graph({drop_unit_cotangents}, {slopes(1) + x, slopes(2) + x});
     BOOST_CHECK(graph.changed);
-    BOOST_CHECK_EQUAL(graph.count("fused"), 1);
-    CHECK_CLOSE(graph.result(0), 0, ream::array<double>(broadcast_to(weights, x.shape())));
-    CHECK_CLOSE(graph.result(1), 0, ream::array<double>(broadcast_to(2 * weights, x.shape())));
+    BOOST_CHECK_EQUAL(graph.count("fused"), 3);
+    CHECK_CLOSE(graph.result(0), 0, ream::array<double>(weights + fetch(x)));
+    CHECK_CLOSE(graph.result(1), 0, ream::array<double>(2 * weights + fetch(x)));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

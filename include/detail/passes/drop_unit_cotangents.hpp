@@ -1,6 +1,7 @@
 // A gradient starts from a cotangent of ones, by which nothing need be multiplied.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 
 #include "rewriter.hpp"
@@ -21,7 +22,12 @@ namespace ream::inline REAM_TARGET::detail {
 
 [[nodiscard]] inline std::optional<dataflow> drop_unit_cotangents(const dataflow& flow, const pass_target& /*target*/) {
     const auto scales_by_one = [&](int entry) {
-        return flow.at(entry).op().role == node_role::scaling && is_all_ones(flow, flow.inputs(entry)[0]);
+        if (flow.at(entry).op().role != node_role::scaling || !is_all_ones(flow, flow.inputs(entry)[0])) return false;
+        // A result must be written anyway, and its own stage does that faster than a copy.
+        for (std::int64_t i = 0; i < flow.root_count(); ++i) {
+            if (flow[flow.root(i)].producer == entry) return false;
+        }
+        return true;
     };
     return replace_each(flow, scales_by_one, [&](rewriter& r, int entry) {
         return replacement{broadcast_value(r.inputs(entry)[1], flow.at(entry).outputs()[0].shape)};
