@@ -275,17 +275,18 @@ def main(options: argparse.Namespace) -> int:
 
     # All at once, since the benchmark alone keeps one core busy for minutes.
     tests = builder.tests(options.tests, options.jobs)
-    others = [] if options.suite_only else [builder.benchmark(), builder.smoke_test()]
-    *others_built, tests_built = run.build([*others, tests])
+    measure, smoke = builder.benchmark(), builder.smoke_test()
+    programs = [tests] if options.suite_only else [measure, smoke, tests]
+    built = [program for program, is_built in zip(programs, run.build(programs), strict=True) if is_built]
     if options.build_only:
         return int(run.failed)
-    if others:
-        if others_built[1]:
-            smoke_test(run, others[1].path)
+    if smoke in built:
+        smoke_test(run, smoke.path)
+    if not options.suite_only:
         probe(run, probes.path, listing.output.split())
-        if others_built[0]:
-            benchmark(run, others[0].path, builder.stand_in)
-    if tests_built:
+    if measure in built:
+        benchmark(run, measure.path, builder.stand_in)
+    if tests in built:
         test(run, builder, tests.path, options.all_generated)
     return int(run.failed)
 

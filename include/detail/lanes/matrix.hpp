@@ -83,15 +83,14 @@ template <class V>
 /// From contiguous columns to contiguous rows, of at least `Side` entries. The last blocks overlap those before them.
 template <class T, int Side = native_width<T>>
 [[gnu::noinline]] void copy_transposing(const matrix<T>& source, const matrix<T>& target) {
-    constexpr int side = Side;
     const matrix<T> from = source, to = target;
-    index columns[side];
-    for (int k = 0; k < side; ++k) columns[k] = k * from.col_stride;
-    for (index row = 0; row < to.rows; row += side) {
-        for (index column = 0; column < to.cols; column += side) {
-            const index i = row + side < to.rows ? row : to.rows - side;
-            const index j = column + side < to.cols ? column : to.cols - side;
-            transposer<T, side, side>::to_lanes(from.at(i, j), columns, to.at(i, j), to.row_stride);
+    index columns[Side];
+    for (int k = 0; k < Side; ++k) columns[k] = k * from.col_stride;
+    for (index row = 0; row < to.rows; row += Side) {
+        for (index column = 0; column < to.cols; column += Side) {
+            const index i = row + Side < to.rows ? row : to.rows - Side;
+            const index j = column + Side < to.cols ? column : to.cols - Side;
+            transposer<T, Side, Side>::to_lanes(from.at(i, j), columns, to.at(i, j), to.row_stride);
         }
     }
 }

@@ -118,7 +118,7 @@ REAM_INLINE mask_of<V> is_infinite(V x) {
 template <class U, real_lane V>
 REAM_INLINE auto saturated(V x) {
     // Masks as wide as the result's lanes need no conversions.
-    if constexpr (sizeof(U) == 8 && width_of < V >> 1 && sizeof(V) == 4 * width_of<V>)
+    if constexpr (sizeof(U) == 8 && 1 < width_of<V> && sizeof(V) == 4 * width_of<V>)
         return saturated<U>(convert<double>(x));
     using integers = typename lane_traits<V>::template with<U>;
     constexpr U lowest = std::is_signed_v<U> ? static_cast<U>(-largest<U> - 1) : U{0};

@@ -158,7 +158,7 @@ REAM_INLINE T copy_sign(T magnitude, T sign) {
 #define REAM_USE_STANDARD(name) using std::name;
 REAM_VECTOR_FUNCTIONS_OF_ONE(REAM_USE_STANDARD)
 #undef REAM_USE_STANDARD
-using std::atan2, std::pow, std::sqrt;
+using std::atan2, std::fmod, std::pow, std::sqrt;
 
 template <plain_real T>
 REAM_INLINE T hypot(T a, T b) {
@@ -168,19 +168,6 @@ REAM_INLINE T hypot(T a, T b) {
 #else
     return std::hypot(a, b);
 #endif
-}
-
-template <plain_real T>
-REAM_INLINE T fmod(T a, T b) {
-#if defined(__FP_FAST_FMA) && !defined(__CUDA_ARCH__)
-    // The library finds the quotient a bit at a time. A short one is right or 1 too large, and the rest is then exact.
-    const T size = std::fabs(a), period = std::fabs(b), quotient = size / period;
-    if (quotient < T(0.5) / epsilon<T> && period < infinity<T>) {
-        const T rest = std::fma(-static_cast<T>(static_cast<std::int64_t>(quotient)), period, size);
-        return std::copysign(rest < 0 ? rest + period : rest, a);
-    }
-#endif
-    return std::fmod(a, b);
 }
 
 template <plain_real T>

@@ -82,7 +82,7 @@ auto var(const X& x, Axis axis, const variance_options& options = {}) {
     return detail::variance(x, options.correction, axis);
 }
 
-/// The root of `var`. It overflows only if its value does. It is a `norm`, so its gradient at equal entries is 0.
+/// The root of `var`. It is a `norm`, so its squares do not overflow, and its gradient at equal entries is 0.
 template <matrix_expression X>
 auto stddev(const X& x, const variance_options& options = {}) {
     return detail::root_of_variance(x, options.correction);

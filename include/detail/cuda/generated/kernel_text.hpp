@@ -42,7 +42,7 @@ inline constexpr const char* preamble_text = R"(
 #define as_integer(x) ((x) > -0x1p30f && (x) < 0x1p30f ? (int)(x) : -1)
 )";
 
-// Each mends one of CUDA's functions, as simd/scalar.hpp does.
+// The macros for lgammaf and hypot mend CUDA's functions, as simd/scalar.hpp does and explains.
 inline constexpr const char* float_text = R"(#define binade(x) __int_as_float(__float_as_int(x) & 0x7f800000)
 #define lgammaf(x) ((float)lgamma((double)(x)))
 typedef float real;

@@ -89,7 +89,7 @@ REAM_INLINE auto along_rows(const frame<V>& m) {
         tracing::program().met_branch = true;
         return as_lane<V>(0);
     } else {
-        if constexpr (width_of < V >> 1 && plain_real<scalar_of<V>>) {
+        if constexpr (1 < width_of<V> && plain_real<scalar_of<V>>) {
             if (longest <= longest_quickly_compared_row) return convert<std::int32_t>(along_rows_by_selects<Adds>(m));
         }
         std::int32_t statuses[width_of<V>] = {};
