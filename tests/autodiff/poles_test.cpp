@@ -85,6 +85,21 @@ BOOST_AUTO_TEST_CASE(a_hidden_curvature_fails) {
     refuses("write norm(x)", [](const expr& v) { return squared(pow(sum_of_squares(v), 0.5)); });
 }
 
+BOOST_AUTO_TEST_CASE(a_third_derivative_fails_beside_a_zero_norm_where_it_would_be_rounding) {
+    const auto third = [](const function& f, double size) {
+        const expr x = given({2, 1}, {0.3 * size, 0.7 * size});
+        return fetch(hessian_of([&](const expr& v) { return entry(gradient(f, v), 0); }, x));
+    };
+    const function smooth = [](const expr& v) -> expr { return cos(length(v)); };
+    CHECK_THROWS(ream::linalg_error, "a norm beside zero", third(smooth, 1e-17));
+    CHECK_THROWS(ream::linalg_error, "a norm beside zero", third(smooth, 1e-10));
+    // cos ‖x‖ = 1 - ‖x‖² / 2 + ‖x‖⁴ / 24 - …
+    CHECK_CLOSE(place(third(smooth, 1e-4)), 1e-10, values({2, 2}, {0.3e-4, 0.7e-4 / 3, 0.7e-4 / 3, 0.1e-4}));
+    // A cone is as steep as it is close, and loses nothing.
+    const function cone = [](const expr& v) { return length(v); };
+    CHECK_CLOSE(place(third(cone, 1e-17)) * 1e-34, 1e-13, third(cone, 1));
+}
+
 BOOST_AUTO_TEST_CASE(a_fourth_derivative_fails_at_a_zero_norm_unless_that_is_dropped) {
     const auto fourth = [](const function& f, const expr& x) {
         return fetch(hessian_of([&](const expr& v) { return entry(hessian_of(f, v), 0, 1); }, x));

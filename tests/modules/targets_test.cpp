@@ -14,7 +14,7 @@ const char* archive() {
 }
 
 bool calls_gemm(const functions& module) {
-    return module.explain(module.squared(ones(300))).find("gemm") != std::string::npos;
+    return module.explain(module.squared(ones(700))).find("gemm") != std::string::npos;
 }
 
 bool inflates(const functions& module) {
@@ -28,8 +28,8 @@ bool inflates(const functions& module) {
 
 /// In tiles, one matrix at a time, and on gemm.
 void check_results(const functions& builder, const functions& evaluator) {
-    for (const std::int64_t n : {3, 100, 200, 300}) {
-        const array a = ones(n, 90000 / (n * n));
+    for (const std::int64_t n : {3, 100, 200, 300, 700}) {
+        const array a = ones(n, std::max<std::int64_t>(1, 90000 / (n * n)));
         const auto want = static_cast<double>(n);
         const array square = evaluator.evaluate(builder.squared(a)), w = evaluator.evaluate(builder.eigenvalues(a));
         const array g = evaluator.gradient(builder.squared_norm, a);

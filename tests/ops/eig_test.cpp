@@ -111,7 +111,7 @@ BOOST_AUTO_TEST_CASE(a_cycle_has_the_roots_of_unity_and_fourier_vectors) {
 }
 
 BOOST_AUTO_TEST_CASE(a_real_matrix_has_exactly_real_or_conjugate_eigenpairs) {
-    for (const int64_t n : {7, 70}) {
+    for (const int64_t n : {7, 70, 192}) {
         const auto pairs = eval(eig(place(random<double>({n, n}, 5))));
         const auto values = fetch(pairs.values), v = fetch(pairs.vectors);
         for (int64_t j = 0; j < n; ++j) {

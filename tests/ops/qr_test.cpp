@@ -64,6 +64,21 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(qr_reconstructs_its_input_from_an_orthonormal_basi
     }
 }
 
+BOOST_AUTO_TEST_CASE(blocks_of_reflections_leave_any_rest_and_the_largest_matrix_goes_to_a_library) {
+    std::vector<shape> shapes{{1, 401, 400}};
+    for (int64_t rest = 0; rest < 4; ++rest)
+        shapes.insert(shapes.end(), {{1, 48 + rest, 16 + rest}, {1, 48 + rest, 90}, {1, 49 + rest, 48 + rest}});
+    for (const shape& s : shapes) {
+        BOOST_TEST_INFO_SCOPE(s);
+        auto a = random<float>(s, 7);
+        // Its reflector is the identity.
+        for (int64_t i = 0; i < s[1]; ++i) a(0, i, 5) = 0;
+        const auto factors = qr(place(a));
+        const auto [q, r] = both<float>(factors.q, factors.r);
+        check_factors<float>(matrix_at(a, 0), matrix_at(q, 0), matrix_at(r, 0));
+    }
+}
+
 BOOST_AUTO_TEST_CASE_TEMPLATE(pivoting_orders_the_diagonal, T, all_types) {
     for (const shape& s :
          {shape{17, 5, 5}, shape{9, 7, 3}, shape{9, 3, 7}, shape{2, 0, 3}, shape{1, 70, 66}, shape{2, 35, 40}}) {

@@ -54,7 +54,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(schur_gives_a_standard_form_and_a_unitary_basis, T
     for (const auto& [n, count] : {std::pair{0, 2}, {2, 0}, {1, 3}, {2, 17}, {3, 9}, {6, 5}}) {
         for (const spectrum kind : all_spectra) check_schur(matrices<T>({count, n, n}, kind, symmetry::general, 1));
     }
-    check_schur(random<T>({1, 48, 48}, 2));
+    for (const int64_t n : {48, 192}) check_schur(random<T>({1, n, n}, 2));
     dense cycle(5, 5), shift(5, 5), sparse = matrix_at(random<T>({5, 5}, 3), 0);
     for (int64_t i = 0; i < 5; ++i) {
         cycle(i, (i + 1) % 5) = 1;

@@ -1,6 +1,7 @@
 // Householder reflections H = I - τ v vᴴ with v₀ = 1, in LAPACK's packed form and with its signs.
 #pragma once
 
+#include "block_reflector.hpp"
 #include "columns.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {
@@ -65,7 +66,10 @@ REAM_INLINE V make_reflector(matrix<V> x) {
     }
     const reflector<V> h(alpha, squares);
     const V inverse = h.inverse_head();
-    for (index i = 0; i < tail.rows; ++i) tail.set(i, 0, tail(i, 0) * inverse);
+    const auto divide = [&]<class U>(U, index i) __attribute__((always_inline)) {
+        store(tail.at(i, 0), load<U>(tail.at(i, 0)) * U(inverse));
+    };
+    for_each_run<V>(tail.rows, tail.rows >= 16 && is_run<V>(tail.row_stride), divide);
     x.set(0, 0, select(identity, original, V(h.beta * scale)));
     return select(identity, V(0), h.tau());
 }
@@ -152,16 +156,24 @@ template <class V>
 /// exchanges its entries with the columns.
 template <class V>
 [[gnu::noinline]] REAM_PORTABLE void triangularise(matrix<V> a, matrix<V> tau, matrix<V> order) {
-    // A panel stays in cache while it takes all the earlier reflections. Pivoting needs every column up to date.
-    const index panel = order.cols > 0 ? a.cols : reflection_panel;
+    // A panel stays in cache while it takes the earlier reflections. Pivoting needs every column up to date.
+    const bool by_blocks = order.cols == 0 && reflects_by_blocks(a);
+    const index panel = order.cols > 0 ? a.cols : by_blocks ? panel_width : reflection_panel;
+    index applied = 0;
     for (index first = 0; first < a.cols; first += panel) {
         const index end = first + panel < a.cols ? first + panel : a.cols;
-        for (index j = 0; j < tau.rows && j < end; ++j) {
+        for (index j = applied; j < tau.rows && j < end; ++j) {
             const matrix<V> v = column_of(a, j, j);
             if (order.cols > 0) choose_pivot_column(a, order, j);
             if (j >= first) tau.set(j, 0, make_reflector(v));
             const index from = j < first ? first : j + 1;
             reflect(v, conj(tau(j, 0)), a.block(j, from, v.rows, end - from));
+        }
+        if constexpr (plain_real<V>) {
+            if (!by_blocks || end > tau.rows || end == a.cols) continue;
+            const matrix<V> rest = a.block(first, end, a.rows - first, a.cols - end);
+            reflect_by_block<false>(a.block(first, first, rest.rows, panel), tau.block(first, 0, panel, 1), rest);
+            applied = end;
         }
     }
 }
@@ -169,17 +181,28 @@ template <class V>
 /// The leading columns of H₀ H₁ …, of which q has at least one per reflector. q may be `packed`.
 template <class V>
 [[gnu::noinline]] REAM_PORTABLE void multiply_reflectors(matrix<V> packed, matrix<V> tau, matrix<V> q) {
-    const index panel = is_run<V>(q.col_stride) ? q.cols : reflection_panel;
-    for (index end = q.cols; end > 0; end -= panel) {
-        const index first = end > panel ? end - panel : 0;
-        for (index j = end - 1; j >= 0; --j) {
+    const bool by_blocks = q.cols == tau.rows && reflects_by_blocks(packed) && reflects_by_blocks(q);
+    const index panel = by_blocks ? panel_width : is_run<V>(q.col_stride) ? q.cols : reflection_panel;
+    for (index end = q.cols, first = 0; end > 0; end = first) {
+        first = (end - 1) / panel * panel;
+        if constexpr (plain_real<V>) {
+            if (by_blocks && end < q.cols) {
+                const matrix<V> rest = q.block(first, end, q.rows - first, q.cols - end);
+                reflect_by_block<true>(packed.block(first, first, rest.rows, panel), tau.block(first, 0, panel, 1), rest);
+            }
+        }
+        for (index j = end - 1; j >= (by_blocks ? first : 0); --j) {
             const V t = j < tau.rows ? tau(j, 0) : V(0);
             const index from = j < first ? first : j + 1;
             if (j < tau.rows) reflect(column_of(packed, j, j), t, q.block(j, from, q.rows - j, end - from));
             if (j < first) continue;
+            const matrix<V> tail = column_of(q, j, j + 1);
+            const auto write = [&]<class U>(U zero, index i) __attribute__((always_inline)) {
+                store(tail.at(i, 0), j < tau.rows ? zero - U(t) * load<U>(packed.at(j + 1 + i, j)) : zero);
+            };
             for (index i = 0; i < j; ++i) q.set(i, j, V(0));
             q.set(j, j, V(1) - t);
-            for (index i = j + 1; i < q.rows; ++i) q.set(i, j, j < tau.rows ? V(0) - t * packed(i, j) : V(0));
+            for_each_run<V>(tail.rows, is_run<V>(q.row_stride) && is_run<V>(packed.row_stride), write);
         }
     }
 }

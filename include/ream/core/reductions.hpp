@@ -125,7 +125,7 @@ template <matrix_expression X, class... Axis>
 requires detail::optional_axis<Axis...>
 auto count_nonzero(const X& x, Axis... axis) {
     const auto axes = detail::reduced_axes("count_nonzero", x.shape(), axis...);
-    return detail::as_reduced<Axis...>(detail::reduce<detail::lanes::add_fn, std::int64_t>(cast<bool>(x), axes));
+    return detail::as_reduced<Axis...>(detail::count_of_nonzero(x, axes));
 }
 
 /// The position of the first NaN, or else of the first maximum. Without an axis it counts through each matrix by rows.

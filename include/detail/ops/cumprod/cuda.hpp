@@ -21,7 +21,7 @@ struct recurrence_thread {
     bool backwards;
 
     REAM_INLINE void operator()(index item, index i, index /*column*/) const {
-        lanes::recurrence_of_row(a[item], b[item], y[item], i, backwards);
+        lanes::recurrence_of_rows(a[item], b[item], y[item], i, backwards);
     }
 };
 

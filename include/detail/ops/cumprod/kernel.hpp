@@ -15,13 +15,18 @@ REAM_INLINE void cumprod_of_row(matrix<V> x, matrix<V> y, index i) {
 }
 
 /// yₖ = bₖ + aₖ₋₁ yₖ₋₁, or backwards yₖ = bₖ + aₖ yₖ₊₁. The y are cotangents, so a zero passes exactly zero on.
-template <class V>
-REAM_INLINE void recurrence_of_row(matrix<V> a, matrix<V> b, matrix<V> y, index i, bool backwards) {
-    V carried(0);
+/// It takes `Rows` rows from `top` on, whose waits overlap.
+template <int Rows = 1, class V>
+REAM_INLINE void recurrence_of_rows(matrix<V> a, matrix<V> b, matrix<V> y, index top, bool backwards) {
+    V carried[Rows];
+    REAM_UNROLL for (int r = 0; r < Rows; ++r) carried[r] = V(0);
     for (index step = 0; step < b.cols; ++step) {
-        const index k = backwards ? b.cols - 1 - step : step;
-        carried = step == 0 ? b(i, k) : b(i, k) + scaled_fn::apply(carried, a(i, backwards ? k : k - 1));
-        y.set(i, k, carried);
+        const index k = backwards ? b.cols - 1 - step : step, between = backwards ? k : k - 1;
+        REAM_UNROLL for (int r = 0; r < Rows; ++r) {
+            const index i = top + r;
+            carried[r] = step == 0 ? b(i, k) : b(i, k) + scaled_fn::apply(carried[r], a(i, between));
+            y.set(i, k, carried[r]);
+        }
     }
 }
 

@@ -32,7 +32,11 @@ struct recurrence_op : matrix_op<T> {
 
     template <class V>
     REAM_INLINE void operator()(const lanes::frame<V>& m) const {
-        for (lanes::index i = 0; i < m[y].rows; ++i) lanes::recurrence_of_row(m[a], m[b], m[y], i, backwards);
+        lanes::index i = 0;
+        if constexpr (lanes::plain_real<V>) {
+            for (; i + 4 <= m[y].rows; i += 4) lanes::recurrence_of_rows<4>(m[a], m[b], m[y], i, backwards);
+        }
+        for (; i < m[y].rows; ++i) lanes::recurrence_of_rows(m[a], m[b], m[y], i, backwards);
     }
 };
 

@@ -1,7 +1,7 @@
 // Large general eigenproblems, on geev.
 #pragma once
 
-#include "../../host/fortran.hpp"
+#include "../schur/hseqr_lapack.hpp"
 #include "op.hpp"
 
 #ifdef REAM_HAS_LAPACK
@@ -19,7 +19,7 @@ struct library<eig_op<T>> {
     static constexpr const char* routine = "geev";
 
     static bool accepts(const eig_op<T>& /*op*/, const lanes::matrix_layout* m) {
-        return m[op::a].rows >= 48 && lapack::fits(m[op::a]);
+        return lapack::suits_hseqr<T>(m[op::a]);
     }
 
     static int run(const eig_op<T>& options, const lanes::frame<V>& m) {

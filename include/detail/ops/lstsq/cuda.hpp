@@ -21,7 +21,7 @@ struct balance_thread {
         } else if (current == pass::factor) {
             s[item].set(0, 0, V(lanes::balancing_factor(norms[item])));
         } else {
-            lanes::balance_column(a[item], g[item], lanes::real(s[item](0, 0)), norms[item], k);
+            lanes::balance_columns(a[item], g[item], lanes::real(s[item](0, 0)), norms[item], k);
         }
     }
 };

@@ -15,7 +15,7 @@ REAM_FORTRAN_ROUTINE(svd_of_triangle, sgesvd, dgesvd, cgesvd, zgesvd)
 template <class T>
 struct library<reveal_rank_op<T>> {
     using V = lanes::lane<T, 1>;
-    static constexpr const char* routine = "trtri";
+    static constexpr const char* routine = "trtri and gesvd, where needed";
 
     static bool accepts(const reveal_rank_op<T>& /*op*/, const lanes::matrix_layout* m) {
         const lanes::matrix_layout& r = m[reveal_rank_op<T>::r];
@@ -28,6 +28,7 @@ struct library<reveal_rank_op<T>> {
 
     static void invert_triangle(lanes::matrix<V> u) {
         const int k = static_cast<int>(u.rows);
+        if (is_real<T> && k < 256) return lanes::own_rank_routines::invert_triangle(u);
         int info = 0;
         lapack::invert_triangle<T>('U', 'N', k, u.data, k, &info);
         if (info != 0) u.set(0, 0, lanes::poison<V>());

@@ -12,11 +12,12 @@ struct own_rank_routines {
     REAM_INLINE static void invert_triangle(matrix<V> u) {
         for (index j = 0; j < u.cols; ++j) {
             const real_of<V> inverse = real_of<V>(1) / real(u(j, j));
-            for (index i = 0; i < j; ++i) {
-                V sum(0);
-                for (index l = i; l < j; ++l) sum = multiply_add(u(i, l), u(l, j), sum);
-                u.set(i, j, -sum * inverse);
-            }
+            // A run of rows reads the zeros below the diagonal.
+            const auto multiply = [&]<class U>(U sum, index i) __attribute__((always_inline)) {
+                for (index l = i; l < j; ++l) sum = multiply_add(load<U>(u.at(i, l)), U(u(l, j)), sum);
+                store(u.at(i, j), -sum * real_of<U>(inverse));
+            };
+            for_each_run<V>(j, is_run<V>(u.row_stride), multiply);
             u.set(j, j, V(inverse));
         }
     }

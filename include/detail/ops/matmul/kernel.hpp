@@ -66,9 +66,12 @@ REAM_INLINE void outer_product(matrix<V> a, matrix<V> b, matrix<V> c, bool negat
     for (index i = 0; i < c.rows; ++i) {
         const V left = negate ? -a(i, 0) : a(i, 0);
         const index end = lower_only && i < c.cols ? i + 1 : c.cols;
-        for (index j = 0; j < end; ++j) c.set(i, j, left * b(0, j));
-        for (index j = end; j < c.cols; ++j) c.set(i, j, V(0));
+        const auto write = [&]<class U>(U, index j) __attribute__((always_inline)) {
+            store(c.at(i, j), U(left) * load<U>(b.at(0, j)));
+        };
+        for_each_run<V>(end, is_run<V>(b.col_stride) && is_run<V>(c.col_stride), write);
     }
+    if (lower_only) clear_above(c);
 }
 
 /// Computes the `kept` part of the product, and zeros the rest.

@@ -73,7 +73,12 @@ struct zero_limit {
         const flags is_unexplained = tests::held(is_flat && !(explained && flags(is_alone)));
         const flags is_broken = inquiry.may_fail() ? is_unexplained : tests::held(is_unexplained || leaves);
         const auto is_used = [&] { return tests::held(isnan(tests::response(inquiry, probe::reach))); };
-        if (inquiry.sweep.has_next_order) found[steps::lacks_fourth] = spread(explained && is_used());
+        if (inquiry.sweep.has_next_order) {
+            found[steps::lacks_fourth] = spread(explained && is_used());
+            // Beside zero, terms of size 1 / y cancel in a third derivative, and here half its digits would be lost.
+            const auto is_beside_zero = y != R(0) && y < tests::widest_gap * tests::widest_gap;
+            if (!f.is_root()) found[steps::lacks_third] = spread(explained && is_beside_zero && is_used());
+        }
 
         if (f.is_root()) {
             const flags matters = tests::held(is_broken || leaves || (is_flat && bend != R(0)));
@@ -115,8 +120,9 @@ template <class T, class Space>
     const value factor =
         order == 0 ? zeros : make_composite_node<Space, true>(failing_order_op<T>{{}, order}, {zeros}, {x, marked});
     const value product = cotangents_of<T, Space>::scale(cotangent, factor);
-    const failure_label label{
-        "grad", "has a norm or root at zero, where derivatives end at the third; write the function of sum(square(x))"};
+    const failure_label label{"grad",
+                              "has a norm or root at zero, where derivatives end at the third, or a norm beside zero, "
+                              "where they end at the second; write the function of sum(square(x))"};
     return order > 0 ? product : stepwise<Space>(fail_where_any<T, Space>(marked, label, product));
 }
 
@@ -157,13 +163,15 @@ void rule<zero_step_op<T>, Space>::apply(backward_step& step) {
     if (asks) {
         const shape s = f.y.shape();
         blanks = {make_blank<R>(s), make_blank<bool>(s), make_blank<bool>(h.shape()), make_blank<bool>(s),
-                  make_blank<bool>(h.shape())};
+                  make_blank<bool>(h.shape()), make_blank<bool>(h.shape())};
         const watched_cotangent watched{f.x, h, y_bar, &cotangents_of<R, Space>::algebra, static_cast<int>(f.form)};
         pole_questions::ask(step.sweep,
                             pole_question{watched, blanks, value(step.n, 0), &zero_limit<T, Space>::answer});
     }
-    if (asks && step.sweep.has_next_order)
+    if (asks && step.sweep.has_next_order) {
+        if (!f.is_root()) b.add(op::x, entries(with_failing_order<T, Space>(h, 1, f.x, blanks[steps::lacks_third])));
         b.add(op::x, entries(with_failing_order<T, Space>(h, 2, f.x, blanks[steps::lacks_fourth])));
+    }
     const value y_dot = pushes ? value(step.n, 0) : f.marked(f.push(h, f.slope), h, true);
     if (pushes) {
         b.add(op::given, entries(f.marked(f.pull(y_bar), y_bar, false)));

@@ -52,8 +52,8 @@ struct zero_steps {
     using reals = term<R, Space, true>;
     using entries = term<T, Space, true>;
     /// c; where it replaces ȳ / y; where the matrix fails; where y leaves the step of a loop at its pole; and where a
-    /// fourth derivative fails.
-    enum blank : std::size_t { limit, by_limit, undefined, leaves_step, lacks_fourth };
+    /// third or a fourth derivative fails.
+    enum blank : std::size_t { limit, by_limit, undefined, leaves_step, lacks_third, lacks_fourth };
 
     zero_pole form;
     value x, y, slope;

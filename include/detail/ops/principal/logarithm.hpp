@@ -20,15 +20,10 @@ struct inverse_scaling_and_squaring {
         const index roots = take_roots(t, t.rows, R(0.25), t.block(0, 0, 0, 0));
         if (roots < 0) return status_overflow;
         fill(result, V(0));
+        fill(term, V(0));
         for (int point = 0; point < points; ++point) {
             const auto [node, weight] = gauss_point(point);
-            copy(x, term);
-            for (index j = 0; j < t.rows; ++j) {
-                const index end = j + width_of_block(x, j);
-                if (solve_shifted(x.block(0, 0, end, end), V(1 / node), term.block(0, j, end, 1), carried) != 0)
-                    return status_overflow;
-            }
-            add_term(weight / node, result);
+            add_quotient(1 / node, weight / node, result);
         }
         for (index i = 0; i < t.rows; ++i) {
             for (index j = i + 1; j < t.rows; ++j)
@@ -85,6 +80,36 @@ private:
         const bool mirrored = 2 * k >= points;
         const double* point = (points == 4 ? four : seven)[mirrored ? points - 1 - k : k];
         return {static_cast<R>(mirrored ? 1 - point[0] : point[0]), static_cast<R>(point[1])};
+    }
+
+    /// Adds a multiple of (X + shift I)⁻¹ X, from its last rows up. With ‖X‖ ≤ 1/4 and a shift above 1 the diagonal
+    /// dominates, so nothing needs a pivot or can overflow.
+    REAM_INLINE void add_quotient(R shift, R factor, matrix<V> sum) const {
+        const bool contiguous = is_run<V>(x.col_stride) && is_run<V>(term.col_stride) && is_run<V>(sum.col_stride);
+        for (index end = x.rows, top = 0; end > 0; end = top) {
+            top = end - height_of_block(x, end);
+            // A block of one row is its own `last` row, and is solved for twice.
+            const index last = end - 1;
+            const V above = top < last ? x(top, last) : V(0), below = top < last ? x(last, top) : V(0);
+            const V first = x(top, top) + V(shift), second = x(last, last) + V(shift);
+            const V inverse = V(1) / (first * second - above * below);
+            const auto solve = [&]<class U>(U, index column) __attribute__((always_inline)) {
+                const index j = top + column, known = smaller(x.rows, j + width_of<U> + 1);
+                U upper = load<U>(x.at(top, j)), lower = load<U>(x.at(last, j));
+                for (index k = end; k < known; ++k) {
+                    const U solved = load<U>(term.at(k, j));
+                    upper = multiply_add(U(-x(top, k)), solved, upper);
+                    lower = multiply_add(U(-x(last, k)), solved, lower);
+                }
+                const U rows[2] = {(U(second) * upper - U(above) * lower) * U(inverse),
+                                   (U(first) * lower - U(below) * upper) * U(inverse)};
+                for (index i = top; i < end; ++i) {
+                    store(term.at(i, j), rows[i - top]);
+                    store(sum.at(i, j), multiply_add(rows[i - top], U(V(factor)), load<U>(sum.at(i, j))));
+                }
+            };
+            for_each_run<V>(x.cols - top, contiguous && x.cols >= 16, solve);
+        }
     }
 
     REAM_INLINE void add_term(R factor, matrix<V> sum) const {

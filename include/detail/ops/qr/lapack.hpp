@@ -22,8 +22,8 @@ struct library<qr_op<T>> {
 
     static bool accepts(const qr_op<T>& op, const lanes::matrix_layout* m) {
         const lanes::matrix_layout &a = m[qr_op<T>::a], &q = m[qr_op<T>::q];
-        // LAPACK works column by column too until the matrix is large, and ream's real kernel does that faster.
-        if (is_real<T> && !op.options.pivots && std::min(a.rows, a.cols) < 200 && a.rows * a.cols < 1 << 17)
+        // Up to here ream's real kernel is faster by more than a few threads of BLAS would make up.
+        if (is_real<T> && !op.options.pivots && std::min(a.rows, a.cols) < 400 && a.rows * a.cols < 1 << 20)
             return false;
         // With OpenBLAS, ream's kernel is still ahead at 32 x 32.
         return std::min(a.rows, a.cols) >= 4 && a.rows * a.cols >= 2048 && lapack::fits(a) &&

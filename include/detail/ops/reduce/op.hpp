@@ -57,6 +57,21 @@ template <class Function, class T, class X>
 template <class T>
 using total_t = std::conditional_t<is_inexact<T> || sizeof(T) == 8, T, std::int64_t>;
 
+/// Real numbers are counted in their own type while that is exact, which keeps a stage free of integers.
+template <class X>
+[[nodiscard]] auto count_of_nonzero(const X& x, axis_set axes) {
+    using T = typename X::value_type;
+    using space = space_of<X>;
+    using counts = term<std::int64_t, space, X::tracked>;
+    if constexpr (is_real<T>) {
+        if (size_along(x.shape(), axes) <= std::int64_t{1} << std::numeric_limits<T>::digits) {
+            const term<T, space, false> ones(value_as<T, space>(cast<bool>(x)));
+            return counts(value_as<std::int64_t, space>(reduce<lanes::add_fn, T>(ones, axes)));
+        }
+    }
+    return counts(reduce_value<lanes::add_fn, std::int64_t, space, false>(value_as<std::int64_t, space>(cast<bool>(x)), axes));
+}
+
 /// No axis, or one integer.
 template <class... Axis>
 concept optional_axis = sizeof...(Axis) <= 1 && (std::is_integral_v<Axis> && ...);

@@ -14,7 +14,7 @@ struct library<schur_factor_op<T>> {
     static constexpr const char* routine = "hseqr";
 
     static bool accepts(const op& /*options*/, const lanes::matrix_layout* m) {
-        return m[op::a].rows >= 48 && lapack::fits(m[op::a]);
+        return lapack::suits_hseqr<T>(m[op::a]);
     }
 
     static int run(const op& /*options*/, [[maybe_unused]] const lanes::frame<lanes::lane<T, 1>>& m) {

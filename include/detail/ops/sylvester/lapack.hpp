@@ -15,7 +15,7 @@ struct library<schur_op<T>> {
     static constexpr const char* routine = "hseqr";
 
     static bool accepts(const schur_op<T>& /*op*/, const lanes::matrix_layout* m) {
-        return m[slot::a].rows >= 48 && lapack::fits(m[slot::a]);
+        return lapack::suits_hseqr<T>(m[slot::a]);
     }
 
     static int run(const schur_op<T>& op, const lanes::frame<V>& m) {
