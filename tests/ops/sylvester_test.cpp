@@ -19,7 +19,8 @@ using namespace test::functions;
 BOOST_AUTO_TEST_CASE_TEMPLATE(sylvester_and_lyapunov_solutions_have_small_residuals, T, types) {
     for (const auto& [batch, m, n] :
          {std::array<int64_t, 3>{3, 1, 1}, std::array<int64_t, 3>{19, 2, 3}, std::array<int64_t, 3>{6, 7, 4},
-          std::array<int64_t, 3>{1, 50, 5}, std::array<int64_t, 3>{1, 2, 192}, std::array<int64_t, 3>{5, 0, 2}, std::array<int64_t, 3>{0, 2, 2}}) {
+          std::array<int64_t, 3>{1, 50, 5}, std::array<int64_t, 3>{1, 2, 192}, std::array<int64_t, 3>{5, 0, 2},
+          std::array<int64_t, 3>{0, 2, 2}}) {
         BOOST_TEST_INFO_SCOPE(m << " x " << n);
         const auto as = random<T>({batch, m, m}, 1), bs = random<T>({n, n}, 2);
         const auto cs = random<T>({batch, m, n}, 3), qs = random<T>({m, m}, 4);

@@ -188,7 +188,8 @@ template <class V>
         if constexpr (plain_real<V>) {
             if (by_blocks && end < q.cols) {
                 const matrix<V> rest = q.block(first, end, q.rows - first, q.cols - end);
-                reflect_by_block<true>(packed.block(first, first, rest.rows, panel), tau.block(first, 0, panel, 1), rest);
+                reflect_by_block<true>(packed.block(first, first, rest.rows, panel), tau.block(first, 0, panel, 1),
+                                       rest);
             }
         }
         for (index j = end - 1; j >= (by_blocks ? first : 0); --j) {

@@ -50,7 +50,8 @@ REAM_INLINE void balance_columns(matrix<V> a, matrix<V> g, real_of<V> s, matrix<
 /// Writes G, s, and the norms of the columns of s A.
 template <class V>
 [[gnu::noinline]] REAM_PORTABLE void balance_system(matrix<V> a, matrix<V> g, matrix<V> s, matrix<V> norms) {
-    const bool by_runs = a.rows >= a.cols && is_run<V>(a.col_stride) && is_run<V>(g.col_stride) && is_run<V>(norms.row_stride);
+    const bool by_runs =
+        a.rows >= a.cols && is_run<V>(a.col_stride) && is_run<V>(g.col_stride) && is_run<V>(norms.row_stride);
     const auto measure = [&]<class U>(U, index j) __attribute__((always_inline)) {
         store(norms.at(j, 0), U(largest_entry(columns_as<U>(a, j))));
     };

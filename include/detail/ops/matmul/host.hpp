@@ -26,8 +26,8 @@ struct tuned<matmul_op<T>> {
         return least >= least_by_rows && has_long_rows(b) ? batch_habit::singly_among_its_kind : batch_habit::in_lanes;
     }
 
-    /// Measured: while two extents are at most 320, or 640 in double, these kernels match a BLAS that knows the
-    /// processor. They are up to five times as fast as one that is older than it.
+    /// Measured: with AVX-512, while two extents are at most 320, or 640 in double, these kernels match a BLAS that
+    /// knows the processor. They are up to five times as fast as one that is older than it.
     static matrix_function alone(const op& product, const lanes::matrix_layout* m, bool has_library) noexcept {
         const std::int64_t sides[] = {m[op::a].rows, m[op::a].cols, m[op::b].cols};
         const auto longer_than = [&](std::int64_t n) {
@@ -39,8 +39,11 @@ struct tuned<matmul_op<T>> {
         const bool reads_in_place = product.options.kept == lanes::part::whole && has_long_rows(m[op::b]);
         if (reads_in_place && (longer_than(96) == 0 || (!has_library && !repays_copies))) return &by_rows;
         if (!has_library) return sides[1] >= 2 ? &by_panels : nullptr;
-        const bool is_small = longer_than(127) == 0 && sides[0] * sides[1] * sides[2] <= 1'000'000;
-        return repays_copies && !is_small && longer_than(80 * bytes) < 2 ? &by_panels : nullptr;
+        // BLAS would copy all of a tall A for a few columns.
+        if (sides[0] >= 256 && sides[1] >= 8 && sides[1] <= 256 && sides[2] < 32) return &by_panels;
+        constexpr bool is_wide = lanes::native_width<T> * bytes == 64;
+        const bool is_small = longer_than(127) == 0 && (!is_wide || sides[0] * sides[1] * sides[2] <= 1'000'000);
+        return repays_copies && !is_small && longer_than(is_wide ? 80 * bytes : 256) < 2 ? &by_panels : nullptr;
     }
 
 private:

@@ -26,7 +26,8 @@ private:
     static reals slope(const reals& a, const reals& y, R p) {
         // Where y is 0 so is a, and one divisor for each norm is cheaper than a choice for each entry.
         if (p >= 2)
-            return power_of_ratio(a, reals(stepwise<Space>(where(y == R(0), std::numeric_limits<R>::infinity(), y))), p - 1);
+            return power_of_ratio(a, reals(stepwise<Space>(where(y == R(0), std::numeric_limits<R>::infinity(), y))),
+                                  p - 1);
         if (p > 1) return reals(stepwise<Space>(where(y == R(0), R(0), power_of_ratio(a, y, p - 1))));
         return reals(stepwise<Space>(where(y == R(0) || a == R(0), R(0), power_of_ratio(y, a, 1 - p))));
     }

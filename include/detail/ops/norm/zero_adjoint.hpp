@@ -162,8 +162,8 @@ void rule<zero_step_op<T>, Space>::apply(backward_step& step) {
     pooled_vector<value> blanks;
     if (asks) {
         const shape s = f.y.shape();
-        blanks = {make_blank<R>(s), make_blank<bool>(s), make_blank<bool>(h.shape()), make_blank<bool>(s),
-                  make_blank<bool>(h.shape()), make_blank<bool>(h.shape())};
+        blanks = {make_blank<R>(s),    make_blank<bool>(s),         make_blank<bool>(h.shape()),
+                  make_blank<bool>(s), make_blank<bool>(h.shape()), make_blank<bool>(h.shape())};
         const watched_cotangent watched{f.x, h, y_bar, &cotangents_of<R, Space>::algebra, static_cast<int>(f.form)};
         pole_questions::ask(step.sweep,
                             pole_question{watched, blanks, value(step.n, 0), &zero_limit<T, Space>::answer});

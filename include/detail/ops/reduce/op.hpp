@@ -69,7 +69,8 @@ template <class X>
             return counts(value_as<std::int64_t, space>(reduce<lanes::add_fn, T>(ones, axes)));
         }
     }
-    return counts(reduce_value<lanes::add_fn, std::int64_t, space, false>(value_as<std::int64_t, space>(cast<bool>(x)), axes));
+    return counts(
+        reduce_value<lanes::add_fn, std::int64_t, space, false>(value_as<std::int64_t, space>(cast<bool>(x)), axes));
 }
 
 /// No axis, or one integer.
