@@ -47,7 +47,8 @@ programs += {
 if get_option('lint')
   programs += {'ream': {'sources': ream_sources, 'dependencies': ream}}
   executable('hard_cases', 'hard_cases/ream_answers.cpp', dependencies: ream)
-  # realtime/run builds these.
+  # realtime/run and jobs/run build these.
+  static_library('jobs', 'jobs/fits.cpp', 'jobs/mesh.cpp', dependencies: [ream, eigen])
   static_library('realtime', 'realtime/export.cpp', 'realtime/measure.cpp', dependencies: [ream, eigen])
 endif
 if eigen.found()

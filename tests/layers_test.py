@@ -16,6 +16,7 @@ Includes = dict[Path, list[Path]]
 BUILT_ON = {
     "base": [],
     "io": ["base"],
+    "sparse": ["base"],
     "codegen": ["base"],
     "simd": ["codegen"],
     "lanes": ["simd"],

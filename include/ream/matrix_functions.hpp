@@ -63,6 +63,15 @@ auto powmh(const A& a, double p) {
 }
 REAM_REFUSE_UNLESS_SQUARE(powmh);
 
+/// The nearest positive semidefinite matrix, in the Frobenius norm: each eigenvalue below `least` is raised to it.
+/// Reads the lower triangle of a.
+template <square_matrix A>
+auto nearest_psd(const A& a, double least = 0) {
+    if (!(least >= 0 && std::isfinite(least))) detail::fail("nearest_psd", "least must be finite, and not negative");
+    return detail::hermitian_function({"nearest_psd"}, {detail::lanes::function_kind::at_least, least}, a);
+}
+REAM_REFUSE_UNLESS_SQUARE(nearest_psd);
+
 /// V f(w) Vᴴ, where f maps a `lazy` of real eigenvalues elementwise. Reads the lower triangle of a. The gradient holds
 /// at equal eigenvalues, and reaches what f captures.
 template <square_matrix A, class Function>

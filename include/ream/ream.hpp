@@ -1,4 +1,4 @@
-// All of ream for the host. Add <ream/cuda.hpp> for a GPU, and eigen, dlpack or mpi for those bridges.
+// All of ream for the host. Add <ream/cuda.hpp> for a GPU, and eigen, eigen_sparse, dlpack or mpi for those bridges.
 #pragma once
 
 #include "batched.hpp"
@@ -6,12 +6,15 @@
 #include "export.hpp"
 #include "inspect.hpp"
 #include "io.hpp"
+#include "least_squares.hpp"
 #include "linalg.hpp"
+#include "motions.hpp"
 #include "npz.hpp"
 #include "optimise.hpp"
 #include "random.hpp"
 #include "rnn_layout.hpp"
 #include "scan.hpp"
 #include "span.hpp"
+#include "sparse.hpp"
 #include "tensor.hpp"
 #include "tensor_map.hpp"

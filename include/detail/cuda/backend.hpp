@@ -309,6 +309,11 @@ struct backend<device_space> : cuda::device_memory {
     static void copy_items(const item_copy& items) {
         cuda::copy_items<Context>(items);
     }
+    template <class Context = cuda::context>
+    static void copy_rows(const row_copy& rows) {
+        cuda::copy_rows<Context>(rows);
+    }
+    [[nodiscard]] static int chunks_at_once() noexcept { return 1; }
 
     static constexpr std::nullptr_t multiplies_in_lanes = nullptr;
     static constexpr auto own_pass = &cuda::split_decompositions;

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "../engine/item_copy.hpp"
+#include "../engine/row_copy.hpp"
 #include "copy.hpp"
 
 namespace ream::inline REAM_TARGET::detail::cuda {
@@ -37,6 +38,29 @@ void copy_items(const item_copy& c) {
                   copy_items_thread<Word>{elements, reinterpret_cast<Word*>(c.packed), item_size, c.first,
                                           c.first + c.count - 1, words, c.packs()});
     });
+}
+
+template <class Word>
+struct copy_rows_thread {
+    chosen_rows to, from;
+    index words;
+
+    REAM_INLINE void operator()(index i) const {
+        const index row = quotient(i, words), word = i - row * words;
+        reinterpret_cast<Word*>(to[row])[word] = reinterpret_cast<const Word*>(from[row])[word];
+    }
+};
+
+template <class Context>
+void copy_rows(const row_copy& c) {
+    const Context& on = Context::current();
+    admit_operand(on, c.from.table);
+    const auto launch = [&]<class Word>(Word /*word*/) {
+        const index words = c.bytes / index{sizeof(Word)};
+        launch_on(on.stream(), c.count * words, copy_rows_thread<Word>{c.to, c.from, words});
+    };
+    const auto addresses = reinterpret_cast<std::intptr_t>(c.to.table) | reinterpret_cast<std::intptr_t>(c.from.table);
+    (addresses | c.to.stride | c.from.stride | c.bytes) % 4 == 0 ? launch(std::uint32_t{}) : launch(std::uint8_t{});
 }
 
 }  // namespace ream::inline REAM_TARGET::detail::cuda

@@ -311,6 +311,9 @@ struct backend<host_space> : host::engine<host_space> {
         return {std::max<std::int64_t>(lanes::register_bytes / real_bytes, fewest_tiled_items), 512 << 10, false};
     }
     static void copy_items(const item_copy& items) noexcept { host::copy_items(items); }
+    static void copy_rows(const row_copy& rows) noexcept { host::copy_rows(rows); }
+    /// How many chunks can be in the caches at once.
+    [[nodiscard]] static int chunks_at_once() noexcept { return host::available_threads(); }
 
     [[nodiscard]] static void* allocate(std::size_t bytes) { return host::allocate_aligned(bytes); }
     static void release(void* data, std::size_t bytes) noexcept { host::release_aligned(data, bytes); }

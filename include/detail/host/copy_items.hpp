@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "../engine/item_copy.hpp"
+#include "../engine/row_copy.hpp"
 #include "copy.hpp"
 
 namespace ream::inline REAM_TARGET::detail::host {
@@ -56,6 +57,10 @@ inline void copy_items(const item_copy& c) noexcept {
     }
     for (std::int64_t done = c.count; done < c.padded_count; done *= 2)
         std::memcpy(c.packed + size(done), c.packed, size(std::min(done, c.padded_count - done)));
+}
+
+inline void copy_rows(const row_copy& c) noexcept {
+    for (std::int64_t i = 0; i < c.count; ++i) std::memcpy(c.to[i], c.from[i], static_cast<std::size_t>(c.bytes));
 }
 
 }  // namespace ream::inline REAM_TARGET::detail::host

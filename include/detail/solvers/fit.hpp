@@ -31,6 +31,27 @@ struct element_in_tree<Parameters> : element_in_tree<typename Parameters::mapped
 template <class First, class... Rest>
 struct element_in_tree<std::tuple<First, Rest...>> : element_in_tree<First> {};
 
+/// The first `batch_axes` extents, which every parameter must share.
+template <class Parameters>
+[[nodiscard]] shape batch_of_problems(const char* function, const Parameters& start, int batch_axes) {
+    using T = typename element_in_tree<Parameters>::type;
+    static_assert(is_inexact<T>, "ream: the parameters of a fit must be float, double or complex");
+    shape batch;
+    bool is_first = true;
+    for_each_in_tree(start, [&]<class X>(const X& x) {
+        static_assert(std::is_same_v<typename X::value_type, T>, "ream: the parameters of a fit share one element type");
+        const shape s = x.shape();
+        if (batch_axes < 0 || batch_axes > s.rank())
+            fail(function, "a parameter of shape ", s, " has no ", batch_axes, " batch axes");
+        const shape own(std::span(s.begin(), s.begin() + batch_axes));
+        if (!std::exchange(is_first, false) && own != batch)
+            fail(function, "the parameters' batches ", batch, " and ", own, " differ");
+        batch = own;
+    });
+    if (is_first) fail(function, "there are no parameters");
+    return batch;
+}
+
 /// All parameters side by side in one array, with a row for each problem.
 template <class Parameters>
 class packed_parameters {
@@ -38,27 +59,16 @@ public:
     using T = typename element_in_tree<Parameters>::type;
     using space = tree_space<Parameters>;
     using flat = lazy<T, dynamic, dynamic, space>;
-    static_assert(is_inexact<T>, "ream: the parameters of a fit must be float, double or complex");
 
     /// The first `batch_axes` axes of every parameter count the problems.
     packed_parameters(const char* function, const Parameters& start, int batch_axes)
         : function_(function), form_(start) {
         std::vector<flat> rows;
-        shape batch;
-        for_each_in_tree(start, [&]<class X>(const X& x) {
-            static_assert(std::is_same_v<typename X::value_type, T>,
-                          "ream: the parameters of a fit share one element type");
-            const shape s = x.shape();
-            if (batch_axes < 0 || batch_axes > s.rank())
-                fail(function, "a parameter of shape ", s, " has no ", batch_axes, " batch axes");
-            const shape own(std::span(s.begin(), s.begin() + batch_axes));
-            if (!rows.empty() && own != batch)
-                fail(function, "the parameters' batches ", batch, " and ", own, " differ");
-            batch = own;
-            widths_.push_back(size_along(s, only(s.rank() - batch_axes) - 1));
-            rows.emplace_back(reshape(x, shape{batch.size(), widths_.back()}));
+        const std::int64_t problems = batch_of_problems(function, start, batch_axes).size();
+        for_each_in_tree(start, [&](const auto& x) {
+            widths_.push_back(size_along(x.shape(), only(x.shape().rank() - batch_axes) - 1));
+            rows.emplace_back(reshape(x, shape{problems, widths_.back()}));
         });
-        if (rows.empty()) fail(function, "there are no parameters");
         point = concat(rows, 1);
     }
 

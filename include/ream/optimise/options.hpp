@@ -33,4 +33,64 @@ struct lbfgs_options {
     fit_callback progress{};
 };
 
+/// How each entry r of a residual counts, where c is the `loss_scale`. All are r² for small r.
+enum class fit_loss : std::uint8_t {
+    /// r².
+    squared,
+    /// r² up to c, and then 2 c |r| - c².
+    huber,
+    /// 2 c² (√(1 + r² / c²) - 1).
+    soft_l1,
+    /// c² log(1 + r² / c²).
+    cauchy,
+};
+
+enum class fit_covariance : std::uint8_t {
+    none,
+    /// s² (JᵀJ)⁻¹, where s² is the sum of squares over the degrees of freedom: the noise is estimated from the fit.
+    scaled,
+    /// (JᵀJ)⁻¹: each residual has been divided by its known standard deviation.
+    absolute,
+};
+
+struct least_squares_options {
+    /// For each problem. A step evaluates the residual and its Jacobian once, whether or not it is accepted.
+    std::int64_t steps = 1000;
+    /// A problem has converged once a Gauss-Newton step would change its residual by no more than this share of the
+    /// residual's norm. The default is √ε / 2.
+    std::optional<double> tolerance{};
+    /// The first axes of every parameter, and of the residual, count independent problems.
+    int batch_axes = 0;
+    fit_loss loss = fit_loss::squared;
+    /// The size of a residual, in its own units, from which a robust loss takes it for an outlier.
+    double loss_scale = 1;
+    fit_covariance covariance = fit_covariance::none;
+    fit_callback progress{};
+};
+
+/// As `least_squares_options`.
+struct find_least_squares_options {
+    std::int64_t steps = 1000;
+    std::optional<double> tolerance{};
+    fit_loss loss = fit_loss::squared;
+    double loss_scale = 1;
+};
+
+struct find_root_options {
+    std::int64_t steps = 1000;
+    /// An entry of f that is no larger than this counts as zero. So does one that rounding in x explains.
+    double tolerance = 0;
+};
+
+/// Each is a number for all parameters, or has the form of the start, with members that broadcast to its members. An
+/// infinity is no bound, and equal bounds fix a parameter.
+template <class Lower, class Upper>
+struct fit_bounds {
+    Lower lower;
+    Upper upper;
+};
+
+template <class Lower, class Upper>
+fit_bounds(Lower, Upper) -> fit_bounds<Lower, Upper>;
+
 }  // namespace ream

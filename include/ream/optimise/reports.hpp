@@ -4,9 +4,10 @@
 #include <algorithm>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <vector>
 
-#include "../../detail/base/target.hpp"
+#include "../../detail/base/errors.hpp"
 
 namespace ream {
 
@@ -54,6 +55,21 @@ struct fit_result {
         double total = 0;
         for (const fit_outcome& o : outcomes) total += o.value;
         return total;
+    }
+};
+
+template <class Parameters, class Covariance>
+struct least_squares_result : fit_result<Parameters> {
+    /// Empty unless the options asked for it.
+    std::optional<Covariance> estimated_covariance;
+
+    /// A matrix for each problem, over the entries of its parameters: member after member, each by rows.
+    [[nodiscard]] REAM_PER_TARGET const Covariance& covariance() const {
+        if (!estimated_covariance) {
+            detail::fail<error>("least_squares",
+                                "no covariance was computed; set the option .covariance = fit_covariance::scaled");
+        }
+        return *estimated_covariance;
     }
 };
 

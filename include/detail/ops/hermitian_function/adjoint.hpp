@@ -82,7 +82,7 @@ private:
     /// f‴(w).
     [[nodiscard]] value thirds() const {
         using kind = lanes::function_kind;
-        if (function.kind == kind::exp) return curvature;
+        if (function.kind == kind::exp || function.kind == kind::at_least) return curvature;
         if (function.kind == kind::given) {
             const seed ones{curvature, value_as<R, Space>(full<R>(curvature.shape(), 1)),
                             &cotangents_of<R, Space>::algebra};

@@ -7,10 +7,11 @@
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-enum class function_kind : std::uint8_t { sqrt, inv_sqrt, log, exp, whole_power, fractional_power, given };
+enum class function_kind : std::uint8_t { sqrt, inv_sqrt, log, exp, whole_power, fractional_power, given, at_least };
 
 struct scalar_function {
     function_kind kind;
+    /// Of a power; or what `at_least` raises the smaller eigenvalues to.
     double exponent = 0;
 };
 
@@ -33,6 +34,7 @@ REAM_INLINE R map_eigenvalues(scalar_function f, matrix<R> w, matrix<R> given, R
             case function_kind::log: y = log(x); break;
             case function_kind::exp: y = exp(x); break;
             case function_kind::given: y = given(i, 0); break;
+            case function_kind::at_least: y = larger(x, R(static_cast<scalar_of<R>>(f.exponent))); break;
             default: y = pow(x, R(static_cast<scalar_of<R>>(f.exponent)));
         }
         outside = outside || y != y || (!is_finite(y) && (x == R(0) || mask_of<R>(f.kind == function_kind::given)));
@@ -84,6 +86,17 @@ template <class R, class Team>
     team.each(w.rows, [&](index i) { curvature.set(i, 0, factor * pow(eigenvalue(i), lane_of(f.exponent - 2))); });
 }
 
+/// Of max(w, least). Its kink has the mean of the two slopes.
+template <class R, class Team>
+REAM_INLINE void clamp_differences(R least, matrix<R> w, matrix<R> values, matrix<R> gamma, matrix<R> curvature,
+                                   Team team) {
+    team.each(w.rows, [&](index i) { curvature.set(i, 0, R(0)); });
+    team.each(w.rows, w.rows, [&](index i, index j) {
+        const R a = w(i, 0), b = w(j, 0), slope = select(a == least, R(0.5), select(a > least, R(1), R(0)));
+        gamma.set(i, j, select(a == b, slope, (values(i, 0) - values(j, 0)) / (a - b)));
+    });
+}
+
 /// Γ[i, j] = (f(w[i]) - f(w[j])) / (w[i] - w[j]), which is f′ at a tie, and the column f″(w). w is ascending.
 template <class R, class Team>
 REAM_INLINE void divided_differences(scalar_function f, matrix<R> w, matrix<R> values, matrix<R> gamma,
@@ -92,6 +105,8 @@ REAM_INLINE void divided_differences(scalar_function f, matrix<R> w, matrix<R> v
     if (f.kind == kind::whole_power || f.kind == kind::fractional_power) {
         return power_differences(f, w, gamma, curvature, team);
     }
+    if (f.kind == kind::at_least)
+        return clamp_differences(R(static_cast<scalar_of<R>>(f.exponent)), w, values, gamma, curvature, team);
     team.each(
         w.rows, [&](index i) __attribute__((always_inline)) {
             const R a = w(i, 0), fa = values(i, 0);

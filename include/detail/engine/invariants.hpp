@@ -1,0 +1,59 @@
+// What a graph that runs many times need compute only once.
+#pragma once
+
+#include <algorithm>
+#include <optional>
+
+#include "../graph/subgraph.hpp"
+#include "evaluate.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
+
+/// Where a value already lies, if it only rearranges an array.
+[[nodiscard]] inline std::optional<tensor> memory_of(const value& v) {
+    const node& n = v.producer();
+    if (n.kind() == node_kind::source) return storage_of(v).layout;
+    if (n.kind() != node_kind::view && n.kind() != node_kind::reshape) return std::nullopt;
+    const std::optional<tensor> base = memory_of(n.inputs()[0]);
+    if (base && n.kind() == node_kind::view) return n.parameters<axis_map>().apply(*base, v.shape());
+    if (base && base->is_row_major()) return row_major(base->data(), v.shape(), base->element_bytes);
+    return std::nullopt;
+}
+
+/// Replaces some values by row-major memory that holds them.
+template <class Space>
+void evaluate_in_place(list<value* const> values) {
+    pooled_vector<value> roots;
+    pooled_vector<tensor> destinations;
+    for (value* v : values) {
+        roots.push_back(*v);
+        destinations.push_back(storage_of(*v = make_owned<Space>(v->type())).layout);
+    }
+    if (!roots.empty()) evaluator<Space>::into_fresh(list_of(roots), list_of(destinations));
+}
+
+/// y, with all that it computes from arrays other than the `changing` ones computed now. What comes from literals alone
+/// stays, since compiled code folds it.
+template <class Space>
+[[nodiscard]] value with_invariants_evaluated(const value& y, list<const value> changing) {
+    const subgraph graph(changing, {&y, 1});
+    const graph_walk walk(graph.captures(), evaluated_inputs);
+    enum origin : char { literals, arrays, computed };
+    pooled_vector<origin> origins(static_cast<std::size_t>(walk.value_count()));
+    for (const auto& entry : walk.entries()) {
+        origin found = entry.n->kind() == node_kind::source ? arrays : literals;
+        for (const int input : walk.inputs(entry)) found = std::max(found, origins.data()[input]);
+        std::fill_n(origins.begin() + entry.first_value, entry.n->outputs().count,
+                    found == arrays && computes(*entry.n) ? computed : found);
+    }
+    pooled_vector<value> arguments(changing.begin(), changing.end());
+    arguments.insert(arguments.end(), graph.captures().begin(), graph.captures().end());
+    pooled_vector<value*> costly;
+    for (std::int64_t i = 0; i < graph.captures().count; ++i) {
+        if (origins.data()[walk.root(i)] == computed) costly.push_back(arguments.data() + changing.count + i);
+    }
+    evaluate_in_place<Space>(list_of(costly));
+    return costly.empty() ? y : graph(list_of(arguments))[0];
+}
+
+}  // namespace ream::inline REAM_TARGET::detail

@@ -1,0 +1,154 @@
+// An iteration over a batch whose items take different numbers of steps. A program advances a fixed number of slots,
+// and the caller gives a slot to another item as soon as its own has finished.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "../graph/rebatch.hpp"
+#include "invariants.hpp"
+#include "row_copy.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
+
+/// Pairs of a row to write and a row to read.
+struct row_pairs {
+    std::vector<std::int64_t> to, from;
+
+    void add(std::int64_t to_row, std::int64_t from_row) {
+        to.push_back(to_row);
+        from.push_back(from_row);
+    }
+    void clear() noexcept {
+        to.clear();
+        from.clear();
+    }
+};
+
+/// Row-major memory, seen from some byte of each row on.
+struct row_table {
+    char* data;
+    std::int64_t stride;
+
+    [[nodiscard]] row_table from_byte(std::int64_t offset) const noexcept { return {data + offset, stride}; }
+};
+
+template <class Space>
+class slots {
+    using memory = backend<Space>;
+
+public:
+    /// `state` stands for a batch of columns, and `next` is what a step makes of them. The first `reported` entries of
+    /// each are brought to the host.
+    slots(const value& state, const value& next, std::int64_t reported)
+        : items_(batch_size(state.shape())),
+          length_(items_),
+          state_bytes_(rows(state.shape()) * state.type().element.bytes) {
+        const value stepped = on_buffers(state, next);
+        const value roots[] = {stepped, make_view(stepped, {}, with_matrix(stepped.shape(), reported, 1), nullptr)};
+        next_ = make_owned<Space>(roots[0].type());
+        report_ = make_owned<Space>(roots[1].type());
+        rows_ = make_owned<Space>({shape{2, length_}, element_of<std::int64_t>});
+        const tensor destinations[] = {storage_of(next_).layout, storage_of(report_).layout};
+        flow_.emplace(prepare<Space>(list_of(roots), runs::repeatedly));
+        if (items_ < many_items) flow_->expected_runs = static_cast<double>(gated_segment * items_ / length_);
+        step_ = memory::compile(*flow_, list_of(destinations));
+        memory::zero(states().data, bytes_of(state_.type()));
+        const std::int64_t multiple = moves_items() ? step_->allow_partial_runs(list_of(buffers_), axis_) : 0;
+        granule_ = multiple > 0 && length_ % multiple == 0 ? multiple : length_;
+    }
+
+    [[nodiscard]] std::int64_t length() const noexcept { return length_; }
+    /// If not, slot i serves item i alone.
+    [[nodiscard]] bool moves_items() const noexcept { return axis_ != 0; }
+
+    /// What a step reads, and what it writes.
+    [[nodiscard]] row_table states() const noexcept { return {storage_of(state_).layout.base, state_bytes_}; }
+    [[nodiscard]] row_table next_states() const noexcept { return {storage_of(next_).layout.base, state_bytes_}; }
+
+    /// Advances the first slots, and writes their reports.
+    void run(std::int64_t count, void* reports) {
+        const std::int64_t padded = (count + granule_ - 1) / granule_ * granule_;
+        padded < length_ ? step_->run_first(padded) : step_->run();
+        const auto report_bytes = rows(report_.shape()) * report_.type().element.bytes;
+        memory::download(reports, storage_of(report_).layout.base, static_cast<std::size_t>(count * report_bytes));
+    }
+
+    void keep_next_states(std::int64_t count) const {
+        memory::copy(states().data, next_states().data, static_cast<std::size_t>(count * state_bytes_));
+    }
+
+    /// Gives some slots the data of some items.
+    void load_data(const row_pairs& slots_and_items) const {
+        for (const loaded& x : data_) copy(x.buffer, x.all, x.all.stride, slots_and_items);
+    }
+
+    /// For at most `length` rows.
+    void copy(row_table to, row_table from, std::int64_t bytes, const row_pairs& rows) const {
+        const std::int64_t count = std::ssize(rows.to);
+        if (count == 0 || bytes == 0) return;
+        auto* const lists = reinterpret_cast<std::int64_t*>(storage_of(rows_).layout.base);
+        memory::upload(lists, rows.to.data(), rows.to.size() * sizeof(std::int64_t));
+        memory::upload(lists + length_, rows.from.data(), rows.from.size() * sizeof(std::int64_t));
+        memory::copy_rows({{to.data, to.stride, lists}, {from.data, from.stride, lists + length_}, count, bytes});
+    }
+
+private:
+    /// The number of slots is a multiple of this, and so of any number of lanes. Fewer items have a slot each.
+    static constexpr std::int64_t slots_per_group = 64;
+    /// So many repay any preparation. The choice of engine then does not depend on the number of slots.
+    static constexpr std::int64_t many_items = 2048;
+
+    struct loaded {
+        row_table buffer, all;
+    };
+
+    /// `next`, on the memory of the slots.
+    [[nodiscard]] value on_buffers(const value& state, const value& next) {
+        std::optional<rebatching> shorter;
+        if (items_ >= slots_per_group) shorter.emplace(state, next);
+        if (!shorter || !shorter->is_possible()) {
+            buffers_.push_back(state_ = make_owned<Space>(state.type()));
+            return with_invariants_evaluated<Space>(subgraph({&state, 1}, {&next, 1}).call({state_})[0],
+                                                    list_of(buffers_));
+        }
+        // Two states and the data of an item should stay in the cache. The data is taken to be as large as one state.
+        const std::int64_t fitting = memory::chunks_of(state.type().element.bytes).most_bytes / (3 * state_bytes_);
+        const std::int64_t groups = std::clamp<std::int64_t>(fitting / slots_per_group, 1, 1024) *
+                                    (items_ < many_items ? 1 : memory::chunks_at_once());
+        length_ = slots_per_group * std::min(groups, items_ / slots_per_group);
+        axis_ = shorter->new_axis();
+        buffers_.push_back(state_ = make_owned<Space>({shorter->shortened(state.shape(), length_), state.type().element}));
+        const value stepped = shorter->build(state_, length_, &make_owned<Space>, read_);
+        pooled_vector<value*> scattered;
+        for (item_data& x : read_) {
+            const std::optional<tensor> layout = memory_of(x.all);
+            if (!layout || !layout->is_row_major()) scattered.push_back(&x.all);
+        }
+        evaluate_in_place<Space>(list_of(scattered));
+        for (const item_data& x : read_) {
+            const auto bytes = static_cast<std::int64_t>(bytes_of(x.buffer.type())) / length_;
+            data_.push_back({{storage_of(x.buffer).layout.base, bytes}, {memory_of(x.all).value_or(tensor{}).data(), bytes}});
+            buffers_.push_back(x.buffer);
+        }
+        return with_invariants_evaluated<Space>(stepped, list_of(buffers_));
+    }
+
+    std::int64_t items_, length_, state_bytes_;
+    /// A run may end after any multiple of so many slots.
+    std::int64_t granule_ = 0;
+    /// Along which the slots lie, if items move between them.
+    int axis_ = 0;
+    value state_, next_, report_, rows_;
+    /// The state, and then the data of the items in the slots.
+    pooled_vector<value> buffers_;
+    pooled_vector<item_data> read_;
+    pooled_vector<loaded> data_;
+    std::optional<dataflow> flow_;
+    std::unique_ptr<program> step_;
+};
+
+}  // namespace ream::inline REAM_TARGET::detail

@@ -1,0 +1,90 @@
+// What a Levenberg-Marquardt search for n parameters carries from one step to the next, as one column of numbers.
+#pragma once
+
+#include "../../lanes/matrix.hpp"
+
+namespace ream::inline REAM_TARGET::detail::lanes {
+
+/// How a search stands.
+enum marquardt_status : int { still_searching, has_converged, has_stalled, is_out_of_steps, started_not_finite };
+
+/// The numbers at the top of the column. The first `reported` are all that a caller needs to follow the search.
+struct marquardt_scalar {
+    enum slot : int {
+        status,
+        /// How often the residual has been evaluated. At 0, nothing else but the trial point is read.
+        evaluations,
+        /// ‖r‖ at the best point, and the largest magnitude there in the gradient of ‖r‖² / 2.
+        size,
+        gradient,
+        reported,
+        first_size = reported,
+        /// λ, and what the next refused step multiplies it by.
+        damping,
+        growth,
+        /// Of the step u to the trial point: the share of ‖r‖² that the model says it removes, and ‖A u‖² / ‖u‖².
+        predicted,
+        curvature,
+        /// As shares of ‖r‖: what an undamped step could remove, and what rounding the parameters adds.
+        removable,
+        noise,
+        count
+    };
+};
+
+/// With J = Q R at the best point, a step δ changes the residual to about ‖r‖ Q (b + A u), where A = R D⁻¹,
+/// b = Qᵀ r / ‖r‖ and u = D δ / ‖r‖. D holds the largest norm that each column of J has had (Moré 1978). So A and b
+/// have no units, and no entry above 1.
+template <class V>
+struct marquardt_state {
+    matrix<V> column;
+    index n;
+
+    [[nodiscard]] REAM_INLINE static constexpr index length(index parameters) {
+        return marquardt_scalar::count + 4 * parameters + parameters * (parameters + 1) / 2;
+    }
+
+    [[nodiscard]] REAM_INLINE V operator[](marquardt_scalar::slot i) const { return column(i, 0); }
+    REAM_INLINE void set(marquardt_scalar::slot i, const V& x) const { column.set(i, 0, x); }
+
+    /// Where the residual is evaluated next. When the search has ended, it is the answer.
+    [[nodiscard]] REAM_INLINE matrix<V> trial() const { return vector(0); }
+    [[nodiscard]] REAM_INLINE matrix<V> best() const { return vector(1); }
+    [[nodiscard]] REAM_INLINE matrix<V> d() const { return vector(2); }
+    [[nodiscard]] REAM_INLINE matrix<V> b() const { return vector(3); }
+    /// Column j of A, down to the diagonal.
+    [[nodiscard]] REAM_INLINE matrix<V> a(index j) const {
+        return column.block(marquardt_scalar::count + 4 * n + j * (j + 1) / 2, 0, j + 1, 1);
+    }
+
+    /// Entry j of Aᵀ b, the gradient without its units.
+    [[nodiscard]] REAM_INLINE V slope(index j) const {
+        V sum = a(j)(0, 0) * b()(0, 0);
+        for (index i = 1; i <= j; ++i) sum = multiply_add(a(j)(i, 0), b()(i, 0), sum);
+        return sum;
+    }
+
+private:
+    [[nodiscard]] REAM_INLINE matrix<V> vector(index k) const {
+        return column.block(marquardt_scalar::count + k * n, 0, n, 1);
+    }
+};
+
+/// Columns of limits, or else columns with no rows.
+template <class V>
+struct parameter_bounds {
+    matrix<V> lower, upper;
+
+    [[nodiscard]] REAM_INLINE bool exist() const { return lower.rows > 0; }
+    [[nodiscard]] REAM_INLINE V clamp(index j, V x) const {
+        return exist() ? smaller(larger(x, lower(j, 0)), upper(j, 0)) : x;
+    }
+    /// Whether parameter j lies on a bound that its slope pushes it against.
+    [[nodiscard]] REAM_INLINE mask_of<V> hold(const marquardt_state<V>& s, index j) const {
+        if (!exist()) return mask_of<V>(false);
+        const V x = s.best()(j, 0), slope = s.slope(j);
+        return (x <= lower(j, 0) && slope >= V(0)) || (x >= upper(j, 0) && slope <= V(0));
+    }
+};
+
+}  // namespace ream::inline REAM_TARGET::detail::lanes

@@ -1,0 +1,127 @@
+// Fits and roots as expressions: a loop of Levenberg-Marquardt steps, differentiated by the equations that it solves.
+#pragma once
+
+#include <cmath>
+#include <limits>
+#include <memory>
+
+#include "../autodiff/implicit_function.hpp"
+#include "../ops/scan/adjoint.hpp"
+#include "../ops/scan/while_op.hpp"
+#include "item_problem.hpp"
+#include "marquardt.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
+
+template <class R, class Space>
+class lazy_solutions {
+    using steps = marquardt<R, Space>;
+    using columns = typename steps::columns;
+    using numbers = typename steps::numbers;
+    using flags = term<bool, Space, false>;
+    using scalar = lanes::marquardt_scalar;
+
+public:
+    /// At a solution the gradient is zero in each parameter that is not on a bound.
+    [[nodiscard]] static value minimum(const char* function, const item_problem<R, Space>& problem, const steps& method) {
+        const numbers start = method.feasible(make_constant(problem.start()));
+        const numbers last = search([&](const columns& x) { return problem.silently(x); }, method, start);
+        const numbers x = steps::held(steps::trial_in(last, rows(start.shape())));
+        const value checked = check(function, last, steps::held(status_in(last) != R{lanes::has_converged}), x);
+
+        const columns unknown(problem.unknown());
+        columns conditions = grad([&](const columns& at) { return method.cost(problem(at)); }, unknown);
+        for (const value& bound : {method.lower, method.upper}) {
+            if (!bound) continue;
+            const flags is_on_it = steps::held(x == steps::constant(bound));
+            conditions = columns(stepwise<Space>(where(is_on_it, unknown - columns(bound), conditions)));
+        }
+        const value equations = value_as<R, Space>(conditions);
+        const implicit_op op{
+            std::make_shared<const subgraph>(list<const value>{&problem.unknown(), 1}, list<const value>{&equations, 1}),
+            {function, "has no solution that the residuals determine, and so no derivative"}};
+        return problem.as_matrices(make_implicit<R, Space>(checked, op), checked);
+    }
+
+    [[nodiscard]] static value root(const char* function, const item_problem<R, Space>& problem,
+                                    const find_root_options& o) {
+        const steps method(function, {.steps = o.steps, .tolerance = 0});
+        const numbers start = steps::constant(problem.start());
+        const std::int64_t n = rows(start.shape());
+        if (!(o.tolerance >= 0)) fail(function, "tolerance must not be negative");
+        if (problem.result_count() != n) {
+            fail(function, "f must give as many entries as x has, which is ", n, ", but gave ", problem.result_count(),
+                 "; find_least_squares takes any number");
+        }
+        const auto f = [&](const columns& x) { return problem.silently(x); };
+        const columns weights = equation_weights(f, start);
+        const numbers last = search([&](const columns& x) { return columns(stepwise<Space>(weights * f(x))); }, method, start);
+
+        // Newton's step does not depend on the weights, and gives the last digits to equations that they slighted.
+        const numbers x = steps::held(steps::trial_in(last, n));
+        const auto [residual, slopes] = linearised(f, x);
+        const numbers polished = steps::held(x - matmul(invert_as({.caller = function, .silent = true}, slopes), residual));
+        const numbers allowed = steps::held(rounding_in_equations(slopes, x, start) + static_cast<R>(o.tolerance));
+        const auto is_zero = [&](const numbers& y) { return steps::held(all(steps::held(abs(y) <= allowed))); };
+        const flags polishes = steps::held(is_zero(steps::constant(value_as<R, Space>(f(polished)))) && all(isfinite(polished)));
+        const value checked =
+            check(function, last, steps::held(!(polishes || is_zero(residual))), steps::held(where(polishes, polished, x)));
+        const implicit_op op{problem.graph(), {function, "has a singular Jacobian at its root, and so no derivative"}};
+        return problem.as_matrices(make_implicit<R, Space>(checked, op), checked);
+    }
+
+private:
+    [[nodiscard]] static numbers status_in(const numbers& state) {
+        return view_of(state, slice_recipe(state.shape(), row_axis, scalar::status, 1));
+    }
+
+    /// The state in which each search ends. It counts its own steps, so the loop's limit is never met.
+    template <class Residual>
+    [[nodiscard]] static numbers search(const Residual& residual, const steps& method, const numbers& start) {
+        pooled_vector<loop_operand> first, next;
+        first.push_back(loop_operand::of<Space>(steps::first_state(start)));
+        while_traces traces(std::move(first), method.most_steps() + 1);
+        traces.add_type<R, Space>();
+        const numbers state(*traces.begin_trace());
+        // Nothing differentiates the search.
+        state_of(to_value<Space>(state)).open = false;
+        const auto [r, slopes] = steps::with_jacobian(residual, steps::trial_in(state, rows(start.shape())));
+        next.push_back(loop_operand::of<Space>(method.next_state(state, method.linearise(r, slopes))));
+        (void)traces.end_trace(stepwise<Space>(status_in(state) == R{lanes::still_searching}), std::move(next));
+        return steps::constant(traces.build<Space>()[0]);
+    }
+
+    [[nodiscard]] static value check(const char* function, const numbers& state, const flags& failed, const numbers& x) {
+        const flags is_not_finite = steps::held(failed && status_in(state) == R{lanes::started_not_finite});
+        const failure_label label{function, "has a function or a Jacobian that is not finite at its start"};
+        return to_value<Space>(
+            fail_where(failed, {function}, fail_where(is_not_finite, label, x, status_undefined), status_not_converged));
+    }
+
+    template <class Function>
+    [[nodiscard]] static std::pair<numbers, numbers> linearised(const Function& f, const numbers& x) {
+        const auto [y, slopes] = steps::with_jacobian(f, x);
+        return {steps::constant(value_as<R, Space>(y)), steps::constant(value_as<R, Space>(slopes))};
+    }
+
+    /// One over the size of each equation's terms at the start, which takes out its units. An unknown that starts at
+    /// zero is given the size of a step that would change f by as much as f is.
+    template <class Function>
+    [[nodiscard]] static columns equation_weights(const Function& f, const numbers& start) {
+        const auto [y, slopes] = linearised(f, start);
+        const numbers step = steps::held(norm(y) / transpose(norm(slopes, -2)));
+        const numbers sizes = steps::held(where(start == R(0) && isfinite(step), step, abs(start)));
+        const numbers weights = steps::held(1 / (abs(y) + matmul(steps::held(abs(slopes)), sizes)));
+        return columns(make_constant(stepwise<Space>(where(isfinite(weights) && weights > R(0), weights, R(1)))));
+    }
+
+    /// What changing x by √ε of itself, or by some rounding errors of the start, could do to each equation.
+    [[nodiscard]] static numbers rounding_in_equations(const numbers& slopes, const numbers& x, const numbers& start) {
+        constexpr R epsilon = std::numeric_limits<R>::epsilon();
+        const numbers change = steps::held(std::sqrt(epsilon) * abs(x) + 64 * epsilon * abs(start));
+        const numbers found = steps::held(matmul(steps::held(abs(slopes)), change) + lanes::safe_minimum<R>);
+        return steps::held(where(isfinite(found), found, R(0)));
+    }
+};
+
+}  // namespace ream::inline REAM_TARGET::detail

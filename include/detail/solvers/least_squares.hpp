@@ -1,0 +1,110 @@
+// Nonlinear least squares, evaluated at once: the graph of a step, the searches, and the covariance of their answers.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "../../ream/core/status.hpp"
+#include "../ops/solve_triangular/op.hpp"
+#include "marquardt.hpp"
+#include "marquardt_batch.hpp"
+#include "real_columns.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
+
+/// (JᵀJ)⁻¹ = R⁻¹ R⁻ᵀ, or a multiple. It is infinite where the residuals do not determine all the parameters, and zero
+/// for those that their bounds fix.
+template <class R, class Space>
+[[nodiscard]] value covariance_at(const marquardt<R, Space>& method, const typename marquardt<R, Space>::linearised& at,
+                                  fit_covariance kind) {
+    using steps = marquardt<R, Space>;
+    using numbers = typename steps::numbers;
+    const std::int64_t n = cols(at.factor.shape()) - 1;
+    const numbers identity(value_as<R, Space>(eye<R>(n)));
+    const numbers is_free(method.lower ? stepwise<Space>(where(steps::constant(method.lower) ==
+                                                                   steps::constant(method.upper), R(0), R(1)))
+                                       : value_as<R, Space>(full<R>({n, 1}, 1)));
+    const numbers all_columns = steps::held(block(at.factor, 0, 0, n, n));
+    const auto without_fixed = [&] {
+        const numbers kept = steps::held(all_columns * transpose(is_free)), pinned = steps::held(identity * (1 - is_free));
+        return numbers(method.triangle_of(to_value<Space>(concat(kept, pinned, -2))));
+    };
+    const numbers r = method.lower ? without_fixed() : all_columns;
+    const numbers freedom = steps::held(static_cast<R>(at.residuals) - sum(is_free));
+    const numbers noise = kind == fit_covariance::scaled
+                              ? steps::held(norm(slice(at.factor, -1, n, n + 1)) / sqrt(freedom))
+                              : numbers(value_as<R, Space>(R(1)));
+    const numbers root = steps::held(substitute_silently(r, identity, upper) * (is_free * noise));
+    const auto is_dependent = steps::held(abs(diagonal(r)) <= lanes::dependent_share<R> * transpose(norm(r, -2)));
+    const auto is_unknown = steps::held(any(is_dependent) || freedom < R(kind == fit_covariance::scaled ? 1 : 0));
+    return stepwise<Space>(where(is_unknown, std::numeric_limits<R>::infinity(), matmul(root, transpose(root))));
+}
+
+/// A Jacobian checks at evaluation that the problems are independent, if its graph does not show it.
+template <class Space, class Slopes>
+void require_independent_problems(const Slopes& slopes, const value& state, const value& first_state) {
+    const value jacobians = value_as<typename Slopes::value_type, Space>(slopes);
+    if (!jacobians.producer().has_status()) return;
+    const value statuses = status_value(jacobians);
+    const auto at_start = untracked<std::int32_t, Space>(subgraph({&state, 1}, {&statuses, 1}).call({first_state})[0]);
+    const auto coupled = eval(batch_sum(at_start == std::int32_t{status_no_derivative}));
+    std::int64_t count = 0;
+    backend<Space>::download(&count, coupled.data(), sizeof count);
+    if (count > 0) {
+        fail("least_squares", "the residuals of ", count,
+             " problems depend on the parameters of others; fit them as one problem, with batch_axes = 0");
+    }
+}
+
+/// `bound(method, form)` sets the bounds of the method, if there are any.
+template <class Function, class Parameters, class Bound>
+[[nodiscard]] auto run_least_squares(Function& f, const Parameters& start, const least_squares_options& o,
+                                     const Bound& bound) {
+    using R = typename real_columns<Parameters>::R;
+    using space = tree_space<Parameters>;
+    using steps = marquardt<R, space>;
+    using columns = typename steps::columns;
+    using matrices = array<R, dynamic, dynamic, space>;
+    constexpr const char* function = "least_squares";
+    steps method(function, {o.steps, o.tolerance, o.loss, o.loss_scale});
+    const real_columns<Parameters> form(function, start, o.batch_axes);
+    bound(method, form);
+    matrices point = method.feasible(value_as<R, space>(form.joined("a parameter", start)));
+    const std::int64_t n = rows(point.shape());
+    if (n == 0) fail(function, "there are no parameters");
+
+    const value state = make_placeholder(result<R>(steps::state_shape(point.shape())),
+                                         "the parameters of a fit, whose residual is traced once for all steps; the "
+                                         "result has their values");
+    // Nothing differentiates the search.
+    state_of(state).open = false;
+    const auto residual = [&](const columns& x) {
+        auto parameters = form.split(x);
+        return form.joined("the residual", f(parameters));
+    };
+    const auto [r, slopes] = steps::with_jacobian(residual, steps::trial_in(untracked<R, space>(state), n));
+    const auto at_trial = method.linearise(r, slopes);
+    const value next = to_value<space>(method.next_state(untracked<R, space>(state), at_trial));
+    const value at_point = to_value<space>(steps::first_state(untracked<R, space>(value_as<R, space>(point))));
+
+    const masked_traps masked;
+    const errstate quiet(on_failure::nan);
+    std::vector<fit_outcome> outcomes;
+    if (point.size() > 0) {
+        require_independent_problems<space>(slopes, state, at_point);
+        outcomes = marquardt_batch<R, space>(state, next, point.data(), n).run(o.progress);
+    }
+    std::optional<matrices> covariance;
+    if (o.covariance != fit_covariance::none) {
+        const value estimate = covariance_at(method, at_trial, o.covariance);
+        covariance.emplace(untracked<R, space>(subgraph({&state, 1}, {&estimate, 1}).call({at_point})[0]));
+    }
+    auto parameters = eval(form.split(point));
+    return least_squares_result<decltype(parameters), matrices>{{std::move(parameters), std::move(outcomes)},
+                                                                std::move(covariance)};
+}
+
+}  // namespace ream::inline REAM_TARGET::detail

@@ -1,0 +1,156 @@
+// A step of Levenberg-Marquardt as a graph: the residual and its Jacobian, a robust loss, their QR, and the next state.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <utility>
+
+#include "../../ream/core/jacobian.hpp"
+#include "../../ream/optimise/options.hpp"
+#include "../expr/stepwise.hpp"
+#include "../ops/marquardt/op.hpp"
+#include "../ops/qr/op.hpp"
+
+namespace ream::inline REAM_TARGET::detail {
+
+/// All its points and residuals are real columns, with the batch of the problems.
+template <class R, class Space>
+class marquardt {
+public:
+    using columns = lazy<R, dynamic, dynamic, Space>;
+    using numbers = term<R, Space, false>;
+    using scalar = lanes::marquardt_scalar;
+
+    /// The triangle of [J r], each row weighted by the loss; the root of the sum of the losses; and the rows of J.
+    struct linearised {
+        numbers factor, size;
+        std::int64_t residuals;
+    };
+
+    marquardt(const char* function, const find_least_squares_options& o) : function_(function), options_(o) {
+        if (o.steps < 0) fail(function, "steps must not be negative, but is ", o.steps);
+        if (!(o.tolerance.value_or(0) >= 0)) fail(function, "tolerance must not be negative");
+        if (!(scale() > 0 && std::isfinite(scale()))) fail(function, "loss_scale must be positive and finite");
+    }
+
+    /// Empty if there are none. They broadcast to the points.
+    value lower, upper;
+
+    /// The start, moved within the bounds. A problem whose bounds cross fails.
+    [[nodiscard]] numbers feasible(const value& start) const {
+        if (!lower) return numbers(start);
+        const numbers low = constant(lower), high = constant(upper);
+        const auto crossed = reduce<lanes::maximum_fn, bool>(held(!(low <= high)), matrix_axes);
+        const failure_label label{function_, "has a lower bound above its upper bound, or a bound that is NaN"};
+        return held(fail_where(crossed, label, held(minimum(maximum(numbers(start), low), high)), status_undefined));
+    }
+
+    /// The state counts them in real numbers.
+    [[nodiscard]] std::int64_t most_steps() const noexcept {
+        return std::min(options_.steps, std::int64_t{1} << (std::numeric_limits<R>::digits - 1));
+    }
+
+    [[nodiscard]] static shape state_shape(const shape& points) {
+        return with_matrix(points, lanes::marquardt_state<R>::length(rows(points)), 1);
+    }
+
+    [[nodiscard]] static numbers first_state(const numbers& start) {
+        const shape s = state_shape(start.shape());
+        const piece trial{to_value<Space>(start), slice_recipe(s, row_axis, scalar::count, rows(start.shape())).map};
+        return numbers(scatter_value<R, Space, false>(s, {true, false}, {&trial, 1}));
+    }
+
+    [[nodiscard]] static numbers trial_in(const numbers& state, std::int64_t n) {
+        return view_of(state, slice_recipe(state.shape(), row_axis, scalar::count, n));
+    }
+
+    /// The residual at x, and its Jacobian.
+    template <class Residual>
+    [[nodiscard]] static std::pair<columns, columns> with_jacobian(const Residual& residual, const columns& x) {
+        columns r;
+        columns j = jacobian([&](const columns& at) { return r = residual(at); }, x);
+        return {std::move(r), std::move(j)};
+    }
+
+    /// Least squares with the weights √ρ′ has the gradient of the loss ρ, and lies above it, so its steps descend.
+    [[nodiscard]] linearised linearise(const columns& residual, const columns& slopes) const {
+        // Compiled code may then fold zeros and share reciprocals.
+        const derivative_scope derivative(true);
+        const numbers r = constant(value_as<R, Space>(residual));
+        const std::int64_t m = rows(r.shape()), n = cols(slopes.shape());
+        value both = to_value<Space>(concat(constant(value_as<R, Space>(slopes)), r, -1));
+        const bool is_robust = options_.loss != fit_loss::squared;
+        if (is_robust) both = stepwise<Space>(numbers(both) * sqrt(slope_of_loss(held(r / scale()))));
+        if (m <= n) both = to_value<Space>(concat(numbers(both), numbers(make_zeros(result<R>(shape{n + 1 - m, n + 1}))), -2));
+        const numbers factor(triangle_of(both));
+        return {factor,
+                is_robust ? held(sqrt(sum(loss_of(held(r / scale())))) * scale()) : held(norm(slice(factor, -1, n, n + 1))),
+                m};
+    }
+
+    [[nodiscard]] numbers next_state(const numbers& state, const linearised& at_trial) const {
+        using limits = std::numeric_limits<R>;
+        const derivative_scope derivative(true);
+        const shape s = state.shape();
+        const std::int64_t n = cols(at_trial.factor.shape()) - 1;
+        // An outlier says nothing of how well the other residuals determine the parameters.
+        const R largest_size = options_.loss == fit_loss::squared
+                                   ? limits::infinity()
+                                   : scale() * std::sqrt(static_cast<R>(at_trial.residuals));
+        const auto tolerance = static_cast<R>(options_.tolerance.value_or(std::sqrt(double{limits::epsilon()}) / 2));
+        const auto limit = [&](const value& bound) {
+            return bound ? broadcast_value(make_constant(bound), with_matrix(s, n, 1))
+                         : make_zeros(result<R>(with_matrix(s, 0, 1)));
+        };
+        return numbers(make_matrix_node<Space, false>(
+            marquardt_op<R>{{}, {tolerance, largest_size, static_cast<R>(most_steps())}},
+            {to_value<Space>(state), to_value<Space>(at_trial.factor), to_value<Space>(at_trial.size), limit(lower),
+             limit(upper)},
+            {result<R>(s)}, {result<R>(with_matrix(s, n + 1, 2 * n))}));
+    }
+
+    /// A multiple of what is minimised, which can be differentiated.
+    [[nodiscard]] columns cost(const columns& r) const {
+        return sum(loss_of(options_.loss == fit_loss::squared ? r : columns(r / scale())));
+    }
+
+    /// The R of a matrix, which is NaN if that is not finite.
+    [[nodiscard]] value triangle_of(const value& a) const {
+        return qr_value<R, Space, false>({.caller = function_, .silent = true}, a, {qr_form::r_only}).sibling(qr_op<R>::r);
+    }
+
+    template <class X>
+    [[nodiscard]] static auto held(const X& x) {
+        return untracked<typename X::value_type, Space>(stepwise<Space>(x));
+    }
+    [[nodiscard]] static numbers constant(const value& x) { return numbers(make_constant(x)); }
+
+private:
+    [[nodiscard]] R scale() const noexcept { return static_cast<R>(options_.loss_scale); }
+
+    /// ρ(t²), for residuals t in units of the scale.
+    template <class X>
+    [[nodiscard]] X loss_of(const X& t) const {
+        const X z(stepwise<Space>(t * t));
+        switch (options_.loss) {
+            case fit_loss::huber: return X(stepwise<Space>(where(z <= 1, z, 2 * where(t < 0, -t, t) - 1)));
+            case fit_loss::soft_l1: return X(stepwise<Space>(2 * z / (1 + sqrt(1 + z))));
+            case fit_loss::cauchy: return X(stepwise<Space>(log1p(z)));
+            default: return z;
+        }
+    }
+
+    /// ρ′(t²), for a robust loss.
+    [[nodiscard]] numbers slope_of_loss(const numbers& t) const {
+        if (options_.loss == fit_loss::huber) return held(1 / maximum(abs(t), 1));
+        return options_.loss == fit_loss::soft_l1 ? held(1 / sqrt(1 + t * t)) : held(1 / (1 + t * t));
+    }
+
+    const char* function_;
+    find_least_squares_options options_;
+};
+
+}  // namespace ream::inline REAM_TARGET::detail
