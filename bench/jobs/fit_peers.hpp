@@ -51,7 +51,8 @@ struct normal_equations {
         // Eigen has vector code only for whole registers, so the pixels are padded with some that have no weight.
         using column = Eigen::Array<double, 32, 1>;
         static const column xs = column::NullaryExpr([](Eigen::Index i) { return static_cast<double>(i % side); });
-        static const column ys = column::NullaryExpr([](Eigen::Index i) { return std::floor(static_cast<double>(i) / side); });
+        static const column ys =
+            column::NullaryExpr([](Eigen::Index i) { return std::floor(static_cast<double>(i) / side); });
         static const column used = (ys < side).cast<double>();
         column data = column::Zero();
         data.head<pixels>() = Eigen::Array<double, pixels, 1>::Map(image);

@@ -74,7 +74,8 @@ void time_slow_fits(const spots& even) {
     for (std::int64_t i = 0; i < count; i += 100) jobs::point::Map(&uneven.starts(i, 0, 0)) << 1, 9, -5, 30, 300;
     const std::vector<double> times = jobs::times_of({[&] { (void)even.fit(); }, [&] { (void)uneven.fit(); }});
     const double quick = evaluations_of(even.fit().outcomes), all = evaluations_of(uneven.fit().outcomes);
-    std::printf("\nWith the default tolerance, a fit takes %.1f evaluations and all take %.1f ms. ", quick / count, times[0]);
+    std::printf("\nWith the default tolerance, a fit takes %.1f evaluations and all take %.1f ms. ", quick / count,
+                times[0]);
     std::printf("When one in a hundred takes %.0f, the batch costs %.2f times the sum of its fits' own steps.\n\n",
                 (all - 0.99 * quick) / (0.01 * count), times[1] / all / (times[0] / quick));
 }

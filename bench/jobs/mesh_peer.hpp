@@ -23,7 +23,11 @@ public:
 
     /// `inverse_rest` has a row-major 3 x 3 matrix for each tetrahedron, and `corners` four vertices.
     mesh_by_hand(const std::int64_t* corners, const double* inverse_rest, std::int64_t count, std::int64_t vertices)
-        : gradient(3 * vertices), hessian(3 * vertices, 3 * vertices), corners_(corners), inverse_rest_(inverse_rest), count_(count) {
+        : gradient(3 * vertices),
+          hessian(3 * vertices, 3 * vertices),
+          corners_(corners),
+          inverse_rest_(inverse_rest),
+          count_(count) {
         const auto for_each_run = [&](const auto& f) {
             for (const std::int64_t* c = corners; c != corners + 4 * count; c += 4) {
                 for (int run = 0; run < 48; ++run) f(3 * c[run % 4], 3 * c[run / 12] + run / 4 % 3);
@@ -61,7 +65,8 @@ private:
         const Eigen::Matrix3d f = points * shape;
         Eigen::Matrix3d cofactors;
         for (int j = 0; j < 3; ++j) cofactors.col(j) = f.col((j + 1) % 3).cross(f.col((j + 2) % 3));
-        const double stretch = f.squaredNorm(), volume = f.col(0).dot(cofactors.col(0)) - 1.2, inverse = 1 / (stretch + 1);
+        const double stretch = f.squaredNorm(), volume = f.col(0).dot(cofactors.col(0)) - 1.2,
+                     inverse = 1 / (stretch + 1);
         energy += 0.5 * (stretch - 3) + 2 * volume * volume - 0.5 * std::log(stretch + 1);
         const Eigen::Matrix<double, 3, 4> forces = ((1 - inverse) * f + 4 * volume * cofactors) * shape.transpose();
         for (int a = 0; a < 4; ++a) gradient.segment<3>(3 * corners[a]) += forces.col(a);
@@ -87,7 +92,8 @@ private:
     static matrix12 projected(matrix12 h) {
         const Eigen::SelfAdjointEigenSolver<matrix12> solver(h);
         for (int k = 0; k < 12 && solver.eigenvalues()[k] < 0; ++k)
-            h.noalias() -= solver.eigenvalues()[k] * solver.eigenvectors().col(k) * solver.eigenvectors().col(k).transpose();
+            h.noalias() -=
+                solver.eigenvalues()[k] * solver.eigenvectors().col(k) * solver.eigenvectors().col(k).transpose();
         return h;
     }
 

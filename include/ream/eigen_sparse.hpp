@@ -16,8 +16,8 @@ template <detail::in_memory Values>
     detail::require_host<Values>();
     using T = typename std::remove_cvref_t<Values>::value_type;
     if (values.shape() != shape{pattern.entries()} || (pattern.entries() > 1 && detail::stride_of(values, 0) != 1)) {
-        detail::fail("as_eigen", "the pattern needs ", pattern.entries(), " adjacent values along one axis, but they have shape ",
-                     values.shape());
+        detail::fail("as_eigen", "the pattern needs ", pattern.entries(),
+                     " adjacent values along one axis, but they have shape ", values.shape());
     }
     return Eigen::Map<const Eigen::SparseMatrix<T>>(pattern.rows(), pattern.cols(), pattern.entries(),
                                                     pattern.column_starts().data(), pattern.row_indices().data(),

@@ -34,7 +34,8 @@ template <class Function, detail::expression_tree Parameters, class Lower, class
 /// For each item, the matrix x that minimises the squares of `residual(x)`, as an expression. Its derivatives in what
 /// `residual` captures are those of the solution, and not of the steps to it. An item that does not converge fails.
 template <class Function, matrix_expression Start>
-[[nodiscard]] auto find_least_squares(Function&& residual, const Start& start, const find_least_squares_options& o = {}) {
+[[nodiscard]] auto find_least_squares(Function&& residual, const Start& start,
+                                      const find_least_squares_options& o = {}) {
     using namespace detail;
     using R = typename Start::value_type;
     using space = space_of<Start>;

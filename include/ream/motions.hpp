@@ -1,4 +1,5 @@
-// Rotations and rigid motions of space, to and from their vectors. Their derivatives hold at zero and up to half a turn.
+// Rotations and rigid motions of space, to and from their vectors. Their derivatives hold at zero and up to half a
+// turn.
 #pragma once
 
 #include "../detail/ops/motions/op.hpp"

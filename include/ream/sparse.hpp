@@ -30,11 +30,13 @@ inline namespace REAM_TARGET {
 /// For the Hessians in `take(x, indices, 0)`, where a row of x holds `size` numbers.
 template <matrix_expression Indices>
 [[nodiscard]] sparse_blocks hessian_blocks(const Indices& indices, std::int64_t size) {
-    const array<std::int64_t> wide(detail::untracked<std::int64_t, host_space>(detail::signed_indices<host_space>(indices)));
+    const array<std::int64_t> wide(
+        detail::untracked<std::int64_t, host_space>(detail::signed_indices<host_space>(indices)));
     return {wide, size, wide, size};
 }
 
-/// For the Jacobians in `take(x, indices, 0)` of so many `residuals`. The items' rows follow each other from `first_row`.
+/// For the Jacobians in `take(x, indices, 0)` of so many `residuals`. The items' rows follow each other from
+/// `first_row`.
 template <matrix_expression Indices>
 [[nodiscard]] sparse_blocks jacobian_blocks(const Indices& indices, std::int64_t size, std::int64_t residuals,
                                             std::int64_t first_row = 0) {
@@ -65,8 +67,9 @@ namespace detail {
 
 /// The batch of some indices, holding matrices of a size.
 [[nodiscard]] inline shape items_of(const shape& indices, std::int64_t m, std::int64_t n) {
-    return shape_from(std::max<int>(indices.rank() + 1, 2),
-                      [&](int axis) { return axis == column_axis ? n : axis == row_axis ? m : extent(indices, axis - 1); });
+    return shape_from(std::max<int>(indices.rank() + 1, 2), [&](int axis) {
+        return axis == column_axis ? n : axis == row_axis ? m : extent(indices, axis - 1);
+    });
 }
 
 }  // namespace detail
@@ -88,7 +91,8 @@ public:
             const sparse_placement& made = placed.emplace_back(sparse_placement{
                 items_of(down, 1, 1).size(), side_of("row", term.row_indices, term.row_size, term.first_row, rows),
                 side_of("column", term.column_indices, term.column_size, 0, cols)});
-            item_shapes_.push_back(items_of(down, made.rows.count * term.row_size, made.columns.count * term.column_size));
+            item_shapes_.push_back(
+                items_of(down, made.rows.count * term.row_size, made.columns.count * term.column_size));
         }
         const tiled_pattern tiles(std::move(placed), cols);
         tiles.compress(column_starts_, row_indices_);
@@ -124,9 +128,12 @@ public:
             const shape &s = given.shape(), &wanted = item_shapes_[k];
             if (!broadcasts_to(s, wanted) || (differing_axes(s, wanted) & matrix_axes) != 0)
                 fail("assemble", "term ", k, " needs matrices of shape ", wanted, ", but has shape ", s);
-            const auto by_columns = transpose(broadcast_to(numbers(given), wanted));
+            const auto by_columns = reshape(transpose(broadcast_to(numbers(given), wanted)),
+                                            with_matrix(wanted, detail::rows(s) * detail::cols(s), 1));
             const auto pieces = reshape(by_columns, shape{wanted.size() / run_length_, run_length_});
-            runs = to_value<space>(scatter_add(numbers(runs), untracked<std::int64_t, space>(value_as<std::int64_t, host_space>(positions_[k++])), pieces, 0));
+            runs = to_value<space>(scatter_add(
+                numbers(runs), untracked<std::int64_t, space>(value_as<std::int64_t, host_space>(positions_[k++])),
+                pieces, 0));
         }
         return reshape(numbers(runs), shape{entries()});
     }

@@ -26,8 +26,10 @@ struct implicit_op {
     static void copy(void* to, const void* from) { new (to) implicit_op(*static_cast<const implicit_op*>(from)); }
 };
 
-inline constexpr operation implicit_operation{
-    .name = "implicit_function", .kind = node_kind::alias, .destroy = &implicit_op::destroy, .copy = &implicit_op::copy};
+inline constexpr operation implicit_operation{.name = "implicit_function",
+                                              .kind = node_kind::alias,
+                                              .destroy = &implicit_op::destroy,
+                                              .copy = &implicit_op::copy};
 
 template <class R, class Space>
 struct implicit_rule {

@@ -121,7 +121,8 @@ private:
                                     (items_ < many_items ? 1 : memory::chunks_at_once());
         length_ = slots_per_group * std::min(groups, items_ / slots_per_group);
         axis_ = shorter->new_axis();
-        buffers_.push_back(state_ = make_owned<Space>({shorter->shortened(state.shape(), length_), state.type().element}));
+        buffers_.push_back(state_ =
+                               make_owned<Space>({shorter->shortened(state.shape(), length_), state.type().element}));
         const value stepped = shorter->build(state_, length_, &make_owned<Space>, read_);
         pooled_vector<value*> scattered;
         for (item_data& x : read_) {
@@ -131,7 +132,8 @@ private:
         evaluate_in_place<Space>(list_of(scattered));
         for (const item_data& x : read_) {
             const auto bytes = static_cast<std::int64_t>(bytes_of(x.buffer.type())) / length_;
-            data_.push_back({{storage_of(x.buffer).layout.base, bytes}, {memory_of(x.all).value_or(tensor{}).data(), bytes}});
+            data_.push_back(
+                {{storage_of(x.buffer).layout.base, bytes}, {memory_of(x.all).value_or(tensor{}).data(), bytes}});
             buffers_.push_back(x.buffer);
         }
         return with_invariants_evaluated<Space>(stepped, list_of(buffers_));

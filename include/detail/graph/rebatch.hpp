@@ -210,7 +210,8 @@ private:
         pooled_vector<result_type> outputs;
         for (const result_type& type : n.outputs())
             outputs.push_back({shortened(type.shape, note(entry.first_value).axes, length), type.element});
-        if (n.kind() == node_kind::view) return make_view(inputs[0], n.parameters<axis_map>(), outputs[0].shape, nullptr);
+        if (n.kind() == node_kind::view)
+            return make_view(inputs[0], n.parameters<axis_map>(), outputs[0].shape, nullptr);
         if (n.kind() == node_kind::variable) return inputs[0];
         return n.with_shapes(list_of(inputs), list_of(outputs));
     }

@@ -39,7 +39,8 @@ template <class Parameters>
     shape batch;
     bool is_first = true;
     for_each_in_tree(start, [&]<class X>(const X& x) {
-        static_assert(std::is_same_v<typename X::value_type, T>, "ream: the parameters of a fit share one element type");
+        static_assert(std::is_same_v<typename X::value_type, T>,
+                      "ream: the parameters of a fit share one element type");
         const shape s = x.shape();
         if (batch_axes < 0 || batch_axes > s.rank())
             fail(function, "a parameter of shape ", s, " has no ", batch_axes, " batch axes");

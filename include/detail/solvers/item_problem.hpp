@@ -46,7 +46,9 @@ public:
     [[nodiscard]] std::int64_t result_count() const noexcept { return rows(result_.shape()); }
     [[nodiscard]] const std::shared_ptr<const subgraph>& graph() const noexcept { return graph_; }
 
-    [[nodiscard]] columns operator()(const columns& x) const { return columns(graph_->call({value_as<R, Space>(x)})[0]); }
+    [[nodiscard]] columns operator()(const columns& x) const {
+        return columns(graph_->call({value_as<R, Space>(x)})[0]);
+    }
 
     /// At a trial point, a matrix that fails only turns NaN, and the search backs off.
     [[nodiscard]] columns silently(const columns& x) const {

@@ -23,7 +23,8 @@ class lazy_solutions {
 
 public:
     /// At a solution the gradient is zero in each parameter that is not on a bound.
-    [[nodiscard]] static value minimum(const char* function, const item_problem<R, Space>& problem, const steps& method) {
+    [[nodiscard]] static value minimum(const char* function, const item_problem<R, Space>& problem,
+                                       const steps& method) {
         const numbers start = method.feasible(make_constant(problem.start()));
         const numbers last = search([&](const columns& x) { return problem.silently(x); }, method, start);
         const numbers x = steps::held(steps::trial_in(last, rows(start.shape())));
@@ -37,9 +38,9 @@ public:
             conditions = columns(stepwise<Space>(where(is_on_it, unknown - columns(bound), conditions)));
         }
         const value equations = value_as<R, Space>(conditions);
-        const implicit_op op{
-            std::make_shared<const subgraph>(list<const value>{&problem.unknown(), 1}, list<const value>{&equations, 1}),
-            {function, "has no solution that the residuals determine, and so no derivative"}};
+        const implicit_op op{std::make_shared<const subgraph>(list<const value>{&problem.unknown(), 1},
+                                                              list<const value>{&equations, 1}),
+                             {function, "has no solution that the residuals determine, and so no derivative"}};
         return problem.as_matrices(make_implicit<R, Space>(checked, op), checked);
     }
 
@@ -55,17 +56,20 @@ public:
         }
         const auto f = [&](const columns& x) { return problem.silently(x); };
         const columns weights = equation_weights(f, start);
-        const numbers last = search([&](const columns& x) { return columns(stepwise<Space>(weights * f(x))); }, method, start);
+        const numbers last =
+            search([&](const columns& x) { return columns(stepwise<Space>(weights * f(x))); }, method, start);
 
         // Newton's step does not depend on the weights, and gives the last digits to equations that they slighted.
         const numbers x = steps::held(steps::trial_in(last, n));
         const auto [residual, slopes] = linearised(f, x);
-        const numbers polished = steps::held(x - matmul(invert_as({.caller = function, .silent = true}, slopes), residual));
+        const numbers polished =
+            steps::held(x - matmul(invert_as({.caller = function, .silent = true}, slopes), residual));
         const numbers allowed = steps::held(rounding_in_equations(slopes, x, start) + static_cast<R>(o.tolerance));
         const auto is_zero = [&](const numbers& y) { return steps::held(all(steps::held(abs(y) <= allowed))); };
-        const flags polishes = steps::held(is_zero(steps::constant(value_as<R, Space>(f(polished)))) && all(isfinite(polished)));
-        const value checked =
-            check(function, last, steps::held(!(polishes || is_zero(residual))), steps::held(where(polishes, polished, x)));
+        const flags polishes =
+            steps::held(is_zero(steps::constant(value_as<R, Space>(f(polished)))) && all(isfinite(polished)));
+        const value checked = check(function, last, steps::held(!(polishes || is_zero(residual))),
+                                    steps::held(where(polishes, polished, x)));
         const implicit_op op{problem.graph(), {function, "has a singular Jacobian at its root, and so no derivative"}};
         return problem.as_matrices(make_implicit<R, Space>(checked, op), checked);
     }
@@ -91,11 +95,12 @@ private:
         return steps::constant(traces.build<Space>()[0]);
     }
 
-    [[nodiscard]] static value check(const char* function, const numbers& state, const flags& failed, const numbers& x) {
+    [[nodiscard]] static value check(const char* function, const numbers& state, const flags& failed,
+                                     const numbers& x) {
         const flags is_not_finite = steps::held(failed && status_in(state) == R{lanes::started_not_finite});
         const failure_label label{function, "has a function or a Jacobian that is not finite at its start"};
-        return to_value<Space>(
-            fail_where(failed, {function}, fail_where(is_not_finite, label, x, status_undefined), status_not_converged));
+        return to_value<Space>(fail_where(failed, {function}, fail_where(is_not_finite, label, x, status_undefined),
+                                          status_not_converged));
     }
 
     template <class Function>

@@ -24,12 +24,14 @@ template <class R, class Space>
     using numbers = typename steps::numbers;
     const std::int64_t n = cols(at.factor.shape()) - 1;
     const numbers identity(value_as<R, Space>(eye<R>(n)));
-    const numbers is_free(method.lower ? stepwise<Space>(where(steps::constant(method.lower) ==
-                                                                   steps::constant(method.upper), R(0), R(1)))
-                                       : value_as<R, Space>(full<R>({n, 1}, 1)));
+    const numbers is_free(
+        method.lower
+            ? stepwise<Space>(where(steps::constant(method.lower) == steps::constant(method.upper), R(0), R(1)))
+            : value_as<R, Space>(full<R>({n, 1}, 1)));
     const numbers all_columns = steps::held(block(at.factor, 0, 0, n, n));
     const auto without_fixed = [&] {
-        const numbers kept = steps::held(all_columns * transpose(is_free)), pinned = steps::held(identity * (1 - is_free));
+        const numbers kept = steps::held(all_columns * transpose(is_free)),
+                      pinned = steps::held(identity * (1 - is_free));
         return numbers(method.triangle_of(to_value<Space>(concat(kept, pinned, -2))));
     };
     const numbers r = method.lower ? without_fixed() : all_columns;
@@ -86,8 +88,7 @@ template <class Function, class Parameters, class Bound>
         return form.joined("the residual", f(parameters));
     };
     const auto [r, slopes] = steps::with_jacobian(residual, steps::trial_in(untracked<R, space>(state), n));
-    const auto at_trial = method.linearise(r, slopes);
-    const value next = to_value<space>(method.next_state(untracked<R, space>(state), at_trial));
+    const value next = to_value<space>(method.next_state(untracked<R, space>(state), method.linearise(r, slopes)));
     const value at_point = to_value<space>(steps::first_state(untracked<R, space>(value_as<R, space>(point))));
 
     const masked_traps masked;
@@ -99,7 +100,7 @@ template <class Function, class Parameters, class Bound>
     }
     std::optional<matrices> covariance;
     if (o.covariance != fit_covariance::none) {
-        const value estimate = covariance_at(method, at_trial, o.covariance);
+        const value estimate = covariance_at(method, method.linearise(r, slopes, false), o.covariance);
         covariance.emplace(untracked<R, space>(subgraph({&state, 1}, {&estimate, 1}).call({at_point})[0]));
     }
     auto parameters = eval(form.split(point));

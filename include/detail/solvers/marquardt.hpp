@@ -76,7 +76,8 @@ public:
     }
 
     /// Least squares with the weights √ρ′ has the gradient of the loss ρ, and lies above it, so its steps descend.
-    [[nodiscard]] linearised linearise(const columns& residual, const columns& slopes) const {
+    /// A triangle that is only `for_a_step` may have fewer digits, since later steps make up for them.
+    [[nodiscard]] linearised linearise(const columns& residual, const columns& slopes, bool for_a_step = true) const {
         // Compiled code may then fold zeros and share reciprocals.
         const derivative_scope derivative(true);
         const numbers r = constant(value_as<R, Space>(residual));
@@ -84,11 +85,13 @@ public:
         value both = to_value<Space>(concat(constant(value_as<R, Space>(slopes)), r, -1));
         const bool is_robust = options_.loss != fit_loss::squared;
         if (is_robust) both = stepwise<Space>(numbers(both) * sqrt(slope_of_loss(held(r / scale()))));
-        if (m <= n) both = to_value<Space>(concat(numbers(both), numbers(make_zeros(result<R>(shape{n + 1 - m, n + 1}))), -2));
-        const numbers factor(triangle_of(both));
-        return {factor,
-                is_robust ? held(sqrt(sum(loss_of(held(r / scale())))) * scale()) : held(norm(slice(factor, -1, n, n + 1))),
-                m};
+        if (m <= n)
+            both = to_value<Space>(concat(numbers(both), numbers(make_zeros(result<R>(shape{n + 1 - m, n + 1}))), -2));
+        const numbers factor(for_a_step ? quick_triangle_of(both) : triangle_of(both));
+        return {
+            factor,
+            is_robust ? held(sqrt(sum(loss_of(held(r / scale())))) * scale()) : held(norm(slice(factor, -1, n, n + 1))),
+            m};
     }
 
     [[nodiscard]] numbers next_state(const numbers& state, const linearised& at_trial) const {
@@ -105,11 +108,11 @@ public:
             return bound ? broadcast_value(make_constant(bound), with_matrix(s, n, 1))
                          : make_zeros(result<R>(with_matrix(s, 0, 1)));
         };
-        return numbers(make_matrix_node<Space, false>(
-            marquardt_op<R>{{}, {tolerance, largest_size, static_cast<R>(most_steps())}},
-            {to_value<Space>(state), to_value<Space>(at_trial.factor), to_value<Space>(at_trial.size), limit(lower),
-             limit(upper)},
-            {result<R>(s)}, {result<R>(with_matrix(s, n + 1, 2 * n))}));
+        return numbers(
+            make_matrix_node<Space, false>(marquardt_op<R>{{}, {tolerance, largest_size, static_cast<R>(most_steps())}},
+                                           {to_value<Space>(state), to_value<Space>(at_trial.factor),
+                                            to_value<Space>(at_trial.size), limit(lower), limit(upper)},
+                                           {result<R>(s)}, {result<R>(with_matrix(s, n + 1, 2 * n))}));
     }
 
     /// A multiple of what is minimised, which can be differentiated.
@@ -119,7 +122,8 @@ public:
 
     /// The R of a matrix, which is NaN if that is not finite.
     [[nodiscard]] value triangle_of(const value& a) const {
-        return qr_value<R, Space, false>({.caller = function_, .silent = true}, a, {qr_form::r_only}).sibling(qr_op<R>::r);
+        return qr_value<R, Space, false>({.caller = function_, .silent = true}, a, {qr_form::r_only})
+            .sibling(qr_op<R>::r);
     }
 
     template <class X>
@@ -130,6 +134,16 @@ public:
 
 private:
     [[nodiscard]] R scale() const noexcept { return static_cast<R>(options_.loss_scale); }
+
+    [[nodiscard]] value quick_triangle_of(const value& a) const {
+        const shape s = a.shape();
+        // Long sums would drift, and a library does better on large matrices.
+        if (cols(s) > 16 || rows(s) > 256) return triangle_of(a);
+        const result_type square = result<R>(with_matrix(s, cols(s), cols(s)));
+        return make_matrix_node<Space, false>(
+            small_triangle_op<R>{}, {a}, {square},
+            {square, result<R>(with_matrix(s, cols(s), 1)), result<R>(with_matrix(s, cols(s), rows(s)))});
+    }
 
     /// ρ(t²), for residuals t in units of the scale.
     template <class X>

@@ -85,10 +85,10 @@ private:
                                            fit_status::out_of_steps, fit_status::not_finite};
         const R* report = report_of(slot);
         const auto size = static_cast<double>(report[scalar::size]);
-        return outcomes_.data()[problem_in_.data()[slot]] = {statuses[static_cast<int>(report[scalar::status])],
-                                                             size * size / 2,
-                                                             static_cast<double>(report[scalar::gradient]),
-                                                             static_cast<std::int64_t>(report[scalar::evaluations]) - 1};
+        return outcomes_.data()[problem_in_.data()[slot]] = {
+                   statuses[static_cast<int>(report[scalar::status])], size * size / 2,
+                   static_cast<double>(report[scalar::gradient]),
+                   static_cast<std::int64_t>(report[scalar::evaluations]) - 1};
     }
 
     /// Takes a step in each slot, and delivers the searches that end. Returns how many went beyond their start.
@@ -151,7 +151,8 @@ private:
         for (std::int64_t slot = 0; slot < std::ssize(problem_in_); ++slot) {
             if (problem_in_.data()[slot] != idle) include(record(slot), total);
         }
-        for (std::int64_t waiting = started_; waiting < problems(); ++waiting) include(outcomes_.data()[waiting], total);
+        for (std::int64_t waiting = started_; waiting < problems(); ++waiting)
+            include(outcomes_.data()[waiting], total);
         return {step, total.value, total.gradient, unfinished()};
     }
 

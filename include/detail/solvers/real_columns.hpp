@@ -31,8 +31,9 @@ public:
         std::vector<columns> parts;
         for_each_in_tree(form, [&]<class X>(const X& x) {
             using U = typename X::value_type;
-            static_assert(sizeof(real_t<U>) <= sizeof(R) || !is_inexact<U>,
-                          "ream::least_squares: the residual is double, but the parameters are float; cast one of them");
+            static_assert(
+                sizeof(real_t<U>) <= sizeof(R) || !is_inexact<U>,
+                "ream::least_squares: the residual is double, but the parameters are float; cast one of them");
             const shape s = x.shape();
             if (s.rank() < batch_.rank() || !std::equal(batch_.begin(), batch_.end(), s.begin()))
                 fail(function_, name, " must start with the batch ", batch_, " of the problems, but has shape ", s);

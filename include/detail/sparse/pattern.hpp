@@ -73,7 +73,8 @@ public:
         for_each_column_of_tiles(terms_[term], [&](std::int64_t column, const std::int64_t* rows) {
             const int *const first = begin_of(column), *const end = begin_of(column + 1);
             for (std::int64_t i = 0; i < down; ++i) {
-                const std::int64_t run = starts_.data()[column] * width_ + (std::lower_bound(first, end, rows[i]) - first);
+                const std::int64_t run =
+                    starts_.data()[column] * width_ + (std::lower_bound(first, end, rows[i]) - first);
                 for (std::int64_t j = 0; j < width_; ++j) positions[j * down + i] = run + j * (end - first);
             }
             positions += width_ * down;
@@ -84,7 +85,8 @@ private:
     [[nodiscard]] std::int64_t unit_of(sparse_side sparse_placement::*side, std::int64_t unit) const {
         for (const sparse_placement& term : terms_) {
             unit = std::gcd(unit, (term.*side).length);
-            for (const std::int64_t start : (term.*side).starts) unit = start % unit == 0 ? unit : std::gcd(unit, start);
+            for (const std::int64_t start : (term.*side).starts)
+                unit = start % unit == 0 ? unit : std::gcd(unit, start);
         }
         return std::max<std::int64_t>(unit, 1);
     }
@@ -110,7 +112,8 @@ private:
         std::vector<int> all(static_cast<std::size_t>(ends.back()));
         for (const sparse_placement& term : terms_) {
             for_each_column_of_tiles(term, [&](std::int64_t column, const std::int64_t* rows) {
-                for (std::int64_t i = 0; i < term.rows.count; ++i) all.data()[ends.data()[column]++] = static_cast<int>(rows[i]);
+                for (std::int64_t i = 0; i < term.rows.count; ++i)
+                    all.data()[ends.data()[column]++] = static_cast<int>(rows[i]);
             });
         }
         int* first = all.data();

@@ -6,8 +6,24 @@
 
 #include "../matrix_op.hpp"
 #include "kernel.hpp"
+#include "triangle_kernel.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
+
+/// The R of a tall [J r], up to the signs of its rows. It is NaN if that matrix is not finite.
+template <class T>
+struct small_triangle_op : matrix_op<T> {
+    static constexpr const char* name = "small_triangle";
+    static constexpr bool traces = true;
+    /// The last three are workspaces.
+    enum slot : int { a, r, other_r, tau, packed };
+
+    template <class V>
+    REAM_INLINE void operator()(const lanes::frame<V>& m) const {
+        const lanes::matrix<V> nothing = m[tau].block(0, 0, 0, 0);
+        lanes::small_triangle<V>({m[a], nothing, m[other_r], m[tau], m[packed].transposed(), nothing, {}}, m[r]);
+    }
+};
 
 template <class T>
 struct marquardt_op : matrix_op<T> {

@@ -5,6 +5,14 @@
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
+/// Of a column x with as many entries of y.
+template <class V>
+REAM_INLINE V inner_product(matrix<V> x, matrix<V> y) {
+    V sum = x(0, 0) * y(0, 0);
+    for (index i = 1; i < x.rows; ++i) sum = multiply_add(x(i, 0), y(i, 0), sum);
+    return sum;
+}
+
 /// How a search stands.
 enum marquardt_status : int { still_searching, has_converged, has_stalled, is_out_of_steps, started_not_finite };
 
@@ -58,11 +66,7 @@ struct marquardt_state {
     }
 
     /// Entry j of Aᵀ b, the gradient without its units.
-    [[nodiscard]] REAM_INLINE V slope(index j) const {
-        V sum = a(j)(0, 0) * b()(0, 0);
-        for (index i = 1; i <= j; ++i) sum = multiply_add(a(j)(i, 0), b()(i, 0), sum);
-        return sum;
-    }
+    [[nodiscard]] REAM_INLINE V slope(index j) const { return inner_product(a(j), b()); }
 
 private:
     [[nodiscard]] REAM_INLINE matrix<V> vector(index k) const {

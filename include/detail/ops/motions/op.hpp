@@ -24,7 +24,8 @@ public:
     using matrices = term<T, Space, Tracked>;
 
     template <class X>
-    [[nodiscard]] static matrices given(const char* function, const char* name, const X& x, std::int64_t m, std::int64_t n) {
+    [[nodiscard]] static matrices given(const char* function, const char* name, const X& x, std::int64_t m,
+                                        std::int64_t n) {
         const shape s = x.shape();
         if (s.rank() < 2 || rows(s) != m || cols(s) != n)
             fail(function, name, " must be ", m, " x ", n, ", but has shape ", s);
@@ -82,7 +83,9 @@ private:
         matrices small, large;
 
         parted(const matrices& t, double limit)
-            : is_small(held(fixed(t) < limit)), small(held(where(is_small, t, 0))), large(held(where(is_small, 1, t))) {}
+            : is_small(held(fixed(t) < limit)),
+              small(held(where(is_small, t, 0))),
+              large(held(where(is_small, 1, t))) {}
     };
 
     /// Single precision needs the first two thirds of the terms.
@@ -147,7 +150,8 @@ private:
         const flags is_small = held(fixed(squares) < angle_series::widest_tangent * fixed(c) * fixed(c));
         const matrices inverse = held(1 / where(is_small, c, 1)), sine = held(sqrt(where(is_small, 1, squares)));
         const matrices tangent_squared = held(where(is_small, squares, 0) * inverse * inverse);
-        return held(2 * where(is_small, series(angle_series::arctangent, tangent_squared) * inverse, atan2(sine, c) / sine));
+        return held(
+            2 * where(is_small, series(angle_series::arctangent, tangent_squared) * inverse, atan2(sine, c) / sine));
     }
 
     /// The entries of 4 q qᵀ are linear in r. Its column with the largest diagonal entry is a multiple of q that is far
