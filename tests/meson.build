@@ -195,7 +195,7 @@ if 'stand-in' in programs
       '!stand_in,device_calls,device_context,device_launches,eigh_lowering,generated_kernels,large_jobs',
       {'REAM_TEST_NODE_BY_NODE': '1'},
     ],
-    'stand-in-generated': ['device_values,gradients,higher_order,jacobians,loops,while_loops,special_functions,along_axes,random_programs*', {}],
+    'stand-in-generated': ['device_values,gradients,higher_order,jacobians,loops,while_loops,special_functions,along_axes,random_programs*,motions,sparse_assembly,generated_fits', {}],
   }
     report = meson.current_build_dir() / name + '.xml'
     test(
@@ -248,11 +248,17 @@ test('example-kalman', python, args: [files('examples/kalman_test.py'), kalman],
 foreach name, program : {'lstm': lstm, 'align': align, 'karcher': karcher}
   test('example-' + name, program, env: threads, timeout: 600)
 endforeach
+test('example-spots', python, args: [files('examples/jobs_test.py'), spots, 'Spots'], env: threads, timeout: 600)
 
 if eigen.found()
   test('example-tutorial', tutorial, env: threads, timeout: 600)
+  foreach name, run : {'pose-graph': [pose_graph, 'PoseGraph'], 'elastic': [elastic, 'Elastic']}
+    test('example-' + name, python, args: [files('examples/jobs_test.py'), run], env: threads, timeout: 600)
+  endforeach
 else
-  left_out += {'example-tutorial': 'Eigen 3.4 (libeigen3-dev) was not found'}
+  foreach name : ['tutorial', 'pose-graph', 'elastic']
+    left_out += {'example-' + name: 'Eigen 3.4 (libeigen3-dev) was not found'}
+  endforeach
 endif
 
 # The module uses Python's stable ABI, so any interpreter that has NumPy can load it.

@@ -334,3 +334,43 @@ inline void more_loops(const ream::array<double>& a) {
 }
 
 }  // namespace names
+
+#include <ream/least_squares.hpp>
+#include <ream/motions.hpp>
+#include <ream/sparse.hpp>
+#ifdef REAM_TEST_BRIDGES
+#include <ream/eigen_sparse.hpp>
+#endif
+
+namespace names {
+
+inline void fits_and_roots(const ream::array<double>& a) {
+    const auto f = [](const ream::lazy<double>& x) { return x * x; };
+    const ream::least_squares_options options{.steps = 9,
+                                              .tolerance = 1e-6,
+                                              .batch_axes = 0,
+                                              .loss = ream::fit_loss::huber,
+                                              .loss_scale = 2,
+                                              .covariance = ream::fit_covariance::scaled,
+                                              .progress = {}};
+    const ream::least_squares_result<ream::array<double>, ream::array<double>> fit =
+        ream::least_squares(f, a, ream::fit_bounds{0, a}, options);
+    use(fit.covariance(), fit.parameters, fit.outcomes, ream::fit_covariance::none, ream::fit_covariance::absolute);
+    use(ream::fit_loss::squared, ream::fit_loss::soft_l1, ream::fit_loss::cauchy);
+    use(ream::find_least_squares(f, a, ream::fit_bounds{0, 1}, ream::find_least_squares_options{9, 1e-6, {}, 1}));
+    use(ream::find_root(f, a, ream::find_root_options{.steps = 9, .tolerance = 1e-6}));
+}
+
+inline void poses_and_meshes(const ream::array<double>& a, const ream::array<int>& indices) {
+    use(ream::so3_exp(a), ream::so3_log(a), ream::se3_exp(a), ream::se3_log(a), ream::nearest_psd(a, 1e-9));
+    const ream::sparse_blocks any{indices, 1, indices, 1, 0};
+    const ream::sparse_pattern pattern(
+        9, 9, {ream::hessian_blocks(indices, 3), ream::jacobian_blocks(indices, 3, 2, 0), any});
+    const ream::array<double> values = pattern.assemble(a, a, a);
+    use(pattern.rows(), pattern.cols(), pattern.entries(), pattern.column_starts(), pattern.row_indices());
+#ifdef REAM_TEST_BRIDGES
+    use(ream::as_eigen(pattern, values));
+#endif
+}
+
+}  // namespace names

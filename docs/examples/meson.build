@@ -12,7 +12,10 @@ endif
 quickly = strict + ['optimization=0']
 align = executable('align', 'align.cpp', dependencies: ream_dep, override_options: quickly)
 karcher = executable('karcher', 'karcher.cpp', dependencies: ream_dep, override_options: quickly)
+spots = executable('spots', 'spots.cpp', dependencies: ream_dep, override_options: quickly)
 if eigen.found()
+  pose_graph = executable('pose_graph', 'pose_graph.cpp', dependencies: [ream_dep, eigen], override_options: quickly)
+  elastic = executable('elastic', 'elastic.cpp', dependencies: [ream_dep, eigen], override_options: quickly)
   tutorial = executable('tutorial', 'tutorial.cpp', dependencies: [ream_dep, eigen], override_options: quickly)
 endif
 if mpi.found()

@@ -4,6 +4,7 @@
 #include <optional>
 #include <ream/dlpack.hpp>
 #include <ream/eigen.hpp>
+#include <ream/eigen_sparse.hpp>
 #include <span>
 #include <vector>
 
@@ -30,6 +31,20 @@ struct foreign_tensor {
 }  // namespace
 
 BOOST_AUTO_TEST_SUITE(bridges)
+
+BOOST_AUTO_TEST_CASE(eigen_sees_an_assembled_matrix_where_it_lies) {
+    const ream::array<int> springs({2, 2}, {0, 2, 2, 1});
+    const ream::sparse_pattern pattern(3, 4, {ream::hessian_blocks(springs, 1)});
+    ream::array<double> entries = pattern.assemble(values({2, 2}, {1, 2, 3, 4}));
+    const auto matrix = ream::as_eigen(pattern, entries);
+    BOOST_TEST(matrix.valuePtr() == entries.data());
+    BOOST_TEST(matrix.innerIndexPtr() == pattern.row_indices().data());
+    entries *= 2;
+    const Eigen::MatrixXd whole = matrix;
+    CHECK_CLOSE(ream::as_view(whole), 0, values({3, 4}, {2, 0, 4, 0, 0, 8, 6, 0, 6, 4, 10, 0}));
+    const ream::array<double> too_few(shape{6});
+    CHECK_THROWS(ream::shape_error, "needs 7 adjacent values", ream::as_eigen(pattern, too_few));
+}
 
 BOOST_AUTO_TEST_CASE(quaternions_and_transforms_are_viewed_where_they_lie) {
     std::vector<Eigen::Quaterniond> turns{{1, 2, 3, 4}, {5, 6, 7, 8}};

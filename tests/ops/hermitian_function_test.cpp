@@ -145,4 +145,19 @@ BOOST_AUTO_TEST_CASE(h01_sqrtmh_has_the_exact_gradient_at_a_double_eigenvalue) {
     CHECK_CLOSE(pull_back<double>(root, a, given({3, 3}, {0, 1, 0, 0, 0, 0, 0, 0, 0})), 1e-14, gradient);
 }
 
+BOOST_AUTO_TEST_CASE_TEMPLATE(nearest_psd_raises_the_eigenvalues_below_its_floor, T, double_types) {
+    const lazy<T> q = qr(place(random<T>({9, 5, 5}, 1))).q;
+    const auto with = [&](std::initializer_list<double> w) {
+        return fetch(matmul(lazy<T>(q * lazy<T>(place(ream::array<double>({1, 5}, w)))), conj_transpose(q)));
+    };
+    const auto a = with({-3, -3, 0.25, 2, 2});
+    CHECK_CLOSE(nearest_psd(place(a)), 1e-13, with({0, 0, 0.25, 2, 2}));
+    CHECK_CLOSE(nearest_psd(place(a), 1), 1e-13, with({1, 1, 1, 2, 2}));
+    const auto projected = [](const lazies<T>& x) {
+        return lazies<T>{nearest_psd(lazy<T>(x[0] + conj_transpose(x[0])), 1)};
+    };
+    CHECK_DERIVATIVES(T, projected, {a});
+    CHECK_THROWS(ream::error, "ream::nearest_psd: least must be finite", nearest_psd(q, -1));
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -49,23 +49,20 @@ public:
     template <class Limit>
     [[nodiscard]] columns joined_bound(const Limit& limit, R otherwise) const {
         static_assert(!is_complex<T>, "ream::least_squares: complex parameters have no order; fit their parts");
-        std::vector<columns> parts;
-        std::vector<const void*> members;
-        for_each_in_tree(form_, [&](const auto& x) {
-            members.push_back(&x);
-            parts.emplace_back(full<R>(x.shape(), otherwise));
-        });
-        const auto take = [&](const auto& x, const auto& given) {
-            columns& part = parts.data()[std::find(members.begin(), members.end(), &x) - members.begin()];
+        const auto open = map_tree(form_, [&](const auto& x) { return columns(full<R>(x.shape(), otherwise)); });
+        const pooled_vector<value> members = values_in<space>(open);
+        std::vector<columns> parts(members.begin(), members.end());
+        const auto take = [&](const columns& x, const auto& given) {
             const value bound = value_as<R, space>(given);
             if (!broadcasts_to(bound.shape(), x.shape()))
                 fail(function_, "a bound of shape ", bound.shape(), " does not fit a parameter of shape ", x.shape());
-            part = columns(view_value<R, space, true>(bound, {{}, x.shape()}));
+            const auto position = std::find(members.begin(), members.end(), value_as<R, space>(x)) - members.begin();
+            parts.data()[position] = columns(view_value<R, space, true>(bound, {{}, x.shape()}));
         };
         if constexpr (plain_number<Limit>) {
-            for_each_in_tree(form_, [&](const auto& x) { take(x, limit); });
+            for_each_in_tree(open, [&](const columns& x) { take(x, limit); });
         } else {
-            for_each_pair(form_, limit, take);
+            for_each_pair(open, limit, take);
         }
         for (columns& part : parts) part = reshape(part, column_shape(entries_of_one(part.shape())));
         return parts.size() == 1 ? parts[0] : columns(concat(parts, -2));

@@ -82,7 +82,7 @@ private:
             next.d().set(j, 0, d);
             next.b().set(j, 0, factor(j, next.n) * inverse_size);
             for (index i = 0; i <= j; ++i) next.a(j).set(i, 0, factor(i, j) * inverse);
-            spread = multiply_add(norm, abs(x), spread);
+            spread = multiply_add(norm * inverse_size, abs(x), spread);
             const mask is_dependent = abs(factor(j, j)) <= V(dependent_share<V>) * norm;
             least_damping = select(is_dependent, larger(least_damping, abs2(norm * inverse)), least_damping);
             has_dependent = has_dependent || is_dependent;
@@ -96,7 +96,7 @@ private:
         next.set(scalar::size, size);
         next.set(scalar::gradient, steepest * size);
         next.set(scalar::removable, removable);
-        next.set(scalar::noise, V(epsilon<V>) * spread * inverse_size);
+        next.set(scalar::noise, V(epsilon<V>) * spread);
         return V(128 * epsilon<V>) * least_damping;
     }
 

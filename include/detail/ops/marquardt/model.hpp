@@ -66,8 +66,7 @@ private:
             const matrix<V> upper = work.block(0, j, j + 1, 1), lower = work.block(n, j, j, 1);
             const auto overlap_with = [&](index k, V weight_of_last) __attribute__((always_inline)) {
                 const V above = inner_product(upper, work.block(0, k, j + 1, 1)) + weight_of_last;
-                return Damped && j > 0 ? multiply_add(damping, inner_product(lower, work.block(n, k, j, 1)), above)
-                                       : above;
+                return Damped ? multiply_add(damping, inner_product(lower, work.block(n, k, j, 1)), above) : above;
             };
             const V squares = overlap_with(j, damping);
             V inverse = V(-1) / squares;

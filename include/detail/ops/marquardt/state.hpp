@@ -8,8 +8,8 @@ namespace ream::inline REAM_TARGET::detail::lanes {
 /// Of a column x with as many entries of y.
 template <class V>
 REAM_INLINE V inner_product(matrix<V> x, matrix<V> y) {
-    V sum = x(0, 0) * y(0, 0);
-    for (index i = 1; i < x.rows; ++i) sum = multiply_add(x(i, 0), y(i, 0), sum);
+    V sum(0);
+    for (index i = 0; i < x.rows; ++i) sum = multiply_add(x(i, 0), y(i, 0), sum);
     return sum;
 }
 
