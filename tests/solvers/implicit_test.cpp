@@ -30,6 +30,16 @@ BOOST_AUTO_TEST_CASE(a_root_has_the_derivatives_of_its_closed_form_at_every_orde
     }
 }
 
+BOOST_AUTO_TEST_CASE(keplers_equation_has_the_slope_of_its_inverse) {
+    const expr mean_anomaly = given({3, 1, 1}, {0.1, 2, 3}), eccentricity = given({1, 1}, {0.9});
+    const auto anomaly = [&](const expr& e) {
+        return ream::find_root([&](const expr& x) { return x - e * sin(x) - mean_anomaly; }, mean_anomaly);
+    };
+    const auto slope = ream::grad(anomaly, eccentricity);
+    const expr x = anomaly(eccentricity);
+    CHECK_CLOSE(slope, 1e-14, fetch(index(sum(expr(sin(x) / (1 - eccentricity * cos(x))), 0), 0, 0)));
+}
+
 BOOST_AUTO_TEST_CASE(the_derivatives_of_a_matrix_root_reach_shared_and_dependent_captures) {
     const auto solution = [](const lazies<double>& given) {
         const expr a = given[0] + 4 * ream::eye<double>(2), b = matmul(a, given[1]);
