@@ -15,6 +15,26 @@ auto fit_each(const function& f, const expr& start, ream::least_squares_options 
 
 expr common_start(const shape& s) { return broadcast_to(column({1, 2, 0}), s); }
 
+/// A loop over the times, with a carry that the batch shares, one that it does not, and data in its sequences.
+expr decay_errors_by_steps(const expr& p, const expr& y) {
+    const auto step = [&](const std::tuple<expr, expr>& carry, const std::tuple<expr, expr>& x) {
+        const auto& [before, level] = carry;
+        const auto& [time, seen] = x;
+        const expr next = level * expr(exp(expr(at(p, 1) * expr(before - time))));
+        return std::pair{std::tuple{time, next}, expr(next + at(p, 2) - seen)};
+    };
+    const std::tuple<expr, expr> xs{unsqueeze(decay_times(), -1), unsqueeze(permute(y, {2, 0, 1, 3}), -1)};
+    return permute(ream::scan(step, std::tuple{column({0}), at(p, 0)}, xs).second, {1, 2, 0, 3, 4});
+}
+
+/// Each item halves x as often as its `guide` needs to fall below a tenth.
+expr halved_until_small(const expr& x, const expr& guide) {
+    using both = std::tuple<expr, expr>;
+    const auto goes_on = [](const both& c) { return std::get<1>(c) > 0.1; };
+    const auto halve = [](const both& c) { return both{0.5 * std::get<0>(c), 0.5 * std::get<1>(c)}; };
+    return std::get<0>(ream::while_loop(goes_on, halve, both{x, at(guide, 0)}));
+}
+
 }  // namespace
 
 BOOST_AUTO_TEST_SUITE(generated_fits)
@@ -63,6 +83,8 @@ BOOST_AUTO_TEST_CASE(the_data_of_a_problem_follows_it_in_any_layout) {
             const auto add = [&](const expr& total, const expr& share) -> expr { return total + share * decay(p); };
             return ream::scan(add, expr(-y), given({2, 1, 1}, {0.25, 0.75}));
         },
+        [&](const expr& p) { return decay_errors_by_steps(p, y); },
+        [&](const expr& p) -> expr { return halved_until_small(decay(p), y) - halved_until_small(y, y); },
     };
     for (std::size_t k = 0; k < residuals.size(); ++k) {
         BOOST_TEST_INFO_SCOPE("form " << k);
@@ -99,16 +121,18 @@ BOOST_AUTO_TEST_CASE(a_bad_or_slow_problem_says_so_and_changes_no_bit_of_the_oth
     }
 }
 
-BOOST_AUTO_TEST_CASE(items_move_between_slots_only_if_the_graph_keeps_them_apart) {
-    using namespace ream::detail;
-    const value state = make_placeholder(result<double>({5000, 3, 1}), "a state");
-    const expr y = place(random<double>({5000, 12, 1}, 1));
-    const auto slots_for = [&](const expr& next) {
+BOOST_AUTO_TEST_CASE(problems_share_slots_through_loops_but_not_if_they_are_mixed) {
+    const expr y = place(random<double>({2, 2500, 12, 1}, 1));
+    const auto shares_slots = [](const function& f) {
+        using namespace ream::detail;
+        const value state = make_placeholder(result<double>({2, 2500, 3, 1}), "a state");
+        const expr next = transpose(sum(ream::jacobian(f, expr(state)), -2));
         return slots<space>(state, value_as<double, space>(next), 1).moves_items();
     };
-    const expr slopes = ream::jacobian([&](const expr& p) -> expr { return expr(decay(p) - y) / y; }, expr(state));
-    BOOST_TEST(slots_for(matmul(transpose(slopes), y)));
-    BOOST_TEST(!slots_for(expr(state) + batch_sum(expr(state))));
+    BOOST_TEST(shares_slots([&](const expr& p) -> expr { return expr(decay(p) - y) / y; }));
+    BOOST_TEST(shares_slots([&](const expr& p) -> expr { return reshape(decay_errors_by_steps(p, y), y.shape()); }));
+    BOOST_TEST(shares_slots([&](const expr& p) { return halved_until_small(decay(p), y); }));
+    BOOST_TEST(!shares_slots([](const expr& p) -> expr { return p * expr(batch_sum(p)); }));
 }
 
 BOOST_AUTO_TEST_CASE(progress_covers_every_problem_and_may_stop_the_fit) {

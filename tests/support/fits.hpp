@@ -20,11 +20,10 @@ using limits = ream::fit_bounds<expr, expr>;
 inline expr at(const expr& p, int i) { return entry(p, i, 0); }
 inline expr column(std::initializer_list<double> entries) { return given({std::ssize(entries), 1}, entries); }
 
-/// a exp(-b t) + c, at twelve times.
-inline expr decay(const expr& p) {
-    const expr times = column({0, 0.25, 0.5, 0.75, 1, 1.25, 1.5, 2, 2.5, 3, 4, 5});
-    return at(p, 0) * expr(exp(expr(-at(p, 1) * times))) + at(p, 2);
-}
+inline expr decay_times() { return column({0, 0.25, 0.5, 0.75, 1, 1.25, 1.5, 2, 2.5, 3, 4, 5}); }
+
+/// a exp(-b t) + c.
+inline expr decay(const expr& p) { return at(p, 0) * expr(exp(expr(-at(p, 1) * decay_times()))) + at(p, 2); }
 
 /// Near (3, 1, 0.5), for a batch of this shape.
 inline expr decay_parameters(const ream::shape& s) {

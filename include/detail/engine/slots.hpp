@@ -120,9 +120,9 @@ private:
         const std::int64_t groups = std::clamp<std::int64_t>(fitting / slots_per_group, 1, 1024) *
                                     (items_ < many_items ? 1 : memory::chunks_at_once());
         length_ = slots_per_group * std::min(groups, items_ / slots_per_group);
-        axis_ = shorter->new_axis();
-        buffers_.push_back(state_ =
-                               make_owned<Space>({shorter->shortened(state.shape(), length_), state.type().element}));
+        axis_ = shorter->batch().axis[0];
+        buffers_.push_back(
+            state_ = make_owned<Space>({shorter->batch().shortened(state.shape(), length_), state.type().element}));
         const value stepped = shorter->build(state_, length_, &make_owned<Space>, read_);
         pooled_vector<value*> scattered;
         for (item_data& x : read_) {
