@@ -206,8 +206,7 @@ private:
             if (i < body.carries ? !input.join(outputs[i]) : !spares_steps(input, n.inputs()[i].shape()))
                 return std::nullopt;
             // A gate is read by the loop itself.
-            const bool is_gate = i == n.parameters<loop_op>().gate;
-            if (!input.is_read) input = is_gate ? likely : batch_reading::shared();
+            if (!input.is_read && i == n.parameters<loop_op>().gate) input = likely;
         }
         return found;
     }
@@ -216,21 +215,25 @@ private:
                                           std::int64_t length) {
         loop_op op = n.parameters<loop_op>();
         const int carries = op.body->carries, looped = carries + op.body->sequences;
-        pooled_vector<value> arguments(inputs.begin(), inputs.end());
-        for (int i = 0; i < looped; ++i)
-            arguments.data()[i] = make_loop_placeholder(i < carries ? inputs[i].type() : step_type(inputs[i].type()));
         const batch_readings all = of_body(n, outputs).value_or(batch_readings());
+        pooled_vector<value> given(inputs.begin(), inputs.begin() + looped), arguments(inputs.begin(), inputs.end());
+        for (int i = 0; i < looped; ++i) {
+            value& x = given.data()[i];
+            if (i >= carries && i != op.gate && !all.data()[i].is_read)
+                x = make_zeros({shape{op.steps}, n.inputs()[i].type().element});
+            arguments.data()[i] = make_loop_placeholder(i < carries ? x.type() : step_type(x.type()));
+        }
         const batch_reading* next = all.data() + inputs.count;
         const auto results = op.body->graph.replay<value>(
-            list_of(arguments), [&](const node& inner, list<const value> given, auto& made) {
+            list_of(arguments), [&](const node& inner, list<const value> read, auto& made) {
                 const list<const batch_reading> own{std::exchange(next, next + inner.outputs().count),
                                                     inner.outputs().count};
-                is_read(own) ? build(inner, given, own, length, made)
+                is_read(own) ? build(inner, read, own, length, made)
                              : made.resize(made.size() + static_cast<std::size_t>(own.count));
             });
         op.body = std::make_shared<const loop_body>(
             loop_body{{{arguments.data(), looped}, list_of(results)}, carries, op.body->sequences, op.body->algebras});
-        return make_loop_node(n.op(), nullptr, op, {inputs.data, looped}, op.body->graph.captures());
+        return make_loop_node(n.op(), nullptr, op, list_of(given), op.body->graph.captures());
     }
 };
 
