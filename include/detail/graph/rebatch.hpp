@@ -76,10 +76,8 @@ public:
     }
 
 private:
-    /// False if the value is also read in another way, or if the items would share what depends on some of them.
-    [[nodiscard]] bool read(int id, const batch_reading& how) {
-        return readings_.data()[id].join(how) && (!how.is_read || how.count > 0 || follows_x_.data()[id] == 0);
-    }
+    /// False if the value is also read in another way. So nothing that the items share can come from x.
+    [[nodiscard]] bool read(int id, const batch_reading& how) { return readings_.data()[id].join(how); }
 
     [[nodiscard]] static bool is_broadcast(const value& v, const batch_reading& how) {
         const node& n = v.producer();
@@ -92,12 +90,12 @@ private:
         const auto inputs = walk_.inputs(entry);
         const auto own = readings_.begin() + entry.first_value;
         batch_readings outputs(own, own + entry.n->outputs().count);
-        const auto has_batch = [](const batch_reading& how) { return how.count > 0; };
-        if (inputs.count == 0 || std::none_of(outputs.begin(), outputs.end(), has_batch)) return true;
-        const std::optional<batch_readings> found = is_broadcast({*entry.n, 0}, outputs[0])
-                                                        ? std::nullopt
-                                                        : node_rebatching::of_inputs(*entry.n, list_of(outputs));
-        if (!found) return follows_x_.data()[entry.first_value] == 0;
+        const bool follows_x = follows_x_.data()[entry.first_value] != 0;
+        const auto changes = [&](const batch_reading& how) { return follows_x ? how.is_read : how.count > 0; };
+        if (inputs.count == 0 || std::none_of(outputs.begin(), outputs.end(), changes)) return true;
+        if (!follows_x && is_broadcast({*entry.n, 0}, outputs[0])) return true;
+        const std::optional<batch_readings> found = node_rebatching::of_inputs(*entry.n, list_of(outputs));
+        if (!found) return !follows_x;
         is_rebuilt_.data()[entry.first_value] = 1;
         std::copy(outputs.begin(), outputs.end(), own);
         for (std::int64_t i = 0; i < inputs.count; ++i) {
