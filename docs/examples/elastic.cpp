@@ -34,13 +34,18 @@ ream::array<int64_t> tetrahedra() {
 
 lazy edges_of(const lazy& corners) { return transpose(block(corners, 1, 0, 3, 3) - block(corners, 0, 0, 1, 3)); }
 
-void draw(std::ofstream& mesh, const array& x, const ream::array<int64_t>& corners, int place) {
+/// Writes the six faces of the cube as squares of the lattice. A negative index counts back from the last vertex.
+void draw(std::ofstream& mesh, const array& x, int place) {
     for (int64_t v = 0; v < vertices; ++v)
         mesh << "v " << x(v, 0) + 2.0 * side * place << ' ' << x(v, 1) << ' ' << x(v, 2) << '\n';
-    // A negative index counts back from the last vertex.
-    for (int64_t face = 0; face < corners.size(); ++face) {
-        for (int64_t k = 0; k < 3; ++k) mesh << (k == 0 ? "f " : " ") << corners(face / 4, (face + k) % 4) - vertices;
-        mesh << '\n';
+    const std::array<int64_t, 3> strides{1, side, side * side};
+    for (std::size_t face = 0; face < 6; ++face) {
+        const int64_t u = strides[(face + 1 + face / 3) % 3], w = strides[(face + 2 - face / 3) % 3];
+        for (int64_t cell = 0; cell < (side - 1) * (side - 1); ++cell) {
+            const int64_t v = (face < 3 ? side - 1 : 0) * strides[face % 3] + cell % (side - 1) * u +
+                              cell / (side - 1) * w - vertices;
+            mesh << "f " << v << ' ' << v + u << ' ' << v + u + w << ' ' << v + w << '\n';
+        }
     }
 }
 
@@ -69,7 +74,7 @@ bool recover(const char* mesh_file) {
     std::printf("at rest: energy %.3g, largest force %.3g\n", total.item(), eval(max(abs(gradient))).item());
 
     std::ofstream mesh(mesh_file);
-    draw(mesh, x, corners, 0);
+    draw(mesh, x, 0);
     x = x * array({1, 3}, {1, 1, 0});
     Eigen::SimplicialLDLT<Eigen::SparseMatrix<double>> solver;
     solver.analyzePattern(as_eigen(pattern, values));
@@ -77,7 +82,7 @@ bool recover(const char* mesh_file) {
     for (int k = 0; k < 100; ++k) {
         linearise.run();
         std::printf("step %d: energy %.3g, height %.4f\n", k, total.item(), eval(max(x, 0) - min(x, 0))(0, 2));
-        if (k < 3) draw(mesh, x, corners, k + 1);
+        if (k < 3) draw(mesh, x, k + 1);
         if (total.item() < 1e-10) break;
         solver.factorize(as_eigen(pattern, values));
         Eigen::VectorXd::Map(step.data(), step.size()) =
@@ -86,7 +91,7 @@ bool recover(const char* mesh_file) {
         while (eval(batch_sum(energy(take(x - step, corners, 0)))).item() > total.item() + 1e-11) step *= 0.5;
         x -= step;
     }
-    draw(mesh, x, corners, 4);
+    draw(mesh, x, 4);
     if (!mesh.flush()) throw std::runtime_error(std::string("cannot write ") + mesh_file);
     return total.item() < 1e-10;
 }

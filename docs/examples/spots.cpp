@@ -38,8 +38,9 @@ std::vector<std::array<int64_t, 3>> find_spots(const array& stack) {
         const int64_t pixels = x.shape()[1] * x.shape()[2];
         return entry(sort(reshape(x, {x.shape()[0], 1, pixels}), -1), 0, pixels / 2);
     };
-    const lazy level = median(stack);
-    const array threshold = level + 8 * median(abs(stack - level));
+    const lazy level = median(stack), spread = median(abs(stack - level));
+    // Most pixels of a dark frame of counts are equal.
+    const array threshold = level + 8 * where(spread > 0, spread, stddev(stack));
     std::vector<std::array<int64_t, 3>> found;
     for (int64_t f = 0; f < stack.shape()[0]; ++f) {
         for (int64_t i = reach; i < stack.shape()[1] - reach; ++i) {
@@ -60,6 +61,8 @@ std::vector<std::array<int64_t, 3>> find_spots(const array& stack) {
 void fit_spots(const array& stack, const char* picture_file) {
     if (stack.shape().rank() != 3 || stack.size() == 0)
         throw ream::shape_error("the stack must have shape (frames, height, width), and not be empty");
+    if (!eval(all(all(isfinite(stack)), 0)).item())
+        throw std::runtime_error("some pixels are NaN or infinite; fill them in");
     const auto spots = find_spots(stack);
     array windows({std::ssize(spots), side, side});
     double* next = windows.data();
@@ -77,6 +80,9 @@ void fit_spots(const array& stack, const char* picture_file) {
         ream::least_squares([&](const lazy& p) { return peak(p) - windows; }, start, bounds,
                             {.batch_axes = 1, .covariance = ream::fit_covariance::scaled, .progress = progress});
     const array errors = sqrt(diagonal(fit.covariance()));
+    // A flat top is a saturated spot, and a centre on its bound belongs to some other.
+    const ream::array<bool> is_usable =
+        count_nonzero(windows == max(windows)) <= 4 && max(abs(block(fit.parameters, 1, 0, 2, 1))) < 2;
 
     std::ofstream picture(picture_file);
     picture << "<svg xmlns='http://www.w3.org/2000/svg' viewBox='-0.5 -0.5 " << stack.shape()[2] << ' '
@@ -88,13 +94,14 @@ void fit_spots(const array& stack, const char* picture_file) {
         picture << "<path d='M" << k % width << ' ' << k / width << "m-.5-.5h1v1h-1z' fill='rgb(" << g << ',' << g
                 << ',' << g << ")'/>\n";
     }
-    std::puts("frame,x,y,x_error,y_error,height,width,background,converged");
+    std::puts("frame,x,y,x_error,y_error,height,width,background,good");
     for (int64_t k = 0; k < std::ssize(spots); ++k) {
         const auto [f, i, j] = spots.data()[k];
         const double *p = &fit.parameters(k, 0, 0), x = static_cast<double>(j) + p[1],
                      y = static_cast<double>(i) + p[2];
         std::printf("%ld,%.4f,%.4f,%.4f,%.4f,%.6g,%.4f,%.6g,%d\n", f, x, y, errors(k, 1, 0), errors(k, 2, 0), p[0],
-                    p[3], p[4], fit.outcomes.data()[k].status == ream::fit_status::converged ? 1 : 0);
+                    p[3], p[4],
+                    fit.outcomes.data()[k].status == ream::fit_status::converged && is_usable(k, 0, 0) ? 1 : 0);
         if (f == 0)
             picture << "<circle cx='" << x << "' cy='" << y << "' r='" << 2 * p[3]
                     << "' fill='none' stroke='red' stroke-width='.2'/>\n";

@@ -91,8 +91,10 @@ BOOST_AUTO_TEST_CASE(a_third_derivative_fails_beside_a_zero_norm_where_it_would_
         return fetch(hessian_of([&](const expr& v) { return entry(gradient(f, v), 0); }, x));
     };
     const function smooth = [](const expr& v) -> expr { return cos(length(v)); };
-    CHECK_THROWS(ream::linalg_error, "a norm beside zero", third(smooth, 1e-17));
-    CHECK_THROWS(ream::linalg_error, "a norm beside zero", third(smooth, 1e-10));
+    CHECK_THROWS(ream::linalg_error, "or beside zero", third(smooth, 1e-17));
+    CHECK_THROWS(ream::linalg_error, "or beside zero", third(smooth, 1e-10));
+    const function by_root = [](const expr& v) -> expr { return cos(expr(sqrt(sum_of_squares(v)))); };
+    CHECK_THROWS(ream::linalg_error, "or beside zero", third(by_root, 1e-20));
     // cos ‖x‖ = 1 - ‖x‖² / 2 + ‖x‖⁴ / 24 - …
     CHECK_CLOSE(place(third(smooth, 1e-4)), 1e-10, values({2, 2}, {0.3e-4, 0.7e-4 / 3, 0.7e-4 / 3, 0.1e-4}));
     // A cone is as steep as it is close, and loses nothing.

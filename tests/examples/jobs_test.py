@@ -42,11 +42,18 @@ class Spots(InAFolder):
         run = self.run_with(self.save_counts((3, 16, 28), counts), "out.svg")
         rows = sorted(csv.DictReader(run.stdout.splitlines()), key=lambda row: (row["frame"], float(row["x"])))
         for row, (x, y) in zip(rows, itertools.chain(*truth), strict=True):
-            self.assertEqual(row["converged"], "1")
+            self.assertEqual(row["good"], "1")
             self.assertLess(math.dist((x, y), (float(row["x"]), float(row["y"]))), 5 * float(row["x_error"]))
             self.assertLess(float(row["x_error"]), 0.02)
         self.assertIn("0 spots to go", run.stderr)
         self.assertEqual(len(ElementTree.parse(self.folder / "out.svg").findall("{*}circle")), 2)
+
+    def test_a_saturated_spot_is_not_good(self) -> None:
+        pixels = itertools.product(range(24), range(24))
+        counts = [min(255, round(100 + 3000 * math.exp(-(math.dist(at, (12.6, 10.3)) ** 2) / 4.5))) for at in pixels]
+        counts = [count + k % 3 if count < 250 else count for k, count in enumerate(counts)]
+        rows = csv.DictReader(self.run_with(self.save_counts((1, 24, 24), counts)).stdout.splitlines())
+        self.assertEqual({row["good"] for row in rows}, {"0"})
 
     def test_a_blank_stack_has_no_spots_and_one_image_is_refused(self) -> None:
         self.assertEqual(len(self.run_with(self.save_counts((1, 9, 9), [7] * 81)).stdout.splitlines()), 1)
@@ -69,6 +76,10 @@ class Elastic(InAFolder):
         lines = (self.folder / "out.obj").read_text().splitlines()
         points = [tuple(map(float, line.split()[1:])) for line in lines if line.startswith("v ")]
         rest, flat, last = points[:216], points[216:432], points[-216:]
+        # The outward faces of the cube at rest enclose its volume.
+        faces = [[rest[int(i)] for i in line.split()[1:]] for line in lines if line.startswith("f ")][:150]
+        volume = sum(a[2] * ((b[0] - a[0]) * (d[1] - a[1]) - (b[1] - a[1]) * (d[0] - a[0])) for a, b, _, d in faces)
+        self.assertEqual(volume, 125)
         self.assertEqual({z for _, _, z in flat}, {0})
         for i, j in itertools.combinations(range(0, 216, 5), 2):
             self.assertAlmostEqual(math.dist(last[i], last[j]), math.dist(rest[i], rest[j]), delta=1e-3)

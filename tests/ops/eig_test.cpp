@@ -92,6 +92,16 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(eig_converges_on_sparse_matrices_of_signs, T, all_
     }
 }
 
+BOOST_AUTO_TEST_CASE(balancing_does_not_spoil_the_vectors_of_a_hessenberg_matrix) {
+    // Frank's matrix.
+    constexpr int64_t n = 100;
+    real_array a(shape{1, n, n});
+    for (int64_t i = 0; i < n; ++i) {
+        for (int64_t j = std::max<int64_t>(i - 1, 0); j < n; ++j) a(0, i, j) = static_cast<double>(n - std::max(i, j));
+    }
+    check_eigenpairs(a);
+}
+
 BOOST_AUTO_TEST_CASE(a_cycle_has_the_roots_of_unity_and_fourier_vectors) {
     for (const int64_t n : {2, 3, 4, 9, 70}) {
         real_array cycle(shape{n, n});

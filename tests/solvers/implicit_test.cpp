@@ -86,6 +86,48 @@ BOOST_AUTO_TEST_CASE(an_item_with_no_root_or_no_derivative_fails_alone) {
     CHECK_CLOSE(ream::grad(dropped, column({1})), 1e-15, values({1, 1}, {2.5}));
 }
 
+BOOST_AUTO_TEST_CASE(a_steep_edge_or_a_near_miss_is_no_root_and_a_small_root_is_found_from_zero) {
+    const auto circles = [](double gap) -> function {
+        return [gap](const expr& p) -> expr {
+            return concat(expr(norm(expr(p - 5e6)) - 1), expr(norm(expr(p - column({5e6 + 2 + gap, 5e6}))) - 1), 0);
+        };
+    };
+    const std::pair<function, expr> none[] = {{[](const expr& x) -> expr { return sqrt(x - 1) + 0.1; }, column({2})},
+                                              {[](const expr& x) -> expr { return sqrt(x) + 0.1; }, column({2})},
+                                              {[](const expr& x) -> expr { return asin(x) - 1.6; }, column({0.5})},
+                                              {circles(0.1), column({5e6 + 1, 5e6 + 1})},
+                                              {circles(1e-5), column({5e6 + 1, 5e6 + 1})}};
+    for (const auto& [f, start] : none) CHECK_THROWS(ream::linalg_error, "did not converge", fetch(root_of(f, start)));
+    CHECK_CLOSE(root_of(circles(-0.8), column({5e6 + 1, 5e6 + 1})) - 5e6, 1e-8, values({2, 1}, {0.6, 0.8}));
+
+    const expr a = 1e-10 * expr(place(random<double>({300, 1, 1}, 5)));
+    const auto increments = [&](const expr& x) -> expr {
+        return concat(expr(exp(at(x, 0)) - 1 - a), expr(expr(exp(at(x, 1))) - expr(exp(at(x, 0)))), 1);
+    };
+    CHECK_CLOSE(root_of(increments, column({0, 0})) + 1, 1e-15, fetch(column({1, 1}) + log1p(a)));
+}
+
+BOOST_AUTO_TEST_CASE(a_double_root_has_no_derivative_but_a_simple_one_beside_it_has) {
+    using family = expr (*)(const expr& x, const expr& a);
+    const auto slope = [](family f, double a, double start) {
+        const auto root = [&](const expr& b) {
+            return root_of([&](const expr& x) { return f(x, b); }, column({start}));
+        };
+        return fetch(ream::grad(root, column({a}))).item();
+    };
+    const family square = [](const expr& x, const expr& a) -> expr { return x * x - a; };
+    CHECK_THROWS(ream::linalg_error, "singular Jacobian", slope(square, 0, 1));
+    CHECK_THROWS(ream::linalg_error, "singular Jacobian",
+                 slope([](const expr& x, const expr& a) -> expr { return x * x - 2 * x + a; }, 1, 2));
+    CHECK_THROWS(ream::linalg_error, "singular Jacobian",
+                 slope([](const expr& x, const expr& a) -> expr { return cos(x) - a; }, 1, 0.5));
+    BOOST_CHECK_CLOSE_FRACTION(slope(square, 1e-12, 1), 5e5, 1e-14);
+    BOOST_CHECK_CLOSE_FRACTION(slope([](const expr& x, const expr& a) -> expr { return log(x) - a; }, -50, 1),
+                               std::exp(-50), 1e-13);
+    BOOST_CHECK_CLOSE_FRACTION(slope([](const expr& x, const expr& a) -> expr { return exp(x) - a; }, 2, 50), 0.5,
+                               1e-14);
+}
+
 BOOST_AUTO_TEST_CASE(the_derivatives_of_a_fit_hold_where_residuals_are_left_and_under_a_robust_loss) {
     const host y = fetch(noisy_decay(decay_parameters({2, 3, 1}), 0.05));
     for (const ream::fit_loss loss : {ream::fit_loss::squared, ream::fit_loss::huber, ream::fit_loss::cauchy}) {
@@ -108,6 +150,11 @@ BOOST_AUTO_TEST_CASE(a_parameter_on_its_bound_follows_the_bound) {
     const host upper = values({3, 1}, {2.5, 9, 9});
     BOOST_TEST(fetch(solution({place(y), place(upper)})[0])(1, 0, 0) == 2.5);
     CHECK_DERIVATIVES(double, solution, {y, upper});
+    const auto pinned = [](const expr& low, const expr& high) -> expr {
+        return ream::find_least_squares(function([](const expr& x) -> expr { return x + 5; }), column({0}),
+                                        limits{low, high});
+    };
+    CHECK_CLOSE(std::get<0>(ream::grad(pinned, column({1}), column({1}))), 0, values({1, 1}, {1}));
 }
 
 BOOST_AUTO_TEST_CASE(a_fit_that_its_residuals_do_not_determine_has_no_derivative) {
@@ -115,6 +162,18 @@ BOOST_AUTO_TEST_CASE(a_fit_that_its_residuals_do_not_determine_has_no_derivative
         return at(minimum_of([&](const expr& p) -> expr { return at(p, 0) * at(p, 1) - y; }, column({1, 2})), 0);
     };
     CHECK_THROWS(ream::linalg_error, "no derivative", fetch(ream::grad(first, column({3, 4}))));
+
+    // At the default tolerance, each Hessian is singular only to about √ε.
+    const auto amplitude = [](const expr& y) -> expr {
+        const function residual = [&](const expr& p) -> expr {
+            return at(p, 0) * expr(exp(at(p, 1) - decay_times() * at(p, 2))) - y;
+        };
+        return sum(ream::find_least_squares(residual, column({1, 0.2, 1})));
+    };
+    const ream::errstate quiet(ream::on_failure::nan);
+    BOOST_TEST(fetch(batch_sum(count_nonzero(
+                         isfinite(ream::grad(amplitude, noisy_decay(decay_parameters({100, 3, 1}), 0.05))))))
+                   .item() == 0);
 }
 
 BOOST_AUTO_TEST_CASE(roots_nest_in_a_loop_in_each_other_and_in_batched) {

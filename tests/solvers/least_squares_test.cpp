@@ -70,6 +70,19 @@ BOOST_AUTO_TEST_CASE(a_start_whose_residual_nearly_overflows_is_no_minimum) {
     check_answer([](const expr& p) -> expr { return exp(p) - 1e300; }, column({706}), column({std::log(1e300)}), 1e-14);
 }
 
+BOOST_AUTO_TEST_CASE(rounding_in_a_stiff_residual_or_in_its_terms_does_not_mislead_it) {
+    const function stiff = [](const expr& p) -> expr {
+        return concat(expr(1e12 * (at(p, 0) - 1000)), expr(exp(at(p, 1)) - 3), 0);
+    };
+    check_answer(stiff, column({1000, 0}), column({1000, std::log(3)}), 1e-14);
+    check_answer([](const expr& p) -> expr { return exp(p) - 1 - 1e-10; }, column({0}), column({1e-10}), 1e-15);
+    check_answer([](const expr& p) -> expr { return p * p; }, column({1}), column({0}), 1e-100);
+    // How far away it started says nothing of whether it has ended at a minimum.
+    const function edge = [](const expr& p) -> expr { return concat(expr(exp(p)), expr(sqrt(p) + 1), 0); };
+    for (const double start : {5, 50})
+        BOOST_TEST((fit(edge, column({start})).outcomes[0].status == fit_status::stalled));
+}
+
 BOOST_AUTO_TEST_CASE(a_condition_whose_square_is_beyond_rounding_keeps_its_digits) {
     const expr a = given({3, 2}, {1, 1, 1e-10, 0, 0, 1e-10}), b = column({3, 1e-10, 2e-10});
     check_answer([&](const expr& p) -> expr { return matmul(a, p) - b; }, column({0, 0}), column({1, 2}), 1e-5);
@@ -87,6 +100,15 @@ BOOST_AUTO_TEST_CASE(redundant_parameters_converge_without_wandering_and_have_no
     CHECK_CLOSE(merged(found.parameters), 1e-7, fetch(right.parameters));
     CHECK_CLOSE(at(found.parameters, 0), 1e-3, fetch(at(found.parameters, 3)));
     BOOST_TEST(fetch(found.covariance())(0, 0) == inf);
+
+    // The last column is the small difference of two large ones.
+    const expr late = array<double>(1e4 + 0.37 * decay_times());
+    const auto line =
+        fit([&](const expr& p) -> expr { return at(p, 0) * late + at(p, 1) + expr(at(p, 2) * expr(late - 1e4)) - y; },
+            column({0, 0, 0}), {.covariance = ream::fit_covariance::scaled});
+    BOOST_TEST(line.converged());
+    BOOST_TEST(fetch(max(abs(line.parameters))).item() < 1e3);
+    BOOST_TEST(fetch(line.covariance())(0, 0) == inf);
 }
 
 BOOST_AUTO_TEST_CASE(it_backs_off_from_nan_from_a_failed_matrix_and_from_a_plateau) {
@@ -133,6 +155,9 @@ BOOST_AUTO_TEST_CASE(equal_bounds_fix_a_parameter_and_leave_it_out_of_the_covari
         fit([&](const expr& p) -> expr { return decay(concat(p, column({0.5}), 0)) - y; }, column({1, 2}), o);
     CHECK_CLOSE(block(held.covariance(), 0, 0, 2, 2) / two.covariance(), 1e-7, values({2, 2}, {1, 1, 1, 1}));
     CHECK_CLOSE(block(held.covariance(), 2, 0, 1, 3), 0, host(shape{1, 3}));
+    const auto steep = fit([](const expr& p) -> expr { return at(p, 0) + expr(sqrt(at(p, 1))) - 2; }, column({0, 0}),
+                           {column({-inf, 0}), column({inf, 0})});
+    CHECK_CLOSE(steep.parameters, 1e-15, values({2, 1}, {2, 0}));
 }
 
 BOOST_AUTO_TEST_CASE(a_robust_loss_ends_where_its_own_slopes_cancel) {
@@ -158,6 +183,24 @@ BOOST_AUTO_TEST_CASE(a_robust_loss_ends_where_its_own_slopes_cancel) {
         BOOST_TEST(std::abs(x - 1.1) < 0.1);
         BOOST_TEST(std::abs(slope) < 1e-6);
         BOOST_CHECK_CLOSE_FRACTION(found.value(), value, 1e-12);
+    }
+}
+
+BOOST_AUTO_TEST_CASE(an_outlier_pulls_no_harder_for_being_beyond_the_rounding_of_the_loss) {
+    host y = fetch(noisy_decay(column({3, 1, 0.5}), 0.05));
+    for (const ream::fit_loss loss : {ream::fit_loss::huber, ream::fit_loss::soft_l1, ream::fit_loss::cauchy}) {
+        const auto with_outlier = [&](double size) {
+            y(6, 0) = size;
+            return fit([&](const expr& p) -> expr { return decay(p) - place(y); }, column({1, 2, 0}),
+                       {.loss = loss, .loss_scale = 0.2});
+        };
+        const host right = fetch(with_outlier(1e7).parameters);
+        for (const double size : {1e15, 9.97e36, 1e200}) {
+            BOOST_TEST_INFO_SCOPE("loss " << static_cast<int>(loss) << ", outlier " << size);
+            const auto found = with_outlier(size);
+            BOOST_TEST(found.converged());
+            CHECK_CLOSE(found.parameters, 1e-6, right);
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 // (∂F/∂x)ᵀ u = x̄. The rule builds that on the node's own result, so each order has the next.
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -15,7 +16,7 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// An alias of x. Its further inputs are θ: what the equations captured.
+/// An alias of x. Its further inputs are where the search for x started, and θ: what the equations captured.
 struct implicit_op {
     /// From a column x to the column F.
     std::shared_ptr<const subgraph> equations;
@@ -39,11 +40,17 @@ struct implicit_rule {
         const implicit_op& op = step.n.parameters<implicit_op>();
         const auto equations_at = [&](const columns& x) {
             pooled_vector<value> arguments{value_as<R, Space>(x)};
-            for (std::int64_t i = 0; i < step.sums.count; ++i) arguments.push_back(step.input(i));
+            for (std::int64_t i = 1; i < step.sums.count; ++i) arguments.push_back(step.input(i));
             return columns((*op.equations)(list_of(arguments))[0]);
         };
         const backward<R, Space> b(step);
-        const value u = minus_multipliers(jacobian(equations_at, columns(b.output())), b.cotangent(), op.singular);
+        const columns slopes = jacobian(equations_at, columns(b.output()));
+        const auto inverse = invert_as({.caller = op.singular.caller, .silent = true}, slopes);
+        const auto x_bar = b.cotangent();
+        const value is_singular =
+            singular_items(equations_at, fixed(b.output()), fixed(b.input(0)), fixed(slopes), fixed(inverse));
+        const value u = to_value<Space>(fail_where(unless_zero(x_bar, is_singular), op.singular,
+                                                   zero_guard(product(transpose(inverse), x_bar, {true}), x_bar)));
 
         // The sweep stops at what is older than this copy of x, and so gives partial derivatives in θ.
         const value x = make_variable(value(step.n, 0), &identity_rule<R, Space>::apply);
@@ -67,22 +74,43 @@ struct implicit_rule {
     }
 
 private:
-    /// -u. The diagonal of |J⁻¹| |J| says how near J is to singular, whatever the units of its rows and columns.
-    [[nodiscard]] static value minus_multipliers(const columns& j, const term<R, Space, true>& x_bar,
-                                                 const failure_label& singular) {
-        const auto turned = transpose(invert_as({.caller = singular.caller, .silent = true}, j));
-        const auto fixed = [](const auto& x) { return untracked<R, Space>(make_constant(value_as<R, Space>(x))); };
-        const auto condition = max(sum(untracked<R, Space>(stepwise<Space>(abs(fixed(turned) * fixed(j)))), -2));
-        const value is_singular = stepwise<Space>(!(condition < 1 / (256 * std::numeric_limits<R>::epsilon())));
-        return to_value<Space>(
-            fail_where(unless_zero(x_bar, is_singular), singular, zero_guard(product(turned, x_bar, {true}), x_bar)));
+    using numbers = term<R, Space, false>;
+
+    template <class X>
+    [[nodiscard]] static numbers fixed(const X& x) {
+        return numbers(make_constant(value_as<R, Space>(x)));
+    }
+    template <class X>
+    [[nodiscard]] static numbers held(const X& x) {
+        return numbers(stepwise<Space>(x));
+    }
+
+    /// Whether J = ∂F/∂x is singular to rounding, or could be at the exact solution, as at a double root. Both tests
+    /// look at the diagonal of J⁻¹ times a change in J, which does not depend on the units of the rows or columns.
+    template <class Equations>
+    [[nodiscard]] static value singular_items(const Equations& f, const numbers& x, const numbers& start,
+                                              const numbers& slopes, const numbers& inverse) {
+        constexpr R epsilon = std::numeric_limits<R>::epsilon();
+        const numbers turned = held(transpose(inverse));
+        const auto condition = max(sum(held(abs(turned * slopes)), -2));
+
+        // F at the start shows terms that cancel at the solution. It may be far larger than those, hence the limit.
+        const numbers at_start = fixed(f(start)), generic(make_generic(result<R>(shape{rows(x.shape()), 1}), 0));
+        const numbers terms =
+            held(matmul(held(abs(slopes)), held(abs(x))) + where(isfinite(at_start), abs(at_start), R(0)));
+        const numbers by_rounding = held(matmul(inverse, held(16 * epsilon * generic * terms)));
+        const numbers limit = held(16 * std::sqrt(epsilon) * (abs(x) + abs(start)));
+        const numbers excess = held(max(held(where(limit > R(0), abs(by_rounding) / limit, R(0)))));
+        const numbers nearby = held(x - 2 * matmul(inverse, fixed(f(x))) + by_rounding / maximum(excess, R(1)));
+        const numbers change = held(sum(held(turned * (fixed(jacobian(f, columns(nearby))) - slopes)), -2));
+        return stepwise<Space>(!(condition < 1 / (256 * epsilon) && sum(held(abs(change))) < R(0.5)));
     }
 };
 
 /// The `solution`, differentiated as the zero of some equations.
 template <class R, class Space>
-[[nodiscard]] value make_implicit(const value& solution, const implicit_op& op) {
-    pooled_vector<value> inputs{make_constant(solution)};
+[[nodiscard]] value make_implicit(const value& solution, const value& start, const implicit_op& op) {
+    pooled_vector<value> inputs{make_constant(solution), make_constant(start)};
     inputs.insert(inputs.end(), op.equations->captures().begin(), op.equations->captures().end());
     return node::make(implicit_operation, &implicit_rule<R, Space>::apply, list_of(inputs), {&solution.type(), 1}, &op,
                       sizeof op);

@@ -39,8 +39,8 @@ REAM_PORTABLE index_range isolate_eigenvalues(matrix<V> h, matrix<V> z) {
     return rest;
 }
 
-/// Brings the size of each row near that of its column. The diagonal counts towards both, which keeps a nearly
-/// triangular matrix from being scaled until its vectors are lost (James, Langou and Lowery 2014).
+/// Brings the 2-norm of each row near that of its column. With that norm, and the diagonal in both, a nearly
+/// triangular matrix is not scaled until its vectors are lost (James, Langou and Lowery 2014).
 template <class V>
 REAM_PORTABLE void equalise_norms(matrix<V> h, matrix<V> z, index_range rest) {
     using R = real_of<V>;
@@ -50,11 +50,10 @@ REAM_PORTABLE void equalise_norms(matrix<V> h, matrix<V> z, index_range rest) {
     for (int sweep = 0; changed && sweep < most_sweeps; ++sweep) {
         changed = false;
         for (index i = rest.begin; i < rest.end; ++i) {
-            R column = 0, row = 0, so_far = 0, peak = 0;
-            for (index j = rest.begin; j < rest.end; ++j) {
-                column += abs1(h(j, i));
-                row += abs1(h(i, j));
-            }
+            const index length = rest.end - rest.begin;
+            const R column = column_norm(h.block(rest.begin, i, length, 1));
+            const R row = column_norm(h.block(i, rest.begin, 1, length).transposed());
+            R so_far = 0, peak = 0;
             if (!(column > 0 && row > 0 && is_finite(column + row)) || (row < 2 * column && column < 2 * row)) continue;
             for (index j = 0; j < z.rows; ++j) so_far = larger(so_far, abs1(z(j, i)));
             const R ideal = scale_of(sqrt(row) / sqrt(column) * sqrt(R(2)));

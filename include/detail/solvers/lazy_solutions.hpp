@@ -31,17 +31,27 @@ public:
         const value checked = check(function, last, steps::held(status_in(last) != R{lanes::has_converged}), x);
 
         const columns unknown(problem.unknown());
-        columns conditions = grad([&](const columns& at) { return method.cost(problem(at)); }, unknown);
-        for (const value& bound : {method.lower, method.upper}) {
-            if (!bound) continue;
-            const flags is_on_it = steps::held(x == steps::constant(bound));
-            conditions = columns(stepwise<Space>(where(is_on_it, unknown - columns(bound), conditions)));
+        const auto slopes_at = [&](const columns& at) -> columns {
+            return grad([&](const columns& v) { return method.cost(problem(v)); }, at);
+        };
+        columns conditions = slopes_at(unknown);
+        if (method.lower) {
+            // Of two equal bounds, it follows the one that it is pushed against.
+            const flags is_pushed_down =
+                steps::held(steps::constant(value_as<R, Space>(slopes_at(numbers(checked)))) > R(0));
+            const flags is_low = steps::held(x == steps::constant(method.lower)),
+                        is_high = steps::held(x == steps::constant(method.upper));
+            const auto bound =
+                where(is_low && (is_pushed_down || !is_high), columns(method.lower), columns(method.upper));
+            conditions = columns(stepwise<Space>(where(is_low || is_high, unknown - bound, conditions)));
         }
         const value equations = value_as<R, Space>(conditions);
         const implicit_op op{std::make_shared<const subgraph>(list<const value>{&problem.unknown(), 1},
                                                               list<const value>{&equations, 1}),
-                             {function, "has no solution that the residuals determine, and so no derivative"}};
-        return problem.as_matrices(make_implicit<R, Space>(checked, op), checked);
+                             {function,
+                              "has a Hessian that is singular to working precision at its solution, and so no "
+                              "derivative; leave out redundant parameters, and centre large abscissae"}};
+        return problem.as_matrices(make_implicit<R, Space>(checked, to_value<Space>(start), op), checked);
     }
 
     [[nodiscard]] static value root(const char* function, const item_problem<R, Space>& problem,
@@ -59,19 +69,37 @@ public:
         const numbers last =
             search([&](const columns& x) { return columns(stepwise<Space>(weights * f(x))); }, method, start);
 
-        // Newton's step does not depend on the weights, and gives the last digits to equations that they slighted.
         const numbers x = steps::held(steps::trial_in(last, n));
-        const auto [residual, slopes] = linearised(f, x);
-        const numbers polished =
-            steps::held(x - matmul(invert_as({.caller = function, .silent = true}, slopes), residual));
-        const numbers allowed = steps::held(rounding_in_equations(slopes, x, start) + static_cast<R>(o.tolerance));
-        const auto is_zero = [&](const numbers& y) { return steps::held(all(steps::held(abs(y) <= allowed))); };
-        const flags polishes =
-            steps::held(is_zero(steps::constant(value_as<R, Space>(f(polished)))) && all(isfinite(polished)));
-        const value checked = check(function, last, steps::held(!(polishes || is_zero(residual))),
-                                    steps::held(where(polishes, polished, x)));
+        const std::pair<numbers, numbers> here = linearised(f, x);
+        const numbers &residual = here.first, &slopes = here.second;
+        const auto at = [&](const numbers& point) { return steps::constant(value_as<R, Space>(f(point))); };
+        const numbers step = steps::held(matmul(invert_as({.caller = function, .silent = true}, slopes), residual));
+        const numbers underflow =
+            steps::held(2 * lanes::vanishing_size<R> / steps::constant(value_as<R, Space>(weights)));
+        const numbers sizes = steps::held(abs(slopes)),
+                      rounding = steps::held(rounding_in_equations(sizes, x) + underflow + static_cast<R>(o.tolerance));
+
+        // The terms of f may round by more than x does. But if f is linear far beyond Newton's step, that ends at a
+        // root.
+        const numbers slack = steps::held(abs(residual) / 2 + matmul(sizes, steps::held(abs(step))) / 64 + rounding);
+        const auto is_linear_for = [&](R length) {
+            return steps::held(
+                all(steps::held(abs(at(steps::held(x - length * step)) + (length - 1) * residual) / length <= slack)));
+        };
+        const flags is_beside_root =
+            steps::held(status_in(last) != R{lanes::is_out_of_steps} && all(isfinite(slack)) &&
+                        (is_linear_for(0x1p8) || is_linear_for(sizeof(R) == 4 ? 0x1p16 : 0x1p24)));
+        const flags failed = steps::held(!(is_beside_root || all(steps::held(abs(residual) <= rounding))));
+
+        // That step does not depend on the weights, and gives the last digits to equations that they slighted.
+        const numbers polished = steps::held(x - step);
+        const auto error_of = [&](const numbers& y) {
+            return steps::held(norm(steps::held(y / (rounding + abs(residual)))));
+        };
+        const flags polishes = steps::held(all(isfinite(polished)) && error_of(at(polished)) < error_of(residual));
+        const value checked = check(function, last, failed, steps::held(where(polishes, polished, x)));
         const implicit_op op{problem.graph(), {function, "has a singular Jacobian at its root, and so no derivative"}};
-        return problem.as_matrices(make_implicit<R, Space>(checked, op), checked);
+        return problem.as_matrices(make_implicit<R, Space>(checked, to_value<Space>(start), op), checked);
     }
 
 private:
@@ -120,11 +148,10 @@ private:
         return columns(make_constant(stepwise<Space>(where(isfinite(weights) && weights > R(0), weights, R(1)))));
     }
 
-    /// What changing x by √ε of itself, or by some rounding errors of the start, could do to each equation.
-    [[nodiscard]] static numbers rounding_in_equations(const numbers& slopes, const numbers& x, const numbers& start) {
+    /// What rounding x does to each equation, given the sizes of their slopes.
+    [[nodiscard]] static numbers rounding_in_equations(const numbers& sizes, const numbers& x) {
         constexpr R epsilon = std::numeric_limits<R>::epsilon();
-        const numbers change = steps::held(std::sqrt(epsilon) * abs(x) + 64 * epsilon * abs(start));
-        const numbers found = steps::held(matmul(steps::held(abs(slopes)), change) + lanes::safe_minimum<R>);
+        const numbers found = steps::held(matmul(sizes, steps::held(4 * epsilon * abs(x))));
         return steps::held(where(isfinite(found), found, R(0)));
     }
 };

@@ -24,23 +24,24 @@ template <class R, class Space>
     using numbers = typename steps::numbers;
     const std::int64_t n = cols(at.factor.shape()) - 1;
     const numbers identity(value_as<R, Space>(eye<R>(n)));
-    const numbers is_free(
-        method.lower
-            ? stepwise<Space>(where(steps::constant(method.lower) == steps::constant(method.upper), R(0), R(1)))
-            : value_as<R, Space>(full<R>({n, 1}, 1)));
+    const numbers is_free(method.lower ? stepwise<Space>(where(method.is_fixed(), R(0), R(1)))
+                                       : value_as<R, Space>(full<R>({n, 1}, 1)));
     const numbers all_columns = steps::held(block(at.factor, 0, 0, n, n));
-    const auto without_fixed = [&] {
-        const numbers kept = steps::held(all_columns * transpose(is_free)),
-                      pinned = steps::held(identity * (1 - is_free));
-        return numbers(method.triangle_of(to_value<Space>(concat(kept, pinned, -2))));
+    const auto with_fixed_pinned = [&] {
+        const numbers pinned = steps::held(identity * (1 - is_free));
+        return numbers(method.triangle_of(to_value<Space>(concat(all_columns, pinned, -2))));
     };
-    const numbers r = method.lower ? without_fixed() : all_columns;
+    const numbers r = method.lower ? with_fixed_pinned() : all_columns;
     const numbers freedom = steps::held(static_cast<R>(at.residuals) - sum(is_free));
     const numbers noise = kind == fit_covariance::scaled
                               ? steps::held(norm(slice(at.factor, -1, n, n + 1)) / sqrt(freedom))
                               : numbers(value_as<R, Space>(R(1)));
-    const numbers root = steps::held(substitute_silently(r, identity, upper) * (is_free * noise));
-    const auto is_dependent = steps::held(abs(diagonal(r)) <= lanes::dependent_share<R> * transpose(norm(r, -2)));
+    const numbers inverse = steps::held(substitute_silently(r, identity, upper)),
+                  lengths = steps::held(transpose(norm(r, -2)));
+    const numbers root = steps::held(inverse * (is_free * noise));
+    // Row j of the inverse is one over the distance of column j from the span of the others.
+    const auto is_dependent =
+        steps::held(isfinite(lengths) && !(norm(inverse, -1) * lengths < 1 / lanes::dependent_share<R>));
     const auto is_unknown = steps::held(any(is_dependent) || freedom < R(kind == fit_covariance::scaled ? 1 : 0));
     return stepwise<Space>(where(is_unknown, std::numeric_limits<R>::infinity(), matmul(root, transpose(root))));
 }

@@ -48,6 +48,9 @@ public:
         return held(fail_where(crossed, label, held(minimum(maximum(numbers(start), low), high)), status_undefined));
     }
 
+    /// For a method with bounds.
+    [[nodiscard]] auto is_fixed() const { return held(constant(lower) == constant(upper)); }
+
     /// The state counts them in real numbers.
     [[nodiscard]] std::int64_t most_steps() const noexcept {
         return std::min(options_.steps, std::int64_t{1} << (std::numeric_limits<R>::digits - 1));
@@ -82,9 +85,11 @@ public:
         const derivative_scope derivative(true);
         const numbers r = constant(value_as<R, Space>(residual));
         const std::int64_t m = rows(r.shape()), n = cols(slopes.shape());
-        value both = to_value<Space>(concat(constant(value_as<R, Space>(slopes)), r, -1));
+        const numbers all = constant(value_as<R, Space>(slopes));
+        // The slope in a fixed parameter need not even be finite.
+        value both = to_value<Space>(concat(lower ? held(where(transpose(is_fixed()), R(0), all)) : all, r, -1));
         const bool is_robust = options_.loss != fit_loss::squared;
-        if (is_robust) both = stepwise<Space>(numbers(both) * sqrt(slope_of_loss(held(r / scale()))));
+        if (is_robust) both = stepwise<Space>(numbers(both) * weight_of(held(r / scale())));
         if (m <= n)
             both = to_value<Space>(concat(numbers(both), numbers(make_zeros(result<R>(shape{n + 1 - m, n + 1}))), -2));
         const numbers factor(for_a_step ? quick_triangle_of(both) : triangle_of(both));
@@ -145,22 +150,30 @@ private:
             {square, result<R>(with_matrix(s, cols(s), 1)), result<R>(with_matrix(s, cols(s), rows(s)))});
     }
 
+    /// Beyond this, 1 + t² is t² to rounding. It could overflow further out.
+    static constexpr R far = 1 / std::numeric_limits<R>::epsilon();
+
     /// ρ(t²), for residuals t in units of the scale.
     template <class X>
     [[nodiscard]] X loss_of(const X& t) const {
-        const X z(stepwise<Space>(t * t));
+        const auto made = [](const auto& x) { return X(stepwise<Space>(x)); };
+        if (options_.loss == fit_loss::squared) return made(t * t);
+        const X size = made(where(t < 0, -t, t));
+        const auto is_far = held(size > (options_.loss == fit_loss::huber ? 1 : far));
+        const X near = made(where(is_far, 0, t)), z = made(near * near);
         switch (options_.loss) {
-            case fit_loss::huber: return X(stepwise<Space>(where(z <= 1, z, 2 * where(t < 0, -t, t) - 1)));
-            case fit_loss::soft_l1: return X(stepwise<Space>(2 * z / (1 + sqrt(1 + z))));
-            case fit_loss::cauchy: return X(stepwise<Space>(log1p(z)));
-            default: return z;
+            case fit_loss::huber: return made(where(is_far, 2 * size - 1, z));
+            case fit_loss::soft_l1: return made(where(is_far, 2 * size - 2, 2 * z / (1 + sqrt(1 + z))));
+            default: return made(where(is_far, R(2), R(1)) * log1p(where(is_far, size, z)));
         }
     }
 
-    /// ρ′(t²), for a robust loss.
-    [[nodiscard]] numbers slope_of_loss(const numbers& t) const {
-        if (options_.loss == fit_loss::huber) return held(1 / maximum(abs(t), 1));
-        return options_.loss == fit_loss::soft_l1 ? held(1 / sqrt(1 + t * t)) : held(1 / (1 + t * t));
+    /// √ρ′(t²), for a robust loss.
+    [[nodiscard]] numbers weight_of(const numbers& t) const {
+        const numbers size = held(abs(t));
+        if (options_.loss == fit_loss::huber) return held(1 / sqrt(maximum(size, 1)));
+        const numbers root = held(where(size > far, size, sqrt(1 + t * t)));
+        return options_.loss == fit_loss::soft_l1 ? held(1 / sqrt(root)) : held(1 / root);
     }
 
     const char* function_;

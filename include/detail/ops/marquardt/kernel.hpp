@@ -5,6 +5,10 @@
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
+/// A residual that falls towards zero for ever counts as zero from here.
+template <class V>
+inline constexpr scalar_of<V> vanishing_size = safe_minimum<V> / epsilon<V>;
+
 template <class T>
 struct marquardt_settings {
     /// A search has converged once a step could remove no more than this share of ‖r‖, or of `largest_size`.
@@ -30,18 +34,21 @@ struct marquardt_step {
         const mask is_finite_here = is_finite(size) && is_finite(factor(0, 0));
 
         const V ratio = size / old[scalar::size], gained = (V(1) - ratio) * (V(1) + ratio);
-        const V predicted = old[scalar::predicted], rounding = V(16 * epsilon<V>) + V(2) * old[scalar::noise];
+        const V predicted = old[scalar::predicted], removable = old[scalar::removable];
         // Next to a minimum, rounding hides what a step gains. But what is left to remove can still be seen to shrink.
-        const mask is_hidden = abs(predicted) <= rounding, is_level = is_hidden && abs(gained) <= rounding;
-        const mask improves = (is_level && next[scalar::removable] < V(0.9) * old[scalar::removable]) ||
-                              (!is_level && gained > larger(V(1e-4) * predicted, V(0)) && !loses_a_parameter(ratio));
+        const mask is_hidden = abs(predicted) <= rounding_of(old),
+                   is_level = is_hidden && abs(gained) <= rounding_of(old);
+        const V shrinks_by = removable * removable - abs2(ratio * next[scalar::removable]);
+        const mask improves =
+            (is_level && shrinks_by > larger(V(0.125) * abs(predicted), V(16 * epsilon<V>) * removable * removable)) ||
+            (!is_level && gained > larger(V(1e-4) * predicted, V(0)) && !loses_a_parameter(ratio));
         const mask accepts = is_first || (is_finite_here && improves);
         keep_old_point(!accepts);
 
         // A step that is too short to show may only be damped too much, unless a longer one has just been refused.
         const V damping = old[scalar::damping], growth = old[scalar::growth];
         const mask lengthens = is_hidden && growth == V(2) && damping > V(least_ever) &&
-                               V(4) * predicted < old[scalar::removable] * old[scalar::removable];
+                               removable > old[scalar::noise] && V(4) * predicted < removable * removable;
         const V eased = larger(damping * easing(select(is_level, V(1), gained / predicted)), least_damping);
         // Damping below the curvature along the step would hardly shorten it.
         const V raised = larger(damping, V(0.125) * old[scalar::curvature]) * growth;
@@ -51,8 +58,15 @@ struct marquardt_step {
         next.set(scalar::first_size, select(is_first, size, old[scalar::first_size]));
         next.set(scalar::evaluations, old[scalar::evaluations] + V(1));
 
-        const mask is_stuck = !accepts && !lengthens && (is_hidden || !(raised < V(safe_maximum<V>)));
-        const V status = select(is_first && !is_finite_here, V(T(started_not_finite)), judge(is_stuck, rounding));
+        // Much of what could be removed changed nothing at all, so the residual's own rounding is as large.
+        const mask is_coarse = !accepts && growth > V(2) && size == old[scalar::size] && !is_hidden &&
+                               V(64) * predicted > removable * removable;
+        const mask is_stuck =
+            !accepts && !lengthens && ((is_hidden && is_last_try()) || !(raised < V(safe_maximum<V>)));
+        const mask converges = is_within_tolerance() || is_coarse || (is_stuck && is_stationary());
+        const V unless_ended = select(next[scalar::evaluations] > V(settings.most_steps), V(T(is_out_of_steps)), V(0));
+        const V if_finite = select(converges, V(T(has_converged)), select(is_stuck, V(T(has_stalled)), unless_ended));
+        const V status = select(is_first && !is_finite_here, V(T(started_not_finite)), if_finite);
         next.set(scalar::status, status);
         linear_model<V>{next, bounds, work}.propose();
         for (index j = 0; j < next.n; ++j)
@@ -72,8 +86,8 @@ private:
     /// the rounding errors in a dependent column.
     [[nodiscard]] REAM_INLINE V describe_trial(matrix<V> factor, V size, mask is_first) const {
         const V inverse_size = V(1) / larger(size, V(smallest_normal<V>));
-        V spread(0), least_damping(0), steepest(0);
-        mask has_dependent(false);
+        // The determinant of A is near the product of its columns' norms, unless some are nearly dependent.
+        V spread(0), steepest(0), determinant(1), whole(1);
         for (index j = 0; j < next.n; ++j) {
             const V x = old.trial()(j, 0), norm = column_norm(factor.block(0, j, j + 1, 1));
             const V d = select(is_first, norm, larger(norm, old.d()(j, 0)));
@@ -83,21 +97,23 @@ private:
             next.b().set(j, 0, factor(j, next.n) * inverse_size);
             for (index i = 0; i <= j; ++i) next.a(j).set(i, 0, factor(i, j) * inverse);
             spread = multiply_add(norm * inverse_size, abs(x), spread);
-            const mask is_dependent = abs(factor(j, j)) <= V(dependent_share<V>) * norm;
-            least_damping = select(is_dependent, larger(least_damping, abs2(norm * inverse)), least_damping);
-            has_dependent = has_dependent || is_dependent;
+            determinant = determinant * abs(next.a(j)(j, 0));
+            whole = whole * (norm * inverse);
             steepest = larger(select(bounds.hold(next, j), V(0), abs(next.slope(j)) * d), steepest);
         }
-        V removable = sqrt(inner_product(next.b(), next.b()));
-        if (bounds.exist() || any(has_dependent)) {
-            const V by_free_columns = linear_model<V>{next, bounds, work}.removable_by_free_columns();
-            removable = select(has_dependent || mask(bounds.exist()), by_free_columns, removable);
+        typename linear_model<V>::projection found{inner_product(next.b(), next.b()), V(0)};
+        const mask may_depend =
+            determinant <= V(as_lane<V>(next.n) * V(dependent_share<V>)) * whole || mask(bounds.exist());
+        if (bounds.exist() || any(may_depend)) {
+            const auto onto_free = linear_model<V>{next, bounds, work}.onto_free_columns();
+            found = {select(may_depend, onto_free.squares, found.squares),
+                     select(may_depend, onto_free.dependent_squares, V(0))};
         }
         next.set(scalar::size, size);
         next.set(scalar::gradient, steepest * size);
-        next.set(scalar::removable, removable);
+        next.set(scalar::removable, sqrt(found.squares));
         next.set(scalar::noise, V(epsilon<V>) * spread);
-        return V(128 * epsilon<V>) * least_damping;
+        return V(128 * epsilon<V>) * found.dependent_squares;
     }
 
     /// Whether a column of J has shrunk a hundred times more than the residual. Such a step has thrown a parameter onto
@@ -121,18 +137,43 @@ private:
         for (index i = scalar::count + next.n; i < next.column.rows; ++i) keep(i);
     }
 
-    /// A search that `is_stuck` has converged all the same if its slopes, or the residual itself, are only rounding.
-    [[nodiscard]] REAM_INLINE V judge(mask is_stuck, V rounding) const {
-        const V size = next[scalar::size];
-        const V allowed = V(settings.tolerance) * smaller(V(1), V(settings.largest_size) / size) + next[scalar::noise];
-        V steepest(0);
-        for (index j = 0; j < next.n; ++j)
-            steepest = larger(steepest, select(bounds.hold(next, j), V(0), abs(next.slope(j))));
-        const mask is_rounding =
-            steepest * steepest <= V(1024) * rounding || size <= V(16 * epsilon<V>) * next[scalar::first_size];
-        const mask converges = next[scalar::removable] <= allowed || (is_stuck && is_rounding);
-        const V unless_ended = select(next[scalar::evaluations] > V(settings.most_steps), V(T(is_out_of_steps)), V(0));
-        return select(converges, V(T(has_converged)), select(is_stuck, V(T(has_stalled)), unless_ended));
+    /// Of a change in ‖r‖², as a share of it.
+    [[nodiscard]] REAM_INLINE static V rounding_of(const marquardt_state<V>& s) {
+        return V(16 * epsilon<V>) + V(2) * s[scalar::noise];
+    }
+
+    /// The share of ‖r‖ that is not owed to outliers.
+    [[nodiscard]] REAM_INLINE V usual_share() const {
+        return smaller(V(1), V(settings.largest_size) / next[scalar::size]);
+    }
+
+    /// Whether a shorter step is pointless. Rounding in one large parameter, or an outlier, can hide steps that matter.
+    [[nodiscard]] REAM_INLINE mask is_last_try() const {
+        mask is_tiny(true);
+        for (index j = 0; j < old.n; ++j) {
+            const V x = old.best()(j, 0);
+            is_tiny = is_tiny && abs(old.trial()(j, 0) - x) <= V(1024 * epsilon<V>) * abs(x);
+        }
+        return is_tiny || abs(old[scalar::predicted]) <= V(16 * epsilon<V>) * abs2(usual_share()) ||
+               old[scalar::growth] >= V(64);
+    }
+
+    [[nodiscard]] REAM_INLINE mask is_within_tolerance() const {
+        const V least_size = smaller(V(vanishing_size<V>), V(epsilon<V> * epsilon<V>) * next[scalar::first_size]);
+        return next[scalar::removable] <= V(settings.tolerance) * usual_share() || next[scalar::size] <= least_size;
+    }
+
+    /// Whether what is left to remove, or else each slope, is only rounding. A column of J may vanish at a minimum, so
+    /// its slope is also compared with the largest that the column has been, shrunk as the residual has.
+    [[nodiscard]] REAM_INLINE mask is_stationary() const {
+        const V limit = V(1024) * rounding_of(next) * abs2(usual_share());
+        const V shrunk = abs2(next[scalar::size] / next[scalar::first_size]);
+        mask is_flat(true);
+        for (index j = 0; j < next.n; ++j) {
+            const V squares = larger(inner_product(next.a(j), next.a(j)), shrunk);
+            is_flat = is_flat && (bounds.hold(next, j) || abs2(next.slope(j)) <= limit * squares);
+        }
+        return is_flat || next[scalar::removable] <= next[scalar::noise];
     }
 };
 

@@ -6,7 +6,7 @@
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// A column depends on those before it if they leave less than this share of its norm.
+/// Columns are dependent if a sum of their multiples is less than this share of its terms.
 template <class V>
 inline constexpr scalar_of<V> dependent_share = 32 * epsilon<V>;
 
@@ -23,10 +23,15 @@ struct linear_model {
     /// A workspace of 2 n x (n + 1).
     matrix<V> work;
 
-    /// The norm of b within the span of the columns that are free to move. A dependent column is left out, since the
-    /// direction that rounding gives it is none that a step could take.
-    [[nodiscard, gnu::noinline]] REAM_PORTABLE V removable_by_free_columns() const {
-        return sqrt(orthogonalise<false>(V(0)));
+    struct projection {
+        /// Of the part of b that lies in the span of the columns, and of the longest column that was left out.
+        V squares, dependent_squares;
+    };
+
+    /// Onto the columns that are free to move. A dependent one is left out, since the direction that rounding gives it
+    /// is none that a step could take.
+    [[nodiscard, gnu::noinline]] REAM_PORTABLE projection onto_free_columns() const {
+        return orthogonalise<false>(V(0));
     }
 
     /// Minimises ‖b + A u‖² + λ ‖u‖² over the free parameters, and writes the trial point, within the bounds. It also
@@ -50,17 +55,17 @@ struct linear_model {
     }
 
 private:
-    /// Modified Gram-Schmidt on the columns of [A b], with zeros for those that a bound holds. Returns the squares that
-    /// it takes from b. If it is `Damped` they go on as [I 0], in rows of weight λ, where the last column becomes u.
+    /// Modified Gram-Schmidt on the columns of [A b], with zeros for those that a bound holds. They go on as [I 0], in
+    /// rows of weight λ. So below each column are the multiples of A's that were added to it, and below b is u.
     template <bool Damped>
-    [[nodiscard]] REAM_INLINE V orthogonalise(V damping) const {
+    [[nodiscard]] REAM_INLINE projection orthogonalise(V damping) const {
         const index n = state.n;
         for (index j = 0; j < n; ++j) {
             const mask_of<V> is_held = bounds.hold(state, j);
             for (index i = 0; i <= j; ++i) work.set(i, j, select(is_held, V(0), state.a(j)(i, 0)));
             work.set(j, n, state.b()(j, 0));
         }
-        V removed(0);
+        projection found{V(0), V(0)};
         for (index j = 0; j < n; ++j) {
             // Column j ends at row j of each half, where its lower half has a 1 and those of later columns have 0.
             const matrix<V> upper = work.block(0, j, j + 1, 1), lower = work.block(n, j, j, 1);
@@ -71,20 +76,24 @@ private:
             const V squares = overlap_with(j, damping);
             V inverse = V(-1) / squares;
             if constexpr (!Damped) {
-                const V least = inner_product(state.a(j), state.a(j)) * V(dependent_share<V> * dependent_share<V>);
-                inverse = select(squares > larger(least, V(safe_minimum<V>)), inverse, V(0));
+                // The place of that 1 keeps the squares that the column had.
+                work.set(n + j, j, select(bounds.hold(state, j), V(0), inner_product(state.a(j), state.a(j))));
+                V terms = work(n + j, j);
+                for (index i = 0; i < j; ++i) terms = multiply_add(abs2(lower(i, 0)), work(n + i, i), terms);
+                const mask_of<V> counts =
+                    squares > larger(terms * V(dependent_share<V> * dependent_share<V>), V(safe_minimum<V>));
+                inverse = select(counts, inverse, V(0));
+                found.dependent_squares = larger(found.dependent_squares, select(counts, V(0), work(n + j, j)));
             }
             for (index k = j + 1; k <= n; ++k) {
                 const V overlap = overlap_with(k, V(0)), factor = overlap * inverse;
                 add_multiple(factor, upper, work.block(0, k, j + 1, 1));
-                if (k == n) removed = multiply_add(-factor, overlap, removed);
-                if constexpr (Damped) {
-                    add_multiple(factor, lower, work.block(n, k, j, 1));
-                    work.set(n + j, k, factor);
-                }
+                add_multiple(factor, lower, work.block(n, k, j, 1));
+                work.set(n + j, k, factor);
+                if (k == n) found.squares = multiply_add(-factor, overlap, found.squares);
             }
         }
-        return removed;
+        return found;
     }
 };
 

@@ -75,9 +75,7 @@ struct zero_limit {
         const auto is_used = [&] { return tests::held(isnan(tests::response(inquiry, probe::reach))); };
         if (inquiry.sweep.has_next_order) {
             found[steps::lacks_fourth] = spread(explained && is_used());
-            // Beside zero, terms of size 1 / y cancel in a third derivative, and here half its digits would be lost.
-            const auto is_beside_zero = y != R(0) && y < tests::widest_gap * tests::widest_gap;
-            if (!f.is_root()) found[steps::lacks_third] = spread(explained && is_beside_zero && is_used());
+            found[steps::lacks_third] = spread(explained && f.is_beside_zero() && is_used());
         }
 
         if (f.is_root()) {
@@ -121,7 +119,7 @@ template <class T, class Space>
         order == 0 ? zeros : make_composite_node<Space, true>(failing_order_op<T>{{}, order}, {zeros}, {x, marked});
     const value product = cotangents_of<T, Space>::scale(cotangent, factor);
     const failure_label label{"grad",
-                              "has a norm or root at zero, where derivatives end at the third, or a norm beside zero, "
+                              "has a norm or root at zero, where derivatives end at the third, or beside zero, "
                               "where they end at the second; write the function of sum(square(x))"};
     return order > 0 ? product : stepwise<Space>(fail_where_any<T, Space>(marked, label, product));
 }
@@ -169,7 +167,7 @@ void rule<zero_step_op<T>, Space>::apply(backward_step& step) {
                             pole_question{watched, blanks, value(step.n, 0), &zero_limit<T, Space>::answer});
     }
     if (asks && step.sweep.has_next_order) {
-        if (!f.is_root()) b.add(op::x, entries(with_failing_order<T, Space>(h, 1, f.x, blanks[steps::lacks_third])));
+        b.add(op::x, entries(with_failing_order<T, Space>(h, 1, f.x, blanks[steps::lacks_third])));
         b.add(op::x, entries(with_failing_order<T, Space>(h, 2, f.x, blanks[steps::lacks_fourth])));
     }
     const value y_dot = pushes ? value(step.n, 0) : f.marked(f.push(h, f.slope), h, true);

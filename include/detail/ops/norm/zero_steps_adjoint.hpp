@@ -118,8 +118,13 @@ struct zero_steps {
         const flags zero = tests::held(numbers(y) == R(0));
         return form == zero_pole::power ? tests::held(zero && !isfinite(untracked<T, Space>(slope))) : zero;
     }
+    /// Here terms of size 1 / y cancel in a third derivative, and half its digits would be lost.
+    [[nodiscard]] flags is_beside_zero() const {
+        return tests::held(numbers(y) > R(0) && numbers(y) < tests::widest_gap * tests::widest_gap);
+    }
     /// Across u, ȳ / y can cancel near zero too.
     [[nodiscard]] flags is_probed() const {
+        if (form == zero_pole::root) return tests::held(is_at_pole() || is_beside_zero());
         return is_root() ? is_at_pole() : tests::held(numbers(y) <= tests::widest_gap);
     }
 
