@@ -41,7 +41,7 @@ template <class Function, matrix_expression Start>
     using space = space_of<Start>;
     constexpr const char* function = "find_least_squares";
     const item_problem<R, space> problem(function, residual, start);
-    return lazy_for<space, Start>(lazy_solutions<R, space>::minimum(function, problem, {function, o}));
+    return lazy_for<space, Start>(lazy_solutions<R, space>::fit(function, problem, {function, o}));
 }
 
 /// The same within bounds, which are numbers or expressions. It has derivatives in those too.
@@ -56,7 +56,7 @@ template <class Function, matrix_expression Start, operand Lower, operand Upper>
     marquardt<R, space> method(function, o);
     method.lower = problem.column_of(function, "a bound", bounds.lower);
     method.upper = problem.column_of(function, "a bound", bounds.upper);
-    return lazy_for<space, Start>(lazy_solutions<R, space>::minimum(function, problem, method));
+    return lazy_for<space, Start>(lazy_solutions<R, space>::fit(function, problem, method));
 }
 
 /// For each item, a matrix x with f(x) = 0, as an expression. f gives as many entries as x has. The derivatives in what

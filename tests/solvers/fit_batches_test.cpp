@@ -94,6 +94,18 @@ BOOST_AUTO_TEST_CASE(the_data_of_a_problem_follows_it_in_any_layout) {
     }
 }
 
+BOOST_AUTO_TEST_CASE(no_search_goes_round_in_the_rounding_errors_of_its_residual) {
+    const expr truth = decay_parameters({256, 3, 1});
+    for (const double offset : {0.0, 100.0}) {
+        for (const double noise : {0.0, 1e-4, 0.05}) {
+            BOOST_TEST_INFO_SCOPE("offset " << offset << ", noise " << noise);
+            const expr y = array<double>(noisy_decay(truth, noise) + offset);
+            const function residual = [&](const expr& p) -> expr { return expr(decay(p) + offset) - y; };
+            BOOST_TEST(fit_each(residual, common_start(truth.shape()), {.steps = 100, .tolerance = 0}).converged());
+        }
+    }
+}
+
 BOOST_AUTO_TEST_CASE(a_bad_or_slow_problem_says_so_and_changes_no_bit_of_the_others) {
     const expr truth = decay_parameters({700, 3, 1});
     host y = fetch(noisy_decay(truth, 0.05)), start = fetch(common_start(truth.shape()));

@@ -84,6 +84,7 @@ BOOST_AUTO_TEST_CASE(an_item_with_no_root_or_no_derivative_fails_alone) {
     CHECK_CLOSE(ream::grad(root, a), 1e-15, values({3, 1, 1}, {0.25, test::nan, 1.0 / 6}));
     const auto dropped = [&](const expr& s) -> expr { return where(a > 0, root(a * s), 0); };
     CHECK_CLOSE(ream::grad(dropped, column({1})), 1e-15, values({1, 1}, {2.5}));
+    CHECK_CLOSE(batch_sum(ream::jacobian(dropped, column({1}))), 1e-15, values({1, 1}, {2.5}));
 }
 
 BOOST_AUTO_TEST_CASE(a_steep_edge_or_a_near_miss_is_no_root_and_a_small_root_is_found_from_zero) {
@@ -121,6 +122,12 @@ BOOST_AUTO_TEST_CASE(a_double_root_has_no_derivative_but_a_simple_one_beside_it_
                  slope([](const expr& x, const expr& a) -> expr { return x * x - 2 * x + a; }, 1, 2));
     CHECK_THROWS(ream::linalg_error, "singular Jacobian",
                  slope([](const expr& x, const expr& a) -> expr { return cos(x) - a; }, 1, 0.5));
+    // Here f has no slope in a either, although the root is a.
+    const auto touching = [](const expr& a) {
+        return root_of([&](const expr& x) -> expr { return expr(x - a) * expr(x - a); }, column({2}));
+    };
+    CHECK_THROWS(ream::linalg_error, "singular Jacobian", fetch(ream::jacobian(touching, column({1}))));
+    CHECK_CLOSE(root_of([](const expr& x) -> expr { return x * x * x; }, column({1})), 1e-30, values({1, 1}, {0}));
     BOOST_CHECK_CLOSE_FRACTION(slope(square, 1e-12, 1), 5e5, 1e-14);
     BOOST_CHECK_CLOSE_FRACTION(slope([](const expr& x, const expr& a) -> expr { return log(x) - a; }, -50, 1),
                                std::exp(-50), 1e-13);

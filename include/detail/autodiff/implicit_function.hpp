@@ -50,7 +50,8 @@ struct implicit_rule {
         const value is_singular =
             singular_items(equations_at, fixed(b.output()), fixed(b.input(0)), fixed(slopes), fixed(inverse));
         const value u = to_value<Space>(fail_where(unless_zero(x_bar, is_singular), op.singular,
-                                                   zero_guard(product(transpose(inverse), x_bar, {true}), x_bar)));
+                                                   zero_guard(product(transpose(inverse), x_bar, {true}), x_bar),
+                                                   status_no_derivative, true));
 
         // The sweep stops at what is older than this copy of x, and so gives partial derivatives in θ.
         const value x = make_variable(value(step.n, 0), &identity_rule<R, Space>::apply);

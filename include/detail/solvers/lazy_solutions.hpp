@@ -23,8 +23,7 @@ class lazy_solutions {
 
 public:
     /// At a solution the gradient is zero in each parameter that is not on a bound.
-    [[nodiscard]] static value minimum(const char* function, const item_problem<R, Space>& problem,
-                                       const steps& method) {
+    [[nodiscard]] static value fit(const char* function, const item_problem<R, Space>& problem, const steps& method) {
         const numbers start = method.feasible(make_constant(problem.start()));
         const numbers last = search([&](const columns& x) { return problem.silently(x); }, method, start);
         const numbers x = steps::held(steps::trial_in(last, rows(start.shape())));
@@ -74,10 +73,10 @@ public:
         const numbers &residual = here.first, &slopes = here.second;
         const auto at = [&](const numbers& point) { return steps::constant(value_as<R, Space>(f(point))); };
         const numbers step = steps::held(matmul(invert_as({.caller = function, .silent = true}, slopes), residual));
-        const numbers underflow =
-            steps::held(2 * lanes::vanishing_size<R> / steps::constant(value_as<R, Space>(weights)));
-        const numbers sizes = steps::held(abs(slopes)),
-                      rounding = steps::held(rounding_in_equations(sizes, x) + underflow + static_cast<R>(o.tolerance));
+        const numbers sizes = steps::held(abs(slopes));
+        const numbers rounding =
+            steps::held(rounding_in_equations(sizes, x, start, steps::constant(value_as<R, Space>(weights))) +
+                        static_cast<R>(o.tolerance));
 
         // The terms of f may round by more than x does. But if f is linear far beyond Newton's step, that ends at a
         // root.
@@ -148,11 +147,17 @@ private:
         return columns(make_constant(stepwise<Space>(where(isfinite(weights) && weights > R(0), weights, R(1)))));
     }
 
-    /// What rounding x does to each equation, given the sizes of their slopes.
-    [[nodiscard]] static numbers rounding_in_equations(const numbers& sizes, const numbers& x) {
+    /// What rounding x does to each equation, given the sizes of their slopes. At a multiple root at 0 that vanishes,
+    /// so the rounding of the start counts too, for an equation that has fallen far below its size there.
+    [[nodiscard]] static numbers rounding_in_equations(const numbers& sizes, const numbers& x, const numbers& start,
+                                                       const numbers& weights) {
         constexpr R epsilon = std::numeric_limits<R>::epsilon();
-        const numbers found = steps::held(matmul(sizes, steps::held(4 * epsilon * abs(x))));
-        return steps::held(where(isfinite(found), found, R(0)));
+        const auto change = [&](const numbers& by) {
+            const numbers found = steps::held(matmul(sizes, steps::held(epsilon * abs(by))));
+            return steps::held(where(isfinite(found), found, R(0)));
+        };
+        const numbers fallen = steps::held(minimum(64 * change(start), epsilon * std::sqrt(epsilon) / weights));
+        return steps::held(4 * change(x) + fallen + 2 * lanes::vanishing_size<R> / weights);
     }
 };
 

@@ -33,23 +33,28 @@ struct marquardt_step {
         const V least_damping = describe_trial(factor, size, is_first);
         const mask is_finite_here = is_finite(size) && is_finite(factor(0, 0));
 
-        const V ratio = size / old[scalar::size], gained = (V(1) - ratio) * (V(1) + ratio);
+        // It is exactly 0 for equal sizes, even where compiled code divides by way of a reciprocal.
+        const V fall = (old[scalar::size] - size) / old[scalar::size], ratio = size / old[scalar::size];
+        const V measured = fall * (V(1) + ratio);
         const V predicted = old[scalar::predicted], removable = old[scalar::removable];
-        // Next to a minimum, rounding hides what a step gains. But what is left to remove can still be seen to shrink.
-        const mask is_hidden = abs(predicted) <= rounding_of(old),
-                   is_level = is_hidden && abs(gained) <= rounding_of(old);
-        const V shrinks_by = removable * removable - abs2(ratio * next[scalar::removable]);
+        // Next to a minimum, rounding hides what a step gains. The slopes at its two ends still show it.
+        const mask is_hidden = abs(predicted) <= rounding_of(old);
+        const V setbacks = old[scalar::setbacks];
+        const mask is_level = is_hidden && abs(measured) <= rounding_of(old) && removable > old[scalar::noise] &&
+                              removable * removable <= V(1024) * rounding_of(old) && setbacks < V(8);
+        const V gained = select(is_level, gain_by_slopes(ratio), measured);
         const mask improves =
-            (is_level && shrinks_by > larger(V(0.125) * abs(predicted), V(16 * epsilon<V>) * removable * removable)) ||
-            (!is_level && gained > larger(V(1e-4) * predicted, V(0)) && !loses_a_parameter(ratio));
+            gained > select(is_hidden, V(0.125), V(1e-4)) * abs(predicted) && (is_hidden || !loses_a_parameter(ratio));
         const mask accepts = is_first || (is_finite_here && improves);
+        const mask is_setback = !is_first && accepts && is_level && next[scalar::removable] >= removable;
+        next.set(scalar::setbacks, select(is_setback, setbacks + V(1), setbacks));
         keep_old_point(!accepts);
 
         // A step that is too short to show may only be damped too much, unless a longer one has just been refused.
         const V damping = old[scalar::damping], growth = old[scalar::growth];
         const mask lengthens = is_hidden && growth == V(2) && damping > V(least_ever) &&
                                removable > old[scalar::noise] && V(4) * predicted < removable * removable;
-        const V eased = larger(damping * easing(select(is_level, V(1), gained / predicted)), least_damping);
+        const V eased = larger(damping * easing(gained / abs(predicted)), least_damping);
         // Damping below the curvature along the step would hardly shorten it.
         const V raised = larger(damping, V(0.125) * old[scalar::curvature]) * growth;
         const V adapted = select(accepts, eased, select(lengthens, damping * V(0x1p-10), raised));
@@ -114,6 +119,17 @@ private:
         next.set(scalar::removable, sqrt(found.squares));
         next.set(scalar::noise, V(epsilon<V>) * spread);
         return V(128 * epsilon<V>) * found.dependent_squares;
+    }
+
+    /// The fall in ‖r‖² along the step, as a share of it, by the trapezoidal rule.
+    [[nodiscard]] REAM_INLINE V gain_by_slopes(V ratio) const {
+        const V inverse_size = V(1) / old[scalar::size];
+        V gain(0);
+        for (index j = 0; j < next.n; ++j) {
+            const V slopes = multiply_add(old.slope(j), old.d()(j, 0), next.slope(j) * next.d()(j, 0) * ratio);
+            gain = multiply_add(slopes * inverse_size, old.best()(j, 0) - old.trial()(j, 0), gain);
+        }
+        return gain;
     }
 
     /// Whether a column of J has shrunk a hundred times more than the residual. Such a step has thrown a parameter onto

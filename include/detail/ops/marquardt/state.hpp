@@ -20,7 +20,7 @@ enum marquardt_status : int { still_searching, has_converged, has_stalled, is_ou
 struct marquardt_scalar {
     enum slot : int {
         status,
-        /// How often the residual has been evaluated. At 0, nothing else but the trial point is read.
+        /// How often the residual has been evaluated. A search starts with all of these at 0, and a trial point.
         evaluations,
         /// ‖r‖ at the best point, and the largest magnitude there in the gradient of ‖r‖² / 2.
         size,
@@ -36,6 +36,9 @@ struct marquardt_scalar {
         /// As shares of ‖r‖: what an undamped step could remove, and what rounding the parameters adds.
         removable,
         noise,
+        /// How many steps were accepted on their slopes alone, and left more to remove. Rounding in the slopes could
+        /// lead a search round in a circle, so only a few are.
+        setbacks,
         count
     };
 };
