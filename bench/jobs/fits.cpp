@@ -87,6 +87,7 @@ int main() try {
     std::printf("| Digits | ream, ms | TinySolver with Jets | By hand on Eigen | Speed-up |\n|--:|--:|--:|--:|--:|\n");
     for (const int digits : {3, 6}) time_fits(data, digits);
     time_slow_fits(data);
+    return 0;
 } catch (const std::exception& e) {
     std::printf("bench/jobs: %s\n", e.what());
     return 1;

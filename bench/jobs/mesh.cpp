@@ -64,6 +64,7 @@ int main() try {
         throw std::runtime_error("the forms disagree");
     std::printf("| Tetrahedra | ream, ms | By hand on Eigen | Speed-up |\n|--:|--:|--:|--:|\n");
     std::printf("| 105,456 | %.1f | %.1f | %.1f× |\n", times[0], times[1], times[1] / times[0]);
+    return 0;
 } catch (const std::exception& e) {
     std::printf("bench/jobs: %s\n", e.what());
     return 1;

@@ -113,6 +113,7 @@ void fit_spots(const array& stack, const char* picture_file) {
 
 int main(int argc, char** argv) try {
     fit_spots(argc > 1 ? ream::load_npy<double>(argv[1]) : sample_stack(), argc > 2 ? argv[2] : "spots.svg");
+    return 0;
 } catch (const std::exception& e) {
     std::fprintf(stderr, "spots: %s\n", e.what());
     return 2;

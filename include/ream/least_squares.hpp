@@ -1,8 +1,6 @@
 // Nonlinear least squares and roots, for one problem or a batch of independent ones.
 #pragma once
 
-#include <limits>
-
 #include "../detail/solvers/lazy_solutions.hpp"
 #include "../detail/solvers/least_squares.hpp"
 #include "lu.hpp"
@@ -15,20 +13,14 @@ namespace ream::inline REAM_TARGET {
 /// of them. The parameters are an array, a map or a tuple. Each problem has its own outcome, and none throws.
 template <class Function, detail::expression_tree Parameters>
 [[nodiscard]] auto least_squares(Function&& residual, const Parameters& start, const least_squares_options& o = {}) {
-    return detail::run_least_squares(residual, start, o, [](auto& /*method*/, const auto& /*form*/) {});
+    return detail::run_least_squares(residual, start, o);
 }
 
 /// The same within bounds. A start outside them moves to the nearest point inside.
 template <class Function, detail::expression_tree Parameters, class Lower, class Upper>
 [[nodiscard]] auto least_squares(Function&& residual, const Parameters& start, const fit_bounds<Lower, Upper>& bounds,
                                  const least_squares_options& o = {}) {
-    using namespace detail;
-    using R = typename real_columns<Parameters>::R;
-    return run_least_squares(residual, start, o, [&](auto& method, const real_columns<Parameters>& form) {
-        constexpr auto infinity = std::numeric_limits<R>::infinity();
-        method.lower = value_as<R, tree_space<Parameters>>(form.joined_bound(bounds.lower, -infinity));
-        method.upper = value_as<R, tree_space<Parameters>>(form.joined_bound(bounds.upper, infinity));
-    });
+    return detail::run_least_squares(residual, start, o, bounds);
 }
 
 /// For each item, the matrix x that minimises the squares of `residual(x)`, as an expression. Its derivatives in what
@@ -36,27 +28,14 @@ template <class Function, detail::expression_tree Parameters, class Lower, class
 template <class Function, matrix_expression Start>
 [[nodiscard]] auto find_least_squares(Function&& residual, const Start& start,
                                       const find_least_squares_options& o = {}) {
-    using namespace detail;
-    using R = typename Start::value_type;
-    using space = space_of<Start>;
-    constexpr const char* function = "find_least_squares";
-    const item_problem<R, space> problem(function, residual, start);
-    return lazy_for<space, Start>(lazy_solutions<R, space>::fit(function, problem, {function, o}));
+    return detail::lazy_least_squares(residual, start, o);
 }
 
 /// The same within bounds, which are numbers or expressions. It has derivatives in those too.
 template <class Function, matrix_expression Start, operand Lower, operand Upper>
 [[nodiscard]] auto find_least_squares(Function&& residual, const Start& start, const fit_bounds<Lower, Upper>& bounds,
                                       const find_least_squares_options& o = {}) {
-    using namespace detail;
-    using R = typename Start::value_type;
-    using space = space_of<Start>;
-    constexpr const char* function = "find_least_squares";
-    const item_problem<R, space> problem(function, residual, start);
-    marquardt<R, space> method(function, o);
-    method.lower = problem.column_of(function, "a bound", bounds.lower);
-    method.upper = problem.column_of(function, "a bound", bounds.upper);
-    return lazy_for<space, Start>(lazy_solutions<R, space>::fit(function, problem, method));
+    return detail::lazy_least_squares(residual, start, o, bounds);
 }
 
 /// For each item, a matrix x with f(x) = 0, as an expression. f gives as many entries as x has. The derivatives in what

@@ -98,7 +98,8 @@ BOOST_AUTO_TEST_CASE(a_steep_edge_or_a_near_miss_is_no_root_and_a_small_root_is_
                                               {[](const expr& x) -> expr { return asin(x) - 1.6; }, column({0.5})},
                                               {circles(0.1), column({5e6 + 1, 5e6 + 1})},
                                               {circles(1e-5), column({5e6 + 1, 5e6 + 1})}};
-    for (const auto& [f, start] : none) CHECK_THROWS(ream::linalg_error, "did not converge", fetch(root_of(f, start)));
+    for (const auto& each : none)
+        CHECK_THROWS(ream::linalg_error, "did not converge", fetch(root_of(each.first, each.second)));
     CHECK_CLOSE(root_of(circles(-0.8), column({5e6 + 1, 5e6 + 1})) - 5e6, 1e-8, values({2, 1}, {0.6, 0.8}));
 
     const expr a = 1e-10 * expr(place(random<double>({300, 1, 1}, 5)));

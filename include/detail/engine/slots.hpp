@@ -54,7 +54,8 @@ public:
         rows_ = make_owned<Space>({shape{2, length_}, element_of<std::int64_t>});
         const tensor destinations[] = {storage_of(next_).layout, storage_of(report_).layout};
         flow_.emplace(prepare<Space>(list_of(roots), runs::repeatedly));
-        if (items_ < many_items) flow_->expected_runs = static_cast<double>(gated_segment * items_ / length_);
+        if (items_ < many_items)
+            flow_->expected_runs = static_cast<double>(gated_segment * items_) / static_cast<double>(length_);
         step_ = memory::compile(*flow_, list_of(destinations));
         memory::zero(states().data, bytes_of(state_.type()));
         const std::int64_t multiple = moves_items() ? step_->allow_partial_runs(list_of(buffers_), axis_) : 0;

@@ -161,4 +161,18 @@ private:
     }
 };
 
+/// `bounds` is one `fit_bounds`, or nothing.
+template <class Function, class Start, class... Bounds>
+[[nodiscard]] auto lazy_least_squares(Function& residual, const Start& start, const find_least_squares_options& o,
+                                      const Bounds&... bounds) {
+    using R = typename Start::value_type;
+    using space = space_of<Start>;
+    constexpr const char* function = "find_least_squares";
+    const item_problem<R, space> problem(function, residual, start);
+    marquardt<R, space> method(function, o);
+    ((method.lower = problem.column_of(function, "a bound", bounds.lower)), ...);
+    ((method.upper = problem.column_of(function, "a bound", bounds.upper)), ...);
+    return lazy_for<space, Start>(lazy_solutions<R, space>::fit(function, problem, method));
+}
+
 }  // namespace ream::inline REAM_TARGET::detail

@@ -62,10 +62,10 @@ void require_independent_problems(const Slopes& slopes, const value& state, cons
     }
 }
 
-/// `bound(method, form)` sets the bounds of the method, if there are any.
-template <class Function, class Parameters, class Bound>
+/// `bounds` is one `fit_bounds`, or nothing.
+template <class Function, class Parameters, class... Bounds>
 [[nodiscard]] auto run_least_squares(Function& f, const Parameters& start, const least_squares_options& o,
-                                     const Bound& bound) {
+                                     const Bounds&... bounds) {
     using R = typename real_columns<Parameters>::R;
     using space = tree_space<Parameters>;
     using steps = marquardt<R, space>;
@@ -74,7 +74,9 @@ template <class Function, class Parameters, class Bound>
     constexpr const char* function = "least_squares";
     steps method(function, {o.steps, o.tolerance, o.loss, o.loss_scale});
     const real_columns<Parameters> form(function, start, o.batch_axes);
-    bound(method, form);
+    [[maybe_unused]] constexpr R infinity = std::numeric_limits<R>::infinity();
+    ((method.lower = value_as<R, space>(form.joined_bound(bounds.lower, -infinity))), ...);
+    ((method.upper = value_as<R, space>(form.joined_bound(bounds.upper, infinity))), ...);
     matrices point = method.feasible(value_as<R, space>(form.joined("a parameter", start)));
     const std::int64_t n = rows(point.shape());
     if (n == 0) fail(function, "there are no parameters");

@@ -33,16 +33,15 @@ struct marquardt_step {
         const V least_damping = describe_trial(factor, size, is_first);
         const mask is_finite_here = is_finite(size) && is_finite(factor(0, 0));
 
-        // It is exactly 0 for equal sizes, even where compiled code divides by way of a reciprocal.
-        const V fall = (old[scalar::size] - size) / old[scalar::size], ratio = size / old[scalar::size];
-        const V measured = fall * (V(1) + ratio);
+        const V inverse_size = V(1) / larger(old[scalar::size], V(smallest_normal<V>)), ratio = size * inverse_size;
+        const V measured = (old[scalar::size] - size) * inverse_size * (V(1) + ratio);
         const V predicted = old[scalar::predicted], removable = old[scalar::removable];
         // Next to a minimum, rounding hides what a step gains. The slopes at its two ends still show it.
         const mask is_hidden = abs(predicted) <= rounding_of(old);
         const V setbacks = old[scalar::setbacks];
         const mask is_level = is_hidden && abs(measured) <= rounding_of(old) && removable > old[scalar::noise] &&
                               removable * removable <= V(1024) * rounding_of(old) && setbacks < V(8);
-        const V gained = select(is_level, gain_by_slopes(ratio), measured);
+        const V gained = select(is_level, gain_by_slopes(ratio, inverse_size), measured);
         const mask improves =
             gained > select(is_hidden, V(0.125), V(1e-4)) * abs(predicted) && (is_hidden || !loses_a_parameter(ratio));
         const mask accepts = is_first || (is_finite_here && improves);
@@ -122,8 +121,7 @@ private:
     }
 
     /// The fall in ‖r‖² along the step, as a share of it, by the trapezoidal rule.
-    [[nodiscard]] REAM_INLINE V gain_by_slopes(V ratio) const {
-        const V inverse_size = V(1) / old[scalar::size];
+    [[nodiscard]] REAM_INLINE V gain_by_slopes(V ratio, V inverse_size) const {
         V gain(0);
         for (index j = 0; j < next.n; ++j) {
             const V slopes = multiply_add(old.slope(j), old.d()(j, 0), next.slope(j) * next.d()(j, 0) * ratio);

@@ -9,7 +9,7 @@ namespace ream::inline REAM_TARGET::detail::lanes {
 template <class V>
 REAM_INLINE V inner_product(matrix<V> x, matrix<V> y) {
     V sum(0);
-    for (index i = 0; i < x.rows; ++i) sum = multiply_add(x(i, 0), y(i, 0), sum);
+    for (index i = x.rows - 1; i >= 0; --i) sum = multiply_add(x(i, 0), y(i, 0), sum);
     return sum;
 }
 
