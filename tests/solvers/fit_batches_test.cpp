@@ -94,6 +94,29 @@ BOOST_AUTO_TEST_CASE(the_data_of_a_problem_follows_it_in_any_layout) {
     }
 }
 
+BOOST_AUTO_TEST_CASE(ill_conditioned_problems_of_a_long_batch_are_put_aside_and_still_count) {
+    // In every seventh, the times are so close together that the exponential is nearly a parabola.
+    host spans = fetch(ream::zeros<double>({2100, 1, 1}) + column({1}));
+    for (std::int64_t k = 0; k < 2100; k += 7) spans(k, 0, 0) = 0.01;
+    const expr span = place(spans), truth = decay_parameters({2100, 3, 1});
+    const auto model = [&](const expr& p) {
+        return decay(ream::concat({at(p, 0), expr(at(p, 1) * span), at(p, 2)}, -2));
+    };
+    const expr y = array<double>(model(truth)), start = array<double>(1.001 * truth);
+    const function residual = [&](const expr& p) -> expr { return model(p) - y; };
+    for (const std::int64_t last_step : {2, 1000}) {
+        ream::fit_progress last{};
+        const auto found =
+            fit_each(residual, start,
+                     {.progress = [&](const ream::fit_progress& now) { return (last = now).step < last_step; }});
+        BOOST_TEST(found.converged() == (last_step == 1000));
+        if (last_step == 1000) CHECK_CLOSE(found.parameters, 1e-10, fetch(truth));
+        if (last_step == 2)
+            BOOST_CHECK_CLOSE_FRACTION(last.value,
+                                       fetch(batch_sum(squared_norm(residual(found.parameters)))).item() / 2, 1e-6);
+    }
+}
+
 BOOST_AUTO_TEST_CASE(no_search_goes_round_in_the_rounding_errors_of_its_residual) {
     const expr truth = decay_parameters({256, 3, 1});
     for (const double offset : {0.0, 100.0}) {

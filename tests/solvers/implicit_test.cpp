@@ -121,7 +121,8 @@ BOOST_AUTO_TEST_CASE(a_double_root_has_no_derivative_but_a_simple_one_beside_it_
     CHECK_THROWS(ream::linalg_error, "singular Jacobian", slope(square, 0, 1));
     CHECK_THROWS(ream::linalg_error, "singular Jacobian",
                  slope([](const expr& x, const expr& a) -> expr { return x * x - 2 * x + a; }, 1, 2));
-    CHECK_THROWS(ream::linalg_error, "singular Jacobian",
+    // Rounding decides whether this one reaches 0 at all.
+    CHECK_THROWS(ream::linalg_error, "ream::find_root",
                  slope([](const expr& x, const expr& a) -> expr { return cos(x) - a; }, 1, 0.5));
     // Here f has no slope in a either, although the root is a.
     const auto touching = [](const expr& a) {

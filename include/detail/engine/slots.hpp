@@ -57,7 +57,7 @@ public:
         if (items_ < many_items)
             flow_->expected_runs = static_cast<double>(gated_segment * items_) / static_cast<double>(length_);
         step_ = memory::compile(*flow_, list_of(destinations));
-        memory::zero(states().data, bytes_of(state_.type()));
+        for (const value& buffer : buffers_) memory::zero(storage_of(buffer).layout.base, bytes_of(buffer.type()));
         const std::int64_t multiple = moves_items() ? step_->allow_partial_runs(list_of(buffers_), axis_) : 0;
         granule_ = multiple > 0 && length_ % multiple == 0 ? multiple : length_;
     }
@@ -65,6 +65,8 @@ public:
     [[nodiscard]] std::int64_t length() const noexcept { return length_; }
     /// If not, slot i serves item i alone.
     [[nodiscard]] bool moves_items() const noexcept { return axis_ != 0; }
+
+    [[nodiscard]] bool has_many_items() const noexcept { return items_ >= many_items; }
 
     /// What a step reads, and what it writes.
     [[nodiscard]] row_table states() const noexcept { return {storage_of(state_).layout.base, state_bytes_}; }

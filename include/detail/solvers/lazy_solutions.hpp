@@ -26,7 +26,7 @@ public:
     [[nodiscard]] static value fit(const char* function, const item_problem<R, Space>& problem, const steps& method) {
         const numbers start = method.feasible(make_constant(problem.start()));
         const numbers last = search([&](const columns& x) { return problem.silently(x); }, method, start);
-        const numbers x = steps::held(steps::trial_in(last, rows(start.shape())));
+        const numbers x = steps::held(steps::best_in(last, rows(start.shape())));
         const value checked = check(function, last, steps::held(status_in(last) != R{lanes::has_converged}), x);
 
         const columns unknown(problem.unknown());
@@ -68,7 +68,7 @@ public:
         const numbers last =
             search([&](const columns& x) { return columns(stepwise<Space>(weights * f(x))); }, method, start);
 
-        const numbers x = steps::held(steps::trial_in(last, n));
+        const numbers x = steps::held(steps::best_in(last, n));
         const std::pair<numbers, numbers> here = linearised(f, x);
         const numbers &residual = here.first, &slopes = here.second;
         const auto at = [&](const numbers& point) { return steps::constant(value_as<R, Space>(f(point))); };

@@ -90,20 +90,24 @@ template <class Function, class Parameters, class... Bounds>
         auto parameters = form.split(x);
         return form.joined("the residual", f(parameters));
     };
-    const auto [r, slopes] = steps::with_jacobian(residual, steps::trial_in(untracked<R, space>(state), n));
-    const value next = to_value<space>(method.next_state(untracked<R, space>(state), method.linearise(r, slopes)));
+    const std::pair<columns, columns> traced =
+        steps::with_jacobian(residual, steps::trial_in(untracked<R, space>(state), n));
+    const auto linearised = [&](bool is_careful) { return method.linearise(traced.first, traced.second, is_careful); };
+    const auto next = [&](bool is_careful) {
+        return to_value<space>(method.next_state(untracked<R, space>(state), linearised(is_careful)));
+    };
     const value at_point = to_value<space>(steps::first_state(untracked<R, space>(value_as<R, space>(point))));
 
     const masked_traps masked;
     const errstate quiet(on_failure::nan);
     std::vector<fit_outcome> outcomes;
     if (point.size() > 0) {
-        require_independent_problems<space>(slopes, state, at_point);
+        require_independent_problems<space>(traced.second, state, at_point);
         outcomes = marquardt_batch<R, space>(state, next, point.data(), n).run(o.progress);
     }
     std::optional<matrices> covariance;
     if (o.covariance != fit_covariance::none) {
-        const value estimate = covariance_at(method, method.linearise(r, slopes, false), o.covariance);
+        const value estimate = covariance_at(method, linearised(true), o.covariance);
         covariance.emplace(untracked<R, space>(subgraph({&state, 1}, {&estimate, 1}).call({at_point})[0]));
     }
     auto parameters = eval(form.split(point));

@@ -28,6 +28,7 @@ public:
     struct linearised {
         numbers factor, size;
         std::int64_t residuals;
+        bool is_careful;
     };
 
     marquardt(const char* function, const find_least_squares_options& o) : function_(function), options_(o) {
@@ -70,6 +71,10 @@ public:
         return view_of(state, slice_recipe(state.shape(), row_axis, scalar::count, n));
     }
 
+    [[nodiscard]] static numbers best_in(const numbers& state, std::int64_t n) {
+        return view_of(state, slice_recipe(state.shape(), row_axis, scalar::count + n, n));
+    }
+
     /// The residual at x, and its Jacobian.
     template <class Residual>
     [[nodiscard]] static std::pair<columns, columns> with_jacobian(const Residual& residual, const columns& x) {
@@ -79,8 +84,8 @@ public:
     }
 
     /// Least squares with the weights √ρ′ has the gradient of the loss ρ, and lies above it, so its steps descend.
-    /// A triangle that is only `for_a_step` may have fewer digits, since later steps make up for them.
-    [[nodiscard]] linearised linearise(const columns& residual, const columns& slopes, bool for_a_step = true) const {
+    /// Unless it `is_careful`, the triangle may have fewer digits, which later steps make up for.
+    [[nodiscard]] linearised linearise(const columns& residual, const columns& slopes, bool is_careful = false) const {
         // Compiled code may then fold zeros and share reciprocals.
         const derivative_scope derivative(true);
         const numbers r = constant(value_as<R, Space>(residual));
@@ -92,11 +97,11 @@ public:
         if (is_robust) both = stepwise<Space>(numbers(both) * weight_of(held(r / scale())));
         if (m <= n)
             both = to_value<Space>(concat(numbers(both), numbers(make_zeros(result<R>(shape{n + 1 - m, n + 1}))), -2));
-        const numbers factor(for_a_step ? quick_triangle_of(both) : triangle_of(both));
+        const numbers factor(is_careful ? triangle_of(both) : quick_triangle_of(both));
         return {
             factor,
             is_robust ? held(sqrt(sum(loss_of(held(r / scale())))) * scale()) : held(norm(slice(factor, -1, n, n + 1))),
-            m};
+            m, is_careful};
     }
 
     [[nodiscard]] numbers next_state(const numbers& state, const linearised& at_trial) const {
@@ -113,11 +118,11 @@ public:
             return bound ? broadcast_value(make_constant(bound), with_matrix(s, n, 1))
                          : make_zeros(result<R>(with_matrix(s, 0, 1)));
         };
-        return numbers(
-            make_matrix_node<Space, false>(marquardt_op<R>{{}, {tolerance, largest_size, static_cast<R>(most_steps())}},
-                                           {to_value<Space>(state), to_value<Space>(at_trial.factor),
-                                            to_value<Space>(at_trial.size), limit(lower), limit(upper)},
-                                           {result<R>(s)}, {result<R>(with_matrix(s, n + 1, 2 * n))}));
+        return numbers(make_matrix_node<Space, false>(
+            marquardt_op<R>{{}, {tolerance, largest_size, static_cast<R>(most_steps()), at_trial.is_careful}},
+            {to_value<Space>(state), to_value<Space>(at_trial.factor), to_value<Space>(at_trial.size), limit(lower),
+             limit(upper)},
+            {result<R>(s)}, {result<R>(with_matrix(s, n + 1, 2 * n))}));
     }
 
     /// A multiple of what is minimised, which can be differentiated.

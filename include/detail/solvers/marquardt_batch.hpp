@@ -2,8 +2,10 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
 #include <cstdint>
+#include <functional>
+#include <memory>
+#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -13,29 +15,36 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
+/// The usual step treats an ill-conditioned Jacobian as rare, and is several times slower for a register of problems
+/// that has one. So in a long batch such a search is put aside, and goes on with a careful step when the others have
+/// ended.
 template <class R, class Space>
 class marquardt_batch {
     using scalar = lanes::marquardt_scalar;
 
 public:
-    /// `state` stands for the states of all problems, and `next` for those a step later. `points` has a row of n
-    /// parameters for each, which go from the starts to the answers.
-    marquardt_batch(const value& state, const value& next, R* points, std::int64_t n)
-        : slots_(state, next, scalar::reported),
+    /// `state` stands for the states of all problems, and `next(is_careful)` gives those a step later. `points` has a
+    /// row of n parameters for each, which go from the starts to the answers.
+    marquardt_batch(value state, std::function<value(bool)> next, R* points, std::int64_t n)
+        : state_(std::move(state)),
+          next_(std::move(next)),
           points_{reinterpret_cast<char*>(points), n * bytes},
           zeros_(make_owned<Space>(result<R>(shape{int{scalar::count}}))),
-          outcomes_(static_cast<std::size_t>(batch_size(state.shape())), {fit_status::stopped, 0, 0, 0}),
-          reports_(static_cast<std::size_t>(slots_.length() * scalar::reported)) {
+          outcomes_(static_cast<std::size_t>(batch_size(state_.shape())), {fit_status::stopped, 0, 0, 0}),
+          queue_(outcomes_.size()) {
         backend<Space>::zero(storage_of(zeros_).layout.base, bytes_of(zeros_.type()));
+        std::iota(queue_.begin(), queue_.end(), std::int64_t{0});
+        make_slots();
     }
 
     [[nodiscard]] std::vector<fit_outcome> run(const fit_callback& callback) && {
         if (callback) survey();
         bool goes_on = !callback || report_progress(callback, progress(0));
-        if (goes_on) start_in_all_slots();
         // A report is due when there have been as many steps as there were problems unfinished.
         std::int64_t reports = 0, due = unfinished();
         while (goes_on && unfinished() > 0) {
+            if (problem_in_.empty() && !is_anyone_waiting()) turn_to_those_put_aside();
+            if (problem_in_.empty()) start_in_all_slots();
             due -= advance();
             if (callback && (due <= 0 || unfinished() == 0)) {
                 goes_on = report_progress(callback, progress(++reports));
@@ -49,14 +58,34 @@ public:
 private:
     static constexpr std::int64_t bytes = sizeof(R), idle = -1, trial_offset = scalar::count * bytes;
 
-    [[nodiscard]] std::int64_t problems() const noexcept { return std::ssize(outcomes_); }
-    [[nodiscard]] std::int64_t unfinished() const noexcept { return problems() - ended_count_; }
+    [[nodiscard]] std::int64_t unfinished() const noexcept { return std::ssize(outcomes_) - ended_count_; }
+    [[nodiscard]] bool is_anyone_waiting() const noexcept { return started_ < std::ssize(queue_); }
+    [[nodiscard]] std::int64_t next_in_queue() noexcept { return queue_.data()[started_++]; }
+    [[nodiscard]] row_table saved_states() const noexcept {
+        return {storage_of(saved_).layout.base, slots_->states().stride};
+    }
+    [[nodiscard]] row_table best_points() const noexcept {
+        return slots_->next_states().from_byte(trial_offset + points_.stride);
+    }
+
+    void make_slots() {
+        slots_.reset();
+        slots_ = std::make_unique<slots<Space>>(state_, next_(is_careful_), scalar::reported);
+        reports_.resize(static_cast<std::size_t>(slots_->length() * scalar::reported));
+    }
+
+    void turn_to_those_put_aside() {
+        queue_ = std::exchange(put_aside_, {});
+        started_ = 0;
+        is_careful_ = true;
+        make_slots();
+    }
 
     /// Gives every problem the outcome of its start, so that the first report covers them all.
     void survey() {
-        for (; started_ < problems(); problem_in_.clear()) {
+        for (; is_anyone_waiting(); problem_in_.clear()) {
             start_in_all_slots();
-            slots_.run(std::ssize(problem_in_), reports_.data());
+            slots_->run(std::ssize(problem_in_), reports_.data());
             for (std::int64_t slot = 0; slot < std::ssize(problem_in_); ++slot) record(slot);
         }
         started_ = 0;
@@ -64,17 +93,22 @@ private:
 
     void start_in_all_slots() {
         fresh_.clear();
-        while (std::ssize(problem_in_) < slots_.length() && started_ < problems()) {
-            fresh_.add(std::ssize(problem_in_), started_);
-            problem_in_.push_back(started_++);
+        while (std::ssize(problem_in_) < slots_->length() && is_anyone_waiting()) {
+            problem_in_.push_back(next_in_queue());
+            fresh_.add(std::ssize(problem_in_) - 1, problem_in_.back());
         }
         load_fresh();
     }
 
     void load_fresh() const {
-        slots_.copy(slots_.states(), {storage_of(zeros_).layout.base, 0}, trial_offset, fresh_);
-        slots_.copy(slots_.states().from_byte(trial_offset), points_, points_.stride, fresh_);
-        slots_.load_data(fresh_);
+        const row_table states = slots_->states();
+        if (is_careful_) {
+            slots_->copy(states, saved_states(), states.stride, fresh_);
+        } else {
+            slots_->copy(states, {storage_of(zeros_).layout.base, 0}, trial_offset, fresh_);
+            slots_->copy(states.from_byte(trial_offset), points_, points_.stride, fresh_);
+        }
+        slots_->load_data(fresh_);
     }
 
     [[nodiscard]] const R* report_of(std::int64_t slot) const { return reports_.data() + slot * scalar::reported; }
@@ -91,33 +125,45 @@ private:
                    static_cast<std::int64_t>(report[scalar::evaluations]) - 1};
     }
 
-    /// Takes a step in each slot, and delivers the searches that end. Returns how many went beyond their start.
+    /// Takes a step in each slot, and delivers the searches that leave. Returns how many went beyond their start.
     std::int64_t advance() {
-        slots_.run(std::ssize(problem_in_), reports_.data());
-        ending_.clear();
+        slots_->run(std::ssize(problem_in_), reports_.data());
+        const bool puts_aside = !is_careful_ && slots_->moves_items() && slots_->has_many_items();
+        leaving_.clear();
+        row_pairs saving;
         std::int64_t steps = 0;
         for (std::int64_t slot = 0; slot < std::ssize(problem_in_); ++slot) {
             std::int64_t& problem = problem_in_.data()[slot];
             if (problem == idle) continue;
-            steps += report_of(slot)[scalar::evaluations] > 1 ? 1 : 0;
-            if (report_of(slot)[scalar::status] == R{lanes::still_searching}) continue;
-            include(record(slot), ended_);
-            ending_.add(std::exchange(problem, idle), slot);
+            const R* report = report_of(slot);
+            steps += report[scalar::evaluations] > 1 ? 1 : 0;
+            if (report[scalar::status] != R{lanes::still_searching}) {
+                include(record(slot), ended_);
+                ++ended_count_;
+            } else if (puts_aside && report[scalar::is_delicate] != 0) {
+                record(slot);
+                saving.add(put_aside_.emplace_back(problem), slot);
+            } else {
+                continue;
+            }
+            leaving_.add(std::exchange(problem, idle), slot);
         }
-        ended_count_ += std::ssize(ending_.to);
-        slots_.copy(points_, slots_.next_states().from_byte(trial_offset), points_.stride, ending_);
+        slots_->copy(points_, best_points(), points_.stride, leaving_);
+        if (saving.to.empty()) return steps;
+        if (!saved_) saved_ = make_owned<Space>(state_.type());
+        slots_->copy(saved_states(), slots_->next_states(), saved_states().stride, saving);
         return steps;
     }
 
     /// When no problem waits, the last searches move up into the idle slots, so that a run can end sooner.
     void refill() {
-        slots_.keep_next_states(std::ssize(problem_in_));
-        if (!slots_.moves_items()) return;
+        slots_->keep_next_states(std::ssize(problem_in_));
+        if (!slots_->moves_items()) return;
         fresh_.clear();
         row_pairs moved, moved_data;
-        for (const std::int64_t slot : ending_.from) {
-            if (started_ < problems()) {
-                fresh_.add(slot, problem_in_.data()[slot] = started_++);
+        for (const std::int64_t slot : leaving_.from) {
+            if (is_anyone_waiting()) {
+                fresh_.add(slot, problem_in_.data()[slot] = next_in_queue());
                 continue;
             }
             while (!problem_in_.empty() && problem_in_.back() == idle) problem_in_.pop_back();
@@ -127,16 +173,16 @@ private:
             problem_in_.pop_back();
         }
         load_fresh();
-        slots_.copy(slots_.states(), slots_.next_states(), slots_.states().stride, moved);
-        slots_.load_data(moved_data);
+        slots_->copy(slots_->states(), slots_->next_states(), slots_->states().stride, moved);
+        slots_->load_data(moved_data);
     }
 
     void deliver_best_points() {
-        ending_.clear();
+        leaving_.clear();
         for (std::int64_t slot = 0; slot < std::ssize(problem_in_); ++slot) {
-            if (problem_in_.data()[slot] != idle) ending_.add(problem_in_.data()[slot], slot);
+            if (problem_in_.data()[slot] != idle) leaving_.add(problem_in_.data()[slot], slot);
         }
-        slots_.copy(points_, slots_.next_states().from_byte(trial_offset + points_.stride), points_.stride, ending_);
+        slots_->copy(points_, best_points(), points_.stride, leaving_);
     }
 
     /// A problem that is not finite does not spoil the total of the others.
@@ -151,23 +197,30 @@ private:
         for (std::int64_t slot = 0; slot < std::ssize(problem_in_); ++slot) {
             if (problem_in_.data()[slot] != idle) include(record(slot), total);
         }
-        for (std::int64_t waiting = started_; waiting < problems(); ++waiting)
-            include(outcomes_.data()[waiting], total);
+        const auto include_waiting = [&](std::int64_t problem) { include(outcomes_.data()[problem], total); };
+        std::for_each(queue_.begin() + started_, queue_.end(), include_waiting);
+        std::for_each(put_aside_.begin(), put_aside_.end(), include_waiting);
         return {step, total.value, total.gradient, unfinished()};
     }
 
-    slots<Space> slots_;
+    value state_;
+    std::function<value(bool)> next_;
     row_table points_;
-    value zeros_;
+    /// The top of a fresh state; and a row for the state of each problem, once any is put aside.
+    value zeros_, saved_;
     std::vector<fit_outcome> outcomes_;
+    /// The problems for the present kind of step, of which so many have `started_`; and those for the careful one.
+    std::vector<std::int64_t> queue_, put_aside_;
+    std::int64_t started_ = 0, ended_count_ = 0;
+    bool is_careful_ = false;
+    std::unique_ptr<slots<Space>> slots_;
     std::vector<R> reports_;
     /// Of each slot in use.
     std::vector<std::int64_t> problem_in_;
-    std::int64_t started_ = 0, ended_count_ = 0;
     /// The value and the gradient of the searches that have ended.
     fit_progress ended_{};
-    /// Slots and the problems that they take up; problems and the slots in which they end.
-    row_pairs fresh_, ending_;
+    /// Slots and the problems that they take up; problems and the slots that they leave.
+    row_pairs fresh_, leaving_;
 };
 
 }  // namespace ream::inline REAM_TARGET::detail

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model.hpp"
+#include "triangle_kernel.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
@@ -14,6 +15,8 @@ struct marquardt_settings {
     /// A search has converged once a step could remove no more than this share of ‖r‖, or of `largest_size`.
     T tolerance, largest_size;
     T most_steps;
+    /// Dependent columns are too common for compiled code to treat as rare.
+    bool expects_dependence;
 };
 
 template <class V>
@@ -73,8 +76,6 @@ struct marquardt_step {
         const V status = select(is_first && !is_finite_here, V(T(started_not_finite)), if_finite);
         next.set(scalar::status, status);
         linear_model<V>{next, bounds, work}.propose();
-        for (index j = 0; j < next.n; ++j)
-            next.trial().set(j, 0, select(status == V(T(still_searching)), next.trial()(j, 0), next.best()(j, 0)));
     }
 
 private:
@@ -108,11 +109,12 @@ private:
         typename linear_model<V>::projection found{inner_product(next.b(), next.b()), V(0)};
         const mask may_depend =
             determinant <= V(as_lane<V>(next.n) * V(dependent_share<V>)) * whole || mask(bounds.exist());
-        if (bounds.exist() || any(may_depend)) {
+        if (bounds.exist() || settings.expects_dependence || any(may_depend)) {
             const auto onto_free = linear_model<V>{next, bounds, work}.onto_free_columns();
             found = {select(may_depend, onto_free.squares, found.squares),
                      select(may_depend, onto_free.dependent_squares, V(0))};
         }
+        next.set(scalar::is_delicate, select(determinant <= V(least_determinant<V>) * whole, V(1), V(0)));
         next.set(scalar::size, size);
         next.set(scalar::gradient, steepest * size);
         next.set(scalar::removable, sqrt(found.squares));

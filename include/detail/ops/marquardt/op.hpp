@@ -34,7 +34,7 @@ struct marquardt_op : matrix_op<T> {
     lanes::marquardt_settings<T> settings;
 
     [[nodiscard]] auto key() const noexcept {
-        return std::tuple(settings.tolerance, settings.largest_size, settings.most_steps);
+        return std::tuple(settings.tolerance, settings.largest_size, settings.most_steps, settings.expects_dependence);
     }
 
     template <class V>

@@ -25,6 +25,8 @@ struct marquardt_scalar {
         /// ‖r‖ at the best point, and the largest magnitude there in the gradient of ‖r‖² / 2.
         size,
         gradient,
+        /// 1 if J at the last trial point was too ill-conditioned for its Gram matrix, and else 0.
+        is_delicate,
         reported,
         first_size = reported,
         /// λ, and what the next refused step multiplies it by.
@@ -58,7 +60,7 @@ struct marquardt_state {
     [[nodiscard]] REAM_INLINE V operator[](marquardt_scalar::slot i) const { return column(i, 0); }
     REAM_INLINE void set(marquardt_scalar::slot i, const V& x) const { column.set(i, 0, x); }
 
-    /// Where the residual is evaluated next. When the search has ended, it is the answer.
+    /// Where the residual is evaluated next, and where it was least.
     [[nodiscard]] REAM_INLINE matrix<V> trial() const { return vector(0); }
     [[nodiscard]] REAM_INLINE matrix<V> best() const { return vector(1); }
     [[nodiscard]] REAM_INLINE matrix<V> d() const { return vector(2); }

@@ -7,6 +7,10 @@
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
+/// Of an R whose columns have norm 1, for its Gram matrix to give it with enough digits for a step.
+template <class V>
+inline constexpr scalar_of<V> least_determinant = sizeof(scalar_of<V>) == 4 ? 0x1p-6F : 0x1p-15F;
+
 /// The upper triangle of aᵀ a.
 template <class V>
 REAM_INLINE void write_gram_matrix(matrix<V> a, matrix<V> gram) {
@@ -41,7 +45,7 @@ REAM_INLINE mask_of<V> factor_gram_matrix(matrix<V> r) {
         if (j < last) pivots = pivots * (pivot / whole);
         for (index k = 0; k <= last; ++k) r.set(j, k, k < j ? V(0) : k == j ? root : r(j, k) * inverse);
     }
-    return in_range && pivots > V(sizeof(scalar_of<V>) == 4 ? 0x1p-12F : 0x1p-30F);
+    return in_range && pivots > V(least_determinant<V> * least_determinant<V>);
 }
 
 /// `reflected` has the operands of a QR of the same matrix, in workspaces.
