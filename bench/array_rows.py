@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from array_motions import Motions
+
 Function = Callable[..., Any]
 """From arrays to an array or several."""
 Table = dict[str, Function]
@@ -154,6 +156,8 @@ class Library:
             "expmh": partial(self.funmh, xp.exp),
             "powmh": partial(self.funmh, lambda w: w**0.3),
             "funmh": partial(self.funmh, xp.tanh),
+            "nearest_psd": partial(self.funmh, lambda w: w.clip(0)),
+            **{name: getattr(Motions(xp), name) for name in ("so3_exp", "so3_log", "se3_exp", "se3_log")},
             "matrix_power": lambda a: linalg.matrix_power(a, 5),
             "polar": self.polar,
             "nearest_rotation": self.nearest_rotation,

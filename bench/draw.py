@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from array_motions import Motions
+
 Array = NDArray[np.floating[Any]]
 """A batch of matrices: always three axes."""
 
@@ -122,6 +124,23 @@ class Draw:
         a = self.conditioned()
         clear = (abs(np.linalg.qr(a, mode="raw")[1] - 1) > 1e-5).all(axis=1)
         return np.resize(a[clear], a.shape) if clear.any() else self.clear_signs()
+
+    def rotation_vector(self) -> Array:
+        """Of an angle well between 0 and π."""
+        axis = self.normal(3, 1)
+        w: Array = axis * self.rng.uniform(0.5, 2.5, (self.count, 1, 1)) / np.linalg.norm(axis, axis=1, keepdims=True)
+        return w
+
+    def twist(self) -> Array:
+        return np.concatenate([self.rotation_vector(), self.normal(3, 1)], axis=1)
+
+    def motion(self) -> Array:
+        motion: Array = Motions(np).se3_exp(self.twist())
+        return motion
+
+    def orbit(self) -> list[Array]:
+        """An eccentricity and a mean anomaly."""
+        return [self.rng.uniform(0, 0.7, (self.count, 1, 1)), self.rng.uniform(0.1, 3, (self.count, 1, 1))]
 
     def mixture(self) -> list[Array]:
         """Points, and the means, covariances and logits of 8 components."""

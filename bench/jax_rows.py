@@ -50,6 +50,18 @@ def newton_root(a: Array) -> Any:
     return lax.while_loop(lambda x: is_far(x).any(), lambda x: jnp.where(is_far(x), 0.5 * (x + a / x), x), a)
 
 
+def eccentric_anomaly(eccentricity: Array, mean_anomaly: Array) -> Any:
+    """Newton's error is the square of its last step."""
+
+    def step(state: tuple[Array, Array]) -> tuple[Array, Array]:
+        x = state[0]
+        change = (x - eccentricity * jnp.sin(x) - mean_anomaly) / (1 - eccentricity * jnp.cos(x))
+        return x - change, abs(change).max()
+
+    start = (mean_anomaly, jnp.ones((), mean_anomaly.dtype))
+    return lax.while_loop(lambda state: state[1] ** 2 > jnp.spacing(start[1]), step, start)[0]
+
+
 def discounted_sums(x: Array) -> Any:
     def step(later: Array, row: Array) -> tuple[Array, Array]:
         return (total := row + 0.9 * later), total
@@ -94,7 +106,7 @@ TABLE = LIBRARY.table(
         "eigvals": lambda a: abs(jnp.linalg.eigvals(a)).sum(1),
     },
     differentiated={"lu": lambda a: jax.vmap(scipy.lu)(a)[1:], "qr_pivoted": qr_of_pivoted_columns},
-    forward_only={"while_loop": newton_root, "reverse_scan": discounted_sums},
+    forward_only={"while_loop": newton_root, "reverse_scan": discounted_sums, "find_root": eccentric_anomaly},
 )
 MODELS = Models(LIBRARY)
 TABLE |= MODELS.table() | MODELS.derivative_rows(jax)

@@ -32,7 +32,7 @@ ream = declare_dependency(
 
 # ream's topics share most of their kernels. So `ream` compiles them all as one unit, and a run of few rows builds only
 # the program of their topic.
-topics = ['cholesky', 'lu', 'qr', 'eigh', 'svd', 'eig', 'functions', 'tensor', 'elementwise', 'axes']
+topics = ['cholesky', 'lu', 'qr', 'eigh', 'svd', 'eig', 'functions', 'tensor', 'elementwise', 'axes', 'motions']
 topics += ['chain', 'workloads', 'derivatives']
 programs = {}
 ream_sources = []

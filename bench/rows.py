@@ -153,6 +153,7 @@ def spectral_rows() -> Iterator[Row]:
 def function_rows() -> Iterator[Row]:
     for name in ("sqrtmh", "inv_sqrtmh", "logmh", "expmh", "powmh", "funmh"):
         yield from operation(name, "functions", each(Draw.definite), SQUARE, (10, 16), symmetric=(1,))
+    yield from operation("nearest_psd", "functions", each(Draw.indefinite), SQUARE, (10, 16), symmetric=(1,))
     yield from operation("expm", "functions", each(Draw.small), SQUARE, (10, 30))
     for name in ("sqrtm", "logm"):
         yield from operation(name, "functions", each(lambda d: -d.stable()), None, (28, 0))
@@ -215,6 +216,15 @@ def axis_rows() -> Iterator[Row]:
     yield from operation("reverse_scan", "axes", SQUARE, None, sizes=(3, 8))
 
 
+def motion_rows() -> Iterator[Row]:
+    """The logarithms have no gradient rows: across the rotations, each formula has derivatives of its own."""
+    yield from operation("so3_exp", "motions", each(Draw.rotation_vector), SQUARE, sizes=(3,))
+    yield from operation("so3_log", "motions", each(lambda d: d.motion()[:, :3, :3]), None, sizes=(3,))
+    yield from operation("se3_exp", "motions", each(Draw.twist), each(lambda d: d.normal(4, 4)), sizes=(3,))
+    yield from operation("se3_log", "motions", each(Draw.motion), None, sizes=(3,))
+    yield from operation("find_root", "motions", Draw.orbit, None, sizes=(2,))
+
+
 def workload(
     name: str, inputs: Inputs, n: int, batches: tuple[int, ...], flops: float, invariants: Invariants = as_computed
 ) -> Row:
@@ -236,5 +246,5 @@ def whole_rows() -> Iterator[Row]:
     yield replace(workload("jacobian", Draw.sightings, 12, (4096,), counts.JACOBIAN), topic="derivatives")
 
 
-TOPICS = (whole_rows, factor_rows, spectral_rows, function_rows, tensor_rows, elementwise_rows, axis_rows)
+TOPICS = (whole_rows, factor_rows, spectral_rows, function_rows, tensor_rows, elementwise_rows, axis_rows, motion_rows)
 ROWS = {row.name: row for rows in TOPICS for row in rows()}

@@ -13,6 +13,7 @@ const topic functions_rows([](job& asked) {
     offer(asked, "sqrtm", 1, [](const lazies& x) { return lazies{sqrtm(x[0])}; });
     offer(asked, "logm", 1, [](const lazies& x) { return lazies{logm(x[0])}; });
     offer(asked, "nearest_rotation", 1, [](const lazies& x) { return lazies{nearest_rotation(x[0])}; });
+    offer(asked, "nearest_psd", 1, [](const lazies& x) { return lazies{nearest_psd(x[0])}; });
     offer(asked, "powmh", 1, [](const lazies& x) { return lazies{powmh(x[0], 0.3)}; });
     offer(asked, "funmh", 1,
           [](const lazies& x) { return lazies{funmh(x[0], [](const auto& w) { return tanh(w); })}; });
