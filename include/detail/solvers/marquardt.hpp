@@ -95,9 +95,11 @@ public:
         value both = to_value<Space>(concat(lower ? held(where(transpose(is_fixed()), R(0), all)) : all, r, -1));
         const bool is_robust = options_.loss != fit_loss::squared;
         if (is_robust) both = stepwise<Space>(numbers(both) * weight_of(held(r / scale())));
-        if (m <= n)
-            both = to_value<Space>(concat(numbers(both), numbers(make_zeros(result<R>(shape{n + 1 - m, n + 1}))), -2));
-        const numbers factor(is_careful ? triangle_of(both) : quick_triangle_of(both));
+        // The quick way needs a residual to spare.
+        is_careful = is_careful || m <= n;
+        const numbers factor(m <= n       ? padded_triangle_of(both)
+                             : is_careful ? triangle_of(both)
+                                          : quick_triangle_of(both));
         return {
             factor,
             is_robust ? held(sqrt(sum(loss_of(held(r / scale())))) * scale()) : held(norm(slice(factor, -1, n, n + 1))),
@@ -144,6 +146,13 @@ public:
 
 private:
     [[nodiscard]] R scale() const noexcept { return static_cast<R>(options_.loss_scale); }
+
+    /// For a wide matrix. Rows of zeros that were added first would make it singular, which is slow in compiled code.
+    [[nodiscard]] value padded_triangle_of(const value& a) const {
+        const shape s = a.shape();
+        const numbers zeros(make_zeros(result<R>(shape{cols(s) - rows(s), cols(s)})));
+        return to_value<Space>(concat(numbers(triangle_of(a)), zeros, -2));
+    }
 
     [[nodiscard]] value quick_triangle_of(const value& a) const {
         const shape s = a.shape();
