@@ -86,10 +86,9 @@ public:
     /// Least squares with the weights √ρ′ has the gradient of the loss ρ, and lies above it, so its steps descend.
     /// Unless it `is_careful`, the triangle may have fewer digits, which later steps make up for.
     [[nodiscard]] linearised linearise(const columns& residual, const columns& slopes, bool is_careful = false) const {
-        // Compiled code may then fold zeros and share reciprocals.
-        const derivative_scope derivative(true);
+        const std::int64_t m = rows(residual.shape()), n = cols(slopes.shape());
+        const derivative_scope derivative(takes_liberties(m, n));
         const numbers r = constant(value_as<R, Space>(residual));
-        const std::int64_t m = rows(r.shape()), n = cols(slopes.shape());
         const numbers all = constant(value_as<R, Space>(slopes));
         // The slope in a fixed parameter need not even be finite.
         value both = to_value<Space>(concat(lower ? held(where(transpose(is_fixed()), R(0), all)) : all, r, -1));
@@ -108,9 +107,9 @@ public:
 
     [[nodiscard]] numbers next_state(const numbers& state, const linearised& at_trial) const {
         using limits = std::numeric_limits<R>;
-        const derivative_scope derivative(true);
         const shape s = state.shape();
         const std::int64_t n = cols(at_trial.factor.shape()) - 1;
+        const derivative_scope derivative(takes_liberties(at_trial.residuals, n));
         // An outlier says nothing of how well the other residuals determine the parameters.
         const R largest_size = options_.loss == fit_loss::squared
                                    ? limits::infinity()
@@ -146,6 +145,10 @@ public:
 
 private:
     [[nodiscard]] R scale() const noexcept { return static_cast<R>(options_.loss_scale); }
+
+    /// Whether compiled code may fold zeros and share reciprocals. It then runs an item again if its residual is
+    /// exactly zero, which is common unless there are more residuals than parameters.
+    [[nodiscard]] static bool takes_liberties(std::int64_t residuals, std::int64_t n) noexcept { return residuals > n; }
 
     /// For a wide matrix. Rows of zeros that were added first would make it singular, which is slow in compiled code.
     [[nodiscard]] value padded_triangle_of(const value& a) const {
