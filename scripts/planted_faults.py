@@ -40,8 +40,8 @@ FAULTS = [
         "conj_transpose",
         "transpose",
     ),
-    Fault("lu", "ops/solve/adjoint.hpp", "plain ? system_side::adjoint : system_side::plain", "plain ?", "!plain ?"),
-    Fault("qr", "ops/qr/adjoint.hpp", "adjoint(*c)", "adjoint", "matrix"),
+    Fault("lu", "ops/solve/adjoint.hpp", "plain ? system_side::conj_transposed : system_side::plain", "plain ?", "!plain ?"),
+    Fault("qr", "ops/qr/adjoint.hpp", "conj_transposed(*c)", "conj_transposed", "matrix"),
     Fault("eigh", "ops/eigh/adjoint.hpp", "to_value<Space>(v_bar - where(anchors, turn, 0))", "-", "+"),
     Fault("svd", "ops/svd/adjoint.hpp", "over(0.5 * j_minus_k, gaps.means)", "0.5", "-0.5"),
 ]
@@ -57,7 +57,7 @@ OVERRUN = {
         pooled_vector<value> stand_ins = placeholders, real = placeholders;
         stand_ins.insert(stand_ins.end(), arguments.begin() + looped, arguments.end());
         real.insert(real.end(), inputs.begin() + looped, inputs.end());
-        made = subgraph(list_of(stand_ins), list_of(made)).call(real);
+        made = subgraph(std::span(stand_ins), std::span(made)).call(real);
     }
     const auto backward_body =""",
 }

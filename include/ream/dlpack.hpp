@@ -75,7 +75,7 @@ template <class T, class Space>
 
 /// The host's work on memory is done when its evaluation returns.
 struct host_loan {
-    explicit host_loan(const tensor& /*layout*/) noexcept {}
+    explicit host_loan(const strided_layout& /*layout*/) noexcept {}
 };
 
 template <class Space>
@@ -92,7 +92,7 @@ template <class T, class Space, class Managed>
     struct owner {
         Managed* held;
         std::optional<typename loan_in<Space>::type> loan;
-        owner(Managed* taken, const tensor& layout) : held(taken), loan(std::in_place, layout) {}
+        owner(Managed* taken, const strided_layout& layout) : held(taken), loan(std::in_place, layout) {}
         owner(const owner&) = delete;
         owner& operator=(const owner&) = delete;
         ~owner() {

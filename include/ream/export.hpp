@@ -23,7 +23,7 @@ requires(sizeof...(Arguments) > 0) [[nodiscard]] std::string
     exporting::require_identifier(name);
     const function_trace<std::remove_reference_t<Function>, item_term<space, Arguments>...> trace(
         f, {arguments.shape()...}, "an argument of export_cpp, which gives only a type and a shape");
-    const exporting::traced_export<space> traced(list_of(trace.placeholders), list_of(trace.results));
+    const exporting::traced_export<space> traced(std::span(trace.placeholders), std::span(trace.results));
     return exporting::header_text(name, traced).whole();
 }
 

@@ -40,7 +40,7 @@ void write_npz(Sink& sink, const tensor_map<T, Key>& map) {
                 sink.where().fail("keys that start with ", npz_reserved, " are reserved");
             if (!is_utf8(name)) sink.where().fail("the key ", excerpt(name), " is not UTF-8");
         }
-        const tensor& evaluated = storage_of(to_value<host_space>(x.as_expression())).layout;
+        const strided_layout& evaluated = storage_of(to_value<host_space>(x.as_expression())).layout;
         add_array(name, reinterpret_cast<const T*>(evaluated.data()), x.shape());
     });
     archive.finish();

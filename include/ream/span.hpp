@@ -72,12 +72,12 @@ requires detail::is_element<std::remove_const_t<T>>
 template <detail::number_container Numbers>
 [[nodiscard]] auto as_view(Numbers&& numbers) {
     detail::require_lasting<Numbers>();
-    return as_view(std::span(numbers));
+    return as_view(numbers);
 }
 template <detail::number_container Numbers>
 [[nodiscard]] auto as_view(Numbers&& numbers, const shape& extents) {
     detail::require_lasting<Numbers>();
-    return as_view(std::span(numbers), extents);
+    return as_view(numbers, extents);
 }
 
 /// Keeps the strides and the static extents. Name `device_space` if the pointer is a device's.

@@ -140,28 +140,28 @@ BOOST_AUTO_TEST_CASE(the_gradient_of_an_index_taken_many_times_keeps_its_digits)
     CHECK_CLOSE(pull(0.3), 1e-6, values<float>({2}, {0, 30000}));
 }
 
-BOOST_AUTO_TEST_CASE(h05_the_gradient_of_a_product_divides_by_nothing) {
+BOOST_AUTO_TEST_CASE(the_gradient_of_a_product_divides_by_nothing) {
     const auto [loss, g] =
         ream::value_and_grad([](const expr& x) { return sum(prod(x, 1)); }, given({3, 3}, {2, 0, 7, 0, 3, 0, 2, 3, 5}));
     CHECK_CLOSE(loss, 1e-12, values({1, 1}, {30}));
     CHECK_CLOSE(g, 1e-12, values({3, 3}, {0, 14, 0, 0, 0, 0, 15, 10, 6}));
 }
 
-BOOST_AUTO_TEST_CASE(h08_the_norm_of_zero_has_gradient_zero) {
+BOOST_AUTO_TEST_CASE(the_norm_of_zero_has_gradient_zero) {
     const auto [loss, g] =
         ream::value_and_grad([](const expr& x) { return sum(pow(norm(x, 1), 2)); }, given({2, 3}, {0, 0, 0, 2, 3, 6}));
     CHECK_CLOSE(loss, 1e-12, values({1, 1}, {49}));
     CHECK_CLOSE(g, 1e-12, values({2, 3}, {0, 0, 0, 4, 6, 12}));
 }
 
-BOOST_AUTO_TEST_CASE(h09_what_where_drops_stays_out_of_the_gradient) {
+BOOST_AUTO_TEST_CASE(what_where_drops_stays_out_of_the_gradient) {
     const auto f = [](const expr& x) { return sum(where(x > 1, sqrt(x), 3 * x), 0); };
     const auto [loss, g] = ream::value_and_grad(f, given({3}, {4, 0, -9}));
     CHECK_CLOSE(loss, 1e-12, values({1}, {-25}));
     CHECK_CLOSE(g, 1e-12, values({3}, {0.25, 3, 3}));
 }
 
-BOOST_AUTO_TEST_CASE(h13_a_norm_at_extreme_scales) {
+BOOST_AUTO_TEST_CASE(a_norm_at_extreme_scales) {
     const auto x = given<float>({2, 2}, {3e25F, 4e25F, 3e-25F, 4e-25F});
     const auto n = fetch(norm(x, 1));
     BOOST_CHECK_CLOSE_FRACTION(n(0, 0), 5e25F, 1e-6);
@@ -170,7 +170,7 @@ BOOST_AUTO_TEST_CASE(h13_a_norm_at_extreme_scales) {
                 values<float>({2, 2}, {0.6F, 0.8F, 0.6F, 0.8F}));
 }
 
-BOOST_AUTO_TEST_CASE(h16_long_float_sums_keep_their_digits) {
+BOOST_AUTO_TEST_CASE(long_float_sums_keep_their_digits) {
     constexpr std::int64_t count = 25165824;
     const auto row = given<float>({2}, {1, 0.3F}), w = given<float>({2}, {1, 1});
     const auto want = values<float>({2}, {25165824, 7549747.5F});

@@ -155,7 +155,7 @@ BOOST_AUTO_TEST_CASE(numbers_and_index_lists_are_copied) {
     CHECK_CLOSE(sum(e, 0), 0, values({1, 2}, {240, 320}));
 }
 
-BOOST_AUTO_TEST_CASE(h22_assignment_finishes_the_right_side_first) {
+BOOST_AUTO_TEST_CASE(assignment_finishes_the_right_side_first) {
     array<double> a = one_to_four();
     a = matmul(a, a);
     CHECK_CLOSE(a, 0, values({2, 2}, {7, 10, 15, 22}));
@@ -167,7 +167,7 @@ BOOST_AUTO_TEST_CASE(h22_assignment_finishes_the_right_side_first) {
     CHECK_CLOSE(a, 0, values({2, 2}, {2, 5, 5, 8}));
 }
 
-BOOST_AUTO_TEST_CASE(h23_an_expression_outlives_its_temporaries_and_locals) {
+BOOST_AUTO_TEST_CASE(an_expression_outlives_its_temporaries_and_locals) {
     const auto e = halved_and_shifted(one_to_four());
     const array<double> reuses_the_memory = given({2, 2}, {9, 9, 9, 9});
     CHECK_CLOSE(e, 0, values({2, 2}, {1.5, 1, 1.5, 3}));

@@ -128,7 +128,7 @@ std::string compressed(const std::string& plain) {
 
 BOOST_AUTO_TEST_SUITE(npy_files)
 
-BOOST_AUTO_TEST_CASE(H24_memory_order_byte_order_and_version_do_not_change_the_values) {
+BOOST_AUTO_TEST_CASE(memory_order_byte_order_and_version_do_not_change_the_values) {
     const auto a = one_to_six();
     for (const auto& bytes :
          {npy("<f8", "(2, 3)", bytes_of(doubles{1, 4, 2, 5, 3, 6}), true),
@@ -139,7 +139,7 @@ BOOST_AUTO_TEST_CASE(H24_memory_order_byte_order_and_version_do_not_change_the_v
     }
 }
 
-BOOST_AUTO_TEST_CASE(H24_a_scalar_and_an_empty_batch_keep_their_shapes) {
+BOOST_AUTO_TEST_CASE(a_scalar_and_an_empty_batch_keep_their_shapes) {
     const auto scalar = load(npy("<f8", "()", bytes_of(doubles{2.5})));
     BOOST_TEST(scalar.extents.rank() == 0);
     BOOST_TEST(scalar.values() == doubles{2.5});
@@ -243,7 +243,7 @@ BOOST_AUTO_TEST_CASE(the_checksum_is_crc_32_however_the_bytes_are_split) {
     BOOST_TEST(zip_crc(zip_crc(0, "1234"), "56789") == 0xcbf43926U);
 }
 
-BOOST_AUTO_TEST_CASE(H24_a_stored_member_is_read_alone_with_sizes_from_the_directory) {
+BOOST_AUTO_TEST_CASE(a_stored_member_is_read_alone_with_sizes_from_the_directory) {
     for (const auto zip64_from : {zip::full32, std::uint64_t{200}, std::uint64_t{0}}) {
         auto bytes = archive(zip64_from);
         BOOST_TEST((bytes.find(zip::end64_signature) != std::string::npos) == (zip64_from != zip::full32));
@@ -256,7 +256,7 @@ BOOST_AUTO_TEST_CASE(H24_a_stored_member_is_read_alone_with_sizes_from_the_direc
 }
 
 #ifdef REAM_HAS_ZLIB
-BOOST_AUTO_TEST_CASE(H24_a_compressed_member_is_read_alone) {
+BOOST_AUTO_TEST_CASE(a_compressed_member_is_read_alone) {
     const auto plain = npy("<f8", "(2, 3)", bytes_of(one_to_six(2)));
     BOOST_TEST(member_values(deflated_archive(literal_block(plain), plain), "q.npy") == one_to_six(2));
 }

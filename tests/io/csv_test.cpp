@@ -94,7 +94,7 @@ private:
 
 BOOST_AUTO_TEST_SUITE(csv_files)
 
-BOOST_AUTO_TEST_CASE(H24_a_mark_a_plus_and_a_subnormal_are_read_in_any_locale) {
+BOOST_AUTO_TEST_CASE(a_mark_a_plus_and_a_subnormal_are_read_in_any_locale) {
     const auto text = "\xef\xbb\xbf"s + "1.5,+2\r\n1e-310,-inf";
     BOOST_TEST(reads_as(text, {{1.5, 2}, {1e-310, -inf}}));
     const comma_locale locale;

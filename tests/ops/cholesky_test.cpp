@@ -234,7 +234,7 @@ BOOST_AUTO_TEST_CASE(errstate_nests_and_counts_at_evaluation) {
     CHECK_THROWS(ream::error, "cholesky", ream::eval(l));
 }
 
-BOOST_AUTO_TEST_CASE(h10_one_bad_matrix_stays_out_of_a_shared_gradient) {
+BOOST_AUTO_TEST_CASE(one_bad_matrix_stays_out_of_a_shared_gradient) {
     const auto a = given({3, 2, 2}, {4, 2, 2, 5, 1, 3, 3, 9, 9, 3, 3, 2});
     expr l;
     const auto f = [&](const expr& t) {
@@ -252,7 +252,7 @@ BOOST_AUTO_TEST_CASE(h10_one_bad_matrix_stays_out_of_a_shared_gradient) {
     CHECK_CLOSE(gradient, 1e-12, values({}, {257.0 / 288}));
 }
 
-BOOST_AUTO_TEST_CASE(h17_the_gradient_of_cholesky_is_symmetric) {
+BOOST_AUTO_TEST_CASE(the_gradient_of_cholesky_is_symmetric) {
     const auto [loss, g] = ream::value_and_grad([](const expr& a) { return block(cholesky(a), 1, 0, 1, 1); },
                                                 given({2, 2}, {4, 2, 2, 10}));
     CHECK_CLOSE(loss, 1e-12, values({1, 1}, {1}));

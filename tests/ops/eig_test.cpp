@@ -189,7 +189,7 @@ BOOST_AUTO_TEST_CASE(eig_derivatives_match_finite_differences) {
     }
 }
 
-BOOST_AUTO_TEST_CASE(h03_a_tie_that_the_loss_does_not_use_leaves_a_gradient) {
+BOOST_AUTO_TEST_CASE(a_tie_that_the_loss_does_not_use_leaves_a_gradient) {
     const auto a = place(real_array({3, 3}, {2, 0, 0, 0, 2, 0, 0, 0, 5}));
     const auto weights = place(real_array({3, 1}, {1, 2, 3}));
     const auto along = [&](int64_t j) {

@@ -198,7 +198,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(eigh_derivatives_match_finite_differences, T, doub
     }
 }
 
-BOOST_AUTO_TEST_CASE(h03_a_tied_pair_that_the_loss_does_not_use_contributes_zero) {
+BOOST_AUTO_TEST_CASE(a_tied_pair_that_the_loss_does_not_use_contributes_zero) {
     const auto a = place(doubles(shape{3, 3}, {2, 0, 0, 0, 2, 0, 0, 0, 5}));
     const loss f = [](const lazy<double>& x) -> lazy<double> {
         const lazy<double> along = matmul(place(doubles(shape{1, 3}, {1, 2, 3})), block(eigh(x).vectors, 0, 2, 3, 1));
@@ -208,7 +208,7 @@ BOOST_AUTO_TEST_CASE(h03_a_tied_pair_that_the_loss_does_not_use_contributes_zero
     CHECK_CLOSE(gradient(f, a), 1e-15, doubles(shape{3, 3}, {0, 0, 1, 0, 0, 2, 1, 2, 0}));
 }
 
-BOOST_AUTO_TEST_CASE(h15_nearly_equal_eigenvalues_of_a_3x3_are_accurate) {
+BOOST_AUTO_TEST_CASE(nearly_equal_eigenvalues_of_a_3x3_are_accurate) {
     const doubles a(shape{3, 3}, {17 + 0x1p-30, 2, 2, 2, 20, 4, 2, 4, 20});
     const double want[] = {16, 16.000000000827843, 25.00000000010348};
     for (const int64_t batch : {1, 17}) {

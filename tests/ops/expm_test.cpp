@@ -16,7 +16,7 @@ BOOST_AUTO_TEST_SUITE(matrix_functions)
 
 using namespace test::functions;
 
-BOOST_AUTO_TEST_CASE(h12_expm_scales_each_matrix_by_its_own_norm) {
+BOOST_AUTO_TEST_CASE(expm_scales_each_matrix_by_its_own_norm) {
     for (const int64_t copies : {1, 9}) {
         const auto pair = given({2, 2, 2}, {0, 0.7, -0.7, 0, -3e6, 3e6, 1e6, -1e6});
         const lazy<double> e = index(expm_of<double>(broadcast_to(pair, shape{copies, 2, 2, 2})), 0, -1);

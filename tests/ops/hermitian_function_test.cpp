@@ -132,7 +132,7 @@ BOOST_AUTO_TEST_CASE(funmh_refuses_a_function_that_is_not_elementwise) {
         CHECK_THROWS(ream::shape_error, "ream::funmh: f must apply one elementwise", funmh(a, f));
 }
 
-BOOST_AUTO_TEST_CASE(h01_sqrtmh_has_the_exact_gradient_at_a_double_eigenvalue) {
+BOOST_AUTO_TEST_CASE(sqrtmh_has_the_exact_gradient_at_a_double_eigenvalue) {
     const function<double> root = [](const lazy<double>& a) { return sqrtmh(a); };
     const auto a = given({3, 3}, {17, 2, 2, 2, 20, 4, 2, 4, 20});
     auto s = values({3, 3}, {37, 2, 2, 2, 40, 4, 2, 4, 40});

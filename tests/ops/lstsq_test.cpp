@@ -73,7 +73,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(the_solution_has_the_least_norm, T, all_types) {
     }
 }
 
-BOOST_AUTO_TEST_CASE(h07_each_matrix_has_its_own_rank) {
+BOOST_AUTO_TEST_CASE(each_matrix_has_its_own_rank) {
     const auto a = place(matrix({2, 4, 3}, {2, 0, 0, 0, 1, 0, 0, 0, 4, 0, 0, 0, 0, 1, 2, 0, 2, 4, 0, 0, 0, 0, 2, 4}));
     const auto b = place(matrix({2, 4, 1}, {2, 3, 8, 1, 5, 10, 7, 10}));
     CHECK_CLOSE(lstsq(a, b), 1e-13, matrix({2, 3, 1}, {1, 3, 2, 0, 1, 2}));

@@ -351,20 +351,20 @@ BOOST_AUTO_TEST_CASE(bad_arguments_are_named) {
     CHECK_THROWS(linalg_error, "out of range, at pivot 2", fetch(lu_unpack(ream::lu_factors{square, far}).u));
 }
 
-BOOST_AUTO_TEST_CASE(h04_the_gradient_of_a_singular_det_is_the_cofactor_matrix) {
+BOOST_AUTO_TEST_CASE(the_gradient_of_a_singular_det_is_the_cofactor_matrix) {
     const auto a = given({4, 4}, {0, 2, 1, 0, 0, 1, 3, 1, 0, 0, 1, 2, 0, 1, 0, 1});
     CHECK_CLOSE(det(a), 0, reals(shape{1, 1}));
     CHECK_CLOSE(det_gradient(a), 1e-12, reals(shape{4, 4}, {6, 0, 0, 0, -4, 0, 0, 0, 6, 0, 0, 0, -8, 0, 0, 0}));
 }
 
-BOOST_AUTO_TEST_CASE(h14_a_small_det_takes_no_shortcut) {
+BOOST_AUTO_TEST_CASE(a_small_det_takes_no_shortcut) {
     for (const int64_t b : batches) {
         const auto a = repeated<float>(b, 3, 3, {10001, 10000, 10000, 10000, 10002, 10000, 10000, 10000, 10003});
         CHECK_CLOSE(det(place(a)), 1e-2, repeated<float>(b, 1, 1, {110006}));
     }
 }
 
-BOOST_AUTO_TEST_CASE(h18_the_sign_of_a_complex_det_is_differentiable) {
+BOOST_AUTO_TEST_CASE(the_sign_of_a_complex_det_is_differentiable) {
     const auto a = place(ream::array<cdouble>(shape{2, 2}, {{1, 1}, 2, {0, -1}, {2, 1}}));
     const auto [loss, g] = ream::value_and_grad(
         [](const auto& x) {
@@ -381,13 +381,13 @@ BOOST_AUTO_TEST_CASE(h18_the_sign_of_a_complex_det_is_differentiable) {
                                                    {0.20059751767105, 0.19910372349343}}));
 }
 
-BOOST_AUTO_TEST_CASE(h19_the_right_side_is_always_a_matrix) {
+BOOST_AUTO_TEST_CASE(the_right_side_is_always_a_matrix) {
     const auto a = given({2, 2, 2}, {2, 0, 0, 4, 1, 1, 0, 1}), r = given({2, 2}, {2, 4, 8, 12});
     CHECK_CLOSE(solve(a, r), 1e-12, reals(shape{2, 2, 2}, {1, 2, 2, 3, -6, -8, 8, 12}));
     CHECK_CLOSE(solve(a, as_vectors(r)), 1e-12, reals(shape{2, 2, 1}, {1, 1, -4, 12}));
 }
 
-BOOST_AUTO_TEST_CASE(h20_batches_may_be_empty_or_very_long) {
+BOOST_AUTO_TEST_CASE(batches_may_be_empty_or_very_long) {
     for (const int64_t b : {3, 19}) {
         CHECK_CLOSE(det(given({b, 0, 0}, {})), 0, repeated<double>(b, 1, 1, {1}));
         CHECK_CLOSE(slogdet(given({b, 0, 0}, {})).logabsdet, 0, reals(shape{b, 1, 1}));
@@ -404,7 +404,7 @@ BOOST_AUTO_TEST_CASE(h20_batches_may_be_empty_or_very_long) {
     CHECK_CLOSE(det(place(a)), 1e-12, want);
 }
 
-BOOST_AUTO_TEST_CASE(h21_strides_may_be_negative_or_zero) {
+BOOST_AUTO_TEST_CASE(strides_may_be_negative_or_zero) {
     const reals p_values(shape{2, 4}, {1, 9, 3, 9, 2, 9, 5, 9}), b_values(shape{2, 1}, {4, 11});
     const auto p = place(p_values), b = place(b_values);
     const auto [x, pullback] = ream::vjp(

@@ -32,7 +32,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(polar_gradients_stay_accurate_as_two_singular_valu
     check_sweep<T>(polar_u<T>, factor, points, symmetry::general);
 }
 
-BOOST_AUTO_TEST_CASE(h02_polar_has_the_exact_gradient_at_equal_singular_values) {
+BOOST_AUTO_TEST_CASE(polar_has_the_exact_gradient_at_equal_singular_values) {
     const auto a = given({2, 2}, {3, -4, 4, 3});
     for (const function<double> f : {polar_u<double>, rotation_of<double>}) {
         CHECK_CLOSE(f(a), 1e-15, values({2, 2}, {0.6, -0.8, 0.8, 0.6}));

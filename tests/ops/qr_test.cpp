@@ -167,7 +167,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(qr_derivatives_match_finite_differences, T, double
     }
 }
 
-BOOST_AUTO_TEST_CASE(h06_a_dependent_column_matters_only_if_the_loss_uses_it) {
+BOOST_AUTO_TEST_CASE(a_dependent_column_matters_only_if_the_loss_uses_it) {
     const matrix a({3, 2}, {3, 0, 4, 0, 12, 0});
     const auto factors = qr(place(a));
     const auto [q, r] = both<double>(factors.q, factors.r);

@@ -168,7 +168,7 @@ BOOST_AUTO_TEST_CASE(a_graded_matrix_in_a_batch_keeps_the_digits_of_its_small_va
 }
 #endif
 
-BOOST_AUTO_TEST_CASE(h11_svd_reports_matrices_that_are_not_finite) {
+BOOST_AUTO_TEST_CASE(svd_reports_matrices_that_are_not_finite) {
     const auto a = place(doubles(
         {3, 3, 3}, {0, 3, 0, 2, 0, 0, 0, 0, -7, inf, 2, 3, 4, 5, 6, 7, 8, 10, 1, 0, 0, 0, test::nan, 0, 0, 0, 2}));
     CHECK_THROWS(ream::linalg_error, "svd: 2 of 3 matrices failed; the first is [1]", ream::eval(svd(a)));
@@ -192,7 +192,7 @@ BOOST_AUTO_TEST_CASE(h11_svd_reports_matrices_that_are_not_finite) {
     CHECK_CLOSE(entry(index(svd(place(large)).vh, 0, 1), 3, 4), 0, doubles({1, 1}, {test::nan}));
 }
 
-BOOST_AUTO_TEST_CASE(h20_svd_of_nothing_has_the_usual_shapes) {
+BOOST_AUTO_TEST_CASE(svd_of_nothing_has_the_usual_shapes) {
     check_svd(doubles(shape{0, 3, 2}), ream::reduced);
     check_svd(doubles(shape{0, 3, 2}), ream::complete);
     const auto flat = place(doubles(shape{2, 0}));

@@ -122,7 +122,7 @@ BOOST_AUTO_TEST_CASE(nodes_that_differ_only_in_a_window_or_an_option_are_not_com
         windows.push_back(value_as<double, space>(slice(a, 0, 0, 2 * i, i)));
         triangles.push_back(value_as<double, space>(tril(a, i)));
     }
-    const dataflow flow(list_of(windows));
+    const dataflow flow(windows);
     const equal_values equal(flow);
     std::set<std::uint64_t> hashes, digests;
     for (int64_t i = 0; i < flow.root_count(); ++i) hashes.insert(equal.hash(flow.root(i)));

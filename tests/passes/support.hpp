@@ -65,11 +65,11 @@ public:
     [[nodiscard]] array<T> result(std::size_t which = 0) const {
         using namespace ream::detail;
         std::vector<array<T>> all;
-        pooled_vector<tensor> layouts;
+        pooled_vector<strided_layout> layouts;
         layouts.reserve(static_cast<std::size_t>(flow_.root_count()));
         for (std::int64_t i = 0; i < flow_.root_count(); ++i) all.emplace_back(flow_.shape_of(flow_.root(i)));
         for (array<T>& a : all) layouts.push_back(array_access::layout(a));
-        backend<space>::run_once(flow_, list_of(layouts));
+        backend<space>::run_once(flow_, layouts);
         return all[which];
     }
 
@@ -78,7 +78,7 @@ private:
         std::vector<ream::detail::value> roots;
         roots.reserve(results.size());
         for (const lazy<T>& x : results) roots.push_back(ream::detail::value_as<T, space>(x));
-        return ream::detail::dataflow(ream::detail::list_of(roots));
+        return ream::detail::dataflow(roots);
     }
 
     ream::detail::dataflow flow_;

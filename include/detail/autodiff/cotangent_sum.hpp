@@ -18,7 +18,7 @@ struct cotangent_algebra {
     /// Undoes a broadcast.
     value (*sum_to)(const value& x, const shape& s);
     /// Adds pieces into zeros, or into the first of them if `onto_first`.
-    value (*gather)(const shape& s, bool onto_first, list<const piece> pieces);
+    value (*gather)(const shape& s, bool onto_first, std::span<const piece> pieces);
     /// What rounding took from `sum`, which is total + term. Only for a sum that `drifts`.
     value (*lost_in)(const value& sum, const value& total, const value& term);
     /// x + step (1 + |x|), with no gradient.
@@ -61,7 +61,7 @@ public:
             parts.push_back({total, {}});
             std::swap(parts.front(), parts.back());
         }
-        return algebra_->gather(s, static_cast<bool>(total), list_of(parts));
+        return algebra_->gather(s, static_cast<bool>(total), parts);
     }
 
 private:

@@ -30,12 +30,12 @@ struct custom_op {
     [[gnu::noinline]] static void apply(backward_step& step) {
         const traced_rule& rule = *step.n.parameters<custom_op>().traced;
         pooled_vector<value> given;
-        for (int j = 0; j < step.cotangents.count; ++j) {
+        for (int j = 0; j < std::ssize(step.cotangents); ++j) {
             given.push_back(step.cotangents[j] ? step.cotangents[j] : make_zeros(step.n.outputs()[j]));
         }
-        for (int j = 0; j < step.cotangents.count; ++j) given.emplace_back(step.n, j);
-        for (std::int64_t i = 0; i < step.sums.count; ++i) given.push_back(step.input(i));
-        const auto gradients = rule.graph(list_of(given));
+        for (int j = 0; j < std::ssize(step.cotangents); ++j) given.emplace_back(step.n, j);
+        for (std::int64_t i = 0; i < std::ssize(step.sums); ++i) given.push_back(step.input(i));
+        const auto gradients = rule.graph(given);
         for (std::size_t k = 0; k < gradients.size(); ++k) {
             const auto [argument, algebra] = rule.receivers[k];
             if (step.wants(argument)) step.sums[argument]->add(*algebra, gradients[k]);
@@ -46,7 +46,7 @@ struct custom_op {
 inline constexpr operation custom_operation{
     .name = "custom_vjp", .kind = node_kind::alias, .destroy = &custom_op::destroy, .copy = &custom_op::copy};
 
-inline void require_no_open_variable(const char* which, list<const value> roots) {
+inline void require_no_open_variable(const char* which, std::span<const value> roots) {
     for (const value& root : roots) {
         if (!root.producer().follows_open_variable()) continue;
         fail<error>("custom_vjp", "the ", which,
@@ -76,7 +76,7 @@ public:
 
         pooled_vector<value> inputs = values_in<space>(outputs);
         if (inputs.empty()) return outputs;
-        require_no_open_variable("forward", list_of(inputs));
+        require_no_open_variable("forward", inputs);
         pooled_vector<result_type> types;
         for (const value& v : inputs) types.push_back(v.type());
         inputs.insert(inputs.end(), given.begin(), given.end());
@@ -93,8 +93,8 @@ public:
             op.traced = trace<space>(placeholders, cotangents, results, map_tree(std::tie(arguments...), take_next));
             inputs.insert(inputs.end(), op.traced->graph.captures().begin(), op.traced->graph.captures().end());
         }
-        const value made = node::make(custom_operation, op.traced ? &custom_op::apply : nullptr, list_of(inputs),
-                                      list_of(types), &op, sizeof op);
+        const value made =
+            node::make(custom_operation, op.traced ? &custom_op::apply : nullptr, inputs, types, &op, sizeof op);
         int output = 0;
         return map_tree(outputs, [&]<class Y>(const Y& /*like*/) { return Y(made.sibling(output++)); });
     }
@@ -141,8 +141,7 @@ private:
                 receivers.emplace_back(static_cast<int>(position), &cotangents_of<T, Space>::algebra);
             }
         });
-        auto traced =
-            std::make_shared<const traced_rule>(traced_rule{{list_of(placeholders), list_of(gradients)}, receivers});
+        auto traced = std::make_shared<const traced_rule>(traced_rule{{placeholders, gradients}, receivers});
         require_no_open_variable("backward", traced->graph.captures());
         return traced;
     }

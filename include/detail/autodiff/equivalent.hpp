@@ -22,8 +22,7 @@ inline constexpr operation equivalent_operation{.name = "equivalent", .kind = no
                                                           const value& form, const value& transposed_form = {}) {
     const value inputs[] = {computed, form, transposed_form ? transposed_form : form};
     const equivalent_op op{algebra};
-    return node::make(equivalent_operation, &equivalent_op::apply, list_of(inputs), {&computed.type(), 1}, &op,
-                      sizeof op);
+    return node::make(equivalent_operation, &equivalent_op::apply, inputs, {&computed.type(), 1}, &op, sizeof op);
 }
 
 template <class T, class Space>

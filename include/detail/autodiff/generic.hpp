@@ -16,7 +16,7 @@ namespace ream::inline REAM_TARGET::detail {
     std::int64_t count = rows(s) * cols(s);
     for (int axis = first_batch_axis; axis < s.rank(); ++axis) count += (extent(s, axis) - 1) * (axis - 1);
     value literal = make_literal(type, static_cast<std::size_t>(count) * type.element.bytes);
-    tensor& layout = storage_of(literal).layout;
+    strided_layout& layout = storage_of(literal).layout;
     for (int axis = first_batch_axis; axis < s.rank(); ++axis) {
         layout.stride[axis] = extent(s, axis) == 1 ? 0 : std::int64_t{axis - 1} * type.element.bytes;
     }

@@ -93,11 +93,11 @@ private:
 
     [[nodiscard]] static numbers read(const pooled_vector<value>& roots) {
         pooled_vector<value> results;
-        pooled_vector<tensor> layouts;
+        pooled_vector<strided_layout> layouts;
         for (const value& root : roots) {
             layouts.push_back(storage_of(results.emplace_back(make_owned<Space>(root.type()))).layout);
         }
-        if (!roots.empty()) evaluator<Space>::into_fresh(list_of(roots), list_of(layouts));
+        if (!roots.empty()) evaluator<Space>::into_fresh(roots, layouts);
         numbers all;
         for (const value& v : results) {
             if (v.shape().size() == 0) continue;

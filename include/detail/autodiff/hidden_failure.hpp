@@ -90,7 +90,7 @@ template <prebuildable = prebuildable{}>
 /// Fails each matrix of a second derivative that holds NaN, unless what it was `given` has NaN or infinity too. That
 /// cannot be told of a value of another type, or with a batch that the derivative lacks.
 template <class T, class Space>
-[[nodiscard]] value reporting_nan(const char* function, const value& second, list<const value> given) {
+[[nodiscard]] value reporting_nan(const char* function, const value& second, std::span<const value> given) {
     const auto fits = [&](const value& x) {
         return x.type().element == element_of<T> &&
                broadcasts_to(with_matrix(x.shape(), 1, 1), with_matrix(second.shape(), 1, 1));

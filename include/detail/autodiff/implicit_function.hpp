@@ -40,8 +40,8 @@ struct implicit_rule {
         const implicit_op& op = step.n.parameters<implicit_op>();
         const auto equations_at = [&](const columns& x) {
             pooled_vector<value> arguments{value_as<R, Space>(x)};
-            for (std::int64_t i = 1; i < step.sums.count; ++i) arguments.push_back(step.input(i));
-            return columns((*op.equations)(list_of(arguments))[0]);
+            for (std::int64_t i = 1; i < std::ssize(step.sums); ++i) arguments.push_back(step.input(i));
+            return columns((*op.equations)(arguments)[0]);
         };
         const backward<R, Space> b(step);
         const columns slopes = jacobian(equations_at, columns(b.output()));
@@ -59,12 +59,12 @@ struct implicit_rule {
         const seed weighted{value_as<R, Space>(equations_at(columns(x))), u, &cotangents_of<R, Space>::algebra};
         pooled_vector<value> wanted;
         pooled_vector<cotangent_sum*> sums;
-        for (std::int64_t i = 0; i < step.sums.count; ++i) {
+        for (std::int64_t i = 0; i < std::ssize(step.sums); ++i) {
             if (!step.wants(i)) continue;
             wanted.push_back(step.input(i));
             sums.push_back(step.sums[i]);
         }
-        const swept found = sweep_back({&weighted, 1}, list_of(wanted),
+        const swept found = sweep_back({&weighted, 1}, wanted,
                                        {.oldest = x.producer().birth(),
                                         .has_next_order = step.sweep.has_next_order,
                                         .depth = step.sweep.depth,
@@ -113,7 +113,7 @@ template <class R, class Space>
 [[nodiscard]] value make_implicit(const value& solution, const value& start, const implicit_op& op) {
     pooled_vector<value> inputs{make_constant(solution), make_constant(start)};
     inputs.insert(inputs.end(), op.equations->captures().begin(), op.equations->captures().end());
-    return node::make(implicit_operation, &implicit_rule<R, Space>::apply, list_of(inputs), {&solution.type(), 1}, &op,
+    return node::make(implicit_operation, &implicit_rule<R, Space>::apply, inputs, {&solution.type(), 1}, &op,
                       sizeof op);
 }
 

@@ -28,7 +28,7 @@ struct sided_value {
 struct kink_rule {
     const operation* op;
     /// Replaces the forms of the first output y, which holds the operation itself on each form of the inputs.
-    void (*resolve)(const node& n, list<const sided_value> inputs, sided_value& y);
+    void (*resolve)(const node& n, std::span<const sided_value> inputs, sided_value& y);
 };
 
 /// The operations with kinks that a sweep has met. Only a program with one compiles the sweep through their pieces.
@@ -39,7 +39,7 @@ struct met_kinks {
     /// False if only norms in loops need the nearby values, and one piece will do.
     bool has_two_sides = false;
     /// Null until one of them needs it.
-    swept (*sweep_pieces)(list<const seed> seeds, list<const value> variables, const swept& plain,
+    swept (*sweep_pieces)(std::span<const seed> seeds, std::span<const value> variables, const swept& plain,
                           const met_kinks& kinks) = nullptr;
 };
 
@@ -47,8 +47,8 @@ struct met_kinks {
 struct sided_derivatives {
     swept plain, of_pieces;
 
-    [[nodiscard, gnu::noinline]] static sided_derivatives of(list<const seed> seeds, list<const value> variables,
-                                                             bool has_next_order) {
+    [[nodiscard, gnu::noinline]] static sided_derivatives of(std::span<const seed> seeds,
+                                                             std::span<const value> variables, bool has_next_order) {
         met_kinks kinks;
         const sweep_options options{.has_next_order = has_next_order, .kinks = has_next_order ? &kinks : nullptr};
         sided_derivatives found{sweep_back(seeds, variables, options), {}};

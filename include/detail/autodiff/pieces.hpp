@@ -16,7 +16,7 @@ namespace ream::inline REAM_TARGET::detail {
 
 /// Calls `make(inputs, form)` for each of the first forms, unless its inputs are those of the very first.
 template <class Make>
-[[nodiscard]] sided_value in_each_form(list<const sided_value> inputs, std::size_t forms, const Make& make) {
+[[nodiscard]] sided_value in_each_form(std::span<const sided_value> inputs, std::size_t forms, const Make& make) {
     sided_value y;
     pooled_vector<value> own;
     for (std::size_t form = 0; form < sided_value::forms; ++form) {
@@ -32,23 +32,23 @@ template <class Make>
 class piece_builder {
 public:
     explicit piece_builder(const met_kinks& kinks) noexcept
-        : rules_(list_of(kinks.rules)), has_two_sides_(kinks.has_two_sides) {}
+        : rules_(std::span(kinks.rules)), has_two_sides_(kinks.has_two_sides) {}
 
     /// Nearby values are only built up to the last kink, unless the results need them.
     [[nodiscard, gnu::noinline]] pooled_vector<sided_value> through(const subgraph& graph,
-                                                                    list<const sided_value> arguments,
+                                                                    std::span<const sided_value> arguments,
                                                                     bool ends_nearby) const {
         const auto nodes = graph.nodes();
         auto kinks_left = std::count_if(nodes.begin(), nodes.end(), [&](const node* n) { return has_kink(*n); });
-        return graph.replay(arguments, [&](const node& n, list<const sided_value> inputs, auto& made) {
+        return graph.replay(arguments, [&](const node& n, std::span<const sided_value> inputs, auto& made) {
             const bool is_nearby = ends_nearby || kinks_left > 0;
             kinks_left -= has_kink(n) ? 1 : 0;
             if (n.kind() == node_kind::loop) return add_loop(n, inputs, is_nearby, made);
             const sided_value y = again(n, inputs, is_nearby);
-            for (int j = 0; j < n.outputs().count; ++j) {
+            for (int j = 0; j < std::ssize(n.outputs()); ++j) {
                 for (value& v : made.emplace_back(y).as) v = v.sibling(j);
             }
-            sided_value& first = made.end()[-n.outputs().count];
+            sided_value& first = made.end()[-std::ssize(n.outputs())];
             first.has_one_piece = !has_two_sides_;
             if (const kink_rule* rule = rule_for(n)) rule->resolve(n, inputs, first);
             if (first.has_one_piece) first.as[1] = first.as[0];
@@ -57,8 +57,8 @@ public:
 
 private:
     [[nodiscard]] const kink_rule* rule_for(const node& n) const noexcept {
-        const auto* found = std::find_if(rules_.begin(), rules_.end(), [&](const auto& r) { return r.op == &n.op(); });
-        return found != rules_.end() && n.rule() != nullptr ? found : nullptr;
+        const auto found = std::find_if(rules_.begin(), rules_.end(), [&](const auto& r) { return r.op == &n.op(); });
+        return found != rules_.end() && n.rule() != nullptr ? &*found : nullptr;
     }
 
     [[nodiscard]] bool has_kink(const node& n) const {
@@ -68,14 +68,14 @@ private:
     }
 
     /// The user asked for nothing nearby, so nothing there may fail: statuses are silent, and indices stay.
-    [[nodiscard, gnu::noinline]] static sided_value again(const node& n, list<const sided_value> inputs,
+    [[nodiscard, gnu::noinline]] static sided_value again(const node& n, std::span<const sided_value> inputs,
                                                           bool is_nearby) {
         const bool moves = is_nearby && (n.kind() != node_kind::constant || n.op().role == node_role::hidden_argument);
         const auto make = [&](pooled_vector<value>& own, std::size_t form) {
             const bool is_near = form >= sided_value::sides;
             if (is_near && n.kind() == node_kind::indexed) own.back() = inputs.end()[-1].as[0];
             if (std::equal(own.begin(), own.end(), n.inputs().begin())) return value(n, 0);
-            value made = n.with_inputs(list_of(own));
+            value made = n.with_inputs(own);
             if (is_near && n.kind() == node_kind::matrix) made.producer().parameters<failure_label>().silent = true;
             return made;
         };
@@ -83,7 +83,7 @@ private:
     }
 
     /// One loop carries all the forms, those of each operand side by side.
-    [[gnu::noinline]] void add_loop(const node& n, list<const sided_value> inputs, bool is_nearby,
+    [[gnu::noinline]] void add_loop(const node& n, std::span<const sided_value> inputs, bool is_nearby,
                                     pooled_vector<sided_value>& made) const {
         loop_op op = n.parameters<loop_op>();
         const loop_body& old = *op.body;
@@ -111,7 +111,7 @@ private:
             }
         }
 
-        const pooled_vector<sided_value> ends = through(old.graph, list_of(arguments), is_nearby);
+        const pooled_vector<sided_value> ends = through(old.graph, arguments, is_nearby);
         pooled_vector<value> results;
         pooled_vector<const cotangent_algebra*> algebras;
         for (std::size_t j = 0; j < ends.size(); ++j) {
@@ -121,19 +121,16 @@ private:
             }
         }
         const int carries = old.carries * static_cast<int>(forms.size());
-        op.body = std::make_shared<const loop_body>(loop_body{{list_of(placeholders), list_of(results)},
-                                                              carries,
-                                                              static_cast<int>(given.size()) - carries,
-                                                              algebras,
-                                                              cotangent_sequences});
-        const value loop = make_loop_node(n.op(), n.rule(), op, list_of(given), op.body->graph.captures());
-        for (int next = 0; next < loop.producer().outputs().count;) {
+        op.body = std::make_shared<const loop_body>(loop_body{
+            {placeholders, results}, carries, static_cast<int>(given.size()) - carries, algebras, cotangent_sequences});
+        const value loop = make_loop_node(n.op(), n.rule(), op, given, op.body->graph.captures());
+        for (int next = 0; next < std::ssize(loop.producer().outputs());) {
             sided_value& y = made.emplace_back(sided_value::everywhere(loop.sibling(next)));
             for (const std::size_t form : forms) y.as[form] = loop.sibling(next++);
         }
     }
 
-    list<const kink_rule> rules_;
+    std::span<const kink_rule> rules_;
     bool has_two_sides_;
 };
 
@@ -157,30 +154,30 @@ private:
     return algebra.scale(x, make_filled({{}, element}, half));
 }
 
-[[nodiscard, gnu::noinline]] inline swept sweep_pieces(list<const seed> seeds, list<const value> variables,
+[[nodiscard, gnu::noinline]] inline swept sweep_pieces(std::span<const seed> seeds, std::span<const value> variables,
                                                        const swept& plain, const met_kinks& kinks) {
     const derivative_scope values(false);
     pooled_vector<value> outputs;
     for (const seed& s : seeds) outputs.push_back(s.output);
-    const subgraph function(variables, list_of(outputs));
+    const subgraph function(variables, outputs);
     pooled_vector<sided_value> arguments;
     for (std::size_t i = 0; i < plain.algebras.size(); ++i) {
-        sided_value& x = arguments.emplace_back(sided_value::everywhere(variables.data[i]));
+        sided_value& x = arguments.emplace_back(sided_value::everywhere(variables.data()[i]));
         for (std::size_t side = 0; side < sided_value::sides && plain.algebras[i] != nullptr; ++side)
             x.as[sided_value::sides + side] = moved_aside(x.as[0], *plain.algebras[i], i, side == 0 ? 1 : -1);
     }
     for (const value& v : function.captures()) arguments.push_back(sided_value::everywhere(v));
-    const pooled_vector<sided_value> ends = piece_builder(kinks).through(function, list_of(arguments), false);
+    const pooled_vector<sided_value> ends = piece_builder(kinks).through(function, arguments, false);
 
     const derivative_scope derivative(true);
     pooled_vector<seed> shares;
     for (std::size_t i = 0; i < ends.size(); ++i) {
-        const seed& s = seeds.data[i];
+        const seed& s = seeds.data()[i];
         const value share = ends[i].has_sides() ? halved(s.cotangent, *s.algebra) : s.cotangent;
         shares.push_back({ends[i].as[0], share, s.algebra});
         if (ends[i].has_sides()) shares.push_back({ends[i].as[1], share, s.algebra});
     }
-    return sweep_back(list_of(shares), variables, {.has_next_order = true});
+    return sweep_back(shares, variables, {.has_next_order = true});
 }
 
 /// For the rule of an operation that must follow the sides, if another gives the function any.

@@ -44,7 +44,7 @@ public:
     const sweep_options& sweep;
     pooled_vector<path_question>& paths;
     probes& probed;
-    list<const watched_cotangent> watched;
+    std::span<const watched_cotangent> watched;
     std::size_t question;
 
     /// An answer for a probe has NaN in place of a failure, which the sweep that waits for it then reports.
@@ -56,7 +56,7 @@ public:
 
     // A value that was written twice has two cotangents, and only their sum says whether the function is smooth.
     [[nodiscard]] value cotangent() const {
-        return of_twins([&](std::size_t i) { return watched.data[i].cotangent; });
+        return of_twins([&](std::size_t i) { return watched.data()[i].cotangent; });
     }
     [[nodiscard]] value response(probe which) const {
         return of_twins([&](std::size_t i) { return response_of(which, i); });
@@ -66,15 +66,16 @@ public:
     }
 
     [[nodiscard]] value tangent_from_outside() const {
-        return sweep.is_in_loop() ? response_of(probe::outside, static_cast<std::size_t>(watched.count) + question)
-                                  : value();
+        return sweep.is_in_loop()
+                   ? response_of(probe::outside, static_cast<std::size_t>(std::ssize(watched)) + question)
+                   : value();
     }
 
     /// The sum of f(i) over this question and its twins.
     template <class Function>
     [[nodiscard]] value of_twins(const Function& f) const {
         value sum;
-        for (std::int64_t i = 0; i < watched.count; ++i) {
+        for (std::int64_t i = 0; i < std::ssize(watched); ++i) {
             if (!probed.are_twins(watched, i, static_cast<std::int64_t>(question))) continue;
             const value term = f(static_cast<std::size_t>(i));
             sum = sum && term ? watched[i].algebra->add(sum, term) : sum ? sum : term;
@@ -96,32 +97,33 @@ public:
         static_cast<pole_questions&>(*sweep.sequel).asked_.push_back(question);
     }
 
-    void finish(list<const value> variables, const sweep_options& options, swept& found) override {
+    void finish(std::span<const value> variables, const sweep_options& options, swept& found) override {
         if (options.depth > pole_inquiry::deepest) return;
         const derivative_scope derivative(true);
         pooled_vector<watched_cotangent> watched;
         for (const pole_question& question : asked_) watched.push_back(question.watched);
-        probes probed(list_of(watched), variables, options);
+        probes probed(watched, variables, options);
 
         pooled_vector<value> blanks, answers;
         pooled_vector<path_question> paths;
         for (std::size_t i = 0; i < asked_.size(); ++i) {
-            pole_inquiry inquiry{options, paths, probed, list_of(watched), i};
+            pole_inquiry inquiry{options, paths, probed, watched, i};
             const pooled_vector<value> given = asked_[i].answer(asked_[i], inquiry);
             blanks.insert(blanks.end(), asked_[i].blanks.begin(), asked_[i].blanks.begin() + std::ssize(given));
             answers.insert(answers.end(), given.begin(), given.end());
         }
-        if (!paths.empty()) answers = with_paths(list_of(paths), list_of(answers), variables, options);
+        if (!paths.empty()) answers = with_paths(paths, answers, variables, options);
         pooled_vector<value*> places;
         for (value& gradient : found.gradients) places.push_back(&gradient);
         for (std::size_t i = 0; options.sites != nullptr && i < options.sites->size(); ++i)
             places.push_back(&(*options.sites)[i].cotangent);
-        build_again(list_of(places), list_of(blanks), std::move(answers));
+        build_again(places, blanks, std::move(answers));
     }
 
 private:
     /// Replaces the output of each seed by its tangent along a generic direction, or by nothing if it has none.
-    [[gnu::noinline]] static void push_forward(list<seed> moved, list<const value> variables, std::uint64_t oldest) {
+    [[gnu::noinline]] static void push_forward(std::span<seed> moved, std::span<const value> variables,
+                                               std::uint64_t oldest) {
         pooled_vector<seed> seeds, directions;
         pooled_vector<value> cotangents;
         for (const seed& s : moved) {
@@ -129,34 +131,34 @@ private:
             if (s.output) seeds.push_back({s.output, cotangents.back(), s.algebra});
         }
         // Only whether it is zero matters, so the poles on the way need not find their limits.
-        const swept back = sweep_back(list_of(seeds), variables,
-                                      {.oldest = oldest, .depth = pole_inquiry::deepest, .finds_any_change = true});
+        const swept back =
+            sweep_back(seeds, variables, {.oldest = oldest, .depth = pole_inquiry::deepest, .finds_any_change = true});
         for (std::size_t i = 0; i < back.gradients.size(); ++i) {
             if (const value& g = back.gradients[i])
                 directions.push_back({g, make_generic(g.type(), i), back.algebras[i]});
         }
-        const swept forth = sweep_back(list_of(directions), list_of(cotangents),
-                                       {.goal = sweep_goal::transpose, .finds_any_change = true});
-        for (std::int64_t i = 0; i < moved.count; ++i) moved[i].output = forth.gradients.data()[i];
+        const swept forth =
+            sweep_back(directions, cotangents, {.goal = sweep_goal::transpose, .finds_any_change = true});
+        for (std::int64_t i = 0; i < std::ssize(moved); ++i) moved[i].output = forth.gradients.data()[i];
     }
 
-    [[nodiscard, gnu::noinline]] static pooled_vector<value> with_paths(list<const path_question> paths,
-                                                                        list<const value> answers,
-                                                                        list<const value> variables,
+    [[nodiscard, gnu::noinline]] static pooled_vector<value> with_paths(std::span<const path_question> paths,
+                                                                        std::span<const value> answers,
+                                                                        std::span<const value> variables,
                                                                         const sweep_options& options) {
         pooled_vector<seed> slopes;
         for (const path_question& path : paths) slopes.push_back(path.x);
-        push_forward(list_of(slopes), variables, options.oldest);
+        push_forward(slopes, variables, options.oldest);
         pooled_vector<seed> bends = slopes;
-        push_forward(list_of(bends), variables, options.oldest);
+        push_forward(bends, variables, options.oldest);
         pooled_vector<value> blanks, found;
-        for (std::int64_t i = 0; i < paths.count; ++i) {
+        for (std::int64_t i = 0; i < std::ssize(paths); ++i) {
             const value &slope = slopes.data()[i].output, &bend = bends.data()[i].output;
             blanks.insert(blanks.end(), {paths[i].slope, paths[i].bend});
             found.push_back(slope && (bend || options.is_in_loop()) ? slope : paths[i].slope);
             found.push_back(bend ? bend : paths[i].bend);
         }
-        return subgraph(list_of(blanks), answers).call(std::move(found));
+        return subgraph(blanks, answers).call(std::move(found));
     }
 
     pooled_vector<pole_question> asked_;
@@ -193,7 +195,7 @@ struct pole_tests {
     }
 
     [[nodiscard]] static value or_zeros(const pole_inquiry& inquiry, const value& found) {
-        return found ? found : make_zeros(inquiry.watched.data[inquiry.question].cotangent.type());
+        return found ? found : make_zeros(inquiry.watched.data()[inquiry.question].cotangent.type());
     }
     [[nodiscard]] static numbers response(const pole_inquiry& inquiry, probe which) {
         return numbers(or_zeros(inquiry, inquiry.response(which)));
@@ -202,7 +204,7 @@ struct pole_tests {
     /// The size of what the cotangent was computed from, so that its rounding error is about ε times this.
     [[nodiscard]] static numbers size_of_terms(const pole_inquiry& inquiry) {
         const value sizes = inquiry.of_twins(
-            [&](std::size_t i) { return stepwise<Space>(abs(numbers(inquiry.watched.data[i].cotangent))); });
+            [&](std::size_t i) { return stepwise<Space>(abs(numbers(inquiry.watched.data()[i].cotangent))); });
         const numbers moved = response(inquiry, probe::rounding);
         return held(numbers(sizes) + where(isfinite(moved), abs(moved), 0));
     }

@@ -26,14 +26,14 @@ struct watched_cotangent {
 };
 
 /// Builds the values at some places again, with replacements for some old values. Empty ones stay so.
-[[gnu::noinline]] inline void build_again(list<value* const> places, list<const value> old,
+[[gnu::noinline]] inline void build_again(std::span<value* const> places, std::span<const value> old,
                                           pooled_vector<value> replacements) {
-    if (old.count == 0) return;
+    if (old.empty()) return;
     pooled_vector<value> results;
     for (const value* place : places) {
         if (*place) results.push_back(*place);
     }
-    results = subgraph(old, list_of(results)).call(std::move(replacements));
+    results = subgraph(old, results).call(std::move(replacements));
     const value* next = results.data();
     for (value* place : places) {
         if (*place) *place = *next++;
@@ -43,7 +43,7 @@ struct watched_cotangent {
 class probes {
 public:
     /// Only what depends on the variables of the sweep that asks is moved.
-    [[gnu::noinline]] probes(list<const watched_cotangent> watched, list<const value> variables,
+    [[gnu::noinline]] probes(std::span<const watched_cotangent> watched, std::span<const value> variables,
                              const sweep_options& asking) {
         pooled_vector<seed> seeds;
         for (const watched_cotangent& w : watched) {
@@ -60,15 +60,15 @@ public:
             if (v.type().element.is_inexact() && std::find(reached.begin(), reached.end(), v) == reached.end())
                 reached.push_back(v);
         }
-        const swept found = sweep_back(list_of(seeds), list_of(reached),
-                                       {.oldest = asking.oldest, .sites = &sites_, .depth = asking.depth + 1});
+        const swept found =
+            sweep_back(seeds, reached, {.oldest = asking.oldest, .sites = &sites_, .depth = asking.depth + 1});
         for (std::size_t i = 0; i < reached.size(); ++i) {
             const bool is_handed_in =
                 std::find(asking.handed_in.begin(), asking.handed_in.end(), reached[i]) != asking.handed_in.end();
             if (asking.is_in_loop() && found.gradients[i])
                 add_outside(reached[i], found.gradients[i], found.algebras[i], is_handed_in);
         }
-        identify(watched, std::max(asking.oldest, first_birth(list_of(reached))));
+        identify(watched, std::max(asking.oldest, first_birth(reached)));
     }
 
     /// The tangent of a watched cotangent, or in a loop of a result, which count on from those. Empty if nothing that
@@ -84,7 +84,7 @@ public:
             if (which >= probe::moduli_check) step = site.algebra->scale(step, factors(i, which, step.type()));
             seeds.push_back({site.cotangent, step, site.algebra});
         }
-        all = sweep_back(list_of(seeds), list_of(generic_), {sweep_goal::transpose}).gradients;
+        all = sweep_back(seeds, generic_, {sweep_goal::transpose}).gradients;
         return all[watched];
     }
 
@@ -98,8 +98,9 @@ public:
     }
 
     /// Whether two watched values are one, written twice.
-    [[nodiscard]] bool are_twins(list<const watched_cotangent> watched, std::int64_t i, std::int64_t j) const noexcept {
-        const fingerprint *sources = sources_.data() + sites_.size(), *tangents = sources + watched.count;
+    [[nodiscard]] bool are_twins(std::span<const watched_cotangent> watched, std::int64_t i,
+                                 std::int64_t j) const noexcept {
+        const fingerprint *sources = sources_.data() + sites_.size(), *tangents = sources + std::ssize(watched);
         return sources[i].digest == sources[j].digest && tangents[i].digest == tangents[j].digest &&
                watched[i].kind == watched[j].kind && watched[i].cotangent.shape() == watched[j].cotangent.shape();
     }
@@ -119,7 +120,7 @@ private:
         }
         pooled_vector<value*> places;
         for (value& response : responses) places.push_back(&response);
-        build_again(list_of(places), list_of(old), std::move(replacements));
+        build_again(places, old, std::move(replacements));
     }
 
     /// A cotangent that is zero must move too, and a large one by enough to be seen beside its own terms.
@@ -132,18 +133,18 @@ private:
     }
 
     /// Finds the fingerprint of every source. Rounding before a pole is left out, as it only moves the point.
-    [[gnu::noinline]] void identify(list<const watched_cotangent> watched, std::uint64_t oldest) {
+    [[gnu::noinline]] void identify(std::span<const watched_cotangent> watched, std::uint64_t oldest) {
         pooled_vector<value> roots;
         for (const probe_site& site : sites_) roots.push_back(site.source);
         for (const watched_cotangent& w : watched) roots.push_back(w.source);
         for (const watched_cotangent& w : watched) roots.push_back(w.tangent);
-        const graph_walk walk(list_of(roots), evaluated_inputs, oldest);
+        const graph_walk walk(roots, evaluated_inputs, oldest);
         const pooled_vector<fingerprint> all = fingerprints_of(walk);
         for (std::int64_t i = 0; i < std::ssize(roots); ++i) sources_.push_back(all.data()[walk.root(i)]);
 
         constexpr char is_source = 1, follows_source = 2;
         pooled_vector<char> follows_pole(all.size());
-        for (std::int64_t i = 0; i < watched.count; ++i)
+        for (std::int64_t i = 0; i < std::ssize(watched); ++i)
             follows_pole.data()[walk.root(std::ssize(sites_) + i)] = is_source;
         for (std::int64_t i = 0; i < std::ssize(sites_); ++i) {
             if (sites_.data()[i].step(probe::spectra_check)) follows_pole.data()[walk.root(i)] = is_source;
@@ -151,7 +152,7 @@ private:
         for (const auto& entry : walk.entries()) {
             const auto inputs = walk.inputs(entry);
             if (std::any_of(inputs.begin(), inputs.end(), [&](int id) { return follows_pole.data()[id] != 0; }))
-                std::fill_n(follows_pole.begin() + entry.first_value, entry.n->outputs().count, follows_source);
+                std::fill_n(follows_pole.begin() + entry.first_value, std::ssize(entry.n->outputs()), follows_source);
         }
         for (std::int64_t i = 0; i < std::ssize(sites_); ++i) {
             if (follows_pole.data()[walk.root(i)] != follows_source) sites_.data()[i].step(probe::rounding) = {};

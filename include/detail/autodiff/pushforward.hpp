@@ -34,8 +34,8 @@ struct generic_cotangents {
 /// The tangents that belong to some generic cotangents. Each seed is on one of the plain gradients, or on zeros.
 [[nodiscard, gnu::noinline]] inline pooled_vector<value> transposed(const sided_derivatives& gradients,
                                                                     pooled_vector<seed> seeds,
-                                                                    list<const value> cotangents) {
-    sided_derivatives found{sweep_back(list_of(seeds), cotangents, {sweep_goal::transpose}), {}};
+                                                                    std::span<const value> cotangents) {
+    sided_derivatives found{sweep_back(seeds, cotangents, {sweep_goal::transpose}), {}};
     const pooled_vector<value>&plain = gradients.plain.gradients, &of_pieces = gradients.of_pieces.gradients;
     if (of_pieces.empty()) return std::move(found).joined();
     // Two arguments may have one gradient, and seeds come in their order.
@@ -46,7 +46,7 @@ struct generic_cotangents {
         next = own + 1;
         if (const value& other = of_pieces.data()[own - plain.begin()]) s.output = other;
     }
-    found.of_pieces = sweep_back(list_of(seeds), cotangents, {sweep_goal::transpose});
+    found.of_pieces = sweep_back(seeds, cotangents, {sweep_goal::transpose});
     return std::move(found).joined();
 }
 
@@ -65,7 +65,7 @@ public:
     [[nodiscard]] auto operator()(const Tangent& tangent) const {
         static_assert(std::is_same_v<working_space<Space, typename tree<Tangent>::space>, Space>);
         const auto tangents = transposed(swept_, seeds_for<Space>({"jvp", "tangent", "argument"}, gradient_, tangent),
-                                         list_of(u_.variables));
+                                         std::span(u_.variables));
         const value* next = tangents.data();
         return map_tree(outputs_, [&](const auto& y) { return or_zeros(*next++, y); });
     }

@@ -20,7 +20,7 @@ struct cotangents_of {
     static value add(const value& a, const value& b);
     static value scale(const value& a, const value& b);
     static value sum_to(const value& x, const shape& s);
-    static value gather(const shape& s, bool onto_first, list<const piece> pieces);
+    static value gather(const shape& s, bool onto_first, std::span<const piece> pieces);
     static value lost_in(const value& sum, const value& total, const value& term);
     static value nudge(const value& x, const value& step);
     static constexpr cotangent_algebra algebra{
@@ -44,9 +44,9 @@ value cotangents_of<T, Space>::sum_to(const value& x, const shape& s) {
 }
 
 template <class T, class Space>
-value cotangents_of<T, Space>::gather(const shape& s, bool onto_first, list<const piece> pieces) {
+value cotangents_of<T, Space>::gather(const shape& s, bool onto_first, std::span<const piece> pieces) {
     return onto_first ? scatter_value<T, Space, true, true>(s, {false, true}, pieces)
-                      : scatter_value<T, Space, true>(s, {true, pieces.count > 1}, pieces);
+                      : scatter_value<T, Space, true>(s, {true, std::ssize(pieces) > 1}, pieces);
 }
 
 template <class T, class Space>
@@ -143,10 +143,10 @@ template <class G, class H>
 
 /// A derivative along several directions, as a composite whose inputs end in those. It is exactly zero where any is.
 template <class Space, class Op>
-[[nodiscard]] auto make_derivative_along(const Op& op, pooled_vector<value> inputs, list<const value> directions) {
+[[nodiscard]] auto make_derivative_along(const Op& op, pooled_vector<value> inputs, std::span<const value> directions) {
     using matrices = term<typename Op::value_type, Space, true>;
     inputs.insert(inputs.end(), directions.begin(), directions.end());
-    value made = make_node<Space, true>(op, list_of(inputs), {&inputs[0].type(), 1});
+    value made = make_node<Space, true>(op, inputs, {&inputs[0].type(), 1});
     for (const value& e : directions) made = to_value<Space>(zero_guard(matrices(made), matrices(e)));
     return matrices(made);
 }

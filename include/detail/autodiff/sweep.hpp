@@ -28,7 +28,7 @@ struct sweep_options {
     /// No gradient passes through a node born before this.
     std::uint64_t oldest = 0;
     /// In the body of a loop, the cotangents that other steps or the outside hand in.
-    list<const value> handed_in{};
+    std::span<const value> handed_in{};
     /// The graph holds a derivative, or is the body of a loop in one that does.
     bool is_higher_order = false;
     /// The result may be differentiated in turn.
@@ -42,7 +42,7 @@ struct sweep_options {
     /// The sweep only asks whether its seeds change at all, so no kink or guard may hide that.
     bool finds_any_change = false;
 
-    [[nodiscard]] bool is_in_loop() const noexcept { return handed_in.count > 0; }
+    [[nodiscard]] bool is_in_loop() const noexcept { return !handed_in.empty(); }
 };
 
 /// The cotangent of each variable, empty where no output depends on it, and its algebra.
@@ -58,7 +58,7 @@ public:
     sweep_sequel(const sweep_sequel&) = delete;
     sweep_sequel& operator=(const sweep_sequel&) = delete;
     virtual ~sweep_sequel() = default;
-    virtual void finish(list<const value> variables, const sweep_options& options, swept& found) = 0;
+    virtual void finish(std::span<const value> variables, const sweep_options& options, swept& found) = 0;
 };
 
 /// Shared with the sweeps that rules make through graphs of their own.
@@ -70,8 +70,8 @@ struct sweep_state : sweep_options {
 class backward_step {
 public:
     const node& n;
-    list<const value> cotangents;
-    list<cotangent_sum* const> sums;
+    std::span<const value> cotangents;
+    std::span<cotangent_sum* const> sums;
     sweep_state& sweep;
 
     [[nodiscard]] bool wants(std::int64_t input) const noexcept { return sums[input] != nullptr; }
@@ -80,14 +80,14 @@ public:
 
 /// Applies the rules, and leaves any sequel to the caller. No gradient passes through a variable.
 template <prebuildable = prebuildable{}>
-[[nodiscard, gnu::noinline]] swept apply_rules(list<const seed> seeds, list<const value> variables,
+[[nodiscard, gnu::noinline]] swept apply_rules(std::span<const seed> seeds, std::span<const value> variables,
                                                sweep_state& sweep) {
     swept found;
-    if (variables.count == 0) return found;
+    if (variables.empty()) return found;
     pooled_vector<value> roots(variables.begin(), variables.end());
     const derivative_scope derivative(true);
     for (const seed& s : seeds) roots.push_back(s.output);
-    const graph_walk walk(list_of(roots), differentiated_inputs, std::max(sweep.oldest, first_birth(variables)));
+    const graph_walk walk(roots, differentiated_inputs, std::max(sweep.oldest, first_birth(variables)));
 
     struct state {
         cotangent_sum sum;
@@ -95,32 +95,33 @@ template <prebuildable = prebuildable{}>
         bool is_variable = false;
     };
     pooled_vector<state> storage(static_cast<std::size_t>(walk.value_count()));
-    const auto states = list_of(storage);
+    const auto states = std::span(storage);
     const auto sum_of = [&](int id) { return states[id].active ? &states[id].sum : nullptr; };
 
-    for (std::int64_t i = 0; i < variables.count; ++i)
+    for (std::int64_t i = 0; i < std::ssize(variables); ++i)
         states[walk.root(i)].active = states[walk.root(i)].is_variable = true;
     for (const auto& entry : walk.entries()) {
         const auto inputs = walk.inputs(entry);
         if (std::none_of(inputs.begin(), inputs.end(), sum_of)) continue;
-        for (int j = 0; j < entry.n->outputs().count; ++j) {
+        for (int j = 0; j < std::ssize(entry.n->outputs()); ++j) {
             states[entry.first_value + j].active = entry.n->outputs()[j].element.is_inexact();
         }
     }
-    for (std::int64_t i = 0; i < seeds.count; ++i) {
-        if (auto* sum = sum_of(walk.root(variables.count + i))) sum->add(*seeds[i].algebra, seeds[i].cotangent);
+    for (std::int64_t i = 0; i < std::ssize(seeds); ++i) {
+        if (auto* sum = sum_of(walk.root(std::ssize(variables) + i))) sum->add(*seeds[i].algebra, seeds[i].cotangent);
     }
 
     pooled_vector<value> cotangents;
     pooled_vector<cotangent_sum*> sums;
-    for (std::int64_t e = walk.entries().count - 1; e >= 0; --e) {
+    for (std::int64_t e = std::ssize(walk.entries()) - 1; e >= 0; --e) {
         const auto& entry = walk.entries()[e];
         const state* outputs = &states[entry.first_value];
-        if (std::any_of(outputs, outputs + entry.n->outputs().count, [](const state& s) { return s.is_variable; }))
+        if (std::any_of(outputs, outputs + std::ssize(entry.n->outputs()),
+                        [](const state& s) { return s.is_variable; }))
             continue;
         cotangents.clear();
         bool reached = false;
-        for (int j = 0; j < entry.n->outputs().count; ++j) {
+        for (int j = 0; j < std::ssize(entry.n->outputs()); ++j) {
             cotangents.push_back(states[entry.first_value + j].sum.finish(entry.n->outputs()[j].shape));
             reached = reached || cotangents.back();
         }
@@ -131,10 +132,10 @@ template <prebuildable = prebuildable{}>
         sweep.is_higher_order = sweep.is_higher_order || entry.n->is_derivative();
         if (sweep.sites != nullptr && entry.n->kind() == node_kind::map && cotangents.size() == 1)
             sweep.sites->push_back(probe_site::of_rounding(value(*entry.n, 0), cotangents[0], outputs->sum.algebra()));
-        backward_step step{*entry.n, list_of(cotangents), list_of(sums), sweep};
+        backward_step step{*entry.n, cotangents, sums, sweep};
         entry.n->rule()(step);
     }
-    for (std::int64_t i = 0; i < variables.count; ++i) {
+    for (std::int64_t i = 0; i < std::ssize(variables); ++i) {
         found.gradients.push_back(states[walk.root(i)].sum.finish(variables[i].shape()));
         found.algebras.push_back(states[walk.root(i)].sum.algebra());
     }
@@ -142,7 +143,7 @@ template <prebuildable = prebuildable{}>
 }
 
 template <prebuildable = prebuildable{}>
-[[nodiscard, gnu::noinline]] swept sweep_back(list<const seed> seeds, list<const value> variables,
+[[nodiscard, gnu::noinline]] swept sweep_back(std::span<const seed> seeds, std::span<const value> variables,
                                               const sweep_options& options = {}) {
     sweep_state sweep{options};
     swept found = apply_rules(seeds, variables, sweep);

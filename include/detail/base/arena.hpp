@@ -2,10 +2,10 @@
 #pragma once
 
 #include <algorithm>
-#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <new>
+#include <span>
 #include <type_traits>
 #include <utility>
 
@@ -13,26 +13,11 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// A run of objects, indexed by signed integers.
+/// Lengthens a span by one element, which it returns. The memory behind the span must have room for it.
 template <class T>
-struct list {
-    T* data = nullptr;
-    std::int64_t count = 0;
-
-    [[nodiscard]] T* begin() const noexcept { return data; }
-    [[nodiscard]] T* end() const noexcept { return data + count; }
-    [[nodiscard]] T& operator[](std::int64_t i) const noexcept { return data[i]; }
-    // A template, because nvcc warns of a conversion to the class itself even if a constraint rules it out.
-    template <std::same_as<const T> U>
-    operator list<U>() const noexcept {
-        return {data, count};
-    }
-};
-
-template <class Range>
-[[nodiscard]] auto list_of(Range& range) noexcept {
-    return list<std::remove_pointer_t<decltype(std::data(range))>>{std::data(range),
-                                                                   static_cast<std::int64_t>(std::size(range))};
+T& extend(std::span<T>& filled) noexcept {
+    filled = {filled.data(), filled.size() + 1};
+    return filled.back();
 }
 
 class arena {
@@ -59,11 +44,11 @@ public:
     }
 
     template <class T>
-    [[nodiscard]] list<T> make_list(std::int64_t count) {
+    [[nodiscard]] std::span<T> make_span(std::int64_t count) {
         static_assert(std::is_trivially_destructible_v<T>);
         auto* items = static_cast<T*>(allocate(sizeof(T[1]) * static_cast<std::size_t>(count)));
         for (std::int64_t i = 0; i < count; ++i) new (items + i) T();
-        return {items, count};
+        return {items, static_cast<std::size_t>(count)};
     }
 
 private:

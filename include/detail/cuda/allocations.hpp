@@ -13,7 +13,7 @@
 #include <mutex>
 #include <vector>
 
-#include "../graph/tensor.hpp"
+#include "../graph/strided_layout.hpp"
 #include "stream.hpp"
 
 namespace ream::inline REAM_TARGET::detail::cuda {
@@ -21,7 +21,7 @@ namespace ream::inline REAM_TARGET::detail::cuda {
 class allocations {
     using queues = std::vector<std::shared_ptr<queue>>;
     struct loan {
-        tensor layout;
+        strided_layout layout;
         queues users;
     };
 
@@ -86,7 +86,7 @@ public:
     }
 
     /// From now on, notes who works on memory that is not ream's.
-    [[nodiscard]] loan_handle begin_loan(const tensor& layout) {
+    [[nodiscard]] loan_handle begin_loan(const strided_layout& layout) {
         const std::lock_guard lock(mutex_);
         return loans_.insert(loans_.end(), {layout, {}});
     }

@@ -25,7 +25,8 @@ namespace cuda {
 class executable final : public program {
 public:
     /// One that `repeats` is worth recording as graphs. It generates kernels only if it has `passes` for their loops.
-    executable(const dataflow& flow, list<const tensor> destinations, bool repeats, const pass_target* passes)
+    executable(const dataflow& flow, std::span<const strided_layout> destinations, bool repeats,
+               const pass_target* passes)
         : flow_(flow) {
         const masked_traps masked;
         context& on = context::current();
@@ -42,7 +43,7 @@ public:
         }
         plan_constants();
         if (block_) memories_.push_back(block_.get());
-        const auto remember = [&](const tensor& t) {
+        const auto remember = [&](const strided_layout& t) {
             if (t.size() > 0) memories_.push_back(t.data());
         };
         std::for_each(destinations.begin(), destinations.end(), remember);
@@ -76,11 +77,11 @@ public:
 
     [[nodiscard]] std::string explain() const override { return explain_schedule(flow_, *plan_); }
 
-    void annotate(list<node_note> notes) const override {
+    void annotate(std::span<node_note> notes) const override {
         for (const stage_list::unit& u : stages_->units) {
             if (u.kernel == nullptr) continue;
             const double total = std::accumulate(u.kernel->work.begin(), u.kernel->work.end(), 0.0);
-            for (index k = 0; k < u.entries.count; ++k) {
+            for (index k = 0; k < std::ssize(u.entries); ++k) {
                 notes[u.entries[k]] = {u.kernel->number,          u.kernel->block_threads(), nullptr,
                                        u.kernel->work[k] / total, &u.kernel->usual_program,  u.kernel->source.c_str()};
             }
@@ -96,19 +97,18 @@ private:
 
     void plan_constants() {
         pooled_vector<value> roots;
-        pooled_vector<tensor> destinations;
+        pooled_vector<strided_layout> destinations;
         for (std::size_t i = 0; i < flow_.constants.roots.size(); ++i) {
             if (!plan_->reads(flow_.constants.destinations[i])) continue;
             roots.push_back(flow_.constants.roots[i]);
             destinations.push_back(flow_.constants.destinations[i]);
         }
         if (roots.empty()) return;
-        constants_ =
-            std::make_unique<executable>(constant_flow_.emplace(list_of(roots)), list_of(destinations), false, nullptr);
+        constants_ = std::make_unique<executable>(constant_flow_.emplace(roots), destinations, false, nullptr);
     }
 
     /// Doubles the number of chunks until the scratch fits both the context's limit and the free memory.
-    void fit_into_memory(list<const tensor> destinations, context& on) {
+    void fit_into_memory(std::span<const strided_layout> destinations, context& on) {
         constexpr index most_chunks = 1024, too_little_to_cut = index{1} << 20;
         plan_ = std::make_unique<schedule>(flow_, *stages_, destinations, on, 1);
         bool untried = true;
@@ -151,7 +151,7 @@ private:
     }
 
     void prepare_constants(const context& on) {
-        upload_literals(list_of(plan_->literals), block_.get() + plan_->literals_start, on.stream());
+        upload_literals(std::span(plan_->literals), block_.get() + plan_->literals_start, on.stream());
         // Apart from its graph a node may seem to report failures, although nothing there depends on its success.
         const errstate quiet(on_failure::nan);
         if (constants_) constants_->run();
@@ -183,7 +183,7 @@ private:
         const bool finds_failures = raises();
         for (index i = begin; i < end; ++i) {
             step& s = plan_->steps.data()[i];
-            job j(on, s, {block_.get() + plan_->workspace_start, plan_->workspace_bytes}, nullptr);
+            job j(on, s, std::span(block_.get() + plan_->workspace_start, plan_->workspace_bytes), nullptr);
             s.finds_failures = finds_failures && s.reports_failure;
             perform(j);
             if (s.finds_failures && s.kernel == nullptr) find_outside<std::int32_t>(j, s.operands.end()[-1], 0, 1);
@@ -214,7 +214,7 @@ private:
 
     [[nodiscard]] pooled_vector<segment> record_segments(context& on) {
         const library_handles& handles = context_access::handles(on);
-        const auto steps = list_of(plan_->steps);
+        const auto steps = std::span(plan_->steps);
         // A borrowed handle is not ours to move to the recording stream.
         const auto can_record = [&](index i) {
             const rehearsal& notes = steps[i].notes;
@@ -222,9 +222,9 @@ private:
                    !(notes.uses_solver && handles.borrows_solver());
         };
         pooled_vector<segment> segments;
-        for (index begin = 0, end = 0; begin < steps.count; begin = end) {
+        for (index begin = 0, end = 0; begin < std::ssize(steps); begin = end) {
             index calls = 0;
-            for (; end < steps.count && can_record(end) == can_record(begin); ++end) {
+            for (; end < std::ssize(steps) && can_record(end) == can_record(begin); ++end) {
                 calls += steps[end].notes.launches + std::ssize(steps[end].notes.routines);
             }
             segments.push_back({begin, end, {nullptr, nullptr}});
@@ -322,12 +322,13 @@ struct backend<device_space> : cuda::device_memory {
 
     /// The dataflow must outlive the program.
     template <class Space = device_space>
-    [[nodiscard]] static std::unique_ptr<program> compile(const dataflow& flow, list<const tensor> destinations) {
+    [[nodiscard]] static std::unique_ptr<program> compile(const dataflow& flow,
+                                                          std::span<const strided_layout> destinations) {
         const pass_target passes = target_for<Space>(runs::repeatedly);
         return std::make_unique<cuda::executable>(flow, destinations, true, &passes);
     }
     template <class Space = device_space>
-    static void run_once(const dataflow& flow, list<const tensor> destinations) {
+    static void run_once(const dataflow& flow, std::span<const strided_layout> destinations) {
         const pass_target passes = target_for<Space>(runs::repeatedly);
         cuda::executable(flow, destinations, false, &passes).run();
     }

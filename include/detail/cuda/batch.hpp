@@ -55,7 +55,7 @@ struct batch {
 
 /// The matrices of `t`, broadcast to the job's batch.
 template <class T>
-[[nodiscard]] batch<T> batch_of(const job& j, tensor t) noexcept {
+[[nodiscard]] batch<T> batch_of(const job& j, strided_layout t) noexcept {
     for (int axis = first_batch_axis; axis < max_rank; ++axis) t.extent[axis] = j.output().extent[axis];
     return {strided<1>({t}, ~matrix_axes), t.extent[row_axis], t.extent[column_axis], t.stride[row_axis],
             t.stride[column_axis]};
@@ -84,7 +84,7 @@ template <class T, operand_name Slot>
 template <class T>
 [[nodiscard]] batch<T> packed(job& j, index rows, index cols) {
     const shape extents{j.items(), cols, rows};
-    const tensor t = row_major(reinterpret_cast<char*>(j.scratch<T>(extents.size())), extents, sizeof(T));
+    const strided_layout t = row_major(reinterpret_cast<char*>(j.scratch<T>(extents.size())), extents, sizeof(T));
     return {strided<1>({t}, ~matrix_axes), rows, cols, batch<T>::bytes, rows * batch<T>::bytes};
 }
 
@@ -92,21 +92,21 @@ template <class T>
 /// which broadcast matrices stay shared.
 template <class T>
 [[nodiscard]] batch<T> library_input(job& j, index i) {
-    tensor t = j.input(i);
+    strided_layout t = j.input(i);
     const batch<T> in_place = batch_of<T>(j, t);
     if (is_aligned(t, sizeof(T)) && (in_place.is_column_major() || in_place.transposed().is_column_major())) {
         return in_place;
     }
     for (int axis = first_batch_axis; axis < max_rank; ++axis)
         t.extent[axis] = t.stride[axis] == 0 ? 1 : t.extent[axis];
-    const tensor copied = dense_like(t, reinterpret_cast<char*>(j.scratch<T>(t.size())));
+    const strided_layout copied = dense_like(t, reinterpret_cast<char*>(j.scratch<T>(t.size())));
     copy(j, t, copied);
     return batch_of<T>(j, copied);
 }
 
 /// The first output if cuBLAS can write it, and otherwise scratch like it. Either way, `copy` it there afterwards.
-[[nodiscard]] inline tensor library_output(job& j) {
-    const tensor& t = j.output();
+[[nodiscard]] inline strided_layout library_output(job& j) {
+    const strided_layout& t = j.output();
     return is_aligned(t, t.element_bytes) ? t : dense_like(t, j.scratch<char>(t.size() * t.element_bytes));
 }
 

@@ -20,14 +20,14 @@ public:
     pooled_vector<stage_list::unit> units;
     pooled_vector<int> order;
     /// By entry.
-    list<int> time;
-    list<bool> in_chunks;
+    std::span<int> time;
+    std::span<bool> in_chunks;
 
     chunk_order(const dataflow& flow, const stage_list& stages, index chunks, arena& memory)
         : units(stages.units),
-          time(memory.make_list<int>(flow.entries().count)),
-          in_chunks(memory.make_list<bool>(time.count)) {
-        const auto phase = memory.make_list<int>(time.count);
+          time(memory.make_span<int>(std::ssize(flow.entries()))),
+          in_chunks(memory.make_span<bool>(std::ssize(time))) {
+        const auto phase = memory.make_span<int>(std::ssize(time));
         if (chunks > 1) choose_axis(flow);
         if (length > 0) {
             size = (length - 1) / chunks + 1;
@@ -51,7 +51,7 @@ private:
     /// The outermost batch axis of the largest value.
     void choose_axis(const dataflow& flow) {
         std::size_t most = 0;
-        for (int entry = 0; entry < time.count; ++entry) {
+        for (int entry = 0; entry < std::ssize(time); ++entry) {
             if (!computes(flow.at(entry))) continue;
             for (const result_type& type : flow.at(entry).outputs()) {
                 const int outermost = outermost_long_axis(type.shape);
@@ -76,14 +76,14 @@ private:
         for (const result_type& type : n.outputs()) {
             if (outermost_long_axis(type.shape) != axis || extent(type.shape, axis) != length) return false;
         }
-        for (index i = 0; n.kind() == node_kind::scatter && i < n.inputs().count; ++i) {
+        for (index i = 0; n.kind() == node_kind::scatter && i < std::ssize(n.inputs()); ++i) {
             const axis_map& place = n.parameters<scatter_header>().place(i);
             if (!keeps_chunks(place, n.outputs()[0].shape, n.inputs()[i].shape())) return false;
         }
         return true;
     }
 
-    [[nodiscard]] int earliest_phase(const dataflow& flow, int entry, list<const int> phase) const noexcept {
+    [[nodiscard]] int earliest_phase(const dataflow& flow, int entry, std::span<const int> phase) const noexcept {
         int earliest = 0;
         for (const int id : flow.inputs(entry)) {
             const auto& input = flow[id];
@@ -95,7 +95,7 @@ private:
         return earliest;
     }
 
-    void assign_phases(const dataflow& flow, const stage_list& stages, list<int> phase) {
+    void assign_phases(const dataflow& flow, const stage_list& stages, std::span<int> phase) {
         for (const stage_list::unit& u : units) {
             bool cut = u.kernel == nullptr || stages.counts_items_along(u, axis);
             int earliest = 0;

@@ -22,17 +22,17 @@ struct copy_thread {
 };
 
 /// Whether every element starts at a multiple of `bytes`, which divides its size. A GPU traps on a misaligned word.
-[[nodiscard]] inline bool is_aligned(const tensor& t, int bytes) noexcept {
+[[nodiscard]] inline bool is_aligned(const strided_layout& t, int bytes) noexcept {
     return reinterpret_cast<std::intptr_t>(t.data()) % bytes == 0;
 }
 
-/// Calls f with the longest word by which the elements of all the tensors can be moved, and the words in an element.
+/// Calls f with the longest word by which the elements of all the layouts can be moved, and the words in an element.
 template <class Function>
-void with_word_for(std::initializer_list<tensor> tensors, const Function& f) {
-    const int bytes = tensors.begin()->element_bytes;
+void with_word_for(std::initializer_list<strided_layout> layouts, const Function& f) {
+    const int bytes = layouts.begin()->element_bytes;
     int word = std::min(bytes, 8);
-    const auto fits = [&](const tensor& t) { return is_aligned(t, word); };
-    if (!std::all_of(tensors.begin(), tensors.end(), fits)) word /= 2;  // a complex float at an odd float
+    const auto fits = [&](const strided_layout& t) { return is_aligned(t, word); };
+    if (!std::all_of(layouts.begin(), layouts.end(), fits)) word /= 2;  // a complex float at an odd float
     switch (word) {
         case 1: return f(std::uint8_t{}, bytes);
         case 2: return f(std::uint16_t{}, bytes / 2);
@@ -42,18 +42,18 @@ void with_word_for(std::initializer_list<tensor> tensors, const Function& f) {
 }
 
 /// `from` broadcasts against `to`.
-[[gnu::noinline]] inline void copy(job& j, const tensor& from, const tensor& to) {
+[[gnu::noinline]] inline void copy(job& j, const strided_layout& from, const strided_layout& to) {
     if (to == from) return;
-    tensor ends[] = {to, from};
-    order_for_coalescing(list_of(ends));
-    const strided<2> both(list_of(ends));
+    strided_layout ends[] = {to, from};
+    order_for_coalescing(ends);
+    const strided<2> both(ends);
     with_word_for({to, from}, [&]<class Word>(Word /*word*/, int words) {
         j.launch(to.size(), copy_thread<Word>{both, words});
     });
 }
 
 /// `t` has no gaps.
-inline void clear(job& j, const tensor& t) { j.clear(t.data(), t.size() * t.element_bytes); }
+inline void clear(job& j, const strided_layout& t) { j.clear(t.data(), t.size() * t.element_bytes); }
 
 template <>
 struct lowering<reshape_op> {

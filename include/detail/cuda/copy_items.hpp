@@ -28,7 +28,7 @@ struct copy_items_thread {
 
 template <class Context>
 void copy_items(const item_copy& c) {
-    const tensor& t = *c.strided.layout;
+    const strided_layout& t = *c.strided.layout;
     const strided<1> elements({t});
     const index item_size = c.item_bytes / t.element_bytes;
     const Context& on = Context::current();

@@ -27,7 +27,7 @@ namespace ream::inline REAM_TARGET::detail::cuda {
                 text_of("  stage ", s.kernel->number, ": ", s.kernel->items, s.kernel->items == 1 ? " item" : " items",
                         ", compiled: ", s.kernel->usual_program.code.size() - 1, " operations", describe_step(s, plan));
             for (const int entry : s.kernel->entries) text += text_of("    ", describe_node(flow.at(entry)), "\n");
-            nodes += s.kernel->entries.count;
+            nodes += std::ssize(s.kernel->entries);
         } else if (s.n != nullptr) {
             text += text_of("  ", describe_node(*s.n));
             if (s.why_not_compiled != nullptr) text += text_of(" (not compiled: ", s.why_not_compiled, ")");

@@ -56,7 +56,7 @@ struct range_thread {
 
 /// Notes in the job's finding which values are not in [begin, end).
 template <class Integer>
-void find_outside(job& j, const tensor& values, index begin, index end) {
+void find_outside(job& j, const strided_layout& values, index begin, index end) {
     if (values.size() == 0) return;
     range_thread<Integer> body{strided<1>({values}), begin, end, j.given().first_item, values.size(), j.found(), false};
     j.launch(values.size(), body);

@@ -48,7 +48,7 @@ struct rehearsal {
 /// One node or one generated kernel, on the whole batch or on a chunk of it.
 struct step {
     const node* n = nullptr;
-    list<tensor> operands{};
+    std::span<strided_layout> operands{};
     /// In place of a node. It takes so many items, and counts the failures in its loops there.
     const generated_kernel* kernel = nullptr;
     index items = 0, counts_at = 0;
@@ -92,7 +92,7 @@ struct workspace {
 class job {
 public:
     /// A rehearsal if `notes` is given; otherwise a run, within `scratch`.
-    job(context& on, step& s, list<char> scratch, rehearsal* notes) noexcept
+    job(context& on, step& s, std::span<char> scratch, rehearsal* notes) noexcept
         : handles_(context_access::handles(on)), step_(s), scratch_(scratch), notes_(notes) {}
 
     [[nodiscard]] step& given() const noexcept { return step_; }
@@ -106,12 +106,14 @@ public:
 
     /// Inputs, then outputs, which overlap nothing and are row-major for a matrix operation's lowering. They may be a
     /// chunk of the batch, so take extents from them and not from the node.
-    [[nodiscard]] list<const tensor> operands() const noexcept { return step_.operands; }
-    [[nodiscard]] const tensor& input(index i) const noexcept { return step_.operands[i]; }
-    [[nodiscard]] const tensor& output(index j = 0) const noexcept { return input(source().inputs().count + j); }
+    [[nodiscard]] std::span<const strided_layout> operands() const noexcept { return step_.operands; }
+    [[nodiscard]] const strided_layout& input(index i) const noexcept { return step_.operands[i]; }
+    [[nodiscard]] const strided_layout& output(index j = 0) const noexcept {
+        return input(std::ssize(source().inputs()) + j);
+    }
     /// An input, a result or a workspace, by its name in the operation.
     template <operand_name Slot>
-    [[nodiscard]] const tensor& operand(Slot slot) const noexcept {
+    [[nodiscard]] const strided_layout& operand(Slot slot) const noexcept {
         return step_.operands[slot];
     }
 
@@ -139,11 +141,11 @@ public:
             // Never followed, but as well aligned as the real one, so that both runs choose alike.
             return reinterpret_cast<T*>(alignment + offset);  // NOLINT(performance-no-int-to-ptr)
         }
-        if (used_ > scratch_.count) {
+        if (used_ > std::ssize(scratch_)) {
             fail<error>("eval", step_.n != nullptr ? source().op().name : "a stage",
                         " took more scratch than it planned for");
         }
-        return reinterpret_cast<T*>(scratch_.data + offset);
+        return reinterpret_cast<T*>(scratch_.data() + offset);
     }
 
     /// Runs `body(i)` for each i below `threads`. Body is a struct, not local, with a `REAM_INLINE` call operator.
@@ -227,7 +229,7 @@ private:
 
     library_handles& handles_;
     step& step_;
-    list<char> scratch_;
+    std::span<char> scratch_;
     rehearsal* notes_;
     index used_ = 0;
 };

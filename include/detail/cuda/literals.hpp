@@ -19,16 +19,16 @@ struct literal_thread {
 };
 
 /// They travel as the arguments of launches, because a copy from pageable memory may wait for the stream.
-inline void upload_literals(list<const std::uint64_t> words, char* to, cudaStream_t stream) {
+inline void upload_literals(std::span<const std::uint64_t> words, char* to, cudaStream_t stream) {
     constexpr index most_words_by_launch = 8192;
-    if (words.count > most_words_by_launch) {
-        const auto bytes = static_cast<std::size_t>(words.count) * sizeof(std::uint64_t);
-        return copy_bytes(to, words.data, bytes, cudaMemcpyHostToDevice, stream);
+    if (std::ssize(words) > most_words_by_launch) {
+        const auto bytes = static_cast<std::size_t>(std::ssize(words)) * sizeof(std::uint64_t);
+        return copy_bytes(to, words.data(), bytes, cudaMemcpyHostToDevice, stream);
     }
-    for (index first = 0; first < words.count; first += literal_thread::capacity) {
-        const index count = std::min(literal_thread::capacity, words.count - first);
+    for (index first = 0; first < std::ssize(words); first += literal_thread::capacity) {
+        const index count = std::min(literal_thread::capacity, std::ssize(words) - first);
         literal_thread body{reinterpret_cast<std::uint64_t*>(to) + first, {}};
-        std::copy_n(words.data + first, count, body.words);
+        std::copy_n(words.data() + first, count, body.words);
         launch_spread(stream, count, body);
     }
 }

@@ -22,11 +22,11 @@ struct map_thread {
 };
 
 template <class Op>
-void run_map(job& j, const Op& op, list<const tensor> operands) {
-    tensor slots[Op::slots];
+void run_map(job& j, const Op& op, std::span<const strided_layout> operands) {
+    strided_layout slots[Op::slots];
     for (int s = 0; s < Op::slots; ++s) slots[s] = operands[op.operand_of(s)];
-    order_for_coalescing(list_of(slots));
-    const map_thread<Op> body{op, strided<Op::slots>(list_of(slots))};
+    order_for_coalescing(slots);
+    const map_thread<Op> body{op, strided<Op::slots>(slots)};
     j.launch(body.slots.size(), body);
 }
 

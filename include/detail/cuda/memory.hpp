@@ -63,7 +63,7 @@ struct device_memory {
     /// Its end waits for the work that ream has queued on memory that is another's.
     class loan {
     public:
-        explicit loan(const tensor& layout) : handle_(shared_detail::device_allocations().begin_loan(layout)) {}
+        explicit loan(const strided_layout& layout) : handle_(shared_detail::device_allocations().begin_loan(layout)) {}
         loan(const loan&) = delete;
         loan& operator=(const loan&) = delete;
         ~loan() { shared_detail::device_allocations().end_loan(handle_); }

@@ -18,8 +18,8 @@ struct matrix_operands {
     lanes::matrix_layout layouts[most_matrix_operands] = {};
     int count;
 
-    [[gnu::noinline]] explicit matrix_operands(list<const tensor> operands)
-        : items(few_enough(operands), ~matrix_axes), count(static_cast<int>(operands.count)) {
+    [[gnu::noinline]] explicit matrix_operands(std::span<const strided_layout> operands)
+        : items(few_enough(operands), ~matrix_axes), count(static_cast<int>(std::ssize(operands))) {
         std::transform(operands.begin(), operands.end(), layouts, matrices_of);
     }
 
@@ -27,8 +27,9 @@ struct matrix_operands {
     [[gnu::noinline]] REAM_PORTABLE void locate(index item, char** at) const { items.locate(item, at); }
 
 private:
-    static list<const tensor> few_enough(list<const tensor> operands) {
-        if (operands.count > most_matrix_operands) fail<error>("eval", "a matrix operation has too many operands");
+    static std::span<const strided_layout> few_enough(std::span<const strided_layout> operands) {
+        if (std::ssize(operands) > most_matrix_operands)
+            fail<error>("eval", "a matrix operation has too many operands");
         return operands;
     }
 };
@@ -70,23 +71,25 @@ class interleaved_outputs {
 public:
     [[gnu::noinline]] explicit interleaved_outputs(job& j) : job_(j) {
         constexpr index largest_direct = 16;
-        std::copy(j.operands().begin(), j.operands().end(), tensors_);
-        for (index k = j.source().inputs().count; k < j.operands().count && j.items() > 1; ++k) {
-            tensor& t = tensors_[k];
+        std::copy(j.operands().begin(), j.operands().end(), layouts_);
+        for (index k = std::ssize(j.source().inputs()); k < std::ssize(j.operands()) && j.items() > 1; ++k) {
+            strided_layout& t = layouts_[k];
             if (!t.is_row_major() || t.extent[row_axis] * t.extent[column_axis] <= largest_direct) continue;
             t = stored_in(storage_order::interleaved, dense_like(t, j.scratch<char>(t.size() * t.element_bytes)));
         }
     }
 
-    [[nodiscard]] list<const tensor> operands() const noexcept { return {tensors_, job_.operands().count}; }
+    [[nodiscard]] std::span<const strided_layout> operands() const noexcept {
+        return std::span(layouts_, std::ssize(job_.operands()));
+    }
 
     [[gnu::noinline]] void deliver() const {
-        for (index k = 0; k < operands().count; ++k) copy(job_, tensors_[k], job_.operands()[k]);
+        for (index k = 0; k < std::ssize(operands()); ++k) copy(job_, layouts_[k], job_.operands()[k]);
     }
 
 private:
     job& job_;
-    tensor tensors_[most_matrix_operands];
+    strided_layout layouts_[most_matrix_operands];
 };
 
 /// The lowering of a matrix operation that has none of its own. Others may call it for small matrices.
@@ -113,7 +116,7 @@ struct thread_per_matrix {
 
 private:
     template <class Op>
-    static void run_over(const Op& op, job& j, list<const tensor> operands) {
+    static void run_over(const Op& op, job& j, std::span<const strided_layout> operands) {
         if (j.is_launch_due(j.items())) {
             launch_spread(j.stream(), j.items(), matrix_thread<Op>{op, matrix_operands(operands)});
         }

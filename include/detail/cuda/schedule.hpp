@@ -39,19 +39,20 @@ public:
     index findings = 0, literals_start = 0, workspace_start = 0, workspace_bytes = 0;
 
     /// Measures, but allocates nothing.
-    schedule(const dataflow& flow, const stage_list& stages, list<const tensor> destinations, context& on, index chunks)
+    schedule(const dataflow& flow, const stage_list& stages, std::span<const strided_layout> destinations, context& on,
+             index chunks)
         : flow_(flow),
           stages_(stages),
           settings_(on.settings()),
           cut_(flow, stages, chunks, memory_),
-          homes_(flow, destinations, list_of(cut_.order), cut_.time, needs_no_home(), alignment, memory_),
-          values_(memory_.make_list<placement>(flow.value_count())),
-          check_of_(memory_.make_list<check>(flow.entries().count)) {
+          homes_(flow, destinations, std::span(cut_.order), cut_.time, needs_no_home(), alignment, memory_),
+          values_(memory_.make_span<placement>(flow.value_count())),
+          check_of_(memory_.make_span<check>(std::ssize(flow.entries()))) {
         lay_out(destinations, on);
-        const auto units = list_of(cut_.units);
+        const auto units = std::span(cut_.units);
         const auto time_of = [&](index k) { return cut_.time[units[k].entries[0]]; };
-        for (index begin = 0, end = 0; begin < units.count; begin = end) {
-            while (end < units.count && time_of(end) == time_of(begin)) ++end;
+        for (index begin = 0, end = 0; begin < std::ssize(units); begin = end) {
+            while (end < std::ssize(units) && time_of(end) == time_of(begin)) ++end;
             if (!cut_.in_chunks[units[begin].entries[0]]) {
                 add_step(units[begin], {});
                 continue;
@@ -61,9 +62,9 @@ public:
                     add_step(units[i], {first, std::min(cut_.size, cut_.length - first)});
             }
         }
-        for (index i = 0; i < destinations.count; ++i) {
+        for (index i = 0; i < std::ssize(destinations); ++i) {
             if (homes_.is_delivered(flow.root(i), destinations[i])) continue;
-            const auto operands = steps.emplace_back().operands = memory_.make_list<tensor>(2);
+            const auto operands = steps.emplace_back().operands = memory_.make_span<strided_layout>(2);
             operands[0] = locate(flow.root(i), {});
             operands[1] = destinations[i];
         }
@@ -80,8 +81,8 @@ public:
     [[nodiscard]] index chunked_length() const noexcept { return cut_.length; }
 
     /// Whether a step reads a source that lies there. A kernel may hold its elements as numbers instead.
-    [[nodiscard]] bool reads(const tensor& layout) const noexcept {
-        for (int entry = 0; entry < flow_.entries().count; ++entry) {
+    [[nodiscard]] bool reads(const strided_layout& layout) const noexcept {
+        for (int entry = 0; entry < std::ssize(flow_.entries()); ++entry) {
             const node& n = flow_.at(entry);
             if (n.kind() == node_kind::source && values_[flow_.output(entry, 0)].is_needed &&
                 n.parameters<storage>().layout == layout)
@@ -93,7 +94,7 @@ public:
     /// Moves into memory of `bytes()`. Only then can loops compile their bodies.
     void settle(char* block, context& on) {
         for (step& s : steps) {
-            for (tensor& t : s.operands) t.base = t.base == unplaced() ? block : t.base;
+            for (strided_layout& t : s.operands) t.base = t.base == unplaced() ? block : t.base;
             if (s.finding_index >= 0) s.found = reinterpret_cast<finding*>(block) + s.finding_index;
             s.counts = reinterpret_cast<unsigned*>(block + s.counts_at);
             if (is_loop(s)) rehearse(on, s);
@@ -140,14 +141,14 @@ private:
     [[nodiscard]] bool runs_per_matrix(const node& n) const noexcept {
         const auto inputs = n.inputs();
         const auto outputs = n.outputs();
-        return n.kind() == node_kind::matrix && inputs.count + outputs.count <= most_matrix_operands &&
+        return n.kind() == node_kind::matrix && std::ssize(inputs) + std::ssize(outputs) <= most_matrix_operands &&
                std::all_of(inputs.begin(), inputs.end(), [&](const value& v) { return is_small(v.shape()); }) &&
                std::all_of(outputs.begin(), outputs.end(), [&](const result_type& t) { return is_small(t.shape); });
     }
 
     /// By entry, for the memory plan.
-    [[nodiscard]] list<const bool> needs_no_home() {
-        const auto all = memory_.make_list<bool>(flow_.entries().count);
+    [[nodiscard]] std::span<const bool> needs_no_home() {
+        const auto all = memory_.make_span<bool>(std::ssize(flow_.entries()));
         for (const int entry : cut_.order) all[entry] = cut_.in_chunks[entry] || stages_.kernel_of(entry) != nullptr;
         return all;
     }
@@ -182,13 +183,13 @@ private:
         }
     }
 
-    void lay_out(list<const tensor> destinations, context& on) {
+    void lay_out(std::span<const strided_layout> destinations, context& on) {
         note_readers();
         lay_out_checks();
         gather_literals();
         homes_.set_scratch(unplaced());
         values_start_ = reserve(homes_.scratch_bytes());
-        for (index i = 0; i < destinations.count; ++i) {
+        for (index i = 0; i < std::ssize(destinations); ++i) {
             const int base = flow_[flow_.root(i)].base;
             if (homes_.locate(base).base == destinations[i].data()) values_[base].in_destination = true;
         }
@@ -201,7 +202,7 @@ private:
     void gather_literals() {
         constexpr index word = sizeof(std::uint64_t);
         literals_start = block_.size();
-        for (int entry = 0; entry < flow_.entries().count; ++entry) {
+        for (int entry = 0; entry < std::ssize(flow_.entries()); ++entry) {
             if (flow_.at(entry).kind() != node_kind::literal || !values_[flow_.output(entry, 0)].is_needed) continue;
             const storage& held = flow_.at(entry).parameters<storage>();
             const index offset = std::ssize(literals) * word;
@@ -218,7 +219,7 @@ private:
         const node& n = flow_.at(entry);
         const bool per_matrix = runs_per_matrix(n);
         if (per_matrix || n.kind() == node_kind::map || n.kind() == node_kind::scatter) {
-            for (index j = 0; j < n.outputs().count; ++j) {
+            for (index j = 0; j < std::ssize(n.outputs()); ++j) {
                 const int id = flow_.output(entry, j);
                 // A chunk of an interleaved value would have gaps, and no output may.
                 const bool in_pieces = cut_.in_chunks[entry] && homes_.has_home(id);
@@ -227,7 +228,7 @@ private:
                     values_[id].order = storage_order::interleaved;
             }
         }
-        if (n.kind() != node_kind::matrix || per_matrix || n.inputs().count != 1) return;
+        if (n.kind() != node_kind::matrix || per_matrix || std::ssize(n.inputs()) != 1) return;
         const int input = flow_.inputs(entry)[0], supplier = flow_.sole_supplier(input);
         if (supplier < 0 || flow_.at(supplier).kind() != node_kind::map || stages_.kernel_of(supplier) != nullptr)
             return;
@@ -254,7 +255,7 @@ private:
         };
         const auto for_each_output = [&](const stage_list::unit& u, const auto& f) {
             for (const int entry : u.entries) {
-                for (index j = 0; j < flow_.at(entry).outputs().count; ++j) f(flow_.output(entry, j));
+                for (index j = 0; j < std::ssize(flow_.at(entry).outputs()); ++j) f(flow_.output(entry, j));
             }
         };
         for (const stage_list::unit& u : cut_.units) {
@@ -273,11 +274,11 @@ private:
         return computes(flow_.at(flow_[base].producer)) && !homes_.has_home(base);
     }
 
-    [[nodiscard]] tensor locate(int id, chunk part) const {
+    [[nodiscard]] strided_layout locate(int id, chunk part) const {
         const int base = flow_[id].base;
         const placement& p = values_[base];
         const node& producer = flow_.at(flow_[id].producer);
-        tensor t = homes_.locate(base);
+        strided_layout t = homes_.locate(base);
         if (producer.kind() == node_kind::literal) {
             t.base = unplaced();
             t.offset += p.offset;
@@ -317,8 +318,8 @@ private:
         s.first_item = part.first * items_per_position;
         s.items = part.count == 0 ? kernel.items : part.count * items_per_position;
         s.reports_failure = kernel.failures.findings() > 0;
-        s.operands = memory_.make_list<tensor>(kernel.addresses().count);
-        for (index k = 0; k < s.operands.count; ++k) {
+        s.operands = memory_.make_span<strided_layout>(std::ssize(kernel.addresses()));
+        for (index k = 0; k < std::ssize(s.operands); ++k) {
             const auto [id, offset, item_stride] = kernel.addresses()[k];
             s.operands[k] = locate(id, is_local(id) ? part : chunk{});
             s.operands[k].offset += offset + (is_local(id) ? 0 : s.first_item * item_stride);
@@ -329,14 +330,15 @@ private:
         const node& n = flow_.at(entry);
         const auto inputs = flow_.inputs(entry);
         s.n = &n;
-        s.operands = memory_.make_list<tensor>(inputs.count + n.outputs().count);
-        for (index k = 0; k < s.operands.count; ++k) {
-            s.operands[k] = locate(k < inputs.count ? inputs[k] : flow_.output(entry, k - inputs.count), part);
+        s.operands = memory_.make_span<strided_layout>(std::ssize(inputs) + std::ssize(n.outputs()));
+        for (index k = 0; k < std::ssize(s.operands); ++k) {
+            s.operands[k] =
+                locate(k < std::ssize(inputs) ? inputs[k] : flow_.output(entry, k - std::ssize(inputs)), part);
         }
         s.first_item = part.count == 0 ? 0 : batch_size(n.outputs()[0].shape) / cut_.length * part.first;
         s.reports_failure = flow_.reports_failure(entry);
         s.per_matrix = runs_per_matrix(n);
-        s.owns_input = inputs.count == 1 && values_[flow_[inputs[0]].base].expendable;
+        s.owns_input = std::ssize(inputs) == 1 && values_[flow_[inputs[0]].base].expendable;
     }
 
     const dataflow& flow_;
@@ -345,8 +347,8 @@ private:
     arena memory_;
     chunk_order cut_;
     memory_plan homes_;
-    list<placement> values_;
-    list<check> check_of_;
+    std::span<placement> values_;
+    std::span<check> check_of_;
     scratch_layout block_{alignment};
     index values_start_ = 0, chunk_start_ = 0;
 };

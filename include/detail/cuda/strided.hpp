@@ -1,4 +1,4 @@
-// How a thread finds its elements: from one flat index to an address in each of several tensors.
+// How a thread finds its elements: from one flat index to an address in each of several layouts.
 #pragma once
 
 #include <algorithm>
@@ -8,7 +8,7 @@
 
 #include "../base/config.hpp"
 #include "../graph/node.hpp"
-#include "../graph/tensor.hpp"
+#include "../graph/strided_layout.hpp"
 
 namespace ream::inline REAM_TARGET::detail::cuda {
 
@@ -17,7 +17,7 @@ using index = std::int64_t;
 /// Out of line, because a GPU divides in software and unrolled loops would repeat that code.
 [[gnu::noinline]] REAM_PORTABLE inline index quotient(index a, index b) { return a / b; }
 
-/// Up to N tensors that broadcast against each other, in row-major order over some of their axes.
+/// Up to N layouts that broadcast against each other, in row-major order over some of their axes.
 template <int N>
 struct strided {
     int rank = 0;
@@ -25,12 +25,12 @@ struct strided {
     index strides[max_rank * N] = {};
     char* starts[N] = {};
 
-    explicit strided(list<const tensor> tensors, axis_set axes = ~0U) noexcept {
-        rank = merge_loops(tensors, axes, extents, strides, N);
-        for (index k = 0; k < tensors.count; ++k) starts[k] = tensors[k].data();
+    explicit strided(std::span<const strided_layout> layouts, axis_set axes = ~0U) noexcept {
+        rank = merge_loops(layouts, axes, extents, strides, N);
+        for (index k = 0; k < std::ssize(layouts); ++k) starts[k] = layouts[k].data();
     }
-    explicit strided(std::initializer_list<tensor> tensors, axis_set axes = ~0U) noexcept
-        : strided(list_of(tensors), axes) {}
+    explicit strided(std::initializer_list<strided_layout> layouts, axis_set axes = ~0U) noexcept
+        : strided(std::span(layouts), axes) {}
 
     [[nodiscard]] index size() const noexcept {
         index product = 1;
@@ -53,7 +53,7 @@ struct strided {
         }
     }
 
-    /// The address in the first tensor.
+    /// The address in the first layout.
     [[nodiscard]] REAM_INLINE char* at(index flat) const {
         char* all[N];
         locate(flat, all);
@@ -62,8 +62,8 @@ struct strided {
 };
 
 /// Row-major, with the extents of `like`.
-[[nodiscard]] inline tensor dense_like(const tensor& like, char* base) noexcept {
-    tensor t = like;
+[[nodiscard]] inline strided_layout dense_like(const strided_layout& like, char* base) noexcept {
+    strided_layout t = like;
     t.base = base;
     t.offset = 0;
     for (index axis = 0, stride = t.element_bytes; axis < max_rank; stride *= t.extent[axis++]) {
@@ -75,8 +75,8 @@ struct strided {
 /// Interleaved storage has the batch innermost, so that neighbouring threads, a matrix each, read neighbouring words.
 enum class storage_order : std::uint8_t { row_major, column_major, interleaved };
 
-/// The memory of a row-major tensor, in another order.
-[[nodiscard]] inline tensor stored_in(storage_order order, tensor t) noexcept {
+/// The memory of a row-major layout, in another order.
+[[nodiscard]] inline strided_layout stored_in(storage_order order, strided_layout t) noexcept {
     index stride = t.element_bytes;
     for (int k = 0; k < max_rank; ++k) {
         int axis = order == storage_order::interleaved ? (k + first_batch_axis) % max_rank : k;
@@ -87,10 +87,10 @@ enum class storage_order : std::uint8_t { row_major, column_major, interleaved }
     return t;
 }
 
-/// For work whose order is free: makes the batch the innermost loop if it is innermost in every tensor. With mixed
+/// For work whose order is free: makes the batch the innermost loop if it is innermost in every layout. With mixed
 /// orders, a run of threads should rather cover whole matrices, and so use all of each cache line that it touches.
-[[gnu::noinline]] inline void order_for_coalescing(list<tensor> tensors) noexcept {
-    const auto finest = [](const tensor& t, int begin, int end) {
+[[gnu::noinline]] inline void order_for_coalescing(std::span<strided_layout> layouts) noexcept {
+    const auto finest = [](const strided_layout& t, int begin, int end) {
         index least = 0;
         for (int axis = begin; axis < end; ++axis) {
             const index stride = std::abs(t.stride[axis]);
@@ -99,14 +99,14 @@ enum class storage_order : std::uint8_t { row_major, column_major, interleaved }
         return least;
     };
     bool interleaved = false;
-    for (const tensor& t : tensors) {
+    for (const strided_layout& t : layouts) {
         const index within = finest(t, 0, first_batch_axis), across = finest(t, first_batch_axis, max_rank);
         if (within == 0 || across == 0) continue;
         if (within < across) return;
         interleaved = true;
     }
-    for (index k = 0; interleaved && k < tensors.count; ++k) {
-        for (index* axes : {tensors[k].extent, tensors[k].stride})
+    for (index k = 0; interleaved && k < std::ssize(layouts); ++k) {
+        for (index* axes : {layouts[k].extent, layouts[k].stride})
             std::rotate(axes, axes + first_batch_axis, axes + max_rank);
     }
 }

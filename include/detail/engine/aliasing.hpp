@@ -7,13 +7,13 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-[[nodiscard]] inline bool is_read_in_place(const dataflow& flow, const tensor& destination) noexcept {
+[[nodiscard]] inline bool is_read_in_place(const dataflow& flow, const strided_layout& destination) noexcept {
     const auto& result = flow[flow.root(0)];
     if (!result.is_whole() || flow.at(result.producer).kind() != node_kind::map) return false;
-    for (std::int64_t entry = 0; entry < flow.entries().count; ++entry) {
+    for (std::int64_t entry = 0; entry < std::ssize(flow.entries()); ++entry) {
         for (const int input : flow.inputs(entry)) {
             if (!computes(flow.at(entry)) || !is_memory(flow.at(flow[input].producer))) continue;
-            const tensor read = flow.expected_layout(input);
+            const strided_layout read = flow.expected_layout(input);
             if (read != destination && overlap(read, destination)) return false;
         }
     }
@@ -21,18 +21,18 @@ namespace ream::inline REAM_TARGET::detail {
 }
 
 /// Whether results may go straight to these places: nothing throws, and no element is written before it is read.
-[[nodiscard]] inline bool may_write_directly(const dataflow& flow, list<const tensor> destinations,
+[[nodiscard]] inline bool may_write_directly(const dataflow& flow, std::span<const strided_layout> destinations,
                                              on_failure policy) noexcept {
     bool only_maps = true;
-    for (std::int64_t entry = 0; entry < flow.entries().count; ++entry) {
+    for (std::int64_t entry = 0; entry < std::ssize(flow.entries()); ++entry) {
         only_maps = only_maps && (!computes(flow.at(entry)) || flow.at(entry).kind() == node_kind::map);
         if (flow.at(entry).kind() == node_kind::indexed || has_own_program(flow.at(entry).kind())) return false;
         if (policy == on_failure::raise && flow.reports_failure(entry)) return false;
     }
-    for (const tensor& destination : destinations) {
+    for (const strided_layout& destination : destinations) {
         for (const node* source : flow.sources()) {
             if (!overlap(destination, source->parameters<storage>().layout)) continue;
-            return destinations.count == 1 && only_maps && is_read_in_place(flow, destination);
+            return std::ssize(destinations) == 1 && only_maps && is_read_in_place(flow, destination);
         }
     }
     return true;

@@ -10,11 +10,11 @@
 namespace ream::inline REAM_TARGET::detail {
 
 /// Where a value already lies, if it only rearranges an array.
-[[nodiscard]] inline std::optional<tensor> memory_of(const value& v) {
+[[nodiscard]] inline std::optional<strided_layout> memory_of(const value& v) {
     const node& n = v.producer();
     if (n.kind() == node_kind::source) return storage_of(v).layout;
     if (n.kind() != node_kind::view && n.kind() != node_kind::reshape) return std::nullopt;
-    const std::optional<tensor> base = memory_of(n.inputs()[0]);
+    const std::optional<strided_layout> base = memory_of(n.inputs()[0]);
     if (base && n.kind() == node_kind::view) return n.parameters<axis_map>().apply(*base, v.shape());
     if (base && base->is_row_major()) return row_major(base->data(), v.shape(), base->element_bytes);
     return std::nullopt;
@@ -22,20 +22,20 @@ namespace ream::inline REAM_TARGET::detail {
 
 /// Replaces some values by row-major memory that holds them.
 template <class Space>
-void evaluate_in_place(list<value* const> values) {
+void evaluate_in_place(std::span<value* const> values) {
     pooled_vector<value> roots;
-    pooled_vector<tensor> destinations;
+    pooled_vector<strided_layout> destinations;
     for (value* v : values) {
         roots.push_back(*v);
         destinations.push_back(storage_of(*v = make_owned<Space>(v->type())).layout);
     }
-    if (!roots.empty()) evaluator<Space>::into_fresh(list_of(roots), list_of(destinations));
+    if (!roots.empty()) evaluator<Space>::into_fresh(roots, destinations);
 }
 
 /// y, with all that it computes from arrays other than the `changing` ones computed now. What comes from literals alone
 /// stays, since compiled code folds it.
 template <class Space>
-[[nodiscard]] value with_invariants_evaluated(const value& y, list<const value> changing) {
+[[nodiscard]] value with_invariants_evaluated(const value& y, std::span<const value> changing) {
     const subgraph graph(changing, {&y, 1});
     const graph_walk walk(graph.captures(), evaluated_inputs);
     enum origin : char { literals, arrays, computed };
@@ -43,17 +43,17 @@ template <class Space>
     for (const auto& entry : walk.entries()) {
         origin found = entry.n->kind() == node_kind::source ? arrays : literals;
         for (const int input : walk.inputs(entry)) found = std::max(found, origins.data()[input]);
-        std::fill_n(origins.begin() + entry.first_value, entry.n->outputs().count,
+        std::fill_n(origins.begin() + entry.first_value, std::ssize(entry.n->outputs()),
                     found == arrays && computes(*entry.n) ? computed : found);
     }
     pooled_vector<value> arguments(changing.begin(), changing.end());
     arguments.insert(arguments.end(), graph.captures().begin(), graph.captures().end());
     pooled_vector<value*> costly;
-    for (std::int64_t i = 0; i < graph.captures().count; ++i) {
-        if (origins.data()[walk.root(i)] == computed) costly.push_back(arguments.data() + changing.count + i);
+    for (std::int64_t i = 0; i < std::ssize(graph.captures()); ++i) {
+        if (origins.data()[walk.root(i)] == computed) costly.push_back(arguments.data() + std::ssize(changing) + i);
     }
-    evaluate_in_place<Space>(list_of(costly));
-    return costly.empty() ? y : graph(list_of(arguments))[0];
+    evaluate_in_place<Space>(costly);
+    return costly.empty() ? y : graph(arguments)[0];
 }
 
 }  // namespace ream::inline REAM_TARGET::detail

@@ -3,20 +3,20 @@
 
 #include <cstdint>
 
-#include "../graph/tensor.hpp"
+#include "../graph/strided_layout.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 
 /// An array or a view, as a batch of items.
 struct item_batch {
-    const tensor* layout;
+    const strided_layout* layout;
     /// Its axes from `item_rank` up are the batch. They have the extents of the whole batch, even where it is
     /// broadcast.
     int item_rank, rank;
 
     [[nodiscard]] axis_set item_axes() const noexcept { return only(item_rank) - 1; }
 
-    /// As for a tensor. A call on a few items has no time to look at every axis.
+    /// As for a layout. A call on a few items has no time to look at every axis.
     [[nodiscard]] bool is_row_major() const noexcept {
         std::int64_t expected = layout->element_bytes;
         for (int axis = 0; axis < rank; expected *= layout->extent[axis++]) {

@@ -24,12 +24,12 @@ class item_function {
 
 public:
     /// The placeholders are single matrices.
-    item_function(list<const value> placeholders, list<const value> results);
+    item_function(std::span<const value> placeholders, std::span<const value> results);
 
     /// Unless the destinations `are_fresh`, they may be arguments too, and a failure leaves them untouched. `owner` is
     /// as the plan of an `input_watch`.
-    void run(const shape& batch, list<const item_batch> arguments, list<const item_batch> destinations, bool are_fresh,
-             const void* owner);
+    void run(const shape& batch, std::span<const item_batch> arguments, std::span<const item_batch> destinations,
+             bool are_fresh, const void* owner);
 
     /// The schedule of the longest chunk so far.
     [[nodiscard]] std::string explain() const { return chunks_.empty() ? "" : chunks_.back()->steps->explain(); }
@@ -48,22 +48,22 @@ private:
     [[nodiscard]] static char* data_of(const value& source) noexcept { return storage_of(source).layout.base; }
 
     [[nodiscard]] std::unique_ptr<chunk> make_chunk(const shape& batch, runs how_often) const;
-    void prepare_for(std::int64_t items, list<const item_batch> arguments, const void* owner);
-    void run_chunks(std::int64_t items, list<const item_batch> arguments, list<const item_batch> destinations,
+    void prepare_for(std::int64_t items, std::span<const item_batch> arguments, const void* owner);
+    void run_chunks(std::int64_t items, std::span<const item_batch> arguments, std::span<const item_batch> destinations,
                     bool are_fresh);
 
-    void compute(const chunk& c, list<const item_batch> arguments, std::int64_t first, std::int64_t count) const {
+    void compute(const chunk& c, std::span<const item_batch> arguments, std::int64_t first, std::int64_t count) const {
         const std::int64_t padded = c.granule == c.length ? c.length : (count + c.granule - 1) & -c.granule;
-        for (std::int64_t i = 0; i < arguments.count; ++i) {
+        for (std::int64_t i = 0; i < std::ssize(arguments); ++i) {
             if (const std::int64_t bytes = argument_bytes_.data()[i]; bytes > 0)
                 memory::copy_items({arguments[i], data_of(c.arguments.data()[i]), bytes, first, count, padded});
         }
         padded < c.length ? c.steps->run_first(padded) : c.steps->run();
     }
 
-    void deliver(const pooled_vector<value>& from, list<const item_batch> to, std::int64_t first,
+    void deliver(const pooled_vector<value>& from, std::span<const item_batch> to, std::int64_t first,
                  std::int64_t count) const {
-        for (std::int64_t j = 0; j < to.count && count > 0; ++j) {
+        for (std::int64_t j = 0; j < std::ssize(to) && count > 0; ++j) {
             if (const std::int64_t bytes = result_bytes_.data()[j]; bytes > 0)
                 memory::copy_items({to[j], data_of(from.data()[j]), bytes, first, count, 0});
         }
@@ -94,7 +94,7 @@ private:
 };
 
 template <class Space>
-item_function<Space>::item_function(list<const value> placeholders, list<const value> results)
+item_function<Space>::item_function(std::span<const value> placeholders, std::span<const value> results)
     : graph_(placeholders, results), free_axis_(first_free_axis(graph_)) {
     // One more axis holds the batch, and another the steps of a loop.
     if (free_axis_ + 2 > max_rank) fail("batched", "f uses ", free_axis_, " axes, but may use ", max_rank - 2);
@@ -121,23 +121,23 @@ auto item_function<Space>::make_chunk(const shape& batch, runs how_often) const 
         made->arguments.push_back(make_owned<Space>({spread.with_batch(type.shape), type.element}));
     pooled_vector<value> given = made->arguments;
     given.insert(given.end(), graph_.captures().begin(), graph_.captures().end());
-    pooled_vector<value> roots = spread(graph_, list_of(given));
+    pooled_vector<value> roots = spread(graph_, given);
     if (spread.obstacle != nullptr) {
         fail("batched", "f cannot be mapped over a batch, because of its ", spread.obstacle->op().name,
              "; indices must not depend on the arguments of f, so choose among values with where(mask, a, b)");
     }
-    pooled_vector<tensor> destinations;
+    pooled_vector<strided_layout> destinations;
     for (value& root : roots) {
         root = spread.for_each_item(root);
         destinations.push_back(storage_of(made->results.emplace_back(make_owned<Space>(root.type()))).layout);
     }
-    made->steps = memory::compile(made->flow.emplace(prepare<Space>(list_of(roots), how_often)), list_of(destinations));
+    made->steps = memory::compile(made->flow.emplace(prepare<Space>(roots, how_often)), destinations);
     return made;
 }
 
 /// A batch that grows from one item to a hundred should not stop to plan on the way.
 template <class Space>
-void item_function<Space>::prepare_for(std::int64_t items, list<const item_batch> arguments, const void* owner) {
+void item_function<Space>::prepare_for(std::int64_t items, std::span<const item_batch> arguments, const void* owner) {
     const std::int64_t room = std::max({items, 2 * prepared_items_, std::min<std::int64_t>(longest_, 128)});
     const std::int64_t reach = std::min(longest_, 4 * room - 1);
     for (std::int64_t length = chunks_.empty() ? policy_.shortest : 4 * chunks_.back()->length; length <= reach;
@@ -147,7 +147,7 @@ void item_function<Space>::prepare_for(std::int64_t items, list<const item_batch
         const errstate quiet(on_failure::nan);
         for (const value& x : made->arguments) memory::zero(data_of(x), bytes_of(x.type()));
         items > 0 ? compute(*made, arguments, 0, std::min(items, length)) : made->steps->run();
-        const std::int64_t multiple = made->steps->allow_partial_runs(list_of(made->arguments), free_axis_);
+        const std::int64_t multiple = made->steps->allow_partial_runs(std::span(made->arguments), free_axis_);
         if (multiple > 0 && length % multiple == 0) made->granule = multiple;
         chunks_.push_back(std::move(made));
     }
@@ -156,8 +156,8 @@ void item_function<Space>::prepare_for(std::int64_t items, list<const item_batch
 }
 
 template <class Space>
-void item_function<Space>::run_chunks(std::int64_t items, list<const item_batch> arguments,
-                                      list<const item_batch> destinations, bool are_fresh) {
+void item_function<Space>::run_chunks(std::int64_t items, std::span<const item_batch> arguments,
+                                      std::span<const item_batch> destinations, bool are_fresh) {
     for (std::int64_t first = 0; first < items;) {
         const chunk& c = chunk_for(items - first);
         const std::int64_t count = std::min(c.length, items - first);
@@ -165,7 +165,7 @@ void item_function<Space>::run_chunks(std::int64_t items, list<const item_batch>
         compute(c, arguments, first, count);
         if (is_last && !are_fresh) deliver(waiting_, destinations, 0, first);
         if (is_last || are_fresh) deliver(c.results, destinations, first, count);
-        for (std::int64_t j = 0; j < destinations.count && !is_last && !are_fresh; ++j) {
+        for (std::int64_t j = 0; j < std::ssize(destinations) && !is_last && !are_fresh; ++j) {
             memory::copy(data_of(waiting_.data()[j]) + first * result_bytes_.data()[j], data_of(c.results.data()[j]),
                          static_cast<std::size_t>(count * result_bytes_.data()[j]));
         }
@@ -174,8 +174,8 @@ void item_function<Space>::run_chunks(std::int64_t items, list<const item_batch>
 }
 
 template <class Space>
-void item_function<Space>::run(const shape& batch, list<const item_batch> arguments,
-                               list<const item_batch> destinations, bool are_fresh, const void* owner) {
+void item_function<Space>::run(const shape& batch, std::span<const item_batch> arguments,
+                               std::span<const item_batch> destinations, bool are_fresh, const void* owner) {
     const std::int64_t items = batch.size();
     if (chunks_.empty() || items > prepared_items_) prepare_for(items, arguments, owner);
     if (!are_fresh && waiting_items_ < std::max<std::int64_t>(items, 1)) {

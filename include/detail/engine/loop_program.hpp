@@ -21,12 +21,13 @@ class loop_program final : public program, loop_driver {
 
 public:
     /// The loop itself is expected to run so many times.
-    loop_program(const node& n, list<const tensor> operands, double runs = 1) : op_(n.parameters<loop_op>()) {
+    loop_program(const node& n, std::span<const strided_layout> operands, double runs = 1)
+        : op_(n.parameters<loop_op>()) {
         const loop_body& body = *op_.body;
         const auto inputs = n.inputs();
         pooled_vector<value> arguments, strided;
-        pooled_vector<tensor> packed;
-        for (std::int64_t i = 0; i < inputs.count; ++i) {
+        pooled_vector<strided_layout> packed;
+        for (std::int64_t i = 0; i < std::ssize(inputs); ++i) {
             const value given = make_borrowed(inputs[i].type(), operands[i]);
             if (i >= body.carries + body.sequences) {
                 arguments.push_back(given);
@@ -49,18 +50,18 @@ public:
                 before_.push_back(
                     {data_of(arguments.back()), sequence, bytes_of(arguments.back().type()), false, true});
         }
-        start_ = std::make_unique<compiled>(dataflow(list_of(strided)), list_of(packed), runs);
+        start_ = std::make_unique<compiled>(dataflow(strided), packed, runs);
 
-        const pooled_vector<value> results = body.graph(list_of(arguments));
+        const pooled_vector<value> results = body.graph(arguments);
         pooled_vector<value> roots;
-        pooled_vector<tensor> destinations;
+        pooled_vector<strided_layout> destinations;
         for (std::size_t j = 0; j < results.size(); ++j) {
             const std::size_t bytes = bytes_of(results[j].type());
-            char* output = operands.data[arguments.size() + j].data();
+            char* output = operands.data()[arguments.size() + j].data();
             const bool is_carry = static_cast<int>(j) < body.carries;
             if (is_carry) finish_.push_back({output, data_of(arguments[j]), bytes, false, false});
             if (is_carry && op_.keeps_history) {
-                char* history = operands.data[arguments.size() + results.size() + j].data();
+                char* history = operands.data()[arguments.size() + results.size() + j].data();
                 before_.push_back({history, data_of(arguments[j]), bytes, true, false});
                 if (static_cast<int>(j) == op_.gate) skipped_.push_back(before_.back());
             }
@@ -71,19 +72,19 @@ public:
             destinations.push_back(storage_of(made).layout);
             after_.push_back({is_carry ? data_of(arguments[j]) : output, data_of(made), bytes, !is_carry, false});
         }
-        dataflow flow(list_of(roots));
+        dataflow flow(roots);
         if (op_.filter != nullptr) {
-            const pooled_vector<value> gates = op_.gates_among(list_of(arguments));
-            flow = op_.filter(flow, {arguments.data(), body.carries + body.sequences}, list_of(gates));
+            const pooled_vector<value> gates = op_.gates_among(arguments);
+            flow = op_.filter(flow, std::span(arguments.data(), body.carries + body.sequences), gates);
         }
-        step_ = std::make_unique<compiled>(std::move(flow), list_of(destinations),
-                                           runs * static_cast<double>(op_.likely_steps()));
+        step_ =
+            std::make_unique<compiled>(std::move(flow), destinations, runs * static_cast<double>(op_.likely_steps()));
 
         shared_ = destinations;
         for (int i = 0; i < body.carries + body.sequences; ++i)
             shared_.push_back(storage_of(arguments.data()[i]).layout);
         steps = op_.steps;
-        buffers = list_of(shared_);
+        buffers = std::span(shared_);
     }
 
     void run() override {
@@ -114,7 +115,8 @@ private:
     struct compiled {
         dataflow flow;
         std::unique_ptr<program> steps;
-        compiled(dataflow graph, list<const tensor> destinations, double expected_runs) : flow(std::move(graph)) {
+        compiled(dataflow graph, std::span<const strided_layout> destinations, double expected_runs)
+            : flow(std::move(graph)) {
             run_passes(flow, target_for<Space>(runs::repeatedly));
             flow.expected_runs = expected_runs;
             steps = memory::compile(flow, destinations);
@@ -170,7 +172,7 @@ private:
 
     const loop_op& op_;
     pooled_vector<value> buffers_;
-    pooled_vector<tensor> shared_;
+    pooled_vector<strided_layout> shared_;
     pooled_vector<transfer> before_, after_, skipped_, finish_;
     /// Where the gate lies, and its copy on the host.
     transfer gate_{};

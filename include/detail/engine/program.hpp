@@ -14,7 +14,7 @@ class loop_driver {
 public:
     std::int64_t steps = 0;
     /// Row-major memory that the driver reads or writes between runs.
-    list<const tensor> buffers;
+    std::span<const strided_layout> buffers;
 
     virtual void before(std::int64_t step, std::int64_t first, std::int64_t count, std::int64_t items) const = 0;
     virtual void after(std::int64_t step, std::int64_t first, std::int64_t count, std::int64_t items) const = 0;
@@ -64,11 +64,13 @@ public:
     /// As `run`, on one thread.
     virtual void run_observed(run_observer& /*observer*/) { run(); }
     /// Fills in a note for each entry of the dataflow.
-    virtual void annotate(list<node_note> /*notes*/) const {}
+    virtual void annotate(std::span<node_note> /*notes*/) const {}
 
     /// The `sources` hold a batch along one axis. If a run can stop after its first items, and then reads no others,
     /// the number of those must be a multiple of what this gives. Otherwise it gives 0.
-    [[nodiscard]] virtual std::int64_t allow_partial_runs(list<const value> /*sources*/, int /*axis*/) { return 0; }
+    [[nodiscard]] virtual std::int64_t allow_partial_runs(std::span<const value> /*sources*/, int /*axis*/) {
+        return 0;
+    }
     virtual void run_first(std::int64_t /*items*/) { run(); }
 
     /// Whether items are independent, and each has its own equal share of the driver's buffers.
@@ -83,7 +85,7 @@ public:
     if (n.op().describe != nullptr) n.op().describe(text += ' ');
     text += " ->";
     for (const result_type& type : n.results()) {
-        const bool is_left_out = &type != n.results().begin() && rows(type.shape) == 0 && cols(type.shape) == 0;
+        const bool is_left_out = &type != n.results().data() && rows(type.shape) == 0 && cols(type.shape) == 0;
         if (!is_left_out) text += text_of(" ", type.shape);
     }
     return text;

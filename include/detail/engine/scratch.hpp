@@ -18,9 +18,9 @@ public:
     [[nodiscard]] std::int64_t take(std::int64_t bytes) {
         bytes = padded(bytes);
         // Only the latest gaps are tried: they are the likeliest to be in cache, and planning stays linear.
-        const auto gaps = list_of(gaps_);
+        const auto gaps = std::span(gaps_);
         gap* best = nullptr;
-        for (std::int64_t i = gaps.count - 1; i >= 0 && i >= gaps.count - 32; --i) {
+        for (std::int64_t i = std::ssize(gaps) - 1; i >= 0 && i >= std::ssize(gaps) - 32; --i) {
             if (gaps[i].bytes >= bytes && (best == nullptr || gaps[i].bytes < best->bytes)) best = &gaps[i];
         }
         if (best == nullptr) {
@@ -29,13 +29,13 @@ public:
         }
         const std::int64_t offset = best->offset;
         *best = {offset + bytes, best->bytes - bytes};
-        if (best->bytes == 0) gaps_.erase(gaps_.begin() + (best - gaps.data));
+        if (best->bytes == 0) gaps_.erase(gaps_.begin() + (best - gaps.data()));
         return offset;
     }
 
     void give_back(std::int64_t offset, std::int64_t bytes) {
         gap freed{offset, padded(bytes)};
-        for (std::int64_t i = list_of(gaps_).count - 1, tried = 0; i >= 0 && tried < 32; --i, ++tried) {
+        for (std::int64_t i = std::ssize(gaps_) - 1, tried = 0; i >= 0 && tried < 32; --i, ++tried) {
             const gap other = gaps_.data()[i];
             if (other.offset + other.bytes != freed.offset && freed.offset + freed.bytes != other.offset) continue;
             freed = {std::min(freed.offset, other.offset), freed.bytes + other.bytes};
@@ -65,13 +65,13 @@ class memory_plan {
 public:
     /// `time[entry]` orders the computing entries, equal times running together; `order` lists them by time.
     /// A value needs no home if `stays_in_tile[entry]` and only entries of the same time read it.
-    memory_plan(const dataflow& flow, list<const tensor> destinations, list<const int> order, list<const int> time,
-                list<const bool> stays_in_tile, std::int64_t alignment, arena& memory)
-        : flow_(flow), homes_(memory.make_list<home>(flow.value_count())) {
+    memory_plan(const dataflow& flow, std::span<const strided_layout> destinations, std::span<const int> order,
+                std::span<const int> time, std::span<const bool> stays_in_tile, std::int64_t alignment, arena& memory)
+        : flow_(flow), homes_(memory.make_span<home>(flow.value_count())) {
         for (const int entry : order) {
             for (const int input : flow.inputs(entry)) homes_[flow[input].base].last_use = time[entry];
         }
-        for (std::int64_t i = 0; i < destinations.count; ++i) claim(flow.root(i), destinations[i]);
+        for (std::int64_t i = 0; i < std::ssize(destinations); ++i) claim(flow.root(i), destinations[i]);
 
         scratch_layout scratch(alignment);
         const auto retire = [&](int id, int now) {
@@ -80,21 +80,21 @@ public:
             scratch.give_back(h.offset, static_cast<std::int64_t>(bytes_of(*flow[id].type)));
             h.live = false;
         };
-        for (std::int64_t begin = 0, end = 0; begin < order.count; begin = end) {
+        for (std::int64_t begin = 0, end = 0; begin < std::ssize(order); begin = end) {
             const int now = time[order[begin]];
-            for (; end < order.count && time[order[end]] == now; ++end) {
+            for (; end < std::ssize(order) && time[order[end]] == now; ++end) {
                 const int entry = order[end];
-                for (std::int64_t j = 0; j < flow.at(entry).outputs().count; ++j) {
+                for (std::int64_t j = 0; j < std::ssize(flow.at(entry).outputs()); ++j) {
                     home& h = homes_[flow.output(entry, j)];
                     if (h.destination != nullptr) continue;
-                    if (stays_in_tile.count > 0 && stays_in_tile[entry] && h.last_use <= now) continue;
+                    if (!stays_in_tile.empty() && stays_in_tile[entry] && h.last_use <= now) continue;
                     h.offset = scratch.take(static_cast<std::int64_t>(bytes_of(flow.at(entry).outputs()[j])));
                     h.live = h.in_scratch = true;
                 }
             }
             for (std::int64_t i = begin; i < end; ++i) {
                 for (const int input : flow.inputs(order[i])) retire(flow[input].base, now);
-                for (std::int64_t j = 0; j < flow.at(order[i]).outputs().count; ++j) {
+                for (std::int64_t j = 0; j < std::ssize(flow.at(order[i]).outputs()); ++j) {
                     retire(flow.output(order[i], j), now);
                 }
             }
@@ -110,27 +110,27 @@ public:
     }
 
     /// Where a value lies. A literal lies in host memory.
-    [[nodiscard]] tensor locate(int id) const noexcept {
+    [[nodiscard]] strided_layout locate(int id) const noexcept {
         return flow_[id].is_whole() ? locate_base(flow_[id].base) : flow_.derive(id, locate_base(flow_[id].base));
     }
 
     /// Whether a root is computed in its destination, which must be the one that the plan was given. The others must be
     /// copied there at the end.
-    [[nodiscard]] bool is_delivered(int root, const tensor& destination) const noexcept {
+    [[nodiscard]] bool is_delivered(int root, const strided_layout& destination) const noexcept {
         return homes_[flow_[root].base].claimed_for == &destination || destination.size() == 0;
     }
 
 private:
     struct home {
         char* destination = nullptr;
-        const tensor* claimed_for = nullptr;
+        const strided_layout* claimed_for = nullptr;
         std::int64_t offset = 0;
         int last_use = -1;
         bool in_scratch = false;
         bool live = false;
     };
 
-    [[nodiscard]] tensor locate_base(int base) const noexcept {
+    [[nodiscard]] strided_layout locate_base(int base) const noexcept {
         const node& producer = flow_.at(flow_[base].producer);
         if (is_memory(producer)) return producer.parameters<storage>().layout;
         const home& h = homes_[base];
@@ -138,7 +138,7 @@ private:
         return row_major(start, flow_.shape_of(base), flow_[base].type->element.bytes);
     }
 
-    void claim(int root, const tensor& destination) noexcept {
+    void claim(int root, const strided_layout& destination) noexcept {
         const int base = flow_[root].base;
         home& h = homes_[base];
         h.last_use = std::numeric_limits<int>::max();
@@ -147,14 +147,15 @@ private:
         const axis_map* map = flow_[root].map;
         const shape& seen = flow_[root].recast != nullptr ? *flow_[root].recast->extents : whole;
         if (seen.size() != whole.size() || (map != nullptr && !map->covers(seen, flow_.shape_of(root)))) return;
-        const tensor placed = flow_.derive(root, row_major(destination.data(), whole, destination.element_bytes));
+        const strided_layout placed =
+            flow_.derive(root, row_major(destination.data(), whole, destination.element_bytes));
         if (placed != destination) return;
         h.destination = destination.data();
         h.claimed_for = &destination;
     }
 
     const dataflow& flow_;
-    list<home> homes_;
+    std::span<home> homes_;
     std::int64_t scratch_bytes_ = 0;
     char* scratch_ = nullptr;
 };

@@ -52,13 +52,13 @@ public:
         next_ = make_owned<Space>(roots[0].type());
         report_ = make_owned<Space>(roots[1].type());
         rows_ = make_owned<Space>({shape{2, length_}, element_of<std::int64_t>});
-        const tensor destinations[] = {storage_of(next_).layout, storage_of(report_).layout};
-        flow_.emplace(prepare<Space>(list_of(roots), runs::repeatedly));
+        const strided_layout destinations[] = {storage_of(next_).layout, storage_of(report_).layout};
+        flow_.emplace(prepare<Space>(roots, runs::repeatedly));
         if (items_ < many_items)
             flow_->expected_runs = static_cast<double>(gated_segment * items_) / static_cast<double>(length_);
-        step_ = memory::compile(*flow_, list_of(destinations));
+        step_ = memory::compile(*flow_, destinations);
         for (const value& buffer : buffers_) memory::zero(storage_of(buffer).layout.base, bytes_of(buffer.type()));
-        const std::int64_t multiple = moves_items() ? step_->allow_partial_runs(list_of(buffers_), axis_) : 0;
+        const std::int64_t multiple = moves_items() ? step_->allow_partial_runs(buffers_, axis_) : 0;
         granule_ = multiple > 0 && length_ % multiple == 0 ? multiple : length_;
     }
 
@@ -115,8 +115,7 @@ private:
         if (items_ >= slots_per_group) shorter.emplace(state, next);
         if (!shorter || !shorter->is_possible()) {
             buffers_.push_back(state_ = make_owned<Space>(state.type()));
-            return with_invariants_evaluated<Space>(subgraph({&state, 1}, {&next, 1}).call({state_})[0],
-                                                    list_of(buffers_));
+            return with_invariants_evaluated<Space>(subgraph({&state, 1}, {&next, 1}).call({state_})[0], buffers_);
         }
         // Two states and the data of an item should stay in the cache. The data is taken to be as large as one state.
         const std::int64_t fitting = memory::chunks_of(state.type().element.bytes).most_bytes / (3 * state_bytes_);
@@ -129,17 +128,17 @@ private:
         const value stepped = shorter->build(state_, length_, &make_owned<Space>, read_);
         pooled_vector<value*> scattered;
         for (item_data& x : read_) {
-            const std::optional<tensor> layout = memory_of(x.all);
+            const std::optional<strided_layout> layout = memory_of(x.all);
             if (!layout || !layout->is_row_major()) scattered.push_back(&x.all);
         }
-        evaluate_in_place<Space>(list_of(scattered));
+        evaluate_in_place<Space>(scattered);
         for (const item_data& x : read_) {
             const auto bytes = static_cast<std::int64_t>(bytes_of(x.buffer.type())) / length_;
-            data_.push_back(
-                {{storage_of(x.buffer).layout.base, bytes}, {memory_of(x.all).value_or(tensor{}).data(), bytes}});
+            data_.push_back({{storage_of(x.buffer).layout.base, bytes},
+                             {memory_of(x.all).value_or(strided_layout{}).data(), bytes}});
             buffers_.push_back(x.buffer);
         }
-        return with_invariants_evaluated<Space>(stepped, list_of(buffers_));
+        return with_invariants_evaluated<Space>(stepped, buffers_);
     }
 
     std::int64_t items_, length_, state_bytes_;

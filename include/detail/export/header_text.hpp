@@ -33,7 +33,7 @@ class header_text {
 
 public:
     header_text(std::string_view name, const Traced& traced)
-        : name_(name), traced_(traced), parameters_(list_of(traced.parameters)), is_single_(real_bytes() == 4) {
+        : name_(name), traced_(traced), parameters_(std::span(traced.parameters)), is_single_(real_bytes() == 4) {
         for (const parameter& p : parameters_) {
             if (p.type.element.is_inexact() && p.is != role::table && p.type.element.real_bytes() != real_bytes())
                 fail("export_cpp", p.name(), " has another precision than the rest; use one for all");
@@ -76,7 +76,7 @@ private:
 
     [[nodiscard]] bool is_read_by(const exported_program& program, const parameter& p) const {
         return std::any_of(program.code.code.begin(), program.code.code.end(), [&](const codegen::instruction& x) {
-            return x.op == codegen::opcode::load && program.origins.data()[x.pointer] == &p - parameters_.data;
+            return x.op == codegen::opcode::load && program.origins.data()[x.pointer] == &p - parameters_.data();
         });
     }
 
@@ -280,7 +280,7 @@ private:
 
     std::string_view name_;
     const Traced& traced_;
-    list<const parameter> parameters_;
+    std::span<const parameter> parameters_;
     bool is_single_;
 };
 

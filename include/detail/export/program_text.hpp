@@ -31,7 +31,7 @@ class program_text {
 public:
     std::string text;
 
-    program_text(const exported_program& p, list<const parameter> parameters)
+    program_text(const exported_program& p, std::span<const parameter> parameters)
         : p_(p), code_(p.code.code.data()), parameters_(parameters) {
         for (const id x : codegen::c::thread_order(p.code).steps) write(x);
         close_probe();
@@ -102,7 +102,7 @@ private:
 
     const exported_program& p_;
     const codegen::instruction* code_;
-    list<const parameter> parameters_;
+    std::span<const parameter> parameters_;
     std::size_t depth_ = 1;
     id waiting_probe_ = 0;
     bool uses_cells_ = false;

@@ -51,7 +51,7 @@ struct exported_program {
 class export_target final : public stage_target {
 public:
     /// `homes` has a location for each value of the graph.
-    export_target(list<const location> homes, int real_bytes, bool speculates)
+    export_target(std::span<const location> homes, int real_bytes, bool speculates)
         : stage_target(real_bytes, speculates, 1), homes_(homes) {
         program.takes_every_branch = !speculates;
         program.takes_shortcuts = speculates;
@@ -62,10 +62,13 @@ public:
 
     [[nodiscard]] location home_of(int value) override { return homes_[value]; }
     void admit(const node& /*n*/) override {}
-    void call(const node& n, list<tensor> /*operands*/) override { fail_to_export(n, "its kernel cannot be traced"); }
-    void add_to_sum(int /*value*/, list<const id> /*terms*/) override { refuse("it sums over items"); }
+    void call(const node& n, std::span<strided_layout> /*operands*/) override {
+        fail_to_export(n, "its kernel cannot be traced");
+    }
+    void add_to_sum(int /*value*/, std::span<const id> /*terms*/) override { refuse("it sums over items"); }
 
-    void report(const node& /*n*/, const node& /*reported_as*/, const tensor& statuses, axis_set /*lanes*/) override {
+    void report(const node& /*n*/, const node& /*reported_as*/, const strided_layout& statuses,
+                axis_set /*lanes*/) override {
         const element_walk each = walk({statuses});
         for (std::int64_t i = 0; i < each.size(); ++i) {
             if (const id status = *each.numbers(0, i); status != program.constant(0))
@@ -74,16 +77,17 @@ public:
     }
 
     /// Constant indices only choose among numbers.
-    [[nodiscard]] tensor gather(const node& n, location x, const location& indices, axis_set /*lanes*/) override {
+    [[nodiscard]] strided_layout gather(const node& n, location x, const location& indices,
+                                        axis_set /*lanes*/) override {
         if (!holds_constants(indices, open(indices, 0, {}))) fail_to_export(n, "its indices are not constants");
         const result_type& type = n.outputs()[0];
         const int axis = indexed_axis(n);
-        const tensor from = read(x, 0, {}), made = new_numbers(type.shape, type.element);
+        const strided_layout from = read(x, 0, {}), made = new_numbers(type.shape, type.element);
         const std::int64_t length = (gathers(n) ? from : made).extent[axis];
         for (std::int64_t k = 0; k < indices.layout.size(); ++k) {
             const std::int64_t position = checked_position(
                 *reinterpret_cast<const std::int64_t*>(indices.layout.data() + k * indices.layout.stride[0]), length);
-            tensor source = from, target = made;
+            strided_layout source = from, target = made;
             source.offset += (gathers(n) ? position : k) * from.stride[axis];
             target.offset += (gathers(n) ? k : position) * made.stride[axis];
             const element_walk each = walk({target, source}, ~only(axis));
@@ -99,7 +103,7 @@ public:
     }
 
 private:
-    list<const location> homes_;
+    std::span<const location> homes_;
 };
 
 /// A template, so that only a program which exports compiles it.
@@ -112,35 +116,35 @@ public:
     /// Only if the usual program may doubt its results. It holds every repair, and reports failures.
     std::optional<exported_program> careful;
 
-    traced_export(list<const value> placeholders, list<const value> results) {
+    traced_export(std::span<const value> placeholders, std::span<const value> results) {
         const masked_traps masked;
         dataflow flow = on_parameters(subgraph(placeholders, results), placeholders);
         run_passes(flow, passes_, true);
         flow = with_own_results(flow);
         const auto homes = homes_in(flow);
-        const auto whole = parts_.memory.template make_list<bool>(flow.entries().count);
+        const auto whole = parts_.memory.template make_span<bool>(std::ssize(flow.entries()));
         std::fill(whole.begin(), whole.end(), true);
         const lane_plan plan(flow, {}, whole, parts_.memory);
         const stage_source source{flow, plan, plan.order(), passes_,
-                                  parts_.memory.template make_list<int>(flow.value_count())};
+                                  parts_.memory.template make_span<int>(flow.value_count())};
         usual = trace(source, homes, true);
         if (usual.code.has_doubts()) careful = trace(source, homes, false);
     }
 
 private:
     /// Whatever depends on no argument is computed now.
-    [[nodiscard]] dataflow on_parameters(const subgraph& graph, list<const value> placeholders) {
+    [[nodiscard]] dataflow on_parameters(const subgraph& graph, std::span<const value> placeholders) {
         for (const value& x : placeholders) add_parameter(parameter::role::argument, x.type());
         for (const value& y : graph.results()) add_parameter(parameter::role::result, y.type());
-        pooled_vector<value> given(sources_.begin(), sources_.begin() + placeholders.count);
-        pooled_vector<tensor> tables;
+        pooled_vector<value> given(sources_.begin(), sources_.begin() + std::ssize(placeholders));
+        pooled_vector<strided_layout> tables;
         for (const value& constant : graph.captures()) {
             given.push_back(add_parameter(parameter::role::table, constant.type()));
             tables.push_back(storage_of(given.back()).layout);
         }
-        evaluator<Space>::into_fresh(graph.captures(), list_of(tables));
-        const pooled_vector<value> roots = graph(list_of(given));
-        return dataflow(list_of(roots));
+        evaluator<Space>::into_fresh(graph.captures(), tables);
+        const pooled_vector<value> roots = graph(given);
+        return dataflow(roots);
     }
 
     /// Only a table's memory is ever followed.
@@ -173,8 +177,8 @@ private:
         return r.finish(std::move(roots));
     }
 
-    [[nodiscard]] list<const location> homes_in(const dataflow& flow) {
-        const auto homes = parts_.memory.template make_list<location>(flow.value_count());
+    [[nodiscard]] std::span<const location> homes_in(const dataflow& flow) {
+        const auto homes = parts_.memory.template make_span<location>(flow.value_count());
         for (int id = 0; id < flow.value_count(); ++id) {
             const node& n = flow.at(flow[id].producer);
             if (flow[id].base == id && is_memory(n))
@@ -187,14 +191,14 @@ private:
             location home = location::of_array(is, p.type.element, storage_of(sources_.data()[k]).layout);
             home.origin = k;
             if (p.is == parameter::role::result) homes[flow.root(p.number)] = home;
-            for (int entry = 0; entry < flow.entries().count; ++entry) {
+            for (int entry = 0; entry < std::ssize(flow.entries()); ++entry) {
                 if (&flow.at(entry) == &sources_.data()[k].producer()) homes[flow.output(entry, 0)] = home;
             }
         }
         return homes;
     }
 
-    [[nodiscard]] exported_program trace(const stage_source& source, list<const location> homes, bool speculates) {
+    [[nodiscard]] exported_program trace(const stage_source& source, std::span<const location> homes, bool speculates) {
         try {
             export_target target(homes, real_bytes_of(source.flow, source.entries), speculates);
             (void)stage_tracer(target, source, parts_);

@@ -7,7 +7,7 @@
 
 #include "../../ream/core/print_options.hpp"
 #include "../base/traps.hpp"
-#include "../graph/tensor.hpp"
+#include "../graph/strided_layout.hpp"
 #include "number_text.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
@@ -15,7 +15,7 @@ namespace ream::inline REAM_TARGET::detail {
 template <class T>
 class array_printer {
 public:
-    array_printer(const tensor& layout, const shape& s, const print_options& options)
+    array_printer(const strided_layout& layout, const shape& s, const print_options& options)
         : layout_(layout), shape_(s), options_(options) {}
 
     [[nodiscard]] std::string text() {
@@ -87,7 +87,7 @@ private:
         text_.append(indent, ' ');
     }
 
-    const tensor& layout_;
+    const strided_layout& layout_;
     shape shape_;
     print_options options_;
     std::vector<std::string> cells_;

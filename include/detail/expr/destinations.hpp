@@ -9,7 +9,7 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-inline void require_distinct_elements(const char* function, const tensor& layout, const shape& s) {
+inline void require_distinct_elements(const char* function, const strided_layout& layout, const shape& s) {
     for (int axis = 0; axis < s.rank(); ++axis) {
         if (layout.extent[axis] > 1 && layout.stride[axis] == 0 && s.size() > 0)
             fail(function, "the destination of shape ", s, " has a stride of 0, so it repeats elements");
@@ -26,7 +26,9 @@ public:
         if ((is_replaced_ = a.size() == 0 || a.shape() != s)) fresh_ = array_access::uninitialised<Array>(s);
     }
 
-    [[nodiscard]] const tensor& layout() const noexcept { return array_access::layout(is_replaced_ ? fresh_ : array_); }
+    [[nodiscard]] const strided_layout& layout() const noexcept {
+        return array_access::layout(is_replaced_ ? fresh_ : array_);
+    }
     void commit() { is_replaced_ ? void(array_ = std::move(fresh_)) : array_access::note_assigned(array_); }
 
 private:
@@ -48,11 +50,11 @@ public:
         require_distinct_elements(function, layout_, s);
     }
 
-    [[nodiscard]] const tensor& layout() const noexcept { return layout_; }
+    [[nodiscard]] const strided_layout& layout() const noexcept { return layout_; }
     void commit() const noexcept {}
 
 private:
-    const tensor& layout_;
+    const strided_layout& layout_;
 };
 
 /// For an element of a tuple, which refers to an array, or is or refers to a view.

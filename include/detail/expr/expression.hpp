@@ -52,7 +52,7 @@ struct map_op {
     }
 
     void trace(const lanes::traced_call& traced) const {
-        lanes::trace_formula(traced, list_of(lanes::traced_words<F>), numbers);
+        lanes::trace_formula(traced, std::span(lanes::traced_words<F>), numbers);
     }
 };
 
@@ -159,7 +159,7 @@ template <class F, class Space, bool Tracked>
     map_op<F> op{};
     for (int i = 0; i < F::numbers; ++i) op.numbers[i] = operands.numbers.data()[i];
     const result_type type{operands.extents, element_of<typename F::type>};
-    return make_node < Space, Tracked && is_inexact < typename F::type >> (op, list_of(operands.leaves), {&type, 1});
+    return make_node < Space, Tracked && is_inexact < typename F::type >> (op, std::span(operands.leaves), {&type, 1});
 }
 
 /// The graph value of an expression; a formula becomes a node in `Space`.

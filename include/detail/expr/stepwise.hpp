@@ -58,11 +58,11 @@ constexpr auto steps_of() {
     return steps;
 }
 
-[[nodiscard, gnu::noinline]] inline value build_steps(list<const formula_step> steps, const value* leaves,
+[[nodiscard, gnu::noinline]] inline value build_steps(std::span<const formula_step> steps, const value* leaves,
                                                       const number_cell* numbers) {
     pooled_vector<value> stack;
     for (const formula_step& step : steps) {
-        value made = step.make != nullptr ? step.make(list_of(stack).end() - step.arguments)
+        value made = step.make != nullptr ? step.make(std::span(stack).last(step.arguments).data())
                      : step.is_number     ? make_filled({{}, step.element}, numbers++)
                                           : *leaves++;
         stack.resize(stack.size() - static_cast<std::size_t>(step.arguments));
@@ -77,7 +77,7 @@ template <class Space, class F, std::int64_t R, std::int64_t C, class Own, bool 
         return to_value<Space>(e);
     } else {
         static const auto steps = steps_of<F, Space, Tracked>();
-        return build_steps(list_of(steps), e.operands().leaves.data(), e.operands().numbers.data());
+        return build_steps(steps, e.operands().leaves.data(), e.operands().numbers.data());
     }
 }
 

@@ -67,14 +67,14 @@ public:
         return whole;
     }
 
-    [[nodiscard]] item_batch of_result(const tensor& layout, const shape& item) const noexcept {
+    [[nodiscard]] item_batch of_result(const strided_layout& layout, const shape& item) const noexcept {
         return {&layout, item.rank(), item.rank() + batch.rank()};
     }
 
 private:
     /// Null for an array that was never given a shape.
     template <class X>
-    [[nodiscard]] static const tensor* layout_of(const X& x) {
+    [[nodiscard]] static const strided_layout* layout_of(const X& x) {
         if constexpr (requires { x.layout(); }) {
             return &x.layout();
         } else {
@@ -93,14 +93,14 @@ private:
         }
         broadcast_.emplace();
         for (std::size_t i = 0; i < Count; ++i) {
-            tensor& t = (*broadcast_)[i] =
+            strided_layout& t = (*broadcast_)[i] =
                 items[i].layout != nullptr ? *items[i].layout : row_major(nullptr, shapes[i], 1);
             for (int axis = first_batch_axis; axis < common.rank(); ++axis) t.extent[axis] = extent(common, axis);
             items[i] = {&t, first_batch_axis, common.rank()};
         }
     }
 
-    std::optional<std::array<tensor, Count>> broadcast_;
+    std::optional<std::array<strided_layout, Count>> broadcast_;
 };
 
 class any_traced_function {
@@ -133,7 +133,7 @@ public:
                      },
                      matrices),
                  "an argument of batched, whose function is traced once for all items"),
-          mapped_(list_of(trace_.placeholders), list_of(trace_.results)) {}
+          mapped_(std::span(trace_.placeholders), std::span(trace_.results)) {}
 
     [[nodiscard]] static traced_function* if_made_for(any_traced_function& known, const shapes& matrices) noexcept {
         auto* const typed = known.type == &type_tag<traced_function> ? static_cast<traced_function*>(&known) : nullptr;
@@ -150,7 +150,7 @@ public:
             layouts.push_back(given.of_result(array_access::layout(made), x.shape()));
             return made;
         });
-        mapped_.run(given.batch, list_of(given.items), list_of(layouts), true, owner);
+        mapped_.run(given.batch, std::span(given.items), layouts, true, owner);
         return results;
     }
 
@@ -165,7 +165,7 @@ public:
             std::tuple places{
                 destination_for("batched", std::get<I>(results), given.of_result(trace_.results[I].shape()))...};
             const item_batch layouts[] = {given.of_result(std::get<I>(places).layout(), trace_.results[I].shape())...};
-            mapped_.run(given.batch, list_of(given.items), list_of(layouts), false, owner);
+            mapped_.run(given.batch, std::span(given.items), layouts, false, owner);
             (std::get<I>(places).commit(), ...);
         }
         (std::index_sequence_for<Results...>());

@@ -24,7 +24,7 @@ struct duty {
 /// Values that no run changes. A back end computes them once, into memory that the rest of the graph reads.
 struct folded_constants {
     pooled_vector<value> roots;
-    pooled_vector<tensor> destinations;
+    pooled_vector<strided_layout> destinations;
     /// Keeps the destinations alive, since a rewrite may drop all that reads one.
     pooled_vector<value> memory;
 };
@@ -63,27 +63,29 @@ public:
     /// How often it will run, as far as is known.
     double expected_runs = 1;
 
-    explicit dataflow(list<const value> roots)
-        : dataflow(pooled_vector<value>(roots.begin(), roots.end()), roots.count) {
+    explicit dataflow(std::span<const value> roots)
+        : dataflow(pooled_vector<value>(roots.begin(), roots.end()), std::ssize(roots)) {
         mark_uses();
     }
 
     /// Of a graph that a pass has made from that of `before`. It fails where that one would, and in the same words.
-    dataflow(pooled_vector<value> roots, list<const duty> duties, const dataflow& before)
+    dataflow(pooled_vector<value> roots, std::span<const duty> duties, const dataflow& before)
         : dataflow(with_duties(std::move(roots), duties), before.root_count_) {
         constants = before.constants;
         original_roots_ = before.original_roots_.empty() ? before.roots_ : before.original_roots_;
         sources_ = before.sources_;
-        reported_as_ = memory_.make_list<const node*>(entries().count);
-        for (std::int64_t i = 0; i < duties.count; ++i) {
+        reported_as_ = memory_.make_span<const node*>(std::ssize(entries()));
+        for (std::int64_t i = 0; i < std::ssize(duties); ++i) {
             const node* offered = duties[i].reported_as;
             const node*& chosen = reported_as_[values_[walk_.root(root_count_ + i)].producer];
             if (offered != nullptr && (chosen == nullptr || offered->birth() < chosen->birth())) chosen = offered;
         }
     }
 
-    [[nodiscard]] list<const graph_walk::entry> entries() const noexcept { return walk_.entries(); }
-    [[nodiscard]] list<const int> inputs(std::int64_t entry) const noexcept { return walk_.inputs(entries()[entry]); }
+    [[nodiscard]] std::span<const graph_walk::entry> entries() const noexcept { return walk_.entries(); }
+    [[nodiscard]] std::span<const int> inputs(std::int64_t entry) const noexcept {
+        return walk_.inputs(entries()[entry]);
+    }
     [[nodiscard]] const node& at(std::int64_t entry) const noexcept { return *entries()[entry].n; }
     [[nodiscard]] int output(std::int64_t entry, std::int64_t j) const noexcept {
         return entries()[entry].first_value + static_cast<int>(j);
@@ -97,15 +99,15 @@ public:
     [[nodiscard]] const shape& shape_of(int id) const noexcept { return values_[id].type->shape; }
     [[nodiscard]] std::int64_t root_count() const noexcept { return root_count_; }
     [[nodiscard]] int root(std::int64_t i) const noexcept { return walk_.root(i); }
-    [[nodiscard]] list<const node* const> sources() const noexcept { return list_of(sources_); }
+    [[nodiscard]] std::span<const node* const> sources() const noexcept { return std::span(sources_); }
 
     /// The layout of a value, given that of its base.
-    [[nodiscard]] tensor derive(int id, const tensor& base) const noexcept {
+    [[nodiscard]] strided_layout derive(int id, const strided_layout& base) const noexcept {
         return values_[id].is_whole() ? base : derive_part(values_[id], base);
     }
 
     /// The strides that a value has in memory, or would have there.
-    [[nodiscard]] tensor expected_layout(int id) const noexcept {
+    [[nodiscard]] strided_layout expected_layout(int id) const noexcept {
         const value_info& info = values_[id];
         if (is_memory(at(info.producer))) return derive(id, at(info.producer).parameters<storage>().layout);
         return derive(id, row_major(nullptr, shape_of(info.base), info.type->element.bytes));
@@ -116,7 +118,7 @@ public:
         if (!original_roots_.empty()) return reported_as_[entry];
         const node& n = at(entry);
         if (n.kind() != node_kind::matrix || !n.has_status() || n.parameters<failure_label>().silent) return nullptr;
-        for (std::int64_t j = 0; j < n.results().count; ++j) {
+        for (std::int64_t j = 0; j < std::ssize(n.results()); ++j) {
             if (values_[output(entry, j)].checked) return &n;
         }
         return nullptr;
@@ -142,20 +144,21 @@ private:
     dataflow(pooled_vector<value> walked, std::int64_t root_count)
         : roots_(std::move(walked)),
           root_count_(root_count),
-          walk_(list_of(roots_), evaluated_inputs),
-          values_(memory_.make_list<value_info>(walk_.value_count())) {
+          walk_(roots_, evaluated_inputs),
+          values_(memory_.make_span<value_info>(walk_.value_count())) {
         resolve_views();
         for (std::int64_t i = 0; i < root_count; ++i) ++values_[values_[root(i)].base].readers;
     }
 
-    [[nodiscard]] static pooled_vector<value> with_duties(pooled_vector<value> roots, list<const duty> duties) {
+    [[nodiscard]] static pooled_vector<value> with_duties(pooled_vector<value> roots, std::span<const duty> duties) {
         for (const duty& d : duties) roots.push_back(d.made);
         return roots;
     }
 
-    [[nodiscard, gnu::noinline]] static tensor derive_part(const value_info& info, const tensor& base) noexcept {
+    [[nodiscard, gnu::noinline]] static strided_layout derive_part(const value_info& info,
+                                                                   const strided_layout& base) noexcept {
         if (info.recast == nullptr) return info.map->apply(base, info.type->shape);
-        tensor run = row_major(base.base, *info.recast->extents, base.element_bytes);
+        strided_layout run = row_major(base.base, *info.recast->extents, base.element_bytes);
         run.offset = base.offset + info.recast->offset;
         return info.map == nullptr ? run : info.map->apply(run, info.type->shape);
     }
@@ -170,7 +173,7 @@ private:
 
     void resolve_views() {
         sources_.reserve(8);
-        for (std::int64_t entry = 0; entry < entries().count; ++entry) {
+        for (std::int64_t entry = 0; entry < std::ssize(entries()); ++entry) {
             const node& n = at(entry);
 
             kinds_ |= 1U << static_cast<int>(n.kind());
@@ -181,7 +184,7 @@ private:
                 ++computing_entries_;
                 for (const int input : inputs(entry)) ++values_[values_[input].base].readers;
             }
-            for (std::int64_t j = 0; j < n.outputs().count; ++j) {
+            for (std::int64_t j = 0; j < std::ssize(n.outputs()); ++j) {
                 const int id = output(entry, j);
                 value_info& info = values_[id];
                 info = is_memory(n) || computes(n)
@@ -205,11 +208,11 @@ private:
 
     void mark_uses() {
         for (std::int64_t i = 0; i < root_count(); ++i) values_[root(i)].checked = values_[root(i)].exposed = true;
-        for (std::int64_t entry = entries().count - 1; entry >= 0; --entry) {
+        for (std::int64_t entry = std::ssize(entries()) - 1; entry >= 0; --entry) {
             const node& n = at(entry);
             bool checked = false, exposed = false;
-            for (std::int64_t j = 0; j < n.outputs().count; ++j) {
-                const bool is_status = n.has_status() && j + 1 == n.outputs().count;
+            for (std::int64_t j = 0; j < std::ssize(n.outputs()); ++j) {
+                const bool is_status = n.has_status() && j + 1 == std::ssize(n.outputs());
                 checked = checked || (values_[output(entry, j)].checked && !is_status);
                 exposed = exposed || values_[output(entry, j)].exposed;
             }
@@ -230,13 +233,13 @@ private:
     std::int64_t root_count_;
     graph_walk walk_;
     arena memory_;
-    list<value_info> values_;
+    std::span<value_info> values_;
     int computing_entries_ = 0;
     unsigned kinds_ = 0, roles_ = 0;
     pooled_vector<const node*> sources_;
     /// Set in a rewritten graph, whose errors name the nodes of the original.
     pooled_vector<value> original_roots_;
-    list<const node*> reported_as_;
+    std::span<const node*> reported_as_;
 };
 
 }  // namespace ream::inline REAM_TARGET::detail

@@ -49,7 +49,7 @@ struct fingerprint {
         const node& n = *entry.n;
         const auto inputs = walk.inputs(entry);
         const bool is_unknown =
-            (inputs.count == 0 && n.kind() != node_kind::literal) ||
+            (inputs.empty() && n.kind() != node_kind::literal) ||
             (n.kind() == node_kind::variable && n.parameters<variable_state>().stands_for != nullptr);
         const bool hands_on = n.kind() == node_kind::alias || n.kind() == node_kind::variable ||
                               n.kind() == node_kind::constant || (n.kind() == node_kind::view && only_broadcasts(n));
@@ -65,7 +65,7 @@ struct fingerprint {
             found.push_back({found.data()[inputs[0]].digest + found.data()[inputs[1]].digest, whole.varying});
             continue;
         }
-        for (int j = 0; j < n.outputs().count; ++j) {
+        for (int j = 0; j < std::ssize(n.outputs()); ++j) {
             const bool is_elementwise = n.kind() == node_kind::map && !is_unknown;
             const fingerprint own{(whole.digest + static_cast<std::uint64_t>(j)) * 0xBF58476D1CE4E5B9U,
                                   is_elementwise ? whole.varying : long_axes(n.outputs()[j].shape)};

@@ -72,14 +72,14 @@ struct item_axis {
 }
 
 /// Of each result, given that of each placeholder and then of each capture.
-[[nodiscard]] inline pooled_vector<item_axis> follow_items(const subgraph& graph, list<const item_axis> arguments);
+[[nodiscard]] inline pooled_vector<item_axis> follow_items(const subgraph& graph, std::span<const item_axis> arguments);
 
 /// Runs the body until the carries have taken in all that any step can give them.
-inline void through_loop(const node& n, list<const item_axis> inputs, pooled_vector<item_axis>& outputs) {
+inline void through_loop(const node& n, std::span<const item_axis> inputs, pooled_vector<item_axis>& outputs) {
     const auto& op = n.parameters<loop_op>();
     const int carries = op.body->carries;
     pooled_vector<item_axis> storage(inputs.begin(), inputs.end()), results;
-    const auto arguments = list_of(storage);
+    const auto arguments = std::span(storage);
     for (int i = carries; i < carries + op.body->sequences; ++i) {
         const int steps_axis = n.inputs()[i].shape().rank() - 1;
         if (arguments[i].is_apart() && arguments[i].axis == steps_axis) arguments[i] = item_axis::mixed();
@@ -96,30 +96,31 @@ inline void through_loop(const node& n, list<const item_axis> inputs, pooled_vec
     if (op.keeps_history) outputs.insert(outputs.end(), arguments.begin(), arguments.begin() + carries);
 }
 
-inline pooled_vector<item_axis> follow_items(const subgraph& graph, list<const item_axis> arguments) {
-    return graph.replay(arguments, [](const node& n, list<const item_axis> inputs, pooled_vector<item_axis>& outputs) {
-        if (n.kind() == node_kind::loop) return through_loop(n, inputs, outputs);
-        // A zero guard only clears what is zero or NaN.
-        const bool is_identity = n.kind() == node_kind::alias || n.op().role == node_role::zero_guard;
-        for (std::int64_t j = 0; j < n.outputs().count; ++j) {
-            item_axis output = is_identity ? inputs[j] : item_axis();
-            for (std::int64_t i = 0; i < inputs.count && !is_identity; ++i) {
-                const item_axis& in = inputs[i];
-                output = output.joined(in.is_apart() ? through_node(n, i, in, n.outputs()[j].shape) : in);
+inline pooled_vector<item_axis> follow_items(const subgraph& graph, std::span<const item_axis> arguments) {
+    return graph.replay(
+        arguments, [](const node& n, std::span<const item_axis> inputs, pooled_vector<item_axis>& outputs) {
+            if (n.kind() == node_kind::loop) return through_loop(n, inputs, outputs);
+            // A zero guard only clears what is zero or NaN.
+            const bool is_identity = n.kind() == node_kind::alias || n.op().role == node_role::zero_guard;
+            for (std::int64_t j = 0; j < std::ssize(n.outputs()); ++j) {
+                item_axis output = is_identity ? inputs[j] : item_axis();
+                for (std::int64_t i = 0; i < std::ssize(inputs) && !is_identity; ++i) {
+                    const item_axis& in = inputs[i];
+                    output = output.joined(in.is_apart() ? through_node(n, i, in, n.outputs()[j].shape) : in);
+                }
+                outputs.push_back(output);
             }
-            outputs.push_back(output);
-        }
-    });
+        });
 }
 
 /// Whether each item of y depends on the same item of x, and on no other.
 [[nodiscard]] inline bool keeps_items_apart(const value& x, const value& y) {
     const subgraph graph({&x, 1}, {&y, 1});
-    pooled_vector<item_axis> arguments(static_cast<std::size_t>(1 + graph.captures().count));
+    pooled_vector<item_axis> arguments(static_cast<std::size_t>(1 + std::ssize(graph.captures())));
     for (int axis = first_batch_axis; axis < x.shape().rank(); ++axis) {
         if (extent(x.shape(), axis) <= 1) continue;
         arguments[0] = item_axis::of(x.shape(), axis);
-        if (arguments[0].joined(follow_items(graph, list_of(arguments))[0]) != arguments[0]) return false;
+        if (arguments[0].joined(follow_items(graph, arguments)[0]) != arguments[0]) return false;
     }
     return true;
 }

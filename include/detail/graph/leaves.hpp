@@ -5,7 +5,7 @@
 #include <new>
 
 #include "spaces.hpp"
-#include "tensor.hpp"
+#include "strided_layout.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 
@@ -22,7 +22,7 @@ struct custody {
 
 /// The parameters of a source or literal node.
 struct storage {
-    tensor layout;
+    strided_layout layout;
     std::size_t owned_bytes = 0;
     void (*release)(void* data, std::size_t bytes) = nullptr;
     /// The array took another shape, and no longer writes here.
@@ -48,7 +48,7 @@ inline constexpr operation hidden_argument_operation{
     return source.producer().parameters<storage>();
 }
 
-[[nodiscard]] inline value make_borrowed(const result_type& type, const tensor& layout,
+[[nodiscard]] inline value make_borrowed(const result_type& type, const strided_layout& layout,
                                          const operation& op = source_operation) {
     const storage borrowed{.layout = layout};
     return node::make(op, nullptr, {}, {&type, 1}, &borrowed, sizeof borrowed);
@@ -88,7 +88,7 @@ template <class Space>
 /// One element, repeated over a shape.
 [[nodiscard, gnu::noinline]] inline value make_filled(const result_type& type, const void* element) {
     value literal = make_literal(type, type.element.bytes);
-    tensor& layout = storage_of(literal).layout;
+    strided_layout& layout = storage_of(literal).layout;
     std::memcpy(layout.base, element, type.element.bytes);
     std::fill_n(layout.stride, max_rank, 0);
     return literal;
@@ -135,15 +135,15 @@ private:
 }
 
 /// The inputs that evaluating a node reads.
-[[nodiscard]] inline list<const value> evaluated_inputs(const node& n) noexcept {
-    return n.kind() == node_kind::alias ? list<const value>{n.inputs().data, n.outputs().count} : n.inputs();
+[[nodiscard]] inline std::span<const value> evaluated_inputs(const node& n) noexcept {
+    return n.kind() == node_kind::alias ? n.inputs().first(n.outputs().size()) : n.inputs();
 }
 
 /// The inputs that a node's rule sends cotangents to.
-[[nodiscard]] inline list<const value> differentiated_inputs(const node& n) noexcept {
+[[nodiscard]] inline std::span<const value> differentiated_inputs(const node& n) noexcept {
     if (n.kind() == node_kind::constant) return {};
-    const std::int64_t skipped = n.kind() == node_kind::alias ? n.outputs().count : 0;
-    return {n.inputs().data + skipped, n.inputs().count - skipped};
+    const std::int64_t skipped = n.kind() == node_kind::alias ? std::ssize(n.outputs()) : 0;
+    return n.inputs().subspan(skipped);
 }
 
 }  // namespace ream::inline REAM_TARGET::detail

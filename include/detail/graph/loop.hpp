@@ -25,7 +25,7 @@ struct loop_body {
 };
 
 /// Rewrites one step, on these carries and slices, so that a matrix fails only if all the gates of its item are open.
-using failure_filter = dataflow (*)(const dataflow& step, list<const value> looped, list<const value> gates);
+using failure_filter = dataflow (*)(const dataflow& step, std::span<const value> looped, std::span<const value> gates);
 
 /// The gradient of a loop with a gate keeps the carries of so many steps, at each level of a nest of loops.
 inline constexpr std::int64_t gated_segment = 32;
@@ -49,16 +49,17 @@ struct loop_op {
     [[nodiscard]] bool has_gate() const noexcept { return gate >= 0; }
     /// Whether nothing is left to do after the first step that may be skipped.
     [[nodiscard]] bool ends_early() const noexcept {
-        return has_gate() && body->sequences == 0 && body->graph.results().count == body->carries && !keeps_history;
+        return has_gate() && body->sequences == 0 && std::ssize(body->graph.results()) == body->carries &&
+               !keeps_history;
     }
     /// For choices that must not depend on data.
     [[nodiscard]] std::int64_t likely_steps() const noexcept {
         return has_gate() ? std::min(steps, gated_segment) : steps;
     }
     /// Its own and those of the loops around it, from among an argument for each input.
-    [[nodiscard]] pooled_vector<value> gates_among(list<const value> arguments) const {
-        pooled_vector<value> gates(arguments.begin() + body->carries + body->sequences + body->graph.captures().count,
-                                   arguments.end());
+    [[nodiscard]] pooled_vector<value> gates_among(std::span<const value> arguments) const {
+        pooled_vector<value> gates(
+            arguments.begin() + body->carries + body->sequences + std::ssize(body->graph.captures()), arguments.end());
         if (has_gate()) gates.push_back(arguments[gate]);
         return gates;
     }
@@ -89,8 +90,8 @@ inline constexpr const char* argument_of_scan = "an argument of scan, whose body
 
 /// `given` holds the carries and the sequences, and `captures` what the body captured.
 [[nodiscard, gnu::noinline]] inline value make_loop_node(const operation& in_space, rule_function rule,
-                                                         const loop_op& op, list<const value> given,
-                                                         list<const value> captures) {
+                                                         const loop_op& op, std::span<const value> given,
+                                                         std::span<const value> captures) {
     pooled_vector<value> inputs(given.begin(), given.end());
     inputs.insert(inputs.end(), captures.begin(), captures.end());
     pooled_vector<result_type> outputs;
@@ -100,7 +101,7 @@ inline constexpr const char* argument_of_scan = "an argument of scan, whose body
     for (int j = 0; j < op.body->carries; ++j) outputs.push_back(given[j].type());
     std::for_each(op.body->graph.results().begin() + op.body->carries, op.body->graph.results().end(), stacked);
     if (op.keeps_history) std::for_each(given.begin(), given.begin() + op.body->carries, stacked);
-    return node::make(in_space, rule, list_of(inputs), list_of(outputs), &op, sizeof op);
+    return node::make(in_space, rule, inputs, outputs, &op, sizeof op);
 }
 
 }  // namespace ream::inline REAM_TARGET::detail

@@ -99,12 +99,13 @@ class alignas(16) node {
 public:
     /// The parameters start as a copy of the given bytes, or as zeros if there are none to copy.
     /// The outputs are the results, then so many `workspaces`, then the status if the operation has one.
-    [[nodiscard, gnu::noinline]] static value make(const operation& op, rule_function rule, list<const value> inputs,
-                                                   list<const result_type> outputs, const void* parameters,
-                                                   std::size_t parameter_bytes, int workspaces = 0) {
+    [[nodiscard, gnu::noinline]] static value make(const operation& op, rule_function rule,
+                                                   std::span<const value> inputs, std::span<const result_type> outputs,
+                                                   const void* parameters, std::size_t parameter_bytes,
+                                                   int workspaces = 0) {
         const std::size_t padded = (parameter_bytes + 15) / 16 * 16;
-        const std::size_t bytes = sizeof(node) + padded + static_cast<std::size_t>(inputs.count) * sizeof(value) +
-                                  static_cast<std::size_t>(outputs.count) * sizeof(result_type);
+        const std::size_t bytes = sizeof(node) + padded + static_cast<std::size_t>(std::ssize(inputs)) * sizeof(value) +
+                                  static_cast<std::size_t>(std::ssize(outputs)) * sizeof(result_type);
         auto* made = new (pool::allocate(bytes)) node(op, rule, next_birth(inputs), bytes, workspaces);
         char* next = static_cast<char*>(made->parameter_bytes());
         if (op.copy != nullptr) {
@@ -114,23 +115,23 @@ public:
         } else {
             std::memset(next, 0, parameter_bytes);
         }
-        made->inputs_ = {reinterpret_cast<value*>(next + padded), inputs.count};
-        made->outputs_ = {reinterpret_cast<result_type*>(made->inputs_.end()), outputs.count};
-        for (std::int64_t i = 0; i < inputs.count; ++i) new (made->inputs_.data + i) value(inputs[i]);
-        for (std::int64_t i = 0; i < outputs.count; ++i) new (made->outputs_.data + i) result_type(outputs[i]);
+        made->inputs_ = {reinterpret_cast<value*>(next + padded), inputs.size()};
+        made->outputs_ = {reinterpret_cast<result_type*>(made->inputs_.data() + inputs.size()), outputs.size()};
+        for (std::int64_t i = 0; i < std::ssize(inputs); ++i) new (made->inputs_.data() + i) value(inputs[i]);
+        for (std::int64_t i = 0; i < std::ssize(outputs); ++i) new (made->outputs_.data() + i) result_type(outputs[i]);
         if (op.kind != node_kind::constant) made->find_outermost_variable();
         return {*made, 0};
     }
 
     /// The same operation on other values of the same types.
-    [[nodiscard]] value with_inputs(list<const value> inputs) const { return copy(rule_, inputs, outputs_); }
+    [[nodiscard]] value with_inputs(std::span<const value> inputs) const { return copy(rule_, inputs, outputs_); }
     /// The same on another batch.
-    [[nodiscard]] value with_inputs(list<const value> inputs, list<const result_type> outputs) const {
+    [[nodiscard]] value with_inputs(std::span<const value> inputs, std::span<const result_type> outputs) const {
         return copy(rule_, inputs, outputs);
     }
 
     /// The same operation with other shapes, for a pass. It has no rule.
-    [[nodiscard]] value with_shapes(list<const value> inputs, list<const result_type> outputs) const {
+    [[nodiscard]] value with_shapes(std::span<const value> inputs, std::span<const result_type> outputs) const {
         return copy(nullptr, inputs, outputs);
     }
 
@@ -150,11 +151,11 @@ public:
     [[nodiscard]] bool follows_open_variable() const noexcept {
         return outermost_ != nullptr && outermost_->parameters<variable_state>().open.load(std::memory_order_relaxed);
     }
-    [[nodiscard]] list<const value> inputs() const noexcept { return inputs_; }
-    [[nodiscard]] list<const result_type> outputs() const noexcept { return outputs_; }
+    [[nodiscard]] std::span<const value> inputs() const noexcept { return inputs_; }
+    [[nodiscard]] std::span<const result_type> outputs() const noexcept { return outputs_; }
     /// The first outputs: those that other nodes may read, apart from the status.
-    [[nodiscard]] list<const result_type> results() const noexcept {
-        return {outputs_.data, outputs_.count - workspaces_ - (has_status() ? 1 : 0)};
+    [[nodiscard]] std::span<const result_type> results() const noexcept {
+        return outputs_.first(outputs_.size() - workspaces_ - (has_status() ? 1 : 0));
     }
     /// How many outputs are only room for the kernel to work in.
     [[nodiscard]] int workspaces() const noexcept { return workspaces_; }
@@ -163,14 +164,16 @@ public:
     /// Which output a name stands for. An alias does not name the first inputs, which it hands on.
     template <operand_name Slot>
     [[nodiscard]] int output_at(Slot slot) const noexcept {
-        return static_cast<int>(std::int64_t{slot} - inputs_.count + (kind() == node_kind::alias ? outputs_.count : 0));
+        return static_cast<int>(std::int64_t{slot} - std::ssize(inputs_) +
+                                (kind() == node_kind::alias ? std::ssize(outputs_) : 0));
     }
 
     /// Only storage and variables change theirs after construction.
     [[nodiscard]] void* parameter_bytes() const noexcept { return const_cast<node*>(this) + 1; }
     /// Rounded up to a multiple of 16.
     [[nodiscard]] std::size_t parameter_size() const noexcept {
-        return static_cast<std::size_t>(reinterpret_cast<char*>(inputs_.data) - static_cast<char*>(parameter_bytes()));
+        return static_cast<std::size_t>(reinterpret_cast<char*>(inputs_.data()) -
+                                        static_cast<char*>(parameter_bytes()));
     }
     template <class Parameters>
     [[nodiscard]] Parameters& parameters() const noexcept {
@@ -183,8 +186,8 @@ private:
     node(const operation& op, rule_function rule, std::uint64_t birth, std::size_t bytes, int workspaces) noexcept
         : op_(&op), rule_(rule), birth_(birth), bytes_(bytes), workspaces_(workspaces) {}
 
-    [[nodiscard, gnu::noinline]] value copy(rule_function rule, list<const value> inputs,
-                                            list<const result_type> outputs) const {
+    [[nodiscard, gnu::noinline]] value copy(rule_function rule, std::span<const value> inputs,
+                                            std::span<const result_type> outputs) const {
         value made = make(*op_, rule, inputs, outputs, parameter_bytes(), parameter_size(), workspaces_);
         const_cast<node&>(made.producer()).is_derivative_ = is_derivative_;
         return made;
@@ -201,7 +204,7 @@ private:
     }
 
     /// Each shared library may have a counter of its own, so it catches up with inputs from another: Lamport's clock.
-    [[nodiscard]] static std::uint64_t next_birth(list<const value> inputs) noexcept {
+    [[nodiscard]] static std::uint64_t next_birth(std::span<const value> inputs) noexcept {
         static std::atomic<std::uint64_t> births{0};
         std::uint64_t earliest = 0;
         for (const value& input : inputs) earliest = std::max(earliest, input.producer().birth_ + 1);
@@ -241,8 +244,8 @@ private:
     std::size_t bytes_;
     int workspaces_;
     bool is_derivative_ = derivative_scope::is_open();
-    list<value> inputs_;
-    list<result_type> outputs_;
+    std::span<value> inputs_;
+    std::span<result_type> outputs_;
 };
 
 inline value::value(const node& producer, int output) noexcept : node_(&producer), output_(output) {
@@ -264,11 +267,6 @@ inline bool value::is_shared() const noexcept { return node_->references_.load(s
 
 inline value::~value() {
     if (node_ != nullptr) node::release(node_);
-}
-
-template <class T>
-[[nodiscard]] list<const T> list_of(const std::initializer_list<T>& items) noexcept {
-    return {items.begin(), static_cast<std::int64_t>(items.size())};
 }
 
 }  // namespace ream::inline REAM_TARGET::detail

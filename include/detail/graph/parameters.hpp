@@ -2,7 +2,7 @@
 #pragma once
 
 #include "node.hpp"
-#include "tensor.hpp"
+#include "strided_layout.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 

@@ -27,7 +27,7 @@ public:
     /// x is a batch of matrices, and y must have the same batch. What is no younger than x is data.
     rebatching(const value& x, const value& y)
         : roots_{y, x},
-          walk_(list_of(roots_), evaluated_inputs, x.producer().birth() + 1),
+          walk_(roots_, evaluated_inputs, x.producer().birth() + 1),
           readings_(static_cast<std::size_t>(walk_.value_count())),
           follows_x_(readings_.size()),
           is_rebuilt_(readings_.size()) {
@@ -40,10 +40,10 @@ public:
         for (const auto& entry : walk_.entries()) {
             const auto inputs = walk_.inputs(entry);
             if (std::any_of(inputs.begin(), inputs.end(), [&](int id) { return follows_x_.data()[id] != 0; }))
-                std::fill_n(follows_x_.begin() + entry.first_value, entry.n->outputs().count, 1);
+                std::fill_n(follows_x_.begin() + entry.first_value, std::ssize(entry.n->outputs()), 1);
         }
         is_possible_ = whole_.count > 0 && read(walk_.root(0), whole_) && read(walk_.root(1), whole_);
-        for (std::int64_t e = walk_.entries().count - 1; e >= 0 && is_possible_; --e)
+        for (std::int64_t e = std::ssize(walk_.entries()) - 1; e >= 0 && is_possible_; --e)
             is_possible_ = trace_back(walk_.entries()[e]);
     }
 
@@ -57,14 +57,15 @@ public:
                               pooled_vector<item_data>& data) const {
         pooled_vector<value> made, inputs;
         for (const auto& entry : walk_.entries()) {
-            const list<const batch_reading> outputs{readings_.data() + entry.first_value, entry.n->outputs().count};
+            const std::span<const batch_reading> outputs(readings_.data() + entry.first_value,
+                                                         std::ssize(entry.n->outputs()));
             if (is_rebuilt_.data()[entry.first_value] != 0) {
                 inputs.clear();
                 for (const int id : walk_.inputs(entry)) inputs.push_back(made.data()[id]);
-                node_rebatching::build(*entry.n, list_of(inputs), outputs, length, made);
+                node_rebatching::build(*entry.n, inputs, outputs, length, made);
                 continue;
             }
-            for (int j = 0; j < outputs.count; ++j) {
+            for (int j = 0; j < std::ssize(outputs); ++j) {
                 const value old(*entry.n, j);
                 made.push_back(old == roots_[1]                ? x
                                : outputs[j].count == 0         ? old
@@ -89,16 +90,16 @@ private:
     [[nodiscard]] bool trace_back(const graph_walk::entry& entry) {
         const auto inputs = walk_.inputs(entry);
         const auto own = readings_.begin() + entry.first_value;
-        batch_readings outputs(own, own + entry.n->outputs().count);
+        batch_readings outputs(own, own + std::ssize(entry.n->outputs()));
         const bool follows_x = follows_x_.data()[entry.first_value] != 0;
         const auto changes = [&](const batch_reading& how) { return follows_x ? how.is_read : how.count > 0; };
-        if (inputs.count == 0 || std::none_of(outputs.begin(), outputs.end(), changes)) return true;
+        if (inputs.empty() || std::none_of(outputs.begin(), outputs.end(), changes)) return true;
         if (!follows_x && is_broadcast({*entry.n, 0}, outputs[0])) return true;
-        const std::optional<batch_readings> found = node_rebatching::of_inputs(*entry.n, list_of(outputs));
+        const std::optional<batch_readings> found = node_rebatching::of_inputs(*entry.n, outputs);
         if (!found) return !follows_x;
         is_rebuilt_.data()[entry.first_value] = 1;
         std::copy(outputs.begin(), outputs.end(), own);
-        for (std::int64_t i = 0; i < inputs.count; ++i) {
+        for (std::int64_t i = 0; i < std::ssize(inputs); ++i) {
             if (!read(inputs[i], found->data()[i])) return false;
         }
         return true;

@@ -58,13 +58,13 @@ class node_rebatching {
 public:
     /// How a node reads its inputs, given how some of its outputs are read. It fills in the other outputs. Empty if the
     /// node may mix the items.
-    [[nodiscard]] static std::optional<batch_readings> of_inputs(const node& n, list<batch_reading> outputs) {
+    [[nodiscard]] static std::optional<batch_readings> of_inputs(const node& n, std::span<batch_reading> outputs) {
         if (n.kind() == node_kind::alias) {
             batch_readings found(outputs.begin(), outputs.end());
-            found.resize(static_cast<std::size_t>(n.inputs().count));
+            found.resize(static_cast<std::size_t>(std::ssize(n.inputs())));
             return found;
         }
-        const batch_reading* widest = std::max_element(outputs.begin(), outputs.end(), has_fewer_axes);
+        const auto widest = std::max_element(outputs.begin(), outputs.end(), has_fewer_axes);
         const batch_reading reading = widest->count > 0 ? *widest : batch_reading::shared();
         const shape& to = n.outputs()[widest - outputs.begin()].shape;
         if (!reading.is_whole_in(to)) return std::nullopt;
@@ -72,7 +72,7 @@ public:
         if (!std::all_of(outputs.begin(), outputs.end(), [&](batch_reading& output) { return output.join(reading); }))
             return std::nullopt;
         batch_readings found;
-        for (std::int64_t i = 0; i < n.inputs().count; ++i) {
+        for (std::int64_t i = 0; i < std::ssize(n.inputs()); ++i) {
             const std::optional<batch_reading> input = of_input(n, i, reading, to);
             if (!input) return std::nullopt;
             found.push_back(*input);
@@ -81,21 +81,21 @@ public:
     }
 
     /// Appends the node's outputs on new inputs, given what `of_inputs` made of the old outputs.
-    static void build(const node& n, list<const value> inputs, list<const batch_reading> outputs, std::int64_t length,
-                      pooled_vector<value>& made) {
+    static void build(const node& n, std::span<const value> inputs, std::span<const batch_reading> outputs,
+                      std::int64_t length, pooled_vector<value>& made) {
         if (n.kind() == node_kind::alias || n.kind() == node_kind::variable) {
-            made.insert(made.end(), inputs.begin(), inputs.begin() + outputs.count);
+            made.insert(made.end(), inputs.begin(), inputs.begin() + std::ssize(outputs));
             return;
         }
         pooled_vector<result_type> types;
-        for (std::int64_t j = 0; j < outputs.count; ++j)
+        for (std::int64_t j = 0; j < std::ssize(outputs); ++j)
             types.push_back({outputs[j].shortened(n.outputs()[j].shape, length), n.outputs()[j].element});
         const bool has_batch = std::max_element(outputs.begin(), outputs.end(), has_fewer_axes)->count > 0;
         const value first = n.kind() == node_kind::view
                                 ? make_view(inputs[0], n.parameters<axis_map>(), types[0].shape, nullptr)
                             : n.kind() == node_kind::loop && has_batch ? build_loop(n, inputs, outputs, length)
-                                                                       : n.with_shapes(inputs, list_of(types));
-        for (int j = 0; j < outputs.count; ++j) made.push_back(first.sibling(j));
+                                                                       : n.with_shapes(inputs, types);
+        for (int j = 0; j < std::ssize(outputs); ++j) made.push_back(first.sibling(j));
     }
 
 private:
@@ -147,25 +147,25 @@ private:
     }
 
     /// How a loop's body reads its arguments, and then the outputs of each of its nodes.
-    [[nodiscard]] static std::optional<batch_readings> of_body(const node& n, list<const batch_reading> outputs) {
+    [[nodiscard]] static std::optional<batch_readings> of_body(const node& n, std::span<const batch_reading> outputs) {
         const subgraph& body = n.parameters<loop_op>().body->graph;
         pooled_vector<int> arguments, wires;
         int values = 0;
-        while (values < n.inputs().count) arguments.push_back(values++);
+        while (values < std::ssize(n.inputs())) arguments.push_back(values++);
         const auto results =
-            body.replay<int>(list_of(arguments), [&](const node& inner, list<const int> inputs, auto& ids) {
+            body.replay<int>(arguments, [&](const node& inner, std::span<const int> inputs, auto& ids) {
                 wires.insert(wires.end(), inputs.begin(), inputs.end());
-                for (std::int64_t j = 0; j < inner.outputs().count; ++j) ids.push_back(values++);
+                for (std::int64_t j = 0; j < std::ssize(inner.outputs()); ++j) ids.push_back(values++);
             });
         batch_readings all(static_cast<std::size_t>(values));
         bool agrees = true;
         for (std::int64_t j = 0; j < std::ssize(results); ++j)
             agrees = agrees && all.data()[results.data()[j]].join(outputs[j]);
-        for (std::int64_t k = body.nodes().count - 1; k >= 0 && agrees; --k) {
+        for (std::int64_t k = std::ssize(body.nodes()) - 1; k >= 0 && agrees; --k) {
             const node& inner = *body.nodes()[k];
-            const list<batch_reading> own{all.data() + (values -= static_cast<int>(inner.outputs().count)),
-                                          inner.outputs().count};
-            const std::size_t first_wire = wires.size() - static_cast<std::size_t>(inner.inputs().count);
+            const std::span<batch_reading> own(all.data() + (values -= static_cast<int>(std::ssize(inner.outputs()))),
+                                               std::ssize(inner.outputs()));
+            const std::size_t first_wire = wires.size() - static_cast<std::size_t>(std::ssize(inner.inputs()));
             if (is_read(own)) {
                 const std::optional<batch_readings> inputs = of_inputs(inner, own);
                 agrees = inputs.has_value();
@@ -177,21 +177,21 @@ private:
         return agrees ? std::optional(std::move(all)) : std::nullopt;
     }
 
-    [[nodiscard]] static bool is_read(list<const batch_reading> outputs) noexcept {
+    [[nodiscard]] static bool is_read(std::span<const batch_reading> outputs) noexcept {
         return std::any_of(outputs.begin(), outputs.end(), [](const batch_reading& output) { return output.is_read; });
     }
 
     /// A loop computes all its outputs. One that nothing reads is taken to have the batch wherever its shape allows.
     [[nodiscard]] static std::optional<batch_readings> of_loop(const node& n, const batch_reading& likely,
-                                                               list<batch_reading> outputs) {
+                                                               std::span<batch_reading> outputs) {
         const loop_body& body = *n.parameters<loop_op>().body;
         const auto spares_steps = [](const batch_reading& reading, const shape& sequence) {
             return reading.axes() < only(sequence.rank() - 1);
         };
-        for (std::int64_t j = outputs.count - 1; j >= 0; --j) {
+        for (std::int64_t j = std::ssize(outputs) - 1; j >= 0; --j) {
             const shape& s = n.outputs()[j].shape;
-            const bool has_history = j >= body.graph.results().count;
-            batch_reading& carry = outputs[has_history ? j - body.graph.results().count : j];
+            const bool has_history = j >= std::ssize(body.graph.results());
+            batch_reading& carry = outputs[has_history ? j - std::ssize(body.graph.results()) : j];
             if (!carry.join(outputs[j])) return std::nullopt;
             const shape step = j < body.carries ? s : step_type(n.outputs()[j]).shape;
             if (!carry.is_read) carry = likely.is_whole_in(step) ? likely : batch_reading::shared();
@@ -200,7 +200,7 @@ private:
         }
         std::optional<batch_readings> found = of_body(n, outputs);
         if (!found) return std::nullopt;
-        found->resize(static_cast<std::size_t>(n.inputs().count));
+        found->resize(static_cast<std::size_t>(std::ssize(n.inputs())));
         for (int i = 0; i < body.carries + body.sequences; ++i) {
             batch_reading& input = found->data()[i];
             if (i < body.carries ? !input.join(outputs[i]) : !spares_steps(input, n.inputs()[i].shape()))
@@ -211,8 +211,8 @@ private:
         return found;
     }
 
-    [[nodiscard]] static value build_loop(const node& n, list<const value> inputs, list<const batch_reading> outputs,
-                                          std::int64_t length) {
+    [[nodiscard]] static value build_loop(const node& n, std::span<const value> inputs,
+                                          std::span<const batch_reading> outputs, std::int64_t length) {
         loop_op op = n.parameters<loop_op>();
         const int carries = op.body->carries, looped = carries + op.body->sequences;
         const batch_readings all = of_body(n, outputs).value_or(batch_readings());
@@ -223,17 +223,17 @@ private:
                 x = make_zeros({shape{op.steps}, n.inputs()[i].type().element});
             arguments.data()[i] = make_loop_placeholder(i < carries ? x.type() : step_type(x.type()));
         }
-        const batch_reading* next = all.data() + inputs.count;
-        const auto results = op.body->graph.replay<value>(
-            list_of(arguments), [&](const node& inner, list<const value> read, auto& made) {
-                const list<const batch_reading> own{std::exchange(next, next + inner.outputs().count),
-                                                    inner.outputs().count};
+        const batch_reading* next = all.data() + std::ssize(inputs);
+        const auto results =
+            op.body->graph.replay<value>(arguments, [&](const node& inner, std::span<const value> read, auto& made) {
+                const std::span<const batch_reading> own(std::exchange(next, next + std::ssize(inner.outputs())),
+                                                         std::ssize(inner.outputs()));
                 is_read(own) ? build(inner, read, own, length, made)
-                             : made.resize(made.size() + static_cast<std::size_t>(own.count));
+                             : made.resize(made.size() + static_cast<std::size_t>(std::ssize(own)));
             });
         op.body = std::make_shared<const loop_body>(
-            loop_body{{{arguments.data(), looped}, list_of(results)}, carries, op.body->sequences, op.body->algebras});
-        return make_loop_node(n.op(), nullptr, op, list_of(given), op.body->graph.captures());
+            loop_body{{std::span(arguments.data(), looped), results}, carries, op.body->sequences, op.body->algebras});
+        return make_loop_node(n.op(), nullptr, op, given, op.body->graph.captures());
     }
 };
 

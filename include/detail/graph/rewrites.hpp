@@ -12,21 +12,21 @@ using replacement = pooled_vector<value>;
 /// Every member may be null. `inputs` are those of `n` in the graph that is being built.
 struct rewrites {
     /// A shortcut, as the general operations that do the same.
-    replacement (*spell_out)(const node& n, list<const value> inputs) = nullptr;
+    replacement (*spell_out)(const node& n, std::span<const value> inputs) = nullptr;
     /// Whether those are faster at this size.
     bool (*is_slow)(const node& n) = nullptr;
 
     /// Whether `other`, whose only input is the first of `n`, does the bulk of its work.
     bool (*is_served_by)(const node& n, const node& other) = nullptr;
     /// The rest of that work, given an output of `other`.
-    replacement (*finish_from)(const node& n, list<const value> inputs, const value& other) = nullptr;
+    replacement (*finish_from)(const node& n, std::span<const value> inputs, const value& other) = nullptr;
 
     /// Of a product: whether it keeps every entry.
     bool (*is_whole)(const node& n) = nullptr;
     /// The same product of other factors.
     value (*multiply)(const node& n, const value& a, const value& b, const shape& s) = nullptr;
     /// The same product as a `matrix_sum`. A third input is the cotangent of a zero guard.
-    value (*multiply_and_sum)(const node& n, list<const value> inputs, const summed_terms& terms) = nullptr;
+    value (*multiply_and_sum)(const node& n, std::span<const value> inputs, const summed_terms& terms) = nullptr;
 };
 
 /// An operation's rewrite.hpp specialises this, with static members named as in `rewrites`.
@@ -57,7 +57,7 @@ inline constexpr rewrites offered_by = collect_rewrites<rewrites_of<Op, Space>>(
 /// For a node of which one result and the status are needed.
 template <operand_name Slot>
 [[nodiscard]] replacement only_result(const node& n, Slot slot, const value& result, const value& status) {
-    replacement outputs(static_cast<std::size_t>(n.outputs().count));
+    replacement outputs(static_cast<std::size_t>(std::ssize(n.outputs())));
     outputs.data()[n.output_at(slot)] = result;
     outputs.back() = status;
     return outputs;

@@ -19,11 +19,11 @@ namespace ream::inline REAM_TARGET::detail {
 /// Given that each placeholder of `more` is that of `few` broadcast, whether each result is too. False if in doubt.
 class same_work {
 public:
-    same_work(list<const value> few, list<const value> more) {
-        for (std::int64_t i = 0; i < few.count; ++i) matched_.emplace(&few[i].producer(), &more[i].producer());
+    same_work(std::span<const value> few, std::span<const value> more) {
+        for (std::int64_t i = 0; i < std::ssize(few); ++i) matched_.emplace(&few[i].producer(), &more[i].producer());
     }
 
-    [[nodiscard]] bool gives(list<const value> few, list<const value> more) {
+    [[nodiscard]] bool gives(std::span<const value> few, std::span<const value> more) {
         if (!expect(few, more)) return false;
         while (!pending_.empty()) {
             const auto [a, b] = pending_.back();
@@ -34,7 +34,7 @@ public:
     }
 
 private:
-    [[nodiscard]] bool expect(list<const value> few, list<const value> more) {
+    [[nodiscard]] bool expect(std::span<const value> few, std::span<const value> more) {
         return std::equal(few.begin(), few.end(), more.begin(), more.end(), [&](const value& x, const value& y) {
             const value &a = unbroadcast(x), &b = unbroadcast(y);
             if (!lacks_only_batch(x.shape(), y.shape()) || !lacks_only_batch(a.shape(), b.shape())) return false;
@@ -96,7 +96,7 @@ private:
 
     [[nodiscard]] static bool same_places(const node& a, const node& b) {
         const shape &few = a.outputs()[0].shape, &more = b.outputs()[0].shape;
-        for (std::int64_t i = 0; i < std::min(a.inputs().count, b.inputs().count); ++i) {
+        for (std::int64_t i = 0; i < std::min(std::ssize(a.inputs()), std::ssize(b.inputs())); ++i) {
             const axis_map& place = b.parameters<scatter_header>().place(i);
             if (!agree(a.parameters<scatter_header>().place(i), place, long_axes(few)) ||
                 !agree(place, {}, differing_axes(few, more)))

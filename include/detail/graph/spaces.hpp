@@ -135,7 +135,7 @@ constexpr rule_function rule_of() {
 
 /// A node whose parameters are `op`.
 template <class Space, bool Tracked, class Op>
-[[nodiscard]] value make_node(const Op& op, list<const value> inputs, list<const result_type> outputs,
+[[nodiscard]] value make_node(const Op& op, std::span<const value> inputs, std::span<const result_type> outputs,
                               int workspaces = 0) {
     static_assert(std::is_trivially_copyable_v<Op>);
     return node::make(operation_of<Op, Space>, rule_of<Op, Space, Tracked>(), inputs, outputs, &op, sizeof op,

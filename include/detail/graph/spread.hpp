@@ -38,9 +38,10 @@ public:
     }
 
     /// The results, on an argument for each placeholder and each capture. They are of no use after an `obstacle`.
-    [[nodiscard, gnu::noinline]] pooled_vector<value> operator()(const subgraph& graph, list<const value> arguments) {
-        return graph.replay(arguments, [&](const node& n, list<const value> inputs, pooled_vector<value>& slots) {
-            const std::size_t end = slots.size() + static_cast<std::size_t>(n.outputs().count);
+    [[nodiscard, gnu::noinline]] pooled_vector<value> operator()(const subgraph& graph,
+                                                                 std::span<const value> arguments) {
+        return graph.replay(arguments, [&](const node& n, std::span<const value> inputs, pooled_vector<value>& slots) {
+            const std::size_t end = slots.size() + static_cast<std::size_t>(std::ssize(n.outputs()));
             if (obstacle == nullptr && !rebuild(n, inputs, slots) && obstacle == nullptr) obstacle = &n;
             slots.resize(end);
         });
@@ -49,7 +50,7 @@ public:
 protected:
     [[nodiscard]] virtual value broadcast(const value& x, const shape& s) const { return make_view(x, {}, s, nullptr); }
     /// Of a node with an input that has gained the batch.
-    [[nodiscard]] virtual bool may_spread(const node& n, list<const value> /*given*/) const {
+    [[nodiscard]] virtual bool may_spread(const node& n, std::span<const value> /*given*/) const {
         return n.kind() != node_kind::opaque;
     }
 
@@ -60,7 +61,7 @@ protected:
     }
 
 private:
-    [[nodiscard]] bool rebuild(const node& n, list<const value> given, pooled_vector<value>& slots) {
+    [[nodiscard]] bool rebuild(const node& n, std::span<const value> given, pooled_vector<value>& slots) {
         const auto same_shape = [](const value& a, const value& b) { return a.shape() == b.shape(); };
         const bool is_unchanged = std::equal(given.begin(), given.end(), n.inputs().begin(), same_shape);
         if (!is_unchanged && !may_spread(n, given)) return false;
@@ -68,11 +69,11 @@ private:
         const value made = is_unchanged                  ? n.with_inputs(given)
                            : keeps_items_apart(n, given) ? spread(n, given)
                                                          : value();
-        for (int j = 0; made && j < n.outputs().count; ++j) slots.push_back(made.sibling(j));
+        for (int j = 0; made && j < std::ssize(n.outputs()); ++j) slots.push_back(made.sibling(j));
         return static_cast<bool>(made);
     }
 
-    [[nodiscard]] bool keeps_items_apart(const node& n, list<const value> given) const {
+    [[nodiscard]] bool keeps_items_apart(const node& n, std::span<const value> given) const {
         const auto has_whole_batch = [&](const result_type& type) {
             return (differing_axes(with_batch(type.shape), batch_) & axes_) == 0;
         };
@@ -90,17 +91,17 @@ private:
         }
     }
 
-    [[nodiscard]] value spread(const node& n, list<const value> given) const {
+    [[nodiscard]] value spread(const node& n, std::span<const value> given) const {
         pooled_vector<value> inputs;
         for (const value& x : given) {
             if (!inputs.emplace_back(takes_shared_inputs(n) ? x : for_each_item(x))) return {};
         }
         pooled_vector<result_type> outputs;
         for (const result_type& type : n.outputs()) outputs.push_back({with_batch(type.shape), type.element});
-        value made = n.with_inputs(list_of(inputs), list_of(outputs));
+        value made = n.with_inputs(inputs, outputs);
         const node& fresh = made.producer();
         if (n.kind() == node_kind::view) follow_batch(fresh.parameters<axis_map>());
-        for (std::int64_t i = 0; i < given.count && n.kind() == node_kind::scatter; ++i)
+        for (std::int64_t i = 0; i < std::ssize(given) && n.kind() == node_kind::scatter; ++i)
             follow_batch(const_cast<axis_map&>(fresh.parameters<scatter_header>().place(i)));
         return made;
     }
@@ -123,7 +124,7 @@ private:
     }
 
     /// Every carry gains the batch. The loop and its views have no rules.
-    [[nodiscard]] bool spread_loop(const node& n, list<const value> given, pooled_vector<value>& slots) {
+    [[nodiscard]] bool spread_loop(const node& n, std::span<const value> given, pooled_vector<value>& slots) {
         loop_op op = n.parameters<loop_op>();
         const int carries = op.body->carries, looped = carries + op.body->sequences;
         pooled_vector<value> inputs, arguments;
@@ -137,13 +138,13 @@ private:
             inputs.push_back(x);
         }
         arguments.insert(arguments.end(), given.begin() + looped, given.end());
-        pooled_vector<value> results = (*this)(op.body->graph, list_of(arguments));
+        pooled_vector<value> results = (*this)(op.body->graph, arguments);
         if (obstacle != nullptr) return false;
         for (int j = 0; j < carries; ++j) results.data()[j] = for_each_item(results.data()[j]);
         op.body = std::make_shared<const loop_body>(
-            loop_body{{{arguments.data(), looped}, list_of(results)}, carries, op.body->sequences, op.body->algebras});
-        const value loop = make_loop_node(n.op(), nullptr, op, list_of(inputs), op.body->graph.captures());
-        for (int j = 0; j < n.outputs().count; ++j) {
+            loop_body{{std::span(arguments.data(), looped), results}, carries, op.body->sequences, op.body->algebras});
+        const value loop = make_loop_node(n.op(), nullptr, op, inputs, op.body->graph.captures());
+        for (int j = 0; j < std::ssize(n.outputs()); ++j) {
             const value made = loop.sibling(j);
             const shape& old = n.outputs()[j].shape;
             const bool is_spread_sequence = j >= carries && made.shape() != old;
@@ -171,7 +172,7 @@ private:
         used |= only(first_free_axis(body.graph) - 1);
         // The steps need their axis even if there is just one.
         for (int i = 0; i < body.sequences; ++i) used |= only(n->inputs()[body.carries + i].shape().rank() - 1);
-        for (int j = body.carries; j < n->outputs().count; ++j) used |= only(n->outputs()[j].shape.rank() - 1);
+        for (int j = body.carries; j < std::ssize(n->outputs()); ++j) used |= only(n->outputs()[j].shape.rank() - 1);
     }
     return static_cast<int>(std::bit_width(used));
 }

@@ -21,16 +21,16 @@ namespace ream::inline REAM_TARGET::detail {
 /// The nodes between some placeholders and some results. Whatever else those nodes read is captured.
 class subgraph {
 public:
-    [[gnu::noinline]] subgraph(list<const value> placeholders, list<const value> results)
-        : results_(results.begin(), results.end()), parameters_(static_cast<int>(placeholders.count)) {
+    [[gnu::noinline]] subgraph(std::span<const value> placeholders, std::span<const value> results)
+        : results_(results.begin(), results.end()), parameters_(static_cast<int>(std::ssize(placeholders))) {
         pooled_vector<value> roots(placeholders.begin(), placeholders.end());
         roots.insert(roots.end(), results.begin(), results.end());
         const graph_walk walk(
-            list_of(roots), [](const node& n) { return n.inputs(); }, first_birth(placeholders));
+            roots, [](const node& n) { return n.inputs(); }, first_birth(placeholders));
         // A slot counts placeholders, then the outputs of the nodes. Captures count down from -1.
         constexpr int unset = std::numeric_limits<int>::min();
         pooled_vector<int> storage(static_cast<std::size_t>(walk.value_count()), unset);
-        const auto slots = list_of(storage);
+        const auto slots = std::span(storage);
         const auto is_inside = [&](int id) { return slots[id] != unset; };
         // The address of a value's type tells it from every other value.
         std::unordered_map<const result_type*, int> captured;
@@ -46,21 +46,22 @@ public:
             const auto inputs = walk.inputs(entry);
             if (std::none_of(inputs.begin(), inputs.end(), is_inside)) continue;
             nodes_.push_back(entry.n);
-            for (std::int64_t i = 0; i < inputs.count; ++i) wiring_.push_back(slot_of(inputs[i], entry.n->inputs()[i]));
-            for (int j = 0; j < entry.n->outputs().count; ++j) slots[entry.first_value + j] = next++;
+            for (std::int64_t i = 0; i < std::ssize(inputs); ++i)
+                wiring_.push_back(slot_of(inputs[i], entry.n->inputs()[i]));
+            for (int j = 0; j < std::ssize(entry.n->outputs()); ++j) slots[entry.first_value + j] = next++;
         }
-        for (std::int64_t i = 0; i < results.count; ++i)
+        for (std::int64_t i = 0; i < std::ssize(results); ++i)
             wiring_.push_back(slot_of(walk.root(parameters_ + i), results[i]));
     }
 
-    [[nodiscard]] list<const value> captures() const noexcept { return list_of(captures_); }
-    [[nodiscard]] list<const node* const> nodes() const noexcept { return list_of(nodes_); }
-    [[nodiscard]] list<const value> results() const noexcept { return list_of(results_); }
+    [[nodiscard]] std::span<const value> captures() const noexcept { return std::span(captures_); }
+    [[nodiscard]] std::span<const node* const> nodes() const noexcept { return std::span(nodes_); }
+    [[nodiscard]] std::span<const value> results() const noexcept { return std::span(results_); }
 
     /// Carries something through the nodes in place of their values, and returns it for each result. There is an
     /// argument for each placeholder, then for each capture. `visit(node, inputs, slots)` appends one for each output.
     template <class Slot, class Visit>
-    [[nodiscard]] pooled_vector<Slot> replay(list<const Slot> arguments, const Visit& visit) const {
+    [[nodiscard]] pooled_vector<Slot> replay(std::span<const Slot> arguments, const Visit& visit) const {
         pooled_vector<Slot> slots(arguments.begin(), arguments.begin() + parameters_), read;
         const int* wire = wiring_.data();
         const auto read_next = [&](std::int64_t count) {
@@ -69,25 +70,25 @@ public:
                 read.push_back(*wire >= 0 ? slots.data()[*wire] : arguments[parameters_ - 1 - *wire]);
         };
         for (const node* n : nodes_) {
-            read_next(n->inputs().count);
-            visit(*n, list_of(read), slots);
+            read_next(std::ssize(n->inputs()));
+            visit(*n, read, slots);
         }
-        read_next(results().count);
+        read_next(std::ssize(results()));
         return read;
     }
 
     /// Builds the nodes again on other values: one for each placeholder, then one for each capture.
-    [[nodiscard, gnu::noinline]] pooled_vector<value> operator()(list<const value> arguments) const {
-        return replay(arguments, [](const node& n, list<const value> inputs, pooled_vector<value>& slots) {
+    [[nodiscard, gnu::noinline]] pooled_vector<value> operator()(std::span<const value> arguments) const {
+        return replay(arguments, [](const node& n, std::span<const value> inputs, pooled_vector<value>& slots) {
             const value made = n.with_inputs(inputs);
-            for (int j = 0; j < n.outputs().count; ++j) slots.push_back(made.sibling(j));
+            for (int j = 0; j < std::ssize(n.outputs()); ++j) slots.push_back(made.sibling(j));
         });
     }
 
     /// The same with its own captures, on one value for each placeholder.
     [[nodiscard]] pooled_vector<value> call(pooled_vector<value> arguments) const {
         arguments.insert(arguments.end(), captures_.begin(), captures_.end());
-        return (*this)(list_of(arguments));
+        return (*this)(arguments);
     }
 
 private:

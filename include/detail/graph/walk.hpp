@@ -19,7 +19,7 @@ public:
     };
 
     /// A node born before `oldest` is listed as if it had no inputs.
-    [[gnu::noinline]] graph_walk(list<const value> roots, list<const value> (*inputs_of)(const node&),
+    [[gnu::noinline]] graph_walk(std::span<const value> roots, std::span<const value> (*inputs_of)(const node&),
                                  std::uint64_t oldest = 0) {
         // Taking the youngest first brings all edges of one birth together, so no set of visited nodes is needed.
         struct edge {
@@ -32,7 +32,7 @@ public:
         pending.reserve(16);
         entries_.reserve(16);
         edges_.reserve(32);
-        const auto follow = [&](list<const value> targets) {
+        const auto follow = [&](std::span<const value> targets) {
             for (const value& target : targets) {
                 edges_.push_back(0);
                 pending.push_back({target.producer().birth(), &target, edges_.size() - 1});
@@ -48,10 +48,10 @@ public:
             auto known = entries_.rbegin();
             while (known != entries_.rend() && known->n != &n && known->n->birth() == next.birth) ++known;
             if (known == entries_.rend() || known->n != &n) {
-                const auto inputs = next.birth < oldest ? list<const value>() : inputs_of(n);
-                value_count_ += static_cast<int>(n.outputs().count);
+                const auto inputs = next.birth < oldest ? std::span<const value>() : inputs_of(n);
+                value_count_ += static_cast<int>(std::ssize(n.outputs()));
                 entries_.push_back(
-                    {&n, -value_count_, static_cast<int>(edges_.size()), static_cast<int>(inputs.count)});
+                    {&n, -value_count_, static_cast<int>(edges_.size()), static_cast<int>(std::ssize(inputs))});
                 known = entries_.rbegin();
                 follow(inputs);
             }
@@ -62,11 +62,11 @@ public:
         for (int& target : edges_) target += value_count_;
     }
 
-    [[nodiscard]] list<const entry> entries() const noexcept { return list_of(entries_); }
+    [[nodiscard]] std::span<const entry> entries() const noexcept { return std::span(entries_); }
     [[nodiscard]] int value_count() const noexcept { return value_count_; }
     [[nodiscard]] int root(std::int64_t i) const noexcept { return edges_.data()[i]; }
-    [[nodiscard]] list<const int> inputs(const entry& e) const noexcept {
-        return {edges_.data() + e.first_input, e.input_count};
+    [[nodiscard]] std::span<const int> inputs(const entry& e) const noexcept {
+        return std::span(edges_.data() + e.first_input, e.input_count);
     }
 
 private:
@@ -76,7 +76,7 @@ private:
 };
 
 /// The earliest birth among some values, of which there must be one.
-[[nodiscard]] inline std::uint64_t first_birth(list<const value> values) noexcept {
+[[nodiscard]] inline std::uint64_t first_birth(std::span<const value> values) noexcept {
     std::uint64_t oldest = values[0].producer().birth();
     for (const value& v : values) oldest = std::min(oldest, v.producer().birth());
     return oldest;

@@ -42,7 +42,7 @@ class lane_sum : public accumulator {
     static constexpr std::int64_t parts = is_complex<T> ? 2 : 1, line = 64 / sizeof(R);
 
 public:
-    lane_sum(const tensor& terms, std::int64_t width, arena& memory)
+    lane_sum(const strided_layout& terms, std::int64_t width, arena& memory)
         : nest_({&terms, 1}, ~0U, 1, memory), width_(width) {
         sums = width == 1 ? 1 : line;
         elements = terms.size();

@@ -22,13 +22,14 @@ namespace host {
 class executable {
 public:
     /// A schedule may count on stages that only a compiler can run. If it refuses one, they are planned again.
-    executable(const dataflow& flow, list<const tensor> destinations, const pass_target& passes) : flow_(flow) {
+    executable(const dataflow& flow, std::span<const strided_layout> destinations, const pass_target& passes)
+        : flow_(flow) {
         if (!flow.constants.roots.empty()) compute(flow.constants, passes);
-        for (int entry = 0; has_compiler && entry < flow.entries().count; ++entry) {
+        for (int entry = 0; has_compiler && entry < std::ssize(flow.entries()); ++entry) {
             if (!computes(flow.at(entry)) || !may_join_compiled_stage(flow, entry)) continue;
-            if (joins_.count == 0) {
-                joins_ = memory_.make_list<bool>(flow.entries().count);
-                refusals_ = memory_.make_list<const char*>(joins_.count);
+            if (joins_.empty()) {
+                joins_ = memory_.make_span<bool>(std::ssize(flow.entries()));
+                refusals_ = memory_.make_span<const char*>(std::ssize(joins_));
             }
             joins_[entry] = true;
         }
@@ -48,9 +49,9 @@ public:
     }
 
     /// Every stage that depends on the sources must have their items, and no others, in its lanes.
-    [[nodiscard]] std::int64_t allow_partial_runs(list<const value> sources, int axis) {
-        pooled_vector<char> depends(static_cast<std::size_t>(flow_.entries().count));
-        for (int entry = 0; entry < flow_.entries().count; ++entry) {
+    [[nodiscard]] std::int64_t allow_partial_runs(std::span<const value> sources, int axis) {
+        pooled_vector<char> depends(static_cast<std::size_t>(std::ssize(flow_.entries())));
+        for (int entry = 0; entry < std::ssize(flow_.entries()); ++entry) {
             const auto is_here = [&](const value& source) { return &source.producer() == &flow_.at(entry); };
             const auto brings = [&](int id) { return depends.data()[flow_[id].producer] != 0; };
             depends.data()[entry] =
@@ -59,7 +60,7 @@ public:
         }
         if (!stages_.end()[-1].steps.empty()) return 0;
         std::int64_t multiple = 1;
-        for (std::int64_t s = 0; s < plan_->stages().count; ++s) {
+        for (std::int64_t s = 0; s < std::ssize(plan_->stages()); ++s) {
             const auto entries = entries_of(s);
             const auto follows_items = [&](int entry) {
                 const auto& placed = (*plan_)[entry];
@@ -84,16 +85,16 @@ public:
         run_stages_observed(stages_, tiles_, observer);
     }
 
-    void annotate(list<node_note> notes) const {
-        for (std::int64_t s = 0; s < plan_->stages().count; ++s) {
+    void annotate(std::span<node_note> notes) const {
+        for (std::int64_t s = 0; s < std::ssize(plan_->stages()); ++s) {
             const stage& built = stages_[s];
-            const auto work = built.code != nullptr ? built.code->work : list<const double>();
+            const auto work = built.code != nullptr ? built.code->work : std::span<const double>();
             double total = 0;
             for (const double part : work) total += part;
-            for (std::int64_t k = 0; k < entries_of(s).count; ++k) {
+            for (std::int64_t k = 0; k < std::ssize(entries_of(s)); ++k) {
                 const int entry = entries_of(s)[k];
                 notes[entry] = {s + 1, built.items == 0 ? 0 : built.width, library_calls_[entry],
-                                work.count > 0 ? work[k] / total : 0,
+                                !work.empty() ? work[k] / total : 0,
                                 built.code != nullptr ? &built.code->source : nullptr};
             }
         }
@@ -101,9 +102,9 @@ public:
 
     [[nodiscard]] bool suits_loop_by_items(const loop_driver& driver) const {
         const stage& first = stages_[0];
-        const auto is_apart = [&](const tensor& buffer) { return first.keeps_items_apart(buffer); };
-        return stages_.count == 2 && first.items > 0 && !first.in_strips && first.code == nullptr &&
-               first.accumulators.count == 0 && stages_[1].steps.empty() &&
+        const auto is_apart = [&](const strided_layout& buffer) { return first.keeps_items_apart(buffer); };
+        return std::ssize(stages_) == 2 && first.items > 0 && !first.in_strips && first.code == nullptr &&
+               first.accumulators.empty() && stages_[1].steps.empty() &&
                std::all_of(driver.buffers.begin(), driver.buffers.end(), is_apart);
     }
 
@@ -114,7 +115,7 @@ public:
     }
 
     [[nodiscard]] std::string explain() const {
-        const std::int64_t count = plan_->stages().count;
+        const std::int64_t count = std::ssize(plan_->stages());
         std::string text = text_of("host: ", count, count == 1 ? " stage\n" : " stages\n");
         std::int64_t thread_bytes = 0, shared_bytes = between_bytes_;
         const auto* loop = nested_.data();
@@ -128,7 +129,7 @@ public:
                 if (library_calls_[entry] != nullptr) text += text_of(", by ", library_calls_[entry]);
                 if (is_loop && built.code != nullptr)
                     text += ": " + describe_steps(flow_.at(entry).parameters<loop_op>());
-                if (refusals_.count > 0 && refusals_[entry] != nullptr)
+                if (!refusals_.empty() && refusals_[entry] != nullptr)
                     text += text_of(" (not compiled: ", refusals_[entry], ")");
                 text += is_loop && built.code == nullptr ? indented(": " + (*loop++)->explain()) : "\n";
             }
@@ -150,18 +151,18 @@ private:
                        " instructions for ", built.width, " lanes");
     }
 
-    [[nodiscard]] bool build(list<const tensor> destinations, const pass_target& passes) {
+    [[nodiscard]] bool build(std::span<const strided_layout> destinations, const pass_target& passes) {
         const schedule& plan = plan_.emplace(flow_, joins_, memory_);
-        stages_ = memory_.make_list<stage>(plan.stages().count + 1);
-        library_calls_ = memory_.make_list<const char*>(flow_.entries().count);
+        stages_ = memory_.make_span<stage>(std::ssize(plan.stages()) + 1);
+        library_calls_ = memory_.make_span<const char*>(std::ssize(flow_.entries()));
         memory_plan homes(flow_, destinations, plan.order(), plan.times(), plan.stays_in_tile(), cache_line, memory_);
         between_bytes_ = homes.scratch_bytes();
         if (between_bytes_ > 0) homes.set_scratch(between_stages_.reserve(between_bytes_));
         const build_context context{
-            flow_, plan, homes, memory_, library_calls_, memory_.make_list<int>(flow_.value_count()), passes};
+            flow_, plan, homes, memory_, library_calls_, memory_.make_span<int>(flow_.value_count()), passes};
         if (!compile_stages(context)) return false;
         std::int64_t tile_bytes = 0;
-        for (std::int64_t s = 0; s < plan.stages().count; ++s) {
+        for (std::int64_t s = 0; s < std::ssize(plan.stages()); ++s) {
             stage& built = stages_[s];
             if (plan.stages()[s].in_strips) {
                 bind_strips(context, entries_of(s), built);
@@ -173,7 +174,7 @@ private:
             }
         }
         if (tile_bytes > 0) tiles_ = tile_memory_.reserve(tile_bytes);
-        for (std::int64_t i = 0; i < destinations.count; ++i) {
+        for (std::int64_t i = 0; i < std::ssize(destinations); ++i) {
             if (homes.is_delivered(flow_.root(i), destinations[i])) continue;
             emit_copy(destinations[i], homes.locate(flow_.root(i)), 1, memory_, stages_.end()[-1].steps);
         }
@@ -184,7 +185,7 @@ private:
     [[nodiscard]] bool compile_stages(const build_context& c) {
         compiled_.clear();
         bool is_complete = true;
-        for (std::int64_t s = 0; s < c.plan.stages().count; ++s) {
+        for (std::int64_t s = 0; s < std::ssize(c.plan.stages()); ++s) {
             const schedule::stage& planned = c.plan.stages()[s];
             stage& built = stages_[s];
             built.items = planned.items;
@@ -206,43 +207,43 @@ private:
     [[gnu::noinline]] static void compute(const folded_constants& constants, const pass_target& passes) {
         const errstate quiet(on_failure::nan);
         const use_engine once(host_engine::tiles);
-        const dataflow flow(list_of(constants.roots));
-        executable(flow, list_of(constants.destinations), passes).run();
+        const dataflow flow(std::span(constants.roots));
+        executable(flow, std::span(constants.destinations), passes).run();
     }
 
-    [[nodiscard]] list<const int> entries_of(std::int64_t s) const noexcept {
+    [[nodiscard]] std::span<const int> entries_of(std::int64_t s) const noexcept {
         const auto& range = plan_->stages()[s];
-        return {plan_->order().data + range.begin, range.end - range.begin};
+        return plan_->order().subspan(range.begin, range.end - range.begin);
     }
 
-    void bind_whole(const build_context& c, list<const int> entries, stage& built) {
-        pooled_vector<tensor> tensors;
-        tensors.reserve(8);
+    void bind_whole(const build_context& c, std::span<const int> entries, stage& built) {
+        pooled_vector<strided_layout> layouts;
+        layouts.reserve(8);
         for (const int entry : entries) {
             const node& n = c.flow.at(entry);
-            tensors.clear();
-            for (const int input : c.flow.inputs(entry)) tensors.push_back(c.homes.locate(input));
-            for (std::int64_t j = 0; j < n.outputs().count; ++j)
-                tensors.push_back(c.homes.locate(c.flow.output(entry, j)));
-            binding b{n, list_of(tensors), 1, c.memory, built.steps};
+            layouts.clear();
+            for (const int input : c.flow.inputs(entry)) layouts.push_back(c.homes.locate(input));
+            for (std::int64_t j = 0; j < std::ssize(n.outputs()); ++j)
+                layouts.push_back(c.homes.locate(c.flow.output(entry, j)));
+            binding b{n, layouts, 1, c.memory, built.steps};
             b.expected_runs = c.flow.expected_runs;
             b.bind_node();
             c.library_calls[entry] = b.library_call;
             if (b.nested) nested_.push_back(std::move(b.nested));
             if (const node* named = c.flow.reported_as(entry))
-                b.emit<check_step>(n, *named, tensors.back(), axis_set{0}, 1);
+                b.emit<check_step>(n, *named, layouts.back(), axis_set{0}, 1);
         }
     }
 
     const dataflow& flow_;
     arena memory_;
     /// By entry, if any may join a compiled stage: whether it still may, and for a loop why it may not.
-    list<bool> joins_;
-    list<const char*> refusals_;
+    std::span<bool> joins_;
+    std::span<const char*> refusals_;
     std::optional<schedule> plan_;
     /// The last one copies the results that were not computed in place.
-    list<stage> stages_;
-    list<const char*> library_calls_;
+    std::span<stage> stages_;
+    std::span<const char*> library_calls_;
     /// The programs of loops, in the order that they run.
     pooled_vector<std::unique_ptr<program>> nested_;
     pooled_vector<std::unique_ptr<compiled_stage>> compiled_;
@@ -255,23 +256,23 @@ private:
 template <class Space>
 struct engine {
     /// The dataflow must outlive the program.
-    static std::unique_ptr<program> compile(const dataflow& flow, list<const tensor> destinations);
-    static void run_once(const dataflow& flow, list<const tensor> destinations);
+    static std::unique_ptr<program> compile(const dataflow& flow, std::span<const strided_layout> destinations);
+    static void run_once(const dataflow& flow, std::span<const strided_layout> destinations);
 };
 
 template <class Space>
-std::unique_ptr<program> engine<Space>::compile(const dataflow& flow, list<const tensor> destinations) {
+std::unique_ptr<program> engine<Space>::compile(const dataflow& flow, std::span<const strided_layout> destinations) {
     class host_program final : public program {
     public:
-        host_program(const dataflow& flow, list<const tensor> destinations)
+        host_program(const dataflow& flow, std::span<const strided_layout> destinations)
             : executable_(flow, destinations, target_for<Space>(runs::repeatedly)) {}
         void run() override { executable_.run(); }
-        [[nodiscard]] std::int64_t allow_partial_runs(list<const value> sources, int axis) override {
+        [[nodiscard]] std::int64_t allow_partial_runs(std::span<const value> sources, int axis) override {
             return executable_.allow_partial_runs(sources, axis);
         }
         void run_first(std::int64_t items) override { executable_.run(items); }
         void run_observed(run_observer& observer) override { executable_.run_observed(observer); }
-        void annotate(list<node_note> notes) const override { executable_.annotate(notes); }
+        void annotate(std::span<node_note> notes) const override { executable_.annotate(notes); }
         [[nodiscard]] bool suits_loop_by_items(const loop_driver& driver) const override {
             return executable_.suits_loop_by_items(driver);
         }
@@ -287,7 +288,7 @@ std::unique_ptr<program> engine<Space>::compile(const dataflow& flow, list<const
 }
 
 template <class Space>
-void engine<Space>::run_once(const dataflow& flow, list<const tensor> destinations) {
+void engine<Space>::run_once(const dataflow& flow, std::span<const strided_layout> destinations) {
     executable(flow, destinations, target_for<Space>(runs::repeatedly)).run();
 }
 

@@ -13,9 +13,9 @@ struct build_context {
     const memory_plan& homes;
     arena& memory;
     /// By entry: the library routine that it calls, if any.
-    list<const char*> library_calls;
+    std::span<const char*> library_calls;
     /// By value: its buffer in the current tile, or the latest load of it.
-    list<int> buffers;
+    std::span<int> buffers;
     /// For the bodies of loops.
     const pass_target& passes;
 };

@@ -12,7 +12,8 @@ namespace ream::inline REAM_TARGET::detail::host {
 class check_step final : public step {
 public:
     /// `statuses` is the node's last output, in memory or in a tile over `lane_axes`.
-    check_step(const node& n, const node& reported_as, const tensor& statuses, axis_set lane_axes, std::int64_t width)
+    check_step(const node& n, const node& reported_as, const strided_layout& statuses, axis_set lane_axes,
+               std::int64_t width)
         : node_(n),
           reported_as_(reported_as),
           start_(statuses),

@@ -202,7 +202,7 @@ private:
 class clear_step final : public step {
 public:
     /// `to` is a whole output.
-    clear_step(const tensor& to, std::int64_t width)
+    clear_step(const strided_layout& to, std::int64_t width)
         : start_(to), bytes_(static_cast<std::size_t>(to.size() * width * to.element_bytes)) {}
     void run(tile& t) const override { std::memset(start_.in(t), 0, bytes_); }
 
@@ -211,10 +211,11 @@ private:
     std::size_t bytes_;
 };
 
-inline void emit_copy(const tensor& to, const tensor& from, std::int64_t width, arena& memory, step_list& steps) {
+inline void emit_copy(const strided_layout& to, const strided_layout& from, std::int64_t width, arena& memory,
+                      step_list& steps) {
     if (to.size() == 0 || to == from) return;
-    const tensor both[] = {to, from};
-    steps.append(memory.make<copy_step>(loop_nest(list_of(both), ~0U, width, memory), to.element_bytes));
+    const strided_layout both[] = {to, from};
+    steps.append(memory.make<copy_step>(loop_nest(both, ~0U, width, memory), to.element_bytes));
 }
 
 template <>
@@ -222,7 +223,7 @@ struct kernel_family<node_kind::reshape> {
     template <class Op>
     static void bind(binding& b) {
         // The output is row-major, so it can be addressed under the input's shape.
-        tensor to = b.input(0);
+        strided_layout to = b.input(0);
         to.base = b.output().base;
         to.offset = b.output().offset;
         to.item_stride = b.output().item_stride;

@@ -11,25 +11,26 @@
 
 namespace ream::inline REAM_TARGET::detail::host {
 
-/// The merged loops over some axes of one tensor.
-struct tensor_loops {
+/// The merged loops over some axes of one layout.
+struct layout_loops {
     std::int64_t extents[max_rank] = {1}, strides[max_rank] = {};
     int rank;
 
-    tensor_loops(const tensor& t, axis_set axes) noexcept : rank(merge_loops({&t, 1}, axes, extents, strides, 1)) {}
+    layout_loops(const strided_layout& t, axis_set axes) noexcept
+        : rank(merge_loops({&t, 1}, axes, extents, strides, 1)) {}
 
     [[nodiscard]] std::int64_t offset(std::int64_t flat) const noexcept {
-        return offset_in_loops(flat, {extents, rank}, strides, 1);
+        return offset_in_loops(flat, std::span(extents, rank), strides, 1);
     }
 };
 
 /// An element of many items at a time makes long runs, and so few items stay in the cache.
 [[gnu::noinline]] inline void copy_strided_items(const item_copy& c) noexcept {
     constexpr std::int64_t longest_run = 64;
-    const tensor& t = *c.strided.layout;
+    const strided_layout& t = *c.strided.layout;
     const std::int64_t item_bytes = c.item_bytes;
     const int bytes = t.element_bytes;
-    const tensor_loops item(t, c.strided.item_axes()), batch(t, ~c.strided.item_axes());
+    const layout_loops item(t, c.strided.item_axes()), batch(t, ~c.strided.item_axes());
     const auto move = [&](char* packed, std::int64_t near, char* strided, std::int64_t far, std::int64_t count) {
         c.packs() ? copy_run(packed, near, strided, far, count, bytes)
                   : copy_run(strided, far, packed, near, count, bytes);

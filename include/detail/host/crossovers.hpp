@@ -77,7 +77,7 @@ inline constexpr std::int64_t least_single_elements = 512, least_single_row = 16
 }
 
 /// Whether a stage only passes over its matrices, and their rows are long.
-[[nodiscard]] inline bool runs_along_rows(const dataflow& flow, list<const int> entries) {
+[[nodiscard]] inline bool runs_along_rows(const dataflow& flow, std::span<const int> entries) {
     constexpr std::int64_t few_elements = 64;
     std::int64_t in_long_rows = 0, in_short_rows = 0;
     for (const int entry : entries) {
@@ -92,7 +92,7 @@ inline constexpr std::int64_t least_single_elements = 512, least_single_row = 16
 }
 
 /// Whether something in a stage is faster one by one, and nothing else in it needs lanes.
-[[nodiscard]] inline bool prefers_single_items(const dataflow& flow, list<const int> entries) {
+[[nodiscard]] inline bool prefers_single_items(const dataflow& flow, std::span<const int> entries) {
     if (runs_along_rows(flow, entries)) return true;
     bool gains = false, only_matrices = true, needs_only_matrices = false;
     for (const int entry : entries) {

@@ -21,7 +21,7 @@ public:
     static constexpr std::int64_t longest_burst = 40;
 
     /// Starts on `count` items from `first`; each `advance` will ask for `burst` lines.
-    void aim(list<const stream> streams, std::int64_t first, std::int64_t count, std::int64_t burst) noexcept {
+    void aim(std::span<const stream> streams, std::int64_t first, std::int64_t count, std::int64_t burst) noexcept {
         pending_ = streams;
         first_ = first;
         count_ = count;
@@ -32,8 +32,9 @@ public:
     /// A long kernel may spread its burst over some `parts`.
     [[gnu::always_inline]] void advance(std::int64_t parts = 1) noexcept {
         if (next_ >= end_) {
-            if (pending_.count == 0) return;
-            const stream s = pending_.data[--pending_.count];
+            if (pending_.empty()) return;
+            const stream s = pending_.back();
+            pending_ = pending_.first(pending_.size() - 1);
             next_ = s.start + first_ * s.item_bytes;
             end_ = next_ + count_ * s.item_bytes;
         }
@@ -44,7 +45,7 @@ public:
     }
 
 private:
-    list<const stream> pending_;
+    std::span<const stream> pending_;
     const char *next_ = nullptr, *end_ = nullptr;
     std::int64_t first_ = 0, count_ = 0, burst_ = 0;
 };

@@ -45,21 +45,22 @@ private:
 /// One element, as the scalars of one matrix are. It fills a granule, with none of the bookkeeping of blocks.
 class scalar_map_step final : public step {
 public:
-    scalar_map_step(const map_job& job, list<const tensor> tensors, arena& memory)
-        : job_(job), operands_(memory.make_list<operand>(tensors.count)) {
-        for (std::int64_t k = 0; k < tensors.count; ++k) operands_[k] = {place(tensors[k]), tensors[k].element_bytes};
+    scalar_map_step(const map_job& job, std::span<const strided_layout> layouts, arena& memory)
+        : job_(job), operands_(memory.make_span<operand>(std::ssize(layouts))) {
+        for (std::int64_t k = 0; k < std::ssize(layouts); ++k)
+            operands_[k] = {place(layouts[k]), layouts[k].element_bytes};
     }
 
     void run(tile& t) const override {
         static constexpr std::int64_t no_strides[most_map_operands] = {};
         alignas(64) char buffers[map_buffer_bytes];
         char* at[most_map_operands];
-        for (int k = 0; k < operands_.count; ++k) {
+        for (int k = 0; k < std::ssize(operands_); ++k) {
             at[k] = buffers + k * (map_buffer_bytes / most_map_operands);
             if (k < job_.inputs) fill_granule(at[k], operands_[k].start.in(t), operands_[k].bytes);
         }
         job_.function({job_.parameters, at, no_strides, job_.granule, 1, false, ~std::uint64_t{0}});
-        for (int k = job_.inputs; k < operands_.count; ++k) {
+        for (int k = job_.inputs; k < std::ssize(operands_); ++k) {
             char* const to = operands_[k].start.in(t);
             const int bytes = operands_[k].bytes;
             bytes == 4   ? copy_strided<4>(to, 0, at[k], 0, 1)
@@ -81,21 +82,21 @@ private:
     }
 
     map_job job_;
-    list<operand> operands_;
+    std::span<operand> operands_;
 };
 
 /// Any layout, a block at a time: operands that are not contiguous, and ragged ends, pass through buffers.
 class buffered_map_step final : public step {
 public:
-    buffered_map_step(const map_job& job, const loop_nest& nest, list<const tensor> tensors, binding& b)
-        : job_(job), nest_(nest), routes_(b.memory.make_list<route>(tensors.count)), in_strip_(b.in_strip) {
+    buffered_map_step(const map_job& job, const loop_nest& nest, std::span<const strided_layout> layouts, binding& b)
+        : job_(job), nest_(nest), routes_(b.memory.make_span<route>(std::ssize(layouts))), in_strip_(b.in_strip) {
         // Long rows are cut into blocks; short ones are gathered several to a block.
         by_rows_ = nest.rank <= 1 || nest.extent[0] >= 64;
         std::int64_t bytes = 0;
         bool gathers = false;
         for (int k = 0; k < nest.operands; ++k) {
             route& r = routes_[k];
-            r = {tensors[k].element_bytes, true, true, in_strip_ && tensors[k].base == nullptr};
+            r = {layouts[k].element_bytes, true, true, in_strip_ && layouts[k].base == nullptr};
             bytes += r.bytes;
             for (std::int64_t loop = 0, dense = r.bytes; loop < (by_rows_ ? std::min(nest.rank, 1) : nest.rank);
                  ++loop) {
@@ -207,28 +208,28 @@ private:
 
     map_job job_;
     loop_nest nest_;
-    list<route> routes_;
+    std::span<route> routes_;
     std::uint64_t constants_ = 0;
     bool in_strip_, by_rows_;
     std::int64_t long_run_, row_, block_, blocks_per_row_, blocks_;
 };
 
 template <prebuildable = prebuildable{}>
-[[gnu::noinline]] void emit_map(binding& b, const map_job& job, list<const tensor> tensors) {
-    const loop_nest nest(tensors, ~0U, b.width, b.memory);
+[[gnu::noinline]] void emit_map(binding& b, const map_job& job, std::span<const strided_layout> layouts) {
+    const loop_nest nest(layouts, ~0U, b.width, b.memory);
     if (nest.size() == 0) return;
     if (b.width % job.granule == 0) return b.emit<direct_map_step>(job, nest);
-    if (!b.in_strip && nest.size() == 1) return b.emit<scalar_map_step>(job, tensors, b.memory);
-    if (!b.in_strip && row_map_step::suits(job, nest, tensors))
-        return b.emit<row_map_step>(job, nest, tensors, b.memory);
-    b.emit<buffered_map_step>(job, nest, tensors, b);
+    if (!b.in_strip && nest.size() == 1) return b.emit<scalar_map_step>(job, layouts, b.memory);
+    if (!b.in_strip && row_map_step::suits(job, nest, layouts))
+        return b.emit<row_map_step>(job, nest, layouts, b.memory);
+    b.emit<buffered_map_step>(job, nest, layouts, b);
 }
 
 template <>
 struct kernel_family<node_kind::map> {
     template <class Op>
     static void bind(binding& b) {
-        emit_map(b, job_for(b.n.parameters<Op>(), b.n.inputs().count), b.operands);
+        emit_map(b, job_for(b.n.parameters<Op>(), std::ssize(b.n.inputs())), b.operands);
     }
 };
 

@@ -44,15 +44,15 @@ void library_kernel(const matrix_call& call, char** data, lookahead& /*ahead*/) 
 class matrix_step final : public step {
 public:
     [[gnu::noinline]] explicit matrix_step(binding& b) : batch_(b.operands, ~matrix_axes, 1, b.memory) {
-        const auto layouts = b.memory.make_list<lanes::matrix_layout>(b.operands.count);
-        const auto item_bytes = b.memory.make_list<int>(b.operands.count);
-        for (std::int64_t k = 0; k < b.operands.count; ++k) {
-            const tensor& t = b.operands[k];
+        const auto layouts = b.memory.make_span<lanes::matrix_layout>(std::ssize(b.operands));
+        const auto item_bytes = b.memory.make_span<int>(std::ssize(b.operands));
+        for (std::int64_t k = 0; k < std::ssize(b.operands); ++k) {
+            const strided_layout& t = b.operands[k];
             layouts[k] = matrices_of(t);
             item_bytes[k] = t.element_bytes;
         }
-        call = {b.n.parameter_bytes(), layouts.data,
-                item_bytes.data,       b.width,
+        call = {b.n.parameter_bytes(), layouts.data(),
+                item_bytes.data(),     b.width,
                 batch_.operands,       b.width > 1 ? batch_.extent[0] : 1,
                 batch_.stride(0)};
     }

@@ -19,7 +19,7 @@ private:
     run_observer& observer_;
 };
 
-inline void run_stages_observed(list<const stage> stages, char* tiles, run_observer& observer) {
+inline void run_stages_observed(std::span<const stage> stages, char* tiles, run_observer& observer) {
     arena memory;
     const auto observed = [&](const step_list& steps) {
         step_list wrapped;

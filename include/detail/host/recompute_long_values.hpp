@@ -18,20 +18,20 @@ public:
     explicit recomputation(const dataflow& flow)
         : flow_(flow),
           plan_(flow, {}, {}, memory_, lane_plan::long_loops::stay_in_tiles),
-          depth_(memory_.make_list<int>(flow.entries().count)),
-          copies_(static_cast<std::size_t>(flow.entries().count)) {
-        const auto is_stored = memory_.make_list<bool>(depth_.count);
+          depth_(memory_.make_span<int>(std::ssize(flow.entries()))),
+          copies_(static_cast<std::size_t>(std::ssize(flow.entries()))) {
+        const auto is_stored = memory_.make_span<bool>(std::ssize(depth_));
         for (std::int64_t i = 0; i < flow.root_count(); ++i) is_stored[flow[flow.root(i)].producer] = true;
         for (const int entry : plan_.order()) {
-            for (std::int64_t i = 0; i < flow.inputs(entry).count; ++i) {
+            for (std::int64_t i = 0; i < std::ssize(flow.inputs(entry)); ++i) {
                 if (!plan_.shares_tile(entry, i)) is_stored[producer_of(entry, i)] = true;
             }
         }
-        for (int entry = 0; entry < depth_.count; ++entry) depth_[entry] = is_stored[entry] ? 0 : depth_of(entry);
+        for (int entry = 0; entry < std::ssize(depth_); ++entry) depth_[entry] = is_stored[entry] ? 0 : depth_of(entry);
     }
 
     [[nodiscard]] bool reads_earlier_stage(int entry) const {
-        for (std::int64_t i = 0; i < flow_.inputs(entry).count; ++i) {
+        for (std::int64_t i = 0; i < std::ssize(flow_.inputs(entry)); ++i) {
             if (is_recomputed(producer_of(entry, i), plan_[entry].level)) return true;
         }
         return false;
@@ -39,7 +39,7 @@ public:
 
     void rebuild(rewriter& r, int entry) {
         const pooled_vector<value> inputs = inputs_at(r, entry, plan_[entry].level);
-        r.keep_on(entry, list_of(inputs));
+        r.keep_on(entry, inputs);
     }
 
 private:
@@ -91,13 +91,13 @@ private:
         const node& n = flow_.at(entry);
         const pooled_vector<value> inputs = inputs_at(r, entry, level);
         const derivative_scope like_the_original(n.is_derivative());
-        return copies_.data()[entry].emplace_back(level, n.with_shapes(list_of(inputs), n.outputs())).second;
+        return copies_.data()[entry].emplace_back(level, n.with_shapes(inputs, n.outputs())).second;
     }
 
     const dataflow& flow_;
     arena memory_;
     lane_plan plan_;
-    list<int> depth_;
+    std::span<int> depth_;
     /// By entry: its copy for each later level.
     pooled_vector<pooled_vector<std::pair<int, value>>> copies_;
 };

@@ -11,22 +11,23 @@ namespace ream::inline REAM_TARGET::detail::host {
 
 class row_map_step final : public step {
 public:
-    [[nodiscard]] static bool suits(const map_job& job, const loop_nest& nest, list<const tensor> tensors) noexcept {
+    [[nodiscard]] static bool suits(const map_job& job, const loop_nest& nest,
+                                    std::span<const strided_layout> layouts) noexcept {
         constexpr std::int64_t longest_row = 1024;
         if (nest.rank < 2 || nest.extent[0] < job.granule || nest.extent[0] > longest_row) return false;
         for (int k = 0; k < nest.operands; ++k) {
-            if (nest.stride(0)[k] == tensors[k].element_bytes) continue;
+            if (nest.stride(0)[k] == layouts[k].element_bytes) continue;
             // A costly function of a constant should be computed once for a row, and here it would not.
             if (nest.stride(0)[k] != 0 || k >= job.inputs || (job.costly_leaves >> k & 1) != 0) return false;
         }
-        return room_for_a_row(job, nest, tensors) <= map_buffer_bytes;
+        return room_for_a_row(job, nest, layouts) <= map_buffer_bytes;
     }
 
-    row_map_step(const map_job& job, const loop_nest& nest, list<const tensor> tensors, arena& memory)
-        : job_(job), nest_(nest), bytes_(memory.make_list<int>(tensors.count)) {
-        for (int k = 0; k < nest.operands; ++k) bytes_[k] = tensors[k].element_bytes;
+    row_map_step(const map_job& job, const loop_nest& nest, std::span<const strided_layout> layouts, arena& memory)
+        : job_(job), nest_(nest), bytes_(memory.make_span<int>(std::ssize(layouts))) {
+        for (int k = 0; k < nest.operands; ++k) bytes_[k] = layouts[k].element_bytes;
         // The buffers should leave most of the L1 cache to the operands.
-        const std::int64_t room = std::max<std::int64_t>(room_for_a_row(job, nest, tensors), nest.extent[0]);
+        const std::int64_t room = std::max<std::int64_t>(room_for_a_row(job, nest, layouts), nest.extent[0]);
         block_rows_ = std::max<std::int64_t>(8192 / room, 1);
         blocks_per_plane_ = (nest.extent[1] - 1) / block_rows_ + 1;
     }
@@ -39,12 +40,12 @@ public:
 private:
     /// A constant is repeated along its row, and the end of a ragged result passes through a buffer.
     [[nodiscard]] static std::int64_t room_for_a_row(const map_job& job, const loop_nest& nest,
-                                                     list<const tensor> tensors) noexcept {
+                                                     std::span<const strided_layout> layouts) noexcept {
         std::int64_t room = 0;
         for (int k = 0; k < nest.operands; ++k) {
-            if (nest.stride(0)[k] == 0) room += padded(nest.extent[0] * tensors[k].element_bytes);
+            if (nest.stride(0)[k] == 0) room += padded(nest.extent[0] * layouts[k].element_bytes);
             if (k >= job.inputs && nest.extent[0] % job.granule != 0)
-                room += padded(job.granule * tensors[k].element_bytes);
+                room += padded(job.granule * layouts[k].element_bytes);
         }
         return room;
     }
@@ -114,7 +115,7 @@ private:
 
     map_job job_;
     loop_nest nest_;
-    list<int> bytes_;
+    std::span<int> bytes_;
     std::int64_t block_rows_, blocks_per_plane_;
 };
 

@@ -20,20 +20,20 @@ public:
         bool needs_compiler = false;
     };
 
-    schedule(const dataflow& flow, list<const bool> joins, arena& memory)
+    schedule(const dataflow& flow, std::span<const bool> joins, arena& memory)
         : lane_plan(flow, joins, {}, memory, long_loops::stay_in_tiles),
-          time_(memory.make_list<int>(flow.entries().count)),
-          stays_in_tile_(memory.make_list<bool>(flow.entries().count)) {
+          time_(memory.make_span<int>(std::ssize(flow.entries()))),
+          stays_in_tile_(memory.make_span<bool>(std::ssize(flow.entries()))) {
         cut_stages();
     }
 
-    [[nodiscard]] list<const stage> stages() const noexcept { return list_of(stages_); }
-    [[nodiscard]] list<const int> times() const noexcept { return time_; }
-    [[nodiscard]] list<const bool> stays_in_tile() const noexcept { return stays_in_tile_; }
+    [[nodiscard]] std::span<const stage> stages() const noexcept { return std::span(stages_); }
+    [[nodiscard]] std::span<const int> times() const noexcept { return time_; }
+    [[nodiscard]] std::span<const bool> stays_in_tile() const noexcept { return stays_in_tile_; }
 
 private:
     void cut_stages() {
-        for (std::int64_t begin = 0, end = 0; begin < order().count; begin = end) {
+        for (std::int64_t begin = 0, end = 0; begin < std::ssize(order()); begin = end) {
             const placement& first = placements_[order()[begin]];
             bool gains = false, needs_compiler = first.items > 0 && first.items < fewest_tiled_items;
             end = end_of_run(begin);
@@ -84,7 +84,7 @@ private:
 
     /// Through how many elements of a loop a value stays contiguous, or stays on one element.
     [[nodiscard, gnu::noinline]] std::int64_t even_run(int id, const shape& loop) const {
-        const tensor t = flow_.expected_layout(id);
+        const strided_layout t = flow_.expected_layout(id);
         std::int64_t run = 1;
         bool contiguous = true, constant = true;
         for (int axis = 0; axis < loop.rank(); run *= extent(loop, axis++)) {
@@ -126,8 +126,8 @@ private:
         return end;
     }
 
-    list<int> time_;
-    list<bool> stays_in_tile_;
+    std::span<int> time_;
+    std::span<bool> stays_in_tile_;
     pooled_vector<stage> stages_;
     int now_ = 0;
 };

@@ -13,7 +13,7 @@ namespace ream::inline REAM_TARGET::detail::host {
 
 /// Memory that a tile loads or stores. `item_bytes` is 0 unless it is one dense run for each item in turn.
 struct access {
-    tensor whole;
+    strided_layout whole;
     std::int64_t item_bytes;
 };
 
@@ -31,7 +31,7 @@ public:
     codegen::item_program source;
     std::int64_t instructions = 0;
     /// Of each node, in any unit.
-    list<const double> work;
+    std::span<const double> work;
     const node* first_node = nullptr;
 
     compiled_stage() = default;
@@ -50,8 +50,8 @@ struct stage {
     const char* why_not_compiled = nullptr;
     /// Once per thread, for operands that are the same in every lane; then once per tile.
     step_list prologue, steps;
-    list<accumulator*> accumulators;
-    /// No items means that the steps run once, on whole tensors.
+    std::span<accumulator*> accumulators;
+    /// No items means that the steps run once, on whole layouts.
     std::int64_t items = 0, width = 1;
     /// Threads take whole chunks, whose bounds depend on the number of items alone.
     std::int64_t chunk_items = 1, chunks = 1;
@@ -60,12 +60,12 @@ struct stage {
     /// The items are single elements, and the scratch is on each thread's stack.
     bool in_strips = false;
     bool writes_through = false, may_stop_early = false;
-    list<access> accesses;
-    list<const stream> streams;
+    std::span<access> accesses;
+    std::span<const stream> streams;
     std::int64_t prefetch_burst = 0;
 
     /// Whether each item touches only its own equal share of a row-major buffer.
-    [[nodiscard]] bool keeps_items_apart(const tensor& buffer) const noexcept {
+    [[nodiscard]] bool keeps_items_apart(const strided_layout& buffer) const noexcept {
         const std::int64_t bytes = buffer.size() * buffer.element_bytes;
         return bytes % items == 0 && std::all_of(accesses.begin(), accesses.end(), [&](const access& a) {
                    return !overlap(a.whole, buffer) ||
@@ -122,7 +122,7 @@ private:
             const std::int64_t last = std::min(range.end_item, (chunk + 1) * chunk_items);
             for (t.first = chunk * chunk_items; t.first < last; t.first += width) {
                 t.valid = std::min(width, last - t.first);
-                t.ahead.aim(t.first + 2 * width <= items ? streams : list<const stream>(), t.first + width, width,
+                t.ahead.aim(t.first + 2 * width <= items ? streams : std::span<const stream>(), t.first + width, width,
                             prefetch_burst);
                 if (loop == nullptr) steps.run(t);
                 for (std::int64_t i = 0; loop != nullptr && i < loop->steps; ++i) {

@@ -8,7 +8,7 @@
 #include "../engine/failure.hpp"
 #include "../engine/program.hpp"
 #include "../graph/spaces.hpp"
-#include "../graph/tensor.hpp"
+#include "../graph/strided_layout.hpp"
 #include "../stages/tracers.hpp"
 #include "lookahead.hpp"
 #include "threads.hpp"
@@ -62,13 +62,13 @@ private:
     step* last_ = nullptr;
 };
 
-/// The start of a tensor.
+/// The start of a layout.
 struct place {
     char* base = nullptr;
     std::int64_t offset = 0, item_stride = 0;
 
     place() = default;
-    explicit place(const tensor& t) noexcept : base(t.base), offset(t.offset), item_stride(t.item_stride) {}
+    explicit place(const strided_layout& t) noexcept : base(t.base), offset(t.offset), item_stride(t.item_stride) {}
 
     [[nodiscard]] char* in(const tile& t) const noexcept { return at(t.scratch, t.first); }
     [[nodiscard]] char* at(char* scratch, std::int64_t item) const noexcept {
@@ -78,7 +78,7 @@ struct place {
 
 inline constexpr int most_loops = max_rank + 1;
 
-/// Loops over several tensors at once, innermost first, with neighbouring axes merged wherever strides allow.
+/// Loops over several layouts at once, innermost first, with neighbouring axes merged wherever strides allow.
 struct loop_nest {
     int rank = 0;
     int operands = 0;
@@ -89,23 +89,25 @@ struct loop_nest {
     loop_nest() = default;
 
     /// Covers the given axes. A `lanes` above 1 adds the innermost loop of a tile. At least two loops are readable.
-    [[gnu::noinline]] loop_nest(list<const tensor> tensors, axis_set axes, std::int64_t lanes, arena& memory)
-        : operands(static_cast<int>(tensors.count)) {
+    [[gnu::noinline]] loop_nest(std::span<const strided_layout> layouts, axis_set axes, std::int64_t lanes,
+                                arena& memory)
+        : operands(static_cast<int>(std::ssize(layouts))) {
         std::int64_t lengths[max_rank];
         int loops = 2;
         for (int axis = 0; axis < max_rank; ++axis) {
             lengths[axis] = 1;
             if (!contains(axes, axis)) continue;
-            for (const tensor& t : tensors) lengths[axis] = t.extent[axis] != 1 ? t.extent[axis] : lengths[axis];
+            for (const strided_layout& t : layouts)
+                lengths[axis] = t.extent[axis] != 1 ? t.extent[axis] : lengths[axis];
             loops += lengths[axis] != 1 ? 1 : 0;
         }
-        strides = memory.make_list<std::int64_t>(std::int64_t{loops} * operands).data;
-        starts = memory.make_list<place>(operands).data;
-        for (int k = 0; k < operands; ++k) starts[k] = place(tensors[k]);
+        strides = memory.make_span<std::int64_t>(std::int64_t{loops} * operands).data();
+        starts = memory.make_span<place>(operands).data();
+        for (int k = 0; k < operands; ++k) starts[k] = place(layouts[k]);
         if (lanes > 1)
-            add_loop(lanes, [&](int k) { return tensors[k].base == nullptr ? tensors[k].element_bytes : 0; });
+            add_loop(lanes, [&](int k) { return layouts[k].base == nullptr ? layouts[k].element_bytes : 0; });
         for (int axis = 0; axis < max_rank; ++axis) {
-            if (lengths[axis] != 1) add_loop(lengths[axis], [&](int k) { return tensors[k].stride[axis]; });
+            if (lengths[axis] != 1) add_loop(lengths[axis], [&](int k) { return layouts[k].stride[axis]; });
         }
     }
 
@@ -124,7 +126,7 @@ struct loop_nest {
         // Local copies, since the stores could alias the members.
         char* const scratch = t.scratch;
         const std::int64_t item = t.first;
-        for (const place& p : list<const place>{starts, operands}) *pointers++ = p.at(scratch, item);
+        for (const place& p : std::span<const place>(starts, operands)) *pointers++ = p.at(scratch, item);
     }
 
     /// Moves the pointers to the next trip of the loops from `from` outwards; false after the last.
@@ -141,7 +143,7 @@ struct loop_nest {
 
     /// The offset of one operand at a flat position in the loops from `from` outwards.
     [[nodiscard]] std::int64_t offset_at(int operand, std::int64_t flat, int from = 0) const noexcept {
-        return offset_in_loops(flat, {extent + from, rank - from}, stride(from) + operand, operands);
+        return offset_in_loops(flat, std::span(extent + from, rank - from), stride(from) + operand, operands);
     }
 
 private:
@@ -164,7 +166,7 @@ class accumulator;
 struct binding {
     const node& n;
     /// Inputs, then outputs.
-    list<const tensor> operands;
+    std::span<const strided_layout> operands;
     std::int64_t width;
     arena& memory;
     step_list& steps;
@@ -179,8 +181,10 @@ struct binding {
     /// A loop leaves the program of its body here.
     std::unique_ptr<program> nested{};
 
-    [[nodiscard]] const tensor& input(std::int64_t i) const noexcept { return operands[i]; }
-    [[nodiscard]] const tensor& output(std::int64_t j = 0) const noexcept { return operands[n.inputs().count + j]; }
+    [[nodiscard]] const strided_layout& input(std::int64_t i) const noexcept { return operands[i]; }
+    [[nodiscard]] const strided_layout& output(std::int64_t j = 0) const noexcept {
+        return operands[std::ssize(n.inputs()) + j];
+    }
 
     /// Lets the node's kernel emit its steps.
     void bind_node() {
@@ -194,8 +198,8 @@ struct binding {
         steps.append(memory.make<Step>(std::forward<Arguments>(arguments)...));
     }
 
-    [[nodiscard]] loop_nest nest(std::initializer_list<tensor> tensors, axis_set axes = ~0U) const {
-        return {list_of(tensors), axes, width, memory};
+    [[nodiscard]] loop_nest nest(std::initializer_list<strided_layout> layouts, axis_set axes = ~0U) const {
+        return {layouts, axes, width, memory};
     }
 };
 

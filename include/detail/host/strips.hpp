@@ -9,11 +9,11 @@
 
 namespace ream::inline REAM_TARGET::detail::host {
 
-[[gnu::noinline]] inline void bind_strips(const build_context& c, list<const int> entries, stage& built) {
+[[gnu::noinline]] inline void bind_strips(const build_context& c, std::span<const int> entries, stage& built) {
     // Each value with no home gets its offset in a strip of one element.
     int element_bytes = 0;
     for (const int entry : entries) {
-        for (std::int64_t j = 0; j < c.flow.at(entry).outputs().count; ++j) {
+        for (std::int64_t j = 0; j < std::ssize(c.flow.at(entry).outputs()); ++j) {
             const int id = c.flow.output(entry, j);
             if (c.homes.has_home(id)) continue;
             c.buffers[id] = element_bytes;
@@ -28,18 +28,18 @@ namespace ream::inline REAM_TARGET::detail::host {
     const auto locate = [&](int id) {
         const int base = c.flow[id].base;
         if (is_memory(c.flow.at(c.flow[id].producer)) || c.homes.has_home(base)) return c.homes.locate(id);
-        tensor local = row_major(nullptr, c.flow.shape_of(id), c.flow[id].type->element.bytes);
+        strided_layout local = row_major(nullptr, c.flow.shape_of(id), c.flow[id].type->element.bytes);
         local.offset = c.buffers[base] * built.width;
         return local;
     };
-    pooled_vector<tensor> tensors;
+    pooled_vector<strided_layout> layouts;
     for (const int entry : entries) {
         const node& n = c.flow.at(entry);
-        tensors.clear();
-        for (const int input : c.flow.inputs(entry)) tensors.push_back(locate(input));
-        for (std::int64_t j = 0; j < n.outputs().count; ++j) tensors.push_back(locate(c.flow.output(entry, j)));
+        layouts.clear();
+        for (const int input : c.flow.inputs(entry)) layouts.push_back(locate(input));
+        for (std::int64_t j = 0; j < std::ssize(n.outputs()); ++j) layouts.push_back(locate(c.flow.output(entry, j)));
         binding b{.n = n,
-                  .operands = list_of(tensors),
+                  .operands = std::span(layouts),
                   .width = 1,
                   .memory = c.memory,
                   .steps = built.steps,

@@ -18,7 +18,7 @@ public:
         int value;
         std::int64_t bytes, first_use, last_use;
         /// For a load: where it comes from, with the axes in memory order, and its items.
-        tensor far, items;
+        strided_layout far, items;
         int earlier_load = 0;
         bool loaded = false, uniform = false;
         /// Uniform, and held for only one register's worth of items, which is all that a matrix kernel needs.
@@ -26,16 +26,16 @@ public:
         std::int64_t offset = -1;
     };
 
-    /// Buffers count from 1; 0 means that the tensor is in memory.
+    /// Buffers count from 1; 0 means that the layout is in memory.
     struct operand {
         int buffer;
-        tensor layout;
+        strided_layout layout;
     };
 
     /// An input that a tile of one item uses where it lies.
     struct direct_read {
         int value;
-        tensor items, elements;
+        strided_layout items, elements;
     };
 
     pooled_vector<buffer> buffers;
@@ -43,9 +43,10 @@ public:
     /// Without the buffers of one register.
     std::int64_t item_bytes = 0;
 
-    tile_buffers(const build_context& context, list<const int> entries, std::int64_t items, std::int64_t least_width)
+    tile_buffers(const build_context& context, std::span<const int> entries, std::int64_t items,
+                 std::int64_t least_width)
         : c_(context), entries_(entries), items_(items), least_width_(least_width) {
-        for (std::int64_t k = 0; k < entries.count; ++k) resolve_operands(k);
+        for (std::int64_t k = 0; k < std::ssize(entries); ++k) resolve_operands(k);
         item_bytes = lay_out();
         for (const buffer& b : buffers) c_.buffers[b.value] = 0;
     }
@@ -56,21 +57,21 @@ public:
     template <class Function>
     void for_each_node(Function f) {
         operand* next = operands_.data();
-        for (std::int64_t k = 0; k < entries_.count; ++k) {
+        for (std::int64_t k = 0; k < std::ssize(entries_); ++k) {
             const node& n = c_.flow.at(entries_[k]);
-            const list<operand> own{next, n.inputs().count + n.outputs().count};
+            const std::span<operand> own(next, std::ssize(n.inputs()) + std::ssize(n.outputs()));
             f(k, n, own);
-            next = own.end();
+            next += own.size();
         }
     }
 
 private:
     void resolve_operands(std::int64_t k) {
         const node& n = c_.flow.at(entries_[k]);
-        for (std::int64_t i = 0; i < n.inputs().count; ++i) resolve_input(k, i);
-        for (std::int64_t j = 0; j < n.outputs().count; ++j) {
+        for (std::int64_t i = 0; i < std::ssize(n.inputs()); ++i) resolve_input(k, i);
+        for (std::int64_t j = 0; j < std::ssize(n.outputs()); ++j) {
             const int id = c_.flow.output(entries_[k], j);
-            const tensor layout = layout_of(id);
+            const strided_layout layout = layout_of(id);
             // A `matrix_sum` adds straight to its running sums.
             if (layout.base == nullptr && n.kind() != node_kind::matrix_sum) {
                 buffers.push_back({id, layout.size() * layout.element_bytes, k, k, {}, {}});
@@ -120,12 +121,12 @@ private:
     }
 
     /// Of a value that the stage computes. A tile of one item computes it in its home, if the item is dense there.
-    [[nodiscard]] tensor layout_of(int id) const {
+    [[nodiscard]] strided_layout layout_of(int id) const {
         const int entry = c_.flow[id].producer;
         const axis_set lanes = c_.plan[entry].lanes;
         if (least_width_ == 1 && c_.homes.has_home(id) && !c_.plan[entry].sums_lanes) {
-            tensor home = c_.homes.locate(id);
-            const tensor items = split_off_items(home, lanes, loop_shape(c_.flow.at(entry)));
+            strided_layout home = c_.homes.locate(id);
+            const strided_layout items = split_off_items(home, lanes, loop_shape(c_.flow.at(entry)));
             if (home.size() > 0 && home.is_row_major() && step_through(home, items)) return home;
         }
         return row_major(nullptr, collapsed(c_.flow.shape_of(id), lanes), c_.flow[id].type->element.bytes);
@@ -133,7 +134,7 @@ private:
 
     /// The tile keeps the order that elements have in memory, so x and its transpose share one load.
     operand load(int id, axis_set lanes, const shape& loop, std::int64_t k) {
-        tensor source = c_.homes.locate(id);
+        strided_layout source = c_.homes.locate(id);
         buffer b{c_.flow[id].base, source.element_bytes, k, k, {}, split_off_items(source, lanes, loop)};
         b.loaded = true;
         b.uniform = std::all_of(b.items.stride, b.items.stride + max_rank, [](std::int64_t s) { return s == 0; });
@@ -143,7 +144,7 @@ private:
         }
         b.one_register = b.uniform && c_.flow.at(entries_[k]).kind() == node_kind::matrix;
         b.far = {.base = source.base, .offset = source.offset, .element_bytes = source.element_bytes};
-        tensor layout = source;
+        strided_layout layout = source;
         layout.base = nullptr;
         layout.offset = 0;
         for (int placed = 0;; ++placed) {
@@ -178,8 +179,8 @@ private:
         for (buffer& b : buffers) {
             if (b.uniform) b.offset = b.one_register ? 0 : scratch.take(b.bytes);
         }
-        for_each_node([&](std::int64_t k, const node& n, list<operand> own) {
-            const operand &first = own[0], &output = own[n.inputs().count];
+        for_each_node([&](std::int64_t k, const node& n, std::span<operand> own) {
+            const operand &first = own[0], &output = own[std::ssize(n.inputs())];
             for (const operand& o : own) {
                 if (o.buffer == 0 || buffer_at(o.buffer).offset >= 0) continue;
                 buffer& b = buffer_at(o.buffer);
@@ -201,14 +202,14 @@ private:
     }
 
     /// Whether nothing reads the first operand's buffer but this one use.
-    [[nodiscard]] bool dies_here(list<operand> own, std::int64_t k) {
+    [[nodiscard]] bool dies_here(std::span<operand> own, std::int64_t k) {
         const int first = own[0].buffer;
         return first > 0 && !buffer_at(first).uniform && buffer_at(first).last_use == k &&
                std::none_of(own.begin() + 1, own.end(), [&](const operand& o) { return o.buffer == first; });
     }
 
     const build_context& c_;
-    list<const int> entries_;
+    std::span<const int> entries_;
     std::int64_t items_, least_width_;
     pooled_vector<operand> operands_;
 };

@@ -19,7 +19,7 @@ class tile_builder {
     using operand = tile_buffers::operand;
 
 public:
-    tile_builder(const build_context& context, list<const int> entries, stage& built)
+    tile_builder(const build_context& context, std::span<const int> entries, stage& built)
         : c_(context),
           entries_(entries),
           built_(built),
@@ -34,14 +34,14 @@ public:
         }
         for (const auto& read : tile_.direct_reads) note_access(c_.homes.locate(read.value), read.items, read.elements);
         emit_steps();
-        built.accesses = c_.memory.make_list<access>(list_of(accesses_).count);
+        built.accesses = c_.memory.make_span<access>(std::ssize(accesses_));
         std::copy(accesses_.begin(), accesses_.end(), built.accesses.begin());
         plan_prefetches();
         share_out();
     }
 
 private:
-    [[nodiscard]] tensor widened(tensor layout, const buffer& b) const noexcept {
+    [[nodiscard]] strided_layout widened(strided_layout layout, const buffer& b) const noexcept {
         layout.offset = (layout.offset + b.offset) * width_of(b);
         for (std::int64_t& stride : layout.stride) stride *= width_of(b);
         return layout;
@@ -54,34 +54,34 @@ private:
         b.loaded = false;
         if (b.far.size() == 0) return;
         const shape extents = shape_from(max_rank, [&](int axis) { return b.far.extent[axis]; });
-        const tensor near = widened(row_major(nullptr, extents, b.far.element_bytes), b);
+        const strided_layout near = widened(row_major(nullptr, extents, b.far.element_bytes), b);
         note_access(c_.homes.locate(b.value), b.items, b.far);
         if (b.uniform) return emit_copy(near, b.far, width_of(b), c_.memory, built_.prologue);
         built_.steps.append(c_.memory.make<transfer_step>(true, b.items, b.far, near, built_.width, c_.memory));
     }
 
     void emit_steps() {
-        pooled_vector<tensor> tensors;
-        tile_.for_each_node([&](std::int64_t k, const node& n, list<operand> own) {
+        pooled_vector<strided_layout> layouts;
+        tile_.for_each_node([&](std::int64_t k, const node& n, std::span<operand> own) {
             const int entry = entries_[k];
             const auto& placed = c_.plan[entry];
-            tensors.clear();
+            layouts.clear();
             for (const operand& o : own) {
                 if (o.buffer > 0 && tile_.buffer_at(o.buffer).loaded) emit_load(tile_.buffer_at(o.buffer));
-                tensors.push_back(o.buffer == 0 ? o.layout : widened(o.layout, tile_.buffer_at(o.buffer)));
-                if (o.buffer > 0 && tile_.buffer_at(o.buffer).one_register) tensors.back().element_bytes = 0;
+                layouts.push_back(o.buffer == 0 ? o.layout : widened(o.layout, tile_.buffer_at(o.buffer)));
+                if (o.buffer > 0 && tile_.buffer_at(o.buffer).one_register) layouts.back().element_bytes = 0;
             }
-            binding b{n, list_of(tensors), built_.width, c_.memory, built_.steps, placed.sums_lanes};
+            binding b{n, layouts, built_.width, c_.memory, built_.steps, placed.sums_lanes};
             b.bind_node();
             c_.library_calls[entry] = b.library_call;
             if (const node* named = c_.flow.reported_as(entry))
-                b.emit<check_step>(n, *named, tensors.back(), placed.lanes, built_.width);
+                b.emit<check_step>(n, *named, layouts.back(), placed.lanes, built_.width);
             if (placed.sums_lanes) return keep(*b.total, c_.flow.output(entry, 0));
-            for (std::int64_t j = 0; j < n.outputs().count; ++j) {
+            for (std::int64_t j = 0; j < std::ssize(n.outputs()); ++j) {
                 const int id = c_.flow.output(entry, j);
                 if (!c_.homes.has_home(id) || b.output(j).size() == 0) continue;
-                tensor far = c_.homes.locate(id);
-                const tensor items = split_off_items(far, placed.lanes, loop_shape(n));
+                strided_layout far = c_.homes.locate(id);
+                const strided_layout items = split_off_items(far, placed.lanes, loop_shape(n));
                 bool cached = true;
                 if (b.output(j).base == nullptr) {
                     auto* store =
@@ -96,7 +96,8 @@ private:
     }
 
     /// `whole` holds all the elements of all the items.
-    void note_access(const tensor& whole, tensor items, const tensor& elements, bool cached = true) {
+    void note_access(const strided_layout& whole, strided_layout items, const strided_layout& elements,
+                     bool cached = true) {
         const std::int64_t bytes = elements.size() * elements.element_bytes;
         items.element_bytes = static_cast<int>(std::min<std::int64_t>(bytes, 1 << 20));
         const bool dense = items.element_bytes == bytes && elements.is_row_major() && items.is_row_major();
@@ -106,7 +107,7 @@ private:
 
     void plan_prefetches() {
         // The lookahead takes them last to first, and the first are needed soonest.
-        const auto streams = c_.memory.make_list<stream>(list_of(streams_).count);
+        const auto streams = c_.memory.make_span<stream>(std::ssize(streams_));
         std::reverse_copy(streams_.begin(), streams_.end(), streams.begin());
         std::int64_t lines = 0, pauses = 0;
         for (const stream& s : streams) lines += s.item_bytes * built_.width / 64;
@@ -127,11 +128,11 @@ private:
         const std::int64_t most_chunks = built_.width == 1 && !sums_.empty() ? 16 : 64;
         built_.chunk_items = ((built_.items - 1) / (granule * most_chunks) + 1) * granule;
         built_.chunks = (built_.items - 1) / built_.chunk_items + 1;
-        built_.accumulators = c_.memory.make_list<accumulator*>(list_of(sums_).count);
+        built_.accumulators = c_.memory.make_span<accumulator*>(std::ssize(sums_));
         for (std::size_t i = 0; i < sums_.size(); ++i) {
-            built_.accumulators.data[i] = sums_[i].sum;
+            built_.accumulators.data()[i] = sums_[i].sum;
             const auto bytes = static_cast<std::int64_t>(sums_[i].bytes) * built_.chunks;
-            sums_[i].sum->partials = c_.memory.make_list<char>(bytes).data;
+            sums_[i].sum->partials = c_.memory.make_span<char>(bytes).data();
             built_.shared_bytes += bytes;
         }
         // BLAS brings its own threads to matrices this large.
@@ -149,7 +150,7 @@ private:
     };
 
     const build_context& c_;
-    list<const int> entries_;
+    std::span<const int> entries_;
     stage& built_;
     stage_survey survey_;
     tile_buffers tile_;

@@ -21,7 +21,7 @@ struct stage_survey {
     double work = 0;
     bool takes_twins = false;
 
-    stage_survey(const dataflow& flow, list<const int> entries, std::int64_t items) {
+    stage_survey(const dataflow& flow, std::span<const int> entries, std::int64_t items) {
         if (prefers_single_items(flow, entries)) least_width = 1;
         for (const int entry : entries) {
             const node& n = flow.at(entry);
@@ -31,7 +31,8 @@ struct stage_survey {
             // The input of a reshape may be a table, whose rows are the items.
             for (const value& input : n.inputs())
                 consider(n.kind() == node_kind::reshape ? n.outputs()[0] : input.type(), n);
-            for (std::int64_t j = 0; j < n.outputs().count - (n.has_status() ? 1 : 0); ++j) consider(n.outputs()[j], n);
+            for (std::int64_t j = 0; j < std::ssize(n.outputs()) - (n.has_status() ? 1 : 0); ++j)
+                consider(n.outputs()[j], n);
         }
     }
 

@@ -117,15 +117,15 @@ template <bool ToLanes>
 class transfer_step final : public step {
 public:
     /// `items` spans only the lane axes of the memory; `far` and `near` span the others, in memory and in the tile.
-    [[gnu::noinline]] transfer_step(bool to_lanes, const tensor& items, const tensor& far, const tensor& near,
-                                    std::int64_t width, arena& memory)
+    [[gnu::noinline]] transfer_step(bool to_lanes, const strided_layout& items, const strided_layout& far,
+                                    const strided_layout& near, std::int64_t width, arena& memory)
         : items_({&items, 1}, ~0U, 1, memory), width_(width), bytes_(far.element_bytes), to_lanes_(to_lanes) {
-        const tensor both[] = {to_lanes ? near : far, to_lanes ? far : near};
-        elements_ = loop_nest(list_of(both), ~0U, 1, memory);
+        const strided_layout both[] = {to_lanes ? near : far, to_lanes ? far : near};
+        elements_ = loop_nest(both, ~0U, 1, memory);
         if (width == 1) return;
         function_ = to_lanes ? transfer_for<true>(bytes_) : transfer_for<false>(bytes_);
         contiguous_ = elements_.stride(0)[far_operand()] == bytes_;
-        regular_ = memory.make_list<std::int64_t>(width).data;
+        regular_ = memory.make_span<std::int64_t>(width).data();
         for (std::int64_t i = 0; i < width; ++i) regular_[i] = i * items_.stride(0)[0];
         one_run_ = items_.rank == 1 && (elements_.rank == 0 || (elements_.rank == 1 && contiguous_));
         const std::int64_t length = elements_.extent[0], spacing = elements_.stride(0)[1 - far_operand()];

@@ -55,7 +55,7 @@ namespace ream::inline REAM_TARGET::detail {
     };
     std::vector<std::string> stages(1);
     std::string edges;
-    for (std::int64_t entry = 0; entry < flow.entries().count; ++entry) {
+    for (std::int64_t entry = 0; entry < std::ssize(flow.entries()); ++entry) {
         const node& n = flow.at(entry);
         const node_note& note = notes.data()[entry];
         if (is_memory(n)) {

@@ -24,8 +24,8 @@ struct plan_access {
 
 /// One for each entry of the dataflow.
 [[nodiscard]] inline std::vector<node_note> notes_of(const dataflow& flow, const program& steps) {
-    std::vector<node_note> notes(static_cast<std::size_t>(flow.entries().count));
-    steps.annotate({notes.data(), flow.entries().count});
+    std::vector<node_note> notes(static_cast<std::size_t>(std::ssize(flow.entries())));
+    steps.annotate(std::span(notes.data(), std::ssize(flow.entries())));
     return notes;
 }
 

@@ -19,7 +19,7 @@ public:
     };
 
     /// The last tally is for the work of no node.
-    explicit node_clock(const dataflow& flow) : tallies(static_cast<std::size_t>(flow.entries().count) + 1) {
+    explicit node_clock(const dataflow& flow) : tallies(static_cast<std::size_t>(std::ssize(flow.entries())) + 1) {
         for (const auto& entry : flow.entries()) nodes_.push_back(entry.n);
         last_ = now();
     }

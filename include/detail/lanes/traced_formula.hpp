@@ -103,10 +103,11 @@ inline constexpr auto traced_words = [] {
 class traced_formula {
 public:
     /// The leaves are the first operands of the call.
-    [[gnu::noinline]] traced_formula(const traced_call& call, list<const traced_word> words, const number_cell* numbers)
+    [[gnu::noinline]] traced_formula(const traced_call& call, std::span<const traced_word> words,
+                                     const number_cell* numbers)
         : words_(words) {
         int stack[most_words], height = 0, leaves = 0;
-        for (int w = 0; w < words.count; ++w) {
+        for (int w = 0; w < std::ssize(words); ++w) {
             const traced_word& word = words[w];
             entry& e = entries_[w] = {};
             height -= word.arguments;
@@ -149,7 +150,7 @@ private:
         std::uint64_t leaves;
     };
 
-    [[nodiscard]] int last() const noexcept { return static_cast<int>(words_.count) - 1; }
+    [[nodiscard]] int last() const noexcept { return static_cast<int>(std::ssize(words_)) - 1; }
     [[nodiscard]] static std::size_t bytes_of(const traced_word& word) noexcept {
         return sizeof(codegen::id) * static_cast<std::size_t>(parts_of(word.element));
     }
@@ -167,12 +168,12 @@ private:
         }
     }
 
-    list<const traced_word> words_;
+    std::span<const traced_word> words_;
     entry entries_[most_words];
 };
 
 template <prebuildable = prebuildable{}>
-[[gnu::noinline]] void trace_formula(const traced_call& call, list<const traced_word> words,
+[[gnu::noinline]] void trace_formula(const traced_call& call, std::span<const traced_word> words,
                                      const number_cell* numbers) {
     traced_formula(call, words, numbers).store_result(call.data[call.count - 1]);
 }

@@ -18,7 +18,8 @@ public:
     failure_sites() = default;
 
     /// `grown` is empty if the function could not be built again. The nodes under `roots` must outlive this.
-    failure_sites(const ream::mpi::partition& part, list<const value> roots, list<const value> grown) : part_(part) {
+    failure_sites(const ream::mpi::partition& part, std::span<const value> roots, std::span<const value> grown)
+        : part_(part) {
         const auto own = fallible_nodes(roots), larger = fallible_nodes(grown);
         bool alike = true;
         for (std::size_t i = 0; i < own.size(); ++i) {
@@ -58,11 +59,11 @@ private:
     [[nodiscard]] static const shape& statuses_of(const node& n) noexcept { return n.outputs().end()[-1].shape; }
 
     /// In the order of building, with those in the bodies of loops.
-    [[nodiscard]] static std::vector<const node*> fallible_nodes(list<const value> results) {
+    [[nodiscard]] static std::vector<const node*> fallible_nodes(std::span<const value> results) {
         pooled_vector<value> roots(results.begin(), results.end());
         for (std::vector<const node*> opened, found;; found.clear()) {
             const pooled_vector<value> walked = roots;
-            const graph_walk walk(list_of(walked), evaluated_inputs);
+            const graph_walk walk(walked, evaluated_inputs);
             for (const auto& entry : walk.entries()) {
                 const node& n = *entry.n;
                 if (n.kind() == node_kind::matrix && n.has_status()) found.push_back(&n);

@@ -55,7 +55,7 @@ public:
             } catch (const std::exception&) {
                 larger = {};
             }
-            schedule(part, list_of(larger.roots));
+            schedule(part, std::span(larger.roots));
         });
         require_same(ranks_, form);
     }
@@ -82,10 +82,10 @@ public:
     [[nodiscard]] std::string explain() const { return text_of(ranks_.size(), " ranks, here ", program_->explain()); }
 
 private:
-    void schedule(const ream::mpi::partition& part, list<const value> larger) {
-        flow_ = std::make_unique<dataflow>(prepare<host_space>(list_of(jobs_.roots), runs::repeatedly));
-        program_ = backend<host_space>::compile(*flow_, list_of(jobs_.destinations));
-        sites_ = failure_sites(part, list_of(jobs_.roots), larger);
+    void schedule(const ream::mpi::partition& part, std::span<const value> larger) {
+        flow_ = std::make_unique<dataflow>(prepare<host_space>(std::span(jobs_.roots), runs::repeatedly));
+        program_ = backend<host_space>::compile(*flow_, std::span(jobs_.destinations));
+        sites_ = failure_sites(part, std::span(jobs_.roots), larger);
         std::size_t count = 1;
         for (const value& root : jobs_.roots)
             count += bytes_of(root.type()) / static_cast<std::size_t>(root.type().element.real_bytes());

@@ -29,11 +29,11 @@ struct summed_loss_op {
 
 class summed_loss_program final : public program {
 public:
-    summed_loss_program(const node& n, list<const tensor> operands)
+    summed_loss_program(const node& n, std::span<const strided_layout> operands)
         : state_(*n.parameters<summed_loss_op>().state), operands_(operands.begin(), operands.end()) {}
 
     void run() override {
-        const tensor& given = operands_[0];
+        const strided_layout& given = operands_[0];
         const auto size = static_cast<std::size_t>(given.element_bytes);
         char* next = storage_of(state_.arrays[0]).layout.base;
         for (std::int64_t i = 0, count = given.size(); i < count; ++i, next += size) {
@@ -50,7 +50,7 @@ public:
 
 private:
     loss_state& state_;
-    std::vector<tensor> operands_;
+    std::vector<strided_layout> operands_;
 };
 
 inline void bind_summed_loss(void* binding) {
@@ -68,7 +68,7 @@ inline constexpr operation summed_loss_operation{.name = "sum_over_ranks",
 template <class T, class Loss>
 void summed_loss_rule(backward_step& step) {
     const backward<T, host_space> b(step);
-    if (step.n.outputs().count < 2 || b.has_cotangent(1)) {
+    if (std::ssize(step.n.outputs()) < 2 || b.has_cotangent(1)) {
         fail<error>("mpi::sum_over_ranks", "the sum has only a first derivative; differentiate inside f");
     }
     b.add(0, scaled(lazy<T>(cast<T>(b.template cotangent<Loss>())), b.output(1)));

@@ -59,7 +59,7 @@ template <class Space, bool Tracked, class Op>
                                                     std::initializer_list<result_type> workspaces = {}) {
     const pooled_vector<result_type> all = outputs_of(results, workspaces, Op::has_status);
     constexpr bool has_rule = Tracked && is_inexact<typename Op::value_type>;
-    return make_node<Space, has_rule>(op, list_of(inputs), list_of(all), static_cast<int>(workspaces.size()));
+    return make_node<Space, has_rule>(op, inputs, all, static_cast<int>(workspaces.size()));
 }
 
 /// Gives `results`, the status last if there is one, the rule of Op with respect to `arguments`.
@@ -70,7 +70,7 @@ template <class Space, bool Tracked, class Op>
     pooled_vector<result_type> outputs;
     for (const value& v : results) outputs.push_back(v.type());
     for (const value& v : arguments) inputs.push_back(v);
-    return make_node<Space, Tracked>(op, list_of(inputs), list_of(outputs));
+    return make_node<Space, Tracked>(op, inputs, outputs);
 }
 
 /// Whether a reduction suits a kernel that takes one matrix at a time. Along the rows of a long one it would not read
@@ -90,7 +90,7 @@ template <class T, class Space>
 [[nodiscard]] inline value status_value(const value& v) {
     const node& n = v.producer();
     if (!n.has_status()) fail("status", "x must be the result of a factorisation or a solver, not of ", n.op().name);
-    return v.sibling(static_cast<int>(n.outputs().count) - 1);
+    return v.sibling(static_cast<int>(std::ssize(n.outputs())) - 1);
 }
 
 }  // namespace ream::inline REAM_TARGET::detail

@@ -15,7 +15,7 @@ namespace ream::inline REAM_TARGET::detail {
     };
     return replace_each(flow, is_declined, [&](rewriter& r, int entry) {
         const pooled_vector<value> inputs = r.inputs(entry);
-        return offers(flow.at(entry)).spell_out(flow.at(entry), list_of(inputs));
+        return offers(flow.at(entry)).spell_out(flow.at(entry), inputs);
     });
 }
 

@@ -13,7 +13,7 @@ namespace ream::inline REAM_TARGET::detail {
 [[nodiscard]] inline bool is_all_ones(const dataflow& flow, int id) {
     const node& n = flow.at(flow[id].producer);
     if (n.kind() != node_kind::literal || flow.shape_of(id).size() == 0) return false;
-    const tensor& held = storage_of(value(n, 0)).layout;
+    const strided_layout& held = storage_of(value(n, 0)).layout;
     const auto holds = [&]<class R>(R one) {
         return flow[id].type->element == element_of<R> && *reinterpret_cast<const R*>(held.base) == one;
     };

@@ -41,9 +41,9 @@ private:
 class equal_values {
 public:
     [[gnu::noinline]] explicit equal_values(const dataflow& flow)
-        : flow_(flow), first_(static_cast<std::size_t>(flow.entries().count)) {
-        entry_table seen(flow.entries().count);
-        for (int entry = 0; entry < flow.entries().count; ++entry) {
+        : flow_(flow), first_(static_cast<std::size_t>(std::ssize(flow.entries()))) {
+        entry_table seen(std::ssize(flow.entries()));
+        for (int entry = 0; entry < std::ssize(flow.entries()); ++entry) {
             const node& n = flow.at(entry);
             first_.data()[entry] = entry;
             if (!is_memory(n) && n.op().same_options == nullptr) continue;
@@ -64,7 +64,7 @@ public:
     [[nodiscard]] bool same(int a, int b) const noexcept {
         if (first_base(a) != first_base(b) || flow_.shape_of(a) != flow_.shape_of(b)) return false;
         if (flow_[a].map == flow_[b].map) return true;
-        const tensor positions = row_major(nullptr, flow_.shape_of(flow_[a].base), 1);
+        const strided_layout positions = row_major(nullptr, flow_.shape_of(flow_[a].base), 1);
         return flow_.derive(a, positions) == flow_.derive(b, positions);
     }
 
@@ -123,7 +123,7 @@ private:
         }
         found = mixed(found, reinterpret_cast<std::uintptr_t>(&n.op()));
         for (const int input : flow_.inputs(entry)) found = mixed(found, hash(input));
-        for (std::int64_t i = 0; n.kind() == node_kind::scatter && i < n.inputs().count; ++i)
+        for (std::int64_t i = 0; n.kind() == node_kind::scatter && i < std::ssize(n.inputs()); ++i)
             found = mixed(found, digest_of(n.parameters<scatter_header>().place(i)));
         if (n.op().digest_options != nullptr) found = mixed(found, n.op().digest_options(n));
         return n.kind() == node_kind::map ? mixed(found, n.parameter_bytes(), n.parameter_size()) : found;
@@ -148,7 +148,7 @@ private:
     [[nodiscard]] static bool same_memory(const node& a, const node& b) noexcept {
         const storage &x = a.parameters<storage>(), &y = b.parameters<storage>();
         if (!is_short_literal(a)) return x.layout == y.layout;
-        tensor moved = y.layout;
+        strided_layout moved = y.layout;
         moved.base = x.layout.base;
         return x.layout == moved &&
                std::equal(x.layout.base, x.layout.base + x.owned_bytes, y.layout.base, y.layout.base + y.owned_bytes);

@@ -24,9 +24,9 @@ namespace ream::inline REAM_TARGET::detail {
 
 [[nodiscard]] inline std::optional<dataflow> fold_constants(const dataflow& flow, const pass_target& target) {
     if (target.how_often == runs::once || !has_constant_work(flow)) return std::nullopt;
-    pooled_vector<char> folded(static_cast<std::size_t>(flow.entries().count));
+    pooled_vector<char> folded(static_cast<std::size_t>(std::ssize(flow.entries())));
     pooled_vector<value> kept(static_cast<std::size_t>(flow.value_count())), roots;
-    pooled_vector<tensor> destinations;
+    pooled_vector<strided_layout> destinations;
     const auto keep_if_folded = [&](int id) {
         const auto& info = flow[id];
         value& memory = kept.data()[info.base];
@@ -36,7 +36,7 @@ namespace ream::inline REAM_TARGET::detail {
         memory = target.allocate(roots.back().type());
         destinations.push_back(storage_of(memory).layout);
     };
-    for (int entry = 0; entry < flow.entries().count; ++entry) {
+    for (int entry = 0; entry < std::ssize(flow.entries()); ++entry) {
         if (reads_only_constants(flow, entry, folded) && is_worth_folding(flow, entry)) {
             folded.data()[entry] = 1;
         } else if (computes(flow.at(entry))) {
@@ -48,7 +48,8 @@ namespace ream::inline REAM_TARGET::detail {
 
     dataflow rest = rewriter::rewrite(flow, [&](rewriter& r, int entry) {
         const auto first = kept.begin() + flow.output(entry, 0);
-        if (folded.data()[entry] != 0) r.replace(entry, replacement(first, first + flow.at(entry).outputs().count));
+        if (folded.data()[entry] != 0)
+            r.replace(entry, replacement(first, first + std::ssize(flow.at(entry).outputs())));
     });
     rest.constants = {std::move(roots), std::move(destinations), std::move(kept)};
     return rest;

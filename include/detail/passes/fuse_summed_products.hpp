@@ -28,7 +28,7 @@ struct product_under_sum {
     if (n.kind() != node_kind::sum) return {};
     product_under_sum found{flow.sole_supplier(flow.inputs(sum)[0])};
     if (found.product >= 0 && flow.at(found.product).op().role == node_role::zero_guard &&
-        flow.inputs(found.product).count == 2)
+        std::ssize(flow.inputs(found.product)) == 2)
         found = {flow.sole_supplier(flow.inputs(found.product)[0]), found.product};
     if (found.product < 0 || offers(flow.at(found.product)).multiply_and_sum == nullptr) return {};
     const node& product = flow.at(found.product);
@@ -47,7 +47,7 @@ struct product_under_sum {
             pooled_vector<value> inputs = r.inputs(product);
             if (guard >= 0) inputs.push_back(r[flow.inputs(guard)[1]]);
             const summed_terms terms{folded_axes(flow.at(entry)), flow.at(entry).inputs()[0].shape()};
-            return replacement{offers(flow.at(product)).multiply_and_sum(flow.at(product), list_of(inputs), terms)};
+            return replacement{offers(flow.at(product)).multiply_and_sum(flow.at(product), inputs, terms)};
         });
 }
 

@@ -11,9 +11,9 @@ namespace ream::inline REAM_TARGET::detail {
 
 /// For each entry, the axes of the batch along which it computes the same constant again and again.
 [[nodiscard]] inline pooled_vector<axis_set> find_repeats(const dataflow& flow) {
-    pooled_vector<axis_set> repeats(static_cast<std::size_t>(flow.entries().count));
+    pooled_vector<axis_set> repeats(static_cast<std::size_t>(std::ssize(flow.entries())));
     pooled_vector<char> known(repeats.size());
-    for (int entry = 0; entry < flow.entries().count; ++entry) {
+    for (int entry = 0; entry < std::ssize(flow.entries()); ++entry) {
         const node& n = flow.at(entry);
         if (!reads_only_constants(flow, entry, known)) continue;
         known.data()[entry] = 1;
@@ -21,7 +21,7 @@ namespace ream::inline REAM_TARGET::detail {
         if ((n.kind() != node_kind::map && n.kind() != node_kind::matrix) || batch_size(s) == 0) continue;
         axis_set axes = long_axes(s) & ~matrix_axes;
         for (const int id : flow.inputs(entry)) {
-            tensor base = flow.expected_layout(flow[id].base);
+            strided_layout base = flow.expected_layout(flow[id].base);
             for (int axis = 0; axis < max_rank; ++axis) {
                 if (contains(repeats.data()[flow[id].producer], axis)) base.stride[axis] = 0;
             }
@@ -44,9 +44,9 @@ namespace ream::inline REAM_TARGET::detail {
             for (value& x : inputs) x = first_along(x, axes);
             pooled_vector<result_type> types;
             for (const result_type& type : n.outputs()) types.push_back({collapsed(type.shape, axes), type.element});
-            const value made = n.with_shapes(list_of(inputs), list_of(types));
+            const value made = n.with_shapes(inputs, types);
             replacement outputs;
-            for (int j = 0; j < n.outputs().count; ++j)
+            for (int j = 0; j < std::ssize(n.outputs()); ++j)
                 outputs.push_back(broadcast_value(made.sibling(j), n.outputs()[j].shape));
             return outputs;
         });

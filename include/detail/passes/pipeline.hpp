@@ -86,7 +86,7 @@ inline constexpr double runs_of_a_plan = 1e6;
 
 /// The dataflow that a back end runs for some values.
 template <class Space>
-[[nodiscard]] dataflow prepare(list<const value> roots, runs how_often) {
+[[nodiscard]] dataflow prepare(std::span<const value> roots, runs how_often) {
     dataflow flow(roots);
     const double expected_runs = how_often == runs::once ? 1 : runs_of_a_plan;
     // A compiler must see constants as numbers, so they are folded for it as for a plan.

@@ -15,9 +15,9 @@ namespace ream::inline REAM_TARGET::detail {
 /// Whether a fused loop can take another shape with no input copied: each is one number, or row-major and whole.
 [[nodiscard]] inline bool reshapes_freely(const dataflow& flow, int entry) {
     const node& n = flow.at(entry);
-    if (n.kind() != node_kind::map || n.outputs().count != 1) return false;
+    if (n.kind() != node_kind::map || std::ssize(n.outputs()) != 1) return false;
     return std::all_of(flow.inputs(entry).begin(), flow.inputs(entry).end(), [&](int id) {
-        const tensor t = flow.expected_layout(id);
+        const strided_layout t = flow.expected_layout(id);
         return t.moving_axes() == 0 || (t.is_row_major() && t.size() == n.outputs()[0].shape.size());
     });
 }
@@ -35,8 +35,8 @@ namespace ream::inline REAM_TARGET::detail {
     };
     if (!flow.has(node_kind::reshape) || !any_entry(flow, is_moved)) return std::nullopt;
 
-    pooled_vector<const shape*> wanted(static_cast<std::size_t>(flow.entries().count));
-    for (int entry = static_cast<int>(flow.entries().count) - 1; entry >= 0; --entry) {
+    pooled_vector<const shape*> wanted(static_cast<std::size_t>(std::ssize(flow.entries())));
+    for (int entry = static_cast<int>(std::ssize(flow.entries())) - 1; entry >= 0; --entry) {
         const shape* s = is_moved(entry) ? &flow.at(entry).outputs()[0].shape : wanted.data()[entry];
         if (s == nullptr) continue;
         for (const int id : flow.inputs(entry)) {
@@ -54,7 +54,7 @@ namespace ream::inline REAM_TARGET::detail {
             inputs.push_back(is_one_number ? make_view(r[id], {}, {}, nullptr) : make_reshape(*target.copy, r[id], *s));
         }
         const result_type type{*s, flow.at(entry).outputs()[0].element};
-        r.replace(entry, {flow.at(entry).with_shapes(list_of(inputs), {&type, 1})});
+        r.replace(entry, {flow.at(entry).with_shapes(inputs, {&type, 1})});
     });
 }
 

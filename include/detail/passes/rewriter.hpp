@@ -51,7 +51,7 @@ public:
     explicit rewriter(const dataflow& flow)
         : flow_(flow),
           values_(static_cast<std::size_t>(flow.value_count())),
-          built_(static_cast<std::size_t>(flow.entries().count)) {}
+          built_(static_cast<std::size_t>(std::ssize(flow.entries()))) {}
 
     /// Keeps each computing entry that `change(rewriter, entry)` does not build.
     template <class Change>
@@ -63,7 +63,7 @@ public:
 
     template <class Change>
     void build_all(const Change& change) {
-        for (int entry = 0; entry < flow_.entries().count; ++entry) {
+        for (int entry = 0; entry < std::ssize(flow_.entries()); ++entry) {
             if (!computes(flow_.at(entry)) || is_built(entry)) continue;
             const derivative_scope like_the_original(flow_.at(entry).is_derivative());
             change(*this, entry);
@@ -74,7 +74,7 @@ public:
     /// The new graph. Its roots are the old ones, unless others are given.
     [[nodiscard, gnu::noinline]] dataflow finish(pooled_vector<value> roots = {}) {
         for (std::int64_t i = std::ssize(roots); i < flow_.root_count(); ++i) roots.push_back((*this)[flow_.root(i)]);
-        return {std::move(roots), list_of(duties_), flow_};
+        return {std::move(roots), duties_, flow_};
     }
 
     /// What now stands for a value whose producer has been built.
@@ -89,17 +89,17 @@ public:
 
     [[nodiscard, gnu::noinline]] pooled_vector<value> inputs(int entry) {
         pooled_vector<value> all;
-        all.reserve(static_cast<std::size_t>(flow_.inputs(entry).count));
+        all.reserve(static_cast<std::size_t>(std::ssize(flow_.inputs(entry))));
         for (const int id : flow_.inputs(entry)) all.push_back((*this)[id]);
         return all;
     }
 
     /// Builds the entry as it was, on these inputs, unless it is built already.
-    [[gnu::noinline]] void keep_on(int entry, list<const value> given) {
+    [[gnu::noinline]] void keep_on(int entry, std::span<const value> given) {
         if (is_built(entry)) return;
         const node& n = flow_.at(entry);
         const value made = n.with_shapes(given, n.outputs());
-        for (int j = 0; j < n.outputs().count; ++j) values_.data()[flow_.output(entry, j)] = made.sibling(j);
+        for (int j = 0; j < std::ssize(n.outputs()); ++j) values_.data()[flow_.output(entry, j)] = made.sibling(j);
         conclude(entry);
     }
 
@@ -114,14 +114,14 @@ private:
 
     [[gnu::noinline]] void keep(int entry) {
         const pooled_vector<value> given = inputs(entry);
-        keep_on(entry, list_of(given));
+        keep_on(entry, given);
     }
 
     void conclude(int entry) {
         built_.data()[entry] = 1;
         const node &n = flow_.at(entry), *named = flow_.reported_as(entry);
         if (named != nullptr || n.kind() == node_kind::indexed || has_own_program(n.kind()))
-            duties_.push_back({values_.data()[flow_.output(entry, n.outputs().count - 1)], named});
+            duties_.push_back({values_.data()[flow_.output(entry, std::ssize(n.outputs()) - 1)], named});
     }
 
     const dataflow& flow_;
@@ -133,7 +133,7 @@ private:
 /// Whether a computing entry passes a test.
 template <class Test>
 [[nodiscard]] bool any_entry(const dataflow& flow, const Test& test) {
-    for (int entry = 0; entry < flow.entries().count; ++entry) {
+    for (int entry = 0; entry < std::ssize(flow.entries()); ++entry) {
         if (computes(flow.at(entry)) && test(entry)) return true;
     }
     return false;

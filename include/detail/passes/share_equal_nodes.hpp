@@ -16,7 +16,7 @@ namespace ream::inline REAM_TARGET::detail {
         flow, [&](int entry) { return equal.first(entry) != entry; },
         [&](rewriter& r, int entry) {
             replacement outputs;
-            for (int j = 0; j < flow.at(entry).outputs().count; ++j)
+            for (int j = 0; j < std::ssize(flow.at(entry).outputs()); ++j)
                 outputs.push_back(r[flow.output(equal.first(entry), j)]);
             return outputs;
         });

@@ -12,19 +12,19 @@ namespace ream::inline REAM_TARGET::detail {
 
 /// For each entry, one that reads the same matrix and does the bulk of its work, or -1.
 [[nodiscard]] inline pooled_vector<int> find_servers(const dataflow& flow) {
-    const auto count = static_cast<std::size_t>(flow.entries().count);
+    const auto count = static_cast<std::size_t>(std::ssize(flow.entries()));
     const equal_values equal(flow);
-    entry_table last_readers(flow.entries().count);
+    entry_table last_readers(std::ssize(flow.entries()));
     const auto last_reader = [&](int entry) -> int& {
         const int matrix = flow.inputs(entry)[0];
         return last_readers(equal.hash(matrix), [&](int other) { return equal.same(flow.inputs(other)[0], matrix); });
     };
     pooled_vector<int> reader_before(count), servers(count, -1);
-    for (int entry = 0; entry < flow.entries().count; ++entry) {
-        if (flow.at(entry).kind() == node_kind::matrix && flow.inputs(entry).count == 1)
+    for (int entry = 0; entry < std::ssize(flow.entries()); ++entry) {
+        if (flow.at(entry).kind() == node_kind::matrix && std::ssize(flow.inputs(entry)) == 1)
             reader_before.data()[entry] = std::exchange(last_reader(entry), entry);
     }
-    for (int entry = 0; entry < flow.entries().count; ++entry) {
+    for (int entry = 0; entry < std::ssize(flow.entries()); ++entry) {
         const auto is_served_by = offers(flow.at(entry)).is_served_by;
         if (is_served_by == nullptr) continue;
         for (int other = last_reader(entry); other >= 0; other = reader_before.data()[other]) {
@@ -45,7 +45,7 @@ namespace ream::inline REAM_TARGET::detail {
             const pooled_vector<value> inputs = r.inputs(entry);
             // The server may come later in the graph, and its own input with it.
             r.keep_on(server, {inputs.data(), 1});
-            return offers(flow.at(entry)).finish_from(flow.at(entry), list_of(inputs), r[flow.output(server, 0)]);
+            return offers(flow.at(entry)).finish_from(flow.at(entry), inputs, r[flow.output(server, 0)]);
         });
 }
 

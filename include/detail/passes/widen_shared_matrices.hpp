@@ -36,7 +36,7 @@ struct shared_matrix {
 }
 
 /// Transposed, A B is Bᵀ Aᵀ, whose rows are the items. So the batch stays outermost in memory.
-[[nodiscard]] inline value widen_product(const node& n, list<const value> inputs, shared_matrix shared,
+[[nodiscard]] inline value widen_product(const node& n, std::span<const value> inputs, shared_matrix shared,
                                          const stacking& stack) {
     const auto turned = [&](const value& x) { return shared.input == 0 ? transposed_value(x) : x; };
     const shape& s = n.outputs()[0].shape;
@@ -47,7 +47,7 @@ struct shared_matrix {
     return turned(stack.parted(wide, parts));
 }
 
-[[nodiscard]] inline replacement widen_solve(const node& n, list<const value> inputs, axis_set axes,
+[[nodiscard]] inline replacement widen_solve(const node& n, std::span<const value> inputs, axis_set axes,
                                              const stacking& stack) {
     const shape& s = n.outputs()[0].shape;
     const value operands[] = {first_along(inputs[0], axes),
@@ -56,7 +56,7 @@ struct shared_matrix {
     const result_type types[] = {
         {with_matrix(collapsed(s, axes), rows(s), stack.count() * cols(s)), n.outputs()[0].element},
         {collapsed(status.shape, axes), status.element}};
-    const value wide = n.with_shapes(list_of(operands), list_of(types));
+    const value wide = n.with_shapes(operands, types);
     return {transposed_value(stack.parted(transposed_value(wide), with_matrix(s, cols(s), rows(s)))),
             broadcast_value(wide.sibling(1), status.shape)};
 }
@@ -70,8 +70,8 @@ struct shared_matrix {
             const shared_matrix shared = find_shared_matrix(flow, entry, target.gains_by_widening);
             const stacking stack(n.outputs()[0].shape, shared.axes, target);
             const pooled_vector<value> inputs = r.inputs(entry);
-            if (n.op().role == node_role::column_solve) return widen_solve(n, list_of(inputs), shared.axes, stack);
-            return replacement{widen_product(n, list_of(inputs), shared, stack)};
+            if (n.op().role == node_role::column_solve) return widen_solve(n, inputs, shared.axes, stack);
+            return replacement{widen_product(n, inputs, shared, stack)};
         });
 }
 

@@ -15,8 +15,8 @@ namespace ream::inline REAM_TARGET::detail {
 class summed_products {
 public:
     summed_products(const dataflow& flow, const pass_target& target)
-        : flow_(flow), target_(target), leads_to_product_(static_cast<std::size_t>(flow.entries().count)) {
-        for (int entry = 0; entry < flow.entries().count; ++entry) {
+        : flow_(flow), target_(target), leads_to_product_(static_cast<std::size_t>(std::ssize(flow.entries()))) {
+        for (int entry = 0; entry < std::ssize(flow.entries()); ++entry) {
             bool leads = is_large_product(flow.at(entry), target);
             for (int i = 0; i < linear_inputs(flow.at(entry)); ++i) leads = leads || supplier(entry, i) >= 0;
             leads_to_product_.data()[entry] = leads ? 1 : 0;
@@ -48,7 +48,7 @@ public:
             for (int i = 0; i < linear_inputs(n); ++i)
                 terms.push_back({flow_.inputs(whole.entry)[i], supplier(whole.entry, i), guard});
         }
-        for (auto t = terms.rbegin(); t != terms.rend(); ++t) t->summed = sum_of(r, flow_.at(sum), *t, list_of(terms));
+        for (auto t = terms.rbegin(); t != terms.rend(); ++t) t->summed = sum_of(r, flow_.at(sum), *t, terms);
         return terms[0].summed;
     }
 
@@ -77,7 +77,7 @@ private:
         return found >= 0 && leads_to_product_.data()[found] != 0 && !is_broadcast ? found : -1;
     }
 
-    [[nodiscard]] value sum_of(rewriter& r, const node& sum, const term& t, list<const term> terms) const {
+    [[nodiscard]] value sum_of(rewriter& r, const node& sum, const term& t, std::span<const term> terms) const {
         const shape& whole = sum.inputs()[0].shape();
         if (t.entry < 0) {
             const value x = guarded(r, t.id, broadcast_value(r[t.id], whole), whole, t, terms);
@@ -94,20 +94,20 @@ private:
         }
         pooled_vector<value> parts;
         for (int i = 0; i < linear_inputs(n); ++i) parts.push_back(terms[t.first_part + i].summed);
-        return n.with_shapes(list_of(parts), sum.outputs());
+        return n.with_shapes(parts, sum.outputs());
     }
 
     /// x, which stands for the value `id`, under every guard above the term. Both factors of a product need them, as
     /// zero times NaN is NaN, unless one is the guard's cotangent itself.
     [[nodiscard]] value guarded(rewriter& r, int id, value x, const shape& whole, const term& t,
-                                list<const term> terms) const {
+                                std::span<const term> terms) const {
         const result_type type{with_matrix(whole, rows(x.shape()), cols(x.shape())), x.type().element};
         for (int k = t.guard; k >= 0; k = terms[k].guard) {
             const auto read = flow_.inputs(terms[k].entry);
-            if (read.count == 2 && read[1] == id) continue;
+            if (std::ssize(read) == 2 && read[1] == id) continue;
             pooled_vector<value> inputs = r.inputs(terms[k].entry);
             inputs[0] = x;
-            x = flow_.at(terms[k].entry).with_shapes(list_of(inputs), {&type, 1});
+            x = flow_.at(terms[k].entry).with_shapes(inputs, {&type, 1});
         }
         return x;
     }

@@ -37,7 +37,8 @@ public:
         }
         const columns whole = broadcast_to(columns(y), with_matrix(shape_, rows(y.shape()), cols(y.shape())));
         result_ = to_value<Space>(reshape(whole, as_columns(whole.shape())));
-        graph_ = std::make_shared<const subgraph>(list<const value>{&unknown_, 1}, list<const value>{&result_, 1});
+        graph_ =
+            std::make_shared<const subgraph>(std::span<const value>{&unknown_, 1}, std::span<const value>{&result_, 1});
         start_ = column_of(function, "the start", start);
     }
 
@@ -54,12 +55,12 @@ public:
     [[nodiscard]] columns silently(const columns& x) const {
         pooled_vector<value> arguments{value_as<R, Space>(x)};
         arguments.insert(arguments.end(), graph_->captures().begin(), graph_->captures().end());
-        const auto build = [](const node& n, list<const value> inputs, pooled_vector<value>& slots) {
+        const auto build = [](const node& n, std::span<const value> inputs, pooled_vector<value>& slots) {
             const value made = n.with_inputs(inputs);
             if (n.kind() == node_kind::matrix) made.producer().template parameters<failure_label>().silent = true;
-            for (int j = 0; j < n.outputs().count; ++j) slots.push_back(made.sibling(j));
+            for (int j = 0; j < std::ssize(n.outputs()); ++j) slots.push_back(made.sibling(j));
         };
-        return columns(graph_->template replay<value>(list_of(arguments), build)[0]);
+        return columns(graph_->template replay<value>(arguments, build)[0]);
     }
 
     /// Something that broadcasts to the unknown matrices, as columns.

@@ -45,8 +45,8 @@ public:
             conditions = columns(stepwise<Space>(where(is_low || is_high, unknown - bound, conditions)));
         }
         const value equations = value_as<R, Space>(conditions);
-        const implicit_op op{std::make_shared<const subgraph>(list<const value>{&problem.unknown(), 1},
-                                                              list<const value>{&equations, 1}),
+        const implicit_op op{std::make_shared<const subgraph>(std::span<const value>{&problem.unknown(), 1},
+                                                              std::span<const value>{&equations, 1}),
                              {function,
                               "has a Hessian that is singular to working precision at its solution, and so no "
                               "derivative; leave out redundant parameters, and centre large abscissae"}};

@@ -32,7 +32,7 @@ struct location {
 
     kind is = kind::nowhere;
     element_type element{};
-    tensor layout{};
+    strided_layout layout{};
     /// The axes along which cells or numbers differ from item to item. The layout does not move along them.
     axis_set lanes = 0;
     codegen::advance advances[codegen::deepest_nest] = {};
@@ -49,7 +49,7 @@ struct location {
     /// Of cells: so many from the first are told apart, and dropped if no one reads them. Later ones repeat those.
     std::int64_t first_cell = 0, period = 0;
 
-    [[nodiscard]] static location of_array(kind is, element_type element, const tensor& layout) noexcept {
+    [[nodiscard]] static location of_array(kind is, element_type element, const strided_layout& layout) noexcept {
         const std::int64_t bytes = layout.is_row_major() ? layout.size() * layout.element_bytes : 0;
         return {.is = is,
                 .element = element,
@@ -60,20 +60,20 @@ struct location {
     }
 };
 
-/// The offsets of the elements of some tensors that broadcast, in row-major order.
+/// The offsets of the elements of some layouts that broadcast, in row-major order.
 class element_walk {
 public:
-    [[gnu::noinline]] element_walk(list<const tensor> tensors, axis_set axes, arena& memory)
-        : starts_(memory.make_list<start>(tensors.count)),
-          strides_(memory.make_list<std::int64_t>(max_rank * tensors.count).data) {
-        loops_ = merge_loops(tensors, axes, extents_, strides_, tensors.count);
-        for (std::int64_t k = 0; k < tensors.count; ++k) starts_[k] = {tensors[k].base, tensors[k].offset};
+    [[gnu::noinline]] element_walk(std::span<const strided_layout> layouts, axis_set axes, arena& memory)
+        : starts_(memory.make_span<start>(std::ssize(layouts))),
+          strides_(memory.make_span<std::int64_t>(max_rank * std::ssize(layouts)).data()) {
+        loops_ = merge_loops(layouts, axes, extents_, strides_, std::ssize(layouts));
+        for (std::int64_t k = 0; k < std::ssize(layouts); ++k) starts_[k] = {layouts[k].base, layouts[k].offset};
         for (int loop = 0; loop < loops_; ++loop) size_ *= extents_[loop];
     }
 
     [[nodiscard]] std::int64_t size() const noexcept { return size_; }
     [[nodiscard, gnu::noinline]] std::int64_t offset(int k, std::int64_t i) const noexcept {
-        return starts_[k].offset + offset_in_loops(i, {extents_, loops_}, strides_ + k, starts_.count);
+        return starts_[k].offset + offset_in_loops(i, std::span(extents_, loops_), strides_ + k, std::ssize(starts_));
     }
     [[nodiscard]] char* at(int k, std::int64_t i) const noexcept { return starts_[k].base + offset(k, i); }
     [[nodiscard]] codegen::id* numbers(int k, std::int64_t i) const noexcept {
@@ -86,7 +86,7 @@ private:
         std::int64_t offset;
     };
 
-    list<start> starts_;
+    std::span<start> starts_;
     std::int64_t* strides_;
     std::int64_t extents_[max_rank] = {}, size_ = 1;
     int loops_;
@@ -110,16 +110,16 @@ public:
     item_memory& operator=(const item_memory&) = delete;
     virtual ~item_memory() = default;
 
-    [[nodiscard]] element_walk walk(std::initializer_list<tensor> tensors, axis_set axes = ~0U) {
-        return {list_of(tensors), axes, temporary};
+    [[nodiscard]] element_walk walk(std::initializer_list<strided_layout> layouts, axis_set axes = ~0U) {
+        return {layouts, axes, temporary};
     }
 
     /// Row-major, and zero.
-    [[nodiscard, gnu::noinline]] tensor new_numbers(const shape& s, element_type element) {
-        const auto numbers = temporary.make_list<id>(s.size() * lanes::parts_of(element));
+    [[nodiscard, gnu::noinline]] strided_layout new_numbers(const shape& s, element_type element) {
+        const auto numbers = temporary.make_span<id>(s.size() * lanes::parts_of(element));
         std::fill(numbers.begin(), numbers.end(),
                   element.kind == element_kind::boolean ? program.truth(false) : program.constant(0));
-        return row_major(reinterpret_cast<char*>(numbers.data), s, lanes::parts_of(element) * int{sizeof(id)});
+        return row_major(reinterpret_cast<char*>(numbers.data()), s, lanes::parts_of(element) * int{sizeof(id)});
     }
 
     /// Row-major. `period` is as in a location.
@@ -139,10 +139,10 @@ public:
     }
 
     /// The numbers of one item. `batch` has the extents of the lanes.
-    [[nodiscard, gnu::noinline]] virtual tensor read(const location& from, axis_set lanes, const shape& batch) {
+    [[nodiscard, gnu::noinline]] virtual strided_layout read(const location& from, axis_set lanes, const shape& batch) {
         const access source = open(from, lanes, batch);
         if (from.is == location::kind::numbers) return source.elements;
-        const tensor made = like(source.elements, from.element);
+        const strided_layout made = like(source.elements, from.element);
         const element_walk each = walk({made, source.elements}, made.moving_axes() | empty_axes(made));
         const bool is_known = holds_constants(from, source);
         const int pointer = is_known ? 0 : pointer_to(from, source);
@@ -155,7 +155,7 @@ public:
         return made;
     }
 
-    [[gnu::noinline]] virtual void write(const location& to, const tensor& numbers, axis_set lanes,
+    [[gnu::noinline]] virtual void write(const location& to, const strided_layout& numbers, axis_set lanes,
                                          const shape& batch) {
         const access target = open(to, lanes, batch);
         const int pointer = pointer_to(to, target);
@@ -173,9 +173,10 @@ public:
     }
 
     /// Cells for the same elements, which hold them.
-    [[nodiscard, gnu::noinline]] location to_cells(const tensor& numbers, element_type element, axis_set lanes) {
+    [[nodiscard, gnu::noinline]] location to_cells(const strided_layout& numbers, element_type element,
+                                                   axis_set lanes) {
         location made = cells_like(numbers, element);
-        tensor distinct = numbers;
+        strided_layout distinct = numbers;
         for (int axis = 0; axis < max_rank; ++axis) distinct.extent[axis] = made.layout.extent[axis];
         write(made, distinct, 0, {});
         std::copy_n(numbers.extent, max_rank, made.layout.extent);
@@ -185,7 +186,7 @@ public:
 
 protected:
     struct access {
-        tensor elements;
+        strided_layout elements;
         std::int64_t item_stride;
     };
 
@@ -201,27 +202,27 @@ protected:
 
     [[nodiscard]] static bool is_mask(element_type element) noexcept { return element.kind == element_kind::boolean; }
 
-    [[nodiscard]] static axis_set empty_axes(const tensor& t) noexcept { return t.size() == 0 ? ~0U : 0; }
+    [[nodiscard]] static axis_set empty_axes(const strided_layout& t) noexcept { return t.size() == 0 ? ~0U : 0; }
 
-    [[nodiscard]] static shape distinct_extents(const tensor& t) {
+    [[nodiscard]] static shape distinct_extents(const strided_layout& t) {
         return shape_from(max_rank,
                           [&](int axis) { return t.stride[axis] != 0 || t.extent[axis] == 0 ? t.extent[axis] : 1; });
     }
 
     /// Numbers that repeat where the elements do.
-    [[nodiscard, gnu::noinline]] tensor like(const tensor& elements, element_type element) {
-        tensor made = new_numbers(distinct_extents(elements), element);
+    [[nodiscard, gnu::noinline]] strided_layout like(const strided_layout& elements, element_type element) {
+        strided_layout made = new_numbers(distinct_extents(elements), element);
         std::copy_n(elements.extent, max_rank, made.extent);
         return made;
     }
 
-    [[nodiscard]] location cells_like(const tensor& elements, element_type element) {
+    [[nodiscard]] location cells_like(const strided_layout& elements, element_type element) {
         return new_cells({distinct_extents(elements), element}, 0, 0);
     }
 
     [[nodiscard, gnu::noinline]] access open(const location& at, axis_set lanes, const shape& batch) const {
-        tensor elements = at.layout;
-        const tensor items = split_off_items(elements, lanes, batch);
+        strided_layout elements = at.layout;
+        const strided_layout items = split_off_items(elements, lanes, batch);
         const bool own = at.is == location::kind::cells || at.is == location::kind::numbers;
         const bool follows =
             lanes != no_lanes &&

@@ -27,8 +27,8 @@ inline constexpr axis_set no_lanes = ~0U;
     if (n.kind() == node_kind::matrix_sum) return n.parameters<summed_terms>().shape;
     if (n.kind() == node_kind::loop) {
         // Its carry with the longest batch.
-        const result_type* longest = n.outputs().begin();
-        for (const result_type& carry : list<const result_type>{longest, n.parameters<loop_op>().body->carries})
+        const result_type* longest = n.outputs().data();
+        for (const result_type& carry : std::span<const result_type>(longest, n.parameters<loop_op>().body->carries))
             longest = batch_size(carry.shape) > batch_size(longest->shape) ? &carry : longest;
         return longest->shape;
     }
@@ -124,7 +124,7 @@ inline constexpr axis_set no_lanes = ~0U;
 /// Roughly, for one item.
 [[nodiscard, gnu::noinline]] inline std::int64_t operations_of(const node& n, axis_set lanes) noexcept {
     std::int64_t elements = size_along(loop_shape(n), ~lanes), depth = 1;
-    for (std::int64_t i = 0; i < n.inputs().count && works_on_matrices(n); ++i) {
+    for (std::int64_t i = 0; i < std::ssize(n.inputs()) && works_on_matrices(n); ++i) {
         const shape& s = n.inputs()[i].shape();
         elements = std::max(elements, size_along(s, ~lanes));
         depth = std::min({i == 0 ? rows(s) : depth, rows(s), cols(s)});
@@ -133,9 +133,9 @@ inline constexpr axis_set no_lanes = ~0U;
     return std::min<std::int64_t>(elements, 1 << 24) * std::clamp<std::int64_t>(depth, 1, 1 << 24);
 }
 
-/// Splits a tensor in memory into its items, which it returns, and the elements of one item.
-inline tensor split_off_items(tensor& elements, axis_set lanes, const shape& loop) noexcept {
-    tensor items{.base = elements.base, .element_bytes = elements.element_bytes};
+/// Splits a layout in memory into its items, which it returns, and the elements of one item.
+inline strided_layout split_off_items(strided_layout& elements, axis_set lanes, const shape& loop) noexcept {
+    strided_layout items{.base = elements.base, .element_bytes = elements.element_bytes};
     for (int axis = 0; axis < max_rank; ++axis) {
         if (!contains(lanes, axis)) continue;
         items.extent[axis] = extent(loop, axis);
@@ -146,7 +146,7 @@ inline tensor split_off_items(tensor& elements, axis_set lanes, const shape& loo
 }
 
 /// Gives the elements of an item the stride of the items, if one stride leads through them all.
-inline bool step_through(tensor& elements, const tensor& items) noexcept {
+inline bool step_through(strided_layout& elements, const strided_layout& items) noexcept {
     std::int64_t stride = 0, count = 1;
     for (int axis = 0; axis < max_rank; count *= items.extent[axis++]) {
         if (items.extent[axis] == 1) continue;

@@ -28,16 +28,16 @@ public:
 
     /// `joins` tells which of the nodes that tiles would run whole may be part of a compiled stage, and `stays_whole`
     /// which nodes get no lanes at all. Either may be empty.
-    lane_plan(const dataflow& flow, list<const bool> joins, list<const bool> stays_whole, arena& memory,
+    lane_plan(const dataflow& flow, std::span<const bool> joins, std::span<const bool> stays_whole, arena& memory,
               long_loops how = long_loops::like_others)
         : flow_(flow),
-          placements_(memory.make_list<placement>(flow.entries().count)),
+          placements_(memory.make_span<placement>(std::ssize(flow.entries()))),
           joins_(joins),
           stays_whole_(stays_whole),
           keeps_long_loops_(how == long_loops::stay_in_tiles) {
-        order_.reserve(static_cast<std::size_t>(flow.entries().count));
+        order_.reserve(static_cast<std::size_t>(std::ssize(flow.entries())));
         bool batched = false;
-        for (int entry = 0; entry < flow.entries().count; ++entry) {
+        for (int entry = 0; entry < std::ssize(flow.entries()); ++entry) {
             if (!computes(flow.at(entry))) continue;
             order_.push_back(entry);
             batched =
@@ -49,7 +49,7 @@ public:
         }
     }
 
-    [[nodiscard]] list<const int> order() const noexcept { return list_of(order_); }
+    [[nodiscard]] std::span<const int> order() const noexcept { return std::span(order_); }
     [[nodiscard]] const placement& operator[](int entry) const noexcept { return placements_[entry]; }
 
     /// The end of the run in `order` that starts at `begin`, and whose nodes have one level and as many items.
@@ -88,11 +88,11 @@ public:
     }
 
 protected:
-    [[nodiscard]] bool joins(int entry) const noexcept { return joins_.count > 0 && joins_[entry]; }
+    [[nodiscard]] bool joins(int entry) const noexcept { return !joins_.empty() && joins_[entry]; }
     [[nodiscard]] bool has_program(int entry) const noexcept { return has_own_program(flow_.at(entry).kind()); }
 
     const dataflow& flow_;
-    list<placement> placements_;
+    std::span<placement> placements_;
 
 private:
     [[nodiscard]] std::int64_t fewest_items(int entry) const noexcept { return joins(entry) ? 2 : fewest_tiled_items; }
@@ -145,7 +145,7 @@ private:
 
     void place(int entry, axis_set lanes) {
         const node& n = flow_.at(entry);
-        if (stays_whole_.count > 0 && stays_whole_[entry]) return;
+        if (!stays_whole_.empty() && stays_whole_[entry]) return;
         if (n.kind() == node_kind::matrix_sum) {
             // It has no other way to run than to sum its lanes.
             lanes = (lanes & ~folded_axes(n)) == 0 ? lanes : folded_axes(n);
@@ -154,8 +154,9 @@ private:
         }
         const std::int64_t items = size_along(loop_shape(n), lanes);
         // A factorisation may leave its first factor out.
-        const bool empty = loop_shape(n).size() == 0 && (n.outputs().count == 1 || n.inputs()[0].shape().size() == 0 ||
-                                                         n.kind() != node_kind::matrix);
+        const bool empty =
+            loop_shape(n).size() == 0 &&
+            (std::ssize(n.outputs()) == 1 || n.inputs()[0].shape().size() == 0 || n.kind() != node_kind::matrix);
         if (items < fewest_items(entry) || n.kind() == node_kind::indexed || (has_program(entry) && !joins(entry)) ||
             empty)
             return;
@@ -164,7 +165,7 @@ private:
         const bool may_fold_lanes =
             n.kind() == node_kind::sum || (is_long(entry) && n.outputs()[0].element.is_inexact());
         bool fits = !p.sums_lanes || (may_fold_lanes && (folded_axes(n) & lanes) == lanes);
-        for (std::int64_t i = 0; i < n.inputs().count; ++i) fits = fits && input_lanes(entry, i) != no_lanes;
+        for (std::int64_t i = 0; i < std::ssize(n.inputs()); ++i) fits = fits && input_lanes(entry, i) != no_lanes;
         if (!fits) p = {};
     }
 
@@ -175,14 +176,14 @@ private:
 
     [[nodiscard]] int earliest_level(int entry) const {
         int level = 0;
-        for (std::int64_t i = 0; i < flow_.inputs(entry).count; ++i)
+        for (std::int64_t i = 0; i < std::ssize(flow_.inputs(entry)); ++i)
             level = std::max(level, placements_[flow_[flow_.inputs(entry)[i]].producer].level + gap(entry, i));
         return level;
     }
 
     /// Whether a long loop has waited for a later stage, although the long loop that feeds it could not.
     [[nodiscard]] bool has_left_its_input(int entry) const {
-        for (std::int64_t i = 0; i < flow_.inputs(entry).count && is_long(entry); ++i) {
+        for (std::int64_t i = 0; i < std::ssize(flow_.inputs(entry)) && is_long(entry); ++i) {
             const int producer = flow_[flow_.inputs(entry)[i]].producer;
             if (is_long(producer) && shares_tile(entry, i) && placements_[producer].level < placements_[entry].level)
                 return true;
@@ -197,11 +198,11 @@ private:
             int level = std::numeric_limits<int>::max();
             bool feeds_tile = false;
         };
-        const auto deadlines = memory.make_list<deadline>(flow_.entries().count);
-        for (std::int64_t k = order().count - 1; k >= 0; --k) {
+        const auto deadlines = memory.make_span<deadline>(std::ssize(flow_.entries()));
+        for (std::int64_t k = std::ssize(order()) - 1; k >= 0; --k) {
             const int entry = order()[k];
             if (deadlines[entry].feeds_tile) placements_[entry].level = deadlines[entry].level;
-            for (std::int64_t i = 0; i < flow_.inputs(entry).count; ++i) {
+            for (std::int64_t i = 0; i < std::ssize(flow_.inputs(entry)); ++i) {
                 deadline& d = deadlines[flow_[flow_.inputs(entry)[i]].producer];
                 d = {std::min(d.level, placements_[entry].level - gap(entry, i)),
                      d.feeds_tile || shares_tile(entry, i)};
@@ -218,7 +219,7 @@ private:
         std::sort_heap(order_.begin(), order_.end(), earlier);
     }
 
-    list<const bool> joins_, stays_whole_;
+    std::span<const bool> joins_, stays_whole_;
     bool keeps_long_loops_;
     pooled_vector<int> order_;
 };

@@ -26,7 +26,7 @@ namespace ream::inline REAM_TARGET::detail {
 
 /// The element of a sequence that the open loop is at.
 [[gnu::noinline]] inline location stage_tracer::at_step(location sequence, int time_axis, int loop, const loop_op& op) {
-    tensor& layout = sequence.layout;
+    strided_layout& layout = sequence.layout;
     const std::int64_t stride = std::exchange(layout.stride[time_axis], 0), span = (op.steps - 1) * stride;
     layout.extent[time_axis] = 1;
     if (stride == 0) return sequence;
@@ -47,28 +47,28 @@ namespace ream::inline REAM_TARGET::detail {
 }
 
 /// The sources of its graph stand for `arguments`, and their bases point to those.
-[[gnu::noinline]] inline const dataflow& stage_tracer::body_of(const node& n, list<location> arguments,
-                                                               list<bool> unchanged) {
+[[gnu::noinline]] inline const dataflow& stage_tracer::body_of(const node& n, std::span<location> arguments,
+                                                               std::span<bool> unchanged) {
     const loop_op& op = n.parameters<loop_op>();
     const loop_body& body = *op.body;
     pooled_vector<value> given;
-    for (std::int64_t i = 0; i < arguments.count; ++i) {
+    for (std::int64_t i = 0; i < std::ssize(arguments); ++i) {
         const result_type type = reads_sequence(n, i) ? step_type(n.inputs()[i].type()) : n.inputs()[i].type();
         given.push_back(
             make_borrowed(type, row_major(reinterpret_cast<char*>(&arguments[i]), type.shape, type.element.bytes)));
     }
-    const pooled_vector<value> results = body.graph(list_of(given));
+    const pooled_vector<value> results = body.graph(given);
     for (int j = 0; j < body.carries; ++j) unchanged[j] = results.data()[j] == given.data()[j];
-    dataflow& flow = *kept_.bodies.emplace_back(std::make_unique<dataflow>(list_of(results)));
+    dataflow& flow = *kept_.bodies.emplace_back(std::make_unique<dataflow>(results));
     if (op.filter != nullptr) {
-        const pooled_vector<value> gates = op.gates_among(list_of(given));
-        flow = op.filter(flow, {given.data(), body.carries + body.sequences}, list_of(gates));
+        const pooled_vector<value> gates = op.gates_among(given);
+        flow = op.filter(flow, std::span(given.data(), body.carries + body.sequences), gates);
     }
     run_passes(flow, passes_, true);
     return flow;
 }
 
-[[gnu::noinline]] inline codegen::id stage_tracer::is_any_set(const tensor& masks) {
+[[gnu::noinline]] inline codegen::id stage_tracer::is_any_set(const strided_layout& masks) {
     const element_walk each = target_.walk({masks});
     id any = program_.truth(false);
     for (std::int64_t i = 0; i < each.size(); ++i)
@@ -81,14 +81,14 @@ namespace ream::inline REAM_TARGET::detail {
     const node& n = g.flow.at(entry);
     const loop_op& op = n.parameters<loop_op>();
     const shape& batch = loop_shape(n);
-    const int carries = op.body->carries, results = static_cast<int>(op.body->graph.results().count);
+    const int carries = op.body->carries, results = static_cast<int>(std::ssize(op.body->graph.results()));
     if (op.steps == 0 || carries == 0) refuse("a loop has no steps, or carries nothing");
     if (op.has_gate() && !op.ends_early()) refuse("the gradient of while_loop skips steps");
     if (op.has_gate() && op.steps > std::numeric_limits<int>::max()) refuse("max_steps is above 2^31 - 1");
     if (program_.depth() >= codegen::deepest_nest) refuse("its loops are nested too deeply");
-    const auto arguments = temporary_.make_list<location>(n.inputs().count),
-               carried = temporary_.make_list<location>(carries);
-    const auto unchanged = temporary_.make_list<bool>(carries);
+    const auto arguments = temporary_.make_span<location>(std::ssize(n.inputs())),
+               carried = temporary_.make_span<location>(carries);
+    const auto unchanged = temporary_.make_span<bool>(carries);
     const dataflow& flow = body_of(n, arguments, unchanged);
     const auto numbers_of = [&](const location& from, axis_set own) {
         if (from.layout.size() / size_along(batch, own) > target_.most_operations - program_.size())
@@ -101,11 +101,11 @@ namespace ream::inline REAM_TARGET::detail {
         return own;
     };
 
-    for (std::int64_t i = 0; i < arguments.count; ++i) {
+    for (std::int64_t i = 0; i < std::ssize(arguments); ++i) {
         location& given = arguments[i] = locate(g, g.flow.inputs(entry)[i]);
         if (i < carries && !unchanged[i]) {
             const result_type& type = n.outputs()[i];
-            const tensor start = numbers_of(given, own_lanes(i)).layout;
+            const strided_layout start = numbers_of(given, own_lanes(i)).layout;
             carried[i] = target_.new_cells(type, own_lanes(i), start.size());
             target_.write(carried[i], start, own_lanes(i), batch);
         }
@@ -118,7 +118,7 @@ namespace ream::inline REAM_TARGET::detail {
     const double outer_trips = std::exchange(trips_, trips_ * static_cast<double>(op.likely_steps()));
     const double most_outer_trips = std::exchange(most_trips_, most_trips_ * static_cast<double>(op.steps));
     const double reports_before = reports_;
-    for (std::int64_t i = 0; i < arguments.count; ++i) {
+    for (std::int64_t i = 0; i < std::ssize(arguments); ++i) {
         location& given = arguments[i];
         if (i < carries && !unchanged[i]) given = numbers_of(carried[i], carried[i].lanes);
         if (!reads_sequence(n, i)) continue;
@@ -127,12 +127,12 @@ namespace ream::inline REAM_TARGET::detail {
     }
 
     // Where each step puts its part of each sequence: in cells, at home, or both.
-    const auto places = temporary_.make_list<value_state>(n.outputs().count);
-    graph body{flow, temporary_.make_list<int>(flow.value_count())};
+    const auto places = temporary_.make_span<value_state>(std::ssize(n.outputs()));
+    graph body{flow, temporary_.make_span<int>(flow.value_count())};
     for (int value = 0; value < flow.value_count(); ++value) {
         if (flow[value].readers > 0) state_of(body, value).is_read = true;
     }
-    for (std::int64_t j = carries; j < places.count; ++j) {
+    for (std::int64_t j = carries; j < std::ssize(places); ++j) {
         value_state& state = state_of(g, g.flow.output(entry, j));
         const result_type& type = n.outputs()[j];
         const int time_axis = type.shape.rank() - 1;
@@ -154,8 +154,8 @@ namespace ream::inline REAM_TARGET::detail {
             if (to->is != kind::nowhere) target_.write(*to, numbers_of(from, own_lanes(j)).layout, own_lanes(j), batch);
         }
     };
-    for (std::int64_t j = results; j < places.count; ++j) put(j, arguments[j - results]);
-    for (int inner = 0; inner < flow.entries().count; ++inner) {
+    for (std::int64_t j = results; j < std::ssize(places); ++j) put(j, arguments[j - results]);
+    for (int inner = 0; inner < std::ssize(flow.entries()); ++inner) {
         if (computes(flow.at(inner))) trace(body, inner, lanes_in_body(body, inner, batch, lanes));
     }
     for (int j = 0; j < results; ++j) {

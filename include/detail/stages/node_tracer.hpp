@@ -18,7 +18,7 @@ class node_tracer {
 
 public:
     /// The operands are numbers, whose lane axes have extent 1. It fills in those of the outputs.
-    node_tracer(stage_target& memory, const node& n, list<tensor> operands)
+    node_tracer(stage_target& memory, const node& n, std::span<strided_layout> operands)
         : memory_(memory), program_(memory.program), temporary_(memory.temporary), n_(n), operands_(operands) {}
 
     [[gnu::noinline]] void trace() {
@@ -35,7 +35,7 @@ public:
 
     /// A program that speculates doubts every item that fails. The other reports those.
     [[gnu::noinline]] void check(const node& reported_as, axis_set lanes) {
-        const tensor& statuses = operands_.end()[-1];
+        const strided_layout& statuses = operands_.end()[-1];
         if (!program_.speculates) return memory_.report(n_, reported_as, statuses, lanes);
         const element_walk each = memory_.walk({statuses});
         for (std::int64_t i = 0; i < each.size(); ++i) {
@@ -46,35 +46,36 @@ public:
     }
 
 private:
-    [[nodiscard]] const tensor& output() const noexcept { return operands_[n_.inputs().count]; }
+    [[nodiscard]] const strided_layout& output() const noexcept { return operands_[std::ssize(n_.inputs())]; }
 
-    void run(list<char*> data, const lanes::matrix_layout* layouts) {
-        const lanes::traced_call call{program_, n_.parameter_bytes(), data.data, layouts, static_cast<int>(data.count)};
+    void run(std::span<char*> data, const lanes::matrix_layout* layouts) {
+        const lanes::traced_call call{program_, n_.parameter_bytes(), data.data(), layouts,
+                                      static_cast<int>(std::ssize(data))};
         n_.op().trace(&call);
         if (program_.lacks_memory) throw std::bad_alloc();
     }
 
     /// To each element for a fused loop, and otherwise to each matrix.
-    [[gnu::noinline]] void apply_to_each(list<const tensor> tensors) {
-        const auto data = temporary_.make_list<char*>(tensors.count);
-        const auto layouts = temporary_.make_list<lanes::matrix_layout>(tensors.count);
-        std::transform(tensors.begin(), tensors.end(), layouts.begin(), matrices_of);
-        const element_walk each(tensors, n_.kind() == node_kind::map ? ~0U : ~matrix_axes, temporary_);
+    [[gnu::noinline]] void apply_to_each(std::span<const strided_layout> layouts) {
+        const auto data = temporary_.make_span<char*>(std::ssize(layouts));
+        const auto matrices = temporary_.make_span<lanes::matrix_layout>(std::ssize(layouts));
+        std::transform(layouts.begin(), layouts.end(), matrices.begin(), matrices_of);
+        const element_walk each(layouts, n_.kind() == node_kind::map ? ~0U : ~matrix_axes, temporary_);
         for (std::int64_t i = 0; i < each.size() && !program_.met_branch; ++i) {
-            for (int k = 0; k < data.count; ++k) data[k] = each.at(k, i);
-            run(data, layouts.data);
+            for (int k = 0; k < std::ssize(data); ++k) data[k] = each.at(k, i);
+            run(data, matrices.data());
         }
     }
 
     /// Even and odd terms are folded apart, so that they overlap.
     [[gnu::noinline]] void fold() {
-        tensor terms = operands_[0];
-        const tensor result = output();
+        strided_layout terms = operands_[0];
+        const strided_layout result = output();
         const element_type element = n_.outputs()[0].element;
         if (n_.kind() == node_kind::matrix_sum) {
             const auto batch_of_inputs = [&](int axis) {
                 std::int64_t length = result.extent[axis];
-                for (std::int64_t k = 0; k < n_.inputs().count && axis >= first_batch_axis; ++k)
+                for (std::int64_t k = 0; k < std::ssize(n_.inputs()) && axis >= first_batch_axis; ++k)
                     length = std::max(length, operands_[k].extent[axis]);
                 return length;
             };
@@ -111,7 +112,7 @@ private:
 
     [[gnu::noinline]] void combine(lanes::traced_number& total, lanes::traced_number term) {
         char* data[] = {reinterpret_cast<char*>(&total), reinterpret_cast<char*>(&term)};
-        n_.kind() == node_kind::matrix_sum ? add_to(total.parts, term.parts) : run(list_of(data), nullptr);
+        n_.kind() == node_kind::matrix_sum ? add_to(total.parts, term.parts) : run(data, nullptr);
     }
 
     void add_to(id* total, const id* term) {
@@ -121,8 +122,8 @@ private:
 
     [[gnu::noinline]] void scatter() {
         const auto& header = n_.parameters<scatter_header>();
-        for (std::int64_t k = 0; k < n_.inputs().count; ++k) {
-            const tensor& part = operands_[k];
+        for (std::int64_t k = 0; k < std::ssize(n_.inputs()); ++k) {
+            const strided_layout& part = operands_[k];
             const shape extents =
                 shape_from(n_.inputs()[k].shape().rank(), [&](int axis) { return part.extent[axis]; });
             const element_walk each = memory_.walk({header.place(k).apply(output(), extents), part});
@@ -147,7 +148,7 @@ private:
     codegen::builder& program_;
     arena& temporary_;
     const node& n_;
-    list<tensor> operands_;
+    std::span<strided_layout> operands_;
 };
 
 }  // namespace ream::inline REAM_TARGET::detail

@@ -20,13 +20,13 @@ public:
     /// Before the kernel of a node is traced or called.
     virtual void admit(const node& n) = 0;
     /// For a kernel that cannot be traced. It fills in the operands of the outputs.
-    virtual void call(const node& n, list<tensor> operands) = 0;
+    virtual void call(const node& n, std::span<strided_layout> operands) = 0;
     /// In a program that does not speculate: passes on the statuses of a node that reports its failures.
-    virtual void report(const node& n, const node& reported_as, const tensor& statuses, axis_set lanes) = 0;
+    virtual void report(const node& n, const node& reported_as, const strided_layout& statuses, axis_set lanes) = 0;
     /// The result of a `take`.
-    [[nodiscard]] virtual tensor gather(const node& n, location x, const location& indices, axis_set lanes) = 0;
+    [[nodiscard]] virtual strided_layout gather(const node& n, location x, const location& indices, axis_set lanes) = 0;
     /// Takes the item's terms of the stage's next sum over the items.
-    virtual void add_to_sum(int value, list<const id> terms) = 0;
+    virtual void add_to_sum(int value, std::span<const id> terms) = 0;
     /// Around a loop that ends once its items have stopped. With all its trips it would make `reports` reports.
     virtual void begin_early_exit() {}
     virtual void end_early_exit(std::int64_t /*reports*/, bool /*holds_loop*/) {}
@@ -35,7 +35,7 @@ public:
 };
 
 /// The size of the real numbers of a stage.
-[[nodiscard, gnu::noinline]] inline int real_bytes_of(const dataflow& flow, list<const int> entries) {
+[[nodiscard, gnu::noinline]] inline int real_bytes_of(const dataflow& flow, std::span<const int> entries) {
     for (const int entry : entries) {
         for (const value& input : flow.at(entry).inputs()) {
             if (input.type().element.is_inexact()) return input.type().element.real_bytes();

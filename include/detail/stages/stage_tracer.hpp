@@ -16,11 +16,11 @@ namespace ream::inline REAM_TARGET::detail {
 struct stage_source {
     const dataflow& flow;
     const lane_plan& plan;
-    list<const int> entries;
+    std::span<const int> entries;
     /// For the bodies of loops.
     const pass_target& passes;
     /// One for each value of the graph. The tracer works in them, and leaves them as they were.
-    list<int> zeros;
+    std::span<int> zeros;
 };
 
 /// What must outlive the tracing.
@@ -36,13 +36,13 @@ class stage_tracer {
 
 public:
     /// The operations that each node of the stage takes for an item, before any are dropped.
-    list<double> work;
+    std::span<double> work;
     /// An item gives several matrices of a batch that need not depend on each other. A doubt about one of them would
     /// change the rounding of all.
     bool has_independent_matrices = false;
 
     [[gnu::noinline]] stage_tracer(stage_target& target, const stage_source& from, traced_parts& kept)
-        : work(kept.memory.make_list<double>(from.entries.count)),
+        : work(kept.memory.make_span<double>(std::ssize(from.entries))),
           target_(target),
           program_(target.program),
           temporary_(target.temporary),
@@ -52,7 +52,7 @@ public:
         for (const int entry : from.entries) {
             for (const int input : from.flow.inputs(entry)) state_of(stage, from.flow[input].base).is_read = true;
         }
-        for (std::int64_t k = 0; k < from.entries.count; ++k) {
+        for (std::int64_t k = 0; k < std::ssize(from.entries); ++k) {
             try {
                 trace(stage, from.entries[k], from.plan[from.entries[k]].lanes);
             } catch (refusal& refused) {
@@ -75,7 +75,7 @@ private:
     struct graph {
         const dataflow& flow;
         /// By value: one more than the position of its state, if it has one. It leaves them zero.
-        list<int> numbers;
+        std::span<int> numbers;
         pooled_vector<std::pair<int, value_state*>> states{};
         bool is_stage = false;
 
@@ -125,12 +125,12 @@ private:
         // Real lanes hold the statuses and positions that kernels make and take, and no other integers.
         const bool is_kernel = n.kind() == node_kind::matrix;
         const bool is_traced_formula = n.kind() == node_kind::map && n.op().trace != nullptr;
-        for (std::int64_t i = 0; i < n.inputs().count; ++i) {
+        for (std::int64_t i = 0; i < std::ssize(n.inputs()); ++i) {
             const bool is_made_here = locate(g, g.flow.inputs(entry)[i]).is == kind::numbers;
             require(n.inputs()[i].type().element,
                     is_kernel ? i > 0 : is_made_here || is_traced_formula || n.kind() >= node_kind::indexed);
         }
-        for (std::int64_t j = 0; j < n.outputs().count; ++j)
+        for (std::int64_t j = 0; j < std::ssize(n.outputs()); ++j)
             require(n.outputs()[j].element, is_traced_formula || (is_kernel && j > 0));
     }
 
@@ -140,7 +140,7 @@ private:
         bool is_blended = is_reduction(n) && size_along(loop_shape(n), folded_axes(n) & inner) > 1;
         for (const int input : g.flow.inputs(entry))
             is_blended = is_blended || state_of(g, g.flow[input].base).is_blended;
-        for (std::int64_t j = 0; j < n.outputs().count && g.is_stage; ++j) {
+        for (std::int64_t j = 0; j < std::ssize(n.outputs()) && g.is_stage; ++j) {
             value_state& state = state_of(g, g.flow.output(entry, j));
             const shape s = makes_sequence(n, j) ? loop_shape(n) : n.outputs()[j].shape;
             state.is_blended = is_blended;
@@ -164,14 +164,14 @@ private:
             refuse("its matrices are too large");
         if (before + operations > target_.most_operations) refuse("it has too many operations for one item");
 
-        const std::int64_t inputs = n.inputs().count;
-        const auto operands = temporary_.make_list<tensor>(inputs + n.outputs().count);
+        const std::int64_t inputs = std::ssize(n.inputs());
+        const auto operands = temporary_.make_span<strided_layout>(inputs + std::ssize(n.outputs()));
         const bool renumbers = n.kind() == node_kind::reshape || n.kind() == node_kind::scatter;
         for (std::int64_t i = 0; i < inputs; ++i) {
             operands[i] = target_.read(locate(g, g.flow.inputs(entry)[i]), input_lanes(n, lanes, i),
                                        renumbers ? n.inputs()[i].shape() : loop_shape(n));
         }
-        for (std::int64_t j = 0; j < n.outputs().count; ++j)
+        for (std::int64_t j = 0; j < std::ssize(n.outputs()); ++j)
             operands[inputs + j] = target_.new_numbers(collapsed(n.outputs()[j].shape, lanes), n.outputs()[j].element);
 
         const node* reported_as = g.flow.reported_as(entry);
@@ -185,11 +185,12 @@ private:
             tracer.check(*reported_as, lanes);
             reports_ += most_trips_;
         }
-        if (const tensor& terms = operands[inputs]; sums_lanes) {
-            target_.add_to_sum(g.flow.output(entry, 0), {reinterpret_cast<const id*>(terms.data()),
-                                                         terms.size() * lanes::parts_of(n.outputs()[0].element)});
+        if (const strided_layout& terms = operands[inputs]; sums_lanes) {
+            target_.add_to_sum(g.flow.output(entry, 0),
+                               std::span(reinterpret_cast<const id*>(terms.data()),
+                                         terms.size() * lanes::parts_of(n.outputs()[0].element)));
         }
-        for (std::int64_t j = 0; j < n.outputs().count && !sums_lanes; ++j)
+        for (std::int64_t j = 0; j < std::ssize(n.outputs()) && !sums_lanes; ++j)
             define(g, g.flow.output(entry, j), operands[inputs + j], lanes);
         work_so_far_ += static_cast<double>(program_.size() - before + 1) * trips_;
         target_.note_work(n, before, !g.is_stage, trips_);
@@ -198,12 +199,12 @@ private:
     [[gnu::noinline]] void trace_gather(graph& g, int entry, axis_set lanes) {
         const node& n = g.flow.at(entry);
         const auto inputs = g.flow.inputs(entry);
-        const tensor numbers = target_.gather(n, locate(g, inputs[0]), locate(g, inputs[1]), lanes);
+        const strided_layout numbers = target_.gather(n, locate(g, inputs[0]), locate(g, inputs[1]), lanes);
         define(g, g.flow.output(entry, 0), numbers, lanes);
         work_so_far_ += static_cast<double>(numbers.size() + 1) * trips_;
     }
 
-    [[gnu::noinline]] void define(graph& g, int value, const tensor& numbers, axis_set lanes) {
+    [[gnu::noinline]] void define(graph& g, int value, const strided_layout& numbers, axis_set lanes) {
         value_state& state = state_of(g, value);
         const result_type& type = *g.flow[value].type;
         state.at = {kind::numbers, type.element, numbers, lanes};
@@ -212,10 +213,10 @@ private:
 
     // In loop_tracer.hpp.
     void trace_loop(graph& g, int entry, axis_set lanes);
-    [[nodiscard]] id is_any_set(const tensor& masks);
+    [[nodiscard]] id is_any_set(const strided_layout& masks);
     [[nodiscard]] axis_set lanes_in_body(graph& g, int entry, const shape& batch, axis_set lanes);
     [[nodiscard]] location at_step(location sequence, int time_axis, int loop, const loop_op& op);
-    [[nodiscard]] const dataflow& body_of(const node& n, list<location> arguments, list<bool> unchanged);
+    [[nodiscard]] const dataflow& body_of(const node& n, std::span<location> arguments, std::span<bool> unchanged);
 
     stage_target& target_;
     codegen::builder& program_;

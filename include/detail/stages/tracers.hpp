@@ -6,7 +6,7 @@
 #include <type_traits>
 
 #include "../graph/spaces.hpp"
-#include "../graph/tensor.hpp"
+#include "../graph/strided_layout.hpp"
 #include "../lanes/traced_formula.hpp"
 
 REAM_BEGIN_QUICK_BUILD
@@ -15,7 +15,7 @@ namespace ream::inline REAM_TARGET::detail {
 /// The steps of an iterative kernel on larger matrices would not fit the registers.
 inline constexpr std::int64_t largest_traced_iteration = 4;
 
-[[nodiscard]] inline lanes::matrix_layout matrices_of(const tensor& t) noexcept {
+[[nodiscard]] inline lanes::matrix_layout matrices_of(const strided_layout& t) noexcept {
     return {t.extent[row_axis], t.extent[column_axis], t.stride[row_axis], t.stride[column_axis]};
 }
 

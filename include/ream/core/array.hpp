@@ -152,7 +152,7 @@ private:
         return detail::value_as<T, detail::space_of<array, X>>(x);
     }
 
-    [[nodiscard]] REAM_PER_TARGET const detail::tensor& layout() const noexcept {
+    [[nodiscard]] REAM_PER_TARGET const detail::strided_layout& layout() const noexcept {
         return detail::storage_of(storage_).layout;
     }
     [[nodiscard]] REAM_PER_TARGET detail::custody& held() const noexcept { return detail::storage_of(storage_).held; }
@@ -227,7 +227,7 @@ struct array_access {
         return static_cast<bool>(a.storage_);
     }
     template <class Array>
-    [[nodiscard]] static const tensor& layout(const Array& a) noexcept {
+    [[nodiscard]] static const strided_layout& layout(const Array& a) noexcept {
         return a.layout();
     }
     template <class Array>

@@ -54,9 +54,9 @@ template <class T, class Space>
     pooled_vector<piece> pieces;
     shape each{1, 1};
     for (std::int64_t i = 0; i < row_count; ++i) {
-        const list<const value> row = list_of(given.begin()[i].entries);
-        if (row.count != col_count)
-            fail("matrix_of", "row ", i, " has ", row.count, " entries, but row 0 has ", col_count);
+        const std::span<const value> row = std::span(given.begin()[i].entries);
+        if (std::ssize(row) != col_count)
+            fail("matrix_of", "row ", i, " has ", std::ssize(row), " entries, but row 0 has ", col_count);
         for (std::int64_t j = 0; j < col_count; ++j) {
             const shape& s = row[j].shape();
             if (rows(s) != 1 || cols(s) != 1) {
@@ -78,7 +78,7 @@ template <class T, class Space>
         return term<T, Space, false>(literal);
     } else {
         for (piece& p : pieces) p.content = view_value<T, Space, true>(p.content, {{}, each});
-        return term<T, Space, true>(scatter_value<T, Space, true>(type.shape, {false, false}, list_of(pieces)));
+        return term<T, Space, true>(scatter_value<T, Space, true>(type.shape, {false, false}, pieces));
     }
 }
 

@@ -31,7 +31,7 @@ auto eye(std::int64_t rows, std::int64_t cols) {
     // One 1 among zeros: each row is the row before it, read from one element earlier.
     const std::size_t bytes = detail::bytes_of({shape{rows + cols + 1}, detail::element_of<T>});
     detail::value literal = detail::make_literal({extents, detail::element_of<T>}, bytes);
-    detail::tensor& layout = detail::storage_of(literal).layout;
+    detail::strided_layout& layout = detail::storage_of(literal).layout;
     layout.offset = rows * layout.element_bytes;
     layout.stride[detail::row_axis] = rows == 1 ? 0 : -layout.element_bytes;
     *reinterpret_cast<T*>(layout.data()) = T(1);

@@ -17,9 +17,9 @@ namespace detail {
 /// Values to compute, and where each goes.
 struct job_list {
     pooled_vector<value> roots;
-    pooled_vector<tensor> destinations;
+    pooled_vector<strided_layout> destinations;
 
-    [[gnu::noinline]] void add(value root, const tensor& destination) {
+    [[gnu::noinline]] void add(value root, const strided_layout& destination) {
         roots.push_back(std::move(root));
         destinations.push_back(destination);
     }
@@ -84,7 +84,7 @@ template <detail::expression_tree... Xs>
 requires(sizeof...(Xs) > 0) [[nodiscard]] auto eval(const Xs&... xs) {
     detail::job_list jobs;
     auto results = jobs.add_results(xs...);
-    detail::evaluator<detail::tree_space<Xs...>>::into_fresh(list_of(jobs.roots), list_of(jobs.destinations));
+    detail::evaluator<detail::tree_space<Xs...>>::into_fresh(std::span(jobs.roots), std::span(jobs.destinations));
     return results;
 }
 
@@ -96,9 +96,9 @@ void assign(const std::tuple<Destinations...>& destinations, const Xs&... xs) {
     [&]<std::size_t... I>(std::index_sequence<I...>) {
         const detail::value roots[] = {detail::root_for(std::get<I>(destinations), xs)...};
         std::tuple places{detail::destination_for("assign", std::get<I>(destinations), roots[I].shape())...};
-        const detail::tensor layouts[] = {std::get<I>(places).layout()...};
+        const detail::strided_layout layouts[] = {std::get<I>(places).layout()...};
         using space = detail::space_of<std::remove_cvref_t<Destinations>...>;
-        detail::evaluator<space>::into_existing(detail::list_of(roots), detail::list_of(layouts));
+        detail::evaluator<space>::into_existing(roots, layouts);
         (std::get<I>(places).commit(), ...);
     }
     (std::index_sequence_for<Xs...>());
@@ -153,8 +153,8 @@ private:
     REAM_PER_TARGET plan(std::in_place_t /*tag*/, detail::job_list jobs, const Xs&... xs)
         : results_(detail::as_declared<Results>(jobs.add_results(xs...))),
           flow_(std::make_unique<detail::dataflow>(
-              detail::prepare<Space>(list_of(jobs.roots), detail::runs::repeatedly))),
-          program_(detail::backend<Space>::compile(*flow_, list_of(jobs.destinations))),
+              detail::prepare<Space>(std::span(jobs.roots), detail::runs::repeatedly))),
+          program_(detail::backend<Space>::compile(*flow_, std::span(jobs.destinations))),
           inputs_(*flow_, this) {}
 
     Results results_;

@@ -131,7 +131,7 @@ public:
         const pooled_vector<value> all = variables();
         const bool has_next_order = std::any_of(
             seeds.begin(), seeds.end(), [](const seed& s) { return s.output.producer().follows_open_variable(); });
-        return sided_derivatives::of(list_of(seeds), list_of(all), has_next_order);
+        return sided_derivatives::of(seeds, all, has_next_order);
     }
 
     [[nodiscard]] auto in_form_of_arguments(const pooled_vector<value>& gradients) const {
@@ -147,8 +147,8 @@ public:
         using T = typename X::value_type;
         if constexpr (is_inexact<T>) {
             const pooled_vector<value> all = variables();
-            if (!all.empty() && has_rule_with_poles(given[0], first_birth(list_of(all))))
-                return X(reporting_nan<T, Space>(function, value_as<T, Space>(derivative), list_of(given)));
+            if (!all.empty() && has_rule_with_poles(given[0], first_birth(all)))
+                return X(reporting_nan<T, Space>(function, value_as<T, Space>(derivative), given));
         }
         return derivative;
     }

@@ -59,7 +59,7 @@ auto scatter_add(const Base& base, const index_list& indices, const Values& valu
         pieces.push_back({to_value<space>(view_of(terms, slice_recipe(terms.shape(), axis, k, 1))),
                           slice_recipe(whole, axis, checked_index("scatter_add", indices[k], s, axis), 1).map});
     }
-    return term<T, space, tracked>(scatter_value<T, space, tracked>(whole, {false, true}, list_of(pieces)));
+    return term<T, space, tracked>(scatter_value<T, space, tracked>(whole, {false, true}, pieces));
 }
 
 /// The indices are read, and checked, at evaluation.

@@ -12,7 +12,7 @@ inline namespace REAM_TARGET {
 namespace detail {
 
 /// The offset in bytes of one element.
-[[nodiscard]] inline std::int64_t element_offset(const tensor& layout, const shape& s,
+[[nodiscard]] inline std::int64_t element_offset(const strided_layout& layout, const shape& s,
                                                  std::initializer_list<std::int64_t> indices) {
     if (static_cast<int>(indices.size()) != s.rank()) fail("at", indices.size(), " indices were given for shape ", s);
     std::int64_t offset = 0;
@@ -25,11 +25,12 @@ namespace detail {
 }
 
 /// Row-major if there are no strides.
-[[nodiscard]] inline tensor borrowed_layout(void* data, const shape& s, int element_bytes, const index_list* strides) {
+[[nodiscard]] inline strided_layout borrowed_layout(void* data, const shape& s, int element_bytes,
+                                                    const index_list* strides) {
     if (data == nullptr && s.size() > 0) fail("view", "the pointer is null, for shape ", s);
     if (strides != nullptr && strides->size() != s.rank())
         fail("view", strides->size(), " strides were given for shape ", s);
-    tensor layout = row_major(static_cast<char*>(data), s, element_bytes);
+    strided_layout layout = row_major(static_cast<char*>(data), s, element_bytes);
     double span = element_bytes * (strides == nullptr ? static_cast<double>(s.size()) : 1);
     for (int axis = 0; axis < s.rank() && strides != nullptr && span < 0x1p63; ++axis) {
         const std::int64_t stride = layout.extent[axis] > 1 ? (*strides)[s.rank() - 1 - axis] : 0;
@@ -87,7 +88,7 @@ public:
         return *reinterpret_cast<T*>(layout_.data() + offset);
     }
 
-    [[nodiscard]] REAM_PER_TARGET const detail::tensor& layout() const noexcept { return layout_; }
+    [[nodiscard]] REAM_PER_TARGET const detail::strided_layout& layout() const noexcept { return layout_; }
     REAM_PER_TARGET auto as_expression() const {
         return detail::term<value_type, Space, false, Rows, Cols>(
             detail::make_borrowed({shape_, detail::element_of<value_type>}, layout_));
@@ -100,7 +101,7 @@ private:
         detail::require_extents("view", extents, Rows, Cols);
     }
 
-    detail::tensor layout_;
+    detail::strided_layout layout_;
     ream::shape shape_;
 };
 

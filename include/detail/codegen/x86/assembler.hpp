@@ -18,7 +18,7 @@ class assembler : Xbyak::CodeGenerator {
 public:
     /// The constants must start with a vector of zeros, and then one of ones in every bit.
     [[gnu::noinline]] assembler(const item_program& p, const machine& target, const function_table& functions,
-                                list<const placed_instruction> code, char* buffer)
+                                std::span<const placed_instruction> code, char* buffer)
         : CodeGenerator(most_bytes(p, code), buffer), p_(p), target_(target), functions_(functions) {
         for (const int r : kept_registers) push(Xbyak::Reg64(r));
         push(rax);
@@ -35,7 +35,8 @@ public:
 
     using CodeGenerator::getSize;
 
-    [[nodiscard]] static std::size_t most_bytes(const item_program& p, list<const placed_instruction> code) noexcept {
+    [[nodiscard]] static std::size_t most_bytes(const item_program& p,
+                                                std::span<const placed_instruction> code) noexcept {
         std::size_t bytes = 256;
         for (const placed_instruction& m : code) {
             const bool is_long = m.v.piece_bytes != 0 || m.v.what == mnemonic::function || m.v.is_barrier();

@@ -24,11 +24,11 @@ public:
     std::int64_t slot_bytes = 0;
 
     [[gnu::noinline]] machine_code(const item_program& p, const machine& target, const function_table& functions) {
-        const vector_program vectors = ordered(std::move(selector(p, target).made), list_of(p.pointers));
+        const vector_program vectors = ordered(std::move(selector(p, target).made), std::span(p.pointers));
         allocator placed(vectors);
         const auto final_code = with_prefetches(p, target, std::move(placed.registers.made));
-        const auto code = list_of(final_code);
-        instructions = code.count;
+        const auto code = std::span(final_code);
+        instructions = std::ssize(code);
         slot_bytes = (std::int64_t{placed.registers.slots} * target.vector_bytes + 63) / 64 * 64;
 
         constant_bytes_ = 4 * vectors.constants.size();

@@ -18,7 +18,7 @@ public:
     /// Without what is dead, or in memory.
     pooled_vector<id> order;
 
-    [[gnu::noinline]] explicit scheduler(const vector_program& p) : p_(p), states_(memory_.make_list<state>(p.end())) {
+    [[gnu::noinline]] explicit scheduler(const vector_program& p) : p_(p), states_(memory_.make_span<state>(p.end())) {
         find_users();
         order.reserve(p.code.size());
         for (id begin = 1; begin < p.end(); begin = end_ + 1) {
@@ -38,7 +38,7 @@ public:
 
 private:
     struct state {
-        list<id> users;
+        std::span<id> users;
         id users_left, partner;
         bool is_live, is_done;
     };
@@ -50,12 +50,12 @@ private:
             state& s = states_[x];
             s.is_live = s.users_left > 0 || !p_[x].gives_value();
             s.is_done = p_[x].what == mnemonic::memory;
-            s.users = {memory_.make_list<id>(s.users_left).data, 0};
+            s.users = memory_.make_span<id>(s.users_left).first(0);
             if (s.is_live) p_[x].for_each_operand([&](id operand) { ++states_[operand].users_left; });
         }
         for (id x = 1; x < p_.end(); ++x) {
             if (!states_[x].is_live) continue;
-            p_[x].for_each_operand([&](id operand) { states_[operand].users[states_[operand].users.count++] = x; });
+            p_[x].for_each_operand([&](id operand) { extend(states_[operand].users) = x; });
         }
     }
 
@@ -121,14 +121,14 @@ private:
 
     const vector_program& p_;
     arena memory_;
-    list<state> states_;
+    std::span<state> states_;
     pooled_vector<id> wanted_, candidates_;
     /// The next barrier.
     id end_ = 0;
 };
 
 /// The program in its final order, with an instruction for each pack where they differ.
-[[nodiscard, gnu::noinline]] inline vector_program ordered(vector_program&& p, list<const pointer> pointers) {
+[[nodiscard, gnu::noinline]] inline vector_program ordered(vector_program&& p, std::span<const pointer> pointers) {
     const scheduler scheduled(p);
     const machine& target = p.target;
     vector_program made{target};
@@ -152,7 +152,7 @@ private:
         name_of(x, pack) = made.end();
         made.code.push_back(v);
     };
-    const auto copy_all = [&](list<const id> part) {
+    const auto copy_all = [&](std::span<const id> part) {
         for (int pack = 0; pack < target.packs; ++pack) {
             for (const id x : part) copy(x, pack);
         }
@@ -160,15 +160,15 @@ private:
     for (id x = 1; x < p.end(); ++x) {
         if (p[x].what == mnemonic::memory) copy_all({&x, 1});
     }
-    const auto order = list_of(scheduled.order);
-    for (std::int64_t begin = 0, end = 0; begin < order.count; begin = end) {
+    const auto order = std::span(scheduled.order);
+    for (std::int64_t begin = 0, end = 0; begin < std::ssize(order); begin = end) {
         if (p[order[end++]].is_barrier()) {
             copy(order[begin], 0);
             continue;
         }
-        while (end < order.count && !p[order[end]].is_barrier()) ++end;
+        while (end < std::ssize(order) && !p[order[end]].is_barrier()) ++end;
         const std::int64_t together = end - begin <= target.longest_interleaved ? 1 : end - begin;
-        for (std::int64_t k = begin; k < end; k += together) copy_all({order.data + k, together});
+        for (std::int64_t k = begin; k < end; k += together) copy_all(std::span(order.data() + k, together));
     }
     return made;
 }

@@ -47,8 +47,8 @@ public:
     /// The last vector registers are not given out: each holds the doubts of a pack.
     [[gnu::noinline]] explicit register_file(const vector_program& p)
         : p_(p),
-          values_(memory_.make_list<value>(p.end())),
-          later_uses_(memory_.make_list<id>(3 * std::int64_t{p.end()})),
+          values_(memory_.make_span<value>(p.end())),
+          later_uses_(memory_.make_span<id>(3 * std::int64_t{p.end()})),
           vectors_((std::uint64_t{1} << ((p.target.has_mask_registers() ? 32 : 16) - p.target.packs)) - 1) {
         made.reserve(2 * p.code.size());
         for (id x = p.end() - 1; x > 0; --x) {
@@ -233,9 +233,9 @@ private:
 
     const vector_program& p_;
     arena memory_;
-    list<value> values_;
+    std::span<value> values_;
     /// For each operand of each instruction, the use that follows.
-    list<id> later_uses_;
+    std::span<id> later_uses_;
     std::uint64_t vectors_, used_ = 0, locked_ = 0;
     id owners_[first_mask_register + 8] = {};
     pooled_vector<id> free_slots_;

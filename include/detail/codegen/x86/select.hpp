@@ -19,14 +19,14 @@ public:
         : made{target},
           p_(p),
           transposer_(made),
-          names_(memory_.make_list<id>(std::ssize(p.code))),
-          due_(memory_.make_list<pending_store*>(std::ssize(p.code))),
-          accesses_(memory_.make_list<access_list>(2 * std::ssize(p.pointers))) {
+          names_(memory_.make_span<id>(std::ssize(p.code))),
+          due_(memory_.make_span<pending_store*>(std::ssize(p.code))),
+          accesses_(memory_.make_span<access_list>(2 * std::ssize(p.pointers))) {
         // The assembler expects these two first.
         (void)splat(0.0);
         all_bits_ = splat(std::int64_t{-1});
         find_accesses();
-        for (id x = 1; x < names_.count; ++x) {
+        for (id x = 1; x < std::ssize(names_); ++x) {
             if (names_[x] == 0) names_[x] = select(x);
             for (const pending_store* s = due_[x]; s != nullptr; s = s->next) store_block(*s);
         }
@@ -35,8 +35,8 @@ public:
 private:
     /// The loads, or the stores, through one pointer to items in memory. They are in the order of their offsets.
     struct access_list {
-        list<id> instructions;
-        list<std::int32_t> offsets;
+        std::span<id> instructions;
+        std::span<std::int32_t> offsets;
     };
 
     struct pending_store {
@@ -57,22 +57,24 @@ private:
     }
 
     [[gnu::noinline]] void find_accesses() {
+        const auto counts = memory_.make_span<int>(std::ssize(accesses_));
         for (const instruction& x : p_.code) {
-            if (access_list* own = list_of_access(x)) ++own->offsets.count;
+            if (const access_list* own = list_of_access(x)) ++counts[own - accesses_.data()];
         }
-        for (access_list& own : accesses_) {
-            own.offsets = memory_.make_list<std::int32_t>(own.offsets.count);
-            own.instructions = {memory_.make_list<id>(own.offsets.count).data, 0};
+        for (int k = 0; k < std::ssize(accesses_); ++k) {
+            accesses_[k].offsets = memory_.make_span<std::int32_t>(counts[k]);
+            accesses_[k].instructions = memory_.make_span<id>(counts[k]).first(0);
         }
-        const auto loop_start = memory_.make_list<id>(names_.count);
+        const auto loop_start = memory_.make_span<id>(std::ssize(names_));
         id open[deepest_nest + 2] = {};
-        for (id x = 1; x < names_.count; ++x) {
+        for (id x = 1; x < std::ssize(names_); ++x) {
             if (at(x).op == opcode::begin_loop) open[at(x).depth + 1] = x;
             loop_start[x] = open[at(x).depth];
             access_list* own = list_of_access(at(x));
             if (own == nullptr) continue;
             // By insertion, since they come nearly in order.
-            std::int64_t k = own->instructions.count++;
+            std::int64_t k = std::ssize(own->instructions);
+            extend(own->instructions);
             for (; k > 0 && own->offsets[k - 1] > at(x).immediate; --k) {
                 own->offsets[k] = own->offsets[k - 1];
                 own->instructions[k] = own->instructions[k - 1];
@@ -80,20 +82,20 @@ private:
             own->offsets[k] = static_cast<std::int32_t>(at(x).immediate);
             own->instructions[k] = x;
         }
-        for (int k = 1; k < accesses_.count; k += 2) plan_stores(k / 2, loop_start);
+        for (int k = 1; k < std::ssize(accesses_); k += 2) plan_stores(k / 2, loop_start);
     }
 
     /// A block is stored as soon as its last element is known.
-    [[gnu::noinline]] void plan_stores(int k, list<const id> loop_start) {
+    [[gnu::noinline]] void plan_stores(int k, std::span<const id> loop_start) {
         const access_list& own = accesses_[2 * k + 1];
         const block_planner planner(made.target, p_.pointers.data()[k], own.offsets, false);
-        for (std::int64_t next = 0; next < own.offsets.count;) {
+        for (std::int64_t next = 0; next < std::ssize(own.offsets);) {
             const block b = planner.starting_at(next);
             const id* stores = &own.instructions[next - (own.offsets[next] - b.offset) / p_.real_bytes];
             id ready = loop_start[stores[0]];
             for (int e = 0; e < b.elements; ++e) ready = std::max(ready, at(stores[e]).a);
             due_[ready] = memory_.make<pending_store>(pending_store{b, stores, due_[ready]});
-            next = stores + b.elements - own.instructions.data;
+            next = stores + b.elements - own.instructions.data();
         }
     }
 
@@ -105,11 +107,11 @@ private:
 
     [[gnu::noinline]] void load_all(const access_list& own, int k) {
         const block_planner planner(made.target, p_.pointers.data()[k], own.offsets, true);
-        for (std::int64_t next = 0; next < own.offsets.count;) {
+        for (std::int64_t next = 0; next < std::ssize(own.offsets);) {
             const block b = planner.starting_at(next);
             id vectors[longest_dense_item];
             transposer_.load(k, b, vectors);
-            for (; next < own.offsets.count; ++next) {
+            for (; next < std::ssize(own.offsets); ++next) {
                 const std::int64_t e = (own.offsets[next] - b.offset) / p_.real_bytes;
                 if (e >= b.elements) break;
                 names_[own.instructions[next]] = vectors[e];
@@ -228,9 +230,9 @@ private:
     const item_program& p_;
     arena memory_;
     transposer transposer_;
-    list<id> names_;
-    list<pending_store*> due_;
-    list<access_list> accesses_;
+    std::span<id> names_;
+    std::span<pending_store*> due_;
+    std::span<access_list> accesses_;
     pooled_vector<id> latest_load_;
     id indexed_ = 1, sign_bit_ = 0, magnitude_bits_ = 0, all_bits_ = 0;
 };

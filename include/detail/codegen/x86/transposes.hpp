@@ -26,7 +26,7 @@ inline constexpr int longest_dense_item = 30;
 class block_planner {
 public:
     /// The offsets ascend.
-    block_planner(const machine& target, const pointer& p, list<const std::int32_t> offsets, bool loads)
+    block_planner(const machine& target, const pointer& p, std::span<const std::int32_t> offsets, bool loads)
         : target_(target), pointer_(p), offsets_(offsets), loads_(loads) {}
 
     /// One that holds the first offset from `next` on.
@@ -63,7 +63,7 @@ private:
 
     [[nodiscard]] std::int64_t covered(const block& b, std::int64_t from) const noexcept {
         const std::int64_t end = b.offset + std::int64_t{b.elements} * target_.real_bytes;
-        const auto* first = std::lower_bound(offsets_.begin() + from, offsets_.end(), b.offset);
+        const auto first = std::lower_bound(offsets_.begin() + from, offsets_.end(), b.offset);
         return std::lower_bound(first, offsets_.end(), end) - first;
     }
 
@@ -75,7 +75,7 @@ private:
 
     const machine& target_;
     const pointer& pointer_;
-    list<const std::int32_t> offsets_;
+    std::span<const std::int32_t> offsets_;
     bool loads_;
 };
 

@@ -55,7 +55,7 @@ public:
         });
         for (auto begin = all.begin(), end = begin; begin != all.end(); begin = end) {
             end = std::find_if(begin, all.end(), [&](const access& a) { return a.group() != begin->group(); });
-            add_runs({&*begin, end - begin});
+            add_runs(std::span(&*begin, end - begin));
         }
     }
 
@@ -125,13 +125,15 @@ private:
     }
 
     /// A load may take in the gaps that it would mostly fetch anyway, such as the triangle that nothing reads.
-    void add_runs(list<const access> group) {
+    void add_runs(std::span<const access> group) {
         constexpr std::int64_t sector = 32;
         const access& first = group[0];
         const std::int64_t bytes = element_bytes(first.pointer), reach = group.end()[-1].offset - first.offset;
-        const std::int64_t longest_step = first.is_stored ? bytes : reach <= 2 * group.count * bytes ? reach : sector;
-        for (std::int64_t begin = 0, end = 0; begin < group.count; begin = end) {
-            for (++end; end < group.count && group[end].offset - group[end - 1].offset <= longest_step;) ++end;
+        const std::int64_t longest_step = first.is_stored                          ? bytes
+                                          : reach <= 2 * std::ssize(group) * bytes ? reach
+                                                                                   : sector;
+        for (std::int64_t begin = 0, end = 0; begin < std::ssize(group); begin = end) {
+            for (++end; end < std::ssize(group) && group[end].offset - group[end - 1].offset <= longest_step;) ++end;
             const std::int64_t offset = group[begin].offset, length = (group[end - 1].offset - offset) / bytes + 1;
             if (length == 1 || columns + length > most_columns(p_.real_bytes)) continue;
             for (std::int64_t k = begin; k < end; ++k)

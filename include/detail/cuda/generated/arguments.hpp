@@ -70,15 +70,15 @@ public:
         return numbers_at() + ((std::ssize(numbers_) + 1) * real_bytes_ + 7) / 8 * 8;
     }
 
-    /// There is a tensor for each address, which starts there.
-    void fill(char* argument, const launch_header& header, list<const tensor> operands) const noexcept {
+    /// There is a layout for each address, which starts there.
+    void fill(char* argument, const launch_header& header, std::span<const strided_layout> operands) const noexcept {
         char* next = argument;
         const auto put = [&](const auto& x) {
             std::memcpy(next, &x, sizeof(decltype(x)));
             next += sizeof(decltype(x));
         };
         put(header);
-        for (const tensor& t : operands) put(reinterpret_cast<std::uintptr_t>(t.data()));
+        for (const strided_layout& t : operands) put(reinterpret_cast<std::uintptr_t>(t.data()));
         put(std::int64_t{0});
         std::for_each(strides_.begin(), strides_.end(), put);
         put(std::int64_t{0});

@@ -17,7 +17,7 @@ public:
 
     kernel_failures() = default;
 
-    kernel_failures(const codegen::item_program& careful, list<const status_report> reports) {
+    kernel_failures(const codegen::item_program& careful, std::span<const status_report> reports) {
         double trips[codegen::deepest_nest + 2] = {0, 1}, count = 0;
         for (const codegen::instruction& x : careful.code) {
             if (x.op == codegen::opcode::begin_loop && x.depth > 0)

@@ -17,13 +17,13 @@ namespace ream::inline REAM_TARGET::detail::cuda {
 
 class generated_kernel {
 public:
-    const list<const int> entries;
+    const std::span<const int> entries;
     const index items;
     /// Among the kernels of its graph, from 1.
     index number = 0;
     /// The program that speculates, and the operations that each node gave it.
     codegen::item_program usual_program;
-    list<const double> work;
+    std::span<const double> work;
     std::string source;
     kernel_failures failures;
 
@@ -37,13 +37,13 @@ public:
         const bool has_loop = usual.accesses.has_scan;
         // What is dropped from a lone node must not decide who runs it: two kernels may break a tie differently, and
         // factors evaluated apart must still belong together. In a loop, a spill costs less than a launch at each step.
-        const bool is_lone = entries.count == 1 && !has_loop;
+        const bool is_lone = std::ssize(entries) == 1 && !has_loop;
         if (!is_lone && !has_loop && usual.live_words() > most_live_words) refuse("it would spill");
         std::optional<thread_program> careful;
         if (usual.source.has_doubts()) {
             if (traced.has_independent_matrices) refuse("each item holds several matrices that may fail apart");
             (void)stage_tracer(repairing, from, parts_);
-            failures = kernel_failures(careful.emplace(repairing).source, list_of(repairing.reports));
+            failures = kernel_failures(careful.emplace(repairing).source, std::span(repairing.reports));
         }
         const thread_program& last = careful ? *careful : usual;
         if (!is_lone &&
@@ -68,7 +68,7 @@ public:
     }
 
     /// A step has an operand that starts at each.
-    [[nodiscard]] list<const value_address> addresses() const noexcept { return list_of(arguments_.addresses); }
+    [[nodiscard]] std::span<const value_address> addresses() const noexcept { return std::span(arguments_.addresses); }
     [[nodiscard]] int block_threads() const noexcept { return block_.threads; }
 
     void run(job& j) const {

@@ -135,7 +135,7 @@ KERNEL(ADDERS) void add_up(const struct arguments a) {
     define("BLOCK", block.threads);
     define("PITCH", block.pitch);
     define("CELLS", scratch_cells);
-    if (careful != nullptr) body += doubts_text + program_text(*careful, list_of(traced.reports), arguments, 2).text;
+    if (careful != nullptr) body += doubts_text + program_text(*careful, std::span(traced.reports), arguments, 2).text;
     body += "    }\n";
     if (!traced.sums.empty()) {
         define("SUMS", traced.sum_columns);

@@ -13,12 +13,12 @@ namespace ream::inline REAM_TARGET::detail::cuda {
 class known_constants {
 public:
     known_constants(const folded_constants& folded, const pass_target& passes)
-        : folded_(folded), passes_(passes), found_(parts_.memory.make_list<answer>(std::ssize(folded.roots))) {}
+        : folded_(folded), passes_(passes), found_(parts_.memory.make_span<answer>(std::ssize(folded.roots))) {}
 
     /// A copy of the elements that will lie at `layout`. Null if that is no folded constant, or the simplifier cannot
     /// compute it.
-    [[nodiscard]] char* copy_of(const tensor& layout) {
-        for (std::int64_t i = 0; i < found_.count; ++i) {
+    [[nodiscard]] char* copy_of(const strided_layout& layout) {
+        for (std::int64_t i = 0; i < std::ssize(found_); ++i) {
             if (folded_.destinations.data()[i] != layout) continue;
             if (!found_[i].is_sought) found_[i] = {true, compute(folded_.roots.data()[i])};
             return found_[i].elements;
@@ -46,12 +46,12 @@ private:
 
     [[nodiscard]] char* compute(const value& root) {
         lone_constant graph(root);
-        const auto whole = parts_.memory.make_list<bool>(graph.flow.entries().count);
+        const auto whole = parts_.memory.make_span<bool>(std::ssize(graph.flow.entries()));
         std::fill(whole.begin(), whole.end(), true);
         const lane_plan plan(graph.flow, {}, whole, parts_.memory);
         try {
             kernel_target traced(graph, real_bytes_of(graph.flow, plan.order()), false, 1);
-            const auto zeros = parts_.memory.make_list<int>(graph.flow.value_count());
+            const auto zeros = parts_.memory.make_span<int>(graph.flow.value_count());
             (void)stage_tracer(traced, {graph.flow, plan, plan.order(), passes_, zeros}, parts_);
             return stored_by(codegen::finish(traced.program), root.type());
         } catch (const refusal&) {
@@ -61,7 +61,7 @@ private:
 
     [[nodiscard]] char* stored_by(const codegen::item_program& p, const result_type& type) {
         if (!type.element.is_inexact() && type.element.kind != element_kind::boolean) return nullptr;
-        char* const elements = parts_.memory.make_list<char>(static_cast<std::int64_t>(bytes_of(type))).data;
+        char* const elements = parts_.memory.make_span<char>(static_cast<std::int64_t>(bytes_of(type))).data();
         for (const codegen::instruction& x : p.code) {
             if (x.op != codegen::opcode::store || p.pointers.data()[x.pointer].in_cells != 0) continue;
             const codegen::instruction& stored = p.code.data()[x.a];
@@ -79,7 +79,7 @@ private:
     const folded_constants& folded_;
     const pass_target& passes_;
     traced_parts parts_;
-    list<answer> found_;
+    std::span<answer> found_;
 };
 
 }  // namespace ream::inline REAM_TARGET::detail::cuda

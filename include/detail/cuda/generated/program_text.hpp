@@ -63,7 +63,7 @@ class program_text {
 public:
     std::string text;
 
-    program_text(const thread_program& p, list<const status_report> reports, argument_table& arguments, int indent)
+    program_text(const thread_program& p, std::span<const status_report> reports, argument_table& arguments, int indent)
         : p_(p),
           code_(p.source.code.data()),
           reports_(reports),
@@ -249,7 +249,7 @@ private:
 
     const thread_program& p_;
     const codegen::instruction* code_;
-    list<const status_report> reports_;
+    std::span<const status_report> reports_;
     argument_table& arguments_;
     int indent_, values_ = 0;
     /// Of each instruction; and of each pointer, where it leads in the current trip.

@@ -32,7 +32,7 @@ class stage_list final : stage_surroundings {
 public:
     /// A kernel, or one node.
     struct unit {
-        list<const int> entries;
+        std::span<const int> entries;
         const generated_kernel* kernel = nullptr;
         /// Completes "not compiled: ...", if a kernel was tried.
         const char* why_not = nullptr;
@@ -41,24 +41,24 @@ public:
     /// In an order in which they can run.
     pooled_vector<unit> units;
 
-    stage_list(const dataflow& flow, list<const tensor> destinations, context& on, bool generates,
+    stage_list(const dataflow& flow, std::span<const strided_layout> destinations, context& on, bool generates,
                const pass_target& passes)
         : flow_(flow),
           destinations_(destinations),
           on_(on),
           passes_(passes),
           constants_(flow.constants, passes_),
-          unit_of_(memory_.make_list<int>(flow.entries().count)) {
-        const auto joins = memory_.make_list<bool>(unit_of_.count),
-                   stays_whole = memory_.make_list<bool>(unit_of_.count);
-        for (int entry = 0; entry < joins.count; ++entry) {
+          unit_of_(memory_.make_span<int>(std::ssize(flow.entries()))) {
+        const auto joins = memory_.make_span<bool>(std::ssize(unit_of_)),
+                   stays_whole = memory_.make_span<bool>(std::ssize(unit_of_));
+        for (int entry = 0; entry < std::ssize(joins); ++entry) {
             joins[entry] = generates && computes(flow.at(entry)) && may_join(flow.at(entry));
             stays_whole[entry] = !joins[entry];
         }
         joins_ = joins;
         const auto order = plan_.emplace(flow, joins, stays_whole, memory_).order();
         note_readers();
-        for (index begin = 0, end = 0; begin < order.count; begin = end) {
+        for (index begin = 0, end = 0; begin < std::ssize(order); begin = end) {
             end = plan_->end_of_run(begin);
             const index items = (*plan_)[order[begin]].items;
             items > 0 ? add(begin, end, items) : add_whole(begin, end);
@@ -99,7 +99,7 @@ private:
         };
         if (n.kind() == node_kind::loop) return n.parameters<loop_op>().body->carries > 0 && is_small(loop_shape(n));
         const bool only_moves = n.kind() == node_kind::scatter || n.kind() == node_kind::reshape;
-        return (only_moves || n.op().trace != nullptr) && n.inputs().count > 0 && n.inputs()[0].shape().size() > 0 &&
+        return (only_moves || n.op().trace != nullptr) && !n.inputs().empty() && n.inputs()[0].shape().size() > 0 &&
                !is_left_to_library(n) &&
                std::all_of(n.inputs().begin(), n.inputs().end(), [&](const value& x) { return is_small(x.shape()); }) &&
                std::all_of(n.outputs().begin(), n.outputs().end(),
@@ -121,14 +121,14 @@ private:
     }
 
     void note_readers() {
-        readers_ = memory_.make_list<readers>(flow_.value_count());
-        position_of_ = memory_.make_list<index>(unit_of_.count);
-        zeros_ = memory_.make_list<int>(flow_.value_count());
-        for (index k = 0; k < plan_->order().count; ++k) {
+        readers_ = memory_.make_span<readers>(flow_.value_count());
+        position_of_ = memory_.make_span<index>(std::ssize(unit_of_));
+        zeros_ = memory_.make_span<int>(flow_.value_count());
+        for (index k = 0; k < std::ssize(plan_->order()); ++k) {
             position_of_[plan_->order()[k]] = k;
             for (const int input : flow_.inputs(plan_->order()[k])) readers_[flow_[input].base].last = k;
         }
-        for (index i = 0; i < destinations_.count; ++i) {
+        for (index i = 0; i < std::ssize(destinations_); ++i) {
             readers& r = readers_[flow_[flow_.root(i)].base];
             r.is_root = true;
             for (const node* source : flow_.sources())
@@ -141,7 +141,7 @@ private:
     [[nodiscard]] location home_of(int id) override {
         const node& producer = flow_.at(flow_[id].producer);
         if (is_memory(producer)) {
-            tensor layout = producer.parameters<storage>().layout;
+            strided_layout layout = producer.parameters<storage>().layout;
             char* const known = producer.kind() == node_kind::literal ? layout.base : constants_.copy_of(layout);
             if (known != nullptr) layout.base = known;
             return location::of_array(known != nullptr ? location::kind::constant : location::kind::memory,
@@ -188,7 +188,7 @@ private:
 
     /// If it gives false, it has made the range shorter.
     [[nodiscard]] bool try_to_add(index begin, index& end, index items, bool& was_halved) {
-        const list<const int> entries = entries_in(begin, end);
+        const std::span<const int> entries = entries_in(begin, end);
         if (!gains_from_kernel(entries, items)) return add_each(entries, nullptr);
         traced_begin_ = begin;
         traced_end_ = end;
@@ -200,9 +200,9 @@ private:
             add_unit({entries, kernels_.emplace_back(std::move(made)).get()});
             return true;
         } catch (const refusal& refused) {
-            if (entries.count > 1 && refused.position != 0) {
+            if (std::ssize(entries) > 1 && refused.position != 0) {
                 was_halved = was_halved || refused.position < 0;
-                end = begin + (refused.position > 0 ? refused.position : entries.count / 2);
+                end = begin + (refused.position > 0 ? refused.position : std::ssize(entries) / 2);
                 return false;
             }
             end = begin + 1;
@@ -212,23 +212,23 @@ private:
     }
 
     /// Elementwise work has lowerings with a thread for each element, which win on one node and on long items.
-    [[nodiscard]] bool gains_from_kernel(list<const int> entries, index items) const noexcept {
+    [[nodiscard]] bool gains_from_kernel(std::span<const int> entries, index items) const noexcept {
         index longest = 0;
         for (const int entry : entries) {
             const node& n = flow_.at(entry);
             if (works_on_matrices(n) || n.kind() == node_kind::loop) return true;
             longest = std::max(longest, loop_shape(n).size() / items);
         }
-        return entries.count > 1 && longest <= longest_elementwise_item;
+        return std::ssize(entries) > 1 && longest <= longest_elementwise_item;
     }
 
-    bool add_each(list<const int> entries, const char* why_not) {
+    bool add_each(std::span<const int> entries, const char* why_not) {
         for (const int& entry : entries) add_unit({{&entry, 1}, nullptr, why_not});
         return true;
     }
 
-    [[nodiscard]] list<const int> entries_in(index begin, index end) const noexcept {
-        return {plan_->order().data + begin, end - begin};
+    [[nodiscard]] std::span<const int> entries_in(index begin, index end) const noexcept {
+        return plan_->order().subspan(begin, end - begin);
     }
 
     void add_unit(const unit& made) {
@@ -237,19 +237,19 @@ private:
     }
 
     const dataflow& flow_;
-    list<const tensor> destinations_;
+    std::span<const strided_layout> destinations_;
     context& on_;
     const pass_target passes_;
     arena memory_;
     known_constants constants_;
     std::optional<lane_plan> plan_;
     /// By entry.
-    list<int> unit_of_;
-    list<index> position_of_;
-    list<const bool> joins_;
+    std::span<int> unit_of_;
+    std::span<index> position_of_;
+    std::span<const bool> joins_;
     /// By value.
-    list<readers> readers_;
-    list<int> zeros_;
+    std::span<readers> readers_;
+    std::span<int> zeros_;
     index traced_begin_ = 0, traced_end_ = 0;
     pooled_vector<std::unique_ptr<generated_kernel>> kernels_;
 };

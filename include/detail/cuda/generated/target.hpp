@@ -67,7 +67,7 @@ public:
         return found;
     }
 
-    [[nodiscard]] tensor read(const location& from, axis_set lanes, const shape& batch) override {
+    [[nodiscard]] strided_layout read(const location& from, axis_set lanes, const shape& batch) override {
         const bool is_on_host = from.is == location::kind::constant && from.origin < 0;
         if (is_on_host && !holds_constants(from, open(from, lanes, batch)))
             refuse("a constant in a loop differs from item to item");
@@ -75,13 +75,13 @@ public:
     }
 
     void admit(const node& n) override { around_.admit(n); }
-    void call(const node& /*n*/, list<tensor> /*operands*/) override { refuse("it cannot be traced"); }
-    [[nodiscard]] tensor gather(const node& /*n*/, location /*x*/, const location& /*indices*/,
-                                axis_set /*lanes*/) override {
+    void call(const node& /*n*/, std::span<strided_layout> /*operands*/) override { refuse("it cannot be traced"); }
+    [[nodiscard]] strided_layout gather(const node& /*n*/, location /*x*/, const location& /*indices*/,
+                                        axis_set /*lanes*/) override {
         refuse("a loop reads or adds at indices");
     }
 
-    void report(const node& n, const node& reported_as, const tensor& statuses, axis_set lanes) override {
+    void report(const node& n, const node& reported_as, const strided_layout& statuses, axis_set lanes) override {
         const element_walk each = walk({statuses});
         for (std::int64_t i = 0, rank = 0; i < each.size(); ++i) {
             const id status = *each.numbers(0, i);
@@ -96,8 +96,8 @@ public:
         if (most_reports > 0 || holds_loop) refuse("the body of a while_loop can fail, or holds a loop");
     }
 
-    void add_to_sum(int value, list<const id> terms) override {
-        sums.push_back({value, terms.count});
+    void add_to_sum(int value, std::span<const id> terms) override {
+        sums.push_back({value, std::ssize(terms)});
         for (const id term : terms)
             program.append({.op = opcode::store, .a = term, .pointer = terms_pointer, .immediate = sum_columns++});
     }

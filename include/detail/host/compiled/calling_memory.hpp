@@ -20,7 +20,8 @@ public:
     calling_memory(int real_bytes, bool speculates, std::int64_t count, arena& kept)
         : stage_target(real_bytes, speculates, count), kept_(kept) {}
 
-    [[nodiscard, gnu::noinline]] tensor read(const location& from, axis_set lanes, const shape& batch) override {
+    [[nodiscard, gnu::noinline]] strided_layout read(const location& from, axis_set lanes,
+                                                     const shape& batch) override {
         const bool in_memory = from.is == location::kind::memory || from.is == location::kind::constant;
         if (!in_memory || from.element.is_inexact()) return item_memory::read(from, lanes, batch);
         const access source = open(from, lanes, batch);
@@ -28,38 +29,38 @@ public:
         return item_memory::read(is_known ? from : converted(from, source), lanes, batch);
     }
 
-    [[gnu::noinline]] void write(const location& to, const tensor& numbers, axis_set lanes,
+    [[gnu::noinline]] void write(const location& to, const strided_layout& numbers, axis_set lanes,
                                  const shape& batch) override {
         if (!is_written_by_call(to, lanes)) return item_memory::write(to, numbers, lanes, batch);
         write_by_call(to, open(to, lanes, batch), numbers);
     }
 
-    [[gnu::noinline]] void call(const node& n, list<tensor> operands) override {
-        call_site& site = new_call(n, operands.count);
-        const std::int64_t inputs = n.inputs().count;
+    [[gnu::noinline]] void call(const node& n, std::span<strided_layout> operands) override {
+        call_site& site = new_call(n, std::ssize(operands));
+        const std::int64_t inputs = std::ssize(n.inputs());
         for (std::int64_t k = 0; k < inputs; ++k)
             pass(site, k, to_cells(operands[k], n.inputs()[k].type().element, 0), site.out_of_cells);
-        const auto results = temporary.make_list<location>(n.outputs().count);
+        const auto results = temporary.make_span<location>(std::ssize(n.outputs()));
         const auto is_workspace = [&](std::int64_t j) {
-            return j >= n.results().count && j < n.results().count + n.workspaces();
+            return j >= std::ssize(n.results()) && j < std::ssize(n.results()) + n.workspaces();
         };
-        for (std::int64_t j = 0; j < results.count; ++j) {
+        for (std::int64_t j = 0; j < std::ssize(results); ++j) {
             const shape extents = shape_from(max_rank, [&](int axis) { return operands[inputs + j].extent[axis]; });
             results[j] = new_cells({extents, n.outputs()[j].element}, 0, 0);
-            const std::int64_t converted = site.into_cells.count;
+            const std::int64_t converted = std::ssize(site.into_cells);
             pass(site, inputs + j, results[j], site.into_cells);
-            if (is_workspace(j)) site.into_cells.count = converted;
+            if (is_workspace(j)) site.into_cells = site.into_cells.first(converted);
         }
         emit(site);
-        for (std::int64_t j = 0; j < results.count; ++j) {
+        for (std::int64_t j = 0; j < std::ssize(results); ++j) {
             if (!is_workspace(j)) operands[inputs + j] = read(results[j], 0, {});
         }
     }
 
-    [[gnu::noinline]] void report(const node& n, const node& reported_as, const tensor& statuses,
+    [[gnu::noinline]] void report(const node& n, const node& reported_as, const strided_layout& statuses,
                                   axis_set lanes) override {
-        const tensor doubted = new_numbers(shape_from(max_rank, [&](int axis) { return statuses.extent[axis]; }),
-                                           element_of<std::int32_t>);
+        const strided_layout doubted = new_numbers(
+            shape_from(max_rank, [&](int axis) { return statuses.extent[axis]; }), element_of<std::int32_t>);
         const element_walk each = walk({statuses, doubted});
         for (std::int64_t i = 0; i < each.size(); ++i)
             *each.numbers(1, i) = program.apply(opcode::select, is_doubted(), *each.numbers(0, i), program.constant(0));
@@ -81,8 +82,8 @@ public:
     }
 
     /// Each item takes all the indices, or its own one if their axis is a lane.
-    [[nodiscard, gnu::noinline]] tensor gather(const node& n, location x, const location& indices,
-                                               axis_set lanes) override {
+    [[nodiscard, gnu::noinline]] strided_layout gather(const node& n, location x, const location& indices,
+                                                       axis_set lanes) override {
         const shape& batch = loop_shape(n);
         const int axis = indexed_axis(n);
         if (!gathers(n)) refuse("a loop adds at indices");
@@ -111,11 +112,11 @@ public:
         location slab = all;
         slab.layout.extent[axis] = 1;
         slab.layout.stride[axis] = 0;
-        site.into_cells = {kept_.make_list<conversion>(all.layout.size()).data, 0};
+        site.into_cells = kept_.make_span<conversion>(all.layout.size()).first(0);
         for (std::int64_t k = 0; k < count; ++k, slab.layout.offset += all.layout.stride[axis]) {
             for (conversion c : conversions(x, source, slab)) {
                 c.shifts = lookup.cell + k * cells_per_offset;
-                site.into_cells[site.into_cells.count++] = c;
+                extend(site.into_cells) = c;
             }
         }
         site.lanes = no_lanes;
@@ -161,33 +162,34 @@ private:
         call_site& site = new_call();
         site.n = &n;
         site.lanes = no_lanes;
-        site.operands = kept_.make_list<tensor>(operands);
-        site.out_of_cells = {kept_.make_list<conversion>(operands).data, 0};
-        site.into_cells = {kept_.make_list<conversion>(operands).data, 0};
+        site.operands = kept_.make_span<strided_layout>(operands);
+        site.out_of_cells = kept_.make_span<conversion>(operands).first(0);
+        site.into_cells = kept_.make_span<conversion>(operands).first(0);
         return site;
     }
 
     /// Cells of real numbers are a tile as they are. Other elements get one beside them.
-    [[gnu::noinline]] void pass(call_site& site, std::int64_t k, const location& cells, list<conversion>& conversions) {
+    [[gnu::noinline]] void pass(call_site& site, std::int64_t k, const location& cells,
+                                std::span<conversion>& conversions) {
         const int bytes = cells.element.bytes, parts = lanes::parts_of(cells.element),
                   real_bytes = program.real_bytes();
-        tensor& tile = site.operands[k] = cells.layout;
+        strided_layout& tile = site.operands[k] = cells.layout;
         if (cells.element.kind != element_kind::real) {
             const std::int64_t count = (program.cells - cells.first_cell) / parts;
             tile.offset = take_cells((count * bytes + real_bytes - 1) / real_bytes);
-            conversions[conversions.count++] = {cells.element, cells.first_cell, count, -1, tile.offset};
+            extend(conversions) = {cells.element, cells.first_cell, count, -1, tile.offset};
         }
         tile.offset *= real_bytes;
         tile.element_bytes = bytes;
         for (std::int64_t& stride : tile.stride) stride = stride / parts * bytes;
     }
 
-    [[nodiscard, gnu::noinline]] list<conversion> conversions(const location& far, const access& a,
-                                                              const location& near) {
+    [[nodiscard, gnu::noinline]] std::span<conversion> conversions(const location& far, const access& a,
+                                                                   const location& near) {
         const element_walk each = walk({near.layout, a.elements}, near.layout.moving_axes() | empty_axes(near.layout));
-        const auto all = kept_.make_list<conversion>(each.size());
+        const auto all = kept_.make_span<conversion>(each.size());
         const int pointer = pointer_to(far, a);
-        for (std::int64_t i = 0; i < all.count; ++i)
+        for (std::int64_t i = 0; i < std::ssize(all); ++i)
             all[i] = {far.element, each.offset(0, i), 1, pointer, each.offset(1, i), a.item_stride};
         return all;
     }
@@ -202,7 +204,7 @@ private:
     }
 
     /// What all items share is stored by the first alone.
-    [[gnu::noinline]] void write_by_call(const location& to, const access& target, const tensor& numbers) {
+    [[gnu::noinline]] void write_by_call(const location& to, const access& target, const strided_layout& numbers) {
         const location near = cells_like(target.elements, to.element);
         write(near, numbers, 0, {});
         call_site& site = new_call();

@@ -37,10 +37,10 @@ struct index_lookup {
 
 struct call_site {
     index_lookup lookup{};
-    list<conversion> into_cells{}, out_of_cells{};
+    std::span<conversion> into_cells{}, out_of_cells{};
     /// The node whose steps run between the conversions, on operands in the cells. Those are given for one item.
     const node* n = nullptr;
-    list<tensor> operands{};
+    std::span<strided_layout> operands{};
     /// If set, the operand is the node's statuses, and the steps only look through them.
     const node* reported_as = nullptr;
     axis_set lanes = 0;
@@ -119,7 +119,7 @@ void convert_parts(const conversion& c, const running_pack& pack) noexcept {
 }
 
 template <class R, bool IntoCells>
-[[gnu::noinline]] void convert(list<const conversion> all, const running_pack& pack) noexcept {
+[[gnu::noinline]] void convert(std::span<const conversion> all, const running_pack& pack) noexcept {
     for (const conversion& c : all) {
         if (c.element.is_inexact()) {
             convert_parts<R, R, IntoCells>(c, pack);

@@ -22,12 +22,12 @@ namespace ream::inline REAM_TARGET::detail::host {
     constexpr std::int64_t least_terms = 3000, least_totals = 144;
     const std::int64_t elements = rows(loop_shape(n)) * cols(loop_shape(n));
     if (n.kind() == node_kind::matrix_sum) return elements >= least_totals;
-    const bool is_product = n.kind() == node_kind::matrix && n.inputs().count == 2 && !n.has_status();
+    const bool is_product = n.kind() == node_kind::matrix && std::ssize(n.inputs()) == 2 && !n.has_status();
     return is_product && elements * cols(n.inputs()[0].shape()) >= least_terms;
 }
 
 /// Null if nothing speaks against trying. `is_chosen` says that the schedule has found it to pay.
-[[nodiscard]] inline const char* reason_not_to_compile(const dataflow& flow, list<const int> entries,
+[[nodiscard]] inline const char* reason_not_to_compile(const dataflow& flow, std::span<const int> entries,
                                                        std::int64_t items, bool is_chosen) noexcept {
     if (!has_compiler) return "that takes Xbyak, and x86-64 with AVX2";
     if (is_chosen || use_engine::current() == host_engine::compiled) return nullptr;
@@ -40,8 +40,9 @@ namespace ream::inline REAM_TARGET::detail::host {
 }
 
 /// If it gives null, it says why in the stage.
-[[nodiscard]] inline std::unique_ptr<compiled_stage> try_to_compile(const build_context& c, list<const int> entries,
-                                                                    bool is_chosen, stage& built) {
+[[nodiscard]] inline std::unique_ptr<compiled_stage> try_to_compile(const build_context& c,
+                                                                    std::span<const int> entries, bool is_chosen,
+                                                                    stage& built) {
     built.why_not_compiled = reason_not_to_compile(c.flow, entries, built.items, is_chosen);
 #ifdef REAM_WITH_COMPILER
     for (const int entry : entries) {

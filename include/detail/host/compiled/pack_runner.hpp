@@ -30,7 +30,7 @@ struct stage_programs {
         };
         (void)take(std::max(usual.code->slot_bytes, careful.code ? careful.code->slot_bytes : 0));
         frame_at = take(std::int64_t{sizeof(codegen::x86::frame)} +
-                        8 * std::max(usual.addresses.count, careful.addresses.count));
+                        8 * std::max(std::ssize(usual.addresses), std::ssize(careful.addresses)));
         cells_at = take(usual.cell_bytes);
         careful_cells_at = take(careful.cell_bytes);
         // Whole lines must be written in order, so such results are first put together in the cache.
@@ -122,7 +122,7 @@ private:
     [[gnu::noinline]] void execute(const stage_code& program, R* cells, std::int64_t first, std::int64_t packs,
                                    R* doubts, lane_set stored) {
         char** pointers = frame_.pointers();
-        for (std::int64_t k = 1; k < program.addresses.count; ++k) {
+        for (std::int64_t k = 1; k < std::ssize(program.addresses); ++k) {
             char* const start = program.addresses[k];
             pointers[k] = start != nullptr ? start + first * program.item_strides[k] : reinterpret_cast<char*>(cells);
             if (first_staged_ >= 0 && program.staged_at[k] >= 0)
@@ -144,7 +144,7 @@ private:
 
     void write_staged(std::int64_t first, std::int64_t count) const noexcept {
         const stage_code& program = s_.usual;
-        for (std::int64_t k = 0; k < program.addresses.count && program.staged_item_bytes > 0; ++k) {
+        for (std::int64_t k = 0; k < std::ssize(program.addresses) && program.staged_item_bytes > 0; ++k) {
             const std::int64_t bytes = program.item_strides[k];
             if (program.staged_at[k] >= 0)
                 write_through(program.addresses[k] + first * bytes, staged(program, k), count * bytes);
@@ -219,7 +219,7 @@ private:
         if (site.reported_as != nullptr && site.in_loop) ++moment_;
         if (const std::int64_t span = site.rounds_moment_to; span > 0) moment_ += span - moment_ % span;
         // The first item speaks for what all share.
-        if (site.lanes == 0 && site.into_cells.count == 0) {
+        if (site.lanes == 0 && site.into_cells.empty()) {
             if (t.first != 0) return;
             t.valid = 1;
             pack.stored &= 1;

@@ -15,7 +15,7 @@ namespace ream::inline REAM_TARGET::detail::host {
 class x86_stage final : public compiled_stage {
 public:
     /// Throws a `refusal`.
-    [[gnu::noinline]] x86_stage(const build_context& c, list<const int> entries, stage& built) {
+    [[gnu::noinline]] x86_stage(const build_context& c, std::span<const int> entries, stage& built) {
         s_.items = built.items;
         const stage_source nodes{c.flow, c.plan, entries, c.passes, c.buffers};
         x86_target usual(c, entries, built.items, true, parts_.memory);
@@ -29,7 +29,7 @@ public:
         const survey found(p, usual);
         if (must_pay) {
             if (std::ssize(p.code) > most_compiled_operations) refuse("it has too many operations for one item");
-            if (found.calls_kernel && entries.count < 4 && p.trips.size() == 1)
+            if (found.calls_kernel && std::ssize(entries) < 4 && p.trips.size() == 1)
                 refuse("its work is in a kernel that would only be called");
         }
         if (p.has_doubts() && traced.has_independent_matrices)
@@ -108,7 +108,7 @@ private:
         built.chunk_items = chunk_items_;
         built.thread_bytes = s_.thread_bytes;
         built.shared_bytes = chunks_ * s_.sum_cells * s_.target.real_bytes;
-        partials_ = parts_.memory.make_list<char>(built.shared_bytes).data;
+        partials_ = parts_.memory.make_span<char>(built.shared_bytes).data();
         const auto busy_threads = static_cast<std::int64_t>(per_pack * static_cast<double>(packs) / least_per_thread);
         built.most_threads =
             static_cast<int>(std::clamp<std::int64_t>(std::min(busy_threads, chunks_), 1, available_threads()));
@@ -138,7 +138,7 @@ private:
 
     traced_parts parts_;
     stage_programs s_;
-    list<item_sum> sums_;
+    std::span<item_sum> sums_;
     char* partials_ = nullptr;
     std::int64_t chunk_items_ = 0, chunks_ = 0;
 };

@@ -30,11 +30,11 @@ template <class R>
 struct stage_code {
     std::shared_ptr<const codegen::x86::machine_code> code;
     /// For the first item, and from one to the next. Null for the doubts and the cells, which are each thread's own.
-    list<char*> addresses;
-    list<std::int64_t> item_strides;
-    list<call_site*> calls;
+    std::span<char*> addresses;
+    std::span<std::int64_t> item_strides;
+    std::span<call_site*> calls;
     /// For a result that goes round the cache: the bytes of all such before it, for one item. Otherwise -1.
-    list<std::int64_t> staged_at;
+    std::span<std::int64_t> staged_at;
     std::int64_t staged_item_bytes = 0;
     /// The items that it takes at once, and the bytes of its cells.
     std::int64_t width = 0, cell_bytes = 0;
@@ -45,21 +45,21 @@ struct stage_code {
                                  const codegen::x86::machine& target, arena& memory)
         : code(codegen::x86::code_cache::shared().compile(
               p, target, p.real_bytes == 4 ? vector_functions<float>() : vector_functions<double>())),
-          addresses(memory.make_list<char*>(std::ssize(traced.addresses))),
-          item_strides(memory.make_list<std::int64_t>(addresses.count)),
-          calls(memory.make_list<call_site*>(std::ssize(traced.calls))),
-          staged_at(memory.make_list<std::int64_t>(addresses.count)),
+          addresses(memory.make_span<char*>(std::ssize(traced.addresses))),
+          item_strides(memory.make_span<std::int64_t>(std::ssize(addresses))),
+          calls(memory.make_span<call_site*>(std::ssize(traced.calls))),
+          staged_at(memory.make_span<std::int64_t>(std::ssize(addresses))),
           width(target.width()),
           cell_bytes(traced.program.cells * target.cell_bytes()) {
         if (!code->can_run()) refuse("the system refuses executable memory");
-        for (std::int64_t k = 0; k < addresses.count; ++k) {
+        for (std::int64_t k = 0; k < std::ssize(addresses); ++k) {
             addresses[k] = traced.addresses.data()[k];
             item_strides[k] = p.pointers.data()[k].item_stride;
             staged_at[k] = -1;
         }
         for (const int k : traced.written_through)
             staged_at[k] = std::exchange(staged_item_bytes, staged_item_bytes + item_strides[k]);
-        for (std::int64_t k = 0; k < calls.count; ++k)
+        for (std::int64_t k = 0; k < std::ssize(calls); ++k)
             bind(*(calls[k] = traced.calls.data()[k]), target.width(), memory);
     }
 
@@ -67,7 +67,7 @@ private:
     /// The cells are the scratch of a tile, as wide as the code.
     [[gnu::noinline]] static void bind(call_site& site, std::int64_t width, arena& memory) {
         if (site.n == nullptr) return;
-        for (tensor& t : site.operands) {
+        for (strided_layout& t : site.operands) {
             t.offset *= width;
             for (std::int64_t& stride : t.stride) stride *= width;
         }

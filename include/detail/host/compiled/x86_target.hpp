@@ -20,16 +20,16 @@ struct item_sum {
 class x86_target final : public calling_memory {
 public:
     /// Their cells come first.
-    list<item_sum> sums;
+    std::span<item_sum> sums;
     /// The pointers to results that should go round the cache. Each item is one dense run.
     pooled_vector<id> written_through;
     /// By `time_saved`, in one run.
     double saving = 0;
 
-    [[gnu::noinline]] x86_target(const build_context& c, list<const int> entries, std::int64_t count, bool speculates,
-                                 arena& kept)
+    [[gnu::noinline]] x86_target(const build_context& c, std::span<const int> entries, std::int64_t count,
+                                 bool speculates, arena& kept)
         : calling_memory(real_bytes_of(c.flow, entries), speculates, count, kept),
-          sums{kept.make_list<item_sum>(entries.count).data, 0},
+          sums(kept.make_span<item_sum>(std::ssize(entries)).first(0)),
           c_(c) {
         most_operations = most_traced_operations();
         most_for_a_matrix = most_operations_of_a_node(items);
@@ -37,14 +37,14 @@ public:
             if (!c.plan[entry].sums_lanes) continue;
             const result_type& type = c.flow.at(entry).outputs()[0];
             const std::int64_t cells = type.shape.size() * lanes::parts_of(type.element);
-            sums[sums.count++] = {take_cells(cells), cells, c.homes.locate(c.flow.output(entry, 0)).data()};
+            extend(sums) = {take_cells(cells), cells, c.homes.locate(c.flow.output(entry, 0)).data()};
         }
     }
 
     [[nodiscard, gnu::noinline]] location home_of(int value) override {
         const node& producer = c_.flow.at(c_.flow[value].producer);
         if (!is_memory(producer) && !c_.homes.has_home(value)) return {};
-        const tensor layout = c_.homes.locate(value);
+        const strided_layout layout = c_.homes.locate(value);
         const auto& folded = c_.flow.constants.destinations;
         const bool is_constant =
             producer.kind() == node_kind::literal || std::find(folded.begin(), folded.end(), layout) != folded.end();
@@ -57,7 +57,7 @@ public:
     }
 
     /// An item may run twice, so it must not change what it reads.
-    [[gnu::noinline]] void write(const location& to, const tensor& numbers, axis_set lanes,
+    [[gnu::noinline]] void write(const location& to, const strided_layout& numbers, axis_set lanes,
                                  const shape& batch) override {
         if (to.is == location::kind::memory) {
             for (const node* source : c_.flow.sources()) {
@@ -70,13 +70,13 @@ public:
         calling_memory::write(to, numbers, lanes, batch);
     }
 
-    [[gnu::noinline]] void add_to_sum(int /*value*/, list<const id> terms) override {
+    [[gnu::noinline]] void add_to_sum(int /*value*/, std::span<const id> terms) override {
         const item_sum& sum = sums[sums_done_++];
         location cell{location::kind::cells, program.real_bytes() == 4 ? element_of<float> : element_of<double>};
         for (std::int64_t k = 0; k < sum.cells; ++k) {
             if (terms[k] == program.constant(0)) continue;
             cell.layout.offset = sum.first_cell + k;
-            const tensor total = read(cell, 0, {});
+            const strided_layout total = read(cell, 0, {});
             id& number = *reinterpret_cast<id*>(total.data());
             number = program.add_to_total(number, terms[k]);
             write(cell, total, 0, {});
@@ -105,7 +105,7 @@ private:
 
     [[nodiscard]] bool is_written_through(const location& at, const access& a) const noexcept {
         // It would change how sums are grouped, and whether it can be done depends on an address.
-        return at.is_result && sums.count == 0 && at.dense_bytes >= least_written_through && at.depth == 0 &&
+        return at.is_result && sums.empty() && at.dense_bytes >= least_written_through && at.depth == 0 &&
                a.elements.is_row_major() && a.elements.size() * a.elements.element_bytes == a.item_stride &&
                reinterpret_cast<std::uintptr_t>(at.layout.data()) % 16 == 0;
     }

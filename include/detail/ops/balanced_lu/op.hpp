@@ -28,13 +28,13 @@ struct unless_factored {
     static bool is_served_by(const node& /*n*/, const node& other) { return other.as<balance_rows_op<T>>() != nullptr; }
 
     /// Sharing equal nodes then joins these factors with the others.
-    static replacement finish_from(const node& n, list<const value> inputs, const value& /*other*/) {
+    static replacement finish_from(const node& n, std::span<const value> inputs, const value& /*other*/) {
         return Shortcut::spell_out(n, inputs);
     }
 };
 
 /// Whether a system has the matrix A or Aᴴ.
-enum class system_side : std::uint8_t { plain, adjoint };
+enum class system_side : std::uint8_t { plain, conj_transposed };
 
 /// No gradient flows through these values: what is made from them gets a rule with respect to A.
 template <class T, class Space>

@@ -31,14 +31,14 @@ void rule<cofactors_op<T>, Space>::apply(backward_step& step) {
     using op = cofactors_op<T>;
     const backward<T, Space> b(step);
     const value &a = step.input(op::a), &lu = step.input(op::lu);
-    for (int i = 0; i < step.sums.count; ++i) {
+    for (int i = 0; i < std::ssize(step.sums); ++i) {
         pooled_vector<value> directions{step.cotangents[0]};
-        for (int k = op::first_direction; k < step.sums.count; ++k) {
+        for (int k = op::first_direction; k < std::ssize(step.sums); ++k) {
             if (k != i) directions.push_back(step.input(k));
         }
         if (i == op::lu || !b.wants(i) || std::ssize(directions) >= rows(a.shape())) continue;
-        const value computed = cofactor_derivative(a, balanced_lu<T, Space>::around(lu), list_of(directions));
-        b.add(i, make_derivative_along<Space>(op{}, {computed, a, lu}, list_of(directions)));
+        const value computed = cofactor_derivative(a, balanced_lu<T, Space>::around(lu), directions);
+        b.add(i, make_derivative_along<Space>(op{}, {computed, a, lu}, directions));
     }
 }
 

@@ -56,25 +56,25 @@ struct sum_minors_op : matrix_op<T> {
 /// Along fewer directions than A has rows, each of its shape. It attaches no rules.
 template <class T, class Space>
 [[nodiscard]] value cofactor_derivative(const value& a, const balanced_lu<T, Space>& factors,
-                                        list<const value> directions) {
+                                        std::span<const value> directions) {
     using matrices = term<T, Space, false>;
     const shape s = a.shape();
     if (rows(s) <= 3) {
-        const value& first = directions.count == 1 ? a : directions[0];
+        const value& first = std::ssize(directions) == 1 ? a : directions[0];
         return make_matrix_node<Space, false>(mixed_cofactors_op<T>{}, {first, directions.end()[-1]}, {result<T>(s)});
     }
-    if (directions.count >= lanes::most_minor_order)
+    if (std::ssize(directions) >= lanes::most_minor_order)
         fail<error>("grad", "det has derivatives up to order ", lanes::most_minor_order);
     using op = diagonalise_op<T>;
     const result_type square = result<T>(s), column = result<T>(with_matrix(s, rows(s), 1));
     const value made =
-        make_matrix_node<Space, false>(op{{}, directions.count + 1}, {factors.balanced(), factors.scales},
+        make_matrix_node<Space, false>(op{{}, std::ssize(directions) + 1}, {factors.balanced(), factors.scales},
                                        {square, square, column, result<T>(with_matrix(s, 1, 1))},
                                        {column, square, result<real_t<T>>(with_matrix(s, rows(s), 2))});
     const matrices x(made), y(made.sibling(op::y));
     pooled_vector<value> operands{made.sibling(op::pivots), made.sibling(op::leading)};
     for (const value& e : directions) operands.push_back(to_value<Space>(matmul(matmul(x, matrices(e)), y)));
-    const matrices sums(make_node<Space, false>(sum_minors_op<T>{}, list_of(operands), {&square, 1}));
+    const matrices sums(make_node<Space, false>(sum_minors_op<T>{}, operands, {&square, 1}));
     return to_value<Space>(conj(matmul(matmul(transpose(x), sums), transpose(y))));
 }
 

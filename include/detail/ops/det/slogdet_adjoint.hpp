@@ -20,7 +20,7 @@ struct rule<slogdet_op<T>, Space> {
         }
         const value right = value_as<T, Space>(weight * eye<T>(rows(step.input(op::a).shape())));
         const term<T, Space, true> a_bar(solve_factored<true>(
-            step.input(op::a), balanced_lu<T, Space>::around(step.input(op::lu)), right, system_side::adjoint));
+            step.input(op::a), balanced_lu<T, Space>::around(step.input(op::lu)), right, system_side::conj_transposed));
         b.add(op::a, fail_where(sign == T(0) && weight != T(0), {"slogdet", "is singular and has no derivative"},
                                 zero_guard(a_bar, weight)));
     }

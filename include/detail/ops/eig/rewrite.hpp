@@ -14,7 +14,7 @@ struct rewrites_of<eig_op<T>, Space> {
         return n.parameters<op>().values_only && server != nullptr && !server->values_only;
     }
 
-    static replacement finish_from(const node& n, list<const value> /*inputs*/, const value& other) {
+    static replacement finish_from(const node& n, std::span<const value> /*inputs*/, const value& other) {
         return only_result(n, op::values, other.sibling(op::values), status_value(other));
     }
 };

@@ -9,7 +9,7 @@ template <class T, class Space>
 struct rewrites_of<eigvalsh_op<T>, Space> {
     static bool is_served_by(const node& /*n*/, const node& other) { return other.as<eigh_op<T>>() != nullptr; }
 
-    static replacement finish_from(const node& n, list<const value> /*inputs*/, const value& other) {
+    static replacement finish_from(const node& n, std::span<const value> /*inputs*/, const value& other) {
         return only_result(n, eigvalsh_op<T>::values, other.sibling(eigh_op<T>::values), status_value(other));
     }
 };

@@ -82,8 +82,8 @@ constexpr void list_leaves(call<Function, T, Xs...> /*formula*/, operand_rules*&
 
 /// A formula's steps, and the rules of its leaves and then of its result.
 struct formula_words {
-    list<const formula_step> steps;
-    list<const operand_rules> operands;
+    std::span<const formula_step> steps;
+    std::span<const operand_rules> operands;
 };
 
 template <class F, class Space>
@@ -96,7 +96,7 @@ template <class F, class Space>
         *next = rules_of<typename F::type, Space>();
         return all;
     }();
-    return {list_of(steps), list_of(operands)};
+    return {steps, operands};
 }
 
 /// Gives y the pieces that were spelled out. Unless those jump, it keeps its value.
@@ -110,13 +110,13 @@ template <class F, class Space>
 }
 
 template <class F, class Space>
-void resolve_formula(const node& n, list<const sided_value> leaves, sided_value& y) {
+void resolve_formula(const node& n, std::span<const sided_value> leaves, sided_value& y) {
     std::array<step_resolver, F::leaves + F::numbers + F::operations> resolvers{};
     step_resolver* next = resolvers.data();
     list_resolvers<Space>(F{}, next);
     const formula_words words = words_of<F, Space>();
     take_pieces(
-        build_pieces(words.steps, resolvers.data(), leaves.data, n.parameters<map_op<F>>().numbers, y.has_one_piece),
+        build_pieces(words.steps, resolvers.data(), leaves.data(), n.parameters<map_op<F>>().numbers, y.has_one_piece),
         words.operands.end()[-1], kinks_of<F>.jumps, y);
 }
 
@@ -124,7 +124,7 @@ void resolve_formula(const node& n, list<const sided_value> leaves, sided_value&
     met_kinks* kinks = step.sweep.kinks;
     if (kinks == nullptr) return;
     kinks->has_sign = true;
-    for (std::int64_t i = 0; i < step.sums.count && kinks->passes_signs; ++i) {
+    for (std::int64_t i = 0; i < std::ssize(step.sums) && kinks->passes_signs; ++i) {
         if (step.wants(i)) step.sums[i]->add(*words.operands[i].algebra, make_zeros(step.input(i).type()));
     }
 }
@@ -150,7 +150,7 @@ public:
 
     [[gnu::noinline]] spelled_formula(backward_step& step, const formula_words& words, const number_cell* numbers)
         : step_(step), operands_(words.operands) {
-        for (std::int64_t i = 0; i + 1 < operands_.count; ++i)
+        for (std::int64_t i = 0; i + 1 < std::ssize(operands_); ++i)
             spread.push_back(make_view(next_input(), {}, step.n.outputs()[0].shape, operands_[i].view));
         result = build_steps(words.steps, spread.data(), numbers);
     }
@@ -164,21 +164,21 @@ public:
     }
 
     /// Only to those that are wanted: forward mode needs no second derivative, and a user's function may have none.
-    [[gnu::noinline]] void pull_to_inputs(list<const seed> seeds) const {
+    [[gnu::noinline]] void pull_to_inputs(std::span<const seed> seeds) const {
         pooled_vector<value> wanted;
         for (std::size_t i = 0; i < variables_.size(); ++i) {
-            if (step_.sums.data[i] != nullptr) wanted.push_back(variables_[i]);
+            if (step_.sums.data()[i] != nullptr) wanted.push_back(variables_[i]);
         }
-        const auto gradients = apply_rules(seeds, list_of(wanted), step_.sweep).gradients;
+        const auto gradients = apply_rules(seeds, wanted, step_.sweep).gradients;
         for (std::size_t i = 0, k = 0; i < variables_.size(); ++i) {
-            if (step_.sums.data[i] == nullptr) continue;
-            if (const value& found = gradients[k++]) step_.sums.data[i]->add(*operands_.data[i].algebra, found);
+            if (step_.sums.data()[i] == nullptr) continue;
+            if (const value& found = gradients[k++]) step_.sums.data()[i]->add(*operands_.data()[i].algebra, found);
         }
     }
 
 private:
     backward_step& step_;
-    list<const operand_rules> operands_;
+    std::span<const operand_rules> operands_;
     pooled_vector<value> variables_;
 };
 
@@ -189,15 +189,15 @@ template <prebuildable = prebuildable{}>
     const auto& routing = step.n.parameters<adjoint_routing>();
     spelled_formula formula(step, words, numbers);
     const seed cotangent{formula.result, formula.next_input(), words.operands.end()[-1].algebra};
-    const auto first_order = sweep_back({&cotangent, 1}, list_of(formula.spread)).gradients;
+    const auto first_order = sweep_back({&cotangent, 1}, std::span(formula.spread)).gradients;
 
     pooled_vector<seed> seeds;
     for (std::size_t i = 0; i < first_order.size(); ++i) {
         if ((routing.wanted >> i & 1) == 0 || !first_order[i]) continue;
         const value& h = step.cotangents[routing.output_of[i]];
-        if (h) seeds.push_back({first_order[i], h, words.operands.data[i].algebra});
+        if (h) seeds.push_back({first_order[i], h, words.operands.data()[i].algebra});
     }
-    formula.pull_to_inputs(list_of(seeds));
+    formula.pull_to_inputs(seeds);
 }
 
 /// The rule of a fused formula for a sweep that must reach the values inside it.
@@ -223,7 +223,7 @@ template <prebuildable = prebuildable{}>
     const value& g = step.cotangents[0];
     pooled_vector<value> inputs(step.n.inputs().begin(), step.n.inputs().end());
     pooled_vector<result_type> outputs;
-    const auto leaves = static_cast<int>(step.n.inputs().count);
+    const auto leaves = static_cast<int>(std::ssize(step.n.inputs()));
     for (int i = 0; i < leaves; ++i) {
         const cotangent_algebra* algebra = words.operands[i].algebra;
         const std::uint64_t bit = std::uint64_t{1} << i;
@@ -243,7 +243,7 @@ template <prebuildable = prebuildable{}>
     }
     if (outputs.empty()) return;
     inputs.push_back(g);
-    const value made = node::make(op, adjoint, list_of(inputs), list_of(outputs), &routing, parameter_bytes);
+    const value made = node::make(op, adjoint, inputs, outputs, &routing, parameter_bytes);
     for (int i = 0; i < leaves; ++i) {
         if (((routing.wanted & ~routing.repeated) >> i & 1) == 0) continue;
         step.sums[i]->add(*words.operands[i].algebra, made.sibling(routing.output_of[i]));

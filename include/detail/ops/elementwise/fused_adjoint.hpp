@@ -180,7 +180,7 @@ static_assert(std::has_unique_object_representations_v<adjoint_routing>, "equal 
 
 /// The formula is traced as the value is, so that they share all of it.
 template <prebuildable = prebuildable{}>
-[[gnu::noinline]] void trace_adjoint(const lanes::traced_call& traced, list<const lanes::traced_word> words,
+[[gnu::noinline]] void trace_adjoint(const lanes::traced_call& traced, std::span<const lanes::traced_word> words,
                                      const number_cell* numbers, int leaves, std::uint64_t wanted,
                                      const std::uint8_t* output_of) {
     codegen::builder& program = traced.program;
@@ -225,7 +225,7 @@ struct map_adjoint_op : adjoint_routing {
     }
 
     void trace(const lanes::traced_call& traced) const {
-        trace_adjoint(traced, list_of(lanes::traced_words<F, lanes::traced_partials>), numbers, F::leaves,
+        trace_adjoint(traced, std::span(lanes::traced_words<F, lanes::traced_partials>), numbers, F::leaves,
                       wanted & computed, output_of);
     }
 };

@@ -213,17 +213,17 @@ requires(is_real<typename X::type>&& std::is_same_v<typename X::type, typename Y
 }
 
 /// A formula as single operations, in every form.
-[[nodiscard, gnu::noinline]] inline sided_value build_pieces(list<const formula_step> steps,
+[[nodiscard, gnu::noinline]] inline sided_value build_pieces(std::span<const formula_step> steps,
                                                              const step_resolver* resolvers, const sided_value* leaves,
                                                              const number_cell* numbers, bool has_one_piece) {
     pooled_vector<sided_value> stack;
     for (const formula_step& step : steps) {
-        const sided_value* x = list_of(stack).end() - step.arguments;
+        const sided_value* x = std::span(stack).last(step.arguments).data();
         const auto make = [&](const pooled_vector<value>& own, std::size_t /*form*/) {
             return step.is_number ? make_filled({{}, step.element}, numbers++) : step.make(own.data());
         };
         sided_value y = step.make != nullptr || step.is_number
-                            ? in_each_form({x, step.arguments}, sided_value::forms, make)
+                            ? in_each_form(std::span(x, step.arguments), sided_value::forms, make)
                             : *leaves++;
         y.has_one_piece = has_one_piece;
         if (const step_resolver resolve = *resolvers++) resolve(x, y);

@@ -61,7 +61,7 @@ struct elementwise_call {
             if (entry.n != &x.producer() && std::none_of(inputs.begin(), inputs.end(), reads)) continue;
             if (entry.n->kind() > node_kind::map || (entry.n->kind() == node_kind::view && !only_broadcasts(*entry.n)))
                 return false;
-            std::fill_n(reads_x.begin() + entry.first_value, entry.n->outputs().count, true);
+            std::fill_n(reads_x.begin() + entry.first_value, std::ssize(entry.n->outputs()), true);
         }
         return true;
     }
@@ -148,7 +148,7 @@ struct rule<funmh_op<T>, Space> {
         const hermitian_derivative<T, Space> derivative{
             "funmh",           {lanes::function_kind::given}, step.input(op::a),        step.input(op::v),
             step.input(op::w), step.input(op::gamma),         step.input(op::curvature)};
-        if (b.wants(op::a)) b.add(op::a, derivative({step.cotangents.data, 1}));
+        if (b.wants(op::a)) b.add(op::a, derivative({step.cotangents.data(), 1}));
         if (!b.wants(op::fixed_values)) return;
 
         const auto v = b.input(op::v), y_bar = b.cotangent(op::y);
@@ -163,10 +163,10 @@ struct rule<funmh_op<T>, Space> {
     }
 
     /// Which side of a kink an eigenvalue is on depends on the whole matrix, so there are no pieces to take.
-    static void without_slope_at_kink(const node& n, list<const sided_value> inputs, sided_value& y) {
+    static void without_slope_at_kink(const node& n, std::span<const sided_value> inputs, sided_value& y) {
         using op = funmh_op<T>;
         if (!n.parameters<op>().has_kinks) return;
-        const sided_value* arguments = inputs.data + n.outputs().count;
+        const sided_value* arguments = inputs.data() + std::ssize(n.outputs());
         const auto& algebra = cotangents_of<T, Space>::algebra;
         for (std::size_t side = 0; side < sided_value::sides; ++side) {
             const value poison = value_as<T, Space>(

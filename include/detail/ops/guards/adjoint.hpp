@@ -29,10 +29,10 @@ void rule<zero_guard_op<T>, Space>::apply(backward_step& step) {
     operands.insert(operands.begin() + 1, h);
     const shape batch = with_matrix(h.shape(), 1, 1);
     const result_type flags[] = {result<T>(batch), result<T>(batch)};
-    const value found = make_node<Space, false>(find_dropped_op<T>{}, list_of(operands), list_of(flags));
+    const value found = make_node<Space, false>(find_dropped_op<T>{}, operands, flags);
 
     pooled_vector<value> shares{to_value<Space>(scaled(untracked<T, Space>(found), untracked<T, Space>(h)))};
-    for (std::int64_t k = 1; k < step.sums.count; ++k) {
+    for (std::int64_t k = 1; k < std::ssize(step.sums); ++k) {
         const shape& s = step.input(k).shape();
         shares.push_back(view_value<T, Space, false>(found.sibling(1), {{}, with_matrix(batch, rows(s), cols(s))}));
     }
@@ -40,8 +40,8 @@ void rule<zero_guard_op<T>, Space>::apply(backward_step& step) {
     for (const value& share : shares) types.push_back(share.type());
     shares.insert(shares.end(), operands.begin() + 1, operands.end());
     const guard_adjoint_op<T> op{{}, step.n.parameters<zero_guard_op<T>>().is_linear};
-    const value made = make_node<Space, true>(op, list_of(shares), list_of(types));
-    for (int k = 0; k < step.sums.count; ++k) b.add(k, term<T, Space, true>(made.sibling(k)));
+    const value made = make_node<Space, true>(op, shares, types);
+    for (int k = 0; k < std::ssize(step.sums); ++k) b.add(k, term<T, Space, true>(made.sibling(k)));
 }
 
 // Transposed, that is the change of x. It is zero where the cotangents are zero and do not change.
@@ -49,12 +49,12 @@ template <class T, class Space>
 void rule<guard_adjoint_op<T>, Space>::apply(backward_step& step) {
     if (!step.wants(0) || !step.cotangents[0]) return;
     pooled_vector<value> operands{step.cotangents[0]};
-    for (std::int64_t k = 1; k < step.sums.count; ++k) {
+    for (std::int64_t k = 1; k < std::ssize(step.sums); ++k) {
         operands.push_back(step.input(k));
         if (step.cotangents[k]) operands.push_back(step.cotangents[k]);
     }
     const zero_guard_op<T> op{{}, step.n.parameters<guard_adjoint_op<T>>().is_linear};
-    const value guarded = make_node<Space, true>(op, list_of(operands), {&step.input(0).type(), 1});
+    const value guarded = make_node<Space, true>(op, operands, {&step.input(0).type(), 1});
     step.sums[0]->add(cotangents_of<T, Space>::algebra, guarded);
 }
 

@@ -38,7 +38,7 @@ struct lowering<zero_guard_op<T>> {
         if (!has_large_matrices(j)) return thread_per_matrix::run(op, j);
         auto* live = j.scratch<std::int32_t>(j.items());
         j.clear(live, j.items() * index{sizeof *live});
-        for (index i = 1; i < j.source().inputs().count; ++i) {
+        for (index i = 1; i < std::ssize(j.source().inputs()); ++i) {
             const batch<T> cotangent = input<T>(j, i);
             for_each_element(j, cotangent.rows, cotangent.cols, liveness_thread<T>{cotangent, live});
         }

@@ -50,27 +50,27 @@ struct hermitian_derivative {
     /// For a user's f, w is the variable that the curvature is a function of.
     value a, v, w, gamma, curvature;
 
-    [[nodiscard]] matrices operator()(list<const value> directions) const {
+    [[nodiscard]] matrices operator()(std::span<const value> directions) const {
         return make_derivative_along<Space>(hermitian_derivative_op<T>{{}, caller, function},
                                             {along(directions), a, v, w, gamma, curvature}, directions);
     }
 
 private:
-    [[nodiscard]] value along(list<const value> directions) const {
+    [[nodiscard]] value along(std::span<const value> directions) const {
         const failure_label label = at_infinite_derivative(caller);
-        if (directions.count == 1)
+        if (std::ssize(directions) == 1)
             return weigh_in_basis<T, Space>(label, lanes::weighing::hermitian, v, gamma, directions[0]);
-        if (directions.count > 3) {
+        if (std::ssize(directions) > 3) {
             fail<error>("grad", caller,
                         " has derivatives up to the third; for more at distinct eigenvalues, write it with eigh");
         }
         const fixed basis(v), vh(to_value<Space>(conj_transpose(basis)));
         const auto turned = [&](std::int64_t k) {
             const fixed x = matmul(vh, fixed(directions[k]), basis);
-            return directions.count == 2 ? to_value<Space>(x) : to_value<Space>(0.5 * (x + conj_transpose(x)));
+            return std::ssize(directions) == 2 ? to_value<Space>(x) : to_value<Space>(0.5 * (x + conj_transpose(x)));
         };
         const result_type type = directions[0].type();
-        const fixed m(directions.count == 2
+        const fixed m(std::ssize(directions) == 2
                           ? make_matrix_node<Space, false>(weigh_pair_op<T>{{label}},
                                                            {turned(0), turned(1), w, gamma, curvature}, {type})
                           : make_matrix_node<Space, false>(
@@ -112,7 +112,7 @@ struct rule<hermitian_function_op<T>, Space> {
         const value curvature = gamma.sibling(divided_differences_op<R>::curvature);
         const hermitian_derivative<T, Space> derivative{options.caller,       options.function, a, v, w,
                                                         make_constant(gamma), curvature};
-        b.add(op::a, derivative({step.cotangents.data, 1}));
+        b.add(op::a, derivative({step.cotangents.data(), 1}));
     }
 };
 
@@ -137,7 +137,7 @@ struct rule<hermitian_derivative_op<T>, Space> {
             const auto in_its_place = [&](const matrices& z) {
                 pooled_vector<value> others = directions;
                 others.data()[k] = to_value<Space>(z);
-                return f(list_of(others));
+                return f(others);
             };
             b.add(op::first_direction + k,
                   unless_dropped<T, Space>(step, op::first_direction + k, weights, in_its_place));
@@ -147,7 +147,7 @@ struct rule<hermitian_derivative_op<T>, Space> {
         if (!b.wants(op::a)) return;
         pooled_vector<value> more = directions;
         more.push_back(step.cotangents[0]);
-        b.add(op::a, f(list_of(more)));
+        b.add(op::a, f(more));
     }
 
     static auto of_weights(const hermitian_derivative<T, Space>& f, const matrices& e, const matrices& z) {

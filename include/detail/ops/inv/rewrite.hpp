@@ -9,7 +9,7 @@ namespace ream::inline REAM_TARGET::detail {
 
 template <class T, class Space>
 struct rewrites_of<small_lu_op<T, true>, Space> {
-    static replacement spell_out(const node& n, list<const value> inputs) {
+    static replacement spell_out(const node& n, std::span<const value> inputs) {
         using op = small_lu_op<T, true>;
         const auto factors = balanced_lu<T, Space>::of(n.parameters<op>(), inputs[op::a]);
         return {inverse_of(factors), factors.status()};
@@ -23,7 +23,7 @@ struct rewrites_of<invert_factors_op<T>, Space> {
 
     static bool is_slow(const node& n) { return rows(n.outputs()[0].shape) > largest; }
 
-    static replacement spell_out(const node& /*n*/, list<const value> inputs) {
+    static replacement spell_out(const node& /*n*/, std::span<const value> inputs) {
         using op = invert_factors_op<T>;
         return {inverse_by_solving(balanced_lu<T, Space>{inputs[op::lu], inputs[op::pivots], inputs[op::scales]})};
     }

@@ -29,7 +29,7 @@ struct rule<ldl_op<T, Hermitian>, Space> {
             // This is the term's reflection, which has the same Hermitian or symmetric part.
             const solve_block_diagonal_op<T, Hermitian> inverse{{{.caller = "ldl", .silent = true}}, true};
             const matrices above =
-                solve_block_diagonal(inverse, adjoint_of_blocks<Hermitian>(d), reflected<Hermitian>(below));
+                solve_block_diagonal(inverse, conj_transposed_blocks<Hermitian>(d), reflected<Hermitian>(below));
             s = uses_d ? matrices(s + above) : above;
         }
         const auto half = substitute_silently(lh, s, unit_upper);

@@ -18,7 +18,7 @@ template <class T, class Space>
 
 /// Dᴴ, for a D with the symmetry of A.
 template <bool Hermitian, class D>
-[[nodiscard]] auto adjoint_of_blocks(const D& d) {
+[[nodiscard]] auto conj_transposed_blocks(const D& d) {
     if constexpr (Hermitian) {
         return d;
     } else {
@@ -42,7 +42,7 @@ struct rule<solve_block_diagonal_op<T, Hermitian>, Space> {
         const auto d = b.input(op::d), x_bar = b.cotangent(op::x);
         // The solve keeps its label: a gradient evaluated without the value must still report a singular D.
         const auto b_bar =
-            zero_guard(solve_block_diagonal(b.template op<op>(), adjoint_of_blocks<Hermitian>(d), x_bar), x_bar);
+            zero_guard(solve_block_diagonal(b.template op<op>(), conj_transposed_blocks<Hermitian>(d), x_bar), x_bar);
         b.add(op::b, b_bar);
         if (!b.wants(op::d)) return;
         const lazy<T, dynamic, dynamic, Space> d_bar =
@@ -63,9 +63,10 @@ void rule<ldl_solve_op<T, Hermitian>, Space>::apply(backward_step& step) {
     const backward<T, Space> b(step);
     const auto x_bar = b.cotangent(op::x);
     // For a complex symmetric A, A⁻ᴴ X̄ is the conjugate of A⁻¹ conj(X̄).
-    const term<T, Space, true> solved(solve_by_ldl<T, Hermitian, Space, true>(
-        step.input(op::p), step.input(op::l), step.input(op::d), to_value<Space>(adjoint_of_blocks<Hermitian>(x_bar))));
-    const auto b_bar = zero_guard(adjoint_of_blocks<Hermitian>(solved), x_bar);
+    const term<T, Space, true> solved(
+        solve_by_ldl<T, Hermitian, Space, true>(step.input(op::p), step.input(op::l), step.input(op::d),
+                                                to_value<Space>(conj_transposed_blocks<Hermitian>(x_bar))));
+    const auto b_bar = zero_guard(conj_transposed_blocks<Hermitian>(solved), x_bar);
     b.add(op::b, b_bar);
     if (!b.wants(op::a)) return;
     b.add(op::a, zero_guard(symmetrised<Hermitian>(product(b_bar, conj_transpose(b.output(op::x)), {true})), x_bar));

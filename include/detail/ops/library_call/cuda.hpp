@@ -84,15 +84,15 @@ template <class Parts>
         make_matrix_node<device_space, false>(intake_op<Parts>{}, {a}, {result<T>(staged), result<real_t<T>>(number)});
     pooled_vector<result_type> types{result<std::int32_t>(number)};
     types.insert(types.end(), more);
-    const value info = make_node<device_space, false>(bare_call_op<Parts>{{}, options}, {&taken, 1}, list_of(types));
+    const value info = make_node<device_space, false>(bare_call_op<Parts>{{}, options}, {&taken, 1}, types);
     pooled_vector<value> inputs{taken, taken.sibling(1)};
     for (int j = 0; j < std::ssize(types); ++j) inputs.push_back(info.sibling(j));
     // Otherwise it would be stored only to be ignored.
     inputs.push_back(Parts::reads_matrix_again ? a : taken);
     const value given =
-        make_node<device_space, false>(outlet_op<Parts>{{}, options}, list_of(inputs), n.outputs(), n.workspaces());
+        make_node<device_space, false>(outlet_op<Parts>{{}, options}, inputs, n.outputs(), n.workspaces());
     replacement outputs;
-    for (int j = 0; j < n.outputs().count; ++j) outputs.push_back(given.sibling(j));
+    for (int j = 0; j < std::ssize(n.outputs()); ++j) outputs.push_back(given.sibling(j));
     return outputs;
 }
 

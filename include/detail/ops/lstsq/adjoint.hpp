@@ -40,7 +40,7 @@ void rule<lstsq_op<T>, Space>::apply(backward_step& step) {
 
     const backward<T, Space> b(step);
     const auto& op = b.template op<lstsq_op<T>>();
-    const system m{step.input(slot::a), step.input(slot::q), step.input(slot::s), op.adjoint},
+    const system m{step.input(slot::a), step.input(slot::q), step.input(slot::s), op.is_conj_transposed},
         mh = m.conjugate_transposed();
     const matrix right = b.input(slot::b), bar = b.cotangent(slot::x);
     const matrix b_bar = op.residual ? residual(m, bar) : solve(mh, bar);
@@ -61,7 +61,7 @@ void rule<lstsq_op<T>, Space>::apply(backward_step& step) {
         other.insert(other.end(), {solve(m, b_bar * inverse_s), residual(mh, bar)});
     }
     const matrix m_bar = matmul(matrix(concat(left, -1)), conj_transpose(matrix(concat(other, -1))));
-    b.add(slot::a, zero_guard(op.adjoint ? matrix(conj_transpose(m_bar)) : m_bar, bar));
+    b.add(slot::a, zero_guard(op.is_conj_transposed ? matrix(conj_transpose(m_bar)) : m_bar, bar));
 }
 
 }  // namespace ream::inline REAM_TARGET::detail

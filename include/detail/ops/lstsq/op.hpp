@@ -62,7 +62,7 @@ template <class T>
 struct lstsq_op : composite_op<T, true> {
     static constexpr const char* name = "lstsq";
     enum slot : int { a, b, q, s, x };
-    bool adjoint, residual;
+    bool is_conj_transposed, residual;
 };
 
 /// M, which is A or Aᴴ, with the factors of G = Q T Zᴴ. G is s times whichever of the two is tall.
@@ -73,7 +73,7 @@ struct factored_system {
 
     /// T, Z, the rank and the status are siblings of q.
     value a, q, s;
-    bool adjoint = false;
+    bool is_conj_transposed = false;
 
     [[nodiscard]] static factored_system of(const char* function, const value& a, std::optional<double> rcond) {
         const shape& extents = a.shape();
@@ -94,7 +94,7 @@ struct factored_system {
                 g.sibling(balance_system_op<T>::s)};
     }
 
-    [[nodiscard]] factored_system conjugate_transposed() const { return {a, q, s, !adjoint}; }
+    [[nodiscard]] factored_system conjugate_transposed() const { return {a, q, s, !is_conj_transposed}; }
     [[nodiscard]] value rank() const { return q.sibling(factors::rank); }
 
     /// M⁺ B.
@@ -121,11 +121,12 @@ struct factored_system {
     [[nodiscard]] value with_rule(const value& x, const value& b, bool is_residual) const {
         const value statuses =
             view_value<std::int32_t, Space, false>(status_value(q), {{}, with_matrix(x.shape(), 1, 1)});
-        return make_composite_node<Space, Tracked>(lstsq_op<T>{{}, adjoint, is_residual}, {x, statuses}, {a, b, q, s});
+        return make_composite_node<Space, Tracked>(lstsq_op<T>{{}, is_conj_transposed, is_residual}, {x, statuses},
+                                                   {a, b, q, s});
     }
 
 private:
-    [[nodiscard]] bool is_tall() const { return (rows(a.shape()) >= cols(a.shape())) != adjoint; }
+    [[nodiscard]] bool is_tall() const { return (rows(a.shape()) >= cols(a.shape())) != is_conj_transposed; }
     /// An orthonormal basis of the range of M, padded with zeros.
     [[nodiscard]] matrix range() const { return matrix(is_tall() ? q : q.sibling(factors::z)); }
 };

@@ -15,7 +15,7 @@ struct rewrites_of<lu_factor_op<T>, Space> {
         return found != nullptr && found->pivoting == own.pivoting && own.singular_fails && !found->singular_fails;
     }
 
-    static replacement finish_from(const node& n, list<const value> /*inputs*/, const value& other) {
+    static replacement finish_from(const node& n, std::span<const value> /*inputs*/, const value& other) {
         const value first_zero = other.sibling(op::first_zero);
         const value lu = make_matrix_node<Space, false>(discard_singular_op<T>{{n.parameters<failure_label>()}},
                                                         {other.sibling(op::lu), first_zero}, {other.type()});

@@ -43,7 +43,7 @@ struct lowering<matmul_op<T>> {
     static void run(const matmul_op<T>& op, job& j) {
         if (j.output().size() == 0 || j.operand(slot::a).extent[column_axis] == 0) return clear(j, j.output());
         const batch<T> a = library_input<T>(j, slot::a), b = library_input<T>(j, slot::b);
-        const tensor product = library_output(j);
+        const strided_layout product = library_output(j);
         const batch<T> c = batch_of<T>(j, product);
         // The row-major C is the column-major Cᵀ = Bᵀ Aᵀ.
         gemm(j, op.options.negate ? -1.0F : 1.0F, b.transposed(), a.transposed(), c.transposed());

@@ -6,7 +6,7 @@
 namespace ream::inline REAM_TARGET::detail {
 
 template <class T, class Space>
-[[nodiscard]] value make_product_sum(const node& product, list<const value> inputs, const summed_terms& terms) {
+[[nodiscard]] value make_product_sum(const node& product, std::span<const value> inputs, const summed_terms& terms) {
     const result_type sum = result<T>(collapsed(terms.shape, terms.axes));
     return make_node<Space, false>(product_sum_op<T>{terms, product.parameters<matmul_op<T>>().options}, inputs,
                                    {&sum, 1});

@@ -32,10 +32,10 @@ class product_sum final : public lane_sum<T> {
 public:
     explicit product_sum(binding& b)
         : lane_sum<T>(b.output(), b.width, b.memory), options_(b.n.parameters<op>().options), width_(b.width) {
-        tensor tensors[most_operands];
-        std::copy(b.operands.begin(), b.operands.end(), tensors);
-        for (std::int64_t& stride : tensors[b.operands.count - 1].stride) stride *= this->sums;
-        const list<const tensor> operands{tensors, b.operands.count};
+        strided_layout layouts[most_operands];
+        std::copy(b.operands.begin(), b.operands.end(), layouts);
+        for (std::int64_t& stride : layouts[std::ssize(b.operands) - 1].stride) stride *= this->sums;
+        const std::span<const strided_layout> operands(layouts, std::ssize(b.operands));
         const axis_set axes = b.n.parameters<op>().axes;
         kept_ = loop_nest(operands, ~matrix_axes & ~axes, 1, b.memory);
         summed_ = loop_nest(operands, axes, 1, b.memory);

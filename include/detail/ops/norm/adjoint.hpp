@@ -1,6 +1,7 @@
 // n = ‖x‖: x̄ = n̄ x / n, and 0 at x = 0.
 #pragma once
 
+#include <array>
 #include <cstddef>
 
 #include "op.hpp"
@@ -24,10 +25,10 @@ struct rule<norm_op<T>, Space> {
         });
     }
 
-    static void resolve(const node& n, list<const sided_value> inputs, sided_value& y) {
+    static void resolve(const node& n, std::span<const sided_value> inputs, sided_value& y) {
         const auto noted = with_approach<T, Space>(inputs[1], y);
         for (std::size_t side = 0; side < sided_value::sides; ++side)
-            y.as[side] = n.with_inputs(list_of({inputs[0].as[side], noted[side]}));
+            y.as[side] = n.with_inputs(std::array{inputs[0].as[side], noted[side]});
     }
 };
 

@@ -33,7 +33,7 @@ private:
     }
 
     /// At its zero the norm is a cone over the entries that vanish, and a side takes the plane that touches it nearby.
-    static void resolve(const node& n, list<const sided_value> inputs, sided_value& y) {
+    static void resolve(const node& n, std::span<const sided_value> inputs, sided_value& y) {
         const R p = n.parameters<op>().p;
         const axis_set axes = ~long_axes(y.as[0].shape());
         for (std::size_t side = 0; side < sided_value::sides; ++side) {

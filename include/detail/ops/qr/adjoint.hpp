@@ -51,15 +51,15 @@ struct rule<qr_op<T>, Space> {
 
 private:
     [[nodiscard]] static value value_of(const matrix& x) { return value_as<T, Space>(x); }
-    [[nodiscard]] static matrix adjoint(const matrix& x) { return conj_transpose(x); }
+    [[nodiscard]] static matrix conj_transposed(const matrix& x) { return conj_transpose(x); }
 
     /// Y R⁻ᴴ.
     [[nodiscard]] static matrix divide(const matrix& y, const matrix& r) {
-        return adjoint(substitute_silently(r, adjoint(y), upper));
+        return conj_transposed(substitute_silently(r, conj_transposed(y), upper));
     }
 
     [[nodiscard]] static matrix skew_triangle(const matrix& w) {
-        const matrix skew = adjoint(w) - w;
+        const matrix skew = conj_transposed(w) - w;
         if constexpr (is_complex<T>) {
             return matrix(tril(skew) + tril(skew, -1)) * matrix(real_t<T>(0.5));
         } else {
@@ -99,10 +99,10 @@ private:
         cotangent c;
         if (q_bar) {
             q_bar = *q_bar * stop_gradient(matrix(judged.sibling(qr_pivots_op<T>::s)));
-            c = matmul(adjoint(q), *q_bar);
+            c = matmul(conj_transposed(q), *q_bar);
         }
         // Wᴴ - W is the same for -C and for Cᴴ.
-        matrix w = r_bar ? matrix(matmul(*r_bar, adjoint(scaled_r))) : adjoint(*c);
+        matrix w = r_bar ? matrix(matmul(*r_bar, conj_transposed(scaled_r))) : conj_transposed(*c);
         if (r_bar && c) w = w - *c;
         const matrix psi = skew_triangle(w);
         if (c && m > k) {
@@ -122,8 +122,8 @@ private:
                                                 const value& flips) {
         const std::int64_t m = rows(q.shape()), k = rows(flips.shape());
         const matrix q1 = block(q, 0, 0, m, k), q2 = block(q, 0, k, m, m - k), q2_bar = block(q_bar, 0, k, m, m - k);
-        const matrix overlap = matmul(adjoint(q2), q2_bar);
-        const matrix twist = matrix(overlap - adjoint(overlap)) * matrix(real_t<T>(0.5));
+        const matrix overlap = matmul(conj_transposed(q2), q2_bar);
+        const matrix twist = matrix(overlap - conj_transposed(overlap)) * matrix(real_t<T>(0.5));
         const qr_complement_op<T> judge{{{op.caller, "is where the extra columns of its complete Q jump"}}};
         const matrix signs(make_constant(make_matrix_node<Space, false>(
             judge, {flips, value_of(twist), value_of(q2_bar)}, {result<T>(with_matrix(q.shape(), 1, k))})));
@@ -131,10 +131,10 @@ private:
         const matrix d1 = matrix(block(q1, 0, 0, k, k) * signs) - matrix(eye<T>(k));
         const value d1_q = qr_value<T, Space, true>({.caller = op.caller, .silent = true}, value_of(d1), {});
         const matrix zh = substitute_silently(matrix(d1_q.sibling(qr_op<T>::r)),
-                                              matmul(adjoint(matrix(d1_q)), block(q2, 0, 0, k, m - k)), upper);
-        const matrix t = matmul(twist, adjoint(zh)) * signs;
+                                              matmul(conj_transposed(matrix(d1_q)), block(q2, 0, 0, k, m - k)), upper);
+        const matrix t = matmul(twist, conj_transposed(zh)) * signs;
         const matrix turn = matmul(q2, t) + concat(matrix(product(zh, t, {true})), t, -2);
-        const matrix moved = turn - matmul(q2, matmul(adjoint(q2_bar), q1));
+        const matrix moved = turn - matmul(q2, matmul(conj_transposed(q2_bar), q1));
         return block(q_bar, 0, 0, m, k) + zero_guard(moved, q2_bar);
     }
 };

@@ -16,7 +16,7 @@ struct rewrites_of<qr_op<T>, Space> {
                found->options.signs == own.signs && found->options.pivots == own.pivots;
     }
 
-    static replacement finish_from(const node& n, list<const value> /*inputs*/, const value& other) {
+    static replacement finish_from(const node& n, std::span<const value> /*inputs*/, const value& other) {
         return only_result(n, op::r, other.sibling(op::r), status_value(other));
     }
 };

@@ -10,7 +10,7 @@ namespace ream::inline REAM_TARGET::detail {
 
 /// Of the entries that tie for an extreme, a side takes the one that leads nearby. Those that tie there too share.
 template <class Function, class T, class Space>
-void resolve_extreme(const node& n, list<const sided_value> inputs, sided_value& y) {
+void resolve_extreme(const node& n, std::span<const sided_value> inputs, sided_value& y) {
     const axis_set axes = n.parameters<reduce_op<Function, T>>().axes;
     const auto held = [](const auto& x) { return untracked<T, Space>(stepwise<Space>(x)); };
     for (std::size_t side = 0; side < sided_value::sides; ++side) {

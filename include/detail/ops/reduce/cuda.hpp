@@ -54,7 +54,7 @@ struct reduce_thread {
 };
 
 /// The first level over `x`, or the only one, which writes to `to`.
-[[nodiscard]] inline reduction_level level_over(job& j, const tensor& x, axis_set axes, char* to) {
+[[nodiscard]] inline reduction_level level_over(job& j, const strided_layout& x, axis_set axes, char* to) {
     const strided<1> kept({x}, ~axes), folded({x}, axes);
     const index parts = std::max<index>((folded.size() + fan_in - 1) / fan_in, 1);
     const bool parts_first = kept.rank == 0 || std::abs(folded.strides[0]) < std::abs(kept.strides[0]);

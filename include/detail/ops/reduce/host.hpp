@@ -100,7 +100,7 @@ private:
 template <class Function, class T>
 class lane_extreme final : public accumulator {
 public:
-    lane_extreme(const tensor& terms, std::int64_t width, arena& memory)
+    lane_extreme(const strided_layout& terms, std::int64_t width, arena& memory)
         : nest_({&terms, 1}, ~0U, 1, memory), width_(width) {
         elements = terms.size();
     }

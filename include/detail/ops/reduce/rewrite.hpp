@@ -27,11 +27,11 @@ struct rewrites_of<reduce_op<lanes::add_fn, T>, Space> {
                std::all_of(products.inputs().begin(), products.inputs().end(), is_whole);
     }
 
-    static replacement spell_out(const node& n, list<const value> inputs) {
+    static replacement spell_out(const node& n, std::span<const value> inputs) {
         const node& products = inputs[0].producer();
         const entry_products_op<T> op{{}, products.op().role == node_role::scaling};
         // A square has one input.
-        const value &a = products.inputs()[0], &b = products.inputs()[products.inputs().count - 1];
+        const value &a = products.inputs()[0], &b = products.inputs()[std::ssize(products.inputs()) - 1];
         return {make_matrix_node<Space, false>(op, {a, b}, {n.outputs()[0]})};
     }
 };

@@ -38,12 +38,11 @@ template <class Space>
     outer.steps = (outer.steps - 1) / inner.steps + 1;
     pooled_vector<value> placeholders, results;
     for (int i = 0; i < carries; ++i) placeholders.push_back(make_loop_placeholder(n.inputs()[i].type()));
-    const value segment =
-        make_loop<Space>(inner, list_of(placeholders), {n.inputs().data + carries, n.inputs().count - carries});
+    const value segment = make_loop<Space>(inner, placeholders, n.inputs().subspan(carries));
     for (int i = 0; i < carries; ++i) results.push_back(segment.sibling(i));
-    outer.body = std::make_shared<const loop_body>(
-        loop_body{{list_of(placeholders), list_of(results)}, carries, 0, inner.body->algebras});
-    return make_loop<Space>(outer, {n.inputs().data, carries}, outer.body->graph.captures());
+    outer.body =
+        std::make_shared<const loop_body>(loop_body{{placeholders, results}, carries, 0, inner.body->algebras});
+    return make_loop<Space>(outer, n.inputs().first(carries), outer.body->graph.captures());
 }
 
 template <class Space>
@@ -63,15 +62,15 @@ void rule<loop_op, Space>::apply(backward_step& step) {
         for (const value& captured : nest.producer().parameters<loop_op>().body->graph.captures())
             sums.push_back(
                 step.sums[std::find(inputs.begin() + body.carries, inputs.end(), captured) - inputs.begin()]);
-        backward_step outer{nest.producer(), step.cotangents, list_of(sums), step.sweep};
+        backward_step outer{nest.producer(), step.cotangents, sums, step.sweep};
         return apply(outer);
     }
     const int carries = body.carries, looped = carries + body.sequences;
-    const int results = static_cast<int>(body.graph.results().count);
+    const int results = static_cast<int>(std::ssize(body.graph.results()));
     const value forward = op.keeps_history
                               ? value(step.n, 0)
                               : make_loop<Space>({op.body, op.steps, op.reversed, true, op.gate, op.filter},
-                                                 {inputs.data, looped}, {inputs.data + looped, inputs.count - looped});
+                                                 std::span(inputs).first(looped), std::span(inputs).subspan(looped));
 
     // The backward loop's carries and sequences: a placeholder in its body, and what the loop is given for it.
     struct bound {
@@ -85,17 +84,17 @@ void rule<loop_op, Space>::apply(backward_step& step) {
     // The captures are the real ones, because a rule may look at how its input was made, as that of `solve` does.
     pooled_vector<value> arguments, variables;
     pooled_vector<int> wanted;
-    for (int i = 0; i < inputs.count; ++i) {
+    for (int i = 0; i < std::ssize(inputs); ++i) {
         const value sequence = i < carries ? forward.sibling(results + i) : inputs[i];
         arguments.push_back(i < looped ? sliced.add(sequence, step_type(sequence.type())) : inputs[i]);
         if (i < carries ? !inputs[i].type().element.is_inexact() : !step.wants(i)) continue;
         wanted.push_back(i);
         variables.push_back(arguments.back());
     }
-    const pooled_vector<value> outputs = body.graph(list_of(arguments));
+    const pooled_vector<value> outputs = body.graph(arguments);
 
     pooled_vector<seed> seeds;
-    for (int j = 0; j < step.cotangents.count; ++j) {
+    for (int j = 0; j < std::ssize(step.cotangents); ++j) {
         const value& g = step.cotangents[j];
         const bool is_history = j >= results;
         const cotangent_algebra* algebra = body.algebras.data()[is_history ? j - results : j];
@@ -112,10 +111,10 @@ void rule<loop_op, Space>::apply(backward_step& step) {
         if (i < carries || i >= looped - body.cotangent_sequences) handed_in.push_back(arguments.data()[i]);
     }
     pooled_vector<probe_site> inner_sites;
-    auto [gradients, found] = sweep_back(list_of(seeds), list_of(variables),
+    auto [gradients, found] = sweep_back(seeds, variables,
                                          {.goal = step.sweep.goal,
-                                          .oldest = first_birth(list_of(sliced.placeholders)),
-                                          .handed_in = list_of(handed_in),
+                                          .oldest = first_birth(std::span(sliced.placeholders)),
+                                          .handed_in = std::span(handed_in),
                                           .is_higher_order = step.sweep.is_higher_order,
                                           .has_next_order = step.sweep.has_next_order,
                                           .kinks = step.sweep.kinks,
@@ -174,14 +173,14 @@ void rule<loop_op, Space>::apply(backward_step& step) {
     placeholders.insert(placeholders.end(), sliced.placeholders.begin(), sliced.placeholders.end());
     given.insert(given.end(), sliced.given.begin(), sliced.given.end());
     const auto backward_body =
-        std::make_shared<const loop_body>(loop_body{{list_of(placeholders), list_of(made)},
+        std::make_shared<const loop_body>(loop_body{{placeholders, made},
                                                     static_cast<int>(carried.given.size()),
                                                     static_cast<int>(sliced.given.size()),
                                                     algebras,
                                                     static_cast<int>(sliced.given.size()) - looped});
     // Its first sequences are the forward loop's carries and sequences, the gate among them.
     const int gate = op.has_gate() ? backward_body->carries + op.gate : -1;
-    const value loop = make_loop<Space>({backward_body, op.steps, !op.reversed, false, gate, op.filter}, list_of(given),
+    const value loop = make_loop<Space>({backward_body, op.steps, !op.reversed, false, gate, op.filter}, given,
                                         backward_body->graph.captures());
     for (const auto& [k, term] : taken) {
         const value parts = loop.sibling(next_taken++), indices = loop.sibling(next_taken++);

@@ -18,17 +18,18 @@ namespace ream::inline REAM_TARGET::detail {
 class gate_layouts {
 public:
     /// `looped` holds the carries and the slices, from which the targets are computed.
-    [[gnu::noinline]] gate_layouts(value gate, list<const value> looped, list<const value> targets)
+    [[gnu::noinline]] gate_layouts(value gate, std::span<const value> looped, std::span<const value> targets)
         : gate_(std::move(gate)), targets_(targets) {
         const subgraph graph(looped, targets);
         for (int axis = first_batch_axis; axis < gate_.shape().rank(); ++axis) {
             if (extent(gate_.shape(), axis) == 1) continue;
-            pooled_vector<item_axis> arguments(static_cast<std::size_t>(looped.count + graph.captures().count));
-            for (std::int64_t i = 0; i < looped.count; ++i) {
+            pooled_vector<item_axis> arguments(
+                static_cast<std::size_t>(std::ssize(looped) + std::ssize(graph.captures())));
+            for (std::int64_t i = 0; i < std::ssize(looped); ++i) {
                 if (extent(looped[i].shape(), axis) == extent(gate_.shape(), axis))
                     arguments.data()[i] = item_axis::of(looped[i].shape(), axis);
             }
-            followed_.emplace_back(axis, follow_items(graph, list_of(arguments)));
+            followed_.emplace_back(axis, follow_items(graph, arguments));
         }
     }
 
@@ -101,7 +102,7 @@ private:
     }
 
     value gate_;
-    list<const value> targets_;
+    std::span<const value> targets_;
     /// Of each long axis of the gate, and each target.
     pooled_vector<std::pair<int, pooled_vector<item_axis>>> followed_;
 };
@@ -122,26 +123,27 @@ struct status_where_op : matrix_op<R, true> {
 
 /// A `failure_filter`. Each failure is reported by a node that first looks at the gates. Inner loops are handed them.
 template <class R, class Space>
-[[nodiscard]] dataflow report_only_where_open(const dataflow& flow, list<const value> looped, list<const value> gates) {
+[[nodiscard]] dataflow report_only_where_open(const dataflow& flow, std::span<const value> looped,
+                                              std::span<const value> gates) {
     rewriter rebuilt(flow);
     rebuilt.build_all([&](rewriter& r, int entry) {
         if (flow.at(entry).kind() != node_kind::loop) return;
         pooled_vector<value> inputs = r.inputs(entry);
         inputs.insert(inputs.end(), gates.begin(), gates.end());
-        r.keep_on(entry, list_of(inputs));
+        r.keep_on(entry, inputs);
         r[flow.output(entry, 0)].producer().parameters<loop_op>().filter = &report_only_where_open<R, Space>;
     });
 
     pooled_vector<value> statuses;
-    const auto last_output = [&](int entry) { return static_cast<int>(flow.at(entry).outputs().count) - 1; };
-    for (int entry = 0; entry < flow.entries().count; ++entry) {
+    const auto last_output = [&](int entry) { return static_cast<int>(std::ssize(flow.at(entry).outputs())) - 1; };
+    for (int entry = 0; entry < std::ssize(flow.entries()); ++entry) {
         if (flow.reports_failure(entry)) statuses.emplace_back(flow.at(entry), last_output(entry));
     }
     pooled_vector<gate_layouts> layouts;
-    for (const value& gate : gates) layouts.emplace_back(gate, looped, list_of(statuses));
+    for (const value& gate : gates) layouts.emplace_back(gate, looped, statuses);
 
     pooled_vector<duty> duties;
-    for (int entry = 0, target = 0; entry < flow.entries().count; ++entry) {
+    for (int entry = 0, target = 0; entry < std::ssize(flow.entries()); ++entry) {
         const node *named = flow.reported_as(entry), &n = flow.at(entry);
         if (named == nullptr && n.kind() != node_kind::indexed && !has_own_program(n.kind())) continue;
         value last = rebuilt[flow.output(entry, last_output(entry))];
@@ -154,7 +156,7 @@ template <class R, class Space>
     }
     pooled_vector<value> roots;
     for (std::int64_t i = 0; i < flow.root_count(); ++i) roots.push_back(rebuilt[flow.root(i)]);
-    return {std::move(roots), list_of(duties), flow};
+    return {std::move(roots), duties, flow};
 }
 
 }  // namespace ream::inline REAM_TARGET::detail

@@ -14,7 +14,7 @@ inline constexpr operation loop_operation{.name = HasGate ? "while_loop" : loop_
                                           .copy = &loop_op::copy};
 
 template <class Space>
-[[nodiscard]] value make_loop(const loop_op& op, list<const value> given, list<const value> captures) {
+[[nodiscard]] value make_loop(const loop_op& op, std::span<const value> given, std::span<const value> captures) {
     return make_loop_node(op.has_gate() ? loop_operation<Space, true> : loop_operation<Space, false>,
                           rule_of<loop_op, Space, true>(), op, given, captures);
 }

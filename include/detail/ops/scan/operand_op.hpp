@@ -59,8 +59,8 @@ struct scan_range {
 };
 
 /// The steps of a sequence: the extent of its first axis.
-[[nodiscard]] inline std::int64_t count_steps(const char* function, list<const loop_operand> sequences) {
-    if (sequences.count == 0) fail(function, "xs holds no sequence");
+[[nodiscard]] inline std::int64_t count_steps(const char* function, std::span<const loop_operand> sequences) {
+    if (sequences.empty()) fail(function, "xs holds no sequence");
     for (const loop_operand& x : sequences) {
         const shape &s = x.content.shape(), &first = sequences[0].content.shape();
         if (s.rank() == 0) fail(function, "xs has rank 0, but its first axis must be the steps");

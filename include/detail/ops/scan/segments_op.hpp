@@ -17,22 +17,22 @@ namespace ream::inline REAM_TARGET::detail {
 /// keeps the carry of each segment, and its adjoint runs the inner loop again.
 template <class Space>
 [[nodiscard, gnu::noinline]] pooled_vector<value> build_scan(const std::shared_ptr<const loop_body>& body,
-                                                             list<const loop_operand> given,
-                                                             list<const loop_operand> results, scan_range range) {
+                                                             std::span<const loop_operand> given,
+                                                             std::span<const loop_operand> results, scan_range range) {
     constexpr double plain_history_bytes = 1 << 20;
     const int carries = body->carries;
     const std::int64_t steps = range.steps;
     const auto run = [&](const std::shared_ptr<const loop_body>& b, const pooled_vector<value>& inputs,
                          std::int64_t count) {
-        const value loop = make_loop<Space>({b, count, range.reversed, true}, list_of(inputs), b->graph.captures());
+        const value loop = make_loop<Space>({b, count, range.reversed, true}, inputs, b->graph.captures());
         pooled_vector<value> outputs;
-        for (int j = 0; j < results.count; ++j) outputs.push_back(loop.sibling(j));
+        for (int j = 0; j < std::ssize(results); ++j) outputs.push_back(loop.sibling(j));
         return outputs;
     };
     pooled_vector<value> inputs;
     double history_bytes = 0;
     bool has_spare_axis = true;
-    for (std::int64_t i = 0; i < given.count; ++i) {
+    for (std::int64_t i = 0; i < std::ssize(given); ++i) {
         inputs.push_back(given[i].content);
         if (i < carries)
             history_bytes += static_cast<double>(steps) * static_cast<double>(bytes_of(inputs.back().type()));
@@ -55,26 +55,26 @@ template <class Space>
         return given[i].view(given[i].content, slice_recipe(s, s.rank() - 1, range.start_of(done, count), count));
     };
     pooled_vector<value> placeholders;
-    for (std::int64_t i = 0; i < given.count; ++i) {
+    for (std::int64_t i = 0; i < std::ssize(given); ++i) {
         value& input = inputs.data()[i];
         if (i >= carries)
             input = given[i].reshape(part(i, 0, covered), with_leading(input.shape(), {segments, length}));
         placeholders.push_back(make_loop_placeholder(i < carries ? input.type() : step_type(input.type())));
     }
     const auto segment = run(body, placeholders, length);
-    auto outputs = run(std::make_shared<const loop_body>(loop_body{
-                           {list_of(placeholders), list_of(segment)}, carries, body->sequences, body->algebras}),
-                       inputs, segments);
-    for (std::int64_t j = carries; j < results.count; ++j) {
+    auto outputs = run(
+        std::make_shared<const loop_body>(loop_body{{placeholders, segment}, carries, body->sequences, body->algebras}),
+        inputs, segments);
+    for (std::int64_t j = carries; j < std::ssize(results); ++j) {
         value& y = outputs.data()[j];
         y = results[j].reshape(y, with_leading(y.shape(), {covered}, 2));
     }
     if (covered == steps) return outputs;
 
-    for (std::int64_t i = 0; i < given.count; ++i)
+    for (std::int64_t i = 0; i < std::ssize(given); ++i)
         inputs.data()[i] = i < carries ? outputs.data()[i] : part(i, covered, steps - covered);
     auto rest = run(body, inputs, steps - covered);
-    for (std::int64_t j = carries; j < results.count; ++j)
+    for (std::int64_t j = carries; j < std::ssize(results); ++j)
         rest.data()[j] = range.join(results[j], outputs.data()[j], rest.data()[j]);
     return rest;
 }

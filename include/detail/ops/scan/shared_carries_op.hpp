@@ -17,7 +17,7 @@ using copy_policy = std::int64_t (*)(std::int64_t items);
 /// Keeps the body differentiable.
 class carry_spreading final : public spreading {
 public:
-    carry_spreading(const shape& batch, list<const loop_operand> typed, std::int64_t longest)
+    carry_spreading(const shape& batch, std::span<const loop_operand> typed, std::int64_t longest)
         : spreading(batch), typed_(typed), longest_(longest) {}
 
     [[nodiscard]] bool is_too_large(const shape& s) const noexcept {
@@ -27,13 +27,13 @@ public:
 private:
     [[nodiscard]] value broadcast(const value& x, const shape& s) const override {
         if (!x.type().element.is_inexact()) return spreading::broadcast(x, s);
-        const auto* alike = std::find_if(typed_.begin(), typed_.end(), [&](const loop_operand& other) {
+        const auto alike = std::find_if(typed_.begin(), typed_.end(), [&](const loop_operand& other) {
             return other.content.type().element == x.type().element;
         });
         return alike != typed_.end() ? alike->view(x, {{}, s}) : value();
     }
 
-    [[nodiscard]] bool may_spread(const node& n, list<const value> given) const override {
+    [[nodiscard]] bool may_spread(const node& n, std::span<const value> given) const override {
         // Parameters that own something hold a graph or a user's rule, which knows the old shapes.
         if (n.op().destroy != nullptr) return false;
         // A rule may reach for the other outputs of the node that made its input, and a broadcast would hide those.
@@ -44,20 +44,20 @@ private:
                std::none_of(n.outputs().begin(), n.outputs().end(), is_large);
     }
 
-    list<const loop_operand> typed_;
+    std::span<const loop_operand> typed_;
     std::int64_t longest_;
 };
 
 /// The body with such copies, whose carries replace those in `given`. Null, with `given` as it was, if no gradient can
 /// follow, or if the loop has no shared carry or cannot do with copies.
 [[nodiscard, gnu::noinline]] inline std::shared_ptr<const loop_body> copy_shared_carries(const loop_body& body,
-                                                                                         list<loop_operand> given,
+                                                                                         std::span<loop_operand> given,
                                                                                          copy_policy longest_for) {
     const auto captures = body.graph.captures();
     const auto is_tracked = [](const value& x) { return x.producer().follows_open_variable(); };
     bool may_be_differentiated = std::any_of(captures.begin(), captures.end(), is_tracked), has_shared_carry = false;
     shape batch;
-    for (int i = 0; i < given.count; ++i) {
+    for (int i = 0; i < std::ssize(given); ++i) {
         const value& x = given[i].content;
         may_be_differentiated = may_be_differentiated || is_tracked(x);
         if (i >= body.carries) continue;
@@ -68,14 +68,14 @@ private:
 
     carry_spreading spread(batch, given, longest_for(batch_size(batch)));
     pooled_vector<value> arguments;
-    for (int i = 0; i < given.count; ++i) {
+    for (int i = 0; i < std::ssize(given); ++i) {
         const result_type& type = given[i].content.type();
         if (i < body.carries && spread.is_too_large(type.shape)) return nullptr;
         arguments.push_back(make_loop_placeholder(
             i < body.carries ? result_type{spread.with_batch(type.shape), type.element} : step_type(type)));
     }
     arguments.insert(arguments.end(), captures.begin(), captures.end());
-    pooled_vector<value> results = spread(body.graph, list_of(arguments));
+    pooled_vector<value> results = spread(body.graph, arguments);
     if (spread.obstacle != nullptr) return nullptr;
     for (int j = 0; j < std::ssize(results); ++j) {
         value& made = results.data()[j];
@@ -85,15 +85,15 @@ private:
     }
 
     for (int i = 0; i < body.carries; ++i) given[i].content = spread.for_each_item(given[i].content);
-    return std::make_shared<const loop_body>(
-        loop_body{{{arguments.data(), given.count}, list_of(results)}, body.carries, body.sequences, body.algebras});
+    return std::make_shared<const loop_body>(loop_body{
+        {std::span(arguments.data(), std::ssize(given)), results}, body.carries, body.sequences, body.algebras});
 }
 
 /// As `build_scan`, with copies of the shared carries where the policy wants them.
 template <class Space>
-[[nodiscard]] pooled_vector<value> build_scan(const std::shared_ptr<const loop_body>& body, list<loop_operand> given,
-                                              list<const loop_operand> results, scan_range range,
-                                              copy_policy longest_for) {
+[[nodiscard]] pooled_vector<value> build_scan(const std::shared_ptr<const loop_body>& body,
+                                              std::span<loop_operand> given, std::span<const loop_operand> results,
+                                              scan_range range, copy_policy longest_for) {
     const auto apart = copy_shared_carries(*body, given, longest_for);
     auto outputs = build_scan<Space>(apart ? apart : body, given, results, range);
     for (int i = 0; i < body->carries; ++i) {

@@ -40,7 +40,7 @@ public:
             x = widened.producer().with_inputs({&x, 1}, {&wide, 1});
         }
         const value inputs[] = {x, all_indices};
-        const value sum = addition().with_inputs(list_of(inputs));
+        const value sum = addition().with_inputs(inputs);
         return is_widened_ ? term_.producer().with_inputs({&sum, 1}) : sum;
     }
 

@@ -22,7 +22,7 @@ public:
         : function_(function),
           given_(std::move(given)),
           carries_(static_cast<std::size_t>(carries)),
-          range_{count_steps(function, {given_.data() + carries, std::ssize(given_) - carries}), reversed},
+          range_{count_steps(function, std::span(given_).subspan(carries)), reversed},
           carried_(carry_shapes(given_)) {}
 
     /// The arguments on which to call the body.
@@ -48,7 +48,7 @@ public:
                 spread(results_[j], broadcast(function_, carried_[j], s));
             made.push_back(results_[j].content);
         }
-        traces_.push_back({carried_, placeholders_, {list_of(placeholders_), list_of(made)}});
+        traces_.push_back({carried_, placeholders_, {placeholders_, made}});
         const shapes next = carry_shapes(results_);
         if (next == carried_) return true;
         if (traces_.size() > (max_rank + 1) * carries_) refuse_unsettled(next);
@@ -85,9 +85,9 @@ public:
         pooled_vector<value> outputs;
         const scan_range rest{range_.steps - apart, range_.reversed};
         if constexpr (std::is_null_pointer_v<decltype(Copies)>) {
-            outputs = build_scan<Space>(settled_body(), list_of(given_), list_of(results_), rest);
+            outputs = build_scan<Space>(settled_body(), given_, results_, rest);
         } else {
-            outputs = build_scan<Space>(settled_body(), list_of(given_), list_of(results_), rest, Copies);
+            outputs = build_scan<Space>(settled_body(), given_, results_, rest, Copies);
         }
         for (std::size_t j = 0; j < outputs.size(); ++j) {
             if (j < carries_ && unsettled[j]) outputs[j] = unsettled[j];
@@ -124,7 +124,7 @@ private:
         const subgraph& settled = traces_.back().graph;
         pooled_vector<axis_set> grown(carries_);
         for (std::size_t t = 0; t + 1 < traces_.size(); ++t) {
-            same_work work(list_of(traces_[t].placeholders), list_of(placeholders_));
+            same_work work(std::span(traces_[t].placeholders), placeholders_);
             if (!work.gives(traces_[t].graph.results(), settled.results())) return false;
             for (std::size_t i = 0; i < carries_; ++i) {
                 grown[i] |= differing_axes(traces_[t].carried[i], carried_[i]);
@@ -133,11 +133,12 @@ private:
         }
         for (int axis = first_batch_axis; axis < max_rank; ++axis) {
             if (std::none_of(grown.begin(), grown.end(), [&](axis_set axes) { return contains(axes, axis); })) continue;
-            pooled_vector<item_axis> arguments(given_.size() + static_cast<std::size_t>(settled.captures().count));
+            pooled_vector<item_axis> arguments(given_.size() +
+                                               static_cast<std::size_t>(std::ssize(settled.captures())));
             for (std::size_t i = 0; i < carries_; ++i) {
                 if (contains(grown[i], axis)) arguments[i] = item_axis::of(carried_[i], axis);
             }
-            const auto results = follow_items(settled, list_of(arguments));
+            const auto results = follow_items(settled, arguments);
             if (std::find(results.begin(), results.end(), item_axis::mixed()) != results.end()) return false;
         }
         return true;
@@ -186,7 +187,7 @@ private:
             auto made = graph.call(arguments);
             for (std::size_t i = 0; i < carries_; ++i)
                 made[i] = arguments[i] == placeholders_[i] ? made[i] : placeholders_[i];
-            graph = {list_of(placeholders_), list_of(made)};
+            graph = {placeholders_, made};
         }
         pooled_vector<const cotangent_algebra*> algebras;
         for (const loop_operand& result : results_) algebras.push_back(result.algebra);

@@ -134,7 +134,7 @@ public:
     template <class Space>
     [[nodiscard, gnu::noinline]] pooled_vector<value> build() const {
         const auto carries = static_cast<int>(start_.size());
-        const subgraph condition(list_of(placeholders_), {&condition_, 1});
+        const subgraph condition(placeholders_, {&condition_, 1});
         const auto goes_on = [&](const pooled_vector<value>& at) {
             return broadcast_value(condition.call(at)[0], gate_shape());
         };
@@ -159,10 +159,9 @@ public:
         next.push_back(make_constant(both<Space>(gate, goes_on(next))));
         given.push_back(make_constant(goes_on(given)));
 
-        const auto body =
-            std::make_shared<const loop_body>(loop_body{{list_of(arguments), list_of(next)}, carries + 1, 0, algebras});
-        const value loop = make_loop<Space>({body, max_steps_, false, false, carries, precision_.filter},
-                                            list_of(given), body->graph.captures());
+        const auto body = std::make_shared<const loop_body>(loop_body{{arguments, next}, carries + 1, 0, algebras});
+        const value loop = make_loop<Space>({body, max_steps_, false, false, carries, precision_.filter}, given,
+                                            body->graph.captures());
         pooled_vector<value> last;
         for (const while_carry& carry : typed_)
             last.push_back(
@@ -188,7 +187,7 @@ private:
     /// range, nor keeps an inner while_loop going.
     template <class Space>
     [[nodiscard]] pooled_vector<value> sparing_stopped_items(const value& gate, pooled_vector<value> results) const {
-        const subgraph body(list_of(placeholders_), list_of(results));
+        const subgraph body(placeholders_, results);
         const auto spared_input = [&](const node& n) {
             // Indices that no step changes stay the same for all items, as `batched` needs.
             if (n.kind() == node_kind::indexed)
@@ -203,9 +202,9 @@ private:
             if (spared_input(*n) >= 0) targets.push_back(n->inputs()[spared_input(*n)]);
         }
         if (targets.empty()) return results;
-        const gate_layouts layouts(gate, list_of(placeholders_), list_of(targets));
+        const gate_layouts layouts(gate, placeholders_, targets);
         // Otherwise the others may read what an inner loop makes of such an item.
-        const gate_layouts ends(gate, list_of(placeholders_), list_of(results));
+        const gate_layouts ends(gate, placeholders_, results);
         bool items_stay_apart = true;
         for (std::int64_t j = 0; j < std::ssize(results); ++j)
             items_stay_apart = items_stay_apart && ends.proved_for<Space>(j);
@@ -213,7 +212,7 @@ private:
         pooled_vector<value> arguments = placeholders_;
         arguments.insert(arguments.end(), body.captures().begin(), body.captures().end());
         std::int64_t target = 0;
-        return body.replay<value>(list_of(arguments), [&](const node& n, list<const value> given, auto& slots) {
+        return body.replay<value>(arguments, [&](const node& n, std::span<const value> given, auto& slots) {
             pooled_vector<value> inputs(given.begin(), given.end());
             const int spared = spared_input(n);
             if (const value open = spared >= 0 ? layouts.proved_for<Space>(target++) : value()) {
@@ -221,8 +220,8 @@ private:
                 if (n.kind() == node_kind::indexed) x = kept_in_range<Space>(n, open, x);
                 if (n.kind() == node_kind::loop && items_stay_apart) x = make_constant(both<Space>(open, x));
             }
-            const value made = n.with_inputs(list_of(inputs));
-            for (int j = 0; j < n.outputs().count; ++j) slots.push_back(made.sibling(j));
+            const value made = n.with_inputs(inputs);
+            for (int j = 0; j < std::ssize(n.outputs()); ++j) slots.push_back(made.sibling(j));
         });
     }
 

@@ -39,13 +39,13 @@ template <class T, bool OntoFirst>
 struct lowering<scatter_op<T, OntoFirst>> {
     static void run(const scatter_op<T, OntoFirst>& /*op*/, job& j) {
         const auto& header = j.source().parameters<scatter_header>();
-        const index count = j.source().inputs().count;
+        const index count = std::ssize(j.source().inputs());
         if (header.clears) clear(j, j.output());
         for (index begin = 0, end = 0; begin < count; begin = end) {
-            const tensor to = place_of(j, begin), &from = j.input(begin);
-            tensor ends[] = {to, from};
-            order_for_coalescing(list_of(ends));
-            scatter_thread<T> body{strided<2>(list_of(ends)), header.adds && (header.clears || begin > 0)};
+            const strided_layout to = place_of(j, begin), &from = j.input(begin);
+            strided_layout ends[] = {to, from};
+            order_for_coalescing(ends);
+            scatter_thread<T> body{strided<2>(ends), header.adds && (header.clears || begin > 0)};
             // A first piece that is only copied takes a launch of its own.
             const index most = body.adds == header.adds ? scatter_thread<T>::most_pieces : 1;
             for (; end < count && body.pieces < most && lie_alike(j, begin, end); ++end, ++body.pieces) {
@@ -57,13 +57,13 @@ struct lowering<scatter_op<T, OntoFirst>> {
     }
 
 private:
-    [[nodiscard]] static index address_of(const tensor& t) noexcept {
+    [[nodiscard]] static index address_of(const strided_layout& t) noexcept {
         return reinterpret_cast<std::intptr_t>(t.data());
     }
 
-    [[nodiscard]] static tensor place_of(const job& j, index i) {
+    [[nodiscard]] static strided_layout place_of(const job& j, index i) {
         const node& n = j.source();
-        tensor to = n.parameters<scatter_header>().place(i).apply(j.output(), n.inputs()[i].shape());
+        strided_layout to = n.parameters<scatter_header>().place(i).apply(j.output(), n.inputs()[i].shape());
         std::copy_n(j.input(i).extent, max_rank, to.extent);  // a chunk has less than the node's shape
         return to;
     }
@@ -71,7 +71,7 @@ private:
     /// Whether two pieces differ only in where they start. If they can meet, it must be in the same thread.
     [[nodiscard]] static bool lie_alike(const job& j, index a, index b) {
         const auto& header = j.source().parameters<scatter_header>();
-        const tensor &x = j.input(a), &y = j.input(b);
+        const strided_layout &x = j.input(a), &y = j.input(b);
         const axis_map &p = header.place(a), &q = header.place(b);
         for (int axis = 0; axis < max_rank; ++axis) {
             if (x.extent[axis] != y.extent[axis] || x.stride[axis] != y.stride[axis] ||

@@ -12,13 +12,13 @@ namespace host {
 [[gnu::noinline]] inline void bind_scatter(binding& b, const map_job& add) {
     const auto& header = b.n.parameters<scatter_header>();
     if (header.clears) b.emit<clear_step>(b.output(), b.width);
-    for (std::int64_t i = 0; i < b.n.inputs().count; ++i) {
-        const tensor& part = b.input(i);
+    for (std::int64_t i = 0; i < std::ssize(b.n.inputs()); ++i) {
+        const strided_layout& part = b.input(i);
         const shape extents = shape_from(b.n.inputs()[i].shape().rank(), [&](int axis) { return part.extent[axis]; });
-        const tensor to = header.place(i).apply(b.output(), extents);
+        const strided_layout to = header.place(i).apply(b.output(), extents);
         if (header.adds && i > 0) {
-            const tensor operands[] = {to, part, to};
-            emit_map(b, add, list_of(operands));
+            const strided_layout operands[] = {to, part, to};
+            emit_map(b, add, operands);
         } else {
             emit_copy(to, part, b.width, b.memory, b.steps);
         }

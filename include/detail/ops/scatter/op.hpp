@@ -28,34 +28,33 @@ struct scatter_op {
     static bool same_options(const node& a, const node& b) noexcept {
         const auto &x = a.parameters<scatter_header>(), &y = b.parameters<scatter_header>();
         return x.clears == y.clears && x.adds == y.adds &&
-               std::equal(&x.place(0), &x.place(a.inputs().count), &y.place(0));
+               std::equal(&x.place(0), &x.place(std::ssize(a.inputs())), &y.place(0));
     }
 };
 
 [[nodiscard, gnu::noinline]] inline value make_scatter(const operation& op, rule_function adjoint, const shape& s,
-                                                       scatter_header header, list<const piece> pieces) {
+                                                       scatter_header header, std::span<const piece> pieces) {
     pooled_vector<value> inputs;
     for (const piece& p : pieces) inputs.push_back(p.content);
     const result_type type{s, inputs.front().type().element};
-    value made =
-        node::make(op, adjoint, list_of(inputs), {&type, 1}, nullptr, sizeof header + inputs.size() * sizeof(axis_map));
+    value made = node::make(op, adjoint, inputs, {&type, 1}, nullptr, sizeof header + inputs.size() * sizeof(axis_map));
     auto* places = reinterpret_cast<axis_map*>(new (made.producer().parameter_bytes()) scatter_header(header) + 1);
     for (const piece& p : pieces) (new (places++) axis_map(p.place))->normalise(s, p.content.shape());
     return made;
 }
 
 template <class T, class Space, bool Tracked, bool OntoFirst = false>
-[[nodiscard]] value scatter_value(const shape& s, scatter_header header, list<const piece> pieces) {
+[[nodiscard]] value scatter_value(const shape& s, scatter_header header, std::span<const piece> pieces) {
     using op = scatter_op<T, OntoFirst>;
     return make_scatter(operation_of<op, Space>, rule_of < op, Space, Tracked && is_inexact < T >> (), s, header,
                         pieces);
 }
 
 /// The shape that all the parts broadcast to, with extent 1 along the `joined` axes. Only batches broadcast.
-[[nodiscard]] inline shape common_shape(const char* function, list<const piece> parts, axis_set joined) {
+[[nodiscard]] inline shape common_shape(const char* function, std::span<const piece> parts, axis_set joined) {
     const shape& first = parts[0].content.shape();
     shape common = collapsed(first, joined);
-    for (std::int64_t k = 0; k < parts.count; ++k) {
+    for (std::int64_t k = 0; k < std::ssize(parts); ++k) {
         const shape &s = parts[k].content.shape(), own = collapsed(s, joined);
         const auto clashes = [&](const shape& other) {
             const axis_set fixed = matrix_axes | (long_axes(own) & long_axes(other));
@@ -73,9 +72,9 @@ template <class T, class Space, bool Tracked, bool OntoFirst = false>
 
 /// Places parts end to end, along an existing axis or a new one, and returns the shape of the whole. `spread` gives
 /// a part the batch of the others.
-[[nodiscard]] inline shape lay_end_to_end(const char* function, list<piece> parts, std::int64_t user_axis,
+[[nodiscard]] inline shape lay_end_to_end(const char* function, std::span<piece> parts, std::int64_t user_axis,
                                           bool new_axis, value (*spread)(const value&, const view_recipe&)) {
-    if (parts.count == 0) fail(function, "there is nothing to join");
+    if (parts.empty()) fail(function, "there is nothing to join");
     const auto by_rank = [](const piece& a, const piece& b) {
         return a.content.shape().rank() < b.content.shape().rank();
     };
@@ -97,8 +96,8 @@ template <class T, class Space, bool Tracked, bool OntoFirst = false>
 
 template <class T, class Space, bool Tracked>
 [[nodiscard]] auto join_pieces(const char* function, pooled_vector<piece> parts, std::int64_t axis, bool new_axis) {
-    const shape whole = lay_end_to_end(function, list_of(parts), axis, new_axis, &view_value<T, Space, Tracked>);
-    return term<T, Space, Tracked>(scatter_value<T, Space, Tracked>(whole, {false, false}, list_of(parts)));
+    const shape whole = lay_end_to_end(function, parts, axis, new_axis, &view_value<T, Space, Tracked>);
+    return term<T, Space, Tracked>(scatter_value<T, Space, Tracked>(whole, {false, false}, parts));
 }
 
 template <class Range>

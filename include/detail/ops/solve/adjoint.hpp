@@ -15,7 +15,7 @@ struct rule<solve_op<T>, Space> {
         const auto x = b.output(), x_bar = b.cotangent();
         const term<T, Space, true> solved(
             solve_factored<true>(step.input(op::a), balanced_lu<T, Space>::around(step.input(op::lu)),
-                                 to_value<Space>(x_bar), plain ? system_side::adjoint : system_side::plain));
+                                 to_value<Space>(x_bar), plain ? system_side::conj_transposed : system_side::plain));
         const auto b_bar = zero_guard(solved, x_bar);
         b.add(op::b, b_bar);
         if (!b.wants(op::a)) return;

@@ -69,7 +69,7 @@ struct lowering<solve_triangular_op<T>> {
     static void run(const solve_triangular_op<T>& op, job& j) {
         if (j.operand(slot::t).size() == 0) return clear_statuses(j);
         const batch<T> t = library_input<T>(j, slot::t);
-        const tensor solution = library_output(j);
+        const strided_layout solution = library_output(j);
         const batch<T> x = batch_of<T>(j, solution);
         flag_non_finite(j, t, reading_of(op.triangle));
         copy(j, j.operand(slot::b), solution);

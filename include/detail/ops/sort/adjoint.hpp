@@ -35,7 +35,7 @@ struct rule<sort_op<T>, Space> {
     }
 
     /// On each side, entries that tie take the order that they have nearby.
-    static void resolve(const node& n, list<const sided_value> inputs, sided_value& y) {
+    static void resolve(const node& n, std::span<const sided_value> inputs, sided_value& y) {
         for (std::size_t side = 0; side < sided_value::sides; ++side) {
             value x = inputs[0].as[side], near = inputs[0].near(side);
             // The second sort is stable, so its ties keep the order of the first.

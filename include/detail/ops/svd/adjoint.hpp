@@ -73,9 +73,9 @@ struct rule<svd_op<T>, Space> {
         }
     };
 
-    static matrices adjoint_of(const matrices& x) { return conj_transpose(x); }
-    static matrices skew(const matrices& x) { return 0.5 * (x - adjoint_of(x)); }
-    static matrices overlaps(const matrices& x, const matrices& y) { return matmul(adjoint_of(x), y); }
+    static matrices conj_transposed(const matrices& x) { return conj_transpose(x); }
+    static matrices skew(const matrices& x) { return 0.5 * (x - conj_transposed(x)); }
+    static matrices overlaps(const matrices& x, const matrices& y) { return matmul(conj_transposed(x), y); }
     static auto peak(const matrices& x, axis_set axes) {
         return reduce<lanes::maximum_fn, R>(abs(stop_gradient(x)), axes);
     }
@@ -123,7 +123,7 @@ struct rule<svd_op<T>, Space> {
         const matrices x_bar = v.bar.value_or(none) + r.without_tied(overlaps(b, t));
         const matrices turned = t - matrices(u.x * matrices(real(felt_by(u.x, t))));
         const matrices g = matmul(b, r.gradient(x_bar));
-        return matrices(matrices(matmul(turned, adjoint_of(v.x)) + g) + g) * matrices(factor);
+        return matrices(matrices(matmul(turned, conj_transposed(v.x)) + g) + g) * matrices(factor);
     }
 
     static matrices vector_terms(const matrices& input, side u, side v, const reals& s, on_tie tie) {
@@ -157,15 +157,16 @@ struct rule<svd_op<T>, Space> {
         const matrices k = v.bar ? skew(overlaps(v.x, *v.bar)) : nothing;
         // The anchors have made the diagonal of K that of -J, which is exactly zero for an unused u.
         const matrices j_minus_k = j - matrices(where(gaps.diagonal, matrices(-j), k));
-        const matrices vh = adjoint_of(v.x), core = over(j + k, gaps.differences) + over(0.5 * j_minus_k, gaps.means);
+        const matrices vh = conj_transposed(v.x),
+                       core = over(j + k, gaps.differences) + over(0.5 * j_minus_k, gaps.means);
         matrices a_bar = matmul(u.x, matmul(core, vh));
         if (tall && u.bar) a_bar = a_bar + matmul(over(outside(u), transpose(gaps.values)), vh);
-        if (wide && v.bar) a_bar = a_bar + matmul(u.x, over(adjoint_of(outside(v)), gaps.values));
+        if (wide && v.bar) a_bar = a_bar + matmul(u.x, over(conj_transposed(outside(v)), gaps.values));
 
         matrices form = a_bar;
         if (!(tall ? u : v).extra_bar) {
-            const matrices other =
-                wide ? adjoint_of(beside_ties(adjoint_of(input), v, u, s, gaps)) : beside_ties(input, u, v, s, gaps);
+            const matrices other = wide ? conj_transposed(beside_ties(conj_transposed(input), v, u, s, gaps))
+                                        : beside_ties(input, u, v, s, gaps);
             // The mask gives tied vectors a tangent, which serves a loss that is zero at the point.
             const masks has_pole = anywhere(gaps.tied) || anywhere(gaps.zero);
             form = where(tie == on_tie::mask ? masks(has_pole && anywhere(is_used)) : has_pole, other, a_bar);
@@ -201,7 +202,8 @@ struct rule<svd_op<T>, Space> {
         };
         const std::optional<matrices> u_bar = cotangent(op::u), vh_bar = cotangent(op::vh);
         const side u(b.output(op::u), u_bar, k);
-        const side v(adjoint_of(b.output(op::vh)), vh_bar ? std::optional(adjoint_of(*vh_bar)) : std::nullopt, k);
+        const side v(conj_transposed(b.output(op::vh)), vh_bar ? std::optional(conj_transposed(*vh_bar)) : std::nullopt,
+                     k);
         const matrices nothing = zeros<T>({1, 1});
         const value s(step.n, step.n.output_at(op::s));
         if (b.has_cotangent(op::s)) {

@@ -67,12 +67,14 @@ struct sylvester_coefficient {
 
     /// The same for Aᴴ, which is given: reversing the order of the vectors makes the triangle an upper one again.
     [[nodiscard]] sylvester_coefficient conjugate_transposed(const value& matrix) const {
-        const auto adjoint_of = [](const value& x) { return to_value<Space>(conj_transpose(untracked<T, Space>(x))); };
-        return {
-            {matrix, reversed<T>(reversed<T>(adjoint_of(factors.triangle), row_axis), column_axis),
-             reversed<T>(adjoint_of(factors.inverse), column_axis), reversed<T>(adjoint_of(factors.vectors), row_axis)},
-            reversed<std::int32_t>(labels, row_axis),
-            status};
+        const auto conj_transposed = [](const value& x) {
+            return to_value<Space>(conj_transpose(untracked<T, Space>(x)));
+        };
+        return {{matrix, reversed<T>(reversed<T>(conj_transposed(factors.triangle), row_axis), column_axis),
+                 reversed<T>(conj_transposed(factors.inverse), column_axis),
+                 reversed<T>(conj_transposed(factors.vectors), row_axis)},
+                reversed<std::int32_t>(labels, row_axis),
+                status};
     }
 
     /// The status of every equation with this A and that B, whatever its right side.

@@ -69,14 +69,14 @@ struct sorted_positions {
     }
 };
 
-/// Where the elements of a tensor lie, and which position along one axis each has.
+/// Where the elements of a layout lie, and which position along one axis each has.
 struct along_axis {
-    /// The tensor, and the node's input at position 0 of the axis.
+    /// The layout, and the node's input at position 0 of the axis.
     strided<2> both;
-    /// The tensor's extent along the axis, its elements per step of that axis, and the input's stride along it.
+    /// The layout's extent along the axis, its elements per step of that axis, and the input's stride along it.
     index extent, inner, stride;
 
-    along_axis(const tensor& out, const tensor& first_of_input, int axis, index input_stride)
+    along_axis(const strided_layout& out, const strided_layout& first_of_input, int axis, index input_stride)
         : both({out, first_of_input}),
           extent(out.extent[axis]),
           inner(std::accumulate(out.extent, out.extent + axis, index{1}, std::multiplies())),
@@ -139,7 +139,7 @@ inline void check_positions(job& j, index length) {
         if (j.rehearsing() != nullptr) j.rehearsing()->checks_indices = true;
         return find_outside<index>(j, j.input(1), -length, length);
     }
-    const tensor& list = given.parameters<storage>().layout;
+    const strided_layout& list = given.parameters<storage>().layout;
     for (index k = 0; k < list.extent[0] && j.rehearsing() != nullptr; ++k) {
         const index i = *reinterpret_cast<const index*>(list.data() + k * list.stride[0]);
         if (i < -length || i >= length) fail_index(i, length);
@@ -149,15 +149,15 @@ inline void check_positions(job& j, index length) {
 template <class T, bool Adds>
 struct lowering<take_op<T, Adds>> {
     static void run(const take_op<T, Adds>& op, job& j) {
-        const tensor &indices = j.input(1), &out = j.output();
-        tensor x = j.input(0);
+        const strided_layout &indices = j.input(1), &out = j.output();
+        strided_layout x = j.input(0);
         const positions picks{indices.data(), indices.stride[0], indices.extent[0], (Adds ? out : x).extent[op.axis]};
         check_positions(j, picks.length);
         const index stride = std::exchange(x.stride[op.axis], 0);
         x.extent[op.axis] = 1;
         if constexpr (Adds) {
             const sorted_positions sorted = sorted_positions::of(j, picks);
-            tensor spans = out;
+            strided_layout spans = out;
             spans.extent[op.axis] = picks.count / add_at_thread<T>::span;
             auto* const sums = j.scratch<lanes::lane<T, 1>>(spans.size());
             spans = dense_like(spans, reinterpret_cast<char*>(sums));

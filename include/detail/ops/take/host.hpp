@@ -74,7 +74,7 @@ private:
     }
 
     loop_nest nest_;
-    tensor indices_, indexed_;
+    strided_layout indices_, indexed_;
     std::int64_t counted_stride_;
     int axis_;
 };

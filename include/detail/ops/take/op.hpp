@@ -25,8 +25,7 @@ template <class T, class Space, bool Tracked, bool Adds>
 [[nodiscard]] value indexed_value(const value& x, const value& indices, int axis, std::int64_t length) {
     const value inputs[] = {x, indices};
     const result_type type{with_extent(x.shape(), axis, length), element_of<T>};
-    return make_node < Space,
-           Tracked && is_inexact < T >> (take_op<T, Adds>{{axis, Adds}}, list_of(inputs), {&type, 1});
+    return make_node < Space, Tracked && is_inexact < T >> (take_op<T, Adds>{{axis, Adds}}, inputs, {&type, 1});
 }
 
 /// An unsigned index beyond the range of int64 must stay out of range, and not wrap round to count from the end.

@@ -83,7 +83,7 @@ void rule<tail_op<T>, Space>::apply(backward_step& step) {
     const truncation<T, Space> t{b.template op<op>(), step.input(op::a), step.input(op::b),  step.input(op::norms),
                                  step.input(op::u),   step.input(op::s), step.input(op::vh), step.input(op::cut)};
     const matrices bar = b.cotangent();
-    if (step.sums.count > op::h) {
+    if (std::ssize(step.sums) > op::h) {
         b.add(op::h, t.derivative(bar));
         if (!b.wants(op::a)) return;
         const value is_cut = to_value<Space>(untracked<real_t<T>, Space>(t.cut) != 0);

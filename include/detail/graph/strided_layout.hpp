@@ -10,7 +10,7 @@
 namespace ream::inline REAM_TARGET::detail {
 
 /// Where elements lie, in bytes. Axes count from the last, and one of extent 1 has stride 0.
-struct tensor {
+struct strided_layout {
     /// Null inside a tile, where `offset` is relative to the running thread's scratch.
     char* base = nullptr;
     std::int64_t offset = 0;
@@ -44,12 +44,13 @@ struct tensor {
         return true;
     }
 
-    friend bool operator==(const tensor& a, const tensor& b) noexcept = default;
+    friend bool operator==(const strided_layout& a, const strided_layout& b) noexcept = default;
 };
 
 /// Row-major, with `spacing` bytes from one element to the next.
-[[nodiscard]] inline tensor row_major(char* base, const shape& s, int element_bytes, std::int64_t spacing) noexcept {
-    tensor t{.base = base, .element_bytes = element_bytes};
+[[nodiscard]] inline strided_layout row_major(char* base, const shape& s, int element_bytes,
+                                              std::int64_t spacing) noexcept {
+    strided_layout t{.base = base, .element_bytes = element_bytes};
     for (int axis = 0; axis < s.rank(); ++axis) {
         t.extent[axis] = extent(s, axis);
         t.stride[axis] = t.extent[axis] == 1 ? 0 : spacing;
@@ -58,13 +59,13 @@ struct tensor {
     }
     return t;
 }
-[[nodiscard]] inline tensor row_major(char* base, const shape& s, int element_bytes) noexcept {
+[[nodiscard]] inline strided_layout row_major(char* base, const shape& s, int element_bytes) noexcept {
     return row_major(base, s, element_bytes, element_bytes);
 }
 
-/// Whether the address ranges of two tensors meet.
-[[nodiscard]] inline bool overlap(const tensor& a, const tensor& b) noexcept {
-    const auto edge = [](const tensor& t, bool upper) {
+/// Whether the address ranges of two layouts meet.
+[[nodiscard]] inline bool overlap(const strided_layout& a, const strided_layout& b) noexcept {
+    const auto edge = [](const strided_layout& t, bool upper) {
         std::int64_t reach = upper ? t.element_bytes : 0;
         for (int axis = 0; axis < max_rank; ++axis) {
             if ((t.stride[axis] > 0) == upper) reach += t.stride[axis] * (t.extent[axis] - 1);
@@ -74,35 +75,35 @@ struct tensor {
     return edge(a, false) < edge(b, true) && edge(b, false) < edge(a, true) && a.size() > 0 && b.size() > 0;
 }
 
-/// Fills the loops over `axes`, innermost first, merging neighbours wherever every tensor's strides allow.
+/// Fills the loops over `axes`, innermost first, merging neighbours wherever every layout's strides allow.
 /// Each loop has `pitch` strides. Returns the number of loops.
-[[gnu::noinline]] inline int merge_loops(list<const tensor> tensors, axis_set axes, std::int64_t* extents,
+[[gnu::noinline]] inline int merge_loops(std::span<const strided_layout> layouts, axis_set axes, std::int64_t* extents,
                                          std::int64_t* strides, std::int64_t pitch) noexcept {
     int rank = 0;
     for (int axis = 0; axis < max_rank; ++axis) {
         std::int64_t length = 1;
-        for (const tensor& t : tensors) length = t.extent[axis] != 1 ? t.extent[axis] : length;
+        for (const strided_layout& t : layouts) length = t.extent[axis] != 1 ? t.extent[axis] : length;
         if (length == 1 || !contains(axes, axis)) continue;
         bool merges = rank > 0;
-        for (std::int64_t k = 0; k < tensors.count && merges; ++k) {
-            merges = tensors[k].stride[axis] == strides[(rank - 1) * pitch + k] * extents[rank - 1];
+        for (std::int64_t k = 0; k < std::ssize(layouts) && merges; ++k) {
+            merges = layouts[k].stride[axis] == strides[(rank - 1) * pitch + k] * extents[rank - 1];
         }
         if (merges) {
             extents[rank - 1] *= length;
             continue;
         }
-        for (std::int64_t k = 0; k < tensors.count; ++k) strides[rank * pitch + k] = tensors[k].stride[axis];
+        for (std::int64_t k = 0; k < std::ssize(layouts); ++k) strides[rank * pitch + k] = layouts[k].stride[axis];
         extents[rank++] = length;
     }
     return rank;
 }
 
-/// The offset of a flat position in such loops, given one tensor's stride in the first.
-[[nodiscard]] inline std::int64_t offset_in_loops(std::int64_t flat, list<const std::int64_t> extents,
+/// The offset of a flat position in such loops, given one layout's stride in the first.
+[[nodiscard]] inline std::int64_t offset_in_loops(std::int64_t flat, std::span<const std::int64_t> extents,
                                                   const std::int64_t* strides, std::int64_t pitch) noexcept {
     std::int64_t offset = 0;
-    for (std::int64_t loop = 0; loop < extents.count; ++loop) {
-        const std::int64_t outer = loop + 1 == extents.count ? 0 : flat / extents[loop];
+    for (std::int64_t loop = 0; loop < std::ssize(extents); ++loop) {
+        const std::int64_t outer = loop + 1 == std::ssize(extents) ? 0 : flat / extents[loop];
         offset += (flat - outer * extents[loop]) * strides[loop * pitch];
         flat = outer;
     }
@@ -174,8 +175,8 @@ struct axis_map {
         return both;
     }
 
-    [[nodiscard]] tensor apply(const tensor& base, const shape& s) const noexcept {
-        tensor t{.base = base.base, .offset = base.offset, .element_bytes = base.element_bytes};
+    [[nodiscard]] strided_layout apply(const strided_layout& base, const shape& s) const noexcept {
+        strided_layout t{.base = base.base, .offset = base.offset, .element_bytes = base.element_bytes};
         t.item_stride = base.item_stride;
         for (int axis = 0; axis < s.rank(); ++axis) t.extent[axis] = extent(s, axis);
         for (int axis = 0; axis < max_rank; ++axis) {
