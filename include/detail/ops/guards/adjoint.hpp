@@ -1,4 +1,5 @@
-// The adjoints of the guards, which only second and forward derivatives reach.
+// The adjoints of the guards in op.hpp. A guard is part of a gradient, so these run only when that gradient is
+// differentiated in turn: for a second derivative, or in forward mode.
 #pragma once
 
 #include <cstdint>
@@ -8,8 +9,10 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-// The guarded x is linear in the cotangents. Where they are zero it depends on nothing else, but NaN in a dropped
-// matrix would still reach the other operands, times that zero. So such a matrix hands its NaN to the cotangents alone.
+// For y = zero_guard(x, g₁, g₂, …), x̄ is normally ȳ, and the gₖ get zero. The exception is a "dropped" matrix: one
+// whose gₖ are all zero, and whose x or ȳ is not finite. x is linear in the gₖ, so there it depends on nothing else,
+// yet the adjoints behind x would spread 0 × NaN to its other operands. So a dropped matrix gives 0 to x, and NaN to
+// the gₖ alone.
 template <class T, class Space>
 struct rule<zero_guard_op<T>, Space> {
     static void apply(backward_step& step);
@@ -44,7 +47,9 @@ void rule<zero_guard_op<T>, Space>::apply(backward_step& step) {
     for (int k = 0; k < std::ssize(step.sums); ++k) b.add(k, term<T, Space, true>(made.sibling(k)));
 }
 
-// Transposed, that is the change of x. It is zero where the cotangents are zero and do not change.
+// The outputs of `guard_adjoint_op` are linear in ȳ, its first argument. So in this next sweep the cotangent of the
+// first output is a tangent of x, and that of each other output a tangent of one gₖ. The tangent of x goes to ȳ under a
+// new zero guard, which clears it where the gₖ and their tangents are all zero.
 template <class T, class Space>
 void rule<guard_adjoint_op<T>, Space>::apply(backward_step& step) {
     if (!step.wants(0) || !step.cotangents[0]) return;
@@ -58,7 +63,8 @@ void rule<guard_adjoint_op<T>, Space>::apply(backward_step& step) {
     step.sums[0]->add(cotangents_of<T, Space>::algebra, guarded);
 }
 
-// What has no value has no derivative either.
+// A matrix that has failed has no derivative either, so its cotangent fails with the same status. A cotangent that is
+// all zero is spared, unless the failure `is_final`.
 template <class T, class Space>
 struct rule<fail_where_op<T>, Space> {
     static void apply(backward_step& step);

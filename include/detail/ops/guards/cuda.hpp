@@ -1,4 +1,4 @@
-// The zero rule, and failure where no derivative exists.
+// The CUDA lowerings of the guards in op.hpp. A small matrix takes one thread, and a large one a thread per element.
 #pragma once
 
 #include "../../cuda/per_matrix.hpp"
@@ -12,6 +12,7 @@ namespace ream::inline REAM_TARGET::detail::cuda {
     return j.output().extent[row_axis] * j.output().extent[column_axis] > 256;
 }
 
+/// Sets the `live` flag of each item whose cotangent has a nonzero entry.
 template <class T>
 struct liveness_thread {
     batch<T> cotangent;
@@ -22,6 +23,7 @@ struct liveness_thread {
     }
 };
 
+/// Copies an element of a live item, and writes zero for any other item.
 template <class T>
 struct zero_guard_thread {
     batch<T> from, to;

@@ -1,11 +1,13 @@
-// What the guards of a gradient decide for each matrix when that gradient is itself differentiated.
+// The kernel with which the adjoint of a zero guard finds the dropped matrices: see adjoint.hpp.
 #pragma once
 
 #include "../../lanes/zero.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// Operands: what a zero guard was given, its own cotangent, those it guards by; then 1 or 0, and 0 or NaN.
+/// For y = zero_guard(x, g₁, g₂, …), the inputs are x, ȳ and the gₖ. A matrix is dropped if its gₖ are all zero and x
+/// or ȳ is not finite. There are two 1 x 1 outputs: a factor for ȳ, which is 0 for a dropped matrix and otherwise 1;
+/// and the cotangent of the gₖ, which is NaN for a dropped matrix and otherwise 0.
 template <class V>
 REAM_INLINE void find_dropped(const frame<V>& m) {
     mask_of<V> dropped(true);

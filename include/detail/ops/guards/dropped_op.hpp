@@ -1,4 +1,4 @@
-// The operations that only the adjoints of the guards use.
+// Operations on the matrices whose cotangent is zero, which the adjoints of the guards and of implicit functions build.
 #pragma once
 
 #include "../matrix_op.hpp"
@@ -17,7 +17,8 @@ struct find_dropped_op : matrix_op<T> {
     }
 };
 
-/// What each operand of a zero guard gets. Arguments: the guard's own cotangent, and those it guards by.
+/// The cotangents of x and of each gₖ in y = zero_guard(x, g₁, g₂, …), as one composite so that they have an adjoint of
+/// their own. Its arguments are ȳ and the gₖ.
 template <class T>
 struct guard_adjoint_op : composite_op<T> {
     static constexpr const char* name = "guard_adjoint";
@@ -38,7 +39,7 @@ struct unless_zero_op : matrix_op<T> {
     }
 };
 
-/// The 1 x 1 mask, cleared for each matrix whose cotangent is zero.
+/// Returns `mask`, which is 1 x 1 for each matrix, but false for the matrices whose cotangent is all zero.
 template <class T, class Space>
 [[nodiscard]] auto unless_zero(const term<T, Space, true>& cotangent, const value& mask) {
     return untracked<bool, Space>(make_matrix_node<Space, false>(

@@ -1,4 +1,4 @@
-// The zero guard in a tile, where it nearly always has nothing to do.
+// A fast path for the zero guard on the host. Cotangents are rarely zero, so the guard nearly always has nothing to do.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,8 @@ namespace ream::inline REAM_TARGET::detail::host {
 
 template <class T>
 struct tuned<zero_guard_op<T>> {
-    /// The first entry of each cotangent shows that it is not zero.
+    /// Returns at once if the result is stored over x and, in every item, the first entry of the first cotangent is not
+    /// zero. Otherwise it runs the general kernel.
     static void in_lanes(const matrix_call& call, char** data, lookahead& ahead) {
 #ifndef __CUDA_ARCH__
         using V = lanes::lane<T, lanes::native_width<T>>;

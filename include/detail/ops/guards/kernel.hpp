@@ -1,10 +1,11 @@
-// Replaces whole matrices by zeros or by NaN. The result may be stored over the input.
+// The kernels of the guards, which replace whole matrices by zeros or by NaN. The result may be stored over the input.
 #pragma once
 
 #include "../../lanes/zero.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
+/// The operands are x, the cotangents, and the result: x, or zeros where all the cotangents are zero.
 template <class V>
 REAM_INLINE void zero_guard(const frame<V>& m, [[maybe_unused]] bool is_linear) {
     const int last = m.count - 1;
@@ -17,6 +18,7 @@ REAM_INLINE void zero_guard(const frame<V>& m, [[maybe_unused]] bool is_linear) 
     if (may_need(zero)) fill_lanes(m[last], zero, V(0));
 }
 
+/// y = x, or NaN where `failed` is set. Returns the status, which is `code` there and 0 elsewhere.
 template <class V>
 REAM_INLINE real_of<V> fail_where(matrix<V> x, mask_of<V> failed, matrix<V> y, int code) {
     if (x.data != y.data) copy(x, y);

@@ -1,4 +1,5 @@
-// Two identities that rules wrap around their results: the zero rule, and failure where no derivative exists.
+// The two guards that adjoints wrap around their results. Both leave an ordinary matrix unchanged. `zero_guard` keeps 0
+// × NaN out of a gradient, and `fail_where` fails the matrices that have no derivative.
 #pragma once
 
 #include <tuple>
@@ -8,14 +9,15 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// Its operands are x, any number of cotangents, and the result.
+/// The node of `zero_guard`. Its operands are x, any number of cotangents, and the result.
 template <class T>
 struct zero_guard_op : matrix_op<T> {
     static constexpr const char* name = "zero_guard";
     static constexpr bool traces = true;
     static constexpr node_role role = node_role::zero_guard;
     static constexpr bool may_overwrite = true;
-    /// x is linear in the cotangents, so the guard changes nothing but NaN.
+    /// Whether x is linear in the cotangents. A guarded matrix is then zero already unless it holds NaN, so compiled
+    /// code only has to check that x is finite.
     bool is_linear = true;
 
     [[nodiscard]] auto key() const noexcept { return std::tuple(is_linear); }
@@ -26,8 +28,9 @@ struct zero_guard_op : matrix_op<T> {
     }
 };
 
-/// x, but exactly zero in each matrix whose cotangents are all zero. To the next order it is just x.
-/// x must have the batch of the cotangents, before any sum over a broadcast. It must be linear in them, or say not.
+/// Returns x, but exactly zero in each matrix whose cotangents are all zero. A higher derivative treats it as plain x.
+/// x must have the batch of the cotangents, so apply the guard before any sum over a broadcast. x must also be linear
+/// in the cotangents, unless `IsLinear` is false.
 template <bool IsLinear = true, class X, class... Cotangents>
 [[nodiscard]] auto zero_guard(const X& x, const Cotangents&... cotangents) {
     using T = typename X::value_type;
@@ -44,7 +47,7 @@ struct fail_where_op : matrix_op<T, true> {
     static constexpr bool may_overwrite = true;
     enum slot : int { x, failed, y };
     int code;
-    /// Its derivatives fail too, even along a direction in which x does not change.
+    /// If set, the derivatives of a failed matrix fail too, even where their cotangent or tangent is zero.
     bool is_final = false;
 
     [[nodiscard]] auto key() const noexcept { return std::tuple(code); }
@@ -55,7 +58,8 @@ struct fail_where_op : matrix_op<T, true> {
     }
 };
 
-/// x, but each matrix whose 1 x 1 mask is set fails. x must have the mask's batch.
+/// Returns x, but each matrix whose 1 x 1 mask `failed` is set fails with the status `code`, and becomes NaN. x must
+/// have the batch of the mask.
 template <class X, class Mask>
 [[nodiscard]] auto fail_where(const Mask& failed, const failure_label& label, const X& x,
                               int code = status_no_derivative, bool is_final = false) {
