@@ -1,5 +1,5 @@
-// Sums over the lanes of many tiles. Items are grouped by their position alone, so the number of threads changes no
-// bit of the result.
+// Sums over the items of a tiled stage, across all its tiles. Terms are grouped by the position of their item alone, so
+// the number of threads changes no bit of the result.
 #pragma once
 
 #include <algorithm>
@@ -11,8 +11,9 @@
 
 namespace ream::inline REAM_TARGET::detail::host {
 
-/// Each thread adds tiles into one cache line of running sums per element, and flushes those into wider totals.
-/// A chunk of items ends by rounding its totals into its own row of `partials`.
+/// A step that sums over the items. Each thread adds its tiles into running sums, and from time to time flushes the
+/// running sums into totals of higher precision. At the end of a chunk of items, the totals are rounded into that
+/// chunk's row of `partials`. `finish` adds up the rows into `result`.
 class accumulator : public step {
 public:
     /// The terms that a running sum takes between flushes.
@@ -35,6 +36,7 @@ protected:
     ~accumulator() = default;
 };
 
+/// The accumulator for a plain sum of elements of type T.
 template <class T>
 class lane_sum : public accumulator {
     using R = real_t<T>;
@@ -112,7 +114,7 @@ private:
         return reinterpret_cast<wide*>(t.scratch + state + running_bytes());
     }
 
-    /// One item's neighbouring elements, each to its own sum.
+    /// For a tile of one item: adds each of `count` contiguous real numbers to its own running sum.
     REAM_PORTABLE static void add_run(R* running, const char* terms, std::int64_t count) noexcept {
         const auto add = [&]<class U>(U, std::int64_t i) __attribute__((always_inline)) {
             lanes::store(running + i,
@@ -121,6 +123,7 @@ private:
         lanes::for_each_run<R>(count, true, add);
     }
 
+    /// Adds one element of `count` items, which lie side by side, to the running sums of that element.
     void add_items(R* __restrict running, const R* __restrict items, std::int64_t count) const noexcept {
         const std::int64_t whole = count / line * line * parts;
 #ifndef __CUDA_ARCH__

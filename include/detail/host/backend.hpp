@@ -1,4 +1,4 @@
-// The host back end: its memory, and the program that runs a graph stage by stage.
+// The host back end: it builds a dataflow into stages that run in order, and gives the engine its memory functions.
 #pragma once
 
 #include <cstring>
@@ -19,9 +19,11 @@
 namespace ream::inline REAM_TARGET::detail {
 namespace host {
 
+/// A dataflow that is scheduled, has its memory, and is ready to run on the host.
 class executable {
 public:
-    /// A schedule may count on stages that only a compiler can run. If it refuses one, they are planned again.
+    /// The schedule may hold stages that only compiled code can run. If the compiler refuses such a stage, the graph is
+    /// scheduled again so that the stage's nodes no longer need the compiler.
     executable(const dataflow& flow, std::span<const strided_layout> destinations, const pass_target& passes)
         : flow_(flow) {
         if (!flow.constants.roots.empty()) compute(flow.constants, passes);
@@ -39,7 +41,7 @@ public:
         }
     }
 
-    /// Only the stages that `allow_partial_runs` has marked stop after `first_items`.
+    /// If `first_items` is not 0, the stages that `allow_partial_runs` has marked stop after that many items.
     void run(std::int64_t first_items = 0) const {
         flow_.require_live_storage();
         const masked_traps masked;
@@ -48,7 +50,8 @@ public:
         if (failed.culprit != nullptr && errstate::current() == on_failure::raise) failed.raise();
     }
 
-    /// Every stage that depends on the sources must have their items, and no others, in its lanes.
+    /// See `program::allow_partial_runs`. It succeeds only if each stage that depends on the sources has exactly their
+    /// items in its lanes, and no result needs a final copy.
     [[nodiscard]] std::int64_t allow_partial_runs(std::span<const value> sources, int axis) {
         pooled_vector<char> depends(static_cast<std::size_t>(std::ssize(flow_.entries())));
         for (int entry = 0; entry < std::ssize(flow_.entries()); ++entry) {
@@ -151,6 +154,7 @@ private:
                        " instructions for ", built.width, " lanes");
     }
 
+    /// Schedules the graph and builds its stages. False if a stage that needs the compiler was refused.
     [[nodiscard]] bool build(std::span<const strided_layout> destinations, const pass_target& passes) {
         const schedule& plan = plan_.emplace(flow_, joins_, memory_);
         stages_ = memory_.make_span<stage>(std::ssize(plan.stages()) + 1);
@@ -181,7 +185,7 @@ private:
         return true;
     }
 
-    /// False if a stage that needs the compiler was refused.
+    /// Compiles the stages for which that pays. False if a stage that needs the compiler was refused.
     [[nodiscard]] bool compile_stages(const build_context& c) {
         compiled_.clear();
         bool is_complete = true;
@@ -203,7 +207,8 @@ private:
         return is_complete;
     }
 
-    /// Apart from its graph a node may seem to report failures, although nothing there depends on its success.
+    /// Computes the folded constants. Failures give NaN and do not throw: cut off from its graph, a node may seem to
+    /// report failures although nothing in that graph depends on its success.
     [[gnu::noinline]] static void compute(const folded_constants& constants, const pass_target& passes) {
         const errstate quiet(on_failure::nan);
         const use_engine once(host_engine::tiles);
@@ -216,6 +221,7 @@ private:
         return plan_->order().subspan(range.begin, range.end - range.begin);
     }
 
+    /// Builds a stage that has no tiles: each node runs once, on its whole operands in memory.
     void bind_whole(const build_context& c, std::span<const int> entries, stage& built) {
         pooled_vector<strided_layout> layouts;
         layouts.reserve(8);
@@ -237,11 +243,12 @@ private:
 
     const dataflow& flow_;
     arena memory_;
-    /// By entry, if any may join a compiled stage: whether it still may, and for a loop why it may not.
+    /// By entry: whether the node may still join a compiled stage, and for a loop the reason that it was refused. Both
+    /// start empty if no node may join.
     std::span<bool> joins_;
     std::span<const char*> refusals_;
     std::optional<schedule> plan_;
-    /// The last one copies the results that were not computed in place.
+    /// The stages of the schedule, and one more that copies the results which were not computed in their destinations.
     std::span<stage> stages_;
     std::span<const char*> library_calls_;
     /// The programs of loops, in the order that they run.
@@ -252,7 +259,8 @@ private:
     std::int64_t between_bytes_ = 0;
 };
 
-/// Templates, so that a file compiles the engine only if it evaluates, and `explain` only if it plans.
+/// The entry points of the back end. They are templates, so that a source file compiles the engine only if it
+/// evaluates, and compiles `explain` only if it makes a plan.
 template <class Space>
 struct engine {
     /// The dataflow must outlive the program.
@@ -303,11 +311,12 @@ struct backend<host_space> : host::engine<host_space> {
     }
     static constexpr auto multiplies_in_lanes = &host::multiplies_in_lanes;
     static constexpr pass own_pass = &host::recompute_long_values;
-    /// Lanes that share a carry also share the arithmetic on it.
+    /// The host never gives each item its own copy of a loop's shared carry, since lanes that share a carry also share
+    /// the arithmetic on it.
     static constexpr std::nullptr_t longest_copied_carry = nullptr;
     static constexpr double least_work_per_node = 400;
 
-    /// From one register of items, to what stays in the cache.
+    /// The chunks of `batched` range from one register of items to as many as stay in the cache.
     [[nodiscard]] static chunk_policy chunks_of(int real_bytes) noexcept {
         return {std::max<std::int64_t>(lanes::register_bytes / real_bytes, fewest_tiled_items), 512 << 10, false};
     }

@@ -1,4 +1,4 @@
-// What the builders of all stages share.
+// What the builders of an executable's stages share, whether a stage is tiled, in strips, whole or compiled.
 #pragma once
 
 #include "../engine/scratch.hpp"
@@ -12,11 +12,12 @@ struct build_context {
     const schedule& plan;
     const memory_plan& homes;
     arena& memory;
-    /// By entry: the library routine that it calls, if any.
+    /// By entry of the dataflow: the name of the BLAS or LAPACK routine that the node calls, or null.
     std::span<const char*> library_calls;
-    /// By value: its buffer in the current tile, or the latest load of it.
+    /// Working space for the builder of the current stage, by value. For tiles it holds the number of the value's
+    /// buffer, or of its latest load.
     std::span<int> buffers;
-    /// For the bodies of loops.
+    /// The settings for the passes that run on the bodies of loops.
     const pass_target& passes;
 };
 

@@ -1,4 +1,4 @@
-// Looks through a node's statuses for failed matrices.
+// The step that follows a node which can fail: it searches the node's statuses, and records the matrices that failed.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// Strided copies of any element type, and the kernels that are nothing more.
+// Strided copies of elements of any size, the steps that copy and clear, and the kernel of `reshape`, which is a copy.
 #pragma once
 
 #include <algorithm>
@@ -14,7 +14,7 @@ namespace ream::inline REAM_TARGET::detail::host {
 
 template <std::size_t Bytes>
 void copy_strided(char* to, std::int64_t to_stride, const char* from, std::int64_t from_stride, std::int64_t count) {
-    // Four at a time, since a loop of one move takes half as long again wherever it happens to cross a line of code.
+    // Unrolled, since a loop of one move runs 1.5 times as long whenever its code happens to cross a cache line.
     for (; count >= 4; count -= 4, to += 4 * to_stride, from += 4 * from_stride) {
         REAM_UNROLL for (int i = 0; i < 4; ++i) std::memcpy(to + i * to_stride, from + i * from_stride, Bytes);
     }
@@ -23,7 +23,7 @@ void copy_strided(char* to, std::int64_t to_stride, const char* from, std::int64
     }
 }
 
-/// One element, again and again. The last register overlaps the one before it.
+/// Writes `count` copies of one element. The last vector store may overlap the store before it.
 template <std::size_t Bytes>
 [[gnu::always_inline]] inline void repeat_element(char* to, const char* from, std::int64_t count) {
 #ifndef __CUDA_ARCH__
@@ -44,6 +44,7 @@ template <std::size_t Bytes>
     copy_strided<Bytes>(to, Bytes, from, 0, count);
 }
 
+/// Copies `count` elements of `bytes` each. The strides are in bytes, and a `from_stride` of 0 repeats one element.
 [[gnu::noinline]] inline void copy_run(char* to, std::int64_t to_stride, const char* from, std::int64_t from_stride,
                                        std::int64_t count, int bytes) {
     if (to_stride == bytes && from_stride == bytes) {
@@ -63,10 +64,10 @@ template <std::size_t Bytes>
     }
 }
 
-/// Calls `copy_plane(to, from)` at each start of the two innermost loops.
+/// Calls `copy_plane(to, from)` for each plane, which is what the two innermost loops of the nest cover.
 template <class CopyPlane>
 void for_each_plane(const loop_nest& nest, char* to, char* from, CopyPlane copy_plane) {
-    // The third loop stays in registers: `advance` costs as much as copying a small matrix.
+    // The third loop is written out here, since `advance` costs as much as copying a small matrix.
     const bool deep = nest.rank > 2;
     const std::int64_t planes = deep ? nest.extent[2] : 1;
     const std::int64_t to_stride = deep ? nest.stride(2)[0] : 0, from_stride = deep ? nest.stride(2)[1] : 0;
@@ -85,7 +86,7 @@ void for_each_row(const loop_nest& nest, char* to, char* from, CopyRow copy_row)
     });
 }
 
-/// For many small matrices, whose own loops are too short: one entry of several matrices, then the next entry.
+/// Copies many small matrices, whose own loops are too short: one entry of 32 matrices, then the next entry, and so on.
 template <std::size_t Bytes>
 void copy_across_planes(const loop_nest& nest, char* to, const char* from) {
     constexpr std::int64_t block = 32;
@@ -104,7 +105,7 @@ void copy_across_planes(const loop_nest& nest, char* to, const char* from) {
 }
 
 #ifdef REAM_HAS_TRANSPOSE
-/// Rows that are read backwards, `Side` entries at a time. The last ones overlap those before them.
+/// Copies rows whose source runs backwards, `Side` entries at a time. The last vector may overlap the one before it.
 template <class T, int Side, int... L>
 void copy_reversing(const loop_nest& nest, char* to, char* from, std::integer_sequence<int, L...> /*lanes*/) {
     using V = lanes::pack<T, Side>;
@@ -120,7 +121,8 @@ void copy_reversing(const loop_nest& nest, char* to, char* from, std::integer_se
     });
 }
 
-/// Copies a flip or a transpose through the widest registers that it fills, and says whether it did. T gives the size.
+/// If the copy is a flip or a transpose, does it with the widest registers that it can fill, and returns true. Only the
+/// size of T matters.
 template <class T, int Side = lanes::native_width<T>>
 [[nodiscard]] bool copy_by_shuffles(const loop_nest& nest, char* to, char* from) {
     constexpr std::int64_t bytes = sizeof(T);
@@ -157,7 +159,7 @@ template <std::size_t Bytes>
     });
 }
 
-/// Rows of `Bytes` to twice as many, as two moves that may overlap. A call to memcpy would take longer than both.
+/// Copies rows of `Bytes` to 2 `Bytes` bytes, each as two moves that may overlap. A call to memcpy would take longer.
 template <std::size_t Bytes>
 void copy_short_rows(const loop_nest& nest, char* to, char* from, std::size_t row_bytes) {
     const std::size_t last = row_bytes - Bytes;
@@ -201,7 +203,7 @@ private:
 
 class clear_step final : public step {
 public:
-    /// `to` is a whole output.
+    /// `to` must be a whole output of a node, so that its elements are contiguous.
     clear_step(const strided_layout& to, std::int64_t width)
         : start_(to), bytes_(static_cast<std::size_t>(to.size() * width * to.element_bytes)) {}
     void run(tile& t) const override { std::memset(start_.in(t), 0, bytes_); }

@@ -1,4 +1,4 @@
-// Packs items of a batch one after another, or unpacks them.
+// The host's side of `engine/item_copy.hpp` and `engine/row_copy.hpp`: copies of chosen items, or of chosen rows.
 #pragma once
 
 #include <algorithm>
@@ -24,7 +24,8 @@ struct layout_loops {
     }
 };
 
-/// An element of many items at a time makes long runs, and so few items stay in the cache.
+/// Works on at most 64 items at a time, which is few enough to stay in the cache. The inner loop runs across those
+/// items, or along a contiguous or evenly spaced run within an item if that run is longer.
 [[gnu::noinline]] inline void copy_strided_items(const item_copy& c) noexcept {
     constexpr std::int64_t longest_run = 64;
     const strided_layout& t = *c.strided.layout;

@@ -1,4 +1,5 @@
-// The measured sizes from which matrices are better taken one by one, or as one, than a register's worth at a time.
+// The measured sizes at which the host stops running matrices side by side in lanes, and instead takes them one by one,
+// or joins them into one wide matrix.
 #pragma once
 
 #include <algorithm>
@@ -16,25 +17,26 @@ inline constexpr bool has_blas = true;
 inline constexpr bool has_blas = false;
 #endif
 
-/// Larger matrices overflow the cache when they sit side by side.
+/// The most elements of a matrix that runs in lanes. Larger matrices overflow the cache when they lie side by side.
 inline constexpr std::int64_t most_lane_elements = has_blas ? 64 * 64 : 160 * 160;
 
-/// The least extent from which any product is faster alone.
+/// Products whose three extents all reach this are faster one by one than in lanes.
 inline constexpr std::int64_t least_single_product = has_blas ? 40 : 161;
 
-/// Wide work needs a stage of its own, so its operands go through memory, and several columns of an item must be copied
-/// side by side. It pays if there is enough arithmetic for each element that moves.
+/// Whether to turn many thin products or solves into one wide one. The wide operation needs a stage of its own, so its
+/// operands go through memory, and items of several columns must be copied side by side. That pays if there is enough
+/// arithmetic for each element that moves.
 [[nodiscard]] inline bool gains_by_widening(const thin_work& work) noexcept {
     const std::int64_t m = rows(work.common.shape), n = cols(work.common.shape), intensity = m * n / (m + n);
     const bool is_solve = work.what == thin_work::form::solve;
-    // Items whose columns fill a register are wide enough alone.
+    // An item whose columns fill a register is already wide enough.
     if (work.items < 4 || work.columns >= (is_solve ? 16 : 64 / work.common.element.real_bytes())) return false;
-    // One by one, only a product with several columns has a fast kernel.
+    // When items run one by one, only a product with several columns has a fast kernel.
     const bool is_fast_alone = work.what == thin_work::form::product && work.columns > 1;
     if (m * n > most_lane_elements) return intensity >= (is_fast_alone ? 16 : 4) * work.columns;
     // Only BLAS has wide kernels for complex numbers.
     if (!has_blas && work.common.element.kind == element_kind::complex) return false;
-    // A solve has half the arithmetic, which shows once its columns leave the cache.
+    // A solve has half the arithmetic of a product, which matters once its columns no longer fit in the cache.
     return intensity >= (is_solve && work.items > 512 ? 40 : 16) * work.columns;
 }
 
@@ -42,20 +44,21 @@ inline constexpr std::int64_t least_single_product = has_blas ? 40 : 161;
     return std::max({m * k, k * n, m * n}) <= most_lane_elements && std::min({m, k, n}) < least_single_product;
 }
 
-/// How a matrix operation would take its batch.
+/// How a matrix operation prefers to run its batch: side by side in lanes, or one matrix at a time.
 enum class batch_habit : std::uint8_t {
     in_lanes,
-    /// Two registers at a time, to hide the waits of an iteration.
+    /// In lanes, and two registers at a time, to hide the latency of an iterative kernel.
     in_twin_lanes,
     either,
-    /// Like an elementwise loop with long rows: one by one, unless something else in the stage has a wish.
+    /// Like an elementwise loop over long rows: one by one, unless another operation in the stage prefers lanes.
     along_rows,
-    /// One by one, if the stage has nothing but matrix operations that need no transposes.
+    /// One by one if the stage holds only matrix operations, none of which prefers lanes. That saves the transposes
+    /// into lanes.
     singly_among_its_kind,
     singly,
 };
 
-/// What `operation::advise` is asked on the host.
+/// The argument of `operation::advise` on the host, which fills in `answer`.
 struct habit_question {
     const dataflow& flow;
     int entry;
@@ -68,15 +71,15 @@ struct habit_question {
     return asked.answer;
 }
 
-/// From so many elements in a matrix, and in a row of it, loops fill their registers along the rows faster than the
-/// items can be transposed into lanes.
+/// From these numbers of elements in a matrix and in one row, SIMD along the rows is faster than transposing the items
+/// into lanes.
 inline constexpr std::int64_t least_single_elements = 512, least_single_row = 16;
 
 [[nodiscard]] inline bool has_long_rows(const shape& s) noexcept {
     return (cols(s) == 1 ? rows(s) : cols(s)) >= least_single_row;
 }
 
-/// Whether a stage only passes over its matrices, and their rows are long.
+/// Whether a stage does only elementwise work, reductions and other single passes, on matrices with long rows.
 [[nodiscard]] inline bool runs_along_rows(const dataflow& flow, std::span<const int> entries) {
     constexpr std::int64_t few_elements = 64;
     std::int64_t in_long_rows = 0, in_short_rows = 0;
@@ -91,7 +94,7 @@ inline constexpr std::int64_t least_single_elements = 512, least_single_row = 16
     return in_long_rows >= least_single_elements && in_short_rows < few_elements;
 }
 
-/// Whether something in a stage is faster one by one, and nothing else in it needs lanes.
+/// Whether a stage should take its items one by one: some node is faster that way, and no node needs lanes.
 [[nodiscard]] inline bool prefers_single_items(const dataflow& flow, std::span<const int> entries) {
     if (runs_along_rows(flow, entries)) return true;
     bool gains = false, only_matrices = true, needs_only_matrices = false;

@@ -26,7 +26,8 @@ template <class Argument>
     }
 }
 
-/// Fortran takes everything by address, and then the length of each character argument.
+/// Fortran takes every argument by address, followed by a hidden length for each character argument. Four lengths are
+/// always passed, and a routine ignores any that it does not expect.
 template <class... Arguments>
 void call(void (*routine)(), Arguments... arguments) {
     using length = std::size_t;
@@ -54,7 +55,7 @@ void call(void (*routine)(), Arguments... arguments) {
     return m.rows > 0 && m.cols > 0 && m.rows <= std::numeric_limits<int>::max() / m.cols;
 }
 
-/// One of the calling thread's workspaces. They only grow, so a plan's later runs allocate nothing.
+/// The calling thread's workspace number `slot`, of eight. They only grow, so a plan's later runs allocate nothing.
 [[nodiscard]] inline char* workspace_bytes(int slot, std::int64_t bytes) {
     thread_local std::array<buffer, 8>* slots = nullptr;
     return per_thread(slots).data()[slot].reserve(bytes);
@@ -83,7 +84,7 @@ struct dense {
         return {reinterpret_cast<char*>(data), rows, cols, sizeof(T), leading * std::int64_t{sizeof(T)}};
     }
 
-    /// In blocks, since one side is usually transposed.
+    /// Copies in blocks that stay in the cache, since one side is usually transposed.
     static void copy(lanes::matrix<V> from, lanes::matrix<V> to) {
         constexpr std::int64_t side = is_real<T> ? 64 : 16;
         for (std::int64_t i = 0; i < to.rows; i += side) {
@@ -95,7 +96,8 @@ struct dense {
     }
 };
 
-/// A matrix as BLAS reads it: in place, or as the transpose of what is in place, or else from a copy.
+/// A matrix as BLAS reads it: in place if it is column-major, in place with the flag 'T' if it is row-major, and
+/// otherwise from a copy in workspace `slot`.
 template <class T>
 struct strided {
     T* data;

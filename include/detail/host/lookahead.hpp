@@ -1,5 +1,5 @@
-// Prefetches what the next tile will load and store, a few lines at a time between the kernels of this one.
-// Division and square root leave the memory system idle, so the waits cost nothing there.
+// Prefetches what the next tile will load and store, a few cache lines at a time between the kernels of the current
+// tile. Divisions and square roots leave the memory system idle, so the fetches then cost no time.
 #pragma once
 
 #include <algorithm>
@@ -17,10 +17,10 @@ struct stream {
 
 class lookahead {
 public:
-    /// More lines at once would only queue behind the processor's outstanding misses.
+    /// In cache lines. More at once would only queue behind the processor's outstanding misses.
     static constexpr std::int64_t longest_burst = 40;
 
-    /// Starts on `count` items from `first`; each `advance` will ask for `burst` lines.
+    /// Sets what to fetch: `count` items of each stream, from item `first`. Each `advance` will ask for `burst` lines.
     void aim(std::span<const stream> streams, std::int64_t first, std::int64_t count, std::int64_t burst) noexcept {
         pending_ = streams;
         first_ = first;
@@ -29,7 +29,7 @@ public:
         next_ = end_ = nullptr;
     }
 
-    /// A long kernel may spread its burst over some `parts`.
+    /// Fetches the next burst. A long kernel may spread a burst over several calls, by giving their number as `parts`.
     [[gnu::always_inline]] void advance(std::int64_t parts = 1) noexcept {
         if (next_ >= end_) {
             if (pending_.empty()) return;

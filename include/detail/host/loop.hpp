@@ -1,4 +1,4 @@
-// Runs a loop as one step, whose body is a program of its own.
+// Runs a `scan` or `while_loop` that is not compiled. The whole loop is one step, and its body is a program of its own.
 #pragma once
 
 #include "../engine/loop_program.hpp"
@@ -11,7 +11,7 @@ public:
     explicit loop_step(program& loop) noexcept : loop_(loop) {}
 
     void run(tile& t) const override {
-        // An earlier failure is the one to report, and its NaN would only fail again here.
+        // If an earlier node has failed, that failure is the one to report. Its NaN must not make the loop throw first.
         const errstate policy(t.failed.culprit != nullptr ? on_failure::nan : errstate::current());
         loop_.run();
     }

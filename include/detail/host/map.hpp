@@ -1,4 +1,5 @@
-// Fits any layout of a fused loop's operands to its kernel.
+// The steps that run a formula on operands of any layout. The formula's kernel (`map_kernel.hpp`) takes only contiguous
+// runs of whole granules, so other layouts pass through buffers. `emit_map` chooses the step.
 #pragma once
 
 #include <algorithm>
@@ -10,13 +11,13 @@
 
 namespace ream::inline REAM_TARGET::detail::host {
 
-/// Every operand is contiguous along whole granules, as in any tile.
+/// For operands that the kernel can take where they lie: each is contiguous for whole granules, as in a tile of lanes.
 class direct_map_step final : public step {
 public:
     direct_map_step(const map_job& job, const loop_nest& nest) : job_(job), nest_(nest) {
         std::uint64_t across = 0;
         for (int k = 0; k < job.inputs; ++k) across |= nest.stride(1)[k] != 0 ? std::uint64_t{1} << k : 0;
-        // Going across the runs first computes a costly function of a broadcast operand once.
+        // If every run gives the costly functions the same arguments, going across the runs computes them only once.
         if (nest.extent[1] > 1 && job.costly_leaves != 0 && (job.costly_leaves & across) == 0) {
             across_first_ = true;
             moving_ = across;
@@ -42,7 +43,7 @@ private:
     std::uint64_t moving_ = ~std::uint64_t{0};
 };
 
-/// One element, as the scalars of one matrix are. It fills a granule, with none of the bookkeeping of blocks.
+/// For operands of one element. It repeats each input to fill a granule, with none of the bookkeeping of blocks.
 class scalar_map_step final : public step {
 public:
     scalar_map_step(const map_job& job, std::span<const strided_layout> layouts, arena& memory)
@@ -85,7 +86,8 @@ private:
     std::span<operand> operands_;
 };
 
-/// Any layout, a block at a time: operands that are not contiguous, and ragged ends, pass through buffers.
+/// For any layout. It works a block at a time, and passes through buffers the operands that are not contiguous, and any
+/// last elements that fill no granule.
 class buffered_map_step final : public step {
 public:
     buffered_map_step(const map_job& job, const loop_nest& nest, std::span<const strided_layout> layouts, binding& b)
@@ -122,10 +124,11 @@ public:
     }
 
 private:
+    /// How one operand reaches the kernel. A `constant` operand is broadcast: it has one value throughout a block.
     struct route {
         int bytes;
         bool contiguous, constant;
-        /// Only the current strip of it exists.
+        /// The operand's memory holds only the current strip (see `strips.hpp`).
         bool local;
     };
 
@@ -136,14 +139,15 @@ private:
     }
 
     void run_range(const tile& t, std::int64_t row, std::int64_t begin, std::int64_t count) const {
-        // A constant operand is copied into a buffer as long as a run. A long run pays only if many reuse that.
+        // A broadcast operand is copied into a buffer as long as one run of the kernel. Long runs pay only if many of
+        // them reuse that buffer.
         const std::int64_t first = count >= 512 ? count & -long_run_ : 0, whole = count & -job_.granule;
         if (first > 0) run_span(t, row, begin, first, first, long_run_);
         if (first < whole) run_span(t, row, begin + first, whole - first, whole - first, job_.granule);
         if (whole < count) run_span(t, row, begin + whole, count - whole, job_.granule, job_.granule);
     }
 
-    /// Computes `count` elements as if they were `length`, in runs of `run` if there are constants.
+    /// Computes `count` elements, padded to `length`, and in runs of `run` if any operand is broadcast.
     [[gnu::noinline]] void run_span(const tile& t, std::int64_t row, std::int64_t begin, std::int64_t count,
                                     std::int64_t length, std::int64_t run) const {
         alignas(64) char buffers[map_buffer_bytes];
@@ -169,7 +173,7 @@ private:
                 continue;
             }
             move<true>(k, at[k], home[k], position(k), count);
-            // Spare lanes repeat a real element, which keeps them off the slow paths of library functions.
+            // The padding repeats an actual element, so that it cannot send library functions down their slow paths.
             if (count < length) copy_run(at[k] + count * r.bytes, r.bytes, at[k], 0, length - count, r.bytes);
         }
         job_.function({job_.parameters, at, stride, run, run == length ? 1 : length / run, false, ~constants_});
@@ -178,6 +182,7 @@ private:
         }
     }
 
+    /// Copies `count` elements of operand k, from flat position `begin`, into its buffer or back out of it.
     template <bool ToBuffer>
     void move(int k, char* buffer, char* home, std::int64_t begin, std::int64_t count) const {
         const int bytes = routes_[k].bytes;

@@ -1,4 +1,4 @@
-// The one SIMD kernel that a formula compiles to, over contiguous runs.
+// The one SIMD kernel that a formula compiles to. It works on contiguous runs, and `map.hpp` fits other layouts to it.
 #pragma once
 
 #include <cstdint>
@@ -11,24 +11,24 @@ inline constexpr int most_map_operands = 96;
 /// The room on the stack for operands that a kernel cannot take where they lie.
 inline constexpr std::int64_t map_buffer_bytes = std::int64_t{most_map_operands} * 16 * 16;
 
-/// `runs` runs of `length` contiguous elements.
+/// The arguments of a kernel: each operand in `data` has `runs` runs of `length` contiguous elements.
 struct map_call {
     const void* parameters;
     char* const* data;
     /// In bytes, from one run to the next.
     const std::int64_t* stride;
     std::int64_t length, runs;
-    /// The first register of every run comes first, then the second, and so on.
+    /// If set, the kernel does the first register of every run, then the second register of every run, and so on.
     bool across_first;
-    /// The leaves that can change from one register to the next, in that order.
+    /// A bit for each leaf that can change from one register to the next, in the order that the kernel visits them.
     std::uint64_t moving;
 };
 
-/// What the kernel and its callers know of the leaves of a formula.
+/// The element sizes of a formula's leaves, and which leaves feed costly functions. It is found at compile time.
 struct leaf_survey {
     std::int64_t bytes[64];
     int count;
-    /// Those under a costly function of one argument.
+    /// A bit for each leaf that lies under a costly function of one argument, such as exp.
     std::uint64_t costly;
 
     template <class T>
@@ -44,7 +44,7 @@ struct leaf_survey {
     }
 };
 
-/// The leaves of a formula, and then its result.
+/// Surveys the leaves of F, and adds its result as if that were one more leaf.
 template <class F>
 constexpr leaf_survey survey_of(const lanes::evaluation<F, 1>* /*state*/) {
     leaf_survey found{};
@@ -73,7 +73,8 @@ void map_kernel([[maybe_unused]] const map_call& call) {
         for (std::int64_t run = 0;;) {
             std::int64_t i = first;
             do {
-                // An adjoint's slots go on with a cotangent for each leaf.
+                // An adjoint kernel has the operands of its formula, then one output for the cotangent of each leaf. So
+                // the element sizes repeat.
                 char* at[Op::slots];
                 REAM_UNROLL for (int s = 0; s < Op::slots; ++s) {
                     at[s] = start[s] + i * leaves_of<Op>.bytes[s % leaves_of<Op>.count];
@@ -88,10 +89,12 @@ void map_kernel([[maybe_unused]] const map_call& call) {
 #endif
 }
 
+/// A formula's kernel with its types erased, so that the steps in `map.hpp` are compiled only once.
 struct map_job {
     void (*function)(const map_call&);
     const void* parameters;
-    /// Runs are a multiple of this long, whatever the instruction set.
+    /// The elements of the formula's widest type that fill 64 bytes. The length of a run must be a multiple of this
+    /// granule, whatever the instruction set.
     std::int64_t granule;
     std::uint64_t costly_leaves;
     int inputs;

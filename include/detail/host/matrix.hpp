@@ -1,4 +1,5 @@
-// Runs a matrix operation: a register of matrices at a time in a tile, and otherwise one by one, on LAPACK if large.
+// Binds a matrix operation to the function that runs it: its lane kernel in a tile, and otherwise a function for one
+// matrix at a time, which is BLAS or LAPACK for large matrices.
 #pragma once
 
 #include <algorithm>
@@ -9,19 +10,19 @@
 
 namespace ream::inline REAM_TARGET::detail::host {
 
-/// A specialisation offers BLAS or LAPACK for Op: `routine` names it, `accepts(op, layouts)` says when, and
-/// `run(op, frame)` does on one matrix what the kernel does, status included.
+/// Specialise this to run Op by BLAS or LAPACK. `routine` is the routine's name, `accepts(op, layouts)` says when to
+/// use it, and `run(op, frame)` does for one matrix what the kernel does, and returns the status if Op has one.
 template <class Op>
 struct library {};
 
-/// A specialisation offers Op more than its lane kernel, with any of these:
+/// Specialise this to give Op faster forms than its lane kernel, with any of these members:
 /// - `in_lanes(call, data, ahead)`, a `matrix_function` for tiles;
-/// - `alone(op, layouts, has_library)`, which gives one for a single matrix, or null;
-/// - `habit(flow, entry)`, a `batch_habit`.
+/// - `alone(op, layouts, has_library)`, which returns a `matrix_function` for a single matrix, or null;
+/// - `habit(flow, entry)`, which returns a `batch_habit`.
 template <class Op>
 struct tuned {};
 
-/// The base of `tuned` for a kernel that only passes over its first input.
+/// A base for the `tuned` of an operation that makes one pass over its first input, and so gains from long rows.
 struct one_pass {
     static batch_habit habit(const dataflow& flow, int entry) noexcept {
         const shape& s = flow.shape_of(flow.inputs(entry)[0]);
@@ -41,6 +42,7 @@ void library_kernel(const matrix_call& call, char** data, lookahead& /*ahead*/) 
     }
 }
 
+/// Calls `function` over the axes of the batch that do not lie along the lanes.
 class matrix_step final : public step {
 public:
     [[gnu::noinline]] explicit matrix_step(binding& b) : batch_(b.operands, ~matrix_axes, 1, b.memory) {

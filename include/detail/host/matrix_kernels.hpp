@@ -13,19 +13,20 @@ namespace ream::inline REAM_TARGET::detail::host {
 
 inline constexpr int most_matrix_operands = 16;
 
+/// All that a `matrix_function` needs but the addresses of its `count` operands.
 struct matrix_call {
     const void* parameters;
     const lanes::matrix_layout* layouts;
-    /// From one item of each operand to the next, and how many items lie side by side.
+    /// For each operand, the bytes from one item to the next. `width` items lie side by side.
     const int* item_bytes;
     std::int64_t width;
     int count;
-    /// The innermost loop over the batch axes that are not lanes, with each operand's stride along it.
+    /// The length of the innermost loop over the batch axes that are not lane axes, and each operand's stride along it.
     std::int64_t trips;
     const std::int64_t* trip_bytes;
 };
 
-/// May change the pointers.
+/// Runs an operation on the operands that `data` points to. It may change those pointers.
 using matrix_function = void (*)(const matrix_call&, char** data, lookahead&);
 
 template <class Op, bool Twins = false>
@@ -49,7 +50,8 @@ void matrix_kernel([[maybe_unused]] const matrix_call& call, [[maybe_unused]] ch
 #endif
 }
 
-/// For an Op with `unrolled<N>`. Extents and strides are read once, so the loop is short and its trips overlap.
+/// For an Op with `unrolled<N>`. Extents and strides are read once, so the loop is short and the processor can overlap
+/// its trips.
 template <class Op, int N>
 void unrolled_kernel([[maybe_unused]] const matrix_call& call, [[maybe_unused]] char** data,
                      [[maybe_unused]] lookahead& ahead) {
@@ -88,7 +90,7 @@ void unrolled_kernel([[maybe_unused]] const matrix_call& call, [[maybe_unused]] 
 
 inline constexpr int interleaved_packs = 4;
 
-/// For an Op with `interleaved<Packs>`, and a tile of whole groups of packs.
+/// For an Op with `interleaved<Packs>`. The tile's width must be a multiple of `interleaved_packs` packs.
 template <class Op>
 void interleaved_kernel([[maybe_unused]] const matrix_call& call, [[maybe_unused]] char** data,
                         [[maybe_unused]] lookahead& ahead) {
@@ -110,12 +112,14 @@ void interleaved_kernel([[maybe_unused]] const matrix_call& call, [[maybe_unused
 #endif
 }
 
+/// An iterative kernel, which runs two packs at once on matrices of up to `Op::twin_rows` rows and columns.
 template <class Op>
 concept has_twin_kernel = is_real<typename Op::value_type> && requires {
     Op::twin_rows;
 };
 
-/// Only real types unroll: complex ones gain too little for their compile time.
+/// Chooses one of the loops above for a tile. Only real types are unrolled: complex types gain too little for their
+/// compile time.
 template <class Op>
 [[nodiscard]] matrix_function lane_function(const matrix_call& call) {
     [[maybe_unused]] const lanes::matrix_layout* layouts = call.layouts;

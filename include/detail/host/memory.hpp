@@ -15,12 +15,12 @@ namespace ream::inline REAM_TARGET::detail::host {
 
 inline constexpr std::size_t cache_line = 64;
 
-/// Starts on a cache line. The distance to the block that holds it is kept in the byte before.
+/// The memory starts on a cache line. The byte before it holds its distance from the start of the allocated block.
 [[nodiscard]] inline char* allocate_aligned(std::size_t bytes) {
     auto* block = static_cast<char*>(pool::allocate(bytes + cache_line));
     const std::size_t gap = cache_line - reinterpret_cast<std::uintptr_t>(block) % cache_line;
 #if defined(__linux__) && defined(MADV_HUGEPAGE)
-    // Huge pages cut the faults of a fresh result, and the misses of a tile that reads many items at once.
+    // Huge pages cut the page faults of a fresh result, and the TLB misses of a tile that reads many items at once.
     if (constexpr std::size_t huge = std::size_t{1} << 21; bytes >= 2 * huge) {
         const std::size_t skipped = huge - reinterpret_cast<std::uintptr_t>(block) % huge;
         ::madvise(block + skipped, (bytes - skipped) / huge * huge, MADV_HUGEPAGE);
@@ -42,7 +42,7 @@ public:
     buffer& operator=(const buffer&) = delete;
     ~buffer() { clear(); }
 
-    /// Room for at least this much. Growing loses the contents.
+    /// Returns room for at least `bytes`. The contents are lost if the buffer grows.
     char* reserve(std::int64_t bytes) {
         if (data_ == nullptr || static_cast<std::size_t>(bytes) > bytes_) {
             clear();

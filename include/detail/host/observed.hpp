@@ -1,4 +1,4 @@
-// Runs stages with a call to an observer after each step, so that an ordinary run pays nothing for profiles.
+// Runs stages for a profile. Each step is wrapped in one that tells an observer, so an ordinary run pays nothing.
 #pragma once
 
 #include "stage.hpp"

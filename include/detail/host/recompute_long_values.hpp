@@ -1,5 +1,5 @@
-// A long value that is spread out from short ones, such as the distances between all pairs of points, is computed again
-// in each stage that needs it. Storing it would take memory out of all proportion to the inputs.
+// The host's own pass. A long value that is spread out from short ones, such as the distances between all pairs of
+// points, is computed again in each stage that needs it. Storing it would take far more memory than the inputs.
 #pragma once
 
 #include <algorithm>
@@ -43,8 +43,10 @@ public:
     }
 
 private:
-    /// A longer chain is stored, or else each step of an iteration on a long value would repeat all before it.
+    /// A value at the end of a longer chain of nodes is stored. Otherwise each step of an iteration on a long value
+    /// would repeat all the steps before it.
     static constexpr int deepest_chain = 24;
+    /// An input counts as short if the value has at least this many times its elements.
     static constexpr std::int64_t least_spread = 32;
 
     [[nodiscard]] int producer_of(int entry, std::int64_t i) const { return flow_[flow_.inputs(entry)[i]].producer; }
@@ -52,7 +54,7 @@ private:
         return depth_[entry] > 0 && plan_[entry].level < level;
     }
 
-    /// How many nodes lead to it from short values, or 0 if it is not to be computed again.
+    /// The length of the longest chain of nodes from short values to this entry, or 0 if it is not to be recomputed.
     [[nodiscard]] int depth_of(int entry) const {
         const node& n = flow_.at(entry);
         if (!computes(n) || !plan_.is_long(entry) || n.has_status() || has_own_program(n.kind())) return 0;
@@ -98,7 +100,7 @@ private:
     arena memory_;
     lane_plan plan_;
     std::span<int> depth_;
-    /// By entry: its copy for each later level.
+    /// By entry: the copies of the node made so far, each with the level of the `lane_plan` that reads it.
     pooled_vector<pooled_vector<std::pair<int, value>>> copies_;
 };
 

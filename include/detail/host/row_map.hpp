@@ -1,4 +1,5 @@
-// Runs a fused loop over many short rows in one call, where each operand is contiguous or constant along a row.
+// The step that runs a formula over many short rows in one call of its kernel. Each operand must be contiguous or
+// constant along a row. `map.hpp` has the steps for other layouts.
 #pragma once
 
 #include <algorithm>
@@ -17,7 +18,7 @@ public:
         if (nest.rank < 2 || nest.extent[0] < job.granule || nest.extent[0] > longest_row) return false;
         for (int k = 0; k < nest.operands; ++k) {
             if (nest.stride(0)[k] == layouts[k].element_bytes) continue;
-            // A costly function of a constant should be computed once for a row, and here it would not.
+            // This step would repeat a costly function of an operand that is constant along a row.
             if (nest.stride(0)[k] != 0 || k >= job.inputs || (job.costly_leaves >> k & 1) != 0) return false;
         }
         return room_for_a_row(job, nest, layouts) <= map_buffer_bytes;
@@ -38,7 +39,8 @@ public:
     }
 
 private:
-    /// A constant is repeated along its row, and the end of a ragged result passes through a buffer.
+    /// The bytes of buffer that one row needs. An operand that is constant along the row is repeated in a buffer, and
+    /// the last granule of each result passes through a buffer if the row is not whole granules.
     [[nodiscard]] static std::int64_t room_for_a_row(const map_job& job, const loop_nest& nest,
                                                      std::span<const strided_layout> layouts) noexcept {
         std::int64_t room = 0;
@@ -56,7 +58,7 @@ private:
         return nest_.rank == 3 ? plane * nest_.stride(2)[operand] : nest_.offset_at(operand, plane, 2);
     }
 
-    /// Fills each of some padded rows with one element.
+    /// Fills each of `rows` rows with copies of its own element of `from`.
     static void repeat_each(char* to, std::int64_t row_bytes, const char* from, std::int64_t stride, std::int64_t rows,
                             int bytes) {
         if (bytes == 4) return repeat_each<4>(to, row_bytes, from, stride, rows);
@@ -92,7 +94,8 @@ private:
         job_.function({job_.parameters, at, stride, length, count, false, ~std::uint64_t{0}});
     }
 
-    /// The last granule of a row overlaps the one before it. It comes first, since a result may replace an input.
+    /// For rows that are not whole granules. The last granule of a row overlaps the one before it. It is computed
+    /// first, into a buffer, since a result may overwrite an input.
     [[gnu::noinline]] void run_ragged(char* const* at, const std::int64_t* stride, std::int64_t count,
                                       char* room) const {
         const std::int64_t length = nest_.extent[0], last = length - job_.granule;

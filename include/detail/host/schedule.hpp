@@ -1,4 +1,5 @@
-// Groups nodes into stages. A tiled stage runs all its nodes on a few items of the batch before it moves on.
+// Cuts the nodes, in the order that `lane_plan` gives them, into the host's stages. A tiled stage runs all its nodes on
+// a few items of the batch before it moves on to the next few.
 #pragma once
 
 #include <algorithm>
@@ -14,9 +15,9 @@ public:
     /// A range of `order`; `items` is 0 if its nodes run whole, one after another.
     struct stage {
         std::int64_t begin, end, items;
-        /// The nodes are fused loops, and the items their elements.
+        /// The nodes are all formulas, and the items are their elements (see `strips.hpp`).
         bool in_strips = false;
-        /// Tiles cannot run it: it has a loop, or too few items.
+        /// Only compiled code can run the stage, since it has a loop, or too few items for a tile.
         bool needs_compiler = false;
     };
 
@@ -28,6 +29,7 @@ public:
     }
 
     [[nodiscard]] std::span<const stage> stages() const noexcept { return std::span(stages_); }
+    /// By entry: when the node runs, for the `memory_plan`. The nodes of a tiled stage all have the same time.
     [[nodiscard]] std::span<const int> times() const noexcept { return time_; }
     [[nodiscard]] std::span<const bool> stays_in_tile() const noexcept { return stays_in_tile_; }
 
@@ -70,7 +72,8 @@ private:
         }
     }
 
-    /// Elementwise work would only lose by being transposed, unless it has to gather a few elements at a time.
+    /// A formula only loses by being transposed into lanes, unless it would otherwise have to gather an input a few
+    /// elements at a time.
     [[nodiscard]] bool gains_from_tiles(int entry) const {
         const node& n = flow_.at(entry);
         if (is_reduction(n) || n.kind() == node_kind::matrix) return true;
@@ -82,7 +85,8 @@ private:
         });
     }
 
-    /// Through how many elements of a loop a value stays contiguous, or stays on one element.
+    /// The number of elements of a loop, from its start, through which a value stays contiguous or stays on one
+    /// element.
     [[nodiscard, gnu::noinline]] std::int64_t even_run(int id, const shape& loop) const {
         const strided_layout t = flow_.expected_layout(id);
         std::int64_t run = 1;
@@ -96,7 +100,9 @@ private:
         return run;
     }
 
-    /// Small nodes in a row are compiled as one item. A loop is alone, so that its sequences take no room in lanes.
+    /// The end of the small nodes from `begin` that are compiled together as one item, or `begin` if that does not pay.
+    /// A loop gets a stage to itself, so that its sequences stay in memory, and do not take a register's room for each
+    /// number.
     [[nodiscard]] std::int64_t end_of_single_item(std::int64_t begin, std::int64_t end) const {
         constexpr std::int64_t fewest_nodes = 3;
         if (has_program(order()[begin])) return joins(order()[begin]) ? begin + 1 : begin;
@@ -107,7 +113,8 @@ private:
         return pays ? k : begin;
     }
 
-    /// Fused loops share a strip if each element of each depends on the same element of the others.
+    /// The end of the formulas from `begin` that can run in strips together. Each element of one must depend only on
+    /// the same element of the others.
     [[nodiscard]] std::int64_t end_of_strip(std::int64_t begin, std::int64_t end) const {
         const std::int64_t size = loop_shape(flow_.at(order()[begin])).size();
         if (size <= 256 || end - begin < 2) return begin;

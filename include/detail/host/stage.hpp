@@ -1,4 +1,4 @@
-// Runs the steps of a stage over all its tiles, on as many threads as pay.
+// A host stage that is ready to run. It runs its steps on each tile, or its compiled code, on as many threads as pay.
 #pragma once
 
 #include <algorithm>
@@ -11,7 +11,8 @@
 
 namespace ream::inline REAM_TARGET::detail::host {
 
-/// Memory that a tile loads or stores. `item_bytes` is 0 unless it is one dense run for each item in turn.
+/// An array that a stage loads or stores. `item_bytes` is the size of one item if the items are contiguous and follow
+/// each other from the start of the array, and otherwise 0.
 struct access {
     strided_layout whole;
     std::int64_t item_bytes;
@@ -19,7 +20,7 @@ struct access {
 
 inline constexpr std::int64_t strip_bytes = 32768;
 
-/// Some chunks of a stage, less any items from `end_item` on.
+/// The chunks from `begin` to `end` of a stage, without any items from `end_item` on.
 struct chunk_range {
     std::int64_t begin, end, end_item;
 };
@@ -27,10 +28,10 @@ struct chunk_range {
 /// A stage as machine code, which takes the place of its steps.
 class compiled_stage {
 public:
-    /// The one that speculates, and the length of its code.
+    /// The usual program, and the number of machine instructions that it became.
     codegen::item_program source;
     std::int64_t instructions = 0;
-    /// Of each node, in any unit.
+    /// The cost of each node, in any unit. A profile divides the stage's time in these proportions.
     std::span<const double> work;
     const node* first_node = nullptr;
 
@@ -40,7 +41,7 @@ public:
     virtual ~compiled_stage() = default;
 
     virtual void run(char* scratch, const chunk_range& range, failure& failed) const = 0;
-    /// Adds up the chunks of its sums.
+    /// Adds up the chunks' partial sums, after all chunks have run.
     virtual void finish() const = 0;
 };
 
@@ -48,12 +49,12 @@ struct stage {
     const compiled_stage* code = nullptr;
     /// Completes "not compiled: ...".
     const char* why_not_compiled = nullptr;
-    /// Once per thread, for operands that are the same in every lane; then once per tile.
+    /// The prologue runs once per thread, and loads the operands that all items share. The steps run once per tile.
     step_list prologue, steps;
     std::span<accumulator*> accumulators;
-    /// No items means that the steps run once, on whole layouts.
+    /// `width` is the number of items in a tile. If `items` is 0, the steps run once, on whole operands.
     std::int64_t items = 0, width = 1;
-    /// Threads take whole chunks, whose bounds depend on the number of items alone.
+    /// Threads take whole chunks of items. The bounds of the chunks do not depend on the number of threads.
     std::int64_t chunk_items = 1, chunks = 1;
     std::int64_t thread_bytes = 0, shared_bytes = 0;
     int most_threads = 1;
@@ -64,7 +65,7 @@ struct stage {
     std::span<const stream> streams;
     std::int64_t prefetch_burst = 0;
 
-    /// Whether each item touches only its own equal share of a row-major buffer.
+    /// Whether each item touches only its own equal share of `buffer`, which is row-major.
     [[nodiscard]] bool keeps_items_apart(const strided_layout& buffer) const noexcept {
         const std::int64_t bytes = buffer.size() * buffer.element_bytes;
         return bytes % items == 0 && std::all_of(accesses.begin(), accesses.end(), [&](const access& a) {
@@ -73,7 +74,7 @@ struct stage {
                });
     }
 
-    /// `first_items` is 0 for all of them.
+    /// If `first_items` is not 0, only that many items run. With a `loop`, each tile goes through all the loop's steps.
     void run(char* scratch, failure& failed, const loop_driver* loop = nullptr, std::int64_t first_items = 0) const {
         if (items == 0) {
             tile whole{.failed = failed};

@@ -1,4 +1,5 @@
-// The steps of a host program, the loop nests that they run over, and the binding through which kernels emit them.
+// The steps that a host stage runs, the loop nests that steps run over, and the `binding` through which a node's kernel
+// adds its steps to a stage.
 #pragma once
 
 #include <cstdint>
@@ -15,15 +16,15 @@
 
 namespace ream::inline REAM_TARGET::detail::host {
 
-/// What one thread is working on. Outside a tiled stage there is one item and no scratch.
+/// The items that one thread is working on, from item `first`. Outside a tiled stage there is one item and no scratch.
 struct tile {
     char* scratch = nullptr;
     std::int64_t first = 0;
-    /// The items that exist; further lanes repeat the last of them.
+    /// The number of lanes that hold items. Any further lanes repeat the last item.
     std::int64_t valid = 1;
     failure failed;
     lookahead ahead{};
-    /// So many of the first items were in the tile before, too.
+    /// If positive, the number of leading items that have run before, whose failures must not be counted again.
     std::int64_t repeated = 0;
 };
 
@@ -31,7 +32,7 @@ class step {
 public:
     virtual void run(tile& t) const = 0;
     step* next = nullptr;
-    /// The node that it computes; null if it only moves data.
+    /// The node that the step computes; null if the step only moves data.
     const node* owner = nullptr;
 
 protected:
@@ -40,7 +41,7 @@ protected:
 
 class step_list {
 public:
-    /// Given to the steps that are appended.
+    /// Becomes the owner of each step that is appended.
     const node* owner = nullptr;
 
     void append(step* s) noexcept {
@@ -62,7 +63,7 @@ private:
     step* last_ = nullptr;
 };
 
-/// The start of a layout.
+/// Where an operand starts: in memory, or at an offset into the thread's scratch if `base` is null.
 struct place {
     char* base = nullptr;
     std::int64_t offset = 0, item_stride = 0;
@@ -88,7 +89,8 @@ struct loop_nest {
 
     loop_nest() = default;
 
-    /// Covers the given axes. A `lanes` above 1 adds the innermost loop of a tile. At least two loops are readable.
+    /// Loops over the given axes. If `lanes` is above 1, an innermost loop over a tile's items is added. The extents
+    /// and strides of the first two loops may be read even if the rank is lower.
     [[gnu::noinline]] loop_nest(std::span<const strided_layout> layouts, axis_set axes, std::int64_t lanes,
                                 arena& memory)
         : operands(static_cast<int>(std::ssize(layouts))) {
@@ -115,7 +117,7 @@ struct loop_nest {
         return strides + std::int64_t{loop} * operands;
     }
 
-    /// The trips through all loops from `from` outwards.
+    /// The product of the extents of the loops from `from` outwards.
     [[nodiscard]] std::int64_t size(int from = 0) const noexcept {
         std::int64_t product = 1;
         for (int loop = from; loop < rank; ++loop) product *= extent[loop];
@@ -162,7 +164,8 @@ private:
 
 class accumulator;
 
-/// One node's operands. In a tile their lane axes have extent 1, and each element is `width` items side by side.
+/// What a node's kernel is given to add its steps to a stage. In a tile, the operands' lane axes have extent 1, and
+/// each element is `width` items side by side.
 struct binding {
     const node& n;
     /// Inputs, then outputs.
@@ -170,7 +173,7 @@ struct binding {
     std::int64_t width;
     arena& memory;
     step_list& steps;
-    /// Set if the node sums over the lanes; its kernel then supplies what adds up the tiles.
+    /// Set if the node sums over the items. Its kernel must then set `total` to the step that adds up the tiles.
     bool sums_lanes = false;
     accumulator* total = nullptr;
     /// Set if the node runs on a strip of its elements at a time. Operands with no base hold just that strip.
@@ -178,7 +181,7 @@ struct binding {
     /// The library routine that the kernel chose, if any.
     const char* library_call = nullptr;
     double expected_runs = 1;
-    /// A loop leaves the program of its body here.
+    /// A loop's kernel leaves the loop's program here, for the executable to own.
     std::unique_ptr<program> nested{};
 
     [[nodiscard]] const strided_layout& input(std::int64_t i) const noexcept { return operands[i]; }
@@ -203,25 +206,25 @@ struct binding {
     }
 };
 
-/// What a kernel tells a compiled stage of itself. It is traced if `Tracer` can, and else called.
+/// What a compiled stage must know of Op's kernel. The stage traces the kernel if `Tracer` can, and otherwise calls it.
 template <class Op, class Tracer = kind_tracer<Op::kind>>
 struct traced_by {
     static constexpr int register_bytes = has_compiler ? lanes::register_bytes : 0;
 
-    /// Even with no compiler, since `export_cpp` may be given the node.
+    /// A tracer is offered even in a build with no compiler, since `export_cpp` may be given the node.
     static constexpr auto tracer() {
         void (*found)(const void*) = nullptr;
         if constexpr (can_trace<Tracer, Op>) found = &record;
         return found;
     }
 
-    /// A member, so that the prebuilt library can hold it.
+    /// This is a member, so that the prebuilt library can hold its instantiation.
     [[gnu::noinline]] static void record([[maybe_unused]] const void* call) {
         if constexpr (can_trace<Tracer, Op>) record_operation<Op, Tracer>(call);
     }
 };
 
-/// Binds every operation of one kind.
+/// Each specialisation has a `bind<Op>(binding&)`, which adds the steps of any operation of that kind.
 template <node_kind Kind>
 struct kernel_family;
 

@@ -1,4 +1,5 @@
-// Runs several fused loops a strip of elements at a time, so that what passes between them stays in the cache.
+// Builds a stage that runs several formulas on one strip of their elements at a time, so that the values which pass
+// between them stay in the cache.
 #pragma once
 
 #include <algorithm>
@@ -10,7 +11,7 @@
 namespace ream::inline REAM_TARGET::detail::host {
 
 [[gnu::noinline]] inline void bind_strips(const build_context& c, std::span<const int> entries, stage& built) {
-    // Each value with no home gets its offset in a strip of one element.
+    // A value with no home in memory lives in the strip. Find its offset, as if the strip had one element.
     int element_bytes = 0;
     for (const int entry : entries) {
         for (std::int64_t j = 0; j < std::ssize(c.flow.at(entry).outputs()); ++j) {

@@ -11,7 +11,7 @@
 
 namespace ream::inline REAM_TARGET::detail::host {
 
-/// How many threads new work may use: one, inside the caller's own parallel region.
+/// How many threads new work may use. Inside the caller's own parallel region, that is 1.
 [[nodiscard]] inline int available_threads() noexcept {
 #ifdef _OPENMP
     return omp_in_parallel() != 0 ? 1 : omp_get_max_threads();
@@ -20,7 +20,7 @@ namespace ream::inline REAM_TARGET::detail::host {
 #endif
 }
 
-/// Calls f on each number below `count`, on several threads if that `pays`. f must not throw.
+/// Calls f(i) for each i below `count`, on several threads if `pays` is set. f must not throw.
 template <class Function>
 void for_each_part(std::int64_t count, [[maybe_unused]] bool pays, const Function& f) {
 #ifdef _OPENMP
@@ -38,7 +38,7 @@ void for_each_part(std::int64_t count, [[maybe_unused]] bool pays, const Functio
     for (std::int64_t i = 0; i < count; ++i) f(i);
 }
 
-/// Cuts a length into parts of `size`. The last also takes a rest that is shorter than `least`.
+/// Cuts `length` into parts of `size`. A remainder shorter than `least` joins the last full part.
 struct parts_of {
     std::int64_t length, size, least;
 

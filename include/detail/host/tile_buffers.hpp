@@ -1,4 +1,5 @@
-// Finds where each operand of a tiled stage lies: in which buffer of the tile, or in memory.
+// Decides where each operand of a tiled stage lies: in which buffer of the tile, or in memory. `tile_builder.hpp` then
+// makes the steps.
 #pragma once
 
 #include <algorithm>
@@ -11,17 +12,20 @@
 
 namespace ream::inline REAM_TARGET::detail::host {
 
-/// Sizes, offsets and strides are those of a tile of one item.
+/// All sizes, offsets and strides here are for a tile of one item. The builder multiplies them by the tile's width.
 class tile_buffers {
 public:
     struct buffer {
         int value;
         std::int64_t bytes, first_use, last_use;
-        /// For a load: where it comes from, with the axes in memory order, and its items.
+        /// For a buffer that is loaded: the layout in memory of one item, with its axes sorted by stride, and the
+        /// layout of the lane axes.
         strided_layout far, items;
+        /// The buffer of the previous load of the same value, or 0.
         int earlier_load = 0;
+        /// Whether the buffer is filled from memory, and whether it holds the same elements for every item.
         bool loaded = false, uniform = false;
-        /// Uniform, and held for only one register's worth of items, which is all that a matrix kernel needs.
+        /// The buffer is uniform and only one register wide, which is all that a matrix kernel needs.
         bool one_register = false;
         std::int64_t offset = -1;
     };
@@ -32,7 +36,7 @@ public:
         strided_layout layout;
     };
 
-    /// An input that a tile of one item uses where it lies.
+    /// An input that a tile of one item reads straight from memory, with no copy.
     struct direct_read {
         int value;
         strided_layout items, elements;
@@ -40,7 +44,7 @@ public:
 
     pooled_vector<buffer> buffers;
     pooled_vector<direct_read> direct_reads;
-    /// Without the buffers of one register.
+    /// The scratch that one item needs, not counting the `one_register` buffers.
     std::int64_t item_bytes = 0;
 
     tile_buffers(const build_context& context, std::span<const int> entries, std::int64_t items,
@@ -53,7 +57,7 @@ public:
 
     [[nodiscard]] buffer& buffer_at(int number) noexcept { return buffers.data()[number - 1]; }
 
-    /// Calls f with the position, the node and the operands of each entry.
+    /// Calls f for each node of the stage, with its position in the stage, the node, and its operands.
     template <class Function>
     void for_each_node(Function f) {
         operand* next = operands_.data();
@@ -72,7 +76,7 @@ private:
         for (std::int64_t j = 0; j < std::ssize(n.outputs()); ++j) {
             const int id = c_.flow.output(entries_[k], j);
             const strided_layout layout = layout_of(id);
-            // A `matrix_sum` adds straight to its running sums.
+            // A `matrix_sum` needs no buffer for its output, since it adds straight to its running sums.
             if (layout.base == nullptr && n.kind() != node_kind::matrix_sum) {
                 buffers.push_back({id, layout.size() * layout.element_bytes, k, k, {}, {}});
                 c_.buffers[id] = static_cast<int>(buffers.size());
@@ -104,7 +108,8 @@ private:
         if (operands_.back().buffer > 0) buffer_at(operands_.back().buffer).last_use = k;
     }
 
-    /// A small dense item loads faster whole than in parts. Gives its lane axes, if a view is a part of one.
+    /// A small contiguous item loads faster whole than in parts. If `id` is a view of a value with such items, this
+    /// returns the lane axes of that value, and otherwise 0.
     [[nodiscard]] axis_set lanes_of_small_base(int id, axis_set lanes) const {
         const axis_map* map = c_.flow[id].map;
         if (map == nullptr || c_.flow[id].recast != nullptr || least_width_ == 1) return 0;
@@ -120,7 +125,8 @@ private:
         return suits ? found : 0;
     }
 
-    /// Of a value that the stage computes. A tile of one item computes it in its home, if the item is dense there.
+    /// The layout of a value that the stage computes. A tile of one item computes the value straight into its home in
+    /// memory, if the item is contiguous there.
     [[nodiscard]] strided_layout layout_of(int id) const {
         const int entry = c_.flow[id].producer;
         const axis_set lanes = c_.plan[entry].lanes;
@@ -132,7 +138,8 @@ private:
         return row_major(nullptr, collapsed(c_.flow.shape_of(id), lanes), c_.flow[id].type->element.bytes);
     }
 
-    /// The tile keeps the order that elements have in memory, so x and its transpose share one load.
+    /// Finds or makes the buffer that an input is loaded into. The buffer keeps the order that the elements have in
+    /// memory, so x and its transpose share one load.
     operand load(int id, axis_set lanes, const shape& loop, std::int64_t k) {
         strided_layout source = c_.homes.locate(id);
         buffer b{c_.flow[id].base, source.element_bytes, k, k, {}, split_off_items(source, lanes, loop)};
@@ -161,7 +168,7 @@ private:
             b.bytes *= source.extent[next];
         }
         if (source.size() == 0) b.far.extent[0] = 0;
-        // Only the latest loads are searched, as a loop over time makes one for every step.
+        // Only the value's latest loads are searched, since a C++ loop over time loads a slice for each step.
         int& latest = c_.buffers[b.value];
         for (int seen = latest, tries = 0; seen > 0 && tries < 8; seen = buffer_at(seen).earlier_load, ++tries) {
             const buffer& other = buffer_at(seen);
@@ -174,6 +181,7 @@ private:
         return {latest, layout};
     }
 
+    /// Gives each buffer its offset, reusing the room of those that are no longer read. Returns the total size.
     [[nodiscard]] std::int64_t lay_out() {
         scratch_layout scratch(64 / least_width_);
         for (buffer& b : buffers) {
@@ -201,7 +209,7 @@ private:
         return scratch.size();
     }
 
-    /// Whether nothing reads the first operand's buffer but this one use.
+    /// Whether the first operand of node k is the last use of its buffer, so that the output may overwrite it.
     [[nodiscard]] bool dies_here(std::span<operand> own, std::int64_t k) {
         const int first = own[0].buffer;
         return first > 0 && !buffer_at(first).uniform && buffer_at(first).last_use == k &&

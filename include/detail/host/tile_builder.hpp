@@ -1,4 +1,4 @@
-// Turns the nodes of a tiled stage into steps, with their loads and stores, and shares the tiles out among threads.
+// Turns the nodes of a tiled stage into steps, with their loads and stores, and shares the tiles among threads.
 #pragma once
 
 #include <algorithm>
@@ -41,6 +41,7 @@ public:
     }
 
 private:
+    /// Turns a layout within a buffer, given for a tile of one item, into its layout in the real tile.
     [[nodiscard]] strided_layout widened(strided_layout layout, const buffer& b) const noexcept {
         layout.offset = (layout.offset + b.offset) * width_of(b);
         for (std::int64_t& stride : layout.stride) stride *= width_of(b);
@@ -95,7 +96,7 @@ private:
         });
     }
 
-    /// `whole` holds all the elements of all the items.
+    /// Records a load or a store, for `stage::accesses` and for prefetching. `whole` is the layout of the entire value.
     void note_access(const strided_layout& whole, strided_layout items, const strided_layout& elements,
                      bool cached = true) {
         const std::int64_t bytes = elements.size() * elements.element_bytes;
@@ -106,7 +107,7 @@ private:
     }
 
     void plan_prefetches() {
-        // The lookahead takes them last to first, and the first are needed soonest.
+        // `lookahead` takes the streams from last to first, and those that were noted first are needed soonest.
         const auto streams = c_.memory.make_span<stream>(std::ssize(streams_));
         std::reverse_copy(streams_.begin(), streams_.end(), streams.begin());
         std::int64_t lines = 0, pauses = 0;
@@ -117,6 +118,7 @@ private:
         built_.prefetch_burst = lines / pauses + 2;
     }
 
+    /// Gives a sum over the items its part of each thread's scratch, and the home of value `id` for its result.
     void keep(accumulator& sum, int id) {
         sum.state = std::exchange(built_.thread_bytes, built_.thread_bytes + sum.state_bytes());
         sum.result = c_.homes.locate(id).data();
@@ -135,7 +137,7 @@ private:
             sums_[i].sum->partials = c_.memory.make_span<char>(bytes).data();
             built_.shared_bytes += bytes;
         }
-        // BLAS brings its own threads to matrices this large.
+        // BLAS and LAPACK use their own threads on matrices this large.
         const auto calls_library = [&](int entry) { return c_.library_calls[entry] != nullptr; };
         const bool threaded_library =
             survey_.largest_extent >= 100 && std::any_of(entries_.begin(), entries_.end(), calls_library);

@@ -1,4 +1,4 @@
-// How many items a tile holds.
+// Chooses how many items the tiles of a stage hold.
 #pragma once
 
 #include <algorithm>
@@ -12,12 +12,12 @@ namespace ream::inline REAM_TARGET::detail::host {
 
 /// What the nodes of a tiled stage ask of its tiles.
 struct stage_survey {
-    /// 1 if the items run one by one, and otherwise enough to fill the widest register.
+    /// 1 if the items run one by one, and otherwise enough items to fill a 64-byte register.
     std::int64_t least_width = 8;
     std::int64_t largest_extent = 0;
     /// The most matrices that one item brings to a kernel.
     std::int64_t most_matrices = 1;
-    /// The elements that are read and written.
+    /// The number of elements that the stage reads and writes.
     double work = 0;
     bool takes_twins = false;
 
@@ -28,7 +28,7 @@ struct stage_survey {
             takes_twins = takes_twins || habit_of(flow, entry) == batch_habit::in_twin_lanes;
             if (works_on_matrices(n)) most_matrices = std::max(most_matrices, batch_size(loop_shape(n)) / items);
             if (n.kind() == node_kind::matrix_sum) work += 2 * static_cast<double>(loop_shape(n).size());
-            // The input of a reshape may be a table, whose rows are the items.
+            // A reshape is judged by its output, since its input may be one large table whose rows are the items.
             for (const value& input : n.inputs())
                 consider(n.kind() == node_kind::reshape ? n.outputs()[0] : input.type(), n);
             for (std::int64_t j = 0; j < std::ssize(n.outputs()) - (n.has_status() ? 1 : 0); ++j)
@@ -36,9 +36,10 @@ struct stage_survey {
         }
     }
 
-    /// Up to 80 KiB, without many spare lanes. Measured: fewer calls gain more than leaving the L1 cache costs.
-    /// A kernel sees one of an item's matrices at a time, so items with several may take more.
-    /// Measured too: a second register for a kernel that takes twins is worth twice the room for each matrix.
+    /// The widest tile that takes up to 80 KiB and leaves few lanes without an item. Measured: the fewer calls of a
+    /// wide tile gain more than overflowing the L1 cache costs. An item with several matrices may take more room, since
+    /// a kernel sees one of them at a time. Also measured: for a kernel that takes twins, a second register is worth
+    /// twice the room.
     [[nodiscard]] std::int64_t widest_fitting(std::int64_t items, std::int64_t item_bytes) const noexcept {
         const auto fits = [&](std::int64_t lanes) {
             const bool makes_twins = takes_twins && lanes == 2 * least_width;

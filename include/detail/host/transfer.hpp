@@ -1,4 +1,5 @@
-// Brings items from memory into a tile, one to a lane, and takes results back.
+// Transposes items from memory into a tile, one item to a lane, and transposes results back. Here "far" is the side in
+// memory, and "near" the side in the tile.
 #pragma once
 
 #include <algorithm>
@@ -13,13 +14,13 @@ namespace ream::inline REAM_TARGET::detail::host {
 /// The widest tile, in items.
 inline constexpr std::int64_t widest_tile = 128;
 
-/// One run of contiguous elements, for every item of a tile.
+/// A transfer of `length` contiguous elements for each of `width` items. Item i starts at `memory + item[i]`.
 struct transfer_run {
     char* memory;
     const std::int64_t* item;
     char* tile;
     std::int64_t length, width;
-    /// From one element to the next in the tile.
+    /// The bytes from one element to the next in the tile.
     std::int64_t spacing;
     /// The items follow each other with no gaps.
     bool dense;
@@ -41,8 +42,8 @@ void transfer_scalars(const transfer_run& run) {
 }
 
 #ifdef REAM_HAS_TRANSPOSE
-/// What is left after the whole blocks goes as one more block, a narrow one if that is enough. It overlaps the one
-/// before it, so nothing past a run is touched.
+/// Transposes `Block` elements of each item at a time. Any remainder goes as one more block, a narrow one if that is
+/// enough. That block overlaps the one before it, so nothing past the run is touched.
 template <class T, int Block, bool ToLanes>
 void transfer_blocks(const transfer_run& run) {
     constexpr std::int64_t bytes = sizeof(T);
@@ -50,7 +51,7 @@ void transfer_blocks(const transfer_run& run) {
     const std::int64_t length = run.length, spacing = run.spacing, count = run.width;
     char *const memory = run.memory, *const tile = run.tile;
     for (std::int64_t i = 0; i < count; i += width) {
-        // A copy, which the stores cannot alias.
+        // A local copy of the offsets, which the stores cannot alias.
         std::int64_t item[width];
         REAM_UNROLL for (int k = 0; k < width; ++k) item[k] = run.item[i + k];
         const auto move = [&](auto block, std::int64_t e) __attribute__((always_inline)) {
@@ -113,10 +114,12 @@ template <bool ToLanes>
     }
 }
 
-/// Spare lanes repeat the last item. They compute the same bits, so even storing them is harmless.
+/// Loads one operand into a tile, or stores one result. Spare lanes repeat the last item. They compute the same bits as
+/// that item, so storing them over it is harmless.
 class transfer_step final : public step {
 public:
-    /// `items` spans only the lane axes of the memory; `far` and `near` span the others, in memory and in the tile.
+    /// `items` is the layout of the lane axes in memory. `far` and `near` are the layouts of the other axes, in memory
+    /// and in the tile.
     [[gnu::noinline]] transfer_step(bool to_lanes, const strided_layout& items, const strided_layout& far,
                                     const strided_layout& near, std::int64_t width, arena& memory)
         : items_({&items, 1}, ~0U, 1, memory), width_(width), bytes_(far.element_bytes), to_lanes_(to_lanes) {
@@ -150,7 +153,7 @@ public:
 private:
     static constexpr std::int64_t staged_bytes = 16384;
 
-    /// Whole lines must be written in order, so the items are first put together in the cache.
+    /// Stores that bypass the cache must write whole cache lines in order, so the items are first staged in a buffer.
     [[gnu::noinline]] void write_staged(transfer_run run) const {
         alignas(64) char staged[staged_bytes];
         char* const home = std::exchange(run.memory, staged);
@@ -162,6 +165,7 @@ private:
         }
     }
 
+    /// The general case: a tile of one item, a last tile that is not full, or items that are not one run each.
     [[gnu::noinline]] void run_irregular(const tile& t) const {
         char* at[2];
         elements_.start(t, at);
@@ -195,7 +199,7 @@ private:
     std::int64_t width_;
     int bytes_;
     bool to_lanes_, contiguous_ = false, one_run_ = false, writes_through_ = false;
-    /// The first tile's, if each item is one run.
+    /// The transfer of the first tile, which later tiles copy and shift if each item is one run.
     transfer_run first_{};
 };
 

@@ -1,4 +1,5 @@
-// Stores that go round the cache. A result too large to stay there is then not read from memory before it is written.
+// Non-temporal stores, which bypass the cache; ream calls this "writing through". They save reading a result from
+// memory before it is written, when the result is too large to stay in the cache anyway.
 #pragma once
 
 #include <cstdint>
@@ -8,10 +9,10 @@
 
 namespace ream::inline REAM_TARGET::detail::host {
 
-/// Results of this size and more are written through.
+/// Results of at least this many bytes are written through.
 inline constexpr std::int64_t least_written_through = std::int64_t{32} << 20;
 
-/// `to` and `bytes` are multiples of 16.
+/// The address `to` and the count `bytes` must be multiples of 16.
 inline void write_through(char* to, const char* from, std::int64_t bytes) noexcept {
 #if defined(__x86_64__) && !defined(__CUDA_ARCH__)
     using block [[gnu::vector_size(16), gnu::may_alias]] = float;
@@ -29,7 +30,7 @@ inline void write_through(char* to, const char* from, std::int64_t bytes) noexce
 #endif
 }
 
-/// Before another thread may read what was written through.
+/// A thread must call this before another thread may read what it wrote through.
 inline void finish_writing_through() noexcept {
 #if defined(__x86_64__) && !defined(__CUDA_ARCH__)
     __asm__ volatile("sfence" ::: "memory");

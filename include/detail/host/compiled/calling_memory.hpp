@@ -1,4 +1,5 @@
-// The part of tracing that leaves work to C++: kernels that are not traced, gathers, and elements that are not real.
+// Records, while a stage is traced, the work that its machine code must leave to C++: kernels that are not traced,
+// gathers, failure reports, and integers and masks in memory. `calls.hpp` does that work at run time.
 #pragma once
 
 #include <algorithm>
@@ -14,9 +15,10 @@ namespace ream::inline REAM_TARGET::detail::host {
 
 class calling_memory : public stage_target {
 public:
+    /// A `call` instruction names its site by a position in this list.
     pooled_vector<call_site*> calls;
 
-    /// `kept` holds the calls.
+    /// The call sites are allocated in `kept`, which outlives the tracing.
     calling_memory(int real_bytes, bool speculates, std::int64_t count, arena& kept)
         : stage_target(real_bytes, speculates, count), kept_(kept) {}
 
@@ -57,6 +59,7 @@ public:
         }
     }
 
+    /// Only the doubted items report their statuses. The others count as successes.
     [[gnu::noinline]] void report(const node& n, const node& reported_as, const strided_layout& statuses,
                                   axis_set lanes) override {
         const strided_layout doubted = new_numbers(
@@ -81,7 +84,7 @@ public:
         early_exits_.pop_back();
     }
 
-    /// Each item takes all the indices, or its own one if their axis is a lane.
+    /// Each item gathers by all the indices, unless the indexed axis is the lane axis. Then each item has one index.
     [[nodiscard, gnu::noinline]] strided_layout gather(const node& n, location x, const location& indices,
                                                        axis_set lanes) override {
         const shape& batch = loop_shape(n);
@@ -125,18 +128,19 @@ public:
     }
 
 protected:
+    /// Machine code stores neither integers and masks, nor a result that several items share.
     [[nodiscard]] bool is_written_by_call(const location& to, axis_set lanes) const noexcept {
         return to.is == location::kind::memory && (!to.element.is_inexact() || (lanes == 0 && items > 1));
     }
 
 private:
-    /// The careful program keeps what the usual one stored for the items that it did not doubt.
+    /// The careful program changes only the doubted items. For the others it stores again what is already in memory.
     [[nodiscard]] id to_store(id x, const location& to, int pointer, std::int64_t offset) override {
         if (program.speculates || items == 1) return x;
         return program.apply(opcode::select, is_doubted(), x, load(to, pointer, offset));
     }
 
-    /// In a program that does not speculate: whether the item is one that it runs for.
+    /// For the careful program: a mask that is set if the usual program doubted the item.
     [[nodiscard, gnu::noinline]] id is_doubted() {
         const id doubt = program.share({.op = opcode::load, .depth = 1, .pointer = codegen::doubts_pointer});
         const id limit = program.constant(std::numeric_limits<double>::infinity());
@@ -168,7 +172,8 @@ private:
         return site;
     }
 
-    /// Cells of real numbers are a tile as they are. Other elements get one beside them.
+    /// Makes `cells` operand k of a call. Cells of real numbers already have the layout of a tile. Elements of any
+    /// other type get a tile in further cells, and a conversion between the two joins `conversions`.
     [[gnu::noinline]] void pass(call_site& site, std::int64_t k, const location& cells,
                                 std::span<conversion>& conversions) {
         const int bytes = cells.element.bytes, parts = lanes::parts_of(cells.element),
@@ -184,6 +189,7 @@ private:
         for (std::int64_t& stride : tile.stride) stride = stride / parts * bytes;
     }
 
+    /// One conversion for each element of an item, between memory (`far`) and cells (`near`).
     [[nodiscard, gnu::noinline]] std::span<conversion> conversions(const location& far, const access& a,
                                                                    const location& near) {
         const element_walk each = walk({near.layout, a.elements}, near.layout.moving_axes() | empty_axes(near.layout));
@@ -194,6 +200,7 @@ private:
         return all;
     }
 
+    /// Emits a call that reads integers or masks from memory into new cells, and returns those cells.
     [[nodiscard, gnu::noinline]] location converted(const location& from, const access& source) {
         location near = cells_like(source.elements, from.element);
         call_site& site = new_call();
@@ -203,7 +210,8 @@ private:
         return near;
     }
 
-    /// What all items share is stored by the first alone.
+    /// Puts the numbers in cells, and emits a call that stores them. A result that all items share is stored by the
+    /// first item alone.
     [[gnu::noinline]] void write_by_call(const location& to, const access& target, const strided_layout& numbers) {
         const location near = cells_like(target.elements, to.element);
         write(near, numbers, 0, {});
@@ -214,7 +222,7 @@ private:
     }
 
     arena& kept_;
-    /// The calls before the open loops that may end early.
+    /// For each open loop that may end early, the empty call that precedes it. `end_early_exit` fills that call in.
     pooled_vector<call_site*> early_exits_;
 };
 

@@ -1,4 +1,5 @@
-// What compiled code leaves to C++: the kernels that are not traced, and elements that are not real numbers.
+// The calls that compiled code makes back to C++, for kernels that are not traced, gathers, and elements that are not
+// real numbers. `calling_memory.hpp` records them, and `pack_runner.hpp` runs them.
 #pragma once
 
 #include <algorithm>
@@ -9,44 +10,49 @@
 
 namespace ream::inline REAM_TARGET::detail::host {
 
-/// Moves elements between cells, which hold a real number for each item, and memory or a tile in their own type.
+/// Moves elements between cells, which hold them as real numbers, and memory or a tile, which hold their own type.
 struct conversion {
     element_type element;
-    /// The first of the cells.
+    /// The first cell, and the number of elements.
     std::int64_t cell;
     std::int64_t count = 1;
-    /// In memory, the offset is in bytes from this pointer. In a tile it is a cell, and the pointer is -1.
+    /// For memory: the number of one of the program's pointers, from which `offset` counts bytes. For a tile: -1, and
+    /// `offset` is the cell at which the tile starts.
     int pointer = -1;
     std::int64_t offset = 0, item_stride = 0;
-    /// If not -1, the cells from this one on hold each item's offset, in place of a stride.
+    /// For a gather: the cell at which each item's byte offset is kept, which replaces `item_stride`. Otherwise -1.
     std::int64_t shifts = -1;
 };
 
-/// Turns each item's indices into offsets, for conversions to shift by.
+/// The first half of a gather: turns each item's indices into the byte offsets that `conversion::shifts` refers to.
 struct index_lookup {
     int pointer = 0;
-    /// Of the indices, of which an item has `count`.
+    /// Where the indices lie, in bytes from `pointer`, and how many each item has.
     std::int64_t offset = 0, item_stride = 0, stride = 0, count = 0;
-    /// Of the axis that they lie along.
+    /// The extent and stride of the axis that is indexed.
     std::int64_t length = 0, axis_stride = 0;
-    /// Of the elements, if each item has its own.
+    /// The bytes from one item's source elements to the next item's, or 0 if the items share them.
     std::int64_t source_item_stride = 0;
-    /// The offsets go here, those of all items for one index after another.
+    /// The first cell for the offsets: those of all items for the first index, then for the second, and so on.
     std::int64_t cell = 0;
 };
 
+/// What one `call` instruction does, in this order: `lookup`, `out_of_cells`, `steps` and `into_cells`.
 struct call_site {
     index_lookup lookup{};
     std::span<conversion> into_cells{}, out_of_cells{};
-    /// The node whose steps run between the conversions, on operands in the cells. Those are given for one item.
+    /// The node whose steps run, if any, and its operands, which lie in cells. The layouts are for one item until
+    /// `stage_code` widens them.
     const node* n = nullptr;
     std::span<strided_layout> operands{};
-    /// If set, the operand is the node's statuses, and the steps only look through them.
+    /// If set, the call reports failures in the name of this node, and its only operand is the statuses of `n`.
     const node* reported_as = nullptr;
+    /// The lane axes of those statuses. A store of what all items share has 0, and only the first item makes it.
     axis_set lanes = 0;
     bool in_loop = false;
-    /// If not 0, the count of reports goes up to the next multiple of this. On both sides of a loop that packs leave
-    /// at different trips, that keeps their counts equal, and so their failures in order.
+    /// If not 0, the call rounds the count of reports (see `failure::moment`) up to the next multiple of this. Such
+    /// calls stand before and after a loop that packs may leave at different trips. They keep the counts of all packs
+    /// equal, and so their failures in order.
     std::int64_t rounds_moment_to = 0;
     step_list steps{};
 };
@@ -56,7 +62,7 @@ struct running_pack {
     char* cells;
     char* const* pointers;
     std::int64_t width;
-    /// The lanes that have items.
+    /// The number of lanes that hold items.
     std::int64_t filled;
     /// A bit for each lane whose results are to be stored.
     std::uint32_t stored;
@@ -67,7 +73,7 @@ template <class R>
     return reinterpret_cast<std::int64_t*>(pack.cells + cell * pack.width * std::int64_t{sizeof(R)});
 }
 
-/// In the order of the items, so that the first bad index is the one that is named.
+/// Goes through the items in order, so that an error names the first index that is out of range.
 template <class R>
 [[gnu::noinline]] void look_up(const index_lookup given, const running_pack pack) {
     std::int64_t* const offsets = offsets_at<R>(given.cell, pack);
@@ -82,7 +88,7 @@ template <class R>
     }
 }
 
-/// Four at a time, as the fewest lanes of a pack are.
+/// Gathers one real number for each lane. The width of a pack is always a multiple of four.
 template <class R, class Part>
 void gather_part(R* __restrict to, const char* from, const std::int64_t* shifts, std::int64_t width) noexcept {
     for (std::int64_t l = 0; l < width; l += 4) {
@@ -111,7 +117,8 @@ void convert_parts(const conversion& c, const running_pack& pack) noexcept {
             if constexpr (IntoCells) {
                 near[l] = static_cast<R>(x);
             } else if (in_tile || (pack.stored >> l & 1) != 0) {
-                // Integers are statuses and positions. Any other is out of range, and stays so.
+                // The only integers here are statuses and positions. NaN or a huge number becomes -2^30, which is still
+                // out of range, and safe to convert.
                 x = static_cast<Part>(std::is_same_v<Part, R> || std::abs(near[l]) < R(0x1p30) ? near[l] : R(-0x1p30));
             }
         }

@@ -1,4 +1,4 @@
-// Compiles a stage if that is possible and pays. The choice depends on shapes and settings alone.
+// Decides whether to compile a stage, and tries to. The choice depends on shapes and settings alone.
 #pragma once
 
 #include <algorithm>
@@ -17,7 +17,7 @@
 
 namespace ream::inline REAM_TARGET::detail::host {
 
-/// The kernel of a product is as good as compiled code once its elements overflow the registers.
+/// Whether n is a product whose elements overflow the registers. Its own kernel is then as fast as compiled code.
 [[nodiscard]] inline bool is_large_product(const node& n) noexcept {
     constexpr std::int64_t least_terms = 3000, least_totals = 144;
     const std::int64_t elements = rows(loop_shape(n)) * cols(loop_shape(n));
@@ -26,7 +26,8 @@ namespace ream::inline REAM_TARGET::detail::host {
     return is_product && elements * cols(n.inputs()[0].shape()) >= least_terms;
 }
 
-/// Null if nothing speaks against trying. `is_chosen` says that the schedule has found it to pay.
+/// The reason completes "not compiled: ...", and is null if compiling is worth a try. `is_chosen` says that the
+/// schedule has already found that it pays.
 [[nodiscard]] inline const char* reason_not_to_compile(const dataflow& flow, std::span<const int> entries,
                                                        std::int64_t items, bool is_chosen) noexcept {
     if (!has_compiler) return "that takes Xbyak, and x86-64 with AVX2";
@@ -39,7 +40,7 @@ namespace ream::inline REAM_TARGET::detail::host {
     return repays_compiling(items, flow.expected_runs) ? nullptr : "too few items to repay it";
 }
 
-/// If it gives null, it says why in the stage.
+/// Returns null if the stage is not compiled, and then leaves the reason in `built.why_not_compiled`.
 [[nodiscard]] inline std::unique_ptr<compiled_stage> try_to_compile(const build_context& c,
                                                                     std::span<const int> entries, bool is_chosen,
                                                                     stage& built) {
@@ -50,7 +51,7 @@ namespace ream::inline REAM_TARGET::detail::host {
             built.why_not_compiled = "it takes a maximum or minimum over its items";
     }
     if (built.why_not_compiled != nullptr) return nullptr;
-    // Folding constants is arithmetic too.
+    // Tracing folds constants, and that arithmetic must not raise a floating-point trap.
     const masked_traps masked;
     try {
         return std::make_unique<x86_stage>(c, entries, built);

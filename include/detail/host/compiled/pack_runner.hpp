@@ -1,4 +1,5 @@
-// Takes one thread's items through the code of a compiled stage.
+// Takes one thread's items through the machine code of a compiled stage. In this file a "pack" is all the items that
+// the code takes at once, which fill one register or two.
 #pragma once
 
 #include <algorithm>
@@ -11,16 +12,17 @@
 
 namespace ream::inline REAM_TARGET::detail::host {
 
-/// The usual program speculates. The careful one then runs on the packs with an item that it doubts, and replaces the
-/// results of those items alone. So what an item gets never depends on its neighbours.
+/// The two programs of a stage, and the layout of their scratch. The usual program runs first. The careful program then
+/// runs on the packs that hold a doubted item, and replaces the results of the doubted items alone. So an item's
+/// results never depend on its neighbours.
 struct stage_programs {
     codegen::x86::machine target{};
-    /// The careful one takes a single register of items.
+    /// The careful program takes one register of items at a time. It has no code if the usual program never doubts.
     stage_code usual, careful;
     std::int64_t items = 0, sum_cells = 0;
     /// The packs that one call of the code takes, which is also how many terms a running sum takes between flushes.
     std::int64_t packs_per_run = 64;
-    /// In a thread's scratch.
+    /// Byte offsets into a thread's scratch, and the size of that scratch.
     std::int64_t frame_at = 0, doubts_at = 0, totals_at = 0, kept_sums_at = 0, cells_at = 0, careful_cells_at = 0,
                  staged_at = 0, thread_bytes = 0;
 
@@ -33,7 +35,7 @@ struct stage_programs {
                         8 * std::max(std::ssize(usual.addresses), std::ssize(careful.addresses)));
         cells_at = take(usual.cell_bytes);
         careful_cells_at = take(careful.cell_bytes);
-        // Whole lines must be written in order, so such results are first put together in the cache.
+        // Stores that bypass the cache must write whole cache lines in order, so such results are first staged here.
         const std::int64_t staged_pack_bytes = usual.staged_item_bytes * target.width();
         if (staged_pack_bytes > 0) packs_per_run = std::clamp<std::int64_t>(4096 / staged_pack_bytes, 1, packs_per_run);
         staged_at = take(packs_per_run * staged_pack_bytes);
@@ -43,6 +45,7 @@ struct stage_programs {
     }
 };
 
+/// Runs a stage's programs on one thread, and serves their calls. R is the stage's real type.
 template <class R>
 class pack_runner {
 public:
@@ -62,7 +65,8 @@ public:
         frame_.call = &called;
     }
 
-    /// A last pack that would not be full starts earlier instead, and runs some items again.
+    /// Runs the items from `first` to `end`, and writes their sums. A last pack that would not be full starts earlier
+    /// instead, and so runs some items again.
     [[gnu::noinline]] void run(std::int64_t first, std::int64_t end, R* sums) {
         std::fill_n(totals_, s_.sum_cells, 0);
         clear_sums();
@@ -97,7 +101,7 @@ private:
         return static_cast<lane_set>((std::uint64_t{1} << count) - 1);
     }
 
-    /// Of a multiple of four numbers.
+    /// `count` must be a multiple of four.
     [[nodiscard]] static R sum_of(const R* terms, std::int64_t count) noexcept {
         using V = lanes::pack<R, 4>;
         V sum = lanes::load<V>(terms);
@@ -105,6 +109,7 @@ private:
         return (sum.v[0] + sum.v[2]) + (sum.v[1] + sum.v[3]);
     }
 
+    /// Adds the running sums, which are the first cells, to the totals of higher precision, and clears them.
     [[gnu::noinline]] void flush() noexcept {
         for (std::int64_t i = 0; i < s_.sum_cells; ++i) totals_[i] += sum_of(cells_ + i * width_, width_);
         clear_sums();
@@ -119,6 +124,7 @@ private:
         return !all(finite);
     }
 
+    /// Points the frame at item `first`, and runs the machine code for `packs` packs.
     [[gnu::noinline]] void execute(const stage_code& program, R* cells, std::int64_t first, std::int64_t packs,
                                    R* doubts, lane_set stored) {
         char** pointers = frame_.pointers();
@@ -151,7 +157,8 @@ private:
         }
     }
 
-    /// A doubt spoils the running sums, so those packs run again one by one, as do the next.
+    /// Runs several packs in one call. But a doubted item spoils the running sums, so if there are any, the packs then
+    /// run again one at a time. The next packs start that way too (`is_wary_`), until a run has no doubts.
     void run_packs(std::int64_t first, std::int64_t packs) {
         if (!is_wary_) {
             execute(s_.usual, cells_, first, packs, doubts_, first_lanes(width_));
@@ -163,7 +170,8 @@ private:
         for (std::int64_t k = 0; k < packs; ++k) run_warily(first + k * width_, first + k * width_);
     }
 
-    /// The items before `first_new` have run already.
+    /// Runs one pack, after saving the running sums so that single lanes can be undone. The items before `first_new`
+    /// have run already, and must not be added again.
     [[gnu::noinline]] void run_warily(std::int64_t first, std::int64_t first_new) {
         first_new_ = first_new;
         std::memcpy(kept_sums_, cells_, sum_bytes());
@@ -179,7 +187,8 @@ private:
         first_new_ = 0;
     }
 
-    /// With sums, there is one pack, and they were kept before it ran.
+    /// Runs the careful program for the doubted items. If the stage has sums, `packs` is 1, and `kept_sums_` holds the
+    /// running sums from before that pack.
     [[gnu::noinline]] void redo_doubted(std::int64_t first, std::int64_t packs) {
         const std::int64_t width = s_.careful.width;
         for (std::int64_t start = 0; start < packs * width_; start += width) {
@@ -197,8 +206,8 @@ private:
         }
     }
 
-    /// No exception can pass through the code, so a bad index, or one that a user's function throws, waits until it has
-    /// ended.
+    /// The target of the machine code's calls. No exception can unwind through that code, so one that comes from a bad
+    /// index or a user's function is kept, and `run` throws it at the end.
     static void called(void* context, int number) noexcept {
         auto& self = *static_cast<pack_runner*>(context);
         try {
@@ -218,7 +227,7 @@ private:
         running_pack pack{t.scratch, frame_.pointers(), width, t.valid, stored_};
         if (site.reported_as != nullptr && site.in_loop) ++moment_;
         if (const std::int64_t span = site.rounds_moment_to; span > 0) moment_ += span - moment_ % span;
-        // The first item speaks for what all share.
+        // A store of what all items share is made by the first item alone.
         if (site.lanes == 0 && site.into_cells.empty()) {
             if (t.first != 0) return;
             t.valid = 1;

@@ -1,4 +1,4 @@
-// Compiles a stage, and shares its items out among threads.
+// A compiled stage on x86: it traces and compiles the usual and careful programs, and divides the items into chunks.
 #pragma once
 
 #include <algorithm>
@@ -14,7 +14,7 @@ namespace ream::inline REAM_TARGET::detail::host {
 
 class x86_stage final : public compiled_stage {
 public:
-    /// Throws a `refusal`.
+    /// Throws a `refusal` if the stage cannot be compiled, or if compiling would not pay.
     [[gnu::noinline]] x86_stage(const build_context& c, std::span<const int> entries, stage& built) {
         s_.items = built.items;
         const stage_source nodes{c.flow, c.plan, entries, c.passes, c.buffers};
@@ -59,10 +59,11 @@ public:
     void finish() const override { s_.target.real_bytes == 4 ? finish_as<float>() : finish_as<double>(); }
 
 private:
+    /// The facts about an item program that decide how it is compiled and shared among threads.
     struct survey {
-        /// For one item, in all the trips of the loops.
+        /// The estimated cost of one item, in operations, with every trip of its loops counted.
         double operations_run = 0;
-        /// The most operations with no loop or call among them.
+        /// The length of the longest run of operations with no loop or call among them.
         std::int64_t longest_run = 0;
         bool iterates = false, calls_kernel = false;
 
@@ -94,9 +95,10 @@ private:
         return target;
     }
 
-    /// Chunks depend on shapes alone. The last takes the items that fill no pack.
+    /// Sets the chunks and the number of threads. Chunks depend on shapes alone, and the last chunk also takes the
+    /// items that fill no whole pack.
     void share_out(stage& built, double operations_run) {
-        // In operations on registers. Short chunks share out evenly, but each must close its sums.
+        // Both count vector operations. Short chunks share out more evenly, but each chunk must add up its own sums.
         const double least_per_chunk = 4e3 + 100 * static_cast<double>(s_.sum_cells), least_per_thread = 1.5e4;
         const std::int64_t width = s_.target.width(), packs = std::max<std::int64_t>(s_.items / width, 1);
         const double per_pack = (operations_run + 1) * s_.target.packs;

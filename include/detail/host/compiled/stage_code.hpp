@@ -1,4 +1,4 @@
-// One of the two programs of a compiled stage, as machine code with all that it needs to run.
+// The usual or the careful program of a compiled stage, as machine code with the addresses and calls that it needs.
 #pragma once
 
 #include <algorithm>
@@ -13,7 +13,7 @@
 REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail::host {
 
-/// The very functions that tiles call, so that both engines give the same bits.
+/// The addresses of exp, log and the like: the same functions that tiles call, so that both engines give the same bits.
 template <class R>
 [[nodiscard]] codegen::x86::function_table vector_functions() noexcept {
     using namespace lanes;
@@ -29,14 +29,16 @@ template <class R>
 
 struct stage_code {
     std::shared_ptr<const codegen::x86::machine_code> code;
-    /// For the first item, and from one to the next. Null for the doubts and the cells, which are each thread's own.
+    /// For each pointer of the program: its address for the first item, and the bytes from one item to the next. The
+    /// address is null for the doubts and the cells, since each thread has its own.
     std::span<char*> addresses;
     std::span<std::int64_t> item_strides;
     std::span<call_site*> calls;
-    /// For a result that goes round the cache: the bytes of all such before it, for one item. Otherwise -1.
+    /// For each pointer to a result that bypasses the cache: its offset in the staging buffer, as if the buffer held
+    /// one item. For any other pointer, -1.
     std::span<std::int64_t> staged_at;
     std::int64_t staged_item_bytes = 0;
-    /// The items that it takes at once, and the bytes of its cells.
+    /// The number of items that the code takes at once, and the bytes of their cells.
     std::int64_t width = 0, cell_bytes = 0;
 
     stage_code() = default;
@@ -64,7 +66,7 @@ struct stage_code {
     }
 
 private:
-    /// The cells are the scratch of a tile, as wide as the code.
+    /// Builds the steps of a call. They treat the cells as the scratch of a tile of `width` items.
     [[gnu::noinline]] static void bind(call_site& site, std::int64_t width, arena& memory) {
         if (site.n == nullptr) return;
         for (strided_layout& t : site.operands) {

@@ -1,4 +1,5 @@
-// Traces a stage for x86 code: its limits, its memory, its sums, and what compiling it would save.
+// The `stage_target` for x86 code. It sets the limits, says where values lie, keeps the sums over the items, and
+// estimates the time that compiling would save.
 #pragma once
 
 #include <algorithm>
@@ -19,11 +20,11 @@ struct item_sum {
 
 class x86_target final : public calling_memory {
 public:
-    /// Their cells come first.
+    /// The running totals of these sums are the program's first cells.
     std::span<item_sum> sums;
-    /// The pointers to results that should go round the cache. Each item is one dense run.
+    /// The pointers to results that should bypass the cache. In each such result, an item is contiguous.
     pooled_vector<id> written_through;
-    /// By `time_saved`, in one run.
+    /// The total of `time_saved` over the nodes, for one run of the stage.
     double saving = 0;
 
     [[gnu::noinline]] x86_target(const build_context& c, std::span<const int> entries, std::int64_t count,
@@ -56,7 +57,7 @@ public:
         if (n.op().register_bytes != lanes::register_bytes) refuse("a node comes from a file with other build options");
     }
 
-    /// An item may run twice, so it must not change what it reads.
+    /// Refuses to write over an input, since an item may run twice.
     [[gnu::noinline]] void write(const location& to, const strided_layout& numbers, axis_set lanes,
                                  const shape& batch) override {
         if (to.is == location::kind::memory) {
@@ -85,7 +86,7 @@ public:
 
     [[gnu::noinline]] void note_work(const node& n, std::int64_t first, bool in_loop, double trips) override {
         const std::int64_t operations = program.size() - first, lanes = lanes::register_bytes / program.real_bytes();
-        // A tile has idle lanes too.
+        // Idle lanes count against compiling only if the node would not run in a tile, which has idle lanes too.
         const bool would_be_tiled = items >= fewest_tiled_items && (!in_loop || works_on_matrices(n));
         const double idle =
             would_be_tiled ? 0 : std::max(1 - static_cast<double>(items) / static_cast<double>(lanes), 0.0);
@@ -104,7 +105,8 @@ private:
     }
 
     [[nodiscard]] bool is_written_through(const location& at, const access& a) const noexcept {
-        // It would change how sums are grouped, and whether it can be done depends on an address.
+        // A stage with sums never does this. Staging would change how their terms are grouped, so their bits would
+        // depend on the alignment of the result.
         return at.is_result && sums.empty() && at.dense_bytes >= least_written_through && at.depth == 0 &&
                a.elements.is_row_major() && a.elements.size() * a.elements.element_bytes == a.item_stride &&
                reinterpret_cast<std::uintptr_t>(at.layout.data()) % 16 == 0;
