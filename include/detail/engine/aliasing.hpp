@@ -1,4 +1,4 @@
-// Whether an assignment needs a temporary.
+// Decides whether an assignment may compute straight into its destinations, or needs a temporary.
 #pragma once
 
 #include <cstdint>
@@ -7,6 +7,8 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
+/// Whether the result is a formula, and every input that overlaps the destination has exactly the destination's layout,
+/// as in x = x + 1.
 [[nodiscard]] inline bool is_read_in_place(const dataflow& flow, const strided_layout& destination) noexcept {
     const auto& result = flow[flow.root(0)];
     if (!result.is_whole() || flow.at(result.producer).kind() != node_kind::map) return false;
@@ -20,7 +22,8 @@ namespace ream::inline REAM_TARGET::detail {
     return true;
 }
 
-/// Whether results may go straight to these places: nothing throws, and no element is written before it is read.
+/// Whether the results may go straight to the destinations. That needs two things: no node can throw partway, and no
+/// element is written before it is read.
 [[nodiscard]] inline bool may_write_directly(const dataflow& flow, std::span<const strided_layout> destinations,
                                              on_failure policy) noexcept {
     bool only_maps = true;

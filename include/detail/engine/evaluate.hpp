@@ -1,4 +1,4 @@
-// Computes graph values into memory, on any back end.
+// The way from `eval` and assignment to a back end: runs the passes on a graph, and computes its roots into memory.
 #pragma once
 
 #include "../passes/pipeline.hpp"
@@ -9,9 +9,10 @@ namespace ream::inline REAM_TARGET::detail {
 
 template <class Space>
 struct evaluator {
-    /// Fills memory that no input shares.
+    /// The destinations must not overlap any input.
     static void into_fresh(std::span<const value> roots, std::span<const strided_layout> destinations);
-    /// Fills any memory as if every root were finished first; a failure leaves it untouched.
+    /// The destinations may overlap the inputs: they are filled as if every root had been computed first. A failure
+    /// that throws leaves them untouched.
     static void into_existing(std::span<const value> roots, std::span<const strided_layout> destinations);
 };
 

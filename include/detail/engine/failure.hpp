@@ -1,4 +1,5 @@
-// The failure that an evaluation reports: that of the earliest-built operation.
+// Collects the failed matrices of an evaluation, and throws the error. If several operations fail, the error names the
+// one that was built first.
 #pragma once
 
 #include <cstdint>
@@ -17,16 +18,19 @@ struct node_error : linalg_error {
     int status;
 };
 
+/// The failed matrices of one node, the `culprit`: the flat position and the status of the first, and their number. The
+/// culprit is null if nothing has failed.
 struct failure {
     const node* culprit = nullptr;
     std::int64_t first = 0;
     std::int64_t count = 0;
     int status = 0;
-    /// Orders the failures of a stage that has loops in it. It is odd inside a loop.
+    /// When the failure happened within a compiled stage that has loops; the earliest is reported. The number is odd
+    /// inside a loop, and even outside.
     std::int64_t moment = 0;
 
-    /// For matrices that are counted in the shape `statuses`. After a pass, one of them may stand for many of the
-    /// culprit's.
+    /// Converts `found`, which counts matrices in the shape `statuses`, to count the culprit's matrices. The two differ
+    /// if a pass has made one matrix stand for many.
     [[nodiscard]] static failure among(const shape& statuses, failure found) noexcept {
         const shape& whole = found.culprit->outputs().end()[-1].shape;
         std::int64_t rest = std::exchange(found.first, 0), stride = 1;
@@ -54,8 +58,8 @@ struct failure {
         }
     }
 
-    /// Takes in the failure of a later stage. A loop throws at once, unless something failed before it. Its NaN would
-    /// only fail again later.
+    /// Takes in the failure of a later stage. A failure inside a loop throws at once, unless an earlier stage has
+    /// failed: then it is ignored, since the earlier NaN may be its cause.
     [[gnu::cold]] void follow_with(failure later) {
         const bool in_loop = std::exchange(later.moment, 0) % 2 == 1;
         if (!in_loop) return merge(later);
@@ -64,6 +68,7 @@ struct failure {
 
     [[noreturn]] void raise() const { raise_among(culprit->outputs().end()[-1].shape); }
 
+    /// Throws the error, with `first` shown as a position in the batch of `statuses`.
     [[noreturn, gnu::cold]] void raise_among(const shape& statuses) const {
         const auto& label = culprit->parameters<failure_label>();
         std::string text = text_of("ream::", label.caller, ": ");

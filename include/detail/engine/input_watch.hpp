@@ -1,4 +1,5 @@
-// Tells when a plan's storage has parted from the array that the user still takes for its input.
+// Detects that an input array of a plan was swapped or moved from, so that the plan no longer reads the array that the
+// user thinks it reads.
 #pragma once
 
 #include <cstdint>
@@ -7,8 +8,9 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// Storage follows its array through a move, and so does a plan. That misleads only if the old array is filled again,
-/// as in a swap, or if a move assignment took the elements and left the storage.
+/// When an array is moved, its storage goes with it, and a plan goes on reading that storage. That misleads the user in
+/// two cases: the old array is filled again, as in a swap, or a move assignment takes the elements and leaves the
+/// storage behind.
 class input_watch {
 public:
     input_watch(const dataflow& flow, const void* plan) : plan_(reinterpret_cast<std::uintptr_t>(plan)) {
@@ -18,7 +20,7 @@ public:
         }
     }
 
-    /// `plan` is where the plan is now, and `function` made it.
+    /// Throws in either case. `plan` is the plan's present address, and `function` is the name for the message.
     void require_unswapped(const void* plan, const char* function = "plan") {
         const std::uintptr_t shift = reinterpret_cast<std::uintptr_t>(plan) - plan_;
         for (const input& i : inputs_) {
@@ -41,7 +43,7 @@ private:
     struct input {
         const node* source;
         std::uintptr_t first_holder;
-        /// As of the last run.
+        /// The custody of the storage at the last run.
         custody seen;
     };
 

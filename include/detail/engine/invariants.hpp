@@ -1,4 +1,4 @@
-// What a graph that runs many times need compute only once.
+// Computes ahead of time the parts of a graph that stay the same from one run to the next.
 #pragma once
 
 #include <algorithm>
@@ -9,7 +9,7 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// Where a value already lies, if it only rearranges an array.
+/// The layout of v in memory, if v is an array, or a view or a reshape of one that needs no copy.
 [[nodiscard]] inline std::optional<strided_layout> memory_of(const value& v) {
     const node& n = v.producer();
     if (n.kind() == node_kind::source) return storage_of(v).layout;
@@ -20,7 +20,7 @@ namespace ream::inline REAM_TARGET::detail {
     return std::nullopt;
 }
 
-/// Replaces some values by row-major memory that holds them.
+/// Evaluates the values, and replaces each by a new row-major array that holds its result.
 template <class Space>
 void evaluate_in_place(std::span<value* const> values) {
     pooled_vector<value> roots;
@@ -32,8 +32,8 @@ void evaluate_in_place(std::span<value* const> values) {
     if (!roots.empty()) evaluator<Space>::into_fresh(roots, destinations);
 }
 
-/// y, with all that it computes from arrays other than the `changing` ones computed now. What comes from literals alone
-/// stays, since compiled code folds it.
+/// Returns y, rebuilt so that whatever depends on none of the `changing` values is computed now. What depends only on
+/// literals is left in the graph, since compiled code folds it.
 template <class Space>
 [[nodiscard]] value with_invariants_evaluated(const value& y, std::span<const value> changing) {
     const subgraph graph(changing, {&y, 1});

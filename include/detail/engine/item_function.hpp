@@ -1,5 +1,5 @@
-// A graph for one item, which runs on batches of any length. A batch goes through programs for a few fixed lengths,
-// which work in memory of their own, so a new length needs no new schedule.
+// The engine of `batched`: it runs the graph of one item on a batch of any length. The batch is copied through chunks
+// of a few fixed lengths, each with its own program and memory, so a new length of batch needs no new schedule.
 #pragma once
 
 #include <algorithm>
@@ -23,11 +23,11 @@ class item_function {
     using memory = backend<Space>;
 
 public:
-    /// The placeholders are single matrices.
+    /// The placeholders stand for the arguments of one item, and each is a single matrix.
     item_function(std::span<const value> placeholders, std::span<const value> results);
 
-    /// Unless the destinations `are_fresh`, they may be arguments too, and a failure leaves them untouched. `owner` is
-    /// as the plan of an `input_watch`.
+    /// If `are_fresh` is false, the destinations may also be arguments, and a failure leaves them untouched. `owner` is
+    /// the address of the object that holds this function, for its `input_watch`.
     void run(const shape& batch, std::span<const item_batch> arguments, std::span<const item_batch> destinations,
              bool are_fresh, const void* owner);
 
@@ -35,13 +35,13 @@ public:
     [[nodiscard]] std::string explain() const { return chunks_.empty() ? "" : chunks_.back()->steps->explain(); }
 
 private:
-    /// A program for a fixed batch, with its arguments and results item after item.
+    /// A program for a fixed number of items, with its own memory for their arguments and results, item after item.
     struct chunk {
         std::int64_t length;
         pooled_vector<value> arguments{}, results{};
         std::optional<dataflow> flow{};
         std::unique_ptr<program> steps{};
-        /// A run may end after any multiple of so many items. It is the length, or else a power of two.
+        /// A run may stop after any multiple of this many items. It is `length`, or else a power of two.
         std::int64_t granule = length;
     };
 
@@ -69,7 +69,7 @@ private:
         }
     }
 
-    /// It depends on the number of items alone, and not on which longer chunks exist.
+    /// The chunk to run next when `items` items remain. The choice does not depend on which longer chunks exist.
     [[nodiscard]] const chunk& chunk_for(std::int64_t items) const noexcept {
         std::size_t k = 0;
         while (k + 1 < chunks_.size() && chunks_[k]->length < items) ++k;
@@ -80,14 +80,14 @@ private:
 
     subgraph graph_;
     pooled_vector<result_type> argument_types_;
-    /// Of one item.
+    /// The size of each argument and each result, for one item.
     pooled_vector<std::int64_t> argument_bytes_, result_bytes_;
     int free_axis_;
     chunk_policy policy_{};
     std::int64_t longest_ = 0;
-    /// From the shortest up.
+    /// In order of length, the shortest first.
     std::vector<std::unique_ptr<chunk>> chunks_;
-    /// The results wait here until every chunk has succeeded.
+    /// Results for destinations that are not fresh wait here until every chunk has succeeded.
     pooled_vector<value> waiting_;
     std::int64_t prepared_items_ = 0, waiting_items_ = 0;
     std::optional<input_watch> captured_;
@@ -96,7 +96,7 @@ private:
 template <class Space>
 item_function<Space>::item_function(std::span<const value> placeholders, std::span<const value> results)
     : graph_(placeholders, results), free_axis_(first_free_axis(graph_)) {
-    // One more axis holds the batch, and another the steps of a loop.
+    // Two axes must stay free: one for the batch, and one for the steps of a loop.
     if (free_axis_ + 2 > max_rank) fail("batched", "f uses ", free_axis_, " axes, but may use ", max_rank - 2);
     std::int64_t item_bytes = 0;
     int real_bytes = sizeof(double);
@@ -108,7 +108,7 @@ item_function<Space>::item_function(std::span<const value> placeholders, std::sp
     policy_ = memory::chunks_of(real_bytes);
     const std::int64_t fitting = policy_.most_bytes / std::max<std::int64_t>(item_bytes, 1);
     if (fitting < 4 * policy_.shortest) policy_.shortest = 1;
-    // Even for large items, lanes and threads need several.
+    // However large the items are, the longest chunk has at least 16, so that lanes and threads have work.
     for (longest_ = policy_.shortest; 4 * longest_ <= fitting || longest_ < 16;) longest_ *= 4;
 }
 
@@ -135,7 +135,8 @@ auto item_function<Space>::make_chunk(const shape& batch, runs how_often) const 
     return made;
 }
 
-/// A batch that grows from one item to a hundred should not stop to plan on the way.
+/// Makes the chunks for `items` items, and for more: a batch that grows from one item to a hundred should not have to
+/// stop and plan on the way.
 template <class Space>
 void item_function<Space>::prepare_for(std::int64_t items, std::span<const item_batch> arguments, const void* owner) {
     const std::int64_t room = std::max({items, 2 * prepared_items_, std::min<std::int64_t>(longest_, 128)});
@@ -143,7 +144,7 @@ void item_function<Space>::prepare_for(std::int64_t items, std::span<const item_
     for (std::int64_t length = chunks_.empty() ? policy_.shortest : 4 * chunks_.back()->length; length <= reach;
          length *= 4) {
         auto made = make_chunk(shape{length}, runs::repeatedly);
-        // A first run may allocate.
+        // Run the chunk once now, since a first run may allocate.
         const errstate quiet(on_failure::nan);
         for (const value& x : made->arguments) memory::zero(data_of(x), bytes_of(x.type()));
         items > 0 ? compute(*made, arguments, 0, std::min(items, length)) : made->steps->run();
@@ -189,13 +190,14 @@ void item_function<Space>::run(const shape& batch, std::span<const item_batch> a
     try {
         return run_chunks(items, arguments, destinations, are_fresh);
     } catch (const linalg_error&) {
-        // A chunk knows neither the position of its failure in the batch, nor how many more there are.
+        // A chunk knows neither the position of its failure in the batch, nor how many more failures there are. So the
+        // whole batch runs again below, as one chunk, to get the right message.
     }
     const auto whole = make_chunk(free_axis_ + batch.rank() < max_rank ? batch : shape{items}, runs::once);
     try {
         compute(*whole, arguments, 0, items);
     } catch (const node_error& e) {
-        // The axes that f uses elsewhere are no part of this position.
+        // The position in the message leaves out the axes that f uses elsewhere but this node does not.
         const shape& statuses = e.culprit->outputs().end()[-1].shape;
         shape shown;
         for (int axis = statuses.rank() - 1; axis >= 0; --axis) {

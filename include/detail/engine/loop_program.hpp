@@ -1,4 +1,5 @@
-// The program that runs the body of a loop once for each step.
+// Runs a `scan` or `while_loop` step by step, on either back end. A loop inside a compiled stage is traced instead
+// (`stages/loop_tracer.hpp`).
 #pragma once
 
 #include <cstddef>
@@ -20,7 +21,7 @@ class loop_program final : public program, loop_driver {
     using memory = backend<Space>;
 
 public:
-    /// The loop itself is expected to run so many times.
+    /// `operands` are the node's inputs and then its outputs. `runs` is how often the whole loop is expected to run.
     loop_program(const node& n, std::span<const strided_layout> operands, double runs = 1)
         : op_(n.parameters<loop_op>()) {
         const loop_body& body = *op_.body;
@@ -65,7 +66,7 @@ public:
                 before_.push_back({history, data_of(arguments[j]), bytes, true, false});
                 if (static_cast<int>(j) == op_.gate) skipped_.push_back(before_.back());
             }
-            // The cotangent of a running total is a carry that never changes.
+            // A carry that never changes, such as the cotangent of a running total, needs no copy after each step.
             if (is_carry && results[j] == arguments[j]) continue;
             const value made = keep(results[j].type());
             roots.push_back(results[j]);
@@ -91,7 +92,7 @@ public:
         start_->steps->run();
         const bool by_items = !op_.has_gate() && step_->steps->suits_loop_by_items(*this);
         if (!by_items || !step_->steps->run_loop_by_items(*this)) {
-            // Step by step, the first failure in time is the one that is reported.
+            // If a run by items failed, start again step by step, so that the failure of the earliest step is reported.
             if (by_items) start_->steps->run();
             for (std::int64_t i = 0; i < steps; ++i) {
                 if (op_.has_gate() && !is_open(i)) {
@@ -123,7 +124,7 @@ private:
         }
     };
 
-    /// Either end may be a sequence, and then moves with the step.
+    /// A copy of `bytes` bytes. An end that is a sequence moves on by that many bytes with each step.
     struct transfer {
         char* to;
         const char* from;
@@ -140,7 +141,7 @@ private:
 
     [[nodiscard]] std::int64_t position_of(std::int64_t i) const noexcept { return op_.reversed ? steps - 1 - i : i; }
 
-    /// Whether any item takes part in the loop's trip i. A device waits for the answer.
+    /// Whether the gate lets any item take part in trip i. On a device, the host must wait for the answer.
     [[nodiscard]] bool is_open(std::int64_t i) {
         const std::int64_t offset = gate_.from_sequence ? position_of(i) * std::ssize(flags_) : 0;
         if (!flags_.empty()) memory::download(flags_.data(), gate_.from + offset, gate_.bytes);
@@ -155,7 +156,7 @@ private:
         }
     }
 
-    /// Moves the share of some items, at the loop's trip i.
+    /// Makes the copies of trip i, for `count` items from `first`. Each copy is divided equally among `items` items.
     void move_all(const pooled_vector<transfer>& transfers, std::int64_t i, std::int64_t first, std::int64_t count,
                   std::int64_t items) const {
         const std::int64_t t = position_of(i);
@@ -173,10 +174,12 @@ private:
     const loop_op& op_;
     pooled_vector<value> buffers_;
     pooled_vector<strided_layout> shared_;
+    /// The copies to make before each step, after each step, in place of a skipped step, and after the last step.
     pooled_vector<transfer> before_, after_, skipped_, finish_;
-    /// Where the gate lies, and its copy on the host.
+    /// Where the gate lies (see `loop_op::gate`), and its copy on the host.
     transfer gate_{};
     pooled_vector<char> flags_;
+    /// `start_` copies in the first carries and packs any strided sequences. `step_` is the body.
     std::unique_ptr<compiled> start_, step_;
 };
 

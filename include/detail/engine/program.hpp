@@ -1,4 +1,4 @@
-// A scheduled graph, as every back end returns it.
+// The interface of a graph that a back end has scheduled and can run. Plans, loops and profiles work through it.
 #pragma once
 
 #include <cstddef>
@@ -9,7 +9,7 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// What a loop does around each run of its body, for some items of the batch.
+/// The copies that a loop makes before and after each run of its body, for `count` of its `items` items from `first`.
 class loop_driver {
 public:
     std::int64_t steps = 0;
@@ -23,10 +23,10 @@ protected:
     ~loop_driver() = default;
 };
 
-/// Follows a run, for a profile.
+/// Is told of each piece of work in a run as it finishes, for a profile.
 class run_observer {
 public:
-    /// The work since the last call was this node's; or, for null, the moving of data between nodes.
+    /// The work since the last call belonged to n. If n is null, it was the moving of data between nodes.
     virtual void finished(const node* n) = 0;
 
 protected:
@@ -37,17 +37,17 @@ namespace codegen {
 struct item_program;
 }
 
-/// Where a node runs.
+/// Where and how a node runs, for drawings and profiles.
 struct node_note {
-    /// From 1; 0 if the back end has no stages.
+    /// Stages count from 1. It is 0 if the back end has no stages.
     std::int64_t stage = 0;
-    /// The items of a tile; 0 for whole operands.
+    /// The number of items in a tile; 0 if the node runs on whole operands.
     std::int64_t tile_width = 0;
     const char* library_call = nullptr;
-    /// In a compiled stage, which runs as one piece: the node's part of its operations. Otherwise 0.
+    /// The node's fraction of the operations of its compiled stage, which is timed only as a whole. 0 if not compiled.
     double compiled_share = 0;
     const codegen::item_program* compiled_from = nullptr;
-    /// Of a kernel for a device.
+    /// The source of the generated CUDA kernel that holds the node, if any.
     const char* source_text = nullptr;
 };
 
@@ -61,21 +61,23 @@ public:
     /// Reads the inputs and fills the destinations, under the calling thread's failure policy.
     virtual void run() = 0;
     [[nodiscard]] virtual std::string explain() const = 0;
-    /// As `run`, on one thread.
+    /// Like `run`, but on one thread, and it tells the observer of each step.
     virtual void run_observed(run_observer& /*observer*/) { run(); }
     /// Fills in a note for each entry of the dataflow.
     virtual void annotate(std::span<node_note> /*notes*/) const {}
 
-    /// The `sources` hold a batch along one axis. If a run can stop after its first items, and then reads no others,
-    /// the number of those must be a multiple of what this gives. Otherwise it gives 0.
+    /// Prepares for `run_first`, which runs only the first items of the batch that the `sources` hold along `axis`, and
+    /// reads no others. Returns the number that the count of those items must be a multiple of, or 0 if the program
+    /// cannot stop early.
     [[nodiscard]] virtual std::int64_t allow_partial_runs(std::span<const value> /*sources*/, int /*axis*/) {
         return 0;
     }
     virtual void run_first(std::int64_t /*items*/) { run(); }
 
-    /// Whether items are independent, and each has its own equal share of the driver's buffers.
+    /// For the body of a loop: whether its items are independent, each with an equal share of the driver's buffers.
     [[nodiscard]] virtual bool suits_loop_by_items(const loop_driver& /*driver*/) const { return false; }
-    /// If so, takes a few items through every step before the next few. False if there is a failure to report.
+    /// For such a body: takes a few items through every step of the loop before the next few. Returns false if there is
+    /// a failure to report.
     [[nodiscard]] virtual bool run_loop_by_items(const loop_driver& /*driver*/) { return false; }
 };
 
@@ -91,7 +93,7 @@ public:
     return text;
 }
 
-/// Sets in every line but the first.
+/// Indents every line but the first.
 [[nodiscard]] inline std::string indented(const std::string& lines) {
     std::string text;
     for (const char c : lines) (text += !text.empty() && text.back() == '\n' ? "    " : "") += c;

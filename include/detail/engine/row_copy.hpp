@@ -1,4 +1,4 @@
-// A copy of chosen rows from one table to another.
+// Describes a copy of chosen rows from one table to another. `slots.hpp` moves the data of its items this way.
 #pragma once
 
 #include <cstdint>
@@ -8,7 +8,7 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// The first bytes of some rows. The table and the list of rows are in the memory of one back end.
+/// Some rows of a table, by their numbers. The table and the list `rows` are both in the back end's memory.
 struct chosen_rows {
     char* table;
     std::int64_t stride;
@@ -17,7 +17,8 @@ struct chosen_rows {
     [[nodiscard]] REAM_INLINE char* operator[](std::int64_t i) const { return table + rows[i] * stride; }
 };
 
-/// What a back end's `copy_rows` is given. No row that it writes may be one that it reads.
+/// The argument of a back end's `copy_rows`, which copies the first `bytes` of each of `count` rows. No row may be both
+/// read and written.
 struct row_copy {
     chosen_rows to, from;
     std::int64_t count, bytes;

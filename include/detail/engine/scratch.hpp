@@ -1,4 +1,4 @@
-// Lays out scratch memory, reusing what is no longer live.
+// The memory plan of an evaluation: where each value lies. Values that are not needed at the same time share scratch.
 #pragma once
 
 #include <algorithm>
@@ -10,6 +10,7 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
+/// Hands out offsets in a block of scratch that is allocated later, and reuses the ranges that are given back.
 class scratch_layout {
 public:
     /// Every block starts at a multiple of `alignment`, and is padded to one.
@@ -60,11 +61,12 @@ private:
     pooled_vector<gap> gaps_;
 };
 
-/// Gives each computed value that must reach memory a row-major home: its destination, or reused scratch.
+/// Gives a row-major place in memory, its "home", to each computed value that needs one. The home is the value's
+/// destination, or else a part of the scratch.
 class memory_plan {
 public:
-    /// `time[entry]` orders the computing entries, equal times running together; `order` lists them by time.
-    /// A value needs no home if `stays_in_tile[entry]` and only entries of the same time read it.
+    /// `time[entry]` says when a node runs, and nodes with equal times run together. `order` lists the entries by time.
+    /// A value needs no home if `stays_in_tile` is set for its node, and only nodes of the same time read it.
     memory_plan(const dataflow& flow, std::span<const strided_layout> destinations, std::span<const int> order,
                 std::span<const int> time, std::span<const bool> stays_in_tile, std::int64_t alignment, arena& memory)
         : flow_(flow), homes_(memory.make_span<home>(flow.value_count())) {
@@ -109,13 +111,13 @@ public:
         return homes_[id].in_scratch || homes_[id].destination != nullptr;
     }
 
-    /// Where a value lies. A literal lies in host memory.
+    /// Where a value lies. A literal lies in host memory, whatever the back end.
     [[nodiscard]] strided_layout locate(int id) const noexcept {
         return flow_[id].is_whole() ? locate_base(flow_[id].base) : flow_.derive(id, locate_base(flow_[id].base));
     }
 
-    /// Whether a root is computed in its destination, which must be the one that the plan was given. The others must be
-    /// copied there at the end.
+    /// Whether a root is computed straight into its destination; if not, the back end must copy it there at the end.
+    /// `destination` must be the very element of the span that the constructor was given.
     [[nodiscard]] bool is_delivered(int root, const strided_layout& destination) const noexcept {
         return homes_[flow_[root].base].claimed_for == &destination || destination.size() == 0;
     }
@@ -138,6 +140,7 @@ private:
         return row_major(start, flow_.shape_of(base), flow_[base].type->element.bytes);
     }
 
+    /// Makes the destination the home of a root's base, if the base can be written there in row-major order.
     void claim(int root, const strided_layout& destination) noexcept {
         const int base = flow_[root].base;
         home& h = homes_[base];

@@ -1,5 +1,5 @@
-// An iteration over a batch whose items take different numbers of steps. A program advances a fixed number of slots,
-// and the caller gives a slot to another item as soon as its own has finished.
+// Iterates over a batch whose items need different numbers of steps, as in `least_squares`. A program advances a fixed
+// number of slots by one step, and the caller gives a slot to another item as soon as the slot's item has finished.
 #pragma once
 
 #include <algorithm>
@@ -28,7 +28,7 @@ struct row_pairs {
     }
 };
 
-/// Row-major memory, seen from some byte of each row on.
+/// Rows of memory, `stride` bytes apart. `data` may point at any byte of the first row.
 struct row_table {
     char* data;
     std::int64_t stride;
@@ -41,8 +41,8 @@ class slots {
     using memory = backend<Space>;
 
 public:
-    /// `state` stands for a batch of columns, and `next` is what a step makes of them. The first `reported` entries of
-    /// each are brought to the host.
+    /// `state` stands for a batch of columns, one for each item, and `next` is that batch after one step. After each
+    /// step, the first `reported` entries of each column are copied to the host.
     slots(const value& state, const value& next, std::int64_t reported)
         : items_(batch_size(state.shape())),
           length_(items_),
@@ -63,16 +63,16 @@ public:
     }
 
     [[nodiscard]] std::int64_t length() const noexcept { return length_; }
-    /// If not, slot i serves item i alone.
+    /// Whether a slot can be given to any item. If not, slot i always holds item i.
     [[nodiscard]] bool moves_items() const noexcept { return axis_ != 0; }
 
     [[nodiscard]] bool has_many_items() const noexcept { return items_ >= many_items; }
 
-    /// What a step reads, and what it writes.
+    /// The states that a step reads, and those that it writes, with a row for each slot.
     [[nodiscard]] row_table states() const noexcept { return {storage_of(state_).layout.base, state_bytes_}; }
     [[nodiscard]] row_table next_states() const noexcept { return {storage_of(next_).layout.base, state_bytes_}; }
 
-    /// Advances the first slots, and writes their reports.
+    /// Advances the first `count` slots by one step, and copies their reported entries to `reports`, on the host.
     void run(std::int64_t count, void* reports) {
         const std::int64_t padded = (count + granule_ - 1) / granule_ * granule_;
         padded < length_ ? step_->run_first(padded) : step_->run();
@@ -84,12 +84,12 @@ public:
         memory::copy(states().data, next_states().data, static_cast<std::size_t>(count * state_bytes_));
     }
 
-    /// Gives some slots the data of some items.
+    /// For each pair, copies the data of the item (`from`) into the slot (`to`).
     void load_data(const row_pairs& slots_and_items) const {
         for (const loaded& x : data_) copy(x.buffer, x.all, x.all.stride, slots_and_items);
     }
 
-    /// For at most `length` rows.
+    /// Copies the first `bytes` of some rows. There may be at most `length()` pairs.
     void copy(row_table to, row_table from, std::int64_t bytes, const row_pairs& rows) const {
         const std::int64_t count = std::ssize(rows.to);
         if (count == 0 || bytes == 0) return;
@@ -100,16 +100,17 @@ public:
     }
 
 private:
-    /// The number of slots is a multiple of this, and so of any number of lanes. Fewer items have a slot each.
+    /// The number of slots is a multiple of this, and so of any number of lanes. Fewer items get a slot each.
     static constexpr std::int64_t slots_per_group = 64;
-    /// So many repay any preparation. The choice of engine then does not depend on the number of slots.
+    /// This many items repay any preparation, so from here on the choice of engine ignores the number of slots.
     static constexpr std::int64_t many_items = 2048;
 
+    /// Data that a step reads: the rows of the slots, and the rows of all the items.
     struct loaded {
         row_table buffer, all;
     };
 
-    /// `next`, on the memory of the slots.
+    /// Chooses the number of slots, allocates their memory, and returns `next` built again to read that memory.
     [[nodiscard]] value on_buffers(const value& state, const value& next) {
         std::optional<rebatching> shorter;
         if (items_ >= slots_per_group) shorter.emplace(state, next);
@@ -117,7 +118,7 @@ private:
             buffers_.push_back(state_ = make_owned<Space>(state.type()));
             return with_invariants_evaluated<Space>(subgraph({&state, 1}, {&next, 1}).call({state_})[0], buffers_);
         }
-        // Two states and the data of an item should stay in the cache. The data is taken to be as large as one state.
+        // Each slot's two states and its data should stay in the cache. The data is assumed to be as large as a state.
         const std::int64_t fitting = memory::chunks_of(state.type().element.bytes).most_bytes / (3 * state_bytes_);
         const std::int64_t groups = std::clamp<std::int64_t>(fitting / slots_per_group, 1, 1024) *
                                     (items_ < many_items ? 1 : memory::chunks_at_once());
@@ -142,9 +143,9 @@ private:
     }
 
     std::int64_t items_, length_, state_bytes_;
-    /// A run may end after any multiple of so many slots.
+    /// A run may stop after any multiple of this many slots.
     std::int64_t granule_ = 0;
-    /// Along which the slots lie, if items move between them.
+    /// The axis along which the slots lie, or 0 if items do not move between slots.
     int axis_ = 0;
     value state_, next_, report_, rows_;
     /// The state, and then the data of the items in the slots.
