@@ -1,4 +1,5 @@
-// Where the values of a stage lie while it is traced, and the loads and stores that reach them.
+// Where the values of a stage lie while it is traced, and the loads and stores that reach them. In this folder,
+// "numbers" are an array that holds, for each element, the id of the instruction that computes it.
 #pragma once
 
 #include <algorithm>
@@ -12,41 +13,44 @@
 REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail {
 
-/// Thrown while a stage is traced, and caught before its builder returns. The reason completes "not compiled: ...".
+/// Says that a stage cannot be compiled. It is thrown while the stage is traced, and the code that started the tracing
+/// catches it. The reason completes "not compiled: ...".
 struct refusal {
     const char* reason;
-    /// Which of the stage's nodes was being traced, if any.
+    /// The position in the stage of the node that was being traced, or -1.
     std::int64_t position = -1;
 };
 
 [[noreturn, gnu::cold, gnu::noinline]] inline void refuse(const char* reason) { throw refusal{reason}; }
 
+/// Where a value lies, as the item program sees it.
 struct location {
     enum class kind : std::uint8_t {
         nowhere,
         memory,
         constant,  // memory that no run changes
-        cells,     // the item's own scratch, which the layout counts in cells
-        numbers,   // the layout leads to traced lanes
+        cells,     // the item's own scratch; the layout counts cells, not bytes
+        numbers,   // the results of instructions; the layout points to their ids
     };
 
     kind is = kind::nowhere;
     element_type element{};
     strided_layout layout{};
-    /// The axes along which cells or numbers differ from item to item. The layout does not move along them.
+    /// For cells and numbers: the axes along which the value differs from item to item. The layout has stride 0 there.
     axis_set lanes = 0;
     codegen::advance advances[codegen::deepest_nest] = {};
-    /// The depth of the innermost loop that moves it.
+    /// The depth of the innermost loop that moves the location, or 0 if no loop does.
     std::uint16_t depth = 0;
-    /// Of memory: the bytes that may be read, counted from the base, at every trip of those loops.
+    /// For memory: the range of bytes from the layout's base that is safe to read at every trip of those loops.
     std::int64_t first_readable = 0, end_readable = 0;
-    /// Of memory: the size of the whole array, if it has no gaps.
+    /// For memory: the bytes of the whole array if it is row-major, and otherwise 0.
     std::int64_t dense_bytes = 0;
-    /// The stage stores a result there.
+    /// The stage stores a result here.
     bool is_result = false;
-    /// Of memory whose address is not known yet: the value that it holds.
+    /// For memory whose address is not known yet: a number by which the back end tells which array it is.
     int origin = -1;
-    /// Of cells: so many from the first are told apart, and dropped if no one reads them. Later ones repeat those.
+    /// For cells: the first `period` cells each get their own tag, so that a store which nothing loads can be dropped.
+    /// Later cells, which hold the later steps of a sequence, repeat those tags. A period of 0 means no tags.
     std::int64_t first_cell = 0, period = 0;
 
     [[nodiscard]] static location of_array(kind is, element_type element, const strided_layout& layout) noexcept {
@@ -60,7 +64,8 @@ struct location {
     }
 };
 
-/// The offsets of the elements of some layouts that broadcast, in row-major order.
+/// Visits the elements of several layouts together, with broadcasting, in row-major order. In its functions, k chooses
+/// the layout and i the element.
 class element_walk {
 public:
     [[gnu::noinline]] element_walk(std::span<const strided_layout> layouts, axis_set axes, arena& memory)
@@ -92,17 +97,19 @@ private:
     int loops_;
 };
 
+/// The item program that is being traced, with the means to read values into numbers and to write numbers back.
 class item_memory {
 public:
     using id = codegen::id;
     using opcode = codegen::opcode;
 
     codegen::builder program;
-    /// Of each pointer: its address for the first item, which is null for the doubts and for cells, and its `origin`.
+    /// For each pointer of the program: its address for the first item, and its `location::origin`. The address is null
+    /// for the doubts and for cells.
     pooled_vector<char*> addresses{nullptr, nullptr};
     pooled_vector<int> origins{-1, -1};
     const std::int64_t items;
-    /// For what only the tracing needs.
+    /// Holds what is needed only during the tracing.
     arena temporary;
 
     item_memory(int real_bytes, bool speculates, std::int64_t count) : program(real_bytes, speculates), items(count) {}
@@ -114,7 +121,7 @@ public:
         return {layouts, axes, temporary};
     }
 
-    /// Row-major, and zero.
+    /// Allocates row-major numbers, all zero or false.
     [[nodiscard, gnu::noinline]] strided_layout new_numbers(const shape& s, element_type element) {
         const auto numbers = temporary.make_span<id>(s.size() * lanes::parts_of(element));
         std::fill(numbers.begin(), numbers.end(),
@@ -122,7 +129,7 @@ public:
         return row_major(reinterpret_cast<char*>(numbers.data()), s, lanes::parts_of(element) * int{sizeof(id)});
     }
 
-    /// Row-major. `period` is as in a location.
+    /// Allocates row-major cells for one item's part of a value. `period` counts elements; see `location::period`.
     [[nodiscard, gnu::noinline]] location new_cells(const result_type& type, axis_set lanes, std::int64_t period) {
         const int parts = lanes::parts_of(type.element);
         location made{location::kind::cells, type.element, row_major(nullptr, collapsed(type.shape, lanes), parts),
@@ -133,12 +140,12 @@ public:
     }
 
     [[nodiscard]] std::int64_t take_cells(std::int64_t count) {
-        // Their offsets must fit in 32 bits.
+        // The byte offset of every cell must fit in 32 bits.
         if (program.cells + count > 1 << 22) refuse("a loop keeps too much for each item");
         return std::exchange(program.cells, program.cells + count);
     }
 
-    /// The numbers of one item. `batch` has the extents of the lanes.
+    /// Returns one item's numbers, and emits any loads that they need. `batch` gives the extents of the lane axes.
     [[nodiscard, gnu::noinline]] virtual strided_layout read(const location& from, axis_set lanes, const shape& batch) {
         const access source = open(from, lanes, batch);
         if (from.is == location::kind::numbers) return source.elements;
@@ -172,7 +179,7 @@ public:
         }
     }
 
-    /// Cells for the same elements, which hold them.
+    /// Stores the numbers in new cells, and returns those cells. An element that is broadcast is stored once.
     [[nodiscard, gnu::noinline]] location to_cells(const strided_layout& numbers, element_type element,
                                                    axis_set lanes) {
         location made = cells_like(numbers, element);
@@ -185,12 +192,13 @@ public:
     }
 
 protected:
+    /// The layout of one item's elements, and the stride from one item to the next.
     struct access {
         strided_layout elements;
         std::int64_t item_stride;
     };
 
-    /// What a store to memory writes, given the number for it.
+    /// The number that a store of x to memory really writes. A back end may put another in its place.
     [[nodiscard]] virtual id to_store(id x, const location& /*to*/, int /*pointer*/, std::int64_t /*offset*/) {
         return x;
     }
@@ -209,7 +217,7 @@ protected:
                           [&](int axis) { return t.stride[axis] != 0 || t.extent[axis] == 0 ? t.extent[axis] : 1; });
     }
 
-    /// Numbers that repeat where the elements do.
+    /// Allocates numbers with the extents of `elements`, broadcast along the same axes.
     [[nodiscard, gnu::noinline]] strided_layout like(const strided_layout& elements, element_type element) {
         strided_layout made = new_numbers(distinct_extents(elements), element);
         std::copy_n(elements.extent, max_rank, made.extent);
@@ -220,6 +228,7 @@ protected:
         return new_cells({distinct_extents(elements), element}, 0, 0);
     }
 
+    /// Splits a location into items. It refuses the stage unless one stride leads from each item to the next.
     [[nodiscard, gnu::noinline]] access open(const location& at, axis_set lanes, const shape& batch) const {
         strided_layout elements = at.layout;
         const strided_layout items = split_off_items(elements, lanes, batch);
@@ -239,6 +248,7 @@ protected:
         return at.period == 0 ? 0 : static_cast<std::int32_t>(at.first_cell + (cell - at.first_cell) % at.period + 1);
     }
 
+    /// The number of the program's pointer for this access. It adds a pointer unless an equal one exists.
     [[nodiscard, gnu::noinline]] int pointer_to(const location& at, const access& a) {
         codegen::pointer wanted{at.is == location::kind::cells ? 1 : 0, a.item_stride};
         std::copy_n(at.advances, codegen::deepest_nest, wanted.advances);
@@ -249,7 +259,7 @@ protected:
         }
         wanted.is_streamed = is_streamed(at, a) ? 1 : 0;
         wanted.integer_bytes = wanted.in_cells != 0 || at.element.is_inexact() ? 0 : at.element.bytes;
-        // A displacement has 32 bits, and no more than 32 items go together.
+        // A displacement in an address has 32 bits, and must reach across the 32 items that may run together.
         std::int64_t reach = std::abs(a.elements.offset) + 32 * std::abs(a.item_stride);
         for (int axis = 0; axis < max_rank; ++axis)
             reach += std::abs(a.elements.stride[axis]) * a.elements.extent[axis];
@@ -265,7 +275,7 @@ protected:
         return static_cast<int>(addresses.size()) - 1;
     }
 
-    /// Cells may change, so each of their loads is its own.
+    /// Equal loads from memory are shared. Loads from cells are not, since a cell may change between them.
     [[nodiscard, gnu::noinline]] id load(const location& from, int pointer, std::int64_t offset) {
         codegen::instruction x{
             .op = opcode::load, .pointer = pointer, .tag = tag_of(from, offset), .immediate = offset};

@@ -1,4 +1,5 @@
-// Follows the axes of a batch that lie along the lanes, through views, reshapes and loops.
+// Follows a node's lane axes, the axes of the batch that count its items, through views, reshapes and loops. It also
+// estimates the work of a node, for the choice of whether to compile.
 #pragma once
 
 #include <algorithm>
@@ -12,7 +13,7 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// Fewer items run one by one.
+/// A batch of fewer items gets no tiles, and runs one matrix at a time.
 inline constexpr std::int64_t fewest_tiled_items = 4;
 
 /// Stands for lane axes that do not survive a view or a reshape.
@@ -26,7 +27,7 @@ inline constexpr axis_set no_lanes = ~0U;
 [[nodiscard]] inline const shape& loop_shape(const node& n) noexcept {
     if (n.kind() == node_kind::matrix_sum) return n.parameters<summed_terms>().shape;
     if (n.kind() == node_kind::loop) {
-        // Its carry with the longest batch.
+        // A loop takes the shape of the carry that has the longest batch.
         const result_type* longest = n.outputs().data();
         for (const result_type& carry : std::span<const result_type>(longest, n.parameters<loop_op>().body->carries))
             longest = batch_size(carry.shape) > batch_size(longest->shape) ? &carry : longest;
@@ -35,7 +36,7 @@ inline constexpr axis_set no_lanes = ~0U;
     return is_reduction(n) ? n.inputs()[0].shape() : n.outputs()[0].shape;
 }
 
-/// The axes of a view that are these axes of its base, item for item.
+/// The axes of a view that correspond, item for item, to the axes `lanes` of its base; or `no_lanes` if none do.
 [[nodiscard]] inline axis_set lanes_in_view(const axis_map& map, const shape& base, const shape& view, axis_set lanes) {
     axis_set found = 0;
     for (int axis = 0; axis < base.rank(); ++axis) {
@@ -50,7 +51,8 @@ inline constexpr axis_set no_lanes = ~0U;
     return found;
 }
 
-/// The axes of a reshape's input that count the same items as a run of axes of its output.
+/// The axes of a reshape's input that count the same items as `lanes`, which are neighbouring axes of its output; or
+/// `no_lanes` if none do.
 [[nodiscard]] inline axis_set lanes_before_reshape(const shape& from, const shape& to, axis_set lanes) {
     const std::int64_t inner = size_along(to, only(std::countr_zero(lanes)) - 1), items = size_along(to, lanes);
     axis_set found = 0;
@@ -63,7 +65,8 @@ inline constexpr axis_set no_lanes = ~0U;
     return same ? found : no_lanes;
 }
 
-/// For an operand of a loop, given the shape of one step: all the lanes, none if every item shares it, or `no_lanes`.
+/// The lane axes of a loop's operand, given its shape in one step. They are `lanes` if each item has its own part, 0 if
+/// all items share the operand, and otherwise `no_lanes`.
 [[nodiscard]] inline axis_set lanes_in_step(const shape& step, const shape& batch, axis_set lanes) noexcept {
     if ((differing_axes(step, batch) & lanes) == 0) return lanes;
     return (long_axes(step) & lanes) == 0 ? 0 : no_lanes;
@@ -79,7 +82,7 @@ inline constexpr axis_set no_lanes = ~0U;
     return n.kind() == node_kind::loop && j >= n.parameters<loop_op>().body->carries;
 }
 
-/// A node's lane axes as its input counts them. The input may be broadcast along some of them.
+/// The axes of input i that correspond to the node's lane axes. The input may be broadcast along some of them.
 [[nodiscard, gnu::noinline]] inline axis_set input_lanes(const node& n, axis_set lanes, std::int64_t i) {
     const result_type& input = n.inputs()[i].type();
     if (lanes == 0) return 0;
@@ -99,7 +102,7 @@ inline constexpr axis_set no_lanes = ~0U;
     return lanes_in_step(makes_sequence(n, j) ? step_type(output).shape : output.shape, loop_shape(n), lanes);
 }
 
-/// Where a matrix lies in the batch of `s`, given its item and its place among the matrices of that item.
+/// The flat position of a matrix in the batch of `s`, given its item and its position `inner` within that item.
 [[nodiscard]] inline std::int64_t position_of(const shape& s, axis_set lanes, std::int64_t item,
                                               std::int64_t inner) noexcept {
     std::int64_t flat = 0, stride = 1;
@@ -111,7 +114,7 @@ inline constexpr axis_set no_lanes = ~0U;
     return flat;
 }
 
-/// Whether so many items, run so often, repay a compilation. A few items cost as much as 128.
+/// Whether `items` items that run `runs` times repay a compilation. Fewer than 128 items count as 128.
 [[nodiscard]] inline bool has_much_work(std::int64_t items, double runs) noexcept {
     return static_cast<double>(std::max<std::int64_t>(items, 128)) * runs >= 65536;
 }
@@ -121,7 +124,7 @@ inline constexpr axis_set no_lanes = ~0U;
     return has_much_work(batch_size(loop_shape(n)), runs);
 }
 
-/// Roughly, for one item.
+/// A rough count of the scalar operations that n takes for one item.
 [[nodiscard, gnu::noinline]] inline std::int64_t operations_of(const node& n, axis_set lanes) noexcept {
     std::int64_t elements = size_along(loop_shape(n), ~lanes), depth = 1;
     for (std::int64_t i = 0; i < std::ssize(n.inputs()) && works_on_matrices(n); ++i) {
@@ -133,7 +136,7 @@ inline constexpr axis_set no_lanes = ~0U;
     return std::min<std::int64_t>(elements, 1 << 24) * std::clamp<std::int64_t>(depth, 1, 1 << 24);
 }
 
-/// Splits a layout in memory into its items, which it returns, and the elements of one item.
+/// Splits a layout in two. It returns the layout of the lane axes, and leaves that of one item in `elements`.
 inline strided_layout split_off_items(strided_layout& elements, axis_set lanes, const shape& loop) noexcept {
     strided_layout items{.base = elements.base, .element_bytes = elements.element_bytes};
     for (int axis = 0; axis < max_rank; ++axis) {
@@ -145,7 +148,7 @@ inline strided_layout split_off_items(strided_layout& elements, axis_set lanes, 
     return items;
 }
 
-/// Gives the elements of an item the stride of the items, if one stride leads through them all.
+/// If one stride leads through all the items, stores that stride in `elements.item_stride` and returns true.
 inline bool step_through(strided_layout& elements, const strided_layout& items) noexcept {
     std::int64_t stride = 0, count = 1;
     for (int axis = 0; axis < max_rank; count *= items.extent[axis++]) {

@@ -1,5 +1,5 @@
-// Chooses the axes of the batch that lie along each node's lanes, and orders the nodes so that those which can share
-// their items stand together. A lane is a part of a register on the host, and a thread on a device.
+// Chooses the lane axes of each node, and orders the nodes so that those which can share a stage stand together. Both
+// back ends cut their stages from this order. A lane is a part of a register on the host, and a thread on a device.
 #pragma once
 
 #include <algorithm>
@@ -14,20 +14,23 @@ namespace ream::inline REAM_TARGET::detail {
 class lane_plan {
 public:
     struct placement {
-        /// Empty for a node that runs whole.
+        /// The lane axes, and the number of items that they count. Both are 0 for a node that runs on whole operands.
         axis_set lanes = 0;
         std::int64_t items = 0;
+        /// The node reduces over its items, so its result is complete only when its stage has ended.
         bool sums_lanes = false;
+        /// Levels run in order. A node that needs the whole result of a node with lanes has a higher level than that
+        /// node.
         int level = 0;
     };
 
-    /// A long loop has many elements in all, and many for each item. A back end that keeps those in tiles takes the
-    /// rows of one long matrix for items, and can fold its lanes by a maximum or minimum too.
+    /// A "long loop" is a node with many elements in all, and many for each item. With `stay_in_tiles`, the rows of one
+    /// long matrix may serve as items, and a long loop may also take a maximum or minimum over its items.
     enum class long_loops : bool { like_others, stay_in_tiles };
     static constexpr std::int64_t least_long_loop = 1 << 19, least_long_item = 256;
 
-    /// `joins` tells which of the nodes that tiles would run whole may be part of a compiled stage, and `stays_whole`
-    /// which nodes get no lanes at all. Either may be empty.
+    /// Both are by entry, and either may be empty. `joins` marks the nodes that may be part of a compiled stage
+    /// although tiles could not run them, and `stays_whole` marks the nodes that must get no lanes.
     lane_plan(const dataflow& flow, std::span<const bool> joins, std::span<const bool> stays_whole, arena& memory,
               long_loops how = long_loops::like_others)
         : flow_(flow),
@@ -52,7 +55,7 @@ public:
     [[nodiscard]] std::span<const int> order() const noexcept { return std::span(order_); }
     [[nodiscard]] const placement& operator[](int entry) const noexcept { return placements_[entry]; }
 
-    /// The end of the run in `order` that starts at `begin`, and whose nodes have one level and as many items.
+    /// The end of the nodes in `order`, from `begin`, that have the same level and the same number of items.
     [[nodiscard]] std::int64_t end_of_run(std::int64_t begin) const noexcept {
         const placement& first = placements_[order()[begin]];
         const auto differs = [&](int entry) {
@@ -65,7 +68,7 @@ public:
         return detail::input_lanes(flow_.at(entry), placements_[entry].lanes, i);
     }
 
-    /// Whether an input's producer makes, in each tile, just the items that the node needs.
+    /// Whether input i can pass to the node within a tile: its producer makes exactly the items that the node needs.
     [[nodiscard]] bool shares_tile(int entry, std::int64_t i) const {
         const int id = flow_.inputs(entry)[i];
         const placement &made = placements_[flow_[id].producer], &wanted = placements_[entry];
@@ -73,7 +76,7 @@ public:
             return false;
         const node& producer = flow_.at(flow_[id].producer);
         const int base = flow_[id].base, j = base - flow_.output(flow_[id].producer, 0);
-        // An item holds all the steps of a sequence only on its way from one loop to another.
+        // A sequence, with all its steps, can pass within a tile only from one loop to another.
         if (makes_sequence(producer, j) != reads_sequence(flow_.at(entry), i)) return false;
         const axis_map* map = flow_[id].map;
         const axis_set own = output_lanes(producer, made.lanes, j);
@@ -106,8 +109,9 @@ private:
         return is_loop && cols(s) >= least_long_item && rows(s) >= 16;
     }
 
-    /// All batch axes make one lane axis, unless something broadcasts or reduces along just some of them, as over
-    /// the components of a mixture. Then the longest is the lane axis, and the others are loops inside the tile.
+    /// All the batch axes are lane axes, unless some node broadcasts or reduces along only a part of them, as over the
+    /// components of a mixture. Then the longest is the only lane axis, if it has 16 items or more, and the others
+    /// become loops inside the tile.
     void choose_lanes() {
         pooled_vector<shape> split;
         const auto batch_of = [](const shape& s) {
@@ -143,17 +147,18 @@ private:
                            [&](const value& v) { return is_part(long_axes(v.shape())); });
     }
 
+    /// Gives the node these lane axes if it can run that way, and otherwise leaves it to run whole.
     void place(int entry, axis_set lanes) {
         const node& n = flow_.at(entry);
         if (!stays_whole_.empty() && stays_whole_[entry]) return;
         if (n.kind() == node_kind::matrix_sum) {
-            // It has no other way to run than to sum its lanes.
+            // A `matrix_sum` can run only by summing over its lanes, so it must get lane axes that it reduces.
             lanes = (lanes & ~folded_axes(n)) == 0 ? lanes : folded_axes(n);
             placements_[entry] = {lanes, size_along(loop_shape(n), lanes), true};
             return;
         }
         const std::int64_t items = size_along(loop_shape(n), lanes);
-        // A factorisation may leave its first factor out.
+        // An empty first output need not mean that there is no work: a factorisation may leave its first factor out.
         const bool empty =
             loop_shape(n).size() == 0 &&
             (std::ssize(n.outputs()) == 1 || n.inputs()[0].shape().size() == 0 || n.kind() != node_kind::matrix);
@@ -169,7 +174,8 @@ private:
         if (!fits) p = {};
     }
 
-    /// Within a level the whole nodes run first, then the tiled stages.
+    /// How many levels a node must come after the producer of input i: 0 or 1. Within a level the whole nodes run
+    /// first, then the tiled stages, so a whole producer needs no gap.
     [[nodiscard]] int gap(int entry, std::int64_t i) const {
         return placements_[flow_[flow_.inputs(entry)[i]].producer].items > 0 && !shares_tile(entry, i) ? 1 : 0;
     }
@@ -181,7 +187,8 @@ private:
         return level;
     }
 
-    /// Whether a long loop has waited for a later stage, although the long loop that feeds it could not.
+    /// Whether a long loop was delayed to a later level than the long loop that feeds it. The long value between them
+    /// would then have to be stored.
     [[nodiscard]] bool has_left_its_input(int entry) const {
         for (std::int64_t i = 0; i < std::ssize(flow_.inputs(entry)) && is_long(entry); ++i) {
             const int producer = flow_[flow_.inputs(entry)[i]].producer;
@@ -193,7 +200,8 @@ private:
 
     void assign_levels(arena& memory) {
         for (const int entry : order_) placements_[entry].level = earliest_level(entry);
-        // A node that feeds a tile waits for that tile's stage, so that its result never goes to memory.
+        // Delay a node that feeds a tile for as long as its readers allow, so that it joins their stage and its result
+        // need not go to memory.
         struct deadline {
             int level = std::numeric_limits<int>::max();
             bool feeds_tile = false;

@@ -1,4 +1,4 @@
-// Traces a loop of a stage: its body becomes a loop of the item program.
+// The part of `stage_tracer` that traces a `scan` or `while_loop`, whose body becomes a loop of the item program.
 #pragma once
 
 #include <algorithm>
@@ -12,7 +12,7 @@
 REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail {
 
-/// The lanes of a node in the body of a loop over `lanes` of `batch`.
+/// The lane axes of a node in a loop's body, given the loop's own shape `batch` and lane axes `lanes`.
 [[gnu::noinline]] inline axis_set stage_tracer::lanes_in_body(graph& g, int entry, const shape& batch, axis_set lanes) {
     const node& n = g.flow.at(entry);
     const bool keeps_axes = n.kind() == node_kind::map || n.kind() == node_kind::matrix || is_reduction(n);
@@ -24,7 +24,7 @@ namespace ream::inline REAM_TARGET::detail {
     return found;
 }
 
-/// The element of a sequence that the open loop is at.
+/// The location of a sequence's slice for the current step. It advances with each trip of `loop`.
 [[gnu::noinline]] inline location stage_tracer::at_step(location sequence, int time_axis, int loop, const loop_op& op) {
     strided_layout& layout = sequence.layout;
     const std::int64_t stride = std::exchange(layout.stride[time_axis], 0), span = (op.steps - 1) * stride;
@@ -35,7 +35,7 @@ namespace ream::inline REAM_TARGET::detail {
     if (sequence.is == kind::cells) {
         layout.offset += start;
     } else {
-        // The base moves, so that offsets stay small.
+        // The offset is moved into the base, so that the offsets of loads and stores stay small.
         const std::int64_t shift = std::exchange(layout.offset, 0);
         layout.base += shift + start;
         sequence.first_readable -= shift + std::min<std::int64_t>(span, 0);
@@ -46,7 +46,8 @@ namespace ream::inline REAM_TARGET::detail {
     return sequence;
 }
 
-/// The sources of its graph stand for `arguments`, and their bases point to those.
+/// Builds the dataflow of a loop's body. Each of its sources stands for one of the `arguments`, and has the address of
+/// that location in place of a pointer to data. `unchanged` is set for each carry that the body hands on as it is.
 [[gnu::noinline]] inline const dataflow& stage_tracer::body_of(const node& n, std::span<location> arguments,
                                                                std::span<bool> unchanged) {
     const loop_op& op = n.parameters<loop_op>();
@@ -76,7 +77,8 @@ namespace ream::inline REAM_TARGET::detail {
     return any;
 }
 
-/// Carries stay in cells from the first step to the last. So does a sequence that only this stage reads.
+/// Carries stay in cells from the first step to the last. A sequence that the loop makes is kept in cells too, if a
+/// later node of the stage reads it.
 [[gnu::noinline]] inline void stage_tracer::trace_loop(graph& g, int entry, axis_set lanes) {
     const node& n = g.flow.at(entry);
     const loop_op& op = n.parameters<loop_op>();
@@ -126,7 +128,7 @@ namespace ream::inline REAM_TARGET::detail {
         if (given.is == kind::cells) given = numbers_of(given, given.lanes);
     }
 
-    // Where each step puts its part of each sequence: in cells, at home, or both.
+    // Where each step puts its slice of each output sequence: in cells (`at`), in memory (`home`), or both.
     const auto places = temporary_.make_span<value_state>(std::ssize(n.outputs()));
     graph body{flow, temporary_.make_span<int>(flow.value_count())};
     for (int value = 0; value < flow.value_count(); ++value) {
@@ -141,7 +143,7 @@ namespace ream::inline REAM_TARGET::detail {
             state.at = target_.new_cells(type, own_lanes(j), size_along(step_type(type).shape, ~own_lanes(j)));
             places[j].at = at_step(state.at, time_axis, loop, op);
         }
-        // An inner loop may fill the home by itself.
+        // If an inner loop makes the whole slice, that loop writes it straight to memory.
         const int root = j < results ? flow.root(j) : 0;
         if (j < results && !state.is_read && flow.sole_supplier(root) >= 0 &&
             flow.at(flow[root].producer).kind() == node_kind::loop) {
@@ -162,15 +164,15 @@ namespace ream::inline REAM_TARGET::detail {
         if (j < carries && !unchanged[j]) places[j].at = carried[j];
         if (places[j].at.is != kind::nowhere || places[j].home.is != kind::nowhere) put(j, locate(body, flow.root(j)));
     }
-    // This asks for the gate of the trip that is ending. So every item makes a trip after it has stopped, and whether
-    // that trip doubts it does not depend on how long its neighbours go on.
+    // The loop goes on if the gate was open at the start of this trip, not at its end. So every item makes a trip after
+    // it has stopped, and whether such a trip doubts the item does not depend on how long its neighbours go on.
     if (op.has_gate()) program_.append({.op = codegen::opcode::ask, .a = is_any_set(arguments[op.gate].layout)});
     program_.end_loop();
     trips_ = outer_trips;
     most_trips_ = most_outer_trips;
     if (op.has_gate()) {
         const double reports = (reports_ - reports_before) / most_trips_;
-        // A target may round its count of reports up, before the loop and after it.
+        // Allow for a target that rounds its count of reports up, before the loop and after it.
         if (reports > 0) reports_ = reports_before + 2 * (reports + 1) * most_trips_;
         if (reports_ > 0x1p52) refuse("a loop has too many steps that may fail");
         target_.end_early_exit(static_cast<std::int64_t>(reports), flow.has(node_kind::loop));

@@ -1,4 +1,5 @@
-// Records one node's work for one item, given the numbers of its inputs.
+// Records the work of one node in the item program, given the numbers of its inputs. `stage_tracer` uses it for each
+// node that is not a loop or a gather.
 #pragma once
 
 #include <algorithm>
@@ -17,7 +18,8 @@ class node_tracer {
     using opcode = codegen::opcode;
 
 public:
-    /// The operands are numbers, whose lane axes have extent 1. It fills in those of the outputs.
+    /// `operands` holds the numbers of the inputs and then of the outputs, which `trace` fills in. Their lane axes have
+    /// extent 1.
     node_tracer(stage_target& memory, const node& n, std::span<strided_layout> operands)
         : memory_(memory), program_(memory.program), temporary_(memory.temporary), n_(n), operands_(operands) {}
 
@@ -33,7 +35,7 @@ public:
         if (program_.met_branch) memory_.call(n_, operands_);
     }
 
-    /// A program that speculates doubts every item that fails. The other reports those.
+    /// Handles the node's statuses: the usual program doubts each item that fails, and the careful program reports it.
     [[gnu::noinline]] void check(const node& reported_as, axis_set lanes) {
         const strided_layout& statuses = operands_.end()[-1];
         if (!program_.speculates) return memory_.report(n_, reported_as, statuses, lanes);
@@ -55,7 +57,7 @@ private:
         if (program_.lacks_memory) throw std::bad_alloc();
     }
 
-    /// To each element for a fused loop, and otherwise to each matrix.
+    /// Traces the kernel once for each element if the node is a formula, and otherwise once for each matrix.
     [[gnu::noinline]] void apply_to_each(std::span<const strided_layout> layouts) {
         const auto data = temporary_.make_span<char*>(std::ssize(layouts));
         const auto matrices = temporary_.make_span<lanes::matrix_layout>(std::ssize(layouts));
@@ -67,7 +69,7 @@ private:
         }
     }
 
-    /// Even and odd terms are folded apart, so that they overlap.
+    /// Traces a reduction. The even and the odd terms form separate chains, which the processor can overlap.
     [[gnu::noinline]] void fold() {
         strided_layout terms = operands_[0];
         const strided_layout result = output();

@@ -1,4 +1,4 @@
-// What a back end decides while a stage is traced for it.
+// The interface through which a back end, or `export_cpp`, takes part in the tracing of a stage.
 #pragma once
 
 #include <cstdint>
@@ -7,7 +7,8 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// Any of its functions may refuse the stage. Their operands are numbers, whose lane axes have extent 1.
+/// Any of these functions may refuse the stage. The layouts that they take and return hold one item's numbers (see
+/// `item_memory.hpp`), so their lane axes have extent 1.
 class stage_target : public item_memory {
 public:
     using item_memory::item_memory;
@@ -15,26 +16,27 @@ public:
     /// The most operations that may be traced: in all, and for one matrix of one node.
     std::int64_t most_operations = 0, most_for_a_matrix = 0;
 
-    /// Where a value of the stage's graph lies, or is to be stored. Nowhere, if no other stage needs it.
+    /// Where a value of the stage's graph lies, or is to be stored. It is `nowhere` if only this stage needs the value.
     [[nodiscard]] virtual location home_of(int value) = 0;
-    /// Before the kernel of a node is traced or called.
+    /// Is called before a node's kernel is traced or called, so that the target can refuse the node.
     virtual void admit(const node& n) = 0;
-    /// For a kernel that cannot be traced. It fills in the operands of the outputs.
+    /// Emits a call to a kernel that cannot be traced, and replaces the outputs among `operands` by its results.
     virtual void call(const node& n, std::span<strided_layout> operands) = 0;
-    /// In a program that does not speculate: passes on the statuses of a node that reports its failures.
+    /// In the careful program: passes on the statuses of a node that reports its failures.
     virtual void report(const node& n, const node& reported_as, const strided_layout& statuses, axis_set lanes) = 0;
-    /// The result of a `take`.
+    /// Returns the numbers of an indexed node, such as a `take` from x.
     [[nodiscard]] virtual strided_layout gather(const node& n, location x, const location& indices, axis_set lanes) = 0;
-    /// Takes the item's terms of the stage's next sum over the items.
+    /// Adds one item's terms to `value`, which is a sum over the items. It is called once for each sum, in order.
     virtual void add_to_sum(int value, std::span<const id> terms) = 0;
-    /// Around a loop that ends once its items have stopped. With all its trips it would make `reports` reports.
+    /// These are called before and after a loop that ends as soon as its items have stopped. `reports` is the number of
+    /// reports that the loop would make if it ran all its trips.
     virtual void begin_early_exit() {}
     virtual void end_early_exit(std::int64_t /*reports*/, bool /*holds_loop*/) {}
-    /// After a node whose instructions start at `first`, and which runs so many times for an item.
+    /// Is called after a node is traced. The node's instructions start at `first`, and run `trips` times for an item.
     virtual void note_work(const node& /*n*/, std::int64_t /*first*/, bool /*in_loop*/, double /*trips*/) {}
 };
 
-/// The size of the real numbers of a stage.
+/// The bytes of a stage's real type, taken from its first real or complex input.
 [[nodiscard, gnu::noinline]] inline int real_bytes_of(const dataflow& flow, std::span<const int> entries) {
     for (const int entry : entries) {
         for (const value& input : flow.at(entry).inputs()) {

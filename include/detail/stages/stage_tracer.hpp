@@ -1,4 +1,4 @@
-// Traces the nodes of a stage into one item program.
+// Traces the nodes of a stage into one item program, for x86 code, a generated CUDA kernel or `export_cpp`.
 #pragma once
 
 #include <algorithm>
@@ -17,28 +17,29 @@ struct stage_source {
     const dataflow& flow;
     const lane_plan& plan;
     std::span<const int> entries;
-    /// For the bodies of loops.
+    /// The settings for the passes that run on the bodies of loops.
     const pass_target& passes;
-    /// One for each value of the graph. The tracer works in them, and leaves them as they were.
+    /// Working space with a zero for each value of the graph. The tracer leaves it all zeros again.
     std::span<int> zeros;
 };
 
 /// What must outlive the tracing.
 struct traced_parts {
     arena memory;
-    /// Of loops: the calls and the failures name their nodes.
+    /// The dataflows of the loops' bodies, since calls and failures point to their nodes.
     pooled_vector<std::unique_ptr<dataflow>> bodies;
 };
 
+/// The constructor does all the tracing, into the target's program. It throws a `refusal` if it cannot.
 class stage_tracer {
     using id = codegen::id;
     using kind = location::kind;
 
 public:
-    /// The operations that each node of the stage takes for an item, before any are dropped.
+    /// For each node of the stage, its operations for one item, before the dead ones are dropped.
     std::span<double> work;
-    /// An item gives several matrices of a batch that need not depend on each other. A doubt about one of them would
-    /// change the rounding of all.
+    /// Set if one item holds several matrices of the batch that need not depend on each other. A doubt about one of
+    /// those matrices would then change the rounding of the others.
     bool has_independent_matrices = false;
 
     [[gnu::noinline]] stage_tracer(stage_target& target, const stage_source& from, traced_parts& kept)
@@ -65,16 +66,17 @@ public:
 
 private:
     struct value_state {
+        /// Where the program reads the value from, and where in memory it must be stored, if anywhere.
         location at, home;
         bool is_read = false;
-        /// It depends on a reduction over the matrices of an item.
+        /// The value depends on a reduction over the matrices of an item, so those matrices are not independent in it.
         bool is_blended = false;
     };
 
     /// The stage's own graph, or the body of a loop.
     struct graph {
         const dataflow& flow;
-        /// By value: one more than the position of its state, if it has one. It leaves them zero.
+        /// By value: 1 + its position in `states`, or 0 if it has no state yet. The destructor sets them back to 0.
         std::span<int> numbers;
         pooled_vector<std::pair<int, value_state*>> states{};
         bool is_stage = false;
@@ -113,6 +115,7 @@ private:
         return seen;
     }
 
+    /// Refuses the stage if the node has element types that an item program cannot hold.
     [[gnu::noinline]] void require_elements(graph& g, int entry) {
         const node& n = g.flow.at(entry);
         const auto require = [&](element_type element, bool may_count) {
@@ -122,7 +125,8 @@ private:
             if (!element.is_inexact() && element.kind != element_kind::boolean && !counts)
                 refuse("it computes on integers");
         };
-        // Real lanes hold the statuses and positions that kernels make and take, and no other integers.
+        // An item program holds integers as real numbers. That is safe only for small ones, such as the statuses and
+        // positions that kernels make and take.
         const bool is_kernel = n.kind() == node_kind::matrix;
         const bool is_traced_formula = n.kind() == node_kind::map && n.op().trace != nullptr;
         for (std::int64_t i = 0; i < std::ssize(n.inputs()); ++i) {
@@ -204,6 +208,7 @@ private:
         work_so_far_ += static_cast<double>(numbers.size() + 1) * trips_;
     }
 
+    /// Records the numbers that a node has computed for a value, and stores them if the value has a home.
     [[gnu::noinline]] void define(graph& g, int value, const strided_layout& numbers, axis_set lanes) {
         value_state& state = state_of(g, value);
         const result_type& type = *g.flow[value].type;
@@ -224,7 +229,8 @@ private:
     const pass_target& passes_;
     traced_parts& kept_;
     double work_so_far_ = 0;
-    /// How often an item is likely to run the open loop's body, and can at most; and the most reports up to here.
+    /// How many times an item is likely to run the code that is being traced, how many times it can at most, and the
+    /// most failure reports that it can have made so far.
     double trips_ = 1, most_trips_ = 1, reports_ = 0;
 };
 

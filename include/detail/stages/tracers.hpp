@@ -1,4 +1,5 @@
-// Runs an operation's own kernel on traced lanes, for any back end.
+// Runs an operation's own kernel on traced lanes, which records it in an item program. This is `operation::trace`, for
+// any back end.
 #pragma once
 
 #include <algorithm>
@@ -12,14 +13,14 @@
 REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail {
 
-/// The steps of an iterative kernel on larger matrices would not fit the registers.
+/// An iterative kernel is traced only up to this many rows and columns. Larger matrices would not fit the registers.
 inline constexpr std::int64_t largest_traced_iteration = 4;
 
 [[nodiscard]] inline lanes::matrix_layout matrices_of(const strided_layout& t) noexcept {
     return {t.extent[row_axis], t.extent[column_axis], t.stride[row_axis], t.stride[column_axis]};
 }
 
-/// Has a `trace` for each operation of the kind that can be traced.
+/// Each specialisation has a `trace<Op>` for those operations of its kind that can be traced.
 template <node_kind Kind>
 struct kind_tracer {};
 
@@ -38,7 +39,8 @@ struct kind_tracer<node_kind::matrix> {
         if constexpr (requires { Op::twin_rows; }) {
             call.program.met_branch = std::max(call.layouts[0].rows, call.layouts[0].cols) > largest_traced_iteration;
             if (call.program.met_branch) return;
-            // An iteration clears the signs of zeros, which depend on how long its neighbours took.
+            // Use a kernel's rules even in a derivative, where the sign of zero is ignored. An iteration must clear the
+            // signs of its zeros, since they depend on how many trips the neighbouring items took.
             call.program.rules = codegen::strictness::kernel;
         }
         lanes::run_on(*static_cast<const Op*>(call.parameters), lanes::frame<V>{call.data, call.layouts, call.count});
@@ -47,7 +49,7 @@ struct kind_tracer<node_kind::matrix> {
 
 template <>
 struct kind_tracer<node_kind::reduction> {
-    /// Folds the second operand, one element, into the first.
+    /// Combines two elements, by the reduction's function, and leaves the result in the first.
     template <class Op, class T = typename Op::value_type>
     requires is_inexact<T> || std::is_same_v<T, bool>
     static void trace(const lanes::traced_call& call) {
@@ -68,13 +70,14 @@ template <class Op, class Tracer>
 void record_operation([[maybe_unused]] const void* given) {
 #ifndef __CUDA_ARCH__
     const auto& call = *static_cast<const lanes::traced_call*>(given);
-    // Here, since the module that the kernel comes from may have its own variable.
+    // This is set here, and not by the caller, since the shared library that holds the kernel may have its own copy of
+    // the variable.
     codegen::builder::active() = &call.program;
     Tracer::template trace<Op>(call);
 #endif
 }
 
-/// For `operation::trace`. Null unless `Tracer` has a `trace` for Op.
+/// The function for `operation::trace`, or null if `Tracer` has no `trace` for Op.
 template <class Op, class Tracer = kind_tracer<Op::kind>>
 constexpr auto tracer_of() {
     void (*found)(const void*) = nullptr;
