@@ -1,4 +1,5 @@
-// Simplifies operations as they are traced.
+// Builds an item program from the operations that a traced kernel performs, and simplifies each as it arrives.
+// `finish.hpp` has the simplifications that need the whole program.
 #pragma once
 
 #include <cmath>
@@ -11,34 +12,35 @@
 REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail::codegen {
 
-/// How far the code may stray from what is traced.
+/// How far the simplified code may differ from the operations that were traced.
 enum class strictness : std::uint8_t {
     /// Every bit is kept: for the elementwise operations that a user wrote.
     exact,
-    /// Products may be contracted into sums.
+    /// A product and a sum may become one fused multiply-add.
     kernel,
-    /// Also, zero times anything is zero, whose sign does not matter, and quotients may share a reciprocal.
+    /// In addition, zero times anything is zero, the sign of a zero is ignored, and quotients may share a reciprocal.
     derivative,
 };
 
-/// A program that `speculates` takes the usual way at every branch, and doubts the items that needed another.
+/// If `speculates` is set, this builds a usual program: it takes the common way at every branch, and doubts the items
+/// that needed the other way. Otherwise it builds a careful program.
 class builder : public recorder {
 public:
     strictness rules = strictness::exact;
     const bool speculates;
-    /// One that does not speculate then holds every repair, and selects what each item needs.
+    /// For a careful program: it holds every repair itself, and selects for each item the result that the item needs.
     bool takes_every_branch = false;
-    /// One that speculates then also drops a kernel's products with zero, and takes a derivative's `hypot` from the
-    /// squares. It doubts the items for which that is wrong, and so needs a careful program more often.
+    /// For a usual program: it also drops a kernel's products with zero, and computes a derivative's `hypot` as the
+    /// root of the sum of squares. It doubts the items for which that is wrong, so the careful program runs more often.
     bool takes_shortcuts = false;
-    /// Set when traced code needs a branch that the program cannot take. What it then gives is of no use.
+    /// Set when traced code needs a branch that the program cannot take. The results of that code are then useless.
     bool met_branch = false;
-    /// Set when traced code could not be recorded.
+    /// Set when an allocation failed while traced code was recorded, since that code must not throw.
     bool lacks_memory = false;
 
     builder(int real_bytes, bool speculating) : recorder(real_bytes), speculates(speculating) {}
 
-    /// What traced lanes record into, on this thread.
+    /// The builder that traced lanes record into, on this thread.
     [[nodiscard]] static builder*& active() noexcept {
         thread_local builder* mine = nullptr;
         return mine;
@@ -93,6 +95,7 @@ public:
         return with_sign(minus, share({.op = opcode::divide, .flags = flags, .a = a, .b = b}));
     }
 
+    /// Adds an item's term to the running total of a sum over the items.
     [[nodiscard]] id add_to_total(id total, id term) {
         return append({.op = is(term, opcode::negate) ? opcode::subtract : opcode::add,
                        .flags = instruction::contracts | instruction::is_total,
@@ -100,7 +103,8 @@ public:
                        .b = unsigned_part(term)});
     }
 
-    /// Zero where the mask is set, for an x that is zero or NaN there.
+    /// Returns x, but zero where the mask is set. x must be zero or NaN there. So a usual program can return x as it
+    /// is, and doubt the item if x is not finite.
     [[nodiscard, gnu::noinline]] id cleared(id mask, id x) {
         if (!speculates || rules == strictness::exact || is_constant(x) || is(settled(mask), opcode::truth))
             return apply(opcode::select, mask, constant(0), x);
@@ -108,13 +112,14 @@ public:
         return x;
     }
 
-    /// Whether a mask is known to be this in every item.
+    /// Whether a mask is known to equal `wanted` in every item.
     [[nodiscard]] bool always(id mask, bool wanted) noexcept {
         const instruction& known = (*this)[settled(mask)];
         return known.op == opcode::truth && (known.immediate != 0) == wanted;
     }
 
-    /// Goes on as if a mask were this in every item.
+    /// Goes on as if a mask equalled `wanted` in every item, and doubts the items where it does not. Sets `met_branch`
+    /// instead if the program does not speculate, or if the mask is known to differ.
     [[gnu::noinline]] void assume(id mask, bool wanted) {
         if (always(mask, wanted)) return;
         if (!speculates || always(mask, !wanted)) {
@@ -163,11 +168,13 @@ private:
         return apply(opcode::sqrt, squares);
     }
 
+    /// The constant that `assume` has fixed for a mask, or else the mask itself.
     [[nodiscard]] id settled(id mask) const noexcept {
         return mask < std::ssize(assumed_) && assumed_.data()[mask] != 0 ? assumed_.data()[mask] : mask;
     }
 
-    /// Signs move outwards, so that x y and -x y share a product.
+    /// Removes any minus sign from x, and says whether it had one. Signs move outwards, so that x y and (-x) y share
+    /// one product.
     [[nodiscard, gnu::noinline]] bool strip_sign(id& x) {
         const bool minus = is(x, opcode::negate) || (is_constant(x) && (*this)[x].number() < 0);
         x = with_sign(minus, x);
@@ -179,7 +186,8 @@ private:
         return is_constant(x) && std::frexp((*this)[x].number(), &exponent) == 0.5 && std::abs(exponent) < 100;
     }
 
-    /// A double holds enough bits that rounding twice gives the float result, except for the fused operation.
+    /// Computes an operation on constants. It works in double, which has enough bits that rounding again to float gives
+    /// the correct float result, except for the fused multiply-add.
     [[nodiscard, gnu::noinline]] id fold(opcode op, id a, id b, id c) {
         const double x = (*this)[a].number(), y = (*this)[b].number(), z = (*this)[c].number();
         switch (op) {
@@ -202,7 +210,7 @@ private:
     [[nodiscard, gnu::noinline]] id sum(bool subtracts, id a, id b) {
         if (vanishes(b)) return a;
         if (vanishes(a)) return with_sign(subtracts, b);
-        // The first term of a sum of sizes.
+        // 0 + |x| is exactly |x|, even for a zero. Sums of magnitudes start this way.
         if (!subtracts && is_number(a, 0) && is(b, opcode::abs)) return b;
         if (is(b, opcode::negate)) return sum(!subtracts, a, (*this)[b].a);
         if (is(a, opcode::negate) && !subtracts) return sum(true, b, (*this)[a].a);
@@ -242,7 +250,8 @@ private:
         return share({.op = opcode::select, .a = mask, .b = a, .c = b});
     }
 
-    /// Statuses and pivots are choices among constants, and a test of one is logic on the masks that chose.
+    /// Whether x is a constant, or a tree of selects among constants, as statuses and pivots are. A comparison of such
+    /// a choice with a constant can be turned into logic on the masks of the selects.
     [[nodiscard]] bool is_choice(id x, int depth = 8) {
         const instruction& i = (*this)[x];
         return is_constant(x) ||
@@ -279,7 +288,8 @@ private:
         return settled(share({.op = op, .a = std::min(a, b), .b = std::max(a, b)}));
     }
 
-    /// A number that is finite only if the comparison gives `wanted`.
+    /// If the comparison x gives `wanted` whenever some number is finite, returns that number, which a probe can then
+    /// test. Otherwise returns 0.
     [[nodiscard]] id tested_for_finiteness(const instruction& x, bool wanted) {
         if (!wanted) return x.op == opcode::not_equal && x.a == x.b ? x.a : 0;
         const bool tests =
@@ -287,7 +297,8 @@ private:
         return tests ? (*this)[x.a].a : 0;
     }
 
-    /// For a comparison of a long choice with a constant: rules out each constant that would give another answer.
+    /// The case of `assume` where x compares a choice (see `is_choice`) with a constant. It assumes that the selects
+    /// avoid each constant that would give the other answer. Returns false if x is no such comparison.
     [[nodiscard]] bool assume_of_status(const instruction& x, bool wanted) {
         if (x.op < opcode::equal || x.op > opcode::less_equal || !is_constant(x.b) || !is_choice(x.a)) return false;
         const instruction choice = (*this)[x.a];
@@ -298,7 +309,7 @@ private:
         return true;
     }
 
-    /// The truth that each mask is taken to be, if any.
+    /// By mask: the `truth` instruction that the mask is assumed to equal, or 0.
     pooled_vector<id> assumed_;
 };
 

@@ -1,4 +1,5 @@
-// What can be simplified only once a program is whole, since it depends on who reads each value.
+// The simplifications that need the whole item program, since they depend on who reads each value. `finish` runs them
+// after the tracing.
 #pragma once
 
 #include <algorithm>
@@ -10,7 +11,7 @@
 REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail::codegen {
 
-/// Writes a program again, in order.
+/// Rewrites a program: it takes the old instructions out, and a pass then adds the new ones in order.
 class copier {
 public:
     explicit copier(item_program& p) : old_(std::exchange(p.code, {{}})), made_(p.code), renamed_(old_.size()) {
@@ -19,10 +20,10 @@ public:
 
     [[nodiscard]] id end() const noexcept { return static_cast<id>(old_.size()); }
     [[nodiscard]] const instruction& operator[](id x) const noexcept { return old_.data()[x]; }
-    /// What stands for an old instruction.
+    /// The id of the new instruction that stands for the old instruction x.
     [[nodiscard]] id& name_of(id x) noexcept { return renamed_.data()[x]; }
 
-    /// An old instruction, on the new names of its operands.
+    /// A copy of an old instruction, with the new ids of its operands.
     [[nodiscard]] instruction renamed(id x) noexcept {
         instruction copy = (*this)[x];
         for (id* operand : {&copy.a, &copy.b, &copy.c}) *operand = name_of(*operand);
@@ -49,11 +50,12 @@ private:
     return uses;
 }
 
+/// Removes the instructions that nothing with an effect depends on. See also `instruction::tag`.
 [[gnu::noinline]] inline void drop_dead(item_program& p) {
     copier code(p);
     id tags = 0;
     for (id x = 1; x < code.end(); ++x) tags = std::max(tags, code[x].tag);
-    // The stores with one tag form a chain.
+    // The stores with the same tag are linked in a list, so that a live load can keep them all alive.
     pooled_vector<id> last_store(static_cast<std::size_t>(tags) + 1), earlier(static_cast<std::size_t>(code.end()));
     pooled_vector<id> live(earlier.size()), pending;
     for (id x = 1; x < code.end(); ++x) {
@@ -73,8 +75,9 @@ private:
     }
 }
 
-/// Takes one reciprocal for several quotients, or for one in an inner loop. It is presumed finite, since that of a
-/// subnormal number is not. No square root is that small.
+/// Replaces divisions by products with one reciprocal, where several share a divisor, or where the divisor comes from
+/// outside the division's loop. The reciprocal of a subnormal number may overflow, so it is marked `presumed_finite`,
+/// unless the divisor is a square root, which is never that small.
 [[gnu::noinline]] inline void share_reciprocals(item_program& p) {
     copier code(p);
     const auto is_reciprocal = [&](const instruction& x) {
@@ -107,7 +110,7 @@ private:
     }
 }
 
-/// Joins a product to the only sum that takes it.
+/// Fuses a product and the only sum that reads it into a `multiply_add`.
 [[gnu::noinline]] inline void contract(item_program& p) {
     const pooled_vector<id> uses = count_uses(p);
     instruction* const code = p.code.data();
@@ -124,7 +127,8 @@ private:
         const instruction product = code[second ? x.b : x.a];
         const int sign = !subtracts ? 0 : second ? instruction::minus_product : instruction::minus_addend;
         x.flags = static_cast<std::uint8_t>(x.flags | sign);
-        // A product of finite factors is never NaN.
+        // If the product was presumed finite, the sum inherits that. A total over the items cannot be probed, so there
+        // the factors inherit it: a product of finite factors is never NaN.
         const bool is_total = (x.flags & instruction::is_total) != 0;
         for (instruction* heir : {is_total ? &code[product.a] : &x, is_total ? &code[product.b] : &x})
             heir->flags |= product.flags & instruction::presumed_finite;
@@ -135,7 +139,7 @@ private:
     }
 }
 
-/// Calls f with each operand that cannot be infinite or NaN unless the result is too.
+/// Calls f with each operand of x that makes x infinite or NaN whenever that operand is.
 template <class Function>
 void for_each_contagious(const instruction& x, const Function& f) {
     const bool is_logarithm = x.op == opcode::function && x.immediate == static_cast<std::int64_t>(function::log);
@@ -146,7 +150,8 @@ void for_each_contagious(const instruction& x, const Function& f) {
     }
 }
 
-/// Infinity and NaN spread, so one probe at the end of a calculation stands for all on the way.
+/// Chooses where the probes go. Infinity and NaN spread, so one probe at the end of a calculation covers all the
+/// numbers on the way that must be finite.
 [[gnu::noinline]] inline void place_probes(item_program& p) {
     copier code(p);
     enum state : id { unknown, needed, covered, probed };

@@ -1,4 +1,4 @@
-// An item program as text, one instruction to a line.
+// Prints an item program for people to read, one instruction to a line.
 #pragma once
 
 #include <cstdio>
@@ -21,7 +21,7 @@ namespace ream::inline REAM_TARGET::detail::codegen {
     return x.op == opcode::function ? functions[x.immediate] : opcodes[static_cast<int>(x.op)];
 }
 
-/// Values are `%n`, and pointers `@n`.
+/// In the text, `%n` is the value of instruction n, and `@n` is pointer n.
 [[nodiscard]] inline std::string print(const item_program& p) {
     std::string text;
     for (id n = 1; n < std::ssize(p.code); ++n) {

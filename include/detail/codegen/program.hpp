@@ -1,4 +1,5 @@
-// The item program: the work for one item of a batch, as scalar operations in single assignment.
+// The item program: the work for one item of a batch, as scalar operations in single assignment. `builder.hpp` makes
+// it, and the folders `x86` and `c` turn it into machine code and source text.
 #pragma once
 
 #include <algorithm>
@@ -11,9 +12,11 @@
 
 namespace ream::inline REAM_TARGET::detail::codegen {
 
-/// An instruction, and the real number or the mask that it gives. 0 is none.
+/// The position of an instruction, which also names the real number or the mask that it gives. 0 means none.
 using id = std::int32_t;
 
+/// The order matters, since the code tests for ranges of opcodes. `truth` is a constant mask, `binade` is the power of
+/// two at or below |a|, and `both`, `either`, `differ` and `invert` are and, or, xor and not.
 enum class opcode : std::uint8_t {
     none,
     constant,
@@ -41,11 +44,11 @@ enum class opcode : std::uint8_t {
     either,
     differ,
     invert,
-    // The rest give nothing.
+    // The rest have effects, and give no value.
     store,
-    doubt,  // the item's results are not to be trusted if this mask is set,
-    probe,  // or if this number is not finite
-    ask,    // the innermost loop goes on only if some item sets this mask
+    doubt,  // doubts the item if the mask a is set
+    probe,  // doubts the item if the number a is not finite
+    ask,    // the innermost loop goes on only if the mask a is set for some item
     call,
     begin_loop,
     end_loop,
@@ -55,7 +58,7 @@ enum class opcode : std::uint8_t {
     return op == opcode::truth || (op >= opcode::equal && op <= opcode::invert);
 }
 
-/// Those of two arguments come last, from `pow` on.
+/// The library functions, such as exp. Those of two arguments come last, from `pow` on.
 #define REAM_ENUMERATOR(name) name,
 enum class function : std::uint8_t { REAM_LIBRARY_FUNCTIONS(REAM_ENUMERATOR) end };
 #undef REAM_ENUMERATOR
@@ -63,38 +66,40 @@ inline constexpr int function_count = static_cast<int>(function::end);
 
 struct instruction {
     enum flag : std::uint8_t {
-        /// A product and the sum that takes it may be rounded once, if both allow it.
+        /// A product and the sum that reads it may be fused, and rounded once, if both have this flag.
         contracts = 1,
-        /// A quotient may be a product with the reciprocal.
+        /// The division may be replaced by a product with the reciprocal.
         inverts = 2,
-        /// Right only where it is finite, so it needs a probe unless it is dead.
+        /// The value can be trusted only if it is finite, so a probe must cover it unless it is dead.
         presumed_finite = 4,
         // The signs in a `multiply_add`.
         minus_product = 8,
         minus_addend = 16,
-        /// It adds to a sum over the items, so it says nothing of this item alone.
+        /// The instruction adds to a sum over the items, so probing its value would say nothing about this item.
         is_total = 32,
     };
 
     opcode op = opcode::none;
     std::uint8_t flags = 0;
-    /// How many loops it lies in. The outermost runs over the items, so at depth 0 it is the same for all.
+    /// The number of loops around the instruction. The outermost runs over the items, so a value at depth 0 is the same
+    /// for all items.
     std::uint16_t depth = 0;
     id a = 0, b = 0, c = 0;
-    /// Of a load or a store.
+    /// For a load or a store: the position of its pointer in `item_program::pointers`.
     std::int32_t pointer = 0;
-    /// A store with a tag is dead unless a live load has the same.
+    /// A store with a tag other than 0 is dead unless some live load has the same tag.
     std::int32_t tag = 0;
-    /// An offset, the bits of a double, a truth, a function, the number of a call, or that of a loop.
+    /// By opcode: the offset of a load or store, the bits of a constant as a double, 0 or 1 for a truth, a `function`,
+    /// or the number of a call or of a loop.
     std::int64_t immediate = 0;
 
     [[nodiscard]] double number() const noexcept { return std::bit_cast<double>(immediate); }
 };
 
-/// Loops within the one over the items. The last may be the iteration of a kernel.
+/// How deeply loops may nest inside the loop over the items. The innermost may be the iteration of a kernel.
 inline constexpr int deepest_nest = 4;
 
-/// How far a pointer moves in each trip of a loop. Loops count from 1.
+/// How far a pointer moves in each trip of a loop. Loops count from 1 here, and 0 marks an unused entry.
 struct advance {
     std::int64_t loop = 0, stride = 0;
 
@@ -103,33 +108,33 @@ struct advance {
 
 /// What loads and stores count their offsets from. Its address is given at run time.
 struct pointer {
-    /// The item's own scratch is counted in cells, each of one real number. Memory is counted in bytes.
+    /// 1 for the item's own scratch, where offsets count cells. 0 for memory, where they count bytes.
     std::int64_t in_cells = 0;
     std::int64_t item_stride = 0;
-    /// Offsets in this range may be read for every item and trip, whether the program needs them or not.
+    /// Offsets in this range are safe to read for every item and trip, even if the program does not need them.
     std::int64_t first_readable = 0, end_readable = 0;
     advance advances[deepest_nest] = {};
-    /// It runs through memory that is too large for the cache, and touches most of it.
+    /// 1 if the program touches most of an array that is too large for the cache, so that prefetching pays.
     std::int64_t is_streamed = 0;
-    /// If not 0, memory holds truths or signed integers of this size, which loads and stores convert. Only a device's
-    /// do.
+    /// If not 0, the memory holds booleans or signed integers of this size, which loads and stores must convert. x86
+    /// code leaves that conversion to calls.
     std::int64_t integer_bytes = 0;
 
     friend bool operator==(const pointer& a, const pointer& b) noexcept = default;
 };
 
-/// The first pointer leads to a number for each item, which a run leaves finite unless it doubts the item.
+/// Pointer 0 leads to one number for each item. A run leaves that number finite unless it doubts the item.
 inline constexpr int doubts_pointer = 0;
-/// The second leads to the first cell, and no loop moves it.
+/// Pointer 1 leads to the first cell, and no loop moves it.
 inline constexpr int cells_pointer = 1;
 
-/// No record has padding, so equal programs have equal bytes.
+/// Instructions and pointers have no padding, so that the code cache can compare programs by their bytes.
 struct item_program {
     int real_bytes = 0;
-    /// In the order that they run, after one that is none. Loop 0 is the one over the items.
+    /// The instructions in the order that they run, after a dummy with id 0. Loop 0 is the loop over the items.
     pooled_vector<instruction> code;
     pooled_vector<pointer> pointers;
-    /// Of each loop, or the most if items `ask`. That of loop 0 is given at run time.
+    /// The trips of each loop, or their limit if the loop has an `ask`. The trips of loop 0 are given at run time.
     pooled_vector<std::int64_t> trips;
 
     [[nodiscard]] bool has_doubts() const noexcept {
@@ -137,7 +142,7 @@ struct item_program {
                            [](const instruction& x) { return x.op == opcode::doubt || x.op == opcode::probe; });
     }
 
-    /// Whether an instruction ends a loop within an item that makes all its trips, as a `scan` does.
+    /// Whether x ends a counted loop: a loop within an item that always makes all its trips, as a `scan` does.
     [[nodiscard]] bool ends_counted_loop(id x) const noexcept {
         const instruction* const i = code.data() + x;
         return i->op == opcode::end_loop && i->immediate != 0 && i[-1].op != opcode::ask;

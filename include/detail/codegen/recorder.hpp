@@ -1,4 +1,5 @@
-// Collects instructions. It shares equal ones, and puts each in the outermost loop that it can run in.
+// Collects the instructions of an item program, as the base of `builder`. It merges equal instructions, and hoists each
+// to the outermost loop that it can run in.
 #pragma once
 
 #include <algorithm>
@@ -25,7 +26,8 @@ public:
     [[nodiscard]] instruction& operator[](id x) noexcept { return made_.code.data()[x]; }
     [[nodiscard]] pooled_vector<pointer>& pointers() noexcept { return made_.pointers; }
 
-    /// For an instruction with no effect. It keeps only the liberties that all who ask for it allow.
+    /// Returns an equal instruction if there is one, and otherwise adds this one, which may be hoisted. A shared
+    /// instruction keeps the flags `contracts` and `inverts` only if every request for it has them.
     [[nodiscard, gnu::noinline]] id share(instruction wanted) {
         wanted.depth =
             std::max({wanted.depth, (*this)[wanted.a].depth, (*this)[wanted.b].depth, (*this)[wanted.c].depth});
@@ -39,7 +41,7 @@ public:
         return made;
     }
 
-    /// For one that must run here.
+    /// Adds an instruction that must run at this point, such as a store. It is neither shared nor hoisted.
     id append(instruction wanted) {
         wanted.depth = depth_;
         return record(wanted);
@@ -60,7 +62,7 @@ public:
         append({.op = opcode::end_loop, .immediate = loop});
     }
 
-    /// A cell that holds a number from one trip of a loop to the next. It is dropped if nothing reads it.
+    /// Allocates a cell for a number that passes between trips of a loop. Its stores are dropped if it is unread.
     [[nodiscard]] std::int64_t new_variable(id start) { return set(cells++, start); }
     [[gnu::noinline]] std::int64_t set(std::int64_t variable, id x) {
         append({.op = opcode::store,
@@ -77,7 +79,7 @@ public:
                        .immediate = variable});
     }
 
-    /// Ends the loop over the items. Dead instructions are still there.
+    /// Ends the loop over the items, and hands over the program in running order, dead instructions included.
     [[nodiscard, gnu::noinline]] item_program take() {
         end_loop();
         pooled_vector<id> renamed(made_.code.size());
@@ -124,7 +126,8 @@ private:
 
     item_program made_;
     pooled_vector<id> table_;
-    /// What each open loop holds so far. A loop joins the one around it when it ends, after all that was hoisted.
+    /// By depth: the instructions of each open loop so far. When a loop ends it is appended to the loop around it, so
+    /// it follows all that was hoisted out of it.
     pooled_vector<id> open_[deepest_nest + 2];
     int open_loops_[deepest_nest + 2] = {};
     std::uint16_t depth_ = 1;

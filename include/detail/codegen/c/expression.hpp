@@ -1,4 +1,5 @@
-// The arithmetic of an item program as source text, which means the same in C, C++ and CUDA.
+// Writes the arithmetic of an item program as source text that means the same in C, C++ and CUDA. Generated kernels and
+// `export_cpp` both use it.
 #pragma once
 
 #include <string>
@@ -7,8 +8,8 @@
 
 namespace ream::inline REAM_TARGET::detail::codegen::c {
 
-/// For an instruction that computes from its operands, whose texts are given. Masks are 0 or 1. The text around it must
-/// define `binade`, and its compiler must contract no product into a sum.
+/// The expression for an arithmetic or logical instruction, given the texts of its operands. Masks are 0 or 1. The
+/// surrounding source must define `binade`, and its compiler must not fuse products into sums by itself.
 [[nodiscard]] inline std::string expression(const instruction& x, int real_bytes, const std::string& a,
                                             const std::string& b, const std::string& c) {
     const char* const suffix = real_bytes == 4 ? "f(" : "(";

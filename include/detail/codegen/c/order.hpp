@@ -1,4 +1,5 @@
-// The order in which the instructions of an item program are written for a thread that runs one item.
+// Orders the instructions of an item program for source text in which one thread runs one item, as in a generated CUDA
+// kernel or an exported function.
 #pragma once
 
 #include <algorithm>
@@ -9,15 +10,16 @@
 
 namespace ream::inline REAM_TARGET::detail::codegen::c {
 
-/// Lists all but the loop over the items. What is loaded, or is the same for all items, waits for its first reader, so
-/// that it holds no register until then.
+/// Lists every instruction in `steps`, except the begin and end of the loop over the items. A load from memory, or a
+/// value that is the same for all items, is delayed until its first reader, so that it holds no register before then.
 class thread_order {
 public:
     pooled_vector<id> steps;
-    /// The loads of the cells that are read late and written early, and so need hold no register from trip to trip.
+    /// The loads of the "brief" carries. Such a carry is loaded from its cell as late as possible and stored as early
+    /// as possible, so it need not hold a register from one trip to the next.
     pooled_vector<id> brief_carries;
 
-    /// Each counted loop with no other inside it gets so many brief carries.
+    /// Each counted loop with no other loop inside it gets up to `brief_per_loop` brief carries.
     explicit thread_order(const item_program& p, int brief_per_loop = 0)
         : p_(&p), code_(p.code.data()), is_listed_(p.code.size()), follows_(p.code.size()), stored_by_(p.code.size()) {
         is_listed_[0] = 1;
@@ -36,7 +38,7 @@ public:
         }
     }
 
-    /// The most numbers that are live at once, apart from constants and from what is `at_hand(x)`.
+    /// The most numbers that are live at once. Constants, masks and each x for which `at_hand(x)` is true do not count.
     template <class Test>
     [[nodiscard]] std::int64_t most_live(const Test& at_hand) const {
         pooled_vector<char> is_live(is_listed_.size());
@@ -53,7 +55,7 @@ public:
         return most;
     }
 
-    /// The numbers that outlast a counted loop which does not read them.
+    /// The numbers that are computed before a counted loop and read after it, but not inside it.
     [[nodiscard]] pooled_vector<id> idle_in_scans() const {
         pooled_vector<id> found;
         pooled_vector<std::size_t> last_reader(is_listed_.size()), begins;
@@ -78,7 +80,8 @@ public:
     }
 
 private:
-    /// A body reads each carry once, at its start, and writes it once. The last are the running totals of a gradient.
+    /// A loop's body reads each carry once, at its start, and writes it once. This chooses the carries that are written
+    /// last, since in a gradient those are the running totals.
     void choose_brief_carries(id begin, id end, int most) {
         for (id store = end - 1; store > begin && most > 0; --store) {
             const instruction& written = code_[store];
@@ -95,6 +98,7 @@ private:
         }
     }
 
+    /// Lists the values from outside a loop that its body reads, so that none is delayed into the loop.
     void list_invariants(id begin) {
         for (id x = begin + 1; code_[x].depth > code_[begin].depth; ++x) {
             for (const id operand : {code_[x].a, code_[x].b, code_[x].c}) {
@@ -103,6 +107,7 @@ private:
         }
     }
 
+    /// Appends an instruction to `steps`, after any of its operands that are not there yet.
     void list(id wanted) {
         for (pending_.push_back(wanted); !pending_.empty();) {
             const id x = pending_.back();
@@ -121,7 +126,8 @@ private:
     const item_program* p_;
     const instruction* code_;
     pooled_vector<char> is_listed_;
-    /// Of the store of a brief carry, its load; and of the number that it stores, that store.
+    /// For brief carries: `follows_` maps the store to the load that must come before it, and `stored_by_` maps the
+    /// stored number to the store.
     pooled_vector<id> follows_, stored_by_;
     pooled_vector<id> pending_;
 };

@@ -1,4 +1,5 @@
-// Puts the operands of each instruction where x86 wants them.
+// Register allocation: gives each vector instruction the registers or the memory operand that its x86 form allows.
+// `registers.hpp` tracks what the registers hold.
 #pragma once
 
 #include <utility>
@@ -58,7 +59,7 @@ private:
         placed_instruction m{p_[x], form::onto_addend};
         id a = m.v.a, b = m.v.b;
         const id c = m.v.c;
-        // The result replaces an operand that dies here, or else one that has to be loaded anyway.
+        // The instruction overwrites an operand. Prefer one that dies here, and then one that must be loaded anyway.
         const auto merit = [&](id operand) {
             return registers.may_overwrite(operand) ? 3
                    : registers.holds(operand)       ? 0
@@ -85,6 +86,7 @@ private:
         return overwrite(x, m, m.v.c, m.v.a, m.v.b);
     }
 
+    /// Places an instruction whose result replaces the operand `target`. Only `last` may stay in memory.
     [[nodiscard, gnu::noinline]] placed_instruction overwrite(id x, placed_instruction m, id target, id second,
                                                               id last) {
         m.a = registers.fetch(second);

@@ -1,4 +1,4 @@
-// Encodes placed instructions, with Xbyak.
+// The last step of the x86 compiler: encodes the instructions, which by now have their registers, with Xbyak.
 #pragma once
 
 #include <algorithm>
@@ -13,10 +13,11 @@
 REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail::codegen::x86 {
 
-/// Makes a function `void(frame*, const void* constants)` of the System V convention, which runs at any address.
+/// Writes a position-independent function `void(frame*, const void* constants)` of the System V convention. In it, rbx
+/// points to the frame, rbp to the constants, and r15 to the first window of slots for evicted values.
 class assembler : Xbyak::CodeGenerator {
 public:
-    /// The constants must start with a vector of zeros, and then one of ones in every bit.
+    /// The constants must start with a vector of zeros, followed by a vector with every bit set.
     [[gnu::noinline]] assembler(const item_program& p, const machine& target, const function_table& functions,
                                 std::span<const placed_instruction> code, char* buffer)
         : CodeGenerator(most_bytes(p, code), buffer), p_(p), target_(target), functions_(functions) {
@@ -51,16 +52,17 @@ private:
 
     static constexpr int kept_registers[] = {Operand::RBX, Operand::RBP, Operand::R12,
                                              Operand::R13, Operand::R14, Operand::R15};
-    /// They cache the program's pointers.
+    /// These registers cache the program's pointers, and the addresses of further windows of slots.
     static constexpr int pointer_registers[] = {Operand::RCX, Operand::RDX, Operand::RSI, Operand::RDI,
                                                 Operand::R8,  Operand::R9,  Operand::R10, Operand::R11,
                                                 Operand::R12, Operand::R13, Operand::R14};
     static constexpr int cached_pointers = 11;
 
-    /// The slots that a displacement of one byte reaches from their middle. Long code waits for its bytes to be
-    /// fetched.
+    /// The size of a window: the slots that AVX-512 reaches from their middle with a displacement of one byte. Short
+    /// encodings matter, since long code is limited by how fast it is fetched.
     [[nodiscard]] int window_bytes() const noexcept { return 256 * target_.vector_bytes; }
     [[nodiscard]] bool is_single() const noexcept { return target_.real_bytes == 4; }
+    /// The register that collects the doubts of a pack. A lane of it becomes infinite or NaN if its item is doubted.
     [[nodiscard]] int doubts(int pack) const noexcept { return (target_.has_mask_registers() ? 31 : 15) - pack; }
 
     [[nodiscard, gnu::noinline]] static Xbyak::Ymm vector(int r, int bytes) {
@@ -79,7 +81,7 @@ private:
         return in_header(sizeof(frame) + 8 * static_cast<std::size_t>(k));
     }
 
-    /// May first load a register.
+    /// The memory operand for an address. This may first emit an instruction that loads the base into a register.
     [[nodiscard, gnu::noinline]] Xbyak::Address resolve(const address& a, std::int64_t further = 0) {
         if (a.base == in_constants) return at(Operand::RBP, a.offset);
         const int window = a.base == in_frame ? a.offset / window_bytes() : 0;
@@ -186,7 +188,7 @@ private:
 #undef REAM_FOR_FORM
 #undef REAM_FOR_TYPE
 
-    /// A mask of all ones is NaN.
+    /// Sets every bit in the doubted lanes, which makes them NaN.
     [[gnu::noinline]] void encode_doubt(const placed_instruction& m) {
         const int sum = doubts(m.v.pack);
         if (!target_.has_mask_registers()) return encode({{.what = mnemonic::bit_or}, form::plain, sum, sum, m.a});
@@ -198,7 +200,7 @@ private:
                 m.a});
     }
 
-    /// Adds the product of two numbers, or that of one and zero.
+    /// Adds a b to the doubts, or a times zero if there is no b. The sum is not finite if a or b is not.
     [[gnu::noinline]] void encode_probe(placed_instruction m) {
         if (m.v.b == 0) m = {{.pack = m.v.pack, .at = {in_constants, 0}}, form::plain, 0, m.a, in_memory};
         m.v.what = mnemonic::multiply_add;
@@ -209,15 +211,15 @@ private:
 
     [[gnu::noinline]] void encode_ask(int r) {
         target_.has_mask_registers() ? kmovw(eax, mask(r)) : vmovmskps(eax, vector(r));
-        // A lane with no item might never stop asking.
+        // Ignore the lanes that hold no item, since they might never stop asking.
         const int bits_per_lane = target_.has_mask_registers() ? 1 : target_.real_bytes / 4;
         if (target_.filled_lanes < target_.lanes()) and_(eax, (1U << (target_.filled_lanes * bits_per_lane)) - 1);
-        // Sums of so few bits do not wrap round.
+        // Adding the masks works as an or: they have so few bits that the sum cannot wrap round to zero.
         add(in_header(offsetof(frame, asks)), rax);
         is_asked_ = true;
     }
 
-    /// Single numbers pass through the frame.
+    /// Encodes `load_pieces` and `store_pieces`. Pieces of a single number pass through `frame::staged`.
     [[gnu::noinline]] void move_pieces(const placed_instruction& m) {
         const bool loads = m.v.what == mnemonic::load_pieces;
         const int bytes = m.v.piece_bytes, r = loads ? m.d : m.a;
@@ -291,7 +293,7 @@ private:
         mov(in_header(offsetof(frame, asks)), rax);
     }
 
-    /// Every pack starts with the doubts that all items share.
+    /// The doubts from before the loop over the items hold for all items, so every pack starts with those.
     [[gnu::noinline]] void begin_loop(int loop) {
         if (loop == 0) {
             move_doubts(offsetof(frame, first_doubts), false);
@@ -313,13 +315,13 @@ private:
         add_to(trips_left(), -1);
         const bool is_asked = std::exchange(is_asked_, false);
         if (is_asked) {
-            // The product is zero if either is.
+            // The loop goes on only if it has trips left and some lane has asked, so test the product of the two.
             load_word(Operand::RAX, trips_left());
             imul(rax, in_header(offsetof(frame, asks)));
             test(rax, rax);
         }
         jnz(starts_[depth_]);
-        // A loop around this one may ask too.
+        // Clear this loop's asks, since a loop around it may ask too.
         if (is_asked) clear_asks();
         if (loop != 0) advance_pointers(loop, -p_.trips.data()[loop]);
         forget_pointers();
@@ -337,7 +339,7 @@ private:
     const item_program& p_;
     const machine& target_;
     const function_table& functions_;
-    /// One more than the pointer that each register holds, or minus its window of slots.
+    /// What each of the `pointer_registers` holds: k + 1 for pointer k, -w for window w of the slots, or 0 for nothing.
     int cached_[cached_pointers] = {};
     int next_cached_ = 0, depth_ = 0;
     bool is_asked_ = false;

@@ -1,4 +1,4 @@
-// Keeps the code of recent item programs, for all threads.
+// Keeps the machine code of recent item programs, for all threads, so that an equal stage is not compiled again.
 #pragma once
 
 #include <cstddef>
@@ -14,17 +14,17 @@ namespace ream::inline REAM_TARGET::detail::codegen::x86 {
 /// Equal programs give equal code, so a hit or a miss changes nothing but the time. Plans keep their own code alive.
 class code_cache {
 public:
-    /// For the programs and their code together.
+    /// The limit on the keys and the machine code together.
     static constexpr std::size_t most_bytes = std::size_t{32} << 20;
     static constexpr int most_entries = 128;
 
-    /// It is never destroyed, so that it serves until the process ends.
+    /// The cache is never destroyed, so that it can be used until the process ends.
     [[nodiscard]] static code_cache& shared() {
         static auto* const kept = new code_cache;
         return *kept;
     }
 
-    /// A thread that finds the cache busy goes without it. So none waits, not even in the child of a `fork`.
+    /// A thread that finds the cache locked compiles without it. So no thread waits, not even in the child of a `fork`.
     [[nodiscard, gnu::noinline]] std::shared_ptr<const machine_code> compile(const item_program& p,
                                                                              const machine& target,
                                                                              const function_table& functions) {

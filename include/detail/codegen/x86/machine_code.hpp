@@ -1,4 +1,5 @@
-// Compiles an item program into pages of its own.
+// The x86 compiler from end to end: it selects, orders, allocates and encodes the instructions of an item program, into
+// executable pages of their own.
 #pragma once
 
 #include <sys/mman.h>
@@ -20,7 +21,7 @@ namespace ream::inline REAM_TARGET::detail::codegen::x86 {
 class machine_code {
 public:
     std::int64_t instructions = 0;
-    /// What it needs before its frame.
+    /// The bytes that the code needs just before its frame, for values that are evicted from registers.
     std::int64_t slot_bytes = 0;
 
     [[gnu::noinline]] machine_code(const item_program& p, const machine& target, const function_table& functions) {
@@ -42,7 +43,7 @@ public:
     [[nodiscard]] std::size_t bytes() const noexcept { return pages_.bytes; }
 
 #ifdef __clang__
-    // There is no type in front of the code for the sanitizers to check.
+    // The sanitizers look for a type signature in front of a function, and generated code has none.
     [[clang::no_sanitize("function", "cfi")]]
 #endif
     void
@@ -51,7 +52,7 @@ public:
     }
 
 private:
-    /// Never writable and executable at once.
+    /// Mapped memory that is writable until `seal`, and executable after it, but never both.
     struct pages {
         char* start = nullptr;
         std::size_t bytes = 0;

@@ -11,11 +11,12 @@
 REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail::codegen::x86 {
 
-/// Between one barrier and the next, stores and checks keep their order, and each value waits until one needs it. But
-/// an instruction that frees a register runs as soon as it can.
+/// Orders the instructions between one barrier, which is a call or the edge of a loop, and the next. Stores, doubts and
+/// probes ask in turn for the values that they need, so each value is computed late. But an instruction that frees a
+/// register, or gives no value, runs as soon as its operands are ready.
 class scheduler {
 public:
-    /// Without what is dead, or in memory.
+    /// The new order. It leaves out dead instructions and `memory` operands, and has 0 for a probe merged into another.
     pooled_vector<id> order;
 
     [[gnu::noinline]] explicit scheduler(const vector_program& p) : p_(p), states_(memory_.make_span<state>(p.end())) {
@@ -33,7 +34,7 @@ public:
         pair_probes();
     }
 
-    /// The probe whose number joins that of another, or 0.
+    /// The earlier probe that was merged into this probe, or 0.
     [[nodiscard]] id partner_of(id probe) const noexcept { return states_[probe].partner; }
 
 private:
@@ -59,7 +60,7 @@ private:
         }
     }
 
-    /// Depth first, and the earliest operand first.
+    /// Schedules `root` after all that it needs: depth first, and the earliest operand first.
     [[gnu::noinline]] void demand(id root) {
         for (wanted_.push_back(root); !wanted_.empty();) {
             const id x = wanted_.back();
@@ -73,7 +74,7 @@ private:
             wanted_.pop_back();
             candidates_.clear();
             if (is_waiting(x)) run(x);
-            // Running one adds more.
+            // The list may grow during this loop, since `run` adds candidates.
             for (std::size_t k = 0; k < candidates_.size(); ++k) {
                 if (is_eager(candidates_[k])) run(candidates_[k]);
             }
@@ -105,7 +106,7 @@ private:
         return is_ready && frees;
     }
 
-    /// One product probes two numbers.
+    /// Merges nearby probes in pairs, since one product can probe two numbers.
     [[gnu::noinline]] void pair_probes() {
         constexpr std::size_t longest_wait = 24;
         std::size_t single = 0;
@@ -123,11 +124,11 @@ private:
     arena memory_;
     std::span<state> states_;
     pooled_vector<id> wanted_, candidates_;
-    /// The next barrier.
+    /// The position of the next barrier.
     id end_ = 0;
 };
 
-/// The program in its final order, with an instruction for each pack where they differ.
+/// The program in its final order. Each instruction is repeated for each pack, unless it is the same for all packs.
 [[nodiscard, gnu::noinline]] inline vector_program ordered(vector_program&& p, std::span<const pointer> pointers) {
     const scheduler scheduled(p);
     const machine& target = p.target;

@@ -1,4 +1,5 @@
-// Asks for the memory of later trips, a line at a time all through a loop, so that the waits overlap the arithmetic.
+// Adds prefetches for the memory of a loop's later trips. They are spread through the loop's body, one cache line at a
+// time, so that the waits overlap the arithmetic.
 #pragma once
 
 #include <algorithm>
@@ -11,7 +12,8 @@
 REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail::codegen::x86 {
 
-/// The lines that a later trip of a loop will touch through the pointers that it moves last.
+/// A prefetch for each cache line that a later trip of `loop` will touch, through the streamed pointers for which
+/// `loop` is the innermost loop that moves them.
 [[nodiscard, gnu::noinline]] inline pooled_vector<placed_instruction> lines_ahead(const item_program& p,
                                                                                   const machine& target, int loop) {
     constexpr std::int64_t least_distance = 2048, longest_item = 4096;
@@ -29,7 +31,7 @@ namespace ream::inline REAM_TARGET::detail::codegen::x86 {
     return lines;
 }
 
-/// Copies the loop that begins at `first` to `made`, and returns where it ends.
+/// Appends the loop that begins at `first` to `made`, with prefetches added, and returns its `end_loop` instruction.
 [[gnu::noinline]] inline const placed_instruction* add_prefetches(const item_program& p, const machine& target,
                                                                   const placed_instruction* first,
                                                                   pooled_vector<placed_instruction>& made) {

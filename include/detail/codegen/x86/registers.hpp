@@ -1,4 +1,5 @@
-// Tracks which value each register holds, and evicts the one whose next use is furthest (Belady 1966).
+// Tracks which value each register holds, for `allocate.hpp`. When no register is free, it evicts the value whose next
+// use is furthest away (Belady 1966).
 #pragma once
 
 #include <algorithm>
@@ -13,25 +14,25 @@
 REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail::codegen::x86 {
 
-/// Vector registers count from 0, and mask registers from this.
+/// Vector registers are numbered from 0, and mask registers from this number.
 inline constexpr int first_mask_register = 32;
-/// Stands for the address of an instruction in place of a register.
+/// In place of a register's number: the operand is in memory, at the instruction's address `at`.
 inline constexpr int in_memory = -1;
 
 enum class form : std::uint8_t {
     plain,
-    /// Which operand the result replaces: d = a b + d, d = d a + b, or d = d b + a.
+    /// For `multiply_add`, which operand the result replaces: d = a b + d, d = d a + b, or d = d b + a.
     onto_addend,
     onto_factor,
     onto_factor_times_last,
-    /// For `permute_two`: the first table, or the indices.
+    /// For `permute_two`, which operand the result replaces: the first table, or the indices.
     onto_table,
     onto_indices,
-    /// d = b, and no more.
+    /// A plain copy, d = b.
     move,
 };
 
-/// An instruction on real registers.
+/// An instruction with its registers: d for the result, and a, b and c for the operands.
 struct placed_instruction {
     vector_instruction v;
     form how = form::plain;
@@ -41,7 +42,7 @@ struct placed_instruction {
 class register_file {
 public:
     pooled_vector<placed_instruction> made;
-    /// The vectors that the frame needs for values that are evicted.
+    /// The number of slots, each of one vector, that evicted values need before the frame.
     int slots = 0;
 
     /// The last vector registers are not given out: each holds the doubts of a pack.
@@ -60,7 +61,7 @@ public:
         }
     }
 
-    /// Starts on an instruction. Its operands stay in the registers that they have until the next.
+    /// Starts on instruction x. Those of its operands that are in registers are locked there, and cannot be evicted.
     [[gnu::noinline]] void begin(id x) {
         free_slots_of(std::exchange(now_, x));
         locked_ = 0;
@@ -71,7 +72,7 @@ public:
         });
     }
 
-    /// Frees the registers that the instruction used for the last time.
+    /// Frees the registers of the operands for which instruction x is the last use.
     [[gnu::noinline]] void retire_operands(id x) {
         p_[x].for_each_operand([&](id operand) {
             if (may_overwrite(operand)) release(values_[operand].where);
@@ -87,12 +88,13 @@ public:
         return values_[x].where;
     }
 
-    /// A register if the value has one, or deserves one. Otherwise `in_memory`, and then it sets the address.
+    /// Returns a register if x is in one, or is worth loading into one. Otherwise sets `at` and returns `in_memory`.
     [[nodiscard, gnu::noinline]] int fetch_or_address(id x, address& at) {
         const value& v = values_[x];
         const bool must_load = is_mask(x) || (v.home.broadcast && !p_.target.has_mask_registers());
         if (holds(x) || must_load) return fetch(x);
-        // The result will want a register too.
+        // Load a value that is used again if two registers are free, since the result wants one too, or if the value to
+        // evict is needed much later.
         if (!is_last_use(x) &&
             (std::popcount(vectors_ & ~used_) > 1 || distance_of(victim(vectors_)) > 2 * distance_of_value(v)))
             return fetch(x);
@@ -100,7 +102,7 @@ public:
         return in_memory;
     }
 
-    /// A register that holds x, and may be overwritten.
+    /// Returns a register that holds x and may be overwritten. It is a copy if x is needed again.
     [[nodiscard, gnu::noinline]] int fetch_copy(id x) {
         if (may_overwrite(x)) return values_[x].where;
         const int r = take(false);
@@ -108,7 +110,7 @@ public:
         return r;
     }
 
-    /// After the operands are retired.
+    /// Gives the result x a register. Call it after `retire_operands`, so that it can reuse an operand's register.
     [[nodiscard]] int define(id x) {
         locked_ = 0;
         return define_in(x, take(is_mask(x)));
@@ -119,7 +121,7 @@ public:
         return values_[x].where = r;
     }
 
-    /// Before the memory that a value is read from is written.
+    /// Call this before a store overwrites the memory that x is read from. It loads x if x is needed again.
     [[gnu::noinline]] void rescue(id x) {
         if (x == 0 || is_last_use(x) || values_[x].has_slot || !values_[x].has_home) return;
         fetch(x);
@@ -136,7 +138,7 @@ public:
         while (used_ != 0) release(std::countr_zero(used_));
     }
 
-    /// Copies x to a register, which then holds `owner`, if there is one.
+    /// Copies x to register r. If `owner` is not 0, r is then recorded as holding that value.
     [[gnu::noinline]] void copy_to(int r, id x, id owner) {
         if (values_[x].where != r) made.push_back({{.at = values_[x].home}, form::move, r, 0, values_[x].where});
         if (owner != 0) define_in(owner, r);
@@ -150,7 +152,7 @@ public:
 
 private:
     static constexpr id never = std::numeric_limits<id>::max();
-    /// k0 cannot mask an instruction.
+    /// The mask registers k1 to k7. k0 cannot mask an instruction.
     static constexpr std::uint64_t masks = std::uint64_t{0xFE} << first_mask_register;
 
     struct value {
@@ -176,7 +178,8 @@ private:
     [[nodiscard]] std::int64_t distance_of_value(const value& v) const noexcept {
         return std::int64_t{v.next_use} - now_;
     }
-    /// A value that has a home needs no store, so it counts as twice as far.
+    /// How far away the next use of a register's value is. A value with a home in memory can be evicted with no store,
+    /// so it counts as twice as far.
     [[nodiscard]] std::int64_t distance_of(int r) const noexcept {
         const value& v = values_[owners_[r]];
         return distance_of_value(v) * (v.has_home ? 2 : 1);
@@ -219,7 +222,8 @@ private:
         p_[done].for_each_operand([&](id operand) {
             value& v = values_[operand];
             if (!is_last_use(operand) || !std::exchange(v.has_slot, false)) return;
-            // A loop that began since will read it again in its next trip.
+            // A loop that began after the value was made will read it again in the next trip, so the slot stays taken
+            // until that loop ends.
             int outermost = 0;
             while (outermost < depth_ && operand > loops_[outermost].start) ++outermost;
             (outermost < depth_ ? loops_[outermost].slots : free_slots_).push_back(v.home.offset);
@@ -234,7 +238,7 @@ private:
     const vector_program& p_;
     arena memory_;
     std::span<value> values_;
-    /// For each operand of each instruction, the use that follows.
+    /// Three entries for each instruction: for each operand, the next instruction that uses the same value.
     std::span<id> later_uses_;
     std::uint64_t vectors_, used_ = 0, locked_ = 0;
     id owners_[first_mask_register + 8] = {};

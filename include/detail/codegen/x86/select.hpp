@@ -1,4 +1,5 @@
-// Chooses the vector instructions for each operation of an item program, for one pack of items.
+// The first step of the x86 compiler: chooses the vector instructions for each operation of an item program, for one
+// pack of items.
 #pragma once
 
 #include <algorithm>
@@ -22,7 +23,7 @@ public:
           names_(memory_.make_span<id>(std::ssize(p.code))),
           due_(memory_.make_span<pending_store*>(std::ssize(p.code))),
           accesses_(memory_.make_span<access_list>(2 * std::ssize(p.pointers))) {
-        // The assembler expects these two first.
+        // The assembler expects the first two constants to be all zeros and all ones.
         (void)splat(0.0);
         all_bits_ = splat(std::int64_t{-1});
         find_accesses();
@@ -33,7 +34,7 @@ public:
     }
 
 private:
-    /// The loads, or the stores, through one pointer to items in memory. They are in the order of their offsets.
+    /// The loads, or the stores, through one pointer to items in memory, sorted by their offsets.
     struct access_list {
         std::span<id> instructions;
         std::span<std::int32_t> offsets;
@@ -72,7 +73,7 @@ private:
             loop_start[x] = open[at(x).depth];
             access_list* own = list_of_access(at(x));
             if (own == nullptr) continue;
-            // By insertion, since they come nearly in order.
+            // An insertion sort, since the accesses come nearly in order.
             std::int64_t k = std::ssize(own->instructions);
             extend(own->instructions);
             for (; k > 0 && own->offsets[k - 1] > at(x).immediate; --k) {
@@ -85,7 +86,7 @@ private:
         for (int k = 1; k < std::ssize(accesses_); k += 2) plan_stores(k / 2, loop_start);
     }
 
-    /// A block is stored as soon as its last element is known.
+    /// Groups the stores through pointer k into blocks. Each block is stored as soon as its last element is computed.
     [[gnu::noinline]] void plan_stores(int k, std::span<const id> loop_start) {
         const access_list& own = accesses_[2 * k + 1];
         const block_planner planner(made.target, p_.pointers.data()[k], own.offsets, false);
@@ -178,7 +179,7 @@ private:
                 const id magnitude = emit(bit_and, a, magnitude_bits());
                 return emit(bit_or, magnitude, emit(bit_and, b, sign_bit()));
             }
-            // These give their second operand if either is NaN.
+            // vmax and vmin give their second operand if either is NaN, which is why a and b are swapped.
             case opcode::larger: return emit(maximum, b, a);
             case opcode::smaller: return emit(minimum, b, a);
             case opcode::function: return emit(mnemonic::function, a, b, 0, static_cast<int>(x.immediate));
@@ -210,7 +211,8 @@ private:
 
     [[nodiscard]] bool is_zero(id x) const noexcept { return at(x).op == opcode::constant && at(x).immediate == 0; }
 
-    /// A cell that is read and then written in one trip holds a carry or a sum.
+    /// The value last loaded from the cell that this store overwrites, or 0. Such a cell holds a carry or a sum, and
+    /// the allocator must load the old value before the store if that value is needed again.
     [[nodiscard, gnu::noinline]] id overwritten_by(id store) {
         for (; indexed_ < store; ++indexed_) {
             const instruction& x = at(indexed_);

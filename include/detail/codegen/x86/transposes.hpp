@@ -1,4 +1,5 @@
-// Moves elements between items in memory and the lanes of vectors, with shuffles in the code itself.
+// Emits the loads, stores and shuffles that transpose between memory, where each item's elements lie together, and
+// vectors, which hold one element of several items.
 #pragma once
 
 #include <algorithm>
@@ -12,24 +13,25 @@
 REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail::codegen::x86 {
 
-/// Elements of an item that move together. `dense` ones are all of it, and the items follow each other with no gaps.
+/// Neighbouring elements of an item that are loaded or stored together. A `dense` block is as long as the stride of the
+/// items, so the blocks of a pack form one contiguous run.
 struct block {
     std::int64_t offset;
     int elements;
     bool dense;
 };
 
-/// The longest item that moves as one dense block. All its vectors are in registers at once.
+/// The most elements of a dense block. It takes a vector for each element, and all are in registers at once.
 inline constexpr int longest_dense_item = 30;
 
 /// Chooses the blocks that cover the offsets of a pointer's loads, or of its stores.
 class block_planner {
 public:
-    /// The offsets ascend.
+    /// The offsets must be in ascending order.
     block_planner(const machine& target, const pointer& p, std::span<const std::int32_t> offsets, bool loads)
         : target_(target), pointer_(p), offsets_(offsets), loads_(loads) {}
 
-    /// One that holds the first offset from `next` on.
+    /// Chooses a block that covers `offsets[next]`, and as many of the following offsets as pays.
     [[nodiscard, gnu::noinline]] block starting_at(std::int64_t next) const {
         const std::int64_t size = target_.real_bytes, first = offsets_[next], stride = pointer_.item_stride;
         if (target_.filled_lanes == 1) return {first, 1, false};
@@ -67,6 +69,7 @@ private:
         return std::lower_bound(first, offsets_.end(), end) - first;
     }
 
+    /// A block may hold elements that the program does not use only if it is a load, and they are safe to read.
     [[nodiscard]] bool may_touch(const block& b) const noexcept {
         const std::int64_t end = b.offset + std::int64_t{b.elements} * target_.real_bytes;
         return covered(b, 0) == b.elements ||
@@ -83,7 +86,7 @@ class transposer {
 public:
     explicit transposer(vector_program& made) : made_(made), lanes_(made.target.lanes()) {}
 
-    /// Gives a vector for each element of the block.
+    /// Emits the loads and shuffles of a block, and fills `vectors` with one vector for each of its elements.
     [[gnu::noinline]] void load(int pointer, const block& b, id* vectors) {
         for (int r = 0; r < b.elements; ++r) vectors[r] = made_.add(access(true, pointer, b, r));
         if (!b.dense) return transpose_pieces(b.elements, vectors);
@@ -117,15 +120,18 @@ public:
     }
 
 private:
-    /// The rounds that sort n vectors of whole items by element. Each round says where every number comes from.
+    /// The rounds of shuffles that turn n vectors of whole items into one vector for each element. `sources[round][i]`
+    /// is the position before that round of the number that ends at position i, and `element_in[r]` is the element that
+    /// vector r holds at the end.
     struct dense_network {
         static constexpr int most_positions = 16 * longest_dense_item;
         std::int16_t sources[4][most_positions];
         int element_in[longest_dense_item];
         int rounds = 0;
 
-        /// Dealing the numbers into f heaps takes f - 1 shuffles for each vector. As many perfect shuffles as there
-        /// are bits in the number of a lane sort any n, and take one each.
+        /// It takes the cheaper of two ways. One deals the numbers into f heaps, as with cards, for each factor f of n,
+        /// at f - 1 shuffles for each vector. The other makes log2(lanes) perfect shuffles, which sort any n, at one
+        /// shuffle each for each vector.
         [[gnu::noinline]] dense_network(int n, int lanes) {
             const int total = n * lanes, twos = std::countr_zero(unsigned(n)), bits = std::countr_zero(unsigned(lanes));
             const bool deals = twos + (n >> twos) - 1 <= bits;
@@ -161,7 +167,7 @@ private:
         return made_.add({.what = what, .a = a, .b = b, .c = c, .immediate = immediate});
     }
 
-    /// Transposes the n x n squares that n vectors form side by side.
+    /// Sees n vectors as the rows of a matrix, and transposes each of the n x n squares that lie side by side in it.
     [[gnu::noinline]] void transpose_pieces(int n, id* vectors) {
         const int in_block = 16 / made_.target.real_bytes;
         const auto round = [&](int distance, const auto& half) {
@@ -191,7 +197,7 @@ private:
         for (int r = 0; r < n; ++r) vectors[r] = gather(before, sources + std::int64_t{r} * lanes_);
     }
 
-    /// Takes in one source vector after another.
+    /// Builds the vector whose lane l is number `sources[l]` of `vectors`, by merging in one source vector at a time.
     [[nodiscard, gnu::noinline]] id gather(const id* vectors, const std::int16_t* sources) {
         int from[16];
         unsigned wanted = 0;

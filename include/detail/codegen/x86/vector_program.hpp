@@ -1,4 +1,5 @@
-// An item program as x86 vector instructions, one item to a lane, on as many registers as it likes.
+// An item program as x86 vector instructions, with one item to a lane. It has no limit on its registers: `select.hpp`
+// makes it, and `allocate.hpp` later assigns real ones.
 #pragma once
 
 #include <cstdint>
@@ -9,15 +10,15 @@
 REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail::codegen::x86 {
 
-/// What the code is made for. It has no padding.
+/// What the code is made for. The struct has no padding, since its bytes are part of the key of the code cache.
 struct machine {
     /// 32 for AVX2, and 64 for AVX-512.
     int vector_bytes;
     int real_bytes;
-    /// The registers of items that go through the code together, and the longest run of instructions in which they
-    /// alternate.
+    /// How many registers of items go through the code together, 1 or 2, and the longest run of instructions in which
+    /// they alternate instruction by instruction.
     int packs, longest_interleaved;
-    /// The lanes of a pack that have items. The others repeat the last of those.
+    /// The number of lanes of a pack that hold items. Any further lanes repeat the last item.
     int filled_lanes;
 
     [[nodiscard]] bool has_mask_registers() const noexcept { return vector_bytes == 64; }
@@ -28,15 +29,15 @@ struct machine {
 
 enum class mnemonic : std::uint8_t {
     none,
-    /// No instruction: a vector in memory, which its users read. It may be one number, `broadcast`.
+    /// Not an instruction, but a vector in memory that other instructions read. It may be one number, `broadcast`.
     memory,
-    // a and b commute.
+    // In these, a and b commute, so either may lie in memory.
     add,
     multiply,
     bit_and,
     bit_or,
     bit_xor,
-    // b may lie in memory.
+    // In these, only b may lie in memory.
     subtract,
     divide,
     maximum,
@@ -44,36 +45,37 @@ enum class mnemonic : std::uint8_t {
     and_not,
     unpack_low,
     unpack_high,
-    permute,  // of b, by the indices a
-    sqrt,     // of b
+    permute,  // permutes b by the indices a
+    sqrt,     // the root of b
     compare,
     shuffle_blocks,
     blend_fixed,
     blend,  // b where the mask c is set, and otherwise a
-    // One operand is overwritten.
-    multiply_add,  // the immediate has a bit for a minus on c, and above it one for a minus on a b
-    permute_two,   // of a and b, by the indices c
+    // The next two overwrite one of their operands.
+    multiply_add,  // a b + c; bit 0 of the immediate negates c, and bit 1 negates a b
+    permute_two,   // picks from the lanes of a and b by the indices c
     mask_and,
     mask_or,
     mask_xor,
     mask_and_not,
     mask_not,
-    /// A piece from each of several items, which are `piece_bytes / real_bytes` apart from `item` on.
+    /// Fills a vector with pieces of `piece_bytes`, each from another item. The first comes from `item`, and the items
+    /// are `piece_bytes / real_bytes` apart.
     load_pieces,
     function,
-    // The rest give nothing.
+    // The rest have effects, and give no value.
     store,
     store_pieces,
     prefetch,
     doubt,
-    probe,  // of a, and of b if there is one
+    probe,  // probes a, and also b if there is one
     ask,
     call,
     begin_loop,
     end_loop,
 };
 
-/// The bases of addresses that are not pointers of the program.
+/// `address::base` for the constants, and for the slots of evicted values. Any other base is a pointer's number.
 inline constexpr int in_constants = -1, in_frame = -2;
 
 struct address {
@@ -85,9 +87,9 @@ struct address {
 struct vector_instruction {
     mnemonic what = mnemonic::none;
     std::uint8_t pack = 0, piece_bytes = 0, item = 0;
-    /// The same in every pack.
+    /// The value is the same in every pack, so it is computed once.
     bool is_uniform = false;
-    /// Values, by the position of their instruction. A store's b is the `memory` that it overwrites, if any.
+    /// The operands, each by the position of its instruction. A store's b is the `memory` that it overwrites, if any.
     id a = 0, b = 0, c = 0;
     std::int32_t immediate = 0;
     address at{};
@@ -105,9 +107,9 @@ struct vector_instruction {
 
 struct vector_program {
     machine target;
-    /// After one that is none.
+    /// The instructions, after a dummy with id 0.
     pooled_vector<vector_instruction> code{{}};
-    /// Whole vectors, as 32-bit words.
+    /// The constant vectors, one after another, as 32-bit words.
     pooled_vector<std::int32_t> constants{};
 
     [[nodiscard]] const vector_instruction& operator[](id x) const noexcept { return code.data()[x]; }
@@ -122,7 +124,7 @@ struct vector_program {
         return end() - 1;
     }
 
-    /// `words` fill a vector.
+    /// Adds a constant vector. `words` must fill a whole vector.
     [[nodiscard, gnu::noinline]] id constant(const std::int32_t* words) {
         const auto offset = static_cast<std::int32_t>(4 * constants.size());
         for (int i = 0; i < target.vector_bytes / 4; ++i) constants.push_back(words[i]);

@@ -1,7 +1,7 @@
-// Xbyak, built as quickly as the code that uses it.
+// Includes Xbyak, the x86 assembler, at the same low level of optimisation as ream's compiler, to keep builds short.
 #pragma once
 
-// What it includes comes first, so that the rest of the program gets those at its own level of optimisation.
+// The standard headers that Xbyak uses come first, so that the rest of the program gets them fully optimised.
 #include <algorithm>
 #include <iostream>
 #include <list>
