@@ -1,4 +1,5 @@
-// The header of an exported function: its comment, its two programs, and the forms for one item and for a batch.
+// Writes the header that `export_cpp` returns: its opening comment, the usual and careful programs, and the functions
+// that run them for one item and for a batch.
 #pragma once
 
 #include <algorithm>
@@ -63,7 +64,7 @@ private:
         return text_of(element.kind == element_kind::unsigned_integer ? "u" : "", "int", 8 * element.bytes, "_t");
     }
 
-    /// Joins what f gives for each argument and result.
+    /// Joins the texts that f gives for each argument and result. Empty texts get no separator.
     template <class Function>
     [[nodiscard]] std::string for_each(const char* separator, const Function& f) const {
         std::string text;
@@ -80,7 +81,8 @@ private:
         });
     }
 
-    /// An argument is copied so that a result may take its place. Integers and masks are converted on the way.
+    /// Whether the function has a local array for p. A short argument is copied there so that a result may overwrite
+    /// it. Integers and masks are converted there, to or from real numbers.
     [[nodiscard]] bool has_own_copy(const parameter& p) const {
         if (!p.type.element.is_inexact()) return true;
         return p.is == role::argument && p.numbers() <= longest_copied_argument;
@@ -195,7 +197,7 @@ private:
     }
     [[nodiscard]] std::string inside(const char* helper) const { return text_of(name_, "_detail::", helper); }
 
-    /// An argument is copied only if a result takes its place.
+    /// The code that copies an argument to its local array, if at run time a result overlaps it.
     [[nodiscard]] std::string copy_if_overlapped(const parameter& argument) const {
         const std::string test = for_each(" || ", [&](const parameter& p) -> std::string {
             if (p.is != role::result || has_own_copy(p)) return "";
@@ -229,7 +231,8 @@ private:
                        traced_.careful ? "status" : "0", ";\n}\n");
     }
 
-    /// Items in doubt, and those that fill no vector, go one by one.
+    /// The function for a batch. It runs the usual program on vectors of items. The doubted items, and the last items
+    /// that fill no vector, go through the function for one item.
     [[nodiscard]] std::string for_a_batch() const {
         std::int64_t numbers = traced_.usual.cells;
         for (const parameter& p : parameters_) numbers += p.is != role::table ? p.numbers() : 0;

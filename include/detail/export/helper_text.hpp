@@ -1,6 +1,9 @@
-// The fixed parts of an exported header: the arithmetic on numbers, and the same on vectors.
-// In them `$name` is the function's name, `$f` the suffix of <math.h> for its precision, `$number` its type, `$bits` an
-// integer as long, and `$x86` and `$arm` the suffixes of those processors' intrinsics.
+// The fixed parts of an exported header: its helpers for arithmetic on numbers and on vectors. `header_text.hpp`
+// replaces the words that start with a dollar sign:
+// - `$name` is the function's name, `$number` its real type, and `$bits` the integer type of the same size;
+// - `$exponent` is the mask of that type's exponent bits;
+// - `$f`, `$x86` and `$arm` are the type's suffixes in <math.h> and in those processors' intrinsics;
+// - `$using` and `$lanewise` declare the library functions that the programs call, for numbers and for vectors.
 #pragma once
 
 #include "../base/target.hpp"
@@ -119,7 +122,7 @@ inline pack fma$f(pack a, pack b, pack c) {
 $lanewise#endif
 )";
 
-/// For `$function`, of one argument or of two.
+/// The vector forms of a library function `$function`, of one argument or of two. They call it for each lane.
 inline constexpr const char* unary_text = R"(inline pack $function(pack x) {
     for (size_t l = 0; l < lanes; ++l) x[l] = $function(x[l]);
     return x;

@@ -1,4 +1,5 @@
-// One item program as a function template, whose `real` is a number or a vector with a lane for each item.
+// Writes an item program as the body of a C++ function template for `export_cpp`. The template's parameter `real` is a
+// number, or a vector with a lane for each item.
 #pragma once
 
 #include <charconv>
@@ -23,7 +24,7 @@ namespace ream::inline REAM_TARGET::detail::exporting {
     return text_of(text, text.find_first_of(".e") == std::string::npos ? ".0" : "", real_bytes == 4 ? "F" : "");
 }
 
-/// The statements of its body. The usual program sets `doubt` and `probe`, and the careful one `status`.
+/// The statements of the body. The usual program sets `doubt` and `probe`, and the careful program sets `status`.
 class program_text {
     using id = codegen::id;
     using opcode = codegen::opcode;
@@ -48,7 +49,7 @@ private:
 
     [[nodiscard]] static std::string name_of(id x) { return x != 0 ? text_of("v", x) : ""; }
 
-    /// What a load reads or a store writes.
+    /// The array element that a load reads or a store writes.
     [[nodiscard]] std::string place_of(const codegen::instruction& x) {
         const int origin = p_.origins.data()[x.pointer];
         const std::int64_t unit = origin < 0 ? 1 : parameters_[origin].type.element.real_bytes();
@@ -71,7 +72,8 @@ private:
         return is_table ? text_of("all<real>(", place_of(x), ")") : place_of(x);
     }
 
-    /// A product is not finite if a factor is not, so one operation probes two numbers. An overflow only costs time.
+    /// Writes the probe that is waiting for a partner, if there is one. A product is not finite if either factor is
+    /// not, so one operation probes two numbers. If the product overflows, the needless doubt only costs time.
     void close_probe(const std::string& other = "real{}") {
         if (waiting_probe_ == 0) return;
         line("probe = ", p_.code.real_bytes == 4 ? "fmaf(" : "fma(", name_of(std::exchange(waiting_probe_, 0)), ", ",

@@ -1,4 +1,5 @@
-// A whole graph as the item programs of one exported function, which can call nothing.
+// Traces a whole graph into the item programs of one function for `export_cpp`. That function cannot call back to ream,
+// so every kernel must be traced.
 #pragma once
 
 #include <algorithm>
@@ -14,15 +15,15 @@
 
 namespace ream::inline REAM_TARGET::detail::exporting {
 
-/// Memory that the function reads or writes, in row-major order.
+/// A row-major array that the function reads or writes. A table holds a constant, and is written into the header.
 struct parameter {
     enum class role : std::uint8_t { argument, result, table };
 
     role is;
-    /// Among those of its role.
+    /// The parameter's position among those with the same role.
     std::int64_t number;
     result_type type;
-    /// Of a table.
+    /// For a table: its elements.
     const char* elements = nullptr;
 
     [[nodiscard]] std::string name() const {
@@ -31,11 +32,12 @@ struct parameter {
     [[nodiscard]] std::int64_t numbers() const noexcept { return type.shape.size() * lanes::parts_of(type.element); }
 };
 
-/// Its pointers' origins are positions among the parameters.
+/// An item program, and where its pointers lead.
 struct exported_program {
     codegen::item_program code;
+    /// For each pointer: the position of its array among the parameters, or -1 if it leads to none, as for cells.
     pooled_vector<int> origins;
-    /// Of each pointer, in bytes from the start of its parameter.
+    /// For each pointer: its offset in bytes from the start of its parameter.
     pooled_vector<std::int64_t> starts;
     std::int64_t cells;
 };
@@ -55,7 +57,7 @@ public:
         : stage_target(real_bytes, speculates, 1), homes_(homes) {
         program.takes_every_branch = !speculates;
         program.takes_shortcuts = speculates;
-        // A C++ compiler takes minutes over more.
+        // A C++ compiler would take minutes over a longer program.
         most_operations = 200000;
         most_for_a_matrix = 20000;
     }
@@ -67,6 +69,7 @@ public:
     }
     void add_to_sum(int /*value*/, std::span<const id> /*terms*/) override { refuse("it sums over items"); }
 
+    /// In an exported program, a `call` instruction only means "report the status a".
     void report(const node& /*n*/, const node& /*reported_as*/, const strided_layout& statuses,
                 axis_set /*lanes*/) override {
         const element_walk each = walk({statuses});
@@ -76,7 +79,7 @@ public:
         }
     }
 
-    /// Constant indices only choose among numbers.
+    /// The indices must be constants, so a gather only picks among numbers that are already traced, or adds them.
     [[nodiscard]] strided_layout gather(const node& n, location x, const location& indices,
                                         axis_set /*lanes*/) override {
         if (!holds_constants(indices, open(indices, 0, {}))) fail_to_export(n, "its indices are not constants");
@@ -106,14 +109,14 @@ private:
     std::span<const location> homes_;
 };
 
-/// A template, so that only a program which exports compiles it.
+/// The traced programs of a function, and their parameters. As a template, it is compiled only where it is used.
 template <class Space>
 class traced_export {
 public:
     /// The arguments, the results, and then a table for each constant.
     pooled_vector<parameter> parameters;
     exported_program usual;
-    /// Only if the usual program may doubt its results. It holds every repair, and reports failures.
+    /// Present only if the usual program may doubt its results. It holds every repair, and reports failures.
     std::optional<exported_program> careful;
 
     traced_export(std::span<const value> placeholders, std::span<const value> results) {
@@ -132,7 +135,7 @@ public:
     }
 
 private:
-    /// Whatever depends on no argument is computed now.
+    /// Builds the graph again to read its parameters. Whatever depends on no argument is computed now, into tables.
     [[nodiscard]] dataflow on_parameters(const subgraph& graph, std::span<const value> placeholders) {
         for (const value& x : placeholders) add_parameter(parameter::role::argument, x.type());
         for (const value& y : graph.results()) add_parameter(parameter::role::result, y.type());
@@ -147,7 +150,7 @@ private:
         return dataflow(roots);
     }
 
-    /// Only a table's memory is ever followed.
+    /// Only a table has real memory. Arguments and results get distinct made-up addresses, which are never read.
     const value& add_parameter(parameter::role is, const result_type& type) {
         const bool is_table = is == parameter::role::table;
         const auto address = (std::uintptr_t{1} << 46) + (parameters.size() << 32);
@@ -217,7 +220,7 @@ private:
     }
 
     const pass_target passes_ = target_for<Space>(runs::repeatedly);
-    /// Of each parameter.
+    /// The source node that stands for each parameter.
     pooled_vector<value> sources_;
     traced_parts parts_;
 };
