@@ -1,4 +1,4 @@
-// A schedule as a graph in Graphviz's DOT language.
+// Draws a plan in Graphviz's DOT language: its nodes, with a cluster for each stage.
 #pragma once
 
 #include <algorithm>
@@ -10,7 +10,7 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// The bytes of the printable UTF-8 character that the text starts with, or 0 if it starts with none.
+/// The length in bytes of the printable UTF-8 character that the text starts with, or 0 if it starts with none.
 [[nodiscard]] inline std::size_t printable_length(std::string_view text) noexcept {
     const auto byte = [&](std::size_t i) { return i < text.size() ? static_cast<unsigned char>(text[i]) : 0; };
     if (byte(0) < 0x80) return byte(0) >= 0x20 && byte(0) != 0x7f ? 1 : 0;
@@ -25,7 +25,8 @@ namespace ream::inline REAM_TARGET::detail {
     return code >= least && code <= 0x10ffff && (code < 0xd800 || code > 0xdfff) ? length : 0;
 }
 
-/// A label that Graphviz draws as this text. It would read \N as a name, and &lt; as a character.
+/// A label attribute that Graphviz draws as exactly this text, cut short if it is very long. Without escapes, Graphviz
+/// would read \N as the node's name, and &lt; as one character.
 [[nodiscard]] inline std::string dot_label(std::string_view text) {
     constexpr std::size_t longest = 400;
     std::string label = "label=\"";
@@ -47,7 +48,7 @@ namespace ream::inline REAM_TARGET::detail {
 [[nodiscard]] inline std::string dot_graph(const dataflow& flow, const program& steps,
                                            const std::vector<std::string>& result_names) {
     const auto notes = notes_of(flow, steps);
-    // A view is no node: its edge comes from the memory that it reads, and is dashed.
+    // A view is not drawn as a node. It is a dashed edge from the node that holds its elements.
     const auto edge = [&](int id, const std::string& to) {
         const std::string style =
             !flow[id].is_whole() ? " [style=dashed, " + dot_label(text_of(flow.shape_of(id))) + "]" : "";

@@ -1,4 +1,4 @@
-// The inside of a plan, for the functions that report on it.
+// Gives the functions that draw and profile a plan access to its private members.
 #pragma once
 
 #include <vector>
@@ -22,7 +22,7 @@ struct plan_access {
     }
 };
 
-/// One for each entry of the dataflow.
+/// A note for each entry of the dataflow, which says where and how the node runs.
 [[nodiscard]] inline std::vector<node_note> notes_of(const dataflow& flow, const program& steps) {
     std::vector<node_note> notes(static_cast<std::size_t>(std::ssize(flow.entries())));
     steps.annotate(std::span(notes.data(), std::ssize(flow.entries())));

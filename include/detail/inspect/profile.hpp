@@ -12,13 +12,14 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
+/// Times one run. It charges the time between two calls of `finished` to the node that the second call names.
 class node_clock final : public run_observer {
 public:
     struct tally {
         std::int64_t calls = 0, nanoseconds = 0;
     };
 
-    /// The last tally is for the work of no node.
+    /// There is a tally for each entry of the dataflow, and a last one for work that belongs to no node.
     explicit node_clock(const dataflow& flow) : tallies(static_cast<std::size_t>(std::ssize(flow.entries())) + 1) {
         for (const auto& entry : flow.entries()) nodes_.push_back(entry.n);
         last_ = now();
@@ -33,7 +34,7 @@ public:
         last_ = now();
     }
 
-    /// What reading the clock adds to each call. It rivals the work on a tile of small matrices.
+    /// The nanoseconds that reading the clock adds to each call. They can rival the work on a tile of small matrices.
     [[nodiscard]] static std::int64_t overhead() noexcept {
         std::int64_t least = std::numeric_limits<std::int64_t>::max();
         for (int i = 0; i < 100; ++i) {
@@ -74,7 +75,7 @@ private:
     };
     const auto notes = notes_of(flow, steps);
     plan_profile found{{}, seconds(best.back())};
-    // The first node of a compiled stage is told the time of all.
+    // A compiled stage is timed as a whole, and charged to its first node. Its nodes share that time by their work.
     std::vector<std::size_t> first_of_stage(notes.size() + 1);
     for (std::size_t i = notes.size(); i-- > 0;) first_of_stage.data()[notes[i].stage] = i;
     for (std::size_t i = 0; i < notes.size(); ++i) {
