@@ -1,4 +1,5 @@
-// What the prebuilt library holds. A file that uses the library only declares these.
+// The template instances that the prebuilt library holds. The files in `src` define them. In a file that uses the
+// library, the same macros declare them `extern`, so that it does not compile them again.
 #pragma once
 
 #include "lists.hpp"
@@ -28,7 +29,7 @@
     REAM_INSTANCE struct ream::detail::evaluator<ream::host_space>; \
     REAM_INSTANCE struct ream::detail::host::engine<ream::host_space>;
 
-// The rule of one elementwise function, whose result and arguments have the types that follow it.
+// The adjoint of one elementwise function. T is the type of its result, and the further types are its arguments'.
 #define REAM_ELEMENTWISE_RULE(function, T, ...)                                                                      \
     REAM_INSTANCE struct ream::detail::single_rule<ream::host_space, ream::detail::lanes::function, T, __VA_ARGS__>; \
     REAM_INSTANCE struct ream::detail::single_operation<ream::detail::lanes::function, ream::host_space, true,       \

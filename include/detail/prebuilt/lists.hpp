@@ -1,5 +1,6 @@
-// The kernels and rules that are worth compiling once, by topic, for an element type T. Whoever expands a list defines
-// REAM_INSTANCE as `template` or `extern template`, REAM_INSTANCE_SPACE, and REAM_KERNEL.
+// The kernels and adjoints that are worth compiling only once, by topic, for an element type T. The prebuilt library
+// and the tests both expand these lists. A file that expands one must first define REAM_INSTANCE, as `template` or
+// `extern template`, and also REAM_INSTANCE_SPACE and REAM_KERNEL.
 #pragma once
 
 #include "../expr/expression.hpp"
