@@ -10,16 +10,17 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// What adding up cotangents needs, for one element type and space.
+/// The operations on cotangents that untyped code needs, for one element type and space. See `cotangents_of`.
 struct cotangent_algebra {
     value (*add)(const value& a, const value& b);
-    /// a b, and exactly zero where a is.
+    /// The elementwise product of a and b, but exactly zero where a is zero.
     value (*scale)(const value& a, const value& b);
-    /// Undoes a broadcast.
+    /// Sums x down to the shape s, which undoes a broadcast.
     value (*sum_to)(const value& x, const shape& s);
-    /// Adds pieces into zeros, or into the first of them if `onto_first`.
+    /// Adds the pieces into zeros of shape s, or into the first piece if `onto_first`.
     value (*gather)(const shape& s, bool onto_first, std::span<const piece> pieces);
-    /// What rounding took from `sum`, which is total + term. Only for a sum that `drifts`.
+    /// The rounding error of `sum`, which was computed as total + term, for Kahan's summation. Call it only for a sum
+    /// that `drifts`.
     value (*lost_in)(const value& sum, const value& total, const value& term);
     /// x + step (1 + |x|), with no gradient.
     value (*nudge)(const value& x, const value& step);
@@ -27,23 +28,25 @@ struct cotangent_algebra {
     value (*reshape)(const value& x, const shape& s);
 };
 
-/// So many terms are added one by one. In single precision more would drift by over 1e-6.
+/// At most this many terms are added one after another. In single precision a longer sum would drift by over 1e-6.
 inline constexpr int longest_plain_sum = 128;
 
 [[nodiscard]] inline bool drifts(const result_type& term, std::int64_t terms) noexcept {
     return term.element.is_single_precision() && terms > longest_plain_sum;
 }
 
-/// The cotangent of one value while its terms arrive.
+/// Collects the terms of one value's cotangent during a sweep. Each reader of the value adds a term.
 class cotangent_sum {
 public:
-    /// A term may still be broadcast. Terms of one shape are added first, so a loop sums over its batch only once.
+    /// The term may have a broadcast of the value's shape. Terms of one shape are added before the broadcast is summed
+    /// away, so an unrolled loop sums over its batch only once.
     void add(const cotangent_algebra& algebra, const value& term) {
         algebra_ = &algebra;
         add_to_run(term, 0);
     }
 
-    /// The cotangent of a part. All parts go into one buffer, or a loop over slices would be quadratic.
+    /// Adds the cotangent of a part of the value, such as a slice. All parts go into one buffer, or a loop over slices
+    /// would take quadratic time.
     void add(const cotangent_algebra& algebra, piece part) {
         algebra_ = &algebra;
         parts_.push_back(std::move(part));
@@ -51,7 +54,7 @@ public:
 
     [[nodiscard]] const cotangent_algebra* algebra() const noexcept { return algebra_; }
 
-    /// Empty if nothing arrived.
+    /// The total, of shape s. Empty if no term was added.
     [[nodiscard]] value finish(const shape& s) {
         value total = total_of_runs(s);
         if (parts_.empty()) return total;
@@ -65,7 +68,8 @@ public:
     }
 
 private:
-    /// Terms of one shape, added one by one. A full run becomes one term of the next level.
+    /// A partial sum of terms of one shape. When it is full it becomes one term of a run at the next level, so the
+    /// whole sum is a tree.
     struct run {
         value sum;
         int level, terms;
@@ -92,7 +96,7 @@ private:
         return total;
     }
 
-    /// A loop that takes the same slice at every step gives a part for each.
+    /// Adds up the parts that go to the same place. A loop that takes the same slice at every step gives many of them.
     [[nodiscard, gnu::noinline]] pooled_vector<piece> merged_by_place(const pooled_vector<piece>& parts) const {
         std::unordered_map<std::string_view, std::size_t> latest;
         pooled_vector<piece> merged;

@@ -1,4 +1,5 @@
-// Finds, at evaluation, the items of a batch that depend on other items, where the graph cannot tell.
+// A check for batched Jacobians. Where the graph cannot prove that the items are independent, this moves some items and
+// tests, at evaluation, whether the others respond. A "probe" here is one such move.
 #pragma once
 
 #include <bit>
@@ -14,14 +15,14 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// Subsets of some probes, all of one size and one for each item, as bits. None holds another (Sperner), so for any two
-/// items some probe moves the first and not the second.
+/// For each item, the set of probes that move it, as a bit mask. The sets differ and have one size, so none contains
+/// another (a Sperner family). For any two items, then, some probe moves the first and not the second.
 struct probe_sets {
     int probes = 1;
     std::vector<std::uint64_t> of_item;
 
     explicit probe_sets(std::int64_t items) {
-        // The count is the binomial coefficient of `probes` and its half.
+        // There are C(probes, probes / 2) such sets. Take the fewest probes that give a set for each item.
         for (std::int64_t sets = 1; sets < items;)
             sets = ++probes % 2 == 0 ? 2 * sets : sets * probes / (probes / 2 + 1);
         for (std::uint64_t set = 0; std::ssize(of_item) < items; ++set) {
@@ -41,7 +42,8 @@ template <class R, class Space>
 }
 
 /// Marks each item of `product` that responds when other items move. A dependence that cancels, such as a shift by the
-/// largest entry of the batch, leaves rounding errors in proportion to the item's `own` Jacobian.
+/// largest entry of the batch, still leaves rounding errors. So the test allows for errors in proportion to `own`, the
+/// item's own Jacobian.
 template <class R, class T, class Space>
 [[nodiscard]] lazy<bool, dynamic, dynamic, Space> find_coupled_items(const linear_map<R, T, Space>& product,
                                                                      const lazy<T, dynamic, dynamic, Space>& own) {

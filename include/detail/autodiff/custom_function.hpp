@@ -1,4 +1,5 @@
-// The node of a custom_vjp. Its rule is traced when the function is called, so it may capture locals.
+// The implementation of `custom_vjp`. The user's backward function is traced as soon as the forward one is called, so
+// it may capture local variables.
 #pragma once
 
 #include <algorithm>
@@ -13,14 +14,16 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// Maps the cotangents, the outputs and the arguments to the gradients of some arguments.
+/// The user's backward function as a graph. It maps the cotangents, the outputs and the arguments to the gradients of
+/// some of the arguments.
 struct traced_rule {
     subgraph graph;
-    /// For each result of the graph, the argument that it goes to, and how it is added there.
+    /// For each result of the graph, the position of the argument whose gradient it is, and that argument's algebra.
     pooled_vector<std::pair<int, const cotangent_algebra*>> receivers;
 };
 
-/// An alias of the outputs. Its further inputs are the arguments, and then what the rule captured.
+/// An alias of the forward function's outputs. Its further inputs are the arguments, then the captures of the backward
+/// function.
 struct custom_op {
     std::shared_ptr<const traced_rule> traced;
 
@@ -100,7 +103,8 @@ public:
     }
 
 private:
-    /// A rule may call its own function, as that of a linear solver does. Each call traced gives one more order.
+    /// A backward function may call its own custom function, as that of a linear solver does. Tracing would then never
+    /// end, so it stops at this depth. Each level gives one more order of derivative.
     static constexpr int deepest_nesting = 4;
 
     struct nesting {

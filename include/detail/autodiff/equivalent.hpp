@@ -1,10 +1,11 @@
-// A value that is computed one way, and differentiated as another expression for the same thing.
+// A value that is computed by one expression, but differentiated as if it were another, equal expression.
 #pragma once
 
 #include "rule.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 
+/// An alias of the computed value. Its cotangent goes to `form`, or in forward mode to `transposed_form`.
 struct equivalent_op {
     enum slot : int { form, transposed_form, y };
     const cotangent_algebra* algebra;
@@ -17,7 +18,8 @@ struct equivalent_op {
 
 inline constexpr operation equivalent_operation{.name = "equivalent", .kind = node_kind::alias};
 
-/// Forward mode transposes a gradient, and may be given a form of its own. Neither form is evaluated whole.
+/// Returns `computed`, but with the derivatives of `form`. Forward mode uses `transposed_form` instead, if there is
+/// one. Of either form, only the parts that a derivative reads are evaluated.
 [[nodiscard, gnu::noinline]] inline value make_equivalent(const cotangent_algebra* algebra, const value& computed,
                                                           const value& form, const value& transposed_form = {}) {
     const value inputs[] = {computed, form, transposed_form ? transposed_form : form};

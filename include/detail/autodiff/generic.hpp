@@ -1,4 +1,4 @@
-// Literals with no pattern, in which nothing cancels by accident.
+// Literals of generic numbers: fixed pseudo-random directions and cotangents, in which nothing cancels by accident.
 #pragma once
 
 #include <cstdint>
@@ -8,11 +8,12 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// A literal of generic numbers, or of zeros for a mask or an integer. Its matrices overlap, so a batch costs little.
+/// A literal of generic numbers times `size`, or of zeros if the type is bool or an integer. Each `stream` gives other
+/// numbers. The matrices of a batch overlap in memory, so a batch takes little room.
 [[nodiscard, gnu::noinline]] inline value make_generic(const result_type& type, std::uint64_t stream, double size = 1) {
     const shape& s = type.shape;
     if (!type.element.is_inexact() || s.size() == 0) return make_zeros(type);
-    // Each batch axis has a step of its own, so that items (i, j) and (j, i) differ.
+    // Each batch axis has a stride of its own, so that items (i, j) and (j, i) differ.
     std::int64_t count = rows(s) * cols(s);
     for (int axis = first_batch_axis; axis < s.rank(); ++axis) count += (extent(s, axis) - 1) * (axis - 1);
     value literal = make_literal(type, static_cast<std::size_t>(count) * type.element.bytes);

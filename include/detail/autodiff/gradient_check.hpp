@@ -1,4 +1,4 @@
-// Measures how far a gradient is from finite differences.
+// The implementation of `check_grad`, which measures how far a gradient is from finite differences.
 #pragma once
 
 #include <algorithm>
@@ -15,14 +15,15 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// Works on real numbers alone, a complex one as two, since Re(gᴴ d) is their plain inner product.
+/// Treats a complex number as two real ones, since Re(gᴴ d) is the plain inner product of those parts.
 template <class Space>
 class gradient_check {
     using numbers = std::vector<double>;
 
 public:
-    /// Each seed holds an output y and its weights u. The loss is the inner product of all of them.
-    /// `call` builds the outputs again, which matters if f evaluates its arguments, as a custom_vjp's forward may.
+    /// Each seed holds an output y and its weights u, and the loss is the sum of the inner products of u and y. `call`
+    /// builds the outputs again. That is needed if f evaluates its arguments, as the forward function of a custom_vjp
+    /// may.
     gradient_check(const pooled_vector<seed>& seeds, std::function<pooled_vector<value>()> call) {
         pooled_vector<value> weights;
         for (const seed& s : seeds) {
@@ -46,7 +47,8 @@ public:
         for (int trial = 0; trial < 3 && !std::isnan(worst); ++trial) {
             numbers d(x.size());
             for (double& entry : d) entry = scale * generic_number(--drawn_);
-            // Some step suits any conditioning, and a wrong gradient agrees at none. fmin passes over NaN.
+            // Keep the best step: some step suits any conditioning, and a wrong gradient agrees at none. fmin ignores
+            // NaN.
             double best = std::numeric_limits<double>::quiet_NaN();
             for (const double step : {1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7}) {
                 if (step > 100 * epsilon_) best = std::fmin(best, disagreement(point, x, g, d, step));
@@ -58,6 +60,7 @@ public:
     }
 
 private:
+    /// The relative difference between the slope that the gradient g claims along d, and a finite difference at x.
     [[nodiscard]] double disagreement(const value& point, const numbers& x, const numbers& g, const numbers& d,
                                       double step) const {
         double claimed = 0, slope_size = 0;
@@ -122,7 +125,7 @@ private:
     std::function<pooled_vector<value>()> call_;
     numbers u_, y_;
     double epsilon_ = std::numeric_limits<double>::epsilon();
-    /// Counts down, away from the numbers that the weights took.
+    /// The last position drawn from the generic numbers. It counts down, away from the positions that the weights took.
     std::uint64_t drawn_ = 0;
 };
 

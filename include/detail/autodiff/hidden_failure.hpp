@@ -1,5 +1,8 @@
-// A cotangent of zero never fails, although it may be zero only at the point. To the next order the result that has no
-// derivative gets a tangent of NaN. `where` and indexing drop that, and otherwise the second derivative fails.
+// Reports the second derivatives that do not exist, where the first derivative hid the failure.
+//
+// An operation with no derivative does not fail if its cotangent is zero. But that cotangent may be zero only at this
+// one point, and then the second derivative does not exist. So in the next sweep the operation's result gets a tangent
+// of NaN. If `where` or indexing drops that result, the NaN goes with it. Otherwise the second derivative fails.
 #pragma once
 
 #include <algorithm>
@@ -12,7 +15,8 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// A final `fail_where` for a mask of the elements of x, at any rank.
+/// Fails each matrix of x in which any element is `marked`, and the derivatives of that matrix too. Unlike
+/// `fail_where`, it takes an x of any rank.
 template <class T, class Space>
 [[nodiscard]] term<T, Space, true> fail_where_any(const value& marked, const failure_label& label, const value& x) {
     const shape s = x.shape();
@@ -27,7 +31,8 @@ template <class T, class Space>
     return term<T, Space, true>(as_matrices(stepwise<Space>(checked), s, of_view));
 }
 
-/// NaN where marked, in each matrix whose tangent h is not zero, and else zero. It is linear in h.
+/// A tangent that is NaN at the marked entries of each matrix whose tangent h is not zero, and zero elsewhere. It is
+/// linear in h, as an adjoint must be.
 template <class T, class Space>
 [[nodiscard]] lazy<T, dynamic, dynamic, Space> poisoned_tangent(const value& h, const value& marks) {
     using matrices = lazy<T, dynamic, dynamic, Space>;
@@ -36,8 +41,9 @@ template <class T, class Space>
     return scaled(any_change, matrices(stepwise<Space>(where(untracked<bool, Space>(marks), nan, T(0)))));
 }
 
-/// Applies a linear `map` that is its own adjoint to the step's cotangent. It fails where its `weights` are not finite.
-/// In forward mode the step's `input` is zero in the matrices that are dropped, whose tangent is then cleared.
+/// Applies `map`, a linear map that equals its own conjugate transpose, to the step's cotangent. The map fails for a
+/// matrix whose `weights` are not finite. In forward mode, input number `input` is zero in the matrices that the loss
+/// drops. If such a matrix has no derivative, its tangent is cleared first, so that the map does not fail.
 template <class T, class Space, class Map>
 [[nodiscard]] lazy<T, dynamic, dynamic, Space> unless_dropped(backward_step& step, int input, const value& weights,
                                                               const Map& map) {
@@ -51,7 +57,9 @@ template <class T, class Space, class Map>
     return mapped + poisoned_tangent<T, Space>(step.cotangents[0], stepwise<Space>(!has_derivative));
 }
 
-/// Ā, for a rule that would give a finite tangent to the `marked` entries of a result, whose cotangent is given.
+/// An alias of the gradient Ā, for an operation whose result has `marked` entries with no derivative. The plain adjoint
+/// would give those entries a finite tangent in the next sweep. This node adds NaN to that tangent wherever the entry's
+/// `cotangent` is zero.
 template <class T>
 struct undefined_entries_op : composite_op<T> {
     static constexpr const char* name = "undefined_entries";
@@ -77,7 +85,8 @@ template <class T, class Space>
     return make_composite_node<Space, true>(undefined_entries_op<T>{}, {a_bar}, {a_bar, a, cotangent, marked});
 }
 
-/// Whether a gradient comes through a rule that may find no derivative. Those have a status, or are aliases or loops.
+/// Whether `gradient` holds nodes of an adjoint that may find no derivative. Such an adjoint builds a node with a
+/// status, an alias or a loop.
 template <prebuildable = prebuildable{}>
 [[nodiscard, gnu::noinline]] bool has_rule_with_poles(const value& gradient, std::uint64_t oldest) {
     const graph_walk walk({&gradient, 1}, differentiated_inputs, oldest);
@@ -87,8 +96,8 @@ template <prebuildable = prebuildable{}>
     });
 }
 
-/// Fails each matrix of a second derivative that holds NaN, unless what it was `given` has NaN or infinity too. That
-/// cannot be told of a value of another type, or with a batch that the derivative lacks.
+/// Fails each matrix of the `second` derivative that holds NaN, unless a `given` value already has NaN or infinity for
+/// that matrix. Nothing is checked if a given value has another element type, or a batch that the derivative lacks.
 template <class T, class Space>
 [[nodiscard]] value reporting_nan(const char* function, const value& second, std::span<const value> given) {
     const auto fits = [&](const value& x) {

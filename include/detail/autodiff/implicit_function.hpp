@@ -1,5 +1,6 @@
-// An x that is defined by F(x, θ) = 0, however it was found. By the implicit function theorem, θ̄ = -(∂F/∂θ)ᵀ u, where
-// (∂F/∂x)ᵀ u = x̄. The rule builds that on the node's own result, so each order has the next.
+// The derivative of a solution x of F(x, θ) = 0, such as a root or a fit, however the solution was found. By the
+// implicit function theorem, θ̄ = -(∂F/∂θ)ᵀ u, where (∂F/∂x)ᵀ u = x̄. The adjoint builds this on the node's own result,
+// so it can be differentiated again, to any order.
 #pragma once
 
 #include <cmath>
@@ -16,11 +17,11 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// An alias of x. Its further inputs are where the search for x started, and θ: what the equations captured.
+/// An alias of x. Its further inputs are the point where the search for x started, then θ, the captures of F.
 struct implicit_op {
-    /// From a column x to the column F.
+    /// F as a graph, which maps the column x to a column.
     std::shared_ptr<const subgraph> equations;
-    /// Of an item whose ∂F/∂x is singular.
+    /// The error for an item whose ∂F/∂x is singular.
     failure_label singular;
 
     static void destroy(void* parameters) { static_cast<implicit_op*>(parameters)->~implicit_op(); }
@@ -53,7 +54,7 @@ struct implicit_rule {
                                                    zero_guard(product(transpose(inverse), x_bar, {true}), x_bar),
                                                    status_no_derivative, true));
 
-        // The sweep stops at what is older than this copy of x, and so gives partial derivatives in θ.
+        // The sweep stops at every node older than this copy of x, so it gives the partial derivatives in θ at fixed x.
         const value x = make_variable(value(step.n, 0), &identity_rule<R, Space>::apply);
         state_of(x).open = false;
         const seed weighted{value_as<R, Space>(equations_at(columns(x))), u, &cotangents_of<R, Space>::algebra};
@@ -77,10 +78,12 @@ struct implicit_rule {
 private:
     using numbers = term<R, Space, false>;
 
+    /// x, with no gradient.
     template <class X>
     [[nodiscard]] static numbers fixed(const X& x) {
         return numbers(make_constant(value_as<R, Space>(x)));
     }
+    /// x, built as nodes now so that it does not fuse with its readers.
     template <class X>
     [[nodiscard]] static numbers held(const X& x) {
         return numbers(stepwise<Space>(x));
@@ -95,7 +98,8 @@ private:
         const numbers turned = held(transpose(inverse));
         const auto condition = max(sum(held(abs(turned * slopes)), -2));
 
-        // F at the start shows terms that cancel at the solution. It may be far larger than those, hence the limit.
+        // Estimate how far rounding in F can move x. F at the start shows the size of terms that cancel at the
+        // solution. It may also be far larger than those terms, so the move is capped by `limit`.
         const numbers at_start = fixed(f(start)), generic(make_generic(result<R>(shape{rows(x.shape()), 1}), 0));
         const numbers terms =
             held(matmul(held(abs(slopes)), held(abs(x))) + where(isfinite(at_start), abs(at_start), R(0)));
@@ -108,7 +112,7 @@ private:
     }
 };
 
-/// The `solution`, differentiated as the zero of some equations.
+/// Returns `solution`, but differentiated as the zero of the equations in `op`.
 template <class R, class Space>
 [[nodiscard]] value make_implicit(const value& solution, const value& start, const implicit_op& op) {
     pooled_vector<value> inputs{make_constant(solution), make_constant(start)};

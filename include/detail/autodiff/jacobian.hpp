@@ -38,8 +38,8 @@ template <class T, class Space>
     return lazy<T, dynamic, dynamic, Space>(view_value<T, Space, true>(literal, {{}, s}));
 }
 
-/// The matrices of shape `whole` whose column j is `push` of unit matrix j, flattened. That moves every item of x at
-/// once, which is right only if none reads another. Unless the graph proves that, it is checked at evaluation.
+/// The Jacobians, of shape `whole`. Column j is `push` of unit matrix j, flattened. Each product moves every item of x
+/// at once, which is right only if no item reads another. Unless the graph proves that, it is checked at evaluation.
 template <class R, class T, class Space, class Push>
 [[nodiscard]] lazy<T, dynamic, dynamic, Space> jacobian_by_columns(const char* function, const shape& x,
                                                                    const shape& whole, const Push& push) {
@@ -57,16 +57,16 @@ template <class R, class T, class Space, class Push>
         assembled);
 }
 
-/// Whether rows take fewer products than columns, and lose nothing. A pullback sums over the items that share an item
-/// of x, and rounds to the precision of x.
+/// Whether rows take fewer products than columns, and lose nothing. They would lose if several items shared one item of
+/// x, since a pullback sums over them, or if x had the lower precision, since a pullback rounds to it.
 template <class R, class T>
 [[nodiscard]] bool prefers_rows(const shape& x, const shape& whole) noexcept {
     return sizeof(real_t<T>) <= sizeof(R) && batch_size(x) == batch_size(whole) &&
            (is_complex<T> ? 2 : 1) * rows(whole) < cols(whole);
 }
 
-/// The matrices of shape `whole` whose row i is `pull` of unit matrix i, flattened. That adds up the rows of all items
-/// that read an item of x, so there is no result unless the graph proves that none reads another.
+/// The Jacobians, of shape `whole`. Row i is `pull` of unit matrix i, flattened. A pullback adds up the rows of all
+/// items that read an item of x. So the result is empty unless the graph proves that no item reads another.
 template <class R, class T, class Space, class Pull>
 [[nodiscard]] std::optional<lazy<T, dynamic, dynamic, Space>> jacobian_by_rows(const shape& y, const shape& whole,
                                                                                const Pull& pull) {

@@ -1,4 +1,5 @@
-// The entries of several expressions as one column for each item, and back.
+// Joins the entries of several expressions into one column for each item, and splits such a column again. `hessian`
+// uses it for an argument that is a tuple, a result struct or a map. That structure is called the `Form`.
 #pragma once
 
 #include <cstdint>
@@ -18,14 +19,14 @@ template <class Map>
 requires requires { typename Map::mapped_type; }
 struct member_element<Map> : member_element<typename Map::mapped_type> {};
 
-/// A lazy of the element type of a form's first member.
+/// The type of the joined column: a `lazy` with the element type of the form's first member.
 template <class Form>
 using column_for =
     lazy<typename member_element<
              std::remove_cvref_t<std::tuple_element_t<0, decltype(flatten(std::declval<Form>()))>>>::type,
          dynamic, dynamic, tree_space<Form>>;
 
-/// Member after member, each by rows.
+/// The entries of one member after another, each in row-major order.
 template <class Form>
 [[nodiscard]] column_for<Form> joined_entries(const char* function, const Form& members) {
     using column = column_for<Form>;
@@ -48,7 +49,7 @@ template <class Form>
     return concat(parts, -2);
 }
 
-/// The form and shapes of `members`, holding the entries of a column that joined them.
+/// The inverse of `joined_entries`: the entries of a column, in the form and the shapes of `members`.
 template <class Column, class Form>
 [[nodiscard]] auto split_entries(const Column& entries, const Form& members) {
     std::int64_t next = 0;

@@ -1,6 +1,9 @@
-// Kinks can cancel, as in square(maximum(norm(x), 0)), and then an even split gives the wrong second derivative. But a
-// smooth function has the derivatives of every piece that reaches the point over an open set. So a derivative that will
-// be differentiated again is also taken of the pieces on two opposite sides, and the next order uses their mean.
+// Second derivatives at kinks.
+//
+// Kinks can cancel, as in square(maximum(norm(x), 0)). Splitting the cotangent evenly at the tie then gives the wrong
+// second derivative. But a smooth function has the derivatives of every piece that reaches the point over an open set.
+// So if a gradient may be differentiated again, it is also taken of the pieces on two opposite sides of the point
+// (pieces.hpp). The next order differentiates the mean of those two gradients.
 #pragma once
 
 #include <array>
@@ -11,12 +14,13 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// One value of a function, in four forms. Those that need not differ are the same value.
+/// One value of a function in four forms. Forms that need not differ are the same graph value.
 struct sided_value {
     static constexpr std::size_t sides = 2, forms = 2 * sides;
-    /// At the point, by the piece of each side. Then those pieces a step towards their sides, which decides later ties.
+    /// as[0] and as[1] are the value at the point, computed by the piece of each side. as[2] and as[3] are the same
+    /// pieces at "nearby" points, a small step towards each side. The nearby values decide which way later ties go.
     std::array<value, forms> as;
-    /// The function has one piece, which must then serve both sides.
+    /// The function has no kink that needs two sides, so one piece serves both.
     bool has_one_piece = false;
 
     [[nodiscard]] static sided_value everywhere(const value& v) { return {{v, v, v, v}}; }
@@ -25,25 +29,28 @@ struct sided_value {
     [[nodiscard]] bool has_sides() const noexcept { return as[0] != as[1]; }
 };
 
+/// How one operation chooses its piece on each side.
 struct kink_rule {
     const operation* op;
-    /// Replaces the forms of the first output y, which holds the operation itself on each form of the inputs.
+    /// On entry, y is the node's first output, computed from each form of the inputs. This puts the pieces in its
+    /// place.
     void (*resolve)(const node& n, std::span<const sided_value> inputs, sided_value& y);
 };
 
-/// The operations with kinks that a sweep has met. Only a program with one compiles the sweep through their pieces.
+/// The operations with kinks that a sweep has met.
 struct met_kinks {
     pooled_vector<kink_rule> rules;
-    /// A sign stops every cotangent, but the kinks before it decide its side. Another sweep goes on to meet those.
+    /// `sign` stops every cotangent, but the kinks before it decide its side. So if a sweep `has_sign`, a second sweep
+    /// `passes_signs` to meet those kinks too.
     bool has_sign = false, passes_signs = false;
-    /// False if only norms in loops need the nearby values, and one piece will do.
+    /// False if the pieces are built only to give nearby values to the norms in a loop. One piece will then do.
     bool has_two_sides = false;
-    /// Null until one of them needs it.
+    /// Null until an adjoint needs the pieces, so that only a program with such an adjoint compiles their sweep.
     swept (*sweep_pieces)(std::span<const seed> seeds, std::span<const value> variables, const swept& plain,
                           const met_kinks& kinks) = nullptr;
 };
 
-/// Derivatives, and those of the pieces if there are kinks and a next order.
+/// The plain gradients of a function and, if it has kinks and may be differentiated again, those of its pieces.
 struct sided_derivatives {
     swept plain, of_pieces;
 
@@ -58,7 +65,7 @@ struct sided_derivatives {
         return found;
     }
 
-    /// The plain values, which the next order differentiates as those of the pieces.
+    /// The plain gradients, wrapped so that the next order differentiates those of the pieces in their place.
     [[nodiscard, gnu::noinline]] pooled_vector<value> joined() && {
         for (std::size_t i = 0; i < of_pieces.gradients.size(); ++i) {
             value& v = plain.gradients[i];

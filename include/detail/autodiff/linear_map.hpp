@@ -1,4 +1,4 @@
-// A pullback or a pushforward, traced once and then applied to many directions.
+// A pullback or a pushforward that is traced once and then applied to many directions, as a Jacobian needs.
 #pragma once
 
 #include "../../ream/core/lazy.hpp"
@@ -7,7 +7,7 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// Only the nodes that depend on the direction are built again, so all products share the rest.
+/// Each product builds only the nodes that depend on the direction, so all products share the other nodes.
 template <class From, class To, class Space>
 class linear_map {
 public:
@@ -23,7 +23,7 @@ public:
 
     [[nodiscard]] const shape& direction_shape() const noexcept { return placeholder_.shape(); }
 
-    /// d has the whole `direction_shape`.
+    /// d must have exactly the `direction_shape`, not a shape that broadcasts to it.
     [[nodiscard]] image operator()(const direction& d) const {
         return image(graph_.call({value_as<From, Space>(d)})[0]);
     }

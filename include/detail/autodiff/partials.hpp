@@ -1,5 +1,6 @@
-// The adjoint of each elementwise function, written once as a type. A fused kernel evaluates it on lanes, and a rule
-// builds it as nodes of one operation each. Those use no function outside this table, so every order exists.
+// The table of adjoints of the elementwise functions. Each is written once, as a type. A fused kernel evaluates that
+// type on lanes, and ops/elementwise/adjoint.hpp builds it as nodes of one operation each. The entries use only
+// functions that are in the table too, so derivatives of every order exist.
 #pragma once
 
 #include "../lanes/formula.hpp"
@@ -8,24 +9,26 @@ namespace ream::inline REAM_TARGET::detail::calculus {
 
 template <int Position>
 struct argument {};
-/// The function's cotangent, its result, and its arguments.
+/// g is the cotangent of the function's result y, and a, b and c are the function's arguments.
 using g = argument<0>;
 using y = argument<1>;
 using a = argument<2>;
 using b = argument<3>;
 using c = argument<4>;
 
+/// Function(Xs…).
 template <class Function, class... Xs>
 struct of {};
-/// Halves / 2, in the element type of Like.
+/// The number Halves / 2, in the element type of Like.
 template <int Halves, class Like>
 struct constant {};
-/// X in the element type of Like; a real type keeps the real part.
+/// X converted to the element type of Like. Conversion to a real type keeps the real part.
 template <class X, class Like>
 struct as {};
 /// No cotangent flows to this argument.
 struct none {};
 
+/// The cotangents of a function's first, second and third argument.
 template <class First, class Second = none, class Third = none>
 struct are {
     using first = First;
@@ -51,10 +54,10 @@ template <class X, class Y> using crossed = of<lanes::crossed_fn, X, Y>;
 template <class X, class Y> using complex = of<lanes::make_complex_fn, X, Y>;
 template <class M, class X, class Y> using where = of<lanes::where_fn, M, X, Y>;
 
-/// The cotangent for a derivative D, or for one of 1 / D.
+/// The cotangent of an argument in which the function has the derivative D, or 1 / D.
 template <class D> using times = scaled<g, conj<D>>;
 template <class D> using over = divided<g, conj<D>>;
-/// X's share in a minimum or maximum: half at a tie.
+/// The cotangent of X, an argument of a minimum or maximum: g if X is the result or NaN, g / 2 at a tie, otherwise 0.
 template <class X> using share =
     where<of<lanes::equal_fn, a, b>, mul<g, half>,
           where<of<lanes::or_fn, of<lanes::equal_fn, X, y>, of<lanes::is_nan_fn, X>>, g, zero>>;
@@ -78,7 +81,7 @@ template <class Function> concept is_rounding =
     std::is_same_v<Function, lanes::round_fn> || std::is_same_v<Function, lanes::floor_fn> ||
     std::is_same_v<Function, lanes::ceil_fn> || std::is_same_v<Function, lanes::trunc_fn>;
 
-/// The cotangent of each argument. `Complex` tells the type of the first.
+/// The cotangent of each argument of Function. `Complex` says whether the first argument is complex.
 template <class Function, bool Complex> struct partials;
 
 template <bool C> struct partials<lanes::add_fn, C> : are<g, g> {};
@@ -96,7 +99,7 @@ template <bool C> struct partials<lanes::where_fn, C> : are<none, where<a, g, ze
 template <bool C> struct partials<lanes::scale_fn, C> : are<none> {};
 template <bool C> struct partials<lanes::abs_fn, C> : are<scaled<as<g, a>, of<lanes::sign_fn, a>>> {};
 template <> struct partials<lanes::sign_fn, false> : are<none> {};
-// A change of phase turns y by i y, and nothing else moves it.
+// y = a / |a| depends on the phase of a alone, and a change dφ of that phase adds i y dφ to y.
 template <> struct partials<lanes::sign_fn, true>
     : are<scaled<as<divided<im<times<y>>, of<lanes::abs_fn, a>>, a>, complex<neg<im<y>>, re<y>>>> {};
 template <class U, bool C> struct partials<lanes::cast_fn<U>, C> : are<as<g, a>> {};
@@ -164,7 +167,7 @@ template <bool C> struct partials<lanes::remainder_fn, C>
     : are<g, neg<times<of<lanes::round_fn, of<lanes::divide_fn, sub<a, y>, b>>>>> {};
 // clang-format on
 
-/// The partials of a call; a mask or an integer has none.
+/// The partials of the outermost function of a formula F. A function that gives a bool or an integer has none.
 template <class F, bool = is_inexact<typename F::type>>
 struct partials_of : are<none> {};
 template <class Function, class T, class A, class... Rest>

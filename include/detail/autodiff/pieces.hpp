@@ -1,4 +1,4 @@
-// Builds the pieces of a function on two opposite sides of a point: see kinks.hpp.
+// Builds the smooth pieces of a function on two opposite sides of a point, and sweeps through them: see kinks.hpp.
 #pragma once
 
 #include <algorithm>
@@ -14,7 +14,8 @@
 REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail {
 
-/// Calls `make(inputs, form)` for each of the first forms, unless its inputs are those of the very first.
+/// Builds the first `forms` forms of a result by `make(inputs in that form, form)`. The other forms, and any whose
+/// inputs are those of form 0, share the result of form 0.
 template <class Make>
 [[nodiscard]] sided_value in_each_form(std::span<const sided_value> inputs, std::size_t forms, const Make& make) {
     sided_value y;
@@ -29,12 +30,14 @@ template <class Make>
     return y;
 }
 
+/// Builds a graph again in all four forms, with each kink replaced by its pieces.
 class piece_builder {
 public:
     explicit piece_builder(const met_kinks& kinks) noexcept
         : rules_(std::span(kinks.rules)), has_two_sides_(kinks.has_two_sides) {}
 
-    /// Nearby values are only built up to the last kink, unless the results need them.
+    /// Returns the forms of each result. Nearby values are built only up to the last kink, unless `ends_nearby` asks
+    /// for those of the results.
     [[nodiscard, gnu::noinline]] pooled_vector<sided_value> through(const subgraph& graph,
                                                                     std::span<const sided_value> arguments,
                                                                     bool ends_nearby) const {
@@ -67,7 +70,8 @@ private:
         return std::any_of(nodes.begin(), nodes.end(), [&](const node* inner) { return has_kink(*inner); });
     }
 
-    /// The user asked for nothing nearby, so nothing there may fail: statuses are silent, and indices stay.
+    /// Builds one node in each form. The user did not ask for the nearby points, so nothing may fail there: matrix
+    /// nodes are silent, and `take` keeps the indices that it has at the point.
     [[nodiscard, gnu::noinline]] static sided_value again(const node& n, std::span<const sided_value> inputs,
                                                           bool is_nearby) {
         const bool moves = is_nearby && (n.kind() != node_kind::constant || n.op().role == node_role::hidden_argument);
@@ -82,7 +86,7 @@ private:
         return in_each_form(inputs, moves ? sided_value::forms : sided_value::sides, make);
     }
 
-    /// One loop carries all the forms, those of each operand side by side.
+    /// Builds a loop node in each form. One loop carries all the forms, with those of each operand side by side.
     [[gnu::noinline]] void add_loop(const node& n, std::span<const sided_value> inputs, bool is_nearby,
                                     pooled_vector<sided_value>& made) const {
         loop_op op = n.parameters<loop_op>();
@@ -134,8 +138,8 @@ private:
     bool has_two_sides_;
 };
 
-/// A piece is smooth, so the step can be long enough for its square to show beside a constant. All items move nearly
-/// alike, so that equal ones choose equal sides.
+/// The nearby point on one side of x. A piece is smooth, so the step can be long enough that its square is not lost to
+/// rounding beside a constant. All items move nearly alike, so that equal items choose equal sides.
 [[nodiscard, gnu::noinline]] inline value moved_aside(const value& x, const cotangent_algebra& algebra,
                                                       std::uint64_t stream, double sign) {
     const bool is_single = x.type().element.is_single_precision();
@@ -154,6 +158,7 @@ private:
     return algebra.scale(x, make_filled({{}, element}, half));
 }
 
+/// The mean of the gradients of the pieces on the two sides.
 [[nodiscard, gnu::noinline]] inline swept sweep_pieces(std::span<const seed> seeds, std::span<const value> variables,
                                                        const swept& plain, const met_kinks& kinks) {
     const derivative_scope values(false);
@@ -180,7 +185,8 @@ private:
     return sweep_back(shares, variables, {.has_next_order = true});
 }
 
-/// For the rule of an operation that must follow the sides, if another gives the function any.
+/// Called by the adjoint of an operation such as `where`, which needs no pieces itself, but must follow the sides if
+/// another operation gives the function any.
 [[gnu::noinline]] inline void note_follower(backward_step& step, decltype(kink_rule::resolve) resolve) {
     met_kinks* kinks = step.sweep.kinks;
     const auto is_own = [&](const kink_rule& rule) { return rule.op == &step.n.op(); };
@@ -188,6 +194,7 @@ private:
         kinks->rules.push_back({&step.n.op(), resolve});
 }
 
+/// Called by the adjoint of an operation with a kink. The function is then swept again on both sides.
 inline void note_kink(backward_step& step, decltype(kink_rule::resolve) resolve) {
     note_follower(step, resolve);
     if (step.sweep.kinks == nullptr) return;
@@ -195,7 +202,7 @@ inline void note_kink(backward_step& step, decltype(kink_rule::resolve) resolve)
     step.sweep.kinks->has_two_sides = true;
 }
 
-/// A norm finds its own limit, except in a loop.
+/// Called by the adjoint of a norm. A norm finds its limit by probes, and needs nearby values only in a loop.
 inline void note_norm(backward_step& step, decltype(kink_rule::resolve) resolve) {
     note_follower(step, resolve);
     if (step.sweep.kinks != nullptr && step.sweep.is_in_loop()) step.sweep.kinks->sweep_pieces = &sweep_pieces;

@@ -1,7 +1,12 @@
-// The second derivative of y = op(x) has a term ȳ op″(x). At a zero of a norm or a tie of eigenvalues op″ has a pole,
-// and where the whole function is smooth ȳ, or a difference of its entries, is zero there too. The limit is then a
-// derivative of ȳ in y, which the graph holds. A rule builds its term on blanks, and asks for them to be filled in.
-// After the sweep, the same few probes answer all its questions, so the cost does not grow with their number.
+// Second derivatives at poles. "Second derivatives at poles" in docs/architecture.md has the outline.
+//
+// The second derivative of a loss through y = op(x) has a term ȳ op″(x). At a zero of a norm or a tie of eigenvalues
+// op″ is infinite. If the whole loss is smooth there, then ȳ, or a difference of its entries, is zero too, and the term
+// is 0 / 0. Its limit is a derivative of ȳ with respect to y, which depends on the rest of the graph.
+//
+// An adjoint sees only its own node. So it builds the term on blanks, and leaves a question that asks for them to be
+// filled in. After the sweep, the same few probes (probes.hpp) answer all the questions, so the cost does not grow with
+// the number of poles.
 #pragma once
 
 #include <cstddef>
@@ -18,43 +23,52 @@ namespace ream::inline REAM_TARGET::detail {
 
 class pole_inquiry;
 
+/// What an adjoint at a pole leaves for the end of the sweep.
 struct pole_question {
     watched_cotangent watched;
-    /// Zeros, until `answer` gives a value of the same type for each.
+    /// These are zeros during the sweep. `answer` then returns their replacements, in the same order and of the same
+    /// types.
     pooled_vector<value> blanks;
-    /// The node of the rule that asks.
+    /// The node whose adjoint asks.
     value asker;
     pooled_vector<value> (*answer)(const pole_question& question, pole_inquiry& inquiry);
 };
 
-/// Asks for the first two derivatives of x along one generic direction of the variables.
+/// A request, made by an answer, for the first two derivatives of x along one generic direction of the variables. They
+/// show whether x crosses its pole, only touches it, or does not move.
 struct path_question {
-    /// Its cotangent is zero wherever they are not needed, so that nothing fails there.
+    /// x, with a cotangent that is zero wherever the derivatives are not needed, so that nothing fails there.
     seed x;
-    /// Blanks, which stay zero if x is linear, and cannot have been curved before a loop carried it in.
+    /// Blanks for the first and the second derivative. Both stay zero if x is linear in the variables, except in the
+    /// body of a loop: x may have been curved before it was carried in, so the slope is filled in all the same.
     value slope, bend;
 };
 
-/// What the answer to one question may use.
+/// What the answer to one question may use: the responses of its cotangent to the probes.
 class pole_inquiry {
 public:
-    /// A probe passes through the poles after its own, which ask again. So three may coincide, and four are refused.
+    /// The limit on nested sweeps. The sweep of a probe passes through the poles that follow its own, and those ask
+    /// questions in turn. So three poles may lie inside each other, and four are refused.
     static constexpr int deepest = 3;
 
     const sweep_options& sweep;
     pooled_vector<path_question>& paths;
     probes& probed;
+    // The cotangents of all the questions of the sweep, and the position of this question among them.
     std::span<const watched_cotangent> watched;
     std::size_t question;
 
-    /// An answer for a probe has NaN in place of a failure, which the sweep that waits for it then reports.
+    /// Only the outermost sweep reports failures. A nested one answers with NaN, which the outermost then reports.
     [[nodiscard]] bool may_fail() const noexcept { return sweep.depth == 0; }
+    /// Whether the probes that confirm a limit are made. The deepest sweep goes without them.
     [[nodiscard]] bool is_checked() const noexcept { return sweep.depth < deepest; }
 
-    /// Empty if it is zero by the structure of the graph, or only serves a check that is not made.
+    /// How this question's own cotangent responds to a probe. Empty if the structure of the graph makes the response
+    /// zero, or if the probe is not made at this depth.
     [[nodiscard]] value own_response(probe which) const { return response_of(which, question); }
 
-    // A value that was written twice has two cotangents, and only their sum says whether the function is smooth.
+    // If the user wrote the same expression twice, its nodes are "twins", with a question and a cotangent each. Only
+    // the sum of those cotangents says whether the loss is smooth, so the next three functions add over the twins.
     [[nodiscard]] value cotangent() const {
         return of_twins([&](std::size_t i) { return watched.data()[i].cotangent; });
     }
@@ -65,6 +79,7 @@ public:
         return of_twins([&](std::size_t i) { return probed.response_nearby(i); });
     }
 
+    /// In the body of a loop, how the watched value itself responds to `probe::outside`. Otherwise empty.
     [[nodiscard]] value tangent_from_outside() const {
         return sweep.is_in_loop()
                    ? response_of(probe::outside, static_cast<std::size_t>(std::ssize(watched)) + question)
@@ -90,6 +105,7 @@ private:
     }
 };
 
+/// Collects the questions of one sweep. At its end it answers them, and builds the gradients again on the answers.
 class pole_questions final : public sweep_sequel {
 public:
     [[gnu::noinline]] static void ask(sweep_state& sweep, const pole_question& question) {
@@ -121,7 +137,8 @@ public:
     }
 
 private:
-    /// Replaces the output of each seed by its tangent along a generic direction, or by nothing if it has none.
+    /// Replaces the output of each seed by its tangent along a generic direction of the variables, or by an empty value
+    /// if it has no tangent.
     [[gnu::noinline]] static void push_forward(std::span<seed> moved, std::span<const value> variables,
                                                std::uint64_t oldest) {
         pooled_vector<seed> seeds, directions;
@@ -130,7 +147,7 @@ private:
             cotangents.push_back(make_constant(s.cotangent));
             if (s.output) seeds.push_back({s.output, cotangents.back(), s.algebra});
         }
-        // Only whether it is zero matters, so the poles on the way need not find their limits.
+        // It only matters whether the tangent is zero, so the poles on the way need not find their limits.
         const swept back =
             sweep_back(seeds, variables, {.oldest = oldest, .depth = pole_inquiry::deepest, .finds_any_change = true});
         for (std::size_t i = 0; i < back.gradients.size(); ++i) {
@@ -142,6 +159,7 @@ private:
         for (std::int64_t i = 0; i < std::ssize(moved); ++i) moved[i].output = forth.gradients.data()[i];
     }
 
+    /// The answers, built again with the blanks of the path questions filled in.
     [[nodiscard, gnu::noinline]] static pooled_vector<value> with_paths(std::span<const path_question> paths,
                                                                         std::span<const value> answers,
                                                                         std::span<const value> variables,
@@ -169,7 +187,7 @@ template <class T>
     return make_constant(make_zeros(result<T>(s)));
 }
 
-/// The derivatives of x along a generic path, wherever a mask says that they are `needed`.
+/// Asks for the derivatives of x along a generic direction, wherever the mask `needed` is set.
 template <class T, class Space>
 [[nodiscard]] path_question ask_for_path(pole_inquiry& inquiry, const value& x, const value& needed) {
     const shape whole = broadcast("grad", x.shape(), needed.shape());
@@ -180,15 +198,18 @@ template <class T, class Space>
     return inquiry.paths.emplace_back(path_question{used, make_blank<T>(whole), make_blank<T>(whole)});
 }
 
-/// What the answers to all kinds of question share. Its numbers only decide, so they have no gradient.
+/// The numerical tests that the answers for norms and for spectra share. Their numbers only choose between formulas, so
+/// they have no gradient.
 template <class R, class Space>
 struct pole_tests {
     using numbers = term<R, Space, false>;
     using flags = term<bool, Space, false>;
     static constexpr R epsilon = std::numeric_limits<R>::epsilon(), nan = std::numeric_limits<R>::quiet_NaN();
-    /// Over a wider gap, in units of 1 or of the values themselves, the quotient is good enough.
+    /// The largest distance from a pole at which the limit is considered, either absolute or relative to the values.
+    /// Further away, the plain quotient is accurate enough.
     static constexpr R widest_gap = lanes::fourth_root_of_epsilon<R>;
 
+    /// x, built as untracked nodes now so that it does not fuse with its readers: see expr/stepwise.hpp.
     template <class X>
     [[nodiscard]] static auto held(const X& x) {
         return untracked<typename X::value_type, Space>(stepwise<Space>(x));
@@ -201,7 +222,7 @@ struct pole_tests {
         return numbers(or_zeros(inquiry, inquiry.response(which)));
     }
 
-    /// The size of what the cotangent was computed from, so that its rounding error is about ε times this.
+    /// The size of the terms that the cotangent was computed from. Its rounding error is about ε times this size.
     [[nodiscard]] static numbers size_of_terms(const pole_inquiry& inquiry) {
         const value sizes = inquiry.of_twins(
             [&](std::size_t i) { return stepwise<Space>(abs(numbers(inquiry.watched.data()[i].cotangent))); });
@@ -209,8 +230,9 @@ struct pole_tests {
         return held(numbers(sizes) + where(isfinite(moved), abs(moved), 0));
     }
 
-    /// Whether `slope` explains a `rise` over a `gap` up to rounding, and so is no worse than their quotient. Under a
-    /// gap of about ε^⅓ the slope is the better of the two, and the estimate of rounding is trusted less.
+    /// Whether rise = slope · gap up to the rounding of `terms`, so that the limit `slope` is no worse than the
+    /// quotient rise / gap. Under a gap of about ε^⅓ the limit is the better of the two, so there the test allows more
+    /// error.
     [[nodiscard]] static flags explains(const numbers& slope, const numbers& rise, const numbers& gap,
                                         const numbers& terms, const numbers& curvature) {
         constexpr R narrow = sizeof(R) == 4 ? 0x1p-10F : 0x1p-20F;
@@ -218,14 +240,15 @@ struct pole_tests {
         return held(abs(rise - slope * gap) <= allowed && isfinite(terms));
     }
 
-    /// Whether a check, which parted two values by `step`, found the same slope.
+    /// Whether a checking probe found the same `slope`. It moved two values apart by `step`, and the difference of
+    /// their cotangents changed by `rise`.
     [[nodiscard]] static flags confirms(const numbers& slope, const numbers& rise, const numbers& step,
                                         const numbers& curvature) {
         return held(abs(rise - slope * step) <= (sizeof(R) == 4 ? 0x1p-8F : 0x1p-23F) * curvature);
     }
 
-    /// This question's share of a response. Beyond the deepest probe that would lack what its own poles add, so there
-    /// it only tells that it is not zero.
+    /// The response of this question's own cotangent, without its twins. In the deepest sweep the response lacks the
+    /// terms of further poles and would be wrong, so there each nonzero entry becomes NaN.
     [[nodiscard]] static value own_slope(const pole_inquiry& inquiry, probe which) {
         value slope = or_zeros(inquiry, inquiry.own_response(which));
         if (inquiry.sweep.depth < pole_inquiry::deepest) return slope;
@@ -233,8 +256,9 @@ struct pole_tests {
     }
 };
 
-/// In the body of a loop, a rule cannot see what later steps or the outside make of a value at its pole. It hands them
-/// a tangent of NaN, which `where` may drop. If that comes back as a cotangent, the matrix fails.
+/// In the body of a loop, an adjoint cannot see what later steps, or the code after the loop, do with a value at its
+/// pole. So it sends them a tangent of NaN, the "poison", which `where` may drop. This says whether the poison may come
+/// back as a cotangent in this sweep. A matrix to which it comes back must fail.
 [[nodiscard]] inline bool may_get_poison_back(const sweep_state& sweep) noexcept {
     return sweep.is_in_loop() && sweep.is_higher_order && sweep.depth == 0;
 }

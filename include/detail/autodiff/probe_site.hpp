@@ -1,4 +1,5 @@
-// What a probe may move. A probe is a tangent that starts inside the graph: see poles.hpp.
+// The kinds of probe, and the record of a value that they move. A probe is a tangent that starts inside the graph: see
+// poles.hpp and probes.hpp.
 #pragma once
 
 #include <array>
@@ -11,16 +12,16 @@
 namespace ream::inline REAM_TARGET::detail {
 
 enum class probe : std::uint8_t {
-    moduli,      // raises every norm that is near zero
-    even_pairs,  // parts the close neighbours 0 and 1, 2 and 3, ... of every spectrum
-    odd_pairs,   // parts 1 and 2, 3 and 4, ...
-    reach,       // moves the same norms by NaN, which only `where` and indexing drop
-    // The rest are multiplied by generic numbers.
-    moduli_check,   // raises the same norms unequally, to show whether they are coupled
-    spectra_check,  // does that for all eigenvalues
-    rounding,       // moves each result that follows a pole, in proportion to its size
+    moduli,      // raises by 1 every norm, modulus or root that is near zero
+    even_pairs,  // in every spectrum, moves apart the values 0 and 1, 2 and 3, ... where they are close
+    odd_pairs,   // does the same for the values 1 and 2, 3 and 4, ...
+    reach,       // moves the same norms as `moduli` by NaN, to show whether `where` or indexing drops them
+    // The steps of the remaining probes are multiplied by generic numbers.
+    moduli_check,   // raises the same norms as `moduli`, but unequally, to show whether they are coupled
+    spectra_check,  // moves all eigenvalues and singular values unequally, for the same purpose
+    rounding,       // moves each elementwise result after a pole in proportion to its size, as rounding would
     handed_in,      // moves the cotangents that the body of a loop is handed
-    outside,        // moves those, and all else that the body reads
+    outside,        // moves those cotangents, and the body's variables too
 };
 inline constexpr std::size_t probe_count = 9;
 
@@ -29,13 +30,14 @@ struct stand_in {
     value old, replacement;
 };
 
-/// A value that is computed from `source`, and its cotangent in the sweep that the probes transpose.
+/// A value that probes may move, such as a norm. It is computed from `source`. A probe moves it by seeding its
+/// `cotangent` in the sweep that the probes transpose.
 struct probe_site {
     value source, cotangent;
     const cotangent_algebra* algebra;
-    /// How far each probe moves it; empty for one that does not.
+    /// How far each probe moves the value. Empty for a probe that leaves it alone.
     std::array<value, probe_count> steps{};
-    /// For a check that is made again a rounding error away.
+    /// Of a spectrum: its values, and the same values moved by a rounding error, for `probes::response_nearby`.
     stand_in nearby{};
 
     [[nodiscard]] static probe_site of_rounding(const value& result, value cotangent,

@@ -1,5 +1,6 @@
-// How some cotangents respond when the values at poles are moved, all at once. That is forward mode from inside the
-// graph, so one sweep from the cotangents is transposed for each probe.
+// Probes find how some cotangents respond when the values at poles are all moved at once: see poles.hpp.
+// That is forward mode, but from inside the graph. So one sweep goes back from the watched cotangents and records the
+// sites that can be moved, and each probe transposes that sweep.
 #pragma once
 
 #include <algorithm>
@@ -16,16 +17,18 @@
 REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail {
 
-/// The cotangent of a value that a function of some `kind` computes from `source`, and the tangent of that.
+/// A cotangent whose response is wanted. It belongs to a value that some function computes from `source`. `tangent` is
+/// the tangent of `source`, and `kind` is a number that tells that function from the others with poles.
 struct watched_cotangent {
     value source, tangent, cotangent;
     const cotangent_algebra* algebra;
     int kind;
-    /// The value itself, if its own response is wanted in the body of a loop.
+    /// The value itself. It is set only if, in the body of a loop, the value's own response is wanted too.
     value result{};
 };
 
-/// Builds the values at some places again, with replacements for some old values. Empty ones stay so.
+/// Builds the value at each of the `places` again, with `replacements` in place of the `old` values that it depends on.
+/// An empty place stays empty.
 [[gnu::noinline]] inline void build_again(std::span<value* const> places, std::span<const value> old,
                                           pooled_vector<value> replacements) {
     if (old.empty()) return;
@@ -40,9 +43,11 @@ struct watched_cotangent {
     }
 }
 
+/// The probes of one sweep. The nodes of each probe are built when a response to it is first asked for.
 class probes {
 public:
-    /// Only what depends on the variables of the sweep that asks is moved.
+    /// `variables` and `asking` are those of the sweep that met the poles. Only what depends on those variables is
+    /// moved.
     [[gnu::noinline]] probes(std::span<const watched_cotangent> watched, std::span<const value> variables,
                              const sweep_options& asking) {
         pooled_vector<seed> seeds;
@@ -71,8 +76,8 @@ public:
         identify(watched, std::max(asking.oldest, first_birth(reached)));
     }
 
-    /// The tangent of a watched cotangent, or in a loop of a result, which count on from those. Empty if nothing that
-    /// the probe moves reaches it.
+    /// The tangent of a watched cotangent under a probe. Empty if nothing that the probe moves reaches that cotangent.
+    /// With n watched cotangents, in the body of a loop, the index n + i gives the tangent of the i-th `result`.
     [[nodiscard, gnu::noinline]] value response(probe which, std::size_t watched) {
         pooled_vector<value>& all = responses_[static_cast<std::size_t>(which)];
         if (!all.empty()) return all[watched];
@@ -97,7 +102,7 @@ public:
         return nearby_[watched];
     }
 
-    /// Whether two watched values are one, written twice.
+    /// Whether two watched values come from the same expression, written twice.
     [[nodiscard]] bool are_twins(std::span<const watched_cotangent> watched, std::int64_t i,
                                  std::int64_t j) const noexcept {
         const fingerprint *sources = sources_.data() + sites_.size(), *tangents = sources + std::ssize(watched);
@@ -105,7 +110,7 @@ public:
                watched[i].kind == watched[j].kind && watched[i].cotangent.shape() == watched[j].cotangent.shape();
     }
 
-    /// What a check multiplies the step of a watched value by.
+    /// The generic numbers by which a checking probe multiplies the step of a watched value.
     [[nodiscard]] value factors_of(std::size_t watched, probe check, const result_type& type) const {
         return factors(sites_.size() + watched, check, type);
     }
@@ -123,7 +128,8 @@ private:
         build_again(places, old, std::move(replacements));
     }
 
-    /// A cotangent that is zero must move too, and a large one by enough to be seen beside its own terms.
+    /// Makes two sites of a value that the body of a loop is given. A step in proportion to the value shows beside the
+    /// value's own terms even if those are large, and a generic step moves a value that is zero.
     void add_outside(const value& given, const value& cotangent, const cotangent_algebra* algebra, bool is_handed_in) {
         for (const value& step : {given, make_generic(given.type(), sites_.size())}) {
             sites_.push_back({given, cotangent, algebra});
@@ -132,7 +138,8 @@ private:
         }
     }
 
-    /// Finds the fingerprint of every source. Rounding before a pole is left out, as it only moves the point.
+    /// Fills `sources_`. It also keeps the rounding probe off the values that do not follow a pole, since rounding
+    /// before a pole only moves the point.
     [[gnu::noinline]] void identify(std::span<const watched_cotangent> watched, std::uint64_t oldest) {
         pooled_vector<value> roots;
         for (const probe_site& site : sites_) roots.push_back(site.source);
@@ -159,12 +166,13 @@ private:
         }
     }
 
-    /// Values that are computed alike are one value to a check, and must move alike.
+    /// The generic numbers that multiply the step of a source. A check draws them by the source's fingerprint, since
+    /// values that are computed alike are equal and must move alike.
     [[nodiscard, gnu::noinline]] value factors(std::size_t source, probe which, const result_type& type) const {
         constexpr std::int64_t most_rows_rounded_apart = 64;
         const axis_set few_rows = rows(type.shape) <= most_rows_rounded_apart ? only(row_axis) : 0;
         const bool is_check = which == probe::moduli_check || which == probe::spectra_check;
-        // A spectrum is a column, whichever way its matrix repeats.
+        // The values of a spectrum form a column. They need a factor each, even if the matrix repeats along its rows.
         const fingerprint& f = sources_[source];
         const axis_set varying = is_check ? f.varying | (cols(type.shape) == 1 ? only(row_axis) : 0) : few_rows;
         return make_generic({collapsed(type.shape, ~varying), type.element}, is_check ? f.digest >> 40 : source);
@@ -172,7 +180,7 @@ private:
 
     pooled_vector<value> generic_;
     pooled_vector<probe_site> sites_;
-    /// Of the sources of the sites, of those of the watched cotangents, and of their tangents.
+    /// The fingerprints of the sites' sources, then of the watched sources, then of the watched tangents.
     pooled_vector<fingerprint> sources_;
     std::array<pooled_vector<value>, probe_count> responses_;
     pooled_vector<value> nearby_;

@@ -10,7 +10,7 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// A generic cotangent for each output, and the seeds that those make.
+/// The u at which a pullback is built: a generic cotangent for each output, and the seeds that pair the two.
 struct generic_cotangents {
     pooled_vector<value> variables;
     pooled_vector<seed> seeds;
@@ -31,14 +31,16 @@ struct generic_cotangents {
     }
 };
 
-/// The tangents that belong to some generic cotangents. Each seed is on one of the plain gradients, or on zeros.
+/// Transposes a pullback: returns the tangent of the output that each of the generic `cotangents` belongs to. Each seed
+/// pairs the tangent of an argument with that argument's plain gradient, or with zeros if it has no gradient.
 [[nodiscard, gnu::noinline]] inline pooled_vector<value> transposed(const sided_derivatives& gradients,
                                                                     pooled_vector<seed> seeds,
                                                                     std::span<const value> cotangents) {
     sided_derivatives found{sweep_back(seeds, cotangents, {sweep_goal::transpose}), {}};
     const pooled_vector<value>&plain = gradients.plain.gradients, &of_pieces = gradients.of_pieces.gradients;
     if (of_pieces.empty()) return std::move(found).joined();
-    // Two arguments may have one gradient, and seeds come in their order.
+    // Repeat the sweep through the gradients of the pieces. Two arguments may have the same gradient, so the search
+    // relies on the seeds being in the order of the arguments.
     auto next = plain.begin();
     for (seed& s : seeds) {
         const auto own = std::find(next, plain.end(), s.output);
@@ -54,7 +56,8 @@ struct generic_cotangents {
 template <class Space, class Outputs, class Variable>
 class pushforward {
 public:
-    // J t does not depend on u. But the rules judge by u what the outputs use, and so where no derivative exists.
+    // J t does not depend on u. But adjoints tell from u which entries the outputs use, and so where a missing
+    // derivative matters. That is why u is generic, and not zero.
     explicit pushforward(const pullback<Space, Outputs, Variable>& pull, Outputs outputs)
         : outputs_(std::move(outputs)),
           u_(generic_cotangents::of<Space>(outputs_)),

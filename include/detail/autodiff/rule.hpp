@@ -1,4 +1,5 @@
-// The typed face of a backward step, on which rules are written.
+// What adjoints are written with. A sweep (sweep.hpp) knows no element types, so `backward` presents its operands as
+// typed expressions. The helpers after it are those that many adjoints share.
 #pragma once
 
 #include <type_traits>
@@ -15,6 +16,7 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
+/// Implements `cotangent_algebra` for one element type and space.
 template <class T, class Space>
 struct cotangents_of {
     static value add(const value& a, const value& b);
@@ -66,8 +68,8 @@ value cotangents_of<T, Space>::nudge(const value& x, const value& step) {
     return to_value<Space>(at + untracked<T, Space>(step) * (1 + abs(at)));
 }
 
-/// Reads a step's operands as expressions of element type T, unless another is named.
-/// A rule runs only if some output has a cotangent, and a cotangent has its output's shape.
+/// Gives an adjoint the inputs, outputs and cotangents of its node as expressions, of element type T unless another is
+/// named. An adjoint runs only if some output has a cotangent, and each cotangent has the shape of its output.
 template <class T, class Space>
 class backward {
 public:
@@ -90,7 +92,7 @@ public:
         return output<U>(step_.n.output_at(slot));
     }
 
-    /// False for an output that the loss does not use, whose terms the rule must then skip.
+    /// False for an output that the loss does not use. The adjoint must then skip the terms of that output.
     [[nodiscard]] bool has_cotangent(int j) const noexcept { return static_cast<bool>(step_.cotangents[j]); }
     template <class U = T>
     [[nodiscard]] auto cotangent(int j = 0) const {
@@ -107,7 +109,8 @@ public:
 
     [[nodiscard]] bool wants(int i) const noexcept { return step_.wants(i); }
 
-    /// Adds to an input's cotangent. x has the input's element type, and its shape or a broadcast of it.
+    /// Adds x to the cotangent of input i, if the sweep wants that cotangent. x must have the input's element type, and
+    /// the input's shape or a broadcast of it.
     template <matrix_expression X>
     void add(int i, const X& x) const {
         using U = typename X::value_type;
@@ -125,7 +128,8 @@ template <matrix_expression X>
     return 0.5 * (shared + conj_transpose(shared));
 }
 
-/// g d and g / d, exactly zero wherever g is. To the next order they are the plain product and quotient.
+/// g d and g / d, but exactly zero wherever the cotangent g is zero, even if d is NaN. A higher derivative treats them
+/// as the plain product and quotient.
 template <class G, class D>
 [[nodiscard]] auto scaled(const G& g, const D& d) {
     return apply_exact<lanes::scaled_fn>(g, d);
@@ -135,13 +139,14 @@ template <class G, class D>
     return apply_exact<lanes::divided_fn>(g, d);
 }
 
-/// The product of two cotangents of different orders, exactly zero wherever either is.
+/// The product of two cotangents from different orders of differentiation. It is exactly zero wherever either is zero.
 template <class G, class H>
 [[nodiscard]] auto crossed(const G& g, const H& h) {
     return apply_exact<lanes::crossed_fn>(g, h);
 }
 
-/// A derivative along several directions, as a composite whose inputs end in those. It is exactly zero where any is.
+/// Builds a node of `op`, a composite for a higher derivative along several `directions`, which follow its other
+/// `inputs`. A matrix of the result is exactly zero if its matrix in any of the directions is zero.
 template <class Space, class Op>
 [[nodiscard]] auto make_derivative_along(const Op& op, pooled_vector<value> inputs, std::span<const value> directions) {
     using matrices = term<typename Op::value_type, Space, true>;
@@ -151,7 +156,7 @@ template <class Space, class Op>
     return matrices(made);
 }
 
-/// A rule that hands the cotangent on to the first input.
+/// The adjoint of an operation that returns its first input unchanged.
 template <class T, class Space>
 struct identity_rule {
     [[gnu::noinline]] static void apply(backward_step& step) {

@@ -1,4 +1,5 @@
-// Reverse-mode differentiation of the untyped graph: visits nodes youngest first, and lets each rule build more nodes.
+// The sweep: reverse-mode differentiation of a graph. It visits the nodes from youngest to oldest, and the adjoint of
+// each builds more nodes. It knows no element types and computes no numbers.
 #pragma once
 
 #include <algorithm>
@@ -12,9 +13,11 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// A transpose is a sweep through a pullback, to its cotangents alone.
+/// `transpose` is the sweep of forward mode (pushforward.hpp). It goes through a pullback, and its only variables are
+/// the cotangents that the pullback was given.
 enum class sweep_goal : bool { gradient, transpose };
 
+/// Where a sweep starts: an output of the function, and the cotangent of that output.
 struct seed {
     value output;
     value cotangent;
@@ -27,31 +30,34 @@ struct sweep_options {
     sweep_goal goal = sweep_goal::gradient;
     /// No gradient passes through a node born before this.
     std::uint64_t oldest = 0;
-    /// In the body of a loop, the cotangents that other steps or the outside hand in.
+    /// In the body of a loop, the cotangents that come from other steps or from outside the loop. Otherwise empty.
     std::span<const value> handed_in{};
-    /// The graph holds a derivative, or is the body of a loop in one that does.
+    /// The swept graph holds a derivative, or is the body of a loop in a graph that holds one.
     bool is_higher_order = false;
     /// The result may be differentiated in turn.
     bool has_next_order = false;
-    /// If set, rules note here the kinks that they meet.
+    /// If set, adjoints record here the kinks that they meet (kinks.hpp).
     met_kinks* kinks = nullptr;
-    /// If set, the sweep is that of a probe, and notes here what the probe may move.
+    /// If set, this is the sweep that probes transpose, and it records here the values that they may move (probes.hpp).
     pooled_vector<probe_site>* sites = nullptr;
-    /// How many sweeps wait for this one to finish their derivatives at poles.
+    /// How many outer sweeps are waiting for this one, to find their limits at poles (poles.hpp).
     int depth = 0;
-    /// The sweep only asks whether its seeds change at all, so no kink or guard may hide that.
+    /// The sweep only asks whether the seeded outputs change at all. So a kink or a guard, whose usual derivative is
+    /// zero, must not hide a change.
     bool finds_any_change = false;
 
     [[nodiscard]] bool is_in_loop() const noexcept { return !handed_in.empty(); }
 };
 
-/// The cotangent of each variable, empty where no output depends on it, and its algebra.
+/// The result of a sweep. For each variable it holds the cotangent, which is empty if no output depends on that
+/// variable, and the algebra for its element type.
 struct swept {
     pooled_vector<value> gradients;
     pooled_vector<const cotangent_algebra*> algebras;
 };
 
-/// What rules leave until the whole graph has been swept. Only a program with such a rule compiles it.
+/// Work that adjoints leave until the whole graph has been swept, namely the limits at poles. It is virtual so that
+/// only a program with such an adjoint compiles it.
 class sweep_sequel {
 public:
     sweep_sequel() = default;
@@ -61,12 +67,13 @@ public:
     virtual void finish(std::span<const value> variables, const sweep_options& options, swept& found) = 0;
 };
 
-/// Shared with the sweeps that rules make through graphs of their own.
+/// The options of a sweep, and its sequel. An adjoint that sweeps a graph of its own may share this state with it.
 struct sweep_state : sweep_options {
     std::unique_ptr<sweep_sequel> sequel{};
 };
 
-/// What a rule is given: its node, the cotangents of the outputs, and the sums of the inputs that want one.
+/// What an adjoint is given: its node, and the cotangents of the node's outputs. `sums` collects the cotangent of each
+/// differentiated input, and is null for an input that needs none.
 class backward_step {
 public:
     const node& n;
@@ -78,7 +85,7 @@ public:
     [[nodiscard]] const value& input(std::int64_t i) const noexcept { return differentiated_inputs(n)[i]; }
 };
 
-/// Applies the rules, and leaves any sequel to the caller. No gradient passes through a variable.
+/// Runs the adjoints from the seeds back to the `variables`, and no further. The caller must finish any sequel.
 template <prebuildable = prebuildable{}>
 [[nodiscard, gnu::noinline]] swept apply_rules(std::span<const seed> seeds, std::span<const value> variables,
                                                sweep_state& sweep) {
@@ -91,6 +98,7 @@ template <prebuildable = prebuildable{}>
 
     struct state {
         cotangent_sum sum;
+        // The value depends on a variable, and its element type has gradients.
         bool active = false;
         bool is_variable = false;
     };
@@ -142,6 +150,7 @@ template <prebuildable = prebuildable{}>
     return found;
 }
 
+/// A whole sweep, with its sequel.
 template <prebuildable = prebuildable{}>
 [[nodiscard, gnu::noinline]] swept sweep_back(std::span<const seed> seeds, std::span<const value> variables,
                                               const sweep_options& options = {}) {
