@@ -1,4 +1,5 @@
-// Spells out each shortcut that the back end lacks, or that is slow at its size, as the general operations.
+// The pass that replaces a shortcut by the general operations that do the same work, if the back end lacks the shortcut
+// or it is slow at this size.
 #pragma once
 
 #include <optional>

@@ -1,4 +1,4 @@
-// Finds the work that depends on literals alone.
+// Finds the nodes that depend on literals alone, for the passes in narrow_constants.hpp and fold_constants.hpp.
 #pragma once
 
 #include <algorithm>
@@ -14,7 +14,7 @@ namespace ream::inline REAM_TARGET::detail {
         flow, [&](int entry) { return std::all_of(flow.inputs(entry).begin(), flow.inputs(entry).end(), is_literal); });
 }
 
-/// Whether an entry computes on nothing but literals and entries that are `known`.
+/// Whether an entry reads only literals and the entries that are already `known` to be constant.
 [[nodiscard]] inline bool reads_only_constants(const dataflow& flow, int entry, const pooled_vector<char>& known) {
     const node& n = flow.at(entry);
     if (!computes(n) || n.kind() == node_kind::indexed || has_own_program(n.kind())) return false;

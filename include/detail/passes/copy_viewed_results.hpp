@@ -1,5 +1,6 @@
-// A result that is a view of small computed matrices, such as the gradient of a transpose or of a sum, gets a node that
-// copies it. Its stage then stores it in place, where otherwise it would go through memory and be copied afterwards.
+// A pass for a result that is a view of small computed matrices, such as the gradient of a transpose or of a sum. It
+// adds a node that copies the view, so that the stage which computes the matrices stores them straight into the result.
+// Otherwise they would be stored in memory first, and copied afterwards.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +12,7 @@ REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail {
 
 [[nodiscard]] inline bool views_each_small_matrix(const dataflow& flow, int id) noexcept {
-    // Tiles repeat an element more slowly than the copy does.
+    // A view that broadcasts has the lower limit, since tiles repeat an element more slowly than the later copy does.
     constexpr std::int64_t most_elements = 256, most_repeated = 64;
     const dataflow::value_info& info = flow[id];
     const node_kind kind = flow.at(info.producer).kind();

@@ -1,4 +1,4 @@
-// A gradient starts from a cotangent of ones, by which nothing need be multiplied.
+// A gradient starts from a cotangent of ones. This pass removes the products by that cotangent.
 #pragma once
 
 #include <cstdint>
@@ -23,7 +23,7 @@ namespace ream::inline REAM_TARGET::detail {
 [[nodiscard]] inline std::optional<dataflow> drop_unit_cotangents(const dataflow& flow, const pass_target& /*target*/) {
     const auto scales_by_one = [&](int entry) {
         if (flow.at(entry).op().role != node_role::scaling || !is_all_ones(flow, flow.inputs(entry)[0])) return false;
-        // A result must be written anyway, and its own stage does that faster than a copy.
+        // A result must be written anyway, and its own stage writes it faster than a copy would. So keep its product.
         for (std::int64_t i = 0; i < flow.root_count(); ++i) {
             if (flow[flow.root(i)].producer == entry) return false;
         }

@@ -1,4 +1,4 @@
-// Finds the values of a graph that are sure to be equal, in linear time.
+// Finds, in linear time, the values of a graph that are sure to be equal. The passes that share work use it.
 #pragma once
 
 #include <algorithm>
@@ -13,12 +13,13 @@
 REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail {
 
-/// A hash table of entries, of which the caller says when two are the same.
+/// A hash table of dataflow entries, with open addressing. The caller says when two entries are the same.
 class entry_table {
 public:
     explicit entry_table(std::int64_t entries) : slots_(std::bit_ceil(static_cast<std::size_t>(2 * entries))) {}
 
-    /// The place of the entry that is the `same`; if there is none, a place that holds -1 and may be filled.
+    /// The cell that holds the entry for which `same` is true. If there is none, a cell that holds -1 and may be
+    /// filled.
     template <class Same>
     [[nodiscard]] int& operator()(std::uint64_t hash, const Same& same) {
         const auto mark = static_cast<std::uint32_t>(hash >> 32);
@@ -38,6 +39,7 @@ private:
     pooled_vector<slot> slots_;
 };
 
+/// Two entries are equal if they have the same operation and options, and equal inputs.
 class equal_values {
 public:
     [[gnu::noinline]] explicit equal_values(const dataflow& flow)
@@ -53,7 +55,7 @@ public:
         }
     }
 
-    /// The earliest entry with the same outputs.
+    /// The earliest entry whose outputs equal those of `entry`.
     [[nodiscard]] int first(int entry) const noexcept { return first_.data()[entry]; }
 
     [[nodiscard]] std::uint64_t hash(int id) const noexcept {
@@ -61,6 +63,7 @@ public:
         return (flow_[id].map == nullptr ? found : found + digest_of(*flow_[id].map)) * odd;
     }
 
+    /// Whether two values are the same elements of equal bases.
     [[nodiscard]] bool same(int a, int b) const noexcept {
         if (first_base(a) != first_base(b) || flow_.shape_of(a) != flow_.shape_of(b)) return false;
         if (flow_[a].map == flow_[b].map) return true;
@@ -70,7 +73,7 @@ public:
 
 private:
     static constexpr std::uint64_t odd = 0x9E3779B97F4A7C15U;
-    /// Longer literals are told apart by their address, which is quicker than reading them.
+    /// A literal of more bytes than this is compared by its address, which is quicker than reading it.
     static constexpr std::size_t longest_compared = 4096;
 
     template <std::integral Word>
@@ -93,7 +96,7 @@ private:
         return hash;
     }
 
-    /// Zero for a map that moves nothing, as for none.
+    /// A hash of a view's starts and steps. It is zero for the identity, so that such a view hashes as its base does.
     [[nodiscard]] static std::uint64_t digest_of(const axis_map& map) noexcept {
         std::uint64_t digest = 0;
         for (int axis = 0; axis < max_rank; ++axis) {
@@ -138,7 +141,8 @@ private:
             !std::equal(a.outputs().begin(), a.outputs().end(), b.outputs().begin(), b.outputs().end(), same_type))
             return false;
         if (is_memory(a)) return same_memory(a, b);
-        // A value must not come under the looser rules of a derivative.
+        // A node that the user wrote must not be replaced by a derivative's, which compiled code simplifies more
+        // freely.
         if (b.is_derivative() && !a.is_derivative()) return false;
         const auto x = flow_.inputs(entry), y = flow_.inputs(other);
         return std::equal(x.begin(), x.end(), y.begin(), y.end(), [&](int i, int j) { return same(i, j); }) &&

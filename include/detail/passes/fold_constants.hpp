@@ -1,4 +1,4 @@
-// A plan computes small constants once, and not in every run.
+// The pass that lets a plan compute small constants once, and not in every run.
 #pragma once
 
 #include <algorithm>
@@ -11,8 +11,9 @@
 REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail {
 
-/// A plan keeps what is folded, so it must be small. It must have no batch either: that would change the tiles of a
-/// plan, and so its bits from those of `eval`. What can fail is left to fail in each run, under that run's policy.
+/// A plan keeps a folded value in memory, so the value must be small. It must have no batch either: folding a batch
+/// would change the plan's tiles, and so the plan would round differently from `eval`. A node that can fail is not
+/// folded, so that it fails in each run, under that run's policy.
 [[nodiscard]] inline bool is_worth_folding(const dataflow& flow, int entry) {
     constexpr std::int64_t most_elements = 16384;
     const node& n = flow.at(entry);
@@ -31,7 +32,7 @@ namespace ream::inline REAM_TARGET::detail {
         const auto& info = flow[id];
         value& memory = kept.data()[info.base];
         if (folded.data()[info.producer] == 0 || memory) return;
-        // As a constant, since it may descend from an argument of grad.
+        // The value may descend from an argument of grad, and could not be evaluated unless the gradient is stopped.
         roots.push_back(make_constant(value(flow.at(info.producer), info.base - flow.output(info.producer, 0))));
         memory = target.allocate(roots.back().type());
         destinations.push_back(storage_of(memory).layout);

@@ -1,4 +1,5 @@
-// A reshape of elements that lie in row-major order copies nothing: its readers address the same memory another way.
+// The pass that removes the copy from a reshape of row-major elements. The readers of the reshape then address the same
+// memory under the new shape.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +11,8 @@
 REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail {
 
-/// A small item that is reshaped on its way through a stage is better copied there, or it would have to go to memory.
+/// A reshape of small items in the middle of a stage is better left as a copy inside the tile. To reshape them for
+/// free, the stage would have to store them in memory first.
 [[nodiscard]] inline bool stays_in_stage(const dataflow& flow, int entry) noexcept {
     constexpr std::int64_t most_elements = 1024;
     const int input = flow.inputs(entry)[0];
@@ -19,7 +21,7 @@ namespace ream::inline REAM_TARGET::detail {
            is_small_batch(flow.shape_of(flow.output(entry, 0)));
 }
 
-/// It must be the last pass. Another might put a view in place of a value that this one found to be row-major.
+/// This must be the last pass. A later one might put a view in place of a value that was found to be row-major.
 [[nodiscard]] inline std::optional<dataflow> free_reshapes(const dataflow& flow, const pass_target& /*target*/) {
     if (!flow.has(node_kind::reshape)) return std::nullopt;
     const auto is_free = [&](int entry) {

@@ -1,5 +1,6 @@
-// A sum of small products over a batch becomes one node, with any zero guard between them. It multiplies across the
-// items of a tile, so the gradient of a small shared matrix stays in its stage and no item's product is stored.
+// The pass that makes one node of a batch of small products, any zero guard on them, and their sum over the batch. That
+// node multiplies across the items of a tile. So the gradient of a small shared matrix stays in its stage, and no
+// item's product is stored.
 #pragma once
 
 #include <optional>
@@ -9,12 +10,13 @@
 REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail {
 
-/// The entries under a sum; -1 for one that is not there.
+/// The entries of the product and of the zero guard that feed a sum. Either is -1 if it is not there.
 struct product_under_sum {
     int product = -1, guard = -1;
 };
 
-/// Lanes run along the longest axis of the batch, so the sum should cover that.
+/// Whether a sum over `axes` is worth fusing. Lanes run along the longest axis of the batch, so the sum must cover that
+/// axis, and the axis must be long enough.
 [[nodiscard]] inline bool sums_the_long_way(const shape& s, axis_set axes) noexcept {
     const axis_set batch = long_axes(s) & ~matrix_axes;
     if ((axes & matrix_axes) != 0 || s.size() == 0) return false;

@@ -1,4 +1,4 @@
-// A constant that is the same along the batch is computed for one item, and broadcast.
+// The pass that computes a constant for one item and broadcasts it, if the constant is the same along the batch.
 #pragma once
 
 #include <cstddef>

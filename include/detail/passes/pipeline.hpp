@@ -44,8 +44,8 @@ template <class Space>
             backend<Space>::own_pass};
 }
 
-/// A few tiny matrices may be computed in less time than their graph is rewritten. With no batch, leaving the passes
-/// out changes no bit.
+/// Whether the passes are worth running. A few tiny matrices may be computed in less time than their graph is
+/// rewritten. The passes are skipped only for a graph with no batch, where that changes no bit of the result.
 [[nodiscard]] inline bool repays_passes(const dataflow& flow, const pass_target& target) {
     if (target.how_often == runs::repeatedly) return true;
     double work = 0;
@@ -59,14 +59,15 @@ template <class Space>
     return has_batch || work >= target.least_work_per_node * flow.computing_entries();
 }
 
-/// The body of a compiled loop wants only the sharing. It has no memory to arrange, and its tracing folds constants.
+/// `only_sharing` stops after equal nodes and factorisations have been shared. That is enough for the body of a
+/// compiled loop, which has no memory to arrange, and whose constants are folded when it is traced.
 [[gnu::noinline]] inline void run_passes(dataflow& flow, const pass_target& target, bool only_sharing = false) {
     const auto changes = [&](pass apply) {
         std::optional<dataflow> next = apply(flow, target);
         if (next) flow = std::move(*next);
         return next.has_value();
     };
-    // What a shortcut spells out may hold another.
+    // The operations that replace a shortcut may include another shortcut.
     while (changes(choose_kernels)) {
     }
     if (!pass_overrides::of_thread().optimises.value_or(repays_passes(flow, target))) return;
@@ -81,15 +82,15 @@ template <class Space>
     }
 }
 
-/// A plan is taken to run so often that any preparation repays itself.
+/// A plan is assumed to run this often, which repays any preparation.
 inline constexpr double runs_of_a_plan = 1e6;
 
-/// The dataflow that a back end runs for some values.
+/// Builds the dataflow of `roots` and runs the passes on it. The result is what a back end schedules.
 template <class Space>
 [[nodiscard]] dataflow prepare(std::span<const value> roots, runs how_often) {
     dataflow flow(roots);
     const double expected_runs = how_often == runs::once ? 1 : runs_of_a_plan;
-    // A compiler must see constants as numbers, so they are folded for it as for a plan.
+    // The compiler of stages must see constants as numbers, so they are folded for it as they are for a plan.
     if constexpr (requires { &backend<Space>::may_compile; }) {
         if (backend<Space>::may_compile(flow)) how_often = runs::repeatedly;
     }

@@ -1,5 +1,6 @@
-// Elementwise work on a table that then becomes a batch is done on the batch. It joins the stage that follows, and the
-// table it would have made is never stored.
+// A pass for elementwise work on a table (one large matrix) that is then reshaped into a batch. It reshapes the inputs
+// first, and does the work on the batch. The work then joins the stage that follows, and its result is never stored as
+// a table.
 #pragma once
 
 #include <algorithm>
@@ -12,7 +13,8 @@
 REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail {
 
-/// Whether a fused loop can take another shape with no input copied: each is one number, or row-major and whole.
+/// Whether a fused loop can take another shape with no input copied. Each input must be one repeated number, or be
+/// row-major and of the loop's full size.
 [[nodiscard]] inline bool reshapes_freely(const dataflow& flow, int entry) {
     const node& n = flow.at(entry);
     if (n.kind() != node_kind::map || std::ssize(n.outputs()) != 1) return false;
@@ -43,7 +45,7 @@ namespace ream::inline REAM_TARGET::detail {
             if (loop_behind(id) >= 0 && flow.shape_of(id).size() == s->size()) wanted.data()[flow[id].producer] = s;
         }
     }
-    // A loop that has moved is read by one node, which has moved too, so nothing sees it in its old shape.
+    // A loop that takes the new shape has just one reader, which takes it too. So nothing reads the old shape.
     return rewriter::rewrite(flow, [&](rewriter& r, int entry) {
         if (is_moved(entry)) return r.replace(entry, {r[flow.inputs(entry)[0]]});
         const shape* s = wanted.data()[entry];

@@ -1,4 +1,4 @@
-// What every pass is given, and how it builds its graph.
+// What all passes share: the facts that they are given about the back end, and `rewriter`, which builds the new graph.
 #pragma once
 
 #include <algorithm>
@@ -14,12 +14,12 @@ namespace ream::inline REAM_TARGET::detail {
 
 enum class runs : bool { once, repeatedly };
 
-/// Many thin products or solves that could be one wide one.
+/// A batch of narrow products or solves that could be done as one wide one. The back end says whether that pays.
 struct thin_work {
     enum class form : std::uint8_t { product, solve, sum_of_products };
 
     form what;
-    /// The matrix that the items share, or their sum.
+    /// The type of the matrix that the items share or, for a sum of products, of the sum.
     const result_type& common;
     /// The columns that each item brings, and the number of items.
     std::int64_t columns, items;
@@ -33,16 +33,17 @@ struct pass_target {
     widening_policy gains_by_widening;
     /// Whether m x k by k x n products run side by side in SIMD lanes. Null if none do.
     bool (*multiplies_in_lanes)(std::int64_t m, std::int64_t k, std::int64_t n);
-    /// The operations that a node must take on average, or a graph that runs once is not worth rewriting.
+    /// A graph that runs once is rewritten only if its nodes average at least this many arithmetic operations.
     double least_work_per_node;
-    /// The space's `reshape_op`.
+    /// The back end's `reshape_op`.
     const operation* copy;
     value (*allocate)(const result_type& type);
-    /// A pass of the back end's own, if it has one. Nothing that it builds is shared, folded or widened.
+    /// A pass of the back end's own, if it has one. It runs late, so nothing that it builds is shared, folded or
+    /// widened.
     std::optional<dataflow> (*own_pass)(const dataflow& flow, const pass_target& target) = nullptr;
 };
 
-/// A pass gives nothing if it has nothing to change, which it must find out quickly.
+/// A pass returns no dataflow if it has nothing to change, and it must find that out quickly.
 using pass = std::optional<dataflow> (*)(const dataflow& flow, const pass_target& target);
 
 /// Builds a graph again, entry by entry, so that the new nodes keep the order of the old. Aliases are left out.
@@ -53,7 +54,8 @@ public:
           values_(static_cast<std::size_t>(flow.value_count())),
           built_(static_cast<std::size_t>(std::ssize(flow.entries()))) {}
 
-    /// Keeps each computing entry that `change(rewriter, entry)` does not build.
+    /// Calls `change(rewriter, entry)` for each computing entry. An entry that `change` does not build is kept as it
+    /// was.
     template <class Change>
     [[nodiscard]] static dataflow rewrite(const dataflow& flow, const Change& change) {
         rewriter r(flow);
@@ -77,7 +79,7 @@ public:
         return {std::move(roots), duties_, flow_};
     }
 
-    /// What now stands for a value whose producer has been built.
+    /// The new value in place of the old value `id`, whose producer must have been built.
     [[nodiscard, gnu::noinline]] const value& operator[](int id) {
         const dataflow::value_info& info = flow_[id];
         value &base = values_.data()[info.base], &own = values_.data()[id];
@@ -94,7 +96,7 @@ public:
         return all;
     }
 
-    /// Builds the entry as it was, on these inputs, unless it is built already.
+    /// Builds the entry's own operation on the `given` inputs, unless the entry is built already.
     [[gnu::noinline]] void keep_on(int entry, std::span<const value> given) {
         if (is_built(entry)) return;
         const node& n = flow_.at(entry);
@@ -103,7 +105,8 @@ public:
         conclude(entry);
     }
 
-    /// Each output keeps its type, unless the pass rebuilds all that reads it.
+    /// Puts `outputs` in place of the entry's outputs. Each must keep its type, unless the pass rebuilds all its
+    /// readers.
     [[gnu::noinline]] void replace(int entry, const replacement& outputs) {
         std::copy(outputs.begin(), outputs.end(), values_.begin() + flow_.output(entry, 0));
         conclude(entry);
@@ -117,6 +120,7 @@ private:
         keep_on(entry, given);
     }
 
+    /// Marks the entry as built. If it can fail or throw, it becomes a duty of the new graph.
     void conclude(int entry) {
         built_.data()[entry] = 1;
         const node &n = flow_.at(entry), *named = flow_.reported_as(entry);
@@ -130,7 +134,7 @@ private:
     pooled_vector<duty> duties_;
 };
 
-/// Whether a computing entry passes a test.
+/// Whether `test(entry)` holds for any computing entry.
 template <class Test>
 [[nodiscard]] bool any_entry(const dataflow& flow, const Test& test) {
     for (int entry = 0; entry < std::ssize(flow.entries()); ++entry) {
@@ -148,7 +152,7 @@ template <class Test, class Build>
     });
 }
 
-/// The first position of x along some axes.
+/// x at index 0 of each of `axes`, which stay with extent 1.
 [[nodiscard]] inline value first_along(const value& x, axis_set axes) {
     return (axes & long_axes(x.shape())) == 0 ? x : make_view(x, {}, collapsed(x.shape(), axes), nullptr);
 }

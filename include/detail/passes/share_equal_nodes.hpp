@@ -1,4 +1,4 @@
-// Computes once what the graph asks for several times.
+// The pass that merges equal nodes: common subexpression elimination.
 #pragma once
 
 #include <optional>

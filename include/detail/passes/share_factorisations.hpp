@@ -1,4 +1,5 @@
-// Lets one factorisation serve the operations that would each do a part of it again, as `eigh` does `eigvalsh`.
+// The pass that lets one factorisation of a matrix serve the operations that would each repeat a part of it. For
+// example, `eigvalsh` takes its values from an `eigh` of the same matrix.
 #pragma once
 
 #include <cstddef>
@@ -10,7 +11,7 @@
 REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail {
 
-/// For each entry, one that reads the same matrix and does the bulk of its work, or -1.
+/// For each entry, its "server": another entry that reads the same matrix and does most of its work, or -1.
 [[nodiscard]] inline pooled_vector<int> find_servers(const dataflow& flow) {
     const auto count = static_cast<std::size_t>(std::ssize(flow.entries()));
     const equal_values equal(flow);
@@ -43,7 +44,8 @@ namespace ream::inline REAM_TARGET::detail {
         [&](rewriter& r, int entry) {
             const int server = servers.data()[entry];
             const pooled_vector<value> inputs = r.inputs(entry);
-            // The server may come later in the graph, and its own input with it.
+            // The server and its input may come later in the graph, so build the server now, on this entry's equal
+            // input.
             r.keep_on(server, {inputs.data(), 1});
             return offers(flow.at(entry)).finish_from(flow.at(entry), inputs, r[flow.output(server, 0)]);
         });

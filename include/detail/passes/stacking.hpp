@@ -1,4 +1,5 @@
-// Makes the matrices along some axes of a batch the rows of one tall matrix, and parts them again.
+// Stacks the matrices along some axes of a batch into one tall matrix, and splits such a matrix again. The passes that
+// widen products use it.
 #pragma once
 
 #include <cstdint>
@@ -31,14 +32,15 @@ public:
 
     [[nodiscard]] std::int64_t count() const noexcept { return size_along(whole_, axes_); }
 
-    /// The stacked axes stay, at extent 1. If x lacks one, it is repeated.
+    /// The matrices of x, one below another. The stacked axes stay, with extent 1. If x lacks one of them, x is
+    /// repeated along it.
     [[nodiscard]] value stacked(const value& x) const {
         const shape& s = x.shape();
         const value ordered = make_view(x, together_, in_order(s), nullptr);
         return make_reshape(copy_, ordered, with_matrix(collapsed(s, axes_), count() * rows(s), cols(s)));
     }
 
-    /// The reverse, into the shape `s`.
+    /// The inverse of `stacked`. The result has shape `s`.
     [[nodiscard]] value parted(const value& tall, const shape& s) const {
         return make_view(make_reshape(copy_, tall, in_order(s)), together_.inverse(), s, nullptr);
     }
@@ -53,7 +55,7 @@ private:
     const shape& whole_;
     axis_set axes_;
     const operation& copy_;
-    /// Brings the stacked axes next to the rows.
+    /// The view that brings the stacked axes next to the rows.
     axis_map together_;
 };
 

@@ -1,4 +1,5 @@
-// One matrix against a batch is one wide product or solve: A [b₁ b₂ …] in place of A b₁, A b₂, ….
+// The pass that turns one shared matrix against a batch into one wide product or triangular solve:
+// A [b₁ b₂ …] in place of A b₁, A b₂, ….
 #pragma once
 
 #include <cstdint>
@@ -35,7 +36,8 @@ struct shared_matrix {
     return best;
 }
 
-/// Transposed, A B is Bᵀ Aᵀ, whose rows are the items. So the batch stays outermost in memory.
+/// If the left factor A is shared, this computes (Bᵀ Aᵀ)ᵀ. The items are then stacked as rows, so the batch stays
+/// outermost in memory.
 [[nodiscard]] inline value widen_product(const node& n, std::span<const value> inputs, shared_matrix shared,
                                          const stacking& stack) {
     const auto turned = [&](const value& x) { return shared.input == 0 ? transposed_value(x) : x; };

@@ -1,5 +1,5 @@
-// A sum of large products over a batch is one product: Σ Aᵢ Bᵢ = [A₁ A₂ …] [B₁; B₂; …]. That is the gradient of a
-// shared matrix, and no item's own product is then stored.
+// The pass that turns a sum of large products over a batch into one product: Σ Aᵢ Bᵢ = [A₁ A₂ …] [B₁; B₂; …]. The
+// gradient of a shared matrix is such a sum. No item's own product is then stored.
 #pragma once
 
 #include <cstddef>
@@ -37,7 +37,8 @@ public:
     }
 
     [[nodiscard]] value build(rewriter& r, int sum) const {
-        // Each term comes after the one that it is a part of. A long chain of additions would overflow a recursion.
+        // List the terms with each after the term that it is a part of, then sum them in reverse. Recursion would
+        // overflow the stack on a long chain of additions.
         pooled_vector<term> terms{{flow_.inputs(sum)[0], supplier(sum, 0), -1}};
         for (int k = 0; k < std::ssize(terms); ++k) {
             const term whole = terms.data()[k];
@@ -55,21 +56,21 @@ public:
 private:
     struct term {
         int id;
-        /// What computes it, if the sum moves into that; otherwise -1.
+        /// The entry that computes the term, if the sum moves on into that entry; otherwise -1.
         int entry;
-        /// The nearest term above it that is a zero guard, or -1.
+        /// The position of the nearest zero guard between this term and the sum, or -1.
         int guard;
         int first_part = 0;
         value summed{};
     };
 
-    /// How many of the first inputs a sum over the batch can move to.
+    /// How many of a node's first inputs it is linear in, so that a sum over the batch can move to them.
     [[nodiscard]] static int linear_inputs(const node& n) noexcept {
         const node_role role = n.op().role;
         return role == node_role::addition ? 2 : role == node_role::linear || role == node_role::zero_guard ? 1 : 0;
     }
 
-    /// The entry that makes an input for this reader alone, if that leads to a large product; otherwise -1.
+    /// The entry that computes input i, if nothing else reads it and it leads to a large product; otherwise -1.
     [[nodiscard]] int supplier(int entry, int i) const {
         const int id = flow_.inputs(entry)[i], found = flow_.sole_supplier(id);
         const node& n = flow_.at(entry);
@@ -97,8 +98,8 @@ private:
         return n.with_shapes(parts, sum.outputs());
     }
 
-    /// x, which stands for the value `id`, under every guard above the term. Both factors of a product need them, as
-    /// zero times NaN is NaN, unless one is the guard's cotangent itself.
+    /// Wraps x, the new form of the value `id`, in every zero guard between the term and the sum. Both factors of a
+    /// product need the guards, since 0 × NaN is NaN. A factor that is itself a guard's cotangent skips that guard.
     [[nodiscard]] value guarded(rewriter& r, int id, value x, const shape& whole, const term& t,
                                 std::span<const term> terms) const {
         const result_type type{with_matrix(whole, rows(x.shape()), cols(x.shape())), x.type().element};
