@@ -30,6 +30,7 @@ public:
     }
 
 private:
+    /// In a list of positions, stands for those that are left out and shown as "...".
     static constexpr std::int64_t gap = -1;
 
     [[nodiscard]] std::vector<std::int64_t> positions(int axis) const {

@@ -1,4 +1,5 @@
-// Builds comparisons. No integer is rounded or narrowed on its way into one.
+// Builds the expressions for comparisons. An integer operand is compared exactly, even where converting it to the other
+// operand's type would round or narrow it.
 #pragma once
 
 #include <cmath>
@@ -9,7 +10,8 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// A number of type R with which every R compares as it does with the integer n.
+/// A bound of type R to use in place of the integer n: for every x of type R, the comparison of x with the bound gives
+/// what the exact comparison with n would.
 template <class Comparison, class R, class Integer>
 [[nodiscard]] R equivalent_bound(Integer n) {
     const auto nearest = static_cast<R>(n);

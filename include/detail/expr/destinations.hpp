@@ -16,7 +16,8 @@ inline void require_distinct_elements(const char* function, const strided_layout
     }
 }
 
-/// An array of another shape gets new storage, but only at `commit`, since until then it may be read.
+/// An array that a result of shape s is written to. If the array has another shape it gets new storage, but only at
+/// `commit`, since the evaluation may still read the old elements.
 template <class Array>
 class destination {
 public:
@@ -37,7 +38,7 @@ private:
     bool is_replaced_;
 };
 
-/// A view must have the shape already.
+/// A view as a destination. It must have the result's shape already.
 template <class View>
 requires is_plain_view<std::remove_const_t<View>>
 class destination<View> {
@@ -57,7 +58,7 @@ private:
     const strided_layout& layout_;
 };
 
-/// For an element of a tuple, which refers to an array, or is or refers to a view.
+/// The destination for an element of a tuple, which is a reference to an array, a view, or a reference to a view.
 template <class X>
 [[nodiscard]] destination<X> destination_for(const char* function, X& x, const shape& s) {
     return {function, x, s};

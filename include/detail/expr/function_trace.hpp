@@ -1,4 +1,4 @@
-// A user's function, called once on placeholders.
+// Traces a user's function: calls it once on placeholders for one item, and keeps the graph that it builds.
 #pragma once
 
 #include <array>
@@ -13,11 +13,11 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// What f is given in place of an X.
+/// The type of the placeholder that f is given in place of an argument of type X.
 template <class Space, class X>
 using item_term = term<typename X::value_type, Space, false, X::static_rows, X::static_cols>;
 
-/// What a function made of placeholders.
+/// The placeholders that f was called on, and the results that it built from them.
 template <class Function, class... Terms>
 struct function_trace {
     using space = space_of<Terms...>;
@@ -30,7 +30,7 @@ struct function_trace {
     struct as_term {
         template <class X>
         auto operator()(const X& x) const {
-            // With a batch before it, a result of lower rank would no longer have its static extents.
+            // A result with static extents is given rank 2. At a lower rank, a batch in front would become its rows.
             const value v = value_as<typename X::value_type, space>(x);
             const bool is_matrix = X::static_rows != dynamic || X::static_cols != dynamic;
             const shape& s = v.shape();
@@ -39,11 +39,11 @@ struct function_trace {
     };
 
     std::array<value, sizeof...(Terms)> placeholders;
-    /// In the form that f gave them.
+    /// The results in the form that f returned, such as a tuple. `results` lists the same values in order.
     mapped_t<returned, const as_term> outputs;
     pooled_vector<value> results;
 
-    /// `role` is as in `variable_state`.
+    /// `role` is the text for `variable_state::stands_for`.
     function_trace(Function& f, const std::array<shape, sizeof...(Terms)>& shapes, const char* role)
         : function_trace(f, shapes, role, std::index_sequence_for<Terms...>()) {}
 
@@ -56,7 +56,7 @@ private:
         for_each_in_tree(outputs, [&](const auto& x) { results.push_back(to_value<space>(x)); });
     }
 
-    /// No gradient comes from outside f.
+    /// Closes the variable, since no gradient with respect to it is taken from outside f.
     [[nodiscard]] static value closed(value placeholder) noexcept {
         state_of(placeholder).open = false;
         return placeholder;

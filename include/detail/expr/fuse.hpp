@@ -11,7 +11,8 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// A larger operand becomes a node. Without a cap, reusing an `auto` doubles the type at every level.
+/// An operand with more operations or leaves than these becomes a node, and is not fused. Without a cap, each reuse of
+/// an `auto` expression could double the size of the type.
 inline constexpr int most_fused_operations = 20, most_fused_leaves = 15;
 
 template <class Result, class... Parts>
@@ -52,6 +53,7 @@ template <class Function, class... Es>
     return fused(join_operands<typename fused::operands_type>(function, arguments.operands()...));
 }
 
+/// e itself if it is within the caps above, and otherwise a leaf for its node.
 template <class Space, class E>
 [[nodiscard]] decltype(auto) capped(const E& e) {
     if constexpr (E::formula::operations > most_fused_operations || E::formula::leaves > most_fused_leaves) {
@@ -67,6 +69,7 @@ template <class Function, class... Es>
     return fuse_small<Function>(Function::name, capped<space_of<Es...>>(arguments)...);
 }
 
+/// Converts a plain number to an element type. Throws if an integer type cannot hold it.
 template <class T, plain_number X>
 [[nodiscard]] T convert_number(X x) {
     if constexpr (std::is_integral_v<T> && std::is_integral_v<X> && !std::is_same_v<T, bool>) {

@@ -15,7 +15,7 @@ concept in_memory = matrix_expression<std::remove_cvref_t<X>> && requires(X& x) 
     x.data();
 };
 
-/// Const if the elements cannot be written.
+/// The element type of X, which is const if the elements cannot be written.
 template <class X>
 using pointee_t = std::remove_pointer_t<decltype(std::declval<X&>().data())>;
 
@@ -36,7 +36,8 @@ constexpr void require_host() {
                   "ream: the host cannot read device memory; use to_host");
 }
 
-/// Strides in elements, by internal axis. An axis that is never stepped along gets the stride of a row-major array.
+/// The stride of x along an axis, in elements, with axes counted from the last. An axis that is never stepped along
+/// gets the stride that it would have in a row-major array.
 template <class X>
 [[nodiscard]] std::int64_t stride_of(const X& x, int axis) {
     const shape s = x.shape();

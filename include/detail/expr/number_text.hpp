@@ -13,17 +13,18 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// From here up, neighbouring values of T are too far apart for plain digits.
+/// The size from which a number is printed with an exponent: 1e6 for float, and `for_double` for double. Above it,
+/// neighbouring values of T are too far apart for plain digits.
 template <class T>
 [[nodiscard]] constexpr T plain_digits_limit(double for_double) noexcept {
     return static_cast<T>(sizeof(T) == 4 ? 1e6 : for_double);
 }
 
-/// The pieces of one finite number.
+/// The text of one finite number, in three parts.
 struct decimal_text {
     std::string whole, fraction, exponent;
 
-    /// With no `digits`, the fewest that read back as x.
+    /// `digits` is the number of digits after the point. If it is left out, x gets the fewest that read back as x.
     template <class T, class... Digits>
     decimal_text(T x, bool scientific, Digits... digits) {
         char text[400];
@@ -35,6 +36,7 @@ struct decimal_text {
         exponent.assign(e, end);
     }
 
+    /// The shortest text of x that has at most `precision` digits after the point.
     template <class T>
     [[nodiscard]] static decimal_text within(T x, bool scientific, int precision) {
         decimal_text shortest(x, scientific);
@@ -54,7 +56,7 @@ template <class T>
     return number.starts_with('-') ? number : '+' + number;
 }
 
-/// Pads all to one width, on the left.
+/// Pads all the cells on the left to one width.
 inline void align_right(std::vector<std::string>& cells, std::size_t width = 0) {
     for (const std::string& cell : cells) width = std::max(width, cell.size());
     for (std::string& cell : cells) cell.insert(0, width - cell.size(), ' ');
@@ -99,7 +101,7 @@ template <class T>
     return cells;
 }
 
-/// Texts of one width, with their decimal points in line.
+/// The text of each value. All have one width, and their decimal points line up.
 template <class T>
 [[nodiscard]] std::vector<std::string> cells_of(const std::vector<T>& values, int precision) {
     std::vector<std::string> cells;
@@ -124,7 +126,8 @@ template <class T>
     return cells;
 }
 
-/// All the digits that tell x from its neighbours. A whole number ends in `point`.
+/// The text of a number on its own, with all the digits that tell x from its neighbours. A whole number ends in
+/// `point`.
 template <class T>
 [[nodiscard]] std::string lone_number_text(T x, const char* point = ".0") {
     if constexpr (is_real<T>) {

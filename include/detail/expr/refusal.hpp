@@ -1,5 +1,6 @@
-// The overload that stands in for a function whose constraints on extents are not met. A `requires` finds that it
-// cannot be called, and a call gets an error whose first line says what to do.
+// REAM_REFUSE declares the overload that is chosen when a function's constraints on static extents are not met. A
+// `requires` expression then finds that the function cannot be called, and a call gets a compiler error whose first
+// line gives the advice.
 #pragma once
 
 #include <algorithm>
@@ -9,7 +10,7 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// A text as a template argument, which GCC and nvcc print.
+/// A string as a template argument, so that GCC and nvcc print it in the error.
 template <std::size_t Length>
 struct advice_text {
     char text[Length];
@@ -24,7 +25,8 @@ struct refused {};
 
 #define REAM_UNPARENTHESISED(...) __VA_ARGS__
 
-/// The template parameters stand in parentheses, and the declaration comes last.
+/// `parameters` are the template parameters, in parentheses. The overload is chosen if `condition` holds, and its
+/// declaration comes last.
 // clang-format off
 #ifdef __clang__
 #define REAM_REFUSE(advice, parameters, condition, ...) \
@@ -35,7 +37,7 @@ struct refused {};
 #define REAM_REFUSE(advice, parameters, condition, ...)                                                     \
     template <::ream::detail::advice_text<sizeof(advice)> Advice = advice, REAM_UNPARENTHESISED parameters>         \
     requires(condition) __VA_ARGS__ = delete
-/// For a function that is called with template arguments. The declaration has no return type.
+/// For a function that is called with explicit template arguments. Its declaration is given with no return type.
 #define REAM_REFUSE_EXPLICIT(advice, parameters, condition, ...)   \
     template <REAM_UNPARENTHESISED parameters> requires(condition) \
     ::ream::detail::refused<::ream::detail::advice_text<sizeof(advice)>(advice)> __VA_ARGS__ = delete

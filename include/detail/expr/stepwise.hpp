@@ -1,5 +1,6 @@
-// Builds a formula as a node for each operation. That runs more slowly in tiles, but all such formulas share a few
-// kernels, so it suits the rare parts of a rule that every program with a gradient has to compile.
+// `stepwise` builds a formula as one node for each operation, and not as one fused node. That runs more slowly in
+// tiles. But all such formulas share a few kernels, so they add little to a program's build. It suits the rarely used
+// parts of an adjoint, which every program with a gradient has to compile.
 #pragma once
 
 #include <array>
@@ -11,6 +12,7 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
+/// Builds the node of one elementwise function on values of the element types Ts.
 template <class Function, class Space, bool Tracked, class... Ts>
 struct single_operation {
     using type = result_of<Function, Ts...>;
@@ -25,7 +27,7 @@ struct single_operation {
     }
 };
 
-/// One entry of a formula in postfix order: an operation, or else a leaf or a number.
+/// One entry of a formula in postfix order. It is an operation if `make` is set, and otherwise a number or a leaf.
 struct formula_step {
     value (*make)(const value* arguments);
     int arguments;
@@ -48,8 +50,9 @@ constexpr void spell(call<Function, T, Xs...> /*formula*/, formula_step*& next) 
                false};
 }
 
-/// Callers may not demand a constant: spelling a product names the rule of x * x, which spells a product, and nvcc
-/// instantiates that rule before the first spelling is complete.
+/// The steps of the formula F. Do not store the result in a `constexpr` variable. The steps of a product name the
+/// adjoint of x * x, which needs the steps of a product, and nvcc instantiates that adjoint before the first list is
+/// complete.
 template <class F, class Space, bool Tracked>
 constexpr auto steps_of() {
     std::array<formula_step, F::leaves + F::numbers + F::operations> steps{};

@@ -1,4 +1,5 @@
-// What `batched` keeps for one set of element types and matrix shapes, and how it lays out a call.
+// The typed part of `batched`: the trace that it keeps for each set of element types and matrix shapes, and the layouts
+// of the arguments and results of a call. engine/item_function.hpp runs the trace.
 #pragma once
 
 #include <algorithm>
@@ -15,7 +16,7 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// An array or a view itself, and any other expression evaluated.
+/// x itself if it is an array or a view. Any other expression is evaluated into an array.
 template <matrix_expression X>
 [[nodiscard]] decltype(auto) in_memory_form(const X& x) {
     if constexpr (in_memory<const X>) {
@@ -27,11 +28,11 @@ template <matrix_expression X>
 
 using matrix_extents = std::pair<std::int64_t, std::int64_t>;
 
-/// The arguments of one call.
+/// The layouts of the arguments of one call, broadcast to a common batch.
 template <std::size_t Count>
 class batch_of_arguments {
 public:
-    /// Without the matrices' axes.
+    /// The extents of the batch, without the rows and columns.
     shape batch;
     std::array<item_batch, Count> items;
 
@@ -86,7 +87,7 @@ private:
         shape common;
         for (const shape& s : shapes) {
             require_matrices("batched", "each argument", s);
-            // So that the message shows two shapes that the caller gave.
+            // Check each pair first, so that an error shows two shapes that the caller gave.
             for (const shape* earlier = shapes.data(); earlier != &s; ++earlier)
                 (void)broadcast_from("batched", *earlier, s, first_batch_axis);
             common = broadcast_from("batched", common, s, first_batch_axis);
@@ -105,7 +106,7 @@ private:
 
 class any_traced_function {
 public:
-    /// Stands for the derived type.
+    /// The `type_tag` of the derived class.
     const char* const type;
 
     explicit any_traced_function(const char* tag) noexcept : type(tag) {}
@@ -116,6 +117,7 @@ public:
     [[nodiscard]] virtual std::string explain() const = 0;
 };
 
+/// f, traced for arguments of the types Terms and of one set of matrix extents.
 template <class Function, class... Terms>
 class traced_function final : public any_traced_function {
     using space = space_of<Terms...>;

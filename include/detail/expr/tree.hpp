@@ -1,4 +1,5 @@
-// Tuples and result structs of expressions, which evaluation and differentiation take apart and rebuild.
+// Trees of expressions: a single expression, or a tuple or result struct of trees. Evaluation and differentiation take
+// them apart and build results of the same form.
 #pragma once
 
 #include <tuple>
@@ -8,7 +9,8 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// `map(x, f)` gives x's form with f applied to each expression in it, in order; `space` is their common space.
+/// `map(x, f)` gives a tree of the same form as x, with f applied to each expression in order. `space` is the memory
+/// space that the expressions have in common.
 template <class X>
 struct tree;
 
@@ -38,7 +40,7 @@ template <class X, class Function>
 
 template <class X, class Function>
 void for_each_in_tree(const X& x, Function&& f) {
-    // The operands stand in for results, so that every form can be rebuilt.
+    // The result is not used, but `map_tree` needs an expression back to build a result struct or a map from.
     (void)map_tree(x, [&](const auto& e) {
         f(e);
         return e.as_expression();
@@ -75,7 +77,7 @@ struct tree<Result<Xs...>> {
 template <class... Xs>
 using tree_space = working_space<typename tree<Xs>::space...>;
 
-/// One thing stays itself, and several become a tuple of references.
+/// One argument is returned as it is, and several as a tuple of references.
 template <class... Xs>
 [[nodiscard]] decltype(auto) bundle(const Xs&... xs) {
     if constexpr (sizeof...(Xs) == 1) {

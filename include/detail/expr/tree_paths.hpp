@@ -1,4 +1,4 @@
-// Names the expressions of a tuple, a result struct or a map by the way to each.
+// Names each expression in a tuple, a result struct or a map by the indices and keys that lead to it.
 #pragma once
 
 #include <string>
