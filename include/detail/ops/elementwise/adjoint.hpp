@@ -1,5 +1,6 @@
-// Rules for fused loops. A single operation gets its partials as nodes, and a longer formula one fused kernel.
-// That kernel is in turn differentiated by spelling the formula out as single operations.
+// The adjoints of elementwise nodes. For a single operation, the partials of autodiff/partials.hpp are built as nodes.
+// A longer formula gets one fused kernel (fused_adjoint.hpp). To differentiate that kernel in turn, the formula is
+// built again as single operations.
 #pragma once
 
 #include <array>
@@ -13,7 +14,8 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// Builds a partial as nodes, given g, y and the arguments, whose element types are Ts.
+/// Builds the partial P as nodes. `given` holds the cotangent g, the result y and the arguments, of the element types
+/// Ts.
 template <class P, class Space, class... Ts>
 struct partial_nodes;
 
@@ -54,7 +56,8 @@ struct partial_nodes<calculus::as<X, Like>, Space, Ts...>
                              X, calculus::of<lanes::cast_fn<typename partial_nodes<Like, Space, Ts...>::type>, X>>,
           Space, Ts...> {};
 
-/// What differentiating needs of a leaf or a result. It is empty for the element types that have no gradient.
+/// What untyped code needs to differentiate a leaf or a result of one element type. All are null for a type with no
+/// gradient.
 struct operand_rules {
     const cotangent_algebra* algebra;
     rule_function identity, view;
@@ -80,7 +83,7 @@ constexpr void list_leaves(call<Function, T, Xs...> /*formula*/, operand_rules*&
     (list_leaves<Space>(Xs{}, next), ...);
 }
 
-/// A formula's steps, and the rules of its leaves and then of its result.
+/// A formula for untyped code: its steps in postfix order, and the `operand_rules` of each leaf and then of the result.
 struct formula_words {
     std::span<const formula_step> steps;
     std::span<const operand_rules> operands;
@@ -99,7 +102,8 @@ template <class F, class Space>
     return {steps, operands};
 }
 
-/// Gives y the pieces that were spelled out. Unless those jump, it keeps its value.
+/// Gives y the pieces of `spelled`, which is the same formula built from single operations. y keeps its own value and
+/// takes only their derivatives, unless the formula `jumps`, as `sign` does.
 [[gnu::noinline]] inline void take_pieces(const sided_value& spelled, const operand_rules& rules, bool jumps,
                                           sided_value& y) {
     for (std::size_t side = 0; side < sided_value::sides; ++side) {
@@ -109,6 +113,7 @@ template <class F, class Space>
     }
 }
 
+/// The `kink_rule::resolve` of a fused formula.
 template <class F, class Space>
 void resolve_formula(const node& n, std::span<const sided_value> leaves, sided_value& y) {
     std::array<step_resolver, F::leaves + F::numbers + F::operations> resolvers{};
@@ -120,6 +125,8 @@ void resolve_formula(const node& n, std::span<const sided_value> leaves, sided_v
         words.operands.end()[-1], kinks_of<F>.jumps, y);
 }
 
+/// Records that the formula holds a `sign`. In the sweep that passes signs, it sends zeros on to the inputs, so that
+/// the sweep reaches the kinks before them.
 [[gnu::noinline]] inline void note_sign(backward_step& step, const formula_words& words) {
     met_kinks* kinks = step.sweep.kinks;
     if (kinks == nullptr) return;
@@ -141,10 +148,11 @@ void note_kinks_of(backward_step& step) {
     }
 }
 
-/// The formula of a step's node, built again from single operations on variables that stand for its inputs.
+/// The formula of a step's node, built again from single operations, on new variables that stand for the node's inputs.
 class spelled_formula {
 public:
-    /// The leaves at the whole shape, since the outputs of a fused adjoint are not yet summed over any broadcast.
+    /// The leaves, broadcast to the shape of the result. A fused adjoint's outputs have that shape too, since they are
+    /// not yet summed over any broadcast.
     pooled_vector<value> spread;
     value result;
 
@@ -155,7 +163,7 @@ public:
         result = build_steps(words.steps, spread.data(), numbers);
     }
 
-    /// After the leaves, a fused adjoint has the cotangent.
+    /// A variable for the node's next input. The inputs of a fused adjoint are the leaves, then the cotangent.
     [[nodiscard]] value next_input() {
         const std::int64_t i = std::ssize(variables_);
         variables_.push_back(make_variable(step_.input(i), operands_[i].identity));
@@ -163,7 +171,8 @@ public:
         return variables_.back();
     }
 
-    /// Only to those that are wanted: forward mode needs no second derivative, and a user's function may have none.
+    /// Sweeps back from the seeds, and adds the results to the cotangents of the node's inputs. It sweeps only to the
+    /// inputs that are wanted, since forward mode needs no second derivative, and a user's function may have none.
     [[gnu::noinline]] void pull_to_inputs(std::span<const seed> seeds) const {
         pooled_vector<value> wanted;
         for (std::size_t i = 0; i < variables_.size(); ++i) {
@@ -182,7 +191,7 @@ private:
     pooled_vector<value> variables_;
 };
 
-/// The rule of a fused adjoint: rebuilds it from single operations, and sweeps back through those.
+/// Differentiates a fused adjoint: builds the same cotangents from single operations, and sweeps back through those.
 template <prebuildable = prebuildable{}>
 [[gnu::noinline]] void differentiate_spelled_out(backward_step& step, const formula_words& words,
                                                  const number_cell* numbers) {
@@ -200,7 +209,7 @@ template <prebuildable = prebuildable{}>
     formula.pull_to_inputs(seeds);
 }
 
-/// The rule of a fused formula for a sweep that must reach the values inside it.
+/// The adjoint of a fused formula, for a sweep that must reach the values inside the formula, as a probe's does.
 template <prebuildable = prebuildable{}>
 [[gnu::noinline]] void pull_spelled_out(backward_step& step, const formula_words& words, const number_cell* numbers) {
     const spelled_formula formula(step, words, numbers);
@@ -215,7 +224,8 @@ struct rule<map_adjoint_op<F>, Space> {
     }
 };
 
-/// Makes the fused adjoint of a node, from parameters whose routing is still blank, and hands out its outputs.
+/// Builds the fused adjoint of a node, and adds its outputs to the cotangents of the leaves. `routing` is the start of
+/// the new node's parameters, and is filled in here.
 template <prebuildable = prebuildable{}>
 [[gnu::noinline]] void apply_fused_adjoint(backward_step& step, const formula_words& words, leaf_flow flow,
                                            const operation& op, rule_function adjoint, adjoint_routing& routing,
@@ -227,7 +237,7 @@ template <prebuildable = prebuildable{}>
     for (int i = 0; i < leaves; ++i) {
         const cotangent_algebra* algebra = words.operands[i].algebra;
         const std::uint64_t bit = std::uint64_t{1} << i;
-        // A leaf that no partial reads need not be waited for or kept, so g stands in for it.
+        // If no partial reads a leaf, g takes its place as an input. The leaf then need not be computed first, or kept.
         if ((flow.read & bit) == 0 && algebra == words.operands.end()[-1].algebra) inputs.data()[i] = g;
         if (!step.wants(i) || (flow.reached & bit) == 0) continue;
         if ((flow.direct & bit) != 0) {
@@ -272,7 +282,7 @@ struct single_rule {
     using partials = calculus::partials_of<call<Function, T, leaf<Ts>...>>;
 
     [[gnu::noinline]] static void apply(backward_step& step) {
-        // x * x is common, and fused its two partials and their sum are one pass.
+        // x * x is common, and a fused adjoint computes its two partials and their sum in one loop.
         if constexpr (std::is_same_v<Function, lanes::multiply_fn>) {
             if (step.input(0) == step.input(1)) return fused_rule<call<Function, T, leaf<Ts>...>, Space>::apply(step);
         }

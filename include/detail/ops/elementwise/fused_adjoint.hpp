@@ -1,4 +1,5 @@
-// The adjoint of a fused loop as one more loop: it recomputes the formula, then sweeps it backwards for all leaves.
+// The adjoint of a fused loop, as one more fused loop. For each element it computes the formula again, and then goes
+// backwards through it to get the cotangents of all the leaves.
 #pragma once
 
 #include <cstdint>
@@ -21,7 +22,7 @@ REAM_INLINE auto pick(const First& first, const Rest&... rest) {
     }
 }
 
-/// Evaluates a partial, given g, y and the arguments.
+/// Evaluates the partial P on lanes, given the cotangent g, the result y and the arguments.
 template <class P>
 struct partial;
 template <int Position>
@@ -53,7 +54,7 @@ struct partial<calculus::as<X, Like>> {
     }
 };
 
-/// The partials of one function, as a `traced_partial`.
+/// The partials of one function on traced numbers, for an item program. `apply` is a `traced_partial`.
 template <class Function, class T, class... Ts>
 struct traced_partials {
     static traced_number apply(int argument, const traced_number* given) {
@@ -81,14 +82,15 @@ struct traced_partials {
     }
 };
 
-/// Where the cotangents of the leaves go.
+/// Where the cotangents of the leaves are stored. The masks have a bit for each leaf.
 struct cotangent_sink {
     char* const* slot;
     std::uint64_t wanted;
-    /// These repeat an earlier leaf, and add to its cotangent.
+    /// The leaves that are the same value as an earlier leaf, and so add to that leaf's cotangent.
     std::uint64_t repeated;
 };
 
+/// Sends the cotangent g of a formula down to its leaves.
 template <class T, int N, int Leaf, int Number, class V>
 REAM_INLINE void sweep(const evaluation<leaf<T>, N, Leaf, Number>& /*e*/, const V& g, const cotangent_sink& sink) {
     char* to = sink.slot[Leaf];
@@ -124,13 +126,13 @@ REAM_INLINE void sweep(const evaluation<call<Function, T, Xs...>, N, Leaf, Numbe
 
 }  // namespace lanes
 
-/// Which leaves of a formula get a cotangent, which of those get the formula's own, unchanged, and which have a value
-/// that some partial reads.
+/// A bit for each leaf of a formula. `reached`: the leaf gets a cotangent. `direct`: that cotangent is the formula's
+/// own, unchanged, as in a sum. `read`: some partial needs the leaf's value.
 struct leaf_flow {
     std::uint64_t reached = 0, direct = 0, read = 0;
 };
 
-/// A bit for each position among g, y and the arguments whose value a partial reads.
+/// The values that a partial reads: bit 0 is g, bit 1 is y, and bits 2 and up are the arguments.
 template <class P>
 inline constexpr unsigned positions_read = ~0U;
 template <>
@@ -170,7 +172,8 @@ struct flow_of<call<Function, T, Xs...>> {
     static constexpr leaf_flow value = through(calculus::partials_of<call<Function, T, Xs...>>{});
 };
 
-/// What the untyped code reads of a fused adjoint.
+/// The parameters of a fused adjoint that untyped code reads. `wanted` and `repeated` are as in `cotangent_sink`, and
+/// `output_of` gives the output that holds each wanted leaf's cotangent.
 struct adjoint_routing {
     static constexpr int most_leaves = 64;
     std::uint64_t wanted, repeated;
@@ -178,7 +181,8 @@ struct adjoint_routing {
 };
 static_assert(std::has_unique_object_representations_v<adjoint_routing>, "equal maps are found by their bytes");
 
-/// The formula is traced as the value is, so that they share all of it.
+/// Traces a fused adjoint into an item program. The formula itself is traced under the exact rules of the forward node,
+/// so that the program shares all of those operations between the two.
 template <prebuildable = prebuildable{}>
 [[gnu::noinline]] void trace_adjoint(const lanes::traced_call& traced, std::span<const lanes::traced_word> words,
                                      const number_cell* numbers, int leaves, std::uint64_t wanted,
@@ -197,7 +201,8 @@ template <prebuildable = prebuildable{}>
     });
 }
 
-/// Inputs: the leaves of F, then its cotangent. Outputs: the wanted cotangents, each of F's whole shape.
+/// The fused adjoint of the formula F. Its inputs are the leaves of F, then the cotangent of F. Its outputs are the
+/// wanted cotangents of the leaves, each in the shape of F's result.
 template <class F>
 struct map_adjoint_op : adjoint_routing {
     static constexpr const char* name = "fused adjoint of";

@@ -1,4 +1,6 @@
-// The pieces of the elementwise functions with a kink, and of the formulas that hold them: see autodiff/kinks.hpp.
+// The smooth pieces of the elementwise functions with a kink, and of the formulas that hold them: see
+// autodiff/kinks.hpp. Each `of_…` or `resolve_…` function takes the arguments x in all four forms, and changes the
+// forms of the result y.
 #pragma once
 
 #include <cstddef>
@@ -21,7 +23,8 @@ template <class T, class Space>
 
 template <class R, class Space>
 struct real_pieces {
-    /// Where a is the greater on one side, or else the less. A tie that lasts nearby goes each way once.
+    /// The mask of where a is greater than b on one side, or less than b if not `Greater`. The nearby values decide a
+    /// tie. If they tie too, a wins on one side and b on the other.
     template <bool Greater>
     [[nodiscard]] static value leads(const sided_value& a, const sided_value& b, std::size_t side) {
         const auto beats = [](const auto& x, const auto& y) {
@@ -38,7 +41,8 @@ struct real_pieces {
                                (x == y && (beats(near_x, near_y) || (wins_tie && !beats(near_y, near_x)))));
     }
 
-    /// The value stays that of the function, so both sides share it, and what follows from it.
+    /// Makes the piece on one side a where `mask` is set, and b elsewhere. y takes only the piece's derivatives and
+    /// keeps its value, so both sides share that value and all that is computed from it.
     static void choose(const value& mask, const sided_value& a, const sided_value& b, std::size_t side,
                        sided_value& y) {
         y.as[side] = make_equivalent(&cotangents_of<R, Space>::algebra, y.as[side],
@@ -69,7 +73,7 @@ struct real_pieces {
         }
     }
 
-    /// A function that jumps stays on the branch that it takes at the point.
+    /// `copysign` and `remainder` jump, so nearby they stay on the branch that they take at the point.
     static void of_copysign(const sided_value* x, sided_value& y) {
         for (std::size_t side = 0; side < sided_value::sides; ++side) {
             const value arguments[] = {x[0].near(side), x[1].as[side]};
@@ -86,7 +90,7 @@ struct real_pieces {
         }
     }
 
-    /// Only a comparison that ties may come out otherwise nearby.
+    /// A comparison keeps its result nearby, unless its operands tie at the point.
     static void of_comparison(const sided_value* x, sided_value& y) {
         for (std::size_t side = 0; side < sided_value::sides; ++side) {
             const auto ties = untracked<R, Space>(x[0].as[side]) == untracked<R, Space>(x[1].as[side]);
@@ -95,7 +99,8 @@ struct real_pieces {
     }
 };
 
-/// `where` keeps the branch that it takes at the point. If that holds on one side only, both get its piece there.
+/// `where` keeps the branch that it takes at the point. If the mask switches nearby on just one side, that branch holds
+/// only on the other side, so both sides get the other side's piece.
 template <class T, class Space>
 void resolve_where(const sided_value* x, sided_value& y) {
     if (!y.has_sides()) return;
@@ -115,7 +120,7 @@ void resolve_modulus(const sided_value* x, sided_value& y) {
         y.as[side] = single_operation<lanes::abs_fn, Space, true, T>::make(&noted[side]);
 }
 
-/// The phase of a zero that moves has no pieces, so its slope is NaN.
+/// The `sign` of a complex zero that moves has no smooth pieces, so it is given a slope of NaN.
 template <class T, class Space>
 void resolve_phase(const sided_value* x, sided_value& y) {
     const T nan(std::numeric_limits<real_t<T>>::quiet_NaN());
@@ -127,12 +132,14 @@ void resolve_phase(const sided_value* x, sided_value& y) {
     }
 }
 
-/// A whole number, or a mask that was made elsewhere, may have crossed a threshold at which it did not tie.
+/// Keeps a rounded number, an integer or a mask at the value that it has at the point. Nearby it might have crossed a
+/// threshold at which it did not tie.
 inline void hold_mask(const sided_value* /*x*/, sided_value& y) {
     for (std::size_t side = 0; side < sided_value::sides; ++side) y.near(side) = y.as[side];
 }
 
-/// What a cotangent reaches in a formula. An integer counts as a mask.
+/// What a cotangent meets in a formula. `has_pieces`: a kink. `jumps`: a real `sign`. `has_norm`: a complex `abs`.
+/// `has_mask`: something that must follow the sides, such as `where`, a rounding, a bool or an integer.
 struct formula_kinks {
     bool has_pieces = false, jumps = false, has_norm = false, has_mask = false;
 
@@ -143,10 +150,10 @@ struct formula_kinks {
     [[nodiscard]] constexpr bool any() const { return has_pieces || has_norm || has_mask; }
 };
 
-/// Changes the forms of one step of a formula. Null for a smooth one.
+/// Puts the pieces into the forms of one step of a formula. Null for a smooth step.
 using step_resolver = void (*)(const sided_value* x, sided_value& y);
 
-/// For a function of type T, whose first argument has type U.
+/// The kinks of one function, whose result has type T and whose first argument has type U.
 template <class Function, class T, class U>
 struct function_kinks {
     template <class Other>
@@ -192,7 +199,7 @@ requires(is_inexact<T> &&
          (X::leaves + ... + Xs::leaves) > 0) inline constexpr formula_kinks kinks_of<call<Function, T, X, Xs...>> =
     ((function_kinks<Function, T, typename X::type>::own | kinks_of<X>) | ... | kinks_of<Xs>);
 
-/// In the order of `spell`.
+/// Writes the resolver of each step of a formula, in the postfix order of `spell`.
 template <class Space, class F>
 constexpr void list_resolvers(F /*formula*/, step_resolver*& next) {
     next += F::leaves + F::numbers + F::operations;
@@ -212,7 +219,7 @@ requires(is_real<typename X::type>&& std::is_same_v<typename X::type, typename Y
     *next++ = &real_pieces<typename X::type, Space>::of_comparison;
 }
 
-/// A formula as single operations, in every form.
+/// Builds a formula from single operations in all four forms, and resolves each kink on the way.
 [[nodiscard, gnu::noinline]] inline sided_value build_pieces(std::span<const formula_step> steps,
                                                              const step_resolver* resolvers, const sided_value* leaves,
                                                              const number_cell* numbers, bool has_one_piece) {

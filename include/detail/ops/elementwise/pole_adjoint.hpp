@@ -1,5 +1,6 @@
-// The complex `abs`, and the real `sqrt`, `pow` and steep inverses, as single operations. They have the partials of the
-// table, in a form that lets the next order take its limit at the pole.
+// The adjoints of the elementwise functions with a pole, as single operations: the complex `abs`, the real `sqrt` and
+// `pow`, and inverses such as `acos`. They use the partials of autodiff/partials.hpp, but wrap them in the nodes of
+// ops/norm/zero_steps_adjoint.hpp, so that the next order can take its limit at the pole.
 #pragma once
 
 #include "../norm/zero_adjoint.hpp"
@@ -12,7 +13,8 @@ void apply_with_pole(backward_step& step, zero_pole form) {
     value given[3 + sizeof...(Others)] = {step.cotangents[0], value(step.n, 0)};
     std::copy_n(step.n.inputs().begin(), 1 + sizeof...(Others), given + 2);
     const value slope = partial_nodes<Slope, Space, Y, Y, T, Others...>::make(given);
-    // The steps find the pole where their y is zero. An inverse has it where its slope is.
+    // `zero_steps` puts the pole where its y is zero. An inverse has its pole where da / dy is zero, so that serves as
+    // y.
     zero_steps<T, Space>{form, given[2], form == zero_pole::inverse ? slope : given[1], slope}.apply(step);
 }
 

@@ -1,4 +1,5 @@
-// The derivatives of a user's elementwise function are those that it supplies, and the next order throws.
+// The adjoint of `elementwise<Function>`. It uses the derivatives that the user's struct supplies, and any higher order
+// throws.
 #pragma once
 
 #include <type_traits>

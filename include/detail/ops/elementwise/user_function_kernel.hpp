@@ -1,4 +1,4 @@
-// A user's function of one number, or one of its derivatives, on lanes.
+// The kernel of `elementwise<Function>`. It calls the user's function, or one of its derivatives, on each lane in turn.
 #pragma once
 
 #include "../../lanes/elementwise.hpp"
@@ -28,7 +28,7 @@ struct user_fn : costly {
             if constexpr (Order == 1) x = static_cast<T>(Function::derivative(x));
             if constexpr (Order == 2) x = static_cast<T>(Function::second_derivative(x));
         }
-        // The function may end in a product, which must not be contracted into the next operation.
+        // The function may end in a product, which the compiler must not fuse with a later addition into an FMA.
         return rounded_product(load<V>(each), V(1));
     }
 };
