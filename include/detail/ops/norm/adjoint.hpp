@@ -1,4 +1,4 @@
-// n = ‖x‖: x̄ = n̄ x / n, and 0 at x = 0.
+// The adjoint of a norm n = ‖x‖: x̄ = n̄ x / n, and 0 at x = 0. Its second derivative there is in zero_adjoint.hpp.
 #pragma once
 
 #include <array>
@@ -25,6 +25,7 @@ struct rule<norm_op<T>, Space> {
         });
     }
 
+    /// The `kink_rule::resolve` of a norm: on each side, takes the norm of x with its approach noted on it.
     static void resolve(const node& n, std::span<const sided_value> inputs, sided_value& y) {
         const auto noted = with_approach<T, Space>(inputs[1], y);
         for (std::size_t side = 0; side < sided_value::sides; ++side)

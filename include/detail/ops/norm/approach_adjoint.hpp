@@ -1,6 +1,7 @@
-// How the argument of a norm comes to zero on one side of the point, which is noted on it for the rule to read. A piece
-// holds only on its own side, so the norm must have the slope of that side. And in the body of a loop no sweep can see
-// that the argument only touches zero, as x xᵀ does, and so hides a curvature.
+// Notes on the argument of a norm how it comes to zero on one side of the point, for the norm's adjoint to read.
+// The note has two uses. A piece (autodiff/kinks.hpp) holds only on its own side, so at zero the norm must have the
+// slope of that side. And in the body of a loop, no sweep can see that the argument only touches zero, as x xᵀ does,
+// which hides a curvature.
 #pragma once
 
 #include <array>
@@ -12,6 +13,7 @@
 REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail {
 
+/// An alias of x. `direction` is x / ‖x‖ at the nearby point, and `touches` marks where x comes to zero and turns back.
 template <class T>
 struct approach_op : composite_op<T> {
     static constexpr const char* name = "approach";
@@ -22,7 +24,7 @@ struct approach_op : composite_op<T> {
 template <class T, class Space>
 struct rule<approach_op<T>, Space> : identity_rule<T, Space> {};
 
-/// x on each side, given its norms.
+/// x on each side, wrapped in an `approach_op`. `norms` holds the norms of x.
 template <class T, class Space>
 [[nodiscard]] std::array<value, sided_value::sides> with_approach(const sided_value& x, const sided_value& norms) {
     using R = real_t<T>;
@@ -32,6 +34,7 @@ template <class T, class Space>
         return untracked<R, Space>(reduce_value<lanes::add_fn, R, Space, false>(moduli, axes));
     };
     const auto ahead = untracked<T, Space>(x.near(0)), behind = untracked<T, Space>(x.near(1));
+    // If x crosses zero, its two nearby values are about opposite. If it only touches zero, they are about equal.
     const auto odd = size_of(ahead - behind);
     const value touches = stepwise<Space>(size_of(ahead + behind) > odd + odd);
     std::array<value, sided_value::sides> noted;
@@ -46,7 +49,7 @@ template <class T, class Space>
     return noted;
 }
 
-/// Empty if nothing was noted on x.
+/// The direction or the `touches` mask that was noted on x. Empty if x has no note.
 template <class T>
 [[nodiscard]] value noted_on(const value& x, typename approach_op<T>::slot what) {
     const node& n = x.producer();

@@ -1,4 +1,4 @@
-// Long rows need no lanes for their norm.
+// On the host, the norm of a matrix with long rows is vectorised along the rows, and not across the batch.
 #pragma once
 
 #include "../../host/matrix.hpp"

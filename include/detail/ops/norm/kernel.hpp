@@ -34,7 +34,7 @@ struct scaled_squares_fold : squares_fold {
     }
 };
 
-/// It may pass over NaN, which the sum of squares then keeps.
+/// The largest real or imaginary part, in modulus. It may skip a NaN, but the sum of squares then still gives NaN.
 struct largest_part_fold {
     template <class V>
     REAM_INLINE real_of<V> first(V x) const {
@@ -50,6 +50,7 @@ struct largest_part_fold {
     }
 };
 
+/// The norm with the entries scaled first, so that their squares neither overflow nor underflow.
 template <class V>
 [[gnu::noinline]] REAM_PORTABLE real_of<V> scaled_norm(matrix<V> a) {
     using R = real_of<V>;
@@ -60,17 +61,19 @@ template <class V>
 template <class V>
 REAM_INLINE real_of<V> norm_of_entries(matrix<V> a) {
     using R = real_of<V>;
-    // Zero would need the repair, and is too common for compiled code to treat as rare.
+    // A zero matrix would need the repair, and zeros are too common for compiled code to treat as rare. So it always
+    // scales.
     if constexpr (is_traced<V>) {
         return scaled_norm(a);
     } else {
         const R squares = fold_entries(squares_fold{}, a);
-        // Beside such a sum, squares that underflowed are less than rounding.
+        // If the sum is this large, any square that underflowed is smaller than the sum's rounding error.
         const auto fits = squares >= R(smallest_normal<V> / epsilon<V>) && squares < R(infinity<V>);
         return all(fits) ? sqrt(squares) : select(fits, sqrt(squares), scaled_norm(a));
     }
 }
 
+/// The norms along the axes that y lacks.
 template <class V>
 REAM_INLINE void norms_of_entries(matrix<V> x, matrix<real_of<V>> y) {
     for (index i = 0; i < y.rows; ++i) {

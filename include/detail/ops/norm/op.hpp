@@ -9,13 +9,14 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
+/// The composite that gives a norm its adjoint, however the norm is computed.
 template <class T>
 struct norm_op : composite_op<T> {
     static constexpr const char* name = "norm";
     enum slot : int { x, y };
 };
 
-/// The norm along the axes of each matrix that y lacks.
+/// The shortcut for a norm within each matrix: over its rows, its columns or both, whichever y lacks.
 template <class T>
 struct entry_norm_op : matrix_op<T> {
     static constexpr const char* name = "norm";
@@ -31,7 +32,7 @@ struct entry_norm_op : matrix_op<T> {
     }
 };
 
-/// Along any axes. It scales by a power of two before squaring.
+/// The norm along any axes, from general reductions. It scales by a power of two before squaring, against overflow.
 template <class T, class Space>
 [[nodiscard]] value norm_by_reductions(const value& x, axis_set axes) {
     using R = real_t<T>;

@@ -1,4 +1,5 @@
-// y = (Σ aᵖ)^(1/p): ā = ȳ (a / y)^(p - 1). That is 0 at the kinks: where y is 0, and for p < 1 where a is.
+// The adjoint of the p-norm y = (Σ aᵖ)^(1/p): ā = ȳ (a / y)^(p - 1). It is taken as 0 at the kinks, which are where y
+// is 0 and, for p < 1, where a is 0.
 #pragma once
 
 #include <cstddef>
@@ -24,7 +25,7 @@ struct rule<power_norm_op<R>, Space> {
 
 private:
     static reals slope(const reals& a, const reals& y, R p) {
-        // Where y is 0 so is a, and one divisor for each norm is cheaper than a choice for each entry.
+        // Where y is 0, so is a, and a / ∞ gives the 0. One select for each norm is cheaper than one for each entry.
         if (p >= 2)
             return power_of_ratio(a, reals(stepwise<Space>(where(y == R(0), std::numeric_limits<R>::infinity(), y))),
                                   p - 1);
@@ -32,7 +33,8 @@ private:
         return reals(stepwise<Space>(where(y == R(0) || a == R(0), R(0), power_of_ratio(y, a, 1 - p))));
     }
 
-    /// At its zero the norm is a cone over the entries that vanish, and a side takes the plane that touches it nearby.
+    /// The pieces at y = 0. There the norm is a cone over the entries that are zero, and each side takes the plane that
+    /// is tangent to the cone at its nearby point.
     static void resolve(const node& n, std::span<const sided_value> inputs, sided_value& y) {
         const R p = n.parameters<op>().p;
         const axis_set axes = ~long_axes(y.as[0].shape());

@@ -17,7 +17,7 @@ struct power_norm_op : composite_op<R> {
     R p;
 };
 
-/// For q ≥ 1, by squaring.
+/// base^q for q ≥ 1, by repeated squaring.
 template <class R, class Space, bool Tracked>
 [[nodiscard]] term<R, Space, Tracked> whole_power(const term<R, Space, Tracked>& base, int q) {
     using reals = term<R, Space, Tracked>;
@@ -26,11 +26,13 @@ template <class R, class Space, bool Tracked>
     return q % 2 == 0 ? even : reals(to_value<Space>(even * base));
 }
 
-/// (u / v)^q for q > 0. A root brings a ratio back into range, so it is taken first.
+/// (u / v)^q for q > 0. For q < 1 the powers are taken before the ratio, which could overflow or underflow although its
+/// root does not.
 template <class R, class Space, bool Tracked>
 [[nodiscard]] auto power_of_ratio(const term<R, Space, Tracked>& u, const term<R, Space, Tracked>& v, R q) {
     using reals = term<R, Space, Tracked>;
-    // A few products are much faster than pow, and round no worse than the ratio's own error grows.
+    // A few products are much faster than pow. Their rounding is no worse than the error that the power makes of the
+    // ratio's own rounding.
     constexpr R most_multiplied = 16;
     const auto power = [q](const reals& base) {
         return q <= most_multiplied && q == std::floor(q) ? whole_power(base, static_cast<int>(q))
@@ -40,7 +42,7 @@ template <class R, class Space, bool Tracked>
     return q < 1 ? ratio(power(u), power(v)) : power(ratio(u, v));
 }
 
-/// The terms are divided by the largest, so their sum lies between 1 and their count.
+/// Each term aᵖ is divided by the largest, so that their sum lies between 1 and their count.
 template <class R, class Space, bool Tracked>
 [[nodiscard]] value power_norm(const value& moduli, double order, axis_set axes) {
     using limits = std::numeric_limits<R>;
@@ -50,7 +52,8 @@ template <class R, class Space, bool Tracked>
     const reals a(moduli);
     const reals lead = p > 0 ? reduce<lanes::maximum_fn, R>(a, axes) : reduce<lanes::minimum_fn, R>(a, axes);
     const reals total = reduce<lanes::add_fn, R>(p > 0 ? power_of_ratio(a, lead, q) : power_of_ratio(lead, a, q), axes);
-    // For |p| < 1 the root of the sum can leave the range although the norm does not, so it comes in four factors.
+    // For |p| < 1 the root of the sum can leave the range of R although the norm does not. So it is applied as four
+    // equal factors.
     const int factors = q < 1 ? 4 : 1;
     const reals root(to_value<Space>(pow(total, 1 / p / static_cast<R>(factors))));
     value y = to_value<Space>(lead);

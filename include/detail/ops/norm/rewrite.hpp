@@ -1,4 +1,5 @@
-// The norm of each matrix as elementwise loops and reductions, for a back end that shares a matrix among threads.
+// Spells out the norm of each matrix as elementwise loops and reductions, for a back end that spreads one matrix over
+// many threads.
 #pragma once
 
 #include "op.hpp"

@@ -1,7 +1,11 @@
-// The second derivatives of the functions with a pole at zero: norms, moduli and roots. For y = ‖x‖ and u = x / y, a
-// tangent h of x adds (ȳ / y) (h - u uᴴ h) to x̄. If ȳ vanishes with y, the quotient tends to c = ∂ȳ / ∂y. Two forms
-// hide the curvature of x behind a gradient of zero, and fail: a root whose cotangent vanishes with it, and the norm of
-// what only touches zero.
+// The second derivatives of the functions with a pole at zero: norms, complex moduli and roots. autodiff/poles.hpp
+// explains blanks and probes.
+//
+// For y = ‖x‖ and u = x / y, a tangent h of x adds (ȳ / y) (h - u uᴴ h) to x̄. If ȳ vanishes with y, the quotient ȳ / y
+// tends to the limit c = ∂ȳ / ∂y.
+//
+// Two cases fail, because a gradient of zero hides the curvature of x. One is a root whose cotangent vanishes with the
+// root, as in cos(sqrt(x)). The other is the norm of an x that only touches zero, as in norm(x * x).
 #pragma once
 
 #include <utility>
@@ -11,7 +15,7 @@
 REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail {
 
-/// Fills in the blanks of one step.
+/// Answers the question of one `zero_step_op`: gives the values of the blanks that `zero_steps::blank` lists.
 template <class T, class Space>
 struct zero_limit {
     using R = real_t<T>;
@@ -21,7 +25,7 @@ struct zero_limit {
     using flags = typename steps::flags;
     using reals = typename steps::reals;
 
-    /// Whether x, where it is `needed`, has no slope in any direction, and whether it has a curvature.
+    /// Two masks, valid where they are `needed`: x has no slope in any direction, and x has a curvature.
     [[nodiscard]] static std::pair<flags, flags> path_of_x(const steps& f, pole_inquiry& inquiry, const flags& needed) {
         const path_question path = ask_for_path<T, Space>(inquiry, f.x, stepwise<Space>(needed));
         const auto is_anywhere = [&](const auto& mask) {
@@ -48,6 +52,7 @@ struct zero_limit {
         if (f.is_root() && !inquiry.may_fail()) return {};
         pooled_vector<value> found = question.blanks;
         const bool has_twin = stepwise<Space>(y_bar) != question.watched.cotangent;
+        // If no probe reaches ȳ, it does not depend on y, and there is no limit to take.
         if (!inquiry.response(probe::moduli) && !inquiry.response(probe::moduli_check) &&
             !inquiry.response(probe::handed_in) && !has_twin) {
             if (f.form == zero_pole::modulus) found[steps::by_limit] = stepwise<Space>(f.is_at_pole());
@@ -55,12 +60,14 @@ struct zero_limit {
                 found[steps::undefined] = spread(touches(tests::held(y == R(0) && y_bar != R(0))));
             return found;
         }
+        // `bend` is the limit c, and `explained` marks where ȳ = c y up to rounding.
         const numbers bend = tests::response(inquiry, probe::moduli), size = tests::held(abs(bend));
         const numbers terms = f.is_root() ? tests::held(abs(y_bar)) : tests::size_of_terms(inquiry);
         const flags explained =
             tests::held(f.is_probed() && tests::explains(bend, y_bar, y, tests::held(terms + y * size), size));
-        // Where the cotangent is not zero there is a kink, which never fails.
+        // The loss is flat at the pole if ȳ is zero there. Otherwise it has a true kink, which never fails.
         const flags is_flat = tests::held(f.is_at_pole() && (explained || y_bar == R(0)));
+        // `is_alone`: the check finds the same c, so ȳ does not depend on another norm at zero.
         value is_alone = value_as<bool, Space>(true);
         if (inquiry.is_checked()) {
             const numbers step(inquiry.probed.factors_of(inquiry.question, probe::moduli_check, f.y.type()));
@@ -69,7 +76,8 @@ struct zero_limit {
         }
         const flags leaves = tests::held(is_flat && tests::response(inquiry, probe::handed_in) != R(0));
         const flags moves = tests::held(untracked<T, Space>(question.watched.tangent) != T(0));
-        // A probe hands no NaN out of a loop, so it cannot learn whether y is dropped there.
+        // The sweep of a probe sends no NaN out of a loop, so it cannot learn whether y is dropped outside. It must
+        // count a y that `leaves` the step as broken.
         const flags is_unexplained = tests::held(is_flat && !(explained && flags(is_alone)));
         const flags is_broken = inquiry.may_fail() ? is_unexplained : tests::held(is_unexplained || leaves);
         const auto is_used = [&] { return tests::held(isnan(tests::response(inquiry, probe::reach))); };
@@ -81,21 +89,22 @@ struct zero_limit {
         if (f.is_root()) {
             const flags matters = tests::held(is_broken || leaves || (is_flat && bend != R(0)));
             const auto [is_still, bends] = path_of_x(f, inquiry, matters);
-            // A loop may have carried x in, and then its curvature cannot be seen. The fourth power of the root is
-            // the square of x, and no probe goes so far.
+            // If a loop carried x in, the curvature of x cannot be seen, so a slope is enough to fail. A root that the
+            // loss uses also fails wherever x moves: its fourth power is x², and no probe finds a fourth derivative.
             found[steps::undefined] =
                 stepwise<Space>((matters && (moves || bends || (!is_still && inquiry.sweep.is_in_loop()))) ||
                                 (is_flat && moves && is_used()));
             return found;
         }
-        // At the kink of a complex modulus c is its curvature along every ray, as twins need.
+        // At the kink of a complex modulus, c is the curvature along every ray. It is used there too, as twins need it.
         const flags at_kink =
             tests::held(f.is_at_pole() && f.form == zero_pole::modulus && flags(is_alone) && isfinite(bend));
         found[steps::limit] =
             stepwise<Space>(where(is_broken, tests::nan, reals(tests::own_slope(inquiry, probe::moduli))));
         found[steps::by_limit] = stepwise<Space>(explained || is_broken || at_kink);
         if (!inquiry.may_fail()) return found;
-        // Only a tangent can take NaN out of the step.
+        // Only a tangent can take NaN out of the step of a loop. A node that `pushes` sends back none, so it must fail
+        // now.
         const flags is_lost = asker.parameters<zero_step_op<T>>().pushes ? tests::held(is_broken || leaves) : is_broken;
         found[steps::undefined] =
             stepwise<Space>((is_lost && moves) || touches(tests::held(f.is_at_pole() && !is_flat)));
@@ -104,7 +113,7 @@ struct zero_limit {
     }
 };
 
-/// Zeros, whose derivative of some order fails where they are marked.
+/// Zeros that seem to depend on x. Their derivative of the given `order` fails where they are `marked`.
 template <class T>
 struct failing_order_op : composite_op<T> {
     static constexpr const char* name = "failing_order";
@@ -112,6 +121,8 @@ struct failing_order_op : composite_op<T> {
     int order;
 };
 
+/// A term of zeros for the cotangent of x. It fails where it is `marked` after `order` more differentiations, or at
+/// once if `order` is 0.
 template <class T, class Space>
 [[nodiscard]] value with_failing_order(const value& cotangent, int order, const value& x, const value& marked) {
     const value zeros = make_zeros(x.type());
@@ -160,6 +171,7 @@ void rule<zero_step_op<T>, Space>::apply(backward_step& step) {
     pooled_vector<value> blanks;
     if (asks) {
         const shape s = f.y.shape();
+        // In the order of `zero_steps::blank`.
         blanks = {make_blank<R>(s),    make_blank<bool>(s),         make_blank<bool>(h.shape()),
                   make_blank<bool>(s), make_blank<bool>(h.shape()), make_blank<bool>(h.shape())};
         const watched_cotangent watched{f.x, h, y_bar, &cotangents_of<R, Space>::algebra, static_cast<int>(f.form)};
@@ -174,7 +186,7 @@ void rule<zero_step_op<T>, Space>::apply(backward_step& step) {
     if (pushes) {
         b.add(op::given, entries(f.marked(f.pull(y_bar), y_bar, false)));
     } else if (step.sweep.finds_any_change && f.is_root()) {
-        // The root of x⁴ has a curvature that the first two derivatives of x⁴ do not show.
+        // The root of x⁴ has a curvature that the first two derivatives of x⁴ do not show. So NaN reports a change.
         b.add(op::given, reals(y_dot) + reals(stepwise<Space>(where(f.is_at_pole(), steps::tests::nan, R(0)))));
     } else if (asks && may_get_poison_back(step.sweep)) {
         const value poisoned = stepwise<Space>(
@@ -198,11 +210,12 @@ void rule<zero_step_op<T>, Space>::apply(backward_step& step) {
         return add_checked(op::slope, stepwise<Space>(crossed(entries(h), factor)));
     }
     if (!asks) return;
-    // Only a norm is infinitely curved at its kink, and a modulus that is coupled to another.
+    // The weight is ȳ / y, or its limit. It stays infinite only at the kink of a norm, or of a modulus that is coupled
+    // to another.
     const reals apart(stepwise<Space>(divided(reals(y_bar), reals(f.y))));
     const reals weight(stepwise<Space>(where(flags(blanks[steps::by_limit]), reals(blanks[steps::limit]), apart)));
     value across = to_value<Space>(entries(h) - node_of(scaled(node_of(reals(y_dot)), slope)));
-    // That difference cancels if h is nearly along u. A second projection removes what the first lost to rounding.
+    // h - u uᴴ h cancels if h is nearly along u. A second projection removes the rounding error of the first.
     if (f.form == zero_pole::norm) {
         const value terms = stepwise<Space>(real(scaled(entries(across), conj(slope))));
         const reals rest(
@@ -210,7 +223,7 @@ void rule<zero_step_op<T>, Space>::apply(backward_step& step) {
         across = to_value<Space>(entries(across) - node_of(scaled(node_of(rest), slope)));
     }
     if constexpr (is_complex<T>) {
-        // In a plane, the rest of h is simply its part along i u.
+        // In the complex plane, the part of h across u is simply its part along i u.
         if (f.form == zero_pole::modulus) {
             const entries normal = node_of(fuse<lanes::times_i_fn>(slope));
             const reals along(stepwise<Space>(real(scaled(entries(h), conj(normal)))));

@@ -1,4 +1,5 @@
-// The first derivatives of the functions with a pole at zero, as nodes that the next order knows: see zero_adjoint.hpp.
+// The first derivatives of the functions with a pole at zero: norms, complex moduli and roots. Each is wrapped in a
+// `zero_step_op`, by which the next sweep recognises the pole: see zero_adjoint.hpp.
 #pragma once
 
 #include <cstddef>
@@ -10,14 +11,16 @@
 REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail {
 
-/// A root has the slope 2 y, which divides, and so does that of an `inverse` such as acos. The others' multiplies.
+/// The kinds of function with a pole at zero. For `root` and for an `inverse` such as acos, the "slope" is dx / dy,
+/// such as 2 y, and it divides the cotangent. For the others the slope is dy / dx, and it multiplies the cotangent.
 enum class zero_pole : std::uint8_t { norm, modulus, root, power, inverse };
 
 [[nodiscard]] constexpr bool slope_divides(zero_pole form) noexcept {
     return form == zero_pole::root || form == zero_pole::inverse;
 }
 
-/// x̄ from the `given` ȳ, or, if it `pushes`, the tangent of y from that of x. Each is the other's transpose.
+/// An alias of a first derivative. It is x̄, computed from the `given` ȳ. Or, if it `pushes`, it is the tangent of y,
+/// computed from the `given` tangent of x. Each of the two is the transpose of the other.
 template <class T>
 struct zero_step_op : composite_op<T> {
     static constexpr const char* name = "zero_step";
@@ -42,6 +45,7 @@ struct zero_step_op : composite_op<T> {
             "norm of a square, and use a norm inside the step of scan that takes it"};
 }
 
+/// One function y of x with a pole at zero, and the builders of its first derivatives.
 template <class T, class Space>
 struct zero_steps {
     using R = real_t<T>;
@@ -51,8 +55,12 @@ struct zero_steps {
     using flags = typename tests::flags;
     using reals = term<R, Space, true>;
     using entries = term<T, Space, true>;
-    /// c; where it replaces ȳ / y; where the matrix fails; where y leaves the step of a loop at its pole; and where a
-    /// third or a fourth derivative fails.
+    /// The blanks of a question. All but the first are masks.
+    /// - limit: c = ∂ȳ / ∂y.
+    /// - by_limit: c replaces the quotient ȳ / y.
+    /// - undefined: there is no second derivative, so the matrix fails.
+    /// - leaves_step: y is at its pole, and ȳ comes from outside this step of a loop.
+    /// - lacks_third, lacks_fourth: a third or a fourth derivative must fail.
     enum blank : std::size_t { limit, by_limit, undefined, leaves_step, lacks_third, lacks_fourth };
 
     zero_pole form;
@@ -70,7 +78,7 @@ struct zero_steps {
         return {form, x, y, stepwise<Space>(where(is_at_pole(), entries(direction), entries(slope)))};
     }
 
-    /// The first-order rule. `compute` gives x̄ from ȳ, as `pull` does.
+    /// The adjoint of the function itself. `compute` gives x̄ from ȳ, as `pull` does.
     template <class Compute>
     void apply(backward_step& step, const Compute& compute) const {
         value y_bar = step.cotangents[0];
@@ -81,7 +89,8 @@ struct zero_steps {
             const value returned = stepwise<Space>(isnan(numbers(y_bar)) && numbers(y) == R(0));
             y_bar = to_value<Space>(fail_where_any<R, Space>(returned, at_zero_pole(form), y_bar));
         }
-        // A probe raises each norm itself, and a slope would raise one norm through another as well.
+        // The sweep of a probe ignores the direction. A probe raises each norm itself, and a slope at zero would also
+        // raise one norm through another.
         const value direction = step.sweep.sites == nullptr ? direction_of_approach() : value();
         step.sums[0]->add(cotangents_of<T, Space>::algebra,
                           direction ? pull_along(direction, y_bar) : marked(compute(y_bar), y_bar, false));
@@ -90,21 +99,25 @@ struct zero_steps {
         apply(step, [&](const value& y_bar) { return pull(y_bar); });
     }
 
+    /// Wraps a `computed` first derivative in its `zero_step_op`.
     [[nodiscard]] value marked(const value& computed, const value& given, bool pushes) const {
         return make_composite_node<Space, true>(op{{}, form, pushes}, {computed}, {given, x, y, slope});
     }
 
+    /// x̄ from ȳ.
     [[nodiscard]] value pull(const value& y_bar) const {
         const auto g = cast<T>(numbers(y_bar));
         const auto d = untracked<T, Space>(slope);
         return slope_divides(form) ? to_value<Space>(divided(g, d)) : to_value<Space>(scaled(g, d));
     }
 
+    /// x̄ from ȳ, with `direction` as the slope at the pole.
     [[nodiscard]] value pull_along(const value& direction, const value& y_bar) const {
         const zero_steps f = with_slope_at_pole(direction);
         return f.marked(f.pull(y_bar), y_bar, false);
     }
 
+    /// The tangent of y from that of x, with `by` as the slope.
     [[nodiscard]] value push(const value& tangent, const value& by) const {
         const auto h = untracked<T, Space>(tangent), d = untracked<T, Space>(by);
         const value terms =
@@ -118,11 +131,11 @@ struct zero_steps {
         const flags zero = tests::held(numbers(y) == R(0));
         return form == zero_pole::power ? tests::held(zero && !isfinite(untracked<T, Space>(slope))) : zero;
     }
-    /// Here terms of size 1 / y cancel in a third derivative, and half its digits would be lost.
+    /// Where 0 < y < √ε. There terms of size 1 / y cancel in a third derivative, and half its digits would be lost.
     [[nodiscard]] flags is_beside_zero() const {
         return tests::held(numbers(y) > R(0) && numbers(y) < tests::widest_gap * tests::widest_gap);
     }
-    /// Across u, ȳ / y can cancel near zero too.
+    /// Where the probes move y. That includes small y too, since in the term across u, ȳ / y can lose digits near zero.
     [[nodiscard]] flags is_probed() const {
         if (form == zero_pole::root) return tests::held(is_at_pole() || is_beside_zero());
         return is_root() ? is_at_pole() : tests::held(numbers(y) <= tests::widest_gap);
