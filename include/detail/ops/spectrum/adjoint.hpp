@@ -1,6 +1,9 @@
-// Eigenvalues or singular values w of A = U diag(w) Vᴴ: Ā = U diag(w̄) Vᴴ. With Z = Uᴴ H V, a tangent H of A moves w by
-// Re diag Z, and adds U (W ∘ herm Z + W⁺ ∘ skew Z) Vᴴ to Ā, where W⁺ has sums in place of the differences of W. What H
-// has outside U or V is weighed by w̄ / w. No vector is differentiated, so this holds at ties.
+// The first and second derivatives of the eigenvalues or singular values w of A = U diag(w) Vᴴ.
+//
+// The adjoint is Ā = U diag(w̄) Vᴴ. With Z = Uᴴ H V, a tangent H of A moves w by Re diag Z, and adds
+// U (W ∘ herm Z + W⁺ ∘ skew Z) Vᴴ to Ā. W is the matrix of difference quotients in gaps_adjoint.hpp, and W⁺ has sums in
+// place of the differences. The part of H outside the span of U or V is weighted by w̄ / w. No vector is differentiated,
+// so this holds at ties.
 #pragma once
 
 #include "gaps_adjoint.hpp"
@@ -8,7 +11,9 @@
 REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail {
 
-/// Ā from the `given` w̄, or, if it `pushes`, the tangent of w from that of A. Each is the other's transpose.
+/// An alias of a first derivative, by which the next sweep recognises a spectrum. It is Ā, computed from the `given` w̄.
+/// Or, if it `pushes`, it is the tangent of w, computed from the `given` tangent of A. Each of the two is the transpose
+/// of the other.
 template <class T>
 struct spectrum_step_op : composite_op<T> {
     static constexpr const char* name = "spectrum_step";
@@ -17,6 +22,7 @@ struct spectrum_step_op : composite_op<T> {
     bool is_singular, pushes;
 };
 
+/// One decomposition, and the builders of the derivatives of its values.
 template <class T, class Space>
 struct spectrum_steps {
     using R = real_t<T>;
@@ -27,7 +33,7 @@ struct spectrum_steps {
 
     const char* caller;
     bool is_singular;
-    /// For a Hermitian matrix U is V, and `vh` is U too.
+    /// For a Hermitian matrix V is U, and `vh` holds U itself, not its conjugate transpose.
     value a, w, u, vh;
 
     [[nodiscard]] static spectrum_steps of(const node& n) {
@@ -45,7 +51,7 @@ struct spectrum_steps {
                                       "symmetric function of them, or use funmh"};
     }
 
-    /// Ā, for the first-order rule.
+    /// Ā from w̄, for the adjoint of the decomposition.
     [[nodiscard]] value gradient(sweep_state& sweep, value w_bar) const {
         if (sweep.sites != nullptr) between().add_site(*sweep.sites, a, w_bar);
         if (may_get_poison_back(sweep)) {
@@ -53,12 +59,13 @@ struct spectrum_steps {
             w_bar = to_value<Space>(fail_where_any<R, Space>(returned, at_tie(), w_bar));
         }
         if (!sweep.finds_any_change) return pull(w_bar);
-        // A tied value moves with more of A than its own vectors show.
+        // A tied value changes with more entries of A than its own vectors show, so a generic term reports any change.
         const matrices tied =
             sum(matrices(stepwise<Space>(where(between().has_tie(), term<R, Space, true>(w_bar), R(0)))));
         return value_as<T, Space>(matrices(pull(w_bar)) + matrices(scaled(tied, matrices(make_generic(a.type(), 2)))));
     }
 
+    /// Wraps a `computed` first derivative in its `spectrum_step_op`.
     [[nodiscard]] value marked(const value& computed, const value& given, bool pushes) const {
         return make_composite_node<Space, true>(op{{}, caller, is_singular, pushes}, {computed}, {given, a, w, u, vh});
     }
@@ -74,13 +81,13 @@ struct spectrum_steps {
         return is_singular ? matrices(conj_transpose(matrices(vh))) : matrices(u);
     }
 
-    /// From H and H V.
+    /// The tangent of w, from the tangent H of A and the product H V.
     [[nodiscard]] value push(const value& h, const value& hv) const {
         const auto along = transpose(sum(real(conj(fixed(u)) * fixed(hv)), -2));
         return marked(to_value<Space>(real(zero_guard(cast<T>(along), fixed(h)))), h, true);
     }
 
-    /// What H adds to Ā while w̄ stays as it is.
+    /// The term that a tangent H adds to Ā while w̄ is held fixed.
     [[nodiscard]] matrices bend(const matrices& h, const matrices& hv,
                                 const lazy<R, dynamic, dynamic, Space>& weights) const {
         const auto weighed = [](const matrices& x, const matrices& by) -> matrices { return crossed(x, by); };
@@ -103,7 +110,7 @@ struct spectrum_steps {
         const spectrum_steps f = of(asker);
         pooled_vector<value> found = f.between().answer(inquiry, !asker.parameters<op>().pushes);
         if (!inquiry.may_fail()) return found;
-        // A matrix that stays as it is, such as padding, has no need of a derivative.
+        // A matrix that does not move, such as padding, needs no derivative and must not fail.
         value& undefined = found[gaps::undefined];
         const value bend = ask_for_path<T, Space>(inquiry, f.a, undefined).bend;
         undefined = to_value<Space>(
@@ -134,10 +141,11 @@ void rule<spectrum_step_op<T>, Space>::apply(backward_step& step) {
     const matrices hv = matmul(matrices(h), f.right_vectors());
     if (b.wants(op::given) && pushes) b.add(op::given, matrices(f.pull(w_bar)));
     if (b.wants(op::given) && !pushes) b.add(op::given, reals(f.push(h, value_as<T, Space>(hv))));
-    // The eigenvalue of a 1 x 1 matrix is linear in it.
+    // The eigenvalue of a 1 x 1 matrix is linear in the matrix, so it has no second derivative to add.
     if (!b.wants(op::a) || (!f.is_singular && rows(f.w.shape()) == 1)) return;
 
     const pooled_vector<value> blanks = f.between().blanks();
+    // The kinds -1 and -2 keep spectra apart from each other and from the kinds of `zero_pole`.
     const watched_cotangent watched{f.a, h, w_bar, &cotangents_of<R, Space>::algebra, f.is_singular ? -1 : -2, f.w};
     pole_questions::ask(step.sweep, pole_question{watched, blanks, value(step.n, 0), &steps::answer});
     const reals weights = f.between().weights(w_bar, blanks);

@@ -1,7 +1,10 @@
 // The weights W[i, j] = (w̄[i] - w̄[j]) / (w[i] - w[j]) of a second derivative through sorted eigenvalues or singular
-// values. For a symmetric f they tend to fᵢᵢ - fᵢⱼ at a tie (Lewis and Sendov, "Twice differentiable spectral
-// functions", 2001). Parting two neighbours evenly finds that limit to the square of their gap, and any other close
-// pair has the mean of the limits between them. Singular values end in a fixed zero, whose cotangent is zero.
+// values w, with their limits at ties. autodiff/poles.hpp explains blanks and probes.
+//
+// For a loss f that is symmetric in the values, W[i, j] tends to fᵢᵢ - fᵢⱼ at a tie (Lewis and Sendov, "Twice
+// differentiable spectral functions", 2001). A probe that moves two neighbours apart by equal steps finds that limit,
+// with an error of the order of their gap squared. Any other close pair takes the mean of the limits of the gaps
+// between them. Singular values are followed by one more value, a fixed zero whose cotangent is zero.
 #pragma once
 
 #include <cstdint>
@@ -20,10 +23,15 @@ class spectrum_gaps {
     using reals = lazy<R, dynamic, dynamic, Space>;
 
 public:
-    /// A column with an entry for each gap, and two 1 x 1 masks.
+    /// The blanks of a question. The first two are columns with an entry for each gap between neighbours, and the
+    /// others are 1 x 1 masks.
+    /// - limits: the limit of the quotient across the gap.
+    /// - by_limit: that limit replaces the quotient.
+    /// - undefined: there is no second derivative, so the matrix fails.
+    /// - leaves_step: tied values are used outside this step of a loop.
     enum blank : std::size_t { limits, by_limit, undefined, leaves_step };
 
-    /// `matrix` is the shape of what was decomposed.
+    /// `matrix` is the shape of the matrix that was decomposed.
     spectrum_gaps(const value& values, bool are_singular, const shape& matrix)
         : w_(values),
           ends_in_zero_(are_singular),
@@ -38,6 +46,8 @@ public:
 
     [[nodiscard]] flags has_tie() const { return tests::held(any(is_tied())); }
 
+    /// Tells the probes how to move these values. Neighbouring gaps share a value, so the even gaps and the odd gaps
+    /// each have a probe of their own.
     void add_site(pooled_vector<probe_site>& sites, const value& matrix, const value& w_bar) const {
         probe_site& site = sites.emplace_back(probe_site{matrix, w_bar, &cotangents_of<R, Space>::algebra});
         const numbers close = tests::held(where(is_close(), R(1), R(0)));
@@ -53,7 +63,8 @@ public:
         site.nearby = {w_, stepwise<Space>(numbers(w_) + rounding_ * largest() * ranks)};
     }
 
-    /// `has_tangent` says that the rule hands one on, which can take NaN out of the step of a loop.
+    /// The values of the blanks. `has_tangent` says that the adjoint sends on a tangent of the values, which can carry
+    /// NaN out of the step of a loop.
     [[nodiscard]] pooled_vector<value> answer(const pole_inquiry& inquiry, bool has_tangent) const {
         const auto response = [&](probe which) { return stepwise<Space>(tests::response(inquiry, which)); };
         const flags is_even =
@@ -70,7 +81,8 @@ public:
         const numbers overall = tests::held(max(tests::held(abs(numbers(check)))) + curvature);
         const numbers terms =
             tests::held(larger_ends(to_value<Space>(tests::size_of_terms(inquiry))) + larger_ends(w_) * curvature);
-        // Between values that are only rounding, as in the sum of cubes at zero, neither formula need mean anything.
+        // If the tied values are only rounding errors, as in a sum of cubes at zero, neither the quotient nor the limit
+        // need mean anything. So a mismatch that is negligible beside the overall curvature is accepted.
         const flags tied = is_tied(),
                     is_negligible = tests::held(tied && abs(rise - slope * gap) <=
                                                             tests::widest_gap * tests::widest_gap * overall * abs(gap));
@@ -82,21 +94,23 @@ public:
             const numbers steps =
                 fixed(rises(inquiry.probed.factors_of(inquiry.question, probe::spectra_check, w_.type())));
             const numbers found = fixed(rises(check)), miss = tests::held(abs(found - slope * steps));
-            // Where the function is flat, a gap that only rounding opens changes its curvature by as much as there is.
+            // Where the loss is flat, a gap that rounding has opened can change the curvature by as much as its whole
+            // size. So a miss is accepted if it is about as large as the change that such a gap makes.
             const value drift =
                 stepwise<Space>(numbers(tests::or_zeros(inquiry, inquiry.response_nearby())) - numbers(check));
             const flags only_drifts = tests::held(gap != R(0) && miss <= R(8) * larger_ends(drift));
             is_smooth = stepwise<Space>(explained && (only_drifts || (!tied && R(16) * miss <= overall) ||
                                                       tests::confirms(slope, found, steps, overall)));
         }
-        // Whatever else moves, the cotangents of a symmetric function part only as the values do.
+        // In a loop, move all that the step reads. If the loss is symmetric within the step, the cotangents of tied
+        // values move apart only as the values do. Otherwise the values are used outside the step.
         const value outside = response(probe::outside),
                     moved = tests::or_zeros(inquiry, inquiry.tangent_from_outside());
         const numbers noise = tests::held(
             256 * tests::epsilon * (terms + larger_ends(outside) + curvature * larger_ends(moved)) + abs(slope * gap));
         const flags leaves =
             tests::held(any(tests::held(tied && abs(fixed(rises(outside)) - slope * fixed(rises(moved))) > noise)));
-        // A probe hands no NaN out of a loop, so it cannot learn whether the values are dropped there.
+        // The sweep of a probe sends no NaN out of a loop, so it cannot learn whether the values are dropped outside.
         if (!inquiry.may_fail() && inquiry.sweep.is_in_loop()) is_smooth = stepwise<Space>(flags(is_smooth) && !leaves);
         const flags is_broken = tests::held(tied && !flags(is_smooth));
         const flags may_be_dropped = tests::held(!any(tests::held(numbers(w_bar) != R(0))) && has_tangent);
@@ -105,10 +119,10 @@ public:
                 stepwise<Space>(any(is_broken) || (leaves && !may_be_dropped)), stepwise<Space>(leaves)};
     }
 
-    /// W, with a last row and column for the zero after singular values. Its diagonal is zero.
+    /// W, whose diagonal is zero. For singular values it has one more row and column, for the fixed zero.
     [[nodiscard]] reals weights(const value& w_bar, const pooled_vector<value>& blanks) const {
         const flags diagonal = tests::held(eye<bool>(gaps_ + 1));
-        // Halved, since a difference may overflow.
+        // Both differences are halved, since a whole one may overflow.
         const auto differences = [&](const value& x) -> reals {
             const reals half = reals(0.5) * with_end(x);
             return transpose(half) - half;
@@ -121,7 +135,7 @@ public:
         return reals(stepwise<Space>(where(diagonal, R(0), where(is_cluster, means, quotients))));
     }
 
-    /// (s̄[i] + s̄[j]) / (s[i] + s[j]), from the column of s̄ / s.
+    /// W⁺[i, j] = (s̄[i] + s̄[j]) / (s[i] + s[j]) for singular values s, from `own`, the column of s̄ / s.
     [[nodiscard]] reals weights_of_sums(const reals& own) const {
         const reals shares = in_proportion(reals(w_)), weighed = scaled(own, shares);
         return divided(reals(weighed + transpose(weighed)), reals(shares + transpose(shares)));
@@ -140,17 +154,19 @@ private:
 
     [[nodiscard]] static numbers fixed(const reals& x) { return numbers(make_constant(value_as<R, Space>(x))); }
 
+    /// The column, followed by the fixed zero if it belongs to singular values.
     [[nodiscard]] reals with_end(const value& column) const {
         if (!ends_in_zero_) return reals(column);
         return concat(reals(column), reals(zeros<R>(with_matrix(column.shape(), 1, 1))), -2);
     }
 
-    /// From each entry to the next.
+    /// For each gap, the entry after it minus the entry before it.
     [[nodiscard]] reals rises(const value& column) const {
         const reals x = with_end(column);
         return slice(x, -2, 1, gaps_ + 1) - slice(x, -2, 0, gaps_);
     }
 
+    /// For each gap, the larger modulus of the two entries beside it.
     [[nodiscard]] numbers larger_ends(const value& column) const {
         const numbers x = fixed(with_end(column));
         return tests::held(maximum(abs(slice(x, -2, 1, gaps_ + 1)), abs(slice(x, -2, 0, gaps_))));
@@ -162,7 +178,8 @@ private:
         return tests::held(is_tied() || abs(fixed(rises(w_))) <= tests::widest_gap * maximum(larger_ends(w_), R(1)));
     }
 
-    /// Positive numbers in proportion to x, which has one sign. Zeros get equal ones.
+    /// Positive weights in proportion to |x|, whose entries have one sign. Entries that are zero get equal, tiny
+    /// weights.
     [[nodiscard]] reals in_proportion(const reals& x) const {
         const numbers unit = fixed(tests::held(maximum(largest(), std::numeric_limits<R>::min())));
         const reals ratios = divided(x, reals(unit));
@@ -181,7 +198,7 @@ private:
     value w_;
     bool ends_in_zero_;
     std::int64_t size_, gaps_;
-    /// Values tie if they differ by this fraction of the largest.
+    /// Two values tie if they differ by at most this fraction of the largest value.
     R rounding_;
 };
 

@@ -1,6 +1,8 @@
-// Column k of Y is Rₖ bₖ, where Rₖ = (w[k] I - A)⁺ is the reduced resolvent of a Hermitian A. With P = vₖ vₖᴴ,
-// dR = R (dA - dw) R - R² dA P - P dA R² (Kato, "Perturbation Theory for Linear Operators", 1966, II.2). That needs no
-// vector but vₖ, so the gradient of an untied vector has derivatives of every order, whichever other values tie.
+// The derivatives of eigenvectors, through the reduced resolvent Rₖ = (w[k] I - A)⁺ of a Hermitian A. Column k of the
+// result Y is Rₖ bₖ. With P = vₖ vₖᴴ,
+// dR = R (dA - dw) R - R² dA P - P dA R² (Kato, "Perturbation Theory for Linear Operators", 1966, II.2).
+// That formula needs no vector but vₖ. So the gradient of an untied vector has derivatives of every order, whichever
+// other values tie.
 #pragma once
 
 #include "../matmul/adjoint.hpp"
@@ -8,7 +10,7 @@
 REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail {
 
-/// The other arguments are the members of `resolvent`.
+/// An alias of Y. Its arguments are the columns b, then the members of `resolvent`.
 template <class T>
 struct resolvent_op : composite_op<T> {
     static constexpr const char* name = "resolvent";
@@ -19,8 +21,8 @@ template <class T, class Space>
 struct resolvent {
     using matrices = lazy<T, dynamic, dynamic, Space>;
 
-    /// Entry [i, k] of `half_gaps` is (w[k] - w[i]) / 2: infinite for a term that is left out, and NaN at a pole.
-    /// The row `tied` marks the columns that have a pole. No gradient flows through either.
+    /// Entry [i, k] of `half_gaps` is (w[k] - w[i]) / 2. It is infinite for a term that is left out, and NaN at a pole.
+    /// `tied` is a row that marks the columns with a pole. No gradient flows through `half_gaps` or `tied`.
     value a, v, half_gaps, tied;
 
     [[nodiscard]] matrices operator()(const matrices& b) const {
@@ -46,7 +48,7 @@ struct rule<resolvent_op<T>, Space> {
     static void apply(backward_step& step);
 };
 
-// R is its own adjoint. The tangent of a tied vector is NaN, which harms only a loss that uses it.
+// R is Hermitian, so b̄ = R ȳ. The tangent of a tied vector is NaN, which harms only a loss that uses that vector.
 template <class T, class Space>
 void rule<resolvent_op<T>, Space>::apply(backward_step& step) {
     using op = resolvent_op<T>;
