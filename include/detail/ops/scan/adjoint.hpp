@@ -1,5 +1,6 @@
-// The adjoint of a loop is a loop in the other direction. Each step takes the carry that the forward step started
-// from, runs that step again, and pulls the cotangents back through it. Those of captured values add up in carries.
+// The adjoint of a loop is a loop in the other direction. Each step takes the carries that the forward step started
+// from, runs that step again, and pulls the cotangents back through it. The cotangents of captured values are added up
+// in extra carries.
 #pragma once
 
 #include <algorithm>
@@ -14,8 +15,9 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// A small matrix that the batch shares gets a total for each item, and those are added after the last step. The items
-/// are then independent, so they can go through the whole loop a few at a time.
+/// If one step's gradient of a small shared matrix is a sum over the batch, returns the terms of that sum. The loop
+/// then keeps a total for each item, and adds those totals after the last step. That keeps the items independent, so
+/// they can go through the whole loop a few at a time.
 [[nodiscard]] inline value before_sum_over_batch(const value& gradient) {
     constexpr std::int64_t most_elements = 64;
     const node& last = gradient.producer();
@@ -27,9 +29,10 @@ namespace ream::inline REAM_TARGET::detail {
     return sums_batch && gradient.shape().size() <= most_elements ? n.inputs()[0] : gradient;
 }
 
-/// The same steps as a loop over loops, for one that ends early. Its limit may be far above the steps that it takes, so
-/// no gradient could keep a carry for each. The inner loop has a power of `gated_segment` steps, and is cut in its
-/// turn. The steps that this adds at the end are taken only by items that have failed.
+/// Builds a loop that ends early as a loop over loops. Its limit may be far above the steps that it takes, so a
+/// gradient could not keep a carry for each allowed step. The inner loop's steps are a power of `gated_segment`, and
+/// its own adjoint cuts it again. The total is rounded up, but only items that have already failed take the extra
+/// steps.
 template <class Space>
 [[nodiscard]] value in_gated_segments(const node& n) {
     loop_op inner = n.parameters<loop_op>(), outer = inner;
@@ -57,7 +60,7 @@ void rule<loop_op, Space>::apply(backward_step& step) {
     const auto inputs = step.n.inputs();
     if (op.ends_early() && op.steps > gated_segment) {
         const value nest = in_gated_segments<Space>(step.n);
-        // It has the same carries, but captures each value only once.
+        // The nest has the same carries, but captures each value only once.
         pooled_vector<cotangent_sum*> sums(step.sums.begin(), step.sums.begin() + body.carries);
         for (const value& captured : nest.producer().parameters<loop_op>().body->graph.captures())
             sums.push_back(
@@ -72,7 +75,8 @@ void rule<loop_op, Space>::apply(backward_step& step) {
                               : make_loop<Space>({op.body, op.steps, op.reversed, true, op.gate, op.filter},
                                                  std::span(inputs).first(looped), std::span(inputs).subspan(looped));
 
-    // The backward loop's carries and sequences: a placeholder in its body, and what the loop is given for it.
+    // The backward loop's carries and sequences. Each has a placeholder in the body, and a value that the loop is
+    // given.
     struct bound {
         pooled_vector<value> placeholders, given;
         value add(const value& v, const result_type& type) {
@@ -81,7 +85,8 @@ void rule<loop_op, Space>::apply(backward_step& step) {
         }
     } carried, sliced;
 
-    // The captures are the real ones, because a rule may look at how its input was made, as that of `solve` does.
+    // The body is built again on the real captures, and not on placeholders, because an adjoint may look at how its
+    // input was made, as that of `solve` does.
     pooled_vector<value> arguments, variables;
     pooled_vector<int> wanted;
     for (int i = 0; i < std::ssize(inputs); ++i) {
@@ -122,8 +127,9 @@ void rule<loop_op, Space>::apply(backward_step& step) {
                                           .depth = step.sweep.depth,
                                           .finds_any_change = step.sweep.finds_any_change});
 
-    // The backward body's results: the carries' cotangents, the running totals, the slices' cotangents, and then
-    // those of what was taken from captures.
+    // The results of the backward body, in order: the cotangents of the carries, the running totals for the captures,
+    // the cotangents of the slices, and those of the parts taken from captures. `receivers` names the input of the
+    // forward loop that each result goes to.
     pooled_vector<value> made;
     pooled_vector<const cotangent_algebra*> algebras;
     pooled_vector<int> receivers;
@@ -160,8 +166,8 @@ void rule<loop_op, Space>::apply(backward_step& step) {
         give(nobody, found[k], term.part());
         give(nobody, nullptr, term.indices());
     }
-    // A probe cannot move what is inside the body. It gets a sequence to move for each pole there, and so finds out
-    // whether a pole outside is coupled to it.
+    // A probe cannot move a value inside the body. So the loop outputs a sequence for each pole in the body, which the
+    // probe can move in its place. That shows whether a pole outside the loop is coupled to one inside.
     const std::size_t first_site = made.size();
     for (probe_site& site : inner_sites) {
         if (const value& raised = site.step(probe::moduli_check))
@@ -178,7 +184,7 @@ void rule<loop_op, Space>::apply(backward_step& step) {
                                                     static_cast<int>(sliced.given.size()),
                                                     algebras,
                                                     static_cast<int>(sliced.given.size()) - looped});
-    // Its first sequences are the forward loop's carries and sequences, the gate among them.
+    // The backward loop's first sequences are the forward loop's carries and sequences, and the gate is among them.
     const int gate = op.has_gate() ? backward_body->carries + op.gate : -1;
     const value loop = make_loop<Space>({backward_body, op.steps, !op.reversed, false, gate, op.filter}, given,
                                         backward_body->graph.captures());

@@ -1,4 +1,5 @@
-// A status that counts only for the items that are still in a loop.
+// The kernel of `status_where_op` in gate_op.hpp. It keeps the status of the items that are still running in a loop,
+// and clears that of the others.
 #pragma once
 
 #include <cstdint>

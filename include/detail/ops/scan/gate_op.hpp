@@ -1,4 +1,5 @@
-// The body of a loop with a gate also runs for the items that have stopped. This keeps their failures from being told.
+// The body of a loop with a gate (graph/loop.hpp) also runs for the items that have stopped. This file keeps the
+// failures of those items from being reported.
 #pragma once
 
 #include <algorithm>
@@ -14,7 +15,8 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// Lays a gate out in the shapes of other values of the loop's body, whose items may lie along any axes.
+/// Lays a gate out in the shapes of some "targets": other values of the loop's body, whose items may lie along any
+/// axes.
 class gate_layouts {
 public:
     /// `looped` holds the carries and the slices, from which the targets are computed.
@@ -33,7 +35,8 @@ public:
         }
     }
 
-    /// For each element of a target, the gate of its item. Empty unless the graph proves which item that is.
+    /// For each element of a target, the gate of its item. Empty unless the graph proves which item each element
+    /// belongs to.
     template <class Space>
     [[nodiscard]] value proved_for(std::int64_t target) const {
         const auto runs = runs_in(target, false);
@@ -41,8 +44,9 @@ public:
                                                : value();
     }
 
-    /// The same, but with no proof an axis of the gate's extent is taken to hold its items. If the target has no such
-    /// axis, the items share it, and it is open while any of them is.
+    /// As `proved_for`, but it guesses where there is no proof: an axis with the same extent as in the gate is taken to
+    /// hold the items. If the target has no such axis, the items share the target, and its gate is open while any of
+    /// theirs is.
     template <class Space>
     [[nodiscard]] value likely_for(std::int64_t target) const {
         const auto laid = [&](const pooled_vector<run>& runs) {
@@ -56,13 +60,13 @@ public:
     }
 
 private:
-    /// An axis of the gate, and how many elements of the target, in row-major order, lie between its items.
+    /// An axis of the gate, and the stride of its items in the target, in elements in row-major order.
     struct run {
         int gate_axis;
         std::int64_t stride;
     };
 
-    /// From the shortest stride up.
+    /// The runs of a target, from the shortest stride up.
     [[nodiscard, gnu::noinline]] pooled_vector<run> runs_in(std::int64_t target, bool guesses) const {
         const shape& s = targets_[target].shape();
         pooled_vector<run> runs;
@@ -78,7 +82,8 @@ private:
         return runs;
     }
 
-    /// Broadcasts the gate along the gaps between the runs. Empty if they do not nest.
+    /// The gate in the target's shape, broadcast along all but the runs. Empty if the runs do not nest inside each
+    /// other.
     [[nodiscard, gnu::noinline]] value laid_out(const value& gate, const pooled_vector<run>& runs, std::int64_t target,
                                                 const operation& copy) const {
         const shape& s = targets_[target].shape();
@@ -103,11 +108,11 @@ private:
 
     value gate_;
     std::span<const value> targets_;
-    /// Of each long axis of the gate, and each target.
+    /// For each long axis of the gate: that axis, and where its items lie in each target.
     pooled_vector<std::pair<int, pooled_vector<item_axis>>> followed_;
 };
 
-/// Its status is `code` where the gate is open, and 0 elsewhere. Its result is the same, as a real number.
+/// A node whose status is `code` where the gate is open, and 0 elsewhere. Its result is that status as a real number.
 template <class R>
 struct status_where_op : matrix_op<R, true> {
     static constexpr const char* name = "status_where";
@@ -121,7 +126,8 @@ struct status_where_op : matrix_op<R, true> {
     }
 };
 
-/// A `failure_filter`. Each failure is reported by a node that first looks at the gates. Inner loops are handed them.
+/// The `failure_filter` of loops with a gate. Each status goes through a `status_where_op` for each gate, and the last
+/// of those nodes reports it. An inner loop gets the gates as further inputs, and filters its own body.
 template <class R, class Space>
 [[nodiscard]] dataflow report_only_where_open(const dataflow& flow, std::span<const value> looped,
                                               std::span<const value> gates) {

@@ -1,4 +1,4 @@
-// The node that runs a traced body once for each step of its sequences.
+// Builds the node of a loop for one back end, with its adjoint. graph/loop.hpp describes that node.
 #pragma once
 
 #include "../../expr/fuse.hpp"

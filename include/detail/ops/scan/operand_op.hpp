@@ -1,4 +1,4 @@
-// The carries and sequences of a scan, as the code that knows no element type handles them.
+// The carries and sequences of a loop, in a form for code that knows no element types.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,7 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// The algebra by which cotangents of T add up; the adjoint layer defines it.
+/// Defined in autodiff/rule.hpp.
 template <class T, class Space>
 struct cotangents_of;
 
@@ -35,7 +35,7 @@ struct loop_operand {
     }
 };
 
-/// `s` with its first axis replaced.
+/// `s` with its first `replaced` axes replaced by `leading`.
 [[nodiscard]] inline shape with_leading(const shape& s, std::initializer_list<std::int64_t> leading, int replaced = 1) {
     shape result;
     for (const auto length : leading) result.push_back(length);
@@ -48,7 +48,7 @@ struct scan_range {
     std::int64_t steps;
     bool reversed;
 
-    /// Where the `count` steps that run after the first `done` start in a sequence.
+    /// The lowest index in a sequence of the `count` steps that run after the first `done` steps.
     [[nodiscard]] std::int64_t start_of(std::int64_t done, std::int64_t count) const noexcept {
         return reversed ? steps - done - count : done;
     }
@@ -58,7 +58,7 @@ struct scan_range {
     }
 };
 
-/// The steps of a sequence: the extent of its first axis.
+/// The number of steps, which is the extent of the first axis of every sequence. Throws if they disagree.
 [[nodiscard]] inline std::int64_t count_steps(const char* function, std::span<const loop_operand> sequences) {
     if (sequences.empty()) fail(function, "xs holds no sequence");
     for (const loop_operand& x : sequences) {

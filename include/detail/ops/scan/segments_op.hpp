@@ -12,9 +12,9 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// The outputs of the loop: the carries, then the stacked results. `given` holds the carries, then the sequences.
-/// A gradient needs the carry of every step. So a long loop becomes √steps segments of √steps each: the outer loop
-/// keeps the carry of each segment, and its adjoint runs the inner loop again.
+/// Builds a scan, and returns the last carries, then the stacked results. `given` holds the carries, then the
+/// sequences. A gradient needs the carry of every step. So a long loop becomes √steps segments of √steps steps each:
+/// the outer loop keeps the carry of each segment, and its adjoint runs the inner loop again.
 template <class Space>
 [[nodiscard, gnu::noinline]] pooled_vector<value> build_scan(const std::shared_ptr<const loop_body>& body,
                                                              std::span<const loop_operand> given,
@@ -40,13 +40,15 @@ template <class Space>
     }
     for (const loop_operand& y : results) has_spare_axis = has_spare_axis && y.content.shape().rank() + 2 <= max_rank;
     const taken_parts taken = taken_parts::in(body->graph);
-    // The gradient of an array that the loop takes from has the size of that array in any case.
+    // The gradient of an array that the loop takes from is as large as that array in any case, so a few times that much
+    // memory is affordable.
     const double affordable_bytes = std::max(plain_history_bytes, 4 * taken.largest_array_bytes);
     const bool takes_much = static_cast<double>(steps) * taken.bytes_per_step > affordable_bytes;
     if ((history_bytes <= affordable_bytes && !takes_much) || steps < 16 || !has_spare_axis)
         return run(body, inputs, steps);
 
-    // What a segment takes is then no sparse part, so its cotangents are added up before the next segment's are made.
+    // A segment must be long enough that what it takes is no longer a sparse part (taken_op.hpp). Its cotangents are
+    // then added up before those of the next segment are made.
     const double shortest = takes_much ? taken.largest_array_bytes / (sparse_share * taken.bytes_per_step) + 1 : 0;
     const auto length = static_cast<std::int64_t>(std::max(std::sqrt(static_cast<double>(steps)), shortest));
     const std::int64_t segments = steps / length, covered = segments * length;

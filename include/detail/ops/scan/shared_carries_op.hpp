@@ -1,5 +1,6 @@
-// The gradient of a carry that the batch shares is a sum over the batch at every step, so no item could run ahead of
-// another. With a copy of that carry for each item, the items stay apart until the loop has ended.
+// Gives each item its own copy of a carry that the batch shares. The gradient of a shared carry is a sum over the batch
+// at every step, so no item could run ahead of another. With copies, the items stay independent until the loop has
+// ended.
 #pragma once
 
 #include <algorithm>
@@ -11,10 +12,10 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// The most rows or columns of a shared matrix that so many items should each have a copy of, or 0.
+/// For a batch of `items`, the most rows or columns that a shared matrix may have and still be copied; 0 for no copies.
 using copy_policy = std::int64_t (*)(std::int64_t items);
 
-/// Keeps the body differentiable.
+/// A `spreading` that keeps the body differentiable, and refuses to copy large matrices.
 class carry_spreading final : public spreading {
 public:
     carry_spreading(const shape& batch, std::span<const loop_operand> typed, std::int64_t longest)
@@ -34,9 +35,10 @@ private:
     }
 
     [[nodiscard]] bool may_spread(const node& n, std::span<const value> given) const override {
-        // Parameters that own something hold a graph or a user's rule, which knows the old shapes.
+        // Parameters that own something hold a graph, such as a loop's body or a user's adjoint, built for the old
+        // shapes.
         if (n.op().destroy != nullptr) return false;
-        // A rule may reach for the other outputs of the node that made its input, and a broadcast would hide those.
+        // An adjoint may read the other outputs of the node that made its input, and a broadcast would hide that node.
         const bool may_broadcast = takes_shared_inputs(n) || n.kind() == node_kind::scatter;
         const auto is_shared = [&](const value& x) { return lacks_batch(x.shape()); };
         const auto is_large = [&](const result_type& type) { return is_too_large(type.shape); };
@@ -48,8 +50,9 @@ private:
     std::int64_t longest_;
 };
 
-/// The body with such copies, whose carries replace those in `given`. Null, with `given` as it was, if no gradient can
-/// follow, or if the loop has no shared carry or cannot do with copies.
+/// Returns the body with a copy of each shared carry for each item, and broadcasts the carries in `given` to match.
+/// Returns null, and leaves `given` as it was, if no gradient can follow, if no carry is shared, or if the body cannot
+/// work on copies.
 [[nodiscard, gnu::noinline]] inline std::shared_ptr<const loop_body> copy_shared_carries(const loop_body& body,
                                                                                          std::span<loop_operand> given,
                                                                                          copy_policy longest_for) {
@@ -80,7 +83,8 @@ private:
     for (int j = 0; j < std::ssize(results); ++j) {
         value& made = results.data()[j];
         if (j < body.carries) made = spread.for_each_item(made);
-        // Copies of a whole sequence could take far more memory than the loop did.
+        // A stacked output must not gain the batch: copies of a whole sequence could take far more memory than the
+        // loop.
         if (made.shape() != (j < body.carries ? arguments.data()[j] : body.graph.results()[j]).shape()) return nullptr;
     }
 

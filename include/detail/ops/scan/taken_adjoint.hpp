@@ -1,5 +1,5 @@
-// The gradient of `take` adds a part into zeros of the whole array's size, which a loop cannot afford at every step.
-// So the backward loop stacks the parts and their indices, and they are all added after it.
+// The gradient of `take` adds a part into zeros of the whole array's size, which a loop cannot afford at every step. So
+// the backward loop stacks the parts and their indices, and they are all added in one go after the loop.
 #pragma once
 
 #include <cstddef>
@@ -10,7 +10,8 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// A term of a gradient as the rule of `take` builds it: in single precision the part is widened, and the sum narrowed.
+/// One term of a gradient, as the adjoint of `take` builds it: a part that is added into zeros at some indices. In
+/// single precision that adjoint converts the part to double first, and converts the sum back.
 class added_part {
 public:
     explicit added_part(const value& term) : term_(term), is_widened_(converts(term)) {}
@@ -55,10 +56,10 @@ private:
     bool is_widened_;
 };
 
-/// Takes the sparse terms out of a gradient, which is left empty if it has no others.
+/// Removes the sparse terms from `gradient`, and returns them. `gradient` is left empty if it has no other terms.
 [[nodiscard, gnu::noinline]] inline pooled_vector<added_part> split_off_sparse_terms(value& gradient,
                                                                                      const cotangent_algebra& algebra) {
-    // A sum that reuses its partial sums has exponentially many terms.
+    // Give up beyond this, since a sum that reuses its partial sums can have exponentially many terms.
     constexpr std::size_t most_terms = 4096;
     pooled_vector<added_part> sparse;
     pooled_vector<value> pending{gradient}, dense;

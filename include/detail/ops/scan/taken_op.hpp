@@ -1,4 +1,5 @@
-// What a loop takes, at run-time indices, from arrays that it captures.
+// Measures what a loop's body reads with `take` from the arrays that it captures. That decides how much memory the
+// loop's gradient needs: see taken_adjoint.hpp.
 #pragma once
 
 #include <algorithm>
@@ -9,15 +10,15 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// If a step takes at most one part in so many of an array, the gradient keeps that part's cotangent until the loop has
-/// ended. Otherwise each step adds a cotangent of the whole array to a total.
+/// A part is "sparse" if it is at most 1 / sparse_share of its array. The gradient keeps the cotangent of a sparse part
+/// until the loop has ended. For a larger part, each step adds a cotangent of the whole array to a total.
 inline constexpr std::int64_t sparse_share = 8;
 
 [[nodiscard]] inline bool is_sparse_part(const shape& part, const shape& whole) noexcept {
     return whole.size() > 0 && part.size() <= whole.size() / sparse_share;
 }
 
-/// The cotangents that the gradient of a loop may keep in that way.
+/// The size of the sparse parts that one step takes, and of the largest array that they come from.
 struct taken_parts {
     double bytes_per_step = 0, largest_array_bytes = 0;
 

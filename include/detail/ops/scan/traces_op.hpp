@@ -1,6 +1,7 @@
-// Makes a scan equal to the plain loop although its carry changes shape in the first steps.
-// The body is traced for each step until the shapes settle. Those steps then run apart, before a loop over the rest.
-// But a carry that only takes on a batch, which the body treats item by item, can as well be broadcast at the start.
+// Traces the body of a `scan`, whose carry may change shape in the first steps, as it could in a plain `for` loop.
+// The body is traced for each step until the shapes settle. Those first steps are then built one by one, before a loop
+// over the rest. But if a carry only gains a batch, and the body treats its items independently, the carry is broadcast
+// at the start and all steps run in the loop.
 #pragma once
 
 #include <algorithm>
@@ -13,6 +14,7 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
+/// The caller runs the body between `begin_trace` and `end_trace` until the latter returns true, then calls `build`.
 class scan_traces {
     using shapes = pooled_vector<shape>;
 
@@ -38,7 +40,7 @@ public:
         return placeholders_.data();
     }
 
-    /// Takes the next carries and then the outputs. Returns whether the shapes have settled.
+    /// Takes the body's results: the next carries, then the outputs. Returns whether the shapes have settled.
     [[nodiscard, gnu::noinline]] bool end_trace(pooled_vector<loop_operand> results) {
         results_ = std::move(results);
         pooled_vector<value> made;
@@ -54,7 +56,8 @@ public:
         if (traces_.size() > (max_rank + 1) * carries_) refuse_unsettled(next);
         cycles_ = cycles_ || std::any_of(traces_.begin(), traces_.end(), [&](auto& t) { return t.carried == next; });
         carried_ = next;
-        // Carries that trade places never settle, unless all have the batch.
+        // The shapes cycle if carries trade places. They settle only if each carry is broadcast to all the shapes that
+        // it has had.
         for (std::size_t t = 0; t < traces_.size() && cycles_; ++t) {
             for (std::size_t i = 0; i < carries_; ++i) {
                 const shape &a = traces_[t].carried[i], &b = carried_[i];
@@ -65,7 +68,8 @@ public:
         return false;
     }
 
-    /// The last carries, then the stacked outputs. `Copies` is null for a back end that never copies a shared carry.
+    /// Returns the last carries, then the stacked outputs. `Copies` is the back end's `copy_policy`, or nullptr if it
+    /// never copies a shared carry.
     template <class Space, auto Copies>
     [[nodiscard, gnu::noinline]] pooled_vector<value> build() {
         std::int64_t apart = 0;
@@ -74,7 +78,8 @@ public:
             apart = std::min(range_.steps, std::ssize(traces_) - 1);
         }
         const pooled_vector<value> early = run_apart(apart);
-        // If the steps end before the shapes settle, the loop has none and gives only the shapes of the outputs.
+        // If the steps run out before the shapes settle, the loop has no steps, and only gives the shapes of the
+        // outputs.
         pooled_vector<value> unsettled(carries_);
         for (std::size_t i = 0; i < carries_; ++i) {
             value& carry = given_[i].content;
@@ -144,7 +149,8 @@ private:
         return true;
     }
 
-    /// Takes the first steps off `given_`, and returns their stacked outputs, in the places that they have as results.
+    /// Builds the first `count` steps one by one, and advances `given_` past them. Returns their stacked outputs, at
+    /// the positions that those have among the body's results.
     [[nodiscard]] pooled_vector<value> run_apart(std::int64_t count) {
         pooled_vector<value> stacked(results_.size());
         for (std::int64_t t = 0; t < count; ++t) {
@@ -176,7 +182,8 @@ private:
         return stacked;
     }
 
-    /// A carry that never changes is read as a capture, so that its gradient is summed with the same care.
+    /// The body from the last trace. A carry that never changes is read as a capture, so that its gradient gets the
+    /// compensated sum that captures get.
     [[nodiscard]] std::shared_ptr<const loop_body> settled_body() const {
         subgraph graph = traces_.back().graph;
         pooled_vector<value> arguments = placeholders_;
@@ -199,7 +206,7 @@ private:
     pooled_vector<loop_operand> given_;
     std::size_t carries_;
     scan_range range_;
-    /// Of the latest trace.
+    /// The shapes of the carries, the placeholders and the results in the latest trace.
     shapes carried_;
     pooled_vector<value> placeholders_;
     pooled_vector<loop_operand> results_;

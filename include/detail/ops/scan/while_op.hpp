@@ -1,6 +1,6 @@
-// A while_loop is a loop of as many steps as it may take, with one more carry: the gate, which is open for the items
-// that go on. A step changes the carries only where it is, and no engine runs the steps after the last item has
-// stopped.
+// Builds a `while_loop`. It is a loop of `max_steps` steps with one more carry, the gate, which is open for the items
+// that go on. A step changes an item's carries only if its gate is open, and no back end runs the steps after the last
+// item has stopped.
 #pragma once
 
 #include <algorithm>
@@ -20,10 +20,12 @@ namespace ream::inline REAM_TARGET::detail {
 inline constexpr failure_label step_limit_label{
     "while_loop", "has not stopped after max_steps steps; raise that option, or check the condition"};
 
-/// The nodes that only handle statuses. They have the precision of the carry, since a compiled stage has just one.
+/// Builds the nodes that only handle statuses. They take the precision of the carry, since all the nodes of a compiled
+/// stage must have one precision.
 struct while_precision {
     failure_filter filter = nullptr;
-    /// True in each matrix whose mask is, as the result of a node that fails there. Returns its status too.
+    /// Builds a node that fails where `failed` is set. Returns a copy of that mask which depends on the node, and the
+    /// node's status.
     std::pair<value, value> (*check)(const value& failed) = nullptr;
 
     template <class R, class Space>
@@ -43,7 +45,7 @@ private:
 /// What untyped code needs of the element type of one carry.
 struct while_carry {
     value (*choose)(const value& gate, const value& open, const value& closed);
-    /// x, of the gate's batch, as a result that fails where the gate is still open.
+    /// Turns the last carry x, which has the gate's batch, into a result that fails where the gate is still open.
     value (*conclude)(const value& gate, const value& x, const while_precision& precision);
 
     template <class T, class Space>
@@ -70,7 +72,8 @@ private:
             const value checked = to_value<Space>(fail_where(failed, step_limit_label, matrices, status_step_limit));
             return checked.shape() == s ? checked : with_status<T, Space, true>(as(checked, s), status_value(checked));
         } else {
-            // It has no NaN, and keeps its value. It still has to depend on the check, or that would not be reported.
+            // An integer or a bool has no NaN, so it keeps its value. It must still depend on the check, or the failure
+            // would not be reported.
             const auto [marks, status] = precision.check(to_value<Space>(failed));
             return with_status<T, Space, false>(
                 chosen<T, Space>(broadcast_value(marks, collapsed(s, matrix_axes)), x, x), status);
@@ -78,7 +81,8 @@ private:
     }
 };
 
-/// Traces the condition and the body until the carries have the batch of all that they meet.
+/// Traces the condition and the body until each carry has the whole batch of the values that it meets. The caller runs
+/// both between `begin_trace` and `end_trace` until the latter returns true, then calls `build`.
 class while_traces {
 public:
     while_traces(pooled_vector<loop_operand> start, std::int64_t max_steps)
@@ -88,7 +92,7 @@ public:
         for (const loop_operand& x : start_) carried_.push_back(x.content.shape());
     }
 
-    /// For each carry in turn.
+    /// Call this once for each carry, in order, with its element type.
     template <class T, class Space>
     void add_type() {
         typed_.push_back(while_carry::of<T, Space>());
@@ -109,7 +113,7 @@ public:
         return placeholders_.data();
     }
 
-    /// Returns whether the shapes have settled. They only grow, so they do.
+    /// Returns whether the shapes have settled. They can only grow, so they settle in the end.
     [[nodiscard, gnu::noinline]] bool end_trace(value condition, pooled_vector<loop_operand> results) {
         condition_ = std::move(condition);
         results_ = std::move(results);
@@ -130,7 +134,7 @@ public:
         return carried_ == before;
     }
 
-    /// The last carries.
+    /// Builds the loop, and returns the last carries.
     template <class Space>
     [[nodiscard, gnu::noinline]] pooled_vector<value> build() const {
         const auto carries = static_cast<int>(start_.size());
@@ -155,7 +159,7 @@ public:
             next[i] = typed_[i].choose(gate, next[i], placeholders_[i]);
             algebras[i] = start_[i].algebra;
         }
-        // As constants, the gates stay the same when a derivative at a kink looks at nearby points.
+        // The gates are constants, so that they stay the same at the nearby points of a kink (autodiff/kinks.hpp).
         next.push_back(make_constant(both<Space>(gate, goes_on(next))));
         given.push_back(make_constant(goes_on(given)));
 
@@ -172,7 +176,8 @@ public:
 private:
     static constexpr const char* function = "while_loop";
 
-    /// It has no leading axes of extent 1, so it gives a carry none.
+    /// The condition's shape without leading axes of extent 1, so that broadcasting against the gate adds none to a
+    /// carry.
     [[nodiscard]] shape gate_shape() const {
         const shape& s = condition_.shape();
         return shape_from(static_cast<int>(std::bit_width(long_axes(s))), [&](int axis) { return extent(s, axis); });
@@ -183,13 +188,13 @@ private:
         return to_value<Space>(untracked<bool, Space>(a) && untracked<bool, Space>(b));
     }
 
-    /// The results of the body, built again so that an item which has stopped neither takes at an index that is out of
-    /// range, nor keeps an inner while_loop going.
+    /// The results of the body, built again so that an item which has stopped neither throws for an index of `take`
+    /// that is out of range, nor keeps an inner while_loop going.
     template <class Space>
     [[nodiscard]] pooled_vector<value> sparing_stopped_items(const value& gate, pooled_vector<value> results) const {
         const subgraph body(placeholders_, results);
         const auto spared_input = [&](const node& n) {
-            // Indices that no step changes stay the same for all items, as `batched` needs.
+            // Captured indices are left alone, so that they stay the same for all items, as `batched` needs.
             if (n.kind() == node_kind::indexed)
                 return std::find(body.captures().begin(), body.captures().end(), n.inputs()[1]) == body.captures().end()
                            ? 1
@@ -203,7 +208,8 @@ private:
         }
         if (targets.empty()) return results;
         const gate_layouts layouts(gate, placeholders_, targets);
-        // Otherwise the others may read what an inner loop makes of such an item.
+        // An inner loop is cut short only if the items stay apart. Otherwise a running item might read what that loop
+        // gives for a stopped item.
         const gate_layouts ends(gate, placeholders_, results);
         bool items_stay_apart = true;
         for (std::int64_t j = 0; j < std::ssize(results); ++j)
@@ -236,7 +242,7 @@ private:
     pooled_vector<while_carry> typed_;
     while_precision precision_;
     std::int64_t max_steps_;
-    /// Of the latest trace.
+    /// The shapes of the carries, the placeholders, the condition and the results in the latest trace.
     pooled_vector<shape> carried_;
     pooled_vector<value> placeholders_;
     value condition_;
