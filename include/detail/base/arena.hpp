@@ -1,4 +1,4 @@
-// A bump allocator for the records of one schedule, which all die together.
+// A bump allocator for the records of one dataflow or schedule, which are all freed together.
 #pragma once
 
 #include <algorithm>

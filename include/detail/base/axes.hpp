@@ -1,5 +1,5 @@
-// Inside the library axes are counted from the last: 0 is the columns, 1 the rows, 2 and up the batch.
-// An axis that a shape lacks has extent 1, so broadcasting needs no alignment.
+// Helpers for the axes of a shape. Inside the library, axes are counted from the last: 0 is the columns, 1 the rows,
+// and 2 and up the batch. An axis that a shape lacks has extent 1, so broadcasting needs no alignment.
 #pragma once
 
 #include <cstdint>
@@ -15,6 +15,7 @@ inline constexpr int first_batch_axis = 2;
 
 /// A set of axes: bit k is axis k.
 using axis_set = unsigned;
+/// The row axis and the column axis.
 inline constexpr axis_set matrix_axes = 3;
 
 [[nodiscard]] constexpr axis_set only(int axis) noexcept { return 1U << axis; }
@@ -51,7 +52,7 @@ inline constexpr axis_set matrix_axes = 3;
 
 [[nodiscard]] inline std::int64_t batch_size(const shape& s) noexcept { return size_along(s, ~matrix_axes); }
 
-/// The innermost of the longest.
+/// The batch axis with the greatest extent, and the innermost of them if several tie.
 [[nodiscard]] inline int longest_batch_axis(const shape& s) noexcept {
     int longest = first_batch_axis;
     for (int axis = longest; axis < s.rank(); ++axis) longest = extent(s, axis) > extent(s, longest) ? axis : longest;

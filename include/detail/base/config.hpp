@@ -14,28 +14,30 @@
 
 #define REAM_INLINE REAM_PORTABLE inline __attribute__((always_inline))
 
-// Exported even under -fvisibility=hidden, so that the modules of a program agree on it.
+// Exports a symbol even under -fvisibility=hidden, so that all the shared libraries of a program use one definition.
 #define REAM_EXPORT __attribute__((visibility("default")))
 
-// A function whose static or thread_local variable all modules share. Its code is never emitted, so they share none.
+// Marks a function whose static or thread_local variable all shared libraries must share. The function is always
+// inlined, so they share the variable but no code.
 #define REAM_SHARED_STATE REAM_EXPORT inline __attribute__((always_inline))
 
-// -O2 keeps short fixed loops rolled, which would leave their accumulators in memory.
+// Unrolls the next loop. -O2 keeps short fixed loops rolled, which would leave their accumulators in memory.
 #if defined(__CUDACC__)
 #define REAM_UNROLL
 #else
 #define REAM_UNROLL _Pragma("GCC unroll 96")
 #endif
 
-// An out-of-line kernel with deep loops. GCC's loop-by-loop register allocation spills inside the innermost one.
+// Marks an out-of-line kernel with deeply nested loops. GCC normally allocates registers loop by loop, and then spills
+// inside the innermost loop. This makes it treat the function as one region.
 #if defined(__GNUC__) && __GNUC__ >= 12 && !defined(__clang__) && !defined(__CUDACC__) && defined(__OPTIMIZE__)
 #define REAM_LOOP_NEST __attribute__((noinline, optimize("ira-region=one")))
 #else
 #define REAM_LOOP_NEST __attribute__((noinline)) REAM_PORTABLE
 #endif
 
-// Around the code that rewrites graphs or compiles stages. It is long and runs briefly, and GCC builds it in half the
-// time at -O1.
+// These enclose the code that rewrites graphs or compiles stages. That code is long and runs briefly, and GCC builds it
+// in half the time at -O1.
 #if defined(__GNUC__) && __GNUC__ >= 12 && !defined(__clang__) && !defined(__CUDACC__) && defined(__OPTIMIZE__)
 #define REAM_BEGIN_QUICK_BUILD _Pragma("GCC push_options") _Pragma("GCC optimize(\"O1\")")
 #define REAM_END_QUICK_BUILD _Pragma("GCC pop_options")

@@ -48,7 +48,7 @@ constexpr auto promoted_pair() {
     } else if constexpr (is_complex<A> || is_complex<B>) {
         return std::complex<decltype(promoted_pair<real_t<A>, real_t<B>>())>{};
     } else if constexpr (is_real<A> || is_real<B>) {
-        // A float holds every 16-bit integer, and no wider kind.
+        // A float holds every 16-bit integer exactly, but not every wider one.
         return std::conditional_t<sizeof(A) + sizeof(B) <= 6, float, double>{};
     } else if constexpr (std::is_signed_v<A> == std::is_signed_v<B>) {
         return std::conditional_t<(sizeof(A) >= sizeof(B)), A, B>{};
@@ -61,7 +61,7 @@ constexpr auto promoted_pair() {
     }
 }
 
-/// Marks the type of a plain number, which never widens an array.
+/// Marks the type of a plain number in a promotion. Such a number never raises the precision of an array.
 template <class T>
 struct weak {};
 
@@ -101,7 +101,7 @@ using promoted_t = typename promotion<Ts...>::type;
 
 enum class element_kind : std::uint8_t { boolean, signed_integer, unsigned_integer, real, complex };
 
-/// What the untyped graph knows of an element type.
+/// An element type as a run-time value, which is how the graph holds it.
 struct element_type {
     element_kind kind = element_kind::boolean;
     std::uint8_t bytes = 0;

@@ -1,4 +1,4 @@
-// Numbers with no pattern, the same in every run, in which nothing cancels by accident.
+// Generic numbers: fixed pseudo-random numbers, the same in every run, for places where nothing may cancel by accident.
 #pragma once
 
 #include <cstdint>

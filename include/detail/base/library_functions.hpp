@@ -1,7 +1,8 @@
 // The functions of <math.h> that lanes, item programs and generated code call by name.
 #pragma once
 
-/// Each list applies a macro to the names. glibc's libmvec has the first two lists for whole registers.
+/// Each list applies the macro `each` to its names, which are functions of one or of two arguments. glibc's libmvec has
+/// SIMD versions of the functions in the first two lists.
 // clang-format off
 #define REAM_VECTOR_FUNCTIONS_OF_ONE(each)                                                      \
     each(exp) each(expm1) each(log) each(log1p) each(log2) each(log10) each(cbrt)               \

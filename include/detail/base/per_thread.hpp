@@ -8,7 +8,8 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// A thread_local is constructed only once, so each new life of the object takes another one to end it.
+/// Deletes `object` when the thread ends. A later destructor may make the object again, but a thread_local is
+/// constructed only once. So each new `Life` of the object needs another instantiation, with its own deleter.
 template <class T, int Life = 0>
 void delete_at_thread_exit(T*& object) {
     struct deleter {
@@ -24,7 +25,8 @@ void delete_at_thread_exit(T*& object) {
     }
 }
 
-/// What `object` points to, made if it is null. It must be the only thread_local pointer to a T that is passed here.
+/// The object that `object` points to, which is made first if the pointer is null. Only one thread_local pointer may be
+/// passed here for each type T.
 template <class T>
 [[nodiscard]] T& per_thread(T*& object) {
     if (object == nullptr) {

@@ -1,4 +1,5 @@
-// A sorted map whose versions share all but a path: an AVL tree that copies the nodes it changes.
+// An immutable sorted map, in which a change gives a new version. It is an AVL tree that copies only the path to the
+// changed node, so the versions share all other nodes.
 #pragma once
 
 #include <algorithm>
@@ -64,7 +65,7 @@ private:
         return std::make_shared<const branch>(std::move(made));
     }
 
-    /// As `join`, for sides whose heights differ by up to two.
+    /// As `join`, but the heights of the sides may differ by up to two. It rotates to restore the balance.
     static link balance(entry item, bool s, link near, link far) {
         if (height(far) > height(near) + 1) return balance(std::move(item), !s, std::move(far), std::move(near));
         if (height(near) <= height(far) + 1) return join(std::move(item), s, std::move(near), std::move(far));

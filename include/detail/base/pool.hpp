@@ -60,7 +60,7 @@ private:
         link* first;
         std::size_t bytes;
     };
-    // Has no destructor, so static arrays may still release their storage after the thread's cleanup.
+    // The cache has no destructor, so static arrays may still release their storage after the thread's cleanup.
     struct cache {
         shelf shelves[classes];
         bool registered;
@@ -88,6 +88,7 @@ private:
         local().registered = true;
     }
 
+    /// Size class k holds blocks of `smallest_block << k` bytes.
     static std::size_t class_of(std::size_t bytes) noexcept {
         return bytes == 0 ? 0 : std::size_t{std::bit_width((bytes - 1) / smallest_block) + 0U};
     }

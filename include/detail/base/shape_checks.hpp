@@ -25,7 +25,8 @@ namespace ream::inline REAM_TARGET::detail {
     return a == b ? a : broadcast_from(function, a, b, 0);
 }
 
-/// Broadcasts what a user combined, refusing the vector that would silently become a matrix.
+/// Broadcasts the shapes of a user's operands. It throws if an array of rank 1 meets a column, which would silently
+/// make a matrix of two vectors.
 [[nodiscard, gnu::noinline]] inline shape broadcast_operands(std::string_view function, const shape& a,
                                                              const shape& b) {
     const auto row_meets_column = [](const shape& row, const shape& column) {
@@ -67,7 +68,7 @@ inline void require_square(std::string_view function, const char* name, const sh
     return common_batch(function, a, b, cols(a), cols(b));
 }
 
-/// Checks the extents that a type promises.
+/// Checks that a shape has the static extents that its C++ type promises.
 inline void require_extents(std::string_view function, const shape& s, std::int64_t static_rows,
                             std::int64_t static_cols) {
     if (static_rows != dynamic && rows(s) != static_rows) {
@@ -78,7 +79,7 @@ inline void require_extents(std::string_view function, const shape& s, std::int6
     }
 }
 
-// The same rules for static extents.
+// The same rules at compile time, for static extents, any of which may be `dynamic`.
 
 [[nodiscard]] constexpr bool may_equal(std::int64_t a, std::int64_t b) noexcept {
     return a == dynamic || b == dynamic || a == b;
@@ -90,6 +91,7 @@ inline void require_extents(std::string_view function, const shape& s, std::int6
     return a == dynamic || b == dynamic ? dynamic : a * b;
 }
 
+/// What `static_broadcast` gives for extents that do not broadcast.
 inline constexpr std::int64_t mismatched = -2;
 
 template <class... Extents>

@@ -1,11 +1,11 @@
-// What became of one matrix.
+// The status codes, which say why an operation failed for one matrix.
 #pragma once
 
 #include "target.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// The status of one matrix: 0, a pivot's position counted from 1, or one of these.
+/// The status of one matrix is 0 for success, the position of a failed pivot counted from 1, or one of these codes.
 enum status_code : int {
     status_not_finite = -1,
     status_not_converged = -2,

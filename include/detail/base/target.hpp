@@ -5,7 +5,8 @@
 // different targets can exchange them, and their functions are marked REAM_PER_TARGET instead.
 #pragma once
 
-// 1 for a macro that is defined as 1, which then pushes an extra argument in front; otherwise 0.
+// REAM_BIT gives 1 for a macro that is defined as 1, and otherwise 0. Only the value 1 pastes to a macro that expands
+// to a comma, which shifts the arguments so that the second is 1.
 #define REAM_BIT(macro) REAM_BIT_OF(macro)
 #define REAM_BIT_OF(value) REAM_SECOND(REAM_EXTRA_ARGUMENT_IF_##value 1, 0, )
 #define REAM_EXTRA_ARGUMENT_IF_1 ,
@@ -17,7 +18,7 @@
 #define REAM_QUOTE(name) REAM_QUOTE_OF(name)
 #define REAM_QUOTE_OF(name) #name
 
-// Four features to a digit, since the name appears in compilers' messages.
+// Packs four features into one hexadecimal digit. That keeps the name short, since it appears in compilers' messages.
 #define REAM_DIGIT(a, b, c, d) REAM_JOIN(REAM_HEX_, REAM_BIT(a), REAM_BIT(b), REAM_BIT(c), REAM_BIT(d))
 #define REAM_HEX_0000 0
 #define REAM_HEX_0001 1
@@ -55,7 +56,7 @@
 #endif
 // clang-format on
 
-// These may be defined as anything.
+// The user's macros may be defined as anything, but REAM_BIT needs them as 1.
 #ifdef REAM_HAS_LAPACK
 #define REAM_WITH_LAPACK 1
 #endif
@@ -65,7 +66,7 @@
 #ifdef _OPENMP
 #define REAM_WITH_OPENMP 1
 #endif
-// Stages are compiled for AVX2 and AVX-512, by the System V convention.
+// Compiled stages need Xbyak, AVX2 with FMA or AVX-512, and the System V calling convention.
 #if defined(REAM_HAS_XBYAK) && defined(__x86_64__) && defined(__linux__) && defined(__AVX2__) && defined(__FMA__) && \
     !defined(__CUDACC__)
 #define REAM_WITH_COMPILER 1
@@ -75,7 +76,8 @@
 #define REAM_TARGET REAM_JOIN(target_, REAM_INSTRUCTION_DIGITS, _, REAM_LIBRARY_DIGIT, )
 #define REAM_PER_TARGET __attribute__((abi_tag(REAM_QUOTE(REAM_TARGET))))
 
-// A package defines REAM_PREBUILT, and REAM_PREBUILT_FOR_ and the target that its library has. Others cannot use it.
+// An installed package defines REAM_PREBUILT, and also REAM_PREBUILT_FOR_ followed by the target of its library. A file
+// with another target cannot use that library.
 #if REAM_BIT(REAM_JOIN(REAM_PREBUILT_FOR_, REAM_TARGET, , , )) && !defined(REAM_BUILDS_LIBRARY)
 #define REAM_WITH_PREBUILT 1
 #elif defined(REAM_PREBUILT) && !defined(REAM_BUILDS_LIBRARY) && !defined(__CUDACC__)
@@ -84,11 +86,12 @@
 #endif
 
 namespace ream::inline REAM_TARGET::detail {
-/// The one parameter of a function that is a template only so that the prebuilt library can hold it.
+/// The type of a dummy template parameter. It makes a function a template only so that the prebuilt library can hold
+/// its one instantiation.
 enum class prebuildable : bool {};
 }  // namespace ream::inline REAM_TARGET::detail
 
-// nvcc takes the tag of a member template for a repeated one, and warns.
+// nvcc mistakes the ABI tag of a member template for a repeated tag, and warns.
 #ifdef __NVCC__
 #pragma nv_diag_suppress 2648
 #endif

@@ -1,4 +1,4 @@
-// The shapes of products along axes, and of tensor systems.
+// Checks on shapes and axes for the tensor functions, such as products along axes and tensor systems.
 #pragma once
 
 #include <cstdint>
@@ -17,7 +17,8 @@ inline void require_columns(const char* function, const shape& a, const shape& b
     (void)common_batch(function, a, b, 1, 1);
 }
 
-/// An axis that two operands both have. Counted from the first, it would be another in each if their ranks differed.
+/// The internal number of an axis that two operands both have. If their ranks differ, the axis must be counted from the
+/// end, since counting from the first would name a different axis in each.
 [[nodiscard]] inline int common_axis(const char* function, std::int64_t axis, const shape& a, const shape& b) {
     if (axis >= 0 && a.rank() != b.rank())
         fail(function, "shapes ", a, " and ", b, " differ in rank, so count axis ", axis, " from the end");

@@ -1,4 +1,5 @@
-// Floating-point traps. Kernels select rather than branch, so they compute infinities and NaN that no result keeps.
+// Turns floating-point traps off while ream computes. Kernels select rather than branch, so they compute infinities and
+// NaN that no result keeps, and those must not trap.
 #pragma once
 
 #include <cfenv>
@@ -9,7 +10,8 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// On x86-64, saving and restoring the environment costs more than a small evaluation, so ask first.
+/// Whether the thread may have a trap enabled. On x86-64, saving and restoring the environment costs more than a small
+/// evaluation, so it pays to ask first.
 [[nodiscard]] inline bool may_trap() noexcept {
 #if defined(__x86_64__) && !defined(__CUDA_ARCH__)
     // A set bit masks one exception. BLAS may use the x87 unit as well as SSE.
@@ -23,7 +25,8 @@ namespace ream::inline REAM_TARGET::detail {
 #endif
 }
 
-/// While it lives, the calling thread traps nothing. If it had traps on, it gets them back with the flags that it had.
+/// While it lives, the calling thread traps nothing. A thread that had traps on gets them back at the end, with the
+/// exception flags that it had before.
 class masked_traps {
 public:
     [[nodiscard]] masked_traps() noexcept {
@@ -38,7 +41,7 @@ public:
 private:
     friend class callers_traps;
 
-    /// The one that has saved this thread's environment, if any has.
+    /// The `masked_traps` that has saved this thread's environment, or null.
     static masked_traps*& in_force() noexcept {
         thread_local masked_traps* saver = nullptr;
         return saver;
@@ -58,7 +61,8 @@ private:
     bool has_saved_ = false;
 };
 
-/// Suspends a `masked_traps`: for a user's callback, or while threads start, since they inherit the setting for life.
+/// While it lives, the caller's own traps are on again inside a `masked_traps`. It is for a user's callback, and for
+/// starting threads, which inherit the setting for life.
 class callers_traps {
 public:
     [[nodiscard]] callers_traps() noexcept {
