@@ -1,5 +1,5 @@
-// The device memory that ream owns or has taken over, and the streams that have used each block, so that a free follows
-// them all.
+// Tracks the device memory that ream has allocated or borrowed, and which streams have used each block, so that a block
+// is freed only after the work queued on all of those streams.
 #pragma once
 
 #include <algorithm>
@@ -20,6 +20,7 @@ namespace ream::inline REAM_TARGET::detail::cuda {
 
 class allocations {
     using queues = std::vector<std::shared_ptr<queue>>;
+    /// Memory that belongs to another library, such as a DLPack tensor, and the streams on which ream has used it.
     struct loan {
         strided_layout layout;
         queues users;
@@ -28,7 +29,8 @@ class allocations {
 public:
     using loan_handle = std::list<loan>::iterator;
 
-    /// A pool of ream's own: the default one gives its memory back at every synchronisation, and is not ours to change.
+    /// ream makes a pool of its own for each device. The default pool gives its memory back at every synchronisation,
+    /// and its settings belong to the application.
     [[nodiscard]] cudaMemPool_t pool_of(int device) {
         const std::lock_guard lock(mutex_);
         cudaMemPool_t& pool = pools_[device];
@@ -58,6 +60,8 @@ public:
         return data;
     }
 
+    /// Frees a block on its owner's stream, after the work of every other stream that has used the block. If that order
+    /// cannot be ensured, the block is leaked.
     void release(void* data) noexcept {
         const std::lock_guard lock(mutex_);
         const auto entry = blocks_.extract(address(data));
@@ -72,7 +76,8 @@ public:
         if (!safe || cudaFreeAsync(data, owner.stream) != cudaSuccess) (void)cudaGetLastError();
     }
 
-    /// Notes that `user` works on the block around `data`. Returns the block's device, or -1 if it is not ream's.
+    /// Notes that `user` works on the block or loan that contains `data`. Returns the block's device, or -1 if ream did
+    /// not allocate it.
     int note_use(const void* data, const std::shared_ptr<queue>& user) {
         const std::lock_guard lock(mutex_);
         for (loan& l : loans_) {
@@ -85,13 +90,13 @@ public:
         return b->owner->device;
     }
 
-    /// From now on, notes who works on memory that is not ream's.
+    /// Starts to record which streams work on memory that ream did not allocate.
     [[nodiscard]] loan_handle begin_loan(const strided_layout& layout) {
         const std::lock_guard lock(mutex_);
         return loans_.insert(loans_.end(), {layout, {}});
     }
 
-    /// The host waits for them all, since the owner knows nothing of their streams.
+    /// The host waits for every stream that used the loan, since the memory's owner knows nothing of those streams.
     void end_loan(loan_handle ended) noexcept {
         std::unique_lock lock(mutex_);
         const queues users = std::move(ended->users);
@@ -110,13 +115,13 @@ public:
         check(await(users, lock), "waiting for the streams that used an array");
     }
 
-    /// As `order`, for a queue whose context another thread may be closing.
+    /// Calls `order` (stream.hpp) under the lock, because another thread may be closing the context of either queue.
     void wait_for(const queue& first, const queue& second) {
         const std::lock_guard lock(mutex_);
         check(order(first, second), "ordering two streams");
     }
 
-    /// Lets go of a stream that has drained.
+    /// Points the queue of a closing context at the legacy stream. Its own stream must have finished all work.
     void close(queue& q) noexcept {
         const std::lock_guard lock(mutex_);
         q.stream = cudaStreamLegacy;
@@ -126,6 +131,7 @@ private:
     struct block {
         std::size_t bytes;
         std::shared_ptr<queue> owner;
+        /// The other queues that have used the block.
         queues guests;
     };
 
@@ -144,7 +150,8 @@ private:
 
     static void add_once(queues& known, const std::shared_ptr<queue>& user) {
         if (std::find(known.begin(), known.end(), user) != known.end()) return;
-        // The queues of closed contexts have all become the legacy stream, for which one entry will do.
+        // The queues of closed contexts all name the legacy stream now. Their repeats are dropped, to keep the list
+        // short.
         const auto is_legacy = [](const auto& q) { return q->stream == cudaStreamLegacy; };
         if (const auto kept = std::find_if(known.begin(), known.end(), is_legacy); kept != known.end()) {
             const auto repeats = [&](const auto& q) { return q->is_same_as(**kept); };
@@ -153,7 +160,8 @@ private:
         known.push_back(user);
     }
 
-    /// The lock keeps a stream alive while it is marked, and is let go for the wait, which would stop other threads.
+    /// The host waits for each of `users`. The lock keeps a stream alive while an event is recorded on it, and is
+    /// released during the wait so that other threads can go on.
     [[nodiscard]] static cudaError_t await(const queues& users, std::unique_lock<std::mutex>& lock) noexcept {
         cudaError_t worst = cudaSuccess;
         for (const auto& user : users) {
@@ -177,7 +185,7 @@ private:
 
 namespace ream::shared_detail {
 
-/// Never destroyed, because static arrays are released at any time.
+/// The process's one record. It is never destroyed, because a static array may be freed at any time during exit.
 [[nodiscard]] REAM_SHARED_STATE detail::cuda::allocations& device_allocations() {
     static auto* const kept = new detail::cuda::allocations;
     return *kept;

@@ -1,4 +1,5 @@
-// The CUDA back end: a program that queues its steps on the current context, and reads its failures at the end.
+// The CUDA back end as the engine sees it: `backend<device_space>`, and the `executable` that it makes of a dataflow.
+// An executable queues its steps on the current context, and reads back any failures when they have run.
 #pragma once
 
 #include <algorithm>
@@ -22,9 +23,11 @@
 namespace ream::inline REAM_TARGET::detail {
 namespace cuda {
 
+/// A dataflow made ready to run: generated/stages.hpp groups its nodes, and schedule.hpp lays out their memory.
 class executable final : public program {
 public:
-    /// One that `repeats` is worth recording as graphs. It generates kernels only if it has `passes` for their loops.
+    /// `repeats` says that it will run many times, and so is worth recording as CUDA graphs. Kernels are generated only
+    /// if `passes` is given, because the bodies of loops go through the passes before they are traced.
     executable(const dataflow& flow, std::span<const strided_layout> destinations, bool repeats,
                const pass_target* passes)
         : flow_(flow) {
@@ -53,10 +56,11 @@ public:
     }
 
     void run() override { run_with(nullptr); }
-    /// Waits for each node.
+    /// Waits for the device after each step, so that the observer can time it.
     void run_observed(run_observer& observer) override { run_with(&observer); }
 
-    /// A loop goes through all its steps before it looks for failures, and so waits once.
+    /// On a device, running a loop "by items" means queueing all its steps and looking for failures only at the end.
+    /// That waits for the device once, and not at each step.
     [[nodiscard]] bool suits_loop_by_items(const loop_driver& /*driver*/) const override { return reads_findings(); }
     [[nodiscard]] bool run_loop_by_items(const loop_driver& driver) override {
         context& on = begin();
@@ -69,7 +73,7 @@ public:
         } catch (const device_error&) {
             throw;
         } catch (const error&) {
-            return false;  // from an inner loop, which an earlier failure may have spoiled
+            return false;  // from an inner loop, which may have failed only because an earlier node did
         }
         read_findings(on);
         return std::all_of(findings_.begin(), findings_.end(), [](const finding& f) { return f.count == 0; });
@@ -89,12 +93,13 @@ public:
     }
 
 private:
-    /// Steps that run as one graph, or one by one if there is none.
+    /// The steps [begin, end). They run as one CUDA graph, or one by one if `graph` is null.
     struct segment {
         index begin, end;
         recording graph;
     };
 
+    /// Prepares a second program, which computes those folded constants that some step reads from memory.
     void plan_constants() {
         pooled_vector<value> roots;
         pooled_vector<strided_layout> destinations;
@@ -152,12 +157,15 @@ private:
 
     void prepare_constants(const context& on) {
         upload_literals(std::span(plan_->literals), block_.get() + plan_->literals_start, on.stream());
-        // Apart from its graph a node may seem to report failures, although nothing there depends on its success.
+        // Cut off from the rest of its graph, a node may seem to be one whose failures are reported, although no result
+        // depends on its success. So failures are not raised here.
         const errstate quiet(on_failure::nan);
         if (constants_) constants_->run();
     }
 
-    /// The last run may still be using the scratch, and graphs depend on the handles that they were recorded with.
+    /// Prepares to run on the queue `now`, for the first time or after a change of context. The new queue waits for the
+    /// last run, which may still be using the scratch. Recorded graphs are dropped, because they depend on the old
+    /// context's library handles.
     void move_to(const context& on, const std::shared_ptr<queue>& now) {
         for (const void* data : memories_) admit_operand(on, data);
         if (now != last_queue_) shared_detail::device_allocations().wait_for(*last_queue_, *now);
@@ -172,7 +180,7 @@ private:
         try {
             observer == nullptr ? queue_all(on) : queue_steps(on, 0, std::ssize(plan_->steps), observer);
         } catch (const linalg_error&) {
-            // A loop has thrown, but a step before it may be the cause.
+            // A loop has thrown, but the cause may be a failure in an earlier step, which is then reported instead.
             if (reads_findings()) report(on);
             throw;
         }
@@ -195,7 +203,8 @@ private:
         }
     }
 
-    /// The first run is queued call by call, which lets the libraries load and allocate, and is recorded meanwhile.
+    /// Queues one run. The first is queued call by call, which lets the libraries load and allocate. The steps are then
+    /// recorded as CUDA graphs, which later runs replay.
     void queue_all(context& on) {
         auto& segments = segments_[raises() ? 1 : 0];
         if (segments.empty() || captured_by_user_) {
@@ -215,7 +224,7 @@ private:
     [[nodiscard]] pooled_vector<segment> record_segments(context& on) {
         const library_handles& handles = context_access::handles(on);
         const auto steps = std::span(plan_->steps);
-        // A borrowed handle is not ours to move to the recording stream.
+        // A handle that the user has lent must not be moved to the recording stream.
         const auto can_record = [&](index i) {
             const rehearsal& notes = steps[i].notes;
             return notes.capturable && !(notes.uses_blas && handles.borrows_blas()) &&
@@ -239,6 +248,7 @@ private:
         synchronise(on.stream());
     }
 
+    /// Waits for the device, and throws for the first bad index or failed matrix, if there is one.
     void report(const context& on) {
         read_findings(on);
         failure failed;
@@ -264,13 +274,13 @@ private:
     std::optional<stage_list> stages_;
     buffer block_;
     std::unique_ptr<schedule> plan_;
-    /// Runs when the literals are uploaded, so that making a plan queues no work.
+    /// The folded constants. They are computed when the literals are uploaded, so that making a plan queues no work.
     std::optional<dataflow> constant_flow_;
     std::unique_ptr<program> constants_;
     /// An address in each piece of memory that a run touches.
     pooled_vector<const void*> memories_;
     pooled_vector<finding> findings_;
-    /// Without the search for failed matrices, and with it.
+    /// [0] is for runs that do not search for failed matrices, and [1] for runs that do.
     pooled_vector<segment> segments_[2];
     std::shared_ptr<queue> last_queue_;
     bool records_ = false, checks_statuses_ = false, checks_indices_ = false;
@@ -281,7 +291,8 @@ private:
 
 template <>
 struct backend<device_space> : cuda::device_memory {
-    /// The sizes are guesses, not measurements. A sum is widened for its memory, however many columns its terms have.
+    /// Whether a batch of thin products or solves should become one wide one (see the `widen_` passes). The sizes are
+    /// guesses, not measurements. A sum of products is widened however many columns its terms have, to save memory.
     [[nodiscard]] static bool gains_by_widening(const thin_work& work) {
         const std::int64_t m = rows(work.common.shape), n = cols(work.common.shape);
         if (m * n < 256 || (work.columns > 64 && work.what != thin_work::form::sum_of_products)) return false;
@@ -294,7 +305,8 @@ struct backend<device_space> : cuda::device_memory {
                cuda::repays_generating(flow, cuda::context::current().settings());
     }
 
-    /// The most rows or columns of a shared carry that each of so many items should have its own copy of.
+    /// A loop over `items` items may give each item its own copy of a shared carry, so that the loop can be one
+    /// generated kernel. Returns the most rows or columns that such a carry may have, or 0 if none is copied.
     [[nodiscard]] static std::int64_t longest_copied_carry(std::int64_t items) {
         const auto& settings = cuda::context::current().settings();
         const bool may_be_one_kernel = settings.small_matrices == ream::cuda::strategy::threads &&
@@ -302,9 +314,9 @@ struct backend<device_space> : cuda::device_memory {
         return may_be_one_kernel ? settings.largest_small : 0;
     }
 
-    /// The sizes are guesses, not measurements.
+    /// How `batched` cuts a batch into chunks. The sizes are guesses, not measurements.
     [[nodiscard]] static chunk_policy chunks_of(int /*real_bytes*/) noexcept { return {256, 256 << 20, true}; }
-    /// A template, so that only a program which needs its kernels compiles them.
+    /// These two are templates, so that only a program which calls them compiles their CUDA kernels.
     template <class Context = cuda::context>
     static void copy_items(const item_copy& items) {
         cuda::copy_items<Context>(items);
@@ -317,7 +329,7 @@ struct backend<device_space> : cuda::device_memory {
 
     static constexpr std::nullptr_t multiplies_in_lanes = nullptr;
     static constexpr auto own_pass = &cuda::split_decompositions;
-    /// Any launch takes longer than a pass.
+    /// The passes always pay, because even one launch takes longer than a pass.
     static constexpr double least_work_per_node = 0;
 
     /// The dataflow must outlive the program.

@@ -1,4 +1,5 @@
-// Batches of matrices in device memory, as a thread and as a library routine see them.
+// Batches of matrices in device memory, for lowerings: how a thread finds its matrix, and how a batch is handed to
+// cuBLAS or cuSOLVER.
 #pragma once
 
 #include <algorithm>
@@ -9,7 +10,7 @@
 
 namespace ream::inline REAM_TARGET::detail::cuda {
 
-/// A matrix of T for each item of a job. Broadcast items repeat a matrix.
+/// A matrix of T for each item of a job. A broadcast operand repeats one matrix. Strides are in bytes.
 template <class T>
 struct batch {
     using V = lanes::lane<T, 1>;
@@ -34,7 +35,7 @@ struct batch {
         return part;
     }
 
-    /// Where a matrix starts, for a library.
+    /// The address of an item's matrix, typed as the libraries want it.
     [[nodiscard]] native_t<T>* native(index item = 0) const noexcept {
         return reinterpret_cast<native_t<T>*>(items.at(item));
     }
@@ -42,7 +43,7 @@ struct batch {
     [[nodiscard]] index ld() const noexcept { return cols <= 1 ? std::max<index>(rows, 1) : col_stride / bytes; }
     /// The elements that one column-major matrix spans.
     [[nodiscard]] index span() const noexcept { return ld() * cols; }
-    /// The elements from one matrix to the next, or 0 if that is not one positive number.
+    /// The distance in elements from one matrix to the next, or 0 unless it is constant and positive.
     [[nodiscard]] index step() const noexcept {
         return items.rank == 1 ? std::max<index>(items.strides[0], 0) / bytes : 0;
     }
@@ -75,12 +76,12 @@ template <class T, operand_name Slot>
     return batch_of<T>(j, j.operand(slot));
 }
 
-/// One for each item.
+/// The job's statuses, one for each item. They are its last operand.
 [[nodiscard]] inline std::int32_t* statuses(const job& j) noexcept {
     return reinterpret_cast<std::int32_t*>(j.operands().end()[-1].data());
 }
 
-/// Uninitialised column-major matrices, end to end.
+/// Uninitialised scratch for one column-major matrix for each item, with no gaps between them.
 template <class T>
 [[nodiscard]] batch<T> packed(job& j, index rows, index cols) {
     const shape extents{j.items(), cols, rows};
@@ -88,8 +89,8 @@ template <class T>
     return {strided<1>({t}, ~matrix_axes), rows, cols, batch<T>::bytes, rows * batch<T>::bytes};
 }
 
-/// An input that cuBLAS can read, column-major or its transpose: where it lies if possible, and otherwise a copy in
-/// which broadcast matrices stay shared.
+/// Input i in a form that cuBLAS can read: column-major, or the transpose of that. It is used in place if possible.
+/// Otherwise it is copied, and a matrix that is broadcast is copied only once.
 template <class T>
 [[nodiscard]] batch<T> library_input(job& j, index i) {
     strided_layout t = j.input(i);
@@ -104,13 +105,14 @@ template <class T>
     return batch_of<T>(j, copied);
 }
 
-/// The first output if cuBLAS can write it, and otherwise scratch like it. Either way, `copy` it there afterwards.
+/// The first output if it is aligned as cuBLAS needs, and otherwise scratch of the same shape. In both cases the caller
+/// must afterwards `copy` the result to the output, which does nothing if it is already there.
 [[nodiscard]] inline strided_layout library_output(job& j) {
     const strided_layout& t = j.output();
     return is_aligned(t, t.element_bytes) ? t : dense_like(t, j.scratch<char>(t.size() * t.element_bytes));
 }
 
-/// A batch from `library_input`, as the stored column-major matrices and what cuBLAS must do to them.
+/// A batch from `library_input` as cuBLAS takes it: column-major matrices, and whether to transpose them.
 template <class T>
 struct blas_operand {
     batch<T> stored;
@@ -135,34 +137,37 @@ template <class T>
     return reinterpret_cast<native_t<T>**>(to);
 }
 
-/// XsyevBatched fails near twice this, and the other routines document no limit.
+/// XsyevBatched fails at about twice this many matrices. The other routines document no limit.
 inline constexpr index most_items_per_call = 16384;
 
-/// The most items that one call takes, if each spans this many elements: the libraries count them in an `int`.
+/// The most items for one library call, if each item spans `span` elements. The libraries count the elements of a call
+/// in an `int`.
 [[nodiscard]] inline index cut_size(const job& j, index span) noexcept {
     const index fitting = std::numeric_limits<int>::max() / std::max<index>(span, 1);
     return std::clamp<index>(fitting, 1, std::min(j.items(), most_items_per_call));
 }
 
-/// Calls `f(first, count)` for runs of items that together make the batch.
+/// Splits the batch into runs of at most `size` items, and calls `f(first, count)` for each.
 template <class Function>
 void for_each_run(const job& j, index size, Function f) {
     for (index first = 0; first < j.items(); first += size) f(first, std::min(size, j.items() - first));
 }
 
-/// The same in the longest runs that a call takes; never if the matrices are empty.
+/// As `for_each_run`, with the longest runs that one library call takes. Does nothing if the matrices are empty.
 template <class Function>
 void for_each_cut(const job& j, index span, Function f) {
     if (span > 0) for_each_run(j, cut_size(j, span), f);
 }
 
-/// As `for_each_cut`, for a routine that may want half a megabyte for each small matrix. `sizes_for(count)` asks it,
-/// and `f(first, count, room)` gets the same workspace each time.
+/// As `for_each_cut`, for a routine whose workspace may be half a megabyte for each small matrix. The runs are
+/// shortened to bound that memory. `sizes_for(count)` returns the workspace sizes for `count` matrices, and every call
+/// of `f(first, count, room)` gets the same workspace.
 template <class Sizes, class Function>
 void for_each_cut_in_room(job& j, index span, const Sizes& sizes_for, Function f) {
     constexpr index budget = index{1} << 28, most_sampled = 16;
     if (span == 0 || j.items() == 0) return;
-    // A query for many could overflow. The sample is the same for every chunk, so a shorter one asks for no more.
+    // The size for one matrix is estimated from a few, because a query for many could overflow. The sample is the same
+    // for every chunk, so that a shorter chunk never asks for more scratch.
     const index sample = std::clamp<index>(budget / span, 1, std::min(j.whole_batch(), most_sampled));
     const index each = std::max<index>(static_cast<index>(sizes_for(sample).device_bytes) / sample, 1);
     const index size = std::clamp<index>(budget / each, 1, cut_size(j, span));

@@ -1,4 +1,4 @@
-// A block of threads as the team of a lane kernel, and its launch.
+// The team (see lanes/team.hpp) in which a block of threads shares the work on one large matrix, and its launch.
 #pragma once
 
 #include <cstdint>
@@ -13,6 +13,7 @@ namespace ream::inline REAM_TARGET::detail::cuda {
 struct block_team {
     static constexpr int size = 256;
 
+    /// This thread's position in the block.
     int member;
     /// Shared memory, with a number for each member.
     double* board;
@@ -43,7 +44,7 @@ struct block_team {
     }
 
     [[nodiscard]] REAM_INLINE bool all_agree(bool own) const { return largest(own ? 0.0 : 1.0) == 0; }
-    /// NaN if any is.
+    /// The largest `own` of all members, or NaN if any of them is NaN.
     template <class R>
     [[nodiscard]] REAM_INLINE R largest(R own) const {
         return static_cast<R>(fold(own, [](double a, double b) { return b != b ? b : lanes::larger(a, b); }));
@@ -54,7 +55,7 @@ struct block_team {
     }
 
 private:
-    /// In two rounds, and in one order, so that all members get the same bits.
+    /// Combines `own` over all members, in two rounds of 16. The order is fixed, so every member gets the same bits.
     template <class Function>
     [[nodiscard]] REAM_INLINE double fold(double own, Function f) const {
         constexpr int root = 16;

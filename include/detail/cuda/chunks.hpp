@@ -1,4 +1,5 @@
-// Orders a graph so that as much of it as possible can run on one chunk of the batch before the next.
+// Orders a dataflow so that as much of it as possible runs on one chunk of the batch before the next chunk starts. The
+// schedule uses this to save scratch memory.
 #pragma once
 
 #include <algorithm>
@@ -9,17 +10,19 @@
 
 namespace ream::inline REAM_TARGET::detail::cuda {
 
-/// Entries fall into phases. An even phase runs once, on whole values. An odd one runs once for each chunk, so what
-/// only it reads needs the room of a chunk. A sum over the batch is in an even phase, and so keeps its order of terms.
+/// Sorts the dataflow's nodes (its entries) into phases. An even phase runs once, on whole values. An odd phase runs
+/// once for each chunk, so a value that is used only inside it needs memory for just one chunk. A sum over the batch is
+/// always in an even phase, so chunks do not change the order of its terms.
 class chunk_order {
 public:
-    /// The axis that is cut, its extent, and that of a chunk. All are 0 if nothing is cut.
+    /// The axis that is cut, its extent, and the extent of a chunk along it. All are 0 if nothing is cut.
     int axis = 0;
     index length = 0, size = 0;
-    /// The units, and their entries, in the order that they run. Those of one odd phase have the same time.
+    /// The units (see `stage_list`), and their entries, in the order in which they run.
     pooled_vector<stage_list::unit> units;
     pooled_vector<int> order;
-    /// By entry.
+    /// For each entry: when it runs, and whether it runs once for each chunk. The entries of one odd phase all have the
+    /// same time.
     std::span<int> time;
     std::span<bool> in_chunks;
 
@@ -48,7 +51,7 @@ private:
         return found;
     }
 
-    /// The outermost batch axis of the largest value.
+    /// Chooses the axis to cut: the outermost batch axis of the largest computed value.
     void choose_axis(const dataflow& flow) {
         std::size_t most = 0;
         for (int entry = 0; entry < std::ssize(time); ++entry) {
@@ -83,6 +86,7 @@ private:
         return true;
     }
 
+    /// An entry runs no earlier than its inputs, and a phase later than an input whose chunks it mixes.
     [[nodiscard]] int earliest_phase(const dataflow& flow, int entry, std::span<const int> phase) const noexcept {
         int earliest = 0;
         for (const int id : flow.inputs(entry)) {

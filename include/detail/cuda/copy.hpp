@@ -1,4 +1,4 @@
-// Strided copies of any element type, and the operation that is nothing more.
+// Copies between any two strided layouts, for any element type. The lowering of `reshape` is such a copy.
 #pragma once
 
 #include <algorithm>
@@ -26,13 +26,14 @@ struct copy_thread {
     return reinterpret_cast<std::intptr_t>(t.data()) % bytes == 0;
 }
 
-/// Calls f with the longest word by which the elements of all the layouts can be moved, and the words in an element.
+/// Calls `f(Word{}, words)`, where Word is the widest unsigned integer that the alignment of all the layouts allows,
+/// and one element is `words` of them.
 template <class Function>
 void with_word_for(std::initializer_list<strided_layout> layouts, const Function& f) {
     const int bytes = layouts.begin()->element_bytes;
     int word = std::min(bytes, 8);
     const auto fits = [&](const strided_layout& t) { return is_aligned(t, word); };
-    if (!std::all_of(layouts.begin(), layouts.end(), fits)) word /= 2;  // a complex float at an odd float
+    if (!std::all_of(layouts.begin(), layouts.end(), fits)) word /= 2;  // a complex float, aligned to 4 bytes
     switch (word) {
         case 1: return f(std::uint8_t{}, bytes);
         case 2: return f(std::uint16_t{}, bytes / 2);
@@ -52,7 +53,7 @@ void with_word_for(std::initializer_list<strided_layout> layouts, const Function
     });
 }
 
-/// `t` has no gaps.
+/// Sets all elements of `t` to zero. There must be no gaps between them.
 inline void clear(job& j, const strided_layout& t) { j.clear(t.data(), t.size() * t.element_bytes); }
 
 template <>

@@ -1,4 +1,5 @@
-// Packs items of a batch one after another, or unpacks them, with a thread for each element.
+// The device's copies for `batched` and for batches of fits: items of a strided batch to or from a packed buffer, and
+// chosen rows of one table to another. A thread moves one element or word.
 #pragma once
 
 #include <algorithm>

@@ -1,5 +1,5 @@
-// Calls the algorithms of CUB in a job's scratch. Only those are used that give the same bits on every run, which rules
-// out its scans of floating-point numbers.
+// Calls the algorithms of CUB, with their temporary storage in a job's scratch. ream uses only those that give the same
+// bits on every run, which rules out CUB's scans of floating-point numbers.
 #pragma once
 
 #ifdef __CUDACC__
@@ -16,7 +16,7 @@
 
 namespace ream::inline REAM_TARGET::detail::cuda {
 
-/// `call(room, bytes)` is asked first, with no room, for the bytes that it needs.
+/// Follows CUB's convention: `call(room, bytes)` is first made with a null `room`, and sets the `bytes` that it needs.
 template <class Call>
 void call_cub(job& j, const char* name, const Call& call) {
     std::size_t bytes = 0;

@@ -7,7 +7,7 @@
 
 namespace ream::inline REAM_TARGET::detail::cuda {
 
-/// How a step runs, as the end of its line.
+/// The end of a step's line in `explain`, which says how the step runs.
 [[nodiscard]] inline std::string describe_step(const step& s, const schedule& plan) {
     std::string text = text_of(", in ", s.notes.launches, s.notes.launches == 1 ? " launch" : " launches");
     for (const char* name : s.notes.routines) text += text_of(", by ", name);

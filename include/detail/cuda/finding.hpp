@@ -1,4 +1,5 @@
-// Boils statuses or indices down to one small record on the device, which the host reads when a program ends.
+// Searches statuses or indices on the device for values that are out of range. The result is one small record, a
+// `finding`, which the host reads when the program has run.
 #pragma once
 
 #include <cstdint>
@@ -7,13 +8,15 @@
 
 namespace ream::inline REAM_TARGET::detail::cuda {
 
-/// The integers that lay outside their range. All zeros means none.
+/// A summary of the integers that lay outside their range. A record of all zeros means that there were none.
 struct finding {
     using counter = unsigned long long;  // as CUDA's atomics spell it
 
     counter count;
-    /// The complement of the first one's position, so that the largest wins over the initial zero.
+    /// The bitwise complement of the first bad position. An atomic maximum, starting from zero, then keeps the least
+    /// position. A generated kernel stores the complement of a `failure_key` here instead.
     counter not_first;
+    /// The integer at that position.
     index value;
     /// The end of the range.
     index limit;
@@ -36,10 +39,10 @@ template <class Integer>
 struct range_thread {
     strided<1> values;
     index begin, end;
-    /// The positions that these values have in the whole batch.
+    /// The values are positions [first, first + count) of the whole batch.
     index first, count;
     finding* found;
-    /// The second launch, of one thread, which knows the first position and fetches what lies there.
+    /// Set for the second launch, in which one thread fetches the value at the first bad position.
     bool concludes;
 
     [[nodiscard]] REAM_INLINE index at(index i) const { return *reinterpret_cast<const Integer*>(values.at(i)); }

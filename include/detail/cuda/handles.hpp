@@ -13,7 +13,7 @@ namespace ream::inline REAM_TARGET::detail::cuda {
 
 class library_handles {
 public:
-    /// A handle that is given is borrowed, and never changed.
+    /// A handle that is not null is borrowed from the user, and is never changed.
     library_handles(cublasHandle_t blas, cusolverDnHandle_t solver, const queue& q) noexcept
         : lent_blas_(blas), lent_solver_(solver), device_(q.device), stream_(q.stream) {}
 
@@ -23,7 +23,7 @@ public:
     /// Whether queued work may use a handle or host memory that `close` gives up.
     [[nodiscard]] bool holds_anything() const noexcept { return !own_.empty() || !host_workspaces_.empty(); }
 
-    /// Sends later work to another stream. A handle follows when it is next asked for, or at `settle`.
+    /// Sends later work to another stream. Each handle is moved there when it is next asked for, or by `settle`.
     void redirect(cudaStream_t stream) noexcept { stream_ = stream; }
     void settle() {
         if (blas_stream_) (void)blas();
@@ -77,7 +77,7 @@ public:
         return host_workspaces_.back().data();
     }
 
-    /// The stream must have drained.
+    /// Hands the handles on to later contexts. The stream must have finished all its work.
     void close() noexcept {
         if (!own_.empty()) shared_detail::spare_handles().give_back(own_);
     }
@@ -98,7 +98,7 @@ private:
         return made;
     }
 
-    /// Its owner may have moved it since the last call.
+    /// Checks the stream of a borrowed handle, which its owner may have changed since the last call.
     template <class Handle, class Status>
     Handle checked(Handle lent, Status (*stream_of)(Handle, cudaStream_t*), const char* library) const {
         cudaStream_t found = nullptr;
@@ -109,7 +109,8 @@ private:
         return lent;
     }
 
-    /// To the libraries the legacy stream is null, and cuSOLVER is known to trip over a special stream handle.
+    /// The libraries are given null for the legacy stream, because cuSOLVER is known to fail on a special stream
+    /// handle.
     [[nodiscard]] cudaStream_t library_stream() const noexcept {
         return stream_ == cudaStreamLegacy ? nullptr : stream_;
     }
@@ -118,10 +119,11 @@ private:
     cusolverDnHandle_t lent_solver_;
     int device_;
     cudaStream_t stream_;
-    /// Empty until a handle is first used here. It may still be set to the stream of an earlier context.
+    /// The stream that each handle is set to. Empty until this context first uses the handle, which until then may be
+    /// set to the stream of an earlier context.
     std::optional<cudaStream_t> blas_stream_, solver_stream_;
     std::vector<std::vector<std::byte>> host_workspaces_;
-    /// At most one.
+    /// At most one set. It is a list so that `spare_handles` can take it back without allocating.
     std::list<handle_set> own_;
 };
 

@@ -1,7 +1,8 @@
 // What a lowering works with: one node's operands, scratch memory, launches and library calls.
 //
-// A lowering is straight-line code that runs at least twice. A rehearsal, when the program is compiled, skips every
-// launch and call and only measures the scratch; so a lowering must ask for no more scratch in a later run.
+// A lowering is straight-line code that runs at least twice. The first time is a rehearsal, when the program is
+// prepared: every launch and library call is skipped, and only the scratch is measured. So a lowering must not ask for
+// more scratch in a later run.
 #pragma once
 
 #include <algorithm>
@@ -31,17 +32,17 @@ struct rehearsal {
     index scratch_bytes = 0;
     index launches = 0;
     bool synchronises = false;
-    /// The node's finding must be read under any failure policy.
+    /// The node checks indices, so its finding must be read whatever the failure policy is.
     bool checks_indices = false;
-    /// Each routine once, for `explain`.
+    /// The names of the library routines that it calls, without repeats, for `explain`.
     pooled_vector<const char*> routines;
     bool uses_blas = false, uses_solver = false;
-    /// A CUDA graph can hold all of its work.
+    /// All of its work can be recorded in a CUDA graph.
     bool capturable = true;
-    /// The answer to a probe: the lowering's `factors_in`, if it has one.
+    /// Set only by `probe`: the lowering's `factors_in`, if it has one.
     std::optional<storage_order> factors_in;
-    /// Also for a probe, and set if a library decomposes these matrices even if they are small. It gives the same work
-    /// on `a` as a bare call between two lane kernels.
+    /// Set only by `probe`, if a library decomposes these matrices even when they are small. The function builds the
+    /// same work on `a` as a bare library call between two lane kernels.
     replacement (*split)(const node& n, const value& a) = nullptr;
 };
 
@@ -49,26 +50,27 @@ struct rehearsal {
 struct step {
     const node* n = nullptr;
     std::span<strided_layout> operands{};
-    /// In place of a node. It takes so many items, and counts the failures in its loops there.
+    /// Set in place of `n` for a generated kernel. The kernel runs on `items` items, and counts the failures in its
+    /// loops in `counts`, which is `counts_at` bytes into the schedule's block.
     const generated_kernel* kernel = nullptr;
     index items = 0, counts_at = 0;
     unsigned* counts = nullptr;
-    /// Completes "not compiled: ...", for a node that a kernel was tried for.
+    /// Completes "not compiled: ...", for a node that was refused a generated kernel.
     const char* why_not_compiled = nullptr;
-    /// Where its batch starts in the node's.
+    /// The position of this chunk's first item in the node's whole batch.
     index first_item = 0;
     /// Which of the program's findings is the node's, or -1.
     index finding_index = -1;
     finding* found = nullptr;
-    /// It `repeats` an earlier step for another chunk.
+    /// `repeats` is set for every chunk but the first.
     bool is_chunk = false, repeats = false;
-    /// It `finds_failures` in a run whose policy is to raise them.
+    /// `reports_failure` is fixed by the graph. `finds_failures` also needs the run's policy to be to raise failures.
     bool reports_failure = false, finds_failures = false;
     /// The operation's lane kernel runs in place of its lowering.
     bool per_matrix = false;
-    /// Nothing else reads the input, which lies in the order that the lowering `factors_in`.
+    /// The lowering may overwrite its input: nothing else reads it, and it lies in the lowering's `factors_in` order.
     bool owns_input = false;
-    /// Has no operands, and only asks what the lowering says of itself.
+    /// The step has no operands, and only asks for the lowering's properties (see `probe`).
     bool is_probe = false;
     rehearsal notes{};
     /// How often it will run, as far as is known.
@@ -89,9 +91,10 @@ struct workspace {
     std::size_t host_bytes = 0;
 };
 
+/// One execution of a step. A lowering launches and calls libraries through it, so that a rehearsal can skip them.
 class job {
 public:
-    /// A rehearsal if `notes` is given; otherwise a run, within `scratch`.
+    /// A rehearsal if `notes` is not null. Otherwise a real run, which takes its temporary memory from `scratch`.
     job(context& on, step& s, std::span<char> scratch, rehearsal* notes) noexcept
         : handles_(context_access::handles(on)), step_(s), scratch_(scratch), notes_(notes) {}
 
@@ -123,8 +126,9 @@ public:
         for (int axis = first_batch_axis; axis < max_rank; ++axis) count *= output().extent[axis];
         return count;
     }
-    /// The matrices of the node's whole batch. Choose a routine by this, so that chunks do not change the choice:
-    /// two routines may break a tie differently, and factors evaluated apart must still belong together.
+    /// The number of matrices in the node's whole batch. Choose a routine by this and not by `items`, so that chunks do
+    /// not change the choice: two routines may break a tie differently, and factors that are evaluated apart must still
+    /// belong together.
     [[nodiscard]] index whole_batch() const noexcept { return batch_size(source().outputs()[0].shape); }
 
     /// Uninitialised device memory that lasts until the lowering returns.
@@ -138,7 +142,7 @@ public:
         used_ += aligned(std::max<index>(bytes, 1));
         if (notes_ != nullptr) {
             notes_->scratch_bytes = used_;
-            // Never followed, but as well aligned as the real one, so that both runs choose alike.
+            // A dummy address, aligned as the real one will be, so that the rehearsal makes the same choices as a run.
             return reinterpret_cast<T*>(alignment + offset);  // NOLINT(performance-no-int-to-ptr)
         }
         if (used_ > std::ssize(scratch_)) {
@@ -154,7 +158,7 @@ public:
         if (is_launch_due(threads)) launch_on(stream(), threads, body);
     }
 
-    /// False for no threads, and in a rehearsal, which counts the launch.
+    /// Whether to launch now. False if there are no threads, and in a rehearsal, which only counts the launch.
     [[nodiscard]] bool is_launch_due(index threads) const noexcept {
         if (threads > 0 && notes_ != nullptr) ++notes_->launches;
         return threads > 0 && notes_ == nullptr;
@@ -169,7 +173,8 @@ public:
             copy_bytes(to, from, static_cast<std::size_t>(bytes), cudaMemcpyDeviceToDevice, stream());
     }
 
-    /// Waits for the device, for steps that depend on the data. A rehearsal leaves `to` as it is.
+    /// Copies to the host and waits, for a lowering whose next launches depend on the data. A rehearsal leaves `to` as
+    /// it is.
     void read_back(void* to, const void* from, index bytes) {
         if (notes_ != nullptr) {
             notes_->synchronises = true;
@@ -186,7 +191,7 @@ public:
         notes_ == nullptr ? query(r, arguments...) : note_call(r.name);
     }
 
-    /// As `call`, but in a rehearsal too: for a `_bufferSize` routine.
+    /// As `call`, but the routine is called in a rehearsal too. It is meant for a `_bufferSize` routine.
     template <class Status, class Handle, class... Parameters, class... Arguments>
     void query(const routine<Status, Handle, Parameters...>& r, Arguments... arguments) {
         if constexpr (std::is_same_v<Handle, cublasHandle_t>) {
@@ -214,8 +219,9 @@ public:
 private:
     static constexpr index most_scratch = index{1} << 62;
 
-    /// cuBLAS promises that its routines can be captured, unless they write to the host. cuSOLVER promises nothing, and
-    /// its iterative routines read their progress back; potrfBatched has no workspace and nothing to wait for.
+    /// Notes a library call in a rehearsal, and whether a CUDA graph can capture it. cuBLAS promises that its routines
+    /// can be captured, unless they write to the host. cuSOLVER promises nothing, and its iterative routines read their
+    /// progress back; but potrfBatched has no workspace and nothing to wait for.
     void note_call(const char* routine_name) {
         const std::string_view name = routine_name;
         const auto has = [&](std::string_view part) { return name.find(part) != std::string_view::npos; };
@@ -234,7 +240,7 @@ private:
     index used_ = 0;
 };
 
-/// What the lowering of a matrix node says of itself.
+/// Asks the lowering of a matrix node for its `factors_in` and `split`, without running it.
 [[nodiscard]] inline rehearsal probe(const node& n, context& on) {
     step asking{.n = &n, .is_probe = true};
     job j(on, asking, {}, &asking.notes);

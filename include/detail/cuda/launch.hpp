@@ -1,4 +1,4 @@
-// The one place where kernels are launched.
+// Launches a function object with a GPU thread for each index. Lowerings come here through `job::launch`.
 #pragma once
 
 #include <thrust/for_each.h>
@@ -45,8 +45,8 @@ __global__ void __launch_bounds__(spread_block) spread_kernel(std::int64_t threa
 }
 #endif
 
-/// As `launch_on`, for a long body. Thrust gives a block 512 indices, two to a thread, which would leave most of a GPU
-/// idle on ten thousand matrices; and it compiles the body several times over.
+/// As `launch_on`, for a body with much work, such as a whole matrix. Thrust gives each block 512 indices, two to a
+/// thread, which would leave most of a GPU idle on ten thousand matrices. Thrust also compiles the body several times.
 template <class Body>
 void launch_spread(cudaStream_t stream, std::int64_t threads, const Body& body) {
 #ifdef __CUDACC__

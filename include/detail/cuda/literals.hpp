@@ -1,4 +1,4 @@
-// Brings the constants of a graph to the device.
+// Uploads the literals of a graph to the device.
 #pragma once
 
 #include <algorithm>
@@ -18,7 +18,8 @@ struct literal_thread {
     REAM_INLINE void operator()(index i) const { to[i] = words[i]; }
 };
 
-/// They travel as the arguments of launches, because a copy from pageable memory may wait for the stream.
+/// Unless there are very many, the words travel as the arguments of launches, because a copy from pageable memory may
+/// make the host wait for the stream.
 inline void upload_literals(std::span<const std::uint64_t> words, char* to, cudaStream_t stream) {
     constexpr index most_words_by_launch = 8192;
     if (std::ssize(words) > most_words_by_launch) {

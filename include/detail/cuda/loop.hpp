@@ -13,7 +13,7 @@ struct lowering<loop_op> {
         auto& loop = j.given().nested;
         if (!loop) loop = std::make_unique<loop_program<Space>>(j.source(), j.operands(), j.given().expected_runs);
         if (j.rehearsing() == nullptr) return loop->run();
-        j.rehearsing()->capturable = false;  // its body has graphs of its own
+        j.rehearsing()->capturable = false;  // the body records CUDA graphs of its own
     }
 };
 

@@ -1,4 +1,5 @@
-// Joins each operation to its lowering, or under the second strategy to its own lane kernel.
+// Connects each operation to the code that runs it on the device: its lowering, or under `strategy::threads` its own
+// lane kernel.
 #pragma once
 
 #include <type_traits>
@@ -15,18 +16,21 @@ struct lowering : thread_per_matrix {
     static_assert(Op::kind == node_kind::matrix, "ream: this operation has no CUDA lowering");
 };
 
-/// A lowering of one input may name the order in which it factors that: then a fused loop writes straight there.
+/// A lowering with one input may declare `factors_in`, the storage order in which it factors that input. A fused loop
+/// that computes the input then writes it in that order, which saves a copy.
 template <class Lowering>
 concept factors_in_place = requires {
     Lowering::factors_in;
 };
 
-/// One lowering serves them all, including the adjoints, whose type this layer cannot name.
+/// Stands for every fused loop. One lowering serves them all, including the adjoints, whose types this layer cannot
+/// name.
 struct any_fused_loop;
 
 }  // namespace ream::inline REAM_TARGET::detail::cuda
 
-/// Shortcuts serve SIMD lanes. Spelled out, their factorisations reach cuSOLVER and cuBLAS.
+/// The device has no kernels for shortcuts, which are made for SIMD lanes. A pass spells them out, so that their
+/// factorisations reach cuSOLVER and cuBLAS.
 template <ream::detail::shortcut Op>
 inline constexpr bool ream::detail::has_kernel<Op, ream::device_space> = false;
 

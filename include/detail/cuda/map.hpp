@@ -1,4 +1,4 @@
-// Fused loops, forward and adjoint: one launch, a thread per element.
+// The lowering of a fused elementwise loop, or of its adjoint: one launch, with a thread for each element.
 #pragma once
 
 #include <cstdint>

@@ -10,7 +10,7 @@
 
 namespace ream::inline REAM_TARGET::detail::cuda {
 
-/// What cudaMalloc promises, and so the most that a library may assume.
+/// The alignment that cudaMalloc promises, and so the most that a library may assume.
 inline constexpr std::int64_t alignment = 256;
 
 [[nodiscard]] constexpr std::int64_t aligned(std::int64_t bytes) noexcept {
@@ -40,7 +40,7 @@ struct device_memory {
     static void copy(void* to, const void* from, std::size_t bytes) {
         if (bytes > 0) copy_bytes(to, from, bytes, cudaMemcpyDeviceToDevice, stream_for({to, from}));
     }
-    /// Waits, because a pinned source would be read after the caller has moved on.
+    /// Waits for the copy, because a source in pinned memory would otherwise be read after the call has returned.
     static void upload(void* to, const void* from, std::size_t bytes) {
         transfer(to, from, bytes, cudaMemcpyHostToDevice);
     }
@@ -50,7 +50,7 @@ struct device_memory {
     [[nodiscard]] static int current_device() { return context::current().device(); }
     static void wait() { context::current().synchronise(); }
 
-    /// Waits for all work on some memory, before others use it, and returns its device.
+    /// Waits for all work on the memory at `data`, so that another library may use it. Returns the memory's device.
     [[nodiscard]] static int hand_over(const void* data) {
         wait();
         if (data == nullptr) return current_device();
@@ -60,7 +60,7 @@ struct device_memory {
         return attributes.type == cudaMemoryTypeDevice ? attributes.device : current_device();
     }
 
-    /// Its end waits for the work that ream has queued on memory that is another's.
+    /// Marks memory that ream has borrowed. The destructor waits for all the work that ream has queued on it.
     class loan {
     public:
         explicit loan(const strided_layout& layout) : handle_(shared_detail::device_allocations().begin_loan(layout)) {}
@@ -92,7 +92,8 @@ struct buffer_release {
 };
 using buffer = std::unique_ptr<char, buffer_release>;
 
-/// Notes that a context's kernels will touch `data`. A kernel that cannot reach it would end the process's use of CUDA.
+/// Notes that a context's kernels will touch `data`, and throws if they cannot reach it. A kernel that faults would
+/// make CUDA unusable for the rest of the process.
 inline void admit_operand(const context& on, const void* data) {
     const int device = shared_detail::device_allocations().note_use(data, context_access::queue_of(on));
     if (device == on.device()) return;

@@ -1,5 +1,5 @@
-// Runs an operation's own lane kernel: a thread per matrix, or a block of them for each large one if it can share its
-// work.
+// Runs an operation's own lane kernel on the device, with a thread for each matrix. If the kernel takes a team, each
+// large matrix gets a block of threads instead.
 #pragma once
 
 #include <algorithm>
@@ -23,7 +23,7 @@ struct matrix_operands {
         std::transform(operands.begin(), operands.end(), layouts, matrices_of);
     }
 
-    /// Out of line, since it is the same for every operation and longer than many.
+    /// Out of line, since this code is the same for every operation, and longer than many of their kernels.
     [[gnu::noinline]] REAM_PORTABLE void locate(index item, char** at) const { items.locate(item, at); }
 
 private:
@@ -65,8 +65,8 @@ struct matrix_block {
     }
 };
 
-/// A job's operands, with interleaved scratch for each row-major output that is too large for its threads to share
-/// cache lines. Kernels work in their outputs, so that is worth the copy.
+/// A job's operands, with each large row-major output replaced by interleaved scratch, so that neighbouring threads
+/// share cache lines. Kernels use their outputs as working memory, so this is worth the final copy by `deliver`.
 class interleaved_outputs {
 public:
     [[gnu::noinline]] explicit interleaved_outputs(job& j) : job_(j) {
@@ -92,12 +92,12 @@ private:
     strided_layout layouts_[most_matrix_operands];
 };
 
-/// The lowering of a matrix operation that has none of its own. Others may call it for small matrices.
+/// The lowering of a matrix operation that has none of its own. Other lowerings may call it for small matrices.
 struct thread_per_matrix {
     template <class Op>
     static void run(const Op& op, job& j) {
         if constexpr (requires { Op::takes_team; }) {
-            // From here on each member has an entry, and the block's accesses are coalesced.
+            // Above this size every thread of a block has an entry to work on, and their accesses are coalesced.
             if (j.output().extent[row_axis] * j.output().extent[column_axis] > block_team::size) {
                 if (j.is_launch_due(j.items()))
                     launch_teams(j.stream(), j.items(), matrix_block<Op>{op, matrix_operands(j.operands())});

@@ -17,8 +17,8 @@ using recording = owned<cudaGraphExec_t>;
     return status != cudaStreamCaptureStatusNone;
 }
 
-/// What `queue_work()` puts on the stream of the context's handles, none of which runs. Null if CUDA refuses to
-/// capture it, which NVIDIA's libraries are free to cause.
+/// Records, without running it, the work that `queue_work()` queues through the context's handles. Null if CUDA refuses
+/// to capture that work, which any call of NVIDIA's libraries may cause.
 template <class Function>
 [[nodiscard]] recording record(context& on, const Function& queue_work) {
     library_handles& handles = context_access::handles(on);

@@ -9,7 +9,7 @@
 #include "../base/element.hpp"
 #include "check.hpp"
 
-/// The routine of the 64-bit interface, or any other with one name for all types.
+/// A routine that has one name for all element types, as in cuSOLVER's 64-bit interface.
 #define REAM_CUDA_ROUTINE(function) ::ream::detail::cuda::routine_of(#function, function)
 
 /// The routine for T, where real and complex names differ: `REAM_CUDA_PAIR(T, cusolverDn, orgqr, ungqr)`.
@@ -34,7 +34,7 @@ template <class Status, class Handle, class... Parameters>
     return {name, function};
 }
 
-/// Of four things in LAPACK's order of types, the one for T.
+/// Chooses the argument that belongs to T. They are in LAPACK's order: float, double, complex float, complex double.
 template <class T, class S, class D, class C, class Z>
 [[nodiscard]] constexpr auto for_type([[maybe_unused]] S s, [[maybe_unused]] D d, [[maybe_unused]] C c,
                                       [[maybe_unused]] Z z) noexcept {
@@ -57,7 +57,7 @@ using native_t = std::conditional_t<is_complex<T>, std::conditional_t<sizeof(T) 
 template <class T>
 inline constexpr cudaDataType data_type = for_type<T>(CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F);
 
-/// For alpha and beta.
+/// A real number as the libraries' type, for the factors alpha and beta of BLAS.
 template <class T>
 [[nodiscard]] native_t<T> native_number(real_t<T> x) noexcept {
     if constexpr (is_complex<T>) {

@@ -1,4 +1,5 @@
-// Turns a graph into steps, and lays out the one block of memory that they share.
+// Turns the units of a `stage_list` into steps with addresses, and lays out the one block of device memory that the
+// steps share.
 #pragma once
 
 #include <algorithm>
@@ -13,17 +14,20 @@
 
 namespace ream::inline REAM_TARGET::detail::cuda {
 
-/// Queues a step, or rehearses it. One with no node and no kernel delivers a result that was not computed in place.
+/// Queues a step, or rehearses it. A step with no node and no kernel copies a result that was not computed in its
+/// destination.
 inline void perform(job& j) {
     if (j.given().kernel != nullptr) return j.given().kernel->run(j);
     if (j.given().n == nullptr) return copy(j, j.operands()[0], j.operands()[1]);
     j.source().op().bind(&j);
 }
 
-/// The block holds the findings, the literals, whole values, the values of a chunk, and the running step's workspace.
+/// The block of memory holds, in order: the findings and failure counts, the literals, whole values, the values of one
+/// chunk, and the workspace of the running step.
 class schedule {
 public:
-    /// A node or a kernel that can fail, with its first finding and the offset of its counts.
+    /// A node or a kernel that can fail. `finding` is the index of its first finding, and `counts_at` the offset in the
+    /// block of a kernel's failure counts.
     struct check {
         int entry;
         const generated_kernel* kernel;
@@ -33,12 +37,12 @@ public:
     pooled_vector<step> steps;
     /// In the order that they run.
     pooled_vector<check> checks;
-    /// Those that a step reads.
+    /// The contents of the literals that some step reads.
     pooled_vector<std::uint64_t> literals;
     /// A run that looks for failures clears the block up to the literals.
     index findings = 0, literals_start = 0, workspace_start = 0, workspace_bytes = 0;
 
-    /// Measures, but allocates nothing.
+    /// Measures the block, but allocates no device memory. The caller passes that to `settle`.
     schedule(const dataflow& flow, const stage_list& stages, std::span<const strided_layout> destinations, context& on,
              index chunks)
         : flow_(flow),
@@ -76,11 +80,12 @@ public:
     }
 
     [[nodiscard]] index bytes() const noexcept { return block_.size(); }
-    /// The items of the cut axis in a chunk, and in all.
+    /// The extent of the axis that is cut: in one chunk, and in the whole batch.
     [[nodiscard]] index chunk_size() const noexcept { return cut_.size; }
     [[nodiscard]] index chunked_length() const noexcept { return cut_.length; }
 
-    /// Whether a step reads a source that lies there. A kernel may hold its elements as numbers instead.
+    /// Whether a step reads the source array at `layout`. Perhaps none does, if generated kernels hold its elements as
+    /// constants.
     [[nodiscard]] bool reads(const strided_layout& layout) const noexcept {
         for (int entry = 0; entry < std::ssize(flow_.entries()); ++entry) {
             const node& n = flow_.at(entry);
@@ -91,7 +96,7 @@ public:
         return false;
     }
 
-    /// Moves into memory of `bytes()`. Only then can loops compile their bodies.
+    /// Points every step into `block`, which has `bytes()` bytes. Only then can loops compile their bodies.
     void settle(char* block, context& on) {
         for (step& s : steps) {
             for (strided_layout& t : s.operands) t.base = t.base == unplaced() ? block : t.base;
@@ -102,17 +107,18 @@ public:
     }
 
 private:
+    /// Where and how one value is stored.
     struct placement {
         index offset = 0;
         /// The first entry of the last unit that reads it.
         int last_reader = -1;
         storage_order order = storage_order::row_major;
         bool in_destination = false;
-        /// Its one reader may work in it.
+        /// The value has one reader, which may overwrite it.
         bool expendable = false;
-        /// A kernel was written for it as row-major.
+        /// A generated kernel reads the value, and assumes that it is row-major.
         bool is_read_by_kernel = false;
-        /// Of memory that is not computed: a step reads it.
+        /// For a source or a literal: some step reads its memory.
         bool is_needed = false;
     };
     /// A count of 0 means the whole batch.
@@ -120,7 +126,8 @@ private:
         index first = 0, count = 0;
     };
 
-    /// Stands for the block until there is one. Never followed, but as well aligned, so that rehearsals choose alike.
+    /// A dummy address for the block until `settle`. It is aligned as the real one will be, so that a rehearsal makes
+    /// the same choices as a run.
     [[nodiscard]] static char* unplaced() noexcept {
         return reinterpret_cast<char*>(alignment);  // NOLINT(performance-no-int-to-ptr)
     }
@@ -146,7 +153,7 @@ private:
                std::all_of(outputs.begin(), outputs.end(), [&](const result_type& t) { return is_small(t.shape); });
     }
 
-    /// By entry, for the memory plan.
+    /// For each entry: whether the memory plan may leave out its outputs, if only entries of the same time read them.
     [[nodiscard]] std::span<const bool> needs_no_home() {
         const auto all = memory_.make_span<bool>(std::ssize(flow_.entries()));
         for (const int entry : cut_.order) all[entry] = cut_.in_chunks[entry] || stages_.kernel_of(entry) != nullptr;
@@ -213,15 +220,15 @@ private:
         (void)reserve(std::ssize(literals) * word);
     }
 
-    /// Interleaves what ream's own kernels make of small matrices. A fused loop that only a factorisation reads writes
-    /// in the order that its routine wants.
+    /// Chooses storage orders. Small matrices that ream's own kernels write are interleaved. A fused loop whose result
+    /// is read only by a factorisation writes it in the order that the library routine wants.
     void choose_orders(int entry, context& on) {
         const node& n = flow_.at(entry);
         const bool per_matrix = runs_per_matrix(n);
         if (per_matrix || n.kind() == node_kind::map || n.kind() == node_kind::scatter) {
             for (index j = 0; j < std::ssize(n.outputs()); ++j) {
                 const int id = flow_.output(entry, j);
-                // A chunk of an interleaved value would have gaps, and no output may.
+                // A chunk of a whole interleaved value would have gaps, and an output must have none.
                 const bool in_pieces = cut_.in_chunks[entry] && homes_.has_home(id);
                 if (is_small(flow_.shape_of(id)) && !in_pieces && !flow_[id].has_window &&
                     !values_[id].is_read_by_kernel)
@@ -242,6 +249,7 @@ private:
         return with_extent(flow_.shape_of(id), cut_.axis, count);
     }
 
+    /// Places the values that exist for one chunk at a time. Their memory is reused after their last reader.
     void lay_out_chunk() {
         scratch_layout room(alignment);
         const auto bytes = [&](int id) { return chunk_shape(id, cut_.size).size() * flow_[id].type->element.bytes; };
@@ -269,11 +277,12 @@ private:
         chunk_start_ = reserve(room.size());
     }
 
-    /// Whether only a chunk of a base exists at a time.
+    /// Whether the value exists for only one chunk at a time, and never whole.
     [[nodiscard]] bool is_local(int base) const noexcept {
         return computes(flow_.at(flow_[base].producer)) && !homes_.has_home(base);
     }
 
+    /// The layout of a value, or of one chunk of it.
     [[nodiscard]] strided_layout locate(int id, chunk part) const {
         const int base = flow_[id].base;
         const placement& p = values_[base];

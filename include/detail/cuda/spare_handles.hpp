@@ -1,5 +1,6 @@
-// Library handles outlive their context, and serve the next one. To destroy one in the destructor of a static or a
-// thread_local can crash, since the library may have been unloaded, and a context cannot tell when that is.
+// Keeps the library handles of closed contexts, for the next context to use. A context may be a static or a
+// thread_local, and destroying a handle in such a destructor can crash, since the library may already be unloaded. A
+// context cannot tell whether that is so.
 #pragma once
 
 #include <cstddef>
@@ -19,23 +20,23 @@ struct handle_set {
     owned<syevjInfo_t, cusolverStatus_t> eigh_options{nullptr, nullptr};
 };
 
-/// A set moves as the node of a list, so that giving it back allocates nothing.
+/// Sets are passed around as lists, so that giving one back is a splice and allocates nothing.
 class spare_handles {
 public:
-    /// One set, which may have no handles yet.
+    /// A list of one set for the device. The set may have no handles yet.
     [[nodiscard]] std::list<handle_set> take(int device) {
         std::list<handle_set> taken = take_up_to(1, device);
         if (taken.empty()) taken.push_back({device});
         return taken;
     }
 
-    /// No work on them may be queued.
+    /// No queued work may still use these handles.
     void give_back(std::list<handle_set>& sets) noexcept {
         const std::lock_guard lock(mutex_);
         spare_.splice(spare_.begin(), sets);
     }
 
-    /// The device must be current.
+    /// Destroys the spare handles of a device, which must be the current one.
     void destroy(int device) { take_up_to(spare_.max_size(), device); }
 
 private:

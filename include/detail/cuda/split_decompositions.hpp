@@ -10,7 +10,7 @@
 namespace ream::inline REAM_TARGET::detail::cuda {
 
 [[nodiscard]] inline std::optional<dataflow> split_decompositions(const dataflow& flow, const pass_target& target) {
-    // A graph that will be compiled is prepared as a plan is.
+    // This skips only graphs that will not be compiled: the pipeline treats all others as running repeatedly.
     if (target.how_often == runs::once) return std::nullopt;
     context& on = context::current();
     if (on.settings().small_matrices != ream::cuda::strategy::libraries || !may_generate(flow, on.settings()))

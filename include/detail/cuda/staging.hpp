@@ -1,5 +1,6 @@
-// The way into a library routine and out of it. The libraries promise nothing about NaN, so an item that holds any is
-// given its status first, replaced by an identity, and made NaN on the way out.
+// Copies matrices into the form that a library routine takes, and copies its results out. The libraries promise nothing
+// about NaN or infinity. So a matrix that holds any gets a failed status and is replaced by an identity before the
+// call, and its results are set to NaN afterwards.
 #pragma once
 
 #include <cstdint>
@@ -8,11 +9,11 @@
 
 namespace ream::inline REAM_TARGET::detail::cuda {
 
-/// Which entries stand for a matrix. A unit triangle has ones on its diagonal. A Hermitian matrix is its lower triangle
-/// with a real diagonal, mirrored.
+/// Which stored entries define a matrix. A unit triangle has ones on its diagonal. A Hermitian matrix is its lower
+/// triangle, mirrored, with a real diagonal.
 enum class reading : std::uint8_t { whole, lower, upper, unit_lower, unit_upper, hermitian };
 
-/// Touches no entry outside the reading.
+/// Entry (i, k) of the matrix that `how` defines. No stored entry outside that part is read.
 template <class V>
 [[nodiscard]] REAM_INLINE V read_entry(lanes::matrix<V> a, reading how, index i, index k) {
     switch (how) {
@@ -31,7 +32,7 @@ struct flag_thread {
     reading how;
     std::int32_t* status;
 
-    // Threads of one item may all write, but they write the same.
+    // Several threads of one item may write its status at once, but they all write the same value.
     REAM_INLINE void operator()(index item, index i, index k) const {
         if (!lanes::is_finite(read_entry(a[item], how, i, k))) status[item] = status_not_finite;
     }
@@ -51,7 +52,7 @@ struct staging_thread {
     using V = lanes::lane<T, 1>;
     batch<T> from, to;
     reading how;
-    /// Null if no item has failed.
+    /// Null if statuses are to be ignored.
     const std::int32_t* status;
 
     REAM_INLINE void operator()(index item, index i, index k) const {
@@ -82,7 +83,8 @@ struct intake_thread {
         }
         const V x = read_entry(from[item], how, i, k);
         if (!lanes::is_finite(x)) status[item] = status_not_finite;
-        // In place, other threads read the lower triangle of a Hermitian matrix.
+        // In place, an entry that is already right is not written: other threads are reading the lower triangle of a
+        // Hermitian matrix.
         const bool is_there = how == reading::whole || (how == reading::hermitian && k < i);
         if (current == pass::copy || !is_there) to[item].set(i, k, x);
     }
@@ -107,7 +109,8 @@ template <class T>
     return to;
 }
 
-/// As `checked_copy` of the input, which it may use up: for a lowering that `factors_in` column-major order.
+/// As `checked_copy` of the job's input, but in place if the job owns that input. It is for a lowering whose
+/// `factors_in` is column-major.
 template <class T>
 [[nodiscard]] batch<T> checked_input(job& j, reading how = reading::whole) {
     const batch<T> a = input<T>(j, 0);
@@ -116,7 +119,8 @@ template <class T>
     return a;
 }
 
-/// Fills `to` from the top left of `from`, or with NaN for a failed item. They may be the same batch, unless mirrored.
+/// Fills `to` from the top left of `from`, or with NaN for a failed item. The two may be the same batch, unless `how`
+/// is `hermitian`.
 template <class T>
 void copy_out(job& j, const batch<T>& from, const batch<T>& to, reading how = reading::whole) {
     for_each_element(j, to.rows, to.cols, staging_thread<T>{from, to, how, statuses(j)});
@@ -132,7 +136,8 @@ struct info_thread {
     }
 };
 
-/// Fails each sound item whose `info` is not zero: with `code`, or with the info itself if that is a pivot's position.
+/// Fails each item that has not failed yet and whose `info` from a library is not zero. The status is `code`, or if
+/// that is 0 the info itself, which is then the position of a pivot.
 inline void merge_info(job& j, const int* info, int code = 0) {
     j.launch(j.items(), info_thread{info, statuses(j), code});
 }

@@ -1,4 +1,4 @@
-// Devices, streams, and the order between two streams.
+// Wrappers of the CUDA runtime: choosing a device, making streams, and making one stream wait for another.
 #pragma once
 
 #include <cstddef>
@@ -18,10 +18,11 @@ using owned = std::unique_ptr<std::remove_pointer_t<Handle>, Status (*)(Handle)>
     return device;
 }
 
-/// Where a context's work goes. Memory may outlive its context, and is then freed on the legacy stream.
+/// The device and stream of a context. Allocations share it, because memory may outlive its context; such memory is
+/// freed on the legacy stream.
 struct queue {
     int device;
-    /// With one device, nothing need ask which is current.
+    /// Whether the machine has other devices. If not, there is no need to ask which device is current.
     bool has_siblings;
     cudaStream_t stream;
 
@@ -30,7 +31,8 @@ struct queue {
     }
 };
 
-/// Makes a queue's device current for a while. Destructors use it too, so it throws only through `require`.
+/// Makes a queue's device current until the end of the scope. Destructors use it too, so an error is thrown only by
+/// `require`.
 class on_device {
 public:
     explicit on_device(const queue& q) noexcept : wanted_(q.device), previous_(q.device) {
@@ -56,7 +58,7 @@ private:
     return {made, cudaStreamDestroy};
 }
 
-/// Marks all that is now on a queue.
+/// Records an event that completes when all the work now on the queue has.
 [[nodiscard]] inline cudaError_t record_event(const queue& q, owned<cudaEvent_t>& event) noexcept {
     const on_device recording(q);
     cudaEvent_t made = nullptr;

@@ -17,7 +17,8 @@ using index = std::int64_t;
 /// Out of line, because a GPU divides in software and unrolled loops would repeat that code.
 [[gnu::noinline]] REAM_PORTABLE inline index quotient(index a, index b) { return a / b; }
 
-/// Up to N layouts that broadcast against each other, in row-major order over some of their axes.
+/// Up to N layouts that broadcast against each other, as nested loops over some of their axes. A flat index counts
+/// their elements in row-major order.
 template <int N>
 struct strided {
     int rank = 0;
@@ -38,6 +39,7 @@ struct strided {
         return product;
     }
 
+    /// Sets `at[k]` to the address of element `flat` in layout k.
     REAM_INLINE void locate(index flat, char** at) const {
         for (int k = 0; k < N; ++k) at[k] = starts[k];
             // With a run-time subscript, nvcc has every thread copy all of the kernel's arguments to local memory.
@@ -75,7 +77,7 @@ struct strided {
 /// Interleaved storage has the batch innermost, so that neighbouring threads, a matrix each, read neighbouring words.
 enum class storage_order : std::uint8_t { row_major, column_major, interleaved };
 
-/// The memory of a row-major layout, in another order.
+/// A layout that arranges the memory of the row-major layout `t` in another order.
 [[nodiscard]] inline strided_layout stored_in(storage_order order, strided_layout t) noexcept {
     index stride = t.element_bytes;
     for (int k = 0; k < max_rank; ++k) {
@@ -87,8 +89,9 @@ enum class storage_order : std::uint8_t { row_major, column_major, interleaved }
     return t;
 }
 
-/// For work whose order is free: makes the batch the innermost loop if it is innermost in every layout. With mixed
-/// orders, a run of threads should rather cover whole matrices, and so use all of each cache line that it touches.
+/// Reorders the axes of elementwise work, making the batch the innermost loop if it is innermost in every layout. If
+/// the layouts disagree, nothing changes: consecutive threads then cover whole matrices, and so use all of each cache
+/// line that they touch.
 [[gnu::noinline]] inline void order_for_coalescing(std::span<strided_layout> layouts) noexcept {
     const auto finest = [](const strided_layout& t, int begin, int end) {
         index least = 0;

@@ -1,7 +1,8 @@
 // Decides how a block of threads, one for each item, reaches the memory of an item program.
 //
-// Neighbouring items lie a whole matrix apart, so threads that each followed their own would use little of every line
-// that they touch. Instead the block copies runs of elements through shared memory, in which each thread has a row.
+// The data of neighbouring items lie a whole matrix apart. If each thread read its own item directly, it would use
+// little of every cache line that it touched. So the block together copies runs of elements through shared memory,
+// which is a table with a row for each thread.
 #pragma once
 
 #include <algorithm>
@@ -14,20 +15,23 @@
 
 namespace ream::inline REAM_TARGET::detail::cuda {
 
-/// Neighbouring elements of each item. They are copied in when a trip of their loop begins, or out when it ends.
+/// Consecutive elements of each item that pass through shared memory. They are copied in when a trip of their loop
+/// begins, or out when it ends.
 struct staged_run {
+    /// 0 outside any loop.
     std::int64_t loop;
     int pointer;
     bool is_stored;
+    /// The run is `length` elements from byte `offset` of an item, and starts at `column` of the thread's row.
     std::int64_t offset, length, column;
 };
 
 class access_plan {
 public:
     pooled_vector<staged_run> runs;
-    /// Of a thread's row. The terms of the sums come first.
+    /// The length of a thread's row. The item's terms of the stage's sums come first.
     std::int64_t columns;
-    /// Whether a loop is a `scan`, and not the iteration of a kernel.
+    /// Whether the program has a counted loop, such as a `scan`. A kernel's own `iterate` does not count.
     bool has_scan = false;
 
     access_plan(const codegen::item_program& p, const kernel_target& traced)
@@ -59,20 +63,20 @@ public:
         }
     }
 
-    /// Gives a variable a place in the thread's row, if there is room.
+    /// Moves a cell from a local variable to the thread's row, if there is room.
     void keep_in_row(std::int64_t cell) {
         if (is_in_scratch(cell) || columns >= most_columns(p_.real_bytes)) return;
         cells_in_row_.emplace_back(cell, columns++);
     }
 
-    /// Of a variable that is kept there; otherwise -1.
+    /// The column of a cell that `keep_in_row` has placed, or -1.
     [[nodiscard]] std::int64_t column_of_cell(std::int64_t cell) const noexcept {
         const auto found = std::find_if(cells_in_row_.begin(), cells_in_row_.end(),
                                         [&](const auto& kept) { return kept.first == cell; });
         return found == cells_in_row_.end() ? -1 : found->second;
     }
 
-    /// Of a load or a store of memory that uses the thread's row; otherwise -1.
+    /// The column of the thread's row that the load or store x uses, or -1 if it uses none.
     [[nodiscard]] std::int64_t column_of(codegen::id x) const noexcept { return column_of_.data()[x]; }
 
     [[nodiscard]] std::int64_t element_bytes(int pointer) const noexcept {
@@ -80,7 +84,8 @@ public:
         return integer != 0 ? integer : p_.real_bytes;
     }
 
-    /// A cell that a loop may reach by its trip lies in global scratch. Any other is a variable.
+    /// A cell whose address may depend on the trip of a loop lies in global scratch. Any other cell is a local
+    /// variable.
     [[nodiscard]] bool is_in_scratch(std::int64_t cell) const noexcept {
         return std::any_of(spans_.begin(), spans_.end(),
                            [&](const span& s) { return s.first <= cell && cell <= s.last; });
@@ -99,7 +104,8 @@ private:
         std::int64_t offset;
         codegen::id instruction;
 
-        /// Stores come first, since a cache hides more of the cost of loads that find no room.
+        /// Stores sort first, and so get columns first: the cache hides the cost of a direct load better than that of a
+        /// direct store.
         [[nodiscard]] std::tuple<bool, std::int64_t, int> group() const noexcept { return {!is_stored, loop, pointer}; }
     };
 
@@ -107,6 +113,7 @@ private:
         std::int64_t first, last;
     };
 
+    /// Records the range of cells that a load or store reaches as its loops advance.
     void note_cells(const codegen::pointer& through, std::int64_t cell) {
         span reached{cell, cell};
         bool moves = false;
@@ -124,7 +131,8 @@ private:
         spans_.push_back(reached);
     }
 
-    /// A load may take in the gaps that it would mostly fetch anyway, such as the triangle that nothing reads.
+    /// Joins the sorted accesses of one group into runs. A run of loads may include gaps that would mostly be fetched
+    /// anyway, such as a triangle that nothing reads.
     void add_runs(std::span<const access> group) {
         constexpr std::int64_t sector = 32;
         const access& first = group[0];

@@ -1,5 +1,5 @@
-// The one argument of a generated kernel. It holds whatever may change while the text stays the same: addresses, the
-// length of the batch, the strides of sequences, and the numbers in formulas.
+// The single argument of a generated kernel, a struct. It holds whatever may change while the kernel's source stays the
+// same: addresses, the length of the batch, the strides of a loop's sequences, and the numbers in formulas.
 #pragma once
 
 #include <algorithm>
@@ -16,9 +16,9 @@
 
 namespace ream::inline REAM_TARGET::detail::cuda {
 
-/// The start of the argument.
+/// The first members of the argument. `argument_table::declaration` must match them.
 struct launch_header {
-    /// Null if no one will read them.
+    /// Null if this run does not look for failures.
     finding* findings;
     unsigned* counts;
     char *cells, *partial_sums;
@@ -34,13 +34,14 @@ struct value_address {
     friend bool operator==(const value_address& a, const value_address& b) noexcept = default;
 };
 
+/// Collects the members of the argument while the source is written, and packs their bytes for each launch.
 class argument_table {
 public:
     pooled_vector<value_address> addresses;
 
     explicit argument_table(int real_bytes) : real_bytes_(real_bytes) {}
 
-    /// Each of these gives the text that reads what it adds.
+    /// `address`, `stride` and `number` each add a member, and return the source text that reads it.
     [[nodiscard]] std::string address(const value_address& a) {
         return text_of("a.pointer[", place(addresses, a), "]");
     }
@@ -48,6 +49,7 @@ public:
         strides_.push_back(bytes);
         return text_of("a.stride[", std::ssize(strides_) - 1, "]");
     }
+    /// A small whole number or 0.5 is written into the source instead, as is a finite number once the table is full.
     [[nodiscard]] std::string number(double x) {
         const bool is_plain =
             x == 0.5 || (x >= -8 && x <= 64 && x == static_cast<int>(x) && (x != 0 || !std::signbit(x)));
@@ -70,7 +72,7 @@ public:
         return numbers_at() + ((std::ssize(numbers_) + 1) * real_bytes_ + 7) / 8 * 8;
     }
 
-    /// There is a layout for each address, which starts there.
+    /// Packs the argument. `operands[k]` starts at the address that `addresses[k]` describes.
     void fill(char* argument, const launch_header& header, std::span<const strided_layout> operands) const noexcept {
         char* next = argument;
         const auto put = [&](const auto& x) {

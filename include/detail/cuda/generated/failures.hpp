@@ -1,4 +1,4 @@
-// Reads back what a generated kernel found of its failed matrices.
+// Turns the findings of a generated kernel into the failure that is reported to the user.
 #pragma once
 
 #include <cstdint>
@@ -9,8 +9,9 @@
 
 namespace ream::inline REAM_TARGET::detail::cuda {
 
-/// Each report has a finding. One in a loop also counts its failures at each moment, since only the first step with any
-/// is told. A moment is one run of one report in a loop, and is the same for all threads.
+/// Each `status_report` has one finding. A report inside a loop also counts its failures at each moment, because the
+/// error describes only the first step at which any matrix failed. A moment numbers one execution of one such report,
+/// and is the same in all threads.
 class kernel_failures {
 public:
     std::int64_t moments = 0;
@@ -32,7 +33,7 @@ public:
 
     [[nodiscard]] std::int64_t findings() const noexcept { return std::ssize(sites_); }
 
-    /// `found` is on the host, and `counts` on the device.
+    /// The first failure, if there is one. `found` is in host memory, and `counts` in device memory.
     [[nodiscard]] failure first(const finding* found, const unsigned* counts, cudaStream_t stream) const {
         failure failed;
         for (const auto& [report, moments_before] : sites_) {
@@ -57,7 +58,7 @@ public:
 private:
     struct site {
         status_report report;
-        /// Or -1 in a loop.
+        /// How many moments pass before this report, or -1 if the report is inside a loop.
         std::int64_t moments_before;
     };
 

@@ -1,4 +1,4 @@
-// A stage as one generated kernel, with a thread for each item.
+// One stage as a generated CUDA kernel, with a thread for each item: traces it, loads its code, and launches it.
 #pragma once
 
 #include <algorithm>
@@ -19,15 +19,15 @@ class generated_kernel {
 public:
     const std::span<const int> entries;
     const index items;
-    /// Among the kernels of its graph, from 1.
+    /// Its number among the kernels of its graph, counted from 1.
     index number = 0;
-    /// The program that speculates, and the operations that each node gave it.
+    /// For `explain` and profiles: the usual program, and how many operations each node added to it.
     codegen::item_program usual_program;
     std::span<const double> work;
     std::string source;
     kernel_failures failures;
 
-    /// Writes the text, or throws a `refusal`.
+    /// Traces the stage and writes `source`, or throws a `refusal`.
     generated_kernel(const stage_source& from, stage_surroundings& around, index count)
         : entries(from.entries), items(count), real_bytes_(real_bytes_of(from.flow, entries)), arguments_(real_bytes_) {
         if (items > std::numeric_limits<int>::max()) refuse("it has too many items");
@@ -35,8 +35,9 @@ public:
         const stage_tracer traced(speculating, from, parts_);
         const thread_program usual(speculating);
         const bool has_loop = usual.accesses.has_scan;
-        // What is dropped from a lone node must not decide who runs it: two kernels may break a tie differently, and
-        // factors evaluated apart must still belong together. In a loop, a spill costs less than a launch at each step.
+        // A stage of one node is not refused for its size, which depends on which of its outputs are used. Otherwise
+        // factors that are evaluated apart could come from different kernels, which may break a tie differently. In a
+        // loop, spilling registers costs less than a launch at each step.
         const bool is_lone = std::ssize(entries) == 1 && !has_loop;
         if (!is_lone && !has_loop && usual.live_words() > most_live_words) refuse("it would spill");
         std::optional<thread_program> careful;
@@ -59,7 +60,7 @@ public:
         work = traced.work;
     }
 
-    /// False if NVRTC refuses it.
+    /// Compiles and loads the source. False if NVRTC refuses it.
     [[nodiscard]] bool load(int device) {
         module_ = loaded_module::of(source, device);
         if (module_ != nullptr) run_items_ = module_->kernel(items_kernel);
@@ -67,7 +68,7 @@ public:
         return module_ != nullptr;
     }
 
-    /// A step has an operand that starts at each.
+    /// The addresses that the kernel takes. Its step has one operand starting at each of them.
     [[nodiscard]] std::span<const value_address> addresses() const noexcept { return std::span(arguments_.addresses); }
     [[nodiscard]] int block_threads() const noexcept { return block_.threads; }
 
@@ -86,8 +87,8 @@ public:
     }
 
 private:
-    /// Long rows get smaller blocks, so that several fit one multiprocessor. So does a scan, whose batch is often
-    /// short.
+    /// Chooses the size of a block. Long rows of shared memory get smaller blocks, so that several blocks fit one
+    /// multiprocessor. So does a scan, whose batch is often short.
     void lay_out_block(index columns, bool has_scan) {
         block_ = {items == 1 ? 1 : has_scan ? warp_threads : most_block_threads, columns | 1};
         const auto bytes = [&] { return block_.threads * (block_.pitch * real_bytes_ + 1) + 16; };

@@ -1,4 +1,5 @@
-// The CUDA source of a stage. It includes no header, and it is valid C too, so that tests can run it on a host.
+// Assembles the CUDA source of a stage: fixed text around the statements from program_text.hpp. The source includes no
+// header, and is valid C too, so that tests can run it on a host.
 #pragma once
 
 #include <algorithm>
@@ -9,10 +10,11 @@
 
 namespace ream::inline REAM_TARGET::detail::cuda {
 
-/// The threads that add up one column of the partial sums, each of which is a warp's.
+/// The threads that add up one column of the partial sums. Each warp of the first kernel leaves one row of those sums.
 inline constexpr int adding_threads = 256;
 
-/// The key of a failure holds its moment in a loop, its item and its status. The first failure has the least key.
+/// A failure packed into 64 bits: from the top, its moment in a loop (see failures.hpp), its item, and its status plus
+/// `status_bias`. So the first failure has the least key.
 struct failure_key {
     static constexpr int status_bits = 10, item_bits = 32, moment_bits = 22;
     static constexpr int status_bias = 1 << (status_bits - 1);
@@ -30,7 +32,8 @@ struct failure_key {
 
 struct block_layout {
     int threads;
-    /// The numbers from one thread's row to the next. It is odd, so that a warp's rows start in different banks.
+    /// The distance, in numbers, from one thread's row of shared memory to the next. It is odd, so that a warp's rows
+    /// start in different banks.
     std::int64_t pitch;
 };
 
@@ -68,6 +71,8 @@ static __device__ __noinline__ void report(unsigned long long* findings, int num
 )";
 
 inline constexpr const char* items_kernel = "run_items";
+/// The start of the kernel. `keeps` says whether this thread stores its item's results, and `keeps_shared` whether it
+/// stores those that all items share. A thread past the end of the batch repeats the last item, and keeps nothing.
 inline constexpr const char* items_text = R"(
 KERNEL(BLOCK) void run_items(const struct arguments a) {
     __shared__ real rows[BLOCK * PITCH];
@@ -81,6 +86,7 @@ KERNEL(BLOCK) void run_items(const struct arguments a) {
     {
 )";
 
+/// Goes between the usual program and the careful one. From here on, only doubted items are kept.
 inline constexpr const char* doubts_text = R"(    }
     __shared__ unsigned char doubted[BLOCK];
     doubted[thread] = keeps = keeps && (doubt || probe != probe);
@@ -89,7 +95,8 @@ inline constexpr const char* doubts_text = R"(    }
 )";
 
 inline constexpr const char* sums_kernel = "add_up";
-/// The end of one kernel, and the start of the other. The order of the terms depends on the number of items alone.
+/// The end of `run_items`, which sums over each warp, and the start of `add_up`, which sums over the warps. The order
+/// of the terms depends only on the number of items.
 inline constexpr const char* sums_text = R"(    __syncthreads();
     for (int slot = thread; slot < BLOCK / 32 * SUMS; slot += BLOCK) {
         const int begin = slot / SUMS * 32, column = slot % SUMS;
@@ -125,8 +132,8 @@ KERNEL(ADDERS) void add_up(const struct arguments a) {
     return text;
 }
 
-/// The usual program runs first. If it doubts an item of the block, the careful one runs too, and replaces the results
-/// of the doubted items alone. So what an item gets never depends on its neighbours.
+/// The usual program runs first. If it doubts any item of the block, the careful program runs too, and replaces the
+/// results of the doubted items alone. So an item's results never depend on its neighbours.
 [[nodiscard]] inline std::string kernel_text(const thread_program& usual, const thread_program* careful,
                                              const kernel_target& traced, block_layout block,
                                              std::int64_t scratch_cells, argument_table& arguments) {

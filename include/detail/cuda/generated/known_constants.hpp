@@ -1,4 +1,5 @@
-// Finds the values of folded constants on the host, by tracing them, so that their zeros and ones fold in a kernel.
+// Computes folded constants on the host, by tracing their graphs and letting the simplifier reduce them to numbers. A
+// generated kernel can then fold away their zeros and ones.
 #pragma once
 
 #include <cstdint>
@@ -15,8 +16,8 @@ public:
     known_constants(const folded_constants& folded, const pass_target& passes)
         : folded_(folded), passes_(passes), found_(parts_.memory.make_span<answer>(std::ssize(folded.roots))) {}
 
-    /// A copy of the elements that will lie at `layout`. Null if that is no folded constant, or the simplifier cannot
-    /// compute it.
+    /// A host copy of the elements that will lie at `layout` on the device. Null if no folded constant lies there, or
+    /// if the simplifier cannot compute it.
     [[nodiscard]] char* copy_of(const strided_layout& layout) {
         for (std::int64_t i = 0; i < std::ssize(found_); ++i) {
             if (folded_.destinations.data()[i] != layout) continue;
@@ -32,6 +33,7 @@ private:
         char* elements = nullptr;
     };
 
+    /// The graph of one constant, as a stage whose inputs are all known numbers.
     struct lone_constant final : stage_surroundings {
         const dataflow flow;
 
@@ -59,6 +61,7 @@ private:
         }
     }
 
+    /// The elements that the program stores, or null unless they are all constants.
     [[nodiscard]] char* stored_by(const codegen::item_program& p, const result_type& type) {
         if (!type.element.is_inexact() && type.element.kind != element_kind::boolean) return nullptr;
         char* const elements = parts_.memory.make_span<char>(static_cast<std::int64_t>(bytes_of(type))).data();

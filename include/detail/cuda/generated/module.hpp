@@ -1,6 +1,7 @@
-// Compiles and loads the text of a stage once for each architecture, and launches its kernels.
+// Compiles and loads the source of a stage, once for each GPU architecture, and launches its CUDA kernels.
 //
-// Before CUDA 12.8 only the driver can load code. Its functions come through the runtime, so that nothing links to it.
+// Before CUDA 12.8, only the driver API can load code. Its functions are looked up through the runtime, so that
+// programs need not link to the driver.
 #pragma once
 
 #include <cuda.h>
@@ -38,15 +39,16 @@ private:
     Function function_;
 };
 
-/// It belongs to no context, and is never unloaded: a queued launch, or a graph of the user's, may still need it.
+/// The compiled code of one stage. It belongs to no context, and is never unloaded: a queued launch, or a CUDA graph
+/// that the user has recorded, may still need it.
 class loaded_module {
 public:
-    /// Null if NVRTC refuses the text, as one does that is older than the device.
+    /// Compiles `source`, or finds it in the cache. Null if NVRTC refuses it, as when NVRTC is older than the device.
     [[nodiscard]] static std::shared_ptr<const loaded_module> of(const std::string& source, int device) {
         const int architecture = 10 * attribute(cudaDevAttrComputeCapabilityMajor, device) +
                                  attribute(cudaDevAttrComputeCapabilityMinor, device);
         static auto& kept = *new cache;
-        // A thread waits only for the text that it needs.
+        // Each entry has its own lock, so a thread waits only while the source that it needs is compiled.
         const std::shared_ptr<cache::entry> found = kept.entry_for(source, architecture);
         const std::lock_guard lock(found->busy);
         if (!found->is_settled) {
@@ -65,7 +67,8 @@ public:
 
     /// The kernel has one parameter, whose bytes are copied.
     void launch(CUkernel kernel, std::int64_t blocks, int threads, void* argument, cudaStream_t stream) const {
-        // The runtime gives a new thread its context lazily, and the driver does not.
+        // A new thread has no CUDA context yet. A call of the runtime would give it one, but a call of the driver does
+        // not.
         CUcontext current = nullptr;
         current_context_(&current);
         if (current == nullptr) check(cudaSetDevice(current_device()), "cudaSetDevice");
@@ -74,7 +77,8 @@ public:
     }
 
 private:
-    /// It starts afresh when its texts fill it. Plans keep their own modules.
+    /// Modules by architecture and source. The cache is emptied when its sources grow too large; plans keep the modules
+    /// that they use.
     class cache {
     public:
         struct entry {

@@ -1,4 +1,5 @@
-// NVRTC, which is looked for when the program runs, so that no program needs it to link or to start.
+// Compiles CUDA source with NVRTC. The library is looked for at run time, so that no program needs it to link or to
+// start.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -16,8 +17,8 @@
 
 namespace ream::inline REAM_TARGET::detail::cuda {
 
-/// From the NVRTC of the runtime's major version, whose code any driver that runs the program accepts. Null without
-/// one.
+/// Looks a symbol up in the NVRTC that has the runtime's major version, because any driver that can run the program
+/// accepts that version's code. Null if that NVRTC is not installed.
 [[nodiscard]] inline void* installed_nvrtc_symbol(const char* name) {
     static void* const library = dlopen(text_of("libnvrtc.so.", CUDART_VERSION / 1000).c_str(), RTLD_NOW);
     return library != nullptr ? dlsym(library, name) : nullptr;
@@ -26,15 +27,16 @@ namespace ream::inline REAM_TARGET::detail::cuda {
 [[nodiscard]] inline bool has_nvrtc() { return REAM_NVRTC_SYMBOL("nvrtcGetCUBIN") != nullptr; }
 
 struct compiled_source {
-    /// Empty if it failed.
+    /// Empty if compilation failed.
     std::string cubin;
     std::string log;
 };
 
-/// For an architecture such as 90. The log has the assembler's report of registers and spills.
+/// `architecture` is a number such as 90, for sm_90. The log holds the assembler's report of registers and spills.
 [[nodiscard]] inline compiled_source compile_source(const std::string& source, int architecture,
                                                     void* (*symbol)(const char*) = REAM_NVRTC_SYMBOL) {
-    // A toolkit may come without nvrtc.h. There a program is a pointer, and a result an enumeration with 0 for success.
+    // A toolkit may come without nvrtc.h, so its types are spelled out here: a program is a pointer, and a result is an
+    // int that is 0 for success.
     const auto call = [&]<class... Arguments>(const char* name, Arguments... arguments) {
         return reinterpret_cast<int (*)(Arguments...)>(symbol(name))(arguments...) == 0;
     };
@@ -49,7 +51,7 @@ struct compiled_source {
         return size > 0 && call(contents_of, program, bytes.data()) ? bytes : std::string();
     };
     const std::string target = text_of("--gpu-architecture=sm_", architecture);
-    // The program says itself which products join their sums.
+    // No automatic FMA: the item program itself says which products are fused with their sums.
     const char* const options[] = {target.c_str(), "--fmad=false", "--disable-warnings", "--ptxas-options=--verbose"};
     const bool is_compiled = call("nvrtcCompileProgram", program, static_cast<int>(std::size(options)), options);
     return {is_compiled ? fetch("nvrtcGetCUBINSize", "nvrtcGetCUBIN") : "",

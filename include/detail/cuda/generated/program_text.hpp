@@ -12,15 +12,15 @@
 
 namespace ream::inline REAM_TARGET::detail::cuda {
 
-/// One of the two programs of a stage, with what its text depends on.
+/// The usual or the careful program of a stage, with the plans of memory and order from which its text is written.
 struct thread_program {
     codegen::item_program source;
     access_plan accesses;
     codegen::c::thread_order order;
-    /// Of each pointer. Those that lead to no value have -1 for it.
+    /// Where each of the program's pointers leads. `value` is -1 for a pointer to no value of the graph.
     pooled_vector<value_address> addresses;
     bool speculates;
-    /// By instruction: the cell in scratch where its number waits while a scan runs, or -1.
+    /// For each instruction: the cell of scratch in which its result is parked while a scan runs, or -1.
     pooled_vector<std::int64_t> parked_at;
     std::int64_t scratch_cells;
 
@@ -41,6 +41,7 @@ struct thread_program {
     thread_program(const thread_program&) = delete;
     thread_program& operator=(const thread_program&) = delete;
 
+    /// The most 32-bit words that are live at once: an estimate of the registers that a thread needs.
     [[nodiscard]] std::int64_t live_words() const {
         return order.most_live([&](codegen::id x) { return accesses.column_of(x) >= 0; }) * source.real_bytes / 4;
     }
@@ -55,7 +56,8 @@ private:
     }
 };
 
-/// Every thread of a block runs all of it, so that they meet at each barrier. Only those that set `keeps` store.
+/// Writes a program's statements into `text`. Every thread of a block runs all of them, so that the threads meet at
+/// each barrier. Only a thread whose variable `keeps` is set stores results.
 class program_text {
     using id = codegen::id;
     using opcode = codegen::opcode;
@@ -90,7 +92,7 @@ private:
         return x.op == opcode::load || x.op == opcode::store;
     }
 
-    /// A pointer leads to the block's first item, so that 32 bits reach all the others.
+    /// Each pointer leads to the block's first item, so that a 32-bit offset reaches the block's other items.
     void declare_pointers() {
         starts_.resize(p_.addresses.size());
         for (const codegen::instruction& x : p_.source.code) {
@@ -116,7 +118,7 @@ private:
         for (const std::int64_t cell : cells) line("real c", cell, " = 0;");
     }
 
-    /// `inside` counts bytes from the block's first item.
+    /// The text of an element in global memory. `inside` is its offset in bytes from the block's first item.
     [[nodiscard]] std::string in_memory(int pointer, const std::string& inside) const {
         const std::int64_t bytes = pointer_at(pointer).integer_bytes;
         const char* const type = bytes == 0 ? "real" : bytes == 1 ? "unsigned char" : bytes == 4 ? "int" : "long long";
@@ -127,7 +129,7 @@ private:
         return pointer_at(pointer).integer_bytes != 0 ? text_of("as_integer(", number, ")") : number;
     }
 
-    /// What a load reads or a store writes.
+    /// The text of the place that a load reads or a store writes.
     [[nodiscard]] std::string place_of(id x) const {
         const codegen::instruction& i = code_[x];
         const codegen::pointer& through = pointer_at(i.pointer);
@@ -149,7 +151,8 @@ private:
                            [&](const staged_run& r) { return r.loop == loop && r.is_stored == is_stored; });
     }
 
-    /// Neighbouring threads take neighbouring elements. Rows past the end of the batch repeat its last item.
+    /// Writes the copies between global and shared memory. Neighbouring threads take neighbouring elements, and rows
+    /// past the end of the batch repeat its last item.
     void copy_runs(std::int64_t loop, bool is_stored) {
         for (const staged_run& r : p_.accesses.runs) {
             if (r.loop != loop || r.is_stored != is_stored) continue;
@@ -176,7 +179,7 @@ private:
         if (has_runs(loop, false)) line("__syncthreads();");
     }
 
-    /// A later trip must not overwrite a row that is still being read.
+    /// The barriers also keep the next trip from overwriting a row that another thread is still reading.
     void copy_out(std::int64_t loop) {
         const bool loads = has_runs(loop, false), stores = has_runs(loop, true);
         if (stores || (loads && loop != 0)) line("__syncthreads();");
@@ -188,7 +191,8 @@ private:
         const codegen::instruction& i = code_[x];
         const codegen::pointer& through = pointer_at(i.pointer);
         const std::string& number = names_.data()[i.a];
-        // The careful program must leave the terms of the other items as they are.
+        // A store to the thread's own row or cells needs no test. The terms of sums are an exception in the careful
+        // program, which must not overwrite those of items that were not doubted.
         const bool is_own =
             i.pointer == terms_pointer ? p_.speculates : through.in_cells != 0 || p_.accesses.column_of(x) >= 0;
         if (is_own) return line(place_of(x), " = ", number, ";");
@@ -204,7 +208,8 @@ private:
         if (x.depth > 1) line("++moment;");
     }
 
-    /// What the row holds is read where it is needed, so that a loop keeps it in no register.
+    /// A number in the thread's row gets no variable. It is read at each use, so that it holds no register during a
+    /// loop.
     void write_value(id x) {
         const codegen::instruction& i = code_[x];
         std::string& name = names_.data()[x];
@@ -252,7 +257,7 @@ private:
     std::span<const status_report> reports_;
     argument_table& arguments_;
     int indent_, values_ = 0;
-    /// Of each instruction; and of each pointer, where it leads in the current trip.
+    /// The text of each instruction's result; and for each pointer, the text of its address in the current trip.
     pooled_vector<std::string> names_, starts_;
 };
 

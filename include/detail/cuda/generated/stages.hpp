@@ -1,4 +1,5 @@
-// Cuts a graph into generated kernels, and the nodes between them that run by their own lowerings.
+// Cuts a dataflow into stages that become generated kernels, and the nodes between them, which run by their own
+// lowerings.
 #pragma once
 
 #include <algorithm>
@@ -20,7 +21,8 @@ namespace ream::inline REAM_TARGET::detail::cuda {
     return flow.computing_entries() > 0 && flow.computing_entries() <= most_generated_nodes && may_generate(settings);
 }
 
-/// A long graph takes seconds to compile, and as long to trace as to launch node by node.
+/// Whether generating kernels pays. A long graph takes seconds to compile, and even tracing it takes as long as
+/// launching it node by node, so it must have much work to do.
 [[nodiscard]] inline bool repays_generating(const dataflow& flow, const ream::cuda::context_settings& settings) {
     if (!may_generate(flow, settings)) return false;
     if (settings.compiles == ream::cuda::compilation::always || flow.computing_entries() <= most_nodes_of_a_short_graph)
@@ -30,7 +32,7 @@ namespace ream::inline REAM_TARGET::detail::cuda {
 
 class stage_list final : stage_surroundings {
 public:
-    /// A kernel, or one node.
+    /// What is queued as one step: a generated kernel with all its nodes, or a single node.
     struct unit {
         std::span<const int> entries;
         const generated_kernel* kernel = nullptr;
@@ -69,14 +71,15 @@ public:
         return computes(flow_.at(entry)) ? units.data()[unit_of_[entry]].kernel : nullptr;
     }
 
-    /// Whether a value, which is a base, lives in the registers of one kernel alone.
+    /// Whether a value that is not a view is computed and read only inside one kernel, and so needs no memory.
     [[nodiscard]] bool stays_in_kernel(int id) const noexcept {
         const int producer = flow_[id].producer;
         return kernel_of(producer) != nullptr && !readers_[id].is_root &&
                (readers_[id].last < 0 || unit_of_[plan_->order()[readers_[id].last]] == unit_of_[producer]);
     }
 
-    /// Whether a range along an axis of the batch is a range of the kernel's items.
+    /// Whether `axis` is the outermost lane axis of every node, so that a range along it is a range of the kernel's
+    /// items.
     [[nodiscard]] bool counts_items_along(const unit& u, int axis) const noexcept {
         return std::all_of(u.entries.begin(), u.entries.end(),
                            [&](int entry) { return (*plan_)[entry].lanes >> axis == 1; });
@@ -84,16 +87,17 @@ public:
 
 private:
     struct readers {
-        /// The position in the order of the last one, or -1.
+        /// The position of the value's last reader in the order of the nodes, or -1.
         index last = -1;
         bool is_root = false, overwrites_input = false;
     };
 
+    /// Whether a node may be part of a generated kernel.
     [[nodiscard]] bool may_join(const node& n) const {
-        // A long vector is many items for its own lowering, but would be one for a thread.
+        // A long vector would be all the work of one thread here, but the node's own lowering spreads it over many.
         const index longest = std::min(on_.settings().largest_small, most_elements_of_an_item);
         const auto is_small = [&](const shape& s) {
-            // A kernel may be given, or leave out, an empty operand.
+            // Empty matrices are allowed, because a kernel may be given an empty operand, or leave an output empty.
             if (works_on_matrices(n)) return batch_size(s) > 0 && has_small_matrices(s, on_.settings());
             return s.size() > 0 && rows(s) * cols(s) <= longest * longest;
         };
@@ -137,7 +141,7 @@ private:
         }
     }
 
-    /// For the stage that is being traced. Whatever is computed lies in row-major order.
+    /// Where a value lies, as seen from the stage that is being traced. Every computed value in memory is row-major.
     [[nodiscard]] location home_of(int id) override {
         const node& producer = flow_.at(flow_[id].producer);
         if (is_memory(producer)) {
@@ -149,12 +153,12 @@ private:
         }
         const readers& r = readers_[id];
         if (position_of_[flow_[id].producer] < traced_begin_) return unplaced_home(flow_, id);
-        // An item may run twice.
+        // The careful program may run an item again, and would then read an input that was already overwritten.
         if (r.overwrites_input) refuse("it updates an array in place");
         return r.is_root || r.last >= traced_end_ ? unplaced_home(flow_, id) : location{};
     }
 
-    /// Small nodes in a row that have no batch are one item.
+    /// Adds nodes that have no batch. Consecutive small ones become a kernel of one item.
     void add_whole(index begin, index end) {
         const auto is_small = [&](int entry) {
             const node& n = flow_.at(entry);
@@ -173,9 +177,11 @@ private:
         }
     }
 
-    /// A stage that is refused is cut before the node that was at fault, or else in half.
+    /// Adds the nodes [begin, end) as one kernel or several. A stage that is refused is cut before the node that was at
+    /// fault, or in half if no single node was.
     void add(index begin, index end, index items) {
-        // After a cut for size the next kernel will be about as long, and tracing all the rest again would be wasted.
+        // After a stage was halved, the next kernel will be about as long, so tracing all the remaining nodes again
+        // would be wasted.
         for (index longest = end - begin; begin < end;) {
             index last = std::min(end, begin + longest);
             bool was_halved = false;
@@ -186,7 +192,8 @@ private:
         }
     }
 
-    /// If it gives false, it has made the range shorter.
+    /// Adds the nodes [begin, end), perhaps after lowering `end`. Returns false if it has only lowered `end`, and must
+    /// be called again.
     [[nodiscard]] bool try_to_add(index begin, index& end, index items, bool& was_halved) {
         const std::span<const int> entries = entries_in(begin, end);
         if (!gains_from_kernel(entries, items)) return add_each(entries, nullptr);
@@ -211,7 +218,8 @@ private:
         }
     }
 
-    /// Elementwise work has lowerings with a thread for each element, which win on one node and on long items.
+    /// The lowerings of elementwise work have a thread for each element. They beat a generated kernel on a single node,
+    /// and on items with many elements.
     [[nodiscard]] bool gains_from_kernel(std::span<const int> entries, index items) const noexcept {
         index longest = 0;
         for (const int entry : entries) {

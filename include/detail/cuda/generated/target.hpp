@@ -1,4 +1,5 @@
-// Traces a stage for a device. A thread can call nothing, so its careful program holds every repair.
+// The target into which a stage is traced for a device. A thread cannot call the host's kernels, so the careful program
+// holds every repair itself.
 #pragma once
 
 #include <algorithm>
@@ -9,17 +10,20 @@
 
 namespace ream::inline REAM_TARGET::detail::cuda {
 
-/// A store through it gives the item's term of one column of the stage's sums.
+/// A reserved pointer of the item program. A store through it at offset k gives the item's term of column k of the
+/// stage's sums.
 inline constexpr int terms_pointer = 2;
 
-/// The status of one of the matrices that a node has in each item. The program passes it on by a `call` of its number.
+/// The status of one of the matrices that a node has in each item. In the item program, a `call` instruction with the
+/// report's number hands the status over.
 struct status_report {
     const node *n, *reported_as;
     axis_set lanes;
-    /// Which of the item's matrices it is, and how many reports of the same node come just before it.
+    /// Which of the item's matrices this is, and how many reports of the same node come just before this one.
     std::int64_t matrix, rank;
 };
 
+/// A value that is a sum over the batch, and the count of real numbers in it.
 struct summed_value {
     int value;
     std::int64_t columns;
@@ -28,16 +32,16 @@ struct summed_value {
 /// What a stage knows of its graph before any memory is laid out.
 class stage_surroundings {
 public:
-    /// Where the tracing takes a value to lie: nowhere, if it never leaves the stage.
+    /// Where the tracer should take a value to lie. The location is empty if the value never leaves the stage.
     [[nodiscard]] virtual location home_of(int value) = 0;
-    /// May refuse a node, of the stage or of a loop in it.
+    /// Called for each node of the stage, and of any loop in it. It may throw a `refusal`.
     virtual void admit(const node& /*n*/) {}
 
 protected:
     ~stage_surroundings() = default;
 };
 
-/// Memory that has no address yet. It is never followed.
+/// A row-major location for a value whose memory is not allocated yet. The address is a dummy, and is never read.
 [[nodiscard]] inline location unplaced_home(const dataflow& flow, int value) noexcept {
     const result_type& type = *flow[value].type;
     auto* const anywhere = reinterpret_cast<char*>(std::uintptr_t{1} << 46);  // NOLINT(performance-no-int-to-ptr)
@@ -91,7 +95,8 @@ public:
         }
     }
 
-    /// Threads that have left such a loop would miss the barriers of an inner one, and lose count of the moments.
+    /// Threads leave a `while_loop` at different steps. Those that have left would miss the barriers of an inner loop,
+    /// and lose count of the moments (see failures.hpp).
     void end_early_exit(std::int64_t most_reports, bool holds_loop) override {
         if (most_reports > 0 || holds_loop) refuse("the body of a while_loop can fail, or holds a loop");
     }
