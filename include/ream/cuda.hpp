@@ -1,4 +1,5 @@
-// Arrays in device memory, on which every function runs through cuSOLVER, cuBLAS and Thrust. Compile with nvcc.
+// The CUDA back end: arrays in a GPU's memory, on which ream's functions run as they do on the host. Compile with nvcc,
+// and link cuSOLVER and cuBLAS. One expression cannot mix host and device arrays. See docs/cuda.md.
 #pragma once
 
 #include "../detail/ops/lu/singular_cuda.hpp"
@@ -39,15 +40,19 @@
 
 namespace ream::cuda {
 
+/// An array that owns device memory. `item()` copies its one element to the host, and `a(i, j)` does not compile.
 template <class T, std::int64_t Rows = dynamic, std::int64_t Cols = dynamic>
 using array = ream::array<T, Rows, Cols, device_space>;
 
+/// A view that borrows device memory, with any strides. Keep the memory until the device has finished with it.
 template <class T, std::int64_t Rows = dynamic, std::int64_t Cols = dynamic>
 using view = ream::view<T, Rows, Cols, device_space>;
 
+/// A `lazy` that holds any device expression with elements of type `T`.
 template <class T, std::int64_t Rows = dynamic, std::int64_t Cols = dynamic>
 using lazy = ream::lazy<T, Rows, Cols, device_space>;
 
+/// A map of device expressions.
 template <class T, class Key = std::string>
 using tensor_map = ream::tensor_map<T, Key, device_space>;
 

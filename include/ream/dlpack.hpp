@@ -1,4 +1,5 @@
-// Tensors of NumPy, PyTorch, JAX and others, to and from ream through DLPack, with no copy.
+// Tensors of NumPy, PyTorch, JAX and others, to and from ream through DLPack, with no copy. For CUDA memory, include
+// ream/cuda.hpp too, and name the space: `from_dlpack<float, ream::device_space>(t)`. See docs/interop.md.
 #pragma once
 
 #include <dlpack/dlpack.h>
@@ -65,7 +66,7 @@ template <class T, class Space>
     const auto rank = static_cast<std::size_t>(t.ndim);
     const shape extents(std::span<const std::int64_t>(t.shape, rank));
     auto* data = reinterpret_cast<T*>(t.data == nullptr ? nullptr : static_cast<char*>(t.data) + t.byte_offset);
-    // A device loads a complex number whole.
+    // A device loads both parts of a complex number at once, so it needs the alignment of the pair.
     if (reinterpret_cast<std::uintptr_t>(data) % (std::is_same_v<Space, host_space> ? alignof(T) : sizeof(T)) != 0) {
         fail(function, "the data is not aligned for ", dlpack_type_name(wanted));
     }
@@ -73,7 +74,7 @@ template <class T, class Space>
     return {data, extents, std::span<const std::int64_t>(t.strides, rank)};
 }
 
-/// The host's work on memory is done when its evaluation returns.
+/// The host has no queued work to wait for before it gives memory back: an evaluation is complete when it returns.
 struct host_loan {
     explicit host_loan(const strided_layout& /*layout*/) noexcept {}
 };
@@ -124,7 +125,7 @@ struct dlpack_export {
         }
         DLDevice device{kDLCPU, 0};
         void* const data = const_cast<T*>(x.data());
-        // The consumer's stream is unknown.
+        // The consumer's stream is unknown, so `hand_over` waits for all of ream's work on this memory.
         if constexpr (!std::is_same_v<space, host_space>) device = {kDLCUDA, backend<space>::hand_over(data)};
         made->managed.dl_tensor = {data, device, s.rank(), dlpack_type<T>, made->extents, made->strides, 0};
         made->managed.manager_ctx = made.get();
@@ -135,22 +136,34 @@ struct dlpack_export {
 
 }  // namespace detail
 
-/// Borrows the tensor's memory. T is its element type, and may be const.
+/// Views a DLPack tensor. Its memory is only borrowed, and stays the caller's to free.
+/// @tparam T The tensor's element type, which may be const.
+/// @tparam Space `device_space` for a tensor in CUDA memory.
+/// @return A `view` with the tensor's shape and strides.
+/// @throws shape_error If the element type is not `T`, the data is misaligned, or there are more than 8 axes.
+/// @throws device_error If the memory is not of that space, or belongs to a device other than the current one.
 template <class T, class Space = host_space>
 [[nodiscard]] auto as_view(const DLTensor& tensor) {
     return detail::dlpack_view<T, Space>("as_view", tensor);
 }
 
-/// Takes the tensor over: its deleter runs once the result, and every expression built from it, is gone, and the
-/// device has finished their work. If this throws, the tensor is still the caller's.
+/// Takes over a DLPack tensor, and views it.
+///
+/// ream calls the tensor's deleter once the result and every expression and plan built from it are gone, and the device
+/// has finished their work. The template arguments and the exceptions are those of `as_view` for a `DLTensor`; a null
+/// pointer is a `shape_error` too. After an exception, the tensor is still the caller's.
+/// @return A `shared_view` with the tensor's shape and strides.
 template <class T, class Space = host_space>
 [[nodiscard]] auto from_dlpack(DLManagedTensor* tensor) {
     if (tensor == nullptr) detail::fail("from_dlpack", "the tensor is null");
     return detail::adopt_dlpack<T, Space>(tensor);
 }
 
-/// Shares the storage of an array or a shared view until the deleter is called. A plain view is only borrowed, and an
-/// expression is evaluated.
+/// Exports an array, view or expression as a DLPack tensor, whose deleter the consumer must call.
+///
+/// The memory of an array or a `shared_view` stays alive until then. A plain view is only borrowed, and an expression
+/// is evaluated. Const elements do not compile, because this kind of tensor cannot be marked read-only. For device
+/// memory, it first waits for all of ream's work on that memory.
 template <class X>
 requires matrix_expression<std::remove_cvref_t<X>>
 [[nodiscard]] DLManagedTensor* to_dlpack(X&& x) {
@@ -163,8 +176,11 @@ requires matrix_expression<std::remove_cvref_t<X>>
     }
 }
 
-#if defined(DLPACK_MAJOR_VERSION) && DLPACK_MAJOR_VERSION >= 1
+#if defined(REAM_DOXYGEN) || (defined(DLPACK_MAJOR_VERSION) && DLPACK_MAJOR_VERSION >= 1)
 
+/// Takes over a versioned DLPack tensor, as the other `from_dlpack` does. It exists with DLPack 1.0 or later.
+/// @return A `shared_view` with the tensor's shape and strides.
+/// @throws shape_error Also if the tensor has another major version, or if it is read-only and `T` is not const.
 template <class T, class Space = host_space>
 [[nodiscard]] auto from_dlpack(DLManagedTensorVersioned* tensor) {
     if (tensor == nullptr) detail::fail("from_dlpack", "the tensor is null");
@@ -177,7 +193,9 @@ template <class T, class Space = host_space>
     return detail::adopt_dlpack<T, Space>(tensor);
 }
 
-/// As `to_dlpack`, but const elements are marked read-only.
+/// Exports an array, view or expression as a versioned DLPack tensor. It exists with DLPack 1.0 or later.
+///
+/// It is like `to_dlpack`, but accepts const elements, and marks them read-only.
 template <class X>
 requires matrix_expression<std::remove_cvref_t<X>>
 [[nodiscard]] DLManagedTensorVersioned* to_dlpack_versioned(X&& x) {

@@ -1,4 +1,6 @@
-// Eigen's matrices, maps and vectors of fixed-size matrices, to and from ream with no copy.
+// Eigen's matrices, maps and vectors of fixed-size matrices, to and from ream with no copy. Each function borrows its
+// argument's memory, which must outlive the result and every expression built from it. Borrowing from a temporary that
+// owns its memory does not compile. See docs/interop.md.
 #pragma once
 
 #include <Eigen/Core>
@@ -56,7 +58,8 @@ template <class M>
 
 }  // namespace detail
 
-/// A matrix, an array, a map, a Ref or a block, with its strides and static extents. A column vector is n x 1.
+/// Views an Eigen `Matrix`, `Array`, `Map` or `Ref`, or a block, row, diagonal or transpose of one.
+/// @return A `view` of shape (rows, cols), with the same strides, constness and static extents. A `Vector3d` is 3×1.
 template <class M>
 requires detail::eigen_dense<std::remove_cvref_t<M>>
 [[nodiscard]] auto as_view(M&& matrix) {
@@ -70,7 +73,9 @@ requires detail::eigen_dense<std::remove_cvref_t<M>>
         m.data(), {m.rows(), m.cols()}, {m.rowStride(), m.colStride()});
 }
 
-/// A quaternion as the column (x, y, z, w), in Eigen's order. A transform as its matrix, such as 4 x 4 or 3 x 4.
+/// Views an Eigen quaternion, or a transform such as `Isometry3d`.
+/// @return A `view`. That of a quaternion is the column (x, y, z, w), which is Eigen's order in memory. That of a
+/// transform is its matrix, such as 4×4 or 3×4.
 template <class M>
 requires detail::eigen_geometry<std::remove_cvref_t<M>>
 [[nodiscard]] auto as_view(M&& object) {
@@ -80,7 +85,9 @@ requires detail::eigen_geometry<std::remove_cvref_t<M>>
     return as_view(detail::numbers_of(object));
 }
 
-/// A std::vector, std::array or std::span of fixed-size matrices, quaternions or transforms, as a batch.
+/// Views a `std::vector`, `std::array` or `std::span` of Eigen's fixed-size matrices, quaternions or transforms as a
+/// batch.
+/// @return A `view` of shape (N, rows, cols) for N items, with static rows and columns.
 template <std::ranges::contiguous_range Range, class Item = std::ranges::range_value_t<Range>>
 requires(!detail::eigen_dense<std::remove_cvref_t<Range>> &&
          (detail::eigen_dense<Item> || detail::eigen_geometry<Item>)) [[nodiscard]] auto as_view(Range&& items) {
@@ -99,7 +106,11 @@ requires(!detail::eigen_dense<std::remove_cvref_t<Range>> &&
                                {sizeof(Item) / sizeof(T), M::IsRowMajor ? cols : 1, M::IsRowMajor ? 1 : rows});
 }
 
-/// One matrix of an array or a view, as an Eigen::Map. It takes an index for each batch axis.
+/// Views one matrix of a host array or view as one of Eigen's.
+/// @param batch_index An index for each batch axis of `x`, so none for a single matrix.
+/// @return An `Eigen::Map` with the static extents of `x` and dynamic strides. It is read-only if the elements are
+/// const.
+/// @throws shape_error If the number of indices is wrong, or one is out of range.
 template <detail::in_memory X, std::integral... Indices>
 [[nodiscard]] auto as_eigen(X&& x, Indices... batch_index) {
     detail::require_lasting<X>();

@@ -1,4 +1,4 @@
-// An assembled matrix as Eigen's sparse matrix, with no copy.
+// An assembled sparse matrix as one of Eigen's, with no copy. See docs/sparse.md.
 #pragma once
 
 #include <Eigen/SparseCore>
@@ -9,7 +9,13 @@
 
 namespace ream::inline REAM_TARGET {
 
-/// A read-only Eigen::Map of a pattern and its evaluated values. It borrows both, and sees later changes to the values.
+/// Views a pattern and its evaluated values as a sparse matrix of Eigen's.
+///
+/// It borrows both, so they must outlive it, and it sees later changes to the values, such as the next run of a plan.
+/// @param values A host array or view with one axis of `pattern.entries()` adjacent elements, as from evaluating
+/// `pattern.assemble(…)`.
+/// @return An `Eigen::Map<const Eigen::SparseMatrix<T>>`, where `T` is the element type of `values`.
+/// @throws shape_error If the values have another shape, or are not adjacent.
 template <detail::in_memory Values>
 [[nodiscard]] auto as_eigen(const sparse_pattern& pattern, Values&& values) {
     detail::require_lasting<Values>();

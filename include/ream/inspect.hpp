@@ -1,4 +1,5 @@
-// A schedule drawn by Graphviz, the operations of its compiled stages, and the time that each of its nodes takes.
+// Looking inside a plan: a drawing for Graphviz, the operations of its compiled stages, and the time that each node
+// takes. The texts are meant for people, and their wording may change. See docs/inspecting.md.
 #pragma once
 
 #include <cstdint>
@@ -14,21 +15,25 @@
 
 namespace ream::inline REAM_TARGET {
 
-/// What `explain` tells, for `dot` to draw: a box for each node, a frame for each stage, and results named by their
-/// keys.
+/// The schedule of a plan as a graph in the DOT language, for Graphviz to draw.
+///
+/// It has a box for each node and a frame for each stage. A result is named by its place in its tuple or map.
 template <class Results, class Space>
 [[nodiscard]] std::string explain_graphviz(const plan<Results, Space>& p) {
     using access = detail::plan_access;
     return detail::dot_graph(access::flow(p), access::steps(p), detail::paths_of("result", access::results(p)));
 }
 
-/// The same for the plan that these expressions would make.
+/// The schedule that a plan of these expressions would have, as a graph in the DOT language.
 template <detail::expression_tree... Xs>
 requires(sizeof...(Xs) > 0) [[nodiscard]] std::string explain_graphviz(const Xs&... xs) {
     return explain_graphviz(plan(xs...));
 }
 
-/// The scalar operations that each compiled stage does for one item. Empty if no stage is compiled.
+/// Lists the scalar operations that each compiled stage of a plan does for one item. Empty if no stage is compiled.
+///
+/// In the list, `%n` is a value, and `@n` is an array or the item's scratch. On CUDA it gives the source of each
+/// generated kernel instead.
 template <class Results, class Space>
 [[nodiscard]] std::string explain_compiled(const plan<Results, Space>& p) {
     using access = detail::plan_access;
@@ -44,7 +49,8 @@ template <class Results, class Space>
     return text;
 }
 
-/// Runs the plan several times on one thread, and gives the least time of each node.
+/// Runs a plan `runs` times, and gives the shortest time that each node took. On the host it uses one thread.
+/// @throws shape_error If `runs` is not positive.
 template <class Results, class Space>
 [[nodiscard]] plan_profile profile(plan<Results, Space>& p, int runs = 5) {
     return detail::profile_of(detail::plan_access::flow(p), detail::plan_access::steps(p), runs);

@@ -1,4 +1,7 @@
-// Arrays from and to files: NumPy's .npy, and CSV. Failures throw io_error.
+// Arrays from and to files: NumPy's .npy, and CSV. A path is any string or a `std::filesystem::path`, and may name a
+// pipe unless the file is to be mapped. The element type `T` is `float`, `double`, `std::complex` of either, `bool` or
+// an integer type. A file that cannot be read, understood or written throws `io_error`. The formats are in
+// docs/files.md.
 #pragma once
 
 #include <memory>
@@ -19,8 +22,11 @@
 
 namespace ream::inline REAM_TARGET {
 
-/// Reads a .npy file of any numeric type, byte order and memory order.
-/// Refuses complex data for a real `T`, and a value that an integer `T` cannot hold exactly.
+/// Reads a .npy file into an array of the file's shape, converting the elements to `T`.
+///
+/// The file may be of version 1.0, 2.0 or 3.0, of any numeric type but long double, in either byte order, and in C or
+/// Fortran order.
+/// @throws io_error Also if the data is complex and `T` is not, or if an integer `T` cannot hold a value exactly.
 template <detail::file_element T>
 [[nodiscard]] array<T> load_npy(const detail::file_path& path) {
     std::optional<array<T>> result;
@@ -29,7 +35,14 @@ template <detail::file_element T>
     return std::move(*result);
 }
 
-/// The file's own bytes, which must be of type T in this machine's byte order. It may be larger than memory.
+/// Maps a .npy file into memory, as a read-only view of the file's own bytes. The file may be larger than memory.
+///
+/// The mapping lasts as long as the view, or any expression built from it. The file may be in C or Fortran order.
+/// Shortening it while it is mapped ends the process with `SIGBUS`; `save_npy` to the same path is safe, because that
+/// makes a new file.
+/// @tparam T The file's element type, which cannot be `bool`. To convert the elements as they are read, use `cast`.
+/// @throws io_error Also if the file is not a regular one, or its elements are not aligned, not of type `T` or not in
+/// this machine's byte order.
 template <detail::file_element T>
 [[nodiscard]] shared_view<const T> map_npy(const detail::file_path& path) {
     static_assert(!std::is_same_v<T, bool>, "ream::map_npy: a file's bytes need not be valid bools; use load_npy");
@@ -51,7 +64,9 @@ template <detail::file_element T>
     return {{data, header.extents, strides}, mapping};
 }
 
-/// Writes an array, view or expression. If the save fails, the file that was there stays whole.
+/// Writes a host array, view or expression to a .npy file, in its own element type.
+///
+/// If the save fails, the file that was there stays whole. The name is used as given: no `.npy` is appended.
 template <class X>
 void save_npy(const detail::file_path& path, const X& x) {
     const auto values = ream::eval(x);
@@ -60,9 +75,13 @@ void save_npy(const detail::file_path& path, const X& x) {
     file.commit();
 }
 
-/// Reads a table of numbers as rows × columns. Titles, the header and comments are passed over, and missing
-/// values are NaN. Where the file could mean two things, the error names the line and the option that decides.
-/// `options.report` receives what was taken for the header, the skipped lines, the delimiter and the decimal mark.
+/// Reads a table of numbers from a CSV file, into an array of shape (rows, columns).
+///
+/// It works out the delimiter and the decimal mark, and passes over titles, the header and comments. Missing values
+/// become NaN.
+/// @throws io_error Also if `T` cannot hold a cell, or if the file could mean two things. The message then names the
+/// line, and the option that decides.
+/// @throws shape_error If an option is not valid.
 template <detail::file_element T>
 [[nodiscard]] array<T> load_csv(const detail::file_path& path, const csv_options& options = {}) {
     std::optional<array<T>> result;

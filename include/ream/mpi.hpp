@@ -1,4 +1,6 @@
-// A batch divided among the ranks of MPI, and sums over it. Every rank must make each call, in the same order.
+// A batch divided along its first axis among the ranks of MPI, and sums over it, in host memory. Every function is
+// collective: all ranks must make the same calls in the same order, between `MPI_Init` and `MPI_Finalize`. An exception
+// on one rank is thrown on all. The rules are in docs/mpi.md.
 #pragma once
 
 #include <algorithm>
@@ -16,7 +18,10 @@
 
 namespace ream::mpi::inline REAM_TARGET {
 
-/// Gives f(). If that throws on any rank, this throws on all.
+/// Calls `f()` on each rank, and throws on every rank if it throws on any.
+///
+/// Wrap your own input and output in it, so that no rank waits for one that has given up.
+/// @return What `f()` returned on this rank, if anything.
 template <class Function>
 auto on_all_ranks(Function&& f, MPI_Comm communicator = MPI_COMM_WORLD) {
     const detail::mpi::communicator ranks("mpi::on_all_ranks", communicator);
@@ -29,7 +34,10 @@ auto on_all_ranks(Function&& f, MPI_Comm communicator = MPI_COMM_WORLD) {
     }
 }
 
-/// Each rank keeps its own slice of x, in order and as evenly as can be, and reads no other.
+/// Divides the first axis of `x` among the ranks, in order and as evenly as possible.
+///
+/// Each rank keeps its own slice, and reads no other. With fewer items than ranks, some ranks have none.
+/// @throws shape_error If `x` has no axes, or its shape differs between ranks.
 template <matrix_expression X>
 [[nodiscard]] sharded<typename X::value_type> shard(const X& x, MPI_Comm communicator = MPI_COMM_WORLD) {
     const detail::mpi::communicator ranks("mpi::shard", communicator);
@@ -41,7 +49,9 @@ template <matrix_expression X>
     return {slice(x, 0, first, first + count), {communicator, first, count, total}};
 }
 
-/// The batch of the items that each rank already holds, in the order of the ranks.
+/// Makes one batch of the items that each rank already holds, in the order of the ranks.
+/// @param x This rank's items, along the first axis. Their number may differ between ranks.
+/// @throws shape_error If `x` has no axes, or its other axes differ between ranks.
 template <matrix_expression X>
 [[nodiscard]] sharded<typename X::value_type> from_local(const X& x, MPI_Comm communicator = MPI_COMM_WORLD) {
     const detail::mpi::communicator ranks("mpi::from_local", communicator);
@@ -56,20 +66,31 @@ template <matrix_expression X>
     return {x, {communicator, before(ranks.rank()), s[0], before(ranks.size())}};
 }
 
-/// Each rank maps the file, and reads only its own slice.
+/// Divides the first axis of a .npy file among the ranks. Each rank maps the file, and reads only its own slice.
+///
+/// The file must suit `map_npy<T>`, and is divided as by `shard`.
 template <detail::file_element T>
 [[nodiscard]] sharded<T> shard_npy(const detail::file_path& path, MPI_Comm communicator = MPI_COMM_WORLD) {
     return shard(on_all_ranks([&] { return map_npy<T>(path); }, communicator), communicator);
 }
 
-/// From f(parameters…, items…), which gives 1 x 1 losses, the function of the parameters alone that gives their total
-/// over all ranks. That is lazy and differentiable, so `grad` and the optimisers take it.
+/// Turns a loss for each item into a function of the parameters alone, which gives the total over all items and ranks.
+/// @param f Is called as `f(parameters…, items…)`, with a `lazy` of this rank's items for each of `data`. It returns
+/// real losses of shape (…, 1, 1). The parameters are arrays, maps or tuples, all of one element type.
+/// @param data Batches that are all divided alike.
+/// @return A function of the parameters that returns the total as a 1×1 `lazy`. The total has a first derivative, so
+/// `grad` and the optimisers take this function. Calling it and evaluating its result are both collective.
 template <class Function, class... Ts>
 requires(sizeof...(Ts) > 0) [[nodiscard]] auto sum_over_ranks(Function f, const sharded<Ts>&... data) {
     return detail::mpi::summed_loss<Function, Ts...>(std::move(f), data...);
 }
 
-/// Evaluates f(items…) on each rank, and gives all of them the sum: an array, a tuple or a map, as f returns.
+/// Evaluates `f(items…)` on each rank, and gives every rank the sum of the ranks' results.
+/// @param f Is called with a `lazy` of this rank's items for each of `data`. It returns a real or complex expression,
+/// or a tuple or map of them. Their shapes must be the same on all ranks, so `f` itself must sum over its items, as by
+/// `batch_sum`.
+/// @param data Batches that are all divided alike.
+/// @return The evaluated sums, in the form that `f` returns: an array, a tuple or a map.
 template <class Function, class... Ts>
 requires(sizeof...(Ts) > 0) [[nodiscard]] auto eval_sum(Function&& f, const sharded<Ts>&... data) {
     std::optional<detail::results_t<decltype(f(data.local...))>> sums;

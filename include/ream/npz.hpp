@@ -1,4 +1,6 @@
-// Maps from and to NumPy's .npz archives, in files or in memory. Failures throw io_error.
+// Maps from and to NumPy's .npz archives, in files or in memory. Paths and element types are as in ream/io.hpp, and an
+// archive that cannot be read, understood or written throws `io_error`. To read compressed members, define
+// `REAM_HAS_ZLIB` and link zlib. The format is in docs/files.md.
 #pragma once
 
 #include <initializer_list>
@@ -46,7 +48,7 @@ void write_npz(Sink& sink, const tensor_map<T, Key>& map) {
     archive.finish();
 }
 
-/// A key keeps its type and bytes, so it is not converted.
+/// A key is compared by its type and bytes, so it is read as it was stored, with no conversion.
 [[nodiscard]] inline tensor_key read_tensor_key(const byte_source& source) {
     const npy_header header = read_npy_header(source);
     if (header.swapped || header.fortran_order) source.where().fail("a key must be in native byte order and C order");
@@ -106,7 +108,7 @@ template <class T, class Key>
     return map;
 }
 
-/// Opens no value but those of `keys`, so the others may be anything.
+/// Opens only the members that `keys` names, so the other members may hold anything.
 template <class T, class Key>
 [[nodiscard]] tensor_map<T, Key> read_npz(byte_source source, const std::set<Key>& keys) {
     const zip::reader archive(std::move(source));
@@ -136,7 +138,7 @@ template <class T, class Key>
     return map;
 }
 
-/// A container of keys. One string is not, although its characters convert to integers.
+/// A container of keys. A single string does not count as one, although its characters convert to integers.
 template <class Keys, class Key>
 concept key_list = !std::is_convertible_v<const Keys&, std::string_view> && requires(const Keys& keys) {
     Key(*std::begin(keys));
@@ -150,7 +152,10 @@ template <class Key, class Keys>
 
 }  // namespace detail
 
-/// Evaluates the map and writes it. If the save fails, the file that was there stays whole.
+/// Evaluates a map and writes it as an uncompressed .npz archive, which `numpy.load` reads.
+///
+/// If the save fails, the file that was there stays whole.
+/// @throws io_error Also if a string key is not UTF-8, holds a zero byte, or starts with `__ream__/`.
 template <class T, class Key>
 void save_npz(const detail::file_path& path, const tensor_map<T, Key>& map) {
     detail::atomic_file file("save_npz", path);
@@ -158,26 +163,30 @@ void save_npz(const detail::file_path& path, const tensor_map<T, Key>& map) {
     file.commit();
 }
 
-/// Converts each member as `load_npy` does.
+/// Reads every member of a .npz archive into a map, converting the elements as `load_npy` does.
+/// @tparam Key `std::string` for the members' names without `.npy`; an integer type if those names are integers; or
+/// #ream::tensor_key for an archive that was saved with such keys.
+/// @throws io_error Also if any member cannot be read, such as an array of strings.
 template <detail::file_element T, map_key Key = std::string>
 [[nodiscard]] tensor_map<T, Key> load_npz(const detail::file_path& path) {
     return detail::read_npz<T, Key>(detail::byte_source::open("load_npz", path));
 }
 
-/// Loads only the members with these keys, so the others may hold strings, objects or anything else.
+/// Reads only the members of a .npz archive whose keys are in a container. The other members may hold anything.
+/// @throws io_error Also if the archive lacks one of the keys.
 template <detail::file_element T, map_key Key = std::string, detail::key_list<Key> Keys>
 [[nodiscard]] tensor_map<T, Key> load_npz(const detail::file_path& path, const Keys& keys) {
     return detail::read_npz<T, Key>(detail::byte_source::open("load_npz", path), detail::key_set<Key>(keys));
 }
 
-/// The same for keys in braces: `load_npz<double>(path, {"w", "b"})`.
+/// Reads only the members of a .npz archive whose keys are listed in braces: `load_npz<double>(path, {"w", "b"})`.
 template <detail::file_element T, map_key Key = std::string>
 [[nodiscard]] tensor_map<T, Key> load_npz(const detail::file_path& path,
                                           std::initializer_list<std::type_identity_t<Key>> keys) {
     return load_npz<T, Key>(path, detail::key_set<Key>(keys));
 }
 
-/// The bytes that `save_npz` writes.
+/// Evaluates a map, and gives the bytes of the archive that `save_npz` would write.
 template <class T, class Key>
 [[nodiscard]] std::string encode(const tensor_map<T, Key>& map) {
     detail::memory_sink sink{{"encode", "the archive"}};
@@ -185,17 +194,21 @@ template <class T, class Key>
     return std::move(sink.bytes);
 }
 
+/// Reads every member of a .npz archive that is in memory, as `load_npz` does for a file. The map does not refer to
+/// `bytes`.
 template <detail::file_element T, map_key Key = std::string>
 [[nodiscard]] tensor_map<T, Key> decode(std::string_view bytes) {
     return detail::read_npz<T, Key>(detail::byte_source::borrowing({"decode", "the archive"}, bytes));
 }
 
+/// Reads from a .npz archive in memory only the members whose keys are in a container.
 template <detail::file_element T, map_key Key = std::string, detail::key_list<Key> Keys>
 [[nodiscard]] tensor_map<T, Key> decode(std::string_view bytes, const Keys& keys) {
     return detail::read_npz<T, Key>(detail::byte_source::borrowing({"decode", "the archive"}, bytes),
                                     detail::key_set<Key>(keys));
 }
 
+/// Reads from a .npz archive in memory only the members whose keys are listed in braces.
 template <detail::file_element T, map_key Key = std::string>
 [[nodiscard]] tensor_map<T, Key> decode(std::string_view bytes, std::initializer_list<std::type_identity_t<Key>> keys) {
     return decode<T, Key>(bytes, detail::key_set<Key>(keys));

@@ -1,4 +1,7 @@
-// Loops whose body is built once, however many steps they run.
+// Loops whose body is built once, however many steps they run. The body is called on placeholders, so it cannot
+// evaluate anything that depends on its arguments: branch with `where`, and index with `take`. It may capture
+// expressions, and gradients flow to them. A carry may be an expression, a tuple, a map or a result struct. Shapes that
+// change, failure and cost are in docs/models.md.
 #pragma once
 
 #include <cstdint>
@@ -16,8 +19,9 @@
 
 namespace ream {
 
+/// The options of `while_loop`.
 struct while_options {
-    /// An item whose condition still holds after so many steps fails.
+    /// The most steps for each item. An item whose condition still holds after this many fails.
     std::int64_t max_steps = 1000;
 };
 
@@ -41,13 +45,13 @@ inline constexpr bool is_pair<std::pair<A, B>> = true;
 template <class X>
 concept is_mask_expression = matrix_expression<X> && std::is_same_v<typename X::value_type, bool>;
 
-/// Lists the expressions of a tree.
+/// Appends each expression of a tuple, map or result struct to a list.
 template <class Space, class Form>
 void append_operands(pooled_vector<loop_operand>& to, const Form& form) {
     for_each_in_tree(form, [&](const auto& x) { to.push_back(loop_operand::of<Space>(x)); });
 }
 
-/// A tree of this form, filled from the values at `next`.
+/// A tuple, map or result struct like `form`, whose expressions are the values at `next`. It advances `next` past them.
 template <class Space, class Form>
 [[nodiscard]] auto next_in_form(const Form& form, const value*& next) {
     return map_tree(form, [&]<class X>(const X& /*like*/) {
@@ -110,22 +114,39 @@ template <class Function, class Carry, class Sequences>
 
 }  // namespace detail
 
-/// Runs `carry = f(carry, x)` for each x along the first axis of xs, and gives the last carry. If f returns
-/// `std::pair{carry, y}`, the result is the pair of the last carry and the ys, stacked. Each of carry, xs and y may be
-/// an expression, a tuple or a result struct.
+/// Runs `carry = f(carry, x)` for each slice x along the first axis of `xs`.
+/// @param f Returns the next carry, in the form and element types that it was given; or `std::pair{carry, y}`, to also
+/// give an output y at each step. It may be called several times, until the shapes of the carry settle.
+/// @param carry The carry before the first step.
+/// @param xs An expression of shape (steps, …), or a tuple, map or result struct of such expressions. y may have any of
+/// those forms too.
+/// @return The last carry, as `lazy` values in the form of `carry`. If `f` returns a pair, the `std::pair` of the last
+/// carry and the ys, which are stacked to shape (steps, …).
+/// @throws shape_error If the sequences differ in their number of steps, the shapes of the carry never settle, or the
+/// keys of a map in the carry change.
 template <class Function, detail::expression_tree Carry, detail::expression_tree Sequences>
 [[nodiscard]] auto scan(Function&& f, const Carry& carry, const Sequences& xs) {
     return detail::scan_in_order(false, f, carry, xs);
 }
 
-/// As `scan`, from the last x to the first. Each y has the position of its x.
+/// Runs a `scan` from the last slice of `xs` to the first. Nothing is copied to reverse the order.
+/// @return The last carry, or the pair of it and the stacked ys, as for `scan`. Each y has the position of its x.
 template <class Function, detail::expression_tree Carry, detail::expression_tree Sequences>
 [[nodiscard]] auto reverse_scan(Function&& f, const Carry& carry, const Sequences& xs) {
     return detail::scan_in_order(true, f, carry, xs);
 }
 
-/// Runs `carry = body(carry)` for each item while its own `condition(carry)`, a 1 x 1 mask, is true, and gives the last
-/// carry. That may be an expression, a tuple or a result struct. Gradients go through the steps that each item took.
+/// Runs `carry = body(carry)` for each item of a batch, for as long as that item's `condition(carry)` is true.
+///
+/// An item that has stopped keeps its carry bit for bit. Gradients go through the steps that each item took. An item
+/// whose condition still holds after `max_steps` steps fails, with status −6.
+/// @param condition Returns an expression of `bool`, of shape (…, 1, 1).
+/// @param body Returns the next carry, with the same form, element types, rows and columns.
+/// @param carry The carry before the first step. It is first broadcast to the batch of the condition and of what the
+/// body returns.
+/// @return The last carry, as `lazy` values in the form of `carry`.
+/// @throws shape_error If the condition is not 1×1 for each item, if the body changes the rows, columns or keys of the
+/// carry, or if `max_steps` is negative.
 template <class Condition, class Body, detail::expression_tree Carry>
 [[nodiscard]] auto while_loop(Condition&& condition, Body&& body, const Carry& carry,
                               const while_options& options = {}) {

@@ -1,4 +1,6 @@
-// std::span, and anything shaped like std::mdspan, to and from ream with no copy.
+// Spans, vectors, and anything shaped like `std::mdspan`, to and from ream with no copy. Each function borrows its
+// argument's memory, which must outlive the result and every expression built from it. Borrowing from a temporary that
+// owns its memory does not compile. See docs/interop.md.
 #pragma once
 
 #include <algorithm>
@@ -24,14 +26,14 @@ concept mdspan_like = requires(const M& m) {
     m.stride(0);
 };
 
-/// It owns its elements, unlike a span, and has no shape, unlike a matrix.
+/// A container such as `std::vector<double>`. Unlike a span it owns its elements, and unlike a matrix it has no shape.
 template <class Container, class C = std::remove_cvref_t<Container>>
 concept number_container = is_element<typename C::value_type> && requires(C& c) {
     c.max_size();
     std::span(c);
 };
 
-/// By internal axis.
+/// The static extent of an mdspan type along an axis, counted from the last, or `dynamic`.
 template <class M, std::size_t Axis>
 constexpr std::int64_t static_extent_of() {
     if constexpr (requires { M::static_extent(0); } && Axis < M::rank()) {
@@ -52,7 +54,8 @@ template <class M, std::size_t... Axis>
 
 }  // namespace detail
 
-/// Row-major. The span must have just the elements of the shape.
+/// Views a span as a row-major array of the given shape.
+/// @throws shape_error If the span does not have exactly as many elements as the shape.
 template <class T, std::size_t N>
 requires detail::is_element<std::remove_const_t<T>>
 [[nodiscard]] view<T> as_view(std::span<T, N> elements, const shape& extents) {
@@ -63,24 +66,33 @@ requires detail::is_element<std::remove_const_t<T>>
     return {elements.data(), extents};
 }
 
-/// Of rank 1.
+/// Views a span as an array with one axis.
 template <class T, std::size_t N>
 requires detail::is_element<std::remove_const_t<T>>
 [[nodiscard]] view<T> as_view(std::span<T, N> elements) { return {elements.data(), shape{elements.size()}}; }
 
-/// The same two for a `std::vector` or a `std::array` of numbers.
+/// Views a `std::vector` or a `std::array` of numbers as an array with one axis.
+/// @return A `view`, whose elements are const if the container is.
 template <detail::number_container Numbers>
 [[nodiscard]] auto as_view(Numbers&& numbers) {
     detail::require_lasting<Numbers>();
     return as_view(numbers);
 }
+/// Views a `std::vector` or a `std::array` of numbers as a row-major array of the given shape.
+/// @return A `view`, whose elements are const if the container is.
+/// @throws shape_error If the container does not have exactly as many elements as the shape.
 template <detail::number_container Numbers>
 [[nodiscard]] auto as_view(Numbers&& numbers, const shape& extents) {
     detail::require_lasting<Numbers>();
     return as_view(numbers, extents);
 }
 
-/// Keeps the strides and the static extents. Name `device_space` if the pointer is a device's.
+/// Views a `std::mdspan`, or its like from Kokkos or `cuda::std`.
+/// @tparam Space `device_space` if the pointer is to a device's memory.
+/// @param m Anything with `data_handle()`, a static `rank()`, `extent(r)` and `stride(r)`. Its accessor must give plain
+/// references to the elements.
+/// @return A `view` with the same shape and strides. It keeps the static extents of the last two axes.
+/// @throws shape_error If the layout has no strides.
 template <class Space = host_space, detail::mdspan_like M>
 [[nodiscard]] auto as_view(const M& m) {
     using T = std::remove_pointer_t<std::remove_cvref_t<decltype(m.data_handle())>>;
@@ -105,7 +117,9 @@ template <class Space = host_space, detail::mdspan_like M>
         detail::first_element(m, std::make_index_sequence<rank>()), extents, strides);
 }
 
-/// The elements of an array or a row-major view.
+/// The elements of a host array or a row-major view, as a span.
+/// @return A `std::span` of all the elements, in row-major order.
+/// @throws shape_error If a view is not row-major.
 template <detail::in_memory X>
 [[nodiscard]] auto as_span(X&& x) {
     detail::require_lasting<X>();
@@ -118,7 +132,9 @@ template <detail::in_memory X>
     return std::span(x.data(), static_cast<std::size_t>(x.size()));
 }
 
-/// An array or a view as the mdspan type M, whose rank, static extents and layout it must have.
+/// Views an array or a view as the mdspan type `M`.
+/// @throws shape_error If the rank, a static extent or the layout of `M` does not fit `x`, or its index type is too
+/// narrow. `layout_stride` fits any positive strides.
 template <class M, detail::in_memory X>
 [[nodiscard]] M as_mdspan(X&& x) {
     detail::require_lasting<X>();
@@ -145,7 +161,7 @@ template <class M, detail::in_memory X>
     }
     const auto extents = std::make_from_tuple<typename M::extents_type>(lengths);
     if constexpr (requires(mapping m) { mapping(extents, m.strides()); }) {
-        // Each library has its own array type.
+        // Each mdspan library takes the strides in an array type of its own.
         std::remove_cvref_t<decltype(std::declval<mapping>().strides())> own{};
         std::copy(strides.begin(), strides.end(), own.begin());
         return M(x.data(), mapping(extents, own));

@@ -1,4 +1,6 @@
-// Adds the Jacobians or Hessians of many items into one sparse matrix, whose pattern is found once.
+// Adds the Jacobians or Hessians of many items into one sparse matrix, whose pattern is found once. Indices are
+// integers on the host, of shape (…, k): the last axis lists the k blocks of an item, and the other axes are the batch.
+// They may repeat, and count from the end if negative. See docs/sparse.md.
 #pragma once
 
 #include <cstddef>
@@ -14,20 +16,31 @@
 
 namespace ream {
 
-/// Where the matrices of one kind of item go in a sparse matrix. Each side of such a matrix is cut into blocks of one
-/// size, and the last axis of its indices says which block of the whole matrix each is. The other axes are the batch.
+/// Where the matrices of one kind of item go in a sparse matrix. `hessian_blocks` and `jacobian_blocks` make the usual
+/// cases.
+///
+/// The rows of the sparse matrix, from `first_row` on, are cut into blocks of `row_size`, and its columns into blocks
+/// of `column_size`. An item that lists p row blocks and q column blocks has a matrix of (p `row_size`) ×
+/// (q `column_size`). For blocks of several sizes in one item, list single rows and columns, with a size of 1.
 struct sparse_blocks {
+    /// The row blocks of each item, of shape (…, p).
     array<std::int64_t> row_indices;
+    /// The number of rows in a block.
     std::int64_t row_size;
+    /// The column blocks of each item, of shape (…, q), with the same batch as `row_indices`.
     array<std::int64_t> column_indices;
+    /// The number of columns in a block.
     std::int64_t column_size;
-    /// Is added to every row.
+    /// The row of the sparse matrix at which row block 0 starts.
     std::int64_t first_row = 0;
 };
 
 inline namespace REAM_TARGET {
 
-/// For the Hessians in `take(x, indices, 0)`, where a row of x holds `size` numbers.
+/// Places each item's Hessian with respect to `take(x, indices, 0)`, where a row of x holds `size` unknowns.
+///
+/// For indices of shape (…, k), an item's matrix is (k `size`) × (k `size`), and goes to the rows and columns of its k
+/// blocks.
 template <matrix_expression Indices>
 [[nodiscard]] sparse_blocks hessian_blocks(const Indices& indices, std::int64_t size) {
     const array<std::int64_t> wide(
@@ -35,8 +48,10 @@ template <matrix_expression Indices>
     return {wide, size, wide, size};
 }
 
-/// For the Jacobians in `take(x, indices, 0)` of so many `residuals`. The items' rows follow each other from
-/// `first_row`.
+/// Places each item's Jacobian with respect to `take(x, indices, 0)`, where a row of x holds `size` unknowns.
+///
+/// For indices of shape (…, k), an item's matrix is `residuals` × (k `size`), and goes to the columns of its k blocks.
+/// Each item has rows of its own: those of item i start at `first_row` + i `residuals`.
 template <matrix_expression Indices>
 [[nodiscard]] sparse_blocks jacobian_blocks(const Indices& indices, std::int64_t size, std::int64_t residuals,
                                             std::int64_t first_row = 0) {
@@ -48,7 +63,8 @@ template <matrix_expression Indices>
 
 namespace detail {
 
-/// As for `take`, a negative index counts from the end.
+/// Checks the block indices along the rows or the columns, and turns each into the first row or column of its block. As
+/// for `take`, a negative index counts from the end.
 [[nodiscard]] inline sparse_side side_of(const char* name, const array<std::int64_t>& indices, std::int64_t size,
                                          std::int64_t first, std::int64_t extent) {
     if (size < 1) fail("sparse_pattern", "a block must have at least one ", name, ", but has ", size);
@@ -65,7 +81,7 @@ namespace detail {
     return side;
 }
 
-/// The batch of some indices, holding matrices of a size.
+/// The shape (…, m, n) of the items' matrices, for indices of shape (…, k).
 [[nodiscard]] inline shape items_of(const shape& indices, std::int64_t m, std::int64_t n) {
     return shape_from(std::max<int>(indices.rank() + 1, 2), [&](int axis) {
         return axis == column_axis ? n : axis == row_axis ? m : extent(indices, axis - 1);
@@ -75,9 +91,16 @@ namespace detail {
 }  // namespace detail
 }  // namespace REAM_TARGET
 
-/// The entries of a sparse matrix that some items touch, as compressed columns with ascending rows.
+/// The entries of a sparse matrix that some items touch, and where each item's numbers go among them.
+///
+/// The entries are in compressed columns, with ascending rows in each column. A symmetric matrix has both its
+/// triangles.
 class sparse_pattern {
 public:
+    /// Finds the pattern of a `rows` × `cols` matrix.
+    /// @param terms A #ream::sparse_blocks for each kind of item. The pattern does not refer to them afterwards.
+    /// @throws shape_error If an index is out of range, a block size is not positive, the row and column indices of a
+    /// term differ in their batch, or there are 2³¹ or more rows, columns or entries.
     REAM_PER_TARGET sparse_pattern(std::int64_t rows, std::int64_t cols, const std::vector<sparse_blocks>& terms)
         : rows_(rows), cols_(cols) {
         using namespace detail;
@@ -105,15 +128,23 @@ public:
         }
     }
 
+    /// The number of rows of the sparse matrix.
     [[nodiscard]] REAM_PER_TARGET std::int64_t rows() const noexcept { return rows_; }
+    /// The number of columns of the sparse matrix.
     [[nodiscard]] REAM_PER_TARGET std::int64_t cols() const noexcept { return cols_; }
+    /// The number of entries in the pattern.
     [[nodiscard]] REAM_PER_TARGET std::int64_t entries() const noexcept { return std::ssize(row_indices_); }
-    /// Column j has the entries from `column_starts()[j]` up to `column_starts()[j + 1]`.
+    /// Where each column starts among the entries, followed by `entries()`. Column j has the entries from
+    /// `column_starts()[j]` up to, but not including, `column_starts()[j + 1]`.
     [[nodiscard]] REAM_PER_TARGET std::span<const int> column_starts() const noexcept { return column_starts_; }
+    /// The row of each entry.
     [[nodiscard]] REAM_PER_TARGET std::span<const int> row_indices() const noexcept { return row_indices_; }
 
-    /// The value of each entry, as an expression of one axis: the sum of what the items put there. It takes the items'
-    /// matrices for each term of the pattern in turn. Their batch broadcasts.
+    /// The values of the sparse matrix: for each entry, the sum of what the items put there. It can be differentiated.
+    /// @param matrices The items' matrices, one argument for each term of the pattern, in order. Each broadcasts to the
+    /// batch of its term's indices, so one matrix may serve all the items. They may be on the host or a device.
+    /// @return An expression with one axis of `entries()` elements, in the order of `row_indices()`.
+    /// @throws shape_error If the number of arguments, or a shape, does not fit the terms.
     template <matrix_expression... Xs>
     requires(sizeof...(Xs) > 0) [[nodiscard]] REAM_PER_TARGET auto assemble(const Xs&... matrices) const {
         using namespace detail;
@@ -141,9 +172,9 @@ public:
 private:
     std::int64_t rows_, cols_;
     std::vector<int> column_starts_, row_indices_;
-    /// The entries come in runs of so many rows, which every item adds to whole.
+    /// The entries are grouped in runs of this many consecutive rows. An item adds to all of a run, or to none of it.
     std::int64_t run_length_ = 1;
-    /// For each term: the shape of its matrices, and the run that each run of those adds to.
+    /// For each term: the shape of its matrices, and which run of the entries each run of those matrices adds to.
     std::vector<shape> item_shapes_;
     std::vector<lazy<std::int64_t>> positions_;
 };

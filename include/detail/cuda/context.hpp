@@ -22,48 +22,64 @@ struct context_access;
 
 namespace cuda {
 
-/// How functions of small matrices run.
+/// Whether NVIDIA's libraries or ream's own CUDA kernels factor small matrices.
 enum class strategy : std::uint8_t {
-    /// Decompositions run on cuSOLVER and cuBLAS, wherever they have a batched routine.
+    /// Decompositions run on cuSOLVER and cuBLAS, wherever those have a batched routine.
     libraries,
-    /// Everything runs on ream's own kernels, a thread per matrix.
+    /// Decompositions run on ream's own kernels, with a thread for each matrix.
     threads
 };
 
-/// When stages of small matrices become generated kernels, if NVRTC is installed.
+/// When work on small matrices becomes generated kernels. None does unless NVRTC is installed.
 enum class compilation : std::uint8_t {
-    /// In a plan; and in an evaluation that is short, or has a long batch or loop.
+    /// In every plan and optimiser; and in an evaluation that has few operations, or a long batch or loop.
     automatic,
+    /// In every evaluation.
     always,
+    /// Never. This suits many different small expressions that each run once.
     never
 };
 
-/// What a context borrows. Each must outlive it; what is left out, it makes itself.
+/// Things of your own that a #ream::cuda::context borrows. Each must outlive the context.
 struct context_options {
-    /// By default the current one.
+    /// The number of the device. The default is the current device.
     std::optional<int> device = std::nullopt;
+    /// The stream for all work, which may be any but `cudaStreamPerThread`. By default the context makes a blocking
+    /// stream.
     std::optional<cudaStream_t> stream = std::nullopt;
-    /// Both must be set to `stream` already.
+    /// A cuBLAS handle, which must be set to `stream` and be in host pointer mode. ream never changes it. By default
+    /// the context makes one on first use.
     cublasHandle_t blas = nullptr;
+    /// A cuSOLVER handle, which must be set to `stream`. ream never changes it. By default the context makes one on
+    /// first use.
     cusolverDnHandle_t solver = nullptr;
+    /// The pool that memory is allocated from. The default is ream's own pool for the device.
     cudaMemPool_t pool = nullptr;
 };
 
-/// How work is scheduled. A plan keeps the settings that it was made under.
+/// How a #ream::cuda::context schedules work. A plan keeps the settings that it was made under.
 struct context_settings {
+    /// Whether NVIDIA's libraries or ream's kernels factor small matrices.
     strategy small_matrices = strategy::libraries;
-    /// The most rows, and the most columns, of a small matrix.
+    /// The most rows, and the most columns, of a matrix that counts as small.
     std::int64_t largest_small = 16;
-    /// A batch is cut into chunks to keep the scratch of an evaluation within this many bytes, as far as that helps.
+    /// The bytes of scratch above which an evaluation cuts its batch into chunks. If no cut gets below the limit, the
+    /// evaluation exceeds it.
     std::int64_t scratch_limit = std::numeric_limits<std::int64_t>::max();
-    /// Plans and loops replay as CUDA graphs.
+    /// Whether plans and loops are recorded and replayed as CUDA graphs.
     bool graphs = true;
+    /// When work on small matrices becomes generated kernels.
     compilation compiles = compilation::automatic;
 };
 
-/// One thread uses a context at a time. Arrays and plans may outlive it.
+/// Where CUDA work goes: a device, a stream, the handles of cuBLAS and cuSOLVER, and a memory pool.
+///
+/// A #ream::cuda::context_scope sends work to it. One thread may use a context at a time. Arrays and plans may outlive
+/// it.
 class context {
 public:
+    /// Makes a context, which borrows what the options lend and makes the rest itself.
+    /// @throws device_error If there is no such device, or a stream or handle cannot be borrowed.
     REAM_PER_TARGET explicit context(const context_options& options = {})
         : queue_(queue_for(options)), pool_(options.pool), handles_(options.blas, options.solver, *queue_) {
         const detail::cuda::on_device there(*queue_);
@@ -79,7 +95,7 @@ public:
     context(const context&) = delete;
     context& operator=(const context&) = delete;
 
-    /// Waits for the stream.
+    /// Waits for the stream. Handles that the context made are kept for a later context.
     REAM_PER_TARGET ~context() {
         const detail::cuda::on_device there(*queue_);
         if (stream() != cudaStreamLegacy || handles_.holds_anything()) (void)cudaStreamSynchronize(stream());
@@ -87,7 +103,10 @@ public:
         handles_.close();
     }
 
-    /// That of the calling thread's innermost `context_scope`, or else its default one for the current device.
+    /// The context that the calling thread's work goes to: that of its innermost `context_scope`.
+    ///
+    /// Outside any scope, each thread has a default context for each device, on the legacy default stream.
+    /// @throws device_error If another device has been made current inside the scope.
     [[nodiscard]] REAM_PER_TARGET static context& current() {
         const int device = detail::cuda::current_device();
         if (context* const chosen = in_scope()) {
@@ -100,36 +119,42 @@ public:
             .first->second;
     }
 
+    /// The number of the context's device.
     [[nodiscard]] REAM_PER_TARGET int device() const noexcept { return queue_->device; }
+    /// The stream on which the context queues its work.
     [[nodiscard]] REAM_PER_TARGET cudaStream_t stream() const noexcept { return queue_->stream; }
+    /// The settings, to read or change.
     [[nodiscard]] REAM_PER_TARGET context_settings& settings() noexcept { return settings_; }
+    /// The settings, to read.
     [[nodiscard]] REAM_PER_TARGET const context_settings& settings() const noexcept { return settings_; }
 
-    /// The handles, for calls of your own on the same stream. Leave their streams and modes as they are.
+    /// The cuBLAS handle, for calls of your own on the same stream. Leave its stream and modes as they are.
     [[nodiscard]] REAM_PER_TARGET cublasHandle_t blas() {
         const detail::cuda::on_device there(*queue_);
         there.require();
         return handles_.blas();
     }
+    /// The cuSOLVER handle, for calls of your own on the same stream. Leave its stream and modes as they are.
     [[nodiscard]] REAM_PER_TARGET cusolverDnHandle_t solver() {
         const detail::cuda::on_device there(*queue_);
         there.require();
         return handles_.solver();
     }
 
-    /// The host waits until the queued work is done.
+    /// Makes the host wait until the context's queued work is done.
     REAM_PER_TARGET void synchronise() const {
         const detail::cuda::on_device there(*queue_);
         there.require();
         detail::cuda::synchronise(stream());
     }
 
-    /// Later work here follows all that `other` has queued so far. The host does not wait.
+    /// Makes later work on this context start after all that `other` has queued so far. The host does not wait.
     REAM_PER_TARGET void wait_for(const context& other) const {
         shared_detail::device_allocations().wait_for(*other.queue_, *queue_);
     }
 
-    /// Waits, and then returns to the device the pool's reserve, and the handles that earlier contexts have left.
+    /// Gives unused memory back to the device. It waits for the stream, releases what the pool keeps for reuse, and
+    /// destroys the handles that earlier contexts have left.
     REAM_PER_TARGET void trim_memory() {
         synchronise();
         detail::cuda::check(cudaMemPoolTrimTo(pool(), 0), "cudaMemPoolTrimTo");
@@ -166,7 +191,8 @@ private:
 #endif
         cudaStream_t stream = options.stream.value_or(cudaStreamLegacy);
         if (stream == nullptr) stream = meaning_of_null;
-        // It names another stream in the thread that frees an array, and Xsyevd is known to fail on it.
+        // An array may be freed on another thread, where this handle would name a different stream. Xsyevd is also
+        // known to fail on it.
         if (stream == cudaStreamPerThread) {
             detail::fail<device_error>("cuda::context", "the per-thread default stream cannot be borrowed; make one");
         }
@@ -186,9 +212,11 @@ private:
     context_settings settings_;
 };
 
-/// While it lives, the calling thread evaluates and allocates on a context, whose device is current.
+/// Sends the calling thread's evaluations and allocations to a context, for as long as the scope lives. Scopes nest.
 class context_scope {
 public:
+    /// Makes `chosen` the current context, and its device the current device, until the scope ends. `chosen` must
+    /// outlive the scope.
     [[nodiscard]] REAM_PER_TARGET explicit context_scope(context& chosen)
         : there_(*chosen.queue_), previous_(context::in_scope()) {
         there_.require();
@@ -215,7 +243,8 @@ struct context_access {
     [[nodiscard]] static library_handles& handles(context& c) noexcept { return c.handles_; }
     [[nodiscard]] static cudaMemPool_t pool(context& c) { return c.pool(); }
 
-    /// The legacy stream cannot be captured, and capturing a blocking one would break it for every other thread.
+    /// The non-blocking stream on which graphs are recorded. The legacy stream cannot be captured, and while a blocking
+    /// stream is captured no other thread can use the legacy stream.
     [[nodiscard]] static cudaStream_t recording_stream(context& c) {
         if (!c.recording_stream_) c.recording_stream_ = make_stream(cudaStreamNonBlocking);
         return c.recording_stream_.get();

@@ -10,14 +10,18 @@
 
 namespace ream {
 
-/// Keys are equal when element type, shape and bytes are: 0.0 is not -0.0, 1 is not 1.0, and a NaN equals itself.
+/// A small array as the key of a #ream::tensor_map. It holds its own copy of the elements.
+///
+/// Two keys are equal if their element types, shapes and bytes are. So 0.0 is not −0.0, 1 is not 1.0, and a NaN equals
+/// itself. `<` orders keys by element type, then shape, then bytes, which is not the order of their values.
 class tensor_key {
 public:
-    /// From a number, which has rank 0, or any host expression.
+    /// A key from a number, which gives it no axes, or from a host array, view or expression, which is evaluated.
     template <operand X>
     REAM_PER_TARGET tensor_key(const X& x) : tensor_key(std::in_place, eval(x)) {}
 
-    /// `kind` is NumPy's letter for the element type: b, i, u, f or c.
+    /// A key from the row-major bytes of its elements, and their type as `kind()` and `element_bytes()` give it.
+    /// @throws shape_error If the number of bytes does not match the shape.
     REAM_PER_TARGET tensor_key(char kind, std::size_t element_bytes, const ream::shape& extents, std::string bytes)
         : kind_(kind), element_bytes_(element_bytes), shape_(extents), bytes_(std::move(bytes)) {
         if (bytes_.size() != static_cast<std::size_t>(extents.size()) * element_bytes) {
@@ -25,17 +29,24 @@ public:
         }
     }
 
+    /// NumPy's letter for the kind of element: `b` for bool, `i` or `u` for a signed or unsigned integer, `f` for real
+    /// and `c` for complex.
     [[nodiscard]] REAM_PER_TARGET char kind() const noexcept { return kind_; }
+    /// The size of one element, in bytes.
     [[nodiscard]] REAM_PER_TARGET std::size_t element_bytes() const noexcept { return element_bytes_; }
+    /// The shape of the key.
     [[nodiscard]] REAM_PER_TARGET ream::shape shape() const noexcept { return shape_; }
+    /// The bytes of the elements, in row-major order.
     [[nodiscard]] REAM_PER_TARGET std::string_view bytes() const noexcept { return bytes_; }
 
+    /// Whether the elements are of type `T`.
     template <plain_number T>
     [[nodiscard]] REAM_PER_TARGET bool holds() const noexcept {
         return kind_ == kind_of<T> && element_bytes_ == sizeof(T);
     }
 
-    /// The elements, which must be of type T.
+    /// A copy of the elements, as an array.
+    /// @throws key_error If they are not of type `T`.
     template <plain_number T>
     [[nodiscard]] REAM_PER_TARGET array<T> values() const {
         if (!holds<T>()) detail::fail<key_error>("tensor_key", "the key ", *this, " has another element type");
@@ -46,7 +57,7 @@ public:
 
     REAM_PER_TARGET friend bool operator==(const tensor_key& a, const tensor_key& b) = default;
 
-    /// By type, then shape, then bytes.
+    /// Orders keys by element type, then shape, then bytes.
     REAM_PER_TARGET friend bool operator<(const tensor_key& a, const tensor_key& b) {
         if (a.kind_ != b.kind_) return a.kind_ < b.kind_;
         if (a.element_bytes_ != b.element_bytes_) return a.element_bytes_ < b.element_bytes_;

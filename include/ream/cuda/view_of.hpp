@@ -22,7 +22,9 @@ concept thrust_vector = requires(Vector& v) {
 namespace cuda {
 inline namespace REAM_TARGET {
 
-/// A row-major view of a whole `thrust::device_vector`, which must keep its memory for as long as the view is in use.
+/// Views a whole `thrust::device_vector`, which must keep its memory for as long as the view is in use.
+/// @return A row-major `cuda::view` of the given shape.
+/// @throws shape_error If the vector does not have exactly as many elements as the shape.
 template <detail::cuda::thrust_vector Vector>
 [[nodiscard]] auto view_of(Vector& vector, const shape& extents) {
     if (static_cast<std::int64_t>(vector.size()) != extents.size()) {
@@ -34,6 +36,7 @@ template <detail::cuda::thrust_vector Vector>
                                                                                                             extents);
 }
 
+/// A temporary vector cannot be viewed.
 template <detail::cuda::thrust_vector Vector>
 void view_of(const Vector&& temporary, const shape& extents) = delete;
 

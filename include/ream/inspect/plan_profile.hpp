@@ -1,4 +1,4 @@
-// What `profile` finds.
+// The times that `profile` measures.
 #pragma once
 
 #include <algorithm>
@@ -12,30 +12,33 @@
 
 namespace ream {
 
+/// The time that one node of a plan takes.
 struct node_time {
-    /// As `explain` writes it.
+    /// The node's description, as `explain` writes it.
     std::string name;
-    /// From 1; 0 if the back end has no stages.
+    /// The number of the node's stage, from 1. It is 0 if the plan is not run in stages.
     std::int64_t stage;
-    /// How often a run enters the node: in a tiled stage, at least once for each tile.
+    /// How often one run enters the node. In a tiled stage, that is at least once for each tile.
     std::int64_t calls;
+    /// The time of all those calls. The time of a compiled stage is divided among its nodes by their operations.
     double seconds;
 };
 
-/// The times of one run.
+/// Where the time of one run of a plan goes. `<<` prints it as a table, the slowest node first.
 struct plan_profile {
-    /// In the order that they were built.
+    /// The time of each node, in the order in which the nodes were built.
     std::vector<node_time> nodes;
-    /// Loading and storing tiles, checking statuses and copying results.
+    /// The time that belongs to no node: loading and storing tiles, checking statuses and copying results.
     double transfer_seconds = 0;
 
+    /// The total time: that of the nodes, plus `transfer_seconds`.
     [[nodiscard]] REAM_PER_TARGET double seconds() const noexcept {
         double total = transfer_seconds;
         for (const node_time& n : nodes) total += n.seconds;
         return total;
     }
 
-    /// A table, the slowest first.
+    /// Prints a table of the times, the slowest first.
     template <class Traits>
     REAM_PER_TARGET friend std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out,
                                                                         const plan_profile& p) {

@@ -1,4 +1,4 @@
-// What load_csv took a file to be, for the caller to check or print.
+// What `load_csv` assumed about a file, for the caller to check or print.
 #pragma once
 
 #include <cstdint>
@@ -10,27 +10,35 @@
 
 namespace ream {
 
+/// What `load_csv` assumed about a file. `<<` prints it on one line.
+///
 /// Lines count from 1. Each line of the file is data, the header, or in `skipped_lines`.
 struct csv_report {
+    /// A run of consecutive lines.
     struct line_range {
-        std::int64_t first = 0, last = 0;
+        std::int64_t first = 0,  ///< The first line of the run.
+            last = 0;            ///< The last line, which is part of the run.
 
         REAM_PER_TARGET friend bool operator==(const line_range&, const line_range&) = default;
     };
 
+    /// How many rows of data were read.
     std::int64_t rows = 0;
+    /// The line on which the data starts.
     std::int64_t first_data_line = 0;
-    /// The names of the file's columns, read or not. Empty if there is no header.
+    /// The names of all the file's columns, whether or not they were read. Empty if there is no header.
     std::vector<std::string> header{};
-    /// 0 if there is no header. Of several header rows, this is the last and the others are skipped lines.
+    /// The line of the header, or 0 if there is none. Of several header rows, this is the last, and the others count as
+    /// skipped lines.
     std::int64_t header_line = 0;
-    /// Titles, comments, empty rows and footers, in order. A range includes both its ends.
+    /// The titles, comments, empty rows and footers, in order.
     std::vector<line_range> skipped_lines{};
-    /// ' ' is any run of spaces and tabs.
+    /// The character that separates cells. `' '` means any run of spaces and tabs.
     char delimiter = ',';
+    /// The decimal mark.
     char decimal = '.';
 
-    /// One line, with no line end. Long lists are cut short.
+    /// Prints the report as one line, with no line end. Long lists are cut short.
     template <class Traits>
     REAM_PER_TARGET friend std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out,
                                                                         const csv_report& r) {
