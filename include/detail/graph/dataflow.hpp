@@ -15,23 +15,27 @@ namespace ream::inline REAM_TARGET::detail {
 
 /// A node of a rewritten graph that must run even if nothing reads it, since it can fail.
 struct duty {
-    /// An output of the node, or a view of one.
+    /// An output of the node, or a view of such an output.
     value made;
-    /// The node of the original graph whose failures it reports; null if it throws for itself.
+    /// The node of the original graph whose failures are reported through this one. Null for a node that throws by
+    /// itself, such as a `take` or a loop.
     const node* reported_as;
 };
 
 /// Values that no run changes. A back end computes them once, into memory that the rest of the graph reads.
 struct folded_constants {
+    /// The values, and the places that they are written to.
     pooled_vector<value> roots;
     pooled_vector<strided_layout> destinations;
     /// Keeps the destinations alive, since a rewrite may drop all that reads one.
     pooled_vector<value> memory;
 };
 
+/// Nodes are addressed by `entry`, their position in the order of creation. Values are addressed by `id`, which counts
+/// the outputs of all the nodes in that order.
 class dataflow {
 public:
-    /// A row-major run of a base's memory.
+    /// A contiguous part of a base's memory, read as a row-major array of another shape.
     struct window {
         const shape* extents;
         std::int64_t offset;
@@ -39,19 +43,19 @@ public:
 
     struct value_info {
         const result_type* type;
-        /// The entry that made this value, or for a view or alias its base.
+        /// The entry that made the base.
         int producer;
-        /// The value that holds the elements: itself, unless this is a view or an alias.
+        /// The id of the value that holds the elements. That is this value itself, unless it is a view or an alias.
         int base;
-        /// If set, the map starts from this window, and the base must lie in memory.
+        /// If set, `map` applies to this window of the base, and the base must be stored in memory.
         const window* recast;
-        /// Null if this is all of the base or window, unchanged.
+        /// How the value views its base or window. Null if the value is the whole base or window, unchanged.
         const axis_map* map;
-        /// More than a status depends on it, so a failure in it is reported.
+        /// A root depends on this value other than through a status, so a failure in it is reported.
         bool checked;
-        /// A gradient could flow to it from a root.
+        /// A gradient could flow to this value from a root.
         bool exposed;
-        /// Of a base: the roots and the inputs of computing nodes that read it.
+        /// Of a base: how many roots and inputs of computing nodes read it.
         int readers = 0;
         /// Of a base: something reads it through a window, so it must be row-major.
         bool has_window = false;
@@ -60,7 +64,7 @@ public:
     };
 
     folded_constants constants;
-    /// How often it will run, as far as is known.
+    /// How often the dataflow will run, as far as is known.
     double expected_runs = 1;
 
     explicit dataflow(std::span<const value> roots)
@@ -68,7 +72,7 @@ public:
         mark_uses();
     }
 
-    /// Of a graph that a pass has made from that of `before`. It fails where that one would, and in the same words.
+    /// For the graph that a pass has made from `before`. It fails where `before` would, and with the same messages.
     dataflow(pooled_vector<value> roots, std::span<const duty> duties, const dataflow& before)
         : dataflow(with_duties(std::move(roots), duties), before.root_count_) {
         constants = before.constants;
@@ -125,7 +129,7 @@ public:
     }
     [[nodiscard]] bool reports_failure(std::int64_t entry) const noexcept { return reported_as(entry) != nullptr; }
 
-    /// The entry that computes all of a value and no more, if this is its only reader; otherwise -1.
+    /// The entry that computes a value, if the value is a whole output with just one reader; otherwise -1.
     [[nodiscard]] int sole_supplier(int id) const noexcept {
         const value_info& info = values_[id];
         return info.is_whole() && values_[info.base].readers == 1 && computes(at(info.producer)) ? info.producer : -1;
@@ -206,6 +210,8 @@ private:
         values_[info.base].has_window = true;
     }
 
+    /// Sets `checked` and `exposed`, from the roots back. Throws if evaluation would cut the gradient of an open
+    /// variable.
     void mark_uses() {
         for (std::int64_t i = 0; i < root_count(); ++i) values_[root(i)].checked = values_[root(i)].exposed = true;
         for (std::int64_t entry = std::ssize(entries()) - 1; entry >= 0; --entry) {
@@ -228,7 +234,7 @@ private:
         }
     }
 
-    /// Any duties follow the roots.
+    /// The roots, then one value for each duty.
     pooled_vector<value> roots_;
     std::int64_t root_count_;
     graph_walk walk_;
@@ -237,7 +243,7 @@ private:
     int computing_entries_ = 0;
     unsigned kinds_ = 0, roles_ = 0;
     pooled_vector<const node*> sources_;
-    /// Set in a rewritten graph, whose errors name the nodes of the original.
+    /// Set in a rewritten graph. It keeps the original nodes alive, since errors name them.
     pooled_vector<value> original_roots_;
     std::span<const node*> reported_as_;
 };

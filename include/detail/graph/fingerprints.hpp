@@ -1,4 +1,5 @@
-// Tells which values of a graph were computed alike, although it has not been through the passes.
+// Hashes that tell which values of a graph were computed alike, before any pass has merged them. Probes use them to
+// recognise an expression that was written twice (autodiff/probes.hpp).
 #pragma once
 
 #include <algorithm>
@@ -13,9 +14,9 @@
 namespace ream::inline REAM_TARGET::detail {
 
 struct fingerprint {
-    /// The same for the same operations on the same inputs, whatever their broadcasts, and in every run.
+    /// Equal for the same operations on the same inputs, whatever their broadcasts. It is the same in every run.
     std::uint64_t digest = 0;
-    /// The value only repeats itself along the other axes.
+    /// The axes along which the value may vary. Along any other axis it only repeats itself.
     axis_set varying = 0;
 };
 
@@ -29,7 +30,7 @@ struct fingerprint {
     return true;
 }
 
-/// Of the bytes that set a node apart from most others of its operation.
+/// A hash of the parameters, which sets a node apart from most other nodes of its operation.
 [[nodiscard]] inline std::uint64_t digest_of_parameters(const node& n) noexcept {
     const auto of_bytes = [](const void* bytes, std::size_t count) {
         return std::hash<std::string_view>()({static_cast<const char*>(bytes), count});
@@ -40,7 +41,7 @@ struct fingerprint {
     return of_bytes(n.parameters<storage>().layout.base, n.parameters<storage>().owned_bytes);
 }
 
-/// One for each value of a walk along `evaluated_inputs`.
+/// The fingerprint of each value of a walk, which must follow `evaluated_inputs`.
 [[nodiscard, gnu::noinline]] inline pooled_vector<fingerprint> fingerprints_of(const graph_walk& walk) {
     pooled_vector<fingerprint> found;
     // Operations are numbered as they come, since addresses differ between runs.
@@ -61,7 +62,7 @@ struct fingerprint {
             whole.varying |= found.data()[input].varying;
         }
         if (n.op().role == node_role::addition && !is_unknown) {
-            // Terms may come in any order.
+            // A plain sum of digests does not depend on the order of the terms.
             found.push_back({found.data()[inputs[0]].digest + found.data()[inputs[1]].digest, whole.varying});
             continue;
         }

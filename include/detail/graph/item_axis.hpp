@@ -8,13 +8,14 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// How a value depends on the items along one axis of a source.
+/// How a value depends on the items along one axis of the value that is being followed.
 struct item_axis {
-    /// `mixed` also stands for what the structure cannot tell, such as the effect of run-time indices.
+    /// `unread`: the value depends on no item. `apart`: each position depends on one item. `mixed`: a position may
+    /// depend on several, or the structure cannot tell, as with run-time indices.
     enum class state : std::uint8_t { unread, apart, mixed };
 
     state items = state::unread;
-    /// While they are apart, position p of this axis depends on item p / period % count alone.
+    /// While the items are apart, position p of this axis depends only on item p / period % count.
     int axis = 0;
     std::int64_t count = 0, period = 0;
 
@@ -26,7 +27,7 @@ struct item_axis {
     [[nodiscard]] bool is_apart() const noexcept { return items == state::apart; }
     [[nodiscard]] item_axis moved_to(int other) const noexcept { return {items, other, count, period}; }
 
-    /// Of a value that reads both.
+    /// The dependence of a value that reads both this value and the other.
     [[nodiscard]] item_axis joined(const item_axis& other) const noexcept {
         if (items == state::unread) return other;
         return other.items == state::unread || other == *this ? *this : mixed();
@@ -35,6 +36,7 @@ struct item_axis {
     friend bool operator==(const item_axis& a, const item_axis& b) noexcept = default;
 };
 
+/// Where the items lie after a reshape. They stay apart only if they still fall within one axis.
 [[nodiscard]] inline item_axis through_reshape(const item_axis& in, const shape& from, const shape& to) noexcept {
     const std::int64_t stride = in.period * size_along(from, only(in.axis) - 1);
     for (int axis = 0; axis < to.rank() && to.size() > 0; ++axis) {
@@ -45,7 +47,7 @@ struct item_axis {
     return item_axis::mixed();
 }
 
-/// Where the items that are apart in one input lie in an output.
+/// Where the items lie in an output of shape `to`, given that they are apart in one input of the node.
 [[nodiscard]] inline item_axis through_node(const node& n, std::int64_t input, const item_axis& in, const shape& to) {
     const shape& from = n.inputs()[input].shape();
     bool keeps_axis = extent(to, in.axis) == extent(from, in.axis);
@@ -71,10 +73,10 @@ struct item_axis {
     return keeps_axis ? in : item_axis::mixed();
 }
 
-/// Of each result, given that of each placeholder and then of each capture.
+/// The dependence of each result of a graph, given that of each placeholder and then of each capture.
 [[nodiscard]] inline pooled_vector<item_axis> follow_items(const subgraph& graph, std::span<const item_axis> arguments);
 
-/// Runs the body until the carries have taken in all that any step can give them.
+/// Appends the dependence of each output of a loop. It follows the body until that of the carries stops changing.
 inline void through_loop(const node& n, std::span<const item_axis> inputs, pooled_vector<item_axis>& outputs) {
     const auto& op = n.parameters<loop_op>();
     const int carries = op.body->carries;
@@ -100,7 +102,7 @@ inline pooled_vector<item_axis> follow_items(const subgraph& graph, std::span<co
     return graph.replay(
         arguments, [](const node& n, std::span<const item_axis> inputs, pooled_vector<item_axis>& outputs) {
             if (n.kind() == node_kind::loop) return through_loop(n, inputs, outputs);
-            // A zero guard only clears what is zero or NaN.
+            // A zero guard only clears entries that are zero or NaN, so its cotangents do not count as inputs.
             const bool is_identity = n.kind() == node_kind::alias || n.op().role == node_role::zero_guard;
             for (std::int64_t j = 0; j < std::ssize(n.outputs()); ++j) {
                 item_axis output = is_identity ? inputs[j] : item_axis();

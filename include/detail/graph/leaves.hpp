@@ -9,13 +9,15 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// How an array's storage has been moved about, from which a plan tells whether it still reads the array it was given.
+/// A record of how an array's storage has been moved or swapped. From it a plan tells whether it still reads the array
+/// that it was given: see engine/input_watch.hpp.
 struct custody {
-    /// The address of the array that holds it.
+    /// The address of the array that now holds the storage.
     std::uintptr_t holder = 0;
-    /// How often an array that gave it up was filled again, as in a swap.
+    /// How often an array that the storage was moved out of has been filled again, as in a swap.
     std::uint32_t replaced = 0;
-    /// How often its elements were moved into another array's storage, and whether none were assigned since.
+    /// How often a move assignment took the elements and left the storage, and whether nothing was assigned after the
+    /// last such move.
     std::uint32_t drained = 0;
     bool is_drained = false;
 };
@@ -74,8 +76,8 @@ template <class Space>
     return source;
 }
 
-/// Zeroed host memory that the caller fills before any other node uses it.
-/// The `owned_bytes` from `layout.base` hold it whole, whatever strides the caller then sets.
+/// A literal of zeroed host memory, which the caller fills before any other node uses it. The caller may set other
+/// strides, but all elements must lie in the `owned_bytes` from `layout.base`.
 [[nodiscard, gnu::noinline]] inline value make_literal(const result_type& type, std::size_t bytes) {
     value literal = make_borrowed(type, row_major(nullptr, type.shape, type.element.bytes), literal_operation);
     storage& owned = storage_of(literal);
@@ -116,7 +118,8 @@ template <class Space>
     return variable;
 }
 
-/// While it lives, a variable cannot be evaluated: what is being built on it will run on other values too.
+/// While it lives, the variable refuses evaluation as a placeholder does, because the graph that is being built on it
+/// will run on other values too.
 class stand_in_scope {
 public:
     stand_in_scope(value variable, const char* role) noexcept : variable_(std::move(variable)) {
@@ -130,6 +133,7 @@ private:
     value variable_;
 };
 
+/// x, with no gradient.
 [[nodiscard]] inline value make_constant(const value& x, const operation& op = constant_operation) {
     return node::make(op, nullptr, {&x, 1}, {&x.type(), 1}, nullptr, 0);
 }
@@ -139,7 +143,7 @@ private:
     return n.kind() == node_kind::alias ? n.inputs().first(n.outputs().size()) : n.inputs();
 }
 
-/// The inputs that a node's rule sends cotangents to.
+/// The inputs that a node's adjoint sends cotangents to.
 [[nodiscard]] inline std::span<const value> differentiated_inputs(const node& n) noexcept {
     if (n.kind() == node_kind::constant) return {};
     const std::int64_t skipped = n.kind() == node_kind::alias ? std::ssize(n.outputs()) : 0;

@@ -1,4 +1,4 @@
-// A loop as a node.
+// The node of a loop, as graph code and the back ends see it. ops/scan builds it for `scan` and `while_loop`.
 #pragma once
 
 #include <algorithm>
@@ -13,21 +13,24 @@ namespace ream::inline REAM_TARGET::detail {
 struct cotangent_algebra;
 class dataflow;
 
-/// Maps (carries, slices, captures) to (carries, slices to stack). A loop node has inputs and outputs in those orders,
-/// with the steps along the first axis of each sequence.
+/// One step of a loop. The graph maps (carries, a slice of each sequence, captures) to (next carries, slices to stack).
+/// The loop node's inputs and outputs are in the same orders, with the steps along the first axis of each sequence.
 struct loop_body {
     subgraph graph;
     int carries, sequences;
-    /// Of each result; null where it has no gradient.
+    /// One for each result of the graph. Null for a result that has no gradient.
     pooled_vector<const cotangent_algebra*> algebras;
-    /// In the adjoint of a loop, how many of the last sequences are cotangents, as all the carries then are. Else -1.
+    /// If this loop is the adjoint of another, all its carries are cotangents, and so are this many of its last
+    /// sequences. Otherwise -1.
     int cotangent_sequences = -1;
 };
 
-/// Rewrites one step, on these carries and slices, so that a matrix fails only if all the gates of its item are open.
+/// Rewrites one step, whose carries and slices are `looped`, so that a matrix reports a failure only if all the gates
+/// of its item are open.
 using failure_filter = dataflow (*)(const dataflow& step, std::span<const value> looped, std::span<const value> gates);
 
-/// The gradient of a loop with a gate keeps the carries of so many steps, at each level of a nest of loops.
+/// The gradient of a loop with a gate cuts it into nested loops, and keeps the carries of this many steps at each
+/// level.
 inline constexpr std::int64_t gated_segment = 32;
 
 struct loop_op {
@@ -37,26 +40,28 @@ struct loop_op {
     std::shared_ptr<const loop_body> body;
     std::int64_t steps;
     bool reversed;
-    /// The last outputs are the carries that each step started from.
+    /// If set, the node has further outputs for the adjoint: the carries that each step started from.
     bool keeps_history;
-    /// If not -1, the carry or sequence that holds a truth for each item. Where that is false, a step must leave the
-    /// carries as they are and give zeros to stack. So a step may be skipped if it is false for all, and the history
-    /// of such a step holds only the gate.
+    /// The position among the inputs of the "gate", or -1 if there is none. The gate is a carry or sequence with a bool
+    /// for each item, and is "open" where that is true. Where it is closed, a step must leave the carries as they are,
+    /// and give zeros to stack. So a step may be skipped if the gate is closed for all items. The history of a skipped
+    /// step holds only the gate.
     int gate = -1;
-    /// Set if the loop has a gate, or lies in one that has. The gates of those follow the captures among its inputs.
+    /// Set if the loop has a gate, or lies inside loops that have. The gates of those outer loops are its last inputs,
+    /// after the captures.
     failure_filter filter = nullptr;
 
     [[nodiscard]] bool has_gate() const noexcept { return gate >= 0; }
-    /// Whether nothing is left to do after the first step that may be skipped.
+    /// Whether the loop can stop altogether as soon as the gate is closed for all items.
     [[nodiscard]] bool ends_early() const noexcept {
         return has_gate() && body->sequences == 0 && std::ssize(body->graph.results()) == body->carries &&
                !keeps_history;
     }
-    /// For choices that must not depend on data.
+    /// An estimate of the steps that will run, for choices that must not depend on data.
     [[nodiscard]] std::int64_t likely_steps() const noexcept {
         return has_gate() ? std::min(steps, gated_segment) : steps;
     }
-    /// Its own and those of the loops around it, from among an argument for each input.
+    /// The gates of the loops around this one, then its own. `arguments` has a value for each input of the node.
     [[nodiscard]] pooled_vector<value> gates_among(std::span<const value> arguments) const {
         pooled_vector<value> gates(
             arguments.begin() + body->carries + body->sequences + std::ssize(body->graph.captures()), arguments.end());
@@ -88,7 +93,7 @@ inline constexpr const char* argument_of_scan = "an argument of scan, whose body
     return make_placeholder(type, argument_of_scan);
 }
 
-/// `given` holds the carries and the sequences, and `captures` what the body captured.
+/// `given` holds the carries and then the sequences. `in_space` is the loop operation of one back end.
 [[nodiscard, gnu::noinline]] inline value make_loop_node(const operation& in_space, rule_function rule,
                                                          const loop_op& op, std::span<const value> given,
                                                          std::span<const value> captures) {

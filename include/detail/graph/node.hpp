@@ -1,4 +1,5 @@
-// The shared, immutable, type-erased nodes that expressions build.
+// The nodes of the graph that expressions build. A node is immutable, is shared by reference counting, and knows its
+// element types only at run time.
 #pragma once
 
 #include <algorithm>
@@ -20,19 +21,21 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
+/// The shape and the element type of a value.
 struct result_type {
     ream::shape shape;
     element_type element;
 };
 
 class backward_step;
+/// An adjoint: see autodiff/sweep.hpp.
 using rule_function = void (*)(backward_step&);
 
 /// An operation names its operands in an `enum slot`: the inputs, then the results, then the workspaces.
 template <class Slot>
 concept operand_name = std::is_enum_v<Slot>;
 
-/// One output of a node, which it keeps alive.
+/// A handle to one output of a node. It keeps the node alive.
 class value {
 public:
     value() = default;
@@ -57,7 +60,7 @@ public:
     [[nodiscard]] bool is_shared() const noexcept;
     /// Another output of the same node.
     [[nodiscard]] value sibling(int output) const noexcept { return {*node_, output}; }
-    /// The same by its name in the operation.
+    /// Another output of the same node, by its name in the operation's `enum slot`.
     template <operand_name Slot>
     [[nodiscard]] value sibling(Slot slot) const noexcept;
 
@@ -68,8 +71,9 @@ private:
     int output_ = 0;
 };
 
-/// While it lives, the nodes that this thread builds are part of a derivative, or are not. Compiled code takes more
-/// liberties with those that are. If a module misses the mark of another, its nodes only keep the stricter rules.
+/// While it lives, the nodes that this thread builds are marked as part of a derivative, or as not part of one.
+/// Compiled code simplifies marked nodes more freely. A shared library may have its own copy of the flag and miss the
+/// mark, which is harmless: its nodes then keep the stricter rules.
 class derivative_scope {
 public:
     [[nodiscard]] explicit derivative_scope(bool inside) noexcept : outer_(std::exchange(is_open(), inside)) {}
@@ -88,17 +92,18 @@ private:
 
 /// The parameters of a variable.
 struct variable_state {
-    /// While the function that it was given to runs.
+    /// True while the function that the variable was given to is running.
     std::atomic<bool> open{true};
-    /// Set while it has no one value to evaluate. Completes "this expression depends on ...".
+    /// Set while the variable has no one value, so that evaluating it must throw. The text completes the message "this
+    /// expression depends on ...".
     std::atomic<const char*> stands_for{nullptr};
 };
 
-/// Inputs, outputs and parameters follow the node in one block.
+/// One operation on some inputs. Its parameters, its inputs and the types of its outputs follow it in one allocation.
 class alignas(16) node {
 public:
-    /// The parameters start as a copy of the given bytes, or as zeros if there are none to copy.
-    /// The outputs are the results, then so many `workspaces`, then the status if the operation has one.
+    /// Returns the first output of a new node. Its parameters start as a copy of the given bytes, or as zeros if
+    /// `parameters` is null. `outputs` lists the results, then `workspaces` workspaces, then any status.
     [[nodiscard, gnu::noinline]] static value make(const operation& op, rule_function rule,
                                                    std::span<const value> inputs, std::span<const result_type> outputs,
                                                    const void* parameters, std::size_t parameter_bytes,
@@ -123,19 +128,20 @@ public:
         return {*made, 0};
     }
 
-    /// The same operation on other values of the same types.
+    /// A node of the same operation on other values of the same types.
     [[nodiscard]] value with_inputs(std::span<const value> inputs) const { return copy(rule_, inputs, outputs_); }
-    /// The same on another batch.
+    /// A node of the same operation with other output types, such as those of another batch.
     [[nodiscard]] value with_inputs(std::span<const value> inputs, std::span<const result_type> outputs) const {
         return copy(rule_, inputs, outputs);
     }
 
-    /// The same operation with other shapes, for a pass. It has no rule.
+    /// As `with_inputs`, but the new node has no adjoint. Passes use it, since they run after differentiation.
     [[nodiscard]] value with_shapes(std::span<const value> inputs, std::span<const result_type> outputs) const {
         return copy(nullptr, inputs, outputs);
     }
 
-    /// The parameters, if the node is an Op. A node from another module may be one and give null all the same.
+    /// The parameters if the node is an Op, and otherwise null. It may also give null for an Op that another shared
+    /// library built.
     template <class Op>
     [[nodiscard]] const Op* as() const noexcept {
         return op_->type == &type_tag<Op> ? &parameters<Op>() : nullptr;
@@ -144,16 +150,17 @@ public:
     [[nodiscard]] const operation& op() const noexcept { return *op_; }
     [[nodiscard]] node_kind kind() const noexcept { return op_->kind; }
     [[nodiscard]] rule_function rule() const noexcept { return rule_; }
-    /// Above those of the inputs. It grows with the time of creation, but nodes of different modules may share one.
+    /// The node's position in the order of creation, which is greater than that of any input. Nodes that different
+    /// shared libraries built may have the same birth.
     [[nodiscard]] std::uint64_t birth() const noexcept { return birth_; }
     [[nodiscard]] bool is_derivative() const noexcept { return is_derivative_; }
-    /// Whether a gradient may yet be sent through it: it depends on a variable whose function is still running.
+    /// Whether a gradient may yet be sent through the node: it depends on a variable whose function is still running.
     [[nodiscard]] bool follows_open_variable() const noexcept {
         return outermost_ != nullptr && outermost_->parameters<variable_state>().open.load(std::memory_order_relaxed);
     }
     [[nodiscard]] std::span<const value> inputs() const noexcept { return inputs_; }
     [[nodiscard]] std::span<const result_type> outputs() const noexcept { return outputs_; }
-    /// The first outputs: those that other nodes may read, apart from the status.
+    /// The outputs before the workspaces and the status.
     [[nodiscard]] std::span<const result_type> results() const noexcept {
         return outputs_.first(outputs_.size() - workspaces_ - (has_status() ? 1 : 0));
     }
@@ -161,14 +168,15 @@ public:
     [[nodiscard]] int workspaces() const noexcept { return workspaces_; }
     [[nodiscard]] bool has_status() const noexcept { return op_->has_status; }
 
-    /// Which output a name stands for. An alias does not name the first inputs, which it hands on.
+    /// The position among the outputs of a name in the operation's `enum slot`. The enum of an alias leaves out the
+    /// first inputs, which the alias only hands on.
     template <operand_name Slot>
     [[nodiscard]] int output_at(Slot slot) const noexcept {
         return static_cast<int>(std::int64_t{slot} - std::ssize(inputs_) +
                                 (kind() == node_kind::alias ? std::ssize(outputs_) : 0));
     }
 
-    /// Only storage and variables change theirs after construction.
+    /// The parameters. Once a node is shared, only those of storage and of variables may change.
     [[nodiscard]] void* parameter_bytes() const noexcept { return const_cast<node*>(this) + 1; }
     /// Rounded up to a multiple of 16.
     [[nodiscard]] std::size_t parameter_size() const noexcept {
@@ -193,7 +201,8 @@ private:
         return made;
     }
 
-    /// Functions nest, so the oldest of the open variables is the last to close.
+    /// Remembers the oldest open variable that the node depends on. Functions nest, so that variable is the last to
+    /// close.
     void find_outermost_variable() noexcept {
         if (kind() == node_kind::variable) outermost_ = this;
         for (const value& input : inputs_) {
@@ -203,7 +212,8 @@ private:
         }
     }
 
-    /// Each shared library may have a counter of its own, so it catches up with inputs from another: Lamport's clock.
+    /// Each shared library may have a counter of its own, so the counter first catches up with the inputs' births, as
+    /// in Lamport's clock.
     [[nodiscard]] static std::uint64_t next_birth(std::span<const value> inputs) noexcept {
         static std::atomic<std::uint64_t> births{0};
         std::uint64_t earliest = 0;
@@ -219,11 +229,12 @@ private:
                references_.fetch_sub(1, std::memory_order_acq_rel) == 1;
     }
 
-    /// A work list, because recursion would overflow the stack on a long loop's graph.
+    /// Drops a reference, and frees every node that this leaves unused. It keeps a work list, because recursion would
+    /// overflow the stack on a long loop's graph.
     [[gnu::noinline]] static void release(const node* last) noexcept {
         for (const node* dead = last->drop_reference() ? last : nullptr; dead != nullptr;) {
             const node* next = dead->next_dead_;
-            // First, while the inputs still hold what a loop's body has captured.
+            // The parameters go first, while the inputs still hold what a loop's body has captured.
             if (dead->op_->destroy != nullptr) dead->op_->destroy(dead->parameter_bytes());
             for (const value& input : dead->inputs_) {
                 if (!input.node_->drop_reference()) continue;

@@ -1,4 +1,4 @@
-// The parameters that all nodes of one kind have, which untyped code may read.
+// The parameters that all nodes of one kind start with, so that code can read them without knowing the operation.
 #pragma once
 
 #include "node.hpp"
@@ -9,7 +9,7 @@ namespace ream::inline REAM_TARGET::detail {
 /// The parameters of a `matrix_sum` start with this.
 struct summed_terms {
     axis_set axes = 0;
-    /// Of the terms, before they are summed.
+    /// The shape of the terms, before they are summed.
     ream::shape shape;
 };
 
@@ -23,7 +23,7 @@ struct summed_terms {
 /// The parameters of an `indexed` node, whose inputs are the elements and the indices.
 struct indexed_header {
     int axis;
-    /// It adds its input at the indices, rather than read it there.
+    /// True if the node adds its input into the output at the indices, and false if it reads its input at them.
     bool adds;
 };
 
@@ -32,7 +32,7 @@ struct indexed_header {
     return n.kind() == node_kind::indexed && !n.parameters<indexed_header>().adds;
 }
 
-/// Of an index along an axis, where a negative one counts from the end.
+/// The position along an axis that index i stands for, where a negative i counts from the end. Throws if out of range.
 [[nodiscard]] inline std::int64_t checked_position(std::int64_t i, std::int64_t length) {
     if (i < -length || i >= length) fail("take", "index ", i, " is out of range for an axis of extent ", length);
     return i < 0 ? i + length : i;
@@ -42,7 +42,7 @@ struct indexed_header {
 struct alignas(8) scatter_header {
     /// Start from zeros, because the pieces do not cover the output.
     bool clears;
-    /// Pieces may meet, so they are added. The first of an `OntoFirst` scatter is copied all the same.
+    /// Pieces may overlap, so they are added and not copied. In an `OntoFirst` scatter the first piece is still copied.
     bool adds;
 
     [[nodiscard]] const axis_map& place(std::int64_t input) const noexcept {

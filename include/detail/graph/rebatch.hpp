@@ -1,5 +1,6 @@
-// Builds a graph again for a shorter batch, whose items can be any of the old batch's. What the graph read for each
-// item it then reads from buffers, which the caller fills with the data of the items that it chooses.
+// Builds a graph again for a shorter batch, whose items can be any items of the old batch. The new graph reads each
+// item's data from buffers, which the caller fills for the items that it chooses. `least_squares` uses this to iterate
+// a few problems at a time.
 #pragma once
 
 #include <algorithm>
@@ -12,7 +13,7 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// Something that the old graph read for each item.
+/// A value of the old graph that differs between items, such as the data of each fit.
 struct item_data {
     /// The old value, seen with the whole batch first and then the entries of one item.
     value all;
@@ -20,11 +21,12 @@ struct item_data {
     value buffer;
 };
 
+/// Analyses the graph from x to y once, and can then build it for a batch of any length.
 class rebatching {
 public:
     using allocator = value (*)(const result_type&);
 
-    /// x is a batch of matrices, and y must have the same batch. What is no younger than x is data.
+    /// x is a batch of matrices, and y must have the same batch. Every other value that is no younger than x is data.
     rebatching(const value& x, const value& y)
         : roots_{y, x},
           walk_(roots_, evaluated_inputs, x.producer().birth() + 1),
@@ -49,10 +51,10 @@ public:
 
     /// False if the graph does not show that the items are independent.
     [[nodiscard]] bool is_possible() const noexcept { return is_possible_; }
-    /// How x and y hold the batch.
+    /// The axes of x and y that hold the batch.
     [[nodiscard]] const batch_reading& batch() const noexcept { return whole_; }
 
-    /// y for `length` items, given their x. Each buffer that it allocates joins `data`.
+    /// Builds y for a batch of `length` items, given their x. It appends to `data` each buffer that it allocates.
     [[nodiscard]] value build(const value& x, std::int64_t length, allocator allocate,
                               pooled_vector<item_data>& data) const {
         pooled_vector<value> made, inputs;
@@ -77,7 +79,8 @@ public:
     }
 
 private:
-    /// False if the value is also read in another way. So nothing that the items share can come from x.
+    /// Records how a value is read. False if it is also read in another way. x is read item by item, so this also
+    /// refuses a value that comes from x but is shared by the items.
     [[nodiscard]] bool read(int id, const batch_reading& how) { return readings_.data()[id].join(how); }
 
     [[nodiscard]] static bool is_broadcast(const value& v, const batch_reading& how) {
@@ -86,7 +89,8 @@ private:
         return n.kind() == node_kind::literal && (storage_of(v).layout.moving_axes() & how.axes()) == 0;
     }
 
-    /// A node that cannot be built again becomes data. False if it cannot, because it depends on x.
+    /// Passes the readings of a node's outputs on to its inputs. A node that cannot be built again becomes data. False
+    /// if it cannot be data either, because it depends on x, or if the reading of an input conflicts with another.
     [[nodiscard]] bool trace_back(const graph_walk::entry& entry) {
         const auto inputs = walk_.inputs(entry);
         const auto own = readings_.begin() + entry.first_value;
@@ -105,12 +109,14 @@ private:
         return true;
     }
 
+    /// A value that is the same for all items, broadcast to the new batch.
     [[nodiscard]] static value repeated(const value& old, const batch_reading& how, std::int64_t length) {
         axis_map map;
         for (int k = 0; k < how.count; ++k) map.driver[how.axis.data()[k]] = axis_map::fixed;
         return make_view(old, map, how.shortened(old.shape(), length), nullptr);
     }
 
+    /// Allocates a buffer for a value that differs between items, and returns the view of it that replaces the value.
     [[nodiscard]] static value buffered(const value& old, const batch_reading& how, std::int64_t length,
                                         allocator allocate, pooled_vector<item_data>& data) {
         axis_map items_first;
@@ -136,7 +142,7 @@ private:
 
     std::array<value, 2> roots_;
     graph_walk walk_;
-    /// Of each value. The last is set for the first output of a node.
+    /// One entry for each value of the walk. `is_rebuilt_` is set only for the first output of a node.
     batch_readings readings_;
     pooled_vector<char> follows_x_, is_rebuilt_;
     batch_reading whole_ = batch_reading::shared();

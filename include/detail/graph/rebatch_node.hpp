@@ -1,4 +1,5 @@
-// Builds one node again for a batch of another length, if its structure shows that it keeps the items apart.
+// For rebatch.hpp: builds one node again for a batch of another length, if its structure shows that it keeps the items
+// apart.
 #pragma once
 
 #include <algorithm>
@@ -11,13 +12,13 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// How a value is read: which of its axes each long axis of the batch has become, from the innermost out.
+/// Where the batch lies in a value. The k-th long axis of the batch, from the innermost out, is the value's axis[k].
 struct batch_reading {
     bool is_read = false;
-    /// 0 if all items share the value.
+    /// The number of long axes of the batch, or 0 if all items share the value.
     int count = 0;
     std::array<int, max_rank> axis{};
-    /// The batch's own.
+    /// The extents of those axes of the batch.
     std::array<std::int64_t, max_rank> extents{};
 
     [[nodiscard]] static batch_reading shared() noexcept { return {true}; }
@@ -35,7 +36,7 @@ struct batch_reading {
         return true;
     }
 
-    /// With a new batch, along the innermost of the old axes.
+    /// s with a batch of `length` items, which lies along the innermost of the old batch axes.
     [[nodiscard]] shape shortened(const shape& s, std::int64_t length) const {
         if (count == 0) return s;
         return shape_from(std::max<int>(s.rank(), axis[0] + 1), [&](int k) {
@@ -43,7 +44,7 @@ struct batch_reading {
         });
     }
 
-    /// Takes in another reader. False if that reads the value in another way.
+    /// Merges in the reading of another reader. False if that reader reads the value in another way.
     [[nodiscard]] bool join(const batch_reading& other) noexcept {
         if (!is_read) *this = other;
         return !other.is_read || other == *this;
@@ -56,8 +57,8 @@ using batch_readings = pooled_vector<batch_reading>;
 
 class node_rebatching {
 public:
-    /// How a node reads its inputs, given how some of its outputs are read. It fills in the other outputs. Empty if the
-    /// node may mix the items.
+    /// How a node reads its inputs, given how some of its outputs are read. It fills in the readings of the other
+    /// outputs. Empty if the node may mix the items.
     [[nodiscard]] static std::optional<batch_readings> of_inputs(const node& n, std::span<batch_reading> outputs) {
         if (n.kind() == node_kind::alias) {
             batch_readings found(outputs.begin(), outputs.end());
@@ -80,7 +81,7 @@ public:
         return found;
     }
 
-    /// Appends the node's outputs on new inputs, given what `of_inputs` made of the old outputs.
+    /// Builds the node on new inputs, and appends its outputs to `made`. `outputs` are as `of_inputs` left them.
     static void build(const node& n, std::span<const value> inputs, std::span<const batch_reading> outputs,
                       std::int64_t length, pooled_vector<value>& made) {
         if (n.kind() == node_kind::alias || n.kind() == node_kind::variable) {
@@ -99,6 +100,7 @@ public:
     }
 
 private:
+    /// Results of `axis_of_input`: the input is shared along the axis, or the node may mix the items along it.
     static constexpr int lacking = -1, unknown = -2;
 
     [[nodiscard]] static bool has_fewer_axes(const batch_reading& a, const batch_reading& b) noexcept {
@@ -141,12 +143,12 @@ private:
         const auto lacked = std::count(axes, axes + found.count, lacking);
         if (std::count(axes, axes + found.count, unknown) > 0) return std::nullopt;
         if (lacked == found.count) return batch_reading::shared();
-        // An operand with only part of the batch must be broadcast to all of it.
+        // An operand with only some axes of the batch must be broadcast to all of them.
         if (lacked > 0) return n.kind() == node_kind::view ? std::nullopt : std::optional(output);
         return found;
     }
 
-    /// How a loop's body reads its arguments, and then the outputs of each of its nodes.
+    /// The readings inside a loop's body: those of its arguments, then those of the outputs of each of its nodes.
     [[nodiscard]] static std::optional<batch_readings> of_body(const node& n, std::span<const batch_reading> outputs) {
         const subgraph& body = n.parameters<loop_op>().body->graph;
         pooled_vector<int> arguments, wires;
@@ -181,7 +183,8 @@ private:
         return std::any_of(outputs.begin(), outputs.end(), [](const batch_reading& output) { return output.is_read; });
     }
 
-    /// A loop computes all its outputs. One that nothing reads is taken to have the batch wherever its shape allows.
+    /// `of_inputs` for a loop. A loop computes all its outputs, so an output that nothing reads is given the `likely`
+    /// reading if its shape allows.
     [[nodiscard]] static std::optional<batch_readings> of_loop(const node& n, const batch_reading& likely,
                                                                std::span<batch_reading> outputs) {
         const loop_body& body = *n.parameters<loop_op>().body;
@@ -205,7 +208,7 @@ private:
             batch_reading& input = found->data()[i];
             if (i < body.carries ? !input.join(outputs[i]) : !spares_steps(input, n.inputs()[i].shape()))
                 return std::nullopt;
-            // A gate is read by the loop itself.
+            // The loop itself reads its gate, even if the body does not.
             if (!input.is_read && i == n.parameters<loop_op>().gate) input = likely;
         }
         return found;

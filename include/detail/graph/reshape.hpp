@@ -1,4 +1,4 @@
-// The same elements in row-major order, under another shape.
+// The nodes of a reshape, which gives the same elements in row-major order under another shape.
 #pragma once
 
 #include "leaves.hpp"
@@ -25,7 +25,8 @@ struct reshape_op {
     return (long_axes(to) >> next) == 0;
 }
 
-/// A view if one will do, and otherwise a node of `copy`, the space's `reshape_op`.
+/// Reshapes x by a view if one will do, and otherwise by a node of `copy`, the back end's `reshape_op`. `as_view` and
+/// `as_copy` are the adjoints for the two cases.
 [[nodiscard, gnu::noinline]] inline value make_reshape(const operation& copy, const value& x, const shape& s,
                                                        rule_function as_view = nullptr,
                                                        rule_function as_copy = nullptr) {
@@ -36,7 +37,7 @@ struct reshape_op {
 
 inline constexpr operation recast_operation{.name = "reshape", .kind = node_kind::recast};
 
-/// For an x that is row-major where it lies.
+/// A reshape that copies nothing. x must be row-major in memory.
 [[nodiscard]] inline value make_recast(const value& x, const shape& s) {
     const result_type type{s, x.type().element};
     return node::make(recast_operation, nullptr, {&x, 1}, {&type, 1}, nullptr, 0);

@@ -1,31 +1,33 @@
-// What an operation offers the passes, which have no types of their own to build nodes with.
+// The rewrites that an operation offers to the passes. Passes know no element types, so they cannot build new kinds of
+// node themselves, and call these functions instead.
 #pragma once
 
 #include "parameters.hpp"
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// What stands for each output of a node. A workspace, or a result that nothing can read, may stay empty.
-/// A status must be that of a matrix node, or a broadcast of one: that node then reports the failures.
+/// The new value for each output of a node. A workspace, or a result that nothing can read, may stay empty. A status
+/// must be that of a matrix node, or a broadcast of such a status. That matrix node then reports the failures.
 using replacement = pooled_vector<value>;
 
-/// Every member may be null. `inputs` are those of `n` in the graph that is being built.
+/// Every member may be null. `n` is the old node, and `inputs` are its inputs in the graph that is being built.
 struct rewrites {
-    /// A shortcut, as the general operations that do the same.
+    /// Builds a shortcut as the general operations that do the same work.
     replacement (*spell_out)(const node& n, std::span<const value> inputs) = nullptr;
-    /// Whether those are faster at this size.
+    /// Whether those general operations are faster than the shortcut at this size.
     bool (*is_slow)(const node& n) = nullptr;
 
-    /// Whether `other`, whose only input is the first of `n`, does the bulk of its work.
+    /// Whether `other` does most of the work of `n`. The only input of `other` is the first input of `n`.
     bool (*is_served_by)(const node& n, const node& other) = nullptr;
-    /// The rest of that work, given an output of `other`.
+    /// Builds the rest of the work of `n`, given an output of `other`.
     replacement (*finish_from)(const node& n, std::span<const value> inputs, const value& other) = nullptr;
 
-    /// Of a product: whether it keeps every entry.
+    /// Of a matrix product: whether it computes every entry, and not just a triangle.
     bool (*is_whole)(const node& n) = nullptr;
-    /// The same product of other factors.
+    /// Builds the same kind of product for the factors a and b, with a result of shape s.
     value (*multiply)(const node& n, const value& a, const value& b, const shape& s) = nullptr;
-    /// The same product as a `matrix_sum`. A third input is the cotangent of a zero guard.
+    /// Builds the product and its sum over the batch as one `matrix_sum`. A third input, if there is one, is the
+    /// cotangent of a zero guard on the product.
     value (*multiply_and_sum)(const node& n, std::span<const value> inputs, const summed_terms& terms) = nullptr;
 };
 
@@ -54,7 +56,7 @@ inline constexpr rewrites offered_by = collect_rewrites<rewrites_of<Op, Space>>(
     return n.op().offered != nullptr ? *n.op().offered : nothing;
 }
 
-/// For a node of which one result and the status are needed.
+/// The replacement for a node of which only the result `slot` and the status are needed.
 template <operand_name Slot>
 [[nodiscard]] replacement only_result(const node& n, Slot slot, const value& result, const value& status) {
     replacement outputs(static_cast<std::size_t>(std::ssize(n.outputs())));

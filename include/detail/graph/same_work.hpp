@@ -1,5 +1,6 @@
-// Proves that two traces of one function do the same work, the second on a larger batch.
-// They need not: an axis that is counted from the first, as in `sum(x, 1)`, is another one once x has a batch.
+// Proves that two traces of one function do the same work, the second on a larger batch. `scan` asks this before it
+// broadcasts a carry. The traces can differ: an axis that is counted from the first, as in `sum(x, 1)`, is another axis
+// once x has a batch.
 #pragma once
 
 #include <algorithm>
@@ -16,7 +17,9 @@ namespace ream::inline REAM_TARGET::detail {
     return broadcasts_to(s, whole) && (differing_axes(s, whole) & matrix_axes) == 0;
 }
 
-/// Given that each placeholder of `more` is that of `few` broadcast, whether each result is too. False if in doubt.
+/// `few` are values of the trace on the smaller batch, and `more` those of the other trace. The constructor takes the
+/// placeholders, and assumes that each of `more` is a broadcast of its partner in `few`. `gives` then says whether the
+/// same holds for the results. It says false if in doubt.
 class same_work {
 public:
     same_work(std::span<const value> few, std::span<const value> more) {
@@ -61,7 +64,7 @@ private:
         return true;
     }
 
-    /// The options of a matrix operation do not speak of the batch, so they are not compared.
+    /// The options of a matrix operation do not depend on the batch, so they are not compared.
     [[nodiscard]] static bool same_parameters(const node& a, const node& b) {
         const auto input_axes = [](const node& n) { return long_axes(n.inputs()[0].shape()); };
         const auto folded = [&](const node& n) { return folded_axes(n) & input_axes(n); };

@@ -1,4 +1,5 @@
-// Builds a subgraph again with a copy, for each item of a batch, of arguments that had no such batch.
+// Maps a subgraph over a batch, as `vmap` does in JAX: builds it again for arguments that have gained batch axes.
+// `batched` uses it, and so does `scan` to give each item a copy of a shared carry.
 #pragma once
 
 #include <algorithm>
@@ -11,14 +12,14 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// A value that depends on such a copy gains the batch, and each of its items is what the old node would have made of
-/// that item's arguments. Nodes keep their rules.
+/// Every value that depends on such an argument gains the batch too. Each of its items is what the old node would have
+/// made of that item's arguments. Nodes other than loops keep their adjoints.
 class spreading {
 public:
-    /// The node that stopped the last call, since it would have mixed the items.
+    /// The node at which building stopped, since it would have mixed the items. Null if there was none.
     const node* obstacle = nullptr;
 
-    /// The matrix extents of `batch` do not count.
+    /// Only the batch axes of `batch` are used, and not its rows and columns.
     explicit spreading(const shape& batch) : batch_(batch), axes_(long_axes(batch) & ~matrix_axes) {}
     spreading(const spreading&) = delete;
     spreading& operator=(const spreading&) = delete;
@@ -37,7 +38,8 @@ public:
         return lacks_batch(x.shape()) ? broadcast(x, with_batch(x.shape())) : x;
     }
 
-    /// The results, on an argument for each placeholder and each capture. They are of no use after an `obstacle`.
+    /// Builds the results, given an argument for each placeholder and each capture. They are invalid if `obstacle` is
+    /// set.
     [[nodiscard, gnu::noinline]] pooled_vector<value> operator()(const subgraph& graph,
                                                                  std::span<const value> arguments) {
         return graph.replay(arguments, [&](const node& n, std::span<const value> inputs, pooled_vector<value>& slots) {
@@ -49,12 +51,12 @@ public:
 
 protected:
     [[nodiscard]] virtual value broadcast(const value& x, const shape& s) const { return make_view(x, {}, s, nullptr); }
-    /// Of a node with an input that has gained the batch.
+    /// Whether a node may be built again, now that one of its inputs has gained the batch.
     [[nodiscard]] virtual bool may_spread(const node& n, std::span<const value> /*given*/) const {
         return n.kind() != node_kind::opaque;
     }
 
-    /// Other nodes may count on inputs that all have one batch.
+    /// Whether a node broadcasts its inputs itself. Any other node may rely on all its inputs having the same batch.
     [[nodiscard]] static bool takes_shared_inputs(const node& n) noexcept {
         return n.kind() == node_kind::map || n.kind() == node_kind::indexed || n.op().role == node_role::product ||
                n.op().role == node_role::column_solve;
@@ -115,7 +117,8 @@ private:
         }
     }
 
-    /// The steps of a sequence lie along its first axis, which the batch would push aside.
+    /// A view of a sequence with its steps moved from one axis to another. A loop needs the steps along the first axis,
+    /// outside the new batch.
     [[nodiscard]] static value with_steps_moved(const value& sequence, int from, int to, const shape& s) {
         axis_map map;
         map.driver[to] = axis_map::fixed;
@@ -123,7 +126,7 @@ private:
         return make_view(sequence, map, s, nullptr);
     }
 
-    /// Every carry gains the batch. The loop and its views have no rules.
+    /// Spreads a loop, in which every carry gains the batch. The new loop and its views have no adjoints.
     [[nodiscard]] bool spread_loop(const node& n, std::span<const value> given, pooled_vector<value>& slots) {
         loop_op op = n.parameters<loop_op>();
         const int carries = op.body->carries, looped = carries + op.body->sequences;
@@ -159,7 +162,7 @@ private:
     axis_set axes_;
 };
 
-/// The first axis beyond all that the nodes of a subgraph use, in its loops too.
+/// The lowest axis above all those that the nodes of a subgraph use, inside its loops too. A new batch can go there.
 [[nodiscard, gnu::noinline]] inline int first_free_axis(const subgraph& graph) {
     axis_set used = matrix_axes;
     for (const value& result : graph.results()) used |= long_axes(result.shape());
@@ -170,7 +173,7 @@ private:
         if (n->kind() != node_kind::loop) continue;
         const loop_body& body = *n->parameters<loop_op>().body;
         used |= only(first_free_axis(body.graph) - 1);
-        // The steps need their axis even if there is just one.
+        // The axis of the steps counts as used even if there is just one step.
         for (int i = 0; i < body.sequences; ++i) used |= only(n->inputs()[body.carries + i].shape().rank() - 1);
         for (int j = body.carries; j < std::ssize(n->outputs()); ++j) used |= only(n->outputs()[j].shape.rank() - 1);
     }

@@ -9,7 +9,8 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// Where elements lie, in bytes. Axes count from the last, and one of extent 1 has stride 0.
+/// Where the elements of a value lie. Offsets and strides are in bytes. Axes count from the last, and an axis of extent
+/// 1 has stride 0.
 struct strided_layout {
     /// Null inside a tile, where `offset` is relative to the running thread's scratch.
     char* base = nullptr;
@@ -17,7 +18,7 @@ struct strided_layout {
     int element_bytes = 0;
     std::int64_t extent[max_rank] = {1, 1, 1, 1, 1, 1, 1, 1};
     std::int64_t stride[max_rank] = {};
-    /// From one item to the next, for memory that a tile of one item uses where it lies.
+    /// The bytes from one item to the next, for an operand that a stage reads in place, item by item.
     std::int64_t item_stride = 0;
 
     [[nodiscard]] char* data() const noexcept { return base + offset; }
@@ -28,7 +29,7 @@ struct strided_layout {
         return product;
     }
 
-    /// Along the other axes one element is repeated.
+    /// The axes with a nonzero stride. Along any other axis the same element repeats.
     [[nodiscard]] axis_set moving_axes() const noexcept {
         axis_set axes = 0;
         for (int axis = 0; axis < max_rank; ++axis) axes |= stride[axis] != 0 ? only(axis) : 0;
@@ -75,8 +76,9 @@ struct strided_layout {
     return edge(a, false) < edge(b, true) && edge(b, false) < edge(a, true) && a.size() > 0 && b.size() > 0;
 }
 
-/// Fills the loops over `axes`, innermost first, merging neighbours wherever every layout's strides allow.
-/// Each loop has `pitch` strides. Returns the number of loops.
+/// Turns `axes` into nested loops, innermost first, and merges neighbouring axes wherever every layout's strides allow.
+/// Loop l gets the length `extents[l]`, and in layout k the stride `strides[l * pitch + k]`. Returns the number of
+/// loops.
 [[gnu::noinline]] inline int merge_loops(std::span<const strided_layout> layouts, axis_set axes, std::int64_t* extents,
                                          std::int64_t* strides, std::int64_t pitch) noexcept {
     int rank = 0;
@@ -98,7 +100,8 @@ struct strided_layout {
     return rank;
 }
 
-/// The offset of a flat position in such loops, given one layout's stride in the first.
+/// The offset of position `flat` in the loops of `merge_loops`. `strides` points at one layout's stride in the first
+/// loop.
 [[nodiscard]] inline std::int64_t offset_in_loops(std::int64_t flat, std::span<const std::int64_t> extents,
                                                   const std::int64_t* strides, std::int64_t pitch) noexcept {
     std::int64_t offset = 0;
@@ -110,9 +113,10 @@ struct strided_layout {
     return offset;
 }
 
-/// Index k of the base is start[k] + step[k] · (index driver[k] of the view).
-/// Transposes, slices, diagonals and broadcasts all have this form, and so do their compositions.
+/// How a view reads its base: index k of the base is start[k] + step[k] · (index driver[k] of the view). Transposes,
+/// slices, diagonals and broadcasts all have this form, and so do their compositions.
 struct axis_map {
+    /// The driver of a base axis whose index stays at its start.
     static constexpr int fixed = -1;
 
     int driver[max_rank] = {0, 1, 2, 3, 4, 5, 6, 7};
@@ -121,7 +125,7 @@ struct axis_map {
 
     friend bool operator==(const axis_map& a, const axis_map& b) noexcept = default;
 
-    /// Fixes the base axes that a view of shape `s` does not move along.
+    /// Marks as `fixed` the base axes that a view of shape `s` does not move along.
     void normalise(const shape& base, const shape& s) noexcept {
         for (int axis = 0; axis < max_rank; ++axis) {
             if (driver[axis] == fixed) continue;
@@ -152,7 +156,7 @@ struct axis_map {
                extent(s, driver[axis]) == extent(base, axis);
     }
 
-    /// The map back from a view that covers its base.
+    /// The map from a view back to its base, for a view that `covers` the base.
     [[nodiscard]] axis_map inverse() const noexcept {
         axis_map back;
         std::fill_n(back.driver, max_rank, fixed);
@@ -175,6 +179,7 @@ struct axis_map {
         return both;
     }
 
+    /// The layout of the view, of shape s, given that of the base.
     [[nodiscard]] strided_layout apply(const strided_layout& base, const shape& s) const noexcept {
         strided_layout t{.base = base.base, .offset = base.offset, .element_bytes = base.element_bytes};
         t.item_stride = base.item_stride;

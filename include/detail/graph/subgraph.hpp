@@ -1,4 +1,5 @@
-// A piece of graph with parameters, traced once and built again on other values.
+// A function as a graph: traced once on placeholders, and then built again on other values. Loops, `custom_vjp` and
+// `batched` keep their functions in this form.
 #pragma once
 
 #include <algorithm>
@@ -11,7 +12,7 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// Stands for a value that is given later. `role` is as in `variable_state`.
+/// Stands for a value that is given later. `role` is the text for `variable_state::stands_for`.
 [[nodiscard]] inline value make_placeholder(const result_type& type, const char* role) {
     value placeholder = make_variable(make_zeros(type), nullptr);
     state_of(placeholder).stands_for = role;
@@ -27,12 +28,12 @@ public:
         roots.insert(roots.end(), results.begin(), results.end());
         const graph_walk walk(
             roots, [](const node& n) { return n.inputs(); }, first_birth(placeholders));
-        // A slot counts placeholders, then the outputs of the nodes. Captures count down from -1.
+        // Slots number the placeholders, then the outputs of the nodes. Captures have the slots -1, -2, and so on.
         constexpr int unset = std::numeric_limits<int>::min();
         pooled_vector<int> storage(static_cast<std::size_t>(walk.value_count()), unset);
         const auto slots = std::span(storage);
         const auto is_inside = [&](int id) { return slots[id] != unset; };
-        // The address of a value's type tells it from every other value.
+        // Captures are keyed by the address of their type, which is unique to each output of each node.
         std::unordered_map<const result_type*, int> captured;
         const auto slot_of = [&](int id, const value& v) {
             if (is_inside(id)) return slots[id];
@@ -58,8 +59,9 @@ public:
     [[nodiscard]] std::span<const node* const> nodes() const noexcept { return std::span(nodes_); }
     [[nodiscard]] std::span<const value> results() const noexcept { return std::span(results_); }
 
-    /// Carries something through the nodes in place of their values, and returns it for each result. There is an
-    /// argument for each placeholder, then for each capture. `visit(node, inputs, slots)` appends one for each output.
+    /// Runs through the nodes in order with a Slot, of any type, in place of each value, and returns the Slot of each
+    /// result. `arguments` has one for each placeholder, then one for each capture. `visit(node, inputs, slots)` must
+    /// append a Slot for each output of the node.
     template <class Slot, class Visit>
     [[nodiscard]] pooled_vector<Slot> replay(std::span<const Slot> arguments, const Visit& visit) const {
         pooled_vector<Slot> slots(arguments.begin(), arguments.begin() + parameters_), read;
@@ -85,7 +87,7 @@ public:
         });
     }
 
-    /// The same with its own captures, on one value for each placeholder.
+    /// Builds the nodes again on one value for each placeholder, with the original captures.
     [[nodiscard]] pooled_vector<value> call(pooled_vector<value> arguments) const {
         arguments.insert(arguments.end(), captures_.begin(), captures_.end());
         return (*this)(arguments);

@@ -8,7 +8,8 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// Nodes oldest first, and their outputs ("values") numbered in the same order.
+/// The nodes, oldest first, and their outputs ("values") numbered in the same order. An edge is the number of the value
+/// that a root or an input refers to.
 class graph_walk {
 public:
     struct entry {
@@ -18,10 +19,11 @@ public:
         int input_count;
     };
 
-    /// A node born before `oldest` is listed as if it had no inputs.
+    /// Follows the inputs that `inputs_of` gives for each node. A node born before `oldest` is listed with no inputs.
     [[gnu::noinline]] graph_walk(std::span<const value> roots, std::span<const value> (*inputs_of)(const node&),
                                  std::uint64_t oldest = 0) {
-        // Taking the youngest first brings all edges of one birth together, so no set of visited nodes is needed.
+        // A heap takes the youngest target first. So all edges to one node come up together, and no set of visited
+        // nodes is needed.
         struct edge {
             std::uint64_t birth;
             const value* target;
@@ -75,7 +77,7 @@ private:
     int value_count_ = 0;
 };
 
-/// The earliest birth among some values, of which there must be one.
+/// The earliest birth among `values`, which must not be empty.
 [[nodiscard]] inline std::uint64_t first_birth(std::span<const value> values) noexcept {
     std::uint64_t oldest = values[0].producer().birth();
     for (const value& v : values) oldest = std::min(oldest, v.producer().birth());
