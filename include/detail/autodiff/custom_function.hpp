@@ -22,8 +22,8 @@ struct traced_rule {
     pooled_vector<std::pair<int, const cotangent_algebra*>> receivers;
 };
 
-/// An alias of the forward function's outputs. Its further inputs are the arguments, then the captures of the backward
-/// function.
+/// An alias of the forward function's outputs. Its further inputs are the arguments, then the backward function's
+/// captures.
 struct custom_op {
     std::shared_ptr<const traced_rule> traced;
 

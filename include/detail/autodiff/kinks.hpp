@@ -32,8 +32,7 @@ struct sided_value {
 /// How one operation chooses its piece on each side.
 struct kink_rule {
     const operation* op;
-    /// On entry, y is the node's first output, computed from each form of the inputs. This puts the pieces in its
-    /// place.
+    /// On entry, y is the node's first output, computed from each form of the inputs. This replaces y by the pieces.
     void (*resolve)(const node& n, std::span<const sided_value> inputs, sided_value& y);
 };
 

@@ -1,4 +1,4 @@
-// Second derivatives at poles. "Second derivatives at poles" in docs/architecture.md has the outline.
+// Second derivatives at poles. The section of that name in docs/internals.md has the outline.
 //
 // The second derivative of a loss through y = op(x) has a term ȳ op″(x). At a zero of a norm or a tie of eigenvalues
 // op″ is infinite. If the whole loss is smooth there, then ȳ, or a difference of its entries, is zero too, and the term
@@ -26,8 +26,7 @@ class pole_inquiry;
 /// What an adjoint at a pole leaves for the end of the sweep.
 struct pole_question {
     watched_cotangent watched;
-    /// These are zeros during the sweep. `answer` then returns their replacements, in the same order and of the same
-    /// types.
+    /// These are zeros during the sweep. `answer` then returns a value of the same type for each, in order.
     pooled_vector<value> blanks;
     /// The node whose adjoint asks.
     value asker;

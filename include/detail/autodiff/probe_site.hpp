@@ -18,7 +18,7 @@ enum class probe : std::uint8_t {
     reach,       // moves the same norms as `moduli` by NaN, to show whether `where` or indexing drops them
     // The steps of the remaining probes are multiplied by generic numbers.
     moduli_check,   // raises the same norms as `moduli`, but unequally, to show whether they are coupled
-    spectra_check,  // moves all eigenvalues and singular values unequally, for the same purpose
+    spectra_check,  // moves all spectra, and the norms at zero, unequally for the same purpose
     rounding,       // moves each elementwise result after a pole in proportion to its size, as rounding would
     handed_in,      // moves the cotangents that the body of a loop is handed
     outside,        // moves those cotangents, and the body's variables too

@@ -46,8 +46,7 @@ struct watched_cotangent {
 /// The probes of one sweep. The nodes of each probe are built when a response to it is first asked for.
 class probes {
 public:
-    /// `variables` and `asking` are those of the sweep that met the poles. Only what depends on those variables is
-    /// moved.
+    /// `variables` and `asking` belong to the sweep that met the poles. Only what depends on the variables is moved.
     [[gnu::noinline]] probes(std::span<const watched_cotangent> watched, std::span<const value> variables,
                              const sweep_options& asking) {
         pooled_vector<seed> seeds;

@@ -126,8 +126,7 @@ template <class T>
     return cells;
 }
 
-/// The text of a number on its own, with all the digits that tell x from its neighbours. A whole number ends in
-/// `point`.
+/// The text of a lone number, with all the digits that tell x from its neighbours. A whole number ends in `point`.
 template <class T>
 [[nodiscard]] std::string lone_number_text(T x, const char* point = ".0") {
     if constexpr (is_real<T>) {

@@ -51,8 +51,7 @@ constexpr void spell(call<Function, T, Xs...> /*formula*/, formula_step*& next) 
 }
 
 /// The steps of the formula F. Do not store the result in a `constexpr` variable. The steps of a product name the
-/// adjoint of x * x, which needs the steps of a product, and nvcc instantiates that adjoint before the first list is
-/// complete.
+/// adjoint of x * x, which needs the steps of a product, and nvcc instantiates that adjoint before the first list ends.
 template <class F, class Space, bool Tracked>
 constexpr auto steps_of() {
     std::array<formula_step, F::leaves + F::numbers + F::operations> steps{};

@@ -29,8 +29,7 @@ struct loop_body {
 /// of its item are open.
 using failure_filter = dataflow (*)(const dataflow& step, std::span<const value> looped, std::span<const value> gates);
 
-/// The gradient of a loop with a gate cuts it into nested loops, and keeps the carries of this many steps at each
-/// level.
+/// The gradient of a loop with a gate uses nested loops, and keeps the carries of this many steps at each level.
 inline constexpr std::int64_t gated_segment = 32;
 
 struct loop_op {

@@ -201,8 +201,7 @@ private:
         return made;
     }
 
-    /// Remembers the oldest open variable that the node depends on. Functions nest, so that variable is the last to
-    /// close.
+    /// Finds the oldest open variable that the node depends on. Functions nest, so that variable is the last to close.
     void find_outermost_variable() noexcept {
         if (kind() == node_kind::variable) outermost_ = this;
         for (const value& input : inputs_) {

@@ -1,5 +1,4 @@
-// For rebatch.hpp: builds one node again for a batch of another length, if its structure shows that it keeps the items
-// apart.
+// For rebatch.hpp: builds one node again for a batch of another length, if the node provably keeps the items apart.
 #pragma once
 
 #include <algorithm>

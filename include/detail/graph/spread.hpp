@@ -38,8 +38,7 @@ public:
         return lacks_batch(x.shape()) ? broadcast(x, with_batch(x.shape())) : x;
     }
 
-    /// Builds the results, given an argument for each placeholder and each capture. They are invalid if `obstacle` is
-    /// set.
+    /// Builds the results, given an argument for each placeholder and each capture. An `obstacle` makes them invalid.
     [[nodiscard, gnu::noinline]] pooled_vector<value> operator()(const subgraph& graph,
                                                                  std::span<const value> arguments) {
         return graph.replay(arguments, [&](const node& n, std::span<const value> inputs, pooled_vector<value>& slots) {

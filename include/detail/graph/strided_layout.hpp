@@ -100,8 +100,7 @@ struct strided_layout {
     return rank;
 }
 
-/// The offset of position `flat` in the loops of `merge_loops`. `strides` points at one layout's stride in the first
-/// loop.
+/// The offset of position `flat` in the loops of `merge_loops`. `strides` starts at one layout's first stride.
 [[nodiscard]] inline std::int64_t offset_in_loops(std::int64_t flat, std::span<const std::int64_t> extents,
                                                   const std::int64_t* strides, std::int64_t pitch) noexcept {
     std::int64_t offset = 0;

@@ -18,8 +18,7 @@ class entry_table {
 public:
     explicit entry_table(std::int64_t entries) : slots_(std::bit_ceil(static_cast<std::size_t>(2 * entries))) {}
 
-    /// The cell that holds the entry for which `same` is true. If there is none, a cell that holds -1 and may be
-    /// filled.
+    /// The cell of the entry for which `same` is true. If there is none, a cell that holds -1 and may be filled.
     template <class Same>
     [[nodiscard]] int& operator()(std::uint64_t hash, const Same& same) {
         const auto mark = static_cast<std::uint32_t>(hash >> 32);
@@ -141,8 +140,7 @@ private:
             !std::equal(a.outputs().begin(), a.outputs().end(), b.outputs().begin(), b.outputs().end(), same_type))
             return false;
         if (is_memory(a)) return same_memory(a, b);
-        // A node that the user wrote must not be replaced by a derivative's, which compiled code simplifies more
-        // freely.
+        // A user's node must not be replaced by a derivative's, which compiled code simplifies more freely.
         if (b.is_derivative() && !a.is_derivative()) return false;
         const auto x = flow_.inputs(entry), y = flow_.inputs(other);
         return std::equal(x.begin(), x.end(), y.begin(), y.end(), [&](int i, int j) { return same(i, j); }) &&

@@ -54,8 +54,7 @@ public:
           values_(static_cast<std::size_t>(flow.value_count())),
           built_(static_cast<std::size_t>(std::ssize(flow.entries()))) {}
 
-    /// Calls `change(rewriter, entry)` for each computing entry. An entry that `change` does not build is kept as it
-    /// was.
+    /// Calls `change(rewriter, entry)` for each computing entry. An entry that `change` does not build is kept.
     template <class Change>
     [[nodiscard]] static dataflow rewrite(const dataflow& flow, const Change& change) {
         rewriter r(flow);

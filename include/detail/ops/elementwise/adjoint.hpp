@@ -14,8 +14,7 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// Builds the partial P as nodes. `given` holds the cotangent g, the result y and the arguments, of the element types
-/// Ts.
+/// Builds the partial P as nodes. `given` holds the cotangent g, the result y and the arguments, of element types Ts.
 template <class P, class Space, class... Ts>
 struct partial_nodes;
 
@@ -56,8 +55,7 @@ struct partial_nodes<calculus::as<X, Like>, Space, Ts...>
                              X, calculus::of<lanes::cast_fn<typename partial_nodes<Like, Space, Ts...>::type>, X>>,
           Space, Ts...> {};
 
-/// What untyped code needs to differentiate a leaf or a result of one element type. All are null for a type with no
-/// gradient.
+/// What untyped code needs to differentiate a value of one element type. All are null if that type has no gradient.
 struct operand_rules {
     const cotangent_algebra* algebra;
     rule_function identity, view;

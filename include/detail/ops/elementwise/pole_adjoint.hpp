@@ -13,8 +13,7 @@ void apply_with_pole(backward_step& step, zero_pole form) {
     value given[3 + sizeof...(Others)] = {step.cotangents[0], value(step.n, 0)};
     std::copy_n(step.n.inputs().begin(), 1 + sizeof...(Others), given + 2);
     const value slope = partial_nodes<Slope, Space, Y, Y, T, Others...>::make(given);
-    // `zero_steps` puts the pole where its y is zero. An inverse has its pole where da / dy is zero, so that serves as
-    // y.
+    // `zero_steps` puts the pole where its y is zero. An inverse's pole is where da / dy is zero, so that serves as y.
     zero_steps<T, Space>{form, given[2], form == zero_pole::inverse ? slope : given[1], slope}.apply(step);
 }
 

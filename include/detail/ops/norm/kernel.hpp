@@ -61,8 +61,7 @@ template <class V>
 template <class V>
 REAM_INLINE real_of<V> norm_of_entries(matrix<V> a) {
     using R = real_of<V>;
-    // A zero matrix would need the repair, and zeros are too common for compiled code to treat as rare. So it always
-    // scales.
+    // Compiled code always scales: a zero matrix would need the repair, and is too common to treat as rare.
     if constexpr (is_traced<V>) {
         return scaled_norm(a);
     } else {

@@ -103,8 +103,7 @@ struct zero_limit {
             stepwise<Space>(where(is_broken, tests::nan, reals(tests::own_slope(inquiry, probe::moduli))));
         found[steps::by_limit] = stepwise<Space>(explained || is_broken || at_kink);
         if (!inquiry.may_fail()) return found;
-        // Only a tangent can take NaN out of the step of a loop. A node that `pushes` sends back none, so it must fail
-        // now.
+        // Only a tangent can take NaN out of the step of a loop. A node that `pushes` sends none, so it fails now.
         const flags is_lost = asker.parameters<zero_step_op<T>>().pushes ? tests::held(is_broken || leaves) : is_broken;
         found[steps::undefined] =
             stepwise<Space>((is_lost && moves) || touches(tests::held(f.is_at_pole() && !is_flat)));

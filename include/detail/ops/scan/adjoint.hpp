@@ -75,8 +75,7 @@ void rule<loop_op, Space>::apply(backward_step& step) {
                               : make_loop<Space>({op.body, op.steps, op.reversed, true, op.gate, op.filter},
                                                  std::span(inputs).first(looped), std::span(inputs).subspan(looped));
 
-    // The backward loop's carries and sequences. Each has a placeholder in the body, and a value that the loop is
-    // given.
+    // The backward loop's carries and sequences. Each has a placeholder in the body, and a value outside it.
     struct bound {
         pooled_vector<value> placeholders, given;
         value add(const value& v, const result_type& type) {

@@ -15,8 +15,7 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// Lays a gate out in the shapes of some "targets": other values of the loop's body, whose items may lie along any
-/// axes.
+/// Lays a gate out in the shapes of some "targets": values of the loop's body, whose items may lie along any axes.
 class gate_layouts {
 public:
     /// `looped` holds the carries and the slices, from which the targets are computed.

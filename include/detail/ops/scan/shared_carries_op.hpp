@@ -83,8 +83,7 @@ private:
     for (int j = 0; j < std::ssize(results); ++j) {
         value& made = results.data()[j];
         if (j < body.carries) made = spread.for_each_item(made);
-        // A stacked output must not gain the batch: copies of a whole sequence could take far more memory than the
-        // loop.
+        // A stacked output must not gain the batch: copies of a whole sequence could take far too much memory.
         if (made.shape() != (j < body.carries ? arguments.data()[j] : body.graph.results()[j]).shape()) return nullptr;
     }
 

@@ -78,8 +78,7 @@ public:
             apart = std::min(range_.steps, std::ssize(traces_) - 1);
         }
         const pooled_vector<value> early = run_apart(apart);
-        // If the steps run out before the shapes settle, the loop has no steps, and only gives the shapes of the
-        // outputs.
+        // If the steps run out before the shapes settle, the loop is empty and only gives the outputs' shapes.
         pooled_vector<value> unsettled(carries_);
         for (std::size_t i = 0; i < carries_; ++i) {
             value& carry = given_[i].content;
