@@ -1,4 +1,7 @@
-// The eigenvalues, eigenvectors and Schur forms of general matrices.
+// The eigenvalues, eigenvectors and Schur forms of general square matrices. The mathematics is in
+// docs/reference/eig.md, and the common conventions are in @ref linalg.
+// In every function, a matrix fails with status −1 if it holds NaN or infinity, with −2 if the iteration does not
+// converge, and with −4 if an eigenvalue is too large for the type.
 #pragma once
 
 #include <complex>
@@ -13,27 +16,36 @@
 
 namespace ream {
 
-/// a vectors = vectors diag(values).
+/// What `eig` returns: A V = V diag(λ). Both members are complex, even for a real A.
 template <class Values, class Vectors>
 struct eig_result {
+    /// The eigenvalues λ, of shape (…, n, 1). They ascend by real part, and then by imaginary part.
     Values values;
+    /// The eigenvectors, as the columns of V, of shape (…, n, n). Each has unit norm, and its first entry within 0.1%
+    /// of the largest modulus is real and positive.
     Vectors vectors;
 
+    /// The members in order, so that functions such as `eval` can treat the struct as a tuple.
+    /// @return A `std::tuple` of references.
     [[nodiscard]] REAM_PER_TARGET auto members() const { return std::tie(values, vectors); }
 };
 
-/// a = z t zᴴ.
+/// What `schur` returns: A = Z T Zᴴ. Both members have shape (…, n, n), and are real if A is.
 template <class Factor>
 struct schur_result {
-    Factor t, z;
+    Factor t,  ///< The Schur form T: upper triangular, but for the 2 × 2 blocks that a real one may have.
+        z;     ///< The unitary matrix Z of Schur vectors.
 
+    /// The members in order, so that functions such as `eval` can treat the struct as a tuple.
+    /// @return A `std::tuple` of references.
     [[nodiscard]] REAM_PER_TARGET auto members() const { return std::tie(t, z); }
 };
 
 inline namespace REAM_TARGET {
 
-/// A V = V diag(λ). Both are complex, also for real a. The values are sorted by real and then imaginary part.
-/// Each vector has unit norm, and its first entry within 0.1% of the largest modulus is real and positive.
+/// The eigenvalues and right eigenvectors of a general matrix, of shape (…, n, n). A defective matrix does not fail:
+/// some of its vectors are then nearly parallel.
+/// @return An @ref eig_result of expressions.
 template <square_matrix A>
 auto eig(const A& a) {
     using namespace detail;
@@ -49,7 +61,9 @@ auto eig(const A& a) {
 }
 REAM_REFUSE_UNLESS_SQUARE(eig);
 
-/// The values of `eig`, in the same order. Only a derivative computes the vectors.
+/// The eigenvalues of a general matrix, in the same order as `eig` gives them. The vectors are computed only if a
+/// derivative needs them.
+/// @return A complex expression of shape (…, n, 1).
 template <square_matrix A>
 auto eigvals(const A& a) {
     using namespace detail;
@@ -61,9 +75,12 @@ auto eigvals(const A& a) {
 }
 REAM_REFUSE_UNLESS_SQUARE(eigvals);
 
-/// A = Z T Zᴴ, with Z unitary and T upper triangular. For real a both are real, and T has a block [p b; c p] on its
-/// diagonal for each pair of eigenvalues p ± i √(-b c). The eigenvalues are in no set order, and there is no
-/// derivative.
+/// The Schur factorisation A = Z T Zᴴ, with Z unitary and T upper triangular. The eigenvalues are on the diagonal of T,
+/// in no set order.
+/// For a real `a` both factors are real, and T has a block `[p b; c p]` on its diagonal for each pair of eigenvalues
+/// p ± i √(−b c). For a T that is truly triangular, cast `a` to a complex type.
+/// The factors have no derivative, and differentiating them throws `ream::error`.
+/// @return A @ref schur_result of expressions.
 template <square_matrix A>
 auto schur(const A& a) {
     using namespace detail;

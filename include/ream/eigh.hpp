@@ -1,4 +1,7 @@
-// Eigenvalues and eigenvectors of Hermitian matrices.
+// Eigenvalues and eigenvectors of Hermitian matrices. The mathematics is in docs/reference/eigh.md, and the common
+// conventions are in @ref linalg.
+// Every function reads one triangle of each matrix, the lower one by default, and only the real part of the diagonal. A
+// matrix fails with status −1 if that part holds NaN or infinity, and with −2 if the iteration does not converge.
 #pragma once
 
 #include <tuple>
@@ -13,19 +16,24 @@
 
 namespace ream {
 
-/// The eigenvalues as a column, and the eigenvectors as the columns of a matrix, in the same order.
+/// The eigenvalues and eigenvectors that `eigh` returns.
 template <class Values, class Vectors>
 struct eigh_result {
-    Values values;
-    Vectors vectors;
+    Values values;    ///< The eigenvalues, real and ascending, of shape (…, n, 1).
+    Vectors vectors;  ///< The eigenvectors, as columns in the order of the values, of shape (…, n, n).
 
+    /// The members in order, so that functions such as `eval` can treat the struct as a tuple.
+    /// @return A `std::tuple` of references.
     [[nodiscard]] REAM_PER_TARGET auto members() const noexcept { return std::tie(values, vectors); }
 };
 
 inline namespace REAM_TARGET {
 
-/// A = V diag(w) Vᴴ, with w real, ascending and n x 1, and V unitary. Reads the lower triangle of a, and the real part
-/// of its diagonal. In each column of V, the first entry within 0.1% of the largest modulus is real and positive.
+/// The eigendecomposition A = V diag(w) Vᴴ of a Hermitian matrix, with w real and V unitary. In each column of V, the
+/// first entry within 0.1% of the largest modulus is real and positive.
+/// @param a Of shape (…, n, n).
+/// @param tie What the gradient does at equal eigenvalues.
+/// @return An @ref eigh_result of expressions.
 template <square_matrix A>
 [[nodiscard]] auto eigh(const A& a, on_tie tie = on_tie::fail) {
     using namespace detail;
@@ -45,27 +53,37 @@ template <square_matrix A>
 }
 REAM_REFUSE_UNLESS_SQUARE(eigh);
 
-/// The same, from the `lower` or `upper` triangle.
+/// The eigendecomposition of a Hermitian matrix, of which the `lower` or the `upper` triangle is read.
+/// @return An @ref eigh_result of expressions.
+/// @throws shape_error If `triangle` is a unit triangle.
 template <square_matrix A>
 [[nodiscard]] auto eigh(const A& a, triangle_kind triangle, on_tie tie = on_tie::fail) {
     return eigh(detail::as_lower("eigh", "a", a, triangle), tie);
 }
 
-/// The eigenvalues of `eigh`, without the cost of the vectors unless a gradient needs them.
+/// The eigenvalues of a Hermitian matrix, in ascending order. They may differ from those of `eigh` by rounding. The
+/// vectors are computed only if a derivative needs them.
+/// @return A real expression of shape (…, n, 1).
 template <square_matrix A>
 auto eigvalsh(const A& a) {
     return detail::hermitian_values("eigvalsh", a);
 }
 REAM_REFUSE_UNLESS_SQUARE(eigvalsh);
 
-/// The same, from the `lower` or `upper` triangle.
+/// The ascending eigenvalues of a Hermitian matrix, of which the `lower` or the `upper` triangle is read.
+/// @return A real expression of shape (…, n, 1).
+/// @throws shape_error If `triangle` is a unit triangle.
 template <square_matrix A>
 auto eigvalsh(const A& a, triangle_kind triangle) {
     return eigvalsh(detail::as_lower("eigvalsh", "a", a, triangle));
 }
 
-/// A V = B V diag(w) for Hermitian A and positive definite B = L Lᴴ, of which the lower triangles are read.
-/// w is ascending, Vᴴ B V = I, and Lᴴ V has the phases of `eigh`.
+/// Solves the generalised eigenproblem A V = B V diag(w), for a Hermitian A and a positive definite B. The vectors are
+/// scaled so that Vᴴ B V = I. With B = L Lᴴ, it is the columns of Lᴴ V that have the phases of `eigh(a)`.
+/// A B that is not positive definite fails, with the status of `cholesky(b)`.
+/// @param a,b Each of shape (…, n, n).
+/// @param tie What the gradient does at equal eigenvalues.
+/// @return An @ref eigh_result of expressions.
 template <matrix_expression A, matrix_expression B>
 requires detail::square_pair<A, B>
 [[nodiscard]] auto eigh(const A& a, const B& b, on_tie tie = on_tie::fail) {
@@ -84,14 +102,18 @@ REAM_REFUSE("ream::eigh: b must be square, and of the order of a",
             (matrix_expression A, matrix_expression B, class... Options),
             (square_matrix<A> && !detail::square_pair<A, B>), void eigh(const A&, const B&, const Options&...));
 
-/// The same, from the `lower` or `upper` triangles of both.
+/// Solves the generalised eigenproblem A V = B V diag(w) from the `lower` or the `upper` triangles of both matrices.
+/// @return An @ref eigh_result of expressions.
+/// @throws shape_error If `triangle` is a unit triangle.
 template <matrix_expression A, matrix_expression B>
 requires detail::square_pair<A, B>
 [[nodiscard]] auto eigh(const A& a, const B& b, triangle_kind triangle, on_tie tie = on_tie::fail) {
     return eigh(detail::as_lower("eigh", "a", a, triangle), detail::as_lower("eigh", "b", b, triangle), tie);
 }
 
-/// The eigenvalues of `eigh(a, b)`, without the cost of the vectors.
+/// The ascending eigenvalues of the generalised problem A V = B V diag(w), without the cost of the vectors. It fails as
+/// `eigh(a, b)` does.
+/// @return A real expression of shape (…, n, 1).
 template <matrix_expression A, matrix_expression B>
 requires detail::square_pair<A, B>
 auto eigvalsh(const A& a, const B& b) {
@@ -104,7 +126,9 @@ REAM_REFUSE("ream::eigvalsh: b must be square, and of the order of a",
             (matrix_expression A, matrix_expression B, class... Options),
             (square_matrix<A> && !detail::square_pair<A, B>), void eigvalsh(const A&, const B&, const Options&...));
 
-/// The same, from the `lower` or `upper` triangles of both.
+/// The ascending eigenvalues of the generalised problem, from the `lower` or the `upper` triangles of both matrices.
+/// @return A real expression of shape (…, n, 1).
+/// @throws shape_error If `triangle` is a unit triangle.
 template <matrix_expression A, matrix_expression B>
 requires detail::square_pair<A, B>
 auto eigvalsh(const A& a, const B& b, triangle_kind triangle) {

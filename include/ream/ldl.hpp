@@ -1,4 +1,5 @@
-// The factorisation of Hermitian indefinite and complex symmetric matrices, and solves with it.
+// The factorisation of Hermitian indefinite and complex symmetric matrices, and solves with it. The mathematics is in
+// docs/reference/ldl.md, and the common conventions are in @ref linalg.
 #pragma once
 
 #include <cstdint>
@@ -11,31 +12,39 @@
 
 namespace ream {
 
-/// a = p l d lᴴ pᵀ.
+/// The factors of A = P L D Lᴴ Pᵀ, as `ldl(a)` returns them. Each has shape (…, n, n).
 template <class P, class L, class D>
 struct ldl_result {
-    P p;
-    L l;
-    D d;
+    P p;  ///< A permutation matrix.
+    L l;  ///< Lower triangular, with ones on its diagonal.
+    D d;  ///< Hermitian and block diagonal, with blocks of 1 × 1 and 2 × 2.
 
+    /// The members in order, so that functions such as `eval` can treat the struct as a tuple.
+    /// @return A `std::tuple` of references.
     [[nodiscard]] REAM_PER_TARGET auto members() const { return std::tie(p, l, d); }
 };
 
+/// The type of `as_symmetric`.
 struct as_symmetric_t {
+    /// Explicit, so that `{}` is never taken for this tag.
     REAM_PER_TARGET explicit as_symmetric_t() = default;
 };
-/// Tells `ldl` that A = Aᵀ, even if it is complex.
+/// Tells `ldl` that the matrix is symmetric, A = Aᵀ, even if it is complex.
 inline constexpr as_symmetric_t as_symmetric{};
 
-/// a = p l d lᵀ pᵀ. It is a type of its own, so that `ldl_solve` cannot take it for Hermitian factors.
+/// The factors of A = P L D Lᵀ Pᵀ, as `ldl(a, as_symmetric)` returns them. Each has shape (…, n, n). This is a type of
+/// its own, so that `ldl_solve` cannot mistake these factors for Hermitian ones.
 template <class P, class L, class D>
 struct symmetric_ldl_result {
-    P p;
-    L l;
-    D d;
+    P p;  ///< A permutation matrix.
+    L l;  ///< Lower triangular, with ones on its diagonal.
+    D d;  ///< Symmetric and block diagonal, with blocks of 1 × 1 and 2 × 2.
 
+    /// The members in order, so that functions such as `eval` can treat the struct as a tuple.
+    /// @return A `std::tuple` of references.
     [[nodiscard]] REAM_PER_TARGET auto members() const { return std::tie(p, l, d); }
 };
+/// Lets `symmetric_ldl_result{p, l, d}` put the factors together from three arrays or expressions.
 template <class P, class L, class D>
 symmetric_ldl_result(P, L, D) -> symmetric_ldl_result<P, L, D>;
 
@@ -73,21 +82,32 @@ template <bool Hermitian, template <class...> class Result, class P, class L, cl
 
 }  // namespace detail
 
-/// A = P L D Lᴴ Pᵀ, with P a permutation, L unit lower triangular, and D Hermitian with 1 x 1 and 2 x 2 blocks.
-/// Reads the lower triangle of a, and the real part of its diagonal. A singular matrix has factors too.
+/// The factorisation A = P L D Lᴴ Pᵀ of a Hermitian matrix, which need not be definite.
+/// A singular matrix does not fail: it leaves a zero on the diagonal of D. NaN or infinity in the part that is read
+/// fails with status −1. If pivot k, counted from 1, or its column of L overflows, the matrix fails with status k.
+/// @param a Of shape (…, n, n). Only the lower triangle and the real part of the diagonal are read.
+/// @return An @ref ldl_result of expressions.
 template <square_matrix A>
 auto ldl(const A& a) {
     return detail::factor_ldl<ldl_result, true>(a);
 }
 REAM_REFUSE_UNLESS_SQUARE(ldl);
 
-/// A = P L D Lᵀ Pᵀ with a symmetric D, for A = Aᵀ. Reads the lower triangle of a, with all of its diagonal.
+/// The factorisation A = P L D Lᵀ Pᵀ of a complex symmetric matrix, when the last argument is `as_symmetric`. It reads
+/// the lower triangle of `a` with all of its diagonal, and fails as `ldl(a)` does. For a real matrix the two forms give
+/// the same factors.
+/// @return A @ref symmetric_ldl_result of expressions.
 template <square_matrix A>
 auto ldl(const A& a, as_symmetric_t /*form*/) {
     return detail::factor_ldl<symmetric_ldl_result, false>(a);
 }
 
-/// The x with a x = b, given `ldl(a)` or its evaluated factors. A singular matrix fails.
+/// Solves A X = B, given the factors of a Hermitian A.
+/// A matrix fails with status k if the block of D that starts at row k, counted from 1, is exactly singular or overlaps
+/// the block before it. NaN or infinity in L or D fails with status −1. In `b` they only propagate to the result.
+/// @param factors The result of `ldl(a)`, evaluated or not.
+/// @param b The right-hand sides, of shape (…, n, r).
+/// @return An expression of shape (…, n, r).
 template <matrix_expression P, matrix_expression L, matrix_expression D, matrix_expression B>
 requires detail::square_system<L, B>
 auto ldl_solve(const ldl_result<P, L, D>& factors, const B& b) { return detail::solve_with_ldl<true>(factors, b); }
@@ -95,7 +115,9 @@ REAM_REFUSE("ream::ldl_solve: b must have the rows of the factors; transpose it"
             (matrix_expression P, matrix_expression L, matrix_expression D, matrix_expression B),
             (!detail::square_system<L, B>), void ldl_solve(const ldl_result<P, L, D>&, const B&));
 
-/// The x with a x = b, given `ldl(a, as_symmetric)` or its evaluated factors.
+/// Solves A X = B, given the factors from `ldl(a, as_symmetric)`, evaluated or not. It fails as the solve with
+/// Hermitian factors does.
+/// @return An expression of shape (…, n, r), for `b` of shape (…, n, r).
 template <matrix_expression P, matrix_expression L, matrix_expression D, matrix_expression B>
 requires detail::square_system<L, B>
 auto ldl_solve(const symmetric_ldl_result<P, L, D>& factors, const B& b) {

@@ -1,4 +1,5 @@
-// Least squares, of any shape and rank.
+// Linear least squares, for matrices of any shape and rank. The mathematics is in docs/reference/lstsq.md, and the
+// common conventions are in @ref linalg.
 #pragma once
 
 #include <algorithm>
@@ -13,20 +14,33 @@
 
 namespace ream {
 
-/// What `lstsq_fit` returns.
+/// What `lstsq_fit` returns, for an m × n matrix A and r right-hand sides.
 template <class X, class SquaredResiduals, class Rank>
 struct lstsq_result {
+    /// The solution that `lstsq` gives, of shape (…, n, r).
     X x;
+    /// The real number ‖A x − b‖² for each column, of shape (…, 1, r). It is computed for every shape and rank of A.
     SquaredResiduals squared_residuals;
+    /// The rank that was found, as a `std::int64_t` of shape (…, 1, 1). It is −1 for a failed matrix.
     Rank rank;
 
+    /// The members in order, so that functions such as `eval` can treat the struct as a tuple.
+    /// @return A `std::tuple` of references.
     [[nodiscard]] REAM_PER_TARGET auto members() const { return std::tie(x, squared_residuals, rank); }
 };
 
 inline namespace REAM_TARGET {
 
-/// The x of least norm among those that minimise ‖a x - b‖, for any shape and rank. With the columns of a scaled to
-/// unit norm, singular values up to `rcond` times the largest count as zero; the default is ε max(m, n).
+/// The least-squares solution of A X = B. Of all the X that minimise ‖A X − B‖, it is the one of least norm.
+/// A loss of rank is no failure. NaN or infinity in `a` fails with status −1, and in `b` only propagates to the result.
+/// The status is −2 if the SVD that finds the rank does not converge.
+/// @param a Of shape (…, m, n). The rank may differ from matrix to matrix. A matrix that the batch shares is factored
+/// once.
+/// @param b The right-hand sides, of shape (…, m, r).
+/// @param rcond The cut-off for the rank. With the columns of A scaled to unit norm, singular values up to `rcond`
+/// times the largest count as zero. The default is ε max(m, n).
+/// @return An expression of shape (…, n, r).
+/// @throws shape_error If `rcond` is negative or NaN.
 template <matrix_expression A, matrix_expression B>
 requires detail::same_rows<A, B>
 auto lstsq(const A& a, const B& b, std::optional<double> rcond = {}) {
@@ -46,7 +60,9 @@ REAM_REFUSE("ream::lstsq: b must have the rows of a; transpose one of them",
             (matrix_expression A, matrix_expression B, class... Options), (!detail::same_rows<A, B>),
             void lstsq(const A&, const B&, const Options&...));
 
-/// The x of `lstsq`, a row with ‖a x - b‖² for each column of b, and the rank that was found.
+/// The least-squares solution of A X = B, with its squared residuals and the rank of A. The arguments and the failures
+/// are those of `lstsq`.
+/// @return An @ref lstsq_result of expressions.
 template <matrix_expression A, matrix_expression B>
 requires detail::same_rows<A, B>
 auto lstsq_fit(const A& a, const B& b, std::optional<double> rcond = {}) {
@@ -65,7 +81,7 @@ auto lstsq_fit(const A& a, const B& b, std::optional<double> rcond = {}) {
         }
     }
     const value x = system.template solve<tracked>(right);
-    // Not a projection of b, which would leave out what the discarded singular values add.
+    // The residual is b - A x. A projection of b would leave out what the discarded singular values add to A x.
     const auto misfit = untracked<T, space>(right) - matmul(untracked<T, space>(system.a), untracked<T, space>(x));
     value residual = system.template with_rule<tracked>(to_value<space>(misfit), right, true);
     if constexpr (A::tracked) {
@@ -84,7 +100,12 @@ REAM_REFUSE("ream::lstsq_fit: b must have the rows of a; transpose one of them",
             (matrix_expression A, matrix_expression B, class... Options), (!detail::same_rows<A, B>),
             void lstsq_fit(const A&, const B&, const Options&...));
 
-/// The powers 1, x, x², … of a column, side by side. By default there are as many as x has rows.
+/// The Vandermonde matrix of a polynomial fit, whose columns are the powers 1, x, x², … of a column x.
+/// @param x Of shape (…, m, 1).
+/// @param columns The number n of powers. The default is m.
+/// @return An expression of shape (…, m, n). Integers stay integers, and those of fewer than 64 bits become
+/// `std::int64_t`.
+/// @throws shape_error If `columns` is negative.
 template <column_vector X>
 auto vander(const X& x, std::optional<std::int64_t> columns = {}) {
     using namespace detail;
@@ -98,7 +119,7 @@ auto vander(const X& x, std::optional<std::int64_t> columns = {}) {
     if (n < 0) fail("vander", "the number of columns must not be negative, but is ", n);
     value powers = value_as<T, space>(full<T>(with_matrix(s, rows(s), std::min<std::int64_t>(n, 1)), 1));
     if (n > 1) {
-        // Each round doubles the powers from x on, by multiplying them by the last one.
+        // `positive` holds the powers 1 to `done`. Multiplying them by the highest one doubles their number.
         value positive = value_as<T, space>(x);
         for (std::int64_t done = 1; done < n - 1; done = cols(positive.shape())) {
             const matrices known(positive);

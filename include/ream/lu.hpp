@@ -1,4 +1,6 @@
-// The LU factorisation, packed or as three matrices, and solves with its factors.
+// The LU factorisation, packed or as three matrices, and solves with its factors. The mathematics is in
+// docs/reference/lu.md, and the common conventions are in @ref linalg.
+// A is m × n, and k = min(m, n). In single precision, more than 2²⁴ rows throw `shape_error`.
 #pragma once
 
 #include <algorithm>
@@ -13,39 +15,52 @@
 namespace ream {
 
 /// How the LU factorisation picks its pivots.
-enum class row_pivoting : std::uint8_t { partial, none };
+enum class row_pivoting : std::uint8_t {
+    partial,  ///< The value of `ream::partial_pivoting`.
+    none      ///< The value of `ream::no_pivoting`.
+};
 
-/// Each pivot is the first entry of largest |Re| + |Im| in its column.
+/// Exchanges rows so that each pivot is the entry of largest |Re| + |Im| in the rest of its column. Of equal entries,
+/// the first is taken.
 inline constexpr row_pivoting partial_pivoting = row_pivoting::partial;
-/// The rows keep their order, and a zero pivot is a failure.
+/// Keeps the rows in their order, so that P = I. A matrix with a zero pivot then fails.
 inline constexpr row_pivoting no_pivoting = row_pivoting::none;
 
+/// The type of `with_adjoint`.
 struct with_adjoint_t {
+    /// Explicit, so that `{}` is never taken for this tag.
     REAM_PER_TARGET explicit with_adjoint_t() = default;
 };
-/// Asks `lu_solve` to solve with Aᴴ, from the factors of A.
+/// Asks `lu_solve` to solve with the conjugate transpose Aᴴ, from the factors of A.
 inline constexpr with_adjoint_t with_adjoint{};
 
-/// a = P L U, packed as `lu_factor` gives it.
+/// The factors of A = P L U in packed form, as `lu_factor` returns them. A is m × n, and k = min(m, n).
 template <class Packed, class Pivots>
 struct lu_factors {
-    /// U, and below its diagonal L.
+    /// L and U in one matrix of shape (…, m, n). U is on and above the diagonal. L is below it, and its unit diagonal
+    /// is not stored.
     Packed lu;
-    /// A column of swaps, counted from 0: step i exchanged rows i and pivots[i] >= i.
+    /// The row swaps, as integers of shape (…, k, 1), counted from 0. Step i exchanged row i with row `pivots[i]`,
+    /// which is at least i.
     Pivots pivots;
 
+    /// The members in order, so that functions such as `eval` can treat the struct as a tuple.
+    /// @return A `std::tuple` of references.
     [[nodiscard]] REAM_PER_TARGET auto members() const { return std::tie(lu, pivots); }
 };
+/// Lets `lu_factors{lu, pivots}` put packed factors together from two arrays or expressions.
 template <class Packed, class Pivots>
 lu_factors(Packed, Pivots) -> lu_factors<Packed, Pivots>;
 
-/// a = p l u.
+/// The three factors of A = P L U, as `lu` and `lu_unpack` return them. A is m × n, and k = min(m, n).
 template <class P, class L, class U>
 struct lu_result {
-    P p;
-    L l;
-    U u;
+    P p;  ///< The permutation matrix, of shape (…, m, m). It is formed only if it is used.
+    L l;  ///< Lower triangular with ones on its diagonal, of shape (…, m, k).
+    U u;  ///< Upper triangular, of shape (…, k, n).
 
+    /// The members in order, so that functions such as `eval` can treat the struct as a tuple.
+    /// @return A `std::tuple` of references.
     [[nodiscard]] REAM_PER_TARGET auto members() const { return std::tie(p, l, u); }
 };
 
@@ -68,7 +83,7 @@ template <class A>
             with_status<std::int64_t, space, false>(pivots, first_zero))};
 }
 
-/// Checks factors that may come from anywhere, and gives their pivots.
+/// Checks the shapes of packed factors, which the caller may have put together by hand, and returns their pivots.
 template <class T, class Space, class Pivots>
 [[nodiscard]] value checked_pivots(const char* function, const shape& s, const Pivots& pivots) {
     static_assert(std::is_integral_v<typename Pivots::value_type>, "ream: the pivots of an LU must be integers");
@@ -83,7 +98,7 @@ template <class T, class Space, class Pivots>
     return value_as<std::int64_t, Space>(pivots);
 }
 
-/// Each member answers `status` with the given one, if there is one.
+/// Splits packed factors into p, l and u. If `status` is given, it becomes the status of all three.
 template <class Packed, class Pivots>
 [[nodiscard]] auto unpack_lu(const failure_label& label, const lu_factors<Packed, Pivots>& factors,
                              const value& status = {}) {
@@ -96,7 +111,7 @@ template <class Packed, class Pivots>
     value l = make_matrix_node<space, tracked>(lu_unpack_op<T>{{label}}, {value_as<T, space>(factors.lu), pivots},
                                                {result<T>(s), result<T>(with_matrix(s, k, n))});
     value u = l.sibling(lu_unpack_op<T>::u);
-    // A node of its own, since most callers never read it and a tall matrix has a very large one.
+    // P is a node of its own, since most callers never read it, and for a tall matrix it is very large.
     value p =
         to_value<space>(swap_rows(label, untracked<T, space>(value_as<T, space>(eye<T>(m))), pivots, swap_order::undo));
     if (status) {
@@ -140,21 +155,27 @@ template <bool Transposed, class Packed, class Pivots, class B>
 
 }  // namespace detail
 
-/// A = P L U, packed, for a of any shape. With pivoting a singular matrix has factors like any other, and only its
-/// `status` names the first zero pivot.
+/// The factorisation A = P L U in packed form, for `a` of any shape (…, m, n).
+/// With `partial_pivoting`, a singular matrix has valid factors and does not fail, although its `status` is the
+/// position of the first zero pivot, counted from 1. With `no_pivoting`, a zero pivot fails with that status. NaN or
+/// infinity in `a`, or factors that overflow, fail with status −1. Under `on_failure::nan`, the pivots of a failed
+/// matrix are −1.
+/// @return An @ref lu_factors of expressions, whose pivots are `std::int64_t`.
 template <matrix_expression A>
 auto lu_factor(const A& a, row_pivoting pivoting = partial_pivoting) {
     return detail::factor_lu("lu_factor", a, pivoting);
 }
 
-/// The p, l and u of packed factors. A swap that is out of range fails.
+/// Splits packed factors into the matrices P, L and U. A matrix fails if a swap is out of range, that is, unless
+/// `i <= pivots[i] < m`. The status is the position of that swap, counted from 1.
+/// @return An @ref lu_result of expressions.
 template <matrix_expression Packed, matrix_expression Pivots>
 auto lu_unpack(const lu_factors<Packed, Pivots>& factors) {
     return detail::unpack_lu({"lu_unpack", detail::bad_swap_reason}, factors);
 }
 
-/// A = P L U for an m x n matrix: with k = min(m, n), P is an m x m permutation, L is m x k with a unit diagonal, and
-/// U is k x n. Fails as `lu_factor` does.
+/// The factorisation A = P L U as three matrices, for `a` of any shape (…, m, n). It fails as `lu_factor` does.
+/// @return An @ref lu_result of expressions.
 template <matrix_expression A>
 auto lu(const A& a, row_pivoting pivoting = partial_pivoting) {
     const auto factors = detail::factor_lu("lu", a, pivoting);
@@ -162,7 +183,12 @@ auto lu(const A& a, row_pivoting pivoting = partial_pivoting) {
                              detail::status_value(detail::to_value<detail::space_of<A>>(factors.lu)));
 }
 
-/// The x with P L U x = b, for square factors. A zero pivot fails, as does a swap that is out of range.
+/// Solves A X = B, given the packed factors of a square A.
+/// A zero pivot fails, and the status is its position, counted from 1. NaN or infinity in the factors fails with status
+/// −1, and a swap that is out of range fails too. NaN or infinity in `b` only propagates to the result.
+/// @param factors The result of `lu_factor`, evaluated or not, for matrices of shape (…, n, n).
+/// @param b The right-hand sides, of shape (…, n, r).
+/// @return An expression of shape (…, n, r).
 template <matrix_expression Packed, matrix_expression Pivots, matrix_expression B>
 requires detail::square_system<Packed, B>
 auto lu_solve(const lu_factors<Packed, Pivots>& factors, const B& b) {
@@ -173,14 +199,16 @@ REAM_REFUSE("ream::lu_solve: the factors must be square, and b must have their r
             (!detail::square_system<Packed, B>),
             void lu_solve(const lu_factors<Packed, Pivots>&, const B&, const Options&...));
 
-/// The x with (P L U)ᴴ x = b.
+/// Solves Aᴴ X = B, given the packed factors of A and `with_adjoint`. It fails as `lu_solve(factors, b)` does.
+/// @return An expression of shape (…, n, r), for `b` of shape (…, n, r).
 template <matrix_expression Packed, matrix_expression Pivots, matrix_expression B>
 requires detail::square_system<Packed, B>
 auto lu_solve(const lu_factors<Packed, Pivots>& factors, const B& b, with_adjoint_t /*form*/) {
     return detail::solve_with_lu<true>(conj(factors.lu), factors.pivots, b);
 }
 
-/// The x with x P L U = b.
+/// Solves X A = B, given the packed factors of A and `from_right`. It fails as `lu_solve(factors, b)` does.
+/// @return An expression of shape (…, r, n), for `b` of shape (…, r, n).
 template <matrix_expression Packed, matrix_expression Pivots, matrix_expression B>
 requires detail::right_system<Packed, B>
 auto lu_solve(const lu_factors<Packed, Pivots>& factors, const B& b, from_right_t /*side*/) {
@@ -192,7 +220,9 @@ REAM_REFUSE("ream::lu_solve: from the right, the factors must be square, and b m
             (!detail::right_system<Packed, B>),
             void lu_solve(const lu_factors<Packed, Pivots>&, const B&, from_right_t));
 
-/// The x with x (P L U)ᴴ = b.
+/// Solves X Aᴴ = B, given the packed factors of A, `with_adjoint` and `from_right`. It fails as `lu_solve(factors, b)`
+/// does.
+/// @return An expression of shape (…, r, n), for `b` of shape (…, r, n).
 template <matrix_expression Packed, matrix_expression Pivots, matrix_expression B>
 requires detail::right_system<Packed, B>
 auto lu_solve(const lu_factors<Packed, Pivots>& factors, const B& b, with_adjoint_t /*form*/, from_right_t /*side*/) {

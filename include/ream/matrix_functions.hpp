@@ -1,4 +1,11 @@
-// Functions of a matrix: of a Hermitian one, and the exponential, logarithm, square root and powers of any.
+// Functions of a square matrix: roots, logarithms, exponentials and powers. The mathematics is in
+// docs/reference/matrix_functions.md, and the common conventions are in @ref linalg.
+// Each takes real or complex matrices of shape (…, n, n). `nearest_psd` and the functions whose names end in h take a
+// Hermitian matrix. They read only its lower triangle and the real part of its diagonal, and their result is exactly
+// Hermitian.
+// Except in `matrix_power`, a matrix fails with status −1 if the part that is read holds NaN or infinity, with −2 if
+// its eigenvalues do not converge, with −4 if the result or an eigenvalue overflows, and with −5 if an eigenvalue is
+// outside the function's domain.
 #pragma once
 
 #include <cmath>
@@ -19,10 +26,9 @@
 
 namespace ream::inline REAM_TARGET {
 
-// A function whose name ends in h takes a Hermitian matrix. It reads the lower triangle of a and the real part of its
-// diagonal, and has a gradient at equal eigenvalues.
-
-/// The positive semidefinite square root. An eigenvalue that is negative only by rounding counts as zero.
+/// The positive semidefinite square root of a Hermitian matrix. A matrix that is not positive semidefinite fails, but
+/// an eigenvalue that is negative only by rounding counts as zero.
+/// @return An expression of shape (…, n, n).
 template <square_matrix A>
 auto sqrtmh(const A& a) {
     return detail::hermitian_function({"sqrtmh", "is not positive semidefinite"}, {detail::lanes::function_kind::sqrt},
@@ -30,7 +36,8 @@ auto sqrtmh(const A& a) {
 }
 REAM_REFUSE_UNLESS_SQUARE(sqrtmh);
 
-/// The inverse of the square root of a positive definite matrix.
+/// The inverse of the square root of a Hermitian matrix. A matrix that is not positive definite fails.
+/// @return An expression of shape (…, n, n).
 template <square_matrix A>
 auto inv_sqrtmh(const A& a) {
     return detail::hermitian_function({"inv_sqrtmh", "is not positive definite"},
@@ -38,7 +45,8 @@ auto inv_sqrtmh(const A& a) {
 }
 REAM_REFUSE_UNLESS_SQUARE(inv_sqrtmh);
 
-/// The logarithm of a positive definite matrix.
+/// The logarithm of a Hermitian matrix. A matrix that is not positive definite fails.
+/// @return An expression of shape (…, n, n).
 template <square_matrix A>
 auto logmh(const A& a) {
     return detail::hermitian_function({"logmh", "is not positive definite"}, {detail::lanes::function_kind::log}, a);
@@ -46,13 +54,17 @@ auto logmh(const A& a) {
 REAM_REFUSE_UNLESS_SQUARE(logmh);
 
 /// The exponential of a Hermitian matrix.
+/// @return An expression of shape (…, n, n).
 template <square_matrix A>
 auto expmh(const A& a) {
     return detail::hermitian_function({"expmh"}, {detail::lanes::function_kind::exp}, a);
 }
 REAM_REFUSE_UNLESS_SQUARE(expmh);
 
-/// Aᵖ. A fractional p needs a positive semidefinite matrix, and a negative one an invertible matrix.
+/// The power Aᵖ of a Hermitian matrix. If `p` is not a whole number, a matrix that is not positive semidefinite fails.
+/// If `p` is negative, a singular matrix fails.
+/// @return An expression of shape (…, n, n).
+/// @throws shape_error If `p` is not finite.
 template <square_matrix A>
 auto powmh(const A& a, double p) {
     using kind = detail::lanes::function_kind;
@@ -63,8 +75,11 @@ auto powmh(const A& a, double p) {
 }
 REAM_REFUSE_UNLESS_SQUARE(powmh);
 
-/// The nearest positive semidefinite matrix, in the Frobenius norm: each eigenvalue below `least` is raised to it.
-/// Reads the lower triangle of a.
+/// The positive semidefinite matrix that is nearest to a Hermitian one, in the Frobenius norm.
+/// @param a The Hermitian matrices.
+/// @param least The least eigenvalue that the result may have. Each smaller eigenvalue of `a` is raised to it.
+/// @return An expression of shape (…, n, n).
+/// @throws shape_error If `least` is negative or not finite.
 template <square_matrix A>
 auto nearest_psd(const A& a, double least = 0) {
     if (!(least >= 0 && std::isfinite(least))) detail::fail("nearest_psd", "least must be finite, and not negative");
@@ -72,8 +87,15 @@ auto nearest_psd(const A& a, double least = 0) {
 }
 REAM_REFUSE_UNLESS_SQUARE(nearest_psd);
 
-/// V f(w) Vᴴ, where f maps a `lazy` of real eigenvalues elementwise. Reads the lower triangle of a. The gradient holds
-/// at equal eigenvalues, and reaches what f captures.
+/// Applies your own function to a Hermitian matrix: V diag(f(w)) Vᴴ, for A = V diag(w) Vᴴ. A matrix fails if `f` is not
+/// finite at one of its eigenvalues.
+/// @param a The Hermitian matrices.
+/// @param f Takes a `lazy` of real numbers, and returns a real expression that is built from it by elementwise
+/// functions. `funmh` calls it several times before returning, and keeps no reference to it. It may capture expressions
+/// of shape (…, 1, 1), whose batch broadcasts against that of `a`, and those get gradients.
+/// @return An expression of shape (…, n, n).
+/// @throws shape_error If `f` reduces or rearranges its argument, or captures an expression that is not 1 × 1 per
+/// matrix.
 template <square_matrix A, class Function>
 auto funmh(const A& a, Function&& f) {
     using namespace detail;
@@ -92,7 +114,8 @@ auto funmh(const A& a, Function&& f) {
 }
 REAM_REFUSE_UNLESS_SQUARE(funmh);
 
-/// The matrix exponential. Each matrix is scaled by its own norm, and need not be diagonalisable.
+/// The exponential of any square matrix, which need not be diagonalisable.
+/// @return An expression of shape (…, n, n).
 template <square_matrix A>
 auto expm(const A& a) {
     using namespace detail;
@@ -105,8 +128,11 @@ auto expm(const A& a) {
 }
 REAM_REFUSE_UNLESS_SQUARE(expm);
 
-/// The principal square root, whose eigenvalues lie in the right half plane. It is real for real a, which fails if it
-/// has a negative eigenvalue. A zero eigenvalue must not be defective.
+/// The principal square root of a square matrix: the root whose eigenvalues have arguments in (−π/2, π/2].
+/// The root of a real matrix is real, so a real matrix with a negative eigenvalue fails; cast it to a complex type to
+/// get its root. A matrix with a defective zero eigenvalue fails, and a complex one with a defective negative
+/// eigenvalue may.
+/// @return An expression of shape (…, n, n).
 template <square_matrix A>
 auto sqrtm(const A& a) {
     const char* const reason =
@@ -119,8 +145,10 @@ auto sqrtm(const A& a) {
 }
 REAM_REFUSE_UNLESS_SQUARE(sqrtm);
 
-/// The principal logarithm, whose eigenvalues have imaginary parts in (-π, π]. It is real for real a, which fails if it
-/// has a negative eigenvalue. A singular matrix fails.
+/// The principal logarithm of a square matrix: the one whose eigenvalues have imaginary parts in (−π, π].
+/// The logarithm of a real matrix is real, so a real matrix with a negative eigenvalue fails; cast it to a complex type
+/// to get its logarithm. A singular matrix fails, and a complex one with a defective negative eigenvalue may.
+/// @return An expression of shape (…, n, n).
 template <square_matrix A>
 auto logm(const A& a) {
     const char* const reason =
@@ -133,8 +161,10 @@ auto logm(const A& a) {
 }
 REAM_REFUSE_UNLESS_SQUARE(logm);
 
-/// Aᵏ by repeated squaring: the identity for k = 0, and a power of the inverse for k < 0.
-/// Its gradient is that of its products, which holds for every matrix.
+/// The power Aᵏ of any square matrix for an integer k, by repeated squaring. It is the identity for k = 0, and a power
+/// of the inverse for a negative k.
+/// A matrix can fail only if k is negative, and then it fails as in `inv`. The result has no `status` of its own.
+/// @return An expression of shape (…, n, n).
 template <square_matrix A, std::integral Exponent>
 auto matrix_power(const A& a, Exponent k) {
     using namespace detail;

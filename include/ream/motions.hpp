@@ -1,5 +1,7 @@
-// Rotations and rigid motions of space, to and from their vectors. Their derivatives hold at zero and up to half a
-// turn.
+// Rotations and rigid motions in three dimensions, to and from their vectors. The mathematics is in
+// docs/reference/motions.md.
+// The elements must be real, and integers are converted to `double`. Any other shape than the one stated throws
+// `shape_error`, or does not compile if its extents are static.
 #pragma once
 
 #include "../detail/ops/motions/op.hpp"
@@ -7,7 +9,9 @@
 
 namespace ream::inline REAM_TARGET {
 
-/// The rotation by |w| about w: the exponential of the matrix of the cross product with w. 3 x 1 to 3 x 3.
+/// The matrix of the rotation by the angle ‖w‖, in radians, about the axis w.
+/// @param w Rotation vectors, of shape (…, 3, 1).
+/// @return An expression of shape (…, 3, 3).
 template <has_extents<3, 1> W>
 [[nodiscard]] auto so3_exp(const W& w) {
     using motions = detail::motions_of<W>;
@@ -15,7 +19,10 @@ template <has_extents<3, 1> W>
 }
 REAM_REFUSE("ream::so3_exp: w must be 3 x 1", (matrix_expression W), (!has_extents<W, 3, 1>), void so3_exp(const W&));
 
-/// The w of length at most π with so3_exp(w) = r. A matrix that is not a rotation fails.
+/// The rotation vector of a rotation matrix: the w of length at most π with `so3_exp(w) = r`.
+/// @param r Rotations, of shape (…, 3, 3). A matrix fails with status −5 if it is further than about 0.005 from a
+/// rotation, as a reflection is.
+/// @return An expression of shape (…, 3, 1).
 template <has_extents<3, 3> R>
 [[nodiscard]] auto so3_log(const R& r) {
     using motions = detail::motions_of<R>;
@@ -23,8 +30,9 @@ template <has_extents<3, 3> R>
 }
 REAM_REFUSE("ream::so3_log: r must be 3 x 3", (matrix_expression R), (!has_extents<R, 3, 3>), void so3_log(const R&));
 
-/// The motion [R t; 0 1] that a twist makes in unit time. The twist is its rotation, then its translation. 6 x 1 to
-/// 4 x 4.
+/// The rigid motion `[R t; 0 1]` that a twist makes in unit time.
+/// @param twist Of shape (…, 6, 1): the rotation vector w, and below it the linear velocity v.
+/// @return An expression of shape (…, 4, 4).
 template <has_extents<6, 1> Twist>
 [[nodiscard]] auto se3_exp(const Twist& twist) {
     using motions = detail::motions_of<Twist>;
@@ -33,7 +41,10 @@ template <has_extents<6, 1> Twist>
 REAM_REFUSE("ream::se3_exp: the twist must be 6 x 1", (matrix_expression Twist), (!has_extents<Twist, 6, 1>),
             void se3_exp(const Twist&));
 
-/// The twist, with a rotation of at most π, whose se3_exp is m. A matrix that is not a rigid motion fails.
+/// The twist of a rigid motion: the one with a rotation of at most π whose `se3_exp` is `m`.
+/// @param m Motions `[R t; 0 1]`, of shape (…, 4, 4). A matrix fails with status −5 if it is further than about 0.005
+/// from one.
+/// @return An expression of shape (…, 6, 1), with the rotation vector first.
 template <has_extents<4, 4> M>
 [[nodiscard]] auto se3_log(const M& m) {
     using motions = detail::motions_of<M>;

@@ -1,4 +1,4 @@
-// A chain of products, in the order that needs the least arithmetic.
+// A chain of matrix products, in the order that needs the least arithmetic.
 #pragma once
 
 #include <tuple>
@@ -8,7 +8,10 @@
 
 namespace ream::inline REAM_TARGET {
 
-/// `matmul(a, rest…)`, bracketed to take the fewest multiplications over the whole batch.
+/// The product of two or more matrices, bracketed to take the fewest multiplications. It equals `matmul(a, rest…)` up
+/// to rounding. The count includes the batch, so factors that the batch shares may be multiplied first.
+/// @return An expression with the rows of the first factor and the columns of the last. The batches broadcast.
+/// @throws shape_error Unless each factor has as many columns as the next has rows.
 template <matrix_expression A, matrix_expression... Rest>
 requires(sizeof...(Rest) > 0 && detail::multipliable<A, Rest...>) auto multi_dot(const A& a, const Rest&... rest) {
     using namespace detail;

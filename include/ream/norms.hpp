@@ -1,5 +1,6 @@
-// The norms of vectors, the operator norms and the nuclear norm. Like every reduction they propagate NaN rather than
-// fail.
+// The p-norms of vectors, the operator norms and the nuclear norm. The gradients are in docs/reference/svd.md.
+// As in every reduction, NaN or infinity in the input propagates to the result, and the matrix does not fail. A matrix
+// with no entries has norm 0, except in the norms that take a least value.
 #pragma once
 
 #include <cmath>
@@ -14,36 +15,44 @@
 
 namespace ream {
 
+/// The type of `frobenius_norm`.
 struct frobenius_norm_t {};
+/// The type of `one_norm`.
 struct one_norm_t {};
+/// The type of `two_norm`.
 struct two_norm_t {};
+/// The type of `infinity_norm`.
 struct infinity_norm_t {};
+/// The type of `nuclear_norm`.
 struct nuclear_norm_t {};
+/// The type of `minus_one_norm`.
 struct minus_one_norm_t {};
+/// The type of `minus_two_norm`.
 struct minus_two_norm_t {};
+/// The type of `minus_infinity_norm`.
 struct minus_infinity_norm_t {};
 
-/// The root of the sum of squares, which `norm(x)` gives too.
+/// Asks `norm` or `cond` for the Frobenius norm: the root of the sum of the squared moduli.
 inline constexpr frobenius_norm_t frobenius_norm;
-/// The largest sum of moduli in a column.
+/// Asks `norm` or `cond` for the 1-norm: the largest sum of the moduli in a column.
 inline constexpr one_norm_t one_norm;
-/// The largest singular value.
+/// Asks `norm` or `cond` for the 2-norm: the largest singular value.
 inline constexpr two_norm_t two_norm;
-/// The largest sum of moduli in a row.
+/// Asks `norm` or `cond` for the ∞-norm: the largest sum of the moduli in a row.
 inline constexpr infinity_norm_t infinity_norm;
-/// The sum of the singular values.
+/// Asks `norm` or `cond` for the nuclear norm: the sum of the singular values.
 inline constexpr nuclear_norm_t nuclear_norm;
-/// The least sum of moduli in a column.
+/// Asks `norm` or `cond` for the least sum of the moduli in a column.
 inline constexpr minus_one_norm_t minus_one_norm;
-/// The least singular value.
+/// Asks `norm` or `cond` for the least singular value.
 inline constexpr minus_two_norm_t minus_two_norm;
-/// The least sum of moduli in a row.
+/// Asks `norm` or `cond` for the least sum of the moduli in a row.
 inline constexpr minus_infinity_norm_t minus_infinity_norm;
 
 inline namespace REAM_TARGET {
 namespace detail {
 
-/// The largest of some sizes in each matrix, and 0 if there are none.
+/// The largest entry in each matrix of `sizes`, or 0 if the matrices are empty.
 template <class X>
 [[nodiscard]] auto largest_size(const X& sizes) {
     using R = typename X::value_type;
@@ -52,7 +61,7 @@ template <class X>
                              : reduce<lanes::maximum_fn, R>(sizes, matrix_axes));
 }
 
-/// The least of some sizes in each matrix of shape s.
+/// The least entry in each matrix of `sizes`. `s` is the shape of the caller's argument, for the error message.
 template <class X>
 [[nodiscard]] auto least_size(const X& sizes, const shape& s) {
     if (size_along(sizes.shape(), matrix_axes) == 0) fail("norm", "shape ", s, " has nothing to take the least of");
@@ -65,7 +74,8 @@ template <class X>
     return sum(abs(cast<inexact_t<typename X::value_type>>(x)), axis);
 }
 
-/// fold(s) for a finite matrix. Otherwise its NaN or infinity, or NaN if the fold need not grow with an entry.
+/// `fold` of the singular values of x. A matrix that is not finite gets no SVD. Its result is its largest modulus,
+/// which is NaN or infinite, if the fold `Grows` with every entry, and otherwise NaN.
 template <bool Grows = true, class X, class Fold>
 [[nodiscard]] auto norm_of_singular_values(const X& x, Fold fold) {
     using T = inexact_t<typename X::value_type>;
@@ -73,7 +83,7 @@ template <bool Grows = true, class X, class Fold>
     require_matrices("norm", "x", x.shape());
     const term<T, space, X::tracked> a(value_as<T, space>(x));
     const auto peak = largest_size(abs(a));
-    // abs changes no value, and makes the gradient 0 at the kink where a singular value is.
+    // abs changes no value. It makes the gradient 0 at the kink where a singular value is zero.
     const auto folded = fold(abs(singular_values("norm", where(isfinite(peak), a, 0))));
     if constexpr (Grows) {
         return where(isfinite(peak), folded, peak);
@@ -103,8 +113,15 @@ template <class T, class Space, bool Tracked>
 
 }  // namespace detail
 
-/// (Σ |x|ᵖ)^(1/p) over each matrix, or along an axis. For p = ∞ and -∞ that is the largest and the least modulus, and
-/// for p = 0 the count of entries that are not zero. It overflows or underflows only if the result does.
+/// The p-norm (Σ |x|ᵖ)^(1/p) of the entries of each matrix, or along one axis. It overflows or underflows only if the
+/// result does.
+/// @param x The entries, real or complex. Integers give `double`.
+/// @param p Any real number, or an infinity. For p = 2 the result is that of `norm`. For ∞ it is the largest modulus,
+/// and for −∞ the least. For 0 it is the number of entries that are not zero, NaN included. For a negative p it is 0 if
+/// any entry is 0.
+/// @param axis The axis to reduce, if only one is wanted.
+/// @return A real expression of shape (…, 1, 1). With an axis, it has the shape of `x` with extent 1 along that axis.
+/// @throws shape_error If `p` is NaN, or if `p` is negative and there are no entries to reduce.
 template <matrix_expression X, class... Axis>
 requires detail::optional_axis<Axis...>
 auto vector_norm(const X& x, double p, Axis... axis) {
@@ -117,49 +134,61 @@ auto vector_norm(const X& x, double p, Axis... axis) {
                : vector_norm_value<T, space, X::tracked>(value_as<T, space>(x), p, axes)));
 }
 
-/// The root of the sum of squared moduli, 1 x 1 per matrix.
+/// The Frobenius norm of each matrix, for the tag `frobenius_norm`. It is the same as `norm(x)`.
+/// @return A real expression of shape (…, 1, 1).
 template <matrix_expression X>
 auto norm(const X& x, frobenius_norm_t /*kind*/) {
     return norm(x);
 }
 
-/// The largest sum of moduli in a column, 1 x 1 per matrix.
+/// The largest sum of the moduli in a column, for the tag `one_norm`.
+/// @return A real expression of shape (…, 1, 1).
 template <matrix_expression X>
 auto norm(const X& x, one_norm_t /*kind*/) {
     return detail::largest_size(detail::sums_of_moduli(x, -2));
 }
 
-/// The largest sum of moduli in a row, 1 x 1 per matrix.
+/// The largest sum of the moduli in a row, for the tag `infinity_norm`.
+/// @return A real expression of shape (…, 1, 1).
 template <matrix_expression X>
 auto norm(const X& x, infinity_norm_t /*kind*/) {
     return detail::largest_size(detail::sums_of_moduli(x, -1));
 }
 
-/// The largest singular value, 1 x 1 per matrix.
+/// The largest singular value, for the tag `two_norm`.
+/// @return A real expression of shape (…, 1, 1).
 template <matrix_expression X>
 auto norm(const X& x, two_norm_t /*kind*/) {
     return detail::norm_of_singular_values(x, [](const auto& s) { return detail::largest_size(s); });
 }
 
-/// The sum of the singular values, 1 x 1 per matrix.
+/// The sum of the singular values, for the tag `nuclear_norm`.
+/// @return A real expression of shape (…, 1, 1).
 template <matrix_expression X>
 auto norm(const X& x, nuclear_norm_t /*kind*/) {
     return detail::norm_of_singular_values(x, [](const auto& s) { return sum(s); });
 }
 
-/// The least sum of moduli in a column, 1 x 1 per matrix.
+/// The least sum of the moduli in a column, for the tag `minus_one_norm`.
+/// @return A real expression of shape (…, 1, 1).
+/// @throws shape_error If the matrices have no columns.
 template <matrix_expression X>
 auto norm(const X& x, minus_one_norm_t /*kind*/) {
     return detail::least_size(detail::sums_of_moduli(x, -2), x.shape());
 }
 
-/// The least sum of moduli in a row, 1 x 1 per matrix.
+/// The least sum of the moduli in a row, for the tag `minus_infinity_norm`.
+/// @return A real expression of shape (…, 1, 1).
+/// @throws shape_error If the matrices have no rows.
 template <matrix_expression X>
 auto norm(const X& x, minus_infinity_norm_t /*kind*/) {
     return detail::least_size(detail::sums_of_moduli(x, -1), x.shape());
 }
 
-/// The least of the min(m, n) singular values, 1 x 1 per matrix.
+/// The least of the min(m, n) singular values, for the tag `minus_two_norm`. It is NaN for a matrix that holds NaN or
+/// infinity.
+/// @return A real expression of shape (…, 1, 1).
+/// @throws shape_error If the matrices have no rows or no columns.
 template <matrix_expression X>
 auto norm(const X& x, minus_two_norm_t /*kind*/) {
     return detail::norm_of_singular_values<false>(x, [&](const auto& s) { return detail::least_size(s, x.shape()); });

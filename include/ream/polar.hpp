@@ -1,4 +1,6 @@
-// The polar decomposition, and the nearest rotation.
+// The polar decomposition, and the nearest rotation. The mathematics is in docs/reference/polar.md, and the common
+// conventions are in @ref linalg.
+// Both functions run `svd`, and fail as it does. Where the answer is not unique, they return one of the answers.
 #pragma once
 
 #include <cstdint>
@@ -10,12 +12,16 @@
 
 namespace ream {
 
-/// a = u p.
+/// The factors of A = U P, as `polar` returns them for an m × n matrix.
 template <class U, class P>
 struct polar_result {
+    /// The matrix nearest to A that has orthonormal columns, or orthonormal rows if A is wide. Its shape is (…, m, n).
     U u;
+    /// Positive semidefinite and exactly Hermitian, of shape (…, n, n).
     P p;
 
+    /// The members in order, so that functions such as `eval` can treat the struct as a tuple.
+    /// @return A `std::tuple` of references.
     [[nodiscard]] REAM_PER_TARGET auto members() const noexcept { return std::tie(u, p); }
 };
 
@@ -45,23 +51,28 @@ template <class A>
 
 }  // namespace detail
 
-// Argument-dependent lookup finds std::polar for complex operands, and only a more specialised template beats it.
+// For complex operands, argument-dependent lookup also finds std::polar. Only a more specialised template wins against
+// that one, so there are two overloads here in place of one for any `matrix_expression`.
 
-/// A = U P, where U is m x n with orthonormal columns (rows, if A is wide) and P is n x n and positive semidefinite.
-/// The gradient holds at equal singular values.
+/// The polar decomposition A = U P of a real or complex expression of shape (…, m, n). Its gradient exists at equal
+/// singular values too.
+/// @return A @ref polar_result of expressions.
 template <class Formula, std::int64_t Rows, std::int64_t Cols, class Space, bool Tracked>
 auto polar(const expression<Formula, Rows, Cols, Space, Tracked>& a) {
     return detail::decompose_polar(a);
 }
 
-/// The same for an array, a view or a lazy.
+/// The polar decomposition A = U P of an array, a view or a `lazy` of shape (…, m, n).
+/// @return A @ref polar_result of expressions.
 template <template <class, std::int64_t, std::int64_t, class> class A, class T, std::int64_t Rows, std::int64_t Cols,
           class Space>
 requires matrix_expression<A<T, Rows, Cols, Space>>
 auto polar(const A<T, Rows, Cols, Space>& a) { return detail::decompose_polar(a); }
 
-/// The rotation (orthogonal, with determinant 1) nearest to a real square matrix in the Frobenius norm.
-/// The gradient holds wherever that rotation is unique: at equal singular values, and at rank n - 1.
+/// The rotation that is nearest to a real square matrix, in the Frobenius norm. A rotation is an orthogonal matrix with
+/// determinant 1. The gradient exists wherever that rotation is unique, which includes equal singular values and rank
+/// n − 1. Complex matrices do not compile.
+/// @return An expression of shape (…, n, n).
 template <square_matrix A>
 auto nearest_rotation(const A& a) {
     using namespace detail;

@@ -1,4 +1,7 @@
-// The QR factorisation, with and without column pivoting.
+// The QR factorisation, with and without column pivoting. The mathematics is in docs/reference/qr.md, and the common
+// conventions are in @ref linalg.
+// A is m × n, and k = min(m, n). A may have any rank, and any scale at which R can be represented. In `qr` and
+// `qr_pivoted`, only a matrix that holds NaN or infinity fails, with status −1.
 #pragma once
 
 #include <cstdint>
@@ -11,28 +14,37 @@
 
 namespace ream {
 
+/// The type of `r_only`.
 struct r_only_t {
+    /// Explicit, so that `{}` is never taken for this tag.
     REAM_PER_TARGET explicit r_only_t() = default;
 };
-/// Asks `qr` for R alone, and saves forming Q.
+/// Asks `qr` for R alone, which saves the work of forming Q.
 inline constexpr r_only_t r_only{};
 
-/// a = q r.
+/// The factors of A = Q R, as `qr` returns them. A is m × n, and k = min(m, n).
 template <class Q, class R>
 struct qr_result {
-    Q q;
-    R r;
+    Q q;  ///< Has orthonormal columns. Its shape is (…, m, k), or (…, m, m) with `complete`.
+    R r;  ///< Upper triangular, with a real diagonal. Its shape is (…, k, n), or (…, m, n) with `complete`.
 
+    /// The members in order, so that functions such as `eval` can treat the struct as a tuple.
+    /// @return A `std::tuple` of references.
     [[nodiscard]] REAM_PER_TARGET auto members() const { return std::tie(q, r); }
 };
 
-/// Column j of q r is column `permutation[j]` of a.
+/// What `qr_pivoted` returns: the QR factors of A with its columns reordered.
 template <class Q, class R, class Permutation>
 struct qr_pivoted_result {
+    /// Has orthonormal columns, and the same shape as in @ref qr_result.
     Q q;
+    /// Upper triangular, with the same shape as in @ref qr_result. The moduli on its diagonal never increase.
     R r;
+    /// Column j of Q R is column `permutation[j]` of A. It holds `std::int64_t`, and has shape (…, n, 1).
     Permutation permutation;
 
+    /// The members in order, so that functions such as `eval` can treat the struct as a tuple.
+    /// @return A `std::tuple` of references.
     [[nodiscard]] REAM_PER_TARGET auto members() const { return std::tie(q, r, permutation); }
 };
 
@@ -59,40 +71,54 @@ template <class A>
 
 }  // namespace detail
 
-/// A = Q R, with orthonormal columns in Q and an upper triangular R whose diagonal is real. The signs are LAPACK's.
-/// Any shape and rank will do; only NaN or infinity fails.
+/// The factorisation A = Q R, with orthonormal columns in Q and an upper triangular R.
+/// @param a Of shape (…, m, n).
+/// @param mode `reduced` or `complete`.
+/// @param signs The signs on the diagonal of R: LAPACK's by default, or `positive_diagonal`.
+/// @return A @ref qr_result of expressions.
 template <matrix_expression A>
 auto qr(const A& a, factor_mode mode = reduced, qr_signs signs = qr_signs::householder) {
     const auto factors = detail::factor_qr("qr", a, {detail::qr_form_of(mode), signs});
     return qr_result<decltype(factors.q), decltype(factors.r)>{factors.q, factors.r};
 }
 
-/// The reduced factorisation, with a choice of signs.
+/// The reduced QR factorisation with a choice of signs, as in `qr(a, positive_diagonal)`.
+/// @return A @ref qr_result of expressions.
 template <matrix_expression A>
 auto qr(const A& a, qr_signs signs) {
     return qr(a, reduced, signs);
 }
 
-/// The R of the reduced factorisation.
+/// The R of the reduced QR factorisation, when the second argument is `r_only`.
+/// @return An expression of shape (…, k, n).
 template <matrix_expression A>
 auto qr(const A& a, r_only_t /*mode*/, qr_signs signs = qr_signs::householder) {
     return detail::factor_qr("qr", a, {detail::qr_form::r_only, signs}).r;
 }
 
-/// Column j of Q R is column `permutation[j]` of A, and the diagonal of R never grows in size.
+/// The QR factorisation with column pivoting. Each step takes the remaining column of largest norm. The arguments are
+/// those of `qr`.
+/// @return A @ref qr_pivoted_result of expressions.
 template <matrix_expression A>
 auto qr_pivoted(const A& a, factor_mode mode = reduced, qr_signs signs = qr_signs::householder) {
     return detail::factor_qr("qr_pivoted", a, {detail::qr_form_of(mode), signs, true});
 }
 
-/// The reduced factorisation with pivots, and a choice of signs.
+/// The reduced QR factorisation with column pivoting and a choice of signs, as in `qr_pivoted(a, positive_diagonal)`.
+/// @return A @ref qr_pivoted_result of expressions.
 template <matrix_expression A>
 auto qr_pivoted(const A& a, qr_signs signs) {
     return qr_pivoted(a, reduced, signs);
 }
 
-/// The first n columns of H₁ … Hₖ, where Hⱼ = I - τⱼ vⱼ vⱼᴴ, as LAPACK's `geqrf` stores them: a is m x n, tau is k x 1,
-/// m >= n >= k, and vⱼ is column j of a below the diagonal, with 1 on it.
+/// Forms Q from Householder reflectors that are stored as LAPACK's `geqrf` leaves them. Q is the first n columns of
+/// H₁ ⋯ Hₖ, where Hⱼ = I − τⱼ vⱼ vⱼᴴ, and here k is the number of reflectors.
+/// It never fails. NaN or infinity in one reflector may spread through the whole Q of that matrix.
+/// @param a Of shape (…, m, n). Column j holds vⱼ below the diagonal. The rest of `a` is not read: vⱼ has 1 on the
+/// diagonal and zeros above it.
+/// @param tau The factors τⱼ, of shape (…, k, 1).
+/// @return An expression of shape (…, m, n).
+/// @throws shape_error Unless m ≥ n ≥ k.
 template <matrix_expression A, column_vector Tau>
 auto householder_product(const A& a, const Tau& tau) {
     using namespace detail;

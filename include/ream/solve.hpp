@@ -1,4 +1,7 @@
-// Square systems, inverses and determinants, all by LU with partial pivoting.
+// Square systems, inverses and determinants, all by LU with partial pivoting. The mathematics is in
+// docs/reference/lu.md, and the common conventions are in @ref linalg.
+// Here a matrix is singular when a pivot is exactly zero. In every function, a matrix fails with status −1 if it holds
+// NaN or infinity, or if its factors overflow.
 #pragma once
 
 #include <tuple>
@@ -17,24 +20,33 @@
 
 namespace ream {
 
+/// What `slogdet` returns: det A = sign · exp(logabsdet). Each member has shape (…, 1, 1).
 template <class Sign, class Logarithm>
 struct slogdet_result {
-    Sign sign;
-    Logarithm logabsdet;
+    Sign sign;            ///< 1 or −1, or a complex number of modulus 1; but 0 for a singular matrix.
+    Logarithm logabsdet;  ///< The real logarithm of |det A|; −∞ for a singular matrix.
 
+    /// The members in order, so that functions such as `eval` can treat the struct as a tuple.
+    /// @return A `std::tuple` of references.
     [[nodiscard]] REAM_PER_TARGET auto members() const { return std::tie(sign, logabsdet); }
 };
 
 inline namespace REAM_TARGET {
 
-/// The x with a x = b, by LU with partial pivoting. b is always a matrix; `as_vectors` makes columns.
-/// An exactly zero pivot fails, as does NaN or infinity in a; in b they only propagate.
+/// Solves A X = B for a square A.
+/// A singular matrix fails, and its status is the position of the first zero pivot, counted from 1. NaN or infinity in
+/// `b` only propagates to the result.
+/// @param a The matrices, of shape (…, n, n). One that the batch shares is factored once.
+/// @param b The right-hand sides, of shape (…, n, r). `as_vectors` turns vectors into columns.
+/// @return An expression of shape (…, n, r).
 template <matrix_expression A, matrix_expression B>
 requires detail::square_system<A, B>
 auto solve(const A& a, const B& b) { return detail::solve_as({"solve", "is singular"}, a, b); }
 REAM_REFUSE_UNLESS_SYSTEM(solve);
 
-/// The x with x a = b. It factors aᵀ, whose pivots a status counts.
+/// Solves X A = B for a square A, when the last argument is `from_right`. It solves Aᵀ Xᵀ = Bᵀ, so the pivots, the
+/// scaling and the status are those of Aᵀ.
+/// @return An expression of shape (…, r, n), for `b` of shape (…, r, n).
 template <matrix_expression A, matrix_expression B>
 requires detail::right_system<A, B>
 auto solve(const A& a, const B& b, from_right_t /*side*/) {
@@ -43,14 +55,17 @@ auto solve(const A& a, const B& b, from_right_t /*side*/) {
 }
 REAM_REFUSE_UNLESS_RIGHT_SYSTEM(solve, from_right_t);
 
-/// A⁻¹. Fails as `solve` does.
+/// The inverse of each matrix. A singular matrix fails, with the same status as in `solve`.
+/// @return An expression of shape (…, n, n).
 template <square_matrix A>
 auto inv(const A& a) {
     return detail::invert_as({"inv", "is singular"}, a);
 }
 REAM_REFUSE_UNLESS_SQUARE(inv);
 
-/// The determinant, 1 x 1 per matrix. It overflows or underflows only if the answer does. A singular matrix gives 0.
+/// The determinant of each matrix. A singular matrix gives 0 and does not fail, and a 0 × 0 matrix gives 1. The product
+/// of the pivots overflows or underflows only if the determinant does.
+/// @return An expression of shape (…, 1, 1).
 template <square_matrix A>
 auto det(const A& a) {
     using namespace detail;
@@ -64,7 +79,8 @@ auto det(const A& a) {
 }
 REAM_REFUSE_UNLESS_SQUARE(det);
 
-/// det A = sign exp(logabsdet), where the sign has modulus 1. A singular matrix gives 0 and -∞.
+/// The sign of each determinant, and the logarithm of its modulus. A singular matrix gives 0 and −∞, and does not fail.
+/// @return A @ref slogdet_result of expressions.
 template <square_matrix A>
 auto slogdet(const A& a) {
     using namespace detail;

@@ -1,4 +1,7 @@
-// The singular value decomposition, and the pseudo-inverse, rank and condition number that come from it.
+// The singular value decomposition, and the pseudo-inverse, rank and condition number that come from it. The
+// mathematics is in docs/reference/svd.md, and the common conventions are in @ref linalg.
+// A is m × n, and k = min(m, n). In every function, a matrix fails with status −1 if it holds NaN or infinity, and with
+// −2 if the iteration does not converge.
 #pragma once
 
 #include <cstdint>
@@ -17,13 +20,15 @@
 
 namespace ream {
 
-/// a = u diag(s) vh, where s is a column.
+/// The factors of A = U diag(s) Vᴴ, as `svd` returns them. A is m × n, and k = min(m, n).
 template <class U, class S, class Vh>
 struct svd_result {
-    U u;
-    S s;
-    Vh vh;
+    U u;    ///< The left singular vectors, as columns. Its shape is (…, m, k), or (…, m, m) with `complete`.
+    S s;    ///< The singular values, real and descending, of shape (…, k, 1).
+    Vh vh;  ///< The conjugated right singular vectors, as rows: (…, k, n), or (…, n, n) with `complete`.
 
+    /// The members in order, so that functions such as `eval` can treat the struct as a tuple.
+    /// @return A `std::tuple` of references.
     [[nodiscard]] REAM_PER_TARGET auto members() const noexcept { return std::tie(u, s, vh); }
 };
 
@@ -38,7 +43,7 @@ template <class A, class... Options>
     using reals = term<R, space, false>;
     using problem_type = rank_problem<A, Options...>;
     const problem_type problem("pinv", a, rcond, options...);
-    // A Hermitian matrix needs these only for the gradient of a truncation.
+    // With `as_hermitian`, this SVD is evaluated only for the gradient of a truncation.
     const auto [u, s, vh] = decompose_singular("pinv", problem.unit());
     value spectrum = to_value<space>(s);
     if constexpr (problem_type::is_hermitian)
@@ -72,7 +77,7 @@ concept norm_through_inverse = std::is_same_v<Kind, frobenius_norm_t> || std::is
     std::is_same_v<Kind, one_norm_t> || std::is_same_v<Kind, minus_one_norm_t> ||
     std::is_same_v<Kind, infinity_norm_t> || std::is_same_v<Kind, minus_infinity_norm_t>;
 
-/// A, brought near 1, which changes no condition number.
+/// A times the power of two that brings its largest entry near 1. That changes no condition number.
 template <class A>
 [[nodiscard]] auto scaled_for_cond(const A& a) {
     using T = inexact_t<typename A::value_type>;
@@ -88,62 +93,90 @@ template <class A>
 
 }  // namespace detail
 
-/// A = U diag(s) Vᴴ, with s descending. In each row of Vᴴ, the first entry within 0.1% of the largest modulus is
-/// real and positive.
+/// The singular value decomposition A = U diag(s) Vᴴ.
+/// In each row of Vᴴ, the first entry within 0.1% of the largest modulus is real and positive, and that fixes the phase
+/// of the matching column of U. The extra columns of a complete U obey the same rule themselves.
+/// @param a Of shape (…, m, n).
+/// @param mode `reduced` or `complete`.
+/// @param tie What the gradient does at equal singular values.
+/// @return An @ref svd_result of expressions.
 template <matrix_expression A>
 auto svd(const A& a, factor_mode mode = reduced, on_tie tie = on_tie::fail) {
     const auto f = detail::decompose_singular("svd", a, mode, tie);
     return svd_result<decltype(f.u), decltype(f.s), decltype(f.vh)>{f.u, f.s, f.vh};
 }
 
-/// The reduced decomposition, with a choice of what its gradient does at equal singular values.
+/// The reduced singular value decomposition, with a choice of what its gradient does at equal singular values.
+/// @return An @ref svd_result of expressions.
 template <matrix_expression A>
 auto svd(const A& a, on_tie tie) {
     return svd(a, reduced, tie);
 }
 
-/// The singular values, descending. Vectors are computed only if a gradient asks for them.
+/// The singular values, in descending order. The vectors are computed only if a derivative needs them.
+/// @return A real expression of shape (…, k, 1).
 template <matrix_expression A>
 auto svdvals(const A& a) {
     return detail::singular_values("svdvals", a);
 }
 
-/// For `pinv` and `matrix_rank`: singular values up to x count as zero. x is a number, or 1 x 1 per matrix.
+/// An option of `pinv` and `matrix_rank`: singular values up to `x` count as zero.
+/// @param x A number, or a real expression of shape (…, 1, 1) whose batch broadcasts against that of the matrices. It
+/// gets no gradient. If a number is negative or NaN, `pinv` and `matrix_rank` throw `shape_error`. If an element of an
+/// expression is, that matrix fails with status −5.
+/// @return An option to pass to one of those functions.
 template <detail::tolerance_amount X>
 [[nodiscard]] auto absolute_tolerance(const X& x) {
     return detail::make_tolerance<detail::tolerance_kind::absolute>(x);
 }
 
-/// The same for those up to x s₀.
+/// An option of `pinv` and `matrix_rank`: singular values up to `x` times the largest count as zero.
+/// @param x A number or an expression, as for `absolute_tolerance`.
+/// @return An option to pass to one of those functions.
 template <detail::tolerance_amount X>
 [[nodiscard]] auto relative_tolerance(const X& x) {
     return detail::make_tolerance<detail::tolerance_kind::relative>(x);
 }
 
-/// V diag(1 / s) Uᴴ over the singular values above rcond s₀. The default is ε max(m, n).
+/// The Moore–Penrose pseudo-inverse V diag(1 / s) Uᴴ, over the singular values that do not count as zero.
+/// @param a Of shape (…, m, n).
+/// @param rcond Singular values up to `rcond` times the largest count as zero. The default is ε max(m, n).
+/// @return An expression of shape (…, n, m).
+/// @throws shape_error If `rcond` is negative or NaN.
 template <matrix_expression A>
 auto pinv(const A& a, std::optional<double> rcond = {}) {
     return detail::pseudo_inverse(a, rcond);
 }
 
-/// With any of `absolute_tolerance(x)`, `relative_tolerance(x)` and `as_hermitian`. A value must exceed both
-/// tolerances, and the relative one defaults to 0 where the absolute one is positive.
+/// The pseudo-inverse, with tolerances or for a Hermitian matrix.
+/// A singular value is kept only if it exceeds both tolerances. The relative tolerance defaults to ε max(m, n), but to
+/// 0 for a matrix whose absolute tolerance is positive.
+/// @param a Of shape (…, m, n). With `as_hermitian` it must be square.
+/// @param options Any of `absolute_tolerance(x)`, `relative_tolerance(x)` and `as_hermitian`, in any order, and each at
+/// most once.
+/// @return An expression of shape (…, n, m).
 template <matrix_expression A, class... Options>
 requires detail::rank_options<Options...>
 auto pinv(const A& a, const Options&... options) { return detail::pseudo_inverse(a, {}, options...); }
 
-/// How many singular values exceed rcond s₀, 1 x 1 per matrix. The default is ε max(m, n). A failed matrix has -1.
+/// The number of singular values that exceed `rcond` times the largest. The default of `rcond` is ε max(m, n).
+/// @return An expression of `std::int64_t`, of shape (…, 1, 1). Under `on_failure::nan`, a failed matrix has −1.
+/// @throws shape_error If `rcond` is negative or NaN.
 template <matrix_expression A>
 auto matrix_rank(const A& a, std::optional<double> rcond = {}) {
     return detail::count_rank(a, rcond);
 }
 
-/// With the options of `pinv`.
+/// The number of singular values that `pinv` would keep with the same options.
+/// @return An expression of `std::int64_t`, of shape (…, 1, 1). Under `on_failure::nan`, a failed matrix has −1.
 template <matrix_expression A, class... Options>
 requires detail::rank_options<Options...>
 auto matrix_rank(const A& a, const Options&... options) { return detail::count_rank(a, {}, options...); }
 
-/// The largest singular value over the smallest, 1 x 1 per matrix; infinity if the smallest is zero.
+/// The condition number in the 2-norm: the largest singular value over the smallest. It is infinite if the smallest is
+/// zero. The matrix need not be square.
+/// @return A real expression of shape (…, 1, 1).
+/// @throws shape_error If the matrices have no rows or no columns. So does every other form of `cond`.
 template <matrix_expression A>
 auto cond(const A& a) {
     using namespace detail;
@@ -157,24 +190,32 @@ auto cond(const A& a) {
         cond_op<R>{}, {ratio, status_value(to_value<space>(s))}, {largest, smallest}));
 }
 
-/// The same, by the name of its norm.
+/// The condition number in the 2-norm, for the tag `two_norm`. It is the same as `cond(a)`.
+/// @return A real expression of shape (…, 1, 1).
 template <matrix_expression A>
 auto cond(const A& a, two_norm_t /*kind*/) {
     return cond(a);
 }
 
-/// The smallest singular value over the largest; 0 if the smallest is zero.
+/// The smallest singular value over the largest, when the second argument is `minus_two_norm`. It is the reciprocal of
+/// `cond(a)`, and so 0 for a zero matrix.
+/// @return A real expression of shape (…, 1, 1).
 template <matrix_expression A>
 auto cond(const A& a, minus_two_norm_t /*kind*/) {
     using namespace detail;
     const auto s = singular_values("cond", scaled_for_cond(a));
-    // abs changes no value, and makes the gradient 0 at the kink where a singular value is.
+    // abs changes no value. It makes the gradient 0 at the kink where a singular value is zero.
     const auto largest = max(s), smallest = min(abs(s));
     return decltype(largest)(
         with_status(where(largest == 0, 0, smallest / largest), status_value(to_value<space_of<A>>(s))));
 }
 
-/// ‖A‖ ‖A⁻¹‖ in any other norm; infinity if A is singular.
+/// The condition number ‖A‖ ‖A⁻¹‖ of a square matrix, in a norm that is computed from its inverse. It is infinite if
+/// `inv` finds A singular, or if the inverse of A / max|A| overflows.
+/// @param a Of shape (…, n, n).
+/// @param kind `frobenius_norm`, `nuclear_norm`, `one_norm`, `minus_one_norm`, `infinity_norm` or
+/// `minus_infinity_norm`.
+/// @return A real expression of shape (…, 1, 1).
 template <square_matrix A, detail::norm_through_inverse Kind>
 auto cond(const A& a, Kind kind) {
     using namespace detail;

@@ -1,4 +1,10 @@
-// Sylvester and Lyapunov equations.
+// Sylvester and Lyapunov equations. The mathematics is in docs/reference/sylvester.md, and the common conventions are
+// in @ref linalg.
+// The operands are real or complex, and every entry is read. No matrix need be Hermitian, stable or diagonalisable. A
+// coefficient that the batch shares is factored once.
+// An equation fails with status −5 if it is singular to working precision, whatever `c` is. It fails with −1 if `a` or
+// `b` holds NaN or infinity, with −2 if a Schur form or the refinement does not converge, and with −4 if the solution
+// overflows. NaN or infinity in `c` only propagates to the result.
 #pragma once
 
 #include "../detail/ops/sylvester/adjoint.hpp"
@@ -38,7 +44,11 @@ template <class A, class C>
 
 }  // namespace detail
 
-/// The x with a x + x b = c. It fails if an eigenvalue of a and one of b add up to zero, to working precision.
+/// Solves the Sylvester equation A X + X B = C. It is singular if an eigenvalue of A and one of B add up to zero.
+/// @param a Of shape (…, m, m).
+/// @param b Of shape (…, n, n).
+/// @param c Of shape (…, m, n).
+/// @return An expression of shape (…, m, n).
 template <matrix_expression A, matrix_expression B, matrix_expression C>
 requires detail::sylvester_operands<A, B, C>
 auto solve_sylvester(const A& a, const B& b, const C& c) {
@@ -57,7 +67,10 @@ REAM_REFUSE("ream::solve_sylvester: a and b must be square, and c must have the 
             (matrix_expression A, matrix_expression B, matrix_expression C), (!detail::sylvester_operands<A, B, C>),
             void solve_sylvester(const A&, const B&, const C&));
 
-/// The x with a x + x aᴴ = c. All of c is read, and it need not be Hermitian.
+/// Solves the continuous Lyapunov equation A X + X Aᴴ = C. It is singular if A has eigenvalues λ and μ, which may be
+/// the same one, with λ + conj(μ) = 0.
+/// @param a,c Each of shape (…, n, n). If `c` is Hermitian, so is the solution, up to rounding.
+/// @return An expression of shape (…, n, n).
 template <matrix_expression A, matrix_expression C>
 requires detail::square_pair<A, C>
 auto solve_lyapunov(const A& a, const C& c) {
@@ -69,7 +82,10 @@ REAM_REFUSE("ream::solve_lyapunov: a and c must be square, and of one order; sol
             (matrix_expression A, matrix_expression B), (!detail::square_pair<A, B>),
             void solve_lyapunov(const A&, const B&));
 
-/// The x with x = a x aᴴ + c. All of c is read, and it need not be Hermitian.
+/// Solves the discrete Lyapunov equation X = A X Aᴴ + C. It is singular if A has eigenvalues λ and μ, which may be the
+/// same one, with λ conj(μ) = 1.
+/// @param a,c Each of shape (…, n, n). If `c` is Hermitian, so is the solution, up to rounding.
+/// @return An expression of shape (…, n, n).
 template <matrix_expression A, matrix_expression C>
 requires detail::square_pair<A, C>
 auto solve_discrete_lyapunov(const A& a, const C& c) {

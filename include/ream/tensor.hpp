@@ -1,4 +1,7 @@
-// Outer, cross, Kronecker and tensor products, and linear systems whose unknowns are tensors.
+// Outer, cross, Kronecker and tensor products, and linear systems whose unknowns are tensors. An overview is in
+// docs/reference/tensor.md.
+// `outer`, `cross` and `kron` map over the batch. `tensordot`, `tensorsolve` and `tensorinv` have no batch: they treat
+// the whole array as one tensor, and convert integers to `double`.
 #pragma once
 
 #include <algorithm>
@@ -11,9 +14,14 @@
 
 namespace ream::inline REAM_TARGET {
 
-// Unlike other functions, `outer` and `cross` take wrong static extents too, and throw: programs rely on that.
+// Other functions refuse to compile with wrong static extents. `outer` and `cross` compile and then throw, because
+// programs rely on that.
 
-/// a bᵀ for columns, with no conjugation.
+/// The outer product a bᵀ of two columns, with no conjugation.
+/// @param a Of shape (…, m, 1).
+/// @param b Of shape (…, n, 1).
+/// @return An expression of shape (…, m, n).
+/// @throws shape_error If `a` or `b` is not a column, even if its extents are static.
 template <matrix_expression A, matrix_expression B>
 auto outer(const A& a, const B& b) {
     detail::require_columns("outer", a.shape(), b.shape());
@@ -24,7 +32,10 @@ auto outer(const A& a, const B& b) {
     }
 }
 
-/// a × b along an axis that has extent 3 in both. The other axes broadcast.
+/// The cross product a × b along one axis. The other axes broadcast.
+/// @param a,b The operands, which must both have extent 3 along the axis.
+/// @param axis If the operands differ in their number of axes, this must be negative, to count from the end.
+/// @return An expression with the broadcast shape of `a` and `b`.
 template <matrix_expression A, matrix_expression B, std::integral Axis>
 auto cross(const A& a, const B& b, Axis axis) {
     using namespace detail;
@@ -40,7 +51,9 @@ auto cross(const A& a, const B& b, Axis axis) {
     return take(u, next, axis) * take(v, previous, axis) - take(u, previous, axis) * take(v, next, axis);
 }
 
-/// a × b for columns of three.
+/// The cross product a × b of two columns of three.
+/// @return An expression of shape (…, 3, 1).
+/// @throws shape_error Unless `a` and `b` have shape (…, 3, 1), even if their extents are static.
 template <matrix_expression A, matrix_expression B>
 auto cross(const A& a, const B& b) {
     using namespace detail;
@@ -52,7 +65,11 @@ auto cross(const A& a, const B& b) {
                         (may_fit ? known_of(A::static_cols, B::static_cols) : dynamic)>(ream::cross(a, b, -2));
 }
 
-/// The Kronecker product of each pair of matrices. The batch may have up to 4 axes.
+/// The Kronecker product of each pair of matrices.
+/// @param a Of shape (…, m, n).
+/// @param b Of shape (…, p, q).
+/// @return An expression of shape (…, m p, n q).
+/// @throws shape_error If the batch has more than 4 axes.
 template <matrix_expression A, matrix_expression B>
 auto kron(const A& a, const B& b) {
     using namespace detail;
@@ -65,7 +82,10 @@ auto kron(const A& a, const B& b) {
         reshape(unsqueeze(unsqueeze(a, -2), -1) * unsqueeze(unsqueeze(b, -2), -4), whole));
 }
 
-/// Sums the products over pairs of axes. The result has the other axes of a, then those of b.
+/// Contracts two tensors: it sums their products over pairs of axes. Axis `a_axes[i]` of `a` is paired with axis
+/// `b_axes[i]` of `b`, and a negative axis counts from the end.
+/// @return An expression with the remaining axes of `a`, followed by those of `b`.
+/// @throws shape_error If the paired axes differ in number or extent, or if an axis is repeated or out of range.
 template <matrix_expression A, matrix_expression B>
 auto tensordot(const A& a, const B& b, const index_list& a_axes, const index_list& b_axes) {
     const detail::axes_moved_last left("tensordot", a.shape(), a_axes), right("tensordot", b.shape(), b_axes);
@@ -78,7 +98,10 @@ auto tensordot(const A& a, const B& b, const index_list& a_axes, const index_lis
     return reshape(matmul(rows, transpose(cols)), detail::joined(left.kept, right.kept));
 }
 
-/// Over the last `count` axes of a and the first `count` of b.
+/// Contracts the last `count` axes of `a` with the first `count` axes of `b`, in order.
+/// @return An expression with the remaining axes of `a`, followed by those of `b`.
+/// @throws shape_error If `count` is negative or more than an operand's number of axes, or if the paired extents
+/// differ.
 template <matrix_expression A, matrix_expression B>
 auto tensordot(const A& a, const B& b, std::int64_t count = 2) {
     if (count < 0 || count > std::min(a.shape().rank(), b.shape().rank())) {
@@ -92,7 +115,14 @@ auto tensordot(const A& a, const B& b, std::int64_t count = 2) {
     return tensordot(a, b, last, first);
 }
 
-/// The x with tensordot(a, x, rank of x) = b, once the listed axes of a have moved to its end.
+/// Solves a linear system whose unknown is a tensor: it finds the x for which contracting `a` with all the axes of x
+/// gives `b`. It fails as `solve` does, but the result has no `status`.
+/// @param a The coefficients. Its leading axes must have exactly the shape of `b`.
+/// @param b The right-hand side.
+/// @param axes Axes of `a` that are first moved to its end, in the order listed.
+/// @return An expression with the remaining axes of `a`. So shapes (2, 3, 6) and (2, 3) give shape (6).
+/// @throws shape_error If there are not as many equations as unknowns, or if an axis is negative, repeated or out of
+/// range.
 template <matrix_expression A, matrix_expression B>
 auto tensorsolve(const A& a, const B& b, const index_list& axes = {}) {
     using namespace detail;
@@ -113,7 +143,11 @@ auto tensorsolve(const A& a, const B& b, const index_list& axes = {}) {
     return reshape(solve_as({"tensorsolve", "is singular"}, matrix, reshape(b, shape{n, 1})), unknowns);
 }
 
-/// The inverse under tensordot over the first `ind` axes of a. Its shape is a's other axes, then those.
+/// The inverse of a tensor under contraction, so that `tensordot(tensorinv(a, ind), a, ind)` is an identity. It inverts
+/// `a` as a matrix whose rows are its first `ind` axes, and fails as `inv` does, but the result has no `status`.
+/// @return An expression with the axes of `a` from `ind` on, followed by its first `ind` axes. So shape (4, 6, 8, 3)
+/// gives shape (8, 3, 4, 6).
+/// @throws shape_error Unless `ind` is from 1 to the number of axes, and the two groups of axes have as many elements.
 template <matrix_expression A>
 auto tensorinv(const A& a, std::int64_t ind = 2) {
     using namespace detail;

@@ -1,4 +1,4 @@
-// Triangular systems.
+// Triangular systems. The gradients are in docs/reference/cholesky.md, and the common conventions in @ref linalg.
 #pragma once
 
 #include "../detail/ops/solve_triangular/adjoint.hpp"
@@ -10,8 +10,13 @@
 
 namespace ream::inline REAM_TARGET {
 
-/// The x with t x = b, reading one triangle of t. A zero on the diagonal fails, as does NaN or infinity in the
-/// triangle; in b they only propagate.
+/// Solves T X = B for a triangular T.
+/// A matrix fails if its diagonal has a zero, and the status is the position of that zero, counted from 1. NaN or
+/// infinity in the triangle fails with status −1. In `b` they only propagate to the result.
+/// @param t The matrices, of shape (…, n, n).
+/// @param b The right-hand sides, of shape (…, n, k).
+/// @param triangle The part of `t` that is read: `lower`, `upper`, `unit_lower` or `unit_upper`.
+/// @return An expression of shape (…, n, k).
 template <matrix_expression T, matrix_expression B>
 requires detail::square_system<T, B>
 auto solve_triangular(const T& t, const B& b, triangle_kind triangle) {
@@ -19,7 +24,9 @@ auto solve_triangular(const T& t, const B& b, triangle_kind triangle) {
 }
 REAM_REFUSE_UNLESS_SYSTEM(solve_triangular);
 
-/// The x with x t = b.
+/// Solves X T = B for a triangular T, when the last argument is `from_right`. `b` has shape (…, k, n). It reads `t`,
+/// and fails, as the solve from the left does.
+/// @return An expression of shape (…, k, n).
 template <matrix_expression T, matrix_expression B>
 requires detail::right_system<T, B>
 auto solve_triangular(const T& t, const B& b, triangle_kind triangle, from_right_t /*side*/) {
