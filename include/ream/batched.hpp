@@ -124,7 +124,7 @@ inline namespace REAM_TARGET {
 /// placeholders, so it cannot evaluate anything that depends on them. Arrays that it captures are read again at each
 /// call. A captured array belongs whole to every item, even if it has a batch of its own, so `batch_sum` in `f` never
 /// sums over the items of a call.
-/// @return A #ream::batched_function that holds a copy of `f`.
+/// @return A @ref ream::batched_function that holds a copy of `f`.
 template <class Function>
 [[nodiscard]] auto batched(Function&& f) {
     return batched_function<std::remove_pointer_t<std::decay_t<Function>>>(std::forward<Function>(f));

@@ -17,7 +17,7 @@ namespace ream::inline REAM_TARGET {
 /// @param residual Takes parameters in the form of `start`, and returns an expression of any shape, or a tuple of them.
 /// With `batch_axes`, each must start with the axes that count the problems.
 /// @param start The first guess: an array, a map or a tuple, with one real or complex element type.
-/// @return A #ream::least_squares_result, whose parameters are evaluated and have the form of `start`.
+/// @return A @ref ream::least_squares_result, whose parameters are evaluated and have the form of `start`.
 /// @throws shape_error If the parameters and the residual do not all start with the same `batch_axes` extents, or if
 /// the residual of one problem depends on the parameters of another.
 template <class Function, detail::expression_tree Parameters>
@@ -29,7 +29,7 @@ template <class Function, detail::expression_tree Parameters>
 ///
 /// The start is first moved to the nearest point within the bounds, and the residual is never evaluated outside them.
 /// Otherwise it is like the form without bounds.
-/// @return A #ream::least_squares_result, whose parameters are evaluated and have the form of `start`.
+/// @return A @ref ream::least_squares_result, whose parameters are evaluated and have the form of `start`.
 /// @throws linalg_error If a lower bound is above its upper bound, or a bound is NaN. Under `on_failure::nan` that
 /// problem ends as `fit_status::not_finite` instead.
 template <class Function, detail::expression_tree Parameters, class Lower, class Upper>

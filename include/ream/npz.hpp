@@ -165,7 +165,7 @@ void save_npz(const detail::file_path& path, const tensor_map<T, Key>& map) {
 
 /// Reads every member of a .npz archive into a map, converting the elements as `load_npy` does.
 /// @tparam Key `std::string` for the members' names without `.npy`; an integer type if those names are integers; or
-/// #ream::tensor_key for an archive that was saved with such keys.
+/// @ref ream::tensor_key for an archive that was saved with such keys.
 /// @throws io_error Also if any member cannot be read, such as an array of strings.
 template <detail::file_element T, map_key Key = std::string>
 [[nodiscard]] tensor_map<T, Key> load_npz(const detail::file_path& path) {

@@ -16,7 +16,7 @@ namespace ream::inline REAM_TARGET {
 /// @param f Takes parameters in the form of `start`, and returns an expression of shape (…, 1, 1). The loss is the sum
 /// over that batch.
 /// @param start The first guess: an array, a map or a tuple, with one real or complex element type.
-/// @return A #ream::fit_result with one outcome, whose parameters are evaluated and have the form of `start`.
+/// @return A @ref ream::fit_result with one outcome, whose parameters are evaluated and have the form of `start`.
 /// @throws shape_error If an option is out of range, or the matrices that `f` returns are not 1×1.
 template <class Function, detail::expression_tree Parameters>
 [[nodiscard]] auto adam(Function&& f, const Parameters& start, const adam_options& o = {}) {
@@ -33,7 +33,7 @@ template <class Function, detail::expression_tree Parameters>
 /// @param f Takes parameters in the form of `start`, and returns an expression of shape (…, 1, 1). For one problem, the
 /// loss is the sum over that batch. With `batch_axes`, it must hold one loss for each problem.
 /// @param start The first guess: an array, a map or a tuple, with one real or complex element type.
-/// @return A #ream::fit_result, whose parameters are evaluated and have the form of `start`.
+/// @return A @ref ream::fit_result, whose parameters are evaluated and have the form of `start`.
 /// @throws shape_error If an option is out of range, the parameters do not all start with the same `batch_axes`
 /// extents, or `f` returns another shape.
 template <class Function, detail::expression_tree Parameters>

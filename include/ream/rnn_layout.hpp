@@ -32,7 +32,7 @@ enum class rnn_bias {
     none
 };
 
-/// The description of a recurrent network, for #ream::rnn_layout.
+/// The description of a recurrent network, for @ref ream::rnn_layout.
 struct rnn_options {
     /// The kind of cell.
     rnn_cell cell = rnn_cell::lstm;

@@ -98,7 +98,7 @@ namespace detail {
 class sparse_pattern {
 public:
     /// Finds the pattern of a `rows` × `cols` matrix.
-    /// @param terms A #ream::sparse_blocks for each kind of item. The pattern does not refer to them afterwards.
+    /// @param terms A @ref ream::sparse_blocks for each kind of item. The pattern does not refer to them afterwards.
     /// @throws shape_error If an index is out of range, a block size is not positive, the row and column indices of a
     /// term differ in their batch, or there are 2³¹ or more rows, columns or entries.
     REAM_PER_TARGET sparse_pattern(std::int64_t rows, std::int64_t cols, const std::vector<sparse_blocks>& terms)

@@ -16,8 +16,8 @@
 
 namespace ream {
 
-/// A type that the keys of a #ream::tensor_map can have: `std::string`, #ream::tensor_key, or an integer type other
-/// than `bool`.
+/// A type that the keys of a @ref ream::tensor_map can have: `std::string`, @ref ream::tensor_key, or an integer type
+/// other than `bool`.
 template <class Key>
 concept map_key = std::is_same_v<Key, std::string> || std::is_same_v<Key, tensor_key> ||
     (std::is_integral_v<Key> && !std::is_same_v<Key, bool>);
@@ -145,7 +145,7 @@ template <class T, class Key, class Space>
 
 /// The keys of a map in one array, in order along a new first axis.
 ///
-/// Integer keys are converted to `K`, and give one axis. Each #ream::tensor_key must hold elements of type `K`. For
+/// Integer keys are converted to `K`, and give one axis. Each @ref ream::tensor_key must hold elements of type `K`. For
 /// string keys, use `keys()`.
 /// @throws key_error If the map is empty, or a `tensor_key` has another element type.
 /// @throws shape_error If the keys differ in shape.

@@ -40,7 +40,7 @@ enum class compilation : std::uint8_t {
     never
 };
 
-/// Things of your own that a #ream::cuda::context borrows. Each must outlive the context.
+/// Things of your own that a @ref ream::cuda::context borrows. Each must outlive the context.
 struct context_options {
     /// The number of the device. The default is the current device.
     std::optional<int> device = std::nullopt;
@@ -57,7 +57,7 @@ struct context_options {
     cudaMemPool_t pool = nullptr;
 };
 
-/// How a #ream::cuda::context schedules work. A plan keeps the settings that it was made under.
+/// How a @ref ream::cuda::context schedules work. A plan keeps the settings that it was made under.
 struct context_settings {
     /// Whether NVIDIA's libraries or ream's kernels factor small matrices.
     strategy small_matrices = strategy::libraries;
@@ -74,8 +74,8 @@ struct context_settings {
 
 /// Where CUDA work goes: a device, a stream, the handles of cuBLAS and cuSOLVER, and a memory pool.
 ///
-/// A #ream::cuda::context_scope sends work to it. One thread may use a context at a time. Arrays and plans may outlive
-/// it.
+/// A @ref ream::cuda::context_scope sends work to it. One thread may use a context at a time. Arrays and plans may
+/// outlive it.
 class context {
 public:
     /// Makes a context, which borrows what the options lend and makes the rest itself.

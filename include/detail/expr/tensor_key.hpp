@@ -10,7 +10,7 @@
 
 namespace ream {
 
-/// A small array as the key of a #ream::tensor_map. It holds its own copy of the elements.
+/// A small array as the key of a @ref ream::tensor_map. It holds its own copy of the elements.
 ///
 /// Two keys are equal if their element types, shapes and bytes are. So 0.0 is not −0.0, 1 is not 1.0, and a NaN equals
 /// itself. `<` orders keys by element type, then shape, then bytes, which is not the order of their values.

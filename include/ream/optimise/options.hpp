@@ -103,7 +103,7 @@ struct least_squares_options {
     fit_callback progress{};
 };
 
-/// The options of `find_least_squares`. They mean the same as in #ream::least_squares_options.
+/// The options of `find_least_squares`. They mean the same as in @ref ream::least_squares_options.
 struct find_least_squares_options {
     /// The most steps for each item. An item that has not converged by then fails.
     std::int64_t steps = 1000;

@@ -76,7 +76,7 @@ struct fit_result {
     }
 };
 
-/// The result of `least_squares`: a #ream::fit_result that can also hold the covariance of the parameters.
+/// The result of `least_squares`: a @ref ream::fit_result that can also hold the covariance of the parameters.
 template <class Parameters, class Covariance>
 struct least_squares_result : fit_result<Parameters> {
     /// What `covariance()` returns. It is empty unless the options asked for a covariance.
