@@ -45,11 +45,12 @@ programs += {
   'loop': {'sources': 'loops/by_hand.cpp', 'dependencies': [vectorised, openmp], 'override_options': ['optimization=3']},
 }
 if get_option('lint')
-  programs += {'ream': {'sources': ream_sources, 'dependencies': ream}}
+  programs = {'ream': programs['ream'], 'loop': programs['loop']}
   executable('hard_cases', 'hard_cases/ream_answers.cpp', dependencies: ream)
   # realtime/run and jobs/run build these.
-  static_library('jobs', 'jobs/fits.cpp', 'jobs/mesh.cpp', dependencies: [ream, eigen])
-  static_library('realtime', 'realtime/export.cpp', 'realtime/measure.cpp', dependencies: [ream, eigen])
+  foreach name : ['jobs/fits', 'jobs/mesh', 'realtime/export', 'realtime/measure']
+    static_library(name.underscorify(), name + '.cpp', dependencies: [ream, eigen])
+  endforeach
 endif
 if eigen.found()
   sources = ['eigen/cholesky.cpp', 'eigen/lu.cpp', 'eigen/qr.cpp', 'eigen/eigh.cpp', 'eigen/svd.cpp']

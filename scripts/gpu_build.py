@@ -10,13 +10,15 @@ from pathlib import Path
 
 from gpu_stamps import paths_in
 from gpu_toolkit import SetupError, Toolkit
-from unity import SHARED_TESTS, write_unit
 
 ROOT = Path(__file__).resolve().parent.parent
 TESTS = ROOT / "tests"
 BOOST_ARCHIVE = ROOT / "build-gpu-boost" / "boost-test.tar.gz"
 CXX = shlex.split(os.environ.get("CXX", "g++"))
 HOST_COMPILER = next(word for word in reversed(CXX) if not word.startswith("-"))
+
+# The folders of tests/ that run on every back end.
+SHARED_TESTS = ("autodiff", "expr", "ops", "passes", "random", "solvers")
 
 Command = list[str]
 
@@ -142,6 +144,6 @@ class Builder:
             flags = ["-O1"] if self.stand_in and name == "kernels" else []
             for number, group in enumerate(shares(sources, jobs)):
                 unit = self.folder / f"{name}{number}.cpp"
-                write_unit(unit, group)
+                unit.write_text("".join(f'#include "{source}"\n' for source in group))
                 objects |= self.compiled([*self.device, *flags], [unit])
         return self.program("tests", objects, *self.cudnn)

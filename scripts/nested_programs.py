@@ -5,19 +5,19 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from partial_build import ENVIRONMENT, JOBS, build, install
+from stress_build import ENVIRONMENT, JOBS, ROOT, build, install
 
 SEEDS_PER_PROCESS = 1000
 # After an abort, Boost.Test names the seed. Recording the stack of each allocation would take a sixth of the time.
 SANITIZER_OPTIONS = "abort_on_error=1:malloc_context_size=0"
 
 
-def build_sanitized(folder: Path, flags: Sequence[str] = ()) -> Path:
+def build_sanitized(folder: Path, flags: Sequence[str] = (), source: Path = ROOT) -> Path:
     install("clang", "libomp-dev", "libclang-rt-dev")
     sanitized = ["-fsanitize=address", "-gline-tables-only"]
     # Instrumented code is slow to inline, and the nests use only double.
     quick = ["-Dalways_inline=unused", "-DREAM_FOR_EACH_TYPE(list)=list(double)"]
-    return build(folder, ["tests/random/random_nest_test.cpp"], [*flags, *sanitized, *quick], "clang++")
+    return build(folder, ["random/random_nest_test.cpp"], [*flags, *sanitized, *quick], "clang++", source)
 
 
 def run_seeds(program: Path, seeds: range, **variables: str) -> subprocess.CompletedProcess[str]:

@@ -1,4 +1,4 @@
-"""Tests the tests. A copy of the headers holds every fault, and REAM_FAULT picks one, so that one build serves all."""
+"""Tests the tests. A copy of the project holds every fault, and REAM_FAULT picks one, so that one build serves all."""
 
 import re
 import shutil
@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nested_programs import build_sanitized, run_seeds
-from partial_build import ENVIRONMENT, ROOT, build
+from stress_build import ENVIRONMENT, ROOT, build
 
 SWITCH = """#pragma once
 #include <cstdlib>
@@ -40,7 +40,13 @@ FAULTS = [
         "conj_transpose",
         "transpose",
     ),
-    Fault("lu", "ops/solve/adjoint.hpp", "plain ? system_side::conj_transposed : system_side::plain", "plain ?", "!plain ?"),
+    Fault(
+        "lu",
+        "ops/solve/adjoint.hpp",
+        "plain ? system_side::conj_transposed : system_side::plain",
+        "plain ?",
+        "!plain ?",
+    ),
     Fault("qr", "ops/qr/adjoint.hpp", "conj_transposed(*c)", "conj_transposed", "matrix"),
     Fault("eigh", "ops/eigh/adjoint.hpp", "to_value<Space>(v_bar - where(anchors, turn, 0))", "-", "+"),
     Fault("svd", "ops/svd/adjoint.hpp", "over(0.5 * j_minus_k, gaps.means)", "0.5", "-0.5"),
@@ -57,17 +63,17 @@ OVERRUN = {
         pooled_vector<value> stand_ins = placeholders, real = placeholders;
         stand_ins.insert(stand_ins.end(), arguments.begin() + looped, arguments.end());
         real.insert(real.end(), inputs.begin() + looped, inputs.end());
-        made = subgraph(std::span(stand_ins), std::span(made)).call(real);
+        made = subgraph(stand_ins, made).call(real);
     }
     const auto backward_body =""",
 }
 
 
-def copy_headers(headers: Path) -> list[str]:
-    """Returns the flags that build with the copy."""
-    shutil.copytree(ROOT / "include", headers, dirs_exist_ok=True)
-    (headers / "switch.hpp").write_text(SWITCH)
-    return [f"-I{headers}", f"-include{headers / 'switch.hpp'}"]
+def copy_project(copy: Path) -> list[str]:
+    """Returns the flags that a build of the copy needs."""
+    shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns(".*", "build", "build-*"), dirs_exist_ok=True)
+    (copy / "switch.hpp").write_text(SWITCH)
+    return [f"-include{copy / 'switch.hpp'}"]
 
 
 def rewrite(header: Path, old: str, new: str) -> None:
@@ -98,11 +104,11 @@ def first_failure(program: Path, number: int, *arguments: str) -> str | None:
 
 
 def all_are_caught(folder: Path) -> bool:
-    headers = folder / "include"
-    flags = copy_headers(headers)
-    plant(headers)
-    tests = [f"tests/ops/{topic}_test.cpp" for topic in SUITES]
-    program = build(folder, tests, flags)
+    copy = folder / "source"
+    flags = copy_project(copy)
+    plant(copy / "include")
+    tests = [f"ops/{topic}_test.cpp" for topic in SUITES]
+    program = build(folder / "build", tests, flags, source=copy)
     if failure := first_failure(program, 0):
         print(f"{failure} fails without any fault")
         return False
@@ -116,10 +122,11 @@ def all_are_caught(folder: Path) -> bool:
 
 def overrun_is_caught(folder: Path) -> bool:
     """By the seeds that the suite runs. Only a report of the sanitizer counts, and they must pass without the fault."""
-    flags = copy_headers(folder / "include")
+    copy = folder / "source"
+    flags = copy_project(copy)
     for old, new in OVERRUN.items():
-        rewrite(folder / "include/detail/ops/scan/adjoint.hpp", old, new)
-    program = build_sanitized(folder, flags)
+        rewrite(copy / "include/detail/ops/scan/adjoint.hpp", old, new)
+    program = build_sanitized(folder / "build", flags, copy)
     sound, faulty = (run_seeds(program, range(200), REAM_FAULT=number) for number in "01")
     if sound.returncode != 0:
         print(f"{sound.stdout}The nests fail without any fault")

@@ -24,8 +24,8 @@ from pathlib import Path
 from gpu_build import Builder
 from gpu_run import Run
 from nested_programs import all_pass
-from partial_build import ENVIRONMENT, JOBS, ROOT, build, install
 from planted_faults import all_are_caught, overrun_is_caught
+from stress_build import ENVIRONMENT, JOBS, ROOT, build, install
 
 STRATEGIES = ("libraries", "threads")
 
@@ -36,29 +36,30 @@ def passes(program: Path, *arguments: str, **variables: str) -> bool:
 
 
 def programs(folder: Path) -> bool:
-    return passes(build(folder, ["tests/random/random_program_test.cpp"], ["-DREAM_TEST_LONG"]))
+    return passes(build(folder, ["random/random_program_test.cpp"], ["-DREAM_TEST_LONG"]))
 
 
 def code(folder: Path) -> bool:
-    return passes(build(folder, ["tests/codegen/x86_test.cpp"], ["-DREAM_TEST_LONG"], optimised=True))
+    return passes(build(folder, ["codegen/x86_test.cpp"], ["-DREAM_TEST_LONG", "-O1"]))
 
 
 def agreement(folder: Path) -> bool:
-    return passes(build(folder, ["tests/passes/agreement_test.cpp"]), REAM_PROGRAMS="30000")
+    return passes(build(folder, ["passes/agreement_test.cpp"]), REAM_PROGRAMS="30000")
 
 
 def poles(folder: Path) -> bool:
-    sources = ["tests/random/special_points_test.cpp", "tests/autodiff/energies_test.cpp"]
+    sources = ["random/special_points_test.cpp", "autodiff/energies_test.cpp"]
     return passes(build(folder, sources), REAM_PROGRAMS="20000", REAM_STRAINS="20")
 
 
 def threads(folder: Path) -> bool:
     # LLVM's OpenMP tells the sanitizer how its threads synchronise, and GCC's does not.
     install("clang", "libomp-dev", "libclang-rt-dev")
-    sources = ["tests/host/threads_test.cpp", "tests/host/heap.cpp"]
+    sources = ["host/threads_test.cpp", "host/heap.cpp"]
     flags = ["-fsanitize=thread", "-gline-tables-only"]
-    # clang++ would link the sanitizer's operator new, which clashes with that of the tests.
-    return passes(build(folder, sources, flags, "clang"), TSAN_OPTIONS="ignore_noninstrumented_modules=1")
+    # The sanitizer's operator new would clash with that of the tests.
+    flags += ["-fno-sanitize-link-c++-runtime"]
+    return passes(build(folder, sources, flags, "clang++"), TSAN_OPTIONS="ignore_noninstrumented_modules=1")
 
 
 def stand_in(folder: Path, tests: str, *flags: str) -> Path:
@@ -84,8 +85,8 @@ def blocks(folder: Path) -> bool:
 
 
 def sizes(folder: Path) -> bool:
-    sources = ["tests/host/resources_test.cpp", "tests/host/heap.cpp"]
-    return passes(build(folder, sources, ["-DREAM_TEST_LONG"], optimised=True))
+    sources = ["host/resources_test.cpp", "host/heap.cpp"]
+    return passes(build(folder, sources, ["-DREAM_TEST_LONG", "-O1"]))
 
 
 def files(folder: Path) -> bool:

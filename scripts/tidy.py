@@ -1,79 +1,53 @@
-"""Runs clang-tidy on the sources of Meson builds, with the sources of each folder joined into one unit.
+"""Runs clang-tidy on Meson's unity builds, in which each target is one unit. Usage: tidy.py BUILD_FOLDER...
 
-Usage: tidy.py BUILD_FOLDER...
+A source that several targets build is checked once, on the host if it runs there. The kernels, which bring in the back
+ends, are checked for both.
 """
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
 from pathlib import Path
-
-from unity import SHARED_TESTS, gets_namespace, is_test_or_program, write_unit
+from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
-STAND_IN = "-DREAM_TEST_STAND_IN"
 
 
-@dataclass
-class Unit:
-    name: str
+class Unit(NamedTuple):
     build: Path
+    file: str
     flags: list[str]
-    sources: list[Path] = field(default_factory=list)
+    sources: set[Path]
 
 
-def compilations(build: Path) -> Iterator[tuple[Path, list[str]]]:
-    """Each source, with the flags that bear on its meaning."""
-    for entry in json.loads((build / "compile_commands.json").read_text()):
-        prefixes = ("-D", "-I", "-isystem", "-std=", "-march=", "-fopenmp", "-W")
-        flags = [word for word in shlex.split(entry["command"]) if word.startswith(prefixes)]
-        source = (build / entry["file"]).resolve()
-        if build not in source.parents:  # A generated unit only repeats other sources.
-            yield source, flags
-
-
-def units_of(build: Path) -> list[Unit]:
-    """A source is checked once, on the host if it runs there. The kernels, which bring in the back ends, on both."""
-    units: dict[str, Unit] = {}
+def units_of(build: Path) -> Iterator[Unit]:
     seen: set[Path] = set()
-    for source, flags in sorted(compilations(build), key=lambda pair: STAND_IN in pair[1]):
-        name = str(source.parent.relative_to(ROOT))
-        if source in seen and name != "tests/kernels":
-            continue
-        seen.add(source)
-        if name in ("tests/interop", "tests/optimised"):
-            name = "tests/host"
-        if name.removeprefix("tests/") in (*SHARED_TESTS, "support"):
-            name = "tests on every back end"
-        # The mixture's programs reopen the namespace of their headers, so they cannot be put in another.
-        if source.stem.startswith("gmm") or (is_test_or_program(source) and not gets_namespace(source)):
-            name += f"/{source.stem}"
-        if STAND_IN in flags:
-            name += " (CUDA)"
-        unit = units.setdefault(name, Unit(name, build, []))
-        unit.sources.append(source)
-        unit.flags += [flag for flag in flags if flag not in unit.flags]
-    return list(units.values())
+    entries = json.loads((build / "compile_commands.json").read_text())
+    for entry in sorted(entries, key=lambda entry: "-DREAM_TEST_STAND_IN" in entry["command"]):
+        sources = {Path(name).resolve() for name in re.findall(r"#include<(.*)>", (build / entry["file"]).read_text())}
+        if not sources:
+            raise ValueError(f"{entry['file']} is not a unit: configure {build} with -Dunity=on")
+        if not sources <= seen or "stand_in_kernels" in entry["file"]:
+            seen |= sources
+            meaningful = ("-D", "-I", "-isystem", "-std=", "-march=", "-fopenmp", "-W")
+            flags = [word for word in shlex.split(entry["command"]) if word.startswith(meaningful)]
+            yield Unit(build, entry["file"], flags, sources)
 
 
 def check(unit: Unit) -> bool:
-    source = unit.sources[0]
-    if len(unit.sources) > 1:
-        source = unit.build / f"tidy-{''.join(c if c.isalnum() else '-' for c in unit.name)}.cpp"
-        write_unit(source, unit.sources)
     # To g++, -Wconversion does not include changes of sign.
-    command = ["clang-tidy", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", str(source), "--"]
+    command = ["clang-tidy", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", unit.file, "--"]
     command += [*unit.flags, "-Wno-sign-conversion", "-Wno-error"]
     start = time.monotonic()
     result = subprocess.run(command, cwd=unit.build, capture_output=True, text=True, check=False)
     verdict = f"FAILED\n{result.stdout}{result.stderr}" if result.returncode else "ok"
-    print(f"clang-tidy {unit.name}, {time.monotonic() - start:.0f} s: {verdict}", flush=True)
+    print(f"clang-tidy {Path(unit.file).parent}, {time.monotonic() - start:.0f} s: {verdict}", flush=True)
     return result.returncode == 0
 
 

@@ -11,9 +11,10 @@ sh = find_program('sh')
 python = find_program('python3')
 check_error = find_program('compile_errors/check')
 
-# Most of the time on a source goes to its headers and their templates, so sources are joined into units.
-unity = [python, files('../scripts/unity.py')]
-unity_args = cpp.get_id() == 'gcc' ? ['-Wno-subobject-linkage'] : []
+# Most of the time on a source goes to its headers and their templates, so Meson joins a target's sources into one unit.
+# That is why each test has a namespace of its own.
+joined = ['unity=on', 'unity_size=1000']
+joined_args = cpp.get_id() == 'gcc' ? ['-Wno-subobject-linkage'] : []
 
 found = {}
 foreach name, pattern : {
@@ -60,6 +61,16 @@ basics = [ream_dep, boost, dependency('threads')]
 common = static_library('common', common_sources, dependencies: basics, override_options: strict)
 common_objects = common.extract_all_objects(recursive: false)
 
+# Programs run side by side, so idle threads must sleep.
+threads = {'OMP_WAIT_POLICY': 'passive', 'OPENBLAS_NUM_THREADS': '1'}
+
+list_includes = cpp.cmd_array() + ['-MM', '-MG', '-nostdinc', '-I.'] + defines
+
+if get_option('only').length() > 0
+  subdir('partial')
+  subdir_done()
+endif
+
 programs = {}
 left_out = {}
 
@@ -90,8 +101,7 @@ summary('CUDA tests', no_cuda == '' ? true : 'left out: ' + no_cuda, bool_yn: tr
 stand_in_args = cuda_headers + ['-DREAM_TEST_STAND_IN']
 if no_cuda == ''
   # A device has only the kernels whose headers its tests include, since some are the host's alone.
-  scan = ['-MM', '-MG', '-nostdinc', '-I.', '-DREAM_TEST_STAND_IN'] + defines
-  includes = run_command(cpp.cmd_array(), scan, files(bodies + found['device']), check: true)
+  includes = run_command(list_includes, '-DREAM_TEST_STAND_IN', files(bodies + found['device']), check: true)
   device_kernels = []
   foreach source : found['kernels']
     device_kernels += includes.stdout().contains(source.replace('.cpp', '.hpp')) ? source : []
@@ -114,8 +124,9 @@ if no_cuda == ''
   # A mistyped entry point would otherwise be a harmless overload.
   foreach part : [
     ['library', library_sources, strict, ['-Werror=missing-declarations']],
-    ['kernels', units['kernels'], strict + ['optimization=1'], []],
-    ['tests', [units['tests']] + test_sources, unoptimised, unity_args],
+    ['kernels', device_kernels, strict + joined + ['optimization=1'], []],
+    ['shared_tests', bodies, unoptimised + joined, joined_args],
+    ['own_tests', found['device'] + test_sources, unoptimised + joined, joined_args],
   ]
     objects += static_library(
       'stand_in_' + part[0],
@@ -125,9 +136,10 @@ if no_cuda == ''
       dependencies: stand_in,
     ).extract_all_objects(recursive: false)
   endforeach
-  # For clang-tidy, which joins the sources itself.
-  static_library('stand_in_parts', device_kernels, bodies, found['device'], dependencies: stand_in, build_by_default: false)
   programs += {'stand-in': executable('stand_in_test', objects: [common_objects] + objects, dependencies: stand_in)}
+  guide = executable('gpu_guide', '../docs/examples/guides/gpu.cpp', objects: objects[0], dependencies: stand_in,
+    cpp_args: ['-include', meson.current_source_dir() / 'standin/policy.hpp'], override_options: unoptimised)
+  test('example-guide-gpu', guide, env: threads, timeout: 600)
 else
   left_out += {'stand-in': no_cuda, 'gpu': no_cuda}
 endif
@@ -140,53 +152,28 @@ endif
 
 # Contraction could also make the bits depend on the path that a matrix takes. That test is for the host alone.
 same_bits = 'host/same_bits_test.cpp'
-host_sources = {'shared': bodies, 'host': []}
-host_bodies = []
+host_sources = []
 foreach source : found['host']
-  if not source.startswith('host/')
-    host_bodies += source
-  elif source != same_bits
-    host_sources += {'host': host_sources['host'] + source}
-  endif
-endforeach
-foreach name, sources : host_sources
-  host_bodies += custom_target(input: files(sources), output: name + '_unit.cpp', command: [unity, '@OUTPUT@', '@INPUT@'])
-  # For clang-tidy, which joins the sources itself.
-  static_library(name + '_parts', sources, dependencies: basics + eigen, build_by_default: false)
+  host_sources += source == same_bits ? [] : source
 endforeach
 
-host_kernel_unit = custom_target(input: files(found['kernels']), output: 'kernels_unit.cpp', command: [unity, '@OUTPUT@', '@INPUT@'])
-static_library('kernel_parts', found['kernels'], dependencies: basics, build_by_default: false)
-host_kernels = static_library('host_kernels', host_kernel_unit, dependencies: basics, override_options: strict)
-host_optimised = static_library(
-  'host_optimised',
-  found['optimised'] + same_bits,
-  cpp_args: contracting_args,
-  dependencies: basics + eigen,
-  override_options: contracting,
-)
-host_tests = static_library(
-  'host_tests',
-  host_bodies,
-  cpp_args: unity_args,
-  dependencies: basics + eigen,
-  override_options: unoptimised,
-)
-programs += {
-  'host': executable(
-    'host_test',
-    objects: [
-      host_kernels.extract_all_objects(recursive: false),
-      host_optimised.extract_all_objects(recursive: false),
-      common_objects,
-      host_tests.extract_all_objects(recursive: false),
-    ],
-    dependencies: basics,
-  ),
-}
+host_kernels = static_library('host_kernels', found['kernels'], dependencies: basics, override_options: strict + joined)
+objects = [host_kernels.extract_all_objects(recursive: false), common_objects]
+foreach part : [
+  ['optimised', found['optimised'] + same_bits, contracting, contracting_args],
+  ['shared_tests', bodies, unoptimised + joined, joined_args],
+  ['own_tests', host_sources, unoptimised + joined, joined_args],
+]
+  objects += static_library(
+    'host_' + part[0],
+    part[1],
+    override_options: part[2],
+    cpp_args: part[3],
+    dependencies: basics + eigen,
+  ).extract_all_objects(recursive: false)
+endforeach
+programs += {'host': executable('host_test', objects: objects, dependencies: basics)}
 
-# Programs run side by side, so idle threads must sleep.
-threads = {'OMP_WAIT_POLICY': 'passive', 'OPENBLAS_NUM_THREADS': '1'}
 if 'stand-in' in programs
   # The same program under `threads`, less the suites that choose their own settings. Compiling a kernel for every
   # evaluation is slow, so only some of the shared tests do so here, and all of them in scripts/stress.
@@ -239,27 +226,27 @@ foreach compiler : ['gcc', 'clang', 'nvcc', 'aarch64']
   test('export-' + compiler, python, args: [files('export/export_test.py'), export_generator, compiler], timeout: 600)
 endforeach
 
-# The plain build has the headers and nothing else: no OpenMP, LAPACK or zlib.
-gmm_plain = executable('gmm_plain', '../docs/examples/gmm.cpp', include_directories: headers, override_options: unoptimised)
-foreach name, program : {'example': gmm, 'example-plain': gmm_plain}
-  test(name, python, args: [files('examples/gmm_test.py'), program], env: threads, timeout: 600)
+# Each example's test, if the example has more to check than its own exit status.
+example_checks = {
+  'gmm': ['gmm_test.py'],
+  'gmm_plain': ['gmm_test.py'],
+  'kalman': ['kalman_test.py'],
+  'spots': ['jobs_test.py', 'Spots'],
+  'pose_graph': ['jobs_test.py', 'PoseGraph'],
+  'elastic': ['jobs_test.py', 'Elastic'],
+}
+foreach name, program : examples
+  if name in example_checks
+    check = example_checks[name]
+    args = [files('examples' / check[0]), program] + (check.length() > 1 ? check[1] : [])
+    test('example-' + name, python, args: args, env: threads, timeout: 600)
+  elif name != 'gmm_mpi'
+    test('example-' + name, program, env: threads, timeout: 600)
+  endif
 endforeach
-test('example-kalman', python, args: [files('examples/kalman_test.py'), kalman], env: threads, timeout: 600)
-foreach name, program : {'lstm': lstm, 'align': align, 'karcher': karcher}
-  test('example-' + name, program, env: threads, timeout: 600)
+foreach name, reason : missing_examples
+  left_out += {'example-' + name: reason}
 endforeach
-test('example-spots', python, args: [files('examples/jobs_test.py'), spots, 'Spots'], env: threads, timeout: 600)
-
-if eigen.found()
-  test('example-tutorial', tutorial, env: threads, timeout: 600)
-  foreach name, run : {'pose-graph': [pose_graph, 'PoseGraph'], 'elastic': [elastic, 'Elastic']}
-    test('example-' + name, python, args: [files('examples/jobs_test.py'), run], env: threads, timeout: 600)
-  endforeach
-else
-  foreach name : ['tutorial', 'pose-graph', 'elastic']
-    left_out += {'example-' + name: 'Eigen 3.4 (libeigen3-dev) was not found'}
-  endforeach
-endif
 
 # The module uses Python's stable ABI, so any interpreter that has NumPy can load it.
 with_numpy = []
@@ -275,7 +262,7 @@ else
 endif
 
 mpirun = find_program('mpirun', required: false)
-if mpi.found() and mpirun.found()
+if 'gmm_mpi' in examples and mpirun.found()
   mpi_test = executable(
     'mpi_test',
     'mpi/mpi_test.cpp',
@@ -283,9 +270,9 @@ if mpi.found() and mpirun.found()
     dependencies: basics + mpi,
     override_options: unoptimised,
   )
-  test('mpi', python, args: [files('mpi/ranks_test.py'), mpirun.full_path(), mpi_test, gmm_mpi], timeout: 900)
+  test('mpi', python, args: [files('mpi/ranks_test.py'), mpirun.full_path(), mpi_test, examples['gmm_mpi']], timeout: 900)
 else
-  left_out += {'mpi': 'MPI (libopenmpi-dev, openmpi-bin) was not found'}
+  left_out += {'mpi': 'MPI (libopenmpi-dev, openmpi-bin) or CLI11 (libcli11-dev) was not found'}
 endif
 
 test('packaging', find_program('../scripts/packaging'), args: '--quick', timeout: 600)
@@ -307,7 +294,9 @@ test('public-names', python, args: files('public_names_test.py'))
 static_library('packaging_extras', 'packaging/extras/whiten.cpp', dependencies: ream_dep, build_by_default: false)
 
 # For clang-tidy. scripts/fuzz and scripts/stress build these with their own flags.
-static_library('fuzz', found['fuzz'], dependencies: ream_dep, build_by_default: false)
+foreach source : found['fuzz']
+  static_library(fs.stem(source), source, dependencies: ream_dep, build_by_default: false)
+endforeach
 
 foreach source : found['compile_errors']
   name = 'compile-error-' + fs.stem(source)

@@ -1,5 +1,5 @@
 // Aligns all pairs of an ensemble of structures, and finds their consensus by descending through the rotations.
-// Usage: align [COORDINATES.npy [RMSD.npy]], where the coordinates have shape (structures, atoms, 3).
+#include <CLI/CLI.hpp>
 #include <cmath>
 #include <cstdio>
 #include <exception>
@@ -39,7 +39,7 @@ array helices(double noise) {
 }
 
 /// Prints a summary, and returns the root mean square of the distances from the consensus.
-double align(const array& coordinates, const char* rmsd_file) {
+double align(const array& coordinates, const std::string& rmsd_file) {
     if (coordinates.shape().rank() != 3 || coordinates.shape()[-1] != 3 || coordinates.size() == 0) {
         throw ream::shape_error("the coordinates must have shape (structures, atoms, 3), and not be empty");
     }
@@ -51,7 +51,7 @@ double align(const array& coordinates, const char* rmsd_file) {
     const array rmsd(reshape(sqrt(maximum(pairs, 0)), ream::shape{structures, structures}));
     std::printf("%lld structures of %lld atoms: the largest RMSD of a pair is %.4f\n",
                 static_cast<long long>(structures), static_cast<long long>(atoms), ream::eval(max(rmsd)).item());
-    if (rmsd_file != nullptr) save_npy(rmsd_file, rmsd);
+    if (!rmsd_file.empty()) save_npy(rmsd_file, rmsd);
 
     // The start is one of the structures, and a helix has two nearly equal singular values: the gradient holds there.
     const auto spread = [&](const lazy& consensus) { return batch_mean(mean_squared_distance(x, consensus)); };
@@ -64,19 +64,23 @@ double align(const array& coordinates, const char* rmsd_file) {
 
 }  // namespace
 
-int main(int argc, char** argv) {
-    try {
-        if (argc > 1) {
-            align(ream::load_npy<double>(argv[1]), argc > 2 ? argv[2] : nullptr);
-            return 0;
-        }
-        // Each alignment absorbs 6 of 180 coordinates, and the consensus one of 24 structures.
-        constexpr double noise = 0.1;
-        const double found = align(helices(noise), nullptr), expected = noise * std::sqrt(3 * 174.0 / 180 * 23 / 24);
-        std::printf("The noise that was added predicts %.4f\n", expected);
-        return std::abs(found / expected - 1) < 0.05 ? 0 : 1;
-    } catch (const std::exception& e) {
-        std::fprintf(stderr, "align: %s\n", e.what());
-        return 2;
+int main(int argc, char** argv) try {
+    std::string coordinates, rmsd;
+    CLI::App app("Aligns all pairs of an ensemble of structures, and finds their consensus.");
+    app.add_option("coordinates", coordinates, "A .npy file of shape (structures, atoms, 3) (default: noisy helices)");
+    app.add_option("rmsd", rmsd, "Where to save the RMSD of each pair, as .npy");
+    CLI11_PARSE(app, argc, argv);
+
+    if (!coordinates.empty()) {
+        align(ream::load_npy<double>(coordinates), rmsd);
+        return 0;
     }
+    // Each alignment absorbs 6 of 180 coordinates, and the consensus one of 24 structures.
+    constexpr double noise = 0.1;
+    const double found = align(helices(noise), ""), expected = noise * std::sqrt(3 * 174.0 / 180 * 23 / 24);
+    std::printf("The noise that was added predicts %.4f\n", expected);
+    return std::abs(found / expected - 1) < 0.05 ? 0 : 1;
+} catch (const std::exception& e) {
+    std::fprintf(stderr, "align: %s\n", e.what());
+    return 2;
 }

@@ -1,6 +1,6 @@
 // An elastic cube of tetrahedra is at rest, is pressed quite flat, and recovers. Each Newton step projects the Hessian
 // of every tetrahedron to positive semidefinite, and Eigen solves with their sparse sum.
-// Usage: elastic [MESH.obj], which shows the cube side by side at some of its steps.
+#include <CLI/CLI.hpp>
 #include <Eigen/SparseCholesky>
 #include <algorithm>
 #include <array>
@@ -49,7 +49,7 @@ void draw(std::ofstream& mesh, const array& x, int place) {
     }
 }
 
-bool recover(const char* mesh_file) {
+bool recover(const std::string& mesh_file) {
     const ream::array<int64_t> corners = tetrahedra();
     ream::array<int64_t> each_vertex({vertices, 1});
     std::iota(each_vertex.data(), each_vertex.data() + vertices, 0);
@@ -92,14 +92,18 @@ bool recover(const char* mesh_file) {
         x -= step;
     }
     draw(mesh, x, 4);
-    if (!mesh.flush()) throw std::runtime_error(std::string("cannot write ") + mesh_file);
+    if (!mesh.flush()) throw std::runtime_error("cannot write " + mesh_file);
     return total.item() < 1e-10;
 }
 
 }  // namespace
 
 int main(int argc, char** argv) try {
-    return recover(argc > 1 ? argv[1] : "elastic.obj") ? 0 : 1;
+    std::string mesh = "elastic.obj";
+    CLI::App app("Lets a flattened elastic cube recover, and saves it side by side at some of its steps.");
+    app.add_option("mesh", mesh, "Where to save it, as Wavefront OBJ")->capture_default_str();
+    CLI11_PARSE(app, argc, argv);
+    return recover(mesh) ? 0 : 1;
 } catch (const std::exception& e) {
     std::fprintf(stderr, "elastic: %s\n", e.what());
     return 2;

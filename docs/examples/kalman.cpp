@@ -1,4 +1,5 @@
-// Kalman filters over series with gaps, differentiated through `scan`. Run it with no arguments for its usage.
+// Kalman filters over series with gaps, differentiated through `scan`. Run it with --help for its usage.
+#include <CLI/CLI.hpp>
 #include <cmath>
 #include <cstdio>
 #include <exception>
@@ -14,14 +15,6 @@ namespace {
 using array = ream::array<double>;
 using lazy = ream::lazy<double>;
 using map = ream::tensor_map<double>;
-
-constexpr const char* usage = R"(usage: kalman fit TABLE.csv CHECKPOINT.npz [COLUMN ...]
-           Fits a local level model to each column, or to those named. Empty cells are gaps.
-           The fit is saved as it goes, and resumes from CHECKPOINT.npz if that exists.
-       kalman likelihood SERIES.npy PREFIX GRADIENTS.npz
-           Gives the log-likelihood of a (steps, series) array with NaN for gaps, and saves its gradients, under the
-           model in PREFIX followed by A.npy, C.npy, Q.npy, R.npy, m0.npy and P0.npy.
-)";
 
 /// The log-likelihood of y, (steps, …, d, 1), if the state moves as A m + N(0, Q) and is seen as C m + N(0, R).
 /// A missing entry becomes a zero that is independent of the state and has variance 1, which changes nothing else.
@@ -126,18 +119,29 @@ bool fit(const std::string& table, const std::string& checkpoint, const std::vec
 
 }  // namespace
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
+    std::string table, checkpoint, series, prefix, gradients;
+    std::vector<std::string> columns;
+    CLI::App app("Kalman filters over series with gaps.");
+    CLI::App* fits = app.require_subcommand(1)->add_subcommand("fit", "Fits a local level model to each column");
+    fits->add_option("table", table, "A CSV file, whose empty cells are gaps")->required();
+    fits->add_option("checkpoint", checkpoint, "The .npz file where the fit is saved as it goes, and resumes")
+        ->required();
+    fits->add_option("columns", columns, "The names of the columns to fit (default: all)");
+    CLI::App* scores = app.add_subcommand("likelihood", "Gives the log-likelihood under a model, and its gradients");
+    scores->add_option("series", series, "A .npy file of shape (steps, series), with NaN for gaps")->required();
+    scores->add_option("prefix", prefix, "What precedes A.npy, C.npy, Q.npy, R.npy, m0.npy and P0.npy")->required();
+    scores->add_option("gradients", gradients, "Where to save the gradients, as .npz")->required();
     try {
-        const std::vector<std::string> words(argv + 1, argv + argc);
-        if (words.size() >= 3 && words[0] == "fit")
-            return fit(words[1], words[2], {words.begin() + 3, words.end()}) ? 0 : 1;
-        if (words.size() == 4 && words[0] == "likelihood") {
-            likelihood(words[1], words[2], words[3]);
-            return 0;
-        }
-        std::cerr << usage;
-    } catch (const std::exception& e) {
-        std::cerr << "kalman: " << e.what() << '\n';
+        app.parse(argc, argv);
+    } catch (const CLI::ParseError& e) {
+        return app.exit(e) == 0 ? 0 : 2;
     }
+
+    if (*fits) return fit(table, checkpoint, {columns.begin(), columns.end()}) ? 0 : 1;
+    likelihood(series, prefix, gradients);
+    return 0;
+} catch (const std::exception& e) {
+    std::fprintf(stderr, "kalman: %s\n", e.what());
     return 2;
 }

@@ -1,6 +1,6 @@
 // The Karcher mean of covariance matrices: the one nearest to them all in the affine-invariant metric. The search
-// starts at the identity, where all eigenvalues are equal and a gradient through eigenvectors does not exist. Usage:
-// karcher [COVARIANCES.npy [MEAN.npy]], where the covariances have shape (count, n, n).
+// starts at the identity, where all eigenvalues are equal and a gradient through eigenvectors does not exist.
+#include <CLI/CLI.hpp>
 #include <cstdio>
 #include <exception>
 #include <iostream>
@@ -27,7 +27,7 @@ array sample_covariances() {
     return array(matmul(mixed, transpose(mixed)));
 }
 
-bool find_mean(const array& covariances, const char* mean_file) {
+bool find_mean(const array& covariances, const std::string& mean_file) {
     if (covariances.shape().rank() != 3 || covariances.size() == 0) {
         throw ream::shape_error("the covariances must have shape (count, n, n), and not be empty");
     }
@@ -38,7 +38,7 @@ bool find_mean(const array& covariances, const char* mean_file) {
     const lazy s = fit.parameters;
     const array mean(expmh(s));
     std::cout << "After " << fit.outcomes[0].steps << " steps from the identity, the mean is\n" << mean << '\n';
-    if (mean_file != nullptr) save_npy(mean_file, mean);
+    if (!mean_file.empty()) save_npy(mean_file, mean);
 
     // The mean is the one point from which the directions cancel, a test that needs no gradient.
     const double imbalance = ream::eval(max(abs(batch_mean(directions(s, covariances))))).item();
@@ -48,12 +48,14 @@ bool find_mean(const array& covariances, const char* mean_file) {
 
 }  // namespace
 
-int main(int argc, char** argv) {
-    try {
-        const array covariances = argc > 1 ? ream::load_npy<double>(argv[1]) : sample_covariances();
-        return find_mean(covariances, argc > 2 ? argv[2] : nullptr) ? 0 : 1;
-    } catch (const std::exception& e) {
-        std::fprintf(stderr, "karcher: %s\n", e.what());
-        return 2;
-    }
+int main(int argc, char** argv) try {
+    std::string covariances, mean;
+    CLI::App app("Finds the Karcher mean of covariance matrices.");
+    app.add_option("covariances", covariances, "A .npy file of shape (count, n, n) (default: a drawn sample)");
+    app.add_option("mean", mean, "Where to save the mean, as .npy");
+    CLI11_PARSE(app, argc, argv);
+    return find_mean(covariances.empty() ? sample_covariances() : ream::load_npy<double>(covariances), mean) ? 0 : 1;
+} catch (const std::exception& e) {
+    std::fprintf(stderr, "karcher: %s\n", e.what());
+    return 2;
 }

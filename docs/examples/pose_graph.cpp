@@ -1,6 +1,6 @@
 // A pose graph: a robot climbs a spiral, measures each step with some error, and now and then recognises the place one
 // turn below. Gauss-Newton finds the poses that agree best with all of that, and Eigen solves its sparse equations.
-// Usage: pose_graph [PICTURE.svg], which shows from above the true path, the drifting one and the answer.
+#include <CLI/CLI.hpp>
 #include <Eigen/SparseCholesky>
 #include <cstdio>
 #include <exception>
@@ -46,7 +46,7 @@ void draw(std::ofstream& picture, const array& poses, const char* colour) {
     picture << "'/>\n";
 }
 
-bool solve_graph(const char* picture_file) {
+bool solve_graph(const std::string& picture_file) {
     const array stride({6, 1}, {0, 0, 2 * std::numbers::pi / per_turn, 1, 0, 0.05});
     const array truth = chained(broadcast_to(se3_exp(stride), {count, 4, 4}));
     const ream::array<int64_t> pairs = measured_pairs();
@@ -90,14 +90,18 @@ bool solve_graph(const char* picture_file) {
     draw(picture, truth, "black");
     draw(picture, drifting, "orange");
     draw(picture, poses, "blue");
-    if (!(picture << "</svg>\n" << std::flush)) throw std::runtime_error(std::string("cannot write ") + picture_file);
+    if (!(picture << "</svg>\n" << std::flush)) throw std::runtime_error("cannot write " + picture_file);
     return converged;
 }
 
 }  // namespace
 
 int main(int argc, char** argv) try {
-    return solve_graph(argc > 1 ? argv[1] : "pose_graph.svg") ? 0 : 1;
+    std::string picture = "pose_graph.svg";
+    CLI::App app("Solves a pose graph, and draws from above the true path, the drifting one and the answer.");
+    app.add_option("picture", picture, "Where to draw them, as SVG")->capture_default_str();
+    CLI11_PARSE(app, argc, argv);
+    return solve_graph(picture) ? 0 : 1;
 } catch (const std::exception& e) {
     std::fprintf(stderr, "pose_graph: %s\n", e.what());
     return 2;

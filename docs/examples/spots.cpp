@@ -1,6 +1,6 @@
 // Finds the bright spots in a stack of images, and fits a Gaussian peak to each, all as one batch. It prints a table of
-// them, and draws them over the first frame. Usage: spots [STACK.npy [PICTURE.svg]], where the stack has shape (frames,
-// height, width). With no stack it makes one up.
+// them, and draws them over the first frame.
+#include <CLI/CLI.hpp>
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -58,7 +58,7 @@ std::vector<std::array<int64_t, 3>> find_spots(const array& stack) {
     return found;
 }
 
-void fit_spots(const array& stack, const char* picture_file) {
+void fit_spots(const array& stack, const std::string& picture_file) {
     if (stack.shape().rank() != 3 || stack.size() == 0)
         throw ream::shape_error("the stack must have shape (frames, height, width), and not be empty");
     if (!eval(all(all(isfinite(stack)), 0)).item())
@@ -106,13 +106,18 @@ void fit_spots(const array& stack, const char* picture_file) {
             picture << "<circle cx='" << x << "' cy='" << y << "' r='" << 2 * p[3]
                     << "' fill='none' stroke='red' stroke-width='.2'/>\n";
     }
-    if (!(picture << "</svg>\n" << std::flush)) throw std::runtime_error(std::string("cannot write ") + picture_file);
+    if (!(picture << "</svg>\n" << std::flush)) throw std::runtime_error("cannot write " + picture_file);
 }
 
 }  // namespace
 
 int main(int argc, char** argv) try {
-    fit_spots(argc > 1 ? ream::load_npy<double>(argv[1]) : sample_stack(), argc > 2 ? argv[2] : "spots.svg");
+    std::string stack, picture = "spots.svg";
+    CLI::App app("Finds the bright spots in a stack of images, and fits a Gaussian peak to each.");
+    app.add_option("stack", stack, "A .npy file of shape (frames, height, width) (default: a drawn stack)");
+    app.add_option("picture", picture, "Where to draw the spots, as SVG")->capture_default_str();
+    CLI11_PARSE(app, argc, argv);
+    fit_spots(stack.empty() ? sample_stack() : ream::load_npy<double>(stack), picture);
     return 0;
 } catch (const std::exception& e) {
     std::fprintf(stderr, "spots: %s\n", e.what());

@@ -7,6 +7,8 @@
 #include "../support/test.hpp"
 #include "../support/transformations.hpp"
 
+namespace custom_function_test {
+
 using namespace test;
 using namespace test::transformations;
 using ream::shape;
@@ -139,3 +141,5 @@ BOOST_AUTO_TEST_CASE(check_grad_tells_a_right_gradient_from_a_wrong_one_at_any_s
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace custom_function_test

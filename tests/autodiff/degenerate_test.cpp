@@ -6,6 +6,8 @@
 #include "../support/test.hpp"
 #include "../support/transformations.hpp"
 
+namespace degenerate_test {
+
 using namespace test;
 using namespace test::transformations;
 using ream::shape;
@@ -143,3 +145,5 @@ BOOST_AUTO_TEST_CASE(the_gradient_of_a_tangent_is_right_at_an_exact_fit) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace degenerate_test

@@ -6,6 +6,8 @@
 #include "../kernels/matrix_functions.hpp"
 #include "../support/test.hpp"
 
+namespace energies_test {
+
 using namespace test;
 
 namespace {
@@ -235,3 +237,5 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(every_form_has_its_hessian_at_every_strain, R, rea
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace energies_test

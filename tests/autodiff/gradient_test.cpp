@@ -3,6 +3,8 @@
 #include "../support/literals.hpp"
 #include "../support/test.hpp"
 
+namespace gradient_test {
+
 using namespace test;
 using ream::grad;
 using ream::shape;
@@ -183,3 +185,5 @@ BOOST_AUTO_TEST_CASE(long_float_sums_keep_their_digits) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace gradient_test

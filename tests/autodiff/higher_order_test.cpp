@@ -11,6 +11,8 @@
 #include "../support/test.hpp"
 #include "../support/transformations.hpp"
 
+namespace higher_order_test {
+
 using namespace test;
 using namespace test::transformations;
 using ream::shape;
@@ -235,3 +237,5 @@ BOOST_AUTO_TEST_CASE(a_users_elementwise_function_fuses_like_a_built_in_one) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace higher_order_test

@@ -10,6 +10,8 @@
 #include "../support/test.hpp"
 #include "../support/transformations.hpp"
 
+namespace jacobian_test {
+
 using namespace test;
 using namespace test::transformations;
 using ream::shape;
@@ -339,3 +341,5 @@ BOOST_AUTO_TEST_CASE(jacobians_by_rows_nest) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace jacobian_test

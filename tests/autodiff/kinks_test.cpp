@@ -4,6 +4,8 @@
 #include "../support/literals.hpp"
 #include "../support/second_order.hpp"
 
+namespace kinks_test {
+
 using namespace test;
 using namespace test::second_order;
 using ream::shape;
@@ -182,3 +184,5 @@ BOOST_AUTO_TEST_CASE(a_norm_that_hides_a_curvature_across_a_loop_fails) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace kinks_test

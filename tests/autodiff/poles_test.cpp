@@ -3,6 +3,8 @@
 #include "../support/literals.hpp"
 #include "../support/second_order.hpp"
 
+namespace poles_test {
+
 using namespace test;
 using namespace test::second_order;
 using ream::shape;
@@ -294,3 +296,5 @@ BOOST_AUTO_TEST_CASE(a_loop_finds_the_limits_inside_its_step_and_refuses_those_b
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace poles_test

@@ -4,6 +4,8 @@
 #include "../support/literals.hpp"
 #include "../support/transformations.hpp"
 
+namespace several_arguments_test {
+
 using namespace test;
 using namespace test::transformations;
 
@@ -31,3 +33,5 @@ BOOST_AUTO_TEST_CASE(the_hessian_of_several_members_is_one_matrix_over_their_ent
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace several_arguments_test

@@ -8,6 +8,8 @@
 
 #include "interpreter.hpp"
 
+namespace builder_test {
+
 using namespace test;
 using codegen::opcode;
 using codegen::strictness;
@@ -150,3 +152,5 @@ BOOST_AUTO_TEST_CASE(what_all_items_share_is_computed_before_the_loop) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace builder_test

@@ -12,6 +12,8 @@
 
 #include "interpreter.hpp"
 
+namespace x86_test {
+
 using namespace test;
 using codegen::id;
 using codegen::opcode;
@@ -267,5 +269,7 @@ BOOST_AUTO_TEST_CASE(the_cache_keeps_recent_code_within_its_bound) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace x86_test
 
 #endif

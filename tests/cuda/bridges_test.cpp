@@ -12,6 +12,8 @@
 #include "../standin/control.hpp"
 #endif
 
+namespace bridges_test {
+
 using namespace test;
 
 BOOST_AUTO_TEST_SUITE(bridges)
@@ -98,3 +100,5 @@ BOOST_AUTO_TEST_CASE(a_profile_and_a_drawing_have_each_node) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace bridges_test

@@ -14,6 +14,8 @@
 #include "models.hpp"
 #include "settings.hpp"
 
+namespace calls_test {
+
 using namespace test;
 using ream::shape;
 using ream::to_device;
@@ -289,5 +291,7 @@ BOOST_AUTO_TEST_CASE(running_out_of_memory_leaves_the_device_usable) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace calls_test
 
 #endif

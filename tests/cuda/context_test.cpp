@@ -18,6 +18,8 @@
 #include "models.hpp"
 #include "settings.hpp"
 
+namespace context_test {
+
 using namespace test;
 using ream::shape;
 using ream::to_device;
@@ -323,3 +325,5 @@ BOOST_AUTO_TEST_CASE(long_index_lists_reach_the_device) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace context_test

@@ -8,6 +8,8 @@
 #include "models.hpp"
 #include "settings.hpp"
 
+namespace generated_test {
+
 using namespace test;
 using ream::shape;
 using ream::to_device;
@@ -227,3 +229,5 @@ BOOST_AUTO_TEST_CASE(each_elementwise_operation_rounds_its_own_result) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace generated_test

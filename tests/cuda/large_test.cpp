@@ -12,6 +12,8 @@
 #include "counting.hpp"
 #endif
 
+namespace large_test {
+
 using namespace test;
 using ream::shape;
 using ream::to_device;
@@ -163,3 +165,5 @@ BOOST_AUTO_TEST_CASE(lbfgs_brings_back_only_a_summary_unless_its_state_does_not_
 #endif
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace large_test

@@ -12,6 +12,8 @@
 #include "models.hpp"
 #include "settings.hpp"
 
+namespace launches_test {
+
 using namespace test;
 using ream::shape;
 using ream::to_device;
@@ -142,5 +144,7 @@ BOOST_AUTO_TEST_CASE(the_real_nvrtc_compiles_the_same_text_with_no_spills) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace launches_test
 
 #endif

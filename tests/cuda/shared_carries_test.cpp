@@ -5,6 +5,8 @@
 #include "../support/vocabulary.hpp"
 #include "settings.hpp"
 
+namespace shared_carries_test {
+
 using namespace test;
 namespace gpu = ream::cuda;
 
@@ -74,3 +76,5 @@ BOOST_AUTO_TEST_CASE(a_sum_over_the_batch_adds_no_copies_and_rows_along_its_axis
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace shared_carries_test

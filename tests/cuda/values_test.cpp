@@ -5,6 +5,8 @@
 
 #include "models.hpp"
 
+namespace values_test {
+
 using namespace test;
 using ream::shape;
 using ream::to_device;
@@ -200,3 +202,5 @@ BOOST_AUTO_TEST_CASE(guards_treat_small_and_large_matrices_alike) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace values_test

@@ -93,17 +93,19 @@ class Gmm(unittest.TestCase):
         (self.folder / "gap.csv").write_text("a,b\n1,2\n3,\n5,7\n")
         self.gmm("")
         for arguments, message in {
-            "--fast": "no option --fast",
-            "-k": "-k needs a value",
-            "-k 0": "at least 1, not '0'",
+            "--fast": "not expected: --fast",
+            "-k": "--components: 1 required",
+            "-k 0": "--components: Value 0 not in range 1 to",
             "absent.csv": "absent.csv",
             "table.csv --columns 2-1": "the range 2-1",
-            "table.csv --columns x,same": "column 'same' is constant",
+            "table.csv --columns x,same": "column same is constant",
             "table.csv --columns x,y -k 67": "at least 201 rows, but there are 200",
             "table.csv --columns label": "different rows, but there are 2",
             "gap.csv": "data row 2 has a missing or infinite value in column 1",
             "table.csv --columns x --start gmm-fit": "the start needs means (K, 1)",
             "--start gmm-fit -k 2": "the start has 3 components, not 2",
+            "--columns x": "--columns requires table",
+            "gmm-fit/means.npy --columns x": "have no names",
             "gmm-fit/covs.npy": "must be rows by columns",
             "gmm-fit/means.npy --columns 2": "there is no column 2",
         }.items():

@@ -5,6 +5,8 @@
 #include "../support/literals.hpp"
 #include "../support/vocabulary.hpp"
 
+namespace batched_test {
+
 using namespace test;
 using ream::shape;
 
@@ -206,3 +208,5 @@ BOOST_AUTO_TEST_CASE(assign_updates_views_and_arrays_together_from_their_old_val
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace batched_test

@@ -5,6 +5,8 @@
 #include "../support/literals.hpp"
 #include "../support/test.hpp"
 
+namespace evaluation_test {
+
 using namespace test;
 using ream::shape;
 using ream::shape_error;
@@ -274,3 +276,5 @@ BOOST_AUTO_TEST_CASE(arrays_print_as_nested_lists) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace evaluation_test

@@ -5,6 +5,8 @@
 #include "../support/literals.hpp"
 #include "../support/test.hpp"
 
+namespace integer_test {
+
 using namespace test;
 using ream::shape;
 using std::int64_t;
@@ -129,3 +131,5 @@ BOOST_AUTO_TEST_CASE(what_an_integer_type_cannot_hold_is_refused) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace integer_test

@@ -7,6 +7,8 @@
 #include "../kernels/cholesky.hpp"
 #include "../support/test.hpp"
 
+namespace model_test {
+
 using namespace test;
 using ream::shape;
 
@@ -177,3 +179,5 @@ BOOST_AUTO_TEST_CASE(a_whole_map_goes_to_the_device_and_back) {
 #endif
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace model_test

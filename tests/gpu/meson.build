@@ -15,21 +15,15 @@ if run_command(nvcc, '--help', check: true).stdout().contains('--Ofast-compile')
   nvcc_args += '--Ofast-compile=max'
 endif
 
-# The stand-in takes the first two units. nvcc needs ten minutes for the shared tests, so it leaves those to
-# scripts/toolkits and scripts/gpu.
-units = {}
-foreach name, sources : {'kernels': device_kernels, 'tests': bodies + found['device'], 'own_tests': support_bodies + found['device']}
-  inputs = []
-  foreach source : sources
-    inputs += files('..' / source)
-  endforeach
-  units += {name: custom_target(input: inputs, output: name + '.cpp', command: [unity, '@OUTPUT@', '@INPUT@'])}
-endforeach
-
+# nvcc needs ten minutes for the shared tests, so it leaves those to scripts/toolkits and scripts/gpu.
 gpu_objects = []
-foreach name : ['kernels', 'own_tests']
+foreach name, sources : {'kernels': device_kernels, 'own_tests': support_bodies + found['device']}
+  includes = []
+  foreach source : sources
+    includes += '#include "@0@"'.format(meson.project_source_root() / 'tests' / source)
+  endforeach
   gpu_objects += custom_target(
-    input: units[name],
+    input: configure_file(output: name + '.cpp', command: ['printf', '%s\\n', includes], capture: true),
     output: name + '.o',
     depfile: name + '.d',
     command: [nvcc, nvcc_args, '-x', 'cu', '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'],
@@ -63,11 +57,6 @@ test('gpu-calls-libraries', find_program('calls_libraries'), args: gpu_test)
 
 # scripts/gpu builds and runs these three. Here they are only listed, for clang-tidy.
 executable('probes', 'probes.cpp', cpp_args: cuda_headers, dependencies: cuda_libraries, build_by_default: false)
-static_library(
-  'gpu_benchmark',
-  '../../bench/gpu/measure.cpp',
-  'smoke.cpp',
-  cpp_args: stand_in_args,
-  dependencies: ream_dep,
-  build_by_default: false,
-)
+foreach name, source : {'gpu_benchmark': '../../bench/gpu/measure.cpp', 'smoke': 'smoke.cpp'}
+  static_library(name, source, cpp_args: stand_in_args, dependencies: ream_dep, build_by_default: false)
+endforeach

@@ -13,6 +13,8 @@
 
 #include <thread>
 
+namespace compiled_memory_test {
+
 using namespace test;
 using ream::shape;
 using std::int64_t;
@@ -106,5 +108,7 @@ BOOST_AUTO_TEST_CASE(tiles_run_where_the_system_refuses_executable_memory) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace compiled_memory_test
 
 #endif

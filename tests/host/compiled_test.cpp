@@ -12,6 +12,8 @@
 #include "heap.hpp"
 #include "thread_count.hpp"
 
+namespace compiled_test {
+
 #ifdef REAM_WITH_COMPILER
 
 using namespace test;
@@ -314,3 +316,5 @@ BOOST_AUTO_TEST_CASE(eval_compiles_only_a_long_batch_whatever_ran_before) {
 BOOST_AUTO_TEST_SUITE_END()
 
 #endif
+
+}  // namespace compiled_test

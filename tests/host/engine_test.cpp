@@ -8,6 +8,8 @@
 #include "heap.hpp"
 #include "thread_count.hpp"
 
+namespace engine_test {
+
 using namespace test;
 using ream::shape;
 using std::int64_t;
@@ -183,3 +185,5 @@ BOOST_AUTO_TEST_CASE(random_programs_in_tiles_match_item_by_item_evaluation) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace engine_test

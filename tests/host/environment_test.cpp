@@ -14,6 +14,8 @@
 #include "heap.hpp"
 #include "thread_count.hpp"
 
+namespace environment_test {
+
 using namespace test;
 using ream::shape;
 
@@ -197,3 +199,5 @@ BOOST_AUTO_TEST_CASE(a_forked_child_evaluates_on_one_thread_or_after_the_workers
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace environment_test

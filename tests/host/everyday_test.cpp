@@ -14,6 +14,8 @@
 #include "../support/literals.hpp"
 #include "../support/test.hpp"
 
+namespace everyday_test {
+
 using namespace test;
 using ream::shape;
 using std::int64_t;
@@ -200,3 +202,5 @@ BOOST_AUTO_TEST_CASE(spans_and_mdspans_share_memory) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace everyday_test

@@ -7,6 +7,8 @@
 #include "../support/literals.hpp"
 #include "../support/transformations.hpp"
 
+namespace long_rows_test {
+
 using namespace test;
 using namespace test::transformations;
 using ream::shape;
@@ -167,3 +169,5 @@ BOOST_AUTO_TEST_CASE(the_pairs_of_a_batch_are_never_stored) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace long_rows_test

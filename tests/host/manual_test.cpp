@@ -11,6 +11,8 @@
 #include "../support/literals.hpp"
 #include "../support/test.hpp"
 
+namespace manual_test {
+
 using namespace test;
 
 /// A has eigenvalues 1 and 3, and A (1, -2) = b.
@@ -106,3 +108,5 @@ BOOST_AUTO_TEST_CASE(svd_page) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace manual_test

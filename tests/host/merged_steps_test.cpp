@@ -3,6 +3,8 @@
 #include "../support/literals.hpp"
 #include "../support/test.hpp"
 
+namespace merged_steps_test {
+
 using namespace test;
 using ream::shape;
 using std::int64_t;
@@ -144,3 +146,5 @@ BOOST_AUTO_TEST_CASE(a_result_too_large_for_the_cache_is_written_whole) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace merged_steps_test

@@ -8,6 +8,8 @@
 #include "../support/test.hpp"
 #include "heap.hpp"
 
+namespace realtime_test {
+
 using namespace test;
 using ream::shape;
 
@@ -53,8 +55,7 @@ constexpr std::array<bool, 8> calls_on = {requires(A a, B b){matmul(a, b);
 , requires(A a, B b) { dot(a, b); }
 , requires(A a, B b) { ream::concat<-1>(a, b); }
 , std::is_constructible_v<A, B>
-}
-;
+};
 
 static_assert(calls_on<fixed<3, 3>, fixed<3, 2>> == std::array{true, false, false, true, true, false, true, false});
 static_assert(calls_on<fixed<3, 1>, fixed<3, 1>> == std::array{false, true, true, false, false, true, true, true});
@@ -125,3 +126,5 @@ BOOST_AUTO_TEST_CASE(containers_of_numbers_are_viewed_where_they_lie) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace realtime_test

@@ -14,6 +14,8 @@
 #include "../support/test.hpp"
 #include "heap.hpp"
 
+namespace resources_test {
+
 using namespace test;
 using ream::shape;
 using std::int64_t;
@@ -271,3 +273,5 @@ BOOST_AUTO_TEST_CASE(a_batch_of_more_than_2_to_the_31_matrices_is_factored_and_s
 #endif
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace resources_test

@@ -10,6 +10,8 @@
 #include "../support/test.hpp"
 #include "thread_count.hpp"
 
+namespace same_bits_test {
+
 using namespace test;
 using ream::shape;
 using std::int64_t;
@@ -90,3 +92,5 @@ BOOST_AUTO_TEST_CASE(whatever_the_neighbours_hold) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace same_bits_test

@@ -10,6 +10,8 @@
 #include "heap.hpp"
 #include "thread_count.hpp"
 
+namespace threads_test {
+
 using namespace test;
 
 namespace {
@@ -127,3 +129,5 @@ BOOST_AUTO_TEST_CASE(an_exception_in_a_worker_reaches_the_caller) {
 #endif
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace threads_test

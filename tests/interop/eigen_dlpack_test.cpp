@@ -12,6 +12,8 @@
 #include "../support/literals.hpp"
 #include "../support/test.hpp"
 
+namespace eigen_dlpack_test {
+
 using namespace test;
 using ream::shape;
 
@@ -155,3 +157,5 @@ BOOST_AUTO_TEST_CASE(an_export_keeps_its_storage_until_it_is_deleted) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace eigen_dlpack_test

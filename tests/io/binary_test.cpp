@@ -11,6 +11,8 @@
 #include "../../include/detail/io/zip_writer.hpp"
 #include "support.hpp"
 
+namespace binary_test {
+
 namespace {
 
 using namespace io_test;
@@ -333,3 +335,5 @@ BOOST_AUTO_TEST_CASE(names_stay_text_and_an_archive_may_be_empty_or_have_a_comme
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace binary_test

@@ -12,6 +12,8 @@
 
 #include "support.hpp"
 
+namespace csv_test {
+
 namespace {
 
 using namespace io_test;
@@ -338,3 +340,5 @@ BOOST_AUTO_TEST_CASE(rows_far_below_the_top_are_read_and_checked_like_the_first)
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace csv_test

@@ -9,6 +9,8 @@
 #include "../../include/detail/io/atomic_file.hpp"
 #include "support.hpp"
 
+namespace disk_test {
+
 namespace {
 
 using namespace io_test;
@@ -105,3 +107,5 @@ BOOST_AUTO_TEST_CASE(a_bad_path_is_named_with_the_reason) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace disk_test

@@ -6,6 +6,8 @@
 
 #include "support.hpp"
 
+namespace io_test {
+
 namespace {
 
 template <class Array>
@@ -66,3 +68,5 @@ BOOST_AUTO_TEST_CASE(the_report_of_a_csv_file_prints_on_one_line) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace io_test

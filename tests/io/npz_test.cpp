@@ -3,6 +3,8 @@
 #include "../support/test.hpp"
 #include "support.hpp"
 
+namespace npz_test {
+
 BOOST_AUTO_TEST_SUITE(npz)
 
 using host = ream::array<double>;
@@ -120,3 +122,5 @@ BOOST_AUTO_TEST_CASE(the_stored_files_still_load_and_are_what_a_save_writes) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace npz_test

@@ -1,5 +1,6 @@
 // Kernels and rules compile once, optimised, for the whole suite. Each header here lists those of one topic: a test
-// includes it to declare them, and the source beside it defines them.
+// includes it to declare them, and the source beside it defines them. That source restores REAM_INSTANCE at its end,
+// because the build joins the sources into one unit.
 #pragma once
 
 #include <detail/prebuilt/lists.hpp>

@@ -4,6 +4,8 @@
 
 #include "../support/test.hpp"
 
+namespace axes_test {
+
 using namespace test;
 using ream::shape;
 
@@ -218,3 +220,5 @@ BOOST_AUTO_TEST_CASE(derivatives_match_finite_differences) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace axes_test

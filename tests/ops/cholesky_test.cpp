@@ -3,6 +3,8 @@
 #include "../support/literals.hpp"
 #include "../support/test.hpp"
 
+namespace cholesky_test {
+
 using namespace test;
 using ream::linalg_error;
 using ream::shape;
@@ -260,3 +262,5 @@ BOOST_AUTO_TEST_CASE(the_gradient_of_cholesky_is_symmetric) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace cholesky_test

@@ -7,6 +7,8 @@
 #include "../standin/control.hpp"
 #endif
 
+namespace eig_test {
+
 using namespace test;
 using ream::shape;
 using std::int64_t;
@@ -249,3 +251,5 @@ BOOST_AUTO_TEST_CASE(only_large_matrices_go_to_geev_which_may_not_converge) {
 #endif
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace eig_test

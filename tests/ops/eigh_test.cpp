@@ -5,6 +5,8 @@
 
 #include "../support/test.hpp"
 
+namespace eigh_test {
+
 using namespace test;
 using ream::shape;
 
@@ -271,3 +273,5 @@ BOOST_AUTO_TEST_CASE(an_empty_matrix_has_an_empty_gradient) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace eigh_test

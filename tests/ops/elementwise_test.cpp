@@ -5,6 +5,8 @@
 #include "../support/literals.hpp"
 #include "../support/test.hpp"
 
+namespace elementwise_test {
+
 using namespace test;
 using namespace test::awkward;
 using ream::shape;
@@ -168,3 +170,5 @@ BOOST_AUTO_TEST_CASE(kinks_give_zero_and_ties_split_evenly) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace elementwise_test

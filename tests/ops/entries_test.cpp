@@ -1,5 +1,7 @@
 #include "../support/test.hpp"
 
+namespace entries_test {
+
 using namespace test;
 using ream::shape;
 
@@ -75,3 +77,5 @@ BOOST_AUTO_TEST_CASE(derivatives_match_finite_differences) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace entries_test

@@ -9,6 +9,8 @@
 #include "../support/test.hpp"
 #include "../support/units.hpp"
 
+namespace expm_test {
+
 using namespace test;
 using ream::shape;
 
@@ -123,3 +125,5 @@ BOOST_AUTO_TEST_CASE(expm_takes_units_as_far_apart_as_the_type_allows) {
 
 BOOST_AUTO_TEST_SUITE_END()
 #endif
+
+}  // namespace expm_test

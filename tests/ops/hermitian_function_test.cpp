@@ -7,6 +7,8 @@
 #include "../support/matrix_functions.hpp"
 #include "../support/test.hpp"
 
+namespace hermitian_function_test {
+
 using namespace test;
 using ream::shape;
 
@@ -161,3 +163,5 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(nearest_psd_raises_the_eigenvalues_below_its_floor
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace hermitian_function_test

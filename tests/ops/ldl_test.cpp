@@ -1,6 +1,8 @@
 #include "../kernels/ldl.hpp"
 #include "../support/test.hpp"
 
+namespace ldl_test {
+
 using namespace test;
 using ream::shape;
 using std::int64_t;
@@ -197,3 +199,5 @@ BOOST_AUTO_TEST_CASE(a_dropped_matrix_stays_out_of_the_gradient_of_ldl) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace ldl_test

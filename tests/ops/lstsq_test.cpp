@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <cmath>
 
+namespace lstsq_test {
+
 using namespace test;
 using ream::shape;
 using std::int64_t;
@@ -170,3 +172,5 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(lstsq_derivatives_match_finite_differences, T, dou
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace lstsq_test

@@ -4,6 +4,8 @@
 #include "../kernels/lu.hpp"
 #include "../support/test.hpp"
 
+namespace lu_test {
+
 using namespace test;
 using ream::linalg_error;
 using ream::shape;
@@ -421,3 +423,5 @@ BOOST_AUTO_TEST_CASE(strides_may_be_negative_or_zero) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace lu_test

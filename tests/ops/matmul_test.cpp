@@ -3,6 +3,8 @@
 #include "../support/literals.hpp"
 #include "../support/test.hpp"
 
+namespace matmul_test {
+
 using namespace test;
 using std::int64_t;
 
@@ -51,3 +53,5 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(a_matrix_times_its_own_transpose_takes_one_product
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace matmul_test

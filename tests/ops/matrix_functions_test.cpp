@@ -11,6 +11,8 @@
 #include "../support/matrix_functions.hpp"
 #include "../support/test.hpp"
 
+namespace matrix_functions_test {
+
 using namespace test;
 using ream::shape;
 
@@ -267,3 +269,5 @@ BOOST_AUTO_TEST_CASE(the_reference_pages_give_their_closed_forms) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace matrix_functions_test

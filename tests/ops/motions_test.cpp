@@ -7,6 +7,8 @@
 #include "../support/literals.hpp"
 #include "../support/test.hpp"
 
+namespace motions_test {
+
 using namespace test;
 using ream::shape;
 
@@ -95,3 +97,5 @@ BOOST_AUTO_TEST_CASE(what_is_no_rotation_or_motion_fails_alone) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace motions_test

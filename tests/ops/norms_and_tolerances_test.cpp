@@ -8,6 +8,8 @@
 #include <cmath>
 #include <vector>
 
+namespace norms_and_tolerances_test {
+
 using namespace test;
 using namespace test::transformations;
 using ream::absolute_tolerance;
@@ -177,3 +179,5 @@ BOOST_AUTO_TEST_CASE(the_hermitian_form_reads_the_lower_triangle_and_has_the_der
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace norms_and_tolerances_test

@@ -6,6 +6,8 @@
 #include "../support/matrix_functions.hpp"
 #include "../support/test.hpp"
 
+namespace polar_test {
+
 using namespace test;
 using ream::shape;
 
@@ -59,3 +61,5 @@ BOOST_AUTO_TEST_CASE(nearest_rotation_turns_the_least_direction_of_a_reflection)
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace polar_test

@@ -9,6 +9,8 @@
 #include "../support/matrix_functions.hpp"
 #include "../support/test.hpp"
 
+namespace principal_function_test {
+
 using namespace test;
 using ream::shape;
 
@@ -241,3 +243,5 @@ BOOST_AUTO_TEST_CASE(the_documented_example_gives_a_generator_and_half_a_step) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace principal_function_test

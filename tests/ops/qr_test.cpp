@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <cmath>
 
+namespace qr_test {
+
 using namespace test;
 using ream::shape;
 using std::int64_t;
@@ -209,3 +211,5 @@ BOOST_AUTO_TEST_CASE(a_large_batch_is_never_a_loop_of_library_calls) {
 #endif
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace qr_test

@@ -4,6 +4,8 @@
 #include "../support/literals.hpp"
 #include "../support/test.hpp"
 
+namespace reduce_test {
+
 using namespace test;
 using std::int64_t;
 
@@ -64,3 +66,5 @@ BOOST_AUTO_TEST_CASE(the_gradient_of_a_complex_product_is_the_conjugate_of_the_o
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace reduce_test

@@ -4,6 +4,8 @@
 #include "../kernels/cholesky.hpp"
 #include "../support/test.hpp"
 
+namespace reverse_scan_test {
+
 using namespace test;
 using ream::shape;
 
@@ -66,3 +68,5 @@ BOOST_AUTO_TEST_CASE(reverse_scan_names_itself_and_the_failure_that_it_meets_fir
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace reverse_scan_test

@@ -9,6 +9,8 @@
 #include "../support/literals.hpp"
 #include "../support/test.hpp"
 
+namespace saturation_test {
+
 using namespace test;
 using ream::shape;
 using std::int64_t;
@@ -239,3 +241,5 @@ BOOST_AUTO_TEST_CASE(a_row_without_a_finite_peak_has_no_softmax_and_can_be_dropp
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace saturation_test

@@ -8,6 +8,8 @@
 #include "../support/literals.hpp"
 #include "../support/test.hpp"
 
+namespace scan_test {
+
 using namespace test;
 using ream::shape;
 
@@ -250,3 +252,5 @@ BOOST_AUTO_TEST_CASE(a_float_gradient_does_not_drift_over_a_long_loop) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace scan_test

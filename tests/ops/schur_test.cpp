@@ -8,6 +8,8 @@
 #include "../support/matrix_functions.hpp"
 #include "../support/test.hpp"
 
+namespace schur_test {
+
 using namespace test;
 using ream::shape;
 
@@ -132,3 +134,5 @@ BOOST_AUTO_TEST_CASE(a_cotangent_of_eigvals_follows_its_value_into_another_order
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace schur_test

@@ -6,6 +6,8 @@
 
 #include <utility>
 
+namespace sides_test {
+
 using namespace test;
 using ream::from_right;
 using ream::shape;
@@ -171,3 +173,5 @@ BOOST_AUTO_TEST_CASE(derivatives_of_each_form_match_finite_differences) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace sides_test

@@ -5,6 +5,8 @@
 #include "../support/literals.hpp"
 #include "../support/test.hpp"
 
+namespace sparse_test {
+
 using namespace test;
 using ream::shape;
 
@@ -107,3 +109,5 @@ BOOST_AUTO_TEST_CASE(a_bad_index_or_shape_is_named) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace sparse_test

@@ -4,6 +4,8 @@
 
 #include <cmath>
 
+namespace special_products_test {
+
 using namespace test;
 using ream::shape;
 using std::int64_t;
@@ -67,3 +69,5 @@ BOOST_AUTO_TEST_CASE(their_derivatives_match_finite_differences) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace special_products_test

@@ -6,6 +6,8 @@
 #include "../support/literals.hpp"
 #include "../support/second_order.hpp"
 
+namespace special_test {
+
 using namespace test;
 using namespace test::awkward;
 using namespace test::second_order;
@@ -241,3 +243,5 @@ BOOST_AUTO_TEST_CASE(kinks_that_cancel_after_a_jump_follow_its_branch) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace special_test

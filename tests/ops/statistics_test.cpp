@@ -1,5 +1,7 @@
 #include "../support/test.hpp"
 
+namespace statistics_test {
+
 using namespace test;
 using ream::shape;
 
@@ -104,3 +106,5 @@ BOOST_AUTO_TEST_CASE(derivatives_match_finite_differences) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace statistics_test

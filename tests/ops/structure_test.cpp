@@ -8,6 +8,8 @@
 #include "../support/literals.hpp"
 #include "../support/test.hpp"
 
+namespace structure_test {
+
 using namespace test;
 using ream::shape;
 using ream::shape_error;
@@ -461,3 +463,5 @@ BOOST_AUTO_TEST_CASE(a_row_is_not_broadcast_against_a_column_in_silence) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace structure_test

@@ -8,6 +8,8 @@
 #include "../standin/control.hpp"
 #endif
 
+namespace svd_test {
+
 using namespace test;
 using ream::shape;
 using std::int64_t;
@@ -416,3 +418,5 @@ BOOST_AUTO_TEST_CASE(a_small_svd_that_cusolver_gives_up_is_redone_and_a_large_on
 #endif
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace svd_test

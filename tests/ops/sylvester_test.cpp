@@ -9,6 +9,8 @@
 #include "../support/test.hpp"
 #include "../support/units.hpp"
 
+namespace sylvester_test {
+
 using namespace test;
 using ream::shape;
 
@@ -381,3 +383,5 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(the_units_of_one_matrix_change_no_bit_of_another, 
 
 BOOST_AUTO_TEST_SUITE_END()
 #endif
+
+}  // namespace sylvester_test

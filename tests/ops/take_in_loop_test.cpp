@@ -4,6 +4,8 @@
 
 #include "../support/test.hpp"
 
+namespace take_in_loop_test {
+
 using namespace test;
 using ream::shape;
 
@@ -74,3 +76,5 @@ BOOST_AUTO_TEST_CASE(higher_derivatives_hold_beside_a_dense_use_and_in_nested_lo
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace take_in_loop_test

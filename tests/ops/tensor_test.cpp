@@ -4,6 +4,8 @@
 #include "../kernels/lu.hpp"
 #include "../support/test.hpp"
 
+namespace tensor_test {
+
 using namespace test;
 using ream::shape;
 
@@ -95,3 +97,5 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(derivatives_match_finite_differences, T, double_ty
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace tensor_test

@@ -7,6 +7,8 @@
 #include "../kernels/cholesky.hpp"
 #include "../support/test.hpp"
 
+namespace while_loop_test {
+
 using namespace test;
 using ream::shape;
 
@@ -228,3 +230,5 @@ BOOST_AUTO_TEST_CASE(bad_arguments_are_refused) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace while_loop_test

@@ -4,6 +4,8 @@
 #include "../support/literals.hpp"
 #include "../support/test.hpp"
 
+namespace rounding_test {
+
 using namespace test;
 using ream::shape;
 
@@ -93,3 +95,5 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(a_product_of_plain_numbers_is_rounded, T, real_typ
 #endif
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace rounding_test

@@ -10,6 +10,8 @@
 #include "../random/random_support.hpp"
 #include "support.hpp"
 
+namespace agreement_test {
+
 using namespace test;
 using ream::shape;
 using ream::detail::text_of;
@@ -171,3 +173,5 @@ BOOST_AUTO_TEST_CASE(random_programs_agree_with_the_passes_on_and_off) {
     BOOST_CHECK_GT(failing, count / 5);
     BOOST_CHECK_LT(failing, count / 5 * 4);
 }
+
+}  // namespace agreement_test

@@ -2,6 +2,8 @@
 #include "../kernels/cholesky.hpp"
 #include "support.hpp"
 
+namespace constants_test {
+
 using namespace test;
 using ream::detail::copy_viewed_results;
 using ream::detail::drop_unit_cotangents;
@@ -172,3 +174,5 @@ BOOST_AUTO_TEST_CASE(a_view_within_each_matrix_is_copied_and_one_across_the_batc
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace constants_test

@@ -7,6 +7,8 @@
 #include "../kernels/svd.hpp"
 #include "support.hpp"
 
+namespace sharing_test {
+
 using namespace test;
 using ream::detail::share_equal_nodes;
 using ream::detail::share_factorisations;
@@ -226,3 +228,5 @@ BOOST_AUTO_TEST_CASE(one_lu_serves_a_solve_an_inverse_and_a_determinant_of_a_sin
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace sharing_test

@@ -2,6 +2,8 @@
 #include "../kernels/cholesky.hpp"
 #include "support.hpp"
 
+namespace widening_test {
+
 using namespace test;
 using ream::shape;
 using ream::detail::fuse_summed_products;
@@ -210,3 +212,5 @@ BOOST_AUTO_TEST_CASE(it_sums_axes_that_are_not_lanes_and_items_that_run_one_by_o
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace widening_test

@@ -6,6 +6,8 @@
 #include "../support/test.hpp"
 #include "random_nest_runner.hpp"
 
+namespace random_nest_test {
+
 using namespace test;
 using ream::detail::text_of;
 
@@ -171,3 +173,5 @@ BOOST_AUTO_TEST_CASE(random_nested_programs) {
     BOOST_CHECK_GT(tally["a captured factorisation"], count / 2);
     BOOST_CHECK_GT(tally["a steep slope"], count / 4 * 3);
 }
+
+}  // namespace random_nest_test

@@ -4,6 +4,8 @@
 
 #include "../passes/support.hpp"
 
+namespace random_program_test {
+
 using namespace test;
 using ream::detail::text_of;
 using std::int64_t;
@@ -181,3 +183,5 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(random_programs, T, program_types) {
     BOOST_CHECK_GT(smooth, count / 10 * 9);
     BOOST_CHECK_GT(failing, count / 100);
 }
+
+}  // namespace random_program_test

@@ -13,6 +13,8 @@
 #include "../support/literals.hpp"
 #include "../support/second_order.hpp"
 
+namespace special_points_test {
+
 using namespace test;
 using namespace test::second_order;
 using ream::shape;
@@ -255,3 +257,5 @@ BOOST_AUTO_TEST_CASE(no_second_derivative_is_a_wrong_number) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace special_points_test

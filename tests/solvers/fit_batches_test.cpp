@@ -1,6 +1,8 @@
 // Batches of fits, whose problems move between slots: each must end as it would alone.
 #include "../support/fits.hpp"
 
+namespace fit_batches_test {
+
 using namespace test;
 using namespace test::fits;
 using ream::fit_status;
@@ -199,3 +201,5 @@ BOOST_AUTO_TEST_CASE(problems_that_read_each_other_are_refused) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace fit_batches_test

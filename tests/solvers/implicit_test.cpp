@@ -4,6 +4,8 @@
 #include "../kernels/cholesky.hpp"
 #include "../support/fits.hpp"
 
+namespace implicit_test {
+
 using namespace test;
 using namespace test::fits;
 using ream::shape;
@@ -204,3 +206,5 @@ BOOST_AUTO_TEST_CASE(roots_nest_in_a_loop_in_each_other_and_in_batched) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace implicit_test

@@ -5,6 +5,8 @@
 #include "../kernels/lstsq.hpp"
 #include "../support/fits.hpp"
 
+namespace least_squares_test {
+
 using namespace test;
 using namespace test::fits;
 using ream::fit_status;
@@ -239,3 +241,5 @@ BOOST_AUTO_TEST_CASE(bad_options_and_shapes_are_named) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace least_squares_test

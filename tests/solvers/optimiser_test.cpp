@@ -7,6 +7,8 @@
 #include "../kernels/cholesky.hpp"
 #include "../support/test.hpp"
 
+namespace optimiser_test {
+
 using namespace test;
 using ream::shape;
 
@@ -365,3 +367,5 @@ BOOST_AUTO_TEST_CASE(adam_takes_the_published_steps) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace optimiser_test

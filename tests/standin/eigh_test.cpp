@@ -5,6 +5,8 @@
 #include "../support/test.hpp"
 #include "control.hpp"
 
+namespace stand_in_eigh_test {
+
 using namespace test;
 using ream::shape;
 
@@ -52,3 +54,5 @@ BOOST_AUTO_TEST_CASE(larger_matrices_are_cut_to_share_one_workspace) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace stand_in_eigh_test

@@ -18,6 +18,8 @@
 #include "matrix.hpp"
 #include "policy.hpp"
 
+namespace stand_in_self_test {
+
 namespace {
 
 using standin::counters;
@@ -668,3 +670,5 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(geev_returns_right_eigenvectors, T, element_types)
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace stand_in_self_test
