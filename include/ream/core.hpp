@@ -1,4 +1,8 @@
-// Arrays, views and lazy expressions; elementwise, structure and reduction functions; evaluation and gradients.
+// The core of ream: arrays and views, elementwise functions, reductions, the matrix product, evaluation and gradients.
+// It includes every header of ream/core. Most functions return an expression, which knows its shape but computes
+// nothing until it is evaluated. An axis is an integer, and a negative one counts from the end. An axis that does not
+// exist, or a shape that does not fit, throws `shape_error` from the call that builds the expression. The rules for
+// element types and broadcasting are in docs/reference/core.md.
 #pragma once
 
 #include "../detail/host/backend.hpp"
@@ -68,11 +72,40 @@
 #include "core/views.hpp"
 #include "version.hpp"
 
-// The overloads for braced lists name both memory spaces, which the parts of a topic may not do.
+// These overloads for braced lists are here because they name both memory spaces, which a header of ream/core that
+// builds operations may not do.
 namespace ream::inline REAM_TARGET {
 
-/// matrix_of({{a, 1}, {a * b, c}}): a matrix from its entries, which are numbers, or 1 x 1 expressions whose batches
-/// broadcast. It has the narrowest element type that holds them all. Numbers alone make a constant in double precision.
+#ifdef REAM_DOXYGEN
+/// Builds a matrix from its entries, row by row, as in `ream::matrix_of({{a, 1}, {a * b, c}})`. Write the `ream::`,
+/// because a braced list has no argument-dependent lookup.
+///
+/// The element type is the narrowest of `float`, `double` and their complex types that holds all the expressions, where
+/// integer expressions and masks count as `double`. Numbers alone give a constant in double precision, or in `T` with
+/// `matrix_of<T>`, which can be combined with operands on the host or on a device.
+/// @param rows A braced list of m braced lists of n entries. An entry is a number or an expression of shape (…, 1, 1),
+/// and the batches of the entries broadcast.
+/// @return An expression of shape (…, m, n), with dynamic extents.
+/// @throws shape_error if there are no entries, the rows differ in length, or an entry is not 1 × 1.
+template <class T>
+auto matrix_of(braced_rows rows);
+
+/// Joins a braced list of expressions of different types end to end. An example is
+/// `ream::concat({a, 2 * b, eye<double>(3)}, -1)`. The axis and the shapes are as for `concat` of a tuple.
+///
+/// The element types promote as those of operands do, except that integers give `std::int64_t`. Parts that promote to
+/// `std::uint64_t` must be given as a tuple instead.
+/// @return An expression whose extent along the axis is the sum of the parts' extents.
+template <std::integral Axis>
+auto concat(braced_parts parts, Axis axis);
+
+/// Joins a braced list of expressions of different types along a new axis. The axis and the shapes are as for `stack`
+/// of a tuple, and the element type is as for `concat` of such a list.
+/// @return An expression with the common shape of the parts, and a new axis that numbers them.
+template <std::integral Axis>
+auto stack(braced_parts parts, Axis axis);
+#endif
+
 REAM_MATRIX_OF(1, double, detail::any_space)
 REAM_MATRIX_OF(2, std::complex<double>, detail::any_space)
 REAM_MATRIX_OF(3, float, host_space)
@@ -84,7 +117,6 @@ REAM_MATRIX_OF(8, double, device_space)
 REAM_MATRIX_OF(9, std::complex<float>, device_space)
 REAM_MATRIX_OF(10, std::complex<double>, device_space)
 
-/// concat({a, 2 * b, eye<double>(3)}, axis), and so `stack`, for parts of different types.
 REAM_BRACED_JOINS(concat, false, host_space)
 REAM_BRACED_JOINS(concat, false, device_space)
 REAM_BRACED_JOINS(stack, true, host_space)

@@ -1,4 +1,7 @@
-// Seeded random batches in host memory.
+// Random batches from a seed. Each function returns an array on the host, of shape `extents`, whose element type `T` is
+// `float`, `double` or the `std::complex` of either. There is no global state: the same seed gives the same numbers on
+// any platform, up to rounding, so batches that should be independent need different seeds. The generator is
+// SplitMix64, which is not suitable for cryptography.
 #pragma once
 
 #include <cmath>
@@ -11,7 +14,8 @@
 namespace ream::inline REAM_TARGET {
 namespace detail {
 
-/// SplitMix64 (Steele, Lea and Flood, 2014). The standard's distributions would differ between its libraries.
+/// SplitMix64 (Steele, Lea and Flood, 2014). The distributions of `<random>` are not used, because their numbers differ
+/// from one standard library to another.
 class random_stream {
 public:
     explicit random_stream(std::uint64_t seed) noexcept : state_(mixed(seed)) {}
@@ -21,7 +25,7 @@ public:
         return static_cast<double>(mixed(state_ += 0x9e3779b97f4a7c15) >> 11) * 0x1p-53;
     }
 
-    /// Box and Muller's pair of normals is one complex normal.
+    /// The Box–Muller transform gives two normal numbers. A complex T uses both, and a real T the first.
     template <class T>
     [[nodiscard]] T normal() noexcept {
         const double radius = std::sqrt(-std::log(1 - uniform())), angle = 6.283185307179586 * uniform();
@@ -54,14 +58,15 @@ template <class T, class Draw>
 
 }  // namespace detail
 
-/// Mean 0 and variance 1, which a complex number shares evenly between its parts.
+/// Normally distributed numbers, with mean 0 and variance 1. A complex number has variance ½ in each part.
 template <class T>
 [[nodiscard]] array<T> random_normal(const shape& extents, std::uint64_t seed) {
     detail::random_stream stream(seed);
     return detail::drawn<T>(extents, [&](std::int64_t /*i*/) { return stream.normal<T>(); });
 }
 
-/// In [low, high), and so is each part of a complex number.
+/// Numbers that are uniformly distributed in [low, high). Each part of a complex number is drawn from that range.
+/// @throws shape_error unless `low` is below `high` and both are finite, after rounding to the precision of `T`.
 template <class T>
 [[nodiscard]] array<T> random_uniform(const shape& extents, std::uint64_t seed, double low = 0, double high = 1) {
     using R = detail::real_t<T>;
@@ -85,19 +90,24 @@ template <class T>
     });
 }
 
-/// Orthonormal columns, or rows if the matrices are wide, drawn uniformly. A real square one may be a reflection.
+/// Matrices with orthonormal columns, or orthonormal rows if they are wide, from the uniform (Haar) distribution. Half
+/// of the real square ones are reflections, with determinant −1.
+/// @param extents (…, m, n).
 template <class T>
 [[nodiscard]] array<T> random_orthogonal(const shape& extents, std::uint64_t seed) {
     detail::require_matrices("random_orthogonal", "the result", extents);
     const std::int64_t m = detail::rows(extents), n = detail::cols(extents);
-    // Under LAPACK's signs Q would not be uniform (Mezzadri, 2007).
+    // With LAPACK's choice of signs, Q would not be uniformly distributed (Mezzadri, 2007).
     const auto tall = random_normal<T>(detail::with_matrix(extents, std::max(m, n), std::min(m, n)), seed);
     const auto q = qr(tall, positive_diagonal).q;
     return m < n ? array<T>(transpose(q)) : array<T>(q);
 }
 
-/// Exactly Hermitian, with uniform eigenvectors. The largest eigenvalue is 1, the smallest 1 / condition, and the
-/// logarithms of the others are uniform between.
+/// Positive definite matrices with a given condition number. They are exactly Hermitian, and their eigenvectors are
+/// uniformly distributed. The largest eigenvalue is 1 and, if n > 1, the smallest is 1 / `condition`. The logarithms of
+/// the others are uniformly distributed between those two.
+/// @param extents (…, n, n).
+/// @throws shape_error if `condition` is below 1, or above 1 / (4 n ε), where rounding could make a matrix indefinite.
 template <class T>
 [[nodiscard]] array<T> random_positive_definite(const shape& extents, std::uint64_t seed, double condition = 10) {
     using R = detail::real_t<T>;

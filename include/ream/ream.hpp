@@ -1,4 +1,5 @@
-// All of ream for the host. Add <ream/cuda.hpp> for a GPU, and eigen, eigen_sparse, dlpack or mpi for those bridges.
+// Includes all of ream for the CPU. The headers that need another library are separate: `<ream/cuda.hpp>` for a GPU,
+// `<ream/eigen.hpp>`, `<ream/eigen_sparse.hpp>`, `<ream/dlpack.hpp>` and `<ream/mpi.hpp>`.
 #pragma once
 
 #include "batched.hpp"

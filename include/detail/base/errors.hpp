@@ -13,25 +13,28 @@
 
 namespace ream {
 
-/// The base of every exception that ream throws.
+/// The base class of ream's exceptions. It is also thrown itself, for misuse such as a derivative that an operation
+/// does not offer.
 class REAM_EXPORT error : public std::runtime_error {
 public:
     using std::runtime_error::runtime_error;
 };
 
-/// A shape or an argument that the function cannot take.
+/// The exception for a shape, an axis, an index or another argument that a function cannot take.
 class REAM_EXPORT shape_error : public error {
 public:
     using error::error;
 };
 
-/// Some matrices of a batch have no factorisation, solution or derivative.
+/// The exception for matrices that have no factorisation, solution or derivative. Evaluation throws it under
+/// `on_failure::raise`.
 class REAM_EXPORT linalg_error : public error {
 public:
+    /// An exception with the given `what()`, `index()` and `count()`.
     REAM_PER_TARGET linalg_error(const std::string& message, std::int64_t index, std::int64_t count)
         : error(message), index_(index), count_(count) {}
 
-    /// The first failing matrix, as a row-major index into the batch.
+    /// The position of the first matrix that failed, counting through all the batch axes in row-major order.
     [[nodiscard]] REAM_PER_TARGET std::int64_t index() const noexcept { return index_; }
     /// How many matrices of the batch failed.
     [[nodiscard]] REAM_PER_TARGET std::int64_t count() const noexcept { return count_; }
@@ -41,37 +44,42 @@ private:
     std::int64_t count_;
 };
 
-/// A key that the map does not hold.
+/// The exception for a key that a `tensor_map` does not hold, or that has another element type than was asked for.
 class REAM_EXPORT key_error : public error {
 public:
     using error::error;
 };
 
-/// A file that cannot be read, understood or written.
+/// The exception for a file that cannot be read, understood or written.
 class REAM_EXPORT io_error : public error {
 public:
     using error::error;
 };
 
-/// A CUDA call that did not succeed.
+/// The exception for a CUDA call that did not succeed.
 class REAM_EXPORT device_error : public error {
 public:
     using error::error;
 };
 
-/// What evaluation does about a failed matrix: throw `linalg_error`, or leave NaN in its place.
+/// What evaluation does when a matrix fails: `raise`, the default, throws `linalg_error`, and `nan` leaves NaN in the
+/// matrix's place. An `errstate` chooses.
 enum class on_failure { raise, nan };
 
-/// Sets the calling thread's failure policy for as long as it lives.
+/// Sets the calling thread's failure policy for as long as the object lives. The policy that counts is the one in force
+/// when an expression is evaluated, not when it is built.
 class errstate {
 public:
+    /// Sets the policy, as in `ream::errstate quiet(ream::on_failure::nan);`.
     [[nodiscard]] REAM_PER_TARGET explicit errstate(on_failure policy) noexcept : previous_(active()) {
         active() = policy;
     }
     errstate(const errstate&) = delete;
     errstate& operator=(const errstate&) = delete;
+    /// Restores the policy that was in force before.
     REAM_PER_TARGET ~errstate() { active() = previous_; }
 
+    /// The calling thread's policy.
     [[nodiscard]] REAM_PER_TARGET static on_failure current() noexcept { return active(); }
 
 private:

@@ -6,19 +6,25 @@
 
 namespace ream {
 
-/// How the host runs batches of small matrices. Where a stage cannot be `compiled`, it runs in tiles all the same.
+/// How the host runs batches of small matrices. `tiles` compiles nothing. `compiled` compiles every stage that can be
+/// compiled, and runs the others in tiles. `automatic`, the default, compiles a stage where that is expected to pay.
+/// See docs/compiled.md.
 enum class host_engine { automatic, tiles, compiled };
 
-/// Sets the engine for what the calling thread evaluates or plans, for as long as it lives. A plan keeps its engine.
+/// Sets the engine for what the calling thread evaluates or plans, for as long as the object lives. A plan keeps the
+/// engine that it was made with.
 class use_engine {
 public:
+    /// Sets the engine, as in `ream::use_engine chosen(ream::host_engine::tiles);`.
     [[nodiscard]] REAM_PER_TARGET explicit use_engine(host_engine engine) noexcept : previous_(active()) {
         active() = engine;
     }
     use_engine(const use_engine&) = delete;
     use_engine& operator=(const use_engine&) = delete;
+    /// Restores the engine that was in force before.
     REAM_PER_TARGET ~use_engine() { active() = previous_; }
 
+    /// The calling thread's engine.
     [[nodiscard]] REAM_PER_TARGET static host_engine current() noexcept { return active(); }
 
 private:

@@ -13,7 +13,7 @@
 namespace ream::inline REAM_TARGET {
 namespace detail {
 
-/// Only a single function of leaves has a role.
+/// Only a formula that applies one function directly to its leaves has a role other than `other`.
 template <class F>
 inline constexpr node_role role_of_formula = node_role::other;
 template <class T>
@@ -69,34 +69,56 @@ struct formula_operands {
 
 }  // namespace detail
 
-/// A lazy result. Only `shape()`, `value_type`, `static_rows` and `static_cols` are public promises.
+/// What ream's functions and operators return: a calculation that knows its shape but holds no result. Keep one in an
+/// `auto` variable, or in a `lazy` if it must be assigned again. It keeps the storage of its arrays alive, but not the
+/// memory of its views.
+///
+/// Only `shape()`, `value_type`, `static_rows` and `static_cols` are public. The template arguments and the other
+/// members are for ream's own use.
 template <class Formula, std::int64_t Rows, std::int64_t Cols, class Space, bool Tracked>
 class [[nodiscard]] expression {
 public:
+    /// The elementwise operations that the expression fuses, as a type.
     using formula = Formula;
+    /// The element type.
     using value_type = typename Formula::type;
+    /// The memory space.
     using space_type = Space;
+    /// The values and numbers that the formula reads.
     using operands_type = detail::formula_operands<Formula::leaves, Formula::numbers>;
-    static constexpr std::int64_t static_rows = Rows, static_cols = Cols;
+    static constexpr std::int64_t static_rows = Rows,  ///< The number of rows that the type fixes, or `dynamic`.
+        static_cols = Cols;                            ///< The number of columns that the type fixes, or `dynamic`.
+    /// Whether the expression descends from a `lazy`, and so can be differentiated.
     static constexpr bool tracked = Tracked;
 
+    /// The formula applied to these operands.
     explicit expression(operands_type operands) noexcept : operands_(std::move(operands)) {}
+    /// One value of the graph.
     explicit expression(detail::value v) noexcept requires detail::is_leaf<Formula> {
         operands_.extents = v.shape();
         operands_.leaves[0] = std::move(v);
     }
+    /// Refers to the same calculation, and copies no elements.
+    ///@{
     expression(const expression&) = default;
     expression(expression&&) noexcept = default;
+    ///@}
     ~expression() = default;
 
+    /// Does not compile, and says to declare a `lazy`.
+    ///@{
     expression& operator=(const expression& /*other*/) { return refuse_assignment<expression>(); }
     template <class Other>
     expression& operator=(const Other& /*other*/) {
         return refuse_assignment<Other>();
     }
+    ///@}
 
+    /// The extents of all the axes. Asking for them evaluates nothing.
     [[nodiscard]] ream::shape shape() const noexcept { return operands_.extents; }
+    /// The values and numbers that the formula reads.
     [[nodiscard]] const operands_type& operands() const noexcept { return operands_; }
+    /// The expression itself.
     const expression& as_expression() const noexcept { return *this; }
 
 private:
@@ -110,17 +132,18 @@ private:
     operands_type operands_;
 };
 
-/// An array, a view, a lazy or any other expression.
+/// An array, a view, a lazy or any other expression. Each has `shape()`, `value_type`, `static_rows` and `static_cols`.
 template <class X>
 concept matrix_expression = requires(const X& x) {
     typename X::space_type;
     x.as_expression();
 };
 
+/// A single C++ number of an element type: `float`, `double`, the `std::complex` of either, `bool` or an integer.
 template <class X>
 concept plain_number = detail::is_element<X>;
 
-/// What elementwise functions take.
+/// An expression or a plain number, which is what the elementwise operators take.
 template <class X>
 concept operand = matrix_expression<X> || plain_number<X>;
 

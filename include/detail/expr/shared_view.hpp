@@ -26,13 +26,17 @@ inline constexpr operation kept_source_operation{
 }  // namespace detail
 }  // namespace REAM_TARGET
 
-/// A view that holds a share of its memory's owner, as does every expression built from it.
+/// A view that keeps the owner of its memory alive, as does every expression that is built from it. `map_npy` and
+/// `from_dlpack` return one.
 template <class T, std::int64_t Rows = dynamic, std::int64_t Cols = dynamic, class Space = host_space>
 class shared_view : public view<T, Rows, Cols, Space> {
 public:
+    /// A view of `elements`, whose memory must stay valid for as long as `owner` lives.
     REAM_PER_TARGET shared_view(const view<T, Rows, Cols, Space>& elements, std::shared_ptr<const void> owner)
         : view<T, Rows, Cols, Space>(elements), owner_(std::move(owner)) {}
 
+    /// The view as an operand, for the use of ream's own functions.
+    /// @return An expression that shares the owner.
     REAM_PER_TARGET auto as_expression() const {
         using element = std::remove_const_t<T>;
         const detail::result_type type{this->shape(), detail::element_of<element>};

@@ -10,13 +10,16 @@
 
 namespace ream {
 
+/// The memory space of the CPU, which is the default for arrays, views and lazies.
 struct host_space {};
+/// The memory space of a CUDA GPU, which needs `<ream/cuda.hpp>`. An expression that mixes host and device operands
+/// does not compile; `to_device` and `to_host` copy between the two.
 struct device_space {};
 
 inline namespace REAM_TARGET {
 namespace detail {
 
-/// The space of numbers, `eye`, `zeros` and `full`, which join operands of either real space.
+/// The space of numbers, `eye`, `zeros` and `full`, which can be combined with operands on the host or on a device.
 struct any_space {};
 struct mixed_spaces {};
 
@@ -35,8 +38,8 @@ template <class... Spaces>
 using working_space =
     std::conditional_t<std::is_same_v<common_space<Spaces...>, device_space>, device_space, host_space>;
 
-/// Memory and programs of one space: `allocate`, `release`, `zero`, `copy`, `upload`, `download`,
-/// `compile` and `run_once`; and the policies of `pass_target`.
+/// The back end of one space. It manages memory (`allocate`, `release`, `zero`, `copy`, `upload`, `download`), runs
+/// graphs (`compile`, `run_once`), and supplies the policies of `pass_target`.
 template <class Space>
 struct backend;
 
@@ -85,7 +88,7 @@ template <class Op>
     return digest;
 }
 
-/// For parameters that have no padding.
+/// Compares the parameters of two nodes byte by byte, which is right only if they have no padding.
 [[nodiscard]] inline bool same_bytes(const node& a, const node& b) noexcept {
     return std::memcmp(a.parameter_bytes(), b.parameter_bytes(), a.parameter_size()) == 0;
 }

@@ -1,4 +1,4 @@
-// Owned, row-major memory.
+// The array type, which owns its elements.
 #pragma once
 
 #include <concepts>
@@ -18,30 +18,45 @@ struct array_access;
 
 }  // namespace REAM_TARGET
 
-/// Copies like `std::vector`. Expressions share its storage, and read it when they are evaluated.
+/// A batch of matrices that owns its elements, in row-major order. Copying an array copies the elements, as with
+/// `std::vector`.
+///
+/// An expression that is built from an array shares the array's storage and keeps it alive, so `auto` never dangles.
+/// The expression reads the elements when it is evaluated, not when it is built. docs/evaluation.md says what moves and
+/// swaps do to expressions and plans.
+/// @tparam T `float`, `double`, the `std::complex` of either, `bool` or an integer type.
+/// @tparam Rows,Cols The static extents of each matrix, or `dynamic`. A shape that contradicts them does not compile if
+/// it is static too, and otherwise throws `shape_error`.
+/// @tparam Space Where the elements are: `host_space` or `device_space`.
 template <class T, std::int64_t Rows = dynamic, std::int64_t Cols = dynamic, class Space = host_space>
 class array {
     using memory = detail::backend<Space>;
 
 public:
+    /// The element type.
     using value_type = T;
+    /// The memory space.
     using space_type = Space;
-    static constexpr std::int64_t static_rows = Rows, static_cols = Cols;
+    static constexpr std::int64_t static_rows = Rows,  ///< The number of rows that the type fixes, or `dynamic`.
+        static_cols = Cols;                            ///< The number of columns that the type fixes, or `dynamic`.
+    /// False, because an array is a constant to differentiation until it is passed as an argument of `grad`.
     static constexpr bool tracked = false;
     static_assert(detail::is_element<T>, "ream: elements are float, double, complex, bool or integers");
 
-    /// No elements.
+    /// An array with no elements. Its shape is (0), or an empty batch of matrices if the type has static extents.
     REAM_PER_TARGET array() = default;
 
-    /// Zeros.
+    /// An array of zeros.
     REAM_PER_TARGET explicit array(const ream::shape& extents) : storage_(allocate(extents)) {
         memory::zero(data(), bytes());
     }
-    /// Without this, `array({n})` could also be a copy of an `array(n)`.
+    /// An array of zeros with one axis. Without this overload, `array({n})` would be ambiguous.
     template <std::integral Extent>
     REAM_PER_TARGET explicit array(const Extent (&extent)[1]) : array(ream::shape{extent[0]}) {}
 
-    /// Values in row-major order.
+    /// An array that holds a copy of the values, which are given in row-major order.
+    /// @throws shape_error unless there are `extents.size()` values.
+    ///@{
     REAM_PER_TARGET array(const ream::shape& extents, std::initializer_list<T> values) : storage_(allocate(extents)) {
         fill(values.begin(), values.size());
     }
@@ -55,8 +70,10 @@ public:
             fill(values.data(), values.size());
         }
     }
+    ///@}
 
-    /// Evaluates an expression.
+    /// Evaluates an expression into a new array of its shape. The elements may widen to `T`, but narrowing them needs
+    /// `cast<T>`.
     template <has_extents<Rows, Cols> X>
     REAM_PER_TARGET array(const X& x) : storage_(allocate(x.shape())) {
         const detail::value root = root_of(x);
@@ -66,15 +83,23 @@ public:
     REAM_REFUSE("ream: the expression's static extents are not the destination's; transpose it, or declare array<T>",
                 (matrix_expression X), (!has_extents<X, Rows, Cols>), array(const X&));
 
+    /// Copies the elements into new storage.
     REAM_PER_TARGET array(const array& other) {
         if (!other.storage_) return;
         storage_ = allocate(other.shape());
         memory::copy(data(), other.data(), bytes());
     }
+    /// Takes over the storage of `other`, which is left empty. Expressions and plans follow the storage.
     REAM_PER_TARGET array(array&& other) noexcept { take_storage(other); }
     REAM_PER_TARGET ~array() = default;
 
-    // An assignment of the same shape writes into the storage, so that expressions and plans see it.
+    /// Gives the array the shape and the elements of another array, or of an expression. An expression is evaluated as
+    /// if it were finished before anything is written, so `a = matmul(a, a)` is safe.
+    ///
+    /// If the shape stays the same, the elements are written into the existing storage, even by a move, so expressions
+    /// and plans that read this array see the new values. If the shape changes, the array gets new storage, and
+    /// evaluating an expression that was built from the old storage throws `shape_error`.
+    ///@{
     REAM_PER_TARGET array& operator=(const array& other) {
         if (this != &other && !copy_in_place(other)) adopt(array(other));
         return *this;
@@ -101,19 +126,26 @@ public:
         }
         return *this;
     }
+    ///@}
     REAM_REFUSE("ream: the expression's static extents are not the destination's; transpose it, or declare array<T>",
                 (matrix_expression X), (!has_extents<X, Rows, Cols>), array& operator=(const X&));
 
+    /// The extents of all the axes.
     [[nodiscard]] REAM_PER_TARGET ream::shape shape() const {
         if (storage_) return storage_.shape();
         if (Rows == dynamic && Cols == dynamic) return {0};
         return {0, Rows == dynamic ? 0 : Rows, Cols == dynamic ? 0 : Cols};
     }
+    /// The number of elements.
     [[nodiscard]] REAM_PER_TARGET std::int64_t size() const noexcept { return storage_ ? storage_.shape().size() : 0; }
+    /// The address of the first element, in the array's memory space.
+    ///@{
     [[nodiscard]] REAM_PER_TARGET T* data() noexcept { return elements(); }
     [[nodiscard]] REAM_PER_TARGET const T* data() const noexcept { return elements(); }
+    ///@}
 
-    /// The only element.
+    /// The only element of the array. It is copied from the device if it is there.
+    /// @throws shape_error unless the array has exactly one element.
     [[nodiscard]] REAM_PER_TARGET T item() const {
         if (size() != 1) detail::fail("item", "the array must hold one element, but has shape ", shape());
         T element{};
@@ -121,6 +153,9 @@ public:
         return element;
     }
 
+    /// The element at the given indices, one for each axis, as in `a(i, j, k)`. The array must be on the host.
+    /// @throws shape_error if the number of indices is not the rank, or an index is negative or too large.
+    ///@{
     template <std::integral... Indices>
     [[nodiscard]] REAM_PER_TARGET T& operator()(Indices... indices) {
         return *address_of({static_cast<std::int64_t>(indices)...});
@@ -129,7 +164,10 @@ public:
     [[nodiscard]] REAM_PER_TARGET const T& operator()(Indices... indices) const {
         return *address_of({static_cast<std::int64_t>(indices)...});
     }
+    ///@}
 
+    /// The array as an operand, for the use of ream's own functions.
+    /// @return An expression that shares the array's storage.
     REAM_PER_TARGET auto as_expression() const {
         return detail::term<T, Space, false, Rows, Cols>(storage_ ? storage_ : allocate(shape()));
     }
@@ -197,7 +235,7 @@ private:
     }
 
     detail::value storage_;
-    /// After a move, the storage that went with it, if a plan may be reading that.
+    /// After this array was moved from: the storage that it gave up, if an expression or a plan still refers to that.
     detail::value former_;
 };
 
@@ -211,7 +249,7 @@ struct array_access {
         made.storage_ = made.allocate(extents);
         return made;
     }
-    /// Takes the storage of an array whose type differs in no more than those.
+    /// Takes the storage of an array whose type differs from `Array` only in its static extents.
     template <class Array, class Other>
     [[nodiscard]] static Array with_static_extents(Other other) {
         static_assert(std::is_same_v<typename Array::value_type, typename Other::value_type> &&

@@ -1,5 +1,7 @@
-// Joins expressions of different types that stand in braces. C++ deduces no type from such a list, so a function has an
-// overload for each element type and memory space, and the constructor of its parameter says which lists it takes.
+// The machinery behind `matrix_of`, and behind `concat` and `stack` of a braced list of different types.
+// `<ream/core.hpp>` declares and documents those functions. C++ deduces no type from such a list, so each function has
+// an overload for each element type and memory space, and the constructor of its parameter says which lists that
+// overload takes.
 #pragma once
 
 #include <complex>
@@ -13,7 +15,7 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// Parts that promote to T, or to an integer type that int64 holds.
+/// A braced list of expressions whose element types promote to T. Any integer type that int64 holds counts as int64.
 template <class T, class Space>
 struct braced_parts {
     template <class U>
@@ -29,8 +31,8 @@ struct braced_parts {
         : parts{piece{value_as<T, Space>(xs), {}}...} {}
 };
 
-/// Whether X can be an entry of a matrix of T. Integer expressions and masks count as `double`, or a number beside them
-/// would be rounded to `float`. In `any_space` there are only numbers.
+/// Whether X can be an entry of a matrix of T. Integer expressions and masks count as `double`, because otherwise a
+/// number beside them would be rounded to `float`. The overloads for `any_space` take only numbers.
 template <class X, class T, class Space>
 concept entry_of = (plain_number<X> && fits<X, T>) ||
                    (matrix_expression<X> && !std::is_same_v<Space, any_space> &&
@@ -82,8 +84,9 @@ template <class T, class Space>
     }
 }
 
-// No constructor sees all the rows of a matrix, so several overloads may take it. The one with the most constraints is
-// chosen, and each of these has one more than the next.
+// No constructor sees all the rows of a matrix, so several overloads of `matrix_of` may accept the same list. C++ then
+// chooses the most constrained. These concepts rank the overloads: `choice_1` is more constrained than `choice_2`, and
+// so on.
 template <int N>
 concept choice_10 = N >= 0;
 template <int N>
@@ -107,7 +110,8 @@ concept choice_1 = choice_2<N> && N >= 0;
 
 }  // namespace ream::inline REAM_TARGET::detail
 
-/// One overload of `matrix_of`. Of those that take a list, the one of the lowest `choice` is called.
+/// Declares one overload of `matrix_of`. Of the overloads that accept a list, the one with the lowest `choice` is
+/// called.
 #define REAM_MATRIX_OF(choice, element, memory)                                                    \
     template <class T = std::type_identity_t<element>, class Space = std::type_identity_t<memory>, \
               int Choice = (choice)>                                                               \

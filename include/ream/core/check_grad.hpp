@@ -10,8 +10,11 @@
 
 namespace ream::inline REAM_TARGET {
 
-/// The worst relative error of f's gradient in any argument, against finite differences along random directions. f is
-/// as for `vjp`. A right gradient gives about 1e-8 or less in double and 1e-3 in float; NaN means that none is finite.
+/// Checks the gradient of f against finite differences, and returns the worst relative error over all the arguments. f
+/// and the arguments are as for `vjp`. Unlike the other functions for derivatives, it evaluates at once.
+///
+/// Expect 1e-7 or less from a right gradient in double, and 1e-3 or less in float. NaN means that the gradient is not
+/// finite, or that none of the differences is. docs/gradients.md describes the method.
 template <class Function, detail::expression_tree... Arguments>
 requires(sizeof...(Arguments) > 0) [[nodiscard]] double check_grad(Function&& f, const Arguments&... arguments) {
     using namespace detail;

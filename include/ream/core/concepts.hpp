@@ -1,4 +1,5 @@
-// What generic code can ask of an expression's type. A dynamic extent passes, and is checked when the program runs.
+// Concepts that constrain a template by the static extents or the element type of an expression. A dynamic extent
+// satisfies any constraint on extents, since it can be checked only when the program runs.
 #pragma once
 
 #include <complex>
@@ -10,38 +11,43 @@
 
 namespace ream::inline REAM_TARGET {
 
-/// Its matrices may be Rows x Cols. Either may be `dynamic`, which asks nothing.
+/// An expression whose static extents allow its matrices to be `Rows` × `Cols`. Either may be `dynamic`, which allows
+/// any extent.
 template <class X, std::int64_t Rows, std::int64_t Cols, class E = std::remove_cvref_t<X>>
 concept has_extents = matrix_expression<E> &&
     detail::may_equal(E::static_rows, Rows) && detail::may_equal(E::static_cols, Cols);
 
+/// An expression whose static extents allow its matrices to be square.
 template <class X>
 concept square_matrix = has_extents<X, std::remove_cvref_t<X>::static_cols, dynamic>;
 
+/// An expression whose static extents allow its matrices to have one column.
 template <class X>
 concept column_vector = has_extents<X, dynamic, 1>;
 
-/// Its elements are of type T.
+/// An expression whose elements are of type `T`.
 template <class X, class T, class E = std::remove_cvref_t<X>>
 concept has_elements = matrix_expression<E> && std::is_same_v<typename E::value_type, T>;
 
+/// An expression whose elements are `float` or `double`.
 template <class X>
 concept real_matrix = has_elements<X, float> || has_elements<X, double>;
 
+/// An expression whose elements are `std::complex<float>` or `std::complex<double>`.
 template <class X>
 concept complex_matrix = has_elements<X, std::complex<float>> || has_elements<X, std::complex<double>>;
 
 namespace detail {
 
-/// A x = B has as many equations on each side.
+/// The static extents allow A and B to have the same number of rows, as the system A X = B needs.
 template <class A, class B>
 concept same_rows = matrix_expression<A> && has_extents<B, A::static_rows, dynamic>;
 
-/// And as many unknowns.
+/// The static extents allow A to be square, and B to have as many rows as A.
 template <class A, class B>
 concept square_system = square_matrix<A> && same_rows<A, B> && has_extents<B, A::static_cols, dynamic>;
 
-/// Square, and of one order.
+/// The static extents allow A and B to be square matrices of the same size.
 template <class A, class B>
 concept square_pair = square_system<A, B> && square_system<B, A>;
 

@@ -1,4 +1,5 @@
-// Evaluation: once, into existing memory, or repeatedly through a plan.
+// Evaluation: into new arrays, into existing memory, or repeatedly through a plan. If a matrix fails, each of these
+// throws `linalg_error`, unless an `errstate` asks for NaN. docs/evaluation.md says how expressions are run.
 #pragma once
 
 #include <memory>
@@ -79,7 +80,11 @@ using results_t = decltype(std::declval<job_list&>().add_results(std::declval<co
 
 }  // namespace detail
 
-/// Computes expressions, tuples or result structs in one pass, and gives arrays in the same form.
+/// Computes expressions into new arrays. They are computed together, so work that they share is done once.
+/// @param xs Expressions, or tuples, result structs (such as `svd_result`) or `tensor_map`s of them.
+/// @return For one argument, an array, or the same kind of tuple, struct or map with an array in place of each
+/// expression. For several arguments, a tuple of those. Each array has the shape, element type and static extents of
+/// its expression.
 template <detail::expression_tree... Xs>
 requires(sizeof...(Xs) > 0) [[nodiscard]] auto eval(const Xs&... xs) {
     detail::job_list jobs;
@@ -88,8 +93,12 @@ requires(sizeof...(Xs) > 0) [[nodiscard]] auto eval(const Xs&... xs) {
     return results;
 }
 
-/// Updates several arrays or views from their old values: `assign(std::tie(a, b), b, a + b)`. An array takes the shape
-/// of its expression, and an expression is broadcast to the shape of its view.
+/// Updates several arrays or views at once, as in `assign(std::tie(a, b), b, a + b)`. Every expression reads the values
+/// that the destinations had before the call.
+///
+/// An array takes the shape of its expression. For a view, the expression is broadcast to the view's shape. The
+/// elements may widen, but narrowing them needs `cast<T>`.
+/// @throws shape_error if an expression does not broadcast to its view, or a view repeats elements by a stride of 0.
 template <class... Destinations, operand... Xs>
 void assign(const std::tuple<Destinations...>& destinations, const Xs&... xs) {
     static_assert(sizeof...(Destinations) == sizeof...(Xs), "ream: assign needs one expression for each destination");
@@ -104,13 +113,15 @@ void assign(const std::tuple<Destinations...>& destinations, const Xs&... xs) {
     (std::index_sequence_for<Xs...>());
 }
 
-/// The same from a tuple of expressions, as a function may return it.
+/// Updates several arrays or views at once from a tuple of expressions, such as a function returns.
 template <class... Destinations, class... Xs>
 void assign(const std::tuple<Destinations...>& destinations, const std::tuple<Xs...>& xs) {
     std::apply([&](const auto&... x) { ream::assign(destinations, x...); }, xs);
 }
 
-/// Writes x, broadcast to the view's shape, as if x were finished first.
+/// Writes an expression or a number to the memory of a view. x is broadcast to the view's shape. It is evaluated as if
+/// it were finished before anything is written, so it may read the same memory.
+/// @throws shape_error if x does not broadcast to the view's shape, or the view repeats elements by a stride of 0.
 template <class T, std::int64_t R, std::int64_t C, class Space, operand X>
 void assign(const view<T, R, C, Space>& destination, const X& x) {
     ream::assign(std::tie(destination), x);
@@ -118,16 +129,21 @@ void assign(const view<T, R, C, Space>& destination, const X& x) {
 
 }  // namespace REAM_TARGET
 
-/// A schedule made once. Each `run()` rereads the inputs and allocates nothing. It serves one thread at a time.
-/// `Results` is what `run()` gives: an array, or a tuple or a result struct of arrays. It is deduced for a variable,
-/// and spelled out for a member of a class, as in `plan<std::tuple<array<double>, array<double>>>`.
+/// An evaluation that is scheduled once and can be run many times. Each run reads the input arrays and views again. A
+/// plan may be used by only one thread at a time.
+/// @tparam Results What `run()` returns: the type that `eval` gives for the same expressions. It is deduced in
+/// `plan p(x, y)`. For a member of a class, spell it out, as in `plan<std::tuple<array<double>, array<double>>>`.
 template <class Results, class Space = detail::tree_space<Results>>
 class plan {
 public:
+    /// Schedules the expressions, which are given as for `eval`, and allocates their results. It does not run the plan.
     template <detail::expression_tree... Xs>
     requires(sizeof...(Xs) > 0) REAM_PER_TARGET explicit plan(const Xs&... xs)
         : plan(std::in_place, detail::job_list(), xs...) {}
 
+    /// Takes over the schedule and the results of another plan, which must not be run afterwards. A plan cannot be
+    /// copied.
+    ///@{
     REAM_PER_TARGET plan(plan&&) noexcept = default;
     REAM_PER_TARGET plan& operator=(plan&& other) noexcept {
         if (this == &other) return *this;
@@ -135,15 +151,20 @@ public:
         std::destroy_at(this);
         return *std::construct_at(this, std::move(other));
     }
+    ///@}
     REAM_PER_TARGET ~plan() = default;
 
-    /// The results stay the plan's own, and the next run overwrites them.
+    /// Computes the results from the current values of the inputs. After the first run it allocates nothing.
+    /// @return The plan's own arrays, which the next run overwrites.
+    /// @throws error if an input array was swapped or moved from in a way that would make the plan read the wrong
+    /// values. docs/evaluation.md says which moves are safe.
     REAM_PER_TARGET const Results& run() {
         inputs_.require_unswapped(this);
         program_->run();
         return results_;
     }
 
+    /// The schedule as text: its stages, fused kernels, library calls and bytes of scratch memory.
     [[nodiscard]] REAM_PER_TARGET std::string explain() const { return program_->explain(); }
 
 private:
@@ -163,12 +184,13 @@ private:
     detail::input_watch inputs_;
 };
 
+/// Deduces the results of a plan from its expressions.
 template <detail::expression_tree... Xs>
 plan(const Xs&...) -> plan<detail::results_t<Xs...>, detail::tree_space<Xs...>>;
 
 inline namespace REAM_TARGET {
 
-/// The schedule as text: stages, fused kernels, library calls and scratch bytes.
+/// The schedule that a plan of these expressions would have, as the text that `plan::explain` gives.
 template <detail::expression_tree... Xs>
 [[nodiscard]] std::string explain(const Xs&... xs) {
     return plan(xs...).explain();

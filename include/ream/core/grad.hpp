@@ -1,4 +1,7 @@
-// vjp, grad and value_and_grad.
+// Reverse-mode differentiation. Each function here calls `f` once, with a `lazy` for each argument, and returns
+// expressions, so derivatives can be nested and planned. An argument is an expression of a floating or complex type, or
+// a tuple, a result struct or a `tensor_map` of them. The conventions, and where derivatives exist, are in
+// docs/gradients.md.
 #pragma once
 
 #include <algorithm>
@@ -34,11 +37,12 @@ private:
     pooled_vector<value> variables_;
 };
 
-/// A value that stays differentiable, in the type of X.
+/// The lazy with the element type and static extents of X.
 template <class Space, class X>
 using lazy_for = lazy<typename X::value_type, X::static_rows, X::static_cols, Space>;
 
-/// References to the expressions and maps of a form, in order. No array is copied, so evaluation reads it afresh.
+/// References to the expressions and maps inside nested tuples and result structs, in order. No array is copied, so
+/// evaluation reads the user's own.
 template <class X>
 [[nodiscard]] auto flatten(const X& x) {
     if constexpr (operand<X> || requires { typename X::mapped_type; }) {
@@ -76,7 +80,7 @@ template <class Space, class Form>
     return values;
 }
 
-/// How a message speaks of the two sides of a seed.
+/// The words that an error message uses for the function, for the cotangent or tangent, and for what it belongs to.
 struct seed_names {
     const char *function, *given, *target;
 };
@@ -103,7 +107,7 @@ template <class Space, class Form, class Given>
     return seeds;
 }
 
-/// What a sweep found for the lazy x.
+/// The gradient that a sweep found for the lazy x, or zeros if it found none.
 template <class X>
 [[nodiscard]] X or_zeros(const value& found, const X& x) {
     return found ? X(found) : X(zeros<typename X::value_type>(x.shape()));
@@ -140,7 +144,8 @@ public:
         return std::apply([&](const auto&... x) { return map_tree(bundle(x...), gradient_of); }, variables_);
     }
 
-    /// The derivative of an output, which comes first in what is `given`. If that is a derivative too, NaN may fail.
+    /// Wraps the derivative of the output `given[0]`. If that output is itself a derivative, a matrix fails where the
+    /// result holds NaN that did not come from the `given` values.
     template <class X>
     [[nodiscard]] X reporting_hidden_failure(const char* function, const X& derivative,
                                              const pooled_vector<value>& given) const {
@@ -162,7 +167,13 @@ private:
 
 }  // namespace detail
 
-/// Calls f on fresh variables, and returns its outputs and their pullback.
+/// The outputs of f, and a function that gives vector–Jacobian products: `auto [outputs, pullback] = vjp(f, x, y)`.
+///
+/// `pullback` takes a cotangent for each output, in order, and returns the gradients of the arguments in the form that
+/// `grad` does. It may be called many times. Each cotangent broadcasts to the shape of its output, and a key that a
+/// `tensor_map` of cotangents lacks counts as zero.
+/// @param f Returns an expression, or a tuple, a result struct or a `tensor_map` of expressions.
+/// @return A `std::pair` of what f returned, with each expression as a `lazy`, and the pullback.
 template <class Function, detail::expression_tree... Arguments>
 requires(sizeof...(Arguments) > 0) [[nodiscard]] auto vjp(Function&& f, const Arguments&... arguments) {
     using space = detail::tree_space<Arguments...>;
@@ -181,7 +192,9 @@ requires(sizeof...(Arguments) > 0) [[nodiscard]] auto vjp(Function&& f, const Ar
         variables);
 }
 
-/// The tuple (value, gradients…). f returns real 1 x 1 matrices, and the gradients are those of their sum.
+/// The value of f together with its gradients, which share their work if they are evaluated together. f and the
+/// gradients are as for `grad`.
+/// @return The tuple (value, gradients…) of lazies, with one gradient for each argument.
 template <class Function, detail::expression_tree... Arguments>
 requires(sizeof...(Arguments) > 0) [[nodiscard]] auto value_and_grad(Function&& f, const Arguments&... arguments) {
     const auto [loss, pull] = vjp(std::forward<Function>(f), arguments...);
@@ -202,7 +215,14 @@ requires(sizeof...(Arguments) > 0) [[nodiscard]] auto value_and_grad(Function&& 
     }
 }
 
-/// One gradient for one argument, and a tuple of them for several. Each has its argument's shape and type.
+/// The gradient of f with respect to each of its arguments.
+///
+/// If f returns a batch of values, this is the gradient of their sum. So an argument that has the batch gets a gradient
+/// for each item, and an argument that the batch shares gets the total. An argument that f does not use gets zeros.
+/// @param f Returns one expression of `float` or `double`, of shape (…, 1, 1).
+/// @return For one argument, a `lazy` with its shape and element type, or the same kind of tuple, struct or map of
+/// lazies. For several arguments, a tuple of those.
+/// @throws shape_error if the matrices that f returns are not 1 × 1.
 template <class Function, detail::expression_tree... Arguments>
 requires(sizeof...(Arguments) > 0) [[nodiscard]] auto grad(Function&& f, const Arguments&... arguments) {
     return std::apply(

@@ -1,4 +1,7 @@
-// Jacobians and Hessians, one matrix for each item of the batch.
+// Jacobians and Hessians, one matrix for each item of the batch. The arguments are `float` or `double`; for complex
+// ones use `jvp` or `hvp`. The entries of a matrix are numbered in row-major order. No item of the result may depend on
+// another item of an argument, and one that does fails at evaluation. docs/gradients.md describes that check, and the
+// cost.
 #pragma once
 
 #include <cstddef>
@@ -13,7 +16,12 @@
 
 namespace ream::inline REAM_TARGET {
 
-/// For f from (…, m, n) to (…, p, q), the matrices (…, p q, m n) of each item's derivatives, entries counted by rows.
+/// The Jacobian of f at x, for each item of the batch. Entry (i, j) is the derivative of entry i of f(x) with respect
+/// to entry j of x. An x without a batch gets a Jacobian for each item of f(x).
+/// @param f Returns one real or complex expression, of shape (…, p, q).
+/// @param x (…, m, n).
+/// @return A `lazy` of shape (…, p q, m n), with the batch and the element type of f(x).
+/// @throws shape_error if f(x) lacks the batch of x.
 template <class Function, matrix_expression X>
 [[nodiscard]] auto jacobian(Function&& f, const X& x) {
     using namespace detail;
@@ -32,7 +40,10 @@ template <class Function, matrix_expression X>
     return pull.reporting_hidden_failure("jacobian", *found, {value_as<T, space>(y)});
 }
 
-/// For x of shape (…, m, n), the matrices (…, m n, m n) of the second derivatives of f, which is as for `grad`.
+/// The Hessian of f at x, for each item of the batch. An x without a batch gets the Hessian of the sum of f's values.
+/// @param f Returns real 1 × 1 matrices, as for `grad`.
+/// @param x (…, m, n).
+/// @return A `lazy` of shape (…, m n, m n).
 template <class Function, matrix_expression X>
 [[nodiscard]] auto hessian(Function&& f, const X& x) {
     using namespace detail;
@@ -45,7 +56,8 @@ template <class Function, matrix_expression X>
                                          {value_as<R, space>(gradient)});
 }
 
-/// A tuple with the Jacobian of f in each argument. f is called once for each.
+/// The Jacobian of f with respect to each of several arguments. f is called once for each argument.
+/// @return A tuple of lazies, each shaped like the Jacobian for a single argument.
 template <class Function, matrix_expression... Xs>
 requires(sizeof...(Xs) > 1) [[nodiscard]] auto jacobian(Function&& f, const Xs&... xs) {
     using space = detail::space_of<Xs...>;
@@ -64,8 +76,10 @@ requires(sizeof...(Xs) > 1) [[nodiscard]] auto jacobian(Function&& f, const Xs&.
     (std::index_sequence_for<Xs...>());
 }
 
-/// One matrix for each item over all the entries of a tuple, a result struct or a map, member after member. f takes
-/// that form, whose members must have one batch.
+/// The Hessian of f with respect to all the entries of a tuple, a result struct or a `tensor_map`, which f takes as one
+/// argument. The entries are numbered member after member. The members must have the same element type.
+/// @return A `lazy` of shape (…, k, k), where k is the number of entries in one item of all the members together.
+/// @throws shape_error unless all the members have the same batch.
 template <class Function, detail::expression_tree Form>
 requires(!operand<Form>) [[nodiscard]] auto hessian(Function&& f, const Form& members) {
     const auto column = detail::joined_entries("hessian", members);
@@ -76,13 +90,17 @@ requires(!operand<Form>) [[nodiscard]] auto hessian(Function&& f, const Form& me
     return hessian(of_column, column);
 }
 
-/// The same over several arguments.
+/// The Hessian of f with respect to all the entries of several arguments. The entries are numbered argument after
+/// argument. The arguments must have the same element type.
+/// @return A `lazy` of shape (…, k, k), where k is the number of entries in one item of all the arguments together.
+/// @throws shape_error unless all the arguments have the same batch.
 template <class Function, matrix_expression... Xs>
 requires(sizeof...(Xs) > 1) [[nodiscard]] auto hessian(Function&& f, const Xs&... xs) {
     return hessian([&](auto& members) { return std::apply(f, members); }, std::tie(xs...));
 }
 
-/// `jacobian`, with the static extents that follow from those of x and of f's result.
+/// The `jacobian` of f at x, with the static extents that follow from those of x and of f(x).
+/// @return An expression of shape (…, p q, m n).
 template <class Function, matrix_expression X>
 [[nodiscard]] auto static_jacobian(Function&& f, const X& x) {
     using detail::static_product;
@@ -91,7 +109,8 @@ template <class Function, matrix_expression X>
         jacobian(std::forward<Function>(f), x));
 }
 
-/// `hessian`, with the static extents that follow from those of x.
+/// The `hessian` of f at x, with the static extents that follow from those of x.
+/// @return An expression of shape (…, m n, m n).
 template <class Function, matrix_expression X>
 [[nodiscard]] auto static_hessian(Function&& f, const X& x) {
     constexpr std::int64_t entries = detail::static_product(X::static_rows, X::static_cols);

@@ -1,4 +1,6 @@
-// The functions that assemble a result from parts.
+// Functions that assemble a result from parts. In `concat` and `stack` the batches of the parts broadcast, but their
+// rows and columns never do, and their element types promote as those of operands do. The overloads for a braced list
+// of different types are in `<ream/core.hpp>`.
 #pragma once
 
 #include <concepts>
@@ -12,7 +14,8 @@
 namespace ream::inline REAM_TARGET {
 namespace detail {
 
-/// The static extent of some parts that lie end to end, or else side by side. It may be `mismatched`.
+/// The static extent of joined parts: their sum along the joined axis (`end_to_end`), and along the other axis the
+/// extent that they share, or `mismatched` if they disagree.
 [[nodiscard]] constexpr std::int64_t static_joined(bool end_to_end,
                                                    std::initializer_list<std::int64_t> parts) noexcept {
     std::int64_t whole = end_to_end ? 0 : dynamic;
@@ -29,21 +32,30 @@ concept joinable = (Axis == -2 && static_joined(false, {Xs::static_cols...}) != 
 
 }  // namespace detail
 
-/// Joins a braced list, a range or a tuple of expressions along one of their axes. Batches broadcast.
+/// Joins a range or a tuple of expressions end to end along an existing axis.
+/// @param axis An axis of the result, which every part must have.
+/// @return An expression whose extent along the axis is the sum of the parts' extents.
+/// @throws shape_error if there are no parts, or their shapes disagree along another axis.
 template <class Parts, std::integral Axis>
 auto concat(const Parts& parts, Axis axis) -> decltype(detail::join("", parts, 0, false)) {
     return detail::join("concat", parts, static_cast<std::int64_t>(axis), false);
 }
+/// Joins a braced list of expressions of one type end to end, as `concat` of a range does.
+/// @return An expression whose extent along the axis is the sum of the parts' extents.
 template <matrix_expression X, std::integral Axis>
 auto concat(std::initializer_list<X> parts, Axis axis) {
     return detail::join("concat", parts, static_cast<std::int64_t>(axis), false);
 }
+/// Joins two expressions end to end, as `concat` of a tuple does.
+/// @return An expression whose extent along the axis is the sum of the parts' extents.
 template <matrix_expression A, matrix_expression B, std::integral Axis>
 auto concat(const A& a, const B& b, Axis axis) {
     return concat(std::tie(a, b), axis);
 }
 
-/// Joins matrices, and keeps their static extents: -2 puts them one below another, and -1 side by side.
+/// Joins matrices and keeps their static extents, as in `concat<-1>(a, b, c)`.
+/// @tparam Axis −2 puts the matrices one below another, and −1 puts them side by side.
+/// @return An expression whose extent along the axis is the sum of the parts' extents.
 template <int Axis, matrix_expression... Xs>
 requires(sizeof...(Xs) > 0 && detail::joinable<Axis, Xs...>) auto concat(const Xs&... parts) {
     return with_extents<detail::static_joined(Axis == -2, {Xs::static_rows...}),
@@ -52,21 +64,30 @@ requires(sizeof...(Xs) > 0 && detail::joinable<Axis, Xs...>) auto concat(const X
 REAM_REFUSE_EXPLICIT("ream::concat: <-2> needs parts with equal columns, and <-1> with equal rows",
                      (int Axis, matrix_expression... Xs), (!detail::joinable<Axis, Xs...>), concat(const Xs&...));
 
-/// Joins expressions along a new axis, which is `axis` of the result. Batches broadcast, and the rest must be equal.
+/// Joins a range or a tuple of expressions along a new axis.
+/// @param axis The position of the new axis in the result.
+/// @return An expression with the common shape of the parts, and a new axis that numbers them.
+/// @throws shape_error if there are no parts, or their shapes disagree.
 template <class Parts, std::integral Axis>
 auto stack(const Parts& parts, Axis axis) -> decltype(detail::join("", parts, 0, true)) {
     return detail::join("stack", parts, static_cast<std::int64_t>(axis), true);
 }
+/// Joins a braced list of expressions of one type along a new axis, as `stack` of a range does.
+/// @return An expression with the common shape of the parts, and a new axis that numbers them.
 template <matrix_expression X, std::integral Axis>
 auto stack(std::initializer_list<X> parts, Axis axis) {
     return detail::join("stack", parts, static_cast<std::int64_t>(axis), true);
 }
+/// Joins two expressions along a new axis, as `stack` of a tuple does.
+/// @return An expression with the common shape of the parts, and a new axis that numbers them.
 template <matrix_expression A, matrix_expression B, std::integral Axis>
 auto stack(const A& a, const B& b, Axis axis) {
     return stack(std::tie(a, b), axis);
 }
 
-/// Moves each entry `shift` places along an axis. Those that leave at one end come back at the other.
+/// Moves each entry `shift` places towards the end of an axis, or towards its start if `shift` is negative. Entries
+/// that leave at one end come back at the other.
+/// @return An expression of the shape of x.
 template <matrix_expression X, std::integral Shift, std::integral Axis>
 auto roll(const X& x, Shift shift, Axis user_axis) {
     using namespace detail;
@@ -83,7 +104,8 @@ auto roll(const X& x, Shift shift, Axis user_axis) {
         moved == 0 ? given : concat(part(n - moved, moved), part(0, n - moved), user_axis));
 }
 
-/// Each column of x as a diagonal matrix.
+/// The diagonal matrix whose diagonal is the column x, of shape (…, n, 1). `diagonal` does the reverse.
+/// @return An expression of shape (…, n, n).
 template <column_vector X>
 auto diag(const X& x) {
     using T = typename X::value_type;

@@ -1,4 +1,6 @@
-// Derivatives along one direction: jvp and hvp.
+// Derivatives along one direction, which form no Jacobian or Hessian. x is an expression, or a tuple, a result struct
+// or a `tensor_map` of them, and f takes it as one argument. The direction has the same form as x. Each of its members
+// broadcasts to the shape of that member of x, and a key that a map lacks counts as zero.
 #pragma once
 
 #include <tuple>
@@ -10,8 +12,9 @@
 
 namespace ream::inline REAM_TARGET {
 
-/// The tuple (f(x), its derivative along `tangent`). x may be a tuple, a result struct or a map, and so may f(x);
-/// the tangent has the form of x.
+/// The value of f at x, and its derivative along `tangent`: the Jacobian–vector product.
+/// @param f Returns an expression, or a tuple, a result struct or a `tensor_map` of expressions.
+/// @return The tuple (f(x), derivative). Both are lazies, in the form and shapes that f returns.
 template <class Function, detail::expression_tree X, detail::expression_tree Tangent>
 [[nodiscard]] auto jvp(Function&& f, const X& x, const Tangent& tangent) {
     using space = detail::tree_space<X>;
@@ -29,12 +32,13 @@ template <class Function, detail::expression_tree X, detail::expression_tree Tan
     return std::tuple<decltype(derivatives), decltype(derivatives)>{outputs, derivatives};
 }
 
-/// The Hessian of f at x times `direction`, which has the form of x. f is as for `grad`.
+/// The Hessian of f at x, times `direction`. f returns real 1 × 1 matrices, as for `grad`.
+/// @return Lazies in the form and shapes of x.
 template <class Function, detail::expression_tree X, detail::expression_tree Direction>
 [[nodiscard]] auto hvp(Function&& f, const X& x, const Direction& direction) {
     using space = detail::tree_space<X>;
     static_assert(std::is_same_v<detail::tree_space<X, Direction>, space>);
-    // A Hessian is symmetric, so the gradient's pullback is its pushforward.
+    // A Hessian is symmetric, so the pullback of the gradient gives the same product as forward mode would.
     const auto both = vjp([&](const auto& at) { return grad(f, at); }, x);
     const auto& gradient = both.first;
     const auto& pull = both.second;

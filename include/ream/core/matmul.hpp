@@ -14,7 +14,13 @@ inline constexpr bool multipliable<A, B, Rest...> =
 
 }  // namespace detail
 
-/// a b …, from left to right. The batches broadcast, and integers are multiplied in `double`.
+/// The matrix product of two or more operands, multiplied from left to right. The batches broadcast. Every entry is
+/// read, and no matrix fails. Integers and masks are multiplied in `double`.
+/// @param a (…, m, k).
+/// @param b (…, k, n).
+/// @param rest Further factors, each with as many rows as the one before it has columns.
+/// @return An expression of shape (…, m, n), or with the columns of the last factor if there are more than two.
+/// @throws shape_error if the inner extents differ, the batches do not broadcast, or an operand has rank 0 or 1.
 template <matrix_expression A, matrix_expression B, matrix_expression... Rest>
 requires detail::multipliable<A, B, Rest...>
 auto matmul(const A& a, const B& b, const Rest&... rest) {

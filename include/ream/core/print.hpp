@@ -1,4 +1,5 @@
-// Prints values as NumPy does.
+// Prints arrays, views and expressions as NumPy does. They must be on the host, so call `to_host` on device memory
+// first.
 #pragma once
 
 #include <iosfwd>
@@ -11,7 +12,9 @@
 
 namespace ream::inline REAM_TARGET {
 
-/// The text that NumPy's `print` gives. An expression is evaluated; an array or a view is read only where it is shown.
+/// The text that NumPy's `print` gives for the same values. An expression is evaluated first. Of an array or a view,
+/// only the elements that are shown are read.
+/// @throws shape_error if an option is outside its range.
 template <matrix_expression X>
 [[nodiscard]] std::string to_string(const X& x, const print_options& options = {}) {
     using T = typename X::value_type;
@@ -29,7 +32,7 @@ template <matrix_expression X>
     }
 }
 
-/// Writes `to_string(x)`.
+/// Writes `to_string(x)` to a stream.
 template <class Traits, matrix_expression X>
 std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out, const X& x) {
     return out << ream::to_string(x);

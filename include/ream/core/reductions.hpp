@@ -1,4 +1,7 @@
-// Reductions. Without an axis each makes every matrix 1 x 1; with one it keeps that axis, at extent 1.
+// Reductions, and running sums and products. Without an axis, as in `sum(x)`, a reduction makes each matrix 1 × 1, so
+// (…, m, n) gives (…, 1, 1), and x must have rank 2 or more. With an axis, as in `sum(x, -1)`, it reduces that axis
+// alone, which may belong to the batch, and keeps it with extent 1. Either result is called the reduced shape below.
+// The accuracy is in docs/reference/core.md.
 #pragma once
 
 #include <algorithm>
@@ -14,7 +17,8 @@
 
 namespace ream::inline REAM_TARGET {
 
-/// Σ x. Masks and integers are summed in 64 bits.
+/// The sum of the entries. Masks, and integers narrower than 64 bits, give `std::int64_t`.
+/// @return An expression of the reduced shape.
 template <matrix_expression X, class... Axis>
 requires detail::optional_axis<Axis...>
 auto sum(const X& x, Axis... axis) {
@@ -23,7 +27,8 @@ auto sum(const X& x, Axis... axis) {
     return detail::as_reduced<Axis...>(detail::reduce<detail::lanes::add_fn, T>(x, axes));
 }
 
-/// Σ x over the count. Integers give `double`.
+/// The mean of the entries, or NaN if there are none. Integers and masks give `double`.
+/// @return An expression of the reduced shape.
 template <matrix_expression X, class... Axis>
 requires detail::optional_axis<Axis...>
 auto mean(const X& x, Axis... axis) {
@@ -31,17 +36,22 @@ auto mean(const X& x, Axis... axis) {
     return sum(cast<detail::inexact_t<typename X::value_type>>(x), axis...) / static_cast<double>(count);
 }
 
-/// The largest entry, or NaN if any is. Entries that tie share the gradient evenly.
+/// The largest entry of a real x, or NaN if any entry is NaN. Entries that tie share the gradient evenly.
+/// @return An expression of the reduced shape.
+/// @throws shape_error if there are no entries to reduce.
 template <matrix_expression X, class... Axis>
 requires detail::optional_axis<Axis...>
 auto max(const X& x, Axis... axis) { return detail::extreme<detail::lanes::maximum_fn>("max", x, axis...); }
 
-/// The least entry, or NaN if any is. Entries that tie share the gradient evenly.
+/// The smallest entry of a real x, or NaN if any entry is NaN. Entries that tie share the gradient evenly.
+/// @return An expression of the reduced shape.
+/// @throws shape_error if there are no entries to reduce.
 template <matrix_expression X, class... Axis>
 requires detail::optional_axis<Axis...>
 auto min(const X& x, Axis... axis) { return detail::extreme<detail::lanes::minimum_fn>("min", x, axis...); }
 
-/// The sum over the batch, whose axes are dropped.
+/// The sum of all the matrices of the batch. Its element type is that of `sum`.
+/// @return An expression of shape (m, n) for x of shape (…, m, n). An x with no batch keeps its shape.
 template <matrix_expression X>
 auto batch_sum(const X& x) {
     using T = detail::total_t<typename X::value_type>;
@@ -51,21 +61,25 @@ auto batch_sum(const X& x) {
         detail::reduce<detail::lanes::add_fn, T>(x, ~detail::matrix_axes), {{}, matrix});
 }
 
-/// The mean over the batch, whose axes are dropped.
+/// The mean of all the matrices of the batch. Integers and masks give `double`.
+/// @return An expression of shape (m, n) for x of shape (…, m, n). An x with no batch keeps its shape.
 template <matrix_expression X>
 auto batch_mean(const X& x) {
     const auto count = static_cast<double>(detail::batch_size(x.shape()));
     return batch_sum(cast<detail::inexact_t<typename X::value_type>>(x)) / count;
 }
 
-/// The sum of each matrix's diagonal.
+/// The sum of the main diagonal of each matrix, which need not be square.
+/// @return An expression of shape (…, 1, 1).
 template <matrix_expression X>
 auto trace(const X& x) {
     detail::require_matrices("trace", "x", x.shape());
     return sum(diagonal(x));
 }
 
-/// Π x. It overflows only if the result does, and its gradient is right at zeros too.
+/// The product of the entries. It overflows or underflows only if the result does, and its gradient is right where
+/// entries are zero. Masks, and integers narrower than 64 bits, give `std::int64_t`.
+/// @return An expression of the reduced shape.
 template <matrix_expression X, class... Axis>
 requires detail::optional_axis<Axis...>
 auto prod(const X& x, Axis... axis) {
@@ -76,7 +90,9 @@ auto prod(const X& x, Axis... axis) {
         detail::product_value<T, space, X::tracked>(detail::value_as<T, space>(x), axes)));
 }
 
-/// √(Σ |x|²). It overflows or underflows only if the result does.
+/// √(Σ |x|²): the Frobenius norm of each matrix, or the Euclidean norm along an axis. It overflows or underflows only
+/// if the result does. Its gradient at 0 is 0. Integers give `double`.
+/// @return A real expression of the reduced shape.
 template <matrix_expression X, class... Axis>
 requires detail::optional_axis<Axis...>
 auto norm(const X& x, Axis... axis) {
@@ -89,7 +105,8 @@ auto norm(const X& x, Axis... axis) {
         term<R, space, X::tracked>(norm_value<T, space, X::tracked>(value_as<T, space>(x), axes)));
 }
 
-/// Σ |x|², which unlike the square of `norm` takes no root. Integers give `double`.
+/// Σ |x|², which is the square of `norm` computed without a root. Integers give `double`.
+/// @return A real expression of the reduced shape.
 template <matrix_expression X, class... Axis>
 requires detail::optional_axis<Axis...>
 auto squared_norm(const X& x, Axis... axis) {
@@ -104,7 +121,8 @@ auto squared_norm(const X& x, Axis... axis) {
     }
 }
 
-/// Whether some entry is not zero; false if there are none.
+/// Whether at least one entry is not zero. With no entries it is false.
+/// @return A mask of the reduced shape.
 template <matrix_expression X, class... Axis>
 requires detail::optional_axis<Axis...>
 auto any(const X& x, Axis... axis) {
@@ -112,7 +130,8 @@ auto any(const X& x, Axis... axis) {
     return detail::as_reduced<Axis...>(detail::reduce<detail::lanes::maximum_fn, bool>(x, axes));
 }
 
-/// Whether no entry is zero; true if there are none.
+/// Whether no entry is zero. With no entries it is true.
+/// @return A mask of the reduced shape.
 template <matrix_expression X, class... Axis>
 requires detail::optional_axis<Axis...>
 auto all(const X& x, Axis... axis) {
@@ -120,7 +139,8 @@ auto all(const X& x, Axis... axis) {
     return detail::as_reduced<Axis...>(detail::reduce<detail::lanes::minimum_fn, bool>(x, axes));
 }
 
-/// How many entries are not zero. NaN counts.
+/// The number of entries that are not zero. NaN counts as not zero.
+/// @return An expression of `std::int64_t`, of the reduced shape.
 template <matrix_expression X, class... Axis>
 requires detail::optional_axis<Axis...>
 auto count_nonzero(const X& x, Axis... axis) {
@@ -128,21 +148,28 @@ auto count_nonzero(const X& x, Axis... axis) {
     return detail::as_reduced<Axis...>(detail::count_of_nonzero(x, axes));
 }
 
-/// The position of the first NaN, or else of the first maximum. Without an axis it counts through each matrix by rows.
+/// The position of the largest entry of a real x. It is the first such entry at a tie, and the first NaN if there is
+/// one. Without an axis, positions count through each matrix in row-major order.
+/// @return An expression of `std::int64_t`, of the reduced shape.
+/// @throws shape_error if there are no entries to reduce.
 template <matrix_expression X, class... Axis>
 requires detail::optional_axis<Axis...>
 auto argmax(const X& x, Axis... axis) {
     return detail::position_of_extreme<detail::lanes::maximum_fn>("argmax", x, axis...);
 }
 
-/// The position of the first NaN, or else of the first minimum, counted in the same way.
+/// The position of the smallest entry of a real x. It is the first such entry at a tie, and the first NaN if there is
+/// one. Without an axis, positions count through each matrix in row-major order.
+/// @return An expression of `std::int64_t`, of the reduced shape.
+/// @throws shape_error if there are no entries to reduce.
 template <matrix_expression X, class... Axis>
 requires detail::optional_axis<Axis...>
 auto argmin(const X& x, Axis... axis) {
     return detail::position_of_extreme<detail::lanes::minimum_fn>("argmin", x, axis...);
 }
 
-/// Running sums along an axis, compensated for rounding. The shape stays.
+/// The running sums along an axis, by compensated summation. Its element type is that of `sum`.
+/// @return An expression of the shape of x.
 template <matrix_expression X, std::integral Axis>
 auto cumsum(const X& x, Axis user_axis) {
     using namespace detail;
@@ -153,7 +180,9 @@ auto cumsum(const X& x, Axis user_axis) {
                                                    exchange_recipe(columns.shape(), axis, row_axis, s.rank()));
 }
 
-/// Running products along an axis, taken in order. The shape stays, and the derivatives are right at zeros too.
+/// The running products along an axis, multiplied in order. Its derivatives use no division, so they are right where
+/// entries are zero. Its element type is that of `prod`.
+/// @return An expression of the shape of x.
 template <matrix_expression X, std::integral Axis>
 auto cumprod(const X& x, Axis axis) {
     using namespace detail;

@@ -1,5 +1,6 @@
-// Rounding to whole numbers, remainders and signs, element by element.
-// Where one of these jumps, it has the derivatives of the branch that gives its value.
+// Rounding to whole numbers, remainders and signs, element by element. The four rounding functions keep the element
+// type, and have gradient 0. Where `remainder` or `copysign` jumps, it has the derivatives of the branch that gives its
+// value. Only `round` takes complex numbers.
 #pragma once
 
 #include "elementwise.hpp"
@@ -19,7 +20,8 @@ template <class Function, class X>
 
 }  // namespace detail
 
-/// The largest whole number that is at most x, in the type of x.
+/// The largest whole number that is at most x.
+/// @return An expression of the shape of x.
 template <matrix_expression X>
 auto floor(const X& x) {
     detail::require_ordered<X>();
@@ -27,26 +29,31 @@ auto floor(const X& x) {
 }
 
 /// The smallest whole number that is at least x.
+/// @return An expression of the shape of x.
 template <matrix_expression X>
 auto ceil(const X& x) {
     detail::require_ordered<X>();
     return detail::apply_rounding<detail::lanes::ceil_fn>(x);
 }
 
-/// The nearest whole number towards zero.
+/// x rounded towards zero to a whole number.
+/// @return An expression of the shape of x.
 template <matrix_expression X>
 auto trunc(const X& x) {
     detail::require_ordered<X>();
     return detail::apply_rounding<detail::lanes::trunc_fn>(x);
 }
 
-/// The nearest whole number, and the even one at a tie. A complex x has each part rounded.
+/// The nearest whole number, or the even one of two that are equally near. A complex x has each part rounded.
+/// @return An expression of the shape of x.
 template <matrix_expression X>
 auto round(const X& x) {
     return detail::apply_rounding<detail::lanes::round_fn>(x);
 }
 
-/// a − b floor(a / b), which has the sign of b, as Python's a % b.
+/// The remainder a − b floor(a / b), which has the sign of b. This is Python's `%`, and not C's `%` or
+/// `std::remainder`. For integers it is 0 where b is 0, as in NumPy.
+/// @return An expression of the broadcast shape.
 template <class A, class B>
 requires detail::elementwise_operands<A, B>
 auto remainder(const A& a, const B& b) {
@@ -55,7 +62,8 @@ auto remainder(const A& a, const B& b) {
     return detail::apply_exact<detail::lanes::remainder_fn>(a, b);
 }
 
-/// |a| with the sign of b, even of a zero.
+/// |a| with the sign of b, even if b is a signed zero. Integers give `double`.
+/// @return An expression of the broadcast shape.
 template <class A, class B>
 requires detail::elementwise_operands<A, B>
 auto copysign(const A& a, const B& b) {

@@ -1,4 +1,5 @@
-// Adds values at the positions that `take` reads.
+// Adds values at the positions that `take` reads. Values whose indices repeat are all added, in the same order on every
+// run. Negative indices count from the end.
 #pragma once
 
 #include <concepts>
@@ -28,7 +29,7 @@ template <class T, class Space, class Values>
     return reshape(broadcast_to(given, all), flat);
 }
 
-/// An index may repeat any number of times, and its values are added one by one: hence the wider type.
+/// An index may repeat any number of times, and its values are added one by one, so the sums are kept in a wider type.
 template <class Base, class Values>
 [[nodiscard]] auto added_at(const Base& base, const value& indices, const Values& values, int axis) {
     using T = typename Values::value_type;
@@ -41,7 +42,12 @@ template <class Base, class Values>
 
 }  // namespace detail
 
-/// base, with the values added where `take(base, indices, axis)` reads. They broadcast to the shape of that.
+/// `base` with the values added at the positions that `take(base, indices, axis)` reads. The indices are a braced list
+/// or a range. `base` itself does not change.
+/// @param values An expression or a number, which broadcasts to the shape of that `take`. It may also have batch axes
+/// that `base` lacks.
+/// @return An expression of the shape of `base`, with any batch axes that the values add.
+/// @throws shape_error if an index is out of range, or the values do not broadcast.
 template <matrix_expression Base, operand Values, std::integral Axis>
 auto scatter_add(const Base& base, const index_list& indices, const Values& values, Axis user_axis) {
     using namespace detail;
@@ -62,7 +68,10 @@ auto scatter_add(const Base& base, const index_list& indices, const Values& valu
     return term<T, space, tracked>(scatter_value<T, space, tracked>(whole, {false, true}, pieces));
 }
 
-/// The indices are read, and checked, at evaluation.
+/// `base` with the values added at the positions that an integer array or expression names. The values broadcast to the
+/// shape of `take(base, indices, axis)`, as they do for a list. The indices are read at evaluation, which throws
+/// `shape_error` if one is out of range.
+/// @return An expression of the shape of `base`, with any batch axes that the values add.
 template <matrix_expression Base, matrix_expression Indices, operand Values, std::integral Axis>
 auto scatter_add(const Base& base, const Indices& indices, const Values& values, Axis user_axis) {
     using namespace detail;

@@ -1,11 +1,14 @@
-// log Σ eˣ, exponentials that sum to 1, and their logarithms, all without overflow.
+// Sums of exponentials, computed without overflow. Each function works over each whole matrix, or along the one axis
+// that is given. x must not be complex, and integers give `double`.
 #pragma once
 
 #include "../../detail/ops/softmax/op.hpp"
 
 namespace ream::inline REAM_TARGET {
 
-/// log Σ eˣ, without overflow.
+/// log Σ eˣ. Terms far below the largest still count: in `float`, (0, −30) gives 9.36e-14. If the largest entry is
+/// infinite, it is the result, and the gradient is NaN.
+/// @return An expression of shape (…, 1, 1), or of the shape of x with extent 1 along the given axis.
 template <matrix_expression X, class... Axis>
 requires detail::optional_axis<Axis...>
 auto logsumexp(const X& x, Axis... axis) {
@@ -16,7 +19,9 @@ auto logsumexp(const X& x, Axis... axis) {
     return as_reduced<Axis...>(term<T, space_of<X>, X::tracked>(e.template with_rule<logsumexp_op<T>, X::tracked>(y)));
 }
 
-/// eˣ / Σ eˣ, over each matrix or along an axis.
+/// The probabilities eˣ / Σ eˣ. An entry of −∞ has probability 0. If the largest entry is not finite, the results are
+/// NaN. Small probabilities and derivatives stay accurate beside a probability that rounds to 1.
+/// @return An expression of the shape of x.
 template <matrix_expression X, class... Axis>
 requires detail::optional_axis<Axis...>
 auto softmax(const X& x, Axis... axis) {
@@ -28,7 +33,9 @@ auto softmax(const X& x, Axis... axis) {
         softmax_op<T>{{}, e.axes}, {to_value<space>(e.weights / e.total)}, {to_value<space>(e.x)}));
 }
 
-/// x − log Σ eˣ, over each matrix or along an axis.
+/// The logarithm of `softmax`, x − log Σ eˣ. If the largest entry is not finite, the results are NaN. Values and
+/// derivatives stay accurate where a probability rounds to 1.
+/// @return An expression of the shape of x.
 template <matrix_expression X, class... Axis>
 requires detail::optional_axis<Axis...>
 auto log_softmax(const X& x, Axis... axis) {

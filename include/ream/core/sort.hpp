@@ -1,4 +1,5 @@
-// Puts entries in order along an axis.
+// Sorts the entries along an axis. The sort is stable, so entries that tie keep their order, and NaN comes last. The
+// entries must not be complex.
 #pragma once
 
 #include <concepts>
@@ -9,8 +10,9 @@
 
 namespace ream {
 
+/// The options of `sort` and `argsort`, as in `sort(x, -1, {.descending = true})`.
 struct sort_options {
-    /// The largest comes first. Ties still keep their order, and NaN is still last.
+    /// Puts the largest entry first. Ties still keep their order, and NaN is still last.
     bool descending = false;
 };
 
@@ -18,7 +20,8 @@ struct sort_options {
 
 namespace ream::inline REAM_TARGET {
 
-/// The entries in order along an axis. Ties keep their order, and NaN comes last.
+/// The entries of x in ascending order along an axis. Entries that tie share their cotangents evenly, as in `max`.
+/// @return An expression of the shape of x.
 template <matrix_expression X, std::integral Axis>
 auto sort(const X& x, Axis axis, const sort_options& options = {}) {
     using namespace detail;
@@ -30,7 +33,8 @@ auto sort(const X& x, Axis axis, const sort_options& options = {}) {
     return along.out<X::static_rows, X::static_cols>(term<T, space, X::tracked>(sorted));
 }
 
-/// The position along the axis that each entry of `sort` comes from.
+/// The position along the axis that each entry of `sort(x, axis, options)` comes from.
+/// @return An expression of `std::int64_t`, of the shape of x.
 template <matrix_expression X, std::integral Axis>
 auto argsort(const X& x, Axis axis, const sort_options& options = {}) {
     using namespace detail;

@@ -1,4 +1,6 @@
-// The spread of entries about their mean, in each matrix or along an axis.
+// The variance and standard deviation of the entries of each matrix, or along an axis. They are real for a complex x,
+// and `double` for integers. Below, n is the number of entries that are reduced. Each function throws `shape_error`
+// unless n is positive and larger than the correction.
 #pragma once
 
 #include <cmath>
@@ -11,8 +13,9 @@
 
 namespace ream {
 
+/// The options of `var` and `stddev`, as in `var(x, -1, {.correction = 1})`.
 struct variance_options {
-    /// The divisor is the number of entries less this, as with NumPy's `ddof`: 1 gives the sample variance.
+    /// The sum of squares is divided by n minus this number, which is NumPy's `ddof`. 1 gives the sample variance.
     double correction = 0;
 };
 
@@ -32,11 +35,11 @@ namespace detail {
     return divisor;
 }
 
-/// (x - its mean) times a power of two. A second mean takes out what the first lost to rounding, so a large mean costs
-/// no accuracy, and equal entries give exact zeros.
+/// x minus its mean, times the power of two that `scaling` applies. The mean is subtracted twice: the second pass
+/// removes the rounding error of the first, so a large mean costs no accuracy, and equal entries give exact zeros.
 template <class T, class Space, bool Tracked, class Scaling, class... Axis>
 [[nodiscard]] auto deviations(const term<T, Space, Tracked>& x, const Scaling& scaling, Axis... axis) {
-    // Any centre near the entries will do, and where their sum overflows the first of them is one.
+    // The first pass needs only a centre near the entries. Where their sum overflows, the first entry serves.
     const value fixed = make_constant(to_value<Space>(x));
     const auto rough = untracked<T, Space>(to_value<Space>(mean(untracked<T, Space>(fixed), axis...)));
     const auto first = untracked<T, Space>(view_value<T, Space, false>(fixed, {{}, rough.shape()}));
@@ -72,21 +75,29 @@ template <class X, class... Axis>
 
 }  // namespace detail
 
-/// Σ |x − mean|² / (n − correction), over each matrix or along an axis.
+/// The variance Σ |x − mean|² / (n − correction) of the entries of each matrix.
+/// @return An expression of shape (…, 1, 1).
 template <matrix_expression X>
 auto var(const X& x, const variance_options& options = {}) {
     return detail::variance(x, options.correction);
 }
+/// The variance Σ |x − mean|² / (n − correction) along an axis.
+/// @return An expression of the shape of x, with extent 1 along the axis.
 template <matrix_expression X, std::integral Axis>
 auto var(const X& x, Axis axis, const variance_options& options = {}) {
     return detail::variance(x, options.correction, axis);
 }
 
-/// The root of `var`. It is a `norm`, so its squares do not overflow, and its gradient at equal entries is 0.
+/// The standard deviation of the entries of each matrix, which is the square root of `var`. It is computed as a `norm`
+/// of the deviations, so it is finite unless its own value is within rounding of overflow. Where all the entries are
+/// equal it has a kink, with gradient 0.
+/// @return An expression of shape (…, 1, 1).
 template <matrix_expression X>
 auto stddev(const X& x, const variance_options& options = {}) {
     return detail::root_of_variance(x, options.correction);
 }
+/// The standard deviation along an axis, computed as `stddev` of a whole matrix is.
+/// @return An expression of the shape of x, with extent 1 along the axis.
 template <matrix_expression X, std::integral Axis>
 auto stddev(const X& x, Axis axis, const variance_options& options = {}) {
     return detail::root_of_variance(x, options.correction, axis);

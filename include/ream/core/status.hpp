@@ -1,4 +1,4 @@
-// What became of each matrix in a factorisation or a solver.
+// Tells which matrices failed in a factorisation or a solver, and why. docs/evaluation.md describes failure.
 #pragma once
 
 #include <cstdint>
@@ -8,9 +8,23 @@
 
 namespace ream::inline REAM_TARGET {
 
-/// An integer, 1 x 1 per matrix: 0 for success, k > 0 for a bad pivot k, -1 for NaN or infinity in the input, -2 for
-/// no convergence, -4 for a result that overflows, -5 for one that is undefined, and -6 at the limit of a `while_loop`.
-/// Evaluated alone it never throws, unless a step of a loop fails.
+/// The status of each matrix in the result of a factorisation, a solver or a matrix function.
+///
+/// | Status | Meaning |
+/// |---|---|
+/// | 0 | Success. |
+/// | k > 0 | The operation failed at pivot k, counted from 1. |
+/// | −1 | The part of the input that was read holds NaN or infinity. |
+/// | −2 | The iteration did not converge. |
+/// | −4 | The result overflows. |
+/// | −5 | The result is undefined, as outside a function's domain, or for an equation with no unique solution. |
+/// | −6 | A `while_loop` reached its limit on steps. |
+///
+/// Evaluating a status without the result itself does not throw for a failed matrix. Only the status of a `while_loop`
+/// can throw, which it does if an operation fails in a step that an item really took.
+/// @param x The result itself, not an expression that was computed from it.
+/// @return An expression of `std::int32_t`, of shape (…, 1, 1).
+/// @throws shape_error if x is not the result of an operation that has a status.
 template <matrix_expression X>
 [[nodiscard]] auto status(const X& x) {
     using space = detail::space_of<X>;
@@ -18,6 +32,8 @@ template <matrix_expression X>
         detail::status_value(detail::value_as<typename X::value_type, space>(x)));
 }
 
+/// The status of each matrix in a result struct, such as `svd_result`, before it is evaluated.
+/// @return An expression of `std::int32_t`, of shape (…, 1, 1).
 template <class Result>
 requires requires(const Result& result) { result.members(); }
 [[nodiscard]] auto status(const Result& result) { return status(std::get<0>(result.members())); }

@@ -1,4 +1,4 @@
-// Picks positions along one axis.
+// Picks positions along one axis, as NumPy's `take` does. Indices may repeat, and negative ones count from the end.
 #pragma once
 
 #include <concepts>
@@ -12,7 +12,7 @@
 namespace ream::inline REAM_TARGET {
 namespace detail {
 
-/// So many listed positions are slices, which stay inside a tile, and whose cotangents share one buffer.
+/// A list of up to this many indices becomes slices. Those stay inside a tile, and their cotangents share one buffer.
 inline constexpr std::int64_t most_slices = 32;
 
 [[nodiscard]] inline value literal_indices(const char* function, const index_list& indices, const shape& s, int axis) {
@@ -29,7 +29,7 @@ template <class Space, class Indices>
     return to_value<Space>(reshape(wide, shape{wide.shape().size()}));
 }
 
-/// The axes of the indices replace the given one.
+/// The shape s, with the axes of the indices (`picks`) in place of the given axis.
 [[nodiscard]] inline shape shape_of_take(const shape& s, int axis, const shape& picks) {
     return shape_from(s.rank() + picks.rank() - 1, [&](int k) {
         return k < axis                  ? extent(s, k)
@@ -40,7 +40,10 @@ template <class Space, class Indices>
 
 }  // namespace detail
 
-/// The given positions of an axis, in order. They may repeat, and negative ones count from the end.
+/// The listed positions of an axis, in the order of the list. The indices are a braced list or a range, which is
+/// copied.
+/// @return An expression of the shape of x, with one position along the axis for each index.
+/// @throws shape_error if an index is out of range.
 template <matrix_expression X, std::integral Axis>
 auto take(const X& x, const index_list& indices, Axis user_axis) {
     using namespace detail;
@@ -62,7 +65,9 @@ auto take(const X& x, const index_list& indices, Axis user_axis) {
     return result(indexed_value<T, space, X::tracked, false>(input, literal, axis, indices.size()));
 }
 
-/// The indices are read, and checked, at evaluation. Their axes replace the given one.
+/// The positions of an axis that an integer array or expression names. The indices are read at evaluation, which throws
+/// `shape_error` if one is out of range, whatever the failure policy.
+/// @return An expression of the shape of x, with all the axes of `indices` in place of the given axis.
 template <matrix_expression X, matrix_expression Indices, std::integral Axis>
 auto take(const X& x, const Indices& indices, Axis user_axis) {
     using namespace detail;

@@ -1,4 +1,4 @@
-// Picks positions along one axis, which differ from place to place on the other axes.
+// Picks positions along one axis, with separate indices for each row, column or matrix.
 #pragma once
 
 #include <concepts>
@@ -12,8 +12,17 @@
 
 namespace ream::inline REAM_TARGET {
 
-/// Along the rows, y(i, k) = x(i, indices(i, k)), and so along any axis. The other axes broadcast. Negative indices
-/// count from the end, and a matrix with one out of range fails.
+/// Picks the entries of x that `indices` names along an axis, as NumPy's `take_along_axis` does. Along the last axis,
+/// y(i, k) = x(i, indices(i, k)), and likewise along any other. Negative indices count from the end.
+///
+/// A matrix with an index out of range fails, with status −5. Under `on_failure::nan` only the entry with the bad index
+/// is NaN, or the largest value of an integer type. In the gradient, the whole row or column that holds that entry is
+/// NaN. Along a batch axis the result has no `status`, and `linalg_error` counts the matrices as if that axis and the
+/// columns had traded places.
+/// @param indices An integer array or expression. It has the rank of x, except that their batches may differ in rank.
+/// All axes but the given one broadcast against those of x.
+/// @param user_axis The axis. If the two ranks differ, it must be counted from the end.
+/// @return An expression of the broadcast shape, with the extent of `indices` along the axis.
 template <matrix_expression X, matrix_expression Indices, std::integral Axis>
 auto take_along_axis(const X& x, const Indices& indices, Axis user_axis) {
     using namespace detail;

@@ -1,4 +1,4 @@
-// Inner products and directions, of columns or along an axis.
+// Inner products and unit vectors, of columns or along an axis.
 #pragma once
 
 #include <concepts>
@@ -9,7 +9,10 @@
 
 namespace ream::inline REAM_TARGET {
 
-/// Σ a b along an axis that both have in full, with no conjugation. The other axes broadcast.
+/// The sum of the products of a and b along an axis, with no conjugation. The other axes broadcast.
+/// @param user_axis An axis that has the same extent in a and b. If their ranks differ, it must be counted from the
+/// end.
+/// @return An expression of the broadcast shape, with extent 1 along the axis.
 template <matrix_expression A, matrix_expression B, std::integral Axis>
 requires detail::broadcasting<A, B>
 auto dot(const A& a, const B& b, Axis user_axis) {
@@ -22,7 +25,9 @@ auto dot(const A& a, const B& b, Axis user_axis) {
     return sum(cast<T>(a) * cast<T>(b), user_axis);
 }
 
-/// aᵀ b for columns, with no conjugation.
+/// The inner product aᵀ b of two columns of shape (…, n, 1), whose batches broadcast. As in NumPy nothing is
+/// conjugated, so the Hermitian product is `dot(conj(a), b)`.
+/// @return An expression of shape (…, 1, 1).
 template <column_vector A, has_extents<A::static_rows, 1> B>
 auto dot(const A& a, const B& b) {
     detail::require_columns("dot", a.shape(), b.shape());
@@ -32,7 +37,12 @@ REAM_REFUSE("ream::dot: a and b must be columns of one length; transpose a row, 
             (matrix_expression A, matrix_expression B), (!column_vector<A> || !has_extents<B, A::static_rows, 1>),
             void dot(const A&, const B&));
 
-/// x / ‖x‖ along an axis, even where the norm would overflow or underflow. Zeros have no direction, and give NaN.
+/// The unit vectors x / ‖x‖ along an axis. They are right for any finite vector but zero, even where ‖x‖ overflows or x
+/// is subnormal. Integers give `double`.
+///
+/// A zero vector gives NaN, which does not count as a failure. `where(any(x, axis), normalize(x, axis), 0)` gives zeros
+/// instead, with zero derivatives.
+/// @return An expression of the shape of x.
 template <matrix_expression X, std::integral Axis>
 auto normalize(const X& x, Axis axis) {
     using namespace detail;
@@ -41,13 +51,14 @@ auto normalize(const X& x, Axis axis) {
     using entries = term<T, space, X::tracked, X::static_rows, X::static_cols>;
     const axis_set axes = reduced_axes("normalize", x.shape(), axis);
     const entries given(value_as<T, space>(x));
-    // A power of two rounds nothing, and no direction depends on it.
+    // Scaling by a power of two is exact. The result does not depend on the scale, so no gradient need flow through it.
     const auto scale = reduce<lanes::maximum_fn, real_t<T>>(fuse<lanes::scale_fn>(stop_gradient(given)), axes);
     const entries scaled(to_value<space>(given * stop_gradient(1 / scale)));
     return scaled / sqrt(squared_norm(scaled, axis));
 }
 
-/// The same of columns.
+/// The unit vector x / ‖x‖ of each column of shape (…, n, 1). It is `normalize(x, -2)`.
+/// @return An expression of shape (…, n, 1).
 template <column_vector X>
 auto normalize(const X& x) {
     detail::require_matrices("normalize", "x", x.shape());
