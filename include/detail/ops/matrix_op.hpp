@@ -1,4 +1,4 @@
-// What the operations on whole matrices share.
+// The base classes of the operations that work on whole matrices, and the functions that build their nodes.
 #pragma once
 
 #include <cstdint>
@@ -10,17 +10,21 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// The base of a function of each matrix. The derived struct has a `name`, an `enum slot` of its operands, any options
-/// with a `key()` of them, and `operator()(lanes::frame<V>)`, which returns the status if it has one.
-/// With `traces`, compiled stages run that on traced lanes. Otherwise they call the kernel.
-/// With `takes_team`, the call operator may be given a team too, as in lanes/team.hpp.
+/// The base of an operation that applies a kernel to each matrix. The derived struct has a `name`, an `enum slot` that
+/// names its operands, and `operator()(lanes::frame<V>)`, which returns the status if `HasStatus`. If the operation has
+/// options, `key()` returns them as a tuple. These members are optional:
+/// - `traces`: compiled stages trace `operator()`. Without this member they call the ordinary kernel.
+/// - `takes_team`: `operator()` accepts a team (lanes/team.hpp) as its second argument.
+/// - `may_overwrite`: the first result may be stored over the first input.
 ///
-/// Faster forms for tiles are optional:
-/// - To unroll the sizes 2 to 4, it adds `operands` (their count; all but the status are of type T),
-///   `unrolled_size(layouts)` and `unrolled<N>(frame)`. `unrolls_to_eight` extends that to 8. With `pauses`, `unrolled`
-///   also takes a function to call between columns.
-/// - Other sizes can take several packs at once, with `interleaves(layouts)` and `interleaved<Packs>(frame, next)`.
-/// - An iterative function of one input takes two packs at once up to `twin_rows`.
+/// An operation on real matrices may also offer faster forms for tiles (host/matrix_kernels.hpp):
+/// - `unrolled<N>(frame)` is used if `unrolled_size(layouts)` is 2 to 4, or 2 to 8 with `unrolls_to_eight`. It needs
+///   `operands`, the number of operands including the status; all the others must be of type T. With `pauses`,
+///   `unrolled` also takes a function to call between columns, which prefetches.
+/// - `interleaved<Packs>(frame, next)` works on several packs at once, and is used if `interleaves(layouts)`. The next
+///   pack of operand k lies `next[k]` bytes further on.
+/// - `twin_rows`, for an iterative kernel with one input, is the largest size at which the kernel runs on two packs at
+///   once.
 template <class T, bool HasStatus = false>
 struct matrix_op : failure_label {
     using value_type = T;
@@ -28,7 +32,8 @@ struct matrix_op : failure_label {
     static constexpr bool has_status = HasStatus;
 };
 
-/// The base of a function that other operations compute, but which has a rule of its own.
+/// The base of a composite: an operation whose results other operations compute, but which has its own adjoint. Its
+/// node is an alias of those results.
 template <class T, bool HasStatus = false>
 struct composite_op {
     using value_type = T;
@@ -41,6 +46,7 @@ template <class T>
     return {s, element_of<T>};
 }
 
+/// The output types of a matrix node, in order: the results, the workspaces, and the status if there is one.
 [[nodiscard, gnu::noinline]] inline pooled_vector<result_type> outputs_of(std::initializer_list<result_type> results,
                                                                           std::initializer_list<result_type> workspaces,
                                                                           bool has_status) {
@@ -52,7 +58,8 @@ template <class T>
     return all;
 }
 
-/// Every result and workspace has the whole batch. The status is appended here.
+/// Builds the node of a `matrix_op`, and returns its first result. The shape of each result and workspace must include
+/// the whole batch. Do not list the status: it is appended here.
 template <class Space, bool Tracked, class Op>
 [[nodiscard, gnu::noinline]] value make_matrix_node(const Op& op, std::initializer_list<value> inputs,
                                                     std::initializer_list<result_type> results,
@@ -62,7 +69,8 @@ template <class Space, bool Tracked, class Op>
     return make_node<Space, has_rule>(op, inputs, all, static_cast<int>(workspaces.size()));
 }
 
-/// Gives `results`, the status last if there is one, the rule of Op with respect to `arguments`.
+/// Builds the node of a `composite_op`, and returns its first result. The node hands on `results`, of which the last is
+/// the status if Op has one. Their cotangents then go through the adjoint of Op, straight to `arguments`.
 template <class Space, bool Tracked, class Op>
 [[nodiscard]] value make_composite_node(const Op& op, std::initializer_list<value> results,
                                         std::initializer_list<value> arguments) {
@@ -73,14 +81,14 @@ template <class Space, bool Tracked, class Op>
     return make_node<Space, Tracked>(op, inputs, outputs);
 }
 
-/// Whether a reduction suits a kernel that takes one matrix at a time. Along the rows of a long one it would not read
-/// memory in order.
+/// Whether a reduction over `axes` suits a kernel that takes one matrix at a time. A reduction down the columns of a
+/// large matrix does not, because the kernel would not read memory in order.
 [[nodiscard]] inline bool folds_within_matrices(const shape& s, axis_set axes) noexcept {
     const bool skips_through = axes == only(row_axis) && cols(s) > 1 && rows(s) * cols(s) > 256;
     return s.rank() >= 2 && s.size() > 0 && (axes & ~matrix_axes) == 0 && !skips_through;
 }
 
-/// A value as an expression that attaches no rules: for the inside of a composite.
+/// Wraps v as an untracked expression, so that the nodes built on it get no adjoints, as inside a composite.
 template <class T, class Space>
 [[nodiscard]] auto untracked(value v) noexcept {
     return term<T, Space, false>(std::move(v));

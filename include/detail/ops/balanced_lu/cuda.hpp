@@ -1,4 +1,4 @@
-// Tames rows of extreme size, a thread per row.
+// The CUDA lowering of `balance_rows_op`, which rescales rows of extreme size. Each row has its own thread.
 #pragma once
 
 #include "../../cuda/batch.hpp"

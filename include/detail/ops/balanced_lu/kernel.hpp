@@ -5,11 +5,13 @@
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// Rows between this size and its reciprocal are left alone: the ratio of any two such sizes is a normal number.
+/// A row is "tame" if its largest entry lies between 1 / `tame_size` and `tame_size`. The ratio of any two such entries
+/// is a normal number, so tame rows need no scaling.
 template <class V>
 inline constexpr scalar_of<V> tame_size = static_cast<scalar_of<V>>(sizeof(scalar_of<V>) == 4 ? 0x1p60 : 0x1p500);
 
-/// Brings a row that lies outside the tame range to its edge, short of making an entry subnormal. Returns the factor.
+/// Scales a row that is not tame to the edge of the tame range, but not so far down that an entry becomes subnormal.
+/// Returns the factor, which is a power of two.
 template <class V>
 [[gnu::noinline, gnu::cold]] REAM_PORTABLE real_of<V> tame_row(matrix<V> row) {
     using R = real_of<V>;
@@ -25,7 +27,7 @@ template <class V>
     return factor;
 }
 
-/// m = diag(s) a, exactly. m may be a.
+/// m = diag(s) a, with no rounding, where the column s gets the factor of each row. m may be the same matrix as a.
 template <class V>
 [[gnu::noinline]] REAM_PORTABLE void balance_rows(matrix<V> a, matrix<V> m, matrix<real_of<V>> s) {
     using R = real_of<V>;

@@ -1,4 +1,4 @@
-// The factors behind solve, inv, det and slogdet: diag(s) A = P L U, where s tames the rows of extreme size.
+// The factorisation behind solve, inv, det and slogdet: diag(s) A = P L U, where s rescales the rows of extreme size.
 #pragma once
 
 #include "../../../ream/core/views.hpp"
@@ -22,26 +22,28 @@ struct balance_rows_op : matrix_op<T> {
     }
 };
 
-/// A shortcut that factors a small matrix for itself gives way if another node factors it anyway.
+/// A base for the `rewrites_of` a shortcut that factors a small matrix in its own kernel. If another node factors the
+/// same matrix anyway, the shortcut is spelled out, so that the two can share one factorisation.
 template <class T, class Shortcut>
 struct unless_factored {
     static bool is_served_by(const node& /*n*/, const node& other) { return other.as<balance_rows_op<T>>() != nullptr; }
 
-    /// Sharing equal nodes then joins these factors with the others.
+    /// Spelling out repeats the factorisation, and `share_equal_nodes` then merges the two copies.
     static replacement finish_from(const node& n, std::span<const value> inputs, const value& /*other*/) {
         return Shortcut::spell_out(n, inputs);
     }
 };
 
-/// Whether a system has the matrix A or Aᴴ.
+/// Whether to solve with A or with Aᴴ.
 enum class system_side : std::uint8_t { plain, conj_transposed };
 
-/// No gradient flows through these values: what is made from them gets a rule with respect to A.
+/// The factors of diag(s) A. No gradient flows through them: a result that is computed from them is wrapped in a
+/// composite, whose adjoint goes straight to A.
 template <class T, class Space>
 struct balanced_lu {
     value lu, pivots, scales;
 
-    /// Without a reason in the label, a singular matrix does not fail.
+    /// Factors `a`. A singular matrix fails only if `label` has a reason.
     [[nodiscard]] static balanced_lu of(const failure_label& label, const value& a) {
         require_square(label.caller, "a", a.shape());
         const value balanced = make_matrix_node<Space, false>(
@@ -50,7 +52,7 @@ struct balanced_lu {
         return around(make_lu_node<Space, false>(lu_factor_op<T>{{label}, true, *label.reason != '\0'}, balanced));
     }
 
-    /// From the `lu` of one, which is all that a rule need keep.
+    /// Recovers all the factors from the `lu` member, so that an adjoint needs to keep only that value.
     [[nodiscard]] static balanced_lu around(const value& packed) {
         const value& balanced = packed.producer().inputs()[0];
         return {packed, packed.sibling(lu_factor_op<T>::pivots), balanced.sibling(balance_rows_op<T>::scales)};

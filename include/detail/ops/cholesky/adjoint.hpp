@@ -1,3 +1,4 @@
+// The adjoint of the Cholesky factorisation:
 // Ā = herm(L⁻ᴴ Φ(Lᴴ L̄) L⁻¹), where Φ is the lower triangle with its diagonal halved (Murray, "Differentiation of the
 // Cholesky decomposition", 2016). Ā is Hermitian: it is the gradient along Hermitian changes of A.
 #pragma once
@@ -22,7 +23,8 @@ template <class T, class Space>
 struct rule<cholesky_op<T>, Space> {
     using op = cholesky_op<T>;
 
-    /// Beyond this, the formula on BLAS beats a kernel that does a sixth of its work.
+    /// Above this order the formula, run on BLAS, beats `cholesky_adjoint_op`, though that kernel does a sixth of the
+    /// work.
     static constexpr std::int64_t largest_fused = 64;
 
     [[gnu::noinline]] static void apply(backward_step& step) {
@@ -38,7 +40,8 @@ struct rule<cholesky_op<T>, Space> {
     }
 };
 
-// G solves tril(2 G L) = tril(L̄). With X = L Φ(L⁻¹ herm(Ḡ) L⁻ᴴ), L̄ gets X and L gets -tril(2 G X).
+// Second derivatives. The node's result G solves tril(2 G L) = tril(L̄). With X = L Φ(L⁻¹ herm(Ḡ) L⁻ᴴ), the cotangent
+// of the operand L̄ is X, and the cotangent of L is -tril(2 G X).
 template <class T, class Space>
 struct rule<cholesky_adjoint_op<T>, Space> {
     using op = cholesky_adjoint_op<T>;

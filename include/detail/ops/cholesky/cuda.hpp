@@ -1,4 +1,4 @@
-// The Cholesky factorisation, on potrfBatched, or Xpotrf for one matrix.
+// The CUDA lowering of the Cholesky factorisation: cuSOLVER's potrfBatched, or Xpotrf for a single matrix.
 #pragma once
 
 #include "../library_call/cuda.hpp"
@@ -6,7 +6,8 @@
 
 namespace ream::inline REAM_TARGET::detail::cuda {
 
-/// potrf may let a pivot through that overflow has made NaN.
+/// The status of a factor: potrf's `info`, or else the first pivot that is not positive, counted from 1. The second
+/// test is needed because potrf may accept a pivot that overflow has made NaN.
 template <class V, class R>
 REAM_INLINE R potrf_status(lanes::matrix<V> l, R info) {
     using lanes::select;
@@ -28,6 +29,7 @@ struct cholesky_status_thread {
     }
 };
 
+/// The factorisation as an intake, a library call and an outlet (see library_call/cuda.hpp).
 template <class T>
 struct cholesky_parts {
     using op = cholesky_op<T>;

@@ -1,11 +1,12 @@
-// A = L Lᴴ, two columns at a time, and the reverse of that recurrence.
+// The kernels of the Cholesky factorisation A = L Lᴴ and of its adjoint. Both take two columns at a time, apart from
+// their unrolled forms for small real matrices.
 #pragma once
 
 #include "../../lanes/matrix.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// Subtracts the products of rows i[] of m with the conjugates of rows j[], over columns [begin, end).
+/// sum[c][r] -= Σₖ m(i[r], k) conj(m(j[c], k)), over the columns k in [begin, end).
 template <int Rows, class V>
 REAM_INLINE void subtract_row_products(V (&sum)[2][Rows], matrix<V> m, const index (&i)[Rows], const index (&j)[2],
                                        index begin, index end) {
@@ -22,11 +23,12 @@ REAM_INLINE void subtract_row_products(V (&sum)[2][Rows], matrix<V> m, const ind
     }
 }
 
-/// How many rows share the loads of a pair of columns. A group that sticks out repeats the last row.
+/// How many rows are updated together, sharing their loads. A group that runs past the last row repeats that row.
 template <class V>
 inline constexpr int row_group = is_complex_lane<V> || is_traced<V> ? 2 : 4;
 
-/// Gives failed matrices their status, and NaN for a factor. A bad pivot has left a diagonal that is not positive.
+/// Returns the status of each matrix, and fills the factors of the failed ones with NaN. A bad pivot shows as an entry
+/// on the diagonal of l that is not positive.
 template <class V>
 [[gnu::noinline]] REAM_PORTABLE real_of<V> diagnose_cholesky(matrix<V> a, matrix<V> l) {
     using R = real_of<V>;
@@ -37,6 +39,7 @@ template <class V>
     return status;
 }
 
+/// `cholesky` for real N x N matrices, held in registers.
 template <int N, class V, class Pause>
 REAM_INLINE V cholesky_unrolled(matrix<V> a, matrix<V> l, Pause pause) {
     V f[N][N], probe(0);
@@ -57,12 +60,14 @@ REAM_INLINE V cholesky_unrolled(matrix<V> a, matrix<V> l, Pause pause) {
     return any(probe != probe) ? diagnose_cholesky(a, l) : V(0);
 }
 
-/// Reads the lower triangle of a. The status is the order of the first leading minor that is not positive definite.
+/// Reads the lower triangle of a. A positive status is the order of the first leading minor that is not positive
+/// definite.
 template <class V>
 REAM_LOOP_NEST real_of<V> cholesky(matrix<V> a, matrix<V> l) {
     using R = real_of<V>;
     const index n = a.rows;
-    // Each column adds root / root. NaN or infinity anywhere reaches a pivot, so this is NaN just if a matrix fails.
+    // Each column adds root × (1 / root), which is NaN for a bad pivot. A NaN or infinity anywhere in the matrix
+    // reaches a pivot, so the sum is NaN exactly when the matrix fails.
     R probe(0);
     constexpr int group = row_group<V>;
     for (index j = 0; j < n; j += 2) {
@@ -101,6 +106,7 @@ REAM_LOOP_NEST real_of<V> cholesky(matrix<V> a, matrix<V> l) {
     return any(probe != probe) ? diagnose_cholesky(a, l) : R(0);
 }
 
+/// `cholesky_adjoint` for real N x N matrices, held in registers.
 template <int N, class V>
 REAM_INLINE void cholesky_adjoint_unrolled(matrix<V> l, matrix<V> l_bar, matrix<V> g) {
     V s[N][N];
@@ -115,20 +121,21 @@ REAM_INLINE void cholesky_adjoint_unrolled(matrix<V> l, matrix<V> l_bar, matrix<
     REAM_UNROLL for (int i = 0; i < N; ++i) { REAM_UNROLL for (int j = 0; j < N; ++j) g.set(i, j, s[i][j]); }
 }
 
-/// The Hermitian G with tril(2 G L) = tril(L̄), from the last column back, in n³/3 multiplications.
+/// Finds G = Ā, the Hermitian solution of tril(2 G L) = tril(L̄), from the last column back, in n³/3 multiplications.
 template <class V>
 REAM_LOOP_NEST void cholesky_adjoint(matrix<V> l, matrix<V> l_bar, matrix<V> g) {
     using R = real_of<V>;
     const index n = l.rows;
     constexpr int group = row_group<V>;
     const R half(0.5F);
-    // Columns j and j - 1 go together, so an odd matrix starts with its last entry alone.
+    // Columns j and j - 1 go together, so a matrix of odd order starts with its last entry alone.
     if (n % 2 == 1) g.set(n - 1, n - 1, V(half * real(l_bar(n - 1, n - 1)) / real(l(n - 1, n - 1))));
     for (index j = n / 2 * 2 - 1; j > 0; j -= 2) {
         const index pair[2] = {j, j - 1};
         const R inverse[2] = {R(1) / real(l(j, j)), R(1) / real(l(j - 1, j - 1))};
         const V link = -l(j, j - 1);
-        // These rows of g are free until the columns are known, and meanwhile hold those of L, contiguously.
+        // Rows j and j - 1 of g are not needed yet. They hold the same two columns of L for now, conjugated, so that
+        // the products below read contiguous memory.
         for (index k = j + 1; k < n; ++k) {
             g.set(j, k, conj(l(k, j)));
             g.set(j - 1, k, conj(l(k, j - 1)));
@@ -148,7 +155,7 @@ REAM_LOOP_NEST void cholesky_adjoint(matrix<V> l, matrix<V> l_bar, matrix<V> g) 
                 g.set(i[r], j - 1, multiply_add(right, link, sum[1][r]) * inverse[1]);
             }
         }
-        // The 2 x 2 block on the diagonal, while the finished columns are mirrored into the rows.
+        // Finish the 2 x 2 block on the diagonal, and mirror the two finished columns into their rows.
         R last = half * real(l_bar(j, j)), before = half * real(l_bar(j - 1, j - 1));
         V below = l_bar(j, j - 1) * half;
         for (index k = j + 1; k < n; ++k) {

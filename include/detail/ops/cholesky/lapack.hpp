@@ -1,4 +1,4 @@
-// Large Cholesky factorisations, on potrf.
+// The Cholesky factorisation of large matrices, by LAPACK's potrf.
 #pragma once
 
 #include "../../host/fortran.hpp"
@@ -30,7 +30,7 @@ struct library<cholesky_op<T>> {
             for (lanes::index i = 0; i < l.rows; ++i) l.set(i, i, V(lanes::real(l(i, i))));
             lapack::potrf<T>('U', static_cast<int>(l.rows), l.data, static_cast<int>(l.rows), &status);
             lanes::clear_above(l);
-            // Some builds let a pivot through that overflow has made NaN.
+            // Some builds of LAPACK accept a pivot that overflow has made NaN.
             for (int i = 0; i < l.rows && status == 0; ++i) status = lanes::real(l(i, i)) > 0 ? 0 : i + 1;
         }
         if (status != 0) lanes::fill(l, lanes::poison<V>());

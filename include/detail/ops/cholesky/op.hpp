@@ -1,4 +1,4 @@
-// The Cholesky factorisation.
+// The nodes of the Cholesky factorisation and of its adjoint.
 #pragma once
 
 #include "../matrix_op.hpp"
@@ -27,7 +27,7 @@ struct cholesky_op : matrix_op<T, true> {
     }
 };
 
-/// From L and L̄ to Ā in one kernel, for small matrices.
+/// Computes Ā from L and L̄ in one kernel, for small matrices.
 template <class T>
 struct cholesky_adjoint_op : matrix_op<T> {
     static constexpr const char* name = "cholesky_adjoint";

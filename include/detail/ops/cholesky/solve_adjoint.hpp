@@ -1,4 +1,5 @@
-// X = (L Lᴴ)⁻¹ B: B̄ = (L Lᴴ)⁻¹ X̄ and L̄ = -tril(B̄ Xᴴ L + X B̄ᴴ L), from the rule for a solve (Giles 2008).
+// The adjoint of `cholesky_solve`, X = (L Lᴴ)⁻¹ B:
+// B̄ = (L Lᴴ)⁻¹ X̄ and L̄ = -tril(B̄ Xᴴ L + X B̄ᴴ L), from the adjoint of a solve (Giles 2008).
 #pragma once
 
 #include "../solve_triangular/adjoint.hpp"

@@ -1,4 +1,4 @@
-// Solves with a Cholesky factor.
+// The node of `cholesky_solve`. Two triangular solves compute the result, so this composite only adds the adjoint.
 #pragma once
 
 #include "../matrix_op.hpp"

@@ -1,5 +1,6 @@
-// yₖ = xₖ yₖ₋₁: x̄ₖ = sₖ conj(yₖ₋₁), where sₖ = ȳₖ + conj(xₖ₊₁) sₖ₊₁. The adjoint of that recurrence is another, so no
-// order divides, and zeros need no care.
+// The adjoints of the running product and of the linear recurrence.
+// For yₖ = xₖ yₖ₋₁: x̄ₖ = sₖ conj(yₖ₋₁), where sₖ = ȳₖ + conj(xₖ₊₁) sₖ₊₁. The adjoint of that recurrence is again a
+// recurrence. So no derivative of any order divides, and zeros in x need no special care.
 #pragma once
 
 #include <cstdint>
@@ -14,18 +15,19 @@ struct rule<recurrence_op<T>, Space> {
     using op = recurrence_op<T>;
     using entries = term<T, Space, true>;
 
-    /// Each row without its first entry, or else without its last.
+    /// Drops the first entry of each row if `drops_first`, and otherwise the last.
     [[nodiscard]] static entries shortened(const entries& x, bool drops_first) {
         return view_of(x, slice_recipe(x.shape(), column_axis, drops_first ? 1 : 0, cols(x.shape()) - 1));
     }
 
-    /// b̄, for the recurrence with factors a that runs the other way.
+    /// b̄: the recurrence with the factors conj(a), run on ȳ. `backwards` is the direction of this run, which is
+    /// opposite to that of the recurrence being differentiated.
     [[nodiscard]] static entries pulled(const entries& a, const entries& y_bar, bool backwards) {
         return entries(make_matrix_node<Space, true>(
             op{{}, backwards}, {to_value<Space>(conj(a)), to_value<Space>(y_bar)}, {result<T>(y_bar.shape())}));
     }
 
-    /// ā, where each factor takes one entry of y to the next, or else to the one before.
+    /// ā, the cotangent of the factors. `backwards` is the direction of the recurrence that gave y.
     [[nodiscard]] static entries of_factors(const entries& b_bar, const entries& y, bool backwards) {
         return entries(to_value<Space>(crossed(shortened(b_bar, !backwards), conj(shortened(y, backwards)))));
     }

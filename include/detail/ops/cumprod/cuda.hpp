@@ -1,4 +1,5 @@
-// Running products, a thread for each row. Cut into pieces, a row could overflow where its running product does not.
+// The CUDA lowerings of the running product and the recurrence, with a thread for each row. Rows are not cut into
+// pieces, because the product of a piece could overflow where the running product does not.
 #pragma once
 
 #include "../../cuda/batch.hpp"

@@ -1,4 +1,4 @@
-// Running products along each row, and the recurrence that all their derivatives are made of.
+// The kernels of the running product along a row, and of the linear recurrence that gives all its derivatives.
 #pragma once
 
 #include "../../lanes/elementwise.hpp"
@@ -6,7 +6,7 @@
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// The rows are not empty.
+/// The running product along row i, which must not be empty.
 template <class V>
 REAM_INLINE void cumprod_of_row(matrix<V> x, matrix<V> y, index i) {
     V product = x(i, 0);
@@ -14,8 +14,8 @@ REAM_INLINE void cumprod_of_row(matrix<V> x, matrix<V> y, index i) {
     for (index k = 1; k < x.cols; ++k) y.set(i, k, product = rounded_product(product, x(i, k)));
 }
 
-/// yₖ = bₖ + aₖ₋₁ yₖ₋₁, or backwards yₖ = bₖ + aₖ yₖ₊₁. The y are cotangents, so a zero passes exactly zero on.
-/// It takes `Rows` rows from `top` on, whose waits overlap.
+/// yₖ = bₖ + aₖ₋₁ yₖ₋₁, or if `backwards` yₖ = bₖ + aₖ yₖ₊₁. The y are cotangents, so a zero y times any a, even NaN,
+/// is exactly zero. Takes `Rows` rows together, starting at `top`, to hide the latency of each step.
 template <int Rows = 1, class V>
 REAM_INLINE void recurrence_of_rows(matrix<V> a, matrix<V> b, matrix<V> y, index top, bool backwards) {
     V carried[Rows];

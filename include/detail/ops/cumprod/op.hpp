@@ -1,4 +1,4 @@
-// Running products along each row.
+// The nodes of the running product along each row, and of the recurrence in its adjoint.
 #pragma once
 
 #include <tuple>
@@ -20,7 +20,8 @@ struct cumprod_op : matrix_op<T> {
     }
 };
 
-/// A first-order linear recurrence along each row of b. The factors a lie between its entries, so there is one fewer.
+/// A first-order linear recurrence along each row of b. Each factor in a links two neighbouring entries, so a has one
+/// column fewer than b.
 template <class T>
 struct recurrence_op : matrix_op<T> {
     static constexpr const char* name = "recurrence";

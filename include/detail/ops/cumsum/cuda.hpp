@@ -1,5 +1,6 @@
-// Running sums, a thread for each piece of each column. CUB's scan would group the terms by how its blocks happen to be
-// timed, so a long column takes the sums of its pieces first, and their running sums in the same way.
+// The CUDA lowering of running sums. CUB's scan is not used, since its grouping of the terms, and so its rounding,
+// depends on the timing of its blocks. A short column has one thread. A long column is cut into pieces: a thread sums
+// each piece, those sums are scanned in the same way, and each thread then writes the running sums of its piece.
 #pragma once
 
 #include <type_traits>
@@ -18,7 +19,8 @@ struct cumsum_thread {
     }
 };
 
-/// The sum of a piece. A later piece may cancel it, so it keeps what rounding loses, and does not overflow.
+/// The sum of a piece of a column. A later piece may cancel it, so it must neither lose digits nor overflow: `lost`
+/// keeps the rounding errors of `rounded`, and `huge` sums the very large terms apart, scaled by `shrink`.
 template <class T>
 struct piece_sum {
     static constexpr double least_huge = 0x1p900, shrink = 0x1p-64;
@@ -61,7 +63,7 @@ struct piece_sum<T> {
     [[nodiscard]] REAM_INLINE T value() const { return total; }
 };
 
-/// The columns of the node itself.
+/// The columns to scan at the top level: the node's own input and output.
 template <class T>
 struct given_columns {
     batch<T> from, to;
@@ -73,7 +75,7 @@ struct given_columns {
     }
 };
 
-/// A row for each piece of other columns.
+/// The columns to scan at a deeper level. Row i holds the sums of piece i of the level above.
 template <class T>
 struct piece_columns {
     piece_sum<T>* sums;
@@ -90,7 +92,7 @@ struct piece_thread {
     static constexpr index piece_rows = 64;
     Columns columns;
     piece_columns<T> pieces;
-    /// Otherwise it only sums its piece.
+    /// If false, the thread only stores the total of its piece.
     bool writes_running_sums;
 
     REAM_INLINE void operator()(index item, index piece, index k) const {

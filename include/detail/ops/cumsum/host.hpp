@@ -1,4 +1,4 @@
-// The running sums of one matrix, with neighbouring columns in the lanes of a register.
+// A faster host form of the running sums for a single matrix, with neighbouring columns in the lanes of a register.
 #pragma once
 
 #include "../../host/matrix.hpp"
@@ -17,7 +17,8 @@ struct tuned<cumsum_op<T>> : one_pass {
 private:
     using op = cumsum_op<T>;
 
-    /// Takes as many columns from the front as fill `Count` lanes of type V, for as long as there are enough.
+    /// Sums the leading columns in groups that fill `Count` registers of type V, and removes them from x and y. Stops
+    /// when too few remain for a group.
     template <int Count, class V>
     static void take_columns(lanes::matrix<T>& x, lanes::matrix<T>& y) {
         constexpr int width = lanes::width_of<V>, taken = Count * width;

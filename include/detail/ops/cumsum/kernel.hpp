@@ -1,11 +1,11 @@
-// Running sums down each column, compensated so that a long one does not drift.
+// The kernel of running sums down each column. Kahan's compensation keeps a long sum from drifting.
 #pragma once
 
 #include "../../lanes/matrix.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// `Count` columns side by side, so that their waits overlap.
+/// Sums `Count` columns together, to hide the latency of each addition.
 template <int Count, class V>
 REAM_INLINE void cumsum_columns(matrix<V> x, matrix<V> y) {
     V total[Count], lost[Count];

@@ -1,4 +1,4 @@
-// Running sums along an axis.
+// The node of running sums down each column, or up it if `upwards`.
 #pragma once
 
 #include <tuple>

@@ -1,4 +1,5 @@
-// d = det A: Ā = d̄ C, where C is the conjugated cofactor matrix, which exists at every rank.
+// The adjoints of the determinant and of its derivatives.
+// For d = det A: Ā = d̄ C, where C is the conjugated cofactor matrix, which exists at every rank.
 #pragma once
 
 #include "../matmul/adjoint.hpp"
@@ -19,8 +20,9 @@ struct rule<det_op<T>, Space> {
     }
 };
 
-// The derivatives of det are symmetric in their directions. So the cotangent of A adds a direction, and that of a
-// direction takes its place.
+// Higher derivatives of det are symmetric in their directions. So the cotangent of A is the next derivative, with the
+// incoming cotangent as one more direction. The cotangent of a direction is the same derivative, with the incoming
+// cotangent in place of that direction.
 template <class T, class Space>
 struct rule<cofactors_op<T>, Space> {
     static void apply(backward_step& step);

@@ -1,4 +1,4 @@
-// The conjugated cofactor matrix, at every rank (Stewart, "On the adjugate matrix", 1998).
+// The kernel of the conjugated cofactor matrix, valid at every rank (Stewart, "On the adjugate matrix", 1998).
 #pragma once
 
 #include "../../lanes/pivoting.hpp"
@@ -9,7 +9,8 @@
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// Factors a in place as L D W, with L and W unit triangles. The columns of `swaps` get the row and the column swaps.
+/// Factors a in place as L D W with complete pivoting, where L is unit lower and W unit upper triangular. Row k of
+/// `swaps` gets the row and the column that step k exchanged with row and column k.
 template <class V>
 REAM_INLINE void eliminate_completely(matrix<V> a, matrix<real_of<V>> swaps) {
     using R = real_of<V>;
@@ -27,8 +28,9 @@ REAM_INLINE void eliminate_completely(matrix<V> a, matrix<real_of<V>> swaps) {
     }
 }
 
-/// x = adj A, where a holds diag(s) A and is destroyed. Up to the swaps, that is W⁻¹ adj(D) L⁻¹ diag(s) / det diag(s).
-/// Zero pivots come last, so adj D is the product of all but the last pivot, times ratios that cannot overflow.
+/// x = adj A, where a holds diag(s) A and is destroyed. Apart from the swaps, adj A = W⁻¹ adj(D) L⁻¹ diag(s) / det
+/// diag(s). Zero pivots come last, so adj D is the product of all but the last pivot, times ratios that cannot
+/// overflow.
 template <class V>
 [[gnu::noinline, gnu::cold]] REAM_PORTABLE void adjugate(matrix<V> a, matrix<real_of<V>> s, matrix<real_of<V>> swaps,
                                                          matrix<V> x) {
@@ -61,7 +63,7 @@ template <class V>
     }
 }
 
-/// A⁻¹, diag(s) A, s and det A.
+/// What the cofactors are computed from: A⁻¹, diag(s) A, s and det A.
 template <class V>
 struct cofactor_sources {
     matrix<V> inverse, balanced;
@@ -69,8 +71,8 @@ struct cofactor_sources {
     V det;
 };
 
-/// c is conj(det A) A⁻ᴴ where both are in range, and comes from complete pivoting elsewhere, in the workspaces of n x n
-/// and n x 2.
+/// c = conj(det A) A⁻ᴴ if det A is a normal number and A⁻¹ is finite. Other matrices go through `adjugate`, with the
+/// workspaces `square` (n x n) and `columns` (n x 2).
 template <class V, class Team>
 [[gnu::noinline]] REAM_PORTABLE void cofactors(const cofactor_sources<V>& from, matrix<V> c, matrix<V> square,
                                                matrix<real_of<V>> columns, Team team) {
@@ -82,7 +84,7 @@ template <class V, class Team>
         c.rows,
         c.cols, [&](index i, index j) __attribute__((always_inline)) { plain = plain && is_finite(inverse(i, j)); });
     plain = team.all_agree(plain);
-    // A failed matrix stays NaN.
+    // A matrix whose determinant is NaN needs no repair: its cofactors stay NaN.
     if (!skips_repairs<V>()) plain = plain || det != det;
     const bool repair = !all(plain);
     team.each(repair ? 1 : 0, [&](index /*once*/) {

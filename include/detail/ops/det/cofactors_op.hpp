@@ -1,4 +1,4 @@
-// The gradient of the determinant: the cofactor matrix, conjugated.
+// The nodes of the conjugated cofactor matrix, which is the gradient of the determinant.
 #pragma once
 
 #include "../inv/op.hpp"
@@ -21,7 +21,8 @@ struct adjugate_op : matrix_op<T> {
     }
 };
 
-/// The cofactors, or their derivative along the directions that follow. The rule reuses the packed factors.
+/// A composite for the cofactors, or for their derivative along the directions in the slots from `first_direction` on.
+/// The adjoint reuses the packed factors in `lu`.
 template <class T>
 struct cofactors_op : composite_op<T> {
     static constexpr const char* name = "cofactors";

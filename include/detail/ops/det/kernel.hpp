@@ -1,4 +1,4 @@
-// Determinants as products of pivots, with the exponent kept apart.
+// The kernel of the determinant: the product of the pivots, with its exponent kept apart so that it cannot overflow.
 #pragma once
 
 #include "../../lanes/row_swaps.hpp"
@@ -15,7 +15,7 @@ template <class V>
         product.multiply(select(pivot_at<V>(pivots, k) == as_lane<V>(k), lu(k, k), -lu(k, k)));
         if (const R scale = s(k, 0); any(scale != R(1))) product.multiply(V(R(1) / scale));
     }
-    // A singular matrix has no sign.
+    // Adding zero turns -0 into +0: the determinant of a singular matrix has no sign.
     product.mantissa = product.mantissa + V(0);
     return product;
 }

@@ -1,16 +1,17 @@
-// The derivatives of the cofactor matrix, which is a polynomial, at every rank. Elimination with complete pivoting
-// gives X A Y = D, a diagonal. The derivatives of det at D are sums of minors of the directions, each times the pivots
-// that it leaves out, so nothing cancels as A nears a singular matrix.
+// The kernels of the derivatives of the cofactor matrix, which is a polynomial in A and so has them at every rank.
+// Elimination with complete pivoting gives X A Y = D, with D diagonal. A derivative of det at D is a sum of minors of
+// the directions, each multiplied by the pivots outside that minor. So nothing cancels as A nears a singular matrix.
 #pragma once
 
 #include "cofactors_kernel.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// Of the matrices that one node takes: the directions, and the result.
+/// The largest order of a minor, and so of a derivative of det. The order is the number of directions plus one.
 inline constexpr int most_minor_order = 8;
 
-/// The derivative of the conjugated cofactors at x along y, for 3 x 3 matrices, or along y alone for 2 x 2 ones.
+/// For 3 x 3 matrices, the derivative of the conjugated cofactors at x along y, which is also their second derivative
+/// along x and y. For 2 x 2 matrices the cofactors are linear, so only y is read.
 template <class V>
 REAM_INLINE void mixed_cofactors(matrix<V> x, matrix<V> y, matrix<V> c) {
     for (index i = 0; i < c.rows; ++i) {
@@ -25,13 +26,14 @@ REAM_INLINE void mixed_cofactors(matrix<V> x, matrix<V> y, matrix<V> c) {
     }
 }
 
-/// X and Y, and two columns: the diagonal of X A Y, and factors whose product is 1 / (det X det Y).
+/// X A Y = D. The column `pivots` is the diagonal of D, and the product of the column `factors` is 1 / (det X det Y).
 template <class V>
 struct diagonal_form {
     matrix<V> x, y, pivots, factors;
 };
 
-/// `a` holds diag(s) A and is destroyed. X leaves out a typical entry of s, so that the pivots have the size of A.
+/// Fills `form`. `a` holds diag(s) A and is destroyed, and `swaps` is a workspace. X is divided by a typical entry of
+/// s, so that the pivots have the size of A and not of diag(s) A.
 template <class V>
 [[gnu::noinline]] REAM_PORTABLE void diagonalise(matrix<V> a, matrix<real_of<V>> s, matrix<real_of<V>> swaps,
                                                  const diagonal_form<V>& form) {
@@ -72,7 +74,8 @@ REAM_INLINE V leading_product(matrix<V> pivots, matrix<V> factors, index order) 
     return product.rounded();
 }
 
-/// Steps to the next arrangement in dictionary order, and flips `odd` for each exchange. After the last, to the first.
+/// Steps `order` to the next permutation in lexicographic order, and flips `odd` for each exchange. The last
+/// permutation wraps round to the first, and returns false.
 REAM_PORTABLE inline bool next_arrangement(int* order, int count, bool& odd) {
     const auto exchange = [&](int i, int j) {
         const int kept = order[i];
@@ -90,7 +93,7 @@ REAM_PORTABLE inline bool next_arrangement(int* order, int count, bool& odd) {
     return true;
 }
 
-/// Steps an ascending choice of `count` out of n to the next.
+/// Steps `chosen`, an ascending choice of `count` indices out of n, to the next choice. Returns false after the last.
 REAM_PORTABLE inline bool next_choice(index* chosen, int count, index n) {
     int last = count - 1;
     while (last >= 0 && chosen[last] == n - count + last) --last;
@@ -99,8 +102,8 @@ REAM_PORTABLE inline bool next_choice(index* chosen, int count, index n) {
     return true;
 }
 
-/// Operands: the pivots, their `leading_product`, the directions X E Y, and the derivative of the cofactors along
-/// those.
+/// The derivative of the cofactors at the diagonal matrix D. The operands are the pivots, their `leading_product`, each
+/// direction E as X E Y, and the result.
 template <class V>
 [[gnu::noinline]] REAM_PORTABLE void sum_minors(const frame<V>& m) {
     const matrix<V> pivots = m[0], result = m[m.count - 1];
@@ -111,8 +114,8 @@ template <class V>
     for (int k = 0; k < order; ++k) chosen[k] = row_of[k] = column_of[k] = k;
     fill(result, V(0));
     do {
-        // The pivots descend, and zeros come last. So those left out are the first ones, times ratios of at most
-        // about 1.
+        // The weight of a minor is the product of the pivots that are not chosen. The pivots descend, and zeros come
+        // last. So the weight is the leading product, times ratios of at most about 1.
         V weight = m[1](0, 0);
         for (int k = 0; k < order; ++k) {
             const V given_up = pivots(chosen[k], 0);

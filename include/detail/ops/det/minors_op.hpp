@@ -1,4 +1,4 @@
-// The derivatives of the conjugated cofactor matrix.
+// The nodes of the derivatives of the conjugated cofactor matrix, which give the higher derivatives of det.
 #pragma once
 
 #include <cstdint>
@@ -22,7 +22,8 @@ struct mixed_cofactors_op : matrix_op<T> {
     }
 };
 
-/// The members of a `diagonal_form`, but with the `leading_product` for minors of this order. The rest are workspaces.
+/// Its results are x, y and the pivots of a `diagonal_form`, and their `leading_product` for minors of the given
+/// `order`. The last three slots are workspaces.
 template <class T>
 struct diagonalise_op : matrix_op<T> {
     static constexpr const char* name = "diagonalise";
@@ -53,7 +54,8 @@ struct sum_minors_op : matrix_op<T> {
     }
 };
 
-/// Along fewer directions than A has rows, each of its shape. It attaches no rules.
+/// The derivative of the conjugated cofactors of A along `directions`. Each direction has the shape of A, and there
+/// must be fewer of them than A has rows. The new nodes have no adjoints.
 template <class T, class Space>
 [[nodiscard]] value cofactor_derivative(const value& a, const balanced_lu<T, Space>& factors,
                                         std::span<const value> directions) {

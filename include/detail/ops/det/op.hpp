@@ -1,4 +1,4 @@
-// Determinants, plain and as a sign and a logarithm.
+// The nodes of `det` and `slogdet`.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,7 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// The determinant, or else its sign and the logarithm of its modulus.
+/// The determinant from LU factors, or if `logarithmic` its sign and the logarithm of its modulus.
 template <class T>
 struct pivot_product_op : matrix_op<T> {
     static constexpr const char* name = "pivot_product";
@@ -36,7 +36,7 @@ template <class T, class Space>
                                           {result<T>(with_matrix(f.lu.shape(), 1, 1))});
 }
 
-/// The rules of both reuse the packed factors.
+/// The composites for `det` and `slogdet`. Their adjoints reuse the packed factors in `lu`.
 template <class T>
 struct det_op : composite_op<T, true> {
     static constexpr const char* name = "det";

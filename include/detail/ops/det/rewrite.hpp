@@ -1,4 +1,4 @@
-// The small determinant as a factorisation and a product of pivots.
+// Spells out the shortcut for a small determinant as an LU factorisation and a product of pivots.
 #pragma once
 
 #include "op.hpp"

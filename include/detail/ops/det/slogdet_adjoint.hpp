@@ -1,4 +1,4 @@
-// (σ, l) = slogdet A: Ā = (l̄ + i Im(conj(σ) σ̄)) A⁻ᴴ (Giles 2008). A singular matrix has no derivative.
+// The adjoint of (σ, l) = slogdet A: Ā = (l̄ + i Im(conj(σ) σ̄)) A⁻ᴴ (Giles 2008). A singular matrix has no derivative.
 #pragma once
 
 #include "../../../ream/core/constants.hpp"
