@@ -1,6 +1,8 @@
+// The adjoint of the general eigendecomposition:
 // Ā = V⁻ᴴ (diag(Λ̄) + (Vᴴ G) / conj(E)) Vᴴ, with E(i, j) = λⱼ - λᵢ and the quotient zero on the diagonal (Giles 2008).
-// G is V̄ less what normalising undoes (after Boeddeker et al. 2017): with c = vᴴ v̄, and k the entry of v that is kept
-// real, g = v̄ - v Re c - i eₖ Im c / vₖ. The order of the values, and each k, are held constant.
+// G is V̄ corrected for the fixed norm and phase of each vector (after Boeddeker et al. 2017): with c = vᴴ v̄, and k
+// the entry of v that is kept real, g = v̄ - v Re c - i eₖ Im c / vₖ. The order of the values, and each k, are held
+// constant.
 #pragma once
 
 #include "../../autodiff/equivalent.hpp"
@@ -11,14 +13,15 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// The rule in complex arithmetic, which real input shares.
+/// The adjoint in complex arithmetic, which also serves real input.
 template <class C, class Space>
 struct eig_adjoint {
     using op = eig_op<C>;
 
-    /// `pairs` is an output of the decomposition. A cotangent that the loss lacks is empty.
+    /// Returns Ā. `pairs` is any output of the `eig_op` node. The cotangent `of_values` or `of_vectors` is empty if the
+    /// loss does not use that result.
     static value of(const value& input, const value& pairs, const value& of_values, const value& of_vectors);
-    /// For `eigvals`, whose `values` are in an order of their own.
+    /// Ā for `eigvals`. Its `values` were computed apart from `pairs`, so rounding may have sorted them differently.
     static value of_values_alone(const value& input, const value& pairs, const value& values, const value& cotangent);
 };
 
@@ -45,7 +48,7 @@ value eig_adjoint<C, Space>::of(const value& input, const value& pairs, const va
     const auto tied = untracked<bool, Space>(ties),
                failed = untracked<bool, Space>(ties.sibling(eig_ties_op<C>::failed));
 
-    // Each step is a node of its own, so that both terms and every order share a few small kernels.
+    // Each step is a separate node, so that both terms, and derivatives of every order, share a few small kernels.
     matrices right = values_bar * vh;
     if (of_vectors) {
         const auto anchors = untracked<bool, Space>(pairs.sibling(op::anchors));

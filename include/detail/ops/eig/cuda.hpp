@@ -1,4 +1,5 @@
-// The general eigenproblem: a thread per matrix, or Xgeev, which takes one matrix a call, for large ones.
+// The CUDA lowering of the general eigenproblem. Small matrices get a thread each. Large ones go to cuSOLVER's Xgeev,
+// which takes one matrix in each call.
 #pragma once
 
 #include <mutex>
@@ -55,7 +56,7 @@ struct lowering<eig_op<T>> {
     static constexpr storage_order factors_in = storage_order::column_major;
     using C = std::complex<real_t<T>>;
 
-    /// One thread is slow, so a middling size needs a batch long enough to beat a loop of calls.
+    /// One thread is slow on a matrix of middling size, so threads beat a loop of Xgeev calls only on a long batch.
     [[nodiscard]] static bool suits_threads(index n, index items) noexcept {
         return n <= 32 || (n <= 128 && items >= 256);
     }

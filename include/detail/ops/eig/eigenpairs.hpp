@@ -1,4 +1,5 @@
-// Gives the eigenvalues and vectors of one general matrix ream's order, norm and phase, whoever computed them.
+// Gives the eigenvalues and vectors of one general matrix ream's order, norm and phase. The kernel, LAPACK and cuSOLVER
+// all end here.
 #pragma once
 
 #include "../../lanes/anchor.hpp"
@@ -12,10 +13,11 @@ struct eigenpairs {
     using C = complex<R>;
 
     matrix<C> values, vectors;
-    /// In each column, the entry that was made real and positive.
+    /// Marks the anchor of each vector: the entry that was made real and positive.
     matrix<bool> anchors;
 
-    /// Column j from LAPACK's form, where a real matrix keeps the two parts of a conjugate pair side by side.
+    /// Writes vector j from LAPACK's packed form. For a real matrix, that form stores a conjugate pair of vectors as
+    /// two neighbouring columns: the real part, then the imaginary part.
     template <class V>
     REAM_PORTABLE void unpack_column(matrix<V> packed, index j) const {
         const R side = is_complex_lane<V> ? R(0) : values(j, 0).im;
@@ -29,7 +31,8 @@ struct eigenpairs {
         }
     }
 
-    /// Sorts and normalises, or makes everything NaN. Takes the status so far, and returns the final one.
+    /// Takes the status so far, and returns the final one. Sorts and normalises the results, or fills them with NaN if
+    /// the matrix has failed.
     [[nodiscard]] REAM_PORTABLE int finish(int status) const {
         if (status == 0) {
             sort();

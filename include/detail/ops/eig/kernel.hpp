@@ -1,4 +1,5 @@
-// A V = V Λ for one general matrix: balance it, reduce it to Schur form, and substitute back for the vectors.
+// The kernel of A V = V Λ for one general matrix: balance A, reduce it to Schur form, and find the vectors by back
+// substitution.
 #pragma once
 
 #include "../../lanes/schur.hpp"
@@ -6,7 +7,7 @@
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// Solves [a b; c d] (x, y) = (x, y) with complete pivoting. A pivot below `least` is replaced by it.
+/// Replaces x by m⁻¹ x, with complete pivoting. A pivot smaller than `least` is replaced by `least`.
 template <class R>
 REAM_INLINE void solve_shifted_block(const complex<R> (&m)[2][2], complex<R> (&x)[2], R least) {
     using C = complex<R>;
@@ -23,8 +24,8 @@ REAM_INLINE void solve_shifted_block(const complex<R> (&m)[2][2], complex<R> (&x
     x[1 - c] = second;
 }
 
-/// Completes an eigenvector x of the Schur form t, given its entries from `known` to its end. Nudging a pivot that is
-/// zero to working precision keeps the residual small at a repeated eigenvalue.
+/// Completes an eigenvector x of the Schur form t, given its entries from index `known` on. A pivot that is zero to
+/// working precision is replaced by a tiny number, which keeps the residual small at a repeated eigenvalue.
 template <class V>
 REAM_PORTABLE void substitute_eigenvector(matrix<V> t, complex_of<V> value, matrix<complex_of<V>> x, index known) {
     using R = real_of<V>;
@@ -55,7 +56,7 @@ REAM_PORTABLE void substitute_eigenvector(matrix<V> t, complex_of<V> value, matr
     }
 }
 
-/// The vectors of Z T Z⁻¹, in the order of T's diagonal. `column` is a workspace.
+/// Writes the eigenvectors of Z T Z⁻¹, in the order of T's diagonal. `column` is a workspace.
 template <class V>
 REAM_PORTABLE void schur_eigenvectors(const schur_reduction<V>& schur, const eigenpairs<real_of<V>>& pairs,
                                       matrix<complex_of<V>> column) {
@@ -81,8 +82,8 @@ REAM_PORTABLE void schur_eigenvectors(const schur_reduction<V>& schur, const eig
     }
 }
 
-/// Returns the status. The matrices of `schur`, and `column`, are workspaces. If `pairs` has no room for vectors, Z is
-/// one row, which carries the units of the balancing.
+/// Returns the status. The matrices of `schur`, and `column`, are workspaces. If `pairs.vectors` is empty, only the
+/// values are computed, and Z is a single row that holds the scale factors of the balancing.
 template <class V>
 [[gnu::noinline]] REAM_PORTABLE int eig(matrix<V> a, const eigenpairs<real_of<V>>& pairs,
                                         const schur_reduction<V>& schur, matrix<complex_of<V>> column) {

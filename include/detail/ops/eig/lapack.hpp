@@ -1,4 +1,4 @@
-// Large general eigenproblems, on geev.
+// The general eigenproblem for large matrices, by LAPACK's geev.
 #pragma once
 
 #include "../schur/hseqr_lapack.hpp"

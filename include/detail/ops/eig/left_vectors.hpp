@@ -1,4 +1,5 @@
-// The left eigenvectors of the simple eigenvalues of a matrix that has a defective one too.
+// The left eigenvectors of the simple eigenvalues of a defective matrix. The adjoint usually takes left vectors from
+// the rows of V⁻¹, but here V is singular.
 #pragma once
 
 #include "../../lanes/zero.hpp"
@@ -6,15 +7,16 @@
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// An n x n matrix, a column, and n x 2 real numbers.
+/// The workspaces of `find_left_vector`: an n x n matrix, a column, and n x 2 real numbers.
 template <class V>
 struct left_vector_room {
     matrix<V> square, column;
     matrix<real_of<V>> swaps;
 };
 
-/// For a unit vector v, M = A - λ I + σ v vᴴ has the eigenvalue σ in place of λ (Brauer 1952). So it is regular just if
-/// λ is simple, which this returns, and then yᴴ M = σ vᴴ. Leaves yᴴ in the room's column.
+/// Finds the left eigenvector y of the eigenvalue λ, whose right vector v has norm 1, and returns whether λ is simple.
+/// M = A - λ I + σ v vᴴ has the eigenvalues of A - λ I, with σ in place of one zero (Brauer 1952). So M is invertible
+/// exactly when λ is simple, and then yᴴ M = σ vᴴ. The entries of yᴴ are left in `room.column`.
 template <class V>
 REAM_INLINE mask_of<V> find_left_vector(matrix<V> a, V value, matrix<V> v, const left_vector_room<V>& room) {
     using R = real_of<V>;
@@ -34,12 +36,13 @@ REAM_INLINE mask_of<V> find_left_vector(matrix<V> a, V value, matrix<V> v, const
     for (index k = 0; k < n; ++k) y.set(k, 0, y(k, 0) / nonzero_pivot(m(k, k)));
     substitute_matrix<false>(m.reversed(), y.rows_reversed(), y.rows_reversed(), true);
     for (index k = n - 1; k >= 0; --k) exchange_with_row(y, k, swaps(k, 1));
-    // Rounding splits a Jordan block into values that leave a pivot of √ε, or of much less.
+    // Rounding splits the eigenvalue of a Jordan block, which leaves a last pivot of √ε or much less, in place of zero.
     return largest_part(m(n - 1, n - 1)) > R(16) * sqrt(R(epsilon<V>));
 }
 
-/// In the `defective` matrices, replaces each row of `left` by the left vector of its value if that has a cotangent,
-/// and else by zeros. Returns where such a value is not simple, or its cotangent is NaN.
+/// In the `defective` matrices, replaces row k of `left` by the left vector of eigenvalue k if its cotangent is not
+/// zero, and otherwise by zeros. Returns the lanes in which an eigenvalue with a cotangent is not simple, or a
+/// cotangent is NaN.
 template <class V>
 [[gnu::noinline, gnu::cold]] REAM_PORTABLE mask_of<V> mend_left_vectors(matrix<V> a, matrix<V> values,
                                                                         matrix<V> vectors, matrix<V> values_bar,

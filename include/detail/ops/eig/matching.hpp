@@ -5,7 +5,8 @@
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// Writes the permutation matrix P with P from ≈ to. Each value in turn takes the nearest that is still free.
+/// Writes the permutation matrix P for which P `from` ≈ `to`. Each entry of `from` in turn takes the nearest entry of
+/// `to` that is still free.
 template <class V>
 REAM_PORTABLE void match_values(matrix<V> from, matrix<V> to, matrix<V> p) {
     fill(p, V(0));

@@ -1,4 +1,4 @@
-// The eigenvalues and eigenvectors of general matrices.
+// The nodes of the eigendecomposition of general matrices, and two more that its adjoint needs.
 #pragma once
 
 #include <complex>
@@ -17,14 +17,14 @@ struct eig_op : matrix_op<T, true> {
     using V = lanes::lane<T, 1>;
     using C = lanes::complex_of<V>;
     static constexpr const char* name = "eig";
-    /// The last three are workspaces: two of T, as large as A, and a complex column.
+    /// The last three slots are workspaces: two matrices of T, as large as A, and a complex column.
     enum slot : int { a, values, vectors, anchors, schur_form, schur_vectors, column };
-    /// Then `vectors` and `anchors` are empty, and `schur_vectors` is a column.
+    /// If set, `vectors` and `anchors` are empty, and `schur_vectors` is a single column.
     bool values_only = false;
 
     [[nodiscard]] auto key() const noexcept { return std::tuple(values_only); }
 
-    /// The outputs among the operands of one matrix.
+    /// Picks the results out of the operands of one matrix.
     template <class Operands>
     REAM_INLINE static lanes::eigenpairs<real_t<T>> pairs_in(const Operands& m) {
         return {m.template as<C>(values), m.template as<C>(vectors), m.template as<bool>(anchors)};
@@ -48,7 +48,7 @@ template <class T, class Space, bool Tracked>
                                             {result<T>(s), result<T>(op.values_only ? column : s), result<C>(column)});
 }
 
-/// `lanes::match_values`.
+/// The node of `lanes::match_values`.
 template <class T>
 struct match_values_op : matrix_op<T> {
     static constexpr const char* name = "match_values";
@@ -63,8 +63,9 @@ struct match_values_op : matrix_op<T> {
     }
 };
 
-/// `lanes::find_eig_ties`, whose `eig_evidence` is the first five operands. `left` is the inverse, mended where the
-/// matrix is defective. The last four are workspaces.
+/// The node of `lanes::find_eig_ties`. The first five operands are its `eig_evidence`, and the last four are
+/// workspaces. The results are `tied`, `failed` (the matrix has no derivative), `left` and `defective`. The rows of
+/// `left` are the left eigenvectors: V⁻¹, or for a defective matrix those from `mend_left_vectors`.
 template <class T>
 struct eig_ties_op : matrix_op<T> {
     static constexpr const char* name = "eig_ties";

@@ -1,4 +1,5 @@
-// Which computed eigenvalues of a general matrix cannot be told apart, and whether a cotangent minds.
+// Finds the computed eigenvalues of a general matrix that cannot be told apart, and whether the cotangents need them to
+// be distinct.
 #pragma once
 
 #include "../../lanes/matrix.hpp"
@@ -6,7 +7,7 @@
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// Λ, V, Y = V⁻¹, and the products A V and |A| |V|.
+/// What ties are judged from: Λ, V, Y = V⁻¹, the `image` A V, and the `image_bound` |A| |V|.
 template <class V>
 struct eig_evidence {
     using R = real_of<V>;
@@ -14,9 +15,10 @@ struct eig_evidence {
     matrix<V> values, vectors, inverse, image;
     matrix<R> image_bound;
 
-    /// Bounds, to first order, how far value j is from one of A or of a matrix that rounds to A: |y| (|r| + ε |A| |v|)
-    /// for the residual r. Scaling rows against columns leaves that alone, as it leaves the values. A Jordan block
-    /// splits into values up to 2π times as far apart, so a factor of 4 on each joins them again.
+    /// Bounds, to first order, the distance of value j from an eigenvalue of A, or of a matrix that rounds to A. The
+    /// bound is |y| (|r| + ε |A| |v|), for the residual r. Like the eigenvalues, it is unchanged by a diagonal
+    /// similarity. Rounding splits a Jordan block into values up to 2π bounds apart, so a factor of 4 on each bound
+    /// makes them tie.
     [[nodiscard]] REAM_INLINE R uncertainty(index j) const {
         R sum(0);
         for (index i = 0; i < vectors.rows; ++i) {
@@ -36,9 +38,9 @@ struct eig_evidence {
 
 template <class V>
 struct eig_verdict {
-    /// A tie whose vectors are used or whose values are weighted unequally.
+    /// There is a tie whose vectors have a cotangent, or whose values have unequal cotangents.
     mask_of<V> tells_tie_apart;
-    /// V⁻¹ is then of no use.
+    /// The vector of a tied eigenvalue nearly lies in the span of the other vectors, so V⁻¹ is of no use.
     mask_of<V> is_defective;
 };
 

@@ -1,4 +1,6 @@
-// In a basis of eigenvectors, the derivatives of a matrix function only weigh entries (Daleckii and Krein 1965).
+// Kernels for the derivatives of a function f of a Hermitian matrix. In the basis of eigenvectors, a derivative only
+// multiplies the entries of its directions by divided differences of f (Daleckii and Krein 1965). w is the column of
+// eigenvalues, Γ holds the first divided differences, and ∘ is the elementwise product.
 #pragma once
 
 #include <cstdint>
@@ -8,18 +10,19 @@
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// Γ ∘ herm(X), Γ ∘ skew(X), or X with column j multiplied by Γ[j, j].
+/// What `weigh` computes. In order: Γ ∘ herm(X), Γ ∘ skew(X), or X with column j multiplied by Γ[j, j].
 enum class weighing : std::uint8_t { hermitian, skew, columns };
 
-/// Weights that are not finite mean that there is no derivative. The result is NaN, for a `zero_guard` to clear;
-/// only a matrix whose change is not zero fails.
+/// Handles the `undefined` lanes, whose weights are not finite, so that there is no derivative. Their results become
+/// NaN. A lane fails only if its direction is not zero, as `changes` says; in the others a later `zero_guard` clears
+/// the NaN. Returns the status.
 template <class V, class Team>
 REAM_INLINE real_of<V> settle_undefined(mask_of<V> undefined, mask_of<V> changes, matrix<V> result, Team team) {
     poison_by(team, result, undefined);
     return select(undefined && changes, as_lane<V>(status_no_derivative), real_of<V>(0));
 }
 
-/// Γ is real and symmetric. Returns the status.
+/// Multiplies X by the weights Γ, which are real and symmetric, in the way that `how` says. Returns the status.
 template <class V, class Team>
 REAM_INLINE real_of<V> weigh(weighing how, matrix<V> x, matrix<real_of<V>> gamma, matrix<V> result, Team team) {
     using R = real_of<V>;
@@ -46,13 +49,13 @@ REAM_INLINE real_of<V> weigh(weighing how, matrix<V> x, matrix<real_of<V>> gamma
     return all(finite) ? R(0) : settle_undefined(!finite, !all_zero(x), result, team);
 }
 
-/// The second divided differences of f, from ascending w, the first ones Γ, and the column f″(w).
+/// The second divided differences of f, from the ascending w, the first differences Γ, and the column f″(w).
 template <class R>
 struct second_differences {
     matrix<R> w, gamma, curvature;
 
-    /// For low ≤ middle ≤ high. The quotient errs by ε / gap and the mean of f″ / 2 by gap², so the better of the two
-    /// is good to about ε^(2/3).
+    /// f[w[low], w[middle], w[high]], for low ≤ middle ≤ high. The difference quotient has an error of ε / gap, and the
+    /// mean of f″ / 2 an error of gap². So the better of the two is good to about ε^(2/3).
     [[nodiscard]] REAM_INLINE R operator()(index low, index middle, index high) const {
         const R gap = w(high, 0) - w(low, 0), size = larger(abs(w(high, 0)), abs(w(low, 0)));
         const R upper = gamma(high, middle), lower = gamma(middle, low), rise = upper - lower;
@@ -96,7 +99,8 @@ struct third_differences {
     second_differences<R> second;
     matrix<R> thirds;
 
-    /// The quotient errs by ε / gap² and the mean of f‴ / 6 by gap², so the better is good to about √ε.
+    /// f[w[i], w[j], w[k], w[l]], for indices in any order. The difference quotient has an error of ε / gap², and the
+    /// mean of f‴ / 6 an error of gap². So the better of the two is good to about √ε.
     [[nodiscard]] REAM_INLINE R operator()(index i, index j, index k, index l) const {
         index at[] = {i, j, k, l};
         for (int end = 3; end > 0; --end) {
@@ -120,8 +124,8 @@ struct third_differences {
     }
 };
 
-/// M[i, j] = Σ f[w[i], w[k], w[l], w[j]] X[i, k] Y[k, l] Z[l, j] over k, l and the six orders of three Hermitian
-/// matrices. Returns the status.
+/// M[i, j] = Σ f[w[i], w[k], w[l], w[j]] X[i, k] Y[k, l] Z[l, j], summed over k, l and the six ways to assign the three
+/// Hermitian matrices in x to X, Y and Z. Returns the status.
 template <class V, class Team>
 [[gnu::noinline]] REAM_PORTABLE real_of<V> weigh_triple(const matrix<V> (&x)[3], const third_differences<real_of<V>>& f,
                                                         matrix<V> result, Team team) {

@@ -1,4 +1,4 @@
-// The operations from which the derivatives of Hermitian functions and of the polar factor are made.
+// The nodes from which the derivatives of Hermitian matrix functions and of the polar factor are built.
 #pragma once
 
 #include <tuple>
@@ -26,7 +26,7 @@ struct weigh_op : matrix_op<T, true> {
     }
 };
 
-/// The curvature is f″(w).
+/// The node of `lanes::weigh_pair`, for second derivatives. `curvature` is the column f″(w).
 template <class T>
 struct weigh_pair_op : matrix_op<T, true> {
     static constexpr const char* name = "weigh_pair";
@@ -42,7 +42,7 @@ struct weigh_pair_op : matrix_op<T, true> {
     }
 };
 
-/// The thirds are f‴(w).
+/// The node of `lanes::weigh_triple`, for third derivatives. `thirds` is the column f‴(w).
 template <class T>
 struct weigh_triple_op : matrix_op<T, true> {
     static constexpr const char* name = "weigh_triple";
@@ -59,14 +59,14 @@ struct weigh_triple_op : matrix_op<T, true> {
     }
 };
 
-/// V X Vᴴ for a Hermitian X, given V X: Hermitian to the bit.
+/// V X Vᴴ for a Hermitian X, given V X. One triangle is computed and mirrored, so the result is exactly Hermitian.
 template <class VX, class V>
 [[nodiscard]] auto hermitian_product(const VX& vx, const V& v) {
     static_assert(!any_tracked<VX, V>, "the Hermitian cotangent of mirror_lower would lose its upper triangle");
     return mirror_lower(product(vx, conj_transpose(v), {false, lanes::part::lower}));
 }
 
-/// Takes X to the basis V, weighs it there, and takes it back. It attaches no rules.
+/// V weigh(Vᴴ X V) Vᴴ, where V is `basis`; or weigh(X V) Vᴴ for `weighing::columns`. The new nodes have no adjoints.
 template <class T, class Space>
 [[nodiscard]] value weigh_in_basis(const failure_label& label, lanes::weighing how, const value& basis,
                                    const value& gamma, const value& x) {

@@ -1,6 +1,8 @@
+// The adjoint of the Hermitian eigendecomposition:
 // Ā = V (diag(w̄) + F ∘ skew(Vᴴ V̄)) Vᴴ, with F[i, j] = 1 / (w[j] - w[i]) off the diagonal (Giles, "An extended
 // collection of matrix derivative results", 2008). Ā is Hermitian: it is the gradient along Hermitian changes of A.
-// Higher orders take the two terms apart, in forms that do not differentiate the vectors which the loss leaves out.
+// For higher derivatives the two terms are written separately, in forms that do not differentiate the vectors which the
+// loss does not use.
 #pragma once
 
 #include <limits>
@@ -12,7 +14,7 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// The terms of the rule, for one `eigh_op` node.
+/// Builds the terms of Ā for one `eigh_op` node.
 template <class T, class Space>
 class eigh_adjoint {
     using R = real_t<T>;
@@ -25,7 +27,7 @@ public:
     explicit eigh_adjoint(const value& eigenvalues)
         : a_(eigenvalues.producer().inputs()[0]), w_(eigenvalues), v_(eigenvalues.sibling(eigh_op<T>::vectors)) {}
 
-    /// Adds Ā in the step of an `eigh_op` or a `masked_eigh_op`.
+    /// Adds Ā to the cotangent of A. `step` belongs to a node of Op, which is `eigh_op` or `masked_eigh_op`.
     template <class Op>
     void add_to(backward_step& step, on_tie tie) const {
         const backward<T, Space> b(step);
@@ -52,7 +54,7 @@ public:
         b.add(Op::a, differentiated_as<T, Space>(to_value<Space>(both), value_as<T, Space>(form + by_values())));
     }
 
-    /// V diag(w̄) Vᴴ. It divides by no gap, and at a tie is a subgradient.
+    /// The term V diag(w̄) Vᴴ. It divides by no gap between eigenvalues, and at a tie it is a subgradient.
     [[nodiscard]] matrices of_values(sweep_state& sweep, const value& w, const value& w_bar) const {
         return matrices(spectrum_steps<T, Space>{caller(), false, a_, w, v_, v_}.gradient(sweep, w_bar));
     }
@@ -62,14 +64,15 @@ private:
         return w_.producer().template parameters<failure_label>().caller;
     }
 
-    /// V X Vᴴ from V X, Hermitian to the bit.
+    /// V X Vᴴ from V X, made exactly Hermitian.
     template <class X>
     [[nodiscard]] fixed from_eigenbasis(const X& vx) const {
         const fixed x = matmul(vx, conj_transpose(fixed(v_)));
         return fixed(to_value<Space>(0.5 * (x + conj_transpose(x))));
     }
 
-    /// Keeping the anchor v[k] real turns v by the angle -Im dv[k] / v[k], which takes i Im(vᴴ v̄) / v[k] from v̄[k].
+    /// Corrects V̄ for the phase convention, which keeps one entry v[k] of each vector real: its anchor. That turns v
+    /// by the angle -Im dv[k] / v[k], so i Im(vᴴ v̄) / v[k] is subtracted from v̄[k].
     [[nodiscard]] matrices with_phases_fixed(const matrices& v_bar, const resolvent<T, Space>& r, on_tie tie) const {
         if constexpr (is_complex<T>) {
             const mask anchors(v_.sibling(eigh_op<T>::anchors));
@@ -82,6 +85,7 @@ private:
         }
     }
 
+    /// Finds the gaps between the eigenvalues, and marks the ties.
     [[nodiscard]] resolvent<T, Space> resolvent_for(on_tie tie) const {
         using limits = std::numeric_limits<R>;
         const std::int64_t n = rows(v_.shape());
@@ -91,12 +95,14 @@ private:
         const reals gap(to_value<Space>(0.5 * transpose(w) - 0.5 * w));
         const auto tolerance = R(4) * static_cast<R>(n) * limits::epsilon() * max(abs(w));
         const mask tied(to_value<Space>(abs(gap) <= tolerance && !diagonal));
-        // Zero divided by NaN is zero here, but a derivative with respect to that zero is not given a number.
+        // An infinite gap drops its term. A NaN gap gives zero for a zero cotangent, as `divided` does, but keeps a
+        // higher derivative with respect to that cotangent from getting a finite value.
         const R at_tie = tie == on_tie::mask ? limits::infinity() : limits::quiet_NaN();
         return {a_, v_, to_value<Space>(where(diagonal, limits::infinity(), where(tied, at_tie, gap))),
                 to_value<Space>(any(tied, -2))};
     }
 
+    /// Returns x, but fails each matrix in which a tied vector has a cotangent, unless ties are masked.
     [[nodiscard]] value checked(const value& x, const matrices& v_bar, const resolvent<T, Space>& r, on_tie tie) const {
         if (tie == on_tie::mask) return x;
         const failure_label label{
@@ -117,7 +123,8 @@ struct rule<eigh_op<T>, Space> {
     }
 };
 
-// The mask is exact to first order only. So the rule reads the unmasked node, and the next order fails at a tie.
+// Masking ties is exact for first derivatives only. So this adjoint is built on the unmasked `eigh_op` node, and a
+// second derivative fails at a tie.
 template <class T, class Space>
 struct rule<masked_eigh_op<T>, Space> {
     [[gnu::noinline]] static void apply(backward_step& step) {
@@ -126,7 +133,7 @@ struct rule<masked_eigh_op<T>, Space> {
     }
 };
 
-// Only a gradient pays for the vectors.
+// `eigvalsh` computes no vectors, so its adjoint adds a full `eigh` node to get them.
 template <class T, class Space>
 struct rule<eigvalsh_op<T>, Space> {
     [[gnu::noinline]] static void apply(backward_step& step) {

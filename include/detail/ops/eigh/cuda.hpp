@@ -1,5 +1,6 @@
-// Hermitian eigenproblems, on syevjBatched up to 32 x 32, XsyevBatched beyond, or Xsyevd for one matrix. cuSOLVER
-// promises no scaling and no phases, so both are done here.
+// The CUDA lowering of Hermitian eigenproblems: cuSOLVER's syevjBatched up to 32 x 32, XsyevBatched beyond, or Xsyevd
+// for a single matrix. cuSOLVER promises neither to scale the matrix nor to fix the phases of the vectors, so both are
+// done here.
 #pragma once
 
 #include <complex>
@@ -12,7 +13,7 @@
 
 namespace ream::inline REAM_TARGET::detail::cuda {
 
-/// The largest part in each row of a lower triangle.
+/// Finds the largest real or imaginary part in each row of a lower triangle.
 template <class T>
 struct eigh_row_peak_thread {
     batch<T> a;
@@ -70,7 +71,7 @@ struct eigenvector_thread {
     }
 };
 
-/// Moves each eigenvalue to its place in ascending order, and notes that place.
+/// Moves each eigenvalue to its place in ascending order, and records that place for `eigenvector_place_thread`.
 template <class R>
 struct eigenvalue_place_thread {
     batch<R> found, w;
@@ -96,8 +97,8 @@ struct eigenvector_place_thread {
     }
 };
 
-/// The calls destroy a, whose rows become those of Vᴴ if asked: cuSOLVER sees Aᵀ, and the lower triangle as its upper
-/// one.
+/// The cuSOLVER calls. They overwrite a, with Vᴴ if `mode` asks for vectors. cuSOLVER is column-major, so it sees Aᵀ,
+/// whose upper triangle is the lower triangle of a.
 template <class T>
 struct syev_calls {
     static constexpr cudaDataType type = data_type<T>, real_type = data_type<real_t<T>>;
@@ -109,11 +110,12 @@ struct syev_calls {
     cusolverEigMode_t mode;
     int* info;
     index n = a.rows;
-    /// The manual limits the elements of a call, and JAX, more cautiously, its bytes.
+    /// The size of one matrix, by which a batch is cut into calls. It is in bytes: cuSOLVER's manual limits the
+    /// elements of a call, but JAX, more cautiously, limits the bytes.
     index span = n * n * batch<T>::bytes;
 
     void run() const {
-        // Jacobi's method is slow beyond this, and below it has a sixtieth of the other's workspace.
+        // Jacobi's method is slow above this order. Up to it, it needs a sixtieth of XsyevBatched's workspace.
         constexpr index largest_by_jacobi = 32;
         if (j.whole_batch() == 1 || span > std::numeric_limits<int>::max() / 2) {
             one_by_one();
@@ -201,10 +203,11 @@ batch<T> eigenpairs_of(job& j, cusolverEigMode_t mode) {
     return a;
 }
 
+/// The decomposition as an intake, a library call and an outlet (see library_call/cuda.hpp).
 template <class Op, class T = typename Op::value_type>
 struct eigh_parts {
     using op = Op;
-    /// The eigenvalues.
+    /// Besides `info`, the call has one more output: the eigenvalues.
     static constexpr int more_outputs = 1;
     static constexpr bool reads_matrix_again = false, has_vectors = std::is_same_v<Op, eigh_op<T>>;
 

@@ -1,5 +1,5 @@
-// The generalised Hermitian eigenproblem A V = B V diag(w), reduced by B = L Lᴴ to that of L⁻¹ A L⁻ᴴ.
-// The reduction is smooth, so the rules of its steps have no pole but that of `eigh` at a tie.
+// The generalised Hermitian eigenproblem A V = B V diag(w), reduced by B = L Lᴴ to the standard one for L⁻¹ A L⁻ᴴ. The
+// reduction is smooth and needs no adjoint of its own. The only pole is that of `eigh`, at a tie.
 #pragma once
 
 #include "../../../ream/core/elementwise.hpp"
@@ -12,6 +12,7 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
+/// The Cholesky factor `l` of B, and the `standard` matrix L⁻¹ A L⁻ᴴ.
 template <class A, class B>
 struct reduced_pencil {
     using T = inexact_t<common_t<A, B>>;

@@ -1,6 +1,6 @@
-// A = V diag(w) Vᴴ: scale, reduce to tridiagonal form, iterate, sort, and fix each vector's phase.
-// No size goes to Jacobi's method: in AVX-512 lanes it tied at n = 2 and 3, and took 1.3, 1.6 and 2 times as long at
-// n = 4, 8 and 16.
+// The kernel of A = V diag(w) Vᴴ: scale, reduce to tridiagonal form, iterate, sort, and fix each vector's phase.
+// Jacobi's method is not used at any size. In AVX-512 lanes it was as fast at n = 2 and 3, and took 1.3, 1.6 and 2
+// times as long at n = 4, 8 and 16.
 #pragma once
 
 #include "../../lanes/anchor.hpp"
@@ -9,8 +9,8 @@
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// Copies the lower triangle, with a real diagonal, and divides it by the power of two that it returns.
-/// That is NaN for a matrix that is not finite, whose copy is zeros.
+/// Copies the lower triangle, with a real diagonal, divided by a power of two near its largest entry. Returns that
+/// scale. If the matrix is not finite, the scale is NaN and the copy is zeros.
 template <class V>
 REAM_INLINE real_of<V> copy_hermitian_scaled(matrix<V> a, matrix<V> to) {
     using R = real_of<V>;
@@ -57,7 +57,7 @@ REAM_INLINE void sort_eigenpairs(matrix<R> w, matrix<V> z) {
     }
 }
 
-/// What finding the eigenvalues takes. `work` is as large as a, and `subdiagonal` is a workspace too.
+/// The operands of `hermitian_eigenpairs`. `work`, as large as a, and the column `subdiagonal` are workspaces.
 template <class V>
 struct hermitian_operands {
     matrix<V> a, work;
@@ -68,7 +68,7 @@ struct hermitian_operands {
 template <class V>
 [[gnu::noinline]] REAM_PORTABLE real_of<V> hermitian_eigenpairs(const hermitian_operands<V>& m, bool vectors) {
     using R = real_of<V>;
-    // Copies, which no store can alias.
+    // Local copies, so that the compiler need not reload the extents and strides after each store.
     const matrix<R> w = m.values, e = m.subdiagonal;
     const matrix<V> work = m.work, z = work.block(0, 0, work.rows, vectors ? work.rows : 0);
     if (w.rows == 0) return R(0);
@@ -78,13 +78,13 @@ template <class V>
     const auto stuck = tridiagonal_ql(w, e, z);
     sort_eigenpairs(w, z);
     const R factor = select(stuck, poison<R>(), scale);
-    // An idle lane may have had the sign of a zero changed; adding zero forgets it.
+    // Steps taken for other lanes may have flipped the sign of a zero in this one. Adding zero makes it +0.
     for (index i = 0; i < w.rows; ++i) w.set(i, 0, w(i, 0) * factor + R(0));
     return select(scale != scale, as_lane<V>(status_not_finite), select(stuck, as_lane<V>(status_not_converged), R(0)));
 }
 
-/// Writes column j of V from row j of Vᴴ, anchored, and with no negative zeros. A complex vector marks its anchor,
-/// for the derivative.
+/// Writes column j of V from row j of Vᴴ, with no negative zeros, and with the phase that makes its anchor
+/// (lanes/anchor.hpp) real and positive. For a complex vector it also marks that entry in `anchors`, for the adjoint.
 template <class V>
 REAM_INLINE void write_eigenvector(matrix<V> vh, matrix<V> v, [[maybe_unused]] matrix<mask_of<V>> anchors, index j) {
     const anchor<V> phase(column_of(vh.transposed(), j));
@@ -94,7 +94,7 @@ REAM_INLINE void write_eigenvector(matrix<V> vh, matrix<V> v, [[maybe_unused]] m
     }
 }
 
-/// From Vᴴ to V, or to NaN where the status is not zero.
+/// Writes V from Vᴴ, or NaN in the lanes whose status is not zero.
 template <class V>
 REAM_INLINE void write_eigenvectors(matrix<V> vh, matrix<V> v, matrix<mask_of<V>> anchors, real_of<V> status) {
     for (index j = 0; j < v.cols; ++j) write_eigenvector(vh, v, anchors, j);

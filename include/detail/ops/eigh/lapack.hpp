@@ -1,4 +1,4 @@
-// Large Hermitian eigenproblems, on syevd and heevd.
+// Hermitian eigenproblems for large matrices, by LAPACK's syevd and heevd.
 #pragma once
 
 #include "../../host/fortran.hpp"
@@ -11,10 +11,10 @@ namespace lapack {
 
 REAM_FORTRAN_ROUTINE(heevd, ssyevd, dsyevd, cheevd, zheevd)
 
-/// Whether the workspace of 2 n² entries and more can be counted in 32 bits.
+/// Whether the size of the workspace, a little over 2 n² entries, fits in a 32-bit integer.
 [[nodiscard]] inline bool heevd_fits(const lanes::matrix_layout& a) noexcept { return a.rows <= 32000; }
 
-/// As `lanes::hermitian_eigenpairs`, which takes over a matrix that is not finite or that LAPACK gives up on.
+/// Does the work of `lanes::hermitian_eigenpairs`, and falls back on it if the matrix is not finite or LAPACK fails.
 template <class T>
 [[nodiscard]] int eigenpairs_of(const lanes::hermitian_operands<lanes::lane<T, 1>>& m, bool vectors) {
     using R = real_t<T>;
@@ -65,7 +65,7 @@ struct library<eigvalsh_op<T>> {
     using op = eigvalsh_op<T>;
     static constexpr const char* routine = library<eigh_op<T>>::routine;
 
-    // Without vectors the two tie between n = 48 and 64.
+    // Without vectors, the kernel and LAPACK break even between n = 48 and 64.
     static bool accepts(const eigvalsh_op<T>& /*op*/, const lanes::matrix_layout* m) {
         return m[op::a].rows >= 56 && lapack::heevd_fits(m[op::a]);
     }

@@ -1,4 +1,4 @@
-// The Hermitian eigendecomposition.
+// The nodes of the Hermitian eigendecomposition, with and without vectors.
 #pragma once
 
 #include "../../../ream/options.hpp"
@@ -19,11 +19,11 @@ struct eigh_op : matrix_op<T, true> {
     static constexpr const char* name = "eigh";
     static constexpr bool traces = true;
     static constexpr int twin_rows = 16;
-    /// Only the derivative of a complex vector needs its anchor, so for a real T `anchors` is empty.
-    /// The last two are workspaces.
+    /// `anchors` marks the entry of each vector that is kept real. Only the adjoint for a complex T needs that, so for
+    /// a real T it is empty. The last two slots are workspaces.
     enum slot : int { a, values, vectors, anchors, work, subdiagonal };
 
-    /// From the Vᴴ in `work`.
+    /// Writes `vectors` and `anchors` from the Vᴴ in `work`.
     template <class V>
     REAM_INLINE static void write_vectors(const lanes::frame<V>& m, lanes::real_of<V> status) {
         lanes::write_eigenvectors(m[work], m[vectors], m.template as<lanes::mask_of<V>>(anchors), status);
@@ -51,19 +51,20 @@ struct eigvalsh_op : matrix_op<T, true> {
     }
 };
 
-/// The values and vectors of an `eigh_op`, with the rule for `on_tie::mask`.
+/// A composite over the values and vectors of an `eigh_op`, whose adjoint is the one for `on_tie::mask`.
 template <class T>
 struct masked_eigh_op : composite_op<T, true> {
     static constexpr const char* name = "eigh";
     enum slot : int { a, values, vectors };
 };
 
-/// The eigenvalues of a node that also has the vectors. Its failures name `caller`.
+/// Builds an `eigh_op` node and returns its eigenvalues; the vectors are a sibling. Its failures name `caller`.
 template <class T, class Space, bool Tracked>
 [[nodiscard]] value make_eigh_node(const char* caller, const value& a) {
     const shape s = a.shape();
     const result_type column = result<real_t<T>>(with_matrix(s, rows(s), 1)), square = result<T>(s);
-    // Even an empty bool operand would double the least width of a tile of doubles.
+    // The empty `anchors` are of T, because even an empty bool operand would double the least width of a tile of
+    // doubles.
     const result_type anchors = is_complex<T> ? result<bool>(s) : result<T>(with_matrix(s, 0, 0));
     return make_matrix_node<Space, Tracked>(eigh_op<T>{{{caller}}}, {a}, {column, square, anchors}, {square, column});
 }

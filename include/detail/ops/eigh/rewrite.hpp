@@ -1,4 +1,4 @@
-// Eigenvalues alone come from the whole decomposition if the graph has that too, as a gradient does.
+// Lets `eigvalsh` take its result from an `eigh` of the same matrix, if the graph has one, as it does for a gradient.
 #pragma once
 
 #include "op.hpp"

@@ -8,7 +8,7 @@
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// Rotates rows i and i + 1. The identity changes at most the sign of a zero.
+/// Rotates rows i and i + 1. With c = 1 and s = 0 it changes nothing but, at most, the sign of a zero.
 template <class V>
 REAM_INLINE void rotate_adjacent_rows(matrix<V> z, index i, real_of<V> c, real_of<V> s) {
     for (index k = 0; k < z.cols; ++k) {
@@ -18,14 +18,14 @@ REAM_INLINE void rotate_adjacent_rows(matrix<V> z, index i, real_of<V> c, real_o
     }
 }
 
-/// Whether e couples its neighbours on the diagonal by more than rounding does.
+/// Whether the subdiagonal entry e is more than negligible beside its two neighbours on the diagonal.
 template <class R>
 REAM_INLINE mask_of<R> couples(R above, R e, R below, R least_square) {
     return e * e > larger(abs(above * below) * R(epsilon<R> * epsilon<R> / 4), least_square);
 }
 
-/// One QL step on rows `top` and below, in the active lanes. Each lane has its own splits, so the chase always starts
-/// at the last row, and starts afresh above each split.
+/// One QL step on rows `top` and below, in the active lanes. Each lane's matrix splits into blocks at its own
+/// negligible entries of e. So the bulge chase always starts at the last row, and starts afresh above each split.
 template <class V, class R>
 REAM_INLINE void ql_step(matrix<R> d, matrix<R> e, matrix<V> z, index top, R shift, mask_of<R> active, R least_square) {
     const index last = d.rows - 1;
@@ -54,14 +54,16 @@ REAM_INLINE void ql_step(matrix<R> d, matrix<R> e, matrix<V> z, index top, R shi
     e.set(top, 0, select(fresh, at_split, g));
 }
 
-/// Of the smaller rotation that makes a 2 x 2 block diagonal, given half the difference of its diagonal.
+/// The tangent of the smaller rotation that makes a 2 x 2 block diagonal. `gap` is half the difference of the block's
+/// diagonal entries.
 template <class R>
 REAM_INLINE R smaller_tangent(R gap, R coupling) {
     const R radius = sqrt(multiply_add(gap, gap, coupling * coupling));
     return coupling / (gap + select(gap < R(0), -radius, radius));
 }
 
-/// Enough for a shift, whose error changes no result and hardly slows the convergence. Each step waits for it.
+/// A quick estimate of `smaller_tangent`, for the shift. Each step must wait for its shift, whose error changes no
+/// result and hardly slows the convergence.
 template <class R>
 REAM_INLINE R rough_tangent(R gap, R coupling) {
     if constexpr (estimates_roots<R>) {
@@ -85,11 +87,13 @@ REAM_INLINE void diagonalise_last_pair(matrix<R> d, R coupling, matrix<V> z, mas
     rotate_adjacent_rows(z, top, c, t * c);
 }
 
-/// Turns the diagonal d into the eigenvalues, in no order, and applies each rotation to the rows of z, which may have
-/// no columns. The norm must be near 1. Returns the lanes that did not converge.
+/// Turns the diagonal d into the eigenvalues, in no order, and destroys the subdiagonal e. Applies each rotation to the
+/// rows of z, which may have no columns. The norm of the matrix must be near 1. Returns the lanes that did not
+/// converge.
 template <class V, class R>
 REAM_INLINE mask_of<R> tridiagonal_ql(matrix<R> d, matrix<R> e, matrix<V> z) {
-    // An eigenvalue takes two or three steps. A graded matrix that holds out gets a test relative to its norm.
+    // An eigenvalue usually takes two or three steps. If a graded matrix has not converged after `patient_steps`, the
+    // test is relaxed to one relative to the norm of the whole matrix.
     constexpr int patient_steps = 20, further_steps = 60;
     mask_of<R> stuck(false);
     for (index top = 0; top + 1 < d.rows; ++top) {

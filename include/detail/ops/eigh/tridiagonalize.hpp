@@ -41,8 +41,8 @@ REAM_INLINE void reflect_both_sides(matrix<V> b, matrix<V> y, V sigma, matrix<V>
     }
 }
 
-/// Takes A, of norm near 1, in the lower triangle of a, and gives T's diagonal d and subdiagonal e, which ends in a
-/// spare entry. Row i of a is left with the uᴴ of its reflection, and then σ on the diagonal.
+/// Takes A, of norm near 1, in the lower triangle of a, and gives T's diagonal d and subdiagonal e. The last entry of e
+/// is spare. Row i of a is left holding the uᴴ of its reflection before the diagonal, and σ on the diagonal.
 template <class V>
 REAM_INLINE void tridiagonalize(matrix<V> a, matrix<real_of<V>> d, matrix<real_of<V>> e) {
     using R = real_of<V>;
@@ -58,7 +58,7 @@ REAM_INLINE void tridiagonalize(matrix<V> a, matrix<real_of<V>> d, matrix<real_o
             a.set(i, i, V(0));
             continue;
         }
-        // A lane that idled in an earlier step may have had the sign of a zero changed; adding zero forgets it.
+        // Steps taken for other lanes may have flipped the sign of a zero in this one. Adding zero makes it +0.
         const reflector<V> h(alpha + V(0), multiply_add(real(alpha), real(alpha), tail));
         const V sigma = select(reflects, h.sigma(), V(0));
         e.set(i - 1, 0, select(reflects, h.beta, real(alpha)));
