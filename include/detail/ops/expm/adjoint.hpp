@@ -1,6 +1,8 @@
-// Y = exp(A): Ā = L(Aᴴ, Ȳ), where L is the Fréchet derivative (Higham, "Functions of Matrices", 2008, chapter 10).
-// L(A, E) is the top right block of exp([A E; 0 A]) (Mathias, "A chain rule for matrix functions", 1996). So with Z =
-// L̄, Ē = L(Aᴴ, Z), and Ā is that block of L([Aᴴ Eᴴ; 0 Aᴴ], [Z 0; 0 Z]).
+// The adjoint of the matrix exponential Y = exp(A):
+// Ā = L(Aᴴ, Ȳ), where L is the Fréchet derivative (Higham, "Functions of Matrices", 2008, chapter 10).
+// Higher derivatives need the adjoint of L(A, E) itself, which is the top right block of exp([A E; 0 A]) (Mathias, "A
+// chain rule for matrix functions", 1996). If Z is the cotangent of L(A, E), then Ē = L(Aᴴ, Z), and Ā is the top right
+// block of L([Aᴴ Eᴴ; 0 Aᴴ], [Z 0; 0 Z]).
 #pragma once
 
 #include "../../../ream/core/constants.hpp"
@@ -27,7 +29,7 @@ struct rule<expm_op<T>, Space> {
         b.add(options.derivative ? op::e : op::a, zero_guard(derivative(options, ah, z), z));
         if (!options.derivative || !b.wants(op::a)) return;
         const matrices eh = conj_transpose(b.input(op::e));
-        // Silent, since NaN in a cotangent only propagates.
+        // Silent, because this matrix contains a cotangent, whose NaN must propagate without a failure.
         const matrices whole = derivative({.caller = "expm", .silent = true}, block_triangle<matrices>(ah, eh),
                                           block_triangle<matrices>(z, zeros<T>(z.shape())));
         const std::int64_t n = rows(z.shape());

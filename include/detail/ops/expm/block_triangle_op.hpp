@@ -1,4 +1,5 @@
-// The matrix whose function holds a derivative: f([A E; 0 A]) = [f(A) L(A, E); 0 f(A)].
+// Builds the block matrix that gives the Fréchet derivative L of a matrix function f:
+// f([A E; 0 A]) = [f(A) L(A, E); 0 f(A)].
 #pragma once
 
 #include "../../../ream/core/constants.hpp"

@@ -1,6 +1,7 @@
-// The exponential by scaling and squaring, and its Fréchet derivative by differentiating each step (Al-Mohy and Higham,
-// "Computing the Fréchet derivative of the matrix exponential", 2009). A Taylor polynomial takes the place of Padé's
-// quotient, so there are only products, and each lane has its own number of squarings.
+// The kernel of the matrix exponential, by scaling and squaring, and of its Fréchet derivative, by differentiating each
+// step (Al-Mohy and Higham, "Computing the Fréchet derivative of the matrix exponential", 2009). A Taylor polynomial
+// takes the place of the Padé approximant, so there are only products and no solve. Each lane has its own number of
+// squarings.
 #pragma once
 
 #include "../../lanes/even_out.hpp"
@@ -9,13 +10,13 @@
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// A matrix and its derivative along one direction. The slope has no rows if it is not wanted.
+/// A matrix, and its derivative along one direction. `slope` is empty if no derivative is wanted.
 template <class V>
 struct jet {
     matrix<V> value, slope;
 };
 
-/// How many n x n workspaces the exponential takes, beside a column.
+/// How many n x n workspaces the exponential takes, without and with its derivative. It also takes one real column.
 inline constexpr index expm_workspaces = 6, expm_derivative_workspaces = 13;
 
 struct lane_product {
@@ -25,25 +26,26 @@ struct lane_product {
     }
 };
 
-/// A team of several multiplies by itself, and not by `Product`.
+/// The algorithm, for one matrix in each lane. `Product` multiplies two matrices, but a team of several threads ignores
+/// it and shares out the entries of each product.
 template <class V, class Team, class Product>
 class scaling_and_squaring {
     using R = real_of<V>;
     using S = scalar_of<V>;
 
-    // Up to this 1-norm the polynomial of degree 4 `blocks`, and its derivative, are exact to rounding.
+    // Up to a 1-norm of `reach`, the polynomial of degree 4 × `blocks` and its derivative are exact to rounding.
     static constexpr bool single = sizeof(S) == 4;
     static constexpr int blocks = single ? 2 : 4;
     static constexpr S reach = single ? S(0.5) : S(0.75);
-    /// Norms are kept times this, since they may overflow.
+    /// Norms are stored multiplied by this factor, since they could otherwise overflow.
     static constexpr S shrink = S(0x1p-32);
 
 public:
-    /// `work` holds the workspaces, one above another.
+    /// `work` holds the n x n workspaces, one above another. `ones` is the column for the diagonal D of `square`.
     REAM_INLINE scaling_and_squaring(matrix<V> work, matrix<R> ones, bool derivative, Team team)
         : work_(work), ones_(ones), n_(ones.rows), derivative_(derivative), team_(team) {}
 
-    /// Gives exp(A), or else its derivative along E. Returns the status.
+    /// Writes exp(A), or in derivative mode its derivative along E. Returns the status.
     [[gnu::noinline]] REAM_PORTABLE R operator()(matrix<V> a, matrix<V> e, matrix<V> result) const {
         const mask_of<V> finite = all_finite_by(team_, a);
         const R squarings = scale(a, finite);
@@ -61,7 +63,7 @@ public:
     }
 
 private:
-    /// The first four slots hold X, X², X³ and X⁴.
+    /// Slots 0 to 3 hold X, X², X³ and X⁴. `total` holds the result so far, and `latest` the newest product.
     static constexpr index total = 4, latest = 5;
 
     [[nodiscard]] REAM_INLINE matrix<V> workspace(index k) const { return work_.block(k * n_, 0, n_, n_); }
@@ -111,8 +113,8 @@ private:
         return team_.largest(norm);
     }
 
-    /// Whether most of each row and column is near the largest entry off the diagonal. Then no other units would make
-    /// the norm much smaller, or a small entry of the result much more important.
+    /// Whether, in each row and column, most entries are near the largest entry off the diagonal. Then no diagonal
+    /// similarity would make the norm much smaller, or a small entry of the result much more important.
     [[nodiscard]] REAM_INLINE mask_of<V> is_even(matrix<V> a) const {
         R peak(0), fewest = as_lane<V>(n_);
         team_.each_below(
@@ -133,8 +135,9 @@ private:
         return fewest + fewest > as_lane<V>(n_);
     }
 
-    /// What stands for the shrunk norm of an uneven A. A change of units passes through every product exactly, so
-    /// only the number of squarings needs the balanced matrix, and A itself is not rescaled.
+    /// The number to use in place of the shrunk norm, for an A that is not `is_even`. A change of units, which is a
+    /// diagonal similarity, passes through every product exactly. So the balanced matrix is needed only to choose the
+    /// number of squarings, and A itself is not rescaled.
     [[nodiscard, gnu::noinline]] REAM_PORTABLE R norm_in_any_units(matrix<V> a, R norm, mask_of<V> uneven) const {
         R diagonal(0);
         for (index i = 0; i < n_; ++i) diagonal = larger(diagonal, abs1(a(i, i) * R(shrink)));
@@ -147,13 +150,15 @@ private:
                      team_);
             norm = select(large, smaller(norm, shrunk_norm(magnitudes) + diagonal), norm);
         }
-        // An entry that only a chain of k couplings reaches starts at degree k, however small the norm is. The
-        // squarings must cut the chain into pieces well below the polynomial's degree.
+        // An entry of the result that only a chain of k entries of A reaches first appears in the term of degree k,
+        // however small the norm is. So there must be enough squarings to cut the longest chain into pieces well below
+        // the polynomial's degree.
         const index chain = derivative_ ? 2 * n_ - 1 : n_ - 1;
         return norm + as_lane<V>(chain < 32 ? chain : 32) * R(shrink / 4);
     }
 
-    /// X = A / 2ˢ, within `reach`; returns s. E is left whole, lest it underflow, and each squaring halves the slope.
+    /// Sets X = A / 2ˢ, with a norm of at most `reach`, and returns s. E is not scaled, since it could underflow;
+    /// instead each squaring halves the slope.
     [[nodiscard]] REAM_INLINE R scale(matrix<V> a, mask_of<V> finite) const {
         const R half(0.5), limit = R(reach * shrink);
         R norm = shrunk_norm(a), factor(1), squarings(0);
@@ -208,9 +213,9 @@ private:
         }
     }
 
-    /// The power so far is D + Y, where the diagonal D keeps the ones of the identity apart until Y's diagonal is
-    /// large. Otherwise a part of A far below its norm would be rounded away beside them, and the squarings would
-    /// magnify that.
+    /// Squares the result so far, in the active lanes. That result is stored as D + Y, where D = diag(`ones_`) keeps
+    /// each 1 of the identity apart until Y's entry in that place is large. Otherwise a part of A far below its norm
+    /// would be rounded away beside those ones, and the squarings would magnify the loss.
     REAM_INLINE void square(mask_of<V> active) const {
         const jet<V> y = slot(total), squared = slot(latest);
         each_row([&](index i) __attribute__((always_inline)) {

@@ -1,4 +1,4 @@
-// Large exponentials, with their products on gemm.
+// The exponential of large matrices: ream's own kernel, with its products done by BLAS's gemm.
 #pragma once
 
 #include "../matmul/lapack.hpp"

@@ -1,4 +1,4 @@
-// The exponential of a general matrix.
+// The node of the exponential of a general matrix.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +9,8 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// exp(A), or else its derivative L(A, E). e is A again if unused, and the workspace `ones` is a real column.
+/// exp(A), or if `derivative` its Fréchet derivative L(A, E). Without `derivative`, pass A again as e. `work` and the
+/// real column `ones` are workspaces.
 template <class T>
 struct expm_op : matrix_op<T, true> {
     static constexpr const char* name = "expm";

@@ -1,5 +1,6 @@
-// A user's function of a Hermitian matrix. It has the rule of the built-in ones, with Γ made from f and its gradient.
-// What f captures gets its gradient through f(w), whose cotangent is Re diag(Vᴴ Ȳ V).
+// Builds and differentiates `funmh`, a user's function f of a Hermitian matrix. The adjoint is that of the built-in
+// functions (hermitian_function/adjoint.hpp), with the divided differences Γ made from f and its derivative. The
+// captures of f get their gradient through f(w), whose cotangent is Re diag(Vᴴ Ȳ V).
 #pragma once
 
 #include <algorithm>
@@ -17,7 +18,8 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// An elementwise function, applied to a variable of its own so that it can be differentiated alone.
+/// y = f(x) for an elementwise f. x is a new variable, so that f can be differentiated apart from the rest of the
+/// graph.
 template <class R, class Space>
 struct elementwise_call {
     using reals = lazy<R, dynamic, dynamic, Space>;
@@ -32,7 +34,7 @@ struct elementwise_call {
         y = value_as<R, Space>(broadcast_to(made, broadcast("funmh", made.shape(), x.shape())));
     }
 
-    /// The cotangent of x, given that of an output.
+    /// The cotangent of x, given the cotangent of `output`.
     [[nodiscard]] static reals pull(const value& x, const value& output, const value& cotangent) {
         const seed start{output, cotangent, &cotangents_of<R, Space>::algebra};
         const value gradient = sided_derivatives::of({&start, 1}, {&x, 1}, true).joined().front();
@@ -67,6 +69,8 @@ struct elementwise_call {
     }
 };
 
+/// Γ, the divided differences of f, from its values and slopes by the formulas of kernel.hpp. `checked_values` and
+/// `fixed_values` both hold f(w), but only the latter passes gradients to the captures of f.
 template <class R, class Space>
 [[nodiscard]] value sampled_differences(const typename elementwise_call<R, Space>::function& f,
                                         const value& eigenvalues, const value& checked_values,
@@ -81,13 +85,14 @@ template <class R, class Space>
         {square, square});
     const reals of_values(make_constant(weights));
     const reals of_slopes(make_constant(weights.sibling(difference_weights_op<R>::of_slopes)));
-    // Each step is a node, so that differentiating it needs no kernels but the common ones.
+    // Each step is a separate node, so that differentiating Γ needs no kernels but the common ones.
     const reals all_slopes = reals(slopes) + reals(reals(5) * inner_slopes);
     const reals half = reals(scaled(of_values, reals(fixed_values))) + reals(scaled(of_slopes, all_slopes));
     return value_as<R, Space>(half + transpose(half));
 }
 
-/// Where the slope changes about as much across the rounding of an eigenvalue as across a thousand times that.
+/// Marks the matrices with an eigenvalue at a kink of f. At a kink, f′ changes about as much across the rounding error
+/// of the eigenvalue as across a thousand times that distance.
 template <class R, class Space>
 [[nodiscard]] value find_kinks(const typename elementwise_call<R, Space>::function& f, const value& eigenvalues,
                                const value& slopes_there) {
@@ -109,6 +114,7 @@ template <class R, class Space>
         any(untracked<bool, Space>(stepwise<Space>(narrow > R(0) && narrow + narrow > change_over(2048)))));
 }
 
+/// Builds f(A) = V f(w) Vᴴ, as a `funmh_op` composite that also holds everything its adjoint needs.
 template <class T, class Space>
 [[nodiscard]] value make_funmh_node(const value& a, const typename elementwise_call<real_t<T>, Space>::function& f) {
     using R = real_t<T>;
@@ -154,15 +160,17 @@ struct rule<funmh_op<T>, Space> {
         const auto v = b.input(op::v), y_bar = b.cotangent(op::y);
         const term<T, Space, true> turned = zero_guard(matmul(conj_transpose(v), y_bar, v), y_bar);
         const value values_bar = value_as<R, Space>(real(diagonal(turned)));
-        // Through the moving values, so that a mixed second derivative sees w move. What that sends on to A is in
-        // L(Ȳ) already, and is taken back.
+        // The captures get their gradient through `moving_values`, so that a mixed second derivative sees w change with
+        // A. That path also sends a term on to A, which the derivative above already includes, so the term is
+        // subtracted again.
         b.add(op::moving_values, term<R, Space, true>(values_bar));
         if (!b.wants(op::moving_w)) return;
         b.add(op::moving_w,
               -elementwise_call<R, Space>::pull(step.input(op::moving_w), step.input(op::moving_values), values_bar));
     }
 
-    /// Which side of a kink an eigenvalue is on depends on the whole matrix, so there are no pieces to take.
+    /// Makes the tangent NaN in the matrices that are at a kink. Which side of the kink an eigenvalue moves to depends
+    /// on the whole matrix, so there are no smooth pieces to choose between.
     static void without_slope_at_kink(const node& n, std::span<const sided_value> inputs, sided_value& y) {
         using op = funmh_op<T>;
         if (!n.parameters<op>().has_kinks) return;

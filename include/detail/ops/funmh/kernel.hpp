@@ -1,23 +1,25 @@
-// Divided differences of a function that is known only by its values and slopes. The quotient cancels at a small gap.
-// There the difference is the mean of f′ over the gap, by Lobatto's four-point rule, which errs by gap⁶.
+// The kernel for the divided differences of a function that is known only by its values and slopes. The difference
+// quotient cancels at a small gap between eigenvalues. There the mean of f′ over the gap is used instead, by Lobatto's
+// four-point quadrature, whose error is of order gap⁶.
 #pragma once
 
 #include "../../lanes/team.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// The inner points of the rule lie this far along the gap from either end: (1 - 1 / √5) / 2.
+/// The inner points of the quadrature lie this fraction of the gap from either end: (1 - 1 / √5) / 2.
 inline constexpr double lobatto_point = 0.27639320225002103;
 
 template <class R>
 struct sampled_function {
     /// Columns: ascending w, f(w) and f′(w).
     matrix<R> w, values, slopes;
-    /// f′ at the inner point of the gap between w[i] and w[j] that is nearer w[j].
+    /// Entry (i, j) is f′ at the inner point between w[i] and w[j] that is nearer w[j].
     matrix<R> inner_slopes;
 };
 
-/// Chooses a formula for each pair. With H = `of_values` ∘ f(w) + `of_slopes` ∘ (f′(w) + 5 inner slopes), Γ = H + Hᵀ.
+/// Chooses the quotient or the quadrature for each pair of eigenvalues, and writes that choice as weights:
+/// Γ = H + Hᵀ, where H = `of_values` ∘ f(w) + `of_slopes` ∘ (f′(w) + 5 `inner_slopes`).
 template <class R, class Team>
 [[gnu::noinline]] REAM_PORTABLE void difference_weights(const sampled_function<R>& f, matrix<R> of_values,
                                                         matrix<R> of_slopes, Team team) {
@@ -36,9 +38,10 @@ template <class R, class Team>
             const R a = f.w(i, 0), b = f.w(j, 0), gap = a - b, upper = f.slopes(i, 0), lower = f.slopes(j, 0);
             const R mean = (upper + lower + R(5) * (f.inner_slopes(i, j) + f.inner_slopes(j, i))) * twelfth;
             const R miss = abs(mean * gap - (f.values(i, 0) - f.values(j, 0)));
-            // If the two agree to within the rounding of the quotient, the mean is at least as good.
+            // If the two formulas agree to within the rounding of the quotient, the mean is at least as good.
             const auto consistent = miss <= rounding(i) + rounding(j) && is_finite(miss);
-            // An f such as log(1 + x) cancels inside, and rounds more. Trust a steady f′, unless f jumps.
+            // An f such as log(1 + x) has cancellation inside it, and so more rounding than that. So the mean is also
+            // used where f′ hardly changes over a small gap, unless f jumps there.
             const auto steady = abs(upper - lower) <= eighth_root_of_epsilon * abs(mean) &&
                                 abs((upper + lower) * half - mean) <= fourth_root_of_epsilon * abs(mean);
             const auto close = gap <= fourth_root_of_epsilon * widest && miss <= fourth_root_of_epsilon * highest;

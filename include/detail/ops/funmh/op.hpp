@@ -1,4 +1,5 @@
-// The nodes of a user's function of a Hermitian matrix. Building them differentiates f, so adjoint.hpp does that.
+// The nodes of `funmh`, a user's function f of a Hermitian matrix. They are built in adjoint.hpp, because building them
+// differentiates f.
 #pragma once
 
 #include "../hermitian_function/op.hpp"
@@ -6,7 +7,7 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// The inputs are the members of `sampled_function`, and the results the weights of the values and of the slopes.
+/// The node of `lanes::difference_weights`. Its inputs are the members of `sampled_function`.
 template <class R>
 struct difference_weights_op : matrix_op<R> {
     static constexpr const char* name = "difference_weights";

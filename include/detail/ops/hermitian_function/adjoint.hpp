@@ -1,6 +1,7 @@
-// Y = V f(w) Vᴴ: Ā = L(Ȳ), where L(E) = V (Γ ∘ (Vᴴ herm(E) V)) Vᴴ and Γ holds the divided differences of f (Daleckii
-// and Krein 1965; Higham, "Functions of Matrices", 2008, chapter 3). The next orders have second and third divided
-// differences. None goes through the derivative of V, so all hold at equal eigenvalues.
+// The adjoint of a function of a Hermitian matrix, Y = V f(w) Vᴴ:
+// Ā = L(Ȳ), where L(E) = V (Γ ∘ (Vᴴ herm(E) V)) Vᴴ and Γ holds the divided differences of f (Daleckii and Krein 1965;
+// Higham, "Functions of Matrices", 2008, chapter 3). Second and third derivatives use second and third divided
+// differences. None of them differentiates V, so all are valid at equal eigenvalues.
 #pragma once
 
 #include <cstdint>
@@ -13,7 +14,8 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// The derivative of f at A along one to three directions, which follow the members of `hermitian_derivative`.
+/// A composite for the derivative of f at A along one to three directions. Its operands are the values in a
+/// `hermitian_derivative`, then the directions.
 template <class T>
 struct hermitian_derivative_op : composite_op<T> {
     static constexpr const char* name = "hermitian_derivative";
@@ -22,7 +24,8 @@ struct hermitian_derivative_op : composite_op<T> {
     lanes::scalar_function function;
 };
 
-/// The V in a second derivative in what a user's f captures, which a third would have to differentiate.
+/// An alias of V whose adjoint throws. It stands for V in a second derivative with respect to the captures of a user's
+/// f, because a third derivative would have to differentiate V.
 template <class T>
 struct last_basis_op : composite_op<T> {
     static constexpr const char* name = "last_basis";
@@ -38,6 +41,7 @@ struct last_basis_op : composite_op<T> {
     return {caller, "has an eigenvalue at which the derivative is not finite"};
 }
 
+/// Builds the derivatives of f at A. Call it with one, two or three directions.
 template <class T, class Space>
 struct hermitian_derivative {
     using R = real_t<T>;
@@ -46,8 +50,8 @@ struct hermitian_derivative {
 
     const char* caller;
     lanes::scalar_function function;
-    /// No gradient flows through v, w or the curvature f″(w), and through Γ only to what a user's f captures.
-    /// For a user's f, w is the variable that the curvature is a function of.
+    /// No gradient flows through v, w or the curvature f″(w). Through Γ, one flows only to the captures of a user's f.
+    /// For a user's f, w is a variable, so that `thirds` can differentiate the curvature with respect to it.
     value a, v, w, gamma, curvature;
 
     [[nodiscard]] matrices operator()(std::span<const value> directions) const {
@@ -116,8 +120,8 @@ struct rule<hermitian_function_op<T>, Space> {
     }
 };
 
-// tr(Z Dᵏf(E₁, …, Eₖ)) is symmetric in Z and all the E. So the cotangent of A adds a direction, and that of a direction
-// takes its place.
+// tr(Z Dᵏf(E₁, …, Eₖ)) is symmetric in the cotangent Z and all the directions E. So the cotangent of A is the next
+// derivative, with Z as one more direction. The cotangent of a direction is the same derivative, with Z in its place.
 template <class T, class Space>
 struct rule<hermitian_derivative_op<T>, Space> {
     using op = hermitian_derivative_op<T>;
@@ -150,6 +154,7 @@ struct rule<hermitian_derivative_op<T>, Space> {
         b.add(op::a, f(more));
     }
 
+    /// The cotangent of Γ, for the first derivative along e, whose own cotangent is z.
     static auto of_weights(const hermitian_derivative<T, Space>& f, const matrices& e, const matrices& z) {
         const matrices v(make_composite_node<Space, true>(last_basis_op<T>{}, {f.v}, {f.a}));
         const auto turned = [&](const matrices& x) {

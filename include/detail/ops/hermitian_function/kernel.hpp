@@ -1,4 +1,5 @@
-// A real function of the eigenvalues of a Hermitian matrix, and its divided differences in forms that do not cancel.
+// The kernels that apply a real function f to the eigenvalues w of a Hermitian matrix, and that compute the divided
+// differences of f in forms that do not cancel.
 #pragma once
 
 #include <cstdint>
@@ -7,16 +8,17 @@
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
+/// `given` is a user's function, whose values other nodes compute. `at_least` is max(w, c) for a constant c.
 enum class function_kind : std::uint8_t { sqrt, inv_sqrt, log, exp, whole_power, fractional_power, given, at_least };
 
 struct scalar_function {
     function_kind kind;
-    /// Of a power; or what `at_least` raises the smaller eigenvalues to.
+    /// The exponent of a power, or the lower bound c of `at_least`.
     double exponent = 0;
 };
 
-/// f(w) for ascending w, or NaN. Takes the eigensolver's status and returns the final one.
-/// `given` holds the values of a user's function.
+/// Writes f(w) for the ascending w, or NaN if the matrix fails. Takes the eigensolver's status and returns the final
+/// one. `given` is read only for a user's function, whose values it holds.
 template <class R>
 REAM_INLINE R map_eigenvalues(scalar_function f, matrix<R> w, matrix<R> given, R status, matrix<R> values) {
     const index n = w.rows;
@@ -86,7 +88,7 @@ template <class R, class Team>
     team.each(w.rows, [&](index i) { curvature.set(i, 0, factor * pow(eigenvalue(i), lane_of(f.exponent - 2))); });
 }
 
-/// Of max(w, least). Its kink has the mean of the two slopes.
+/// `divided_differences` for f(w) = max(w, least). At the kink, f′ is taken as ½, the mean of the two slopes.
 template <class R, class Team>
 REAM_INLINE void clamp_differences(R least, matrix<R> w, matrix<R> values, matrix<R> gamma, matrix<R> curvature,
                                    Team team) {

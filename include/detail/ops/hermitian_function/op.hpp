@@ -1,4 +1,4 @@
-// Functions of a Hermitian matrix: f(A) = V f(w) Vᴴ.
+// The nodes of the functions of a Hermitian matrix: f(A) = V f(w) Vᴴ, where w is the column of eigenvalues.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,7 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// f(w). `given` holds the values of a user's function.
+/// Computes f(w). `given` holds the values of a user's function, and is not read for a built-in one.
 template <class R>
 struct map_eigenvalues_op : matrix_op<R, true> {
     static constexpr const char* name = "map_eigenvalues";
@@ -27,7 +27,7 @@ struct map_eigenvalues_op : matrix_op<R, true> {
     }
 };
 
-/// Γ and the curvature f″(w), from w and the values f(w).
+/// Computes the divided differences Γ and the curvature f″(w), from w and the values f(w).
 template <class R>
 struct divided_differences_op : matrix_op<R> {
     static constexpr const char* name = "divided_differences";
@@ -44,7 +44,7 @@ struct divided_differences_op : matrix_op<R> {
     }
 };
 
-/// Keeps V, w and the values f(w) for the rule to reuse.
+/// A composite for f(A). It keeps V, w and the values f(w) for the adjoint to reuse.
 template <class T>
 struct hermitian_function_op : composite_op<T, true> {
     static constexpr const char* name = "hermitian_function";
@@ -61,7 +61,7 @@ template <class R, class Space>
                                           {result<R>(given.shape())});
 }
 
-/// V diag(values) Vᴴ. It attaches no rules.
+/// V diag(values) Vᴴ. The new nodes have no adjoints.
 template <class T, class Space>
 [[nodiscard]] value from_eigenpairs(const value& vectors, const value& values) {
     const auto v = untracked<T, Space>(vectors);

@@ -1,4 +1,4 @@
-// Y = A⁻¹: Ā = -Yᴴ Ȳ Yᴴ (Giles 2008).
+// The adjoint of the inverse Y = A⁻¹: Ā = -Yᴴ Ȳ Yᴴ (Giles 2008).
 #pragma once
 
 #include "../matmul/adjoint.hpp"

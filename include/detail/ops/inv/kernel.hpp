@@ -1,4 +1,4 @@
-// A⁻¹ = U⁻¹ L⁻¹ Pᵀ diag(s), from the factors of a real diag(s) A.
+// The kernel of the inverse of a real matrix: A⁻¹ = U⁻¹ L⁻¹ Pᵀ diag(s), from the factors diag(s) A = P L U.
 #pragma once
 
 #include "../../lanes/divisor.hpp"
@@ -7,7 +7,7 @@
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// X ← T⁻¹ X for a lower triangle.
+/// X ← T⁻¹ X, where T is the lower triangle of t. With `unit`, its diagonal is taken as ones.
 template <class V>
 REAM_LOOP_NEST void substitute_in_panels(matrix<V> t, matrix<V> x, bool unit) {
     for (index first = 0; first < x.rows; first += panel_width) {
@@ -28,12 +28,12 @@ REAM_LOOP_NEST void substitute_in_panels(matrix<V> t, matrix<V> x, bool unit) {
     }
 }
 
-/// A zero pivot leaves some entry of x not finite.
+/// x = A⁻¹. A zero pivot leaves some entry of x not finite.
 template <class V>
 [[gnu::noinline]] REAM_PORTABLE void invert_factors(matrix<V> lu, pivot_column<V> pivots, matrix<V> s, matrix<V> x) {
     const index n = x.rows;
     if (n == 0) return;
-    // The first column holds the order of the rows, until each row is written.
+    // Start from x = Pᵀ diag(s). Until each row is written, its first entry holds the column of its one nonzero.
     const matrix<V> order = x.block(0, 0, n, 1);
     for (index i = 0; i < n; ++i) order.set(i, 0, as_lane<V>(i));
     for (index k = 0; k < n; ++k) exchange_with_row(order, k, pivot_at<V>(pivots, k));

@@ -1,4 +1,4 @@
-// The inverse of a square matrix.
+// The nodes of the inverse of a square matrix.
 #pragma once
 
 #include <cstdint>
@@ -16,7 +16,7 @@ struct inv_op : composite_op<T, true> {
     enum slot : int { a, inverse };
 };
 
-/// For real factors.
+/// A shortcut that computes A⁻¹ from the LU factors of a real matrix.
 template <class T>
 struct invert_factors_op : matrix_op<T> {
     static constexpr const char* name = "invert_factors";

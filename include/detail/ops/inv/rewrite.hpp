@@ -1,4 +1,5 @@
-// The shortcuts to an inverse, as solves against the identity.
+// Spells out the shortcuts for an inverse. The kernel for a tiny matrix becomes an LU factorisation and its inversion,
+// and that inversion becomes two triangular solves against the identity.
 #pragma once
 
 #include <cstdint>
@@ -18,7 +19,7 @@ struct rewrites_of<small_lu_op<T, true>, Space> {
 
 template <class T, class Space>
 struct rewrites_of<invert_factors_op<T>, Space> {
-    /// Beyond this, two calls of `trsm` are faster.
+    /// Above this order, two calls of `trsm` are faster than the shortcut.
     static constexpr std::int64_t largest = 192;
 
     static bool is_slow(const node& n) { return rows(n.outputs()[0].shape) > largest; }

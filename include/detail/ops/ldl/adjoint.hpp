@@ -1,3 +1,4 @@
+// The adjoint of the factorisation A = P L D Lᴴ Pᵀ.
 // With P and the blocks of D held constant, L⁻¹ Pᵀ dA P L⁻ᴴ = Ω D + dD + D Ωᴴ, where Ω = L⁻¹ dL lies below the blocks.
 // So Ā = P herm(L⁻ᴴ S L⁻¹) Pᵀ, where S is D̄ within the blocks, (Lᴴ L̄) D⁻¹ below them, and zero above them.
 // For a complex symmetric A it is P sym(L⁻ᴴ S conj(L)⁻¹) Pᵀ, with D⁻ᴴ in S.
@@ -26,7 +27,8 @@ struct rule<ldl_op<T, Hermitian>, Space> {
         matrices s = d_bar;
         if (uses_l) {
             const matrices below = where(blocks, 0, product(lh, l_bar, {false, lanes::part::lower}));
-            // This is the term's reflection, which has the same Hermitian or symmetric part.
+            // A solve from the left gives the (conjugate) transpose of the term (Lᴴ L̄) D⁻¹. That serves as well, since
+            // only the Hermitian or symmetric part of S matters.
             const solve_block_diagonal_op<T, Hermitian> inverse{{{.caller = "ldl", .silent = true}}, true};
             const matrices above =
                 solve_block_diagonal(inverse, conj_transposed_blocks<Hermitian>(d), reflected<Hermitian>(below));

@@ -1,5 +1,5 @@
-// D X = B for a Hermitian or symmetric D with 1 x 1 and 2 x 2 blocks. A 2 x 2 block shows as a nonzero entry below the
-// diagonal.
+// The kernel that solves D X = B, for a Hermitian or symmetric D with 1 x 1 and 2 x 2 blocks. A 2 x 2 block, or "pair",
+// is recognised by its nonzero entry below the diagonal.
 #pragma once
 
 #include <type_traits>
@@ -8,12 +8,12 @@
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// How A mirrors its lower triangle: it is Hermitian, or else complex symmetric.
+/// How A follows from its lower triangle: A is Hermitian, or else complex symmetric.
 template <class V, bool Hermitian>
 struct symmetry {
     using diagonal_type = std::conditional_t<Hermitian, real_of<V>, V>;
 
-    /// The entry across the diagonal.
+    /// The entry that lies across the diagonal from x.
     REAM_INLINE static V mirror(V x) {
         if constexpr (Hermitian) {
             return conj(x);
@@ -22,7 +22,7 @@ struct symmetry {
         }
     }
 
-    /// What is read of an entry on the diagonal.
+    /// The part of a diagonal entry that counts: for a Hermitian matrix, only the real part.
     REAM_INLINE static diagonal_type diagonal(V x) {
         if constexpr (Hermitian) {
             return real(x);
@@ -40,7 +40,8 @@ struct symmetry {
     }
 };
 
-/// The block [a c̄; c e] divided through by |c|, or [a c; c e] by c, so that no product of two entries is formed.
+/// A 2 x 2 pivot. The Hermitian block [a c̄; c e] is divided by |c|, and the symmetric block [a c; c e] by c, so that
+/// no product of two entries is formed, which could overflow.
 template <class V, bool Hermitian = true>
 struct pivot_pair {
     using D = typename symmetry<V, Hermitian>::diagonal_type;
@@ -72,8 +73,8 @@ private:
     }
 };
 
-/// The status is the first row of the first block that is singular or overlaps the one before it, counted from 1.
-/// With `skip_zeros`, a zero 1 x 1 block gives a zero row instead.
+/// A positive status is the first row, counted from 1, of the first block that is singular or overlaps the block before
+/// it. With `skip_zeros`, a zero 1 x 1 block is no failure, and gives a zero row of X.
 template <bool Hermitian, class V>
 [[gnu::noinline]] REAM_PORTABLE real_of<V> solve_block_diagonal(matrix<V> d, matrix<V> b, matrix<V> x,
                                                                 bool skip_zeros) {

@@ -1,4 +1,4 @@
-// The indefinite factorisation. cuSOLVER's sytrf is neither batched nor Hermitian, so ream's kernel serves every size.
+// The CUDA lowering of `ldl`. cuSOLVER's sytrf is neither batched nor Hermitian, so ream's kernel serves every size.
 #pragma once
 
 #include "../../cuda/batch.hpp"
@@ -31,7 +31,7 @@ struct ldl_pivot_thread {
     REAM_INLINE void operator()(index item) const { factors[item].eliminate(step); }
 };
 
-/// Counts rows and columns from the one after `step`.
+/// Updates one entry of the trailing matrix. i and k count from the row and column after `step`.
 template <class T, bool Hermitian>
 struct ldl_update_thread {
     ldl_batch<T, Hermitian> factors;
@@ -56,7 +56,8 @@ template <class T, bool Hermitian>
 struct lowering<ldl_op<T, Hermitian>> {
     using slot = typename ldl_op<T, Hermitian>::slot;
 
-    /// Beyond this each step is two launches over the whole batch, and each entry's update has its own thread.
+    /// Up to this order each matrix has one thread. Above it, each step is two launches over the whole batch: one for
+    /// the pivot, and one with a thread for each entry to update.
     static constexpr index largest_per_thread = 32;
 
     static void run(const ldl_op<T, Hermitian>& op, job& j) {

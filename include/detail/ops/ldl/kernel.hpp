@@ -1,4 +1,4 @@
-// A = P L D Lᴴ Pᵀ for one matrix, with the pivots of Bunch and Kaufman (1977) chosen as LAPACK chooses them.
+// The kernel of A = P L D Lᴴ Pᵀ for one matrix, with the pivots of Bunch and Kaufman (1977) chosen as in LAPACK.
 // For a complex symmetric A, read Lᵀ for Lᴴ.
 #pragma once
 
@@ -14,8 +14,9 @@ namespace ream::inline REAM_TARGET::detail::lanes {
 /// (1 + √17) / 8, which minimises the bound on growth.
 inline constexpr double pivot_threshold = 0.6403882032022076;
 
-/// The steps are separate so that a device can give each entry of a large matrix its own thread.
-/// Meanwhile l holds the rest of A in its lower triangle, and the finished rows of D Lᴴ in its upper one.
+/// The factors, and the steps that compute them. The steps are separate so that a device can give each entry of a large
+/// matrix its own thread. Until `finish`, the lower triangle of l also holds the part of A that is not yet eliminated,
+/// and its upper triangle holds the finished rows of D Lᴴ.
 template <class V, bool Hermitian>
 struct ldl_factors {
     using form = symmetry<V, Hermitian>;
@@ -39,7 +40,7 @@ struct ldl_factors {
 
     [[nodiscard]] REAM_INLINE bool starts_pair(index k) const { return k + 1 < d.rows && d(k + 1, k) != V(0); }
 
-    /// Picks the pivot at k, and makes its one or two columns of L.
+    /// Picks the pivot at k, and makes its one or two columns of L. Does nothing at the second column of a 2 x 2 pivot.
     REAM_PORTABLE void eliminate(index k) const {
         if (k > 0 && starts_pair(k - 1)) return;
         if (!bring_pivot(k)) {
@@ -64,7 +65,7 @@ struct ldl_factors {
         }
     }
 
-    /// The first column that column k of L changes.
+    /// The first column of the trailing matrix that column k of L updates.
     [[nodiscard]] REAM_INLINE index first_updated(index k) const { return starts_pair(k) ? k + 2 : k + 1; }
 
     REAM_INLINE void update(index k, index i, index j) const { l.set(i, j, multiply_add(-l(i, k), l(k, j), l(i, j))); }
@@ -86,7 +87,8 @@ struct ldl_factors {
         return finite;
     }
 
-    /// The status. NaN or infinity in A always reaches a factor, so a sound A is not read again.
+    /// Completes L and returns the status. A NaN or infinity in A always reaches a factor, so A is read again only if a
+    /// factor is not finite.
     [[nodiscard]] REAM_PORTABLE int finish(matrix<V> a) const {
         for (index k = 0; k < l.rows; ++k) {
             if (finish_column(k)) continue;
@@ -153,7 +155,7 @@ template <bool Hermitian, class V>
     return f.finish(a);
 }
 
-/// Whether a cotangent reaches anything that was computed by dividing by a zero pivot.
+/// Whether a nonzero cotangent reaches an entry of the factors whose computation would divide by a zero pivot.
 template <class V>
 [[gnu::noinline]] REAM_PORTABLE mask_of<V> ldl_lacks_derivative(matrix<V> d, matrix<V> l_bar, matrix<V> d_bar) {
     mask_of<V> used(false), failed(false);

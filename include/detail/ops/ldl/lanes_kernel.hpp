@@ -1,4 +1,5 @@
-// The steps of `ldl_factors` for real matrices side by side, where each lane takes its own pivots.
+// The kernel of `ldl` for a pack of real matrices. It has the steps of `ldl_factors`, but each lane takes its own
+// pivots.
 #pragma once
 
 #include "../../lanes/pivoting.hpp"
@@ -6,7 +7,7 @@
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// Meanwhile the first row of p holds the order of A's rows.
+/// Until `finish`, the first row of p holds the permutation, as the indices of A's rows.
 template <class V>
 struct ldl_lanes {
     using mask = mask_of<V>;
@@ -105,7 +106,7 @@ private:
     }
 };
 
-/// As `ldl`.
+/// Does the same as `ldl`, with the same status.
 template <class V>
 REAM_LOOP_NEST V ldl_in_lanes(matrix<V> a, matrix<V> p, matrix<V> l, matrix<V> d) {
     const ldl_lanes<V> f{p, l, d};

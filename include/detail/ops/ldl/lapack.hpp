@@ -1,4 +1,4 @@
-// Large indefinite factorisations, on sytrf and hetrf.
+// The LDL factorisation of large matrices, by LAPACK's sytrf and hetrf.
 #pragma once
 
 #include "../../host/fortran.hpp"
@@ -25,7 +25,8 @@ struct library<ldl_op<T, Hermitian>> {
 
     static int run(const ldl_op<T, Hermitian>& /*op*/, const lanes::frame<V>& m) {
         const auto a = m[slot::a], p = m[slot::p], l = m[slot::l], d = m[slot::d];
-        // LAPACK inverts its pivots, which overflows for subnormal ones; the kernel divides, and has the last word.
+        // LAPACK inverts its pivots, which overflows for subnormal ones. ream's kernel divides instead, so it gets
+        // another try at any matrix that fails here.
         if (form::reads_finite(a) && factorise(a, {p, l, d}) == 0) return 0;
         return lanes::ldl<Hermitian>(a, p, l, d);
     }
@@ -45,7 +46,8 @@ private:
         }
 
         f.start_all(packed.view());
-        // LAPACK counts from 1, negates both entries of a pair, and leaves the columns before a swap as they were.
+        // LAPACK counts pivots from 1, and negates both entries for a 2 x 2 block. It does not apply a swap to the
+        // columns of L that come before it, so that is done here.
         for (int k = 0; k < n; ++k) {
             const bool pair = pivots[k] < 0;
             const int moved = pair ? k + 1 : k, from = std::abs(pivots[k]) - 1;

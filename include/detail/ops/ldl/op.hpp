@@ -1,4 +1,4 @@
-// The factorisation of a Hermitian matrix that need not be definite, or of a complex symmetric one.
+// The nodes of the LDL factorisation of a Hermitian matrix that need not be definite, or of a complex symmetric one.
 #pragma once
 
 #include "../matrix_op.hpp"
@@ -22,7 +22,7 @@ struct ldl_op : matrix_op<T, true> {
     }
 };
 
-/// Finds the matrices that have no derivative.
+/// For the adjoint: marks the matrices that have no derivative, by `lanes::ldl_lacks_derivative`.
 template <class T>
 struct ldl_verdict_op : matrix_op<T> {
     static constexpr const char* name = "ldl_verdict";

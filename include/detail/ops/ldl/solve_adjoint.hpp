@@ -1,5 +1,6 @@
-// X = D⁻¹ B: B̄ = D⁻ᴴ X̄, and D̄ = -herm(B̄ Xᴴ) within D's blocks, from the rule for a solve (Giles 2008). A complex
-// symmetric D has the symmetric part instead.
+// The adjoints of the solves with LDL factors.
+// For X = D⁻¹ B: B̄ = D⁻ᴴ X̄, and D̄ = -herm(B̄ Xᴴ) within D's blocks, from the adjoint of a solve (Giles 2008). For a
+// complex symmetric D, the symmetric part takes the place of herm.
 #pragma once
 
 #include "../solve_triangular/adjoint.hpp"
@@ -16,7 +17,7 @@ template <class T, class Space>
     return untracked<bool, Space>(to_value<Space>(below + transpose(below) + eye<T>(rows(d.shape())) != 0));
 }
 
-/// Dᴴ, for a D with the symmetry of A.
+/// Dᴴ, with no transpose: D itself if it is Hermitian, and conj(D) if it is complex symmetric.
 template <bool Hermitian, class D>
 [[nodiscard]] auto conj_transposed_blocks(const D& d) {
     if constexpr (Hermitian) {
@@ -26,7 +27,7 @@ template <bool Hermitian, class D>
     }
 }
 
-/// The part of X with the symmetry of A.
+/// The Hermitian part of X, or else its symmetric part.
 template <bool Hermitian, class X>
 [[nodiscard]] auto symmetrised(const X& x) {
     const lazy_like<X> shared = x;
@@ -51,7 +52,7 @@ struct rule<solve_block_diagonal_op<T, Hermitian>, Space> {
     }
 };
 
-// The same rule for all of A.
+// For X = A⁻¹ B the formulas are the same, with A in place of D and no restriction to blocks.
 template <class T, bool Hermitian, class Space>
 struct rule<ldl_solve_op<T, Hermitian>, Space> {
     static void apply(backward_step& step);

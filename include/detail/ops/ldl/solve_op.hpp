@@ -1,4 +1,4 @@
-// Solves with the factors from `ldl`.
+// The nodes that solve a system with the factors from `ldl`.
 #pragma once
 
 #include <tuple>
@@ -27,7 +27,7 @@ template <class T, bool Hermitian = true>
 struct solve_block_diagonal_op : matrix_op<T, true> {
     static constexpr const char* name = "solve_block_diagonal";
     enum slot : int { d, b, x };
-    /// A zero pivot gives a zero row, and no failure.
+    /// If set, a zero 1 x 1 pivot gives a zero row of X, and no failure.
     bool skip_zeros;
 
     [[nodiscard]] auto key() const noexcept { return std::tuple(skip_zeros); }
@@ -47,13 +47,15 @@ template <class T, bool Hermitian, class D, class B>
         make_matrix_node<space, tracked>(op, {value_as<T, space>(d), value_as<T, space>(b)}, {result<T>(s)}));
 }
 
-/// X = A⁻¹ B, where the factors are those of A. Its rule goes straight to A, which takes O(n²), not O(n³).
+/// A composite for X = A⁻¹ B, where p, l and d are the factors of A. Its adjoint goes straight to A, in O(n²) for each
+/// column of B. Going through the factors would take O(n³).
 template <class T, bool Hermitian = true>
 struct ldl_solve_op : composite_op<T, true> {
     static constexpr const char* name = "ldl_solve";
     enum slot : int { a, b, p, l, d, x };
 };
 
+/// X = A⁻¹ B. It uses the adjoint of `ldl_solve_op` only if p, l and d are the unchanged results of one `ldl` node.
 template <class T, bool Hermitian, class Space, bool Tracked>
 [[nodiscard]] value solve_by_ldl(const value& p, const value& l, const value& d, const value& b) {
     using part = term<T, Space, Tracked>;
