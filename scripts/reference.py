@@ -31,7 +31,7 @@ def declarations_of(header: Path) -> str | None:
         return text if opened else None
     opening, _, rest = text.partition("#pragma once")
     parent = f" @ingroup {header.parts[1]} \\ilinebr" if len(header.parts) > 2 else ""
-    description = " ".join(line.removeprefix("//").strip() for line in opening.splitlines())
+    description = " \\ilinebr ".join(line.removeprefix("//").strip() for line in opening.splitlines())
     heading = f"/** @file */ /** @defgroup {page} {header} \\ilinebr{parent} {description} */"
     return heading + "\n" * opening.count("\n") + rest
 

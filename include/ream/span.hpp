@@ -76,7 +76,7 @@ requires detail::is_element<std::remove_const_t<T>>
 template <detail::number_container Numbers>
 [[nodiscard]] auto as_view(Numbers&& numbers) {
     detail::require_lasting<Numbers>();
-    return as_view(numbers);
+    return as_view(std::span(numbers));
 }
 /// Views a `std::vector` or a `std::array` of numbers as a row-major array of the given shape.
 /// @return A `view`, whose elements are const if the container is.
@@ -84,7 +84,7 @@ template <detail::number_container Numbers>
 template <detail::number_container Numbers>
 [[nodiscard]] auto as_view(Numbers&& numbers, const shape& extents) {
     detail::require_lasting<Numbers>();
-    return as_view(numbers, extents);
+    return as_view(std::span(numbers), extents);
 }
 
 /// Views a `std::mdspan`, or its like from Kokkos or `cuda::std`.

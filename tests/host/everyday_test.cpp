@@ -186,11 +186,11 @@ BOOST_AUTO_TEST_CASE(a_mapped_file_is_an_operand_that_outlives_its_name) {
 
 BOOST_AUTO_TEST_CASE(spans_and_mdspans_share_memory) {
     std::vector<double> memory{1, 2, 3, 4, 5, 6};
-    const auto rows = ream::as_view(memory, {2, 3});
+    const auto rows = ream::as_view(std::span(memory), {2, 3});
     CHECK_CLOSE(rows, 0, values({2, 3}, {1, 2, 3, 4, 5, 6}));
     BOOST_TEST(ream::as_span(rows).data() == memory.data());
     BOOST_TEST(ream::as_view(std::span<const double>(memory)).shape() == shape{6});
-    CHECK_THROWS(ream::shape_error, "needs 4 elements, but the span has 6", ream::as_view(memory, {2, 2}));
+    CHECK_THROWS(ream::shape_error, "needs 4 elements, but the span has 6", ream::as_view(std::span(memory), {2, 2}));
 
     const auto columns = ream::as_view(column_major(memory.data(), column_major::mapping_type({2, 3})));
     static_assert(decltype(columns)::static_rows == ream::dynamic && decltype(columns)::static_cols == 3);

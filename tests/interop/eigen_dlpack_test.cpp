@@ -88,7 +88,7 @@ BOOST_AUTO_TEST_CASE(a_vector_of_fixed_matrices_is_a_batch) {
         std::iota(a[i].data(), a[i].data() + 6, static_cast<double>(i));
         std::iota(b[i].data(), b[i].data() + 6, -2 * static_cast<double>(i));
     }
-    ream::assign(ream::as_view(c), matmul(ream::as_view(std::as_const(a)), ream::as_view(b)));
+    ream::assign(ream::as_view(c), matmul(ream::as_view(std::as_const(a)), ream::as_view(std::span(b))));
     for (std::size_t i = 0; i < 9; ++i) BOOST_TEST((c[i] == a[i].lazyProduct(b[i])));
     c.clear();
     BOOST_TEST(ream::as_view(c).shape() == (shape{0, 2, 2}));
