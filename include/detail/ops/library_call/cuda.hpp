@@ -1,5 +1,6 @@
-// A decomposition of small matrices as three nodes: the way into a library routine, the bare call, and the way out.
-// The first and the last are lane kernels, so they join the generated kernels on either side of the call.
+// On CUDA, splits a decomposition of small matrices into three nodes: the intake, which prepares the input of a library
+// routine; the bare call; and the outlet, which turns the routine's output into ream's results. The intake and the
+// outlet are ordinary kernels, so they join the generated kernels on either side of the call.
 #pragma once
 
 #include "../../cuda/lowering.hpp"
@@ -8,10 +9,15 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-// `Parts` has an `op` of the decomposition, and for each node a function: `take_in`, `call` and `give_out`.
+// Each decomposition supplies a struct `Parts`, with these members:
+// - `op`, the type of its operation;
+// - `take_in`, `call` and `give_out`, which do the work of the three nodes;
+// - `more_outputs`, the number of the call's outputs after `info`;
+// - `reads_matrix_again`, whether `give_out` reads the original matrix.
 
-/// The matrix as the routine wants it, and the power of two that it was divided by. The libraries promise nothing about
-/// NaN, so a matrix that is not finite is replaced, and has NaN for that.
+/// Writes `staged`, the matrix as the routine wants it, and `scale`, the power of two that it was divided by. The
+/// libraries promise nothing about NaN, so a matrix that is not finite is replaced by a harmless one, and its scale is
+/// NaN.
 template <class Parts, class T = typename Parts::op::value_type>
 struct intake_op : matrix_op<T> {
     static constexpr const char* name = "intake";
@@ -24,7 +30,8 @@ struct intake_op : matrix_op<T> {
     }
 };
 
-/// It works in its input, which only the outlet reads afterwards. Its first output is the routine's `info`.
+/// The library call. It overwrites its input, which only the outlet reads afterwards. Its first output is the routine's
+/// `info`.
 template <class Parts, class T = typename Parts::op::value_type>
 struct bare_call_op : matrix_op<T> {
     static constexpr const char* name = Parts::op::name;
@@ -33,16 +40,18 @@ struct bare_call_op : matrix_op<T> {
     [[nodiscard]] static bool same_options(const node& /*a*/, const node& /*b*/) noexcept { return false; }
 };
 
-/// What the call left. `own` is the frame of the decomposition itself: its input, then its outputs.
+/// What `give_out` works from. `staged` is the matrix as the routine left it.
 template <class V>
 struct call_results {
     lanes::matrix<V> staged;
     lanes::real_of<V> scale, info;
-    /// The call's other outputs.
+    /// `more` holds the call's outputs after `info`. `own` is the frame of the original node: its input, then its
+    /// outputs.
     lanes::frame<V> more, own;
 };
 
-/// Its inputs are the outputs of the other two nodes, and then the matrix.
+/// Writes the results of the original node. Its inputs are the outputs of the intake and of the call, and then the
+/// original matrix.
 template <class Parts, class T = typename Parts::op::value_type>
 struct outlet_op : matrix_op<T, true> {
     static constexpr const char* name = "outlet";
@@ -72,7 +81,8 @@ struct lowering<bare_call_op<Parts, T>> {
     }
 };
 
-/// The three nodes for `n`. `staged` has the extents of the matrix that the routine works in, row by row.
+/// Builds the three nodes that replace `n`, whose input is `a`. `staged` is the shape of the row-major matrices that
+/// the routine works in, and `more` has the types of the call's outputs after `info`.
 template <class Parts>
 [[nodiscard]] replacement around_call(const node& n, const value& a, const shape& staged,
                                       std::initializer_list<result_type> more = {}) {
@@ -87,7 +97,7 @@ template <class Parts>
     const value info = make_node<device_space, false>(bare_call_op<Parts>{{}, options}, {&taken, 1}, types);
     pooled_vector<value> inputs{taken, taken.sibling(1)};
     for (int j = 0; j < std::ssize(types); ++j) inputs.push_back(info.sibling(j));
-    // Otherwise it would be stored only to be ignored.
+    // If the outlet does not read A, pass `taken` in its place. Otherwise A would be stored only to be ignored.
     inputs.push_back(Parts::reads_matrix_again ? a : taken);
     const value given =
         make_node<device_space, false>(outlet_op<Parts>{{}, options}, inputs, n.outputs(), n.workspaces());
@@ -96,7 +106,8 @@ template <class Parts>
     return outputs;
 }
 
-/// For a routine that takes columns: copies a part of A to the same part of `columns`, or else an identity.
+/// A `take_in` for a column-major routine. Writes the transpose of A, read as `how` says, to `columns`, and returns 1.
+/// If the entries read are not all finite, it writes an identity and returns NaN.
 template <class V>
 REAM_INLINE lanes::real_of<V> stage_if_finite(lanes::matrix<V> a, lanes::matrix<V> columns, reading how) {
     using lanes::select;

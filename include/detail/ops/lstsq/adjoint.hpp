@@ -1,3 +1,4 @@
+// The adjoint of least squares.
 // For X = M⁺ B and E = B - M X, at constant rank (Golub and Pereyra, "The differentiation of pseudo-inverses and
 // nonlinear least squares problems whose variables separate", 1973):
 //
@@ -13,7 +14,8 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// B - A X, where the system is that of A less a tail: the residual of that system, less the tail times X.
+/// The residual B - A X when `system` is a truncated A, which lacks the `tail` of the discarded singular values. The
+/// result has the numbers of `misfit`, but is differentiated as the residual of `system` minus the tail times X.
 template <class T, class Space>
 [[nodiscard]] value with_tail(const factored_system<T, Space>& system, const value& misfit, const value& b,
                               const value& tail, const value& x) {
@@ -48,13 +50,13 @@ void rule<lstsq_op<T>, Space>::apply(backward_step& step) {
     if (!b.wants(slot::a)) return;
 
     const matrix x = op.residual ? solve(m, right) : matrix(b.output(slot::x));
-    // The terms go side by side, to make one product.
+    // M̄ is a sum of products. Their factors are concatenated, so that one product computes the sum.
     pooled_vector<matrix> left{-b_bar}, other{x};
     if (op.residual) {
         left.push_back(-matrix(b.output(slot::x)));
         other.push_back(solve(m, bar));
     } else {
-        // M⁺ B̄ goes as 1 / ‖M‖², which could leave the range if s did not move one factor over to E.
+        // M⁺ B̄ is of size 1 / ‖M‖², which could overflow or underflow. So B̄ is divided by s, and E multiplied by it.
         const auto s = untracked<T, Space>(make_constant(m.s));
         const matrix inverse_s = matrix(to_value<Space>(1 / s));
         left.insert(left.end(), {residual(m, right) * matrix(s), solve(mh, x)});

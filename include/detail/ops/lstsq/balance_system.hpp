@@ -1,11 +1,12 @@
-// G = s A, or s Aᴴ if A is wide, with a power of two s that brings the columns of A around 1.
+// The kernel that scales a least-squares matrix before its QR factorisation. It makes the tall matrix G = s A, or s Aᴴ
+// if A is wide, where s is a power of two that centres the sizes of A's columns on 1.
 #pragma once
 
 #include "../../lanes/columns.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// s, from the largest entry of each column.
+/// Chooses s. `sizes` holds the largest entry of each column of A.
 template <class V>
 REAM_INLINE real_of<V> balancing_factor(matrix<V> sizes) {
     using R = real_of<V>;
@@ -18,7 +19,7 @@ REAM_INLINE real_of<V> balancing_factor(matrix<V> sizes) {
     return centring_factor(low, high);
 }
 
-/// Column j, and as many after it as U holds, as one column.
+/// A view of one column of type U that starts at column j. If U is a pack, its lanes are neighbouring columns of a.
 template <class U, class V>
 REAM_INLINE matrix<U> columns_as(matrix<V> a, index j) {
     return {a.at(0, j), a.rows, 1, a.row_stride, a.col_stride};
@@ -38,7 +39,8 @@ REAM_INLINE real_of<V> balance_column(matrix<V> column, matrix<V> to, bool conju
     return sqrt(squares) * scale;
 }
 
-/// Writes column j of s A to G, and replaces its entry in `sizes` by its norm. U may hold a run of columns.
+/// Writes column j of s A to G, and replaces entry j of `sizes` by that column's norm. If U is a pack of neighbouring
+/// columns, it does all of them.
 template <class V, class U = V>
 REAM_INLINE void balance_columns(matrix<V> a, matrix<V> g, real_of<V> s, matrix<V> sizes, index j) {
     const bool wide = a.rows < a.cols;

@@ -1,4 +1,5 @@
-// The steps of least squares on either side of QR, a thread per column. One thread finishes a matrix of doubtful rank.
+// The CUDA lowerings of the steps before and after the QR factorisation in least squares, with a thread for each
+// column. A matrix that may have lost rank is finished by a single thread.
 #pragma once
 
 #include <cstdint>
@@ -50,7 +51,8 @@ struct rank_batches {
     }
 };
 
-/// Column k of Z = I, and the squared norm of column k of the normalised triangle's inverse.
+/// Sets column k of Z to that of the identity. Also puts in `values` the squared norm of column k of the inverse of the
+/// normalised triangle (rank_bound.hpp).
 template <class T>
 struct rank_bound_thread {
     using V = lanes::lane<T, 1>;

@@ -1,11 +1,11 @@
-// QR by Gram-Schmidt, for a matrix whose rows differ widely in length.
+// QR by Gram-Schmidt, for a graded matrix: one whose rows differ widely in length.
 #pragma once
 
 #include "../../lanes/columns.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// Takes column j of b out of column l, and adds the amount to t.
+/// Subtracts from column l of b its projection on the unit column j, and adds the coefficient to t(j, l).
 template <class S>
 [[gnu::noinline]] REAM_PORTABLE void project_out(matrix<S> b, matrix<S> t, index j, index l) {
     S amount(0);
@@ -14,10 +14,11 @@ template <class S>
     t.set(j, l, t(j, l) + amount);
 }
 
-/// B P = Q T by pivoted Gram-Schmidt, twice over, with Q in b and P applied to `other`. Returns the rank.
-/// The rows of B have the given norms, which may differ by any factor: unlike Householder's, this method keeps each
-/// row's error relative to that row. What is left of a long row once it is used up is such error, and is cleared, or
-/// it would outweigh the short rows.
+/// B P = Q T, by Gram-Schmidt with column pivoting and reorthogonalisation. Q replaces b, and P is applied to the
+/// columns of `other` too. Returns the rank.
+/// The rows of B have the given `norms`, which may differ by any factor. Unlike Householder's method, this one keeps
+/// the error in each row small relative to that row. When no more than such error is left of a long row (`noise` times
+/// its norm), the remainder is cleared, since it would outweigh the short rows.
 template <class S>
 REAM_PORTABLE index orthonormalise_graded(matrix<S> b, matrix<S> other, matrix<S> t, matrix<S> norms,
                                           real_of<S> noise) {

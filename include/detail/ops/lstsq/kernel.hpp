@@ -1,12 +1,14 @@
-// From the QR factors of a tall G to G = Q T Zᴴ with its rank revealed. T is upper triangular and invertible; Q and Z
-// have orthonormal columns up to the rank, and zeros after it. G is a multiple of A, or of Aᴴ if A is wide.
+// The kernel that reveals the rank in least squares. From the QR factors of the tall G, a multiple of A or of Aᴴ, it
+// makes G = Q T Zᴴ. T is upper triangular and invertible. The first `rank` columns of Q and Z are orthonormal, and the
+// rest are zero.
 #pragma once
 
 #include "resolve_rank.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// `given_q` goes with m.r, and may be m.q itself. Returns the status.
+/// `given_q` and m.r are the QR factors of G, and `given_q` may be m.q itself. Returns the status. A failed matrix has
+/// the rank -1.
 template <class Routines, class V>
 REAM_INLINE real_of<V> reveal_rank(matrix<V> given_q, const rank_operands<V>& m,
                                    matrix<lanes_like<V, std::int64_t>> found_rank, scalar_of<V> rcond) {
@@ -17,7 +19,7 @@ REAM_INLINE real_of<V> reveal_rank(matrix<V> given_q, const rank_operands<V>& m,
     make_identity(m.z);
     R rank = as_lane<V>(k);
     if (k > 0) {
-        // QR has made a matrix that is not finite all NaN.
+        // If G was not finite, QR has filled R with NaN, so one entry tells.
         const auto finite = is_finite(m.r(0, 0));
         normalise_triangle(m);
         const auto doubtful = finite && !is_clearly_regular<Routines>(m.square, m.norms.rows, rcond);

@@ -1,4 +1,5 @@
-// The rank of a large least-squares problem: trtri shows that it is full, and only failing that does gesvd count.
+// Reveals the rank of a large least-squares problem with LAPACK. The inverse from trtri usually proves that the rank is
+// full. Only if it does not are the singular values computed, by gesvd.
 #pragma once
 
 #include "../../host/fortran.hpp"
@@ -40,7 +41,7 @@ struct library<reveal_rank_op<T>> {
         T* const work = lapack::workspace<T>(0, room);
         auto* const s = lapack::workspace<real_t<T>>(1, 6 * std::int64_t{k});
         int info = 0;
-        // Column-major Rᵀ is row-major R.
+        // gesvd writes the transposed right vectors in column-major order, so row-major `right` reads as the vectors.
         if constexpr (is_complex<T>) {
             lapack::svd_of_triangle<T>('O', 'A', k, k, u.data, k, s, u.data, k, right.data, k, work, room, s + k,
                                        &info);

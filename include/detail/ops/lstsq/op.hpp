@@ -1,4 +1,5 @@
-// Least squares. A is factored once, however many right-hand sides it is broadcast to, and the adjoint reuses that.
+// The nodes of least squares. A is factored once, however many right-hand sides it is broadcast to, and the adjoint
+// reuses the factors.
 #pragma once
 
 #include <algorithm>
@@ -17,7 +18,7 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// G = s A, or s Aᴴ if A is wide, and the norms of the columns of s A.
+/// Computes G = s A, or s Aᴴ if A is wide; the power of two s; and the norms of the columns of s A.
 template <class T>
 struct balance_system_op : matrix_op<T> {
     static constexpr const char* name = "balance_system";
@@ -30,7 +31,7 @@ struct balance_system_op : matrix_op<T> {
     }
 };
 
-/// From the QR factors of G to G = Q T Zᴴ and the rank.
+/// Turns the QR factors of G into G = Q T Zᴴ, and finds the rank (see kernel.hpp).
 template <class T>
 struct reveal_rank_op : matrix_op<T, true> {
     static constexpr const char* name = "reveal_rank";
@@ -57,7 +58,8 @@ struct reveal_rank_op : matrix_op<T, true> {
     }
 };
 
-/// X = M⁺ B, or the residual B - M M⁺ B, where M is A or Aᴴ. Q and s are those of a `factored_system`.
+/// A composite for X = M⁺ B, or if `residual` for B - M M⁺ B. M is A, or Aᴴ if `is_conj_transposed`. The operands q and
+/// s are the members of a `factored_system`.
 template <class T>
 struct lstsq_op : composite_op<T, true> {
     static constexpr const char* name = "lstsq";
@@ -65,7 +67,7 @@ struct lstsq_op : composite_op<T, true> {
     bool is_conj_transposed, residual;
 };
 
-/// M, which is A or Aᴴ, with the factors of G = Q T Zᴴ. G is s times whichever of the two is tall.
+/// The matrix M of a system, which is A or Aᴴ, with the factors G = Q T Zᴴ. G is s A, or s Aᴴ if A is wide.
 template <class T, class Space>
 struct factored_system {
     using matrix = term<T, Space, false>;
@@ -107,7 +109,7 @@ struct factored_system {
         return with_rule<Tracked>(to_value<Space>(matmul(conjugate_transposed().range(), w)), b, false);
     }
 
-    /// B - M M⁺ B. The second projection removes what rounding left of the first in the range of M.
+    /// B - M M⁺ B. For a tall M the projection is repeated, to remove what rounding has left in the range of M.
     [[nodiscard]] value residual(const value& b) const {
         const matrix basis = range();
         value e = b;
@@ -117,6 +119,8 @@ struct factored_system {
         return with_rule<true>(e, b, true);
     }
 
+    /// Gives x, a solution or residual for the right-hand side b, the adjoint of `lstsq_op` and the status of the
+    /// factors.
     template <bool Tracked>
     [[nodiscard]] value with_rule(const value& x, const value& b, bool is_residual) const {
         const value statuses =

@@ -6,14 +6,15 @@
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// Whether σ_min > rcond σ_max for certain, given ‖R⁻¹‖_F² for the triangle of a matrix with n unit columns.
-/// It uses σ_min ≥ 1 / ‖R⁻¹‖_F and σ_max ≤ √n, and a factor of two for the error in the inverse.
+/// Whether σ_min > rcond σ_max for certain, for a matrix with n columns of norm 1. `inverse_squares` is ‖R⁻¹‖_F², for
+/// the R of its QR factorisation. The proof uses σ_min ≥ 1 / ‖R⁻¹‖_F and σ_max ≤ √n, with a factor of two for the error
+/// in the inverse.
 template <class R>
 REAM_INLINE mask_of<R> bound_shows_full_rank(R inverse_squares, index n, scalar_of<R> rcond) {
     return sqrt(inverse_squares) * (sqrt(as_lane<R>(4 * n)) * R(rcond)) < R(1);
 }
 
-/// The same from the triangle itself, which is overwritten.
+/// `bound_shows_full_rank` for the triangle R itself, which is overwritten by its inverse.
 template <class Routines, class V>
 REAM_INLINE mask_of<V> is_clearly_regular(matrix<V> triangle, index n, scalar_of<V> rcond) {
     using R = real_of<V>;
@@ -23,7 +24,8 @@ REAM_INLINE mask_of<V> is_clearly_regular(matrix<V> triangle, index n, scalar_of
     return bound_shows_full_rank(squares, n, rcond);
 }
 
-/// R with the columns of A at unit norm. If those are the rows of G, the largest norm gives a bound.
+/// Writes to m.square the R that A would have with columns of norm 1. If A is wide, its columns are the rows of G, and
+/// R cannot be rescaled for each. Then R is divided by the largest norm, which still gives a bound.
 template <class V>
 REAM_PORTABLE void normalise_triangle(const rank_operands<V>& m) {
     using R = real_of<V>;

@@ -1,16 +1,18 @@
-// The matrices that the steps of revealing a rank share.
+// The matrices that the steps of `reveal_rank` share.
 #pragma once
 
 #include "../../lanes/matrix.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
+/// G is p x k, with p ≥ k, and r is the triangle of its QR factorisation. `norms` holds the norms of the columns of s
+/// A. The results are q, t and z, with G = Q T Zᴴ.
 template <class V>
 struct rank_operands {
     matrix<V> g, r, norms, q, t, z;
-    /// Workspaces: k x k and as large as G, both column-major, and k x 1.
+    /// Workspaces: `square` is k x k and `tall` is p x k, both column-major; `values` is k x 1.
     matrix<V> square, tall, values;
-    /// Whether G is Aᴴ, so that `norms` belongs to its rows.
+    /// Whether A is wide, so that G is s Aᴴ and `norms` holds the norms of G's rows.
     bool wide;
 
     /// The operands of one lane.

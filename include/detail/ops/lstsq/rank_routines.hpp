@@ -1,4 +1,4 @@
-// The inverse and the SVD of a triangle, where LAPACK does not give them.
+// The inverse and the SVD of a triangle, by ream's own kernels, for revealing a rank without LAPACK.
 #pragma once
 
 #include "../../lanes/columns.hpp"
@@ -6,13 +6,13 @@
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// The two steps that LAPACK can take over.
+/// The default `Routines` of `reveal_rank`. lapack.hpp has the same two functions on LAPACK.
 struct own_rank_routines {
     template <class V>
     REAM_INLINE static void invert_triangle(matrix<V> u) {
         for (index j = 0; j < u.cols; ++j) {
             const real_of<V> inverse = real_of<V>(1) / real(u(j, j));
-            // A run of rows reads the zeros below the diagonal.
+            // A pack of rows starts its sum at its first row, so the later rows rely on the zeros below the diagonal.
             const auto multiply = [&]<class U>(U sum, index i) __attribute__((always_inline)) {
                 for (index l = i; l < j; ++l) sum = multiply_add(load<U>(u.at(i, l)), U(u(l, j)), sum);
                 store(u.at(i, j), -sum * real_of<U>(inverse));
@@ -22,15 +22,16 @@ struct own_rank_routines {
         }
     }
 
-    /// u = U S Rᵀ for a u whose Frobenius norm is at most about `norm`. u becomes U, and `right` goes from the identity
-    /// to R. The values are in no order, and those below `floor` come out as zero.
+    /// The SVD u = U S Rᵀ, for a u whose Frobenius norm is at most about `norm`. u becomes U, and `right`, which must
+    /// be the identity, becomes R. The values are in no order, and those below `floor` come out as zero. Returns
+    /// whether the iteration converged.
     template <class S>
     REAM_PORTABLE static bool decompose(matrix<S> u, matrix<S> values, matrix<S> right, real_of<S> norm,
                                         real_of<S> floor) {
         using R = real_of<S>;
         const R size = longest_column<S> / scale_of(norm), shortest = larger(floor, sqrt(safe_minimum<S>)) * size;
         rescale(u, size);
-        // R is built in rows, whose entries are close together, and transposed afterwards.
+        // R is built transposed, so that the rotations work on contiguous rows.
         const bool unconverged = orthogonalize_columns(u, right.transposed(), shortest, false);
         transpose_in_place(right);
         for (index j = 0; j < u.cols; ++j) {

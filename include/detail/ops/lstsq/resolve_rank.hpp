@@ -27,8 +27,8 @@ REAM_PORTABLE index keep_large_values(const rank_operands<S>& m, real_of<S> rcon
     return rank;
 }
 
-/// With the SVD U S Vᴴ of the normalised triangle in `square`, `values` and z: replaces q by Q U, and gives S and the
-/// norms to the factor whose rows stand for the columns of A.
+/// Given the SVD U S Vᴴ of the normalised triangle, in `square`, `values` and z, replaces q by Q U. Then multiplies S
+/// and the column norms of A into the factor that has a row for each column of A: q if A is wide, and otherwise z.
 template <class S>
 REAM_PORTABLE void absorb_singular_vectors(const rank_operands<S>& m, index rank) {
     for (index j = 0; j < rank; ++j) {
@@ -45,7 +45,7 @@ REAM_PORTABLE void absorb_singular_vectors(const rank_operands<S>& m, index rank
     }
 }
 
-/// Rewrites Q Tᴴ Zᴴ as Q T Zᴴ: in reverse order, the lower triangle Tᴴ is an upper one.
+/// Rewrites Q Tᴴ Zᴴ in the form Q T Zᴴ. Reversing the columns of Q and Z turns the lower triangle Tᴴ into an upper one.
 template <class S>
 REAM_PORTABLE void reverse_factors(const rank_operands<S>& m, index rank) {
     for (index j = 0; j < rank / 2; ++j) {
@@ -59,7 +59,7 @@ REAM_PORTABLE void reverse_factors(const rank_operands<S>& m, index rank) {
     }
 }
 
-/// One matrix that is not clearly of full rank. Returns its rank, or `status_not_converged`.
+/// Finds q, t and z for one matrix that is not clearly of full rank. Returns the rank, or `status_not_converged`.
 template <class Routines, class S>
 [[gnu::noinline]] REAM_PORTABLE index resolve_rank(const rank_operands<S>& m, real_of<S> rcond) {
     using R = real_of<S>;

@@ -1,6 +1,7 @@
-// Ā = P L⁻ᴴ (stril(Lᴴ L̄) + triu(Ū Uᴴ)) U⁻ᴴ with P held constant (de Hoog, Anderssen and Lukas, "Differentiation of
-// matrix functionals using triangular factorization", 2011), and its wide and tall forms (Axen, "Differentiating the
-// LU decomposition", 2021).
+// The adjoint of the LU factorisation:
+// Ā = P L⁻ᴴ (stril(Lᴴ L̄) + triu(Ū Uᴴ)) U⁻ᴴ, with P held constant, where stril is the strict lower triangle (de Hoog,
+// Anderssen and Lukas, "Differentiation of matrix functionals using triangular factorization", 2011). The wide and tall
+// forms follow Axen, "Differentiating the LU decomposition", 2021.
 #pragma once
 
 #include "../../../ream/core/grad.hpp"
@@ -13,7 +14,7 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// Pᵀ Ā, from the packed factors f and their cotangent g. A zero pivot fails as the label says.
+/// Pᵀ Ā, from the packed factors f and their cotangent g. A matrix with a zero pivot fails under `label`.
 template <class T, class Space>
 [[nodiscard]] auto lu_adjoint_formula(const failure_label& label, const term<T, Space, true>& f,
                                       const term<T, Space, true>& g) {
@@ -44,7 +45,8 @@ template <class T, class Space>
 struct rule<lu_factor_op<T>, Space> {
     using op = lu_factor_op<T>;
 
-    /// Beyond this, the formula on BLAS beats a kernel that does a fifth of its work.
+    /// Above this order the formula, run on BLAS, beats `reverse_elimination_op`, though that kernel does a fifth of
+    /// the work.
     static constexpr std::int64_t largest_fused = 64;
 
     [[gnu::noinline]] static void apply(backward_step& step) {
@@ -61,7 +63,7 @@ struct rule<lu_factor_op<T>, Space> {
     }
 
 private:
-    /// Wherever the derivative exists it does not depend on a zero pivot, so 1 stands in for it.
+    /// Pᵀ Ā, with 1 in place of each zero pivot. Wherever the derivative exists, it does not depend on such a pivot.
     static value ignoring_zero_pivots(const value& f, const value& g) {
         const shape s = f.shape();
         if (std::min(rows(s), cols(s)) <= largest_fused) {
@@ -73,7 +75,7 @@ private:
     }
 };
 
-// Higher derivatives are those of the formula.
+// Higher derivatives differentiate `lu_adjoint_formula`, whichever way the first derivative was computed.
 template <class T, class Space>
 struct rule<lu_adjoint_op<T>, Space> {
     using op = lu_adjoint_op<T>;

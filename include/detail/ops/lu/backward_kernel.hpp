@@ -1,4 +1,5 @@
-// The reverse of Gaussian elimination, which carries a cotangent from the factors to their product.
+// The kernels of the adjoint of LU. They run Gaussian elimination backwards, which turns the cotangent of the factors
+// into the cotangent of their product.
 #pragma once
 
 #include "../../lanes/pivoting.hpp"
@@ -6,7 +7,7 @@
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// y -= a conj(x), for columns x and y. The last group of rows repeats a row rather than stick out.
+/// y -= a conj(x), for columns x and y. A group of rows that runs past the last row repeats that row.
 template <class V>
 REAM_INLINE void subtract_matrix_vector(matrix<V> y, matrix<V> a, matrix<V> x) {
     constexpr int group = 4;
@@ -40,7 +41,8 @@ REAM_LOOP_NEST void eliminate_backwards(matrix<V> lu, matrix<V> g) {
     }
 }
 
-/// The first zero pivot, if the cotangent reaches an entry that was computed by dividing by it.
+/// The first zero pivot, counted from 1, for which the cotangent reaches an entry that would be computed by dividing by
+/// that pivot. It is 0 if there is none.
 template <class V>
 [[gnu::noinline]] REAM_PORTABLE real_of<V> pivot_without_derivative(matrix<V> lu, matrix<V> cotangent) {
     real_of<V> status(0);

@@ -1,4 +1,4 @@
-// The steps from the cotangent of packed LU factors to that of their product.
+// The nodes that turn the cotangent of packed LU factors into the cotangent of their product L U.
 #pragma once
 
 #include "../../lanes/team.hpp"
@@ -7,7 +7,7 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// A zero pivot counts as 1.
+/// Does that in one kernel, for small matrices. A zero pivot counts as 1.
 template <class T>
 struct reverse_elimination_op : matrix_op<T> {
     static constexpr const char* name = "reverse_elimination";
@@ -21,7 +21,7 @@ struct reverse_elimination_op : matrix_op<T> {
     }
 };
 
-/// y is x, but failed where a zero pivot leaves no derivative.
+/// Copies x to y, but fails the matrices in which a zero pivot leaves no derivative.
 template <class T>
 struct pivot_guard_op : matrix_op<T, true> {
     static constexpr const char* name = "pivot_guard";
@@ -41,7 +41,8 @@ struct pivot_guard_op : matrix_op<T, true> {
     }
 };
 
-/// The whole step, however it was computed.
+/// A composite for the cotangent of L U, whether the kernel or the formula computed it. It supplies the higher
+/// derivatives.
 template <class T>
 struct lu_adjoint_op : composite_op<T> {
     static constexpr const char* name = "lu_adjoint";

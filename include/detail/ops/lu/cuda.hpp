@@ -1,5 +1,5 @@
-// The LU factorisation, on getrfBatched or a loop of getrf. Small rectangular matrices have no batched routine, and
-// run ream's kernel.
+// The CUDA lowering of the LU factorisation: cuBLAS's getrfBatched, or a loop of cuSOLVER's getrf. There is no batched
+// routine for rectangular matrices, so small ones run ream's kernel.
 #pragma once
 
 #include <algorithm>
@@ -12,7 +12,7 @@
 
 namespace ream::inline REAM_TARGET::detail::cuda {
 
-/// getrf counts rows from 1.
+/// Converts getrf's pivots, which count rows from 1, to ream's, which count from 0.
 struct getrf_pivots_thread {
     /// Null without pivoting.
     const int* swaps;
@@ -32,14 +32,15 @@ REAM_INLINE lanes::mask_of<V> has_normal_pivots(lanes::matrix<V> lu) {
     return normal;
 }
 
-/// Partial pivoting leaves no multiplier above √2. The libraries' complex routines do, where the squares of entries
-/// overflow or underflow, and their factors are then unstable.
+/// Whether a multiplier is as small as partial pivoting guarantees: at most √2, with a margin for rounding. The
+/// libraries' complex routines break that bound where the squares of entries overflow or underflow, and their factors
+/// are then unstable.
 template <class V>
 REAM_INLINE lanes::mask_of<V> was_pivoted(V multiplier) {
     return lanes::abs2(multiplier) <= lanes::real_of<V>(2.125);
 }
 
-/// Zeros the pivot of such a multiplier, so that its matrix is factored again.
+/// Zeros the pivot above a multiplier that fails `was_pivoted`, so that `conclude_lu_op` factors that matrix again.
 template <class T>
 struct spoil_unpivoted_thread {
     batch<T> lu;
@@ -49,8 +50,9 @@ struct spoil_unpivoted_thread {
     }
 };
 
-/// Judges what getrf left in the outputs, given its verdict in the status. The libraries promise nothing about the
-/// factors of a singular matrix, and a subnormal pivot's reciprocal overflows, so the kernel does those again.
+/// Checks the factors that getrf left in the outputs. On entry the status holds getrf's `info`, or `status_not_finite`.
+/// The libraries promise nothing about the factors of a singular matrix, and the reciprocal of a subnormal pivot
+/// overflows, so ream's kernel factors such matrices again.
 template <class T>
 struct conclude_lu_op : matrix_op<T, true> {
     lu_factor_op<T> op;
@@ -58,7 +60,7 @@ struct conclude_lu_op : matrix_op<T, true> {
     template <class V>
     REAM_INLINE auto operator()(const lanes::frame<V>& m) const {
         const auto verdict = lanes::load<std::int32_t>(m.data[m.count - 1]);
-        // A complex pivot may be zero only because a better one was overlooked.
+        // A complex matrix is always tried again: its pivot may be zero only because getrf overlooked a better one.
         if (verdict < 0 || (verdict > 0 && op.singular_fails && is_real<T>))
             return op.judge(m, lanes::as_lane<V>(verdict));
         const lanes::matrix<V> lu = m[lu_factor_op<T>::lu];
@@ -66,10 +68,11 @@ struct conclude_lu_op : matrix_op<T, true> {
     }
 };
 
+/// The factorisation as an intake, a library call and an outlet (see library_call/cuda.hpp).
 template <class T>
 struct lu_parts {
     using op = lu_factor_op<T>;
-    /// The swaps.
+    /// Besides `info`, the call has one more output: the row swaps.
     static constexpr int more_outputs = 1;
     static constexpr bool reads_matrix_again = true;
 
@@ -90,7 +93,7 @@ struct lu_parts {
         });
     }
 
-    /// As in `conclude_lu_op`, the kernel does again what the library may have got wrong.
+    /// As in `conclude_lu_op`, ream's kernel factors again any matrix that the library may have got wrong.
     template <class V>
     REAM_INLINE static auto give_out(const op& options, const call_results<V>& found) {
         using lanes::all, lanes::select;
@@ -150,7 +153,7 @@ struct lowering<lu_factor_op<T>> {
             j.query(REAM_CUDA_TYPED(T, cusolverDn, getrf_bufferSize), f.rows, f.cols, f.native(), f.ld(), &elements);
             auto* work = j.scratch<native_t<T>>(elements);
             for (index item = 0; item < j.items(); ++item) {
-                j.clear(work, elements * batch<T>::bytes);  // MatX does so for Xgetrf, which has needed it
+                j.clear(work, elements * batch<T>::bytes);  // as MatX does for Xgetrf, which has needed it
                 j.call(REAM_CUDA_TYPED(T, cusolverDn, getrf), f.rows, f.cols, f.native(item), f.ld(), work,
                        swaps_of(item), info + item);
             }
@@ -165,7 +168,7 @@ struct lowering<lu_factor_op<T>> {
     }
 
 private:
-    /// PyTorch's thresholds between getrfBatched and a loop.
+    /// PyTorch's thresholds for choosing getrfBatched over a loop of getrf.
     static bool is_worth_batching(index rows, index cols, index items) {
         const auto size = static_cast<double>(rows * cols), b = static_cast<double>(items);
         if (items == 1) return false;

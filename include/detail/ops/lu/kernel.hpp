@@ -1,4 +1,4 @@
-// Pᵀ A = L U by Gaussian elimination, where each lane picks its own pivots.
+// The kernels of Pᵀ A = L U, by Gaussian elimination in which each lane picks its own pivots.
 #pragma once
 
 #include "../../lanes/pivoting.hpp"
@@ -7,7 +7,8 @@
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// `eliminate` from step K on, for a real matrix of N rows. Columns beyond the first N are right-hand sides.
+/// `eliminate` from step K on, for a real matrix of N rows held in an array. Any columns after the first N are
+/// right-hand sides.
 template <bool Pivoting = true, int K = 0, int N, int Cols, class V, class Pause = no_pause>
 REAM_INLINE void eliminate_in_registers(V (&f)[N][Cols], V (&pivots)[N], Pause pause = {}) {
     pause();
@@ -38,8 +39,8 @@ REAM_INLINE void eliminate_unrolled(matrix<V> a, pivot_column<V> pivots, bool pi
     }
 }
 
-/// `subtract_pivot_row` for a few columns in which row k is still to be exchanged with `partner`. Stores set the pace,
-/// and doing both at once halves them.
+/// Exchanges row k with row `partner` and does `subtract_pivot_row`, in `Cols` columns from `first` on. Stores limit
+/// the speed, and doing both in one pass halves them.
 template <int Cols, class V>
 REAM_INLINE void exchange_and_subtract(matrix<V> a, index k, index first, real_of<V> partner) {
     using R = real_of<V>;
@@ -80,7 +81,8 @@ REAM_LOOP_NEST void eliminate(matrix<V> a, pivot_column<V> pivots, bool pivoting
     }
 }
 
-/// Makes column k of L, and updates a few columns after it. Meanwhile it finds the pivot of the first of those.
+/// Makes column k of L, and updates the next `columns` columns. Returns the pivot row for column k + 1, which it finds
+/// along the way.
 template <class V>
 REAM_INLINE V eliminate_in_panel(matrix<V> a, index k, index columns) {
     const V pivot = nonzero_pivot(a(k, k));
@@ -100,7 +102,8 @@ REAM_INLINE V eliminate_in_panel(matrix<V> a, index k, index columns) {
     return search.row;
 }
 
-/// `eliminate` for a real matrix, with the columns after a panel updated once for all of its steps.
+/// `eliminate` for a real matrix, blocked in panels of a few columns. The columns to the right of a panel are updated
+/// once for the whole panel.
 template <class V>
 REAM_LOOP_NEST void eliminate_in_panels(matrix<V> a, pivot_column<V> pivots, bool pivoting) {
     for (index first = 0; first < pivots.rows; first += panel_width) {
@@ -122,7 +125,7 @@ REAM_LOOP_NEST void eliminate_in_panels(matrix<V> a, pivot_column<V> pivots, boo
 template <class V>
 REAM_INLINE void lu_in_place(matrix<V> a, pivot_column<V> pivots, bool pivoting) {
     if constexpr (!is_complex_lane<V> && !is_traced<V>) {
-        // Panels win once the exchanges no longer have to visit most rows.
+        // Lanes exchange different rows. Panels win once there are enough rows that an exchange touches few of them.
         const index fewest_rows = width_of<V> == 1 || !pivoting ? 8 : 2 * width_of<V>;
         if (a.rows >= fewest_rows) return eliminate_in_panels(a, pivots, pivoting);
     }
@@ -132,7 +135,7 @@ REAM_INLINE void lu_in_place(matrix<V> a, pivot_column<V> pivots, bool pivoting)
     if (!with_small_size<V>(a.rows == a.cols ? a.rows : 0, unrolled)) eliminate(a, pivots, pivoting);
 }
 
-/// The first zero pivot, counted from 1, or `status_not_finite`.
+/// The first zero pivot, counted from 1; 0 if there is none; or `status_not_finite`.
 template <class V>
 REAM_INLINE real_of<V> pivot_status(matrix<V> lu) {
     real_of<V> status(0);
@@ -145,7 +148,8 @@ REAM_INLINE real_of<V> pivot_status(matrix<V> lu) {
     return select(finite, status, as_lane<V>(status_not_finite));
 }
 
-/// Gives failed matrices NaN for factors and -1 for pivots, and returns their status.
+/// Fills the factors of failed matrices with NaN and their pivots with -1, and returns the final status. `status` comes
+/// from `pivot_status`. A zero pivot is a failure only if `singular_fails`.
 template <class V>
 REAM_INLINE real_of<V> discard_failed_factors(matrix<V> lu, pivot_column<V> pivots, real_of<V> status,
                                               bool singular_fails) {

@@ -1,4 +1,4 @@
-// Large LU factorisations, on getrf.
+// The LU factorisation of large matrices, by LAPACK's getrf.
 #pragma once
 
 #include "../../host/fortran.hpp"
@@ -17,7 +17,8 @@ struct library<lu_factor_op<T>> {
     using V = lanes::lane<T, 1>;
     static constexpr const char* routine = "getrf";
 
-    /// LAPACK has no LU without pivoting. ream's real kernel works in panels, and needs no transposing.
+    /// LAPACK has no LU without pivoting. The threshold for real matrices is high, because ream's real kernel is
+    /// blocked too, and needs no column-major copy.
     static bool accepts(const lu_factor_op<T>& op, const lanes::matrix_layout* m) {
         return op.pivoting && std::min(m[slot::a].rows, m[slot::a].cols) >= (is_real<T> ? 200 : 24) &&
                lapack::fits(m[slot::a]);
@@ -30,7 +31,7 @@ struct library<lu_factor_op<T>> {
         int* swaps = lapack::workspace<int>(1, pivots.rows);
         int info = 0;
         lapack::getrf<T>(f.rows, f.cols, f.data, f.leading, swaps, &info);
-        // Some builds mishandle a subnormal pivot, whose reciprocal overflows.
+        // Some builds of LAPACK mishandle a subnormal pivot, whose reciprocal overflows.
         for (lanes::index k = 0; k < pivots.rows; ++k) {
             const auto size = lanes::largest_part(f.view()(k, k));
             if (size > 0 && size < lanes::smallest_normal<V>) return op(m);

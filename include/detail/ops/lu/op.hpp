@@ -1,4 +1,4 @@
-// The LU factorisation in packed form.
+// The node of the LU factorisation in packed form: L below the diagonal, and U on and above it.
 #pragma once
 
 #include <algorithm>
@@ -11,7 +11,8 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// `lu` holds the packed factors. Unlike the status, the first zero pivot need be no failure.
+/// `first_zero` gets the `lanes::pivot_status` of each matrix. It reports a zero pivot even if that is no failure,
+/// which is the case unless `singular_fails`.
 template <class T>
 struct lu_factor_op : matrix_op<T, true> {
     static constexpr const char* name = "lu_factor";
@@ -35,6 +36,8 @@ struct lu_factor_op : matrix_op<T, true> {
         return m.template as<lanes::lanes_like<V, std::int64_t>>(pivots);
     }
 
+    /// Stores the pivot status `found` in `first_zero`, discards the factors of failed matrices, and returns the
+    /// status.
     template <class V>
     REAM_INLINE auto judge(const lanes::frame<V>& m, lanes::real_of<V> found) const {
         lanes::store(m.data[first_zero], lanes::convert<std::int32_t>(found));
@@ -42,7 +45,8 @@ struct lu_factor_op : matrix_op<T, true> {
     }
 };
 
-/// Kernels count rows in real lanes.
+/// Kernels hold row numbers in floating-point lanes, and a status in 32 bits, so every row number must be exact in
+/// both.
 template <class T>
 void require_countable_rows(const char* function, const shape& s) {
     constexpr std::int64_t most = sizeof(real_t<T>) == 4 ? 1 << 24 : std::numeric_limits<std::int32_t>::max();

@@ -1,4 +1,5 @@
-// A solve, which a singular matrix fails, can use the factors of a determinant, which it does not.
+// Lets a factorisation in which singular matrices fail, as for `solve`, reuse one of the same matrix in which they do
+// not, as for `det`.
 #pragma once
 
 #include "op.hpp"

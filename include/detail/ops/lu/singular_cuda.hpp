@@ -1,4 +1,4 @@
-// Discards the factors of singular matrices, a thread per element.
+// The CUDA lowering of `discard_singular_op`, with a thread for each element.
 #pragma once
 
 #include <cstdint>

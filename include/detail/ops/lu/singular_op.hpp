@@ -1,4 +1,4 @@
-// Factors in which a singular matrix fails, from those in which it does not.
+// The node that copies LU factors, but fails the singular matrices. The rewrite in rewrite.hpp builds it.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,5 @@
-// Unpacking: the packed cotangent is stril(L̄) + triu(Ū), each padded with zeros.
+// The adjoint of unpacking LU factors. The cotangent of the packed matrix is tril(L̄, -1) + triu(Ū), with each term
+// padded with zeros to the packed shape.
 #pragma once
 
 #include "../../autodiff/rule.hpp"

@@ -1,4 +1,4 @@
-// Unpacks LU factors, a thread per element.
+// The CUDA lowering that unpacks LU factors, with a thread for each element.
 #pragma once
 
 #include "../../cuda/staging.hpp"

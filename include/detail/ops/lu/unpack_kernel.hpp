@@ -1,11 +1,11 @@
-// Takes packed LU factors apart.
+// The kernel that unpacks LU factors.
 #pragma once
 
 #include "../../lanes/row_swaps.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// L and U from their packed form. The status is that of `first_bad_swap`.
+/// Writes L and U from their packed form. The status is that of `first_bad_swap`, which checks the pivots.
 template <class V>
 [[gnu::noinline]] REAM_PORTABLE real_of<V> split_factors(matrix<V> lu, pivot_column<V> pivots, matrix<V> l,
                                                          matrix<V> u) {

@@ -1,4 +1,4 @@
-// The LU factorisation as three matrices.
+// The node that unpacks LU factors into separate matrices L and U, and checks the pivots.
 #pragma once
 
 #include <cstdint>
