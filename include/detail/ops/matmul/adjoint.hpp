@@ -1,4 +1,5 @@
-// C = A B: Ā = C̄ Bᴴ and B̄ = Aᴴ C̄ (Giles, "An extended collection of matrix derivative results", 2008).
+// The adjoint of the matrix product C = A B: Ā = C̄ Bᴴ and B̄ = Aᴴ C̄ (Giles, "An extended collection of matrix
+// derivative results", 2008).
 #pragma once
 
 #include "../../autodiff/rule.hpp"

@@ -1,4 +1,5 @@
-// The cheapest brackets for a chain of products, by dynamic programming over its runs of consecutive factors.
+// For `multi_dot`: finds the cheapest way to bracket a chain of products, by dynamic programming over the runs of
+// consecutive factors.
 #pragma once
 
 #include <cstddef>
@@ -23,7 +24,8 @@ public:
         }
     }
 
-    /// The product of the factors from `first` to `last`, as expressions of type Matrices.
+    /// The product of the factors from `first` to `last` inclusive. The products are built on expressions of type
+    /// Matrices.
     template <class Matrices>
     [[nodiscard]] value multiplied(std::size_t first, std::size_t last) const {
         if (first == last) return factors_[first];
@@ -33,6 +35,7 @@ public:
     }
 
 private:
+    /// The cheapest way to multiply one run of factors. `whole` is the shape of its product.
     struct run {
         shape whole;
         double multiplications = 0;
@@ -40,7 +43,7 @@ private:
         std::size_t split = 0;
     };
 
-    /// Of equal costs, it takes the order from left to right.
+    /// Among equal costs, it prefers to multiply from left to right.
     [[nodiscard]] run cheapest(std::size_t first, std::size_t last) const {
         const shape &head = runs_[first][last - 1].whole, &tail = factors_[last].shape();
         run best{common_batch("multi_dot", head, tail, rows(head), cols(tail))};

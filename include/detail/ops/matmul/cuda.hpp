@@ -1,4 +1,4 @@
-// The matrix product, on gemm.
+// The CUDA lowering of the matrix product, by cuBLAS's gemm and its batched forms.
 #pragma once
 
 #include <algorithm>
@@ -8,7 +8,8 @@
 
 namespace ream::inline REAM_TARGET::detail::cuda {
 
-/// C = α A B, for a column-major C. A and B are column-major or the transposes of such, and nothing is empty.
+/// c = factor × left × right, for a column-major c. Each operand is column-major or the transpose of such a matrix, and
+/// none is empty.
 template <class T>
 void gemm(job& j, real_t<T> factor, const batch<T>& left, const batch<T>& right, const batch<T>& c) {
     const native_t<T> alpha = native_number<T>(factor), beta = native_number<T>(0);
@@ -28,7 +29,8 @@ void gemm(job& j, real_t<T> factor, const batch<T>& left, const batch<T>& right,
                  b.ld(), b.step(), &beta, c.native(first), c.ld(), c.step(), count);
         });
     }
-    // The manual forbids a stride of zero, so a broadcast goes through repeated pointers.
+    // cuBLAS's manual forbids a batch stride of zero, so a broadcast operand is passed as an array of repeated
+    // pointers.
     auto **as = pointers(j, a), **bs = pointers(j, b), **cs = pointers(j, c);
     for_each_cut(j, span, [&](index first, index count) {
         call(REAM_CUDA_TYPED(T, cublas, gemmBatched), as + first, a.ld(), bs + first, b.ld(), &beta, cs + first, c.ld(),

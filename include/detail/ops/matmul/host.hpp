@@ -1,4 +1,5 @@
-// Real products that are large enough to run one by one, with their rows in the lanes.
+// Faster host forms of real products that are large enough to run one matrix at a time. The lanes then hold
+// neighbouring entries of a row.
 #pragma once
 
 #include <algorithm>
@@ -16,7 +17,7 @@ struct tuned<matmul_op<T>> {
     using op = matmul_op<T>;
     static constexpr std::int64_t bytes = sizeof(T);
 
-    /// The measured least extent for products by rows, which need no transposes.
+    /// The least extent, by measurement, at which `by_rows` wins by saving the transposes into lanes and back.
     static constexpr std::int64_t least_by_rows = 8;
 
     static batch_habit habit(const dataflow& flow, int entry) noexcept {
@@ -26,8 +27,9 @@ struct tuned<matmul_op<T>> {
         return least >= least_by_rows && has_long_rows(b) ? batch_habit::singly_among_its_kind : batch_habit::in_lanes;
     }
 
-    /// Measured: with AVX-512, while two extents are at most 320, or 640 in double, these kernels match a BLAS that
-    /// knows the processor. They are up to five times as fast as one that is older than it.
+    /// Chooses the kernel for a single product, or null to leave it to BLAS or the general kernel.
+    /// Measured with AVX-512: while two of the three extents are at most 320, or 640 in double, these kernels match a
+    /// BLAS that is tuned for the processor. They are up to five times as fast as a BLAS that predates the processor.
     static matrix_function alone(const op& product, const lanes::matrix_layout* m, bool has_library) noexcept {
         const std::int64_t sides[] = {m[op::a].rows, m[op::a].cols, m[op::b].cols};
         const auto longer_than = [&](std::int64_t n) {
@@ -47,7 +49,7 @@ struct tuned<matmul_op<T>> {
     }
 
 private:
-    /// Reads B where it lies.
+    /// Reads B in place, with no copy.
     static void by_rows([[maybe_unused]] const matrix_call& call, [[maybe_unused]] char** data, lookahead& /*ahead*/) {
 #ifndef __CUDA_ARCH__
         const lanes::frame<T> m{data, call.layouts, call.count};
@@ -56,6 +58,7 @@ private:
 #endif
     }
 
+    /// Cuts C into blocks, which threads may share, and copies the panel of B that each block needs.
     static void by_panels([[maybe_unused]] const matrix_call& call, [[maybe_unused]] char** data,
                           lookahead& /*ahead*/) {
 #ifndef __CUDA_ARCH__
@@ -68,7 +71,7 @@ private:
         for_each_part(down.count() * across.count(), c.rows * c.cols > 4'000'000 / a.cols, [&](std::int64_t part) {
             const std::int64_t i = part / across.count(), j = part % across.count(), top = i * down.size;
             const std::int64_t end = j * panel + across.length_of(j), height = down.length_of(i);
-            // A rest that is shorter than a register moves back, and is computed afresh.
+            // A remainder narrower than a register starts further left, and so computes some columns again.
             for (std::int64_t next = j * panel; next < end; next += panel) {
                 const std::int64_t first = std::min(next, end - lanes::width_of<V>),
                                    count = std::min(panel, end - first);

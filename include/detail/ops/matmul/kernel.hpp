@@ -1,11 +1,12 @@
-// C = ±A B, in blocks that stay in registers.
+// The kernel of the matrix product C = ±A B, in blocks of C that stay in registers.
 #pragma once
 
 #include "../../lanes/matrix.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// A block that sticks out of c repeats the last row or column, which costs less than code for every edge.
+/// Computes the block of c at (i0, j0). A block that runs past the edge of c repeats the last row or column, which
+/// costs less than separate code for every edge.
 template <int Rows, int Cols, class V>
 REAM_INLINE void multiply_block(matrix<V> a, matrix<V> b, matrix<V> c, index i0, index j0, bool negate) {
     index i[Rows], j[Cols];
@@ -35,13 +36,13 @@ REAM_INLINE void multiply_blocks(matrix<V> a, matrix<V> b, matrix<V> c, bool neg
     }
 }
 
-/// The entries that blocks of this size compute, repeats included.
+/// How many entries blocks of this size compute to cover c, counting the repeats at the edges.
 template <int Rows, int Cols, class V>
 REAM_INLINE index padded_size(matrix<V> c) {
     return (c.rows + Rows - 1) / Rows * Rows * ((c.cols + Cols - 1) / Cols * Cols);
 }
 
-/// For an N x N result and at least one term.
+/// `matmul` for an N x N result. a must have at least one column.
 template <int N, class V>
 REAM_INLINE void matmul_unrolled(matrix<V> a, matrix<V> b, matrix<V> c, bool negate, part kept) {
     V sum[N][N];
@@ -60,7 +61,7 @@ REAM_INLINE void matmul_unrolled(matrix<V> a, matrix<V> b, matrix<V> c, bool neg
     }
 }
 
-/// A column times a row, or the lower triangle of it.
+/// The product of a column and a row, or only its lower triangle.
 template <class V>
 REAM_INLINE void outer_product(matrix<V> a, matrix<V> b, matrix<V> c, bool negate, bool lower_only) {
     for (index i = 0; i < c.rows; ++i) {

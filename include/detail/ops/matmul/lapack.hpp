@@ -1,4 +1,4 @@
-// Large products, on gemm.
+// The product of large matrices, by BLAS's gemm.
 #pragma once
 
 #include "../../host/fortran.hpp"

@@ -1,4 +1,4 @@
-// The matrix product.
+// The nodes of the matrix product, and of its sum over the batch.
 #pragma once
 
 #include <cstdint>
@@ -12,7 +12,8 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// Adjoints want minus a triangle of a product, and get it here in one pass.
+/// Adjoints often need the negative of a product, or one triangle of it. With these options the same kernel gives that.
+/// The entries outside `kept` are zero.
 struct product_options {
     bool negate = false;
     lanes::part kept = lanes::part::whole;
@@ -43,7 +44,8 @@ struct matmul_op : matrix_op<T> {
     }
 };
 
-/// Σ A B over some axes of the batch, without the items whose cotangent, if there is one, is zero.
+/// Σ A B over some axes of the batch. If the operand `cotangent` is present, the items in which it is all zero are left
+/// out, as a zero guard would clear them.
 template <class T>
 struct product_sum_op : summed_terms {
     static constexpr const char* name = "summed matmul";

@@ -1,4 +1,4 @@
-// Builds the products that the passes ask for.
+// Builds the new products that the passes need when they widen or sum a `matmul`.
 #pragma once
 
 #include "op.hpp"

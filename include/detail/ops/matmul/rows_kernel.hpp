@@ -1,15 +1,16 @@
-// C = ±A B for one real matrix, with a register's worth of each row in the lanes.
+// The kernels of C = ±A B for one real matrix, with neighbouring entries of a row in the lanes of a register.
 #pragma once
 
 #include "../../lanes/matrix.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// The registers of a row that one pass over A takes.
+/// How many registers of each row of C are computed in one pass over A.
 template <class V>
 inline constexpr int row_packs = sizeof(V) == 64 ? 4 : 3;
 
-/// `Rows` rows from row i on, and the registers that start `offsets` bytes into a row. `adds` adds them to c.
+/// Computes `Rows` rows of c from row i on. In each row it computes the registers that start at `offsets`, in bytes.
+/// With `adds`, the product is added to c.
 template <class V, int Rows, int Packs, class T>
 REAM_INLINE void multiply_rows(matrix<T> a, matrix<T> b, matrix<T> c, index i, const index (&offsets)[Packs], T factor,
                                bool adds) {
@@ -23,7 +24,7 @@ REAM_INLINE void multiply_rows(matrix<T> a, matrix<T> b, matrix<T> c, index i, c
             REAM_UNROLL for (int s = 0; s < Packs; ++s) sum[r][s] = multiply_add(left, right[s], sum[r][s]);
         }
     }
-    // A row is read before any of it is stored, since its registers may overlap.
+    // All registers of a row of c are read before any is stored, since they may overlap.
     REAM_UNROLL for (int r = 0; r < Rows; ++r) {
         REAM_UNROLL for (int s = 0; s < Packs; ++s) {
             sum[r][s] =
@@ -33,8 +34,9 @@ REAM_INLINE void multiply_rows(matrix<T> a, matrix<T> b, matrix<T> c, index i, c
     }
 }
 
-/// The columns from `first` on. A register or a block of rows that sticks out of c moves back, and computes some
-/// entries twice. That would add them twice too, so then the last rows go one by one.
+/// Computes `Packs` registers of columns from `first` on. A register or a block of rows that would run past the edge of
+/// c is moved back, and so computes some entries twice. With `Adds`, overlapping blocks of rows would add twice, so the
+/// last rows then go one by one.
 template <class V, int Packs, bool Adds, class T>
 REAM_INLINE void multiply_row_blocks(matrix<T> a, matrix<T> b, matrix<T> c, index first, T factor) {
     index offsets[Packs];
@@ -45,8 +47,8 @@ REAM_INLINE void multiply_row_blocks(matrix<T> a, matrix<T> b, matrix<T> c, inde
     for (index i = blocked; Adds && i < c.rows; ++i) multiply_rows<V, 1>(a, b, c, i, offsets, factor, true);
 }
 
-/// The rows of b and c are contiguous and at least a register long, and c has at least 4.
-/// If it `Adds` to c, a row has at most `row_packs` registers.
+/// The rows of b and c must be contiguous and at least a register long, and c must have at least 4 rows. With `Adds`,
+/// the product is added to c, whose rows must then fit in `row_packs` registers.
 template <class V, bool Adds = false, class T>
 REAM_LOOP_NEST void matmul_by_rows(matrix<T> a, matrix<T> b, matrix<T> c, bool negate) {
     const T factor = negate ? -1 : 1;
@@ -62,8 +64,8 @@ REAM_LOOP_NEST void matmul_by_rows(matrix<T> a, matrix<T> b, matrix<T> c, bool n
     }
 }
 
-/// The same for a c of at most `row_packs` registers to a row. b may have any length and strides: it is copied a piece
-/// at a time, so that it stays in the first cache.
+/// `matmul_by_rows` for a c whose rows fit in `row_packs` registers. b may have any height and strides: it is copied a
+/// few rows at a time to a buffer that stays in the L1 cache.
 template <class V, class T>
 REAM_LOOP_NEST void matmul_by_panel(matrix<T> a, matrix<T> b, matrix<T> c, bool negate) {
     constexpr index depth = 128, row_bytes = row_packs<V> * sizeof(V);

@@ -1,4 +1,5 @@
-// The sum of a matrix product over the items of a tile, as one longer product.
+// The host's kernel for `product_sum_op`. In a tile, the sum of the items' products is computed as one longer product,
+// Σ Aᵢ Bᵢ = [A₁ A₂ …] [B₁; B₂; …], in each lane.
 #pragma once
 
 #include <algorithm>
@@ -13,7 +14,7 @@ namespace ream::inline REAM_TARGET::detail::host {
 
 template <class T>
 struct term_tracer {
-    /// One term of the sum, in the last operand.
+    /// For a compiled stage: traces one item's product, which goes to the last operand.
     template <class Op>
     static void trace(const lanes::traced_call& call) {
         using V = lanes::lane<T, lanes::traced_width>;
@@ -55,7 +56,7 @@ public:
         std::int64_t position[most_loops] = {}, trips = 0;
         do {
             add_products(at, t);
-            // The running sums take only so many terms.
+            // Flush the running sums now and then, since they stay accurate for only so many terms.
             if (++trips % trips_per_flush == 0) this->flush(t);
         } while (summed_.advance(0, position, at));
         trips > 1 ? this->flush(t) : this->flush_when_due(t);
@@ -97,7 +98,7 @@ private:
             return first.count == most_operands ? spare || lanes::all_zero(operand(op::cotangent, item), !spare)
                                                 : spare;
         };
-        // The packs of a column already lie as the terms of a sum do.
+        // If A is a column and no item is left out, the tile already holds the factors of the long product.
         bool in_place = inner == 1;
         for (std::int64_t item = 0; item < valid && in_place; item += count) in_place = !any(left_out(item));
         if (in_place) {
@@ -120,7 +121,7 @@ private:
         }
     }
 
-    /// The axes of the batch that are not lanes.
+    /// Loops over the axes of the batch that are not lane axes: those that the result keeps, and those that are summed.
     loop_nest kept_, summed_;
     lanes::matrix_layout layouts_[most_operands] = {};
     product_options options_;

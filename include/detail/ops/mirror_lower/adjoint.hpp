@@ -1,4 +1,5 @@
-// Along Hermitian changes of X, mirroring it changes nothing: X̄ = herm(Ȳ).
+// The adjoint of `mirror_lower`: X̄ = herm(Ȳ). That is the gradient along Hermitian changes of X, which mirroring
+// leaves as they are.
 #pragma once
 
 #include "../../autodiff/rule.hpp"

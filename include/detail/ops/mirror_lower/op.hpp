@@ -1,4 +1,4 @@
-// The Hermitian matrix that a lower triangle stands for.
+// The node that builds a Hermitian matrix from its lower triangle.
 #pragma once
 
 #include "../../lanes/team.hpp"
@@ -32,7 +32,8 @@ struct mirror_lower_op : matrix_op<T> {
     }
 };
 
-/// Reads the lower triangle and the real part of the diagonal. Its gradient is Hermitian, like that of `eigh`.
+/// Reads only the lower triangle of x, and the real part of the diagonal. Its gradient is Hermitian, like that of
+/// `eigh`.
 template <class X>
 [[nodiscard]] auto mirror_lower(const X& x) {
     using T = typename X::value_type;

@@ -1,5 +1,6 @@
-// The exponentials and logarithms of rotations and rigid motions, written in other operations, so that every back end
-// and every order of derivative has them. K is the matrix of the cross product with the rotation vector w, and θ = |w|.
+// The exponentials and logarithms of rotations (SO(3)) and rigid motions (SE(3)). They are written in other operations,
+// so they have every back end and every order of derivative. K is the matrix of the cross product with the rotation
+// vector w, and θ = |w|. A twist is the column (w, v).
 #pragma once
 
 #include <array>
@@ -23,6 +24,7 @@ class motions {
 public:
     using matrices = term<T, Space, Tracked>;
 
+    /// Checks that the argument x is m x n, and converts it.
     template <class X>
     [[nodiscard]] static matrices given(const char* function, const char* name, const X& x, std::int64_t m,
                                         std::int64_t n) {
@@ -34,7 +36,7 @@ public:
 
     [[nodiscard]] static matrices rotation(const matrices& w) { return turn(w).matrix(); }
 
-    /// The translation is v + (1 - cos θ) / θ² K v + (θ - sin θ) / θ³ K² v.
+    /// The 4 x 4 motion of a twist. Its translation is v + (1 - cos θ) / θ² K v + (θ - sin θ) / θ³ K² v.
     [[nodiscard]] static matrices motion(const matrices& twist) {
         const turn by(held(block(twist, 0, 0, 3, 1)));
         const matrices v = held(block(twist, 3, 0, 3, 1)), across = crossed_with(by.w, v);
@@ -50,7 +52,7 @@ public:
         return held(fail_where(held(!is_rotation(fixed(r))), label, half_turn(r).vector(), status_undefined));
     }
 
-    /// The translation t comes from v = t - K t / 2 + (1 - (θ / 2) cot(θ / 2)) / θ² K² t.
+    /// The twist of a 4 x 4 motion with the translation t: v = t - K t / 2 + (1 - (θ / 2) cot(θ / 2)) / θ² K² t.
     [[nodiscard]] static matrices twist(const matrices& m) {
         const matrices r = held(block(m, 0, 0, 3, 3)), shift = held(block(m, 0, 3, 3, 1));
         const half_turn half(r);
@@ -69,6 +71,7 @@ private:
     using numbers = term<T, Space, false>;
     using flags = term<bool, Space, false>;
 
+    /// Turns x into nodes, one for each operation, so that these long formulas need only the common small kernels.
     template <class X>
     [[nodiscard]] static auto held(const X& x) {
         using U = typename X::value_type;
@@ -77,7 +80,8 @@ private:
     [[nodiscard]] static numbers fixed(const matrices& x) { return numbers(make_constant(to_value<Space>(x))); }
     [[nodiscard]] static matrices at(const matrices& x, int i, int j = 0) { return held(block(x, i, j, 1, 1)); }
 
-    /// An argument for a series and one for a closed form. Each is harmless where the other serves.
+    /// The argument t, split in two: `small` for a series, and `large` for a closed form. Where one of them is used,
+    /// the other holds a harmless constant, so that the unused formula and its derivatives stay finite.
     struct parted {
         flags is_small;
         matrices small, large;
@@ -88,7 +92,7 @@ private:
               large(held(where(is_small, 1, t))) {}
     };
 
-    /// Single precision needs the first two thirds of the terms.
+    /// Sums the power series in t by Horner's rule. Single precision needs only the first two thirds of the terms.
     template <std::size_t Count>
     [[nodiscard]] static matrices series(const std::array<double, Count>& terms, const matrices& t) {
         std::size_t k = (sizeof(T) == 4 ? 2 * Count / 3 : Count) - 1;
@@ -102,11 +106,11 @@ private:
         return held(concat({part(1, 2), part(2, 0), part(0, 1)}, -2));
     }
 
-    /// The functions of θ in Rodrigues's formula. They come from half the angle, so that 1 - cos θ does not cancel.
+    /// The functions of θ in Rodrigues's formula. They are computed from θ / 2, so that 1 - cos θ does not cancel.
     struct turn {
         matrices w, squares;
         parted angle;
-        /// sin(θ / 2) / (θ / 2), sin θ / θ and (1 - cos θ) / θ².
+        /// In order: θ / 2 (where the angle is not small), sin(θ / 2) / (θ / 2), sin θ / θ, and (1 - cos θ) / θ².
         matrices half, half_sinc, sinc, versine;
 
         explicit turn(const matrices& vector)
@@ -154,8 +158,8 @@ private:
             2 * where(is_small, series(angle_series::arctangent, tangent_squared) * inverse, atan2(sine, c) / sine));
     }
 
-    /// The entries of 4 q qᵀ are linear in r. Its column with the largest diagonal entry is a multiple of q that is far
-    /// from zero at every angle (Shepperd 1978).
+    /// For the quaternion q of r, the entries of 4 q qᵀ are linear in r. The column of that matrix with the largest
+    /// diagonal entry is a multiple of q that is far from zero at every angle (Shepperd 1978).
     [[nodiscard]] static matrices quaternion_of(const matrices& r) {
         const auto odd = [&](int i, int j) { return held(at(r, i, j) - at(r, j, i)); };
         const auto even = [&](int i, int j) { return held(at(r, i, j) + at(r, j, i)); };
@@ -173,10 +177,11 @@ private:
         return held(where(fixed(at(matrices(best), 0)) < 0, T(-1), T(1)) * matrices(best));
     }
 
-    /// Wide enough for a matrix that was stored with three decimals, or has drifted over many products.
+    /// The tolerance is wide enough for a matrix that was stored with three decimals, or has drifted over many
+    /// products.
     [[nodiscard]] static flags is_small_error(const numbers& error) { return held(sum(held(error * error)) <= 1e-4); }
 
-    /// Its first two columns are orthonormal, and the third is their cross product.
+    /// Whether the first two columns of r are orthonormal, and the third is their cross product.
     [[nodiscard]] static flags is_rotation(const numbers& r) {
         using plain = motions<T, Space, false>;
         const auto column = [&](int j) { return held(block(r, 0, j, 3, 1)); };

@@ -1,5 +1,6 @@
-// The even functions of an angle θ in the maps of rotations, as series in t = θ². Their closed forms are 0 / 0 at zero,
-// and each derivative cancels more digits beside it. A series has enough terms for three derivatives in double.
+// Power series in t = θ² for the even functions of an angle θ that op.hpp needs. Their closed forms are 0 / 0 at zero,
+// and near zero each derivative loses more digits to cancellation. Each series has enough terms for three derivatives
+// in double.
 #pragma once
 
 #include <array>
@@ -23,7 +24,7 @@ template <std::size_t Count>
     return terms;
 }
 
-/// The series of an angle serve for t below this.
+/// The series in θ² are used where t is below this.
 inline constexpr double widest_angle = 1;
 
 /// cos(θ / 2), sin(θ / 2) / (θ / 2) and (θ - sin θ) / θ³.
@@ -42,7 +43,7 @@ inline constexpr std::array<double, 13> cotangent_defect = [] {
     return terms;
 }();
 
-/// atan(√u) / √u serves for u below this.
+/// The series `arctangent`, of atan(√u) / √u, is used where u is below this.
 inline constexpr double widest_tangent = 1.0 / 32;
 inline constexpr std::array<double, 15> arctangent = [] {
     std::array<double, 15> terms{};

@@ -1,4 +1,5 @@
-// Y = A⁺ at constant rank (Golub and Pereyra 1973), which has no difference of singular values in it:
+// The adjoint of the pseudo-inverse Y = A⁺, at constant rank (Golub and Pereyra 1973). It divides by no difference of
+// singular values:
 //     Ā = -Yᴴ Ȳ Yᴴ + (I - A Y) Ȳᴴ Y Yᴴ + Yᴴ Y Ȳᴴ (I - Y A).
 #pragma once
 
@@ -11,10 +12,11 @@ template <class T, class Space>
 struct rule<pinv_op<T>, Space> {
     using matrices = lazy<T, dynamic, dynamic, Space>;
 
-    /// For a square or tall A, in an order that forms nothing larger than A.
+    /// Ā for a square or tall A. The order of the products forms nothing larger than A.
     static matrices tall_adjoint(const matrices& a, const matrices& y, const matrices& y_bar) {
         const matrices yh = conj_transpose(y), p = matmul(y_bar, yh);
-        // Two factors of Y together could leave the range of T, so one of each pair lends its scale to a neighbour.
+        // A product of two factors of Y could overflow or underflow. So one of them is scaled to a size near 1, and a
+        // neighbouring factor is scaled the opposite way.
         const matrices factor = unit_factor<T, Space>(value_as<T, Space>(y)), unit_y = y * factor;
         const matrices left = matmul(divided(matrices(conj_transpose(y_bar)), factor), matmul(unit_y, yh));
         const matrices off_range = left - matmul(divided(a, factor), matmul(unit_y, left)), right = conj_transpose(p);

@@ -1,7 +1,8 @@
-// A = W H: Ā = W Ω + (I - W Wᴴ) W̄ H⁻¹, where H Ω + Ω H = M - Mᴴ and M = Wᴴ W̄ (Gawlik and Leok, "Iterative computation
-// of the Fréchet derivative of the polar decomposition", 2017). It divides by sums of singular values, never by gaps.
-// The nearest rotation has the same rule, with an H whose last eigenvalue may be negative (Brégier, "Deep regression on
-// manifolds", 2021).
+// The adjoint of the factor W in the polar decomposition A = W H:
+// Ā = W Ω + (I - W Wᴴ) W̄ H⁻¹, where H Ω + Ω H = M - Mᴴ and M = Wᴴ W̄ (Gawlik and Leok, "Iterative computation of the
+// Fréchet derivative of the polar decomposition", 2017). It divides by sums of singular values, never by their
+// differences. The nearest rotation has the same adjoint, with an H whose last eigenvalue may be negative (Brégier,
+// "Deep regression on manifolds", 2021).
 #pragma once
 
 #include "../../autodiff/hidden_failure.hpp"
@@ -13,7 +14,8 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// Ω from x = M, or else X H⁻¹ from x = X. The other arguments are the members of `modulus_solver`.
+/// A composite for the two solves with H, the "modulus" of A. With `weighing::skew` it gives Ω from x = M, and with
+/// `weighing::columns` it gives x H⁻¹. The operands h, v and weights are the members of `modulus_solver`.
 template <class T>
 struct modulus_solve_op : composite_op<T> {
     static constexpr const char* name = "modulus_solve";
@@ -27,7 +29,8 @@ struct modulus_solver {
     using matrices = term<T, Space, true>;
 
     failure_label label;
-    /// H, which is never evaluated, and its eigenvectors and `polar_weights`, through which no gradient flows.
+    /// h is H. It is never evaluated, and is here only to receive the gradient. v holds the eigenvectors of H, and
+    /// `weights` its `polar_weights`; no gradient flows through those two.
     value h, v, weights;
 
     [[nodiscard]] matrices operator()(lanes::weighing how, const matrices& right_side) const {
@@ -38,7 +41,8 @@ struct modulus_solver {
     }
 };
 
-// Both solves are their own adjoints. Only the Hermitian part of H̄ counts, since H is Hermitian for every A.
+// Each solve is a self-adjoint linear map, so x̄ is the same solve applied to ȳ. Only the Hermitian part of H̄ counts,
+// since H is Hermitian for every A.
 template <class T, class Space>
 struct rule<modulus_solve_op<T>, Space> {
     using op = modulus_solve_op<T>;

@@ -1,11 +1,12 @@
-// What the polar factor and the nearest rotation need beyond an SVD.
+// The kernels that the polar factor and the nearest rotation need beyond an SVD.
 #pragma once
 
 #include "../../lanes/team.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// Where U Vᵀ is a reflection, negates the last column of U and the last singular value.
+/// Copies U and s. If the `determinant` of U Vᵀ is negative, negates the last column of U and the last singular value,
+/// so that U Vᵀ becomes a rotation.
 template <class R, class Team>
 REAM_INLINE void orient(matrix<R> u, matrix<R> s, R determinant, matrix<R> turned_u, matrix<R> signed_s, Team team) {
     const R flip = select(determinant < R(0), R(-1), R(1));
@@ -17,8 +18,9 @@ REAM_INLINE void orient(matrix<R> u, matrix<R> s, R determinant, matrix<R> turne
         });
 }
 
-/// G[i, j] = 2 / (s[i] + s[j]), and NaN where that mean is at most `rounding` s[0]. A rotation stays smooth as one
-/// value passes through zero, and has zeros on the diagonal.
+/// The weights of the adjoint: G[i, j] = 2 / (s[i] + s[j]), or NaN where the mean of s[i] and s[j] is at most
+/// `rounding` × s[0]. For a `rotation` the diagonal is zero, since the nearest rotation stays smooth as a single
+/// singular value passes through zero.
 template <class R, class Team>
 REAM_INLINE void polar_weights(matrix<R> s, R rounding, bool rotation, matrix<R> g, Team team) {
     team.each_below(

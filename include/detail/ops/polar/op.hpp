@@ -1,4 +1,4 @@
-// The polar decomposition, and the nearest rotation.
+// The nodes of the polar decomposition and of the nearest rotation.
 #pragma once
 
 #include <tuple>
@@ -8,7 +8,7 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// Gives U and s the signs of a rotation. The determinant is that of U Vᵀ.
+/// Changes the signs in U and s so that U Vᵀ is a rotation. `determinant` is that of U Vᵀ before the change.
 template <class R>
 struct orient_op : matrix_op<R> {
     static constexpr const char* name = "orient";
@@ -39,7 +39,7 @@ struct polar_weights_op : matrix_op<R> {
     }
 };
 
-/// W = U Vᴴ for a square or tall A. It keeps s and Vᴴ for the rule to reuse.
+/// A composite for W = U Vᴴ, for a square or tall A. It keeps s and Vᴴ for the adjoint to reuse.
 template <class T>
 struct polar_op : composite_op<T, true> {
     static constexpr const char* name = "polar";

@@ -1,6 +1,8 @@
-// Y = f(A): Ā = L(A, Ȳᴴ)ᴴ, where L is the Fréchet derivative (Higham, "Functions of Matrices", 2008, chapter 3).
-// For Y = L(A, E), Ē is the same, and Āᴴ is the top right block of L([A E; 0 A], [Ȳᴴ 0; 0 Ȳᴴ]), as for the exponential.
-// With A = W T W⁻¹, the larger matrix has the Schur form [T W⁻¹ E W; 0 T], so no order factors anything again.
+// The adjoint of the principal square root and logarithm, Y = f(A):
+// Ā = L(A, Ȳᴴ)ᴴ, where L is the Fréchet derivative (Higham, "Functions of Matrices", 2008, chapter 3).
+// Higher derivatives need the adjoint of Y = L(A, E). As for the exponential, Ē = L(A, Ȳᴴ)ᴴ, and Āᴴ is the top right
+// block of L([A E; 0 A], [Ȳᴴ 0; 0 Ȳᴴ]). With A = W T W⁻¹, that larger matrix has the Schur form [T, W⁻¹ E W; 0, T], so
+// no derivative needs a new factorisation.
 #pragma once
 
 #include "../../autodiff/rule.hpp"

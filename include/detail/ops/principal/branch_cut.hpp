@@ -1,6 +1,6 @@
-// Decides which eigenvalues of one matrix lie on the cut of the square root and the logarithm, the real numbers up to
-// zero. Rounding moves them off it, a defective one by far more than ε. So the test is whether A - z I is singular to
-// working precision, for z = 0 and for the point z of the cut that is nearest each eigenvalue.
+// Decides which eigenvalues of one matrix lie on the branch cut of the square root and the logarithm: the real numbers
+// up to zero. Rounding moves an eigenvalue off the cut, and a defective one by far more than ε. So the test is whether
+// A - z I is singular to working precision, for z = 0 and for the point z of the cut that is nearest each eigenvalue.
 #pragma once
 
 #include "../sylvester/singularity.hpp"
@@ -12,7 +12,8 @@ template <class V>
 struct cut_verdict {
     int status = 0;
     bool singular = false;
-    /// What may be neglected in T if rounding has hidden a zero eigenvalue, and else 0.
+    /// If rounding has hidden a zero eigenvalue, the size below which entries of the Schur form T count as zero.
+    /// Otherwise 0.
     real_of<V> noise = 0;
 };
 
@@ -22,13 +23,14 @@ class branch_cut {
     using C = complex_of<V>;
 
 public:
-    /// Only the eigenvalues in `coupled` were rounded. `work` is n x (n + 3), and `columns` n x 2.
+    /// `coupled` is the range of T's rows that went through the QR iteration. Only their eigenvalues have rounding
+    /// errors. The workspaces are `work`, n x (n + 3), and `columns`, n x 2.
     REAM_INLINE branch_cut(matrix<V> a, const schur_form<V>& form, index_range coupled, matrix<V> work,
                            matrix<C> columns)
         : a_(a), form_(form), first_(coupled.begin), m_(coupled.end - coupled.begin), work_(work), columns_(columns) {}
 
-    /// Copies T to `settled`, with exact zeros for the eigenvalues that count as zero, and with those that count as
-    /// negative on the upper side of the cut.
+    /// Copies T to `settled`. Eigenvalues that count as zero become exactly zero, and those that count as negative are
+    /// put on the upper side of the cut. The verdict's status is not zero if the function is undefined.
     [[nodiscard, gnu::noinline]] REAM_PORTABLE cut_verdict<V> settle(principal_kind kind, matrix<V> settled) {
         copy(form_.triangle, settled);
         scale_coupled_block();
@@ -60,7 +62,7 @@ private:
     index first_, m_;
     matrix<V> work_;
     matrix<C> columns_;
-    /// S is the coupled block of T over `size_`, and `norm_` is its Frobenius norm.
+    /// S is the coupled block of T divided by `size_`, and `norm_` is the Frobenius norm of S.
     R size_ = 1, norm_ = 0;
 
     [[nodiscard]] REAM_INLINE matrix<V> s() const { return work_.block(0, 0, m_, m_); }
@@ -79,7 +81,8 @@ private:
         }
     }
 
-    /// A semidefinite matrix that was itself computed may have such an eigenvalue.
+    /// Whether a real matrix has an eigenvalue that is negative by no more than rounding. A semidefinite matrix that
+    /// was itself computed may have one.
     [[nodiscard]] REAM_INLINE bool is_barely_negative() const {
         for (index k = 0; k < m_ && !is_complex_lane<V>; ++k) {
             const C value = eigenvalues()(k, 0);
@@ -88,8 +91,8 @@ private:
         return false;
     }
 
-    /// Whether an eigenvalue left of the imaginary axis has a principal value. A complex one that is on the cut is put
-    /// on its upper side.
+    /// Whether the function has a principal value at an eigenvalue left of the imaginary axis. In a complex matrix, an
+    /// eigenvalue that counts as on the cut is also moved to its upper side, in `block`.
     [[nodiscard]] REAM_INLINE bool keeps_branch(C value, bool rounded, [[maybe_unused]] R noise,
                                                 [[maybe_unused]] matrix<V> block) const {
         if constexpr (is_complex_lane<V>) {
@@ -103,16 +106,17 @@ private:
         }
     }
 
-    /// For z in the scale of S. A test by norms clears most matrices, but not one whose entries are graded.
+    /// Whether S - z I is singular to working precision. A test by norms rules that out for most matrices. It cannot
+    /// for a matrix whose entries differ widely in size, so `determinant_error` then decides.
     [[nodiscard, gnu::noinline]] REAM_PORTABLE bool is_singular_at(R z) const {
         C point(z);
         const pseudospectrum<V> near(s(), eigenvalues(), columns_.block(0, 1, m_, 1));
         return near.holds_any(as_matrix(point)) && !(determinant_error(z) < R(0.25));
     }
 
-    /// The relative error in det(S - z I), to first order. With X the inverse of A - z I that the Schur form gives,
-    /// tr(X (A - z I)) - m is what the factorisation did to it, and rounding the entries adds ε Σ |xⱼᵢ aᵢⱼ|. Scaling
-    /// rows or columns changes neither.
+    /// The relative error in det(S - z I), to first order. Let X be the inverse of A - z I that the Schur form gives.
+    /// Then tr(X (A - z I)) - m is the error from the factorisation, and rounding the entries of A adds ε Σ |xⱼᵢ aᵢⱼ|.
+    /// Scaling rows or columns changes neither term.
     [[nodiscard]] REAM_INLINE R determinant_error(R z) const {
         const matrix<V> y = work_.block(0, m_, m_, 1), carried = work_.block(0, m_ + 1, m_, 2);
         V trace(0);
@@ -129,7 +133,8 @@ private:
                 sensitivity += abs1(x * entry);
             }
         }
-        // A computed A has a few roundings in each entry, and across the cut they would change the whole result.
+        // A computed A has a few roundings in each entry. Allow for them if z < 0, since crossing the cut would change
+        // the whole result.
         return abs1(trace - V(as_lane<V>(m_))) + R(z == 0 ? 1 : 4) * epsilon<V> * sensitivity;
     }
 };

@@ -1,6 +1,7 @@
-// The principal logarithm of a standard Schur form, by inverse scaling and squaring: log T = 2ˢ log(I + X), where I + X
-// is the result of s square roots. The Fréchet derivative differentiates each step (Al-Mohy, Higham and Relton 2013).
-// Padé's approximant is Gauss's rule for log(I + X) = ∫₀¹ (I + t X)⁻¹ X dt.
+// The principal logarithm of a standard Schur form T (schur/standard_blocks.hpp), by inverse scaling and squaring: log
+// T = 2ˢ log(I + X), where I + X is the result of s square roots. The Fréchet derivative differentiates each step
+// (Al-Mohy, Higham and Relton 2013). The Padé approximant is evaluated as the Gauss quadrature of log(I + X) = ∫₀¹ (I +
+// t X)⁻¹ X dt.
 #pragma once
 
 #include "../../simd/exponent.hpp"
@@ -12,7 +13,7 @@ template <class V>
 struct inverse_scaling_and_squaring {
     using R = real_of<V>;
 
-    /// Workspaces: two as large as T, and two columns.
+    /// Workspaces: x and `term` are as large as T, and `carried` has two columns.
     matrix<V> x, term, carried;
 
     /// Writes log T, and returns the status.
@@ -29,7 +30,7 @@ struct inverse_scaling_and_squaring {
             for (index j = i + 1; j < t.rows; ++j)
                 result.set(i, j, times_power_of_two(result(i, j), static_cast<double>(roots)));
         }
-        // Subtracting I has cancelled in the diagonal blocks, so they come from their eigenvalues.
+        // Subtracting I has lost digits in the diagonal blocks, so they are computed directly from their eigenvalues.
         for (index k = 0, width = 0; k < t.rows; k += width) {
             width = width_of_block(t, k);
             const complex_of<V> value = eigenvalue_of_block(t, k), image = log(value);
@@ -40,8 +41,9 @@ struct inverse_scaling_and_squaring {
         return 0;
     }
 
-    /// Writes L(T, E), overwrites E, and returns the status. For a higher derivative, T has copies of its leading
-    /// `order` rows and columns on its diagonal, and directions above them, whose size does not matter.
+    /// Writes L(T, E), overwrites E, and returns the status. `order` is the order of the user's matrix. For a higher
+    /// derivative T is larger: it has copies of its leading block of that order on its diagonal, and directions above
+    /// them. Only the leading block decides the number of roots, since the size of a direction does not matter.
     [[nodiscard, gnu::noinline]] REAM_PORTABLE int derivative(matrix<V> t, index order, matrix<V> e,
                                                               matrix<V> result) const {
         if (take_roots(t, order, R(0.125), e) < 0) return status_overflow;
@@ -62,7 +64,8 @@ struct inverse_scaling_and_squaring {
     }
 
 private:
-    /// With so many, the rule is exact to rounding up to ‖X‖ = 1/4, and its first few derivatives up to 1/8.
+    /// With this many points, the quadrature is exact to rounding up to ‖X‖ = 1/4, and its first few derivatives up to
+    /// 1/8.
     static constexpr int points = sizeof(R) == 4 ? 4 : 7;
 
     struct weighted_node {
@@ -70,7 +73,7 @@ private:
     };
 
     [[nodiscard]] REAM_INLINE static weighted_node gauss_point(int k) {
-        // The left half of each rule on [0, 1].
+        // The nodes and weights of the left half of each quadrature on [0, 1]. The right half is its mirror image.
         constexpr double four[][2] = {{0.06943184420297371, 0.17392742256872692},
                                       {0.33000947820757187, 0.32607257743127305}};
         constexpr double seven[][2] = {{0.025446043828620736, 0.06474248308443485},
@@ -82,13 +85,13 @@ private:
         return {static_cast<R>(mirrored ? 1 - point[0] : point[0]), static_cast<R>(point[1])};
     }
 
-    /// Adds a multiple of (X + shift I)⁻¹ X, from its last rows up. With ‖X‖ ≤ 1/4 and a shift above 1 the diagonal
-    /// dominates, so nothing needs a pivot or can overflow.
+    /// Adds factor × (X + shift I)⁻¹ X to `sum`, by back substitution. With ‖X‖ ≤ 1/4 and a shift above 1 the diagonal
+    /// dominates, so no pivoting is needed and nothing can overflow.
     REAM_INLINE void add_quotient(R shift, R factor, matrix<V> sum) const {
         const bool contiguous = is_run<V>(x.col_stride) && is_run<V>(term.col_stride) && is_run<V>(sum.col_stride);
         for (index end = x.rows, top = 0; end > 0; end = top) {
             top = end - height_of_block(x, end);
-            // A block of one row is its own `last` row, and is solved for twice.
+            // In a 1 x 1 block, `top` and `last` are the same row. The 2 x 2 formula then solves for that row twice.
             const index last = end - 1;
             const V above = top < last ? x(top, last) : V(0), below = top < last ? x(last, top) : V(0);
             const V first = x(top, top) + V(shift), second = x(last, last) + V(shift);
@@ -127,7 +130,8 @@ private:
         return true;
     }
 
-    /// Leaves X, and returns s, or -1 on overflow. Unless E is empty it becomes 2ˢ times the derivative of X along it.
+    /// Takes square roots of T until it is within `reach` of I. Leaves X in x, and returns the number s of roots, or -1
+    /// on overflow. Unless E is empty, it becomes 2ˢ times the derivative of X along E.
     [[nodiscard, gnu::noinline]] REAM_PORTABLE index take_roots(matrix<V> t, index order, R reach, matrix<V> e) const {
         // Once the eigenvalues are near 1, each root halves the other entries.
         constexpr index most_roots = 2 * exponent_bias<V>;

@@ -1,4 +1,4 @@
-// The principal square root and logarithm of a general matrix: f(A) = W f(T) W⁻¹, for a Schur form T.
+// The nodes of the principal square root and logarithm of a general matrix: f(A) = W f(T) W⁻¹, for a Schur form T.
 #pragma once
 
 #include <complex>
@@ -12,7 +12,7 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// `lanes::branch_cut`, on the results of a `schur_factor_op`. The last two are workspaces.
+/// Runs `lanes::branch_cut` on the results of a `schur_factor_op`. The last two slots are workspaces.
 template <class T>
 struct branch_cut_op : matrix_op<T, true> {
     using V = lanes::lane<T, 1>;
@@ -38,15 +38,15 @@ struct branch_cut_op : matrix_op<T, true> {
     }
 };
 
-/// Which function, and of what.
+/// Which function to compute, and whether its value or its Fréchet derivative.
 struct principal_options {
     lanes::principal_kind function;
-    /// The rows of the user's matrix. A higher derivative works on a multiple of them.
+    /// The order of the user's matrix. A higher derivative works on block matrices whose order is a multiple of this.
     std::int64_t order;
     bool derivative = false;
 };
 
-/// f(T), or else its derivative L(T, E). e is T again if unused. The workspace is 3 n x (n + 3).
+/// f(T), or else its derivative L(T, E). Without `derivative`, pass T again as e. The workspace is 3n x (n + 3).
 template <class T>
 struct triangular_function_op : matrix_op<T, true> {
     using V = lanes::lane<T, 1>;
@@ -87,7 +87,7 @@ private:
     }
 };
 
-/// x, with the status so far, or else that of an overflow if x is not finite.
+/// Copies x to y, and hands on `status_so_far`. If that is 0 but x is not finite, the matrix fails with an overflow.
 template <class T>
 struct check_overflow_op : matrix_op<T, true> {
     static constexpr const char* name = "check_overflow";
@@ -109,12 +109,13 @@ struct check_overflow_op : matrix_op<T, true> {
     }
 };
 
-/// matrix = vectors triangle inverse, and the results of `branch_cut_op`. A gradient flows only through `matrix`.
+/// The Schur factorisation matrix = vectors × triangle × inverse after `branch_cut_op`, with that node's other results.
+/// A gradient flows only through `matrix`.
 struct settled_schur {
     value matrix, triangle, vectors, inverse, noise, singular, status;
 };
 
-/// f(A), or else L(A, E). Keeps the `settled_schur` of A, for the rule to reuse.
+/// A composite for f(A), or else for L(A, E). It keeps the `settled_schur` of A for the adjoint to reuse.
 template <class T>
 struct principal_function_op : composite_op<T, true> {
     static constexpr const char* name = "principal_function";
@@ -123,7 +124,7 @@ struct principal_function_op : composite_op<T, true> {
     principal_options options;
 };
 
-/// A derivative reports no failure, since NaN in a cotangent only propagates.
+/// Builds f(A) or L(A, E). A derivative reports no failure, since NaN in a cotangent must only propagate.
 template <class T, class Space, bool Tracked>
 [[nodiscard]] value apply_principal_function(const failure_label& label, const principal_options& options,
                                              const settled_schur& a, const value& e) {

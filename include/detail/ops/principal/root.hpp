@@ -6,7 +6,8 @@
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// Replaces the columns of the block at row k by those of the root, given the columns before them. Returns the status.
+/// Replaces the columns of T's diagonal block at row k by the same columns of the root. The columns before them must
+/// hold the root already. Returns the status.
 template <class V>
 [[nodiscard, gnu::noinline]] REAM_PORTABLE int take_root_of_columns(matrix<V> u, index k, index width,
                                                                     matrix<V> carried) {
@@ -17,7 +18,7 @@ template <class V>
     return solve_sylvester_in_place(u.block(0, 0, k, k), block, u.block(0, k, k, width), carried);
 }
 
-/// Replaces a regular T by its root, and returns the status. `carried` is a workspace of two columns.
+/// Replaces a nonsingular T by its root, and returns the status. `carried` is a workspace of two columns.
 template <class V>
 [[nodiscard]] REAM_INLINE int take_root(matrix<V> u, matrix<V> carried) {
     int status = 0;
@@ -28,8 +29,9 @@ template <class V>
     return status;
 }
 
-/// The v with T v = 0 that ends in a 1, and is 0 at the other zero eigenvalues. False if there is none, so that the
-/// eigenvalue is defective.
+/// Finds the null vector v of T's leading block of order v.rows, whose last eigenvalue is zero. v ends in a 1, and is 0
+/// at the other zero eigenvalues. Returns false if there is no such vector, which means that the eigenvalue is
+/// defective.
 template <class V>
 [[nodiscard]] REAM_PORTABLE bool find_null_vector(matrix<V> t, real_of<V> noise, matrix<V> v, matrix<V> carried) {
     using R = real_of<V>;
@@ -56,8 +58,9 @@ template <class V>
     return true;
 }
 
-/// Writes the root of any T, and returns the status. U² = T leaves the entry between two zero eigenvalues open, but
-/// the principal root has the null vectors of T. `columns` is a workspace of three.
+/// Writes the root of T, which may be singular, and returns the status. U² = T does not determine the entry between two
+/// zero eigenvalues, so it is chosen to give U the null vectors of T, as the principal root has. `columns` is a
+/// workspace of three columns.
 template <class V>
 [[nodiscard, gnu::noinline]] REAM_PORTABLE int principal_root(matrix<V> t, real_of<V> noise, matrix<V> u,
                                                               matrix<V> columns) {
@@ -77,7 +80,7 @@ template <class V>
             u.set(i, k, sum);
         }
     }
-    // Rounding splits a defective zero into eigenvalues that have roots, but with huge entries between them.
+    // Rounding splits a defective zero eigenvalue into several that do have roots, but with huge entries between them.
     const bool splits = noise > 0 && largest_entry(u) * sqrt(fourth_root_of_epsilon<V>) > sqrt(largest_entry(t));
     return splits ? status_undefined : 0;
 }

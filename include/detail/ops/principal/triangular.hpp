@@ -1,4 +1,4 @@
-// What the square root and the logarithm of a Schur form share.
+// Helpers that the square root and the logarithm of a Schur form share.
 #pragma once
 
 #include <cstdint>
@@ -11,8 +11,8 @@ namespace ream::inline REAM_TARGET::detail::lanes {
 
 enum class principal_kind : std::uint8_t { root, logarithm };
 
-/// ε^(3/4): how far, beside the norm, rounding may have moved an ill-conditioned eigenvalue. It splits a Jordan block
-/// by √ε or more.
+/// ε^(3/4): how far, relative to the norm, rounding may have moved a simple but ill-conditioned eigenvalue. Rounding
+/// splits a Jordan block by more than that: √ε at least.
 template <class V>
 inline constexpr scalar_of<V> simple_eigenvalue_error = epsilon<V> / fourth_root_of_epsilon<V>;
 
@@ -28,8 +28,8 @@ template <class V>
     return solve_sylvester_in_place(t, as_matrix(shift), c, carried);
 }
 
-/// Writes f(B) for a standard block B with the eigenvalue λ, given f(λ). For a pair, rise / run is Im f(λ) / Im λ, a
-/// quotient that may itself overflow.
+/// Writes f(B) for a standard diagonal block B with the eigenvalue λ, given `image` = f(λ). For a conjugate pair, rise
+/// / run must equal Im f(λ) / Im λ. The two are passed separately because their quotient may overflow.
 template <class V>
 REAM_INLINE void write_function_of_block(matrix<V> block, complex_of<V> image, real_of<V> rise, real_of<V> run,
                                          matrix<V> to) {
