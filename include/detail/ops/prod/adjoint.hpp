@@ -1,4 +1,5 @@
-// y = Π x: x̄ᵢ = ȳ conj(the product of the others), which the tree of mantissas gives without dividing.
+// The adjoint of a product y = Π x: x̄ᵢ = ȳ conj(the product of the other entries). Differentiating the tree of
+// pairwise products of the mantissas (op.hpp) gives those products with no division.
 #pragma once
 
 #include "../../autodiff/equivalent.hpp"
@@ -22,13 +23,14 @@ struct rule<prod_op<T>, Space> {
         const auto y = x.product(b.template op<op>().axes);
         const seed one{y.mantissa, to_value<Space>(full(y.mantissa.shape(), T(1))), &cotangents_of<T, Space>::algebra};
         const value others = sweep_back({&one, 1}, {&x.mantissa, 1}).gradients.front();
-        // The exponents come in last, since the others' product may fit where y does not.
+        // The exponents are applied last, since the product of the other entries may be in range even if y is not.
         const auto exponent = untracked<double, Space>(y.exponent) - untracked<double, Space>(x.exponent);
         const value form = x.joined(others, to_value<Space>(exponent));
         b.add(op::x, scaled(b.cotangent(op::y), differentiated_as<T, Space>(by_kernel(step, form), form)));
     }
 
-    /// The same numbers in one pass. A device would give one thread to each matrix, so long ones keep the tree.
+    /// The same numbers as `form`, from one kernel. Returns `form` itself if the kernel does not suit the axes, or if
+    /// the matrices are large, since a device would give each matrix only one thread.
     [[nodiscard]] static value by_kernel(const backward_step& step, const value& form) {
         constexpr std::int64_t most_entries = 16384;
         const value& x = step.input(op::x);

@@ -1,4 +1,5 @@
-// Long rows need no lanes for their product.
+// Tells the host that the product kernels can take matrices with long rows one at a time, with no transposes into
+// lanes.
 #pragma once
 
 #include "../../host/matrix.hpp"

@@ -1,5 +1,5 @@
-// Products of the entries of a matrix, of its rows or of its columns. They are taken plainly, and again with the
-// exponent kept apart only if that left the range on the way.
+// The kernels of products over a matrix, its rows or its columns, and of their adjoint. A product is first computed
+// plainly. Only if it overflows or underflows on the way is it computed again, with the exponent kept apart.
 #pragma once
 
 #include "../../lanes/fold.hpp"
@@ -7,7 +7,8 @@
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// A product, and the size of the least partial product. Overflow stays in the product itself.
+/// Folds entries into their product, and tracks the smallest partial product to detect underflow. Overflow needs no
+/// tracking, since the product then stays infinite or NaN.
 struct product_fold {
     template <class V>
     struct state {
@@ -30,7 +31,7 @@ struct product_fold {
     }
 };
 
-/// Whether a product of this size has all its digits, in both parts.
+/// Whether a product of this size is far enough from underflow that its real and imaginary parts have lost no digits.
 template <class R>
 REAM_INLINE mask_of<R> has_all_digits(R size) {
     return size >= R(smallest_normal<R> / epsilon<R>);
@@ -41,7 +42,7 @@ REAM_INLINE mask_of<V> is_finite_and_not_zero(V x) {
     return is_finite(x) && x != V(0);
 }
 
-/// Of all entries, or else of those that are finite and not zero.
+/// The product of all entries if `takes_all`, and otherwise of those that are finite and not zero.
 template <class V>
 [[gnu::noinline]] REAM_PORTABLE wide_number<V> wide_product(matrix<V> a, bool takes_all) {
     wide_number<V> product(V(1));
@@ -64,7 +65,8 @@ REAM_INLINE void multiply_entries(matrix<V> x, matrix<V> y) {
     }
 }
 
-/// In the chosen lanes. Zeros, infinities and NaN cannot be divided out, so they are multiplied up from both ends.
+/// `other_factors` for the chosen lanes, in which a plain quotient would be wrong. Zeros, infinities and NaN cannot be
+/// divided out, so their products before and after each entry are accumulated from both ends.
 template <class V>
 [[gnu::noinline]] REAM_PORTABLE void repair_other_factors(matrix<V> x, matrix<V> others, mask_of<V> chosen) {
     const wide_number<V> regular = wide_product(x, false);
@@ -86,6 +88,7 @@ template <class V>
     }
 }
 
+/// For each entry of x, the product of the other entries that went into the same entry of y.
 template <class V>
 REAM_INLINE void other_factors(matrix<V> x, matrix<V> y, matrix<V> others) {
     for (index i = 0; i < y.rows; ++i) {

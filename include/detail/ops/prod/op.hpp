@@ -1,4 +1,4 @@
-// Products along an axis, or of each matrix. Exponents are kept apart, so only a result can overflow or underflow.
+// The nodes of products along axes. Exponents are kept apart, so only a final result can overflow or underflow.
 #pragma once
 
 #include <bit>
@@ -33,6 +33,7 @@ struct ldexp_fn {
 
 }  // namespace lanes
 
+/// A composite for the product of x over `axes`.
 template <class T>
 struct prod_op : composite_op<T> {
     static constexpr const char* name = "prod";
@@ -40,7 +41,8 @@ struct prod_op : composite_op<T> {
     axis_set axes;
 };
 
-/// Multiplies one half of the first long axis by the other. These are elementwise products, so zeros need no care.
+/// Halves the first of `axes` whose extent is above 1, by multiplying one half of x by the other. These are elementwise
+/// products, so their derivatives need no special care at zeros.
 template <class T, class Space, bool Tracked>
 [[nodiscard]] value multiply_halves(const value& x, axis_set axes) {
     const int axis = std::countr_zero(axes & long_axes(x.shape()));
@@ -52,7 +54,7 @@ template <class T, class Space, bool Tracked>
     return n % 2 == 0 ? to_value<Space>(pairs) : to_value<Space>(concat(pairs, cut(n - 1, 1), -1 - axis));
 }
 
-/// mantissa × 2^exponent, for each element.
+/// Each element of a value as mantissa × 2^exponent. Only the mantissa carries a gradient.
 template <class T, class Space, bool Tracked>
 struct split_value {
     value mantissa, exponent;
@@ -70,7 +72,8 @@ struct split_value {
         split_value total = *this;
         total.exponent = reduce_value<lanes::add_fn, double, Space, false>(exponent, axes);
         for (int level = 0; size_along(total.mantissa.shape(), axes) > 1; ++level) {
-            // Sixteen mantissas are far from overflow, even in float.
+            // Split off the exponents again every four levels: a product of 16 mantissas is far from overflow, even in
+            // float.
             if (level > 0 && level % 4 == 0) {
                 const split_value again(total.mantissa);
                 const auto more = reduce<lanes::add_fn, double>(untracked<double, Space>(again.exponent), axes);
@@ -89,7 +92,7 @@ template <class T, class Space>
     return total.joined(total.mantissa, total.exponent);
 }
 
-/// The product along the axes of each matrix that y lacks.
+/// A shortcut for the product over the rows, the columns or both of each matrix, in one kernel.
 template <class T>
 struct entry_product_op : matrix_op<T> {
     static constexpr const char* name = "prod";
@@ -105,7 +108,7 @@ struct entry_product_op : matrix_op<T> {
     }
 };
 
-/// For each entry of x, the product of the others that went into its y.
+/// For each entry of x, the product of the other entries that went into the same entry of y.
 template <class T>
 struct other_factors_op : matrix_op<T> {
     static constexpr const char* name = "other_factors";

@@ -1,4 +1,5 @@
-// The product of each matrix as elementwise loops and reductions, for a back end that shares a matrix among threads.
+// Spells out the shortcut for a product as elementwise loops and reductions, which a device can share among many
+// threads.
 #pragma once
 
 #include "op.hpp"
