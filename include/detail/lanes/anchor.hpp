@@ -1,6 +1,6 @@
-// The sign or phase of an eigenvector or a singular vector, which is the same on every back end: its anchor, the first
-// entry within 0.1% of the largest modulus, is real and positive. With no slack, rounding would choose among entries
-// that are equal by symmetry, as in (1, -1).
+// Fixes the sign or phase of an eigenvector or a singular vector, so that every back end gives the same one. The
+// vector's anchor is its first entry within 0.1% of the largest modulus, and is made real and positive. Without that
+// slack, rounding would choose among entries that are equal by symmetry, as in (1, -1).
 #pragma once
 
 #include "matrix.hpp"
@@ -12,7 +12,7 @@ class anchor {
     using R = real_of<V>;
 
 public:
-    /// Finds the anchor of the column x, whose largest entry must be near 1.
+    /// Finds the anchor of the column x. The largest entry of x must be near 1, so that squares stay in range.
     REAM_INLINE explicit anchor(matrix<V> x) : position_(0) {
         R peak(0);
         for (index i = 0; i < x.rows; ++i) peak = larger(peak, abs2(x(i, 0)));
@@ -38,7 +38,7 @@ public:
     /// The factor that makes the anchor real and positive.
     [[nodiscard]] REAM_INLINE V turn() const { return turn_; }
 
-    /// Entry i of the column times that factor. The anchor itself comes out exactly real.
+    /// Entry i of the column times `turn()`. The anchor itself comes out exactly real.
     [[nodiscard]] REAM_INLINE V turned(V entry, [[maybe_unused]] index i) const {
         if constexpr (is_complex_lane<V>) {
             return select(is_at(i), V(modulus_), entry * turn_);
@@ -47,7 +47,7 @@ public:
         }
     }
 
-    /// Has the factor also divide by `length`.
+    /// Makes `turn` and `turned` also divide by `length`, to normalise the vector.
     REAM_INLINE void divide_by(R length) {
         modulus_ = modulus_ / length;
         turn_ = turn_ / length;

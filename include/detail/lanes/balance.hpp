@@ -1,12 +1,13 @@
-// Permutes and scales one matrix so that its eigenvalues are less sensitive to rounding (Parlett and Reinsch 1969).
-// Each step replaces H by S⁻¹ H S and Z by Z S, exactly.
+// Balancing: permutes and scales one matrix so that its eigenvalues are less sensitive to rounding (Parlett and Reinsch
+// 1969). Each step replaces H by S⁻¹ H S and Z by Z S, with no rounding error.
 #pragma once
 
 #include "columns.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// No unit is beyond this or its reciprocal, so the ratio of two units is a normal number.
+/// A unit is an entry of the diagonal scaling. Each lies between this bound and its reciprocal, so the ratio of two
+/// units is a normal number.
 template <class V>
 inline constexpr scalar_of<V> widest_unit = static_cast<scalar_of<V>>(sizeof(scalar_of<V>) == 4 ? 0x1p48 : 0x1p480);
 
@@ -39,8 +40,9 @@ REAM_PORTABLE index_range isolate_eigenvalues(matrix<V> h, matrix<V> z) {
     return rest;
 }
 
-/// Brings the 2-norm of each row near that of its column. With that norm, and the diagonal in both, a nearly
-/// triangular matrix is not scaled until its vectors are lost (James, Langou and Lowery 2014).
+/// Scales by powers of two until the 2-norm of each row is near that of its column. Using that norm, with the diagonal
+/// entry counted in both, keeps a nearly triangular matrix from being scaled so far that its eigenvectors are lost
+/// (James, Langou and Lowery 2014).
 template <class V>
 REAM_PORTABLE void equalise_norms(matrix<V> h, matrix<V> z, index_range rest) {
     using R = real_of<V>;

@@ -1,4 +1,5 @@
-// Four Householder reflections of one real matrix at once, so that each entry that is loaded serves four products.
+// Applies four Householder reflections at once to one real matrix, so that each entry that is loaded serves four
+// products. householder.hpp uses this for large matrices.
 #pragma once
 
 #include "rank_update.hpp"
@@ -15,7 +16,7 @@ REAM_INLINE bool reflects_by_blocks([[maybe_unused]] matrix<V> a) {
 #endif
 }
 
-/// products[s][k] is column s of c times column k of v.
+/// Adds to `products[s * panel_width + k]` the inner product of column s of c and column k of v.
 template <int Count, class V>
 REAM_INLINE void project_on_panel(matrix<V> v, matrix<V> c, V (&products)[Count * panel_width]) {
     const auto add = [&]<class U>(U(&sums)[Count * panel_width], index i) __attribute__((always_inline)) {
@@ -31,7 +32,8 @@ REAM_INLINE void project_on_panel(matrix<V> v, matrix<V> c, V (&products)[Count 
     sum_runs<Count * panel_width, V>(v.rows, true, products, add);
 }
 
-/// Each reflection sees what the earlier ones took from a column by way of the `overlaps` of their vectors.
+/// Reflects `Count` columns. They are projected on all four vectors first, and each projection is then corrected for
+/// the earlier reflections by `overlaps`, which is Vᵀ V.
 template <int Count, bool Backwards, class V>
 REAM_INLINE void reflect_columns_by_block(matrix<V> v, matrix<V> tau, const V (&overlaps)[panel_width * panel_width],
                                           matrix<V> c) {
@@ -55,7 +57,7 @@ REAM_INLINE void reflect_columns_by_block(matrix<V> v, matrix<V> tau, const V (&
 /// C ← H₃ H₂ H₁ H₀ C, or `Backwards` H₀ H₁ H₂ H₃ C, for the four reflectors that are packed in v.
 template <bool Backwards, class V>
 [[gnu::noinline]] REAM_PORTABLE void reflect_by_block(matrix<V> v, matrix<V> tau, matrix<V> c) {
-    // The ones and zeros that the packed form leaves out are written in for a while, so that all rows are alike.
+    // The ones and zeros that the packed form leaves out are written in temporarily, so that no row is a special case.
     V corner[panel_width][panel_width];
     for (int i = 0; i < panel_width; ++i) {
         for (int k = i; k < panel_width; ++k) {

@@ -1,11 +1,12 @@
-// Sizes, scalings and exchanges of columns, safe at any scale.
+// Norms, scalings and exchanges of the columns of a matrix of lanes, which are safe from overflow and underflow.
 #pragma once
 
 #include "matrix.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// Numbers between these two can be summed and inverted with no overflow, and no loss to underflow.
+/// Numbers between `safe_minimum` and `safe_maximum` can be summed and inverted with no overflow, and no loss to
+/// underflow.
 template <class V>
 inline constexpr scalar_of<V> safe_minimum = smallest_normal<V> / epsilon<V>;
 template <class V>
@@ -13,7 +14,7 @@ inline constexpr scalar_of<V> safe_maximum = 1 / safe_minimum<V>;
 
 template <class V>
 [[gnu::noinline]] REAM_PORTABLE real_of<V> largest_entry(matrix<V> a) {
-    // Four maxima, so that their comparisons overlap.
+    // Four separate maxima, so that the processor can overlap their comparisons.
     real_of<V> sizes[4] = {0, 0, 0, 0};
     for (index j = 0; j < a.cols; ++j) {
         index i = 0;
@@ -93,7 +94,7 @@ REAM_INLINE void transpose_in_place(matrix<V> square) {
     }
 }
 
-/// A power of two whose product with both `low` and `high` is as near 1 as can be.
+/// A power of two that centres the range [low, high] on 1: it is about 1 / √(low high), unless `high` would overflow.
 template <class R>
 REAM_INLINE R centring_factor(R low, R high) {
     const R middle = larger(sqrt(low) * sqrt(high), high * R(safe_minimum<R>));

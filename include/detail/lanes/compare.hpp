@@ -1,4 +1,4 @@
-// Exact comparison of element types that no one type holds both of, such as int64 with uint64 or with double.
+// Exact comparison of two element types that no single type can both hold, such as int64 with uint64 or with double.
 #pragma once
 
 #include <cstdint>
@@ -8,7 +8,7 @@
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// The types that a double cannot hold.
+/// The integer types with values that a double cannot hold.
 template <class T>
 inline constexpr bool is_long_integer = std::is_integral_v<T> && sizeof(T) == 8;
 
@@ -24,7 +24,8 @@ REAM_INLINE lane<double, width_of<V>> lost_in_double([[maybe_unused]] V x) {
     }
 }
 
-/// Rounding keeps the order of two numbers unless it makes them equal, and then what it lost decides.
+/// Compares in double. Rounding to double keeps the order of two numbers unless it makes them equal, and then their
+/// rounding errors decide.
 template <class Comparison>
 struct exact_fn {
     static constexpr const char* name = Comparison::name;

@@ -5,7 +5,8 @@
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// Divides many numbers by one with a single division. A subnormal divisor is scaled up, lest its inverse overflow.
+/// Divides many numbers by the same d, with only one real division. A subnormal d is first scaled up by `boost`, so
+/// that its reciprocal does not overflow.
 template <class V>
 struct divisor {
     real_of<V> boost;
@@ -16,6 +17,7 @@ struct divisor {
         using R = real_of<V>;
         if (!skips_repairs<V>()) boost = select(largest_part(d) < R(smallest_normal<V>), R(1 / epsilon<V>), boost);
         inverse = V(1) / (d * boost);
+        // The usual program has no boost, and this doubts the items that need one.
         if (skips_repairs<V>()) (void)all(is_finite(inverse));
     }
 

@@ -1,15 +1,15 @@
-// Lets a kernel that branches, and so takes one matrix, run inside a tile of lanes.
+// Runs a kernel that branches on its data, and so takes one matrix at a time, on each lane of a tile in turn.
 #pragma once
 
 #include "matrix.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// One lane of V.
+/// The type of a single lane of V.
 template <class V>
 using single_of = lane<typename lane_traits<V>::element, 1>;
 
-/// The operands of one lane.
+/// The operands of the lane at `position`, as ordinary strided matrices.
 template <class V>
 struct lane_operands {
     frame<V> all;
@@ -21,9 +21,10 @@ struct lane_operands {
         a.data += position * index{sizeof(U)};
         return a;
     }
-    /// An output that nobody reads, packed tight: a lane's own entries lie a tile's width apart, and crowd the cache.
+    /// Operand i as a dense matrix that the lanes use in turn, for an output that nobody reads. The lane's own entries
+    /// would lie a tile's width apart, and crowd the cache.
     [[nodiscard]] REAM_INLINE matrix<single_of<V>> workspace(int i) const {
-        // CUDA threads interleave their matrices too, and unlike lanes they run at once.
+        // CUDA threads interleave their matrices too, but they run at once, and so cannot share one workspace.
         if (width_of<V> == 1) return (*this)[i];
         constexpr index size = sizeof(single_of<V>);
         const matrix_layout& m = all.layouts[i];

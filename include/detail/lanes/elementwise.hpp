@@ -1,4 +1,5 @@
-// The elementwise functions, on lanes. Each rounds its own result, so fusing them never changes a value.
+// The elementwise functions that formulas are made of, on any lane type. Each rounds its own result, so fusing them
+// never changes a value.
 #pragma once
 
 #include <numbers>
@@ -7,7 +8,8 @@
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// Dearer than a test and a branch, so a loop skips it while its operands stay the same.
+/// The base of a function that costs more than a test and a branch. A loop does not compute such a function again while
+/// its operands stay the same.
 struct costly {};
 
 // A struct per function: its name in messages, and its value for any lane type.
@@ -43,7 +45,7 @@ REAM_CHEAP(round_fn, "round", (V a), nearest_whole(a))
 REAM_CHEAP(floor_fn, "floor", (V a), whole_below(a))
 REAM_CHEAP(ceil_fn, "ceil", (V a), V(-whole_below(-a)))
 REAM_CHEAP(trunc_fn, "trunc", (V a), copy_sign(whole_below(abs(a)), a))
-// The size must not be negative, so that this has no kink of its own.
+// `size` must not be negative, so that this function has no kink of its own.
 REAM_CHEAP(copysign_fn, "copysign", (V size, V b), copy_sign(size, b))
 
 REAM_CHEAP(equal_fn, "equal", (V a, V b), a == b)
@@ -91,11 +93,13 @@ REAM_COSTLY(erfc_fn, "erfc", (V a), erfc(a))
 REAM_COSTLY(lgamma_fn, "lgamma", (V a), lgamma(a))
 REAM_COSTLY(digamma_fn, "digamma", (V a), digamma(a))
 
-// The derivatives of tanh and sigmoid. Their values, which round to 1 in the tails, cannot give these.
+// The derivatives of tanh and sigmoid. They cannot be computed from the functions' values, which round to 1 in the
+// tails.
 REAM_COSTLY(tanh_slope_fn, "tanh_slope", (V a), tanh_slope(a))
 REAM_COSTLY(sigmoid_slope_fn, "sigmoid_slope", (V a), real_of<V>(0.25) * tanh_slope(real_of<V>(0.5) * a))
 
-// For y = asin a and its kin, da / dy, from a. The derivative of each follows y, so that it has no pole of its own.
+// da / dy for y = asin a and its kin, up to sign. Each is computed from a, but differentiated as a function of y, so
+// that it has no pole of its own.
 REAM_COSTLY(cos_of_asin_fn, "cos_of_asin", (V a, V /*y*/), root_of_one_less_square(a))
 REAM_COSTLY(sin_of_acos_fn, "sin_of_acos", (V a, V /*y*/), root_of_one_less_square(a))
 REAM_COSTLY(cosh_of_asinh_fn, "cosh_of_asinh", (V a, V /*y*/), hypot(a, V(1)))
@@ -111,15 +115,16 @@ REAM_CHEAP(over_ln10_fn, "over_ln10", (V a), a* real_of<V>(static_cast<scalar_of
 
 // A power of two near |a|, for scaling without rounding.
 REAM_CHEAP(scale_fn, "scale", (V a), scale_of(largest_part(a)))
-// g d and g / d for a cotangent g: exactly zero where g is, even if d is infinite or NaN.
+// g d and g / d for a cotangent g. They are exactly zero where g is zero, even if d is infinite or NaN.
 REAM_CHEAP(scaled_fn, "scaled", (V g, V d), cleared(g == V(0), rounded_product(g, d)))
 REAM_CHEAP(divided_fn, "divided", (V g, V d), cleared(g == V(0), V(g / d)))
-// The product of two cotangents, of different orders: exactly zero where either is.
+// The product of two cotangents, from different orders of differentiation. It is exactly zero where either is zero.
 REAM_CHEAP(crossed_fn, "crossed", (V g, V h), cleared(g == V(0) || h == V(0), rounded_product(g, h)))
-// aᵇ log a, given aᵇ, and aᵇ logᵏ a. Differentiated whole, they keep their limits at a = 0.
+// aᵇ log a, given aᵇ, and aᵇ logᵏ a. Each is one function, and not a product, so that its derivatives keep their limits
+// at a = 0.
 REAM_COSTLY(exponent_slope_fn, "exponent_slope", (V a, V /*b*/, V power), scaled_fn::apply(power, log(a)))
 REAM_COSTLY(power_log_fn, "power_log", (V a, V b, V k), scaled_fn::apply(pow(a, b), pow(log(a), k)))
-// Of two statuses.
+// The first of two statuses that is not 0.
 REAM_CHEAP(first_failure_fn, "first_failure", (V a, V b), select(a != V(0), a, b))
 
 #undef REAM_COSTLY

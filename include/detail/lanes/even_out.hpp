@@ -1,5 +1,5 @@
-// Finds the units in which each row of a matrix is as large as its column (Osborne 1960). They do not depend on the
-// units that the matrix came in.
+// Finds the diagonal scaling in which each row of a matrix is as large as its column (Osborne 1960). The scaled matrix
+// does not depend on the units in which the matrix was given.
 #pragma once
 
 #include "balance.hpp"
@@ -8,8 +8,8 @@
 namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// Replaces the magnitudes M, whose diagonal is zero, by D⁻¹ M D, until the sums of each row and its column, with
-/// `floor` added to both, are within a factor of `tolerance`. `units` is multiplied by D, unless it has no rows.
-/// The steps are not rounded to powers of two, which would stall on a long chain of states.
+/// `floor` added to both, are within a factor of `tolerance`. The column `units` is multiplied by D, unless it has no
+/// rows. The factors are not rounded to powers of two, which would stall on a long chain of coupled rows.
 template <class V, class Team = alone>
 [[gnu::noinline]] REAM_PORTABLE void even_out(matrix<V> m, matrix<real_of<V>> units, real_of<V> floor,
                                               real_of<V> tolerance, mask_of<V> active, Team team = {}) {
@@ -33,7 +33,7 @@ template <class V, class Team = alone>
             const mask_of<V> uneven = active && least > R(0) && most > least * tolerance && is_finite(most);
             if (!any(uneven)) continue;
             R root = sqrt(select(uneven, row, R(1))) / sqrt(select(uneven, column, R(1))), factor = root;
-            // Later sweeps overshoot, so that a chain takes O(n) of them and not O(n²).
+            // Later sweeps over-relax, so that a chain of coupled rows takes O(n) sweeps and not O(n²).
             for (index k = 4; k <= sweep && k <= n; k *= 2) {
                 root = sqrt(root);
                 factor = factor * root;

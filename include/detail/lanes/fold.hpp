@@ -1,6 +1,7 @@
-// Folds a run of entries pairwise, so that rounding errors grow with the logarithm of its length.
-// A fold has `first(x)`, the state for one entry; `add(state, x)`; and `merge(state, state)`. Each takes any lane type.
-// With `entry_at<V>(address)` it reads the entries itself.
+// Reductions, such as sums and maxima, of a strided run of entries. They go pairwise, so that rounding errors grow with
+// the logarithm of the run's length.
+// A Fold has `first(x)`, which gives the state for one entry, `add(state, x)` and `merge(state, state)`. Each takes any
+// lane type. If a Fold also has `entry_at<V>(address)`, that is used to read the entries.
 #pragma once
 
 #include <type_traits>
@@ -13,7 +14,7 @@ namespace ream::inline REAM_TARGET::detail::lanes {
 /// The most terms that are folded one after another.
 inline constexpr index longest_chain = 32;
 
-/// The fold by a function of two, whose state is an entry.
+/// The fold by a binary function, such as `add_fn`. Its state has the type of an entry.
 template <class Function>
 struct fold_by {
     template <class V>
@@ -42,7 +43,7 @@ REAM_INLINE V entry_for([[maybe_unused]] const Fold& f, const char* at) {
     }
 }
 
-/// In `Chains` interleaved chains, whose waits overlap. There must be an entry for each.
+/// Folds in `Chains` interleaved chains, so that their latencies overlap. `count` must be at least `Chains`.
 template <int Chains, class V, class Fold>
 REAM_INLINE auto fold_chains(const Fold& f, const char* from, index count, index stride) {
     state_of_fold<Fold, V> states[Chains];
@@ -61,19 +62,19 @@ REAM_INLINE auto fold_chains(const Fold& f, const char* from, index count, index
     return states[0];
 }
 
-/// For 1 to 2 `longest_chain` entries.
+/// For a `count` from 1 to twice `longest_chain`.
 template <class V, class Fold>
 REAM_INLINE auto fold_short(const Fold& f, const char* from, index count, index stride) {
     return count == 1 ? f.first(entry_for<V>(f, from)) : fold_chains<2, V>(f, from, count, stride);
 }
 
 #ifndef __CUDA_ARCH__
-/// For real lanes, each member of a state is a V.
+/// The number of members in a fold's state. For real lanes, each member is a V.
 template <class Fold, class V>
 // NOLINTNEXTLINE(bugprone-sizeof-expression): a state may be one V.
 inline constexpr int members_of_state = sizeof(state_of_fold<Fold, V>) / sizeof(V);
 
-/// Merges lane l with lane l + Half, and so on down, until the first lane holds all.
+/// Merges lane l with lane l + Half, and then halves Half, until the first lane holds the fold of all lanes.
 template <int Half, class V, class Fold, int... L>
 REAM_INLINE void fold_lanes(const Fold& f, state_of_fold<Fold, V>& state, std::integer_sequence<int, L...> all) {
     state_of_fold<Fold, V> other;
@@ -85,13 +86,13 @@ REAM_INLINE void fold_lanes(const Fold& f, state_of_fold<Fold, V>& state, std::i
     if constexpr (Half > 1) fold_lanes<Half / 2, V>(f, state, all);
 }
 
-/// Whether `fold_contiguous` takes such a run.
+/// Whether a run suits `fold_contiguous`: it has no gaps, fills a register, and is not too long for four chains.
 template <class T>
 REAM_INLINE bool fills_registers(index count, index stride) {
     return stride == index{sizeof(T)} && count >= native_width<T> && count <= 4 * native_width<T> * longest_chain;
 }
 
-/// The whole registers of such a run, lane by lane.
+/// Folds the whole registers of a contiguous run, lane by lane. Entries after the last whole register are left out.
 template <class T, class Fold>
 REAM_INLINE auto fold_registers(const Fold& f, const char* from, index count) {
     using V = pack<T, native_width<T>>;
@@ -102,7 +103,7 @@ REAM_INLINE auto fold_registers(const Fold& f, const char* from, index count) {
     return registers > 2 ? f.add(state, entry_for<V>(f, from + 2 * sizeof(V))) : state;
 }
 
-/// Registers of neighbours, then their lanes, then the entries that are left.
+/// Folds the whole registers of a contiguous run, then the lanes of the result, and then the entries that are left.
 template <class T, class Fold>
 REAM_INLINE auto fold_contiguous(const Fold& f, const char* from, index count) {
     constexpr int width = native_width<T>;
@@ -117,7 +118,8 @@ REAM_INLINE auto fold_contiguous(const Fold& f, const char* from, index count) {
     return state;
 }
 
-/// Each of 2 Half registers holds runs of 2 Half lanes. It halves the registers and the runs, until a run is one lane.
+/// Folds the lanes of 2 Half registers at once. Each round merges pairs of registers, and halves the lanes that each
+/// original register occupies. In the end, lane r of `states[0]` is the fold of register r.
 template <int Half, class V, class Fold, int... L>
 REAM_INLINE void fold_lanes_together(const Fold& f, V* states, std::integer_sequence<int, L...> all) {
     REAM_UNROLL for (int r = 0; r < Half; ++r) {
@@ -128,7 +130,8 @@ REAM_INLINE void fold_lanes_together(const Fold& f, V* states, std::integer_sequ
     if constexpr (Half > 1) fold_lanes_together<Half / 2>(f, states, all);
 }
 
-/// The bits of `fold_contiguous` for a register's worth of runs, which share their shuffles. A state must be an entry.
+/// Folds as many runs as a register has lanes, with the same bits as `fold_contiguous` but fewer shuffles. The fold's
+/// state must be a single entry.
 template <class T, class Fold>
 REAM_INLINE void fold_contiguous_runs(const Fold& f, const char* from, index count, index run_stride, T* to) {
     constexpr int width = native_width<T>;
@@ -143,7 +146,7 @@ REAM_INLINE void fold_contiguous_runs(const Fold& f, const char* from, index cou
 }
 #endif
 
-/// For any count but 0.
+/// Folds `count` entries that lie `stride` bytes apart. `count` must not be 0.
 template <class V, class Fold>
 [[gnu::noinline]] REAM_PORTABLE state_of_fold<Fold, V> fold_run(const Fold& f, const char* from, index count,
                                                                 index stride) {
@@ -158,7 +161,7 @@ template <class V, class Fold>
     return f.merge(fold_run<V>(f, from, half, stride), fold_run<V>(f, from + half * stride, count - half, stride));
 }
 
-/// All the entries of a matrix that is not empty.
+/// Folds all the entries of a matrix, which must not be empty.
 template <class V, class Fold>
 REAM_PORTABLE state_of_fold<Fold, V> fold_entries(const Fold& f, matrix<V> a) {
     if (a.cols == 1 || runs_down(a)) a = a.transposed();
@@ -169,7 +172,7 @@ REAM_PORTABLE state_of_fold<Fold, V> fold_entries(const Fold& f, matrix<V> a) {
                    fold_entries(f, a.block(half, 0, a.rows - half, a.cols)));
 }
 
-/// The part of x that entry (i, j) of its reduction stands for: a row, a column, or all of it.
+/// The part of x that is reduced to entry (i, j) of `reduced`: a row, a column, or all of x.
 template <class V, class U>
 REAM_INLINE matrix<V> folded_part(matrix<V> x, matrix<U> reduced, index i, index j) {
     return x.block(i, j, reduced.rows == 1 ? x.rows : 1, reduced.cols == 1 ? x.cols : 1);

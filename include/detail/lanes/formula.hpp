@@ -13,7 +13,7 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// A plain number of any element type.
+/// Storage for a plain number of any element type, such as the 2 in `2 * x`.
 struct alignas(8) number_cell {
     unsigned char bytes[16];
 };
@@ -25,7 +25,7 @@ template <class T>
     return cell;
 }
 
-/// Reads the next operand of the loop.
+/// A formula that reads the next operand of the loop.
 template <class T>
 struct leaf {
     using type = T;
@@ -34,7 +34,7 @@ struct leaf {
     static void describe(std::string& text) { append_text(text, "x"); }
 };
 
-/// Reads the next plain number.
+/// A formula that reads the next plain number.
 template <class T>
 struct number {
     using type = T;
@@ -56,7 +56,7 @@ using widest_of = std::conditional_t<((sizeof(real_t<Ts>) > 4) || ...), double, 
     text.back() = ')';
 }
 
-/// Applies a function that gives T.
+/// A formula that applies Function to other formulas, and gives a T.
 template <class Function, class T, class... Arguments>
 struct call {
     using type = T;
@@ -76,14 +76,15 @@ inline constexpr int count_before = [] {
     return total;
 }();
 
-/// The bits of `Count` leaves from `First` on.
+/// A mask with one bit for each of the `Count` leaves from `First` on.
 template <int First, int Count>
 inline constexpr std::uint64_t leaf_bits = ((std::uint64_t{1} << Count) - 1) << First;
 
 namespace lanes {
 
-/// The value of every subexpression of F on N lanes; its leaves and numbers start at Leaf and Number.
-/// `read` gives the address of a leaf, and `moved` says which leaves changed since the last update.
+/// The value of every subexpression of F, on N lanes. Leaf and Number are the positions of F's first leaf and first
+/// number in the whole formula. In `update`, `read` holds the address of each leaf, and `moved` has a bit for each leaf
+/// that has changed since the last update.
 template <class F, int N, int Leaf = 0, int Number = 0>
 struct evaluation;
 

@@ -6,9 +6,10 @@
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
+/// The columns that are reflected together, so that they stay in the cache.
 inline constexpr index reflection_panel = 8;
 
-/// The reflection with Hᴴ x = β e₀, from α = x₀ and ‖x‖². β is real, and its sign keeps `head` from cancelling.
+/// The reflection with Hᴴ x = β e₀, from α = x₀ and ‖x‖². β is real, and its sign avoids cancellation in `head`.
 template <class V>
 struct reflector {
     real_of<V> beta;
@@ -38,7 +39,8 @@ struct reflector {
     }
 };
 
-/// Whether a `reflector` may be made from a column unscaled, given the sums of squares of its tail and of all of it.
+/// Whether a `reflector` can be made from a column without scaling it first. The arguments are the sums of squares of
+/// the column's tail and of the whole column.
 template <class R>
 REAM_INLINE mask_of<R> reflects_unscaled(R tail_squares, R squares) {
     return tail_squares > R(safe_minimum<R>) && squares < R(safe_maximum<R>);
@@ -74,6 +76,7 @@ REAM_INLINE V make_reflector(matrix<V> x) {
     return select(identity, V(0), h.tau());
 }
 
+/// Applies I - τ v vᴴ to `Count` columns of c, from column `first` on.
 template <int Count, class V>
 REAM_INLINE void reflect_group(matrix<V> v, V tau, matrix<V> c, index first) {
     V w[Count];
@@ -99,7 +102,7 @@ REAM_INLINE void reflect_group(matrix<V> v, V tau, matrix<V> c, index first) {
     for_each_run<V>(c.rows - 1, contiguous, subtract);
 }
 
-/// The same for one real matrix with contiguous rows, a register of columns at a time.
+/// As `reflect`, for one real matrix with contiguous rows. It takes a register of columns at a time.
 template <class V>
 REAM_INLINE void reflect_across(matrix<V> v, V tau, matrix<V> c) {
     const auto apply = [&]<class U>(U zero, index j) __attribute__((always_inline)) {
@@ -116,7 +119,7 @@ REAM_INLINE void reflect_across(matrix<V> v, V tau, matrix<V> c) {
     for_each_run<V>(c.cols, true, apply);
 }
 
-/// C ← (I - τ v vᴴ) C, several columns at a time so that their sums overlap. v₀ is not read.
+/// C ← (I - τ v vᴴ) C, several columns at a time so that their sums can run in parallel. v₀ is not read.
 template <class V>
 REAM_INLINE void reflect(matrix<V> v, V tau, matrix<V> c) {
     if constexpr (plain_real<V>) {
@@ -132,8 +135,9 @@ REAM_INLINE void reflect(matrix<V> v, V tau, matrix<V> c) {
     if (j < c.cols) reflect_group<1>(v, tau, c, j);
 }
 
-/// Brings forward the first column from j on whose part below row j is longest. The norms are summed afresh, which
-/// costs no more than the reflection that follows and, unlike updating them, never cancels.
+/// Column pivoting: swaps into place j the first of the remaining columns that has the largest norm from row j down.
+/// The norms are computed afresh, which costs no more than the reflection that follows and, unlike downdating them,
+/// cannot cancel.
 template <class V>
 [[gnu::noinline]] REAM_PORTABLE void choose_pivot_column(matrix<V> a, matrix<V> order, index j) {
     using R = real_of<V>;
@@ -152,11 +156,12 @@ template <class V>
     }
 }
 
-/// Leaves R on and above the diagonal of a, and the reflectors below. Pivots if the row `order` is not empty, and
-/// exchanges its entries with the columns.
+/// Householder QR. Leaves R on and above the diagonal of a, and the reflectors below. If the row `order` is not empty,
+/// the columns are pivoted, and the entries of `order` are exchanged along with them.
 template <class V>
 [[gnu::noinline]] REAM_PORTABLE void triangularise(matrix<V> a, matrix<V> tau, matrix<V> order) {
-    // A panel stays in cache while it takes the earlier reflections. Pivoting needs every column up to date.
+    // A panel of columns stays in the cache while the earlier reflections are applied to it. Pivoting needs every
+    // column to be up to date, and so has a single panel.
     const bool by_blocks = order.cols == 0 && reflects_by_blocks(a);
     const index panel = order.cols > 0 ? a.cols : by_blocks ? panel_width : reflection_panel;
     index applied = 0;
@@ -178,7 +183,8 @@ template <class V>
     }
 }
 
-/// The leading columns of H₀ H₁ …, of which q has at least one per reflector. q may be `packed`.
+/// Sets q to the leading columns of H₀ H₁ …. q has at least one column for each reflector, and may be the same matrix
+/// as `packed`.
 template <class V>
 [[gnu::noinline]] REAM_PORTABLE void multiply_reflectors(matrix<V> packed, matrix<V> tau, matrix<V> q) {
     const bool by_blocks = q.cols == tau.rows && reflects_by_blocks(packed) && reflects_by_blocks(q);

@@ -1,4 +1,5 @@
-// An iteration that goes on while any lane needs it.
+// `iterate`: a loop in a kernel that goes on while any lane needs it. When the kernel is traced, it becomes a loop of
+// the item program.
 #pragma once
 
 #include <initializer_list>
@@ -15,7 +16,7 @@ void for_each_traced(std::initializer_list<matrix<traced<float>>> parts, const F
     }
 }
 
-/// The real or the imaginary parts of a traced matrix, whatever its type. A real matrix has none of the second.
+/// The real (0) or imaginary (1) parts of a traced matrix of any type. A real matrix gives no rows for part 1.
 template <class V>
 matrix<traced<float>> parts_of_entries(matrix<V> a, int part) {
     const bool exists = part == 0 || is_complex_lane<V>;
@@ -23,11 +24,12 @@ matrix<traced<float>> parts_of_entries(matrix<V> a, int part) {
             a.col_stride};
 }
 
-/// Records `step` as the body of a loop. It returns the lanes that are left unfinished, unless it doubts them.
+/// Records `step` as the body of a loop in the item program, and returns the lanes that are left unfinished. The usual
+/// program doubts those lanes instead, and returns none.
 template <class Step>
 traced<bool> trace_iteration(int most_steps, std::initializer_list<matrix<traced<float>>> changed, const Step& step) {
     codegen::builder& program = tracing::program();
-    // It would doubt, so the kernel must be called anyway.
+    // A program that can neither doubt nor take every branch must call the kernel, so tracing stops here.
     program.met_branch = program.met_branch || !(program.speculates || program.takes_every_branch);
     if (program.met_branch) return traced<bool>(false);
     const std::int64_t unfinished = program.new_variable(program.constant(0));
@@ -49,14 +51,14 @@ traced<bool> trace_iteration(int most_steps, std::initializer_list<matrix<traced
     return any(left) ? left : traced<bool>(false);
 }
 
-/// A variable, for `iterate` to change.
+/// A local variable as a 1 x 1 matrix, so that it can be listed for `iterate`.
 template <class V>
 REAM_INLINE matrix<V> as_matrix(V& x) {
     return {reinterpret_cast<char*>(&x), 1, 1, 0, 0};
 }
 
-/// Repeats `step`, which gives the lanes that need another, and returns those that still do after `most_steps`. It must
-/// change nothing but the matrices listed, and nothing at all in a lane that has finished.
+/// Repeats `step`, which returns the lanes that need another step. Returns the lanes that still do after `most_steps`.
+/// `step` must change only the matrices in `changed`, and nothing at all in a lane that has finished.
 template <class Step, class... Vs>
 REAM_INLINE auto iterate(int most_steps, Step step, [[maybe_unused]] matrix<Vs>... changed) {
     using mask = decltype(step());

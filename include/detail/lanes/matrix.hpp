@@ -18,6 +18,7 @@ struct matrix_layout {
     index rows, cols, row_stride, col_stride;
 };
 
+/// A view of a matrix whose entries are of the lane type V. Strides are in bytes.
 template <class V>
 struct matrix {
     char* data;
@@ -34,7 +35,7 @@ struct matrix {
     [[nodiscard]] REAM_INLINE matrix rows_reversed() const {
         return {at(rows > 0 ? rows - 1 : 0, 0), rows, cols, -row_stride, col_stride};
     }
-    /// Turns an upper triangle into a lower one.
+    /// Reverses both rows and columns, which turns an upper triangle into a lower one.
     [[nodiscard]] REAM_INLINE matrix reversed() const {
         return rows_reversed().transposed().rows_reversed().transposed();
     }
@@ -55,7 +56,8 @@ struct frame {
     [[nodiscard]] REAM_INLINE matrix<V> operator[](int i) const { return as<V>(i); }
 };
 
-/// A kernel that takes a pause calls it once for each column, so that its caller can prefetch a little at a time.
+/// Some kernels take a `pause` function and call it once for each column, so that their caller can prefetch a little at
+/// a time. This is the default, which does nothing.
 struct no_pause {
     REAM_INLINE void operator()() const {}
 };
@@ -64,7 +66,7 @@ struct no_pause {
 template <class V, class U>
 using lanes_like = lane<U, width_of<V>>;
 
-/// Whether a is one real matrix with contiguous columns, so that entry by entry its transpose is quicker to walk.
+/// Whether a is one real matrix with contiguous columns, so that a loop along rows is faster on its transpose.
 template <class V>
 REAM_INLINE bool runs_down(matrix<V> a) {
     return is_run<V>(a.row_stride) && (a.cols == 1 || !is_run<V>(a.col_stride));
@@ -80,7 +82,8 @@ template <class V>
 }
 
 #ifdef REAM_HAS_TRANSPOSE
-/// From contiguous columns to contiguous rows, of at least `Side` entries. The last blocks overlap those before them.
+/// Copies from contiguous columns to contiguous rows, in square blocks. Both extents must be at least `Side`. The last
+/// blocks overlap those before them.
 template <class T, int Side = native_width<T>>
 [[gnu::noinline]] void copy_transposing(const matrix<T>& source, const matrix<T>& target) {
     const matrix<T> from = source, to = target;
@@ -128,7 +131,7 @@ REAM_INLINE real_of<V> sum_of_sizes(matrix<V> row) {
     return sum[0];
 }
 
-/// Overwrites the matrices of some lanes, and keeps every bit of the others.
+/// Sets every entry to x in the chosen lanes. The other lanes keep every bit.
 template <class V>
 [[gnu::noinline]] REAM_PORTABLE void fill_lanes(matrix<V> a, mask_of<V> chosen, V x) {
     for (index i = 0; i < a.rows; ++i) {
@@ -139,7 +142,7 @@ template <class V>
 /// A triangle of a matrix, or all of it.
 enum class part : std::uint8_t { whole, lower, upper };
 
-/// Whether a part is finite. `skip` = 1 leaves out a triangle's diagonal.
+/// Whether all entries in a part of a are finite. `skip` = 1 leaves out a triangle's diagonal.
 template <class V>
 [[gnu::noinline]] REAM_PORTABLE mask_of<V> all_finite(matrix<V> a, part read = part::whole, index skip = 0) {
     if (read == part::upper || (read == part::whole && runs_down(a))) a = a.transposed();
@@ -154,7 +157,7 @@ template <class V>
     return finite;
 }
 
-/// Whether all that stands for a Hermitian matrix is finite: its lower triangle, with a real diagonal.
+/// Whether the entries that define a Hermitian matrix are finite: those below the diagonal, and the real parts on it.
 template <class V>
 REAM_PORTABLE mask_of<V> hermitian_is_finite(matrix<V> a) {
     mask_of<V> finite = all_finite(a, part::lower, 1);
@@ -174,8 +177,8 @@ REAM_INLINE void clear_above(matrix<V> a, index offset = 0) {
     }
 }
 
-/// Calls f with n as a compile-time constant if it is small, so that f's loops unroll. Real packs only: nothing else
-/// gains enough to pay for the compile time.
+/// If n is 2, 3 or 4, calls f with n as a compile-time constant, so that f's loops unroll, and returns true. This is
+/// done only for real packs: no other lane type gains enough to pay for the compile time.
 template <class V, class Function>
 REAM_INLINE bool with_small_size(index n, Function f) {
     if constexpr (1 < width_of<V> && !is_complex_lane<V>) {

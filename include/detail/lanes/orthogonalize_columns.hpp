@@ -1,4 +1,4 @@
-// One-sided Jacobi: plane rotations of pairs of columns, until all are orthogonal (Hestenes 1958).
+// One-sided Jacobi, for the SVD: plane rotations of pairs of columns, until all are orthogonal (Hestenes 1958).
 #pragma once
 
 #include "iterate.hpp"
@@ -6,7 +6,8 @@
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// The rotations take fourth powers of column lengths, which stay finite if the matrix has a norm near this.
+/// The rotations take fourth powers of the columns' lengths. Those stay finite if the matrix is scaled to a norm near
+/// this value.
 template <class V>
 inline constexpr scalar_of<V> longest_column = static_cast<scalar_of<V>>(sizeof(scalar_of<V>) == 4 ? 0x1p28 : 0x1p252);
 
@@ -35,7 +36,8 @@ REAM_INLINE column_products<V> products_of_columns(matrix<V> w, index p, index q
     return total;
 }
 
-/// c x + s y. In complex numbers s y is summed first: for a small angle, only one rounding is then as large as x's.
+/// c x + s y. For complex numbers s y is summed first, so that at a small angle only one rounding error has the size of
+/// x's.
 template <class V>
 REAM_INLINE V rotated_entry(real_of<V> c, V x, V s, V y) {
     if constexpr (is_complex_lane<V>) {
@@ -66,7 +68,8 @@ struct column_rotation {
     index p, q;
 };
 
-/// The smaller rotation that makes columns p and q orthogonal; the identity where they are, or one is too short.
+/// The rotation by the smaller angle that makes columns p and q orthogonal. It is the identity in lanes where they
+/// already are orthogonal, or where either is too short.
 template <class V>
 REAM_INLINE column_rotation<V> rotation_of_columns(matrix<V> w, index p, index q, real_of<V> tolerance_squared,
                                                    real_of<V> shortest_squared) {
@@ -83,15 +86,15 @@ REAM_INLINE column_rotation<V> rotation_of_columns(matrix<V> w, index p, index q
     return {select(needed, adjacent * inverse, R(1)), select(needed, s, V(0)), needed, p, q};
 }
 
-/// W ← W Z and `right` ← `right` Z̄ for a unitary Z that makes W's columns orthogonal. Gives the lanes that failed to.
-/// Columns no longer than `shortest` are left out. Z is the identity in the lanes that are `finished`.
+/// W ← W Z and `right` ← `right` Z̄, for a unitary Z that makes W's columns orthogonal. Returns the lanes that did not
+/// converge. Columns no longer than `shortest` are left out. Z is the identity in the lanes that are `finished`.
 template <class V>
 [[gnu::noinline]] REAM_PORTABLE mask_of<V> orthogonalize_columns(matrix<V> w, matrix<V> right, scalar_of<V> shortest,
                                                                  mask_of<V> finished) {
     using R = real_of<V>;
     // Random matrices take 5 to 10 sweeps, and graded ones of order 300 about 30.
     constexpr int most_sweeps = 100;
-    // Rotations found together hide each other's square roots and divisions.
+    // Several rotations are computed together, so that the latencies of their square roots and divisions overlap.
     constexpr index group = 4;
     const index n = w.cols;
     const R tolerance = select(finished, R(infinity<V>), R(epsilon<V>) * (R(1) + sqrt(as_lane<V>(w.rows))));

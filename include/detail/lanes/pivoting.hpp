@@ -1,5 +1,5 @@
-// The steps that every elimination shares, where each lane picks its own pivots. row_swaps.hpp exchanges the
-// rows of a matrix in memory.
+// The pivot searches and elimination steps that LU and its kin share. Each lane picks its own pivots. row_swaps.hpp
+// exchanges the rows of a matrix in memory.
 #pragma once
 
 #include "divisor.hpp"
@@ -13,10 +13,10 @@ struct pivot_search {
     R next, row, best;
 
     REAM_INLINE explicit pivot_search(index first) : next(as_lane<R>(first)), row(next), best(0) {}
-    /// With the first row already seen.
+    /// Starts with row `first` already considered, with this size.
     REAM_INLINE pivot_search(index first, R size) : next(as_lane<R>(first + 1)), row(as_lane<R>(first)), best(size) {}
 
-    /// Takes the next row, and tells in which lanes it leads.
+    /// Considers the next row, and returns the lanes in which it is the largest so far.
     REAM_INLINE mask_of<R> consider(R size) {
         const mask_of<R> leads = size > best;
         row = select(leads, next, row);
@@ -58,7 +58,7 @@ struct complete_pivot {
     R row, column, size;
 };
 
-/// Complete pivoting: the first largest `size(i, j)`, row by row, among the rows and columns from `first` up to `end`.
+/// Complete pivoting: the first entry, in row-major order, with the largest `size(i, j)` for i and j in [first, end).
 template <class R, class Size>
 REAM_INLINE complete_pivot<R> largest_in_square(index first, index end, Size size) {
     pivot_search<R> down(first);

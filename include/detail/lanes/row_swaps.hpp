@@ -5,12 +5,12 @@
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// Pivots as memory holds them: a column of 64-bit integers.
+/// Pivots as they are stored in an array: a column of 64-bit integers.
 template <class V>
 using pivot_column = matrix<lanes_like<V, std::int64_t>>;
 
-/// In single precision, V's pivots fill two registers, and no function may take a vector that wide. They move as pairs
-/// of 32-bit words instead, which lie in memory as the parts of complex numbers do.
+/// For single precision, the 64-bit pivots of V's lanes fill two registers, and no function may take a vector that
+/// wide. So they are loaded and stored as pairs of 32-bit words, which lie in memory like the parts of complex numbers.
 template <class V>
 using pivot_words = complex<lanes_like<V, std::int32_t>>;
 /// The 64-bit words that one pivot takes in every lane of V.
@@ -19,7 +19,7 @@ inline constexpr int words_per_pivot = is_traced<V> ? 1 : width_of<V>;
 
 inline constexpr bool low_word_first = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__;
 
-/// Out of range if the pivot is, however large that may be.
+/// Pivot k as a real lane. A pivot that is out of range stays so, even if it does not fit in 32 bits.
 template <class V>
 REAM_INLINE real_of<V> pivot_at(pivot_column<V> pivots, index k) {
     if constexpr (width_of<V> <= 1) {
@@ -43,8 +43,8 @@ REAM_INLINE void set_pivot(pivot_column<V> pivots, index k, real_of<V> row) {
     }
 }
 
-/// Passes a few entries of row k down the later rows, and each lane trades them at its partner. Visiting every row
-/// costs less than the mispredicted branches that skipping some would.
+/// Exchanges row k with each lane's partner row, in `Cols` columns from `first`. Every later row is visited, which
+/// costs less than the mispredicted branches that skipping some would cause.
 template <int Cols, class V>
 REAM_INLINE void exchange_in_columns(matrix<V> a, index k, index first, real_of<V> partner) {
     V top[Cols];
@@ -62,7 +62,8 @@ REAM_INLINE void exchange_in_columns(matrix<V> a, index k, index first, real_of<
     REAM_UNROLL for (int s = 0; s < Cols; ++s) a.set(k, first + s, top[s]);
 }
 
-/// The same where there are more rows than lanes: visits only the partner of each lane.
+/// Exchanges row k with each lane's partner row by visiting only those rows. That is faster when there are more rows
+/// than lanes.
 template <class V>
 REAM_LOOP_NEST void exchange_lane_by_lane(matrix<V> a, index k, real_of<V> partner) {
     using R = real_of<V>;
@@ -108,7 +109,7 @@ REAM_INLINE void exchange_with_row(matrix<V> a, index k, real_of<V> partner) {
     }
 }
 
-/// The first step k, counted from 1, whose partner is not one of the rows from k on.
+/// A status: the first step k, counted from 1, whose partner is not one of the rows from k on, or 0 if all are valid.
 template <class V>
 REAM_INLINE real_of<V> first_bad_swap(pivot_column<V> pivots, index row_count) {
     real_of<V> status(0);
@@ -119,7 +120,8 @@ REAM_INLINE real_of<V> first_bad_swap(pivot_column<V> pivots, index row_count) {
     return status;
 }
 
-/// y = Pᵀ x, which is the swaps in order, or y = P x if they are undone. y may be x.
+/// y = Pᵀ x, which applies the swaps in order, or y = P x if `undo` is set. y may be x. Returns `first_bad_swap`, and
+/// makes the lanes that have one NaN.
 template <class V>
 [[gnu::noinline]] REAM_PORTABLE real_of<V> apply_swaps(matrix<V> x, pivot_column<V> pivots, matrix<V> y, bool undo) {
     if (x.data != y.data) copy(x, y);

@@ -1,4 +1,5 @@
-// One matrix has no neighbours to share a register with, so its kernels fill registers along a row or column instead.
+// Vectorises a kernel that runs on a single real matrix. With no other items to fill the lanes, its loops load
+// registers along a contiguous row or column, a "run".
 #pragma once
 
 #include <cstdint>
@@ -14,8 +15,8 @@ REAM_INLINE bool is_run(std::int64_t stride) {
     return plain_real<V> && stride == std::int64_t{sizeof(V)};
 }
 
-/// Covers `length` entries with calls f(U, j), where the type U holds entry j and perhaps some after it. Unless the
-/// entries are `contiguous` real numbers, U is V.
+/// Covers `length` entries with calls `f(U(0), j)`. The type U is a pack that holds entry j and those after it, or is V
+/// for a single entry. U is always V unless the entries are `contiguous` real numbers.
 template <class V, class Function>
 REAM_INLINE void for_each_run(std::int64_t length, [[maybe_unused]] bool contiguous, Function f) {
     std::int64_t j = 0;
@@ -33,11 +34,12 @@ REAM_INLINE void for_each_run(std::int64_t length, [[maybe_unused]] bool contigu
     for (; j < length; ++j) f(V(0), j);
 }
 
-/// What to read of a matrix of V, for a sum of type Sum.
+/// The type in which to load entries of a matrix of V, for a sum of type Sum: a pack of a run if Sum is one.
 template <class V, class Sum>
 using run_of = std::conditional_t<plain_real<V>, Sum, V>;
 
-/// `Count` sums over `length` entries. `add(sums, j)` adds the terms at j, in whichever type the sums have.
+/// Adds `Count` sums over `length` entries to `totals`. `add(sums, j)` must add the terms at j to `sums`, which may be
+/// packs that cover several entries.
 template <int Count, class V, class Sum, class Add>
 REAM_INLINE void sum_runs(std::int64_t length, [[maybe_unused]] bool contiguous, Sum (&totals)[Count], Add add) {
     std::int64_t j = 0;

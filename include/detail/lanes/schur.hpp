@@ -7,11 +7,11 @@
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// Beside entries of order 1, anything smaller counts as zero.
+/// In a matrix with entries of order 1, anything smaller than this counts as zero.
 template <class V>
 inline constexpr scalar_of<V> negligible = safe_minimum<V>;
 
-/// The eigenvalues of [a b; c d], for c != 0: `near` is the one nearer d, and `far` has the vector (offset, c).
+/// The eigenvalues of [a b; c d], for c != 0. `near` is the one nearer to d, and `far` has the eigenvector (offset, c).
 template <class V>
 struct block_spectrum {
     using R = real_of<V>;
@@ -62,8 +62,9 @@ struct schur_reduction {
         }
     }
 
-    /// From Hessenberg form. False if an eigenvalue has not converged within LAPACK's cap. For the first
-    /// `cautious_steps` on each eigenvalue, a small entry stays if dropping it would change a still smaller eigenvalue.
+    /// Reduces a Hessenberg H to Schur form, and writes its eigenvalues. False if one has not converged within LAPACK's
+    /// limit on steps. For the first `cautious_steps` on each eigenvalue, a small subdiagonal entry is kept if dropping
+    /// it would change an eigenvalue that is smaller still.
     [[nodiscard]] REAM_PORTABLE bool to_triangular(matrix<C> values, index cautious_steps = 0) const {
         const index most_steps = 30 * (h.rows > 10 ? h.rows : 10);
         index steps = 0;
@@ -98,8 +99,8 @@ private:
 
     REAM_INLINE static V narrowed(C x) { return lane_cast<typename lane_traits<V>::element>(x); }
 
-    /// Overwrites the tail of the column x with that of v. A real τ is cheaper to apply, so a complex x is first turned
-    /// to start with a real number, which does not change v.
+    /// Overwrites the tail of the column x with the tail of v. A real τ is cheaper to apply, so a complex x is first
+    /// multiplied by the phase that makes x₀ real, which does not change v.
     REAM_INLINE static reflection make_reflection(matrix<V> x) {
         const V first = x(0, 0);
         V phase(1);
@@ -113,7 +114,8 @@ private:
         return {tau, tau == 0 ? first : phase * real(x(0, 0))};
     }
 
-    /// The same for three entries, in registers if they need no scaling. The next reflection waits for this one.
+    /// `make_reflection` for three entries, in registers if they need no scaling. Its latency matters, because each
+    /// reflection of a bulge chase waits for the one before.
     REAM_INLINE static reflection make_short_reflection(V (&x)[3]) {
         if constexpr (!is_complex_lane<V>) {
             const R tail = x[1] * x[1] + x[2] * x[2], squares = x[0] * x[0] + tail;
@@ -144,7 +146,7 @@ private:
         for_each_run<V>(a.rows, a.rows >= 8 && is_run<V>(a.row_stride), update);
     }
 
-    /// Reflects `length` rows and columns from k so that x becomes a multiple of (1, 0, 0), which is returned.
+    /// Applies to `length` rows and columns from k the reflection that takes (x0, x1, x2) to (β, 0, 0), and returns β.
     [[gnu::noinline]] REAM_PORTABLE V reflect_at(index k, index length, index last, V x0, V x1, V x2) const {
         V v[3] = {x0, x1, x2};
         const reflection q = make_short_reflection(v);
@@ -176,11 +178,12 @@ private:
         return 0;
     }
 
+    /// One double-shift QR step on rows `first` to `last`.
     REAM_INLINE void chase_bulge(index first, index last, index step) const {
         const block_spectrum<V> corner = spectrum_at(last - 1);
         C shift = corner.near, other = corner.conjugate ? corner.far : corner.near;
         if (step % 10 == 0) {
-            // An arbitrary pair, from either end in turn, breaks the cycles that a permutation matrix would cause.
+            // Exceptional shifts, from either end in turn, break the cycles that a permutation matrix would cause.
             const bool top = step % 20 == 0;
             const index k = top ? first + 1 : last - 1;
             const R size = abs1(h(k, k - 1)) + abs1(h(k + 1, k));
@@ -204,6 +207,7 @@ private:
         }
     }
 
+    /// Writes the eigenvalues of the 2 x 2 block at k, and makes the block triangular unless they are a conjugate pair.
     REAM_INLINE void settle_block(index k, matrix<C> values) const {
         const block_spectrum<V> block = spectrum_at(k);
         values.set(k, 0, block.far);

@@ -5,7 +5,7 @@
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// Of a positive, finite number.
+/// The root of a positive, finite number. `x / root` divides by it.
 template <class R>
 struct square_root {
     R value;
@@ -19,8 +19,8 @@ concept estimates_roots = requires(R x) {
     estimate_inverse_sqrt(x);
 };
 
-/// The divider would be the bottleneck, so an estimate is refined by products. A last step on the exact residual leaves
-/// each result as well rounded as the divider's.
+/// Where the processor can estimate 1 / √x, its divider would be the bottleneck, so the estimate is refined by products
+/// instead. A last step on the exact residual leaves each result as well rounded as the divider's.
 template <estimates_roots R>
 struct square_root<R> {
     R value, inverse;

@@ -1,4 +1,5 @@
-// Who works on a matrix. On the host that is one thread; a device may give a large matrix a block of them.
+// A team is the set of threads that work on one matrix. On the host it is one thread, `alone`. A device may give a
+// large matrix a block of threads (cuda/block_team.hpp).
 //
 // All members of a team run the whole kernel, and must take the same branches. They write to matrices only inside the
 // team's loops, which wait for every member before they start and when they end.
@@ -19,7 +20,7 @@ struct alone {
             for (index j = 0; j < cols; ++j) f(i, j);
         }
     }
-    /// For j < i + `diagonals`.
+    /// Calls f(i, j) for each j < i + `diagonals`: 0 gives the strict lower triangle, and 1 includes the diagonal.
     template <class Function>
     REAM_INLINE void each_below(index rows, index diagonals, Function f) const {
         for (index i = 0; i < rows; ++i) {
@@ -27,7 +28,7 @@ struct alone {
         }
     }
 
-    // These combine what the members found in their shares of a loop.
+    // These combine a number from each member, and give the result to all of them.
     template <class Mask>
     [[nodiscard]] REAM_INLINE Mask all_agree(Mask own) const {
         return own;

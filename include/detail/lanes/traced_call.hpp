@@ -1,4 +1,4 @@
-// What an operation is given when it is traced.
+// The arguments with which an operation's kernel is traced into an item program.
 #pragma once
 
 #include <cstring>
@@ -8,7 +8,7 @@
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// The operands, inputs first, hold traced lanes. Each is one matrix, or for a fused loop one element.
+/// The operands hold traced lanes, and the inputs come first. Each is one matrix, or for a fused loop one element.
 struct traced_call {
     codegen::builder& program;
     const void* parameters;
@@ -27,7 +27,8 @@ struct traced_number {
     return element.kind == element_kind::complex ? 2 : 1;
 }
 
-/// One part of an element in memory, which is a truth, a status, a position, or a real or complex number.
+/// Part `part` (0 real, 1 imaginary) of an element in memory, as a constant of the program. The element is a bool, a
+/// status, a position, or a real or complex number.
 [[nodiscard, gnu::noinline]] inline codegen::id constant_at(codegen::builder& program, element_type element,
                                                             const void* data, int part) {
     const auto read = [&](auto x) {

@@ -1,4 +1,5 @@
-// Traces a fused formula from a table of its functions, so that a formula adds no code to the program that uses it.
+// Traces a fused formula by interpreting a constant table of its functions. So each formula costs the user's build a
+// table, and no tracing code of its own.
 #pragma once
 
 #include <array>
@@ -16,7 +17,8 @@ namespace ream::inline REAM_TARGET::detail::lanes {
 
 /// The result of a function, given its arguments.
 using traced_function = traced_number (*)(const traced_number* arguments);
-/// The cotangent of one argument, given that of the result, the result and the arguments. Empty if it has none.
+/// The cotangent of one argument. `given` holds the result's cotangent, the result, and then the arguments. Gives the
+/// id 0 if the argument has no cotangent.
 using traced_partial = traced_number (*)(int argument, const traced_number* given);
 
 /// One entry of a formula in postfix order: a function, or else a leaf or a number.
@@ -45,8 +47,8 @@ struct traced_application {
     }
 };
 
-/// A program calls a function that does not say that it `traces`, or that is out of line so that it always rounds
-/// alike.
+/// Whether a function cannot be traced, so that an item program must call it: either it does not declare `traces`, or
+/// it is a complex function that is kept out of line so that it always rounds alike.
 template <class Function, class T>
 inline constexpr bool is_called = !requires {
     Function::traces;
@@ -63,12 +65,12 @@ template <class Function, class T, class... Xs, class R>
 inline constexpr bool is_traceable<call<Function, T, Xs...>, R> =
     is_traceable<leaf<T>, R> && !is_called<Function, T> && (is_traceable<Xs, R> && ...);
 
-/// The one formula on integers: it only chooses among statuses, which real lanes hold exactly.
+/// The only traceable formula on integers. It just chooses among statuses, which real lanes hold exactly.
 template <class R>
 inline constexpr bool is_traceable<call<first_failure_fn, std::int32_t, leaf<std::int32_t>, leaf<std::int32_t>>, R> =
     true;
 
-/// `Partials<Function, T, Ts...>::apply` is a `traced_partial`.
+/// The default for `Partials` below, where `Partials<Function, T, Ts...>::apply` must be a `traced_partial`.
 template <class, class, class...>
 struct no_partials {
     static constexpr traced_partial apply = nullptr;
@@ -99,7 +101,7 @@ inline constexpr auto traced_words = [] {
     return words;
 }();
 
-/// The value of every word of a formula, for one element.
+/// Traces a formula for one element, and keeps the value of every word for the backward `sweep`.
 class traced_formula {
 public:
     /// The leaves are the first operands of the call.
@@ -132,7 +134,8 @@ public:
 
     void store_result(char* to) const { std::memcpy(to, &entries_[last()].value, bytes_of(words_[last()])); }
 
-    /// Calls `receive(leaf, cotangent, bytes)` for each of the wanted leaves.
+    /// Calls `receive(leaf, cotangent, parts)` for each leaf that has a bit in `wanted` and gets a cotangent. `parts`
+    /// is 2 for a complex leaf, and otherwise 1.
     template <class Receive>
     void sweep(const char* cotangent, std::uint64_t wanted, const Receive& receive) const {
         traced_number g{};
@@ -141,12 +144,13 @@ public:
     }
 
 private:
-    /// A function of three arguments, each of the longest that is fused.
+    /// Enough for a function of three arguments, each of which is the longest formula that is fused.
     static constexpr int most_words = 192;
 
     struct entry {
         traced_number value;
         int arguments[3];
+        /// A bit for each leaf that this word depends on.
         std::uint64_t leaves;
     };
 

@@ -1,4 +1,5 @@
-// A product with its exponent kept apart, so that only the result can overflow or underflow.
+// A long product, such as a determinant, with its exponent kept apart, so that only the final result can overflow or
+// underflow.
 #pragma once
 
 #include "iterate.hpp"
@@ -40,7 +41,7 @@ struct wide_number {
             rest = rest - sign(rest);
             return rest != R(0);
         };
-        // Eight steps take any mantissa out of range.
+        // Eight steps make any mantissa overflow or underflow, so more would change nothing.
         if (any(rest != R(0))) iterate(8, step, as_matrix(x), as_matrix(rest));
         return x;
     }

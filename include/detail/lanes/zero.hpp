@@ -1,11 +1,12 @@
-// Whether a cotangent is zero.
+// Tests cotangents for zero and clears matrices, for zero guards.
 #pragma once
 
 #include "matrix.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// Those of the `candidates` in which all of g is zero. A live cotangent nearly always shows in its first entry.
+/// Those lanes of `candidates` in which every entry of g is zero. It stops early, since a cotangent that is not zero
+/// nearly always shows that in its first entry.
 template <class V>
 REAM_INLINE mask_of<V> all_zero(matrix<V> g, mask_of<V> candidates = mask_of<V>(true)) {
     for (index i = 0; i < g.rows; ++i) {
@@ -17,7 +18,7 @@ REAM_INLINE mask_of<V> all_zero(matrix<V> g, mask_of<V> candidates = mask_of<V>(
     return candidates;
 }
 
-/// Makes each entry `cleared`.
+/// Applies `cleared` to each entry, which zeroes the chosen lanes.
 template <class V>
 REAM_PORTABLE void clear_lanes(matrix<V> a, mask_of<V> chosen) {
     for (index i = 0; i < a.rows; ++i) {
