@@ -1,4 +1,5 @@
-// Complex lanes. std::complex holds no packs, and nvcc miscompiles its arithmetic in device code.
+// The complex lane type, whose parts are any real lane type. std::complex cannot hold packs, and nvcc miscompiles its
+// arithmetic in device code.
 #pragma once
 
 #include <complex>
@@ -43,7 +44,7 @@ struct complex {
     }
 };
 
-// Memory holds real and imaginary parts in turn, as std::complex does.
+// In memory, real and imaginary parts alternate, as in an array of std::complex. `load` and `store` shuffle them.
 template <class R>
 struct lane_traits<complex<R>> {
     using scalar = scalar_of<R>;
@@ -93,7 +94,7 @@ struct lane_for<std::complex<T>, N> {
 template <class T, int N>
 using lane = typename lane_for<T, N>::type;
 
-/// The complex lanes that go with V, real or not.
+/// The complex lane type that goes with V, whether V is real or complex.
 template <class V>
 using complex_of = complex<real_of<V>>;
 
@@ -140,10 +141,10 @@ REAM_INLINE complex<R> rounded_product(complex<R> a, complex<R> b) {
             rounded_product(a.re, b.im) + rounded_product(a.im, b.re)};
 }
 
-/// Smith's division, which squares nothing. Out of line, so that it rounds alike wherever it is fused.
+/// Smith's division, which avoids the overflow of squares. It is out of line, so that it rounds alike in every formula.
 template <class R>
 [[gnu::noinline]] REAM_PORTABLE complex<R> operator/(complex<R> a, complex<R> b) {
-    // Halving keeps the sums below finite next to the largest number.
+    // Halving keeps the sums below from overflowing when a part is near the largest finite number.
     const R half_a = select(largest_part(a) > R(largest<R> / 2), R(0.5), R(1));
     const R half_b = select(largest_part(b) > R(largest<R> / 2), R(0.5), R(1));
     a = a * half_a;
@@ -163,7 +164,7 @@ template <class R>
     return select(z == complex<R>(0), z, scaled / sqrt(abs2(scaled)));
 }
 
-/// Converts between any two element types; a real one keeps the real part.
+/// Converts between any two element types. Converting a complex number to a real type keeps the real part.
 template <class U, class V>
 REAM_INLINE lane<U, width_of<V>> lane_cast(V x) {
     if constexpr (is_complex<U>) {
@@ -186,13 +187,14 @@ REAM_INLINE V splat(const void* from) {
     }
 }
 
-/// a / b, which compiled code may compute with a reciprocal that it has anyway.
+/// a / b, where the last bit does not matter: compiled code may multiply by a reciprocal that it has anyway.
 template <class V>
 REAM_INLINE V loose_quotient(V a, V b) {
     return a / b;
 }
 
-/// Zero in the chosen lanes, for an x that can only be zero or NaN there. Compiled code just checks that it is finite.
+/// x, but zero in the chosen lanes. In those lanes x must already be zero or NaN, so the usual program can leave x as
+/// it is and doubt the item if x is not finite.
 template <class Mask, class V>
 REAM_INLINE V cleared(Mask chosen, V x) {
     return select(chosen, V(0), x);

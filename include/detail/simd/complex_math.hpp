@@ -1,12 +1,12 @@
 // Transcendental functions of complex lanes, on their principal branches.
-// All are out of line, so that they round alike wherever they are fused.
+// All are out of line, so that they round alike in every formula.
 #pragma once
 
 #include "complex.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// a b, but zero if b is: keeps the absent part of a real or imaginary argument from turning infinity into NaN.
+/// a b, but zero if b is zero. So the zero part of a purely real or imaginary argument does not turn infinity into NaN.
 template <real_lane R>
 REAM_INLINE R times_unless_zero(R a, R b) {
     return select(b == R(0), b, a * b);

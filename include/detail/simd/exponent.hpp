@@ -24,7 +24,7 @@ REAM_INLINE To reinterpreted(From x) {
     return result;
 }
 
-/// ⌊log₂⌋ of the larger part of x, or 0 if that is zero or not finite.
+/// ⌊log₂ m⌋, where m is the larger of |Re x| and |Im x|; or 0 if m is zero or not finite.
 template <class V>
 REAM_INLINE exponent_lanes<V> exponent_of(V x) {
     using R = real_of<V>;
@@ -32,7 +32,7 @@ REAM_INLINE exponent_lanes<V> exponent_of(V x) {
     const R size = largest_part(x);
     const auto subnormal = size < R(smallest_normal<V>);
     const R power = binade(select(subnormal, size * R(1 / epsilon<V>), size));
-    // The bits of a power of two are its biased exponent times 1 / ε.
+    // Read as an integer, a power of two is its biased exponent times 1 / ε.
     const R biased = convert<scalar_of<V>>(reinterpreted<lane<bits, width_of<V>>>(power)) * R(epsilon<V>);
     const R exponent = biased - select(subnormal, R(exponent_bias<V> + fraction_bits<V>), R(exponent_bias<V>));
     return convert<double>(select(size > R(0) && is_finite(size), exponent, R(0)));
@@ -44,7 +44,8 @@ REAM_INLINE V times_power_of_two(V x, exponent_lanes<V> e) {
     using R = real_of<V>;
     using E = exponent_lanes<V>;
     using bits = signed_integer<sizeof(scalar_of<V>)>;
-    // Three normal factors span the whole range. The largest comes last, so that a subnormal result rounds once.
+    // 2ᵉ is split into three normal factors, which can span the whole range. The most extreme one is applied last, so
+    // that a subnormal result is rounded only once.
     R factor[3];
     for (R& f : factor) {
         const E part = smaller(larger(e, E(1 - exponent_bias<V>)), E(exponent_bias<V>));

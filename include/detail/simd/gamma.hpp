@@ -1,5 +1,4 @@
-// The derivatives of lgamma and erf on real lanes, which no library has.
-// The recurrence of Γ moves an argument up by `gamma_shift`, to where Stirling's series is exact to rounding.
+// The derivatives of lgamma (digamma, trigamma, polygamma) and of erf on real lanes, which the standard library lacks.
 #pragma once
 
 #include <numbers>
@@ -23,8 +22,8 @@ REAM_INLINE V rounded_to(double x) {
     return V(static_cast<scalar_of<V>>(x));
 }
 
-/// ψ(x) for x ≥ 0, as ψ(x) - ψ(x₀) for its zero x₀. Each term then has the factor x - x₀, and none cancels.
-/// Products are rounded, so that tiles and compiled code agree.
+/// ψ(x) for x ≥ 0, computed as ψ(x) - ψ(x₀) for the zero x₀ of ψ. Each term then has the factor x - x₀, so nothing
+/// cancels near x₀. Products are rounded and never fused, so that tiles and compiled code agree.
 template <real_lane V>
 REAM_INLINE V digamma_of_positive(V x) {
     constexpr double zero = 0x1.762d86356be3fp+0, rest_of_zero = 9.549995429965697e-17;
@@ -32,7 +31,8 @@ REAM_INLINE V digamma_of_positive(V x) {
     const V from_zero =
         (x - rounded_to<V>(zero)) - rounded_to<V>(zero - static_cast<scalar_of<V>>(zero) + rest_of_zero);
 
-    // ψ(z) = log z - P(1 / z). Horner's rule gives P(1 / start), and beside it the divided difference of P.
+    // ψ(z) = log z - P(1 / z). Horner's rule gives P(1 / start), and along with it the divided difference of P between
+    // 1 / start and `at_x`.
     const V at_x = V(1) / (x + V(gamma_shift<V>));
     V difference(0);
     double partial = 0;
@@ -48,7 +48,7 @@ REAM_INLINE V digamma_of_positive(V x) {
     return select(x == V(infinity<V>), x, sum + log1p(step));
 }
 
-/// π times the distance of x from the nearest whole number.
+/// π times the signed distance of x from the nearest whole number, for the reflection formulas.
 template <real_lane V>
 REAM_INLINE V reflected_angle(V x) {
     return rounded_product(rounded_to<V>(std::numbers::pi), x - nearest_whole(x));
@@ -59,7 +59,7 @@ template <real_lane V>
     const auto reflects = x < V(0);
     const V positive = digamma_of_positive(select(reflects, V(1) - x, x));
     if (!may_need(reflects)) return positive;
-    // At a pole the sign depends on the side.
+    // At a pole the sign of the infinity depends on the side, so the result is NaN.
     const V angle = reflected_angle(x);
     const V reflected =
         select(angle == V(0), V(not_a_number<V>), positive - rounded_to<V>(std::numbers::pi) / tan(angle));
@@ -78,7 +78,7 @@ REAM_INLINE V hurwitz_zeta(V s, V x, int shift, Power lowered) {
     }
     V sum = lowered(end) * (V(1) / (s - V(1)) + V(0.5) * inverse * (V(1) + s * inverse * series));
     for (int k = shift - 1; k > 0; --k) sum = sum + lowered(x + as_lane<V>(k)) / (x + as_lane<V>(k));
-    // Adding k = 0 would lose the sign of a zero, which says on which side of the pole it is.
+    // The term k = 0 is apart, because x + 0 would lose the sign of a zero, which says on which side of the pole x is.
     return sum + lowered(x) / x;
 }
 
@@ -108,11 +108,11 @@ template <real_lane V>
     const auto reflects = x < V(0);
     const V s = n + V(1), parity = pow(V(-1), s), whole = whole_below(x);
     const power_of<V> lowered{-n};
-    // A higher order needs the series further out.
+    // A higher order needs a larger argument before the asymptotic series is accurate.
     constexpr int shift = 2 * gamma_shift<V>;
     V zeta = hurwitz_zeta(s, select(reflects, V(1) - x, x), shift, lowered);
     if (may_need(reflects)) {
-        // The sum over all whole k, less its terms below x.
+        // The sum of (x + k)⁻ˢ over all whole k, less its terms with k < 0.
         const V above = hurwitz_zeta(s, x - whole, shift, lowered);
         const V below = hurwitz_zeta(s, (whole + V(1)) - x, shift, lowered);
         const V reflected = (above + parity * below) - parity * zeta;
@@ -121,7 +121,7 @@ template <real_lane V>
     return parity * nearest_whole(exp(lgamma(s))) * zeta;
 }
 
-/// (2 / √π) exp(-x²). The rounding of x² would cost x² ulp, so its error is taken along.
+/// (2 / √π) exp(-x²). The rounding of x² would cost x² ulp in the result, so its error is computed and corrected for.
 template <real_lane V>
 REAM_INLINE V erf_slope(V x) {
     const V size = smaller(abs(x), V(30));

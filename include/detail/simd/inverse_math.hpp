@@ -1,5 +1,5 @@
 // Inverse trigonometric functions of complex lanes, after Kahan ("Branch cuts for complex elementary functions", 1987),
-// and the roots in their derivatives. On a cut, the sign of the zero part chooses the side.
+// and the square roots in their derivatives. On a branch cut, the sign of the part that is zero chooses the side.
 #pragma once
 
 #include <numbers>
@@ -17,7 +17,8 @@ struct roots_about_one {
         : below(sqrt(complex<R>(R(1) - z.re, -z.im))), above(sqrt(complex<R>(R(1) + z.re, z.im))) {}
 };
 
-/// Whether 1 is lost beside z. The general formulas can overflow there, and simpler ones are exact to rounding.
+/// Whether z is so large that adding 1 is lost to rounding. The general formulas can overflow there, and simpler ones
+/// are exact to rounding.
 template <class R>
 REAM_INLINE mask_of<R> dwarfs_one(complex<R> z) {
     return abs(z.re) > R(1 / epsilon<R>) || abs(z.im) > R(1 / epsilon<R>);

@@ -1,4 +1,4 @@
-// The whole lane interface.
+// Includes the lane types that kernels are written over, and all their functions. scalar.hpp introduces them.
 #pragma once
 
 #include "complex.hpp"

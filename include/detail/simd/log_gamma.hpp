@@ -7,7 +7,7 @@
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// The highest power comes first.
+/// Horner's rule. The coefficient of the highest power comes first.
 template <class V, int Count>
 REAM_INLINE V polynomial_at(V x, const double (&coefficients)[Count]) {
     V sum(coefficients[0]);
@@ -18,12 +18,13 @@ REAM_INLINE V polynomial_at(V x, const double (&coefficients)[Count]) {
 /// For finite x > 0, to a relative error of 5e-9.
 template <class V>
 REAM_INLINE V log_gamma_of_positive(V x) {
-    // The Chebyshev interpolant of log Γ(2 + t) / (t (1 + t)) for |t| ≤ 1. Taking the zeros out keeps accuracy at them.
+    // The Chebyshev interpolant of log Γ(2 + t) / (t (1 + t)) for |t| ≤ 1. Dividing out the two zeros of log Γ keeps
+    // the result accurate near them.
     static constexpr double near_zeros[] = {-9.0598129847e-06, 1.9230823684e-05, -9.279912816e-06,  2.0481894972e-05,
                                             -8.9252008752e-05, 0.00019553960621, -0.00040346119799, 0.00091063996041,
                                             -0.0021085141886,  0.0049994495117,  -0.012384167946,   0.032964949497,
                                             -0.10031730192,    0.42278433562};
-    // x times the remainder of Stirling's formula, in 1 / x², for x ≥ 8.
+    // x times the remainder of Stirling's formula, as a polynomial in 1 / x², for x ≥ 8.
     static constexpr double stirling[] = {1.0 / 1260, -1.0 / 360, 1.0 / 12};
     constexpr double log_root_of_two_pi_over_e = 0.4189385332046727;
 

@@ -1,5 +1,5 @@
-// One SIMD register of lanes, over the vector extensions of GCC and Clang.
-// nvcc refuses vectors in its device pass, so there the type is only declared.
+// The lane type `pack`: one SIMD register, built on the vector extensions of GCC and Clang.
+// nvcc refuses such vectors in its device pass, so there the type is only declared.
 #pragma once
 
 #include <cstring>
@@ -92,7 +92,7 @@ struct pack {
     vector<T, N> v;
 
     pack() = default;
-    // Subtracting zero keeps the sign of -0.
+    // Puts x in every lane. Subtracting zero, unlike adding it, keeps the sign of -0.
     template <plain U>
     REAM_INLINE pack(U x) : v(static_cast<T>(x) - vector<T, N>{}) {}
 
@@ -104,7 +104,7 @@ struct pack {
     [[nodiscard]] REAM_INLINE bits to_bits() const { return __builtin_bit_cast(bits, v); }
     REAM_INLINE static pack from_bits(bits b) { return of(__builtin_bit_cast(vector<T, N>, b)); }
 
-    /// Lane k of the result is lane I[k] of a followed by b.
+    /// Lane k of the result is lane I[k] of the concatenation of a and b.
     template <int... I>
     REAM_INLINE static pack shuffled(pack a, pack b) {
 #ifdef __clang__
@@ -133,7 +133,8 @@ struct pack {
 
     friend REAM_INLINE pack select(mask m, pack a, pack b) {
 #if defined(__x86_64__) && !defined(__SSE4_2__)
-        // There is no blend here, nor a comparison of 64-bit integers, and GCC 12 can crash on nested conditionals.
+        // Before SSE4 there is no blend and no comparison of 64-bit integers, and GCC 12 can crash on nested
+        // conditionals.
         const bits chosen = __builtin_convertvector(m.v, bits);
         return from_bits((chosen & a.to_bits()) | (~chosen & b.to_bits()));
 #else
@@ -142,6 +143,7 @@ struct pack {
     }
 };
 
+/// The empty assembly hides the product from the compiler, which so cannot fuse it into a later addition.
 template <class T, int N>
 REAM_INLINE pack<T, N> rounded_product(pack<T, N> a, pack<T, N> b) {
     auto product = a.v * b.v;
@@ -161,7 +163,8 @@ REAM_INLINE pack<T, N> rounded_product(pack<T, N> a, pack<T, N> b) {
     return pack<T, N>::of(product);
 }
 
-/// x, held in a register. Tuned for some processors, GCC would otherwise load it again for every use.
+/// Returns x, and makes the compiler keep it in a register. When tuning for some processors, GCC would otherwise load
+/// it again for every use.
 template <class T, int N>
 REAM_INLINE pack<T, N> held(const pack<T, N>& x) {
 #if defined(__x86_64__) && !defined(__clang__)
@@ -236,7 +239,8 @@ struct lane_traits<pack<T, N>> {
     REAM_INLINE static void store(void* to, const real& x) {
         if constexpr (std::is_same_v<T, bool> && register_bytes == 32 && (N == 4 || N == 8)) {
 #if REAM_REGISTER_BYTES == 32
-            // AVX2 has no instruction that narrows lanes. A product spreads their sign bits over the bytes instead.
+            // AVX2 has no instruction that narrows lanes to bytes. So their sign bits are collected, and a
+            // multiplication spreads them out, one to a byte.
             const auto signs = static_cast<std::uint64_t>(
                 N == 4 ? __builtin_ia32_movmskpd256(__builtin_bit_cast(vector<double, 4>, x.v))
                        : __builtin_ia32_movmskps256(__builtin_bit_cast(vector<float, 8>, x.v)));

@@ -59,7 +59,8 @@ requires(sizeof(T) * N == 64) REAM_INLINE pack<T, N> fused(pack<T, N> a, pack<T,
 template <class T>
 using native_vector = vector<T, native_width<T>>;
 
-/// Fills a register with the lanes of x, so that a lane's result does not depend on the width of its pack.
+/// Repeats the lanes of x to fill a whole register. Packs of every width then call the same function, and get the same
+/// bits.
 template <class T, int N>
 REAM_INLINE native_vector<T> widened(pack<T, N> x) {
     if constexpr (N == native_width<T>) {
@@ -122,8 +123,8 @@ REAM_INLINE pack<T, N> narrowed(native_vector<T> lanes) {
 REAM_VECTOR_FUNCTIONS_OF_ONE(REAM_OF_ONE)
 REAM_VECTOR_FUNCTIONS_OF_TWO(REAM_OF_TWO)
 
-/// libm keeps doubles, and negative arguments, whose reflection cancels near the zeros of log |Γ|. It is never inlined,
-/// so that all callers get the same bits.
+/// Positive floats use log_gamma.hpp. Doubles are left to libm, as are negative arguments, whose reflection formula
+/// cancels near the zeros of log |Γ|. It is never inlined, so that all callers get the same bits.
 template <class Vector>
 [[gnu::noinline]] REAM_PORTABLE Vector register_lgamma(Vector x) {
     using T = std::remove_cvref_t<decltype(x[0])>;
@@ -142,7 +143,8 @@ template <class Vector>
     return x;
 }
 
-/// Below 1 / ε the rounded quotient is the truncated one or the next, and a fused product leaves the exact remainder.
+/// While x / y is below 1 / ε, rounding it gives the truncated quotient or the next whole number, and an FMA then gives
+/// the exact remainder. Other cases go to libm.
 template <class Vector>
 REAM_PORTABLE Vector register_fmod(Vector x, Vector y) {
     using T = std::remove_cvref_t<decltype(x[0])>;

@@ -1,4 +1,4 @@
-// Functions of real lanes that are the same for a scalar and a pack.
+// Functions that are written once for every real lane type. complex.hpp overloads them for complex lanes.
 #pragma once
 
 #include <cstdint>
@@ -81,11 +81,11 @@ REAM_INLINE V sigmoid(V x) {
     return select(x < V(0), small, V(1)) / (V(1) + small);
 }
 
-/// tanh x. In double, libmvec's own takes 1.6 times as long as this, and is no more accurate.
+/// tanh x. In double, libmvec's tanh takes 1.6 times as long as this formula, and is no more accurate.
 template <class V>
 REAM_INLINE V hyperbolic_tangent(V x) {
     if constexpr (real_lane<V> && sizeof(scalar_of<V>) == 8) {
-        // From 20 on it rounds to 1.
+        // From 20 on, tanh rounds to 1.
         const V size = smaller(abs(x), V(20)), grown = expm1(size + size);
         return copy_sign(grown / (grown + V(2)), x);
     } else {
@@ -103,7 +103,7 @@ REAM_INLINE V tanh_slope(V x) {
 /// log(eᵃ + eᵇ).
 template <real_lane V>
 REAM_INLINE V log_add_exp(V a, V b) {
-    // Equal infinities have no difference.
+    // The difference of two equal infinities would be NaN.
     const V gap = select(a == b, V(0), abs(a - b));
     return larger(a, b) + log1p(exp(-gap));
 }
@@ -113,11 +113,11 @@ REAM_INLINE mask_of<V> is_infinite(V x) {
     return !is_finite(x) && x == x;  // NOLINT(misc-redundant-expression): false for NaN
 }
 
-/// x truncated to the integer type U, or the nearest end of its range, where a bare conversion is undefined.
-/// NaN gives the end that is farthest from zero, which is no valid index.
+/// x truncated to the integer type U. Out of range, where a bare conversion is undefined, it gives the nearest end of
+/// U's range. NaN gives the end that is farthest from zero, which is no valid index.
 template <class U, real_lane V>
 REAM_INLINE auto saturated(V x) {
-    // Masks as wide as the result's lanes need no conversions.
+    // Floats are widened first, so that the masks are as wide as the result's lanes and need no conversion.
     if constexpr (sizeof(U) == 8 && 1 < width_of<V> && sizeof(V) == 4 * width_of<V>)
         return saturated<U>(convert<double>(x));
     using integers = typename lane_traits<V>::template with<U>;
@@ -128,7 +128,7 @@ REAM_INLINE auto saturated(V x) {
     return select(too_high, integers(largest<U>), convert<U>(select(x > low && x < end, x, low)));
 }
 
-/// An index or a count in every lane. Kernels keep these in real lanes, exact up to 2²⁴.
+/// An index or a count in every lane. Kernels keep these in real lanes, which even in float are exact up to 2²⁴.
 template <class V>
 REAM_INLINE real_of<V> as_lane(std::int64_t i) {
     return real_of<V>(static_cast<scalar_of<V>>(i));

@@ -1,4 +1,5 @@
-// Whole numbers and remainders of real lanes. They are plain arithmetic, so every back end has them.
+// Rounding to whole numbers, and remainders, of real lanes. They use only the basic lane functions, so they work for
+// every lane type and back end.
 #pragma once
 
 #include "complex.hpp"
@@ -8,7 +9,7 @@ namespace ream::inline REAM_TARGET::detail::lanes {
 /// The nearest whole number, and the even one at a tie.
 template <real_lane V>
 REAM_INLINE V nearest_whole(V x) {
-    // From here on every number is whole, so adding it rounds the fraction away.
+    // From 1 / ε on, every floating-point number is whole. So adding 1 / ε rounds the fraction away.
     const V all_whole(1 / epsilon<V>), size = abs(x);
     return select(size < all_whole, copy_sign((size + all_whole) - all_whole, x), x);
 }
@@ -24,13 +25,13 @@ REAM_INLINE V whole_below(V x) {
     return select(nearest > x, nearest - V(1), nearest);
 }
 
-/// A remainder r of a division by b, moved to the side of 0 that b is on.
+/// A remainder r of a division by b, with b added if that is needed to give it the sign of b.
 template <real_lane V>
 REAM_INLINE V on_side_of(V b, V r) {
     return select(r != V(0) && (r < V(0)) != (b < V(0)), V(r + b), r);
 }
 
-/// a - b floor(a / b), which has the sign of b. An integer gives 0 for b = 0.
+/// a - b floor(a / b), which has the sign of b. For integers, b = 0 gives 0.
 template <real_lane V>
 REAM_INLINE V floored_remainder(V a, V b) {
     if constexpr (plain_real<scalar_of<V>>) {

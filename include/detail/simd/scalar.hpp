@@ -1,5 +1,6 @@
-// The lane interface for one matrix at a time, on the host or in a CUDA thread.
-// Kernels are written over a lane type V: a scalar, a pack of them, or a complex of either.
+// The interface of lane types, and its simplest form: a plain scalar, for one matrix on the host or in a CUDA thread.
+// Kernels are written over a lane type V, which is a scalar, a pack (pack.hpp), a traced number (traced.hpp), or a
+// complex of any of those (complex.hpp). Comparisons give a `mask_of<V>`, and kernels `select` by it.
 #pragma once
 
 #include <cmath>
@@ -38,7 +39,7 @@ inline constexpr int width_of = lane_traits<V>::width;
 template <class V>
 inline constexpr bool is_complex_lane = lane_traits<V>::is_complex;
 
-/// The width of the lanes in traced.hpp, which stand for any number of items.
+/// The width that marks the lanes of traced.hpp, which stand for any number of items.
 inline constexpr int traced_width = 0;
 template <class V>
 inline constexpr bool is_traced = width_of<V> == traced_width;
@@ -52,6 +53,7 @@ REAM_INLINE void store(void* to, const V& x) {
     lane_traits<V>::store(to, x);
 }
 
+/// Returns x. For a pack, it also keeps x in a register (see pack.hpp).
 template <class V>
 REAM_INLINE V held(V x) {
     return x;
@@ -60,7 +62,7 @@ REAM_INLINE V held(V x) {
 // Variables rather than calls, because device code may not call std::numeric_limits.
 template <class V>
 inline constexpr scalar_of<V> epsilon = std::numeric_limits<scalar_of<V>>::epsilon();
-/// To the nearest power of two.
+/// Rounded to the nearest power of two.
 template <class V>
 inline constexpr scalar_of<V> fourth_root_of_epsilon = sizeof(scalar_of<V>) == 4 ? 0x1p-6F : 0x1p-13F;
 template <class V>
@@ -81,12 +83,13 @@ template <plain T>
 REAM_INLINE T select(bool take_first, T a, T b) {
     return take_first ? a : b;
 }
-// A kernel that can be traced asks `any` and `all` only about a rare repair, which compiled code keeps out of its usual
-// path. No loop may wait for their answer to change, but by `iterate`.
+// A kernel that can be traced may ask `any` and `all` only about a rare repair, because the usual program leaves that
+// branch out. A loop that runs until their answer changes must be written with `iterate`.
 REAM_INLINE bool any(bool mask) { return mask; }
 REAM_INLINE bool all(bool mask) { return mask; }
 
-/// `any`, where the answer only serves to skip work that would change no lane. Compiled code does that work.
+/// As `any`, for a test that only skips work which would change no lane. Compiled code has no branch, and does that
+/// work.
 template <class Mask>
 REAM_INLINE bool may_need(Mask mask) {
     return any(mask);
@@ -163,7 +166,7 @@ using std::atan2, std::fmod, std::pow, std::sqrt;
 template <plain_real T>
 REAM_INLINE T hypot(T a, T b) {
 #ifdef __CUDA_ARCH__
-    // CUDA's may round up, and then makes infinity of the largest double.
+    // CUDA's hypot may round up, which turns the largest double into infinity.
     return sizeof(T) == 8 ? std::fmin(std::hypot(a, b), std::fabs(a) + std::fabs(b)) : std::hypot(a, b);
 #else
     return std::hypot(a, b);

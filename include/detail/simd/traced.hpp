@@ -1,4 +1,5 @@
-// Lanes that compute nothing, and record what is done to them in an item program.
+// The lane type `traced`. It computes nothing, and records each operation in an item program, so running a kernel on it
+// translates the kernel for the compiler.
 #pragma once
 
 #include <bit>
@@ -10,8 +11,9 @@
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// Out of line, so that a traced kernel compiles to little more than a list of calls. None throws: that keeps the list
-/// short, and GCC 12 can crash on the cleanups. The program notes a lack of memory instead.
+/// The functions that record. They are out of line, so that a traced kernel compiles to little more than a list of
+/// calls. None throws, because cleanups would lengthen that code and can crash GCC 12. If memory runs out, the
+/// builder's `lacks_memory` is set instead.
 struct tracing {
     using id = codegen::id;
 
@@ -65,7 +67,7 @@ struct traced<bool> {
     friend traced rounded_product(traced a, traced b) { return a && b; }
     friend traced select(traced m, traced a, traced b) { return (m && a) || (!m && b); }
 
-    /// Unless it takes every branch, the program assumes that no lane asks for a repair, and doubts those that do.
+    /// Unless the program takes every branch, it assumes that no lane needs the repair, and doubts the items that do.
     friend bool any(traced m) {
         if (tracing::program().takes_every_branch) return may_need(m);
         tracing::rule_out(m.v);
@@ -75,7 +77,7 @@ struct traced<bool> {
     friend bool may_need(traced m) { return !tracing::program().always(m.v, false); }
 };
 
-/// T is a real type, or an integer that a kernel counts in: one so small that a real number holds it.
+/// T is a real type, or an integer type whose values, such as indices, are small enough for a real number to hold.
 template <class T>
 struct traced {
     using mask = traced<bool>;
@@ -126,7 +128,8 @@ struct lane_traits<traced<T>> {
     static void store(void* to, real x) { *static_cast<codegen::id*>(to) = x.v; }
 };
 
-/// Whether a kernel may leave out a repair, and doubt the lanes that need it with `any` or `all`.
+/// Whether this is a trace in which a kernel may leave out a repair. The kernel must then doubt the lanes that need the
+/// repair, by asking `any` or `all`.
 template <class V>
 REAM_INLINE bool skips_repairs() {
     if constexpr (is_traced<V>) return !tracing::program().takes_every_branch;

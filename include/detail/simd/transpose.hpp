@@ -1,4 +1,4 @@
-// Moves runs of elements between items in memory and the lanes of a tile, transposing in registers.
+// Moves elements between items in memory and the lanes of a tile, transposing them in registers.
 #pragma once
 
 #include <cstdint>
@@ -11,14 +11,15 @@
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// Transposes Block elements of each of a register's worth of items. T only gives the element's size.
-/// Register r holds the runs of items r, r + Block, ... side by side, so no shuffle leaves a run's span.
+/// Transposes a run of Block consecutive elements from each of `Width` items. T only gives the element's size. Register
+/// r holds the runs of items r, r + Block, ... side by side, so every shuffle stays within Block lanes.
 template <class T, int Block, int Width = native_width<T>>
 struct transposer {
     static constexpr int width = Width;
     using V = pack<T, width>;
 
-    /// `tile` holds element e of these items at `e * spacing`.
+    /// `item` holds each item's offset in bytes from `memory`. The tile holds element e of all the items at `e *
+    /// spacing`.
     REAM_INLINE static void to_lanes(const char* memory, const std::int64_t* item, char* tile, std::int64_t spacing) {
         V rows[Block];
         REAM_UNROLL for (int r = 0; r < Block; ++r) rows[r] = held(V::of(gather<width>(memory, item + r)));
@@ -85,7 +86,7 @@ private:
     }
 };
 
-/// For items of three elements with no gaps between them, which no block above fits.
+/// For items of three elements with no gaps between them, which no Block of `transposer` fits.
 template <class T>
 struct triple_transposer {
     static constexpr int width = native_width<T>;

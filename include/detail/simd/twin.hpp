@@ -1,5 +1,5 @@
-// Two packs that move as one lane type. An iteration that waits on each square root and division in turn then has
-// twice the work to do while it waits.
+// The lane type `twin`: two packs that move as one. An iteration that waits on each square root and division in turn
+// then has two independent chains of work, whose latencies overlap.
 #pragma once
 
 #include "real.hpp"
