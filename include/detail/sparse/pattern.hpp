@@ -1,4 +1,5 @@
-// Finds the entries of a sparse matrix that some dense blocks touch, and where each entry of each block goes.
+// The work behind `sparse_pattern`: finds which entries of a sparse matrix some dense blocks touch, and where in the
+// array of values each entry of each block goes.
 #pragma once
 
 #include <algorithm>
@@ -12,13 +13,13 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// Along one side of the items' matrices: for each item, `count` runs of `length` rows or columns.
+/// Where the rows, or the columns, of the items' matrices go: each item has `count` runs of `length` consecutive ones.
 struct sparse_side {
     /// Where each run starts in the whole matrix, item after item.
     std::vector<std::int64_t> starts;
     std::int64_t count, length;
 
-    /// The same in shorter runs, whose starts are counted in such runs.
+    /// The same side cut into runs of length `unit`. The starts are then counted in such runs.
     [[nodiscard]] sparse_side in_runs_of(std::int64_t unit) const {
         sparse_side cut{{}, count * (length / unit), unit};
         cut.starts.reserve(starts.size() * static_cast<std::size_t>(length / unit));
@@ -29,12 +30,14 @@ struct sparse_side {
     }
 };
 
+/// Where the matrices of one term of the sum go.
 struct sparse_placement {
     std::int64_t items;
     sparse_side rows, columns;
 };
 
-/// Works on tiles, the largest rectangles that no block cuts. A column of a tile is one run of the values.
+/// The pattern as a grid of tiles, which here are the largest equal rectangles that no block cuts through. Each column
+/// of a tile is a contiguous run of the values.
 class tiled_pattern {
 public:
     tiled_pattern(std::vector<sparse_placement> terms, std::int64_t column_count)
@@ -51,7 +54,7 @@ public:
 
     [[nodiscard]] std::int64_t run_length() const noexcept { return height_; }
 
-    /// Compressed columns: where each starts among the entries, and the row of each entry.
+    /// Writes the pattern as compressed columns: where each column starts among the entries, and the row of each entry.
     void compress(std::vector<int>& column_starts, std::vector<int>& row_indices) const {
         row_indices.reserve(tile_rows_.size() * static_cast<std::size_t>(height_ * width_));
         column_starts.push_back(0);
@@ -67,7 +70,8 @@ public:
         return terms_[term].items * terms_[term].rows.count * terms_[term].columns.count * width_;
     }
 
-    /// Writes which run of the values each run of a term's matrices adds to, for matrices that are read by columns.
+    /// A term's matrices are read column by column, in runs of `run_length()`. For each such run, this writes the index
+    /// of the run of values that it adds to.
     void locate_runs(std::size_t term, std::int64_t* positions) const {
         const std::int64_t down = terms_[term].rows.count;
         for_each_column_of_tiles(terms_[term], [&](std::int64_t column, const std::int64_t* rows) {
@@ -82,6 +86,7 @@ public:
     }
 
 private:
+    /// The side of a tile: the greatest common divisor of `unit` and of all lengths and starts along one side.
     [[nodiscard]] std::int64_t unit_of(sparse_side sparse_placement::*side, std::int64_t unit) const {
         for (const sparse_placement& term : terms_) {
             unit = std::gcd(unit, (term.*side).length);
