@@ -1,4 +1,4 @@
-// Turns an exception on some ranks into the same exception on all, so that none waits for one that has left.
+// Turns an exception on some ranks into the same exception on all, so that no rank waits for one that has left.
 #pragma once
 
 #include <algorithm>
@@ -12,14 +12,15 @@
 
 namespace ream::inline REAM_TARGET::detail::mpi {
 
-/// What a rank tells the others. Of several, the least is thrown.
+/// What a rank tells the others about its exception. If several ranks fail, the outcome that sorts first is thrown.
 struct outcome {
     enum class kind : std::int64_t { shape, key, io, device, other, linalg, success };
 
     kind thrown = kind::success;
-    /// For a failed matrix: its operation's place in the order of building, and what `linalg_error` holds.
+    /// For a failed matrix: the position of its operation among those that can fail, in the order that they were built;
+    /// and the index and count of the `linalg_error`.
     std::int64_t operation = 0, index = 0, count = 0;
-    /// The ranks hold different matrices of that operation, so their counts add up.
+    /// 1 if the ranks hold different matrices of that operation, so that their counts add up.
     std::int64_t is_sharded = 0;
 
     friend bool operator==(const outcome& a, const outcome& b) noexcept = default;
@@ -28,6 +29,7 @@ struct outcome {
     }
 };
 
+/// One rank's outcome and its message.
 struct report {
     outcome what;
     /// Writes the message, given how many matrices failed on all ranks.
@@ -66,7 +68,8 @@ inline void agree(const communicator& ranks, const report& mine) {
     std::int64_t count = 0;
     for (const outcome& o : all) count += o.thrown == first->thrown && o.operation == first->operation ? o.count : 0;
     if (first->is_sharded == 0) count = first->count;
-    // An operation that only seemed to be the same on all ranks counts its matrices within one.
+    // An operation may have only seemed to be the same on all ranks. Its index then counts within one rank, and is
+    // dropped.
     const auto is_same = [&](const outcome& o) { return o == *first; };
     const bool is_global = first->is_sharded != 0 || std::all_of(all.begin(), all.end(), is_same);
     const auto teller = static_cast<int>(first - all.begin());
@@ -82,6 +85,7 @@ inline void agree(const communicator& ranks, const report& mine) {
     }
 }
 
+/// Collective. Runs `work`, and if that throws on any rank, throws on all of them.
 inline void on_all_ranks(const communicator& ranks, const std::function<void()>& work) {
     report mine;
     try {
@@ -92,7 +96,8 @@ inline void on_all_ranks(const communicator& ranks, const std::function<void()>&
     agree(ranks, mine);
 }
 
-/// Collective. Sums of different forms would hang, or add up the wrong things.
+/// Collective. Throws on all ranks unless they have the same `form` (see `form_of`). Sums of different forms would
+/// hang, or add up the wrong things.
 inline void require_same(const communicator& ranks, const std::string& form) {
     const std::string first = ranks.text_from(0, form);
     on_all_ranks(ranks, [&] {

@@ -1,7 +1,7 @@
-// The few collective calls that ream makes.
+// A wrapper of an MPI communicator, with the few collective calls that ream makes.
 #pragma once
 
-// MPI's C++ bindings are long withdrawn, and need a library of their own.
+// Leaves out MPI's C++ bindings, which were withdrawn long ago and need a library of their own.
 #ifndef OMPI_SKIP_MPICXX
 #define OMPI_SKIP_MPICXX 1
 #endif
@@ -22,7 +22,7 @@ namespace ream::inline REAM_TARGET::detail::mpi {
 
 class communicator {
 public:
-    /// `function` is what the user called.
+    /// `function` is the name of the public function, for error messages.
     communicator(const char* function, MPI_Comm handle) : function_(function), handle_(handle) {
         int started = 0, ended = 0;
         MPI_Initialized(&started);
@@ -37,7 +37,8 @@ public:
     [[nodiscard]] int rank() const noexcept { return rank_; }
     [[nodiscard]] int size() const noexcept { return size_; }
 
-    /// Summed on one rank and sent to all: MPI_Allreduce need not give each the same bits, and optimisers branch.
+    /// Sums on rank 0, and sends the result to all. MPI_Allreduce need not give every rank the same bits, and an
+    /// optimiser could then take different branches on different ranks.
     void sum(std::vector<double>& terms) const {
         constexpr std::size_t most = std::size_t{1} << 26;
         for (std::size_t done = 0; done < terms.size(); done += most) {

@@ -1,5 +1,6 @@
-// From a failed matrix of one rank to its index in the whole batch.
-// The sharded axis of each operation is the one that grows when the same function is built on one more item.
+// Translates the index of a failed matrix on one rank to its index in the whole batch.
+// That needs the axis along which the operation is sharded. It is found by building the same function on one more item,
+// and seeing which axis grows.
 #pragma once
 
 #include <algorithm>
@@ -17,7 +18,8 @@ class failure_sites {
 public:
     failure_sites() = default;
 
-    /// `grown` is empty if the function could not be built again. The nodes under `roots` must outlive this.
+    /// `grown` are the roots of the function on one more item, and empty if it could not be built. The nodes under
+    /// `roots` must outlive this object.
     failure_sites(const ream::mpi::partition& part, std::span<const value> roots, std::span<const value> grown)
         : part_(part) {
         const auto own = fallible_nodes(roots), larger = fallible_nodes(grown);
@@ -49,6 +51,7 @@ public:
     }
 
 private:
+    /// In place of an axis: every rank has the same matrices, or the sharded axis could not be found.
     static constexpr int replicated = -1, unknown = -2;
 
     struct site {
@@ -58,7 +61,7 @@ private:
 
     [[nodiscard]] static const shape& statuses_of(const node& n) noexcept { return n.outputs().end()[-1].shape; }
 
-    /// In the order of building, with those in the bodies of loops.
+    /// The nodes that can fail, including those in the bodies of loops, in the order that they were built.
     [[nodiscard]] static std::vector<const node*> fallible_nodes(std::span<const value> results) {
         pooled_vector<value> roots(results.begin(), results.end());
         for (std::vector<const node*> opened, found;; found.clear()) {
@@ -83,7 +86,8 @@ private:
         return unknown;
     }
 
-    /// The site's position and axis. A loop runs copies of its body's nodes, which are known only by their looks.
+    /// The position and sharded axis of the culprit's site. A loop runs copies of its body's nodes, which can be
+    /// matched only by their operation and shape.
     [[nodiscard]] std::pair<std::int64_t, int> find(const node& culprit) const {
         std::pair<std::int64_t, int> found{-1, unknown};
         for (std::int64_t i = 0; i < std::ssize(sites_); ++i) {
@@ -96,7 +100,7 @@ private:
         return found;
     }
 
-    /// What one rank that held the whole batch would have said.
+    /// The message that a single rank holding the whole batch would have given.
     [[nodiscard]] static std::string message_for(const result_type& statuses, const failure_label& label,
                                                  std::int64_t first, std::int64_t count, int status) {
         static constexpr operation unevaluated{};

@@ -1,4 +1,5 @@
-// One rank's terms of some sums: computed on its own items, then added to those of the other ranks.
+// One rank's share of some sums over a sharded batch. It is computed on the rank's own items, and then added to the
+// shares of the other ranks.
 #pragma once
 
 #include <memory>
@@ -15,7 +16,7 @@
 
 namespace ream::inline REAM_TARGET::detail::mpi {
 
-/// A line for each expression, which is the same on all ranks if their trees can be added.
+/// A line with the path and shape of each expression in the tree. The ranks' trees can be added if their texts agree.
 template <class Tree>
 [[nodiscard]] std::string form_of(const char* name, const Tree& tree) {
     const auto paths = paths_of(name, tree);
@@ -37,8 +38,8 @@ template <class T>
 
 class partial_sum {
 public:
-    /// Collective. `build(jobs, items...)` adds the terms to a job list, and returns their form. It is called on the
-    /// rank's own items and then, with a list that never runs, on one more.
+    /// Collective. `build(jobs, items...)` adds the terms to a job list, and returns their `form_of`. It is called on
+    /// the rank's own items, and again on one more item with a list that never runs, for `failure_sites`.
     template <class Build, class... Ts>
     partial_sum(const char* function, Build build, const ream::mpi::sharded<Ts>&... data)
         : ranks_(function, partition_of(data...).communicator) {
@@ -92,7 +93,7 @@ private:
         terms_.resize(count);
     }
 
-    /// Pairs each real number of the results with its term.
+    /// Calls `f(own, term)` for each real number of this rank's results and its place in `terms_`.
     template <class Function>
     void for_each_term(Function f) {
         double* term = terms_.data();

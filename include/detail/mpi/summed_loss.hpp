@@ -1,6 +1,6 @@
-// A loss summed over the ranks, as one node that gives its value and its gradient.
-// All that depends on a rank's items is inside that node. So the graph around it is the same on every rank, and they
-// reach its one exchange together.
+// `mpi::sum_over_ranks`: a loss summed over the ranks, as one node that gives its value and its gradient.
+// Everything that depends on a rank's own items is inside that node. So the graph around it is the same on every rank,
+// and all ranks reach the node's one exchange together.
 #pragma once
 
 #include <cstring>
@@ -15,7 +15,7 @@
 namespace ream::inline REAM_TARGET::detail::mpi {
 
 struct loss_state {
-    /// The parameters in a row, the loss and, if it is wanted, the gradient.
+    /// In order: the parameters packed into one row, the loss, and the gradient if it is wanted.
     std::vector<value> arrays;
     std::unique_ptr<partial_sum> sum;
 };
@@ -74,7 +74,7 @@ void summed_loss_rule(backward_step& step) {
     b.add(0, scaled(lazy<T>(cast<T>(b.template cotangent<Loss>())), b.output(1)));
 }
 
-/// Whether a gradient could be asked of what is built on x.
+/// Whether x depends on an open variable, so that a gradient may be asked of what is built on x.
 [[nodiscard]] inline bool depends_on_variable(const value& x) {
     const graph_walk walk({&x, 1}, differentiated_inputs);
     return std::any_of(walk.entries().begin(), walk.entries().end(), [](const graph_walk::entry& e) {
