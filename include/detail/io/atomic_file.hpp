@@ -63,7 +63,7 @@ public:
     }
 
 private:
-    /// With its final slash, or empty.
+    /// The directory of the target with its final slash, or empty for the current directory.
     [[nodiscard]] std::string directory() const { return target_.substr(0, target_.rfind('/') + 1); }
 
     /// Saving through a symbolic link replaces the file it points to, even one that does not exist yet.

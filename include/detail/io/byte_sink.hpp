@@ -1,4 +1,4 @@
-// Where the writers send their bytes.
+// Byte sinks, to which the writers of .npy and zip files send their output. atomic_file.hpp has the sink for files.
 #pragma once
 
 #include <concepts>

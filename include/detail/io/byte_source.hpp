@@ -1,4 +1,4 @@
-// Bytes of known length that can be read in any order, from a file or from memory.
+// The input of the file readers: bytes of known length that can be read in any order, from a file or from memory.
 #pragma once
 
 #include <fcntl.h>
@@ -51,7 +51,7 @@ public:
     [[nodiscard]] const origin& where() const noexcept { return where_; }
     [[nodiscard]] std::uint64_t size() const noexcept { return size_; }
 
-    /// Fails unless the range exists. Call it before allocating room for a length that the bytes claim.
+    /// Fails unless the range exists. Call it before allocating memory for a length that was read from the file.
     void require(std::uint64_t offset, std::uint64_t count, std::string_view what) const {
         if (offset > size_ || count > size_ - offset) {
             where_.fail("cut short: ", what, " needs ", count, " bytes at offset ", offset, ", but the end is at ",

@@ -1,4 +1,4 @@
-// Converts the cells of a CSV file to numbers.
+// The last step of reading a CSV file: converts its cells to numbers. csv_table.hpp first finds where the data lies.
 #pragma once
 
 #include <concepts>
@@ -19,7 +19,7 @@
 
 namespace ream::inline REAM_TARGET::detail::csv {
 
-/// One decimal mark serves the whole file: the caller's, or else the first that a cell shows.
+/// One decimal mark serves the whole file: the one that the caller has set, or else the first that appears in a cell.
 class cell_converter {
 public:
     cell_converter(const origin& where, const table& layout, const csv_options& options)
@@ -44,7 +44,7 @@ public:
 
     [[nodiscard]] char decimal() const noexcept { return decimal_ == '\0' ? '.' : decimal_; }
 
-    /// Fails if every cell with a mark was of the form 1,234.
+    /// Fails if the decimal mark is still ambiguous, because every cell with a mark was of the form 1,234.
     void finish() const {
         if (certain_ || decimal_ == '\0') return;
         const std::string mark = {'\'', decimal_, '\''};
@@ -67,7 +67,8 @@ private:
             decimal_ = c.text[at];
             first_marked_ = c;
         }
-        // A point groups thousands only where the comma is the decimal mark, and files from there use semicolons.
+        // A point groups thousands only in locales with a decimal comma, and files from those separate cells by
+        // semicolons.
         const bool may_group = decimal_ == ',' || table_.delimiter() == ';';
         const bool below_one = at == 0 || c.text[c.text.find_first_not_of("+-")] == '0';
         const bool grouped = at + 4 == c.text.size() && number_.parse(c.text, decimal_ == ',' ? '.' : ',', decimal_);
@@ -110,7 +111,7 @@ private:
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// Reads rows × columns into `allocate(shape)`, which is row-major.
+/// Reads the table into `allocate(shape)`, which must return row-major memory for rows × columns.
 template <file_element T, std::invocable<const shape&> Allocate>
 void read_csv(const byte_source& source, const csv_options& options, Allocate allocate) {
     const masked_traps masked;

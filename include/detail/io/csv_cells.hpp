@@ -1,4 +1,5 @@
-// What a cell holds, as far as can be told before the file's decimal mark is known.
+// Classifies a CSV cell as a number, a missing value or text, as far as that is possible before the file's decimal mark
+// is known.
 #pragma once
 
 #include <algorithm>
@@ -29,7 +30,7 @@ enum class cell_kind { empty, missing, number, text };
     return false;
 }
 
-/// Whether a line begins with what a spreadsheet puts in a failed cell, which must not pass for a comment.
+/// Whether a line begins with a spreadsheet's error value, such as #N/A, which must not be taken for a comment.
 [[nodiscard]] inline bool starts_with_error_cell(std::string_view line) {
     for (const char* word : {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!"}) {
         if (line.starts_with(word)) return true;
@@ -48,7 +49,8 @@ enum class cell_kind { empty, missing, number, text };
     return std::ranges::any_of(cell, is_capital_or_slash) && std::ranges::none_of(cell, is_small_or_digit);
 }
 
-/// In any script. Beyond ASCII, the UTF-8 that starts with C2 or E2 is signs and dashes, apart from the micro sign.
+/// Letters of any script count. Beyond ASCII, UTF-8 characters that start with the byte C2 or E2 are taken for signs
+/// and dashes, apart from the micro sign, and all others for letters.
 [[nodiscard]] inline bool has_letter_or_digit(std::string_view text) {
     return text.find("\xc2\xb5") != std::string_view::npos || std::ranges::any_of(text, [](char c) {
                const auto byte = static_cast<unsigned char>(c);
@@ -56,8 +58,8 @@ enum class cell_kind { empty, missing, number, text };
            });
 }
 
-/// Text that people and programs put where they have no number. It is never read as NaN unless the caller lists it,
-/// but neither does it show that its row is a title or a header.
+/// Text that people and programs put where they have no number. It is never read as NaN unless the caller lists it, but
+/// neither is it evidence that its row is a title or a header.
 [[nodiscard]] inline bool is_placeholder(std::string_view cell) {
     for (const char* word : {"missing", "unknown", "undefined", "nil", "n.a.", "n.d.", "n/d", "NaT", "\\N"}) {
         if (equal_ignoring_case(cell, word)) return true;

@@ -1,4 +1,4 @@
-// Finds the columns that the caller asked for.
+// Finds the columns of a CSV file that the caller asked for, by name or by number.
 #pragma once
 
 #include <cstdint>

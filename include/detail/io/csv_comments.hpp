@@ -1,4 +1,5 @@
-// Refuses a line that begins with # if it could as well be a row. A caller who sets .comment has decided.
+// Refuses a line of a CSV file that begins with # and could be either a comment or a row. If the caller has set
+// .comment, that decides and nothing is refused.
 #pragma once
 
 #include <algorithm>
@@ -18,7 +19,8 @@ public:
     comment_checker(const origin& where, const sample& s, const csv_options& options)
         : where_(where), sample_(s), options_(options) {}
 
-    /// `.header_rows` does not count comments, so under "#x,y" it would take the first row of numbers for the header.
+    /// `.header_rows` does not count comments. So if the header is "#x,y", the first row of numbers would silently be
+    /// taken for it.
     void check_above(position top, const sampled_row& header) const {
         if (options_.comment || !options_.header_rows || header.texts > 0) return;
         row_reader reader(top, sample_.delimiter, options_);
@@ -52,7 +54,7 @@ public:
     }
 
 private:
-    /// The first cell of a comment, with its #. Empty for a Markdown fence, or if a blank follows the #.
+    /// The first cell of a comment, with its #. Empty for a Markdown fence (```), or if a blank follows the #.
     [[nodiscard]] std::string_view first_cell(const row& r) const {
         const auto line = trimmed(r.start.line_text());
         const char delimiter = sample_.delimiter;
@@ -72,9 +74,9 @@ private:
         if (has_names && !has_number) return false;
         // An unread column may hold any label, such as #7 or #ff0000.
         if (!reads_first_column || looks_like_error(first)) return true;
-        // A column too narrow for its number is saved as ####. Alone above the table, that is a banner.
+        // A column too narrow for its number is saved as ####. Alone on a line above the table, #### is only a banner.
         if (first.size() > 2 && first.find_first_not_of('#') == std::string_view::npos) return among_data || r.used > 1;
-        // "#7,8" is a row that was commented out, and between spaces "#block 2" is prose.
+        // "#7,8" is a row that was commented out. If spaces separate the cells, "#block 2" is prose.
         return among_data && has_number && sample_.delimiter != ' ' && kind_of(r.cells[0], options_) == cell_kind::text;
     }
 

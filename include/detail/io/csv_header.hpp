@@ -1,4 +1,5 @@
-// Tells titles and the header from the data. A row that could be either is an error, never a guess.
+// Separates the titles and the header of a CSV file from its data. A row that could be either is an error, and is never
+// guessed at.
 #pragma once
 
 #include <algorithm>
@@ -66,7 +67,8 @@ private:
                     "; set .header_rows to ", index + 1, " to pass over it, or to ", index, " if it is data");
     }
 
-    /// A caller who asks for columns by name has identified the header, whatever else it holds.
+    /// The row that holds all the names in `.columns`, or the number of rows if there is none. That row is the header,
+    /// whatever else it holds.
     [[nodiscard]] std::size_t row_with_the_names() const {
         for (std::size_t i = 0; i < rows_.size(); ++i) {
             std::size_t wanted = 0, found = 0;
@@ -93,7 +95,8 @@ private:
         return first;
     }
 
-    /// A row with numbers is a title only if it also has text, and either a header or its own form sets it apart.
+    /// Throws if a row above the data could be data. A row with numbers is a title only if it also has text, and either
+    /// lies above a header or does not have the form of the table's rows.
     void check_titles(std::size_t first, bool named) const {
         std::size_t below_header = 0;
         for (std::size_t i = 0; i < first; ++i) {
@@ -114,7 +117,7 @@ private:
         }
     }
 
-    /// A rule such as -----, or a line with more than numbers and placeholders, whatever separates them.
+    /// A rule such as -----, or a line that holds a word other than numbers and placeholders, whatever separates them.
     [[nodiscard]] bool reads_as_title(const row& r) const {
         auto rest = r.start.line_text();
         if (r.used == 1 && r.cells[0].size() > 2 &&
@@ -129,7 +132,8 @@ private:
         return r.last_line > r.start.line;
     }
 
-    /// Not a placeholder, nor a number with a unit or a sign such as 12kg, $3 or <0.5.
+    /// Whether a cell can name a column: it is not a placeholder, nor a number with a unit or a sign such as 12kg, $3
+    /// or <0.5.
     [[nodiscard]] static bool is_name(std::string_view cell) {
         const auto start = cell.find_first_not_of("+-.($<>=~ €£¥±−≤≥");
         return !is_placeholder(cell) && start != std::string_view::npos && !is_digit(cell[start]);
@@ -153,7 +157,8 @@ private:
         if (above_numbers.size() > 1 && !differ) ambiguous(index, "a header, or data with one word for every number");
     }
 
-    /// Column names such as 0,1,2 (from pandas) or 2019,2020 count upwards, above data that does not.
+    /// Throws if the first row may be numeric column names, such as 0,1,2 (from pandas) or 2019,2020. Those count
+    /// upwards, above data that does not.
     void check_numeric_names(std::size_t first) const {
         if (first + 1 < rows_.size() && counts_upwards(rows_[first]) && !counts_upwards(rows_[first + 1]) &&
             (rows_[first].kinds[0] != cell_kind::number || has_fractions(first))) {
@@ -184,7 +189,8 @@ private:
         return false;
     }
 
-    /// Unquoted decimal commas split into extra columns. Too few names above, or the 05 of 1,05, give them away.
+    /// Throws if unquoted decimal commas may have split numbers into extra columns. The signs are too few names in the
+    /// header, or a leading zero such as the 05 of 1,05.
     void check_split_numbers(std::size_t first) const {
         if (sample_.delimiter != ',') return;
         const auto names = first > 0 && rows_[first - 1].is_words() ? rows_[first - 1].used : 0;

@@ -1,4 +1,4 @@
-// Splits text into rows of cells: line ends, quotes, blanks and comments.
+// Splits CSV text into rows of cells, dealing with line ends, quotes, blanks and comments.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +11,7 @@
 
 namespace ream::inline REAM_TARGET::detail::csv {
 
-/// The text from the start of a line on.
+/// A place in the text: all that remains of it, and the number of the current line.
 struct position {
     std::string_view rest;
     std::int64_t line = 1;
@@ -32,7 +32,7 @@ struct position {
 
 struct row {
     position start;
-    /// Later than the first if a quoted cell holds a line end.
+    /// The row's last line. It is after the first if a quoted cell holds a line end.
     std::int64_t last_line = 0;
     /// Without their blanks and outer quotes. Inner quotes stay doubled.
     std::vector<std::string_view> cells;
@@ -51,7 +51,8 @@ public:
     /// Where the next row starts.
     [[nodiscard]] position at() const noexcept { return at_; }
 
-    /// False at the end of the text. A blank line has no cells; those of a comment are what follows its mark.
+    /// Reads the next row, or returns false at the end of the text. A blank line has no cells. The cells of a comment
+    /// are made from what follows its mark.
     bool next(row& out) {
         if (at_.rest.empty()) return false;
         out.start = at_;
@@ -61,7 +62,7 @@ public:
         skip_blanks();
         out.is_comment = at_comment();
         if (out.is_comment) {
-            // Split alone, so that a quote in a comment cannot swallow the lines below.
+            // A comment is split as a text of its own, so that a quote in it cannot swallow the lines below.
             row_reader({at_.line_text().substr(1), at_.line}, delimiter_, options_).split(out);
             out.is_broken = false;
         } else {
@@ -109,7 +110,8 @@ private:
         }
     }
 
-    /// A comment may end a row only after a number and before a blank, since labels such as "Flat #3" hold the mark.
+    /// Whether a trailing comment starts at `text`. Its mark must follow a number and be followed by a blank, since
+    /// labels such as "Flat #3" hold the mark too.
     [[nodiscard]] bool at_remark(std::string_view before, std::string_view text) const {
         return text.size() > 1 && text[0] == comment_ && text[1] == ' ' && looks_numeric(trimmed(before), options_);
     }

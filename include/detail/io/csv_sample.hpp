@@ -1,4 +1,5 @@
-// The first rows of a file under one delimiter, and the choice of the delimiter that explains them best.
+// A sample of the first rows of a CSV file, split at one delimiter; and the choice of the delimiter that explains those
+// rows best.
 #pragma once
 
 #include <cstdint>
@@ -19,15 +20,17 @@ struct sampled_row : row {
     std::size_t digits = 0;  ///< In cells that are numbers.
     position after;
 
-    /// Names such as Na, inf or true are values too, but have no digits.
+    /// Whether the row has text and no numerals. Column names such as Na, inf or true count as values, but have no
+    /// digits.
     [[nodiscard]] bool is_words() const { return texts > 0 && digits == 0; }
 };
 
 struct sample {
     char delimiter;
-    /// Neither comments nor empty.
+    /// The rows that are neither comments nor empty.
     std::vector<sampled_row> rows;
-    /// The width of the rows that hold most of the values; 0 if there are none. The rest describes those rows.
+    /// The table is the rows of the width that holds the most values. `width` is 0 if no row has a value. The members
+    /// below describe the table.
     std::size_t width = 0;
     std::size_t height = 0;
     std::size_t digits = 0;
@@ -52,6 +55,7 @@ struct sample {
         return {};
     }
 
+    /// Whether the row has text in a numeric column.
     [[nodiscard]] bool clashes(const sampled_row& r) const { return !stray_text(r).empty(); }
 
     [[nodiscard]] bool names_every_column(const sampled_row& r) const {
@@ -115,7 +119,8 @@ private:
     return s.delimiter == ',' && s.width > 1;
 }
 
-/// The right delimiter leaves the most digits in cells that are numbers: 1,5;2,5 has four at ';' and two at ','.
+/// The right delimiter leaves the most digits in cells that are numbers. 1,5;2,5 has four such digits when it is split
+/// at ';', and two at ','.
 [[nodiscard]] inline sample sample_with_best_delimiter(position start, const csv_options& options) {
     sample best(start, ',', options);
     if ((options.decimal == ',' || options.thousands == ',') && could_be_one_column(best, options)) {

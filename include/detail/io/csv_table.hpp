@@ -1,4 +1,5 @@
-// Where the data of a CSV text lies and how large it is, settled before any cell is converted.
+// The structure of a CSV text: its delimiter, its header, where its data lies and how large that is. All of this is
+// settled before any cell is converted.
 #pragma once
 
 #include <algorithm>
@@ -48,7 +49,7 @@ public:
         return text_of("column ", j, " (", excerpt(headers_.back().cells[j]), ")");
     }
 
-    /// Calls `visit(row)` for each of the `height()` rows. A row of NaN may have no cells.
+    /// Calls `visit(row)` for each of the `height()` rows. An empty row that is kept, as NaN, may have no cells.
     template <class Visit>
     void for_each_row(Visit visit) const {
         row_reader reader(data_, delimiter_, options_);
@@ -134,7 +135,8 @@ private:
         if (!headers_.empty()) width_ = headers_.back().used;
         if (count > 0) data_ = s.rows[count - 1].after;
         if (headers_.empty()) find_names_in_comment(s.width);
-        // Empty rows under a title are spacing; under a header they may be a late start of the data.
+        // Empty rows under a title are only spacing. Under a header, they may be missing values at the start of the
+        // data.
         const bool under_title = count > 0 && count < s.rows.size() && !s.names_every_column(s.rows[count - 1]);
         if (under_title && options_.keep_empty_rows != true) {
             row_reader reader(data_, delimiter_, options_);
@@ -162,7 +164,7 @@ private:
         data_.rest = data_.rest.substr(0, ends[ends.size() - 1 - footer]);
     }
 
-    /// An empty row that could stand for missing values: in a table of one column, any blank line.
+    /// Whether an empty row could stand for missing values: it has all its delimiters, or the table has one column.
     [[nodiscard]] bool is_gap(const row& r) const { return r.cells.size() >= usual_width_ || usual_width_ == 1; }
 
     /// Counts the rows. Columns at the right that are empty and unnamed throughout are only trailing delimiters.
@@ -184,7 +186,7 @@ private:
             } else if (is_gap(r) && (height_ > 0 || !r.cells.empty() || width_ > 0)) {
                 if (gaps++ == 0) first_gap = r.start.line;
                 if (!r.cells.empty() && options_.keep_empty_rows == true) height_ += std::exchange(gaps, 0);
-                // Even below the data, "" is no spacing: it is how pandas writes NaN in a table of one column.
+                // Even below the data, a line of just "" is not spacing: pandas writes NaN so in a table of one column.
                 if (r.cells.size() == 1) count_gaps(std::exchange(gaps, 0), first_gap);
             } else if (height_ == 0) {
                 data_ = reader.at();
@@ -208,7 +210,8 @@ private:
                     "; mend it, or set .footer_rows if it is a note below the table");
     }
 
-    /// When the first column is not read, no failed conversion will expose a row of totals.
+    /// Throws if the last row may be a row of totals. When the first column is not read, no failed conversion would
+    /// expose its label.
     void check_for_summary() const {
         row last;
         if (options_.footer_rows || !row_reader(last_, delimiter_, options_).next(last)) return;

@@ -1,4 +1,4 @@
-// Numbers written in text, read without the locale.
+// Parses numbers in the forms that CSV files hold, with a given decimal mark and independently of the locale.
 #pragma once
 
 #include <algorithm>
@@ -24,7 +24,7 @@ namespace ream::inline REAM_TARGET::detail {
     return true;
 }
 
-/// A number respelt as std::from_chars wants it. Reusing one for many cells reuses its memory.
+/// A number, respelt in the form that std::from_chars takes. Reusing one object for many cells reuses its memory.
 class decimal_number {
 public:
     /// False if `text` is no number with these marks. `thousands` may be '\0'.
@@ -149,7 +149,8 @@ private:
         return false;
     }
 
-    /// The same number as bare digits, if it is whole and not far too large. A double would round it from 2^53 on.
+    /// The same number as bare digits, if it is whole and not far too large. Going through a double would round it from
+    /// 2^53 on.
     [[nodiscard]] std::optional<decimal_number> as_whole_number() const {
         const auto mantissa = std::string_view(plain_).substr(0, plain_.find('e'));
         if (mantissa.find_first_not_of("-.0123456789") != std::string_view::npos) return std::nullopt;
@@ -182,7 +183,7 @@ private:
         return read.ec == std::errc{} ? std::optional(value) : std::nullopt;
     }
 
-    /// std::from_chars reports underflow and overflow alike, and only overflow is an error.
+    /// std::from_chars reports underflow and overflow alike. This tells them apart, because only overflow is an error.
     [[nodiscard]] bool is_below_one() const {
         const auto written_exponent = exponent();
         if (!written_exponent) return plain_[plain_.find('e') + 1] == '-';

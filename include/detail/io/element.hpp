@@ -12,7 +12,7 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-// Recognised by its members, because <complex> brings <sstream> with it.
+// std::complex is recognised by its members, because including <complex> would bring in <sstream> too.
 template <class T>
 concept complex_element = std::floating_point<typename T::value_type> && requires(T z) {
     z.imag();
@@ -60,7 +60,8 @@ inline constexpr stored_type element_type_of = {complex_element<T>       ? 'c'
                                                                          : 'u',
                                                 sizeof(T)};
 
-/// Stores an int64, uint64 or double. Floating types round; false if an integer `T` cannot hold it exactly.
+/// Converts an int64, uint64 or double to T. A floating-point T rounds. False if an integer T cannot hold the value
+/// exactly.
 template <file_element T, class Wide>
 [[nodiscard]] bool convert_element(Wide value, T& result) {
     if constexpr (std::integral<T>) {
@@ -68,7 +69,7 @@ template <file_element T, class Wide>
         if constexpr (std::integral<Wide>) {
             if (std::cmp_less(value, +limits::min()) || std::cmp_greater(value, +limits::max())) return false;
         } else {
-            // max + 1 is a power of two, so a double holds it exactly where it would round max.
+            // A double may round max, but holds max + 1 exactly, since that is a power of two.
             constexpr double past_max = 2.0 * static_cast<double>(1ULL << (limits::digits - 1));
             if (!(value >= static_cast<double>(limits::min()) && value < past_max)) return false;
             if (static_cast<double>(static_cast<T>(value)) != value) return false;

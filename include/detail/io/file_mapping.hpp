@@ -1,4 +1,4 @@
-// A file in the address space, whose pages are read when they are touched and dropped when memory is short.
+// A read-only memory mapping of a file. Its pages are read when they are touched, and dropped when memory is short.
 #pragma once
 
 #include <fcntl.h>

@@ -16,8 +16,8 @@ namespace ream::inline REAM_TARGET::detail {
 
 #ifdef REAM_HAS_ZLIB
 
-/// Stops at the end of the stream, or soon after `size` bytes. The result grows as data arrives, so a false `size`
-/// allocates nothing.
+/// Stops at the end of the stream, or soon after `size` bytes. The result grows as data arrives, so a file that lies
+/// about its `size` cannot cause a huge allocation.
 [[nodiscard]] inline std::string inflate_about(const origin& where, std::string_view packed, std::uint64_t size) {
     struct zlib_stream : z_stream {
         ~zlib_stream() { inflateEnd(this); }

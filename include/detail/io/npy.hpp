@@ -1,4 +1,4 @@
-// Reads and writes the data of a .npy file.
+// Reads and writes the data of a .npy file, converting its element type and order. npy_header.hpp has the header.
 #pragma once
 
 #include <array>
@@ -85,7 +85,8 @@ void convert_npy_data(const byte_source& source, const npy_header& header, T* ou
     }
 }
 
-/// Reads into `allocate(shape)`, row-major memory that is asked for only once the file is known to fill it.
+/// Reads into `allocate(shape)`, which must return row-major memory. It is called only once the file is known to hold
+/// that much data.
 template <file_element T, std::invocable<const shape&> Allocate>
 void read_npy(const byte_source& source, Allocate allocate) {
     const auto header = read_npy_header(source);

@@ -32,7 +32,7 @@ struct npy_header {
     }
 };
 
-/// Reads the three keys in any order and spacing. Nothing is evaluated.
+/// Parses the header's dictionary, whose three keys may come in any order and spacing. No Python is evaluated.
 class npy_dictionary_parser {
 public:
     npy_dictionary_parser(const origin& where, std::string_view text) : where_(where), rest_(text) {}

@@ -6,7 +6,8 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// A member can unpack to a thousand times its size, so a large one must first show a header that needs it all.
+/// A compressed member can unpack to a thousand times its size. So for a large one, the .npy header is unpacked first,
+/// and must account for the whole size that the member claims.
 [[nodiscard]] inline byte_source open_npy_member(const zip::reader& archive, const zip::member& member) {
     constexpr std::uint64_t room_for_header = 2 * max_npy_header;
     if (member.method == zip::deflated && member.size > room_for_header) {

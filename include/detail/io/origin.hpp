@@ -1,4 +1,4 @@
-// Which call is working on which file, so that every message can name both.
+// The public function and the file that it is working on, so that every error message can name both.
 #pragma once
 
 #include <cerrno>

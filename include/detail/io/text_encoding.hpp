@@ -35,7 +35,8 @@ inline void append_utf8(std::string& text, std::uint32_t code) {
     return text;
 }
 
-/// Single-byte encodings pass through: their digits and punctuation are those of UTF-8.
+/// The whole file as text. Single-byte encodings pass through unchanged: their digits and punctuation are those of
+/// UTF-8.
 [[nodiscard]] inline std::string read_text(const byte_source& source) {
     const auto& where = source.where();
     auto text = source.read(0, source.size(), "the text");
@@ -43,7 +44,7 @@ inline void append_utf8(std::string& text, std::uint32_t code) {
     if (text.starts_with("PK\3\4")) where.fail("this is a zip archive such as .xlsx or .npz; save the table as CSV");
     if (text.starts_with("\x1f\x8b")) where.fail("this is compressed with gzip; unpack it first");
 
-    // Without a mark, UTF-16 shows in the zero half of its first character.
+    // Without a byte-order mark, UTF-16 is recognised by the zero byte in its first character.
     const bool half_zero = text.size() >= 2 && (text[0] == '\0') != (text[1] == '\0');
     if (half_zero || text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
         text = utf16_to_utf8(where, text, text[0] == '\0' || text.starts_with("\xfe\xff"));

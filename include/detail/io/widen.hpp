@@ -1,4 +1,4 @@
-// Stored numbers as int64, uint64 or double, which hold each kind exactly.
+// Decodes the numbers of a .npy file to int64, uint64 or double, which hold every stored type of their kind exactly.
 #pragma once
 
 #include <bit>

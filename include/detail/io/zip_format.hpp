@@ -1,4 +1,4 @@
-// What the zip reader and writer agree on.
+// The constants and records of the zip format, which the reader and the writer of .npz archives share.
 #pragma once
 
 #include <cstdint>

@@ -31,7 +31,7 @@ public:
             if (!by_name_.emplace(entry.name, members_.size() - 1).second) {
                 where().fail("two members are named ", excerpt(entry.name));
             }
-            // Members that shared their bytes could unpack to any multiple of the archive.
+            // Members that shared their bytes could unpack to any multiple of the archive's size, as a zip bomb does.
             if (entry.packed_size > unclaimed) where().fail("the members claim more bytes than the archive holds");
             unclaimed -= entry.packed_size;
         }
@@ -49,7 +49,8 @@ public:
         return found == by_name_.end() ? nullptr : &members_[found->second];
     }
 
-    /// The unpacked bytes of one member, checked against its CRC. Or at least its first `wanted`, unchecked.
+    /// The unpacked bytes of one member, checked against its CRC. If fewer are `wanted`, it may return just a prefix of
+    /// at least that length, unchecked.
     [[nodiscard]] byte_source open(const member& entry, std::uint64_t wanted = ~std::uint64_t{0}) const {
         origin inside{where().function, text_of(where().name, ", member ", excerpt(entry.name))};
         if ((entry.flags & encrypted_flag) != 0) inside.fail("it is encrypted");
@@ -87,7 +88,8 @@ private:
             if (at + end_size > tail.size() || at + end_size + little_endian(tail, at + 20, 2) > tail.size()) continue;
             const directory_extent stated{little_endian(tail, at + 10, 2), little_endian(tail, at + 12, 4),
                                           little_endian(tail, at + 16, 4)};
-            // If the directory reaches this record, what looks like a locator is the end of a member's name.
+            // If the directory reaches up to this record, what looks like a ZIP64 locator is only the end of a member's
+            // name.
             const bool adjoins = stated.offset + stated.size == source_.size() - length + at;
             if (!adjoins && at >= locator_size && tail.compare(at - locator_size, 4, locator_signature) == 0) {
                 const auto end = source_.read(little_endian(tail, at - 12, 8), end64_size, "the ZIP64 end record");

@@ -1,4 +1,4 @@
-// Writes a zip archive of stored members. The same members always give the same bytes.
+// Writes a zip archive, for .npz, whose members are not compressed. The same members always give the same bytes.
 #pragma once
 
 #include <algorithm>
@@ -70,9 +70,10 @@ private:
         return bytes;
     }
 
+    /// A value for a 32-bit field, or the mark that says that it is in a ZIP64 record.
     [[nodiscard]] std::uint64_t narrow(std::uint64_t value) const { return value < zip64_from_ ? value : full32; }
 
-    /// The extra field for those of the values that `narrow` leaves out.
+    /// The ZIP64 extra field, which holds those of the values that `narrow` leaves out.
     [[nodiscard]] std::string zip64_extra(std::initializer_list<std::uint64_t> values) const {
         std::string body;
         for (const auto value : values) {
