@@ -1,5 +1,5 @@
-// The searches of L-BFGS in device memory: a thread for each small problem, or a block for each large one. Only their
-// summary comes back after an evaluation.
+// The `lbfgs_batch` that keeps its searches in device memory, with a thread for each small problem or a block for each
+// large one. After an evaluation, only a summary is copied back to the host.
 #pragma once
 
 #include <algorithm>
@@ -21,6 +21,7 @@ struct search_note {
     bool is_exhausted;
 };
 
+/// The body of the launches that start, advance and finish the searches, with all their memory.
 template <class R>
 struct search_thread {
     using search = lbfgs_search<R, vector_share>;
@@ -29,7 +30,8 @@ struct search_thread {
 
     lbfgs_problems<R> problems;
     int members;
-    /// For one thread: its entries of a vector at most, its vectors, and the room in each of its lists.
+    /// For one thread: the most entries that it has of a vector, the number of vectors that it has room for, and the
+    /// capacities of its two lists of secants.
     index entries, slots, history_room, probe_room;
     share_pool* pools = nullptr;
     search* searches = nullptr;
@@ -79,7 +81,7 @@ struct search_thread {
     }
 };
 
-/// Leaves the summary of all the notes after them.
+/// Adds up the `count` notes, and writes their summary to `notes[count]`.
 struct summary_block {
     search_note* notes;
     index count;
@@ -108,7 +110,7 @@ class lbfgs_on_device final : public lbfgs_batch<R> {
     using body = search_thread<R>;
 
 public:
-    /// It queues nothing unless it `has_memory`.
+    /// If memory is lacking, it queues nothing, and `has_memory` is false.
     explicit lbfgs_on_device(const lbfgs_problems<R>& p) : body_(sized_for(p)) {
         const double bytes = lay_out(nullptr);
         if (bytes > std::min(static_cast<double>(context::current().settings().scratch_limit), 0x1p60)) return;
@@ -141,9 +143,9 @@ public:
     }
 
 private:
-    /// The thresholds are guesses, not measurements.
+    /// Chooses between a thread and a block for each problem. The thresholds are guesses, not measurements.
     [[nodiscard]] static body sized_for(const lbfgs_problems<R>& p) {
-        // Those that the search and its parts keep, and their temporaries.
+        // The vectors that the search and its parts hold, and their temporaries.
         constexpr index other_vectors = 48;
         const int members = p.n >= block_team::size || (p.n >= 32 && p.count <= 512) ? block_team::size : 1;
         // Each list takes its newest secant before it drops its oldest.
@@ -154,7 +156,8 @@ private:
             history, probe};
     }
 
-    /// Returns the bytes, which may be too many for an integer.
+    /// Places the arrays from `start` on, or only measures them if that is null. Returns the bytes as a double, because
+    /// they may overflow an integer.
     [[nodiscard]] double lay_out(char* start) {
         const auto threads = static_cast<double>(body_.problems.count) * body_.members;
         double bytes = 0;

@@ -11,19 +11,21 @@ namespace ream::inline REAM_TARGET::detail::cuda {
 
 class vector_share;
 
-/// The vectors of one thread, which all have one size. Its entries lie between those of the other threads.
+/// An allocator for the vectors of one thread, which all have the same size. Their entries are interleaved with those
+/// of the other threads, so that accesses coalesce.
 struct share_pool {
-    /// From one entry to the next, and from one vector to the next.
+    /// The distance in doubles from one entry to the next, and from one vector to the next.
     index stride, spacing;
-    /// Of a share, and of the whole.
+    /// The number of entries in this thread's share, and in the whole vector.
     index size, whole_size;
-    /// Of the problem's team, which is one thread or a block.
+    /// The number of threads that share the problem: one, or a whole block.
     int members;
     block_team team;
     double *first, *unused, *end;
-    /// Room for each `vectors::purpose`.
+    /// Room for a list of secants for each `vectors::purpose`.
     vectors::secant<vector_share>* lists[2];
-    /// Freed vectors form a chain: the first entry of each holds the offset of the next.
+    /// The offset of the vector that was freed last, or -1. The first entry of each freed vector holds the offset of
+    /// the next.
     index freed = -1;
     bool is_exhausted = false;
 
@@ -44,7 +46,7 @@ struct share_pool {
     }
 };
 
-/// As `vectors::whole_vector`.
+/// The device's Vector, with the interface of `vectors::whole_vector`.
 class vector_share {
 public:
     class secants;
@@ -99,7 +101,7 @@ private:
     double* entries_ = nullptr;
 };
 
-/// Of the lists with one purpose, only one at a time may hold anything.
+/// Lists with the same purpose share their storage, so only one of them at a time may hold anything.
 class vector_share::secants {
     using secant = vectors::secant<vector_share>;
 

@@ -1,4 +1,4 @@
-// Adam (Kingma and Ba, "Adam: a method for stochastic optimization", 2015).
+// The loop behind `adam` (Kingma and Ba, "Adam: a method for stochastic optimization", 2015). Each step runs one plan.
 #pragma once
 
 #include <algorithm>
@@ -28,7 +28,7 @@ template <class Function, expression_tree Parameters>
     const auto g = stop_gradient(tracked_gradient);
     const auto steepest = maximum(reduce<lanes::maximum_fn, R>(abs(g), matrix_axes), 0);
     const auto next_m = stop_gradient(o.beta1 * m + (1 - o.beta1) * g);
-    // The second moment is kept as its root, since the square of a gradient can overflow or vanish.
+    // The second moment is kept as its square root, since the square of a gradient can overflow or underflow.
     const auto unit = stop_gradient(maximum(maximum(root_v, abs(g)), tiny));
     const auto next_root_v =
         stop_gradient(unit * sqrt(o.beta2 * square(root_v / unit) + (1 - o.beta2) * square(abs(g) / unit)));
@@ -36,8 +36,8 @@ template <class Function, expression_tree Parameters>
     const auto move = index(factors, 0, 0) * (next_m / (index(factors, 0, 1) * next_root_v + epsilon));
     plan step(loss, steepest, p.point - move, next_m, next_root_v);
 
-    // A callback may change the data, so a zero gradient then speaks for one minibatch only. The fit takes all its
-    // steps, and has converged if it ends with a long run of zero gradients.
+    // A callback may change the data, and then a zero gradient says something about one minibatch only. With a callback
+    // and no tolerance, the fit takes all its steps, and has converged if it ends with a long run of zero gradients.
     const bool may_stop_early = o.tolerance > 0 || !o.progress;
     const std::int64_t long_run = std::clamp<std::int64_t>(o.steps, 1, 99) + 1;
     std::int64_t flat_run = 0;

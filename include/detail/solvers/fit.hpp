@@ -1,4 +1,4 @@
-// What the optimisers share: the call of the callback, and parameters of any form packed into one array.
+// What the optimisers share: calling the progress callback, and packing a tree of parameters into one array.
 #pragma once
 
 #include <cstdint>
@@ -15,7 +15,7 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// Whether the fit may go on. The callback runs with the floating-point traps that its author chose.
+/// Calls the callback, and returns whether the fit may go on. It runs with the user's own floating-point traps.
 [[nodiscard]] inline bool report_progress(const fit_callback& callback, const fit_progress& now) {
     const callers_traps restored;
     return !callback || callback(now);
@@ -31,7 +31,7 @@ struct element_in_tree<Parameters> : element_in_tree<typename Parameters::mapped
 template <class First, class... Rest>
 struct element_in_tree<std::tuple<First, Rest...>> : element_in_tree<First> {};
 
-/// The first `batch_axes` extents, which every parameter must share.
+/// The shape of the batch of problems: the first `batch_axes` extents, which every parameter must share.
 template <class Parameters>
 [[nodiscard]] shape batch_of_problems(const char* function, const Parameters& start, int batch_axes) {
     using T = typename element_in_tree<Parameters>::type;
@@ -73,9 +73,10 @@ public:
         point = concat(rows, 1);
     }
 
-    /// (problems, parameters of each).
+    /// Of shape (problems, parameters of one problem).
     array<T, dynamic, dynamic, space> point;
 
+    /// A tree like the start, whose members are slices of `packed`.
     [[nodiscard]] auto unpack(const flat& packed) const {
         const std::int64_t* width = widths_.data();
         std::int64_t end = 0;

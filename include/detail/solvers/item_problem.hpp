@@ -1,4 +1,5 @@
-// A function of each matrix of a batch, traced once, as one from a column to a column.
+// The function that is given to a lazy solver such as `find_root`. It is traced once, and reshaped so that it takes a
+// column of unknowns to a column of results for each item of the batch.
 #pragma once
 
 #include <cstdint>
@@ -16,7 +17,8 @@ class item_problem {
 public:
     using columns = lazy<R, dynamic, dynamic, Space>;
 
-    /// If f has a longer batch than the start, it is traced again with a start for each item.
+    /// If the result of f has a larger batch than the start, the start is broadcast to that batch and f is traced
+    /// again.
     template <class Function, class Start>
     item_problem(const char* function, Function& f, const Start& start) : shape_(start.shape()) {
         static_assert(is_real<typename Start::value_type>, "ream: the start must be float or double");
@@ -51,7 +53,7 @@ public:
         return columns(graph_->call({value_as<R, Space>(x)})[0]);
     }
 
-    /// At a trial point, a matrix that fails only turns NaN, and the search backs off.
+    /// The function for trial points: a matrix that fails in it turns NaN and raises no error, so the search backs off.
     [[nodiscard]] columns silently(const columns& x) const {
         pooled_vector<value> arguments{value_as<R, Space>(x)};
         arguments.insert(arguments.end(), graph_->captures().begin(), graph_->captures().end());
@@ -63,7 +65,7 @@ public:
         return columns(graph_->template replay<value>(arguments, build)[0]);
     }
 
-    /// Something that broadcasts to the unknown matrices, as columns.
+    /// Broadcasts x to the shape of the unknowns, and reshapes it to columns. `name` is for the error message.
     template <class X>
     [[nodiscard]] value column_of(const char* function, const char* name, const X& x) const {
         const value given = value_as<R, Space>(x);
@@ -72,7 +74,7 @@ public:
         return to_value<Space>(reshape(broadcast_to(columns(given), shape_), as_columns(shape_)));
     }
 
-    /// Columns as matrices like the start, with the status of a check.
+    /// Reshapes the columns x to matrices like the start, and gives them the status of `checked`.
     [[nodiscard]] value as_matrices(const value& x, const value& checked) const {
         return with_status(reshape(columns(x), shape_), status_value(checked));
     }

@@ -1,4 +1,5 @@
-// Fits and roots as expressions: a loop of Levenberg-Marquardt steps, differentiated by the equations that it solves.
+// `find_least_squares` and `find_root` as expressions. Each is a loop of Levenberg-Marquardt steps. Its derivative
+// comes from the equations that the solution satisfies, and not from the loop.
 #pragma once
 
 #include <cmath>
@@ -22,7 +23,8 @@ class lazy_solutions {
     using scalar = lanes::marquardt_scalar;
 
 public:
-    /// At a solution the gradient is zero in each parameter that is not on a bound.
+    /// The equations that define a fit: the gradient is zero in each parameter that is not on a bound, and every other
+    /// parameter equals its bound.
     [[nodiscard]] static value fit(const char* function, const item_problem<R, Space>& problem, const steps& method) {
         const numbers start = method.feasible(make_constant(problem.start()));
         const numbers last = search([&](const columns& x) { return problem.silently(x); }, method, start);
@@ -35,7 +37,7 @@ public:
         };
         columns conditions = slopes_at(unknown);
         if (method.lower) {
-            // Of two equal bounds, it follows the one that it is pushed against.
+            // If both bounds are equal, a parameter follows the one that the gradient pushes it against.
             const flags is_pushed_down =
                 steps::held(steps::constant(value_as<R, Space>(slopes_at(numbers(checked)))) > R(0));
             const flags is_low = steps::held(x == steps::constant(method.lower)),
@@ -78,8 +80,8 @@ public:
             steps::held(rounding_in_equations(sizes, x, start, steps::constant(value_as<R, Space>(weights))) +
                         static_cast<R>(o.tolerance));
 
-        // The terms of f may round by more than x does. But if f is linear far beyond Newton's step, that ends at a
-        // root.
+        // Rounding inside f may leave a larger residual than the rounding of x explains. But if f is linear far beyond
+        // Newton's step, then that step ends at a root, and x is accepted.
         const numbers slack = steps::held(abs(residual) / 2 + matmul(sizes, steps::held(abs(step))) / 64 + rounding);
         const auto is_linear_for = [&](R length) {
             return steps::held(
@@ -90,7 +92,8 @@ public:
                         (is_linear_for(0x1p8) || is_linear_for(sizeof(R) == 4 ? 0x1p16 : 0x1p24)));
         const flags failed = steps::held(!(is_beside_root || all(steps::held(abs(residual) <= rounding))));
 
-        // That step does not depend on the weights, and gives the last digits to equations that they slighted.
+        // Newton's step does not depend on the weights, so it gives the last digits to equations that had little
+        // weight.
         const numbers polished = steps::held(x - step);
         const auto error_of = [&](const numbers& y) {
             return steps::held(norm(steps::held(y / (rounding + abs(residual)))));
@@ -106,7 +109,7 @@ private:
         return view_of(state, slice_recipe(state.shape(), row_axis, scalar::status, 1));
     }
 
-    /// The state in which each search ends. It counts its own steps, so the loop's limit is never met.
+    /// The state in which each search ends. A search counts its own steps, so the loop's limit is never reached.
     template <class Residual>
     [[nodiscard]] static numbers search(const Residual& residual, const steps& method, const numbers& start) {
         pooled_vector<loop_operand> first, next;
@@ -122,6 +125,7 @@ private:
         return steps::constant(traces.build<Space>()[0]);
     }
 
+    /// Returns x, but fails the items that have `failed`, with a special message if their start was not finite.
     [[nodiscard]] static value check(const char* function, const numbers& state, const flags& failed,
                                      const numbers& x) {
         const flags is_not_finite = steps::held(failed && status_in(state) == R{lanes::started_not_finite});
@@ -136,8 +140,8 @@ private:
         return {steps::constant(value_as<R, Space>(y)), steps::constant(value_as<R, Space>(slopes))};
     }
 
-    /// One over the size of each equation's terms at the start, which takes out its units. An unknown that starts at
-    /// zero is given the size of a step that would change f by as much as f is.
+    /// One over the size of each equation's terms at the start, which cancels the equation's units. An unknown that
+    /// starts at zero is given the size of a step that would change f by its own norm.
     template <class Function>
     [[nodiscard]] static columns equation_weights(const Function& f, const numbers& start) {
         const auto [y, slopes] = linearised(f, start);
@@ -147,8 +151,8 @@ private:
         return columns(make_constant(stepwise<Space>(where(isfinite(weights) && weights > R(0), weights, R(1)))));
     }
 
-    /// What rounding x does to each equation, given the sizes of their slopes. At a multiple root at 0 that vanishes,
-    /// so the rounding of the start counts too, for an equation that has fallen far below its size there.
+    /// How much rounding x changes each equation, where `sizes` is |J|. That vanishes at a multiple root at 0. So the
+    /// rounding of the start counts too, for an equation that has fallen far below its size at the start.
     [[nodiscard]] static numbers rounding_in_equations(const numbers& sizes, const numbers& x, const numbers& start,
                                                        const numbers& weights) {
         constexpr R epsilon = std::numeric_limits<R>::epsilon();

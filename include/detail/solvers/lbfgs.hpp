@@ -1,4 +1,5 @@
-// L-BFGS on one reused plan, for one problem or a batch of them.
+// The loop behind `lbfgs`, for one problem or a batch. One plan evaluates the loss and gradient of all problems, and an
+// `lbfgs_batch` chooses their next points.
 #pragma once
 
 #include <cstdint>
@@ -20,11 +21,12 @@ template <class Function, expression_tree Parameters>
     const masked_traps masked;
     plan evaluate(cast<double>(loss), slope);
 
-    // A complex parameter is two real ones, and its gradient holds their derivatives.
+    // A complex parameter counts as two real ones. The parts of its gradient are the derivatives by those two.
     const std::int64_t n = p.point.shape()[1] * (is_complex<typename packed::T> ? 2 : 1);
     const lbfgs_settings settings{o.steps, o.memory, o.tolerance.has_value(), o.tolerance.value_or(0)};
     auto searches = make_lbfgs_batch<typename packed::space, R>(
         {settings, p.point.shape()[0], n, reinterpret_cast<R*>(p.point.data())});
+    // A failure at the start follows the caller's policy. At a trial point it gives NaN, and the search backs off.
     for (on_failure policy = errstate::current();; policy = on_failure::nan) {
         const lbfgs_round now = [&] {
             const errstate scope(policy);

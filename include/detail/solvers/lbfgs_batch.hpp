@@ -1,4 +1,4 @@
-// The searches of a batch of problems, wherever their state lies.
+// The L-BFGS searches of a batch of problems: their interface, and the form that keeps their state on the host.
 #pragma once
 
 #include <algorithm>
@@ -11,7 +11,7 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// The parameters are a row of `n` real numbers for each problem, in the memory of the fit.
+/// `point` has a row of `n` real parameters for each of `count` problems, in the memory space of the fit.
 template <class R>
 struct lbfgs_problems {
     lbfgs_settings settings;
@@ -33,13 +33,14 @@ public:
     lbfgs_batch& operator=(const lbfgs_batch&) = delete;
     virtual ~lbfgs_batch() = default;
 
-    /// Takes the losses and their gradients at the point, and moves that to the next trials.
+    /// Takes the losses and gradients at `point`, and overwrites `point` with the next trial points.
     virtual lbfgs_round tell(const double* values, const R* gradients) = 0;
-    /// Moves the point to the answers.
+    /// Overwrites `point` with the answers.
     virtual std::vector<fit_outcome> finish() = 0;
 };
 
-/// A space that can keep the searches in its own memory specialises this. It gives null if they do not fit.
+/// A memory space that can hold the searches itself specialises this (see device_solvers). `make` returns null if they
+/// do not fit there, and the host then keeps them.
 template <class R, class Space>
 struct lbfgs_in {
     [[nodiscard]] static std::unique_ptr<lbfgs_batch<R>> make(const lbfgs_problems<R>& /*problems*/) { return nullptr; }

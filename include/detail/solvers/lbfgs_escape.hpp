@@ -1,4 +1,5 @@
-// Looks for a way off a plateau or a maximum, where a slope too slight to matter steepens downhill.
+// The last check of L-BFGS before it ends. It looks for a way off a plateau or a maximum, where the slope is negligible
+// but grows steeper downhill.
 #pragma once
 
 #include <utility>
@@ -7,7 +8,8 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// Nudges the parameters downhill, and drops those whose slope does not steepen. The rest go on until the loss falls.
+/// Nudges the parameters downhill, and drops from the direction those whose slope does not grow steeper. The rest move
+/// further until the loss falls.
 template <class Vector>
 class lbfgs_escape {
 public:
@@ -16,7 +18,7 @@ public:
     enum class verdict { again, found, none };
 
     lbfgs_escape() = default;
-    /// The first nudge is by `radii`. A change of the loss by `noise` means nothing.
+    /// The first nudge moves each parameter by its entry of `radii`. A change of the loss up to `noise` means nothing.
     REAM_PORTABLE lbfgs_escape(vector radii, const vector& gradient, double noise)
         : direction_(std::move(radii)), noise_(noise) {
         for (index i = 0; i < direction_.size(); ++i)
@@ -39,7 +41,8 @@ public:
     }
 
 private:
-    /// Returns whether any was dropped. The others may have steepened only because that one moved.
+    /// Returns whether any parameter was dropped. If so the nudge is repeated, since the slopes of the others may have
+    /// grown steeper only because that parameter moved.
     REAM_PORTABLE bool drop_unless_steeper(const vector& bend) {
         return vectors::any_of(bend, [&](index i) {
             if (direction_[i] == 0 || (direction_[i] > 0 ? bend[i] < 0 : bend[i] > 0)) return false;
@@ -50,7 +53,7 @@ private:
 
     vector direction_;
     double noise_ = 0;
-    /// The slope is steeper at `shortest_`, and no longer at `longest_`.
+    /// The slope is known to have grown steeper at the length `shortest_`, and no longer to do so at `longest_`.
     double length_ = 1, shortest_ = 0, longest_ = lanes::infinity<double>;
 };
 

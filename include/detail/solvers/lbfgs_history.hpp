@@ -8,9 +8,9 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// The recursion starts from a diagonal inverse Hessian, the squares of the parameters' `units`. These are all equal,
-/// as in the textbook, until the steps show that the parameters are scaled badly: measured units are rough, and
-/// each change of them costs steps.
+/// The recursion starts from a diagonal inverse Hessian, which is the squares of the parameters' `units`. The units are
+/// all equal, as in the textbook, until the steps show that the parameters are scaled badly. They are not measured
+/// sooner because such estimates are rough, and each change of units costs steps.
 template <class Vector>
 class lbfgs_history {
 public:
@@ -22,10 +22,11 @@ public:
         : memory_(memory), epsilon_(epsilon), units_(vectors::tabulate(like, [](index) { return 1.0; })) {}
 
     [[nodiscard]] REAM_PORTABLE bool empty() const noexcept { return corrections_.size() == 0; }
-    /// A move of a parameter by its unit changes the loss by about 1. If `empty()`, only their ratios have a meaning.
+    /// Moving a parameter by its unit changes the loss by about 1. If `empty()`, only the ratios of the units have a
+    /// meaning.
     [[nodiscard]] REAM_PORTABLE const vector& units() const noexcept { return units_; }
 
-    /// `step` led to `x`, and changed the gradient by `change` to `gradient`.
+    /// Records that `step` led to `x`, where the gradient is `gradient`, and that it changed the gradient by `change`.
     [[gnu::noinline]] REAM_PORTABLE void remember(vector step, vector change, const vector& x, const vector& gradient) {
         const double curvature = vectors::dot(step, change);
         if (!(curvature > 0)) return;
@@ -45,7 +46,8 @@ public:
         corrections_.clear();
     }
 
-    /// Every product is about the size of the loss, so none overflows before the loss does.
+    /// The search direction -H g. Every inner product has about the size of the loss, so none overflows before the loss
+    /// does.
     [[nodiscard, gnu::noinline]] REAM_PORTABLE vector direction(const vector& gradient) {
         using vectors::add_to, vectors::dot;
         vector d = gradient;
@@ -66,7 +68,8 @@ public:
 private:
     using correction = vectors::secant<vector>;
 
-    /// How far each parameter has moved, and its slope changed. The steps are weighted to count alike.
+    /// Over all remembered steps: how far each parameter has moved, and how much its slope has changed. Each step is
+    /// weighted by 1 / √(sᵀ y), so that all count alike.
     struct totals {
         vector moved, changed;
         double last_weight;
@@ -86,7 +89,7 @@ private:
         return t;
     }
 
-    /// In the best units, the two totals are parallel. This asks whether the cosine of their angle is below 1/3.
+    /// In the best units, `moved` and `changed` are parallel. This asks whether the cosine of their angle is below 1/3.
     [[nodiscard]] REAM_PORTABLE bool scaling_is_bad(const totals& t) const {
         using vectors::dot, vectors::tabulate;
         const vector s = tabulate(units_, [&](index i) { return t.moved[i] / units_[i]; });
@@ -94,7 +97,7 @@ private:
         return 3 * dot(s, y) < std::sqrt(dot(s, s) * dot(y, y));
     }
 
-    /// Rounding may have swallowed a move or a change, so neither counts as less than that.
+    /// Rounding may have swallowed a move or a change of slope, so neither is taken to be smaller than that rounding.
     [[gnu::noinline]] REAM_PORTABLE void measure_units(const totals& t, const vector& x, const vector& gradient) {
         const double rounding = t.last_weight * epsilon_;
         for (index i = 0; i < units_.size(); ++i) {

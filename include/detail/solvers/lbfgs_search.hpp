@@ -1,4 +1,5 @@
-// L-BFGS for one problem, as a machine that proposes a point and is then told the loss and gradient there.
+// L-BFGS for one problem, as a state machine: it proposes a `trial` point, and is then told the loss and gradient
+// there. So one evaluation of a plan can serve a whole batch of searches.
 //
 // Without a tolerance, a `minimum_test`, a `newton_probe` and an `lbfgs_escape` decide on convergence. They cost
 // evaluations, so they run only when the steps have become negligible, or have run out, or no step helps. A loss that
@@ -21,7 +22,7 @@ namespace ream::inline REAM_TARGET::detail {
 struct lbfgs_settings {
     std::int64_t steps, memory;
     bool has_tolerance;
-    /// Or else 0.
+    /// 0 unless `has_tolerance`.
     double tolerance;
 };
 
@@ -40,18 +41,20 @@ public:
           extent_(x_.zeros()),
           history_(s.memory, x_, epsilon) {}
 
-    /// Where the loss is wanted next; once finished, the answer.
+    /// The point at which the loss is wanted next; once finished, the answer.
     [[nodiscard]] REAM_PORTABLE const vector& trial() const noexcept { return trial_; }
     [[nodiscard]] REAM_PORTABLE const vector& best() const noexcept { return x_; }
     [[nodiscard]] REAM_PORTABLE bool finished() const noexcept { return phase_ == phase::finished; }
     [[nodiscard]] REAM_PORTABLE const fit_outcome& outcome() const noexcept { return outcome_; }
 
+    /// The progress of some other problems, with this one's included.
     [[nodiscard]] REAM_PORTABLE fit_progress added_to(const fit_progress& others) const {
         return {lanes::larger(others.step, outcome_.steps), others.value + outcome_.value,
                 lanes::larger(others.gradient, outcome_.gradient), others.unfinished + (finished() ? 0 : 1)};
     }
 
-    /// Returns true once for the start and once for each step, as soon as any test of that point is over.
+    /// Takes the loss and gradient at `trial()`. Returns true when there is progress to report: once for the start and
+    /// once for each step, as soon as any test of that point is over.
     REAM_PORTABLE bool tell(double value, const vector& gradient) {
         const bool finite = lanes::is_finite(value) && lanes::is_finite(vectors::largest_magnitude(gradient)) &&
                             lanes::is_finite(vectors::largest_magnitude(trial_));
@@ -71,7 +74,7 @@ public:
             case phase::look_ahead: continue_look_ahead(finite, value, gradient); break;
             case phase::finished: break;
         }
-        // Not by recursion, for which a device's thread has no stack.
+        // A loop, because `stall` calling `aim` would be recursion, for which a GPU thread has no stack.
         while (restarts_) {
             restarts_ = false;
             aim();
@@ -82,6 +85,7 @@ public:
     }
 
 private:
+    /// What the trial point is for. Each `continue_` function handles the loss at one kind of trial point.
     enum class phase { start, step, leap, test, test_of_stall, probe, escape, escape_after_leap, look_ahead, finished };
 
     static constexpr double epsilon = std::numeric_limits<R>::epsilon();
@@ -94,7 +98,7 @@ private:
         return vectors::tabulate(x_, entry);
     }
 
-    /// From the current point to the trial, as rounded.
+    /// The step from the current point to the trial point, after the trial was rounded to R.
     [[nodiscard, gnu::noinline]] REAM_PORTABLE vector move() const { return vectors::difference(trial_, x_); }
 
     [[gnu::noinline]] REAM_PORTABLE void propose(phase next, double length, const vector& direction) {
@@ -122,7 +126,7 @@ private:
         move_to_trial(value, gradient);
         ++outcome_.steps;
         if (phase_ != phase::leap) return aim();
-        // The fall along one parameter can hide that another has leapt onto a maximum.
+        // A fall of the loss along one parameter can hide that another parameter has leapt onto a maximum.
         escape(phase::escape_after_leap, each([&](index i) { return vanishes(i) ? x_[i] : 0; }),
                noise * std::abs(value));
     }
@@ -146,14 +150,15 @@ private:
     }
 
     [[nodiscard]] REAM_PORTABLE double fall() const { return start_value_ - outcome_.value; }
-    /// Whether the next step promises less than the rounding of the fall so far.
+    /// Whether the next step promises less than the rounding error of the loss's fall since the start.
     [[nodiscard]] REAM_PORTABLE bool flattened() const { return -slope_ <= epsilon * fall(); }
 
+    /// Whether the next step changes parameter i noticeably, relative to its size.
     [[nodiscard]] REAM_PORTABLE bool moves(index i) const {
         return !vanishes(i) && std::abs(direction_[i]) > 0.1 * std::sqrt(epsilon) * std::abs(x_[i]);
     }
 
-    /// Many steps in a row that lower neither the loss nor the slope only wander in the rounding.
+    /// Many steps in a row that lower neither the loss nor the slope are only wandering among rounding errors.
     REAM_PORTABLE void count_idle_steps() {
         level_steps_ = outcome_.value < lowest_value_ ? 0 : level_steps_ + 1;
         if (outcome_.value < lowest_value_ || -slope_ < 0.5 * lowest_slope_) {
@@ -170,8 +175,9 @@ private:
         return vectors::sum_over(x_, [&](index i) { return std::abs(gradient_[i] * x_[i]); });
     }
 
-    /// Down the gradient by 1, or by less if that is over an eighth of the parameters that matter or, from 0, promises
-    /// more than the whole loss. A short guess is soon lengthened, but a long one may leave the basin.
+    /// The direction when there is no history: down the gradient, with length 1. It is shorter if it would promise more
+    /// than an eighth of `leverage()` or, where that is 0, more than the whole loss. A short guess is soon lengthened,
+    /// but a long one may leave the basin.
     [[nodiscard]] REAM_PORTABLE vector first_direction() const {
         const vector& units = history_.units();
         vector d = each([&](index i) { return gradient_[i] * units[i]; });
@@ -184,10 +190,12 @@ private:
         return each([&](index i) { return -length * d[i]; });
     }
 
+    /// Starts a line search along `direction_`.
     [[gnu::noinline]] REAM_PORTABLE void step() {
         if (outcome_.steps >= settings_.steps) return finish(fit_status::out_of_steps);
         if (!(slope_ < 0) || !lanes::is_finite(slope_)) return stall();
-        // The terms of a loss that cancels are about as large as its curvature times the squares of the parameters.
+        // If the loss is a sum that cancels, its terms are about as large as its curvature times the squares of the
+        // parameters.
         const vector sizes = each([&](index i) { return extent_[i] / history_.units()[i]; });
         const double terms = history_.empty() ? 0 : vectors::dot(sizes, sizes);
         line_ = line_search(slope_, noise * std::abs(outcome_.value), noise * terms);
@@ -202,12 +210,13 @@ private:
         accept(value, gradient);
     }
 
+    /// Whether parameter i has shrunk to almost nothing beside the largest size that it has had.
     [[nodiscard]] REAM_PORTABLE bool vanishes(index i) const {
         return x_[i] != 0 && std::abs(x_[i]) <= std::sqrt(epsilon) * extent_[i];
     }
 
-    /// Steps towards a minimum at exactly 0 never become small beside the parameter, so this goes there faster. It
-    /// stops short of 0 itself, where a symmetric loss has no gradient even at a maximum.
+    /// Steps towards a minimum at exactly 0 never become small beside the parameter, so this jumps almost to 0 at once.
+    /// It stops short of 0 itself, where a symmetric loss has no gradient even at a maximum.
     REAM_PORTABLE void leap() {
         phase_ = phase::leap;
         trial_ = each([&](index i) { return static_cast<R>(vanishes(i) ? epsilon * epsilon * x_[i] : x_[i]); });
@@ -223,8 +232,9 @@ private:
         return value <= outcome_.value && vectors::dot(gradient, move()) <= 0;
     }
 
-    /// Little is left to gain, yet some parameters still move. They go on the way they came, twice as far each time.
-    /// If the gradient only dies away, the loss decays to its infimum. After a steep start, it turns or persists.
+    /// Little is left to gain, yet some parameters still move. They are sent further the way they came, twice as far
+    /// each time. If the gradient keeps dying away, the loss decays to its infimum and the search has converged. If the
+    /// gain only seemed small after a steep start, the gradient turns or persists, and ordinary steps resume.
     REAM_PORTABLE void look_ahead() {
         slope_at_look_ahead_ = -slope_;
         gradient_ahead_ = outcome_.gradient;
@@ -234,14 +244,15 @@ private:
     REAM_PORTABLE void continue_look_ahead(bool finite, double value, const vector& gradient) {
         const double ahead = vectors::largest_magnitude(gradient);
         if (!finite || !descends(value, gradient) || ahead > 0.45 * gradient_ahead_) return step();
-        // A power of the distance would not underflow before the parameters overflow.
+        // A gradient that decays as a power of the distance would not reach 0 before the parameters overflow.
         const bool far = vectors::largest_magnitude(move()) * epsilon > vectors::largest_magnitude(x_);
         if (ahead == 0 || far) return finish(fit_status::converged);
         gradient_ahead_ = ahead;
         propose(phase::look_ahead, 2, move());
     }
 
-    /// A step may be small beside the parameters only because they have a large offset, so the loss must agree.
+    /// A step may be small beside the parameters only because they have a large offset. So the minimum is tested only
+    /// if the step also promises a negligible gain.
     REAM_PORTABLE void test_or_step() {
         if (-slope_ <= epsilon * (std::abs(outcome_.value) + leverage())) return test(phase::test);
         step();
@@ -270,7 +281,7 @@ private:
         phase_ == phase::test ? step() : finish(fit_status::stalled);
     }
 
-    /// What it costs to miss a minimum by ε of each parameter.
+    /// How much the loss rises if each parameter misses the minimum by a relative error of ε.
     [[nodiscard, gnu::noinline]] REAM_PORTABLE double cost_of_rounding() const {
         return vectors::sum_over(
             x_, [&](index i) { return epsilon * x_[i] / test_.radii()[i] * (epsilon * x_[i] * test_.changes()[i]); });
@@ -280,7 +291,8 @@ private:
         return noise * std::abs(outcome_.value) + cost_of_rounding() / 16;
     }
 
-    /// Takes the Newton step if it promises a real gain, unless the last such promise came to nothing.
+    /// Advances the `newton_probe`. When that has finished, takes its Newton step if the step promises a real gain,
+    /// unless the last such promise came to nothing.
     [[gnu::noinline]] REAM_PORTABLE void probe() {
         if (!probe_.finished()) return propose(phase::probe, 1, probe_.nudge());
         if (probe_.gave_up()) return finish(fit_status::stalled);
@@ -289,7 +301,8 @@ private:
             const bool excused = probe_.gain() <= lanes::smaller(16 * cost_of_rounding(), noise * fall());
             return excused || test_.covers(probe_.step()) ? conclude() : finish(fit_status::stalled);
         }
-        // A loss that tends to 0 always has a large share of itself to gain, so in the end a short step is enough.
+        // A loss that tends to 0 can always lose a large share of itself, so once the steps have run out, a short
+        // Newton step counts as convergence.
         if (outcome_.steps >= settings_.steps && test_.covers(probe_.step())) return conclude();
         value_at_probe_ = outcome_.value - rounding_of_loss();
         direction_ = probe_.step();
@@ -305,7 +318,8 @@ private:
         probe();
     }
 
-    /// On a plateau the radii of the test have grown, and may reach across the whole basin.
+    /// Tries an escape before declaring convergence. Its nudges start small, because on a plateau the radii of the test
+    /// have grown, and may reach across the whole basin.
     REAM_PORTABLE void conclude() {
         escape(phase::escape, each([&](index i) { return test_.radii()[i] / 256; }), rounding_of_loss());
     }
@@ -329,7 +343,8 @@ private:
         step();
     }
 
-    /// The history may mislead, so the search starts afresh for as long as that lowers the loss.
+    /// No step helps. The history may be misleading, so the search restarts without it, for as long as restarts lower
+    /// the loss.
     [[gnu::noinline]] REAM_PORTABLE void stall() {
         if (!(outcome_.value < value_at_restart_)) {
             return settings_.has_tolerance ? finish(fit_status::stalled) : test(phase::test_of_stall);
@@ -351,12 +366,12 @@ private:
     minimum_test<vector> test_;
     newton_probe<vector> probe_;
     lbfgs_escape<vector> escape_;
-    /// Of the loss, along `direction_`.
+    /// The derivative of the loss along `direction_`.
     double slope_ = 0;
     double lowest_value_ = infinity, lowest_slope_ = infinity, value_at_restart_ = infinity,
            value_at_escape_ = infinity;
     double start_value_ = 0, value_at_probe_ = infinity, slope_at_look_ahead_ = infinity, gradient_ahead_ = 0;
-    /// Steps in a row that have not lowered the loss, and those that have not lowered its slope either.
+    /// How many steps in a row have not lowered the loss, and how many have lowered neither the loss nor its slope.
     int level_steps_ = 0, idle_ = 0;
     bool unreported_ = false, restarts_ = false;
 };

@@ -1,4 +1,5 @@
-// Nonlinear least squares, evaluated at once: the graph of a step, the searches, and the covariance of their answers.
+// The driver of `least_squares`, which evaluates at once. It builds the graph of one step, runs the searches, and
+// estimates the covariance of their answers.
 #pragma once
 
 #include <cstdint>
@@ -15,8 +16,8 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// (JᵀJ)⁻¹ = R⁻¹ R⁻ᵀ, or a multiple. It is infinite where the residuals do not determine all the parameters, and zero
-/// for those that their bounds fix.
+/// (JᵀJ)⁻¹ = R⁻¹ R⁻ᵀ, times the variance of the residuals if `kind` is `scaled`. It is infinite where the residuals do
+/// not determine all the parameters, and zero for parameters that their bounds fix.
 template <class R, class Space>
 [[nodiscard]] value covariance_at(const marquardt<R, Space>& method, const typename marquardt<R, Space>::linearised& at,
                                   fit_covariance kind) {
@@ -39,14 +40,15 @@ template <class R, class Space>
     const numbers inverse = steps::held(substitute_silently(r, identity, upper)),
                   lengths = steps::held(transpose(norm(r, -2)));
     const numbers root = steps::held(inverse * (is_free * noise));
-    // Row j of the inverse is one over the distance of column j from the span of the others.
+    // The norm of row j of the inverse is one over the distance of column j from the span of the other columns.
     const auto is_dependent =
         steps::held(isfinite(lengths) && !(norm(inverse, -1) * lengths < 1 / lanes::dependent_share<R>));
     const auto is_unknown = steps::held(any(is_dependent) || freedom < R(kind == fit_covariance::scaled ? 1 : 0));
     return stepwise<Space>(where(is_unknown, std::numeric_limits<R>::infinity(), matmul(root, transpose(root))));
 }
 
-/// A Jacobian checks at evaluation that the problems are independent, if its graph does not show it.
+/// If the graph does not prove that the problems are independent, the Jacobian checks that when it is evaluated, and
+/// has a status. This evaluates the status at the start, and throws if any problems are coupled.
 template <class Space, class Slopes>
 void require_independent_problems(const Slopes& slopes, const value& state, const value& first_state) {
     const value jacobians = value_as<typename Slopes::value_type, Space>(slopes);

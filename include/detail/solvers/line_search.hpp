@@ -1,5 +1,6 @@
-// The length of one step. It meets the weak Wolfe conditions, or where rounding hides the decrease, the approximate
-// ones of Hager and Zhang (2005). The first guess may be wrong by hundreds of orders of magnitude.
+// The line search of L-BFGS, which finds the length of one step. The length meets the weak Wolfe conditions, or where
+// rounding hides the decrease, the approximate ones of Hager and Zhang (2005). The first guess may be wrong by hundreds
+// of orders of magnitude.
 #pragma once
 
 #include <cmath>
@@ -14,8 +15,9 @@ public:
     enum class verdict { again, accept, fail };
 
     line_search() = default;
-    /// `slope` is that at length 0. Changes of the loss up to `noise` mean nothing. A loss that cancels is noisier
-    /// than its size suggests, so a rise of up to `most_noise` that contradicts the slopes is taken for noise too.
+    /// `slope` is the derivative at length 0. Changes of the loss up to `noise` mean nothing. A loss whose terms cancel
+    /// is noisier than its size suggests, so a rise of up to `most_noise` that contradicts the slopes is taken for
+    /// noise too.
     REAM_PORTABLE line_search(double slope, double noise, double most_noise)
         : slope_(slope), noise_(noise), most_noise_(most_noise) {}
 
@@ -33,7 +35,7 @@ public:
         const bool hidden = std::abs(change) <= noise_;
         const bool lower = finite && (hidden ? slope <= -0.8 * slope_ : change <= 1e-4 * length_ * slope_);
         const bool last = ++trials_ >= most_trials;
-        // Against a wall of failures the slope may never flatten, so a decrease near the wall is enough.
+        // Next to a wall, beyond which the loss is not finite, the slope may never flatten. A decrease is enough there.
         const bool at_wall = walled_ && longest_ <= 16 * length_;
         if (lower && (slope >= 0.9 * slope_ || at_wall || last)) return verdict::accept;
         if (last) return verdict::fail;
@@ -41,11 +43,12 @@ public:
         (lower ? shortest_ : longest_) = length_;
         if (!lower) walled_ = !finite;
         if (longest_ == unbounded) {
-            // A bold step may leave the basin, so only a slope that has hardly changed allows one. Doubling
-            // cannot cross a whole basin on the way down from its rim, where the slope steepens.
+            // No trial has been too long yet. A much longer step may leave the basin, so it needs a slope that has
+            // hardly changed. Where the slope steepens, as below the rim of a basin, the step only doubles, which
+            // cannot cross the basin.
             length_ *= bend < 1e-3 ? lanes::smaller(0.5 / bend, reach_) : slope < slope_ ? 2 : 4;
         } else if (shortest_ == 0) {
-            // The least of the parabola through the slopes, or through the first slope and the change.
+            // The minimum of the parabola that fits both slopes, or else the first slope and the change of the loss.
             const double promised = -slope_ * length_;
             const double guess = !finite ? 0 : hidden ? 1 / bend : promised / (2 * (change + promised));
             length_ *= guess > 1 / reach_ ? lanes::smaller(guess, 0.5) : 1 / reach_;
@@ -64,9 +67,10 @@ private:
     static constexpr double unbounded = std::numeric_limits<double>::infinity();
 
     double slope_ = 0, noise_ = 0, most_noise_ = 0;
-    /// The step, the bracket around a good one, and the most by which one trial may scale the step.
+    /// The step's length, the bracket around a good length, and the most by which one trial may scale the length.
     double length_ = 1, shortest_ = 0, longest_ = unbounded, reach_ = 10;
     int trials_ = 0;
+    /// The loss was not finite at `longest_`.
     bool walled_ = false;
 };
 

@@ -1,4 +1,5 @@
-// A step of Levenberg-Marquardt as a graph: the residual and its Jacobian, a robust loss, their QR, and the next state.
+// Builds a step of Levenberg-Marquardt as a graph: the residual and its Jacobian, a robust loss, their QR, and the next
+// state. ops/marquardt has the kernels. `least_squares` and the lazy solvers both use it.
 #pragma once
 
 #include <algorithm>
@@ -16,7 +17,8 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// All its points and residuals are real columns, with the batch of the problems.
+/// Points and residuals are real columns, one for each problem of the batch. `columns` can be differentiated, and
+/// `numbers` cannot.
 template <class R, class Space>
 class marquardt {
 public:
@@ -24,7 +26,8 @@ public:
     using numbers = term<R, Space, false>;
     using scalar = lanes::marquardt_scalar;
 
-    /// The triangle of [J r], each row weighted by the loss; the root of the sum of the losses; and the rows of J.
+    /// `factor` is the R of the QR of [J r], with each row weighted for the loss. `size` is the root of the sum of the
+    /// losses, and `residuals` the number of rows of J.
     struct linearised {
         numbers factor, size;
         std::int64_t residuals;
@@ -37,7 +40,7 @@ public:
         if (!(scale() > 0 && std::isfinite(scale()))) fail(function, "loss_scale must be positive and finite");
     }
 
-    /// Empty if there are none. They broadcast to the points.
+    /// The bounds, which broadcast to the points. They are empty if there are none.
     value lower, upper;
 
     /// The start, moved within the bounds. A problem whose bounds cross fails.
@@ -49,10 +52,10 @@ public:
         return held(fail_where(crossed, label, held(minimum(maximum(numbers(start), low), high)), status_undefined));
     }
 
-    /// For a method with bounds.
+    /// The parameters whose two bounds are equal. There must be bounds.
     [[nodiscard]] auto is_fixed() const { return held(constant(lower) == constant(upper)); }
 
-    /// The state counts them in real numbers.
+    /// The state counts steps in a real number, so the limit must be one that R holds exactly.
     [[nodiscard]] std::int64_t most_steps() const noexcept {
         return std::min(options_.steps, std::int64_t{1} << (std::numeric_limits<R>::digits - 1));
     }
@@ -83,8 +86,9 @@ public:
         return {std::move(r), std::move(j)};
     }
 
-    /// Least squares with the weights √ρ′ has the gradient of the loss ρ, and lies above it, so its steps descend.
-    /// Unless it `is_careful`, the triangle may have fewer digits, which later steps make up for.
+    /// Reweighted least squares: with the weights √ρ′, the sum of squares has the gradient of the loss ρ and lies above
+    /// it, so its steps descend. Unless `is_careful` is set, the factor may have fewer digits, which later steps make
+    /// up for.
     [[nodiscard]] linearised linearise(const columns& residual, const columns& slopes, bool is_careful = false) const {
         const std::int64_t m = rows(residual.shape()), n = cols(slopes.shape());
         const derivative_scope derivative(takes_liberties(m, n));
@@ -94,7 +98,7 @@ public:
         value both = to_value<Space>(concat(lower ? held(where(transpose(is_fixed()), R(0), all)) : all, r, -1));
         const bool is_robust = options_.loss != fit_loss::squared;
         if (is_robust) both = stepwise<Space>(numbers(both) * weight_of(held(r / scale())));
-        // The quick way needs a residual to spare.
+        // The quick factor needs more residuals than parameters.
         is_careful = is_careful || m <= n;
         const numbers factor(m <= n       ? padded_triangle_of(both)
                              : is_careful ? triangle_of(both)
@@ -110,7 +114,8 @@ public:
         const shape s = state.shape();
         const std::int64_t n = cols(at_trial.factor.shape()) - 1;
         const derivative_scope derivative(takes_liberties(at_trial.residuals, n));
-        // An outlier says nothing of how well the other residuals determine the parameters.
+        // For a robust loss, the size to which the tolerance applies is capped: an outlier says nothing of how well the
+        // other residuals determine the parameters.
         const R largest_size = options_.loss == fit_loss::squared
                                    ? limits::infinity()
                                    : scale() * std::sqrt(static_cast<R>(at_trial.residuals));
@@ -126,17 +131,18 @@ public:
             {result<R>(s)}, {result<R>(with_matrix(s, n + 1, 2 * n))}));
     }
 
-    /// A multiple of what is minimised, which can be differentiated.
+    /// A constant multiple of the loss that is minimised, as an expression that can be differentiated.
     [[nodiscard]] columns cost(const columns& r) const {
         return sum(loss_of(options_.loss == fit_loss::squared ? r : columns(r / scale())));
     }
 
-    /// The R of a matrix, which is NaN if that is not finite.
+    /// The R of the QR of a. It is NaN, and raises no error, if a is not finite.
     [[nodiscard]] value triangle_of(const value& a) const {
         return qr_value<R, Space, false>({.caller = function_, .silent = true}, a, {qr_form::r_only})
             .sibling(qr_op<R>::r);
     }
 
+    /// Makes x a node of its own, which is not differentiated.
     template <class X>
     [[nodiscard]] static auto held(const X& x) {
         return untracked<typename X::value_type, Space>(stepwise<Space>(x));
@@ -146,11 +152,13 @@ public:
 private:
     [[nodiscard]] R scale() const noexcept { return static_cast<R>(options_.loss_scale); }
 
-    /// Whether compiled code may fold zeros and share reciprocals. It then runs an item again if its residual is
-    /// exactly zero, which is common unless there are more residuals than parameters.
+    /// Whether compiled code may fold zeros and share reciprocals, as it does in derivatives. It then doubts an item
+    /// whose residual is exactly zero, and runs it again. That is common unless there are more residuals than
+    /// parameters.
     [[nodiscard]] static bool takes_liberties(std::int64_t residuals, std::int64_t n) noexcept { return residuals > n; }
 
-    /// For a wide matrix. Rows of zeros that were added first would make it singular, which is slow in compiled code.
+    /// The R of a wide matrix, padded to a square with rows of zeros. Padding before the QR would make the matrix
+    /// singular, which is slow in compiled code.
     [[nodiscard]] value padded_triangle_of(const value& a) const {
         const shape s = a.shape();
         const numbers zeros(make_zeros(result<R>(shape{cols(s) - rows(s), cols(s)})));
@@ -159,7 +167,7 @@ private:
 
     [[nodiscard]] value quick_triangle_of(const value& a) const {
         const shape s = a.shape();
-        // Long sums would drift, and a library does better on large matrices.
+        // The Gram matrix's long sums would lose accuracy, and a library is faster on large matrices.
         if (cols(s) > 16 || rows(s) > 256) return triangle_of(a);
         const result_type square = result<R>(with_matrix(s, cols(s), cols(s)));
         return make_matrix_node<Space, false>(
@@ -167,7 +175,7 @@ private:
             {square, result<R>(with_matrix(s, cols(s), 1)), result<R>(with_matrix(s, cols(s), rows(s)))});
     }
 
-    /// Beyond this, 1 + t² is t² to rounding. It could overflow further out.
+    /// Beyond this t, 1 + t² is t² to rounding. The losses avoid t² there, because it could overflow.
     static constexpr R far = 1 / std::numeric_limits<R>::epsilon();
 
     /// ρ(t²), for residuals t in units of the scale.

@@ -1,4 +1,5 @@
-// Runs the Levenberg-Marquardt searches of a batch to their ends. A search that ends leaves its slot to the next.
+// Runs the Levenberg-Marquardt searches of `least_squares` to their ends. A short batch of slots is iterated, and a
+// search that ends leaves its slot to the next problem.
 #pragma once
 
 #include <algorithm>
@@ -15,16 +16,16 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// The usual step treats an ill-conditioned Jacobian as rare, and is several times slower for a register of problems
-/// that has one. So in a long batch such a search is put aside, and goes on with a careful step when the others have
-/// ended.
+/// The usual step treats an ill-conditioned Jacobian as rare, and is several times slower for a pack of problems that
+/// includes one. So in a long batch such a search is put aside, and is resumed with the careful step when the others
+/// have ended.
 template <class R, class Space>
 class marquardt_batch {
     using scalar = lanes::marquardt_scalar;
 
 public:
-    /// `state` stands for the states of all problems, and `next(is_careful)` gives those a step later. `points` has a
-    /// row of n parameters for each, which go from the starts to the answers.
+    /// `state` is a placeholder for the states of all problems, and `next(is_careful)` builds the states a step later.
+    /// `points` has a row of n parameters for each problem: the starts at first, and in the end the answers.
     marquardt_batch(value state, std::function<value(bool)> next, R* points, std::int64_t n)
         : state_(std::move(state)),
           next_(std::move(next)),
@@ -40,7 +41,7 @@ public:
     [[nodiscard]] std::vector<fit_outcome> run(const fit_callback& callback) && {
         if (callback) survey();
         bool goes_on = !callback || report_progress(callback, progress(0));
-        // A report is due when there have been as many steps as there were problems unfinished.
+        // The callback is due when the searches together have taken as many steps as there were unfinished problems.
         std::int64_t reports = 0, due = unfinished();
         while (goes_on && unfinished() > 0) {
             if (problem_in_.empty() && !is_anyone_waiting()) turn_to_those_put_aside();
@@ -81,7 +82,7 @@ private:
         make_slots();
     }
 
-    /// Gives every problem the outcome of its start, so that the first report covers them all.
+    /// Evaluates every problem at its start, so that the first progress report covers them all.
     void survey() {
         for (; is_anyone_waiting(); problem_in_.clear()) {
             start_in_all_slots();
@@ -100,6 +101,8 @@ private:
         load_fresh();
     }
 
+    /// Fills the slots in `fresh_` with their problems' data and states. A problem that was put aside resumes its
+    /// state.
     void load_fresh() const {
         const row_table states = slots_->states();
         if (is_careful_) {
@@ -125,7 +128,8 @@ private:
                    static_cast<std::int64_t>(report[scalar::evaluations]) - 1};
     }
 
-    /// Takes a step in each slot, and delivers the searches that leave. Returns how many went beyond their start.
+    /// Takes a step in each slot, and copies out the points of the searches that end or are put aside. Returns the
+    /// number of steps taken, which leaves out evaluations of a start.
     std::int64_t advance() {
         slots_->run(std::ssize(problem_in_), reports_.data());
         const bool puts_aside = !is_careful_ && slots_->moves_items() && slots_->has_many_items();
@@ -155,7 +159,8 @@ private:
         return steps;
     }
 
-    /// When no problem waits, the last searches move up into the idle slots, so that a run can end sooner.
+    /// Gives the slots that have fallen free to waiting problems. If none waits, the searches in the last slots move
+    /// into them, so that a run covers fewer slots.
     void refill() {
         slots_->keep_next_states(std::ssize(problem_in_));
         if (!slots_->moves_items()) return;
@@ -206,20 +211,22 @@ private:
     value state_;
     std::function<value(bool)> next_;
     row_table points_;
-    /// The top of a fresh state; and a row for the state of each problem, once any is put aside.
+    /// `zeros_` holds the scalars of a fresh state. `saved_` has a row for each problem's state, and is allocated when
+    /// the first problem is put aside.
     value zeros_, saved_;
     std::vector<fit_outcome> outcomes_;
-    /// The problems for the present kind of step, of which so many have `started_`; and those for the careful one.
+    /// `queue_` lists the problems for the present kind of step, and the first `started_` of them have had a slot.
+    /// `put_aside_` lists those that wait for the careful step.
     std::vector<std::int64_t> queue_, put_aside_;
     std::int64_t started_ = 0, ended_count_ = 0;
     bool is_careful_ = false;
     std::unique_ptr<slots<Space>> slots_;
     std::vector<R> reports_;
-    /// Of each slot in use.
+    /// The problem in each slot that is in use, or `idle`.
     std::vector<std::int64_t> problem_in_;
-    /// The value and the gradient of the searches that have ended.
+    /// The total loss and the largest gradient of the searches that have ended.
     fit_progress ended_{};
-    /// Slots and the problems that they take up; problems and the slots that they leave.
+    /// `fresh_` pairs slots with the problems that enter them, and `leaving_` problems with the slots that they leave.
     row_pairs fresh_, leaving_;
 };
 

@@ -1,5 +1,5 @@
-// The default test of L-BFGS: is a gradient negligible? No gradient is small in itself, so each entry is compared
-// with its own change when the parameters are nudged. Only like is compared with like, and all units cancel.
+// The default convergence test of L-BFGS: is the gradient negligible? No gradient is small in itself, so each entry is
+// compared with how much it changes when the parameters are nudged. That makes the test independent of all units.
 #pragma once
 
 #include <cmath>
@@ -12,10 +12,10 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// A parameter passes if its slope changes by its own size within a radius, and following the slope that far would
-/// gain next to nothing. The radius starts as a small share of the parameter. It shrinks until the gradient is linear
-/// within it, as the parameter may have a large offset. Then it grows while the gain allows it: a parameter near 0 says
-/// nothing of its own scale.
+/// A parameter passes if its slope changes by its own size within some radius, and following the slope that far would
+/// gain next to nothing. The radius starts as a small share of the parameter. It first shrinks until the gradient is
+/// linear within it, because the parameter may have a large offset. Then it grows while the gain stays negligible,
+/// because a parameter near 0 says nothing of its own scale.
 template <class Vector>
 class minimum_test {
 public:
@@ -31,7 +31,7 @@ public:
     };
 
     minimum_test() = default;
-    /// `spacings` are the rounding of the parameters, and are positive. `loss` is its magnitude.
+    /// `spacings` are the rounding errors of the parameters, and must be positive. `loss` is the magnitude of the loss.
     REAM_PORTABLE minimum_test(vector spacings, double loss, double epsilon, evidence e)
         : spacings_(std::move(spacings)),
           radii_(spacings_),
@@ -42,8 +42,9 @@ public:
         vectors::divide(radii_, std::sqrt(epsilon) / 16);
     }
 
-    /// To the point at which the gradient is wanted next. The signs vary, so that the effects of several parameters
-    /// do not cancel every time, but in a fixed sequence, so that every rank of MPI visits the same points.
+    /// The offset of the point at which the gradient is wanted next. The signs vary, so that the effects of several
+    /// parameters do not cancel every time. They follow a fixed sequence, so that every rank of MPI visits the same
+    /// points.
     [[nodiscard, gnu::noinline]] REAM_PORTABLE vector nudge() {
         if (rounds_ == 0) drawn_ = 0;
         const index first = drawn_;
@@ -54,7 +55,7 @@ public:
     }
 
     [[nodiscard]] REAM_PORTABLE const vector& radii() const noexcept { return radii_; }
-    /// Of the gradient, within the radii.
+    /// The largest change that the nudges have made to each entry of the gradient.
     [[nodiscard]] REAM_PORTABLE const vector& changes() const noexcept { return changes_; }
 
     [[nodiscard]] REAM_PORTABLE bool covers(const vector& step) const {
@@ -69,9 +70,9 @@ public:
         ++rounds_;
         for (index i = 0; i < radii_.size(); ++i) {
             changes_[i] = lanes::larger(changes_[i], std::abs(change[i]));
-            // The rounding of the parameters can outweigh that of the loss, so a gain far below the nudge's effect
-            // is excused too. This needs a loss near 0, or one that cannot fall. A gradient that is not linear
-            // can excuse anything, so then the gain must also be small in itself.
+            // The rounding of the parameters can outweigh that of the loss, so a gain far below the nudge's effect is
+            // negligible too, if the loss is near 0 or cannot fall. A gradient that is not linear could make any gain
+            // pass so, and then the gain must also be below `small_gain`.
             const double excused = lanes::larger(0.01 * radii_[i], 4 * spacings_[i]) * changes_[i];
             if (rounds_ <= first_rounds && (evidence_.stalled || loss_ <= excused))
                 negligible_ =
@@ -91,11 +92,11 @@ public:
     }
 
 private:
-    /// The first rounds keep the first radii.
+    /// The radii do not grow during the first rounds.
     static constexpr int first_rounds = 3, most_rounds = 30;
 
-    /// Where the gradient is linear, a quarter of a nudge meets a sixteenth of the curvature. Returns false once that
-    /// holds, or the nudges are lost in rounding.
+    /// Quarters the radii and returns true, unless the gradient is linear within them or the nudges are lost in
+    /// rounding. For a linear gradient, a quarter of the nudge gives a sixteenth of `curvature`, which is sᵀ y.
     REAM_PORTABLE bool shrink(double curvature) {
         if (vectors::any_of(radii_, [&](index i) { return radii_.position(i) == 0 && radii_[i] <= 8 * spacings_[i]; }))
             return false;

@@ -1,5 +1,6 @@
-// Measures the Newton step of a loss by conjugate gradients, with differences of gradients for products by the Hessian.
-// It finds the way along a narrow valley, where no parameter can lower the loss alone.
+// A convergence check of L-BFGS. It estimates the Newton step by conjugate gradients, with differences of gradients in
+// place of products with the Hessian. So it finds the way along a narrow valley, where no parameter can lower the loss
+// alone.
 #pragma once
 
 #include <cstdint>
@@ -16,13 +17,14 @@ public:
     using index = vectors::index;
 
     struct limits {
-        /// A fall of the loss by `noise` means nothing, nor does a gradient that is `resolution` of its changes.
+        /// A fall of the loss up to `noise` means nothing. Nor does an entry of the gradient that is below `resolution`
+        /// times the change that nudges make to it.
         double noise, resolution;
         std::int64_t directions;
     };
 
     newton_probe() = default;
-    /// Nudges of `radii` changed the gradient by `changes`.
+    /// `radii` and `changes` come from the `minimum_test`: nudges of `radii` changed the gradient by `changes`.
     REAM_PORTABLE newton_probe(vector gradient, vector radii, vector changes, const limits& l)
         : residual_(std::move(gradient)),
           radii_(std::move(radii)),
@@ -30,14 +32,15 @@ public:
           newton_(radii_.zeros()),
           energy_(vectors::dot(radii_, changes_)),
           limits_(l) {
-        // Nudges that cost far more than the noise suggest a steep wall, beside which a slight slope may matter.
+        // If the nudges raise the loss far above its noise, they suggest a steep wall, beside which a slight slope may
+        // matter.
         if (energy_ > l.noise) limits_.resolution *= std::sqrt(l.noise / energy_);
         next_direction();
     }
 
     [[nodiscard]] REAM_PORTABLE bool finished() const noexcept { return nudge_.empty(); }
     [[nodiscard]] REAM_PORTABLE bool gave_up() const noexcept { return nudges_ > most_nudges; }
-    /// To the point at which the loss is wanted next.
+    /// The offset of the point at which the loss is wanted next.
     [[nodiscard]] REAM_PORTABLE const vector& nudge() const noexcept { return nudge_; }
     [[nodiscard]] REAM_PORTABLE const vector& step() const noexcept { return step_; }
     /// The fall of the loss that `step()` promises.
@@ -46,10 +49,10 @@ public:
     /// The rounded nudge `s` changed the gradient by `y`, and the loss by `surprise` more than the slopes explain.
     [[gnu::noinline]] REAM_PORTABLE void tell(vector s, vector y, double surprise) {
         using vectors::add_to, vectors::dot;
-        // What rounding took from this nudge is put back into the next.
+        // The part of this nudge that was lost to rounding is added to the next.
         vector lost = vectors::difference(nudge_, s);
         conjugate(lost);
-        // Any trace of a steep direction would hide a flat one.
+        // Removes the earlier directions, because any trace of a steep direction would hide a flat one.
         for (index k = 0; k < directions_.size(); ++k) {
             const direction& old = directions_[k];
             const double share = dot(old.s, y) / old.curvature;
@@ -62,11 +65,11 @@ public:
         if (!turned && size > limits_.noise) {
             // Where the loss is truly flat, the slope is only rounding, and the loss does not follow it.
             if (std::abs(surprise) > size / 2) return nudge_.clear();
-            // This much is certain, even if the valley bends further on.
+            // This gain is certain, even if the valley bends further on.
             if (fall > 0) offer(s, 1, fall);
         }
 
-        // A nudge must be long enough to turn the slope, and to stand out from rounding as the first nudges did.
+        // A nudge must be long enough to reverse the slope, and to stand out from rounding as the first nudges did.
         nudge_ = s;
         add_to(nudge_, 1, lost);
         const double reach = vectors::sum_over(s, [&](index i) { return std::abs(nudge_[i]) * changes_[i]; });
@@ -89,7 +92,8 @@ public:
         next_direction();
     }
 
-    /// Old directions are dropped once they hold many entries, as conjugate gradients can do without them.
+    /// How many directions are kept for n parameters. Old ones are dropped to bound the memory, as conjugate gradients
+    /// can do without them.
     [[nodiscard]] REAM_INLINE static index most_directions(index n) {
         return lanes::larger(index{10}, (1 << 18) / lanes::larger(n, index{1}));
     }
@@ -99,7 +103,8 @@ private:
 
     using direction = vectors::secant<vector>;
 
-    /// Keeps the Newton step so far plus `length` times `s`, if that promises the most. `fall` is to first order.
+    /// Sets `step_` to the Newton step so far plus `length` times `s`, if that promises the most gain yet. `fall` is
+    /// the first-order fall of the loss along the added part.
     [[gnu::noinline]] REAM_PORTABLE void offer(const vector& s, double length, double fall) {
         if (newton_fall_ + fall <= 2 * gain_) return;
         gain_ = (newton_fall_ + fall) / 2;
@@ -114,7 +119,8 @@ private:
         }
     }
 
-    /// Down what is left of the gradient, conjugate to the earlier directions, and within the radii.
+    /// Starts a direction down the remaining gradient, conjugate to the earlier directions and within the radii. Clears
+    /// the nudge if there is none to take.
     [[gnu::noinline]] REAM_PORTABLE void next_direction() {
         using vectors::tabulate;
         const index n = radii_.whole_size();
@@ -135,7 +141,7 @@ private:
     typename vector::secants directions_{vectors::purpose::probe};
     double energy_ = 0, newton_fall_ = 0, gain_ = 0;
     limits limits_{};
-    /// In the current direction.
+    /// The nudges made so far in the current direction.
     int nudges_ = 0;
 };
 

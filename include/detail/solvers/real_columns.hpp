@@ -1,4 +1,5 @@
-// Parameters, bounds and residuals of any form, as one column of real numbers for each problem.
+// Converts between the trees of parameters, bounds and residuals that `least_squares` takes, and one column of real
+// numbers for each problem.
 #pragma once
 
 #include <algorithm>
@@ -13,7 +14,8 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// The columns hold member after member, each by rows. A complex member gives its real parts, then its imaginary ones.
+/// A column holds the tree's members one after another, each in row-major order. A complex member gives its real parts,
+/// and then its imaginary ones.
 template <class Parameters>
 class real_columns {
 public:
@@ -25,7 +27,7 @@ public:
     real_columns(const char* function, const Parameters& start, int batch_axes)
         : function_(function), form_(start), batch_(batch_of_problems(function, start, batch_axes)) {}
 
-    /// The members must start with the axes of the batch.
+    /// A tree as columns. The shape of every member must start with the batch of the problems.
     template <class Form>
     [[nodiscard]] columns joined(const char* name, const Form& form) const {
         std::vector<columns> parts;
@@ -45,7 +47,8 @@ public:
         return parts.size() == 1 ? parts[0] : columns(concat(parts, -2));
     }
 
-    /// A number, or the form of the start with members that broadcast. Where a map lacks a key, it is `otherwise`.
+    /// A bound as columns. `limit` is a number, or a tree like the start whose members broadcast. A parameter whose key
+    /// is missing from a map gets the bound `otherwise`.
     template <class Limit>
     [[nodiscard]] columns joined_bound(const Limit& limit, R otherwise) const {
         static_assert(!is_complex<T>, "ream::least_squares: complex parameters have no order; fit their parts");
@@ -68,7 +71,7 @@ public:
         return parts.size() == 1 ? parts[0] : columns(concat(parts, -2));
     }
 
-    /// The form of the start, holding the entries of some columns.
+    /// The inverse of `joined`: a tree like the start, which holds the entries of `all`.
     [[nodiscard]] auto split(const columns& all) const {
         std::int64_t end = 0;
         return map_tree(form_, [&]<class X>(const X& like) {

@@ -1,4 +1,4 @@
-// The arithmetic of L-BFGS, which is in double whatever the type of the parameters.
+// The vector arithmetic of L-BFGS, which is in double whatever the type of the parameters.
 //
 // A Vector may be one thread's share of the entries, as on a device. Then each thread of a team runs the whole search,
 // and they stay in step because every decision follows from a `total` or a `largest` over all of them.
@@ -15,17 +15,17 @@ namespace ream::inline REAM_TARGET::detail::vectors {
 
 using lanes::index, lanes::larger, lanes::smaller;
 
-/// A step, and the change of the gradient along it.
+/// A step s, the change y of the gradient along it, and the curvature sᵀ y. `weight` is for the two-loop recursion.
 template <class Vector>
 struct secant {
     Vector s, y;
     double curvature = 0, weight = 0;
 };
 
-/// A search has one list of secants for each.
+/// A search keeps two lists of secants: its history, and the directions of its `newton_probe`.
 enum class purpose : std::uint8_t { history, probe };
 
-/// All the entries, on the host.
+/// The host's Vector, whose one share is all the entries.
 class whole_vector {
 public:
     class secants {
@@ -53,7 +53,7 @@ public:
         return made;
     }
 
-    /// Of this share, and of all shares.
+    /// The number of entries in this share, and in all shares together.
     [[nodiscard]] index size() const noexcept { return std::ssize(entries_); }
     [[nodiscard]] index whole_size() const noexcept { return size(); }
     /// Where an entry of this share lies in the whole.
@@ -90,7 +90,7 @@ REAM_PORTABLE double sum_over(const Vector& like, const Term& term) {
     return like.total(sum);
 }
 
-/// It tests every entry, so the test may change them.
+/// Whether `test(i)` holds for any entry. It is called for every entry, so it may also change them.
 template <class Vector, class Test>
 REAM_PORTABLE bool any_of(const Vector& like, const Test& test) {
     return sum_over(like, [&](index i) { return test(i) ? 1.0 : 0.0; }) > 0;
@@ -125,7 +125,7 @@ template <class Vector>
     return a.largest(largest);
 }
 
-/// Euclidean, and free of overflow.
+/// The Euclidean norm, computed without overflow.
 template <class Vector>
 REAM_PORTABLE double length(Vector a) {
     const double largest = largest_magnitude(a);

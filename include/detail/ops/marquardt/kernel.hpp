@@ -1,4 +1,5 @@
-// One step of Levenberg-Marquardt: it judges the trial point by the residual there, and proposes the next.
+// The kernel of one Levenberg-Marquardt step. It accepts or refuses the trial point by the residual there, adapts the
+// damping, tests for convergence, and proposes the next trial. state.hpp defines the notation.
 #pragma once
 
 #include "model.hpp"
@@ -6,16 +7,17 @@
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// A residual that falls towards zero for ever counts as zero from here.
+/// A residual that only tends to zero counts as zero below this size.
 template <class V>
 inline constexpr scalar_of<V> vanishing_size = safe_minimum<V> / epsilon<V>;
 
 template <class T>
 struct marquardt_settings {
-    /// A search has converged once a step could remove no more than this share of ‖r‖, or of `largest_size`.
+    /// A search has converged once a step could remove no more than the share `tolerance` of ‖r‖, or of `largest_size`
+    /// if that is less.
     T tolerance, largest_size;
     T most_steps;
-    /// Dependent columns are too common for compiled code to treat as rare.
+    /// Dependent columns are expected, so compiled code must not treat them as a rare repair.
     bool expects_dependence;
 };
 
@@ -30,7 +32,7 @@ struct marquardt_step {
     parameter_bounds<V> bounds;
     matrix<V> work;
 
-    /// `factor` is the triangle of [J r] at the trial point, and `size` the norm that is minimised.
+    /// `factor` is the R of the QR of [J r] at the trial point, and `size` the norm that is minimised.
     REAM_INLINE void operator()(matrix<V> factor, V size) const {
         const mask is_first = old[scalar::evaluations] == V(0);
         const V least_damping = describe_trial(factor, size, is_first);
@@ -39,7 +41,7 @@ struct marquardt_step {
         const V inverse_size = V(1) / larger(old[scalar::size], V(smallest_normal<V>)), ratio = size * inverse_size;
         const V measured = (old[scalar::size] - size) * inverse_size * (V(1) + ratio);
         const V predicted = old[scalar::predicted], removable = old[scalar::removable];
-        // Next to a minimum, rounding hides what a step gains. The slopes at its two ends still show it.
+        // Next to a minimum, rounding hides what a step gains. The slopes at the step's two ends still show the gain.
         const mask is_hidden = abs(predicted) <= rounding_of(old);
         const V setbacks = old[scalar::setbacks];
         const mask is_level = is_hidden && abs(measured) <= rounding_of(old) && removable > old[scalar::noise] &&
@@ -52,7 +54,8 @@ struct marquardt_step {
         next.set(scalar::setbacks, select(is_setback, setbacks + V(1), setbacks));
         keep_old_point(!accepts);
 
-        // A step that is too short to show may only be damped too much, unless a longer one has just been refused.
+        // If a step is too short for its gain to show, the damping may just be too strong. It is then lowered, unless a
+        // longer step has just been refused.
         const V damping = old[scalar::damping], growth = old[scalar::growth];
         const mask lengthens = is_hidden && growth == V(2) && damping > V(least_ever) &&
                                removable > old[scalar::noise] && V(4) * predicted < removable * removable;
@@ -65,7 +68,8 @@ struct marquardt_step {
         next.set(scalar::first_size, select(is_first, size, old[scalar::first_size]));
         next.set(scalar::evaluations, old[scalar::evaluations] + V(1));
 
-        // Much of what could be removed changed nothing at all, so the residual's own rounding is as large.
+        // A step that should have removed much of what is removable changed nothing at all. So the residual's own
+        // rounding is as large as that gain, and the search has converged.
         const mask is_coarse = !accepts && growth > V(2) && size == old[scalar::size] && !is_hidden &&
                                V(64) * predicted > removable * removable;
         const mask is_stuck =
@@ -122,7 +126,7 @@ private:
         return V(128 * epsilon<V>) * found.dependent_squares;
     }
 
-    /// The fall in ‖r‖² along the step, as a share of it, by the trapezoidal rule.
+    /// The relative fall of ‖r‖² along the step, from the slopes at its ends by the trapezoidal rule.
     [[nodiscard]] REAM_INLINE V gain_by_slopes(V ratio, V inverse_size) const {
         V gain(0);
         for (index j = 0; j < next.n; ++j) {
@@ -142,6 +146,7 @@ private:
         return loses;
     }
 
+    /// In the chosen lanes, takes back what `describe_trial` wrote about the best point.
     REAM_INLINE void keep_old_point(mask chosen) const {
         const auto keep = [&](index i) __attribute__((always_inline)) {
             next.column.set(i, 0, select(chosen, old.column(i, 0), next.column(i, 0)));
@@ -153,17 +158,18 @@ private:
         for (index i = scalar::count + next.n; i < next.column.rows; ++i) keep(i);
     }
 
-    /// Of a change in ‖r‖², as a share of it.
+    /// The rounding error of a change in ‖r‖², relative to ‖r‖².
     [[nodiscard]] REAM_INLINE static V rounding_of(const marquardt_state<V>& s) {
         return V(16 * epsilon<V>) + V(2) * s[scalar::noise];
     }
 
-    /// The share of ‖r‖ that is not owed to outliers.
+    /// The share of ‖r‖ that is not due to outliers.
     [[nodiscard]] REAM_INLINE V usual_share() const {
         return smaller(V(1), V(settings.largest_size) / next[scalar::size]);
     }
 
-    /// Whether a shorter step is pointless. Rounding in one large parameter, or an outlier, can hide steps that matter.
+    /// Whether a still shorter step is pointless. A hidden gain does not show that, since rounding in one large
+    /// parameter, or an outlier, can hide steps that matter.
     [[nodiscard]] REAM_INLINE mask is_last_try() const {
         mask is_tiny(true);
         for (index j = 0; j < old.n; ++j) {
@@ -179,8 +185,9 @@ private:
         return next[scalar::removable] <= V(settings.tolerance) * usual_share() || next[scalar::size] <= least_size;
     }
 
-    /// Whether what is left to remove, or else each slope, is only rounding. A column of J may vanish at a minimum, so
-    /// its slope is also compared with the largest that the column has been, shrunk as the residual has.
+    /// Whether what is left to remove, or else every slope, is only rounding. A column of J may vanish at a minimum, so
+    /// its slope is also compared with the largest norm that the column has had, scaled down as the residual has
+    /// fallen.
     [[nodiscard]] REAM_INLINE mask is_stationary() const {
         const V limit = V(1024) * rounding_of(next) * abs2(usual_share());
         const V shrunk = abs2(next[scalar::size] / next[scalar::first_size]);

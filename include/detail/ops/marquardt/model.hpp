@@ -1,4 +1,5 @@
-// The linear model b + A u of a residual: how much of it can be removed, and the damped step that does so.
+// The linear model b + A u of the residual in a Levenberg-Marquardt step (see state.hpp): how much of the residual can
+// be removed, and the damped step that does so.
 #pragma once
 
 #include "../../lanes/columns.hpp"
@@ -6,7 +7,7 @@
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// Columns are dependent if a sum of their multiples is less than this share of its terms.
+/// Columns count as dependent if a linear combination of them is smaller than this share of its terms.
 template <class V>
 inline constexpr scalar_of<V> dependent_share = 32 * epsilon<V>;
 
@@ -24,18 +25,19 @@ struct linear_model {
     matrix<V> work;
 
     struct projection {
-        /// Of the part of b that lies in the span of the columns, and of the longest column that was left out.
+        /// The squared norms of the part of b that lies in the span of the columns, and of the longest column that was
+        /// left out as dependent.
         V squares, dependent_squares;
     };
 
-    /// Onto the columns that are free to move. A dependent one is left out, since the direction that rounding gives it
-    /// is none that a step could take.
+    /// Projects b onto the columns of the parameters that no bound holds. A dependent column is left out, since only
+    /// rounding gives it a direction of its own, and no step could follow that.
     [[nodiscard, gnu::noinline]] REAM_PORTABLE projection onto_free_columns() const {
         return orthogonalise<false>(V(0));
     }
 
-    /// Minimises ‖b + A u‖² + λ ‖u‖² over the free parameters, and writes the trial point, within the bounds. It also
-    /// notes what the model predicts for the step that is left.
+    /// Minimises ‖b + A u‖² + λ ‖u‖² over the free parameters, and writes the trial point, clamped to the bounds. It
+    /// also records what the model predicts for the clamped step.
     [[gnu::noinline]] REAM_PORTABLE void propose() const {
         const index n = state.n;
         (void)orthogonalise<true>(state[marquardt_scalar::damping]);
@@ -55,8 +57,9 @@ struct linear_model {
     }
 
 private:
-    /// Modified Gram-Schmidt on the columns of [A b], with zeros for those that a bound holds. They go on as [I 0], in
-    /// rows of weight λ. So below each column are the multiples of A's that were added to it, and below b is u.
+    /// Modified Gram-Schmidt on the columns of [A b; I 0], where the lower rows have the weight λ, and columns that a
+    /// bound holds are zero. So the lower half of each column records the multiples of A's columns that were added to
+    /// it, and the lower half of b's column ends as u.
     template <bool Damped>
     [[nodiscard]] REAM_INLINE projection orthogonalise(V damping) const {
         const index n = state.n;
@@ -76,7 +79,7 @@ private:
             const V squares = overlap_with(j, damping);
             V inverse = V(-1) / squares;
             if constexpr (!Damped) {
-                // The place of that 1 keeps the squares that the column had.
+                // The 1 of the lower half is implicit, so its place can keep the column's original squared norm.
                 work.set(n + j, j, select(bounds.hold(state, j), V(0), inner_product(state.a(j), state.a(j))));
                 V terms = work(n + j, j);
                 for (index i = 0; i < j; ++i) terms = multiply_add(abs2(lower(i, 0)), work(n + i, i), terms);

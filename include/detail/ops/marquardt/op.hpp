@@ -1,4 +1,5 @@
-// A step of Levenberg-Marquardt as a node, from one state of the search to the next.
+// The two nodes of a Levenberg-Marquardt step: the factor of [J r], and the step from one state of the search to the
+// next. solvers/marquardt.hpp builds them into a graph.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +11,7 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// The R of a tall [J r], up to the signs of its rows. It is NaN if that matrix is not finite.
+/// The R of the QR of a tall [J r], up to the signs of its rows. It is NaN if [J r] is not finite.
 template <class T>
 struct small_triangle_op : matrix_op<T> {
     static constexpr const char* name = "small_triangle";
@@ -29,7 +30,7 @@ template <class T>
 struct marquardt_op : matrix_op<T> {
     static constexpr const char* name = "marquardt_step";
     static constexpr bool traces = true;
-    /// The bounds have no rows if there are none. The last is a workspace.
+    /// `lower` and `upper` have no rows if there are no bounds. `work` is a workspace.
     enum slot : int { state, factor, size, lower, upper, next, work };
     lanes::marquardt_settings<T> settings;
 

@@ -5,7 +5,7 @@
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// Of a column x with as many entries of y.
+/// The inner product of the column x with the first `x.rows` entries of y.
 template <class V>
 REAM_INLINE V inner_product(matrix<V> x, matrix<V> y) {
     V sum(0);
@@ -16,30 +16,31 @@ REAM_INLINE V inner_product(matrix<V> x, matrix<V> y) {
 /// How a search stands.
 enum marquardt_status : int { still_searching, has_converged, has_stalled, is_out_of_steps, started_not_finite };
 
-/// The numbers at the top of the column. The first `reported` are all that a caller needs to follow the search.
+/// The scalars at the top of the state. The first `reported` of them are all that a caller needs to follow the search.
 struct marquardt_scalar {
     enum slot : int {
         status,
-        /// How often the residual has been evaluated. A search starts with all of these at 0, and a trial point.
+        /// How often the residual has been evaluated. A search starts with every scalar at 0, and the start as its
+        /// trial point.
         evaluations,
-        /// ‖r‖ at the best point, and the largest magnitude there in the gradient of ‖r‖² / 2.
+        /// ‖r‖ at the best point, and the largest magnitude of an entry of the gradient of ‖r‖² / 2 there.
         size,
         gradient,
-        /// 1 if J at the last trial point was too ill-conditioned for its Gram matrix, and else 0.
+        /// 1 if J at the last trial point was too ill-conditioned to be factored by its Gram matrix, and else 0.
         is_delicate,
         reported,
         first_size = reported,
-        /// λ, and what the next refused step multiplies it by.
+        /// λ, and the factor by which the next refused step raises it.
         damping,
         growth,
-        /// Of the step u to the trial point: the share of ‖r‖² that the model says it removes, and ‖A u‖² / ‖u‖².
+        /// For the step u to the trial point: the share of ‖r‖² that the model says it removes, and ‖A u‖² / ‖u‖².
         predicted,
         curvature,
-        /// As shares of ‖r‖: what an undamped step could remove, and what rounding the parameters adds.
+        /// As shares of ‖r‖: what an undamped step could remove, and the error from rounding the parameters.
         removable,
         noise,
-        /// How many steps were accepted on their slopes alone, and left more to remove. Rounding in the slopes could
-        /// lead a search round in a circle, so only a few are.
+        /// How many steps were accepted on their slopes alone, and yet left no less to remove. Rounding in the slopes
+        /// could lead a search round in a circle, so only a few such steps are allowed.
         setbacks,
         count
     };
@@ -60,7 +61,7 @@ struct marquardt_state {
     [[nodiscard]] REAM_INLINE V operator[](marquardt_scalar::slot i) const { return column(i, 0); }
     REAM_INLINE void set(marquardt_scalar::slot i, const V& x) const { column.set(i, 0, x); }
 
-    /// Where the residual is evaluated next, and where it was least.
+    /// The point at which the residual is evaluated next, and the point at which it was least.
     [[nodiscard]] REAM_INLINE matrix<V> trial() const { return vector(0); }
     [[nodiscard]] REAM_INLINE matrix<V> best() const { return vector(1); }
     [[nodiscard]] REAM_INLINE matrix<V> d() const { return vector(2); }
@@ -79,7 +80,7 @@ private:
     }
 };
 
-/// Columns of limits, or else columns with no rows.
+/// The bounds on the parameters, as columns. They have no rows if there are no bounds.
 template <class V>
 struct parameter_bounds {
     matrix<V> lower, upper;

@@ -1,5 +1,6 @@
-// The R of a small [J r], as the Cholesky factor of its Gram matrix. That takes half the arithmetic of reflections, and
-// stores nothing as long as a column. But it squares the condition of J, so where that is large reflections take over.
+// The R of the QR of a small [J r], as the Cholesky factor of its Gram matrix. That takes half the arithmetic of
+// Householder reflections, and stores nothing as long as a column. But it squares the condition of J, so where J is
+// ill-conditioned the reflections take over.
 #pragma once
 
 #include "../matmul/kernel.hpp"
@@ -7,7 +8,8 @@
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// Of an R whose columns have norm 1, for its Gram matrix to give it with enough digits for a step.
+/// If the columns of J are scaled to norm 1, its R must have a larger determinant than this. Otherwise the Gram matrix
+/// gives too few digits for a step.
 template <class V>
 inline constexpr scalar_of<V> least_determinant = sizeof(scalar_of<V>) == 4 ? 0x1p-6F : 0x1p-15F;
 
@@ -27,8 +29,9 @@ REAM_INLINE void write_gram_matrix(matrix<V> a, matrix<V> gram) {
     }
 }
 
-/// Returns the lanes in which r is accurate. The product of the pivots, each over its entry on the diagonal, is the
-/// determinant for columns of norm 1. That is at most e times the least eigenvalue, and so bounds the condition.
+/// Overwrites the Gram matrix r with its Cholesky factor, and returns the lanes in which that is accurate. The product
+/// of the pivots, each over its diagonal entry, is the Gram determinant for columns of norm 1. That is at most e times
+/// the least eigenvalue, and so bounds the condition.
 template <class V>
 REAM_INLINE mask_of<V> factor_gram_matrix(matrix<V> r) {
     const index last = r.cols - 1;
@@ -48,7 +51,7 @@ REAM_INLINE mask_of<V> factor_gram_matrix(matrix<V> r) {
     return in_range && pivots > V(least_determinant<V> * least_determinant<V>);
 }
 
-/// `reflected` has the operands of a QR of the same matrix, in workspaces.
+/// `reflected` holds the matrix, and the workspaces for its Householder QR in case that is needed.
 template <class V>
 REAM_INLINE void small_triangle(const qr_operands<V>& reflected, matrix<V> r) {
     write_gram_matrix(reflected.a, r);
