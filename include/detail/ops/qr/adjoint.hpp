@@ -1,3 +1,5 @@
+// The adjoint of A = Q R.
+//
 // With C = Qᴴ Q̄, W = R̄ Rᴴ - C, R₁ the first k columns of R, and Φ the lower triangle with its diagonal halved,
 //
 //     Ā = Q R̄ + [(Q̄ - Q C + Q Φ(Wᴴ - W)) R₁⁻ᴴ, 0].
@@ -58,6 +60,7 @@ private:
         return conj_transposed(substitute_silently(r, conj_transposed(y), upper));
     }
 
+    /// Φ(Wᴴ - W).
     [[nodiscard]] static matrix skew_triangle(const matrix& w) {
         const matrix skew = conj_transposed(w) - w;
         if constexpr (is_complex<T>) {
@@ -67,14 +70,15 @@ private:
         }
     }
 
+    /// The node that checks the pivots of R, for an m x k matrix Q.
     [[nodiscard]] static qr_pivots_op<T> judge_of(const qr_op<T>& op, std::int64_t m, std::int64_t k) {
-        // In a real square Q the other columns fix the last, whatever its pivot.
+        // In a real square Q, the other columns determine the last column, even if its pivot is lost.
         return {{{op.caller, "has dependent columns, where its factors have no derivative"}},
                 4 * std::sqrt(static_cast<real_t<T>>(m)) * lanes::epsilon<real_t<T>>,
                 m == k && !is_complex<T> && op.options.signs == qr_signs::householder};
     }
 
-    /// A row that marks the first pivot which the judge finds lost, and all after it.
+    /// A row of flags, true for the first pivot that `judge` finds lost and for all later pivots.
     [[nodiscard]] static term<bool, Space, false> after_lost_pivot(const qr_pivots_op<T>& judge, const matrix& r1) {
         const std::int64_t k = rows(r1.shape());
         const auto sizes = untracked<real_t<T>, Space>(to_value<Space>(abs(untracked<T, Space>(value_of(r1)))));
@@ -85,7 +89,8 @@ private:
             to_value<Space>(any(block(lost, 0, 0, rows(counted.shape()), 1) && counted != 0, -2)));
     }
 
-    /// The formula above, with R and Q̄ both multiplied by s so that R̄ Rᴴ stays in range.
+    /// Ā for the reduced factors, by the formula at the top of this file. R and Q̄ are both multiplied by a power of
+    /// two s, so that R̄ Rᴴ stays in range.
     [[nodiscard]] static matrix reduced_rule(const qr_op<T>& op, const matrix& q, const matrix& r, cotangent q_bar,
                                              const cotangent& r_bar) {
         const std::int64_t m = rows(q.shape()), k = cols(q.shape()), n = cols(r.shape());
@@ -115,9 +120,10 @@ private:
         return matmul(q, r_bar ? matrix(h + *r_bar) : h);
     }
 
-    // Moves the cotangent of the extra columns Q₂ onto Q₁. Their span gives -Q₂ Q̄₂ᴴ Q₁. Within it, Householder's Q₂
-    // turns as Q₂ = [0; I] + D Zᴴ requires, where D = Q₁ - I and Z = D₂ D₁⁻¹ (Papanicolopulos, "Derivatives of the
-    // full QR factorisation"). That gives (Q₂ + [-Zᴴ; I]) S Z, with S = skew(Q₂ᴴ Q̄₂).
+    // Returns the cotangent of Q₁, with that of the extra columns Q₂ of a complete Q moved onto it. The change of the
+    // span of Q₂ gives -Q₂ Q̄₂ᴴ Q₁. Within that span, Householder's Q₂ turns as Q₂ = [0; I] + D Zᴴ requires, where
+    // D = Q₁ - I and Z = D₂ D₁⁻¹ (Papanicolopulos, "Derivatives of the full QR factorisation"). The turn gives
+    // (Q₂ + [-Zᴴ; I]) S Z, where S = skew(Q₂ᴴ Q̄₂) is the `twist`.
     [[nodiscard]] static matrix fold_complement(const qr_op<T>& op, const matrix& q, const matrix& q_bar,
                                                 const value& flips) {
         const std::int64_t m = rows(q.shape()), k = rows(flips.shape());
@@ -159,6 +165,7 @@ void rule<qr_op<T>, Space>::apply(backward_step& step) {
 
     matrix a_bar = reduced_rule(op, block(q, 0, 0, m, k), block(r, 0, 0, k, n), q_bar, r_bar);
     a_bar = q_bar && r_bar ? zero_guard(a_bar, *q_bar, *r_bar) : zero_guard(a_bar, q_bar ? *q_bar : *r_bar);
+    // Columns of Q and rows of R from a lost pivot on have no derivative. The next sweep must be told of them.
     const auto undefined = after_lost_pivot(judge_of(op, m, k), block(r, 0, 0, k, k));
     const auto expose = [&](const cotangent& bar, const auto& marks) {
         if (bar)

@@ -1,4 +1,4 @@
-// The steps of QR's adjoint that decide something for each matrix.
+// The kernels of QR's adjoint: two checks for matrices that have no derivative, and the permutation of columns.
 #pragma once
 
 #include "../../lanes/columns.hpp"
@@ -7,9 +7,11 @@
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// Writes s R, with a power of two s that brings it near 1. A pivot that rounding alone could have left is a failure
-/// if the loss uses that column of Q or row of R, or a later one. Otherwise only zeros are divided by it, and if it is
-/// zero it becomes a number too small to matter. `last_is_free` exempts the last pivot. An absent cotangent is empty.
+/// Checks the pivots of R, and writes s R, where the power of two s brings the pivots near 1. Returns the status.
+/// A pivot is "lost" if it is at most `tolerance` times the largest entry above it. The matrix then fails if the loss
+/// uses that pivot's column of Q or row of R, or a later one. Otherwise the adjoint divides only zeros by that pivot,
+/// so a zero pivot is replaced by a number too small to matter.
+/// If `last_is_free`, the last pivot never fails the matrix. An absent cotangent is passed as an empty matrix.
 template <class V, class Team>
 [[gnu::noinline]] REAM_PORTABLE real_of<V> judge_qr_pivots(matrix<V> r, matrix<V> q_bar, matrix<V> r_bar,
                                                            matrix<V> scaled, matrix<V> s, real_of<V> tolerance,
@@ -51,8 +53,9 @@ template <class V, class Team>
     return select(failed, as_lane<V>(status_no_derivative), R(0));
 }
 
-/// Writes the row of `flips`. Where a reflector is the identity, Q's extra columns jump within their span, so that only
-/// a loss of the span has a derivative. Its `twist` is rounding error and the row is zeros; any other loss fails.
+/// Copies the column `flips` to `row`, and returns the status. A flip of 0 means that a reflector is the identity. The
+/// extra columns Q₂ then jump within their span, so only a loss that depends on the span alone has a derivative. For
+/// such a loss `twist` is only rounding error, and `row` becomes zeros. Any other loss fails the matrix.
 template <class V>
 [[gnu::noinline]] REAM_PORTABLE real_of<V> judge_qr_complement(matrix<V> flips, matrix<V> twist, matrix<V> q2_bar,
                                                                matrix<V> row) {

@@ -8,7 +8,7 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// Fails a matrix whose loss uses a lost pivot, and scales R by a power of two s.
+/// Fails a matrix whose loss depends on a negligible pivot, and scales R by a power of two s: see `judge_qr_pivots`.
 template <class T>
 struct qr_pivots_op : matrix_op<T, true> {
     static constexpr const char* name = "qr_pivots";
@@ -27,7 +27,8 @@ struct qr_pivots_op : matrix_op<T, true> {
     }
 };
 
-/// Fails a matrix whose loss sees the extra columns Q₂ jump. The twist is skew(Q₂ᴴ Q̄₂), and the signs are a row.
+/// Fails a matrix whose loss depends on a jump of the extra columns Q₂ of a complete Q: see `judge_qr_complement`.
+/// `twist` is skew(Q₂ᴴ Q̄₂), and the result `signs` is `flips` as a row.
 template <class T>
 struct qr_complement_op : matrix_op<T, true> {
     static constexpr const char* name = "qr_complement";

@@ -1,4 +1,5 @@
-// The QR factorisation. NVIDIA has no batched routine that forms Q, nor any that pivots, so ream's reflections do both.
+// The QR factorisation on CUDA. NVIDIA has no batched routine that forms Q, and no routine that pivots, so ream's own
+// Householder reflections do both.
 #pragma once
 
 #include <algorithm>
@@ -17,6 +18,7 @@ struct packed_qr {
     batch<T> a, tau, scales;
 };
 
+/// Divides one column by a power of two near its largest entry, and records that power.
 template <class T>
 struct qr_scale_thread {
     packed_qr<T> f;
@@ -29,7 +31,8 @@ struct qr_scale_thread {
     }
 };
 
-/// Applies the reflector of the step before to a remaining column, and measures what is left of it.
+/// For pivoting: applies the previous step's reflector to one remaining column, and writes the norm of that column from
+/// row `step` down.
 template <class T>
 struct qr_advance_thread {
     packed_qr<T> f;
@@ -47,6 +50,7 @@ struct qr_advance_thread {
     }
 };
 
+/// For pivoting: swaps the longest remaining column into position `step`, and makes its reflector.
 template <class T>
 struct qr_pivot_thread {
     packed_qr<T> f;
@@ -69,7 +73,7 @@ struct qr_pivot_thread {
     }
 };
 
-/// Column k of Q is H₀ … Hₖ eₖ.
+/// Forms column k of Q, which is H₀ … Hₖ eₖ.
 template <class T>
 struct qr_basis_thread {
     packed_qr<T> f;
@@ -84,7 +88,8 @@ struct qr_basis_thread {
     }
 };
 
-/// Writes an element of one output, with its sign settled.
+/// Writes one element of Q, R or `flips`, as `output` says. It undoes the scaling, and applies the signs that make R's
+/// diagonal `positive`.
 template <class T>
 struct qr_thread {
     using V = lanes::lane<T, 1>;
@@ -123,7 +128,7 @@ struct lowering<qr_op<T>> {
         const packed_qr<T> f{checked_input<T>(j), packed<T>(j, k, 1), packed<T>(j, 1, n)};
         const batch<T> q = packed<T>(j, m, q_cols);
         for_each_element(j, 1, n, qr_scale_thread<T>{f});
-        // PyTorch's threshold, less its cap on m, so that no long batch is a loop.
+        // This is PyTorch's threshold without its limit on m, so that a long batch never becomes a loop of calls.
         const bool one_by_one = !op.options.pivots && j.whole_batch() < std::max<index>(2, m / 16);
         if (one_by_one) {
             factor_each(j, f, q);

@@ -1,24 +1,26 @@
-// A P = Q R by Householder reflections: what comes before and after them, for ream's kernel and LAPACK's alike.
+// A P = Q R by Householder reflections. The LAPACK path shares the steps before and after the reflections.
 #pragma once
 
 #include "../../lanes/householder.hpp"
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// The operands of a QR factorisation. Without Q, q has no columns; without pivoting, `order` has none.
+/// The operands of a QR factorisation. If Q is not wanted, `q` has no columns. Without pivoting, `order` has none.
 template <class V>
 struct qr_operands {
     matrix<V> a, q, r;
-    /// Ends as the sign that each column of Q was given, or 0 where its reflector is the identity.
+    /// The factors τ of the reflectors. `finish_qr` replaces each by the sign that its column of Q was given, or by 0
+    /// if the reflector is the identity.
     matrix<V> tau;
-    /// Column-major.
+    /// A column-major workspace: the copy of A that becomes R and the reflectors.
     matrix<V> packed;
+    /// A workspace of one row: the original number of each column, held as a floating-point number.
     matrix<V> order;
     matrix<lanes_like<V, std::int64_t>> permutation;
 };
 
-/// Copies A, scaled if it is next to either end of the range, and returns the factor that undoes the scaling.
-/// That is NaN for a matrix that is not finite, which is replaced by zeros.
+/// Copies A to `packed`, scaled if it is near overflow or underflow, and returns the factor that undoes the scaling. A
+/// matrix that is not finite is replaced by zeros, and its factor is NaN.
 template <class V>
 REAM_INLINE real_of<V> begin_qr(const qr_operands<V>& m) {
     using R = real_of<V>;
@@ -41,7 +43,7 @@ REAM_INLINE real_of<V> begin_qr(const qr_operands<V>& m) {
     for (index j = 0; j < m.order.cols; ++j) m.order.set(0, j, V(as_lane<V>(j)));
     const auto small = total < R(safe_minimum<V>), large = !(total < R(safe_maximum<V>));
     if (!any(small || large)) return R(1);
-    // A reflection needs little headroom, and more would push small entries out of range.
+    // A reflection needs little headroom, and a larger divisor than 256 would make small entries underflow.
     const R scale = select(small, R(epsilon<V>), select(large, R(256), R(1)));
     const auto finite = all_finite(packed);
     rescale(packed, R(1) / scale);
@@ -57,7 +59,8 @@ REAM_INLINE void extract_r(matrix<V> packed, matrix<V> r, real_of<V> scale) {
     }
 }
 
-/// Settles signs, the permutation and failure, once q and r are written. Returns the status.
+/// Once q and r are written, sets their signs, writes the permutation, and makes failed matrices NaN. `scale` comes
+/// from `begin_qr`. Returns the status.
 template <class V>
 REAM_INLINE real_of<V> finish_qr(const qr_operands<V>& m, real_of<V> scale, bool positive) {
     using R = real_of<V>;
@@ -83,7 +86,7 @@ REAM_INLINE real_of<V> qr(const qr_operands<V>& m, bool positive) {
     const real_of<V> scale = begin_qr(m);
     triangularise(m.packed, m.tau, m.order);
     extract_r(m.packed, m.r, scale);
-    // The columns of a large row-major Q would fall on few sets of the cache.
+    // A large Q is formed in `packed`, because the columns of a row-major Q would compete for a few cache sets.
     const bool in_place = m.q.cols == m.packed.cols && m.q.cols > 16;
     multiply_reflectors(m.packed, m.tau, in_place ? m.packed : m.q);
     if (in_place) copy(m.packed, m.q);

@@ -22,7 +22,7 @@ struct library<qr_op<T>> {
 
     static bool accepts(const qr_op<T>& op, const lanes::matrix_layout* m) {
         const lanes::matrix_layout &a = m[qr_op<T>::a], &q = m[qr_op<T>::q];
-        // Up to here ream's real kernel is faster by more than a few threads of BLAS would make up.
+        // Below these sizes ream's real kernel is faster, by more than a few BLAS threads would make up.
         if (is_real<T> && !op.options.pivots && std::min(a.rows, a.cols) < 400 && a.rows * a.cols < 1 << 20)
             return false;
         // With OpenBLAS, ream's kernel is still ahead at 32 x 32.

@@ -23,7 +23,8 @@ template <class T>
 struct qr_op : matrix_op<T, true> {
     static constexpr const char* name = "qr";
     static constexpr bool traces = true;
-    /// `flips` is the `tau` of `lanes::qr_operands`. `packed` and `order` are workspaces.
+    /// `flips` holds the sign that each column of Q was given, or 0: see `tau` in `lanes::qr_operands`. `packed` and
+    /// `order` are workspaces.
     enum slot : int { a, q, r, flips, permutation, packed, order };
     qr_options options;
 
@@ -41,7 +42,7 @@ struct qr_op : matrix_op<T, true> {
     }
 };
 
-/// Q, whose siblings are the other outputs.
+/// Builds a QR node and returns Q. The other outputs are reached through `sibling`.
 template <class T, class Space, bool Tracked>
 [[nodiscard]] value qr_value(const failure_label& label, const value& a, qr_options options) {
     const shape& s = a.shape();

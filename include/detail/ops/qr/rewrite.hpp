@@ -1,4 +1,4 @@
-// R alone comes from the reduced factorisation if the graph has that too, as a gradient does.
+// Takes R from a reduced QR factorisation of the same matrix if the graph has one, as the graph of a gradient does.
 #pragma once
 
 #include "op.hpp"

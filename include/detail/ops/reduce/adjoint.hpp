@@ -8,7 +8,8 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// Of the entries that tie for an extreme, a side takes the one that leads nearby. Those that tie there too share.
+/// Chooses the piece of a maximum or minimum on each side of a kink (autodiff/kinks.hpp). Among tied entries, a side
+/// takes the one that is extreme at its nearby point. Entries that tie there too get equal shares.
 template <class Function, class T, class Space>
 void resolve_extreme(const node& n, std::span<const sided_value> inputs, sided_value& y) {
     const axis_set axes = n.parameters<reduce_op<Function, T>>().axes;

@@ -1,5 +1,5 @@
-// Reductions over any set of axes. CUB takes long runs of elements; the rest is a tree of launches. The order of the
-// terms depends only on the shapes, the layout and the device.
+// Reductions over any set of axes on CUDA. CUB takes long runs of elements, and other reductions are a tree with one
+// launch for each level. The order of the terms depends only on the shapes, the layout and the device.
 #pragma once
 
 #include <algorithm>
@@ -14,14 +14,16 @@ namespace ream::inline REAM_TARGET::detail::cuda {
 /// The most elements that one thread folds. Rounding errors grow with this times the depth of the tree.
 inline constexpr index fan_in = 32;
 
-/// One level: for each of `results`, part p folds elements p, p + parts, p + 2 parts, … of `length`.
+/// One level of the tree. Each of the `results` has `length` elements, which `parts` threads share: part p folds
+/// elements p, p + parts, p + 2 parts, ….
 struct reduction_level {
-    /// Where each result's elements start, and their offsets from the first result's start.
+    /// `kept` locates the first element of each result, and `folded` each element of the first result.
     strided<1> kept, folded;
     index results, length, parts;
-    /// Neighbouring threads take neighbouring parts rather than results, whichever lie closer in memory.
+    /// If true, neighbouring threads take neighbouring parts, and otherwise neighbouring results. The choice follows
+    /// which of the two lie closer in memory.
     bool parts_first;
-    /// Thread i writes element i here.
+    /// The level's output. Thread i writes element i.
     char* to;
 };
 
@@ -53,7 +55,7 @@ struct reduce_thread {
     }
 };
 
-/// The first level over `x`, or the only one, which writes to `to`.
+/// Plans a level that reduces `x`. The last level writes to `to`, and any other to new scratch.
 [[nodiscard]] inline reduction_level level_over(job& j, const strided_layout& x, axis_set axes, char* to) {
     const strided<1> kept({x}, ~axes), folded({x}, axes);
     const index parts = std::max<index>((folded.size() + fan_in - 1) / fan_in, 1);
@@ -62,7 +64,7 @@ struct reduce_thread {
     return {kept, folded, kept.size(), folded.size(), parts, parts_first, to};
 }
 
-/// The elements of one result after those of another.
+/// CUB's view of the input: all the elements of the first result, then those of the second, and so on.
 template <class V>
 struct folded_element {
     strided<1> kept, folded;
@@ -84,8 +86,8 @@ struct fold_of_two {
     REAM_INLINE V operator()(V a, V b) const { return Function::apply(a, b); }
 };
 
-/// One result of many elements, or enough long, contiguous runs to give each a block. False for anything else. The
-/// choice is by the node's whole result, so that a chunk makes the same.
+/// Reduces with CUB if there is one result of many elements, or enough long, contiguous runs to give each a block.
+/// Otherwise returns false. The choice depends on the node's whole result, so that every chunk chooses alike.
 template <class Function, class T>
 [[nodiscard]] bool reduce_by_cub(job& j, const reduce_op<Function, T>& op) {
     using V = lanes::lane<T, 1>;

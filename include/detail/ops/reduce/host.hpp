@@ -1,4 +1,4 @@
-// Pairwise reductions over any set of axes.
+// Reductions over any set of axes on the host. Elements are combined pairwise, which keeps rounding errors small.
 #pragma once
 
 #include <algorithm>
@@ -14,6 +14,7 @@
 
 namespace ream::inline REAM_TARGET::detail::host {
 
+/// Reduces within each item. `kept_` loops over the results, and `folded_` over the elements of one result.
 template <class Function, class T>
 class reduce_step final : public step {
 public:
@@ -36,7 +37,8 @@ private:
     using fold = lanes::fold_by<Function>;
     using scalar = lanes::lane<T, 1>;
 
-    /// Neighbouring results share a register where their inputs are neighbours too, as they are in a tile.
+    /// Computes the results along the innermost kept loop. Neighbouring results share a register if their inputs are
+    /// neighbours too, as they are in a tile.
     void fold_row(char* to, const char* from) const {
         const std::int64_t count = kept_.extent[0], to_stride = kept_.stride(0)[0], from_stride = kept_.stride(0)[1];
         std::int64_t i = 0;
@@ -62,11 +64,12 @@ private:
         for (; i < count; ++i) lanes::store(to + i * to_stride, fold_all<scalar>(from + i * from_stride));
     }
 
+    /// Folds all the elements of one result, or of a register of neighbouring results.
     template <class V>
     [[nodiscard, gnu::always_inline]] V fold_all(const char* from) const {
         const std::int64_t count = folded_.extent[0], stride = folded_.stride(0)[0];
         if constexpr (std::is_same_v<V, bool>) {
-            // One entry that is not the identity decides.
+            // A single entry that differs from the identity decides the result, so a search is enough.
             constexpr bool decisive = !std::is_same_v<Function, lanes::minimum_fn>;
             if (folded_.rank == 1 && stride == 1 && count > 0)
                 return (std::memchr(from, decisive, static_cast<std::size_t>(count)) != nullptr) == decisive;
@@ -82,7 +85,7 @@ private:
         return lanes::splat<V>(&identity);
     }
 
-    /// Folds `count` trips of a loop, and all the loops inside it.
+    /// Folds `count` iterations of loop number `loop`, with all the loops inside it, by halving the range.
     template <class V>
     [[nodiscard, gnu::noinline]] V fold_loops(const char* from, int loop, std::int64_t count) const {
         while (loop > 0 && count == 1) count = folded_.extent[--loop];
@@ -96,7 +99,7 @@ private:
     number_cell identity_;
 };
 
-/// The maximum or minimum over the lanes of many tiles.
+/// Accumulates the maximum or minimum over the items of a stage, tile by tile.
 template <class Function, class T>
 class lane_extreme final : public accumulator {
 public:
@@ -135,7 +138,7 @@ private:
     static constexpr std::int64_t bytes = sizeof(T);
     using fold = lanes::fold_by<Function>;
 
-    /// One item's elements, each against its own extreme.
+    /// For a tile of one item: updates each running extreme in `best` with the item's element at that position.
     REAM_PORTABLE static void take_run(T* best, const char* from, std::int64_t count, std::int64_t stride) {
         const auto take = [&]<class U>(U, std::int64_t i) __attribute__((always_inline)) {
             lanes::store(best + i, Function::apply(lanes::load<U>(best + i), lanes::load<U>(from + i * stride)));
@@ -165,6 +168,7 @@ template <class Function, class T>
 void kernel<reduce_op<Function, T>, host_space>::bind(void* binding) {
     using op = reduce_op<Function, T>;
     auto& b = *static_cast<host::binding*>(binding);
+    // If the node reduces over the items alone, the accumulator reads the input directly.
     const bool only_lanes = b.sums_lanes && b.input(0).size() == b.output().size();
     if (!only_lanes && b.output().size() > 0) b.emit<host::reduce_step<Function, T>>(b, b.n.parameters<op>());
     if constexpr (is_inexact<T>) {

@@ -12,7 +12,7 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// Folds some axes with add_fn, maximum_fn or minimum_fn, pairwise. No elements give `identity`.
+/// Folds some axes pairwise with add_fn, maximum_fn or minimum_fn. If they hold no elements, the result is `identity`.
 template <class Function, class T>
 struct reduce_op {
     using function = Function;
@@ -57,7 +57,8 @@ template <class Function, class T, class X>
 template <class T>
 using total_t = std::conditional_t<is_inexact<T> || sizeof(T) == 8, T, std::int64_t>;
 
-/// Real numbers are counted in their own type while that is exact, which keeps a stage free of integers.
+/// Counts the nonzero elements. A real x is counted in its own type if that is exact, which keeps the stage free of
+/// integer arithmetic.
 template <class X>
 [[nodiscard]] auto count_of_nonzero(const X& x, axis_set axes) {
     using T = typename X::value_type;
@@ -73,11 +74,11 @@ template <class X>
         reduce_value<lanes::add_fn, std::int64_t, space, false>(value_as<std::int64_t, space>(cast<bool>(x)), axes));
 }
 
-/// No axis, or one integer.
+/// The optional axis argument of a reduction: nothing, or one integer.
 template <class... Axis>
 concept optional_axis = sizeof...(Axis) <= 1 && (std::is_integral_v<Axis> && ...);
 
-/// The axes that a reduction was asked for.
+/// The axes that a reduction folds: the given axis, or else the rows and columns.
 [[nodiscard]] inline axis_set reduced_axes(const char* function, const shape& s) {
     require_matrices(function, "x", s);
     return matrix_axes;
@@ -87,7 +88,7 @@ template <std::integral Axis>
     return only(internal_axis(function, static_cast<std::int64_t>(axis), s));
 }
 
-/// Gives a reduction over no axis in particular its static extents.
+/// If no axis was given, the result is 1 x 1 for each matrix. This puts those extents into its type.
 template <class... Axis, class E>
 [[nodiscard]] auto as_reduced(const E& e) {
     if constexpr (sizeof...(Axis) == 0) {
@@ -106,7 +107,7 @@ template <class Function, class X, class... Axis>
     return as_reduced<Axis...>(reduce<Function, typename X::value_type>(x, axes));
 }
 
-/// Of the first NaN, or else of the first extreme, counted in row-major order through the reduced axes.
+/// The position of the first NaN, or else of the first extreme, counted in row-major order through the reduced axes.
 template <class Function, class X, class... Axis>
 [[nodiscard]] auto position_of_extreme(const char* function, const X& x, Axis... axis) {
     using T = typename X::value_type;

@@ -8,7 +8,7 @@
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// Each entry's other factor lies `apart` bytes after it.
+/// A fold that sums products. The second factor of each product lies `apart` bytes after the first.
 template <class Product>
 struct products_fold : fold_by<add_fn> {
     std::intptr_t apart;
@@ -19,7 +19,7 @@ struct products_fold : fold_by<add_fn> {
     }
 };
 
-/// Pairwise. Matrices with different strides are halved until they are short lines.
+/// Σ a[i, j] b[i, j], summed pairwise. If a and b have different strides, they are halved down to short vectors.
 template <class Product, class V>
 REAM_PORTABLE V sum_of_products(matrix<V> a, matrix<V> b) {
     if ((a.rows == 1 || a.row_stride == b.row_stride) && (a.cols == 1 || a.col_stride == b.col_stride)) {

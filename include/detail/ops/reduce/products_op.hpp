@@ -1,4 +1,4 @@
-// Σ a b over the entries of each pair of matrices.
+// Σ a[i, j] b[i, j] for each pair of matrices, as one node. rewrite.hpp puts it in place of a product and a sum.
 #pragma once
 
 #include <tuple>
@@ -13,7 +13,7 @@ struct entry_products_op : matrix_op<T> {
     static constexpr const char* name = "sum_of_products";
     static constexpr bool traces = true, is_shortcut = true;
     enum slot : int { a, b, y };
-    /// Whether a is a cotangent, whose zeros hide whatever b holds.
+    /// If true, a is a cotangent, and a product is zero wherever a is zero, even if b is NaN or infinite there.
     bool is_scaling;
 
     [[nodiscard]] auto key() const noexcept { return std::tuple(is_scaling); }

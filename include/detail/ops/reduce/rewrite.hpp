@@ -1,4 +1,4 @@
-// The sum of a long matrix of products reads their factors, since storing the products would cost more than the sum.
+// Turns `sum(a * b)` over long matrices into one node, since storing the products would cost more than summing them.
 #pragma once
 
 #include <algorithm>
@@ -13,7 +13,7 @@ template <class T, class Space>
 requires is_real<T> && has_kernel<entry_products_op<T>, Space>
 struct rewrites_of<reduce_op<lanes::add_fn, T>, Space> {
     static bool is_slow(const node& n) {
-        // Shorter matrices stay in registers, and the products of longer ones are shared among threads.
+        // The products of shorter matrices stay in registers, and those of longer matrices are shared among threads.
         constexpr std::int64_t fewest_entries = 512, most_entries = 65535;
         const shape& s = n.inputs()[0].shape();
         const node& products = n.inputs()[0].producer();
@@ -30,7 +30,7 @@ struct rewrites_of<reduce_op<lanes::add_fn, T>, Space> {
     static replacement spell_out(const node& n, std::span<const value> inputs) {
         const node& products = inputs[0].producer();
         const entry_products_op<T> op{{}, products.op().role == node_role::scaling};
-        // A square has one input.
+        // The node of a square has only one input, which is then both factors.
         const value &a = products.inputs()[0], &b = products.inputs()[std::ssize(products.inputs()) - 1];
         return {make_matrix_node<Space, false>(op, {a, b}, {n.outputs()[0]})};
     }

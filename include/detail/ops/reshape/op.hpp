@@ -1,4 +1,4 @@
-// A reshape of typed elements. The back ends copy it without knowing the type, so only the rule needs one.
+// Builds a reshape node. The back ends copy elements without knowing their type, so only the adjoint depends on it.
 #pragma once
 
 #include "../../graph/reshape.hpp"
@@ -6,6 +6,7 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
+/// Only a tag, which selects the adjoint for elements of type T.
 template <class T>
 struct reshape_of;
 

@@ -1,4 +1,4 @@
-// Y = Pᵀ X: X̄ = P Ȳ.
+// The adjoint of row swaps. For Y = Pᵀ X, X̄ = P Ȳ.
 #pragma once
 
 #include "../../autodiff/rule.hpp"

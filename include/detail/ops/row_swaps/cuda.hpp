@@ -1,4 +1,4 @@
-// Row swaps, a thread per column.
+// Row swaps on CUDA, with a thread for each column.
 #pragma once
 
 #include "../../cuda/batch.hpp"

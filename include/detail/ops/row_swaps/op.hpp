@@ -29,7 +29,8 @@ struct row_swaps_op : matrix_op<T, true> {
 };
 
 inline constexpr const char* bad_swap_reason = "has a swap that is out of range";
-/// For pivots that ream has just computed: they are out of range only where the factorisation has failed.
+/// The label for pivots that ream has just computed. It is silent, because such pivots are out of range only where the
+/// factorisation has already failed.
 inline constexpr failure_label trusted_swaps{.caller = "lu", .silent = true};
 
 template <class T, class Space, bool Tracked>

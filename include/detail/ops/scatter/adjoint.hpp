@@ -1,4 +1,4 @@
-// Each piece gets the part of the cotangent where it was placed.
+// The adjoint of a scatter: each piece gets the part of the cotangent where that piece was placed.
 #pragma once
 
 #include <cstdint>

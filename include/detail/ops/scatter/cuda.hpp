@@ -1,4 +1,5 @@
-// Assembles a result from pieces. Those that lie alike share a launch, and pieces which meet are added in order.
+// Assembles a result from pieces on CUDA. Pieces whose layouts differ only in where they start share a launch.
+// Overlapping pieces are added in order.
 #pragma once
 
 #include <algorithm>
@@ -9,12 +10,12 @@
 
 namespace ream::inline REAM_TARGET::detail::cuda {
 
-/// A thread takes one position of every piece.
+/// Thread i copies or adds element i of every piece in the launch.
 template <class T>
 struct scatter_thread {
     static constexpr int most_pieces = 16;
 
-    /// Where the first piece goes and comes from, and how far from that each piece does.
+    /// The destination and the source of the first piece. `to` and `from` hold each piece's byte offsets from those.
     strided<2> first;
     bool adds;
     int pieces = 0;
@@ -46,7 +47,7 @@ struct lowering<scatter_op<T, OntoFirst>> {
             strided_layout ends[] = {to, from};
             order_for_coalescing(ends);
             scatter_thread<T> body{strided<2>(ends), header.adds && (header.clears || begin > 0)};
-            // A first piece that is only copied takes a launch of its own.
+            // If the first piece is copied and the later pieces are added, the first needs a launch of its own.
             const index most = body.adds == header.adds ? scatter_thread<T>::most_pieces : 1;
             for (; end < count && body.pieces < most && lie_alike(j, begin, end); ++end, ++body.pieces) {
                 body.to[body.pieces] = place_of(j, end).offset - to.offset;
@@ -68,7 +69,8 @@ private:
         return to;
     }
 
-    /// Whether two pieces differ only in where they start. If they can meet, it must be in the same thread.
+    /// Whether two pieces can share a launch. They must differ only in where they start, and any element that both add
+    /// to must belong to the same thread.
     [[nodiscard]] static bool lie_alike(const job& j, index a, index b) {
         const auto& header = j.source().parameters<scatter_header>();
         const strided_layout &x = j.input(a), &y = j.input(b);

@@ -1,4 +1,4 @@
-// Assembles a result from pieces.
+// Assembles a result from pieces on the host, with one copy or addition for each piece.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// Places or adds pieces into one result.
+// The scatter node, which copies or adds its inputs into views of one result, and the joins that are built on it.
 #pragma once
 
 #include <algorithm>
@@ -19,6 +19,7 @@ struct piece {
     axis_map place;
 };
 
+/// With `OntoFirst`, the first piece covers the whole result, so the other pieces may be added to it in place.
 template <class T, bool OntoFirst>
 struct scatter_op {
     static constexpr const char* name = "scatter";
@@ -32,6 +33,7 @@ struct scatter_op {
     }
 };
 
+/// The node's parameters are the `header`, followed by the `place` of each piece.
 [[nodiscard, gnu::noinline]] inline value make_scatter(const operation& op, rule_function adjoint, const shape& s,
                                                        scatter_header header, std::span<const piece> pieces) {
     pooled_vector<value> inputs;
@@ -50,7 +52,7 @@ template <class T, class Space, bool Tracked, bool OntoFirst = false>
                         pieces);
 }
 
-/// The shape that all the parts broadcast to, with extent 1 along the `joined` axes. Only batches broadcast.
+/// The shape that all the parts broadcast to, with extent 1 along the `joined` axes. Only batch axes may broadcast.
 [[nodiscard]] inline shape common_shape(const char* function, std::span<const piece> parts, axis_set joined) {
     const shape& first = parts[0].content.shape();
     shape common = collapsed(first, joined);
@@ -70,8 +72,8 @@ template <class T, class Space, bool Tracked, bool OntoFirst = false>
     return common;
 }
 
-/// Places parts end to end, along an existing axis or a new one, and returns the shape of the whole. `spread` gives
-/// a part the batch of the others.
+/// Places parts end to end, along an existing axis or a new one, and returns the shape of the whole. `spread` builds
+/// the view that broadcasts a part to the common batch.
 [[nodiscard]] inline shape lay_end_to_end(const char* function, std::span<piece> parts, std::int64_t user_axis,
                                           bool new_axis, value (*spread)(const value&, const view_recipe&)) {
     if (parts.empty()) fail(function, "there is nothing to join");
