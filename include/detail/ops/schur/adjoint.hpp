@@ -1,5 +1,6 @@
-// The order of the eigenvalues and the signs of the vectors are whatever the iteration leaves. They can jump however
-// well the eigenvalues are separated, so the factors are no differentiable function of A.
+// The adjoint of `schur`, which only throws. The order of the eigenvalues and the signs of the vectors are whatever the
+// iteration leaves. They can jump even if the eigenvalues are well separated, so the factors are not a differentiable
+// function of A.
 #pragma once
 
 #include "../../autodiff/rule.hpp"

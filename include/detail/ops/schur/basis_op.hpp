@@ -5,7 +5,7 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// A product that attaches no rules: for the inside of a composite.
+/// The product of three matrices, untracked. It is for use inside a composite operation, which has its own adjoint.
 template <class T, class Space>
 [[nodiscard]] value product_between(const value& left, const value& middle, const value& right) {
     using matrices = term<T, Space, false>;

@@ -11,13 +11,14 @@ REAM_FORTRAN_ROUTINE(gehrd, sgehrd, dgehrd, cgehrd, zgehrd)
 REAM_FORTRAN_ROUTINE(orghr, sorghr, dorghr, cunghr, zunghr)
 REAM_FORTRAN_ROUTINE(hseqr, shseqr, dhseqr, chseqr, zhseqr)
 
-/// Measured beside OpenBLAS: ream's real iteration is twice as fast at n = 96, and level near 200.
+/// Whether LAPACK is the faster choice. Measured against OpenBLAS, ream's real iteration is twice as fast at n = 96,
+/// and equally fast near 200.
 template <class T>
 [[nodiscard]] bool suits_hseqr(const lanes::matrix_layout& a) {
     return a.rows >= (is_real<T> ? 192 : 48) && fits(a);
 }
 
-/// Replaces H by Zᴴ H Z, writes Z, and says whether it converged. Uses the workspaces 2 and 3.
+/// Replaces H by its Schur form Zᴴ H Z, writes Z, and returns whether the iteration converged. Uses workspaces 2 and 3.
 template <class T>
 [[nodiscard]] bool to_schur_form(const dense<T>& h, const dense<T>& z) {
     // Room for blocks of 64 columns and their triangular factor.

@@ -1,5 +1,6 @@
-// A = W T W⁻¹ for one matrix, with T in standard Schur form and W = P D Z. P isolates the eigenvalues that can be read
-// off the diagonal, Z is unitary, and D is the identity or else balances A as `eig` does.
+// The Schur factorisation A = W T W⁻¹ of one matrix, with T in standard Schur form and W = P D Z. The permutation P
+// isolates the eigenvalues that can be read off the diagonal, Z is unitary, and the diagonal D is the identity or else
+// balances A as `eig` does.
 #pragma once
 
 #include "../sylvester/balanced_schur.hpp"
@@ -12,23 +13,25 @@ struct schur_factorisation {
     using R = real_of<V>;
 
     matrix<V> a;
-    /// A is balanced only if the inverse has rows.
+    /// T, W and W⁻¹. A is balanced only if `form.inverse` has rows.
     schur_form<V> form;
-    /// Where the rows of T that were not isolated begin and end. The eigenvalues outside them are exact.
+    /// A result of two numbers: the beginning and the end of the rows of T that P did not isolate. The eigenvalues
+    /// outside those rows are exact.
     index_column coupled;
-    /// A workspace of two rows: the state at each position, and its unit.
+    /// A workspace of two rows: the permutation P, as original row numbers, and the diagonal of D.
     matrix<V> states;
     schur_reduction<V> reduction;
 
-    /// `triangularise(rest)` takes `reduction.h` to standard Schur form, writes `reduction.z`, and says whether it
-    /// converged. Returns the status.
+    /// Runs the factorisation and returns the status. `triangularise(rest)` must take `reduction.h` to standard Schur
+    /// form, write `reduction.z`, and return whether it converged. `rest` is the range of rows not isolated.
     template <class Triangularise>
     [[nodiscard]] REAM_INLINE int operator()(Triangularise triangularise) const {
         if (!all_finite(a)) return fail(status_not_finite);
         const index_range rest = permute_and_balance();
         const index m = rest.end - rest.begin;
         const matrix<V> square = reduction.h.block(rest.begin, rest.begin, m, m);
-        // Both changes commute with Z. The iteration would round a multiple of the identity again at each step.
+        // Neither the shift nor the scaling changes Z. Without the shift, the iteration would round a large multiple of
+        // the identity again at each step.
         const R centre = nearby_multiple_of_identity(square, R(0.5));
         for (index i = 0; i < m; ++i) square.set(i, i, square(i, i) - V(centre));
         const R size = scale_of(largest_entry(square));
@@ -40,7 +43,7 @@ struct schur_factorisation {
         return all_finite(form.triangle) ? 0 : fail(status_overflow);
     }
 
-    /// By the QR iteration of `eig`. `eigenvalues` is a workspace.
+    /// Runs the factorisation with the QR iteration of `eig`. `eigenvalues` is a workspace.
     [[nodiscard, gnu::noinline]] REAM_PORTABLE int by_francis_steps(matrix<complex_of<V>> eigenvalues) const {
         return (*this)([&](index_range rest) {
             constexpr index cautious_steps = 4;

@@ -1,4 +1,4 @@
-// Large Schur factorisations.
+// Large Schur factorisations, on LAPACK's hseqr.
 #pragma once
 
 #include "hseqr_lapack.hpp"

@@ -11,13 +11,13 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// The members of `schur_factorisation`. The operands after `coupled` are workspaces.
+/// The operands are named as in `schur_factorisation`. Those after `coupled` are workspaces.
 template <class T>
 struct schur_factor_op : matrix_op<T, true> {
     using V = lanes::lane<T, 1>;
     static constexpr const char* name = "schur_factor";
     enum slot : int { a, triangle, vectors, inverse, coupled, states, eigenvalues, h, z };
-    /// Otherwise the vectors are unitary, and `inverse` is empty.
+    /// Whether A is balanced first. If not, the vectors are unitary and `inverse` is empty.
     bool balances;
 
     [[nodiscard]] auto key() const noexcept { return std::tuple(balances); }

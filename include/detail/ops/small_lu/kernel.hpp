@@ -1,5 +1,5 @@
-// The determinant and the inverse of a real matrix of order 2 to 4, by pivoted elimination in registers. A matrix with
-// a row or a pivot of extreme size, or that fails, takes the general steps instead.
+// The determinant and the inverse of a real matrix of order 2 to 4, by pivoted elimination in registers. A matrix that
+// fails, or has a row or a pivot of extreme size, is done again by the general LU kernels.
 #pragma once
 
 #include "../balanced_lu/kernel.hpp"
@@ -11,10 +11,11 @@ namespace ream::inline REAM_TARGET::detail::lanes {
 
 inline constexpr int largest_small_lu = 4;
 
+/// The LU factors of an N x N matrix, packed in `f`. Step k swapped row k with row `pivots[k]`.
 template <int N, class V>
 struct small_lu {
     V f[N][N], pivots[N];
-    /// No row needs balancing, and any product of pivots is a normal number.
+    /// True in the lanes where no row needs balancing, and any product of pivots is a normal number.
     mask_of<V> ordinary;
 
     REAM_INLINE explicit small_lu(matrix<V> a) {
@@ -33,7 +34,7 @@ struct small_lu {
     }
 };
 
-/// Writes the inverse, or else the determinant, in the chosen lanes of x. Returns the status.
+/// The general path. Writes the inverse (if `inverts`) or the determinant to the chosen lanes of x. Returns the status.
 template <class V>
 [[gnu::noinline, gnu::cold]] REAM_PORTABLE V redo_small_lu(mask_of<V> chosen, matrix<V> a, matrix<V> x, bool inverts) {
     constexpr index most = largest_small_lu, size = sizeof(V);
@@ -73,6 +74,7 @@ REAM_INLINE V inv_unrolled(matrix<V> a, matrix<V> inverse) {
     V reciprocals[N];
     REAM_UNROLL for (int k = 0; k < N; ++k) reciprocals[k] = V(1) / lu.f[k][k];
     REAM_UNROLL for (int j = 0; j < N; ++j) {
+        // Column j of the inverse solves A x = eⱼ. `row` follows the 1 of eⱼ through the row swaps.
         V row = as_lane<V>(j), x[N];
         REAM_UNROLL for (int k = 0; k + 1 < N; ++k) {
             row = select(row == as_lane<V>(k), lu.pivots[k], select(row == lu.pivots[k], as_lane<V>(k), row));

@@ -1,4 +1,4 @@
-// The inverse or the determinant of a tiny real matrix , in one kernel that stores no factors.
+// The inverse or the determinant of a tiny real matrix, in one kernel that stores no factors.
 #pragma once
 
 #include "../matrix_op.hpp"
@@ -34,7 +34,7 @@ struct small_lu_op : matrix_op<T, true> {
     }
 };
 
-/// Empty unless the kernel suits a.
+/// Builds the node for a real matrix of order 2 to 4. For any other matrix, returns an empty value.
 template <class T, class Space, bool Inverts>
 [[nodiscard]] value small_lu_value([[maybe_unused]] const failure_label& label, [[maybe_unused]] const value& a) {
     if constexpr (is_real<T>) {

@@ -8,7 +8,7 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// softmax(x) for a step of logsumexp or log_softmax, which has the exponentials already.
+/// softmax(x) for the adjoint of logsumexp or log_softmax, from the exponentials that the node has kept.
 template <class Op, class Space>
 [[nodiscard]] auto probabilities(const backward_step& step) {
     using T = typename Op::value_type;
@@ -18,7 +18,8 @@ template <class Op, class Space>
     return term<T, Space, true>(make_composite_node<Space, true>(softmax_op<T>{{}, axes}, {p}, {step.input(Op::x)}));
 }
 
-// x̄ = p (p̄ - Σ p p̄). No shift of p̄ changes that, so the first pass is not differentiated with respect to p.
+// x̄ = p (p̄ - Σ p p̄). The first pass only subtracts a constant from p̄, which does not change x̄. So that pass need
+// not be differentiated with respect to p.
 template <class T, class Space>
 struct rule<softmax_op<T>, Space> {
     using op = softmax_op<T>;
@@ -46,7 +47,8 @@ struct rule<logsumexp_op<T>, Space> {
     }
 };
 
-// x̄ = ȳ - p Σ ȳ. That sums to zero, so the second pass is not differentiated with respect to p.
+// x̄ = ȳ - p Σ ȳ. Since x̄ sums to zero, the second pass subtracts only rounding error, and need not be differentiated
+// with respect to p.
 template <class T, class Space>
 struct rule<log_softmax_op<T>, Space> {
     using op = log_softmax_op<T>;

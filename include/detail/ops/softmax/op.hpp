@@ -1,4 +1,4 @@
-// log Σ eˣ, and the shifted exponentials that it shares with softmax and log_softmax.
+// The nodes of softmax, logsumexp and log_softmax, and the shifted exponentials that all three are computed from.
 #pragma once
 
 #include "../matrix_op.hpp"
@@ -13,7 +13,7 @@ struct softmax_op : composite_op<T> {
     axis_set axes;
 };
 
-/// These two keep the weights and the total of the `exponentials` of x, for their rules to reuse.
+/// logsumexp and log_softmax keep the weights and the total of the `exponentials` of x, for their adjoints to reuse.
 template <class T>
 struct logsumexp_op : composite_op<T> {
     static constexpr const char* name = "logsumexp";
@@ -42,14 +42,14 @@ struct exponentials {
           weights(to_value<Space>(exp(x - peak))),
           total(reduce<lanes::add_fn, T>(weights, axes)) {}
 
-    /// The peak's own weight of 1 would round small weights away, so those are also summed without it.
-    /// A total below 1.5 has just one weight of 1.
+    /// log(total). Adding the peak's own weight of 1 would round small weights away, so log1p is given the sum of the
+    /// other weights. That is valid for a total below 1.5, which holds only one weight of 1.
     [[nodiscard]] auto log_total() const {
         const auto others = reduce<lanes::add_fn, T>(where(weights < T(1), weights, T(0)), axes);
         return log1p(where(total < T(1.5), others, total - T(1)));
     }
 
-    /// Gives a function of x the rule of Op.
+    /// Wraps y, which was computed from these exponentials, in a node that has the adjoint of Op.
     template <class Op, bool Tracked, class Y>
     [[nodiscard]] value with_rule(const Y& y) const {
         return make_composite_node<Space, Tracked>(

@@ -1,4 +1,5 @@
-// X = A⁻¹ B: B̄ = A⁻ᴴ X̄ from the same factors, and Ā = -B̄ Xᴴ (Giles 2008). For X = A⁻ᴴ B, Ā is its conjugate transpose.
+// The adjoint of X = A⁻¹ B: B̄ = A⁻ᴴ X̄, from the same factors, and Ā = -B̄ Xᴴ (Giles 2008).
+// For X = A⁻ᴴ B, it is B̄ = A⁻¹ X̄ and Ā = -X B̄ᴴ.
 #pragma once
 
 #include "../matmul/adjoint.hpp"

@@ -9,7 +9,7 @@ namespace ream::inline REAM_TARGET::detail::lanes {
 
 inline constexpr int largest_small_system = 8;
 
-/// Tames the rows of a into m, and scales those of b alike into y.
+/// Copies a to m with any row of extreme size rescaled, and copies b to y with the same scaling of its rows.
 template <class V>
 [[gnu::noinline]] REAM_PORTABLE void balance_equations(matrix<V> a, matrix<V> b, matrix<V> m, matrix<V> y) {
     V scales[largest_small_system];
@@ -35,7 +35,7 @@ REAM_INLINE V solve_small(matrix<V> a, matrix<V> b, matrix<V> x) {
     return status;
 }
 
-/// For one right-hand side.
+/// Solves an N x N system with one right-hand side, in registers. Returns the status.
 template <int N, class V, class Pause>
 REAM_INLINE V solve_unrolled(matrix<V> a, matrix<V> b, matrix<V> x, Pause pause) {
     V lightest(infinity<V>), total(0);

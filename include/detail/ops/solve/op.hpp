@@ -11,12 +11,12 @@ namespace ream::inline REAM_TARGET::detail {
 template <class T>
 struct solve_op : composite_op<T, true> {
     static constexpr const char* name = "solve";
-    /// The rule reuses the packed factors.
+    /// `lu` holds the packed factors, which the adjoint reuses.
     enum slot : int { a, b, lu, x };
     system_side side;
 };
 
-/// Factors and solves in one kernel, for a real matrix of a few rows that serves one system.
+/// Factors and solves in one kernel, for a real matrix of a few rows that is not broadcast over the batch.
 template <class T>
 struct small_solve_op : matrix_op<T, true> {
     static constexpr const char* name = "solve";
@@ -39,6 +39,7 @@ struct small_solve_op : matrix_op<T, true> {
     }
 };
 
+/// Solves with existing factors of a, and gives the result the adjoint of `solve`.
 template <bool Tracked, class T, class Space>
 [[nodiscard]] value solve_factored(const value& a, const balanced_lu<T, Space>& factors, const value& b,
                                    system_side side) {

@@ -1,4 +1,4 @@
-// The small solve as a factorisation and two substitutions.
+// Spells out the small solve as an LU factorisation and two substitutions.
 #pragma once
 
 #include "op.hpp"

@@ -1,4 +1,4 @@
-// X = T⁻¹ B: B̄ = T⁻ᴴ X̄, and T̄ = -B̄ Xᴴ within the triangle that was read (Giles 2008).
+// The adjoint of X = T⁻¹ B: B̄ = T⁻ᴴ X̄, and T̄ = -B̄ Xᴴ within the triangle that was read (Giles 2008).
 #pragma once
 
 #include "../matmul/adjoint.hpp"
@@ -12,7 +12,7 @@ struct rule<solve_triangular_op<T>, Space> {
 
     [[gnu::noinline]] static void apply(backward_step& step) {
         const backward<T, Space> b(step);
-        // The solve keeps its label: a gradient evaluated without the value must still report a singular T.
+        // This solve keeps the failure label: a gradient evaluated without the value must still report a singular T.
         const op& options = b.template op<op>();
         const triangle_kind read = options.triangle;
         const auto x_bar = b.cotangent(op::x);

@@ -1,4 +1,4 @@
-// Triangular systems, on trsm.
+// Triangular systems on CUDA, by cuBLAS's trsm.
 #pragma once
 
 #include <algorithm>
@@ -8,7 +8,7 @@
 
 namespace ream::inline REAM_TARGET::detail::cuda {
 
-/// Overwrites X with T⁻¹ X, checking nothing. Each is column-major or the transpose of such.
+/// Overwrites X with T⁻¹ X, checking nothing. T and X may each be column-major or row-major.
 template <class T>
 void trsm(job& j, const batch<T>& t, triangle_kind triangle, const batch<T>& x) {
     if (x.rows == 0 || x.cols == 0) return;
@@ -42,7 +42,7 @@ void trsm(job& j, const batch<T>& t, triangle_kind triangle, const batch<T>& x) 
     return triangle.unit ? reading::unit_upper : reading::upper;
 }
 
-/// Reports the first zero pivot, which trsm does not.
+/// Reports the first zero pivot, which trsm does not do. Solves again with ream's kernel if a pivot is subnormal.
 template <class T>
 struct pivot_thread {
     using V = lanes::lane<T, 1>;

@@ -1,4 +1,4 @@
-// One real triangle against many columns, with a register's worth of those in the lanes.
+// Solves one real triangular system with many right-hand sides on the host. Each SIMD lane takes one of the columns.
 #pragma once
 
 #include <cstdint>
@@ -13,7 +13,7 @@ requires is_real<T>
 struct tuned<solve_triangular_op<T>> {
     using op = solve_triangular_op<T>;
 
-    /// While the triangle stays in the second cache, this is faster than trsm.
+    /// This is faster than trsm as long as the triangle fits in the L2 cache.
     static matrix_function alone(const op& /*solve*/, const lanes::matrix_layout* m, bool has_library) noexcept {
         const bool suits = m[op::x].rows > 0 && m[op::x].cols >= 16 && (!has_library || m[op::x].rows <= 512);
         return suits ? &by_panels : nullptr;
@@ -39,7 +39,7 @@ private:
         const parts_of across{x.cols / width, 4, 1};
         for_each_part(across.count(), x.rows * x.rows > 8'000'000 / x.cols,
                       [&](std::int64_t j) { solve(j * across.size * width, across.length_of(j)); });
-        // A rest that is shorter than a register moves back, and is computed afresh.
+        // Leftover columns are solved as the last full register, which computes some earlier columns again.
         if (x.cols % width != 0) solve(x.cols - width, 1);
         lanes::store(data[call.count - 1],
                      static_cast<std::int32_t>(lanes::judge_triangle(m[op::t], x, triangle.part, triangle.unit)));

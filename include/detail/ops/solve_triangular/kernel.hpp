@@ -11,7 +11,7 @@ REAM_INLINE V entry_of(matrix<V> t, index i, index j) {
     return Conjugate ? conj(t(i, j)) : t(i, j);
 }
 
-/// One right-hand side, two rows at a time so that their sums overlap.
+/// Forward substitution for one right-hand side. It takes two rows at a time, so that their sums overlap in time.
 template <bool Conjugate, class V>
 REAM_INLINE void substitute_vector(matrix<V> t, matrix<V> b, matrix<V> x, bool unit) {
     const index n = x.rows;
@@ -31,8 +31,8 @@ REAM_INLINE void substitute_vector(matrix<V> t, matrix<V> b, matrix<V> x, bool u
     }
 }
 
-/// Some rows from `top` on, a few columns at a time. A group of columns that sticks out repeats the last.
-/// t has a matrix in each lane, or else one for all.
+/// Forward substitution for `Rows` rows from `top` on, a few columns at a time. An incomplete group of columns is
+/// padded by repeating the last column. t has either a matrix in each lane, or one matrix for all lanes.
 template <int Rows, bool Conjugate, class U, class V>
 REAM_INLINE void substitute_rows(matrix<U> t, matrix<V> b, matrix<V> x, index top, bool unit) {
     constexpr int group = is_traced<V> ? 1 : is_complex_lane<V> ? 2 : 4;
@@ -73,7 +73,8 @@ REAM_LOOP_NEST void substitute_matrix(matrix<U> t, matrix<V> b, matrix<V> x, boo
     for (; i < x.rows; i += rows) substitute_rows<rows, Conjugate>(t, b, x, i, unit);
 }
 
-/// One real matrix and one contiguous vector, in place, with registers along whichever way t is contiguous.
+/// Solves in place for one real matrix and one contiguous vector x. The SIMD registers run along the rows or the
+/// columns of t, whichever are contiguous.
 template <class V>
 REAM_LOOP_NEST void substitute_along_runs(matrix<V> t, matrix<V> x, bool lower, bool unit) {
     const index n = x.rows;
@@ -119,7 +120,8 @@ REAM_INLINE void substitute(matrix<V> t, matrix<V> b, matrix<V> x, part triangle
     substitute_vector<conjugate>(t, b, x, unit);
 }
 
-/// The first zero on the diagonal, counted from 1, or `status_not_finite`.
+/// `status_not_finite` if the triangle is not finite, or else the position of its first zero pivot, counted from 1, or
+/// else 0.
 template <class V>
 [[gnu::noinline]] REAM_PORTABLE real_of<V> triangle_status(matrix<V> t, part triangle, bool unit) {
     real_of<V> status(0);
@@ -127,6 +129,7 @@ template <class V>
     return select(all_finite(t, triangle, unit ? 1 : 0), status, as_lane<V>(status_not_finite));
 }
 
+/// The slow check: reads the whole triangle, makes the solutions of failed matrices NaN, and returns the status.
 template <class V>
 [[gnu::noinline, gnu::cold]] REAM_PORTABLE real_of<V> condemn_triangle(matrix<V> t, matrix<V> x, part triangle,
                                                                        bool unit) {
@@ -135,8 +138,9 @@ template <class V>
     return status;
 }
 
-/// Judges t after x was solved for, and makes failed solutions NaN.
-/// Any fault but an infinite pivot leaves x's first column non-finite, so a sound t is not read again.
+/// Returns the status of t after the solve, and makes failed solutions NaN. Any fault in t other than an infinite pivot
+/// makes the first column of x non-finite. So if that column and the pivots are finite, the rest of t is not read
+/// again.
 template <class V>
 REAM_INLINE real_of<V> judge_triangle(matrix<V> t, matrix<V> x, part triangle, bool unit) {
     using R = real_of<V>;
@@ -152,7 +156,7 @@ REAM_INLINE real_of<V> judge_triangle(matrix<V> t, matrix<V> x, part triangle, b
     return condemn_triangle(t, x, triangle, unit);
 }
 
-/// Solves and judges a real N x N system with at least one right-hand side.
+/// Solves a real N x N system with at least one right-hand side, and returns the status.
 template <int N, class V>
 REAM_INLINE V solve_triangular_unrolled(matrix<V> t, matrix<V> b, matrix<V> x, part triangle, bool unit) {
     const bool flip = triangle == part::upper;
@@ -171,7 +175,8 @@ REAM_INLINE V solve_triangular_unrolled(matrix<V> t, matrix<V> b, matrix<V> x, p
     return any(probe != probe) ? condemn_triangle(t, x, triangle, unit) : V(0);
 }
 
-/// The operands of the first of several packs, and the bytes from each pack to the next. Those of x are adjacent.
+/// The operands of the first of several packs, and the distance in bytes from each pack to the next. The packs of x are
+/// adjacent.
 template <class V>
 struct systems_in_packs {
     matrix<V> t, b, x;
@@ -179,7 +184,8 @@ struct systems_in_packs {
     index next_t, next_b, next_status;
 };
 
-/// Solves and judges real systems with one right-hand side in several packs at once, so that their divisions overlap.
+/// Solves real systems with one right-hand side, and writes their statuses. It takes several packs at once, so that the
+/// processor overlaps their divisions.
 template <int Packs, class V>
 REAM_INLINE void solve_triangular_interleaved(const systems_in_packs<V>& s, part triangle, bool unit) {
     const bool flip = triangle == part::upper;

@@ -41,6 +41,7 @@ struct solve_triangular_op : matrix_op<T, true> {
     }
 };
 
+/// Builds the node for T X = B. `name` is what error messages call the argument t.
 template <class A, class B>
 [[nodiscard]] auto substitute(const failure_label& label, const char* name, const A& t, const B& b,
                               triangle_kind triangle) {
@@ -54,7 +55,7 @@ template <class A, class B>
                                          {value_as<T, space>(t), value_as<T, space>(b)}, {result<T>(s)}));
 }
 
-/// For rules: a singular t gives NaN and no error, so that a zero cotangent can still cancel it.
+/// For adjoints: a singular t gives NaN and no error, so that a zero guard can still remove the NaN.
 template <class A, class B>
 [[nodiscard]] auto substitute_silently(const A& t, const B& b, triangle_kind triangle) {
     return substitute({.caller = "solve_triangular", .silent = true}, "t", t, b, triangle);

@@ -1,4 +1,4 @@
-// The other side and the other triangle of a problem, which are those of its transpose.
+// Helpers that turn a solve from the right, or a function of the upper triangle, into the transposed problem.
 #pragma once
 
 #include "../../../ream/core/views.hpp"
@@ -7,7 +7,7 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// X A = B has as many equations on each side, and as many unknowns.
+/// The static extents allow X A = B: A can be square, and B can have as many columns as A.
 template <class A, class B>
 concept right_system = square_matrix<A> && has_extents<B, dynamic, known_of(A::static_rows, A::static_cols)>;
 
@@ -28,13 +28,14 @@ template <class X>
     return decltype(transpose(x))(with_status(transpose(x), status_value(to_value<space_of<X>>(x))));
 }
 
-/// For a function that reads the diagonal.
+/// Whether `triangle` is the upper one. A unit triangle is refused, since the caller reads the diagonal.
 [[nodiscard]] inline bool reads_upper(const char* function, triangle_kind triangle) {
     if (triangle.unit) fail(function, "the triangle must be lower or upper, not a unit one");
     return triangle.part == lanes::part::upper;
 }
 
-/// A square matrix, or Aᴴ if its upper triangle is the one to read. The result is read in its lower triangle.
+/// Returns the square matrix A, or Aᴴ if the user chose the upper triangle, so that the caller can always read the
+/// lower triangle.
 template <class A>
 [[nodiscard]] auto as_lower(const char* function, const char* name, const A& a, triangle_kind triangle) {
     using T = inexact_t<typename A::value_type>;
@@ -48,7 +49,8 @@ template <class A>
 
 }  // namespace ream::inline REAM_TARGET::detail
 
-/// For a function whose first two arguments are a `right_system`. Its other parameters follow the name.
+/// Declares the overload of `function` that gives a clear compile error if its first two arguments are not a
+/// `right_system`. The function's other parameters follow its name.
 #define REAM_REFUSE_UNLESS_RIGHT_SYSTEM(function, ...)                                                         \
     REAM_REFUSE("ream::" #function ": from the right, the matrix must be square, and b must have its columns", \
                 (matrix_expression A, matrix_expression B), (!detail::right_system<A, B>),                     \

@@ -1,4 +1,5 @@
-// Each cotangent goes back to the position that its entry came from. Entries that tie share theirs evenly, as in `max`.
+// The adjoint of sorting: each cotangent goes back to the position that its entry came from. Tied entries share their
+// cotangents evenly, as in `max`.
 #pragma once
 
 #include <cstddef>
@@ -9,7 +10,7 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-// It is symmetric, and so its own adjoint.
+// Averaging over ties is a symmetric linear map, so its adjoint is the same averaging.
 template <class T, class Space>
 struct rule<average_ties_op<T>, Space> {
     using op = average_ties_op<T>;
@@ -34,7 +35,8 @@ struct rule<sort_op<T>, Space> {
                                      along_rows<T, Space, true, true>(label, shared, positions, cols(y_bar.shape())));
     }
 
-    /// On each side, entries that tie take the order that they have nearby.
+    /// Chooses the piece on each side of a kink (autodiff/kinks.hpp): tied entries take the order that they have at the
+    /// side's nearby point.
     static void resolve(const node& n, std::span<const sided_value> inputs, sided_value& y) {
         for (std::size_t side = 0; side < sided_value::sides; ++side) {
             value x = inputs[0].as[side], near = inputs[0].near(side);

@@ -1,4 +1,4 @@
-// Sorts rows with a thread for each short run, and then a launch for each round of merges.
+// Sorts rows on CUDA, with a thread for each short run, and then a launch for each round of merges.
 #pragma once
 
 #include <cstdint>
@@ -37,7 +37,8 @@ struct sort_run_thread {
 
 template <class T>
 struct merge_thread {
-    /// It divides every run, so no share reaches into a second pair.
+    /// The number of entries that one thread writes. It divides the length of a run, so a thread stays within one pair
+    /// of runs.
     static constexpr index share = lanes::longest_network;
     sorted_batch<T> from, to;
     index run;

@@ -9,7 +9,7 @@
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// The network has n (n - 1) / 2 exchanges.
+/// The longest run that is sorted by the network, which has n (n - 1) / 2 exchanges for n entries.
 inline constexpr index longest_network = 32;
 
 /// Entries, and the position that each came from.
@@ -71,7 +71,7 @@ REAM_PORTABLE void merge_runs(sorted_rows<V> from, sorted_rows<V> to, index run,
     const index n = from.keys.cols, first = begin - begin % (2 * run);
     const index middle = smaller(first + run, n), last = smaller(middle + run, n);
     const auto is_ahead = [&](index b, index a) { return comes_before(from.keys(0, b), from.keys(0, a), descending); };
-    // Bisects for how much of the first run belongs before `begin`.
+    // Bisection finds how many entries of the first run belong before position `begin`.
     index a = larger(first, begin - (last - middle));
     for (index high = smaller(middle, begin); a < high;) {
         const index half = a + (high - a) / 2;
@@ -87,14 +87,15 @@ REAM_PORTABLE void merge_runs(sorted_rows<V> from, sorted_rows<V> to, index run,
     }
 }
 
-/// Merges go back and forth between two buffers. If there is an odd number of them, the spare one comes first.
+/// The rounds of merges alternate between two buffers. If the number of rounds is odd, the sort starts in the spare
+/// buffer, so that it ends in the result.
 REAM_INLINE bool starts_in_spare(index length) {
     bool odd = false;
     for (index run = longest_network; run < length; run *= 2) odd = !odd;
     return odd;
 }
 
-/// For one matrix. `spare` is one row, and unused if the rows are short.
+/// Sorts the rows of a single matrix. `spare` is a workspace of one row, which short rows do not use.
 template <class V>
 REAM_PORTABLE void merge_sort_rows(matrix<V> x, sorted_rows<V> y, sorted_rows<V> spare, bool descending) {
     for (index i = 0; i < x.rows; ++i) {
@@ -130,7 +131,8 @@ REAM_INLINE void sort_rows(const frame<V>& m, bool descending) {
     }
 }
 
-/// The last entry of a run of ties gets their mean, which is then handed back along the run.
+/// Replaces the entries of x by their mean wherever the entries of `sorted` tie. A forward pass leaves the mean in the
+/// last entry of each run of ties, and a backward pass copies it along the run.
 template <class V>
 REAM_INLINE void average_ties(matrix<V> x, matrix<V> sorted, matrix<V> y) {
     for (index i = 0; i < x.rows; ++i) {

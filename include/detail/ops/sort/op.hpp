@@ -1,4 +1,4 @@
-// Each row in order, and the position that each entry came from.
+// The nodes for sorting. `sort_op` gives each row in order, and the position that each entry came from.
 #pragma once
 
 #include <cstdint>
