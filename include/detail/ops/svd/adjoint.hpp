@@ -1,7 +1,10 @@
+// The adjoint of A = U S Vᴴ.
+//
 // With J = skew(Uᴴ Ū), K = skew(Vᴴ V̄), F[i, j] = 1 / (s[j] - s[i]) off the diagonal and G[i, j] = 1 / (s[i] + s[j]),
 //     Ā = U (diag(s̄) + F ∘ (J + K) + G ∘ (J - K)) Vᴴ + (I - U Uᴴ) Ū S⁻¹ Vᴴ + U S⁻¹ V̄ᴴ (I - V Vᴴ)
 // (Townsend, "Differentiating the singular value decomposition", 2016; Wan and Zhang 2019 for the diagonal of G).
-// A vector without a cotangent contributes zero. One with a cotangent fails the matrix if it has no derivative.
+// A singular vector whose cotangent is zero contributes nothing. If a vector has a cotangent but no derivative, the
+// matrix fails.
 #pragma once
 
 #include <algorithm>
@@ -16,14 +19,15 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// Where the formula has poles, and the denominators of F and G. It depends on the singular values alone.
+/// The poles of the formula above, and its denominators. Both depend on the singular values alone.
 template <class R, class Space>
 struct singular_gaps {
     using reals = lazy<R, dynamic, dynamic, Space>;
     using masks = lazy<bool, dynamic, dynamic, Space>;
 
     masks diagonal, tied, zero;
-    /// Infinity where a term is left out, and exactly 0 at a pole, so that a higher derivative is never plausible.
+    /// s[j] - s[i], (s[i] + s[j]) / 2 and s. Each is infinite where a term is left out. Each is exactly 0 at a pole, so
+    /// that a higher derivative cannot come out finite but wrong.
     reals differences, means, values;
 
     singular_gaps(const reals& s, double rounding, on_tie tie) : diagonal(eye<bool>(rows(s.shape()))) {
@@ -61,7 +65,8 @@ struct rule<svd_op<T>, Space> {
     static constexpr failure_label at_extra_basis{
         "svd", "has several vectors beyond the reduced ones, of which only the span has a gradient"};
 
-    /// U or V, as columns: the k that have singular values, and the extra ones of a complete decomposition.
+    /// U or V, and its cotangent. `x` holds the k columns that have singular values, and `extra` the other columns of a
+    /// complete decomposition.
     struct side {
         matrices x, extra;
         std::optional<matrices> whole_bar, bar, extra_bar;
@@ -83,14 +88,16 @@ struct rule<svd_op<T>, Space> {
     /// A row that marks the vectors with a cotangent.
     static masks used(const matrices& bar) { return peak(bar, only(row_axis)) != 0; }
 
-    /// Fixing the phases turns each vector by an angle that depends on its anchor. So what the loss feels of a turn,
-    /// the imaginary part of `felt`, goes back to that entry.
+    /// Fixing the phases turns each complex vector by an angle that depends on its anchor entry (lanes/anchor.hpp). The
+    /// imaginary part of `felt` measures how the loss responds to that angle. This returns the cotangent that the
+    /// anchors get as a result.
     static matrices through_anchors(const matrices& x, const matrices& felt) {
         const term<R, Space, false> marks(make_constant(
             make_matrix_node<Space, false>(anchors_op<T>{}, {value_as<T, Space>(x)}, {result<R>(x.shape())})));
         const matrices turn = 0.5 * (matrices(conj(felt)) - felt), anchors = marks;
         return anchors * matrices(divided(turn, sum(anchors * x, -2)));
     }
+    /// xᴴ x̄ for each column x.
     static matrices felt_by(const matrices& x, const matrices& bar) { return sum(matrices(conj(x)) * bar, -2); }
 
     /// (I - X Xᴴ) X̄, and what the extra vectors add by staying orthogonal to X.
@@ -99,14 +106,15 @@ struct rule<svd_op<T>, Space> {
         return v.extra_bar ? matrices(own - matmul(v.extra, overlaps(*v.extra_bar, v.x))) : own;
     }
 
-    /// Whether the loss tells apart the extra vectors, of which only the span has a derivative.
+    /// Whether the loss depends on the individual extra vectors. Only their span has a derivative.
     static masks sees_extra_basis(const side& v) {
         const double rounding = 64 * default_rcond<T>(v.x.shape());
         return peak(skew(overlaps(v.extra, *v.extra_bar)), matrix_axes) > rounding * peak(*v.extra_bar, matrix_axes);
     }
 
-    /// The same terms for a square or tall A, from V as the eigenvectors of Aᴴ A and U = A V S⁻¹. That is less
-    /// accurate, but differentiates only the vectors that are used. The row `tied` marks those that may not be.
+    /// Another form of the vectors' terms, for higher derivatives of a square or tall A at a pole. It treats V as the
+    /// eigenvectors of Aᴴ A, with U = A V S⁻¹. That is less accurate, but differentiates only the vectors that are
+    /// used. The row `tied` marks the vectors that must not be differentiated.
     static matrices beside_ties(const matrices& a, const side& u, const side& v, const reals& s,
                                 const singular_gaps<R, Space>& gaps) {
         using limits = std::numeric_limits<R>;
@@ -126,6 +134,7 @@ struct rule<svd_op<T>, Space> {
         return matrices(matrices(matmul(turned, conj_transposed(v.x)) + g) + g) * matrices(factor);
     }
 
+    /// The terms of Ā that come from Ū and V̄, with the guards that fail a matrix which has no derivative.
     static matrices vector_terms(const matrices& input, side u, side v, const reals& s, on_tie tie) {
         const shape a = input.shape();
         const singular_gaps<R, Space> gaps(s, default_rcond<T>(a), tie);
@@ -134,11 +143,12 @@ struct rule<svd_op<T>, Space> {
         const std::optional<matrices> given_v_bar = v.bar;
         const masks none = full(with_matrix(a, 1, 1), false);
         const masks u_used = u.bar ? used(*u.bar) : none, v_used = v.bar ? used(*v.bar) : none;
-        // As a value passes through zero its u changes sign; its v is smooth unless it joins a null space.
+        // When a singular value passes through zero, its u changes sign. Its v stays smooth, unless it joins the null
+        // space of a wide A.
         masks at_zero = anywhere(transpose(gaps.zero) && (wide ? masks(u_used || v_used) : u_used));
         const masks is_used = u_used || v_used, uses_tie = anywhere(gaps.tied && is_used);
         const masks at_tie = tie == on_tie::mask ? none : uses_tie;
-        // The guard keeps a pole of a dropped matrix out of the next order.
+        // The zero guard keeps the poles of a matrix that the loss does not use out of the next derivative.
         const auto over = [u_bar = u.whole_bar.value_or(nothing), v_bar = v.whole_bar.value_or(nothing)](
                               const matrices& x, const reals& divisor) -> matrices {
             return divided(zero_guard(x, u_bar, v_bar), matrices(divisor));
@@ -155,7 +165,8 @@ struct rule<svd_op<T>, Space> {
         }
         const matrices j = u.bar ? skew(overlaps(u.x, *u.bar)) : nothing;
         const matrices k = v.bar ? skew(overlaps(v.x, *v.bar)) : nothing;
-        // The anchors have made the diagonal of K that of -J, which is exactly zero for an unused u.
+        // `through_anchors` has made the diagonal of K equal to that of -J. The latter is used here, because it is
+        // exactly zero for a u with no cotangent.
         const matrices j_minus_k = j - matrices(where(gaps.diagonal, matrices(-j), k));
         const matrices vh = conj_transposed(v.x),
                        core = over(j + k, gaps.differences) + over(0.5 * j_minus_k, gaps.means);
@@ -163,15 +174,17 @@ struct rule<svd_op<T>, Space> {
         if (tall && u.bar) a_bar = a_bar + matmul(over(outside(u), transpose(gaps.values)), vh);
         if (wide && v.bar) a_bar = a_bar + matmul(u.x, over(conj_transposed(outside(v)), gaps.values));
 
+        // `form` is the expression that the next sweep differentiates in place of Ā.
         matrices form = a_bar;
         if (!(tall ? u : v).extra_bar) {
             const matrices other = wide ? conj_transposed(beside_ties(conj_transposed(input), v, u, s, gaps))
                                         : beside_ties(input, u, v, s, gaps);
-            // The mask gives tied vectors a tangent, which serves a loss that is zero at the point.
+            // With `on_tie::mask`, a matrix whose vectors have no cotangent keeps the usual formula. Its tied vectors
+            // then have a tangent, which serves a loss that is zero at this point.
             const masks has_pole = anywhere(gaps.tied) || anywhere(gaps.zero);
             form = where(tie == on_tie::mask ? masks(has_pole && anywhere(is_used)) : has_pole, other, a_bar);
         }
-        // The mask is exact to first order only.
+        // `on_tie::mask` is exact to first order only.
         if (tie == on_tie::mask) form = fail_where(uses_tie, beyond_mask, form);
         const value computed = value_as<T, Space>(a_bar);
         a_bar = differentiated_as<T, Space>(computed, value_as<T, Space>(form), computed);

@@ -1,5 +1,6 @@
-// The SVD of real matrices side by side, by reduction to bidiagonal form and implicit QR steps (Golub and Kahan 1965).
-// Its errors are relative to the norm, so it leaves graded matrices to Jacobi's method, whose errors are not.
+// The SVD of a pack of real matrices, by reduction to bidiagonal form and implicit QR steps (Golub and Kahan 1965). Its
+// errors are relative to the norm of the matrix. So a matrix whose columns differ widely in length is left to Jacobi's
+// method, which keeps small singular values accurate.
 #pragma once
 
 #include "../../lanes/householder.hpp"
@@ -7,7 +8,8 @@
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// Below the first order Jacobi's method is as fast. The second bounds the vectors kept on the stack.
+/// The range of orders for this method. Below it, Jacobi's method is as fast. The upper limit bounds the vectors that
+/// are kept on the stack.
 inline constexpr index smallest_bidiagonal = 7, largest_bidiagonal = 160;
 
 /// Whether the lengths of the columns lie within a factor of 16.
@@ -36,14 +38,15 @@ struct plane_rotation {
     }
 };
 
-/// B, with diagonal d and superdiagonal e, in A = U B Vᵀ. Without vectors, u and v have no rows.
+/// The matrix B in A = U B Vᵀ, with diagonal d and superdiagonal e. If no vectors are wanted, u and v have no rows.
 template <class V>
 struct bidiagonal {
     matrix<V> d, e, u, v;
     V negligible;
 
-    /// One step on the rows up to `last`, in the active lanes. Each lane has its own splits, so the chase always
-    /// starts at the first row, and starts afresh below each split.
+    /// One implicit QR step on the rows up to `last`, in the active lanes. B splits wherever an entry of e is
+    /// negligible, and each lane has its own splits. So the chase of the bulge always starts at the first row, and
+    /// starts afresh below each split.
     REAM_INLINE void chase(index last, V shift_squared, mask_of<V> active) const {
         V here = d(0, 0), f(0), g(0), kept(1), dropped(0);
         mask_of<V> fresh(true);
@@ -70,16 +73,17 @@ struct bidiagonal {
         e.set(last - 1, 0, select(fresh, dropped, f));
     }
 
-    /// Makes B diagonal in the chosen lanes, and returns those in which it did. A zero on the diagonal can stall it.
+    /// Makes B diagonal in the chosen lanes, and returns the lanes that converged. A zero on the diagonal can stall the
+    /// iteration.
     REAM_INLINE mask_of<V> diagonalise(mask_of<V> chosen) const {
-        // A value takes two or three steps.
+        // A singular value usually takes two or three steps.
         constexpr int most_steps = 16;
         for (index last = d.rows - 1; last > 0; --last) {
             for (int step = 0;; ++step) {
                 const mask_of<V> active = chosen && abs(e(last - 1, 0)) > negligible;
                 if (step == most_steps) chosen = chosen && !active;
                 if (step == most_steps || !any(active)) break;
-                // The smaller singular value of the last 2 x 2 block.
+                // The shift is the square of the smaller singular value of the last 2 x 2 block.
                 const V a = abs2(d(last - 1, 0)), b = abs2(e(last - 1, 0)), c = abs2(d(last, 0));
                 chase(last, V(2) * a * c / (a + b + c + sqrt(abs2(a + b - c) + V(4) * b * c)), active);
             }
@@ -88,8 +92,9 @@ struct bidiagonal {
     }
 };
 
-/// Gives the singular values in no order. If v has rows, it becomes V, and w becomes U diag(s). The norm of w must be
-/// near `longest_column`. Returns the lanes that it finished; the others hold nothing of use.
+/// Writes the singular values of w to s, unsorted. If v has rows, v must be the identity and becomes V, and w becomes U
+/// diag(s). The norm of w must be near `longest_column`. Returns the lanes that were finished; the others hold nothing
+/// of use.
 template <class V>
 REAM_LOOP_NEST mask_of<V> bidiagonal_svd(matrix<V> w, matrix<V> s, matrix<V> v) {
     const index m = w.rows, n = w.cols;

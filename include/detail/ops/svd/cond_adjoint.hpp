@@ -1,4 +1,5 @@
-// κ = a / b for the extreme singular values: ā = κ̄ / b and b̄ = -κ ā. A singular matrix has no derivative.
+// The adjoint of the condition number κ = a / b, where a is the largest singular value and b the smallest: ā = κ̄ / b
+// and b̄ = -κ ā. A singular matrix has no derivative.
 #pragma once
 
 #include "cond_op.hpp"

@@ -1,5 +1,5 @@
-// The singular value decomposition: gesvdjBatched up to 32 x 32, a thread per matrix for other large batches of small
-// matrices, and otherwise a loop of Xgesvd.
+// The singular value decomposition on CUDA: gesvdjBatched up to 32 x 32, a thread per matrix for other large batches of
+// small matrices, and otherwise a loop of Xgesvd.
 #pragma once
 
 #include <algorithm>
@@ -13,7 +13,7 @@
 
 namespace ream::inline REAM_TARGET::detail::cuda {
 
-/// The largest part of an entry in each row.
+/// Finds the largest magnitude of any real or imaginary part in each row.
 template <class T>
 struct row_peak_thread {
     batch<T> a;
@@ -27,7 +27,7 @@ struct row_peak_thread {
     }
 };
 
-/// to ← from times, or divided by, a power of two near each item's peak.
+/// Copies `from` to `to`, multiplied by a power of two near the item's `peak`, or divided by that power if `divides`.
 template <class T>
 struct rescale_thread {
     batch<T> from, to;
@@ -57,7 +57,7 @@ struct svd_anchor_thread {
     }
 };
 
-/// The operands of both operations. Without vectors, u is the workspace and vh is empty.
+/// The operands of `svd` or `svdvals`. Without vectors, u is the workspace and vh is empty.
 template <class T>
 struct svd_operands {
     batch<T> a, u, vh;
@@ -65,7 +65,7 @@ struct svd_operands {
     bool vectors;
 };
 
-/// Gives the items that cuSOLVER could not finish to ream's own kernel, which needs no synchronisation.
+/// Runs ream's own kernel on the items that cuSOLVER could not finish. Retrying on the device avoids a synchronisation.
 template <class T>
 struct svd_retry_thread {
     svd_operands<T> x;
@@ -78,7 +78,8 @@ struct svd_retry_thread {
     }
 };
 
-/// A = U S Vᴴ for small, tall matrices, which it destroys. All are column-major, and both factors are square.
+/// The call of gesvdjBatched: A = U S Vᴴ for small, square or tall matrices, which the call destroys. All the operands
+/// are column-major, and both factors are square.
 template <class T>
 struct gesvdj {
     batch<T> a;
@@ -103,7 +104,7 @@ struct gesvdj {
     }
 };
 
-/// cuSOLVER works on A or Aᵀ, whichever is tall, scaled to entries near 1.
+/// Decomposes a batch with cuSOLVER, which is given A or Aᵀ, whichever is tall, scaled to entries near 1.
 template <class T>
 class library_svd {
 public:
@@ -183,7 +184,7 @@ private:
 template <class Op, class T>
 void lower_svd(const Op& op, job& j, const svd_operands<T>& x) {
     const index k = x.s.rows, longer = std::max(x.a.rows, x.a.cols);
-    // An estimate, not a measurement: one call of Xgesvd lasts as long as a thread takes over this many entries.
+    // An estimate, not a measurement: one call of Xgesvd takes as long as one thread needs for this many entries.
     constexpr double entries_per_call = 2048;
     const auto width = static_cast<double>(x.vectors ? std::max(x.u.cols, x.vh.rows) : k);
     const bool threads_win =
@@ -193,7 +194,7 @@ void lower_svd(const Op& op, job& j, const svd_operands<T>& x) {
     library_svd<T>(j, x).run();
 }
 
-/// As `svd_retry_thread`, in the routine's own layout.
+/// Like `svd_retry_thread`, but writes its results in the layout of gesvdjBatched.
 template <class T>
 struct gesvdj_retry_thread {
     batch<T> a;
@@ -209,10 +210,11 @@ struct gesvdj_retry_thread {
     }
 };
 
+/// Splits a small SVD into the three nodes of library_call/cuda.hpp, around a call of gesvdjBatched.
 template <class Op, class T = typename Op::value_type>
 struct svd_parts {
     using op = Op;
-    /// The values, and the columns of both factors.
+    /// Besides `info`, the call writes the singular values, U and V.
     static constexpr int more_outputs = 3;
     static constexpr bool reads_matrix_again = false, has_vectors = std::is_same_v<Op, svd_op<T>>;
 

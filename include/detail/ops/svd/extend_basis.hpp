@@ -14,7 +14,8 @@ template <class V>
     return length;
 }
 
-/// Makes column j a unit vector orthogonal to those before it, and returns the length of what it had outside them.
+/// Makes column j a unit vector orthogonal to the earlier columns, in the chosen lanes. Returns the length that it had
+/// once its components along those columns were removed.
 template <class V>
 [[gnu::noinline]] REAM_PORTABLE real_of<V> orthonormalize_column_where(mask_of<V> chosen, matrix<V> u, index j) {
     for (int pass = 0; pass < 2; ++pass) {
@@ -29,8 +30,9 @@ template <class V>
     return normalize_column_where(chosen, u, j);
 }
 
-/// In the chosen lanes, makes column j a unit vector orthogonal to the orthonormal columns before it. It keeps its
-/// direction if it has one of its own, and otherwise starts from the axis that is farthest from their span.
+/// In the chosen lanes, makes column j a unit vector orthogonal to the orthonormal columns before it. If more than half
+/// of the column's length lies outside their span, that part is kept. Otherwise the column starts again from the
+/// coordinate axis that is farthest from the span.
 template <class V>
 [[gnu::noinline]] REAM_PORTABLE void extend_basis(mask_of<V> chosen, matrix<V> u, index j) {
     using R = real_of<V>;

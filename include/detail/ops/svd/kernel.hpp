@@ -1,4 +1,5 @@
-// A = U S Vᴴ from A V = U S: rotate the columns of A until they are orthogonal, and their lengths are the values.
+// A = U S Vᴴ by the one-sided Jacobi method. Since A V = U S, it rotates the columns of A until they are orthogonal,
+// and their lengths are then the singular values. Packs of larger real matrices try bidiagonal.hpp first.
 #pragma once
 
 #include "../../lanes/orthogonalize_columns.hpp"
@@ -48,13 +49,14 @@ REAM_INLINE void sort_singular_values(matrix<real_of<V>> s, matrix<V> left, matr
     }
 }
 
-/// Shorter columns are left out of the rotations.
+/// Columns no longer than this are left out of the rotations.
 template <class V>
 inline constexpr scalar_of<V> shortest_column = epsilon<V>* epsilon<V>* longest_column<V>;
-/// Columns shorter than this may have been left out of the rotations.
+/// A column that ends shorter than this may have been left out of the rotations.
 template <class V>
 inline constexpr scalar_of<V> negligible_column = 2 * shortest_column<V>;
 
+/// Writes the length of each column of w, except in the lanes where `lengths` is already `known`.
 template <class V>
 REAM_INLINE void measure_columns(matrix<V> w, matrix<real_of<V>> lengths, mask_of<V> known) {
     using R = real_of<V>;
@@ -93,7 +95,8 @@ template <class V>
     }
 }
 
-/// A = L S Rᵀ for a square or tall a; returns the status. If `right` has no rows, `left` is only a workspace.
+/// A = L S Rᵀ for a square or tall a, with L in `left` and R in `right`. Returns the status. If `right` has no rows,
+/// only the singular values are computed, and `left` is a workspace.
 template <class V>
 [[gnu::noinline]] REAM_PORTABLE real_of<V> tall_svd(matrix<V> a, matrix<V> left, matrix<real_of<V>> s,
                                                     matrix<V> right) {

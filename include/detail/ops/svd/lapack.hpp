@@ -15,7 +15,7 @@ namespace lapack {
 REAM_FORTRAN_ROUTINE(gesdd, sgesdd, dgesdd, cgesdd, zgesdd)
 REAM_FORTRAN_ROUTINE(gesvd, sgesvd, dgesvd, cgesvd, zgesvd)
 
-/// LAPACK's arguments for Aᵀ, whose column-major U and Vᴴ read as the row-major Vᴴ and U of A.
+/// LAPACK's arguments for decomposing Aᵀ. The column-major U and Vᴴ of Aᵀ are the row-major Vᴴ and U of A.
 template <class T>
 struct svd_call {
     using R = real_t<T>;
@@ -25,7 +25,7 @@ struct svd_call {
     R* s;
     int vh_rows;
 
-    /// Both return `info`.
+    /// This function and the next return LAPACK's `info`.
     [[nodiscard]] int divide_and_conquer() const {
         const std::int64_t k = std::min(m, n), longer = std::max(m, n);
         int* integers = workspace<int>(2, 8 * k);
@@ -55,7 +55,7 @@ private:
         T wanted{};
         int info = 0;
         routine(&wanted, -1, &info);
-        // A count that comes back as a float may have been rounded down.
+        // LAPACK returns the size as a floating-point number, which may have been rounded down.
         const double padded = static_cast<double>(std::real(wanted)) * (1 + 0x1p-20) + 1;
         const int size = static_cast<int>(std::min<double>(padded, std::numeric_limits<int>::max()));
         routine(workspace<T>(1, size), size, &info);
@@ -63,7 +63,8 @@ private:
     }
 };
 
-/// The status. Without vectors u and vh are empty. `first_try` is a parameter so that a test can make it fail.
+/// Decomposes one matrix, and returns the status. If no vectors are wanted, u and vh are empty. `first_try` calls
+/// gesdd; it is a parameter so that a test can make it fail.
 template <class T, class V, class FirstTry>
 int singular_value_decomposition(lanes::matrix<V> a, lanes::matrix<V> u, lanes::matrix<real_t<T>> s,
                                  lanes::matrix<V> vh, FirstTry first_try) {
@@ -99,7 +100,7 @@ int singular_value_decomposition(lanes::matrix<V> a, lanes::matrix<V> u, lanes::
     return 0;
 }
 
-/// Below this order one matrix is faster on ream's own kernel, unless it is very long.
+/// Whether LAPACK is the faster choice. Below order 12 ream's own kernel wins, unless the matrix is very long.
 [[nodiscard]] inline bool suits_gesdd(const lanes::matrix_layout& a) noexcept {
     const std::int64_t k = std::min(a.rows, a.cols), longer = std::max(a.rows, a.cols);
     // gesdd counts a workspace of up to 5 k² + 2 k max(m, n) in 32 bits.

@@ -19,7 +19,7 @@ struct svd_op : matrix_op<T, true> {
     enum slot : int { a, u, s, vh };
     on_tie tie = on_tie::fail;
 
-    /// Only the rule reads `tie`.
+    /// `tie` is not part of the key, because only the adjoint reads it.
     [[nodiscard]] static auto key() noexcept { return std::tuple(0); }
 
     template <class V>
@@ -28,7 +28,7 @@ struct svd_op : matrix_op<T, true> {
     }
 };
 
-/// Marks the entry of each column that the convention on phases makes real and positive.
+/// Marks the anchor of each column: the entry that ream's choice of phase makes real and positive (lanes/anchor.hpp).
 template <class T>
 struct anchors_op : matrix_op<T> {
     static constexpr const char* name = "anchors";

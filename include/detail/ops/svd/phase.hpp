@@ -1,4 +1,4 @@
-// Anchors the singular vectors, whose phases go in pairs.
+// Fixes the signs or phases of singular vectors by the convention of lanes/anchor.hpp. Each u turns with its v.
 #pragma once
 
 #include "../../lanes/anchor.hpp"
@@ -16,7 +16,8 @@ REAM_INLINE void mark_anchors(matrix<V> vectors, matrix<real_of<V>> marks) {
     }
 }
 
-/// Turns column j so that its anchor is real and positive, and returns the factor. Negative zeros become positive.
+/// Multiplies column j by the phase that makes its anchor real and positive, and returns that phase. Negative zeros
+/// become positive.
 template <class V>
 REAM_INLINE V turn_to_anchor(matrix<V> vectors, index j) {
     const anchor<V> phase(column_of(vectors, j));
@@ -24,7 +25,7 @@ REAM_INLINE V turn_to_anchor(matrix<V> vectors, index j) {
     return phase.turn();
 }
 
-/// Anchors row j of Vᴴ, which column j of U follows. A column of U that has no partner is anchored itself.
+/// Fixes the phase of row j of Vᴴ, and turns column j of U to match. A column with no such row is fixed alone.
 template <class V>
 REAM_INLINE void anchor_singular_pair(matrix<V> u, matrix<V> vh, index j) {
     if (j >= vh.rows) {

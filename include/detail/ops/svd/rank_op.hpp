@@ -1,4 +1,4 @@
-// What the functions of the ratios of singular values share.
+// Helpers for the functions that compare singular values with the largest one, such as `matrix_rank` and `pinv`.
 #pragma once
 
 #include <algorithm>
@@ -12,7 +12,7 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// The fraction of the largest singular value up to which another is only rounding.
+/// A singular value that is at most this fraction of the largest is only rounding error.
 template <class T>
 [[nodiscard]] double default_rcond(const shape& s) noexcept {
     return std::numeric_limits<real_t<T>>::epsilon() * static_cast<double>(std::max(rows(s), cols(s)));
@@ -25,7 +25,8 @@ template <class T>
     return rcond.value_or(default_rcond<T>(s));
 }
 
-/// The power of two that brings each matrix near 1, so that its singular values cannot overflow. It has no gradient.
+/// The power of two that brings the largest entry of each matrix near 1, so that its singular values cannot overflow.
+/// The factor has no gradient.
 template <class T, class Space>
 [[nodiscard]] term<real_t<T>, Space, false> unit_factor(const value& a) {
     using R = real_t<T>;
@@ -33,7 +34,7 @@ template <class T, class Space>
     return untracked<R, Space>(make_constant(to_value<Space>(1 / fuse<lanes::scale_fn>(peak))));
 }
 
-/// The first of the descending singular values, if there are any.
+/// The largest singular value, which is the first of s. The result is empty if s is.
 template <class S>
 [[nodiscard]] auto leading_value(const S& s) {
     return block(s, 0, 0, std::min<std::int64_t>(rows(s.shape()), 1), 1);

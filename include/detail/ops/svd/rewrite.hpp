@@ -1,4 +1,4 @@
-// Singular values alone come from the whole decomposition if the graph has that too, as a gradient does.
+// Takes singular values from a full SVD of the same matrix if the graph has one, as the graph of a gradient does.
 #pragma once
 
 #include "values_op.hpp"

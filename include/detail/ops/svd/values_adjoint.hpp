@@ -1,4 +1,5 @@
-// Ā = U diag(s̄) Vᴴ. It is finite at ties and zeros too, where it is a subgradient of a convex norm.
+// The adjoint of the singular values: Ā = U diag(s̄) Vᴴ. It is finite at ties and zeros too. For a loss that is a
+// convex norm, it is a subgradient there.
 #pragma once
 
 #include "adjoint.hpp"

@@ -1,7 +1,9 @@
+// The adjoints of the two Sylvester equations.
 // A X + X B = C: with B G + G A = X̄ᴴ, C̄ = Gᴴ, Ā = -C̄ Xᴴ and B̄ = -Xᴴ C̄.
 // X - A X B = C: with G - B G A = X̄ᴴ, C̄ = Gᴴ, Ā = C̄ (X B)ᴴ and B̄ = (A X)ᴴ C̄.
-// G comes from the same Schur forms with their roles exchanged, so no gradient passes through one.
-// An equation that was tried directly may have skipped them, and so is solved afresh.
+// G comes from the same two Schur forms with their roles exchanged, so no Schur form is ever differentiated. If the
+// equation was first tried as one linear system (direct_op.hpp), the Schur forms may have been skipped, so the equation
+// for G is then solved from the start.
 #pragma once
 
 #include "../matmul/adjoint.hpp"

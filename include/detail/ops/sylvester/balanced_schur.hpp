@@ -1,6 +1,8 @@
-// A = W T W⁻¹ for one matrix, with T in Schur form and W = D P Z. P makes A block triangular, the powers of two in D
-// balance each diagonal block, and the unitary Z mixes states only within a block. So the rounding of each block is
-// small beside that block, whatever the units of the states.
+// A = W T W⁻¹ for one matrix, with T in Schur form and W = D P Z. As in control theory, a "state" is an index of A's
+// rows and columns, and the diagonal D changes the "unit" of each state.
+// The permutation P makes A block triangular, the powers of two in D balance each diagonal block, and the unitary Z
+// mixes states only within a block. So the rounding error of each block is small relative to that block, whatever the
+// units of the states.
 #pragma once
 
 #include "../../lanes/even_out.hpp"
@@ -10,13 +12,14 @@
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// T is triangular but for a real conjugate pair's 2 x 2 block.
+/// T, W and W⁻¹. T is triangular, except that a real T has a 2 x 2 block for each conjugate pair of eigenvalues.
 template <class V>
 struct schur_form {
     matrix<V> triangle, vectors, inverse;
 };
 
-/// The real σ with ‖S - σ I‖ < `nearness` |σ| in the Frobenius norm, or 0 if the mean of the diagonal is not one.
+/// Returns the mean σ of the real parts of the diagonal if ‖S - σ I‖ < `nearness` |σ| in the Frobenius norm, and
+/// otherwise 0.
 template <class V>
 REAM_PORTABLE real_of<V> nearby_multiple_of_identity(matrix<V> s, real_of<V> nearness) {
     using R = real_of<V>;
@@ -40,14 +43,16 @@ struct balanced_schur {
     sylvester_kind kind;
     matrix<V> a;
     schur_form<V> form;
+    /// A result: for each row of T, the label of the diagonal block that the row belongs to.
     index_column labels;
-    /// Workspaces of three columns: the first of `states` is P, and `changes` has a row for each state in P's order.
+    /// Workspaces of three columns. The first column of `states` holds P, and `changes` has a row for each state in P's
+    /// order.
     index_column states;
     matrix<R> changes;
     schur_reduction<V> reduction;
 
-    /// `triangularise()` takes `reduction.h` to Schur form, writes `reduction.z`, and says whether it converged.
-    /// Returns the status.
+    /// Runs the factorisation and returns the status. `triangularise()` must take `reduction.h` to Schur form, write
+    /// `reduction.z`, and return whether it converged.
     template <class Triangularise>
     [[nodiscard]] REAM_INLINE int operator()(Triangularise triangularise) const {
         find_irreducible_blocks(a, states, labels, states.block(0, 1, a.rows, 2));
@@ -67,7 +72,7 @@ struct balanced_schur {
         return all_finite(form.triangle) ? 0 : fail(status_overflow);
     }
 
-    /// By the QR iteration of `eig`. `eigenvalues` is a workspace.
+    /// Runs the factorisation with the QR iteration of `eig`. `eigenvalues` is a workspace.
     [[nodiscard, gnu::noinline]] REAM_PORTABLE int by_francis_steps(matrix<complex_of<V>> eigenvalues) const {
         return (*this)([&] {
             for (index i = 0; i < a.rows; ++i) {
@@ -79,7 +84,8 @@ struct balanced_schur {
     }
 
 private:
-    /// The columns of `changes`: the diagonal of D, and what `normalise` did to the state's block.
+    /// The columns of `changes`: the diagonal of D, and the scale and the shift that `normalise` took out of the
+    /// state's block.
     static constexpr index unit = 0, scale = 1, shift = 2;
 
     [[nodiscard]] REAM_INLINE V permuted(index i, index j) const { return a(states(i, 0), states(j, 0)); }
@@ -91,8 +97,9 @@ private:
         return status;
     }
 
-    /// The sum of a block's magnitudes, in its units or else in their square roots. A diagonal entry counts by its
-    /// distance from the imaginary axis or the unit circle, since couplings below that do the equation no harm.
+    /// The sum of the magnitudes in a block once it is balanced by D, or by √D if `roots`. A diagonal entry counts by
+    /// its distance from the imaginary axis (continuous) or the unit circle (discrete), since off-diagonal entries
+    /// smaller than that distance do the equation no harm.
     [[nodiscard]] REAM_PORTABLE R size_in_units(index_range block, bool roots) const {
         R sum = 0;
         for (index i = block.begin; i < block.end; ++i) {
@@ -106,6 +113,7 @@ private:
         return sum;
     }
 
+    /// Finds the entries of D that balance one block.
     REAM_INLINE void choose_units(index_range block) const {
         const index n = block.end - block.begin;
         const matrix<R> d = changes.block(block.begin, unit, n, 1);
@@ -115,7 +123,8 @@ private:
             for (index j = 0; j < n; ++j)
                 magnitudes.set(i, j, V(i == j ? R(0) : largest_part(permuted(block.begin + i, block.begin + j))));
         }
-        // Along a chain of n states, an imbalance of x in each adds up to a factor of exp(x n² / 5) in the units.
+        // Along a chain of n states, an imbalance of x at each state adds up to a factor of exp(x n² / 5) in the units.
+        // So the tolerance tightens with n².
         const R count = as_lane<V>(n);
         even_out(magnitudes, d, R(0), 1 + (4 + 48 / count) / (count * count) + count * epsilon<V>, n > 1);
 
@@ -125,7 +134,8 @@ private:
             high = larger(high, d(i, 0));
         }
         if (high < 2 * low) return fill(d, R(1));
-        // A nearly triangular block gets extreme units that gain little, and that could make a solution overflow.
+        // A nearly triangular block gets extreme units that gain little, and that could make a solution overflow. Their
+        // square roots are taken for as long as that at most doubles the block's size.
         constexpr auto extreme = static_cast<R>(sizeof(R) == 4 ? 0x1p32 : 0x1p64);
         const R allowed = high > extreme * low ? 2 * size_in_units(block, false) : 0;
         while (high > extreme * low && is_finite(allowed) && size_in_units(block, true) <= allowed) {
@@ -145,8 +155,9 @@ private:
         }
     }
 
-    /// Scales a block's rows so that the block is of order 1. From one like I + dt A it takes the identity, which the
-    /// QR iteration would round again at each step. Both changes commute with Z.
+    /// Scales a block's rows so that the block is of order 1. If the block is near a multiple of the identity, as
+    /// I + dt A is, that multiple is subtracted first, since the QR iteration would round it again at each step.
+    /// Neither change alters Z.
     REAM_INLINE void normalise(index_range block) const {
         const index n = block.end - block.begin;
         const matrix<V> h = reduction.h, square = h.block(block.begin, block.begin, n, n);

@@ -1,4 +1,5 @@
-// How large the entries of the solution of a Sylvester equation are in the units that balance A and B.
+// Measures the entries of the solution X of a Sylvester equation in "balanced units": scaled by the diagonal matrices
+// that balance A and B (balanced_schur.hpp).
 #pragma once
 
 #include "../../lanes/columns.hpp"
@@ -23,7 +24,8 @@ public:
         return real(rows_(i, unit)) * real(columns_(j, unit));
     }
 
-    /// Notes the largest balanced entry of each row and column, times `shrink`, and returns the largest of all.
+    /// Records the largest balanced entry of each row and column of y, and returns the largest of all. Every size is
+    /// multiplied by `shrink`, to keep it in range.
     [[nodiscard]] REAM_PORTABLE R find_peaks(matrix<V> y, R shrink) const {
         R peak = 0;
         for (index j = 0; j < y.cols; ++j) columns_.set(j, line_peak, V(0));
@@ -40,14 +42,15 @@ public:
         return peak;
     }
 
-    // The next ones read what `find_peaks(x, shrink)` has noted, and `peak` is what it returned.
+    // The next functions read what `find_peaks(x, shrink)` has recorded, and their `peak` is what that call returned.
 
     [[nodiscard]] REAM_INLINE R least_peak() const {
         return smaller(least_of(rows_, line_peak), least_of(columns_, line_peak));
     }
 
-    /// Errors are in proportion to the balanced `peak`; this is the least share of it that matters. That is where the
-    /// smallest row and column cross, or else the smallest entry, as far as the units could magnify it.
+    /// The smallest fraction of `peak` that matters, given that errors are in proportion to `peak`. It is the size to
+    /// expect where the smallest row and the smallest column cross. If the smallest entry is smaller still, that entry
+    /// counts instead, but only as far as the spread of the units could magnify it.
     [[nodiscard]] REAM_INLINE R evenness(matrix<V> x, R peak, R shrink) const {
         const R crossing = least_of(rows_, line_peak) / peak * (least_of(columns_, line_peak) / peak);
         const R narrowest = least_of(rows_, unit) / largest_entry(rows_.block(0, unit, x.rows, 1)) *
@@ -56,7 +59,7 @@ public:
         return smaller(crossing, larger(least_entry(x, shrink) / peak, narrowest));
     }
 
-    /// In balanced units, times `shrink`.
+    /// The smallest entry of x in balanced units, times `shrink`.
     [[nodiscard]] REAM_INLINE R least_entry(matrix<V> x, R shrink) const {
         R least = infinity<V>;
         for (index i = 0; i < x.rows; ++i) {
@@ -66,8 +69,8 @@ public:
         return least;
     }
 
-    /// The size of each entry in the caller's units. One that should be zero is never right beside itself, so its row
-    /// and column give it a size.
+    /// Writes the size of each entry of x in the caller's units. An entry that should be zero is never accurate
+    /// relative to itself, so each size has a floor that comes from the entry's row and column.
     REAM_INLINE void find_entry_sizes(matrix<V> x, R peak, R shrink, matrix<V> sizes) const {
         const R highest_floor = epsilon<V> * largest_entry(x);
         for (index i = 0; i < x.rows; ++i) {
@@ -80,11 +83,12 @@ public:
     }
 
 private:
-    /// For each row and each column: its factor into balanced units, and its largest entry in them.
+    /// For each row and each column of X: its factor into balanced units, and its largest entry in those units.
     matrix<V> rows_, columns_;
     static constexpr index unit = 0, line_peak = 1;
 
-    /// The rows of a unitary matrix have length 1, so those of `basis` have the length of their unit.
+    /// Recovers the units from a `basis` that is a unitary matrix with its rows scaled by them: each row's length is
+    /// its unit.
     REAM_INLINE static void find_units(matrix<V> basis, matrix<V> lines) {
         for (index i = 0; i < basis.rows; ++i) {
             R squares = 0;

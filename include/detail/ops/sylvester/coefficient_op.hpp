@@ -1,4 +1,5 @@
-// What depends on the coefficients of a Sylvester equation alone: their factors, and whether it is singular.
+// The nodes that depend only on the coefficients A and B of a Sylvester equation: their Schur forms, and the test of
+// whether the equation is singular.
 #pragma once
 
 #include <algorithm>
@@ -14,14 +15,14 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// Has no result but its status. The workspace is four complex columns.
+/// Runs the test of singularity.hpp. The status is its only result, and `work` is a workspace of four complex columns.
 template <class T>
 struct sylvester_singularity_op : matrix_op<T, true> {
     using V = lanes::lane<T, 1>;
     static constexpr const char* name = "sylvester_singularity";
     enum slot : int { a_triangle, a_labels, a_status, b_triangle, b_labels, b_status, is_solved, work };
     lanes::sylvester_kind equation;
-    /// B is Aᴴ, so exchanging them would repeat the test.
+    /// True if B is Aᴴ. The second test, with A and B exchanged, would then only repeat the first.
     bool lyapunov;
 
     [[nodiscard]] auto key() const noexcept { return std::tuple(equation, lyapunov); }
@@ -45,7 +46,7 @@ struct sylvester_singularity_op : matrix_op<T, true> {
     }
 };
 
-/// The factors of a coefficient, and what else it takes to tell whether an equation is singular.
+/// The Schur factors of A or B, with the block labels and the status that the test of singularity needs.
 template <class T, class Space>
 struct sylvester_coefficient {
     schur_factors factors;
@@ -65,7 +66,8 @@ struct sylvester_coefficient {
                 status_value(form)};
     }
 
-    /// The same for Aᴴ, which is given: reversing the order of the vectors makes the triangle an upper one again.
+    /// The factors of Aᴴ, which is given as `matrix`, as views of those of A. Reversing the order of the vectors makes
+    /// Tᴴ upper triangular again.
     [[nodiscard]] sylvester_coefficient conjugate_transposed(const value& matrix) const {
         const auto conj_transposed = [](const value& x) {
             return to_value<Space>(conj_transpose(untracked<T, Space>(x)));
@@ -77,7 +79,7 @@ struct sylvester_coefficient {
                 status};
     }
 
-    /// The status of every equation with this A and that B, whatever its right side.
+    /// The status of every equation that has this coefficient as A and `b` as B, whatever its right side.
     [[nodiscard]] value status_with(const sylvester_coefficient& b, const char* caller, lanes::sylvester_kind equation,
                                     bool lyapunov, const value& is_solved) const {
         const shape left = factors.matrix.shape(), right = b.factors.matrix.shape();

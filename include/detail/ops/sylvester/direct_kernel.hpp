@@ -1,5 +1,6 @@
-// A tiny real Sylvester equation as one linear system K x = c in the entries of X. Unlike Schur forms that needs no
-// iteration, so it runs in lanes. Its solution counts only where it is proved to be as good as theirs.
+// Solves a tiny real Sylvester equation as one linear system K x = c in the entries of X. Unlike a Schur form, that
+// needs no iteration, so it runs in lanes. The solution is accepted only where it is shown to be as accurate as one
+// from Schur forms.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +12,7 @@ namespace ream::inline REAM_TARGET::detail::lanes {
 
 inline constexpr int most_direct_unknowns = 16;
 
-/// For N unknowns, `work` is (3 N) x (N + 1). Like x, it is row-major.
+/// For N unknowns, the workspace `work` is (3 N) x (N + 1). Both `work` and x must be row-major.
 template <class V>
 class direct_sylvester {
 public:
@@ -25,9 +26,10 @@ public:
           inverse_(work.block(2 * unknowns_, 0, unknowns_, unknowns_)),
           residual_(work.block(0, unknowns_, unknowns_, 1)) {}
 
-    /// Whether K is far from singular, and each scalar equation holds to the rounding of its own terms.
+    /// Writes x, and returns the lanes to accept: those where K is far from singular, and each scalar equation holds to
+    /// within the rounding of its own terms.
     [[nodiscard, gnu::noinline]] REAM_PORTABLE mask_of<V> solve() const {
-        // In single precision, Schur's solution is refined in double from this gain on.
+        // Beyond 256 in single precision, the Schur path does better, because it then refines its solution in double.
         constexpr int largest_condition = sizeof(scalar_of<V>) == 4 ? 256 : 4096;
         invert();
         fill(x_, V(0));
@@ -48,7 +50,7 @@ private:
 
     [[nodiscard]] REAM_INLINE bool is_continuous() const { return equation_.kind == sylvester_kind::continuous; }
 
-    /// NaN if any entry is.
+    /// The largest sum of magnitudes in a row, or NaN if any entry is NaN.
     [[nodiscard]] REAM_PORTABLE static V largest_row_sum(matrix<V> a) {
         V most(0);
         for (index i = 0; i < a.rows; ++i) {
@@ -82,7 +84,8 @@ private:
         invert_factors(lu_, pivots, matrix<V>{reinterpret_cast<char*>(&one), unknowns_, 1, 0, 0}, inverse_);
     }
 
-    /// Returns whether it is all rounding. Terms near underflow prove nothing.
+    /// Writes the residual, and returns the lanes in which it is only rounding error. An equation whose terms are near
+    /// underflow proves nothing, and is not accepted.
     [[nodiscard]] REAM_PORTABLE mask_of<V> find_residual() const {
         const V rounding = residual_rounding(x_);
         mask_of<V> holds(true);

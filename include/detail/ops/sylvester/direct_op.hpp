@@ -1,4 +1,5 @@
-// Tries a tiny equation as one linear system. The nodes that go by Schur forms skip the matrices that this has solved.
+// Tries to solve a tiny Sylvester equation as one linear system. The nodes that use Schur forms skip the matrices that
+// were solved in this way.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +10,7 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// Passes between the silent nodes of one equation, and is never reported.
+/// The status by which the silent nodes of one equation tell each other that it is already solved. Users never see it.
 inline constexpr int status_solved_directly = 1;
 
 template <class T>
@@ -28,7 +29,7 @@ struct direct_sylvester_op : matrix_op<T> {
     }
 };
 
-/// x counts in the matrices where `is_solved` is 1.
+/// The result of the direct attempt. x is valid only in the matrices where `is_solved` is 1.
 struct direct_solution {
     value x, is_solved;
     bool was_tried = false;
@@ -39,7 +40,8 @@ struct direct_solution {
         return {zero, zero};
     }
 
-    /// It is not tried where the batch shares a coefficient, whose Schur form is then found once.
+    /// Builds the attempt for a tiny real equation. None is made if the batch shares A or B, since a shared Schur form
+    /// is computed only once.
     template <class T, class Space>
     [[nodiscard]] static direct_solution of(lanes::sylvester_kind equation, const value& a, const value& b,
                                             const value& c) {

@@ -1,4 +1,4 @@
-// A whole Sylvester equation, from its coefficients to its solution.
+// Builds all the nodes of a Sylvester equation, from its coefficients to its solution.
 #pragma once
 
 #include "coefficient_op.hpp"
@@ -6,7 +6,8 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// If `exchanged`, a and b change places once they are factored, so an adjoint equation is singular when its own is.
+/// If `exchanged`, solves the equation with a and b swapped, as the adjoint needs. They are swapped only after the test
+/// of singularity, so the adjoint's equation is judged singular exactly when the original is.
 template <class T, class Space, bool Tracked>
 [[nodiscard]] value solve_equation(const sylvester_form& form, const value& a, const value& b, const value& c,
                                    bool exchanged = false) {

@@ -1,6 +1,8 @@
-// Rescues a stiff Sylvester equation, which is singular to within the rounding of its largest coefficients, yet far
-// from it when each is rounded by itself. Then random right sides are solved with terms not much larger than they are.
-// For a singular equation each would have to be nearly orthogonal to the null vector, which one in a hundred is.
+// Rescues a stiff Sylvester equation. Such an equation is singular to within the rounding of its largest coefficients,
+// yet far from singular if each coefficient is rounded relative to itself.
+// The test solves for a few random right sides. A stiff equation solves them with terms that are not vastly larger than
+// the right side. A singular equation does so only for a right side that is nearly orthogonal to the null vector, which
+// happens one time in a hundred.
 #pragma once
 
 #include <cstdint>
@@ -19,7 +21,7 @@ template <class V>
     const R most_growth = 1 / (1024 * epsilon<V> * sqrt(as_lane<V>(probe.rows * probe.cols)));
     const sylvester_refinement<V> probing = system.with_right_side(probe);
     std::uint64_t drawn = 0;
-    // Each right side takes its sizes from the terms of the one before, and the first only finds those.
+    // Each right side is scaled to the sizes of the terms in the previous round. Round 0 only finds those sizes.
     for (int round = 0; round <= probes; ++round) {
         for (index i = 0; i < probe.rows; ++i) {
             for (index j = 0; j < probe.cols; ++j) {

@@ -1,5 +1,6 @@
-// Orders the states of one matrix so that it is block upper triangular, with diagonal blocks that no order can split.
-// They are the strongly connected components of its graph, found by Kosaraju's two searches.
+// Permutes the rows and columns (the "states") of one matrix so that it is block upper triangular, with diagonal blocks
+// that no permutation can split. The blocks are the strongly connected components of the matrix's graph, found by
+// Kosaraju's two searches.
 #pragma once
 
 #include <cstdint>
@@ -17,8 +18,8 @@ REAM_INLINE index end_of_block(index_column labels, index begin) {
     return end;
 }
 
-/// Searches depth first from `root`, through the states that have no parent yet. Appends each to `finished` on leaving
-/// it, and returns the new count.
+/// Searches depth first from `root`, through the states whose entry in `parents` is still -1. Appends each state to
+/// `finished` on leaving it, and returns the new `count` of that list.
 template <class V>
 REAM_PORTABLE index search_states(matrix<V> a, index root, index_column parents, index_column finished, index count) {
     parents.set(root, 0, static_cast<std::int32_t>(root));
@@ -37,7 +38,8 @@ REAM_PORTABLE index search_states(matrix<V> a, index root, index_column parents,
     }
 }
 
-/// Gives each position its state and its block's label. `work` has two columns.
+/// Writes, for each position in the new order, the original index (`states`) and the label of its block. `work` has two
+/// columns.
 template <class V>
 REAM_PORTABLE void find_irreducible_blocks(matrix<V> a, index_column states, index_column labels, index_column work) {
     const index n = a.rows;
@@ -47,6 +49,7 @@ REAM_PORTABLE void find_irreducible_blocks(matrix<V> a, index_column states, ind
         labels.set(i, 0, 0);
         through_first = through_first && (i == 0 || (a(0, i) != V(0) && a(i, 0) != V(0)));
     }
+    // If state 0 is coupled both ways to every other state, the whole matrix is one block.
     if (through_first) return;
 
     const index_column parents = work.block(0, 0, n, 1), finished = work.block(0, 1, n, 1);

@@ -8,20 +8,20 @@
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// The rows, 1 or 2, of the diagonal block of a Schur form that ends before row `end`.
+/// The size, 1 or 2, of the diagonal block of a Schur form that ends just before row `end`.
 template <class V>
 REAM_INLINE index height_of_block(matrix<V> t, index end) {
     return end > 1 && t(end - 1, end - 2) != V(0) ? 2 : 1;
 }
 
-/// At most four equations, each followed by its right side.
+/// A linear system of at most four equations. Each row holds the coefficients, and then the right side.
 template <int N, class V>
 struct small_system {
     V rows[N][N + 1];
 
     /// Elimination with complete pivoting. Returns the status.
     REAM_INLINE int solve(V (&x)[N]) {
-        // The entries stay where they are. These list the rows and columns of the pivots so far, and then the others.
+        // No entry is moved. These lists hold the rows and the columns of the pivots so far, followed by the others.
         int row_at[N], column_at[N];
         for (int k = 0; k < N; ++k) row_at[k] = column_at[k] = k;
         bool finite = true;
@@ -63,13 +63,14 @@ private:
 /// A X + X B = C, or X - A X B = C.
 enum class sylvester_kind : std::uint8_t { continuous, discrete };
 
-/// An equation whose A and B are the Schur forms s and t. `carried` is a workspace of two columns.
+/// An equation whose A and B are the Schur forms s and t, and whose solution is y. `carried` is a workspace of two
+/// columns.
 template <class V>
 struct triangular_sylvester {
     sylvester_kind kind;
     matrix<V> s, t, c, y, carried;
 
-    /// Takes the status so far, and returns the final one.
+    /// Solves unless the given `status` is already a failure, and returns the final status.
     [[nodiscard, gnu::noinline]] REAM_PORTABLE int solve(int status) const {
         for (index j = 0, width = 0; j < t.rows && status == 0; j += width) {
             width = j + 1 < t.rows && t(j + 1, j) != V(0) ? 2 : 1;
@@ -99,7 +100,7 @@ private:
         return sum;
     }
 
-    /// `carried` holds the part of Y T that is known, in the columns of the block.
+    /// Solves for the block of Y that starts at (i, j). `carried` holds the known part of Y T, in the block's columns.
     template <int Height, int Width>
     [[nodiscard]] REAM_INLINE int solve_block(index i, index j) const {
         constexpr int unknowns = Height * Width;

@@ -1,4 +1,5 @@
-// Large Schur forms, on gehrd and hseqr. Their driver, gees, would permute the states out of their irreducible blocks.
+// Schur forms of large coefficients, on gehrd and hseqr. LAPACK's driver for both, gees, would permute rows and columns
+// out of their irreducible blocks.
 #pragma once
 
 #include "../schur/hseqr_lapack.hpp"

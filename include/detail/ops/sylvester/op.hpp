@@ -13,7 +13,7 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// a and b are Schur forms, and `carried` is a workspace.
+/// Solves the equation whose coefficients a and b are Schur forms. `carried` is a workspace.
 template <class T>
 struct triangular_sylvester_op : matrix_op<T, true> {
     using V = lanes::lane<T, 1>;
@@ -32,8 +32,8 @@ struct triangular_sylvester_op : matrix_op<T, true> {
     }
 };
 
-/// Improves `rough_x`, which the `schur_factors` of A and B have given, or rescues a stiff equation.
-/// `work` and `probe` are workspaces.
+/// The last node of an equation. It refines `rough_x`, the solution from the Schur forms, or rescues a stiff equation,
+/// or copies `direct_x` if the equation was solved directly. `work` and `probe` are workspaces.
 template <class T>
 struct refine_sylvester_op : matrix_op<T, true> {
     using V = lanes::lane<T, 1>;
@@ -80,14 +80,16 @@ struct refine_sylvester_op : matrix_op<T, true> {
     }
 };
 
+/// Which equation is solved, and how its failures are reported.
 struct sylvester_form {
     failure_label label;
     lanes::sylvester_kind equation;
-    /// B is Aᴴ.
+    /// True if B is Aᴴ.
     bool lyapunov;
 };
 
-/// Keeps the `schur_factors` of A and of B, for the rule to reuse unless some were skipped.
+/// Gives the solution its adjoint. It keeps the `schur_factors` of A and B, which the adjoint reuses unless
+/// `skips_factors` says that some matrices may lack them.
 template <class T>
 struct sylvester_op : composite_op<T, true> {
     static constexpr const char* name = "sylvester";
@@ -108,6 +110,7 @@ struct sylvester_op : composite_op<T, true> {
     bool skips_factors;
 };
 
+/// Takes C to the Schur bases of A and B, solves the triangular equation, transforms back, and refines the solution.
 template <class T, class Space, bool Tracked>
 [[nodiscard]] value solve_by_schur(const sylvester_form& form, const schur_factors& a, const schur_factors& b,
                                    const value& status, const value& c, const direct_solution& direct) {

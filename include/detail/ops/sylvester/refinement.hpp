@@ -1,6 +1,7 @@
-// Recovers the small entries of the solution of one Sylvester equation. Bartels and Stewart's errors are small beside
-// the largest entry in the units that balance A and B. Those need not be the solution's own units, for instance if
-// states are weakly coupled. Then it is refined until each scalar equation holds to the rounding of its own terms.
+// Iterative refinement, which recovers the small entries of the solution of one Sylvester equation. The errors of
+// Bartels and Stewart's method are small relative to the largest entry, in the units that balance A and B. But in those
+// units the entries may differ widely in size, for instance if states are weakly coupled. The solution is then refined
+// until each scalar equation holds to within the rounding of its own terms.
 #pragma once
 
 #include <type_traits>
@@ -45,7 +46,8 @@ public:
             if constexpr (std::is_same_v<R, float>) sharpen();
             const R peak = sizes_.find_peaks(x_, 1);
             const bool in_range = is_finite(peak) && sizes_.least_peak() > negligible<V>;
-            // Weak coupling makes single entries small, though every row and column has a large one.
+            // The last test is for weak coupling, which makes single entries small although every row and column has a
+            // large entry.
             if (in_range && sizes_.evenness(x_, peak, 1) > R(1) / 128 &&
                 sizes_.least_entry(x_, 1) > sqrt(epsilon<V>) * peak)
                 return 0;
@@ -56,7 +58,7 @@ public:
         return iterate(1 / scale_of(largest_entry(c_)), sqrt(epsilon<V>));
     }
 
-    /// Ignores what x holds, and tells whether each scalar equation comes to hold to rounding.
+    /// Solves again from x = 0, and returns whether each scalar equation then holds to within rounding.
     [[nodiscard]] REAM_INLINE bool solves_from_zero() const {
         const R shrink = 1 / scale_of(largest_entry(c_));
         fill(x_, V(0));
@@ -72,7 +74,7 @@ public:
     [[nodiscard]] REAM_INLINE matrix<V> right_side() const { return c_; }
     [[nodiscard]] REAM_INLINE matrix<V> solution() const { return x_; }
 
-    /// It shares x and the workspace with this one.
+    /// The same equation with another right side. The copy shares x and the workspace with this object.
     [[nodiscard]] REAM_INLINE sylvester_refinement with_right_side(matrix<V> c) const {
         sylvester_refinement other = *this;
         other.c_ = c;
@@ -87,8 +89,8 @@ private:
 
     [[nodiscard]] REAM_INLINE sylvester_equation<V> equation() const { return {kind_, a_.entries, b_.entries, c_}; }
 
-    /// A solution far larger than its right side has lost as many digits, and single precision has few to lose.
-    /// Corrections for a residual in double bring them back.
+    /// Refines a solution in single precision, with residuals formed in double. A solution whose terms are 10ᵏ times
+    /// larger than the right side has lost k digits to cancellation, and single precision has few to lose.
     REAM_INLINE void sharpen() const {
         constexpr int most_steps = 12;
         const R left = largest_entry(a_.form.triangle), right = largest_entry(b_.form.triangle);
@@ -112,7 +114,8 @@ private:
         }
     }
 
-    /// Balanced sizes are kept times `shrink`. `cut` is for `solve_for_correction`. Returns the status.
+    /// Corrects x until its residual is only rounding error, and returns the status. Balanced sizes are multiplied by
+    /// `shrink` to keep them in range. `cut` is passed to `solve_for_correction`.
     [[nodiscard, gnu::noinline]] REAM_PORTABLE int iterate(R shrink, R cut) const {
         constexpr int most_steps = 64;
         for (int step = 0;; ++step) {
@@ -129,14 +132,14 @@ private:
         }
     }
 
-    /// `relative_residual`, once `find_peaks(x, shrink)` has given `peak`.
+    /// Calls `relative_residual` for the current x. `peak` must come from `find_peaks(x, shrink)`.
     [[nodiscard, gnu::noinline]] REAM_PORTABLE R find_residual(R peak, R shrink, bool keep_terms) const {
         sizes_.find_entry_sizes(x_, peak, shrink, spare_);
         return relative_residual(equation(), x_, spare_, keep_terms, residual_, carried_);
     }
 
-    /// Overwrites the residual, and returns the status. Balanced entries below `cut` times the largest are left to a
-    /// later step, since their rounding errors could overflow in the caller's units.
+    /// Replaces the residual by the correction to x, and returns the status. Entries whose balanced size is below `cut`
+    /// times the largest are left to a later step, since their rounding errors could overflow in the caller's units.
     [[nodiscard, gnu::noinline]] REAM_PORTABLE int solve_for_correction(R cut) const {
         // The residual is brought to order 1 in the balanced units by two factors, whose product may be out of range.
         const R first = scale_of(largest_entry(residual_)), second = scale_of(sizes_.find_peaks(residual_, 1 / first));

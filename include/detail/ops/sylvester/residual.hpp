@@ -14,15 +14,17 @@ struct sylvester_equation {
     matrix<V> a, b, c;
 };
 
-/// How far rounding alone may leave a scalar equation from holding, relative to its terms.
+/// The largest residual that rounding alone may leave in a scalar equation, relative to the size of its terms.
 template <class V>
 REAM_INLINE real_of<V> residual_rounding(matrix<V> x) {
     return real_of<V>(epsilon<V> * (4 + 2 * sqrt(static_cast<scalar_of<V>>(x.rows + x.cols))));
 }
 
-/// Writes the residual, and returns its largest entry relative to that entry's terms, in which x counts by `sizes`.
-/// An entry well within rounding is cleared, since a correction would spread its rounding over the small entries of x
-/// again. `keep_terms` writes the sizes of the terms instead. `carried` is a workspace of two columns.
+/// Writes the residual of each scalar equation, and returns the largest ratio of a residual to the size of its terms.
+/// In those terms, `sizes` stands for the magnitudes of x. A residual that is well within rounding is written as zero,
+/// since a correction would spread its rounding error over the small entries of x again.
+/// With `keep_terms`, the sizes of the terms are written in place of the residual. `carried` is a workspace of two
+/// columns.
 template <class V>
 REAM_INLINE real_of<V> relative_residual(const sylvester_equation<V>& equation, matrix<V> x, matrix<V> sizes,
                                          bool keep_terms, matrix<V> residual, matrix<V> carried) {
@@ -32,7 +34,7 @@ REAM_INLINE real_of<V> relative_residual(const sylvester_equation<V>& equation, 
     const R negligible_error = residual_rounding(x) / 2;
     R worst = 0;
     for (index j = 0; j < x.cols; ++j) {
-        // The column of X B, and the size of its terms.
+        // Column j of X B, and the size of the terms of each entry.
         for (index i = 0; i < x.rows; ++i) {
             V sum(0);
             R size = 0;
@@ -59,8 +61,8 @@ REAM_INLINE real_of<V> relative_residual(const sylvester_equation<V>& equation, 
     return worst;
 }
 
-/// The residual of an equation in single precision, formed in double so that its own rounding does not count.
-/// `carried` is a workspace of two columns. It holds a column of X B, and what rounding took from that.
+/// The residual of an equation in single precision, formed in double so that its own rounding does not count. `carried`
+/// is a workspace of two columns: a column of X B rounded to single precision, and the error of that rounding.
 template <class V>
 [[gnu::noinline]] REAM_PORTABLE void residual_in_double(const sylvester_equation<V>& equation, matrix<V> x,
                                                         matrix<V> residual, matrix<V> carried) {

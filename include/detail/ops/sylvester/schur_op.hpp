@@ -10,8 +10,8 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// The members of `balanced_schur`. They are zero for a matrix that `is_skipped`. The operands after `labels` are
-/// workspaces.
+/// The operands are named as in `balanced_schur`, and those after `labels` are workspaces. For a matrix that
+/// `is_skipped`, the three factors are zero.
 template <class T>
 struct schur_op : matrix_op<T, true> {
     using V = lanes::lane<T, 1>;
@@ -44,7 +44,8 @@ struct schur_op : matrix_op<T, true> {
     }
 };
 
-/// matrix = vectors triangle inverse. A gradient flows only through `matrix`.
+/// A = W T W⁻¹, where A is `matrix`, T is `triangle`, W is `vectors` and W⁻¹ is `inverse`. A gradient flows only
+/// through `matrix`.
 struct schur_factors {
     value matrix, triangle, vectors, inverse;
 };

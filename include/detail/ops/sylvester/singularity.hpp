@@ -1,7 +1,8 @@
-// Whether rounding A and B could make a Sylvester equation singular. Computed eigenvalues cannot tell, since an
-// ill-conditioned one is off by far more than ε. So each eigenvalue of B gives the point z at which A must have none,
-// and the test is on the least singular value of A - z I; then A and B change places (Varah's sep_λ).
-// A is taken one balanced irreducible block at a time, so the answer does not depend on units.
+// Tests whether rounding A and B could make a Sylvester equation singular. Computed eigenvalues cannot tell, since an
+// ill-conditioned eigenvalue is off by far more than ε. Instead, each eigenvalue μ of B gives a point z that must not
+// be an eigenvalue of A: -μ for the continuous equation, and 1 / μ for the discrete. The test is on the least singular
+// value of A - z I, and is repeated with A and B exchanged (Varah's sep_λ).
+// A is taken one balanced irreducible block at a time, so the answer does not depend on the scaling of its states.
 #pragma once
 
 #include "balanced_schur.hpp"
@@ -22,7 +23,7 @@ public:
           x_(work.block(0, 0, s.rows, 1)),
           scale_(scale_of(largest_entry(s))),
           shrink_(1 / scale_) {
-        // Nearer than `balanced_schur` asks, so that it surely took this multiple out.
+        // This bound is stricter than that of `balanced_schur`, so a multiple found here was surely subtracted there.
         const R centre = nearby_multiple_of_identity(s, R(0.25)) * shrink_;
         R squares = 0;
         for (index i = 0; i < s.rows; ++i) {
@@ -33,7 +34,8 @@ public:
         rounding_ = epsilon<V> * (4 * abs1(centre) + R(s.rows > 2 ? 32 : 8) * sqrt(squares));
     }
 
-    /// For a real S, the points come in conjugate pairs.
+    /// Whether any of the points is in the pseudospectrum. For a real S they must come in conjugate pairs, since only
+    /// one of each pair is tested.
     [[nodiscard]] REAM_INLINE bool holds_any(matrix<C> points) const {
         if (is_clear_of(points)) return false;
         for (index k = 0; k < points.rows; ++k) {
@@ -46,10 +48,11 @@ private:
     matrix<V> s_;
     matrix<C> eigenvalues_, x_;
     R scale_, shrink_;
-    /// Of S times `shrink_`.
+    /// The norm of S and its possible rounding error, both times `shrink_`.
     R norm_ = 0, rounding_ = 0;
 
-    /// Bounds (S - z I)⁻¹ for all points at once, by one substitution on magnitudes. That settles most equations.
+    /// A quick test that no point is in the pseudospectrum, which settles most equations. One substitution on
+    /// magnitudes bounds (S - z I)⁻¹ for all the points at once.
     [[nodiscard]] REAM_INLINE bool is_clear_of(matrix<C> points) const {
         const index n = s_.rows;
         for (index end = n, i = 0; end > 0; end = i) {
@@ -72,7 +75,7 @@ private:
         return true;
     }
 
-    /// Estimates ‖(S - z I)⁻¹‖ from below, by inverse iteration.
+    /// Whether one point z is in the pseudospectrum. Inverse iteration estimates ‖(S - z I)⁻¹‖ from below.
     [[nodiscard, gnu::noinline]] REAM_PORTABLE bool holds(C point) const {
         if (largest_part(point) / 2 > norm_ * scale_) return false;
         const C z = point * shrink_;
@@ -83,8 +86,8 @@ private:
         return substitute(s_.transposed().reversed(), z, x_.rows_reversed(), false) * rounding_ >= 1;
     }
 
-    /// x ← (T - z I)⁻¹ x, or else with a right side of ±1 chosen to make x grow. Returns the length of x, which is
-    /// infinite once x is sure to be too long.
+    /// x ← (T - z I)⁻¹ x. If `choose`, the right side is instead ±1, with signs chosen to make x grow. Returns the
+    /// length of x, or infinity as soon as x is sure to be too long.
     [[nodiscard]] REAM_PORTABLE R substitute(matrix<V> t, C z, matrix<C> x, bool choose) const {
         const R least = rounding_ / (2 * as_lane<V>(t.rows));
         const auto entry = [&](index i, index j) { return t(i, j) * shrink_; };
@@ -134,7 +137,8 @@ struct labelled_triangle {
         }
     }
 
-    /// Whether rounding this matrix could make it cancel an eigenvalue of the other. `work` has two columns.
+    /// Whether rounding this matrix could give it an eigenvalue that makes the equation singular, together with an
+    /// eigenvalue of `other`. `work` has two columns.
     [[nodiscard, gnu::noinline]] REAM_PORTABLE bool may_cancel(const labelled_triangle& other, sylvester_kind kind,
                                                                matrix<C> work) const {
         const matrix<C> points = work.block(0, 1, other.triangle.rows, 1);
