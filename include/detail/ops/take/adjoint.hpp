@@ -1,4 +1,4 @@
-// Taking positions and adding to them are each other's adjoints.
+// The adjoint of `take` adds to the positions that were read, and the adjoint of that addition is `take`.
 #pragma once
 
 #include <cstdint>
@@ -15,7 +15,8 @@ struct rule<take_op<T, Adds>, Space> {
         using op = take_op<T, Adds>;
         const int axis = step.n.parameters<op>().axis;
         const std::int64_t length = extent(step.input(op::x).shape(), axis);
-        // An index may repeat any number of times, and its cotangents are added one by one: hence the wider type.
+        // An index may repeat any number of times, and its cotangents are added one by one, so they are summed in
+        // double precision.
         using wide = std::conditional_t<Adds, T, promoted_t<T, double>>;
         const backward<T, Space> b(step);
         const value g = value_as<wide, Space>(b.cotangent());

@@ -1,4 +1,4 @@
-// Reads, or adds to, run-time positions along an axis. Adding sorts the positions, and so needs no atomics.
+// Reads, or adds to, run-time positions along an axis, on CUDA. Adding sorts the positions, and so needs no atomics.
 #pragma once
 
 #include <bit>
@@ -18,14 +18,15 @@ struct positions {
     const char* data;
     index stride, count, length;
 
-    /// Counted from the start. One that is out of range stays so.
+    /// Index k, counted from the start of the axis. An index that is out of range stays out of range.
     [[nodiscard]] REAM_INLINE index operator[](index k) const {
         const index i = *reinterpret_cast<const index*>(data + k * stride);
         return i < 0 ? i + length : i;
     }
 };
 
-/// The positions as keys of a sort, with all that are out of range last, and the number of each.
+/// Prepares the sort: writes each position as a key, and its place in the list of indices. Every position that is out
+/// of range gets the key `length`, and so sorts last.
 struct key_thread {
     positions picks;
     std::uint64_t* keys;
@@ -37,7 +38,8 @@ struct key_thread {
     }
 };
 
-/// The positions in ascending order, and which entry of the list each is. Equal ones keep their order.
+/// The positions in ascending order (`keys`), and the place of each in the list of indices (`entries`). Equal positions
+/// keep their order.
 struct sorted_positions {
     const std::uint64_t* keys;
     const index* entries;
@@ -69,11 +71,12 @@ struct sorted_positions {
     }
 };
 
-/// Where the elements of a layout lie, and which position along one axis each has.
+/// Maps the number of an output element to its address, and to its position along one axis.
 struct along_axis {
-    /// The layout, and the node's input at position 0 of the axis.
+    /// The output, and the node's input at position 0 of the axis.
     strided<2> both;
-    /// The layout's extent along the axis, its elements per step of that axis, and the input's stride along it.
+    /// The output's extent along the axis, its number of elements per step of the axis, and the input's stride along
+    /// the axis.
     index extent, inner, stride;
 
     along_axis(const strided_layout& out, const strided_layout& first_of_input, int axis, index input_stride)
@@ -101,8 +104,8 @@ struct take_thread {
     }
 };
 
-/// A thread per element adds the terms at its position. Where one position fills a whole span of the sorted list, that
-/// span has been added up beforehand, so that no thread is left with most of the list.
+/// Each thread adds up the terms of one output element. So that no thread is left with most of the list, a first launch
+/// (`sums_spans`) adds up each span of the sorted list that holds only a single position.
 template <class T>
 struct add_at_thread {
     using V = lanes::lane<T, 1>;
@@ -110,7 +113,8 @@ struct add_at_thread {
 
     along_axis out;
     sorted_positions sorted;
-    /// Row-major, and like the output, but with a position for each span.
+    /// The results of the first launch. They are row-major and shaped like the output, but with one position of the
+    /// axis for each span.
     V* span_sums;
     bool sums_spans;
 
@@ -132,7 +136,8 @@ struct add_at_thread {
     }
 };
 
-/// A list in host memory is checked there, which spares the program a synchronisation.
+/// Checks that the indices are in range. A literal list is in host memory and is checked there, which avoids a
+/// synchronisation.
 inline void check_positions(job& j, index length) {
     const node& given = j.source().inputs()[1].producer();
     if (given.kind() != node_kind::literal) {

@@ -1,4 +1,4 @@
-// Reads, or adds to, run-time positions along an axis.
+// Reads, or adds to, run-time positions along an axis, on the host.
 #pragma once
 
 #include <cstdint>
@@ -9,6 +9,8 @@
 namespace ream::inline REAM_TARGET::detail {
 namespace host {
 
+/// Copies or adds one slice for each index. `indexed_` is the operand that the indices point into, and
+/// `counted_stride_` steps through the other operand.
 template <class T, bool Adds>
 class take_step final : public step {
     using op = take_op<T, Adds>;

@@ -10,8 +10,8 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
-/// The indices are a rank-1 list of int64, negative from the end.
-/// Gathers: out[j] = x[indices[j]]. Or, if `Adds`, starts from zeros: out[indices[j]] += x[j].
+/// `indices` is a rank-1 list of int64, in which a negative index counts from the end.
+/// The node gathers: out[j] = x[indices[j]]. If `Adds`, it instead starts from zeros: out[indices[j]] += x[j].
 template <class T, bool Adds>
 struct take_op : indexed_header {
     static constexpr const char* name = Adds ? "add_at" : "take";
@@ -28,7 +28,7 @@ template <class T, class Space, bool Tracked, bool Adds>
     return make_node < Space, Tracked && is_inexact < T >> (take_op<T, Adds>{{axis, Adds}}, inputs, {&type, 1});
 }
 
-/// An unsigned index beyond the range of int64 must stay out of range, and not wrap round to count from the end.
+/// Converts indices to int64. A larger unsigned index must stay out of range, and not wrap round to count from the end.
 template <class Space, class Indices>
 [[nodiscard]] value signed_indices(const Indices& indices) {
     using I = typename Indices::value_type;

@@ -1,4 +1,4 @@
-// Reading positions and adding to them are each other's adjoints.
+// The adjoint of `take_along` adds to the positions that were read, and the adjoint of that addition is `take_along`.
 #pragma once
 
 #include <cstdint>
@@ -17,14 +17,16 @@ struct rule<take_along_op<T, Adds>, Space> {
         const backward<T, Space> b(step);
         const auto y_bar = b.cotangent(op::y);
         if (y_bar.shape().size() == 0) return;
-        // An index may repeat any number of times, and its cotangents are added one by one: hence the wider type.
+        // An index may repeat any number of times, and its cotangents are added one by one, so long rows are summed in
+        // double precision.
         using wide = std::conditional_t<Adds, T, promoted_t<T, double>>;
         const value x_bar = cols(y_bar.shape()) > lanes::longest_compared_row ? back_in<wide>(b) : back_in<T>(b);
-        // A bad index makes NaN, which must not leave a matrix that is dropped.
+        // A bad index gives NaN, which must stay out of the gradient if the loss does not use that matrix.
         b.add(op::x, zero_guard(term<T, Space, true>(x_bar), y_bar));
     }
 
 private:
+    /// The cotangent of x, computed with elements of type U.
     template <class U>
     [[nodiscard]] static value back_in(const backward<T, Space>& b) {
         return value_as<T, Space>(along_rows<U, Space, true, !Adds>(

@@ -1,4 +1,5 @@
-// A thread for each entry of the result. Adding sorts each row of indices first, and so needs no atomics.
+// `take_along` on CUDA, with a thread for each entry of the result. The addition sorts each row of indices first, and
+// so needs no atomics.
 #pragma once
 
 #include <cstdint>
@@ -33,7 +34,7 @@ struct add_along_thread {
             status[item] = status_undefined;
             total = lanes::poison<V>();
         }
-        // A position has two indices, of which one counts from the end.
+        // Two indices name position l: l itself, and l - y.cols, which counts from the end.
         for (index wanted = l - y.cols; wanted <= l; wanted += y.cols) {
             index k = 0;
             for (index end = x.cols; k < end;) {

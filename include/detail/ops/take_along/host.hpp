@@ -1,4 +1,5 @@
-// Long rows need no lanes, since each entry is found by its own address.
+// Lets `take_along` run one matrix at a time if its rows are long. Lanes would gain nothing there, since each entry is
+// read from its own address.
 #pragma once
 
 #include "../../host/matrix.hpp"

@@ -1,5 +1,6 @@
-// Reads, or adds to, the positions in each row that the same row of indices gives. Negative ones count from the end.
-// An index that is out of range spoils the entry that it reads, or the row that it adds to.
+// Reads, or adds to, the positions in each row that the same row of indices gives. A negative index counts from the
+// end. An index that is out of range gives NaN, in the entry that it reads or in the whole row that it adds to.
+// Integers have no NaN, so reading one gives the largest integer.
 #pragma once
 
 #include <cstdint>
@@ -8,14 +9,15 @@
 
 namespace ream::inline REAM_TARGET::detail::lanes {
 
-/// Traced code cannot address by a number, so it compares each index with each position.
+/// The longest row that can be traced. Traced code cannot compute an address from an index, so it compares each index
+/// with each position.
 inline constexpr index longest_compared_row = 32;
-/// Up to this length that is faster in packs too.
+/// Up to this length, comparing is faster than addressing in packs too.
 inline constexpr index longest_quickly_compared_row = 15;
 
 REAM_INLINE bool is_position(index i, index length) { return i >= -length && i < length; }
 
-/// Of one matrix. It returns whether the index is in range.
+/// Writes y(i, k) for a single matrix, and returns whether its index is in range.
 template <class V>
 REAM_INLINE bool take_entry(matrix<V> x, matrix<std::int64_t> indices, matrix<V> y, index i, index k) {
     const index given = indices(i, k), position = given + (given >> 63 & x.cols);
@@ -30,7 +32,7 @@ REAM_INLINE bool take_entry(matrix<V> x, matrix<std::int64_t> indices, matrix<V>
     return is_inside;
 }
 
-/// Of one matrix. It returns whether all the row's indices are in range.
+/// Writes row i of y for a single matrix, and returns whether all the row's indices are in range.
 template <class V>
 REAM_INLINE bool add_to_row(matrix<V> x, matrix<std::int64_t> indices, matrix<V> y, index i) {
     bool are_inside = true;
@@ -43,7 +45,8 @@ REAM_INLINE bool add_to_row(matrix<V> x, matrix<std::int64_t> indices, matrix<V>
     return are_inside;
 }
 
-/// One row of several lanes. It returns the lanes whose indices are all in range.
+/// Writes row i of y in every lane, by comparing each index with each position. Returns the lanes whose indices are all
+/// in range.
 template <bool Adds, class V>
 REAM_INLINE mask_of<V> along_row_by_selects(matrix<V> x, matrix<lanes_like<V, std::int64_t>> indices, matrix<V> y,
                                             index i) {

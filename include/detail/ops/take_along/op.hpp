@@ -1,4 +1,4 @@
-// Reads, or adds to, positions that each row has for itself.
+// The node that reads, or adds to, positions within each row, where every row has its own indices.
 #pragma once
 
 #include <cstdint>
@@ -21,7 +21,7 @@ struct take_along_op : matrix_op<T, true> {
     }
 };
 
-/// x and the indices have equally many rows, and those of the result have this length.
+/// Builds the node. x and `indices` must have the same number of rows, and the result has `length` columns.
 template <class T, class Space, bool Tracked, bool Adds>
 [[nodiscard]] auto along_rows(const failure_label& label, const value& x, const value& indices, std::int64_t length) {
     const shape s = common_batch(label.caller, x.shape(), indices.shape(), rows(x.shape()), length);

@@ -1,4 +1,4 @@
-// A triangle keeps the same triangle of its cotangent.
+// The adjoint of `tril` and `triu`, which keeps the same triangle of the cotangent.
 #pragma once
 
 #include "../../autodiff/rule.hpp"

@@ -1,5 +1,8 @@
-// The tail of A is t(B) D, where B = A D⁻¹ and D is 1, or for `lstsq` holds the norms of the columns. The derivative t′
-// is its own adjoint, and t(B) = t′(B). So B̄ = t′(T̄ D), and Ā = B̄ D⁻¹ + B diag(Re (t(B)ᴴ T̄ - Bᴴ B̄ D⁻¹)).
+// The derivative of the "tail" that a cut-off drops from A: the part that belongs to its small singular values.
+//
+// The tail is t(B) D, where B = A D⁻¹ and D is the identity, or for `lstsq` holds the norms of the columns. The
+// derivative t′ at B is a linear map that equals its own conjugate transpose, and t(B) = t′(B). So for a cotangent T̄
+// of the tail, B̄ = t′(T̄ D), and Ā = B̄ D⁻¹ + B diag(Re (t(B)ᴴ T̄ - Bᴴ B̄ D⁻¹)).
 #pragma once
 
 #include "../../autodiff/equivalent.hpp"
@@ -8,7 +11,8 @@
 REAM_BEGIN_QUICK_BUILD
 namespace ream::inline REAM_TARGET::detail {
 
-/// t′(H), or for no H the tail. The other arguments are the members of `truncation`.
+/// An alias of t′(H), or of the tail if the argument `h` is absent. The other arguments are the members of
+/// `truncation`.
 template <class T>
 struct tail_op : composite_op<T> {
     static constexpr const char* name = "tail";
@@ -17,13 +21,15 @@ struct tail_op : composite_op<T> {
     bool has_unit_columns;
 };
 
+/// Builds the tail of one matrix A, and its derivative.
 template <class T, class Space>
 struct truncation {
     using op = tail_op<T>;
     using matrices = lazy<T, dynamic, dynamic, Space>;
 
     op options;
-    /// A gradient flows to A alone. The factors are those of B, and `cut` is its `least_kept` value.
+    /// A gradient flows to `a` alone. `norms` holds D, `u`, `s` and `vh` are the SVD of B, and `cut` is the
+    /// `least_kept` singular value of B.
     value a, b, norms, u, s, vh, cut;
 
     [[nodiscard]] static truncation of_unit_columns(const char* caller, const value& a, const value& rank) {
@@ -45,6 +51,7 @@ struct truncation {
                 b.sibling(made::cut)};
     }
 
+    /// t′(H), untracked.
     [[nodiscard]] value moved(const value& h) const {
         const shape& whole = h.shape();
         const std::int64_t k = rows(s.shape());
@@ -64,7 +71,8 @@ struct truncation {
         return matrices(make_composite_node<Space, true>(options, {computed}, {a, b, norms, u, s, vh, cut}));
     }
 
-    /// It has the value of A, which serves every product with the kept vectors.
+    /// A without its tail, as far as derivatives go. The value is still that of A, since the tail adds nothing to any
+    /// product with the kept singular vectors.
     [[nodiscard]] value kept() const {
         return to_value<Space>(differentiated_as<T, Space>(a, to_value<Space>(matrices(a) - tail())));
     }
@@ -83,6 +91,7 @@ void rule<tail_op<T>, Space>::apply(backward_step& step) {
     const truncation<T, Space> t{b.template op<op>(), step.input(op::a), step.input(op::b),  step.input(op::norms),
                                  step.input(op::u),   step.input(op::s), step.input(op::vh), step.input(op::cut)};
     const matrices bar = b.cotangent();
+    // The node is t′(H). Its derivative with respect to A is not implemented, so a matrix that needs it fails.
     if (std::ssize(step.sums) > op::h) {
         b.add(op::h, t.derivative(bar));
         if (!b.wants(op::a)) return;

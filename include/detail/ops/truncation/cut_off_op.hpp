@@ -13,7 +13,7 @@ namespace ream::inline REAM_TARGET::detail {
 
 enum class tolerance_kind { absolute, relative };
 
-/// X is `double`, or an expression.
+/// What `absolute_tolerance` and `relative_tolerance` return. X is `double`, or an expression.
 template <tolerance_kind Kind, class X>
 struct tolerance {
     X amount;
@@ -49,10 +49,11 @@ inline constexpr std::size_t distinct_rank_options =
     std::size_t{has_hermitian_tag<Options...>} + std::size_t{has_tolerance<tolerance_kind::absolute, Options...>} +
     std::size_t{has_tolerance<tolerance_kind::relative, Options...>};
 
-/// Some of the two tolerances and `as_hermitian`, each at most once.
+/// One or more of the two tolerances and `as_hermitian`, each at most once.
 template <class... Options>
 concept rank_options = (sizeof...(Options) > 0 && distinct_rank_options<Options...> == sizeof...(Options));
 
+/// Collects the tolerances of one call, and builds the threshold from them.
 template <class T, class Space>
 class cut_off {
 public:
@@ -93,8 +94,8 @@ public:
         return detail::may_truncate<T>(whole_, atol_ || rtol_ ? 1 : rcond_);
     }
 
-    /// For a matrix that was multiplied by `factor`, and then has s₀ = `largest`. An absolute tolerance replaces the
-    /// default of the relative one.
+    /// The threshold for a matrix that was multiplied by `factor`, and whose largest singular value is then `largest`.
+    /// Where the absolute tolerance is positive, the relative tolerance defaults to 0.
     [[nodiscard]] reals threshold(const reals& largest, const reals& factor) const {
         value rtol = rtol_ ? rtol_ : value_as<R, Space>(rcond_);
         if (!atol_) return reals(to_value<Space>(reals(rtol) * largest));
@@ -102,7 +103,7 @@ public:
         return reals(to_value<Space>(maximum(reals(atol_) * factor, reals(rtol) * largest)));
     }
 
-    /// Zeros, 1 x 1 per matrix, which fail where a tolerance is negative or NaN.
+    /// A 1 x 1 zero for each matrix, whose status is a failure where a tolerance is negative or NaN.
     [[nodiscard]] reals verdict() const {
         const auto or_zero = [](const value& x) { return reals(x ? x : value_as<R, Space>(0)); };
         const shape s = with_matrix(whole_, 1, 1);

@@ -1,5 +1,5 @@
-// What a cut-off drops from B = U S Vᴴ: the tail of its small singular values. Few matrices have one that matters, and
-// the others skip all the work.
+// Kernels for the "tail" that a cut-off drops from B = U S Vᴴ: the part that belongs to its small singular values. Few
+// matrices have a tail that matters, and the others skip all the work.
 #pragma once
 
 #include "../svd/kernel.hpp"
@@ -13,7 +13,8 @@ struct cut_factors {
     matrix<V> vh;
 };
 
-/// The least of the first `rank` values, if the next is more than `rounding` and within 1 / √ε of it. Otherwise 0.
+/// The smallest of the `rank` singular values that are kept, or 0 if the tail is negligible. The tail matters if the
+/// first dropped value exceeds both `rounding` times the largest value and √ε times the smallest kept value.
 template <class R>
 REAM_INLINE R least_kept(matrix<R> s, R rank, R rounding) {
     R kept(0), dropped(0);
@@ -24,8 +25,9 @@ REAM_INLINE R least_kept(matrix<R> s, R rank, R rounding) {
     return select(dropped > rounding * s(0, 0) && dropped > sqrt(R(epsilon<R>)) * kept, kept, R(0));
 }
 
-/// Writes B, which is A with unit columns, and the row of their norms. Returns its `least_kept`, and where that is not
-/// 0 its factors.
+/// Writes B, which is A with columns of length 1, the row of A's column norms, and the SVD of B. Returns the
+/// `least_kept` value of B. A matrix of rank 0 or of full rank has no tail: its B is zero, and its factors are not
+/// valid.
 template <class V>
 [[gnu::noinline]] REAM_PORTABLE real_of<V> cut_unit_columns(matrix<V> a, real_of<V> rank, real_of<V> rounding,
                                                             matrix<V> b, matrix<V> norms, const cut_factors<V>& f) {
@@ -57,9 +59,11 @@ REAM_INLINE void fill_with_sums(matrix<V> c, index terms, const Term& term) {
     }
 }
 
-/// The change of the tail along H: the part of H outside the kept vectors, and, with Z = Uᴴ H V, herm Z times
-/// -s[j] / (s[i] - s[j]) and skew Z times s[j] / (s[i] + s[j]) between a kept i and a dropped j. It is zero where
-/// `cut`, the least kept value, is. The workspaces have the shapes of U, Vᴴ and Z.
+/// The derivative of the tail along H. One term is the part of H outside the kept vectors. The other joins each kept
+/// vector i with each dropped vector j: with Z = Uᴴ H V, it is herm Z times -s[j] / (s[i] - s[j]) plus skew Z times
+/// s[j] / (s[i] + s[j]).
+/// `cut` is the `least_kept` value, and where it is zero so is the result. The workspaces hv, uh and z have the shapes
+/// of U, Vᴴ and Z.
 template <class V>
 [[gnu::noinline]] REAM_PORTABLE void move_tail(matrix<V> h, const cut_factors<V>& f, real_of<V> cut, matrix<V> hv,
                                                matrix<V> uh, matrix<V> z, matrix<V> result) {

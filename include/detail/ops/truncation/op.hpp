@@ -1,4 +1,5 @@
-// The tail that a large cut-off drops from a matrix. `pinv` and `lstsq` are exact for the matrix less its tail.
+// The nodes for the "tail" that a large cut-off drops from a matrix: the part that belongs to its small singular
+// values. `pinv` and `lstsq` are exact for the matrix minus its tail.
 #pragma once
 
 #include <cstdint>
@@ -43,7 +44,7 @@ struct cut_unit_columns_op : matrix_op<T> {
     }
 };
 
-/// The last three are workspaces.
+/// The derivative of the tail along `h`. `tall`, `wide` and `square` are workspaces.
 template <class T>
 struct move_tail_op : matrix_op<T> {
     static constexpr const char* name = "move_tail";
@@ -57,7 +58,7 @@ struct move_tail_op : matrix_op<T> {
     }
 };
 
-/// The default drops only what is rounding.
+/// Whether `rcond` can drop a tail that matters. The default drops only what is rounding error.
 template <class T>
 [[nodiscard]] bool may_truncate(const shape& a, std::optional<double> rcond) noexcept {
     return rcond && *rcond > default_rcond<T>(a) && rows(a) > 1 && cols(a) > 1;

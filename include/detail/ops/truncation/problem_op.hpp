@@ -1,4 +1,4 @@
-// What `pinv` and `matrix_rank` decompose, and which of its values count.
+// What `pinv` and `matrix_rank` share: the scaled matrix that they decompose, and which of its singular values count.
 #pragma once
 
 #include <cstdint>
@@ -23,8 +23,9 @@ struct rank_problem {
     static constexpr bool has_expressions = (per_matrix_tolerance<Options> || ...);
 
     cut_off<T, space> cut;
+    /// `verdict` fails the matrices that have a bad tolerance. It is empty unless a tolerance is an expression.
     value input, verdict;
-    /// Brings each matrix near 1. It is NaN where a tolerance is bad.
+    /// The power of two that brings each matrix near 1. It is NaN where a tolerance is negative or NaN.
     reals factor;
 
     rank_problem(const char* function, const A& a, std::optional<double> rcond, const Options&... options)

@@ -1,4 +1,5 @@
-// The cotangent of a view goes back to where its elements lie, summed over any broadcast.
+// The adjoint of a view. The cotangent is summed over any broadcast axes, and goes back to where the view's elements
+// lie in its base.
 #pragma once
 
 #include "../../autodiff/rule.hpp"

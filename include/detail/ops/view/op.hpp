@@ -1,4 +1,4 @@
-// How each view derives its layout from that of its base.
+// The recipes for views: how each one derives its layout from the layout of its base.
 #pragma once
 
 #include <algorithm>
@@ -11,6 +11,7 @@
 
 namespace ream::inline REAM_TARGET::detail {
 
+/// Only a tag, which selects the adjoint for elements of type T.
 template <class T>
 struct view_op;
 
@@ -34,7 +35,7 @@ template <std::int64_t Rows = dynamic, std::int64_t Cols = dynamic, class X>
     return term<T, space, X::tracked, Rows, Cols>(view_value<T, space, X::tracked>(value_as<T, space>(x), recipe));
 }
 
-/// Whether two shapes have one rank, or both hold matrices, whose batches need not have.
+/// Whether two shapes have the same rank, or both have at least two axes. The ranks of their batches may differ.
 [[nodiscard]] inline bool same_rank_apart_from_batch(const shape& a, const shape& b) noexcept {
     return std::min(a.rank(), 2) == std::min(b.rank(), 2);
 }
@@ -67,6 +68,7 @@ template <std::int64_t Rows = dynamic, std::int64_t Cols = dynamic, class X>
     return i < 0 ? i + length : i;
 }
 
+/// Takes index i of the axis `dropped`, which the view then lacks.
 [[nodiscard]] inline view_recipe index_recipe(const shape& s, int dropped, std::int64_t i) {
     view_recipe recipe{{}, shape_from(s.rank() - 1, [&](int axis) { return extent(s, axis + (axis >= dropped)); })};
     for (int axis = dropped + 1; axis < max_rank; ++axis) recipe.map.driver[axis] = axis - 1;
@@ -75,7 +77,7 @@ template <std::int64_t Rows = dynamic, std::int64_t Cols = dynamic, class X>
     return recipe;
 }
 
-/// A positive offset is above the main diagonal.
+/// One diagonal of each matrix, as a column. A positive offset is above the main diagonal.
 [[nodiscard]] inline view_recipe diagonal_recipe(const shape& s, std::int64_t offset = 0) {
     const std::int64_t inside = std::clamp(offset, -rows(s), cols(s));
     const std::int64_t row = std::max<std::int64_t>(-inside, 0), col = std::max<std::int64_t>(inside, 0);
@@ -93,7 +95,8 @@ template <std::int64_t Rows = dynamic, std::int64_t Cols = dynamic, class X>
     return {map, shape_from(rank, [&](int axis) { return extent(s, map.driver[axis]); })};
 }
 
-/// Lays one axis along the rows of matrices, for a kernel that works on each row, and lays its result back.
+/// Views for a kernel that works on each row of a matrix. `in` swaps the chosen axis with the last one, and `out` swaps
+/// the result's axes back.
 class axis_as_rows {
 public:
     axis_as_rows(int axis, int rank) noexcept : axis_(axis), rank_(rank) {}
@@ -118,7 +121,7 @@ private:
     return recipe;
 }
 
-/// Of two matrices.
+/// Whether x is the view that transposes the matrices of `base`.
 [[nodiscard]] inline bool is_transpose_of(const value& x, const value& base) {
     const node& n = x.producer();
     if (n.kind() != node_kind::view || n.inputs()[0] != base) return false;

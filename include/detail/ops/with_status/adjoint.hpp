@@ -1,4 +1,4 @@
-// Attaching a status changes no value.
+// The adjoint of `with_status`, which is the identity, since attaching a status changes no value.
 #pragma once
 
 #include "../../autodiff/rule.hpp"

@@ -1,4 +1,4 @@
-// Lets `status` read the result of several operations.
+// Attaches one status to a result that several operations computed, so that `status` can read it.
 #pragma once
 
 #include <cstdint>
