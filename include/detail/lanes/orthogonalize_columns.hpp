@@ -1,4 +1,4 @@
-// One-sided Jacobi, for the SVD: plane rotations of pairs of columns, until all are orthogonal (Hestenes 1958).
+// One-sided Jacobi, as in the SVD: plane rotations of pairs of columns, until all are orthogonal (Hestenes 1958).
 #pragma once
 
 #include "iterate.hpp"

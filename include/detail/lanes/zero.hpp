@@ -1,4 +1,4 @@
-// Tests cotangents for zero and clears matrices, for zero guards.
+// Finds the lanes in which a whole matrix, such as a cotangent, is zero; and clears chosen lanes of a matrix.
 #pragma once
 
 #include "matrix.hpp"

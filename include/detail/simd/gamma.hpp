@@ -1,4 +1,5 @@
 // The derivatives of lgamma (digamma, trigamma, polygamma) and of erf on real lanes, which the standard library lacks.
+// The recurrence of Γ moves an argument up by `gamma_shift`, to where Stirling's series is exact to rounding.
 #pragma once
 
 #include <numbers>
