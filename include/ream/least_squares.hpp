@@ -20,6 +20,8 @@ namespace ream::inline REAM_TARGET {
 /// @return A @ref ream::least_squares_result, whose parameters are evaluated and have the form of `start`.
 /// @throws shape_error If the parameters and the residual do not all start with the same `batch_axes` extents, or if
 /// the residual of one problem depends on the parameters of another.
+/// @throws error If it is called inside `grad` or its like, and the residual or a bound depends on an argument of that.
+/// `find_least_squares` has derivatives.
 template <class Function, detail::expression_tree Parameters>
 [[nodiscard]] auto least_squares(Function&& residual, const Parameters& start, const least_squares_options& o = {}) {
     return detail::run_least_squares(residual, start, o);

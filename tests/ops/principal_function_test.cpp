@@ -181,6 +181,18 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(a_singular_matrix_has_a_root_unless_it_is_defectiv
     }
 }
 
+BOOST_AUTO_TEST_CASE_TEMPLATE(a_zero_eigenvalue_does_not_put_imaginary_ones_on_the_cut, T, types) {
+    // The eigenvalues are 0 and ±2i, and the root of 2i is 1 + i. So the root of K is K / 2 - K² / 4.
+    for (unsigned seed = 0; seed < 16; ++seed) {
+        BOOST_TEST_INFO_SCOPE("seed " << seed);
+        const dense k = turned(written(3, {0, -2, 0, 2, 0, 0, 0, 0, 0}), seed);
+        BOOST_REQUIRE_EQUAL(status_of(root_of<T>, k), 0);
+        BOOST_CHECK_LE(norm1(value_of(root_of<T>, k) - (times(0.5, k) - times(0.25, k * k))),
+                       16 * std::sqrt(epsilon<T>));
+        BOOST_CHECK_EQUAL(status_of(log_of<T>, k), -5);
+    }
+}
+
 BOOST_AUTO_TEST_CASE(only_a_complex_matrix_may_have_a_negative_eigenvalue) {
     const dense::entry i(0, 1), half_turn(0, pi);
     const dense a = written(3, {-4, 0, 0, 0, -4, 0, 0, 0, 1});

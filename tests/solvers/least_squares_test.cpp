@@ -227,6 +227,20 @@ BOOST_AUTO_TEST_CASE(the_start_may_be_a_map_or_a_tuple_and_complex) {
     CHECK_CLOSE(std::get<1>(found.parameters), 1e-6, values<cfloat>({1, 1}, {{1, 2}}));
 }
 
+BOOST_AUTO_TEST_CASE(a_fit_inside_grad_never_cuts_the_gradient_in_silence) {
+    const expr start = column({0}), at = column({3});
+    const auto captures = [&](const expr& t) -> expr {
+        return fit([&](const expr& p) -> expr { return p - 2 * t; }, start).parameters;
+    };
+    const auto is_bounded = [&](const expr& t) -> expr {
+        return fit([](const expr& p) -> expr { return p - 9; }, start, {start, t}).parameters;
+    };
+    const auto stops = [&](const expr& t) -> expr { return t * captures(stop_gradient(t)); };
+    CHECK_THROWS(ream::error, "use find_least_squares", ream::grad(captures, at));
+    CHECK_THROWS(ream::error, "use find_least_squares", ream::grad(is_bounded, at));
+    CHECK_CLOSE(ream::grad(stops, at), 1e-7, values({1, 1}, {6}));
+}
+
 BOOST_AUTO_TEST_CASE(bad_options_and_shapes_are_named) {
     const expr start = column({0, 0});
     CHECK_THROWS(ream::error, "ream::least_squares: steps must not be negative", fit(rosenbrock, start, {.steps = -1}));

@@ -126,7 +126,7 @@ constexpr operation describe_operation() {
 template <class Op, class Space>
 inline constexpr operation operation_of = describe_operation<Op, Space>();
 
-/// Only tracked expressions name a rule, so a program without gradients compiles none.
+/// Only tracked expressions name a rule, so code that uses neither `lazy` nor a loop compiles none.
 template <class Op, class Space, bool Tracked>
 constexpr rule_function rule_of() {
     if constexpr (Tracked) {

@@ -19,6 +19,15 @@ namespace ream::inline REAM_TARGET::detail {
     return placeholder;
 }
 
+/// Whether x depends on an open variable, so that a gradient may be asked of what is built on x. Unlike
+/// `node::follows_open_variable`, it does not look behind `stop_gradient`.
+[[nodiscard]] inline bool depends_on_variable(const value& x) {
+    const graph_walk walk({&x, 1}, differentiated_inputs);
+    return std::any_of(walk.entries().begin(), walk.entries().end(), [](const graph_walk::entry& e) {
+        return e.n->kind() == node_kind::variable && e.n->parameters<variable_state>().open;
+    });
+}
+
 /// The nodes between some placeholders and some results. Whatever else those nodes read is captured.
 class subgraph {
 public:

@@ -8,6 +8,7 @@
 #include <tuple>
 #include <vector>
 
+#include "../graph/subgraph.hpp"
 #include "../host/loop.hpp"
 #include "../solvers/fit.hpp"
 #include "partial_sum.hpp"
@@ -72,14 +73,6 @@ void summed_loss_rule(backward_step& step) {
         fail<error>("mpi::sum_over_ranks", "the sum has only a first derivative; differentiate inside f");
     }
     b.add(0, scaled(lazy<T>(cast<T>(b.template cotangent<Loss>())), b.output(1)));
-}
-
-/// Whether x depends on an open variable, so that a gradient may be asked of what is built on x.
-[[nodiscard]] inline bool depends_on_variable(const value& x) {
-    const graph_walk walk({&x, 1}, differentiated_inputs);
-    return std::any_of(walk.entries().begin(), walk.entries().end(), [](const graph_walk::entry& e) {
-        return e.n->kind() == node_kind::variable && e.n->parameters<variable_state>().open;
-    });
 }
 
 template <class Function, class... Ts>

@@ -94,6 +94,11 @@ template <class Function, class Parameters, class... Bounds>
     };
     const std::pair<columns, columns> traced =
         steps::with_jacobian(residual, steps::trial_in(untracked<R, space>(state), n));
+    for (const value& read : {to_value<space>(traced.first), method.lower, method.upper}) {
+        if (!read || !depends_on_variable(read)) continue;
+        fail<error>(function, "the residual or a bound depends on an argument of grad, whose gradient would be cut; ",
+                    "use find_least_squares, which has derivatives, or stop_gradient(x)");
+    }
     const auto linearised = [&](bool is_careful) { return method.linearise(traced.first, traced.second, is_careful); };
     const auto next = [&](bool is_careful) {
         return to_value<space>(method.next_state(untracked<R, space>(state), linearised(is_careful)));

@@ -93,8 +93,11 @@ private:
 
     /// Whether the function has a principal value at an eigenvalue left of the imaginary axis. In a complex matrix, an
     /// eigenvalue that counts as on the cut is also moved to its upper side, in `block`.
-    [[nodiscard]] REAM_INLINE bool keeps_branch(C value, bool rounded, [[maybe_unused]] R noise,
+    [[nodiscard]] REAM_INLINE bool keeps_branch(C value, bool rounded, R noise,
                                                 [[maybe_unused]] matrix<V> block) const {
+        // For an imaginary eigenvalue, the nearest point of the cut is 0. A singularity there is that of another
+        // eigenvalue, which `settle` has its own case for.
+        if (rounded && -value.re <= rounding() * size_ && abs1(value.im) > noise) return true;
         if constexpr (is_complex_lane<V>) {
             if (value.im > 0) return true;
             const R depth = -value.im, slight = smaller(rounding() * size_, -value.re * sqrt(epsilon<V>));
