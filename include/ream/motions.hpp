@@ -21,7 +21,7 @@ REAM_REFUSE("ream::so3_exp: w must be 3 x 1", (matrix_expression W), (!has_exten
 
 /// The rotation vector of a rotation matrix: the w of length at most π with `so3_exp(w) = r`.
 /// @param r Rotations, of shape (…, 3, 3). A matrix fails with status −5 if it is further than about 0.005 from a
-/// rotation, as a reflection is.
+/// rotation, as a reflection is, or holds NaN.
 /// @return An expression of shape (…, 3, 1).
 template <has_extents<3, 3> R>
 [[nodiscard]] auto so3_log(const R& r) {
@@ -43,7 +43,7 @@ REAM_REFUSE("ream::se3_exp: the twist must be 6 x 1", (matrix_expression Twist),
 
 /// The twist of a rigid motion: the one with a rotation of at most π whose `se3_exp` is `m`.
 /// @param m Motions `[R t; 0 1]`, of shape (…, 4, 4). A matrix fails with status −5 if it is further than about 0.005
-/// from one.
+/// from one, or R holds NaN. NaN in t is no failure, and only propagates.
 /// @return An expression of shape (…, 6, 1), with the rotation vector first.
 template <has_extents<4, 4> M>
 [[nodiscard]] auto se3_log(const M& m) {

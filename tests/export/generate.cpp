@@ -114,6 +114,8 @@ int main(int /*count*/, char** arguments) try {
     add_derivatives(r);
     r.finish();
     require_refusal(
+        "double", [](const lazy& a) { return a; }, "is a keyword");
+    require_refusal(
         "2fast", [](const lazy& a) { return a; }, "must be of letters");
     require_refusal(
         "f", [](const lazy& a) { return eigvalsh(a); }, "eigvalsh -> (5, 1), cannot be exported");

@@ -108,7 +108,7 @@ cublasStatus_t trsm(const char* name, cublasHandle_t handle, cublasSideMode_t si
 }  // namespace
 
 // NOLINTBEGIN(bugprone-macro-parentheses): T is a type
-#define ENTRY_POINTS(t, T)                                                                                           \
+#define BLAS_ENTRY_POINTS(t, T)                                                                                      \
     cublasStatus_t cublas##t##gemm(cublasHandle_t h, cublasOperation_t op_a, cublasOperation_t op_b, int m, int n,   \
                                    int k, const T* alpha, const T* a, int lda, const T* b, int ldb, const T* beta,   \
                                    T* c, int ldc) {                                                                  \
@@ -138,7 +138,7 @@ cublasStatus_t trsm(const char* name, cublasHandle_t handle, cublasSideMode_t si
     }
 // NOLINTEND(bugprone-macro-parentheses)
 
-ENTRY_POINTS(S, float)
-ENTRY_POINTS(D, double)
-ENTRY_POINTS(C, cuComplex)
-ENTRY_POINTS(Z, cuDoubleComplex)
+BLAS_ENTRY_POINTS(S, float)
+BLAS_ENTRY_POINTS(D, double)
+BLAS_ENTRY_POINTS(C, cuComplex)
+BLAS_ENTRY_POINTS(Z, cuDoubleComplex)

@@ -304,7 +304,7 @@ cusolverStatus_t cusolverDnXsytrs(cusolverDnHandle_t handle, cublasFillMode_t up
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): T is a type
-#define ENTRY_POINTS(t, T, form_q)                                                                                    \
+#define FACTOR_ENTRY_POINTS(t, T, form_q)                                                                             \
     cusolverStatus_t cusolverDn##t##potrfBatched(cusolverDnHandle_t h, cublasFillMode_t uplo, int n, T* a[], int lda, \
                                                  int* info, int count) {                                              \
         return potrf_batched(__func__, h, uplo, n, a, lda, info, count);                                              \
@@ -357,7 +357,7 @@ cusolverStatus_t cusolverDnXsytrs(cusolverDnHandle_t handle, cublasFillMode_t up
     }
 // NOLINTEND(bugprone-macro-parentheses)
 
-ENTRY_POINTS(S, float, orgqr)
-ENTRY_POINTS(D, double, orgqr)
-ENTRY_POINTS(C, cuComplex, ungqr)
-ENTRY_POINTS(Z, cuDoubleComplex, ungqr)
+FACTOR_ENTRY_POINTS(S, float, orgqr)
+FACTOR_ENTRY_POINTS(D, double, orgqr)
+FACTOR_ENTRY_POINTS(C, cuComplex, ungqr)
+FACTOR_ENTRY_POINTS(Z, cuDoubleComplex, ungqr)

@@ -136,7 +136,7 @@ cusolverStatus_t cusolverDnXsyevBatched(cusolverDnHandle_t handle, cusolverDnPar
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): T and R are types
-#define ENTRY_POINTS(name, T, R)                                                                                       \
+#define HERMITIAN_ENTRY_POINTS(name, T, R)                                                                             \
     cusolverStatus_t cusolverDn##name##_bufferSize(cusolverDnHandle_t h, cusolverEigMode_t job, cublasFillMode_t uplo, \
                                                    int n, const T*, int lda, const R*, int* lwork, syevjInfo_t params, \
                                                    int count) {                                                        \
@@ -154,7 +154,7 @@ cusolverStatus_t cusolverDnXsyevBatched(cusolverDnHandle_t handle, cusolverDnPar
     }
 // NOLINTEND(bugprone-macro-parentheses)
 
-ENTRY_POINTS(SsyevjBatched, float, float)
-ENTRY_POINTS(DsyevjBatched, double, double)
-ENTRY_POINTS(CheevjBatched, cuComplex, float)
-ENTRY_POINTS(ZheevjBatched, cuDoubleComplex, double)
+HERMITIAN_ENTRY_POINTS(SsyevjBatched, float, float)
+HERMITIAN_ENTRY_POINTS(DsyevjBatched, double, double)
+HERMITIAN_ENTRY_POINTS(CheevjBatched, cuComplex, float)
+HERMITIAN_ENTRY_POINTS(ZheevjBatched, cuDoubleComplex, double)

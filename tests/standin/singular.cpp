@@ -155,7 +155,7 @@ cusolverStatus_t cusolverDnXgesvd(cusolverDnHandle_t handle, cusolverDnParams_t 
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): T and R are types
-#define ENTRY_POINTS(t, T, R)                                                                                          \
+#define SINGULAR_ENTRY_POINTS(t, T, R)                                                                                 \
     cusolverStatus_t cusolverDn##t##gesvdj_bufferSize(cusolverDnHandle_t h, cusolverEigMode_t job, int econ, int m,    \
                                                       int n, const T*, int lda, const R*, const T*, int ldu, const T*, \
                                                       int ldv, int* lwork, gesvdjInfo_t params) {                      \
@@ -179,7 +179,7 @@ cusolverStatus_t cusolverDnXgesvd(cusolverDnHandle_t handle, cusolverDnParams_t 
     }
 // NOLINTEND(bugprone-macro-parentheses)
 
-ENTRY_POINTS(S, float, float)
-ENTRY_POINTS(D, double, double)
-ENTRY_POINTS(C, cuComplex, float)
-ENTRY_POINTS(Z, cuDoubleComplex, double)
+SINGULAR_ENTRY_POINTS(S, float, float)
+SINGULAR_ENTRY_POINTS(D, double, double)
+SINGULAR_ENTRY_POINTS(C, cuComplex, float)
+SINGULAR_ENTRY_POINTS(Z, cuDoubleComplex, double)

@@ -20,6 +20,16 @@ inline void require_identifier(std::string_view name) {
     };
     if (name.empty() || is_digit(name[0]) || !std::all_of(name.begin(), name.end(), fits))
         fail("export_cpp", "the name \"", name, "\" must be of letters, digits and _, and not start with a digit");
+    constexpr std::string_view keywords =
+        " alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t char32_t class"
+        " co_await co_return co_yield compl concept const const_cast consteval constexpr constinit continue decltype"
+        " default delete do double dynamic_cast else enum explicit export extern false float for friend goto if inline"
+        " int long mutable namespace new noexcept not not_eq nullptr operator or or_eq private protected public"
+        " register reinterpret_cast requires return short signed sizeof static static_assert static_cast struct switch"
+        " template this thread_local throw true try typedef typeid typename union unsigned using virtual void volatile"
+        " wchar_t while xor xor_eq ";
+    if (keywords.find(text_of(" ", name, " ")) != std::string_view::npos)
+        fail("export_cpp", "the name \"", name, "\" is a keyword of C++");
 }
 
 [[nodiscard]] inline std::string replaced(std::string text, std::string_view word, std::string_view by) {

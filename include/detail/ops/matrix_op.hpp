@@ -97,7 +97,8 @@ template <class T, class Space>
 /// The status output of the node that made v.
 [[nodiscard]] inline value status_value(const value& v) {
     const node& n = v.producer();
-    if (!n.has_status()) fail("status", "x must be the result of a factorisation or a solver, not of ", n.op().name);
+    if (!n.has_status())
+        fail("status", "x must be the very result of a factorisation or a solver; for any other, use all(isfinite(x))");
     return v.sibling(static_cast<int>(std::ssize(n.outputs())) - 1);
 }
 

@@ -38,7 +38,8 @@ public:
                 "ream::least_squares: the residual is double, but the parameters are float; cast one of them");
             const shape s = x.shape();
             if (s.rank() < batch_.rank() || !std::equal(batch_.begin(), batch_.end(), s.begin()))
-                fail(function_, name, " must start with the batch ", batch_, " of the problems, but has shape ", s);
+                fail(function_, name, " must start with the batch ", batch_, " of the problems, but has shape ", s,
+                     "; the start's first axes set that batch, so broadcast_to one start for each problem");
             const auto column = reshape(lazy_for<space, X>(x), column_shape(entries_of_one(s)));
             parts.emplace_back(cast<R>(real(column)));
             if constexpr (is_complex<U>) parts.emplace_back(cast<R>(imag(column)));

@@ -205,7 +205,7 @@ requires(sizeof...(Arguments) > 0) [[nodiscard]] auto value_and_grad(Function&& 
                   "ream::grad: f must return 1 x 1 matrices; reduce them with sum(x)");
     if (detail::rows(loss.shape()) != 1 || detail::cols(loss.shape()) != 1) {
         detail::fail("grad", "f must return 1 x 1 matrices, but gave shape ", loss.shape(),
-                     "; reduce them with sum(x)");
+                     "; for grad and hessian, reduce them with sum(x)");
     }
     const auto gradients = pull(full<typename loss_type::value_type>(loss.shape(), 1));
     if constexpr (sizeof...(Arguments) == 1) {

@@ -35,14 +35,15 @@ struct csv_options {
     /// The columns to read, in the order wanted; all of them if this is empty. Columns that are not read may hold any
     /// text, such as dates and labels.
     std::vector<csv_column> columns{};
-    /// The character that separates cells, which cannot be a quote or a line end. `' '` means any run of spaces and
-    /// tabs.
+    /// The character that separates cells, which cannot be a quote or a line end. <tt>' '</tt> means any run of spaces
+    /// and tabs.
     std::optional<char> delimiter{};
-    /// The decimal mark: `'.'` or `','`.
+    /// The decimal mark: <tt>'.'</tt> or <tt>','</tt>.
     std::optional<char> decimal{};
     /// The mark between groups of three digits. If it is unset, only no-break spaces are accepted there.
     std::optional<char> thousands{};
-    /// The character that starts a comment, which is `'#'` if unset. `'\0'` means that there are no comments.
+    /// The character that starts a comment, which is <tt>'\#'</tt> if unset. <tt>'\\0'</tt> means that there are no
+    /// comments.
     std::optional<char> comment{};
     /// How many lines at the top of the file to pass over unread.
     std::int64_t skip_rows = 0;

@@ -33,7 +33,7 @@ struct csv_report {
     std::int64_t header_line = 0;
     /// The titles, comments, empty rows and footers, in order.
     std::vector<line_range> skipped_lines{};
-    /// The character that separates cells. `' '` means any run of spaces and tabs.
+    /// The character that separates cells. <tt>' '</tt> means any run of spaces and tabs.
     char delimiter = ',';
     /// The decimal mark.
     char decimal = '.';

@@ -6,6 +6,7 @@ include(FetchContent)
 FetchContent_Declare(ream GIT_REPOSITORY ${REAM_URL} GIT_TAG main)
 FetchContent_MakeAvailable(ream)
 target_link_libraries(app PRIVATE ream::ream)
+target_compile_options(app PRIVATE -march=native)
 
 if(WITH_EXTRAS)
   add_executable(controller controller.cpp)

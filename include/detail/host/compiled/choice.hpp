@@ -26,11 +26,19 @@ namespace ream::inline REAM_TARGET::detail::host {
     return is_product && elements * cols(n.inputs()[0].shape()) >= least_terms;
 }
 
+#ifndef REAM_HAS_XBYAK
+constexpr const char* what_the_compiler_lacks = "that takes Xbyak, and -DREAM_HAS_XBYAK";
+#elif defined(__x86_64__) && defined(__linux__) && !defined(__CUDACC__)
+constexpr const char* what_the_compiler_lacks = "that takes AVX2 and FMA, as from -march=native";
+#else
+constexpr const char* what_the_compiler_lacks = "that takes Linux on x86-64, and a file that nvcc does not build";
+#endif
+
 /// The reason completes "not compiled: ...", and is null if compiling is worth a try. `is_chosen` says that the
 /// schedule has already found that it pays.
 [[nodiscard]] inline const char* reason_not_to_compile(const dataflow& flow, std::span<const int> entries,
                                                        std::int64_t items, bool is_chosen) noexcept {
-    if (!has_compiler) return "that takes Xbyak, and x86-64 with AVX2";
+    if (!has_compiler) return what_the_compiler_lacks;
     if (is_chosen || use_engine::current() == host_engine::compiled) return nullptr;
     if (use_engine::current() == host_engine::tiles) return "the engine is set to tiles";
     if (std::all_of(entries.begin(), entries.end(), [&](int entry) { return is_large_product(flow.at(entry)); }))

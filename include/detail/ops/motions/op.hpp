@@ -48,7 +48,7 @@ public:
     }
 
     [[nodiscard]] static matrices rotation_vector(const matrices& r) {
-        const failure_label label{"so3_log", "is not a rotation; nearest_rotation gives one"};
+        const failure_label label{"so3_log", "is not a rotation; if it is finite, nearest_rotation gives one"};
         return held(fail_where(held(!is_rotation(fixed(r))), label, half_turn(r).vector(), status_undefined));
     }
 

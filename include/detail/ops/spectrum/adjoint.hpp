@@ -46,9 +46,10 @@ struct spectrum_steps {
 
     [[nodiscard]] failure_label at_tie() const noexcept {
         return {caller, is_singular ? "has equal or zero singular values, where this form has no second derivative; "
-                                      "write a symmetric function of their squares, or use polar or nearest_rotation"
+                                      "write a symmetric function of their squares with no kink there, or for a square "
+                                      "matrix use nearest_rotation"
                                     : "has equal eigenvalues, where this form has no second derivative; write a "
-                                      "symmetric function of them, or use funmh"};
+                                      "symmetric function of them with no kink there, or use funmh"};
     }
 
     /// Ā from w̄, for the adjoint of the decomposition.
