@@ -35,7 +35,7 @@ def units_of(build: Path) -> Iterator[Unit]:
             raise ValueError(f"{entry['file']} is not a unit: configure {build} with -Dunity=on")
         if not sources <= seen or "stand_in_kernels" in entry["file"]:
             seen |= sources
-            meaningful = ("-D", "-I", "-isystem", "-std=", "-march=", "-fopenmp", "-W")
+            meaningful = ("-D", "-I", "-isystem", "-include", "-std=", "-march=", "-fopenmp", "-W")
             flags = [word for word in shlex.split(entry["command"]) if word.startswith(meaningful)]
             yield Unit(build, entry["file"], flags, sources)
 

@@ -138,7 +138,7 @@ if no_cuda == ''
   endforeach
   programs += {'stand-in': executable('stand_in_test', objects: [common_objects] + objects, dependencies: stand_in)}
   guide = executable('gpu_guide', '../docs/examples/guides/gpu.cpp', objects: objects[0], dependencies: stand_in,
-    cpp_args: ['-include', meson.current_source_dir() / 'standin/policy.hpp'], override_options: unoptimised)
+    cpp_args: '-include' + meson.current_source_dir() / 'standin/policy.hpp', override_options: unoptimised)
   test('example-guide-gpu', guide, env: threads, timeout: 600)
 else
   left_out += {'stand-in': no_cuda, 'gpu': no_cuda}

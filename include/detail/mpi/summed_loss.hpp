@@ -115,8 +115,8 @@ public:
         std::vector<result_type> outputs;
         for (std::size_t j = 1; j < state->arrays.size(); ++j) outputs.push_back(state->arrays[j].type());
         const summed_loss_op op{state};
-        return lazy<Loss, 1, 1>(node::make(summed_loss_operation, &summed_loss_rule<T, Loss>, {&packed, 1},
-                                           {outputs.data(), std::ssize(outputs)}, &op, sizeof op));
+        return lazy<Loss, 1, 1>(
+            node::make(summed_loss_operation, &summed_loss_rule<T, Loss>, {&packed, 1}, outputs, &op, sizeof op));
     }
 
 private:
