@@ -74,7 +74,10 @@ template <class Function, class Parameters, class... Bounds>
     using columns = typename steps::columns;
     using matrices = array<R, dynamic, dynamic, space>;
     constexpr const char* function = "least_squares";
-    steps method(function, {o.steps, o.tolerance, o.loss, o.loss_scale});
+    find_least_squares_options search{.steps = o.steps, .loss = o.loss, .loss_scale = o.loss_scale};
+    // GCC 12 takes the copy of an empty optional for a read of uninitialised memory, and warns.
+    if (o.tolerance) search.tolerance = *o.tolerance;
+    steps method(function, search);
     const real_columns<Parameters> form(function, start, o.batch_axes);
     [[maybe_unused]] constexpr R infinity = std::numeric_limits<R>::infinity();
     ((method.lower = value_as<R, space>(form.joined_bound(bounds.lower, -infinity))), ...);
@@ -94,7 +97,7 @@ template <class Function, class Parameters, class... Bounds>
     };
     const std::pair<columns, columns> traced =
         steps::with_jacobian(residual, steps::trial_in(untracked<R, space>(state), n));
-    for (const value& read : {to_value<space>(traced.first), method.lower, method.upper}) {
+    for (const value& read : {value_as<R, space>(traced.first), method.lower, method.upper}) {
         if (!read || !depends_on_variable(read)) continue;
         fail<error>(function, "the residual or a bound depends on an argument of grad, whose gradient would be cut; ",
                     "use find_least_squares, which has derivatives, or stop_gradient(x)");

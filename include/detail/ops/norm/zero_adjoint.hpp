@@ -1,8 +1,8 @@
 // The second derivatives of the functions with a pole at zero: norms, complex moduli and roots. autodiff/poles.hpp
 // explains blanks and probes.
 //
-// For y = ‖x‖ and u = x / y, a tangent h of x adds (ȳ / y) (h - u uᴴ h) to x̄. If ȳ vanishes with y, the quotient ȳ / y
-// tends to the limit c = ∂ȳ / ∂y.
+// For y = ‖x‖ and u = x / y, a tangent h of x adds (ȳ / y) (h - u Re(uᴴ h)) to x̄. If ȳ vanishes with y, the quotient ȳ
+// / y tends to the limit c = ∂ȳ / ∂y.
 //
 // Two cases fail, because a gradient of zero hides the curvature of x. One is a root whose cotangent vanishes with the
 // root, as in cos(sqrt(x)). The other is the norm of an x that only touches zero, as in norm(x * x).
@@ -65,7 +65,8 @@ struct zero_limit {
         const numbers terms = f.is_root() ? tests::held(abs(y_bar)) : tests::size_of_terms(inquiry);
         const flags explained =
             tests::held(f.is_probed() && tests::explains(bend, y_bar, y, tests::held(terms + y * size), size));
-        // The loss is flat at the pole if ȳ is zero there. Otherwise it has a true kink, which never fails.
+        // The loss is flat at the pole if ȳ is zero there. Otherwise it has a kink, which fails only if x just touches
+        // zero, as in norm(x * x).
         const flags is_flat = tests::held(f.is_at_pole() && (explained || y_bar == R(0)));
         // `is_alone`: the check finds the same c, so ȳ does not depend on another norm at zero.
         value is_alone = value_as<bool, Space>(true);
@@ -214,7 +215,7 @@ void rule<zero_step_op<T>, Space>::apply(backward_step& step) {
     const reals apart(stepwise<Space>(divided(reals(y_bar), reals(f.y))));
     const reals weight(stepwise<Space>(where(flags(blanks[steps::by_limit]), reals(blanks[steps::limit]), apart)));
     value across = to_value<Space>(entries(h) - node_of(scaled(node_of(reals(y_dot)), slope)));
-    // h - u uᴴ h cancels if h is nearly along u. A second projection removes the rounding error of the first.
+    // h - u Re(uᴴ h) cancels if h is nearly along u. A second projection removes the rounding error of the first.
     if (f.form == zero_pole::norm) {
         const value terms = stepwise<Space>(real(scaled(entries(across), conj(slope))));
         const reals rest(

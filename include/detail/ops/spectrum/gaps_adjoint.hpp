@@ -4,7 +4,8 @@
 // For a loss f that is symmetric in the values, W[i, j] tends to fᵢᵢ - fᵢⱼ at a tie (Lewis and Sendov, "Twice
 // differentiable spectral functions", 2001). A probe that moves two neighbours apart by equal steps finds that limit,
 // with an error of the order of their gap squared. Any other close pair takes the mean of the limits of the gaps
-// between them. Singular values are followed by one more value, a fixed zero whose cotangent is zero.
+// between them, weighted by their widths. Singular values are followed by one more value, a fixed zero whose cotangent
+// is zero.
 #pragma once
 
 #include <cstdint>
@@ -198,7 +199,7 @@ private:
     value w_;
     bool ends_in_zero_;
     std::int64_t size_, gaps_;
-    /// Two values tie if they differ by at most this fraction of the largest value.
+    /// Two values tie if they differ by at most this fraction of the largest modulus.
     R rounding_;
 };
 
