@@ -1,7 +1,7 @@
 project(
   'ream',
   'cpp',
-  version: '0.1.0',
+  version: '0.2.0',
   license: 'Apache-2.0',
   meson_version: '>=0.61.0',
   default_options: ['cpp_std=c++20', 'optimization=2', 'debug=false', 'warning_level=3'],

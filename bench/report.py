@@ -85,7 +85,7 @@ def losses_table(run: Run) -> str:
         rival = TITLES[worst.fastest() or ""]
         return [name, sizes, where, rival, factor(worst.speedup()), f"{len(losses)} of {len(results)}"]
 
-    groups = by_row(r for r in run.results if r.speedup() and r.case.name != "solve_eval")
+    groups = by_row(r for r in run.results if r.speedup())
     losing = {name: [r for r in results if (r.speedup() or 0) < 1] for name, results in groups.items()}
     lines = (line(name, groups[name], losses) for name, losses in losing.items() if losses)
     return table(["Row", "Loses at n", "Worst case", "To", "Speed-up", "Cases lost"], lines, 4)

@@ -36,8 +36,12 @@ def declarations_of(header: Path) -> str | None:
     return heading + "\n" * opening.count("\n") + rest
 
 
+def is_friend_function(entry: ElementTree.Element) -> bool:
+    return entry.get("kind") == "friend" and bool(entry.findtext("argsstring"))
+
+
 def omissions(xml: Path) -> Iterator[str]:
-    """What Doxygen does not warn of: a name that it never saw, and an `auto` whose comment does not say what it is."""
+    """What Doxygen does not warn of: names that it never saw or does not check, and an `auto` with no @return."""
     documented = set()
     for page in xml.glob("*.xml"):
         root = ElementTree.parse(page)
@@ -45,6 +49,8 @@ def omissions(xml: Path) -> Iterator[str]:
             name = entry.findtext("name", entry.findtext("compoundname", "")).rpartition("::")[2]
             if entry.find("briefdescription/para") is not None:
                 documented.add(name)
+            elif entry.tag == "enumvalue" or entry.get("kind") == "concept" or is_friend_function(entry):
+                yield f"error: the public name {name} has no comment"
             is_deduced = entry.get("kind") == "function" and re.search(r"\bauto\b", entry.findtext("type", ""))
             has_return = entry.find("detaileddescription//simplesect[@kind='return']") is not None
             if is_deduced and entry.get("prot") == "public" and not has_return:

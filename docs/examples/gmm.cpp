@@ -105,12 +105,17 @@ mixture start_from_clusters(const array& table, const array& spread, const array
 }
 
 mixture start_from_files(const std::filesystem::path& folder, std::int64_t d) {
-    const auto load = [&](const char* name) { return ream::load_npy<double>(folder / name); };
+    const auto load = [&](const char* name) {
+        array a = ream::load_npy<double>(folder / name);
+        require(eval(all(isfinite(reshape(a, {1, a.size()})))).item(), folder / name, " holds NaN or infinity");
+        return a;
+    };
     const array means = load("means.npy"), covs = load("covs.npy"), logs = load("log_weights.npy");
     const std::int64_t k = logs.size();
     require(k > 0 && means.shape() == ream::shape{k, d} && covs.shape() == ream::shape{k, d, d},
             "the start needs means (K, ", d, "), covs (K, ", d, ", ", d, ") and log_weights (K), but has ",
             means.shape(), ", ", covs.shape(), " and ", logs.shape());
+    require(eval(batch_sum(status(cholesky(covs)) != 0)).item() == 0, "the start's covs must be positive definite");
     return {reshape(means, {k, 1, d, 1}), unsqueeze(cholesky(covs), 1), reshape(logs, {k, 1, 1, 1})};
 }
 
@@ -127,10 +132,12 @@ array draw_sample(std::uint64_t seed) {
                   0);
 }
 
-/// `columns` holds numbers, names, and ranges such as 0-3.
-array read_table(const std::filesystem::path& path, const std::vector<std::string>& columns, ream::csv_options& csv) {
+/// `columns` lists numbers, names, and ranges such as 0-3, each followed by a comma.
+array read_table(const std::filesystem::path& path, const std::string& columns, ream::csv_options& csv) {
     std::vector<int> numbers;
-    for (const std::string& column : columns) {
+    std::istringstream list(columns);
+    for (std::string column; std::getline(list, column, ',');) {
+        require(!column.empty(), "--columns has an empty item");
         std::smatch ends;
         if (std::regex_match(column, ends, std::regex(R"((-?\d{1,5})(?:-(-?\d{1,5}))?)"))) {
             const int first = std::stoi(ends[1]), last = ends[2].matched ? std::stoi(ends[2]) : first;
@@ -156,42 +163,44 @@ array read_table(const std::filesystem::path& path, const std::vector<std::strin
 /// Each column's standard deviation, as 1 × d. Refuses a table that k components cannot be fitted to.
 array spread_of(const array& table, std::int64_t k, const std::vector<ream::csv_column>& names) {
     const std::int64_t n = table.shape()[0], d = table.shape()[1];
-    array spread = stddev(table, 0);
+    require(table.size() > 0, "the table holds no numbers");
+    const array variance = var(table, 0);
     for (std::int64_t j = 0; j < d; ++j) {
         const auto column = names.empty() ? std::to_string(j) : names[j].name.value_or(std::to_string(names[j].number));
-        for (std::int64_t i = 0; i < n; ++i)
+        for (std::int64_t i = 0; i < n; ++i) {
             require(std::isfinite(table(i, j)), "data row ", i + 1, " has a missing or infinite value in column ",
-                    column);
-        require(spread(0, j) != 0, "column ", column, " is constant; leave it out with --columns");
+                    column, "; remove the row, or leave the column out with --columns");
+        }
+        require(n == 1 || variance(0, j) != 0, "column ", column, " is constant; leave it out with --columns");
+        require(std::isfinite(variance(0, j)), "the variance of column ", column, " overflows");
     }
     require(n >= k * (d + 1), k, " components need at least ", k * (d + 1), " rows, but there are ", n);
-    return spread;
+    return sqrt(variance);
 }
 
 void report(const mixture& m, const array& spread, std::int64_t rows, const std::filesystem::path& folder) {
-    const auto means = index(index(m.mean, 3, 0), 1, 0), factors = index(m.factor, 1, 0);
-    const auto covs = matmul(factors, transpose(factors));
-    const auto log_weights = reshape(m.log_weight, {means.shape()[0]});
-    std::cout << "\nWeights:\n"
-              << exp(log_weights) << "\nMeans:\n"
-              << means << "\nStandard deviations:\n"
-              << sqrt(index(diagonal(covs), 2, 0)) << '\n';
-    if (eval(any(batch_sum(flatness(m, spread) > 5e-4 * exp(m.log_weight) * rows))).item()) {
-        std::cout
-            << "Warning: a component is nearly flat, so the fit depends on the penalty. Try fewer components, or\n"
-               "leave out columns that are labels or that follow from the others.\n";
+    const auto factors = index(m.factor, 1, 0);
+    const array means = index(index(m.mean, 3, 0), 1, 0), covs = matmul(factors, transpose(factors));
+    const array log_weights = reshape(m.log_weight, {means.shape()[0]}),
+                flat = flatness(m, spread) / exp(m.log_weight) / rows;
+    for (std::int64_t k = 0; k < log_weights.size(); ++k) {
+        std::printf("\nComponent %ld: weight %g, and each column's mean and standard deviation\n", k,
+                    std::exp(log_weights(k)));
+        for (std::int64_t j = 0; j < means.shape()[1]; ++j)
+            std::printf("%12.5g %12.5g\n", means(k, j), std::sqrt(covs(k, j, j)));
+        if (flat(k, 0, 0, 0) > 5e-4)
+            std::puts("Warning: it is nearly flat. Try fewer components, or leave out labels and derived columns.");
     }
     ream::save_npy(folder / "means.npy", means);
     ream::save_npy(folder / "covs.npy", covs);
     ream::save_npy(folder / "log_weights.npy", log_weights);
-    std::cout << "Saved means.npy, covs.npy and log_weights.npy in " << folder.string() << '\n';
+    std::cout << "\nSaved means.npy, covs.npy and log_weights.npy in " << folder.string() << '\n';
 }
 
 }  // namespace
 
 int main(int argc, char** argv) try {
-    std::string path, start, out = "gmm-fit";
-    std::vector<std::string> columns;
+    std::string path, columns, start, out = "gmm-fit";
     int k = 3, seed = 1, steps = 5000;
     ream::csv_report how_it_was_read;
     ream::csv_options csv{.report = &how_it_was_read};
@@ -199,35 +208,42 @@ int main(int argc, char** argv) try {
     CLI::App app("Fits a mixture of Gaussians with full covariances to the rows of a table.");
     app.footer("The exit status is 0 for a converged fit, 1 for a fit that did not converge, and 2 for an error.");
     app.option_defaults()->take_last();
-    const auto at_least = [](int least) { return CLI::Range(least, INT_MAX).description(""); };
-    auto* has_table = app.add_option("table", path, "A CSV or .npy file (default: a drawn sample)");
-    auto* has_k = app.add_option("-k,--components", k, "How many Gaussians (default: 3, or as many as the start has)")
-                      ->check(at_least(1));
-    app.add_option("--columns", columns, "By number from 0, range or name, as in 0-3,7,height (default: all)")
-        ->delimiter(',')
-        ->allow_extra_args(false)
-        ->take_all()
-        ->needs(has_table);
+    const auto number = [&](const char* name, auto& value, int least, const char* help) {
+        const auto decimal = [](const std::string& text) {
+            return std::regex_replace(text, std::regex("^0+(?=.)"), "");
+        };
+        return app.add_option(name, value, help)->transform(decimal)->check(CLI::Range(least, INT_MAX).description(""));
+    };
+    auto* table_option = app.add_option("table", path, "A CSV or .npy file (default: a drawn sample)");
+    number("-k,--components", k, 1, "How many Gaussians (default: 3, or as many as the start has)");
+    app.add_option("--columns", columns, "By number from 0, range or name, as in 0-3,7,height")->needs(table_option);
     app.add_option("--start", start, "A folder with means.npy (K, d), covs.npy (K, d, d) and log_weights.npy (K)");
     app.add_option("--out", out, "The folder for those three files of the fit (default: gmm-fit)");
-    app.add_option("--seed", seed, "Seeds k-means and the sample (default: 1)")->check(at_least(0));
-    app.add_option("--steps", steps, "Give up after this many steps (default: 5000)")->check(at_least(0));
-    app.add_option("--header-rows", csv.header_rows, "This and the next three settle an ambiguous CSV file");
+    number("--seed", seed, 0, "Seeds k-means and the sample (default: 1)");
+    number("--steps", steps, 0, "Give up after this many steps (default: 5000)");
+    number("--header-rows", csv.header_rows, 0, "This and the next three settle an ambiguous CSV file");
     app.add_option("--delimiter", csv.delimiter, "The character between cells");
     app.add_option("--decimal", csv.decimal, "The decimal mark");
     app.add_option_function<char>(
-           "--comment", [&](char c) { csv.comment = c; }, "What starts a comment; '' for none")
-        ->expected(0, 1);
+        "--comment", [&](char c) { csv.comment = c; }, "What starts a comment; '' for none");
+
+    std::vector<std::string> words;  // CLI11 takes them last first, and would not split -k=2 or --comment=
+    for (const std::string word : std::vector(argv + 1, argv + argc)) {
+        const auto end = word.starts_with('-') ? word.find('=') : std::string::npos;
+        words.insert(words.begin(), word.substr(0, end));
+        if (end != std::string::npos) words.insert(words.begin(), word.substr(end + 1));
+    }
     try {
-        app.parse(argc, argv);
+        app.parse(words);
     } catch (const CLI::ParseError& e) {
         return app.exit(e) == 0 ? 0 : 2;
     }
 
-    const array table = *has_table ? read_table(path, columns, csv) : draw_sample(seed);
-    const auto saved = start.empty() ? std::nullopt : std::optional(start_from_files(start, table.shape()[1]));
+    const array table =
+        *table_option ? read_table(path, app.count("--columns") ? columns + ',' : "", csv) : draw_sample(seed);
+    const auto saved = app.count("--start") ? std::optional(start_from_files(start, table.shape()[1])) : std::nullopt;
     const std::int64_t components = saved ? saved->mean.shape()[0] : k;
-    require(!*has_k || components == k, "the start has ", components, " components, not ", k);
+    require(!app.count("-k") || components == k, "the start has ", components, " components, not ", k);
     const array spread = spread_of(table, components, csv.columns);
     mixture m = saved ? *saved : start_from_clusters(table, spread, k_means(table / spread, k, std::mt19937_64(seed)));
     std::filesystem::create_directories(out);

@@ -29,7 +29,12 @@ bool fit(const std::string& table_file, const std::filesystem::path& start, cons
     array mean, factor, log_weight;
     const std::int64_t d = table.local.shape()[1];
     ream::mpi::on_all_ranks([&] {
-        const auto load = [&](const char* name) { return ream::load_npy<double>(start / name); };
+        const auto load = [&](const char* name) {
+            array a = ream::load_npy<double>(start / name);
+            if (!eval(all(isfinite(reshape(a, {1, a.size()})))).item())
+                throw std::range_error((start / name).string() + " holds NaN or infinity");
+            return a;
+        };
         log_weight = unsqueeze(as_scalars(load("log_weights.npy")), 1);
         mean = reshape(load("means.npy"), {log_weight.size(), 1, d, 1});
         factor = reshape(cholesky(load("covs.npy")), {log_weight.size(), 1, d, d});

@@ -10,7 +10,7 @@
 #define REAM_VERSION_MAJOR 0
 /// The second number of the version: 2 in 1.2.3.
 /// @ingroup version
-#define REAM_VERSION_MINOR 1
+#define REAM_VERSION_MINOR 2
 /// The third number of the version: 3 in 1.2.3.
 /// @ingroup version
 #define REAM_VERSION_PATCH 0

@@ -85,6 +85,17 @@ class Gmm(unittest.TestCase):
         self.assertIn("skipped lines: 201;", self.gmm("hash.csv -k 1 --comment #"))
         self.assertIn("201 rows from line 1", self.gmm("hash.csv -k 1 --columns 1 --comment="))
 
+    def test_a_value_may_follow_an_equals_sign_and_is_decimal(self) -> None:
+        fit = self.gmm("--comment= table.csv --columns name --columns=x,y -k=02 --seed 09")
+        self.assertEqual(fit, self.gmm("table.csv --columns x,y -k 2 --seed 9"))
+
+    def test_a_start_must_be_finite_and_positive_definite(self) -> None:
+        for name, last, message in [("means", math.inf, 'means.npy" holds NaN'), ("covs", -1, "positive definite")]:
+            self.gmm("")
+            path = self.folder / f"gmm-fit/{name}.npy"
+            path.write_bytes(path.read_bytes()[:-8] + struct.pack("<d", last))
+            self.assertIn(message, self.gmm("--start gmm-fit", status=2))
+
     def test_a_doubtful_fit_says_so(self) -> None:
         self.assertIn("NOT converged after 1 steps", self.gmm("--steps 1", status=1))
         self.assertIn("nearly flat", self.gmm("table.csv --columns x,label -k 2"))
@@ -104,6 +115,8 @@ class Gmm(unittest.TestCase):
             "gap.csv": "data row 2 has a missing or infinite value in column 1",
             "table.csv --columns x --start gmm-fit": "the start needs means (K, 1)",
             "--start gmm-fit -k 2": "the start has 3 components, not 2",
+            "table.csv --columns x,,y": "an empty item",
+            "--start=": "means.npy",
             "--columns x": "--columns requires table",
             "gmm-fit/means.npy --columns x": "have no names",
             "gmm-fit/covs.npy": "must be rows by columns",

@@ -62,9 +62,13 @@ public:
     using error::error;
 };
 
-/// What evaluation does when a matrix fails: `raise`, the default, throws `linalg_error`, and `nan` leaves NaN in the
-/// matrix's place. An `errstate` chooses.
-enum class on_failure { raise, nan };
+/// What evaluation does when a matrix fails. An `errstate` chooses.
+enum class on_failure {
+    /// The default, which throws `linalg_error`.
+    raise,
+    /// Leaves NaN in the matrix's place.
+    nan
+};
 
 /// Sets the calling thread's failure policy for as long as the object lives. The policy that counts is the one in force
 /// when an expression is evaluated, not when it is built.

@@ -6,10 +6,15 @@
 
 namespace ream {
 
-/// How the host runs batches of small matrices. `tiles` compiles nothing. `compiled` compiles every stage that can be
-/// compiled, and runs the others in tiles. `automatic`, the default, compiles a stage where that is expected to pay.
-/// See docs/compiled.md.
-enum class host_engine { automatic, tiles, compiled };
+/// How the host runs batches of small matrices. See docs/compiled.md.
+enum class host_engine {
+    /// The default, which compiles a stage where that is expected to pay.
+    automatic,
+    /// Compiles nothing.
+    tiles,
+    /// Compiles every stage that can be compiled, and runs the others in tiles.
+    compiled
+};
 
 /// Sets the engine for what the calling thread evaluates or plans, for as long as the object lives. A plan keeps the
 /// engine that it was made with.

@@ -55,6 +55,7 @@ public:
         return result;
     }
 
+    /// Whether two keys have the same element type, shape and bytes.
     REAM_PER_TARGET friend bool operator==(const tensor_key& a, const tensor_key& b) = default;
 
     /// Orders keys by element type, then shape, then bytes.
@@ -65,6 +66,7 @@ public:
         return std::lexicographical_compare(a.shape_.begin(), a.shape_.end(), b.shape_.begin(), b.shape_.end());
     }
 
+    /// Appends the key to one of ream's error messages.
     REAM_PER_TARGET friend void append_text(std::string& text, const tensor_key& key) {
         text += detail::text_of("of type ", std::string(1, key.kind_), key.element_bytes_, ", shape ", key.shape_,
                                 " and bytes ");

@@ -19,6 +19,7 @@ struct csv_report {
         std::int64_t first = 0,  ///< The first line of the run.
             last = 0;            ///< The last line, which is part of the run.
 
+        /// Whether both ends are equal.
         REAM_PER_TARGET friend bool operator==(const line_range&, const line_range&) = default;
     };
 

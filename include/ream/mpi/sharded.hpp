@@ -16,6 +16,7 @@ struct partition {
         count,           ///< How many items this rank holds.
         total;           ///< How many items the whole batch has.
 
+    /// Whether all three numbers are equal.
     REAM_PER_TARGET friend bool operator==(const partition& a, const partition& b) = default;
 };
 

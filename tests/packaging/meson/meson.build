@@ -1,5 +1,5 @@
-project('app', 'cpp', default_options: ['cpp_std=c++20'])
-executable('app', 'main.cpp', dependencies: dependency('ream'))
+project('app', 'cpp', default_options: ['cpp_std=c++20', 'buildtype=release'])
+executable('app', 'main.cpp', cpp_args: '-march=native', dependencies: dependency('ream'))
 
 if get_option('extras')
   whiten = custom_target(
