@@ -36,7 +36,7 @@ FAULTS = [
     Fault(
         "cholesky",
         "ops/matmul/adjoint.hpp",
-        "product(c_bar, conj_transpose(b.input(op::b)), {negate})",
+        "product(factor, conj_transpose(b.input(op::b)), {negate})",
         "conj_transpose",
         "transpose",
     ),
@@ -48,7 +48,7 @@ FAULTS = [
         "!plain ?",
     ),
     Fault("qr", "ops/qr/adjoint.hpp", "conj_transposed(*c)", "conj_transposed", "matrix"),
-    Fault("eigh", "ops/eigh/adjoint.hpp", "to_value<Space>(v_bar - where(anchors, turn, 0))", "-", "+"),
+    Fault("eigh", "ops/eigh/adjoint.hpp", "0.25 * (m - conj_transpose(m))", "0.25", "-0.25"),
     Fault("svd", "ops/svd/adjoint.hpp", "over(0.5 * j_minus_k, gaps.means)", "0.5", "-0.5"),
 ]
 
