@@ -11,7 +11,7 @@ from stress_build import ENVIRONMENT, ROOT, build
 
 SWITCH = """#pragma once
 #include <cstdlib>
-inline const int planted_fault = std::atoi(std::getenv("REAM_FAULT"));
+inline const int planted_fault = std::getenv("REAM_FAULT") ? std::atoi(std::getenv("REAM_FAULT")) : 0;
 """
 
 SUITES = {topic: f"{topic}_family" for topic in ("cholesky", "lu", "qr", "svd")} | {"eigh": "hermitian_eigenproblems"}
