@@ -57,9 +57,8 @@ def threads(folder: Path) -> bool:
     install("clang", "libomp-dev", "libclang-rt-dev")
     sources = ["host/threads_test.cpp", "host/heap.cpp"]
     flags = ["-fsanitize=thread", "-gline-tables-only"]
-    # The sanitizer's operator new would clash with that of the tests.
-    flags += ["-fno-sanitize-link-c++-runtime"]
-    return passes(build(folder, sources, flags, "clang++"), TSAN_OPTIONS="ignore_noninstrumented_modules=1")
+    # clang++ would link the sanitizer's operator new, which clashes with that of the tests.
+    return passes(build(folder, sources, flags, "clang"), TSAN_OPTIONS="ignore_noninstrumented_modules=1")
 
 
 def stand_in(folder: Path, tests: str, *flags: str) -> Path:

@@ -20,7 +20,7 @@ def build(
 ) -> Path:
     """`tests` are paths under tests/. Kernels are built at -O1, and tests at -O0 unless `flags` say otherwise."""
     options = {"tests": "true", "only": list(tests), "optimization": 1, "march": os.environ.get("MARCH", "native")}
-    options |= {"cpp_args": list(flags), "cpp_link_args": list(flags), "b_lundef": "false"}
+    options |= {"cpp_args": list(flags), "cpp_link_args": [*flags, "-lstdc++", "-lm"], "b_lundef": "false"}
     again = ["--reconfigure"] if (folder / "build.ninja").exists() else []
     setup = [
         "meson",
